@@ -1,0 +1,1 @@
+"""Achai: a household agent that runs inside Home Assistant."""

@@ -1,0 +1,1 @@
+"""The agent: its types, loop, context and gate. Start with `loop.py`."""

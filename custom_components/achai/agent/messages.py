@@ -1,0 +1,69 @@
+"""The messages that a chat is made of."""
+
+import secrets
+import string
+from dataclasses import dataclass, field
+
+from .encoding import Json
+
+_ID_CHARACTERS = string.ascii_letters + string.digits
+
+
+def new_call_id() -> str:
+    """Return an id of nine letters and digits, the one shape that every vendor accepts."""
+    return "".join(secrets.choice(_ID_CHARACTERS) for _ in range(9))
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A request to run one tool."""
+
+    tool: str
+    arguments: Json = field(default_factory=dict)
+    id: str = field(default_factory=new_call_id)
+    broken: bool = False
+    """The model's arguments were no JSON object. They are dropped, and the call never runs."""
+    opaque: Json = field(default_factory=dict)
+    """What the provider needs back unchanged, such as a thought signature."""
+
+
+@dataclass(frozen=True, slots=True)
+class UserMessage:
+    """What the user said."""
+
+    text: str
+    notes: str = ""
+    """What code adds for the model: the time, the room, live states."""
+    tools: tuple[str, ...] = ()
+    """The tools beyond the core ones that the model was shown for this sentence."""
+
+    @property
+    def content(self) -> str:
+        """Return the message as a model reads it."""
+        return "\n\n".join(part for part in (self.notes, self.text) if part)
+
+
+@dataclass(frozen=True, slots=True)
+class AssistantMessage:
+    """What a model or a reflex said and called."""
+
+    text: str = ""
+    calls: tuple[Call, ...] = ()
+    thinking: str = ""
+    opaque: Json = field(default_factory=dict)
+    """What the provider needs back unchanged."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolMessage:
+    """The result of one call."""
+
+    call_id: str
+    tool: str
+    data: Json
+    error: bool = False
+    targets: tuple[str, ...] = ()
+    """The entities that the call was about. A model does not see this."""
+
+
+type Message = UserMessage | AssistantMessage | ToolMessage

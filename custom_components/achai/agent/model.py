@@ -1,0 +1,109 @@
+"""What the loop needs from a language model."""
+
+from collections.abc import AsyncGenerator, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Protocol
+
+from .encoding import Json
+from .messages import AssistantMessage, Message
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    """A tool as a model is shown it."""
+
+    name: str
+    description: str
+    parameters: Json
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """One request to a model."""
+
+    system: str
+    messages: Sequence[Message]
+    tools: Sequence[ToolSpec] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Tokens as the server counted them. `input_tokens` includes the cached ones."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+
+    def __add__(self, other: Usage) -> Usage:
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.cached_tokens + other.cached_tokens,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Thinking:
+    """A piece of the model's reasoning. It is never spoken."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """A piece of the reply."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    """The whole reply. It ends a stream, and is the only place where calls appear."""
+
+    message: AssistantMessage
+    usage: Usage = Usage()
+    wrote_call: bool = False
+    """The model wrote a tool call as text. That text was held back, and is not in `message`."""
+
+
+class Fault(StrEnum):
+    """Why a model gave no whole reply."""
+
+    UNREACHABLE = "unreachable"
+    TIMEOUT = "timeout"
+    CUT_OFF = "cut_off"
+    AUTH = "auth"
+    QUOTA = "quota"
+    RATE_LIMIT = "rate_limit"
+    OVERFLOW = "overflow"
+    UNKNOWN_MODEL = "unknown_model"
+    REJECTED = "rejected"
+    SERVER = "server"
+
+
+class ModelError(Exception):
+    """A request to a model failed. The message never holds a key."""
+
+    def __init__(self, fault: Fault, detail: str = "") -> None:
+        super().__init__(f"{fault}: {detail}" if detail else str(fault))
+        self.fault = fault
+        self.detail = detail
+
+
+class Model(Protocol):
+    """A language model behind some wire protocol."""
+
+    @property
+    def context_tokens(self) -> int:
+        """Return the size of its window."""
+
+    @property
+    def max_tokens(self) -> int | None:
+        """Return the user's limit on a reply, if there is one."""
+
+    def stream(self, prompt: Prompt) -> AsyncGenerator[Thinking | Text | Completion]:
+        """Yield pieces and then one `Completion`, or raise `ModelError`.
+
+        Closing the generator, or cancelling its consumer, closes the request.
+        """

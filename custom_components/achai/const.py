@@ -1,0 +1,37 @@
+"""Names and defaults that the forms and the running integration share."""
+
+from typing import Final
+
+DOMAIN: Final = "achai"
+
+SUBENTRY_MODEL: Final = "model"
+SUBENTRY_AGENT: Final = "conversation"
+
+# Keys of a `model` subentry. It also has HA's CONF_API_KEY and CONF_MODEL.
+CONF_PROVIDER: Final = "provider"
+CONF_BASE_URL: Final = "base_url"
+CONF_MAX_TOKENS: Final = "max_tokens"
+CONF_TEMPERATURE: Final = "temperature"
+CONF_THINKING: Final = "thinking"
+CONF_CONNECT_TIMEOUT: Final = "connect_timeout"
+CONF_STALL_TIMEOUT: Final = "stall_timeout"
+CONF_TOTAL_TIMEOUT: Final = "total_timeout"
+CONF_CONTEXT_TOKENS: Final = "context_tokens"
+
+# Keys of a `conversation` subentry. It also has HA's CONF_PROMPT and CONF_LLM_HASS_API,
+# CONF_CONTEXT_TOKENS, and CONF_MODEL: a model subentry's id, NO_MODEL, or missing for the first.
+CONF_REFLEXES: Final = "reflexes"
+CONF_MAX_ROUNDS: Final = "max_rounds"
+
+NO_MODEL: Final = "none"
+
+DEFAULT_CONTEXT_TOKENS: Final = 8192
+DEFAULT_MAX_ROUNDS: Final = 10
+DEFAULT_PROMPT: Final = (
+    "You are Achai, the assistant of a home that runs Home Assistant. "
+    "Reply in the user's language, briefly, in plain text that can be read aloud."
+)
+
+EVENT_ACTION: Final = "achai_action"
+EVENT_APPROVAL_REQUESTED: Final = "achai_approval_requested"
+EVENT_TURN_FINISHED: Final = "achai_turn_finished"
