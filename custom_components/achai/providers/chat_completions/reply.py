@@ -1,0 +1,128 @@
+"""Gather one reply from its chunks."""
+
+from collections.abc import Iterator
+
+from ...agent.encoding import Json, plain
+from ...agent.messages import AssistantMessage, Call, new_call_id
+from ...agent.model import Completion, Fault, ModelError, Prompt, Text, Thinking, Usage
+from ..arguments import read_arguments
+from ..names import original_names
+from ..text_filter import TextFilter
+from ..wire import as_count, as_object, as_objects, as_text
+from .calls import Draft, add_delta
+
+_FAILED = {
+    "error": Fault.SERVER,
+    "abort": Fault.CUT_OFF,
+    "insufficient_system_resource": Fault.SERVER,
+    "content_filter": Fault.REJECTED,
+}
+
+
+class Reply:
+    """The reply to one prompt, as far as it has come."""
+
+    def __init__(self, prompt: Prompt, vendor_id: str, *, expect_unopened: bool) -> None:
+        self._prompt = prompt
+        self._vendor_id = vendor_id
+        self._names = original_names(prompt)
+        self._drafts: list[Draft] = []
+        self._details: list[Json] = []
+        self._usage: Json = {}
+        self._timings: Json = {}
+        self.filter = TextFilter(self._names, expect_unopened=expect_unopened)
+        self.finish_reason = ""
+
+    def feed(self, chunk: Json) -> list[Thinking | Text]:
+        """Take a chunk of a stream, or a whole completion, and return its pieces."""
+        self._usage = as_object(chunk.get("usage")) or self._usage
+        self._timings = as_object(chunk.get("timings")) or self._timings
+        choice = next(iter(as_objects(chunk.get("choices"))), {})
+        reason = as_text(choice.get("finish_reason"))
+        if reason in _FAILED:
+            raise ModelError(_FAILED[reason], f"the reply ended with {reason}")
+
+        delta = as_object(choice.get("delta"))
+        calls = as_objects(delta.get("tool_calls"))
+        if "delta" not in choice:
+            delta = as_object(choice.get("message"))
+            calls = [c | {"index": n} for n, c in enumerate(as_objects(delta.get("tool_calls")))]
+        for call in calls:
+            add_delta(self._drafts, call)
+        for detail in as_objects(delta.get("reasoning_details")):
+            self._add_detail(detail)
+        if reason or calls:  # Some servers finish after each call, and then go on.
+            self.finish_reason = reason
+
+        # A server that sends both fields sends the same words in each.
+        pieces = self.filter.think(
+            as_text(delta.get("reasoning_content") or delta.get("reasoning"))
+        )
+        content = delta.get("content") or delta.get("refusal")
+        for part in as_objects(content):
+            for thought in as_objects(part.get("thinking")):
+                pieces += self.filter.think(as_text(thought.get("text")))
+            pieces += self.filter.feed(as_text(part.get("text")))
+        return pieces + self.filter.feed(as_text(content))
+
+    def completion(self) -> Completion:
+        """Return the whole reply, once the filter has finished."""
+        message = AssistantMessage(
+            text=self.filter.text,
+            calls=tuple(self._calls()),
+            thinking=self.filter.thinking,
+            opaque=self._opaque({"reasoning_details": self._details} if self._details else {}),
+        )
+        return Completion(message, _usage(self._usage, self._timings), self.filter.wrote_call)
+
+    def _add_detail(self, detail: Json) -> None:
+        """Join OpenRouter's reasoning blocks, which it wants back whole, with their signatures."""
+        last = self._details[-1] if self._details else {}
+        key = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(
+            str(detail.get("type"))
+        )
+        if key and all(last.get(name) == detail.get(name) for name in ("type", "index")):
+            joined = as_text(last.get(key)) + as_text(detail.get(key))
+            last |= {name: value for name, value in detail.items() if value} | {key: joined}
+        else:
+            self._details.append(detail)
+
+    def _calls(self) -> Iterator[Call]:
+        taken = {
+            call.id
+            for message in self._prompt.messages
+            if isinstance(message, AssistantMessage)
+            for call in message.calls
+        }
+        for draft in self._drafts:
+            call_id = plain(draft.id.strip())
+            while not call_id or call_id in taken:
+                call_id = new_call_id()
+            taken.add(call_id)
+            # Even if it parses: a server may close the JSON that its limit cut.
+            cut = self.finish_reason == "length" and draft is self._drafts[-1]
+            arguments = None if cut or not draft.name else read_arguments(draft.arguments)
+            yield Call(
+                tool=self._names.get(draft.name) or plain(draft.name),
+                arguments=arguments or {},
+                id=call_id,
+                broken=arguments is None,
+                opaque=self._opaque(draft.extra),
+            )
+
+    def _opaque(self, fields: Json) -> Json:
+        return {self._vendor_id: fields} if fields else {}
+
+
+def _usage(usage: Json, timings: Json) -> Usage:
+    cached = (
+        as_count(as_object(usage.get("prompt_tokens_details")).get("cached_tokens"))
+        or as_count(usage.get("prompt_cache_hit_tokens"))
+        or as_count(timings.get("cache_n"))
+    )
+    return Usage(
+        input_tokens=as_count(usage.get("prompt_tokens"))
+        or as_count(timings.get("prompt_n")) + cached,
+        output_tokens=as_count(usage.get("completion_tokens") or timings.get("predicted_n")),
+        cached_tokens=cached,
+    )

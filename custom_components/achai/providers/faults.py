@@ -1,0 +1,108 @@
+"""Turn a server's complaint into a `Fault`, and into words that hold no key."""
+
+import re
+from collections.abc import Iterable
+
+from ..agent.model import Fault, ModelError
+from .wire import as_count, as_object, as_objects, as_text
+
+_READ_CHARACTERS = 4000
+_SHOWN_CHARACTERS = 400
+_HIDDEN = "[redacted]"
+
+# The words count for more than the status: an empty account is a 400, 402, 403 or 429.
+_WORDS = tuple(
+    (fault, re.compile(pattern, re.IGNORECASE))
+    for fault, pattern in (
+        (
+            Fault.QUOTA,
+            (
+                r"insufficient.?(quota|balance|credit|fund)|quota.?exceeded|current quota|overdue"
+                r"|arrearage|SetLimitExceeded|credit balance|key limit exceeded|余额不足|欠费"
+            ),
+        ),
+        (Fault.RATE_LIMIT, r"rate.?limit|too many requests"),
+        (
+            Fault.OVERFLOW,
+            (
+                r"context.?(length|size|window)|prompt is too long|exceeds? max message tokens"
+                r"|input (is too long|length|token count)|too many tokens"
+            ),
+        ),
+        (
+            Fault.AUTH,
+            (
+                r"(invalid|incorrect|missing|valid).?api.?key|authentication.?(error|fail)"
+                r"|api.?key.{0,12}(invalid|not valid|expired)"
+            ),
+        ),
+        (
+            Fault.UNKNOWN_MODEL,
+            (
+                r"model.?not.?(found|open|exist)|InvalidEndpoint|(unknown|invalid|no such).?model"
+                r"|not a valid model|\bmodel (or endpoint )?\S+ (does not exist|(is )?not found)"
+            ),
+        ),
+        # These come as a 403 or 404, though the key and the address are right.
+        (Fault.REJECTED, r"moderation|flagged|unsupported.country|your region|no endpoints found"),
+    )
+)
+_STATUSES = {
+    401: Fault.AUTH,
+    402: Fault.QUOTA,
+    403: Fault.AUTH,
+    404: Fault.UNREACHABLE,
+    405: Fault.UNREACHABLE,
+    408: Fault.TIMEOUT,
+    413: Fault.OVERFLOW,
+    429: Fault.RATE_LIMIT,
+    504: Fault.TIMEOUT,
+}
+# Servers echo a part of a key too, as in "sk-ab***yz".
+_KEY_LIKE = re.compile(
+    r"\bsk-[\w*.-]+|[\w-]{0,40}\*{3,}[\w-]*|(?<=Bearer )\S+|(?<=://)[^/\s]+(?=@)"
+)
+
+
+class RefusedError(ModelError):
+    """The server answered with an error."""
+
+    def __init__(self, fault: Fault, detail: str, status: int) -> None:
+        super().__init__(fault, detail)
+        self.status = status
+
+
+def refusal(status: int, body: object, secrets: Iterable[str]) -> RefusedError:
+    """Read an error from a response's body, or from an event of a stream (status 200)."""
+    body = next(iter(as_objects(body)), body)  # Gemini wraps it in a list.
+    error = as_object(body).get("error") or body
+    fields = as_object(error)
+    if status < 300:
+        status = as_count(fields.get("code"))
+        status = status if 400 <= status < 600 else 500
+    said = fields.get("message") or fields.get("detail") or error or ""
+    # OpenRouter puts the words of the vendor behind it into `metadata`.
+    notes = (as_object(fields.get("metadata")).get("raw"), *map(fields.get, ("code", "param")))
+    words = " ".join(filter(None, (str(said), *map(as_text, notes))))
+    fault = _classify(status, f"{as_text(fields.get('type'))} {words[:_READ_CHARACTERS]}")
+    return RefusedError(fault, redact(f"HTTP {status} {words}", secrets), status)
+
+
+def _classify(status: int, words: str) -> Fault:
+    if status == 401:
+        return Fault.AUTH
+    for fault, pattern in _WORDS:
+        if pattern.search(words):
+            return fault
+    return _STATUSES.get(status, Fault.SERVER if status >= 500 else Fault.REJECTED)
+
+
+def redact(text: str, secrets: Iterable[str]) -> str:
+    """Return one short line of `text`, without keys."""
+    for secret in filter(None, secrets):
+        if len(secret) >= 8:
+            text = text.replace(secret, _HIDDEN)
+        else:  # A key such as "x" must not riddle every word.
+            text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", _HIDDEN, text)
+    text = _KEY_LIKE.sub(_HIDDEN, text[:_READ_CHARACTERS])
+    return " ".join(text.split())[:_SHOWN_CHARACTERS].encode(errors="replace").decode()

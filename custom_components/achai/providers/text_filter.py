@@ -1,0 +1,71 @@
+"""Sort what a model writes into thinking, text that may be spoken, and written calls."""
+
+from collections.abc import Collection, Iterable
+
+from ..agent.encoding import plain
+from ..agent.model import Text, Thinking
+from .think_tags import ThinkTags
+from .written_calls import WrittenCalls
+
+
+class TextFilter:
+    """Filters one reply, and keeps what it let through."""
+
+    def __init__(self, tools: Collection[str], *, expect_unopened: bool = False) -> None:
+        self._tools = tools
+        self._tags = ThinkTags(expect_unopened=expect_unopened)
+        self._calls = WrittenCalls(tools)
+        self._text: list[str] = []
+        self._thinking: list[str] = []
+
+    @property
+    def text(self) -> str:
+        """Return the reply."""
+        return "".join(self._text).rstrip()
+
+    @property
+    def thinking(self) -> str:
+        """Return the thinking."""
+        return "".join(self._thinking)
+
+    @property
+    def wrote_call(self) -> bool:
+        """Return whether a call was held back."""
+        return self._calls.found
+
+    @property
+    def unopened(self) -> bool:
+        """Return whether the reply began as thinking with no tag to say so."""
+        return self._tags.unopened
+
+    def think(self, chunk: str) -> list[Thinking | Text]:
+        """Take thinking that the server itself kept apart."""
+        return self._sort([Thinking(plain(chunk))]) if chunk else []
+
+    def feed(self, chunk: str) -> list[Thinking | Text]:
+        """Take content, and return the pieces that are now certain."""
+        return self._sort(self._tags.feed(plain(chunk))) if chunk else []
+
+    def finish(self) -> list[Thinking | Text]:
+        """Return the pieces that were held back in vain."""
+        return self._sort(self._tags.finish()) + self._say(self._calls.feed("", last=True))
+
+    def _sort(self, pieces: Iterable[Thinking | Text | None]) -> list[Thinking | Text]:
+        passed: list[Thinking | Text] = []
+        for piece in pieces:
+            if isinstance(piece, Text):
+                passed += self._say(self._calls.feed(piece.text))
+            elif piece:
+                self._thinking.append(piece.text)
+                passed.append(piece)
+            else:  # What has streamed cannot be unsaid, but it is kept out of the message.
+                self._thinking[:0] = [*self._text, self._calls.feed("", last=True)]
+                self._text.clear()
+                self._calls = WrittenCalls(self._tools)
+        return passed
+
+    def _say(self, text: str) -> list[Thinking | Text]:
+        if not (text := text if self._text else text.lstrip()):
+            return []
+        self._text.append(text)
+        return [Text(text)]
