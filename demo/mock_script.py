@@ -1,0 +1,87 @@
+"""What the mock model does with a conversation: a few patterns, and no intelligence."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from demo import Json
+
+CHINESE = re.compile(r"[\u4e00-\u9fff]")
+OPERATORS = {
+    "plus": "+",
+    "minus": "-",
+    "times": "*",
+    "divided by": "/",
+    "×": "*",
+    "÷": "/",
+    "加": "+",
+    "减": "-",
+    "乘以": "*",
+    "乘": "*",
+    "除以": "/",
+}
+ARITHMETIC = re.compile(r"[(\d][\d.()\s]*(?:[-+*/%]+[\s(]*\d[\d.()\s]*)+")
+TIME = re.compile(r"\bwhat (time|day)\b|\bthe (time|date)\b|几点|几号|星期几")
+# Neither a question about state nor a negation is an order.
+NO_ORDER = re.compile(r"^(is|are|was|did|does|wh\w+|how)\b|\b(not|never)\b|n['’]t\b|[别不没吗]")
+TURN_ON = re.compile(r"\b(on|open|lock|start)\b|开|锁上")
+TURN_OFF = re.compile(r"\b(off|close|unlock|stop)\b|关|解锁")
+LONGEST_REPORT = 400
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    arguments: Json
+
+
+def text_of(message: Json) -> str:
+    content = message.get("content") or ""
+    return content if isinstance(content, str) else "".join(p.get("text", "") for p in content)
+
+
+def choose_call(sentence: str, names: list[str]) -> Call:
+    said = symbols = sentence.lower()
+    for word, symbol in OPERATORS.items():
+        symbols = symbols.replace(word, symbol)
+    if found := ARITHMETIC.search(symbols):
+        return Call("math__calculate", {"expression": found[0].strip(" .")})
+    if TIME.search(said):
+        return Call("time__now", {})
+    name = max((name for name in names if name.lower() in said), key=len, default=None)
+    if name is None:
+        return Call("homeassistant__GetLiveContext", {})
+    rest = said.replace(name.lower(), " ")
+    if not NO_ORDER.search(rest):
+        for pattern, tool in ((TURN_OFF, "intent__HassTurnOff"), (TURN_ON, "intent__HassTurnOn")):
+            if pattern.search(rest):
+                return Call(tool, {"name": name})
+    return Call("homeassistant__GetLiveContext", {"name": name})
+
+
+def readable(result: str) -> str:
+    try:
+        result = json.dumps(json.loads(result), ensure_ascii=False)
+    except ValueError:
+        result = " ".join(result.split())
+    return result[:LONGEST_REPORT] + ("…" if len(result) > LONGEST_REPORT else "")
+
+
+def next_step(request: Json, names: list[str]) -> Call | str:
+    """Call one tool for a new sentence, and then report what it returned."""
+    messages = request["messages"]
+    asked = [text_of(message) for message in messages if message["role"] == "user"]
+    # Achai puts its notes first, so the user's own words are the last paragraph.
+    sentence = asked[-1].strip().rpartition("\n\n")[2] if asked else ""
+    chinese = CHINESE.search(sentence)
+    if messages[-1]["role"] == "tool":
+        calls = next(m["tool_calls"] for m in reversed(messages) if m.get("tool_calls"))
+        tool, result = calls[-1]["function"]["name"], readable(text_of(messages[-1]))
+        if chinese:
+            return f"我是按脚本运行的模拟模型。我调用了 {tool}，结果是：{result}"
+        return f"I am a scripted model. I called {tool}, which returned: {result}"
+    if request.get("tools") and request.get("tool_choice") != "none":
+        return choose_call(sentence, names)
+    if chinese:
+        return "我是按脚本运行的模拟模型，没有可用的工具。"
+    return "I am a scripted model, and was offered no tools."

@@ -1,0 +1,92 @@
+"""The demo's flags, with the environment and the .env file behind them."""
+
+import argparse
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from demo import ROOT, DemoError
+from demo.env_file import read_env_file
+from demo.flows import Model
+from demo.furnishing import LANGUAGES
+
+
+@dataclass(frozen=True)
+class Options:
+    config: Path
+    port: int
+    language: str
+    sentences: list[str]
+    model: Model | None
+    mock_model: bool
+    achai: bool
+
+
+def port_number(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to 65535")
+    return int(text)
+
+
+def sentence(text: str) -> str:
+    if not text.strip():
+        raise argparse.ArgumentTypeError("the sentence is empty")
+    return text
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="script/demo",
+        description="Run a real Home Assistant on 127.0.0.1, with a simulated home and Achai.",
+        epilog="A model's key is read from ACHAI_API_KEY, in the environment or the .env file.",
+    )
+    add = parser.add_argument
+    add(
+        "--say",
+        action="append",
+        default=[],
+        type=sentence,
+        metavar="SENTENCE",
+        help="say this to Assist, print the reply and exit; repeat it for a conversation",
+    )
+    add("--base-url", metavar="URL", help="an OpenAI-compatible server (or ACHAI_BASE_URL)")
+    add("--model", metavar="NAME", help="needed if the server lists several (or ACHAI_MODEL)")
+    add("--mock-model", action="store_true", help="use a scripted model, which needs no server")
+    add("--language", choices=LANGUAGES, default="en", help="of the home (default: en)")
+    add("--port", type=port_number, default=8123, help="or a free one if busy (default: 8123)")
+    add("--config", type=Path, metavar="DIR", help="where the state is kept (default: .demo)")
+    add("--env-file", type=Path, metavar="FILE", help="read this instead of .env")
+    add("--no-achai", action="store_true", help="leave Achai to be added by hand in the UI")
+    return parser
+
+
+def choose_model(flags: argparse.Namespace) -> Model | None:
+    path = flags.env_file or ROOT / ".env"
+    saved = read_env_file(path) if flags.env_file or path.exists() else {}
+    base_url = flags.base_url or os.environ.get("ACHAI_BASE_URL") or saved.get("ACHAI_BASE_URL")
+    if base_url and saved.get("ACHAI_BASE_URL", base_url).rstrip("/") != base_url.rstrip("/"):
+        saved = {}  # The file is about another server, and this one must not get its key.
+    name = flags.model or os.environ.get("ACHAI_MODEL") or saved.get("ACHAI_MODEL")
+    api_key = os.environ.get("ACHAI_API_KEY") or saved.get("ACHAI_API_KEY", "")
+    if base_url:
+        return Model(base_url, name, api_key.strip())
+    if name:
+        raise DemoError(f"The model {name} needs a server: give --base-url or ACHAI_BASE_URL.")
+    return None
+
+
+def read_options(argv: list[str] | None = None) -> Options:
+    parser = build_parser()
+    flags = parser.parse_args(argv)
+    for given, flag in ((flags.mock_model, "--mock-model"), (flags.no_achai, "--no-achai")):
+        if given and (flags.base_url or flags.model):
+            parser.error(f"{flag} cannot go with --base-url or --model")
+    return Options(
+        config=(flags.config or ROOT / ".demo").expanduser().resolve(),
+        port=flags.port,
+        language=flags.language,
+        sentences=flags.say,
+        model=None if flags.mock_model or flags.no_achai else choose_model(flags),
+        mock_model=flags.mock_model,
+        achai=not flags.no_achai,
+    )
