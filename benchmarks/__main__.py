@@ -1,0 +1,21 @@
+"""Run one command of script/bench."""
+
+import asyncio
+import logging
+import sys
+
+from benchmarks import BenchError
+from benchmarks.arguments import parse_arguments
+from benchmarks.house import open_site
+from demo import DemoError
+
+if __name__ == "__main__":
+    args = parse_arguments()
+    logging.basicConfig(level=logging.ERROR)
+    try:
+        with open_site(args.timeout) as site:
+            asyncio.run(args.run(site, args))
+    except (BenchError, DemoError) as err:
+        sys.exit(f"script/bench: {err}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,85 @@
+"""The command line of script/bench."""
+
+import json
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+
+import benchmarks
+from benchmarks.commands import cache, model, reachable, reflexes, replay, scale, shown, speed
+from benchmarks.homes import FURNISHING
+from demo import Json
+
+SPOKEN_SETS = ["crowd", "written-en", "written-zh", "assist", "questions"]
+
+
+def at_least(least: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise ArgumentTypeError(f"{text!r} is not a whole number of at least {least}")
+        return int(text)
+
+    return number
+
+
+def pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text, re.IGNORECASE)
+    except re.PatternError as err:
+        raise ArgumentTypeError(f"{text!r} is not a regular expression: {err}") from err
+
+
+def json_object(text: str) -> Json:
+    value = json.loads(text)
+    if not isinstance(value, dict):
+        raise ArgumentTypeError(f"{text!r} is not a JSON object")
+    return value
+
+
+def add_data(parser: ArgumentParser, sets: list[str], pad: int = 0) -> None:
+    add = parser.add_argument
+    add("--data", type=Path, required=True, metavar="DIR", help="the folder of the data sets")
+    add("--sets", nargs="+", default=sets, metavar="NAME", help=f"default: {' '.join(sets)}")
+    add("--only", type=pattern, default="", metavar="REGEX", help="match a case's id or sentence")
+    add("--pad", type=at_least(0), default=pad, help=f"unrelated entities to add (default: {pad})")
+    add("--verbose", action="store_true", help="print each case that goes wrong")
+
+
+def add_server(parser: ArgumentParser) -> None:
+    parser.epilog = "The server's key, if it needs one, is read from ACHAI_API_KEY."
+    parser.add_argument("--base-url", required=True, metavar="URL", help="usually ends in /v1")
+    parser.add_argument("--model", metavar="NAME", help="needed if the server has several")
+
+
+def parse_arguments(argv: list[str] | None = None) -> Namespace:
+    parser = ArgumentParser(prog="script/bench", description=benchmarks.__doc__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(module: ModuleType) -> ArgumentParser:
+        name = module.__name__.rpartition(".")[2]
+        sub = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        sub.set_defaults(run=module.run)
+        add = sub.add_argument
+        add("--timeout", type=at_least(1), default=120, help="seconds for a turn (default: 120)")
+        if module is not reachable:
+            add("--achai-only", action="store_true", help="leave out Home Assistant's agent")
+            add("--agent", type=json_object, default={}, metavar="JSON", help="Achai's settings")
+        return sub
+
+    add_data(command(replay), ["assist", "assist-mini"])
+    add_data(command(reflexes), [*SPOKEN_SETS, "quiet"])
+    add_data(command(shown), ["assist", "questions"], pad=2000)
+    size = at_least(len(FURNISHING))
+    command(speed).add_argument("--size", type=size, default=2000, help="entities (default: 2000)")
+    scale_parser, cache_parser, model_parser = command(scale), command(cache), command(model)
+    for sub in (scale_parser, cache_parser):
+        sub.add_argument(
+            "--sizes", type=size, nargs="+", default=[50, 500, 5000], help="default: 50 500 5000"
+        )
+    add_server(cache_parser)
+    add_server(model_parser)
+    add_data(model_parser, ["assist", "questions"])
+    add_data(command(reachable), SPOKEN_SETS)
+    return parser.parse_args(argv)

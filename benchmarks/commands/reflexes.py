@@ -1,0 +1,22 @@
+"""Count what is done with no model, and what is done wrong."""
+
+from argparse import Namespace
+
+from benchmarks.agents import ACHAI, BUILT_IN
+from benchmarks.house import Site
+from benchmarks.report import crashes, print_table, share
+from benchmarks.trial import chosen_agents, chosen_datasets, run_trial
+
+HEADINGS = ["Set", "Agent", "Cases", "Done with no model"]
+FAULTS = {"wrong_action": "Wrong actions", "partial": "Partial", "wrong_answer": "Wrong answers"}
+
+
+async def run(site: Site, args: Namespace) -> None:
+    agents, rows = chosen_agents(args, ACHAI, BUILT_IN), []
+    for names, results in (await run_trial(site, args, agents, chosen_datasets(args))).items():
+        # Where doing nothing is right, passing the sentence on earns no credit.
+        needed = [result for result in results if not result.idle_is_right]
+        done = sum(result.outcome == "right" and not result.requests for result in needed)
+        faults = [sum(result.outcome == fault for result in results) for fault in FAULTS]
+        rows.append([*names, len(results), share(done, len(needed)), *faults, crashes(results)])
+    print_table([*HEADINGS, *FAULTS.values(), "Crashes"], rows)

@@ -1,0 +1,68 @@
+"""Measure what a turn that needs the model costs as the home grows."""
+
+import json
+import statistics
+from argparse import Namespace
+
+from benchmarks import BenchError
+from benchmarks.agents import ACHAI, ACHAI_WITHOUT_REFLEXES, LLAMA_CPP
+from benchmarks.chats import open_chats, watched
+from benchmarks.homes import generated_home
+from benchmarks.house import House, Site, start
+from benchmarks.report import print_table, progress
+from benchmarks.stub import Request
+from benchmarks.trial import chosen_agents
+from demo import Json
+from demo.mock_script import text_of
+
+TO_REQUEST, STALL = "To request, ms", "Longest stall, ms"
+
+
+def fixed_part(request: Request) -> bytes:
+    """Return the tools and the system prompt: what a server can cache."""
+    tools = json.dumps(request.body.get("tools", []), ensure_ascii=False, separators=(",", ":"))
+    first = request.body["messages"][0]
+    return (tools + (text_of(first) if first["role"] == "system" else "")).encode()
+
+
+async def unfiltered_look(house: House) -> int:
+    """Return the bytes that the model gets when it asks for the state of everything."""
+    house.stub.script = [[{"name": "GetLiveContext", "arguments": {}}]]
+    messages = (await watched(house, "Is anything odd at home?")).requests[-1].body["messages"]
+    results = "".join(text_of(message) for message in messages if message["role"] == "tool")
+    if "Kitchen" not in results:  # An error would pass for a very small result.
+        raise BenchError(f"{house.agent_id} answered GetLiveContext with {results[:200]!r}.")
+    return len(results.encode())
+
+
+async def measure(house: House) -> Json:
+    cold = await watched(house, "What can you do?")
+    openings = await open_chats(house)
+    fixed = {fixed_part(opening.requests[0]) for opening in openings}
+    return {
+        "First request, bytes": max(opening.requests[0].size for opening in openings),
+        "Its fixed part, bytes": max(map(len, fixed)),
+        "Fixed part identical": len(fixed) == 1,
+        "Unfiltered look, bytes": await unfiltered_look(house),
+        TO_REQUEST: statistics.median(opening.to_request_ms for opening in openings),
+        STALL: statistics.median(opening.stall_ms for opening in openings),
+        "Stall of the first turn, ms": cold.stall_ms,
+    }
+
+
+async def run(site: Site, args: Namespace) -> None:
+    rows = []
+    for size in args.sizes:
+        measured = {}
+        for agent in chosen_agents(args, ACHAI, ACHAI_WITHOUT_REFLEXES, LLAMA_CPP):
+            progress(f"{size:,} entities: {agent.label}")
+            async with start(site, agent, generated_home(size)) as house:
+                measured[agent.label] = await measure(house)
+        peer = measured.get(LLAMA_CPP.label)
+        for label, row in measured.items():
+            ratios = {
+                f"{name}: llama_cpp's ÷ this": peer and peer[key] / row[key]
+                for name, key in (("To request", TO_REQUEST), ("Stall", STALL))
+            }
+            rows.append({"Entities": size, "Agent": label} | row | ratios)
+    print_table(list(rows[0]), [list(row.values()) for row in rows])
