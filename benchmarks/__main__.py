@@ -12,6 +12,9 @@ from demo import DemoError
 if __name__ == "__main__":
     args = parse_arguments()
     logging.basicConfig(level=logging.ERROR)
+    # A command that Home Assistant's agents cannot carry out is a result, and is counted as one.
+    for name in ("helpers.intent", "components.conversation.default_agent"):
+        logging.getLogger(f"homeassistant.{name}").setLevel(logging.CRITICAL)
     try:
         with open_site(args.timeout) as site:
             asyncio.run(args.run(site, args))

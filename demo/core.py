@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from unittest.mock import patch
 
 from homeassistant import bootstrap, runner
 from homeassistant.core import HomeAssistant, callback
@@ -16,13 +15,12 @@ from demo import DemoError
 from demo.loopback import confined
 
 LOG_FILE = "home-assistant.log"
-# Nothing in the simulated home uses these, and their requirements are not installed.
-UNUSED = {"camera", "image_processing", "infrared", "radio_frequency"}
+# These complain of a missing FFmpeg or libturbojpeg, which a typed conversation does without.
+MEDIA_LOGGERS = ("haffmpeg", "homeassistant.components.camera.img_util")
 
 
 def worth_showing(record: logging.LogRecord) -> bool:
-    # Assist loads FFmpeg for audio, which a typed conversation does without.
-    return record.levelno >= logging.ERROR and not record.name.startswith("haffmpeg")
+    return record.levelno >= logging.ERROR and not record.name.startswith(MEDIA_LOGGERS)
 
 
 @dataclass(frozen=True)
@@ -33,8 +31,7 @@ class Core:
 
 async def boot(folder: Path) -> Core:
     config = runner.RuntimeConfig(str(folder), skip_pip=True, log_file=str(folder / LOG_FILE))
-    with patch.object(bootstrap, "DEFAULT_INTEGRATIONS", bootstrap.DEFAULT_INTEGRATIONS - UNUSED):
-        hass = await bootstrap.async_setup_hass(config)
+    hass = await bootstrap.async_setup_hass(config)
     if hass is None or hass.config.recovery_mode:
         if hass:
             await hass.async_stop(force=True)

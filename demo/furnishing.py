@@ -8,12 +8,12 @@ LANGUAGES = ("en", "zh-Hans")
 
 DOWNSTAIRS, UPSTAIRS = ("Ground Floor", "一楼"), ("Upstairs", "二楼")
 AREAS = {
-    "living_room": (("Living Room", "客厅"), DOWNSTAIRS),
-    "kitchen": (("Kitchen", "厨房"), DOWNSTAIRS),
-    "hallway": (("Hallway", "玄关"), DOWNSTAIRS),
-    "garage": (("Garage", "车库"), DOWNSTAIRS),
-    "bedroom": (("Bedroom", "卧室"), UPSTAIRS),
-    "study": (("Study", "书房"), UPSTAIRS),
+    "living_room": (("Living Room", "客厅"), DOWNSTAIRS, "mdi:sofa"),
+    "kitchen": (("Kitchen", "厨房"), DOWNSTAIRS, "mdi:stove"),
+    "hallway": (("Hallway", "玄关"), DOWNSTAIRS, "mdi:door"),
+    "garage": (("Garage", "车库"), DOWNSTAIRS, "mdi:garage"),
+    "bedroom": (("Bedroom", "卧室"), UPSTAIRS, "mdi:bed"),
+    "study": (("Study", "书房"), UPSTAIRS, "mdi:desk"),
 }
 
 DIMMER = {"supported_color_modes": ["brightness"], "brightness": 204}
@@ -152,7 +152,10 @@ def in_language(value: Any, language: str) -> Any:
 
 
 def furnished_home(language: str) -> Json:
-    areas = [{"id": key, "name": name, "floor": floor} for key, (name, floor) in AREAS.items()]
+    areas = [
+        {"id": key, "name": name, "floor": floor, "icon": icon}
+        for key, (name, floor, icon) in AREAS.items()
+    ]
     entities = [
         {"id": entity_id, "name": name, "state": state, "attributes": attributes}
         | ({"area": area} if area else {})

@@ -26,7 +26,10 @@ def create_areas(hass: HomeAssistant, home: Json) -> dict[str, str]:
         if name := spec.get("floor"):
             floor_id = (floors.async_get_floor_by_name(name) or floors.async_create(name)).floor_id
         area = areas.async_get_area_by_name(spec["name"]) or areas.async_create(
-            spec["name"], floor_id=floor_id, aliases=set(spec.get("aliases", ()))
+            spec["name"],
+            floor_id=floor_id,
+            icon=spec.get("icon"),
+            aliases=set(spec.get("aliases", ())),
         )
         ids[spec["id"]] = area.id
     return ids
