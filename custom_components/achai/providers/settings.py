@@ -20,6 +20,9 @@ from ..const import (
 )
 from .vendors import GENERIC, VENDORS, Vendor
 
+CONF_REPORTED_TOKENS = "reported_context_tokens"
+"""The window that the server reported. It is kept apart from the user's, so it can be renewed."""
+
 
 @dataclass(frozen=True, slots=True)
 class Timeouts:
@@ -59,6 +62,7 @@ class Settings:
         """Read flat keys, of which a missing one means its default."""
         vendor = VENDORS.get(data.get(CONF_PROVIDER, ""), GENERIC)
         timeouts = default_timeouts(vendor)
+        window = data.get(CONF_CONTEXT_TOKENS) or data.get(CONF_REPORTED_TOKENS)
         return cls(
             vendor=vendor,
             base_url=data.get(CONF_BASE_URL) or vendor.base_url,
@@ -67,7 +71,7 @@ class Settings:
             thinking=bool(data.get(CONF_THINKING)),
             max_tokens=int(data.get(CONF_MAX_TOKENS) or 0) or None,
             temperature=data.get(CONF_TEMPERATURE),
-            context_tokens=int(data.get(CONF_CONTEXT_TOKENS) or DEFAULT_CONTEXT_TOKENS),
+            context_tokens=int(window or DEFAULT_CONTEXT_TOKENS),
             timeouts=Timeouts(
                 connect=data.get(CONF_CONNECT_TIMEOUT) or timeouts.connect,
                 stall=data.get(CONF_STALL_TIMEOUT) or timeouts.stall,

@@ -1,0 +1,43 @@
+"""Set Achai up in the UI."""
+
+from typing import Any, override
+
+from homeassistant.config_entries import (
+    ConfigEntry,
+    ConfigFlow,
+    ConfigFlowResult,
+    ConfigSubentryData,
+    ConfigSubentryFlow,
+)
+from homeassistant.core import callback
+
+from .const import DOMAIN, NO_MODEL, SUBENTRY_AGENT, SUBENTRY_MODEL
+from .flows.agent import DEFAULT_NAME, AgentFlow
+from .flows.model import ModelFlow
+from .flows.model_steps import ModelSteps, model_title
+from .providers.vendors import VENDORS
+
+
+class AchaiConfigFlow(ModelSteps[ConfigFlowResult], ConfigFlow, domain=DOMAIN):
+    """Creates the one entry, with an agent and perhaps a model."""
+
+    _providers = (*VENDORS, NO_MODEL)
+
+    @classmethod
+    @callback
+    @override
+    def async_get_supported_subentry_types(
+        cls, config_entry: ConfigEntry
+    ) -> dict[str, type[ConfigSubentryFlow]]:
+        """Return the flows of the subentries."""
+        return {SUBENTRY_MODEL: ModelFlow, SUBENTRY_AGENT: AgentFlow}
+
+    @override
+    def _finish(self, data: dict[str, Any] | None) -> ConfigFlowResult:
+        subentries = [_subentry(SUBENTRY_MODEL, model_title(data), data)] if data else []
+        subentries.append(_subentry(SUBENTRY_AGENT, DEFAULT_NAME, {}))
+        return self.async_create_entry(title=DEFAULT_NAME, data={}, subentries=subentries)
+
+
+def _subentry(kind: str, title: str, data: dict[str, Any]) -> ConfigSubentryData:
+    return ConfigSubentryData(subentry_type=kind, title=title, data=data, unique_id=None)

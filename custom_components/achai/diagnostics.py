@@ -1,0 +1,46 @@
+"""Diagnostics that are safe to attach to a public report."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from homeassistant.config_entries import ConfigEntry, ConfigEntryState
+from homeassistant.const import CONF_API_KEY, CONF_PROMPT
+from homeassistant.core import HomeAssistant
+from homeassistant.helpers.redact import async_redact_data
+
+from .const import CONF_BASE_URL
+from .providers.addresses import without_credentials
+
+_PRIVATE = frozenset({CONF_API_KEY, CONF_PROMPT})
+
+
+async def async_get_config_entry_diagnostics(
+    hass: HomeAssistant, entry: ConfigEntry
+) -> dict[str, Any]:
+    """Return the settings, and the state of the integration if it is running."""
+    loaded = entry.state is ConfigEntryState.LOADED
+    return {
+        "entry": {
+            "state": entry.state.value,
+            "version": f"{entry.version}.{entry.minor_version}",
+            "data": _redacted(entry.data),
+            "options": _redacted(entry.options),
+        },
+        "subentries": [
+            {
+                "id": subentry.subentry_id,
+                "type": subentry.subentry_type,
+                "title": subentry.title,
+                "data": _redacted(subentry.data),
+            }
+            for subentry in entry.subentries.values()
+        ],
+        "status": entry.runtime_data.status() if loaded else None,
+    }
+
+
+def _redacted(data: Mapping[str, Any]) -> dict[str, Any]:
+    shown = async_redact_data(dict(data), _PRIVATE)
+    if CONF_BASE_URL in shown:
+        shown[CONF_BASE_URL] = without_credentials(shown[CONF_BASE_URL])
+    return shown

@@ -1,0 +1,137 @@
+"""Add or reconfigure an agent."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import probatio
+from homeassistant.config_entries import SOURCE_RECONFIGURE, ConfigSubentryFlow, SubentryFlowResult
+from homeassistant.const import CONF_LLM_HASS_API, CONF_MODEL, CONF_NAME, CONF_PROMPT
+from homeassistant.exceptions import TemplateError
+from homeassistant.helpers import llm
+from homeassistant.helpers.selector import (
+    BooleanSelector,
+    SelectOptionDict,
+    SelectSelector,
+    SelectSelectorConfig,
+    SelectSelectorMode,
+    TemplateSelector,
+    TextSelector,
+)
+from homeassistant.helpers.template import Template
+
+from ..const import (
+    CONF_CONTEXT_TOKENS,
+    CONF_MAX_ROUNDS,
+    CONF_REFLEXES,
+    DEFAULT_MAX_ROUNDS,
+    DEFAULT_PROMPT,
+    NO_MODEL,
+    SUBENTRY_MODEL,
+)
+from .fields import CONTEXT_TOKENS, whole_number
+from .problems import FormError
+
+DEFAULT_NAME = "Achai"
+FIRST_MODEL = "first"
+
+# A value that equals its default is not stored, so that it follows later releases.
+_DEFAULTS: dict[str, Any] = {
+    CONF_PROMPT: DEFAULT_PROMPT,
+    CONF_MODEL: FIRST_MODEL,
+    CONF_LLM_HASS_API: [llm.LLM_API_ASSIST],
+    CONF_REFLEXES: True,
+    CONF_MAX_ROUNDS: DEFAULT_MAX_ROUNDS,
+    CONF_CONTEXT_TOKENS: None,
+}
+
+
+class AgentFlow(ConfigSubentryFlow):
+    """The flow of a `conversation` subentry."""
+
+    async def async_step_reconfigure(
+        self, user_input: dict[str, Any] | None = None
+    ) -> SubentryFlowResult:
+        """Show the same form, filled with what is stored."""
+        subentry = self._get_reconfigure_subentry()
+        return self._form({**subentry.data, CONF_NAME: subentry.title})
+
+    async def async_step_user(self, user_input: dict[str, Any] | None = None) -> SubentryFlowResult:
+        """Ask for the agent's settings."""
+        if user_input is None:
+            return self._form({CONF_NAME: DEFAULT_NAME})
+        name, prompt = user_input[CONF_NAME].strip(), user_input.get(CONF_PROMPT, "").strip()
+        if not name:
+            return self._form(user_input, FormError("name_required", field=CONF_NAME))
+        try:
+            variables = {"ha_name": "Home", "user_name": None, "language": "en"}
+            Template(prompt, self.hass).async_render(variables, parse_result=False)
+        except TemplateError as err:
+            return self._form(user_input, FormError("invalid_prompt", str(err)))
+
+        answers = _DEFAULTS | user_input | {CONF_PROMPT: prompt or DEFAULT_PROMPT}
+        data = {key: answers[key] for key, default in _DEFAULTS.items() if answers[key] != default}
+        if self.source != SOURCE_RECONFIGURE:
+            return self.async_create_entry(title=name, data=data)
+        subentry = self._get_reconfigure_subentry()
+        others = {key: value for key, value in subentry.data.items() if key not in _DEFAULTS}
+        return self.async_update_and_abort(
+            self._get_entry(), subentry, title=name, data=others | data
+        )
+
+    def _form(self, given: Mapping[str, Any], error: FormError | None = None) -> SubentryFlowResult:
+        values = _DEFAULTS | dict(given)
+        models = self._models()
+        apis = self._apis(values[CONF_LLM_HASS_API])
+        if values[CONF_MODEL] not in models:  # It was deleted.
+            values[CONF_MODEL] = NO_MODEL
+        values[CONF_LLM_HASS_API] = [api for api in values[CONF_LLM_HASS_API] if api in apis]
+
+        model = SelectSelectorConfig(
+            options=_options(models),
+            translation_key="agent_model",
+            mode=SelectSelectorMode.DROPDOWN,
+        )
+        control = SelectSelectorConfig(options=_options(apis), multiple=True)
+
+        def filled(key: str) -> probatio.Optional:
+            return probatio.Optional(key, default=values[key])
+
+        def clearable(key: str) -> probatio.Optional:
+            return probatio.Optional(key, description={"suggested_value": values[key]})
+
+        fields = {
+            probatio.Required(CONF_NAME, default=values[CONF_NAME]): TextSelector(),
+            clearable(CONF_PROMPT): TemplateSelector(),
+            filled(CONF_MODEL): SelectSelector(model),
+            filled(CONF_LLM_HASS_API): SelectSelector(control),
+            filled(CONF_REFLEXES): BooleanSelector(),
+            clearable(CONF_MAX_ROUNDS): whole_number(1, 50),
+            clearable(CONF_CONTEXT_TOKENS): CONTEXT_TOKENS,
+        }
+        return self.async_show_form(
+            step_id="user",
+            data_schema=probatio.Schema(fields),
+            errors=error.errors if error else None,
+            description_placeholders={"detail": error.detail if error else ""},
+        )
+
+    def _models(self) -> dict[str, str]:
+        models = {
+            subentry.subentry_id: subentry.title
+            for subentry in self._get_entry().subentries.values()
+            if subentry.subentry_type == SUBENTRY_MODEL
+        }
+        return {FIRST_MODEL: FIRST_MODEL, **models, NO_MODEL: NO_MODEL}
+
+    def _apis(self, chosen: list[str]) -> dict[str, str]:
+        # A chosen API whose integration is down just now must survive a change to the form.
+        names = {api_id: api_id for api_id in chosen}
+        for api in llm.async_get_apis(self.hass):
+            names[api.id] = api.name
+            if api.requires_admin:  # It ignores exposure, and can run any action.
+                del names[api.id]
+        return names
+
+
+def _options(labels: Mapping[str, str]) -> list[SelectOptionDict]:
+    return [SelectOptionDict(value=value, label=label) for value, label in labels.items()]

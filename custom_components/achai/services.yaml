@@ -1,0 +1,68 @@
+ask:
+  fields:
+    text:
+      required: true
+      example: Turn off the kitchen lights
+      selector:
+        text:
+          multiline: true
+    agent_id:
+      selector:
+        entity:
+          filter:
+            integration: achai
+            domain: conversation
+    conversation_id:
+      example: evening-routine
+      selector:
+        text:
+    request_id:
+      example: doorbell-1042
+      selector:
+        text:
+    timeout:
+      selector:
+        number:
+          min: 1
+          max: 600
+          mode: box
+          unit_of_measurement: s
+
+cancel:
+  fields:
+    conversation_id:
+      required: true
+      example: evening-routine
+      selector:
+        text:
+
+clear_chat:
+  fields:
+    conversation_id:
+      required: true
+      example: evening-routine
+      selector:
+        text:
+
+call_tool:
+  fields:
+    tool:
+      required: true
+      example: intent__HassTurnOn
+      selector:
+        text:
+    arguments:
+      example: '{"name": "Kitchen lights"}'
+      selector:
+        object:
+    agent_id:
+      selector:
+        entity:
+          filter:
+            integration: achai
+            domain: conversation
+    conversation_id:
+      selector:
+        text:
+
+status:

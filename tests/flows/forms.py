@@ -1,0 +1,87 @@
+"""Fill in forms as the frontend does, and check that each one can be shown."""
+
+import json
+import re
+from pathlib import Path
+
+from homeassistant.helpers import config_validation as cv
+from probatio import to_field_list
+
+from custom_components import achai
+
+TEXTS = json.loads((Path(achai.__file__).parent / "translations/en.json").read_text())
+
+
+class Dialog:
+    """One flow. Every form that it meets must have its texts and their placeholders."""
+
+    def __init__(self, manager, texts, result):
+        self._manager, self._texts = manager, texts
+        self._show(result)
+
+    @classmethod
+    async def set_up(cls, hass):
+        manager = hass.config_entries.flow
+        result = await manager.async_init("achai", context={"source": "user"})
+        return cls(manager, TEXTS["config"], result)
+
+    @classmethod
+    async def subentry(cls, hass, entry, kind, subentry=None):
+        """Add a subentry, or reconfigure the given one."""
+        context = {"source": "user"}
+        if subentry:
+            context = {"source": "reconfigure", "subentry_id": subentry.subentry_id}
+        manager = hass.config_entries.subentries
+        result = await manager.async_init((entry.entry_id, kind), context=context)
+        return cls(manager, TEXTS["config_subentries"][kind], result)
+
+    async def answer(self, **answers):
+        self._show(await self._manager.async_configure(self.result["flow_id"], answers))
+        await self._manager.hass.async_block_till_done()
+        return self
+
+    @property
+    def problem(self):
+        """Return the form's step and its one error."""
+        (error,) = self.result["errors"].values()
+        return self.result["step_id"], error
+
+    @property
+    def shown(self):
+        """Return all that the browser is sent."""
+        return json.dumps([self.fields, self.result["description_placeholders"]])
+
+    def value(self, name):
+        field = self.fields[name]
+        return field.get("description", {}).get("suggested_value", field.get("default"))
+
+    def options(self, name):
+        options = self.fields[name]["selector"]["select"]["options"]
+        return [option if isinstance(option, str) else option["value"] for option in options]
+
+    def _show(self, result):
+        self.result = result
+        if result["type"] != "form":
+            return
+        fields = to_field_list(result["data_schema"], custom_serializer=cv.custom_serializer)
+        self.fields = {field["name"]: field for field in fields}
+        step = self._texts["step"][result["step_id"]]
+        texts = [step["title"], step["description"]]
+        texts += [step[part][name] for part in ("data", "data_description") for name in self.fields]
+        texts += [self._texts["error"][error] for error in (result["errors"] or {}).values()]
+        needed = set(re.findall(r"\{(\w+)\}", "".join(texts)))
+        assert needed <= set(result["description_placeholders"] or ())
+
+
+async def set_up(hass, vendor=None, provider="openai_compatible", **choices):
+    """Go through the first set-up, and return the entry."""
+    dialog = await Dialog.set_up(hass)
+    await dialog.answer(provider=provider if vendor else "none")
+    if vendor:
+        await dialog.answer(base_url=vendor.url, api_key=vendor.api_key or "")
+        await dialog.answer(**{"model": "test-model"} | choices)
+    return dialog.result["result"]
+
+
+def subentries(entry, kind):
+    return [subentry for subentry in entry.subentries.values() if subentry.subentry_type == kind]
