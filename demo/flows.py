@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from homeassistant.config_entries import SOURCE_USER, ConfigEntry, ConfigEntryState
 from homeassistant.core import HomeAssistant
-from homeassistant.data_entry_flow import FlowResultType
+from homeassistant.data_entry_flow import FlowResultType, InvalidData
 from homeassistant.helpers import entity_registry as er
 from homeassistant.helpers.translation import async_get_translations
 
@@ -13,12 +13,15 @@ from demo import DemoError, Json
 
 type Answer = Json | Callable[[Json], Json]  # A function gets the form.
 
+GENERIC_PROVIDER = "openai_compatible"
+
 
 @dataclass(frozen=True)
 class Model:
     base_url: str
     name: str | None = None
     api_key: str = field(default="", repr=False)
+    provider: str = GENERIC_PROVIDER
 
     def server_answer(self) -> Json:
         return {"base_url": self.base_url} | ({"api_key": self.api_key} if self.api_key else {})
@@ -39,7 +42,7 @@ def achai_answers(model: Model | None) -> list[Answer]:
     if model is None:
         return [{"provider": "none"}]
     return [
-        {"provider": "openai_compatible"},
+        {"provider": model.provider},
         model.server_answer(),
         lambda form: {"model": model.name_from(form, "model")},
     ]
@@ -67,9 +70,12 @@ async def add_integration(hass: HomeAssistant, domain: str, answers: list[Answer
         if result["type"] is FlowResultType.ABORT or result.get("errors") or not left:
             raise DemoError(f"Could not set up {domain}: {await explain(hass, domain, result)}")
         answer = left.pop(0)
-        result = await flows.async_configure(
-            result["flow_id"], answer(result) if callable(answer) else answer
-        )
+        answer = answer(result) if callable(answer) else answer
+        try:
+            result = await flows.async_configure(result["flow_id"], answer)
+        except InvalidData as err:
+            problems = "; ".join(f"{key}: {text}" for key, text in err.schema_errors.items())
+            raise DemoError(f"Could not set up {domain}: {problems}") from err
     await hass.async_block_till_done()
     return result["result"]
 

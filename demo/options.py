@@ -7,7 +7,7 @@ from pathlib import Path
 
 from demo import ROOT, DemoError
 from demo.env_file import read_env_file
-from demo.flows import Model
+from demo.flows import GENERIC_PROVIDER, Model
 from demo.furnishing import LANGUAGES
 
 
@@ -51,6 +51,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     add("--base-url", metavar="URL", help="an OpenAI-compatible server (or ACHAI_BASE_URL)")
     add("--model", metavar="NAME", help="needed if the server lists several (or ACHAI_MODEL)")
+    add("--provider", metavar="NAME", help="a vendor's preset, as deepseek (or ACHAI_PROVIDER)")
     add("--mock-model", action="store_true", help="use a scripted model, which needs no server")
     add("--language", choices=LANGUAGES, default="en", help="of the home (default: en)")
     add("--port", type=port_number, default=8123, help="or a free one if busy (default: 8123)")
@@ -68,10 +69,11 @@ def choose_model(flags: argparse.Namespace) -> Model | None:
         saved = {}  # The file is about another server, and this one must not get its key.
     name = flags.model or os.environ.get("ACHAI_MODEL") or saved.get("ACHAI_MODEL")
     api_key = os.environ.get("ACHAI_API_KEY") or saved.get("ACHAI_API_KEY", "")
+    provider = flags.provider or os.environ.get("ACHAI_PROVIDER") or saved.get("ACHAI_PROVIDER")
     if base_url:
-        return Model(base_url, name, api_key.strip())
-    if name:
-        raise DemoError(f"The model {name} needs a server: give --base-url or ACHAI_BASE_URL.")
+        return Model(base_url, name, api_key.strip(), provider or GENERIC_PROVIDER)
+    if name or provider:
+        raise DemoError(f"{name or provider} needs a server: give --base-url or ACHAI_BASE_URL.")
     return None
 
 
@@ -79,8 +81,8 @@ def read_options(argv: list[str] | None = None) -> Options:
     parser = build_parser()
     flags = parser.parse_args(argv)
     for given, flag in ((flags.mock_model, "--mock-model"), (flags.no_achai, "--no-achai")):
-        if given and (flags.base_url or flags.model):
-            parser.error(f"{flag} cannot go with --base-url or --model")
+        if given and (flags.base_url or flags.model or flags.provider):
+            parser.error(f"{flag} cannot go with --base-url, --model or --provider")
     return Options(
         config=(flags.config or ROOT / ".demo").expanduser().resolve(),
         port=flags.port,
