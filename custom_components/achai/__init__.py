@@ -1,1 +1,62 @@
 """Achai: a household agent that runs inside Home Assistant."""
+
+from homeassistant.const import EVENT_HOMEASSISTANT_STOP, Platform
+from homeassistant.core import Event, HomeAssistant
+from homeassistant.exceptions import ConfigEntryError, ConfigEntryNotReady
+from homeassistant.helpers import config_validation as cv
+from homeassistant.helpers.typing import ConfigType
+
+from .agent.records import StoreError
+from .const import DOMAIN
+from .runtime import AchaiConfigEntry, Runtime
+from .services import async_register_services
+from .store.migrations import NewerDatabaseError
+
+CONFIG_SCHEMA = cv.config_entry_only_config_schema(DOMAIN)
+PLATFORMS = [Platform.CONVERSATION]
+
+
+async def async_setup(hass: HomeAssistant, config: ConfigType) -> bool:
+    """Register the actions, so that automations validate even while the entry is not loaded."""
+    async_register_services(hass)
+    return True
+
+
+async def async_setup_entry(hass: HomeAssistant, entry: AchaiConfigEntry) -> bool:
+    """Start the agents."""
+    runtime = Runtime(hass, entry)
+    try:
+        await runtime.start()
+    except NewerDatabaseError as err:
+        raise ConfigEntryError(
+            translation_domain=DOMAIN,
+            translation_key="store_newer",
+            translation_placeholders={"version": str(err.version)},
+        ) from err
+    except StoreError as err:
+        await runtime.stop()
+        raise ConfigEntryNotReady(
+            translation_domain=DOMAIN,
+            translation_key="store_failed",
+            translation_placeholders={"error": str(err)},
+        ) from err
+    entry.runtime_data = runtime
+
+    async def stop(_: Event) -> None:
+        await runtime.stop()
+
+    entry.async_on_unload(hass.bus.async_listen(EVENT_HOMEASSISTANT_STOP, stop))
+    entry.async_on_unload(entry.add_update_listener(_reload))
+    await hass.config_entries.async_forward_entry_setups(entry, PLATFORMS)
+    return True
+
+
+async def async_unload_entry(hass: HomeAssistant, entry: AchaiConfigEntry) -> bool:
+    """Stop the agents."""
+    if unloaded := await hass.config_entries.async_unload_platforms(entry, PLATFORMS):
+        await entry.runtime_data.stop()
+    return unloaded
+
+
+async def _reload(hass: HomeAssistant, entry: AchaiConfigEntry) -> None:
+    hass.config_entries.async_schedule_reload(entry.entry_id)

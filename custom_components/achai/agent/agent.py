@@ -1,0 +1,181 @@
+"""An agent: takes a request through approval, reflexes and the model, and stores the turn."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncGenerator, Callable, Sequence
+from contextlib import AsyncExitStack, aclosing
+from dataclasses import dataclass, replace
+
+from homeassistant.core import HomeAssistant
+from homeassistant.exceptions import TemplateError
+
+from ..const import EVENT_TURN_FINISHED
+from . import loop
+from .codes import hide_in_message, hide_in_text
+from .context import ContextSource, Window
+from .ending import answer_of, closing_words, reply_of, transcript_of
+from .events import Answer, Break, Event
+from .gate import Gate
+from .messages import AssistantMessage, Call, UserMessage
+from .model import Model, ModelError, Text
+from .phrasebook import yes_or_no
+from .receipts import ReceiptStatus
+from .records import Chat, Chats, StoreError
+from .reflex import Match, Reflex
+from .request import MAX_TEXT_CHARACTERS, ChatKey, Request
+from .running import RunningTurns, StoppedError
+from .toolbox import Toolbox, ToolSource
+from .turn import BY_MODEL, Turn
+
+_LOGGER = logging.getLogger(__name__)
+
+_NO_CHAT = Chat(0, (), 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Agent:
+    """One persona, with its model, tools and reflexes."""
+
+    hass: HomeAssistant
+    id: str
+    chats: Chats
+    gate: Gate
+    running: RunningTurns
+    model: Model | None
+    context_tokens: int | None
+    max_rounds: int
+    reflexes: Sequence[Reflex]
+    context: Sequence[ContextSource]
+    tools: Sequence[ToolSource]
+
+    async def ask(
+        self, request: Request, listen: Callable[[Event], None] = lambda _: None
+    ) -> Answer:
+        """Run one turn. Whatever goes wrong in it ends as something to say."""
+        key = ChatKey(self.id, request.channel, request.conversation_id, request.caller.key)
+        deadline = request.timeout and self.hass.loop.time() + request.timeout
+        turn = self._begin(key, request, _NO_CHAT)
+        async with AsyncExitStack() as held:
+            try:
+                async with self.running.stoppable(key, deadline):
+                    await held.enter_async_context(self.running.locks[key])
+                    turn = self._begin(key, request, await self.chats.open(key))
+                    async with aclosing(self._respond(turn)) as events:
+                        async for event in events:
+                            listen(event)
+            except asyncio.CancelledError:
+                turn.trouble = "cancelled"
+                raise
+            except Exception as err:  # noqa: BLE001  `_trouble` logs it.
+                turn.trouble = _trouble(err)
+            finally:
+                await self._end(turn, listen)
+        return answer_of(turn)
+
+    def _begin(self, key: ChatKey, request: Request, chat: Chat) -> Turn:
+        history = [*chat.turns, *(tuple(map(hide_in_message, t)) for t in request.earlier)]
+        last = history[-1][-1] if history else None
+        question = last.text if isinstance(last, AssistantMessage) else ""
+        text = hide_in_text(request.text[: MAX_TEXT_CHARACTERS + 1], question)
+        request = replace(request, text=text)
+        return Turn(key, request, chat, Toolbox(self.tools, request), [UserMessage(text)], history)
+
+    async def _respond(self, turn: Turn) -> AsyncGenerator[Event]:
+        match = await self._settle_approval(turn) or await self._match(turn)
+        resumes = any(receipt.handled_by == BY_MODEL for receipt in turn.approved.values())
+        if match:
+            turn.trouble = match.trouble
+            if match.calls:
+                turn.messages.append(AssistantMessage(calls=match.calls))
+                async for event in loop.act(turn, match.calls, self.gate):
+                    yield event
+            if match.reply and not turn.waiting and (reply := match.reply(turn.results)):
+                turn.messages.append(AssistantMessage(reply))
+                yield Text(reply)
+        # A model that was stopped by a question may have had more to do.
+        if self.model and (not match or resumes):
+            turn.handled_by = BY_MODEL
+            tokens = self.context_tokens or self.model.context_tokens
+            window = await Window.open(turn, self.model, tokens, self.context)
+            async with aclosing(loop.run(turn, window, self.gate, self.max_rounds)) as events:
+                async for event in events:
+                    yield event
+
+    async def _settle_approval(self, turn: Turn) -> Match | None:
+        """Read the answer to a waiting question. Anything but a plain yes drops it."""
+        if not (waiting := turn.chat.waiting):
+            return None
+        answer = None if turn.request.earlier else yes_or_no(turn.request.text)
+        late = any(time.time() > (receipt.expires or 0) for receipt in waiting)
+        if answer and not late:
+            calls = tuple(Call(receipt.tool, receipt.arguments) for receipt in waiting)
+            turn.approved = {call.id: r for call, r in zip(calls, waiting, strict=True)}
+            return Match(calls)
+        for receipt in waiting:
+            status = ReceiptStatus.EXPIRED if late else ReceiptStatus.DENIED
+            await self.gate.settle(turn, receipt, status)
+        if answer is None:
+            return None
+        return Match(reply=lambda _: turn.request.phrases.say("expired" if answer else "declined"))
+
+    async def _match(self, turn: Turn) -> Match | None:
+        """Return what to do without a model, or nothing if the model is to have the sentence."""
+        if turn.request.call:
+            return Match((turn.request.call,))
+        if len(turn.request.text) > MAX_TEXT_CHARACTERS:
+            turn.messages[0] = UserMessage(turn.request.text[:200] + "…")
+            return Match(trouble="too_long")
+        unsure = None
+        for reflex in self.reflexes:
+            if (match := await reflex(turn)) and match.sure:
+                return match
+            unsure = unsure or match
+        if self.model and turn.request.text.strip():
+            return None
+        return unsure or Match(trouble="not_understood")
+
+    async def _end(self, turn: Turn, listen: Callable[[Event], None]) -> None:
+        try:
+            # A question that was never finished, or a yes that was cut short, approves nothing.
+            for receipt in (*turn.approved.values(), *(turn.waiting if turn.trouble else ())):
+                await self.gate.settle(turn, receipt, ReceiptStatus.DENIED)
+        except StoreError:
+            turn.trouble = "store"
+        if not reply_of(turn):
+            turn.messages.append(AssistantMessage(closing_words(turn)))
+            listen(Break())
+            listen(Text(reply_of(turn)))
+        if turn.chat is not _NO_CHAT:
+            await self._store(turn)
+        if turn.waiting:
+            self.gate.request_approval(turn)
+        answer = answer_of(turn).as_dict()
+        data = {key: answer[key] for key in ("request_id", "status", "handled_by", "usage")}
+        data["agent_id"] = turn.request.agent_id
+        self.hass.bus.async_fire(EVENT_TURN_FINISHED, data, context=turn.request.context)
+
+    async def _store(self, turn: Turn) -> None:
+        earlier = [tuple(map(hide_in_message, t)) for t in turn.request.earlier]
+        was_cut = len(turn.history) < len(turn.chat.turns) + len(earlier)
+        keep = len(turn.history) + 1 if was_cut else None
+        try:
+            await self.chats.append(
+                turn.chat.id, turn.request.id, [*earlier, transcript_of(turn)], keep
+            )
+        except StoreError:
+            _LOGGER.exception("Could not store a turn")
+
+
+def _trouble(err: Exception) -> str:
+    match err:
+        case StoppedError():
+            return "cancelled" if err.on_request else "out_of_time"
+        case ModelError():
+            _LOGGER.warning("The model gave no reply: %s", err)
+            return err.fault.value
+        case TemplateError():
+            _LOGGER.error("The agent's prompt cannot be rendered: %s", err)
+            return "bad_prompt"
+    _LOGGER.error("A turn failed", exc_info=err)
+    return "store" if isinstance(err, StoreError) else "internal"

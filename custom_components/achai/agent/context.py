@@ -1,0 +1,174 @@
+"""What the model is sent: a fixed part that servers can cache, the chat, and this turn's notes."""
+
+import logging
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from dataclasses import replace
+from typing import Protocol
+
+from .encoding import encode
+from .messages import AssistantMessage, Message, ToolMessage, UserMessage
+from .model import Completion, Fault, Model, ModelError, Prompt, Text, Thinking, ToolSpec
+from .records import MAX_TURNS
+from .tool import Tool
+from .toolbox import rank
+from .turn import Turn
+
+_LOGGER = logging.getLogger(__name__)
+
+_REPLY_TOKENS = 1024
+_BYTES_FOR_NEW_TOOLS = 800
+_BYTES_FOR_TOOL_NAMES = 500
+_MOST_EXTRA_TOOLS = 10
+_SMALLEST_RESULT = 200
+
+
+class ContextSource(Protocol):
+    """Something that the model should know."""
+
+    def fixed(self, turn: Turn) -> str:
+        """Return text for the system prompt. It should rarely change, or caches miss."""
+
+    async def notes(self, turn: Turn) -> str:
+        """Return text to ride on this turn's message."""
+
+
+def estimate_tokens(text: str) -> int:
+    """Count on the high side. A Chinese character is three bytes, and about one token."""
+    return len(text.encode(errors="replace")) // 3 + 4
+
+
+def _tokens(messages: Sequence[Message]) -> int:
+    total = 0
+    for message in messages:
+        match message:
+            case UserMessage():
+                total += estimate_tokens(message.content)
+            case AssistantMessage():
+                calls = "".join(call.tool + encode(call.arguments) for call in message.calls)
+                total += estimate_tokens(message.text + message.thinking + calls)
+            case ToolMessage():
+                total += estimate_tokens(encode(message.data))
+    return total
+
+
+def _size(spec: ToolSpec) -> int:
+    return len(encode(spec).encode())
+
+
+class Window:
+    """The model's view of one turn."""
+
+    def __init__(
+        self, turn: Turn, model: Model, tokens: int, system: str, tools: dict[str, Tool]
+    ) -> None:
+        self._turn, self._model, self._system, self._tools = turn, model, system, tools
+        self._tokens = tokens - min(model.max_tokens or _REPLY_TOKENS, tokens // 4)
+
+    @classmethod
+    async def open(
+        cls, turn: Turn, model: Model, tokens: int, sources: Sequence[ContextSource]
+    ) -> Window:
+        """Gather the fixed part, and put the notes on the user's message."""
+        tools = {tool.name: tool for tool in await turn.toolbox.listed()}
+        rare = [tool for tool in tools.values() if not tool.core]
+        fixed = [*(s.fixed(turn) for s in sources), *turn.toolbox.instructions, _name_tools(rare)]
+        notes = [*[await source.notes(turn) for source in sources], turn.request.instructions]
+        said = turn.messages[0]
+        assert isinstance(said, UserMessage)
+        turn.messages[0] = replace(
+            said, notes="\n".join(filter(None, notes)), tools=_called_for(rare, said.text)
+        )
+        return cls(turn, model, tokens, "\n\n".join(filter(None, fixed)), tools)
+
+    async def think(self) -> AsyncGenerator[Thinking | Text | Completion]:
+        """Ask the model. If the server's window is smaller than we thought, try without history."""
+        while True:
+            try:
+                async with aclosing(self._model.stream(self._prompt())) as pieces:
+                    async for piece in pieces:
+                        yield piece
+            except ModelError as err:
+                if err.fault is not Fault.OVERFLOW or not self._turn.history:
+                    raise
+                self._turn.history.clear()
+            else:
+                return
+
+    def _prompt(self) -> Prompt:
+        turn, specs = self._turn, self._specs()
+        room = self._tokens - estimate_tokens(self._system + encode(specs))
+        self._cut_history(room - _tokens(turn.messages))
+        messages = [message for earlier in turn.history for message in earlier]
+        return Prompt(self._system, messages + _squeezed(turn.messages, room), specs)
+
+    def _specs(self) -> list[ToolSpec]:
+        """Return the core tools, then those that this chat has needed, oldest first."""
+        names: list[str] = []
+        for messages in (*self._turn.history, self._turn.messages):
+            for message in messages:
+                if isinstance(message, UserMessage):
+                    names += message.tools
+                elif isinstance(message, AssistantMessage):
+                    names += (call.tool for call in message.calls)
+        names += (name for result in self._turn.results for name in result.reveals)
+        rare = [n for n in names if n in self._tools and not self._tools[n].core]
+        latest = list(dict.fromkeys(reversed(rare)))[:_MOST_EXTRA_TOOLS]
+        extra = [self._tools[name] for name in dict.fromkeys(rare) if name in latest]
+        return _specs_of([*(tool for tool in self._tools.values() if tool.core), *extra])
+
+    def _cut_history(self, room: int) -> None:
+        """Drop whole turns. A deep cut leaves the next few turns a prefix that stays cached."""
+        history = self._turn.history
+        sizes = [_tokens(earlier) for earlier in history]
+        if sum(sizes) <= room and len(sizes) < MAX_TURNS:
+            return
+        while sizes and (sum(sizes) > room * 0.6 or len(sizes) > MAX_TURNS // 2):
+            del sizes[0], history[0]
+
+
+def _squeezed(messages: list[Message], room: int) -> list[Message]:
+    """Shorten this turn's results, oldest first, if the turn alone is too much."""
+    messages = list(messages)
+    for index, message in enumerate(messages):
+        if (excess := _tokens(messages) - room) <= 0:
+            return messages
+        if isinstance(message, ToolMessage):
+            text = encode(message.data).encode()
+            if (keep := max(_SMALLEST_RESULT, len(text) - 4 * excess - 200)) < len(text):
+                cut = {"start_of_result": text[:keep].decode(errors="ignore"), "note": "Cut."}
+                messages[index] = replace(message, data=cut)
+    if _tokens(messages) > room * 1.3 + 500:  # Our estimate is high, so let the server judge less.
+        raise ModelError(Fault.OVERFLOW, "the prompt and this turn exceed the context window")
+    return messages
+
+
+def _specs_of(tools: Sequence[Tool]) -> list[ToolSpec]:
+    specs = []
+    for tool in tools:
+        try:
+            specs.append(tool.spec)
+        except Exception:  # One bad schema must not fail every request.
+            _LOGGER.exception("The schema of %s cannot be shown to a model", tool.name)
+    return specs
+
+
+def _called_for(rare: Sequence[Tool], text: str) -> tuple[str, ...]:
+    """Choose the rare tools that the sentence points to. They are never cached, so few."""
+    names: list[str] = []
+    spent = 0
+    for spec in _specs_of(rank(rare, text, by_description=False)[:4]):
+        spent += _size(spec)
+        if names and spent > _BYTES_FOR_NEW_TOOLS:
+            break
+        names.append(spec.name)
+    return tuple(names)
+
+
+def _name_tools(rare: Sequence[Tool]) -> str:
+    """Tell what kinds of tool there are to search for."""
+    kinds = dict.fromkeys(tool.name.rpartition("__")[0] or tool.name for tool in rare)
+    text = ", ".join(kinds)
+    if len(text.encode()) > _BYTES_FOR_TOOL_NAMES:
+        text = text.encode()[:_BYTES_FOR_TOOL_NAMES].decode(errors="ignore") + "…"
+    return f"tools__search finds more tools, for: {text}." if text else ""

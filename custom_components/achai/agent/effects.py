@@ -1,0 +1,63 @@
+"""What a call would do, and what was seen of it."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from .encoding import Json
+
+
+class Level(StrEnum):
+    """What it takes to run a call, from the least to the most."""
+
+    READ = "read"
+    """Changes nothing. It runs beside other reads and leaves no receipt."""
+    ALLOW = "allow"
+    CONFIRM = "confirm"
+    """The same caller says yes, in that chat."""
+    ADMIN = "admin"
+
+    @property
+    def rank(self) -> int:
+        """Return a number to compare levels by."""
+        return list(Level).index(self)
+
+
+class Observed(StrEnum):
+    """What became of an effect."""
+
+    CHANGED = "changed"
+    CHANGING = "changing"
+    ALREADY = "already"
+    """It was as wanted before."""
+    UNCHANGED = "unchanged"
+    """The device took the command, but reported no change in time."""
+    SENT = "sent"
+    """There is no state that could show it."""
+    UNAVAILABLE = "unavailable"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+
+    @property
+    def worked(self) -> bool:
+        """Return whether all is as wanted, as far as can be seen."""
+        return self in (Observed.CHANGED, Observed.CHANGING, Observed.ALREADY, Observed.SENT)
+
+
+@dataclass(frozen=True, slots=True)
+class Effect:
+    """One concrete thing that a call does to one target."""
+
+    target: str
+    """An entity id, or the tool's name where there is no entity."""
+    name: str
+    action: str
+    data: Json = field(default_factory=dict)
+    level: Level = Level.ALLOW
+    verb: str = "run"
+    """How to say it: a key of the phrasebooks' `verbs`, which may use `value`."""
+    value: str = ""
+    observed: Observed | None = None
+
+    def same_as(self, other: Effect) -> bool:
+        """Return whether both do the same to the same target."""
+        return (self.target, self.action, self.data) == (other.target, other.action, other.data)

@@ -1,0 +1,89 @@
+"""How a turn ends, whatever happened in it."""
+
+from .codes import hide_in_message
+from .events import Answer, Status
+from .messages import AssistantMessage, Message, ToolMessage
+from .receipts import ReceiptStatus
+from .turn import BY_MODEL, Turn
+
+
+def reply_of(turn: Turn) -> str:
+    """Return the reply that a model or a reflex has already given, if any."""
+    last = turn.messages[-1]
+    return last.text.strip() if isinstance(last, AssistantMessage) and not last.calls else ""
+
+
+def closing_words(turn: Turn) -> str:
+    """Word a reply from the receipts: what was done, what went wrong, what needs a yes."""
+    phrases = turn.request.phrases
+    # A tool that has words of its own needs none from us.
+    worded = [effect for result in turn.results if result.speech for effect in result.effects]
+    effects = [e for receipt in turn.receipts.values() for e in receipt.effects]
+    sentences = [phrases.report(effect for effect in effects if effect not in worded)]
+    # A model may have gone on from a failed call to a better one, so only its last counts.
+    results = turn.results
+    sentences += (
+        result.speech
+        for result in results
+        if turn.handled_by != BY_MODEL or not result.error or result is results[-1]
+    )
+    if turn.waiting:
+        effects = [effect for receipt in turn.waiting for effect in receipt.effects]
+        sentences.append(phrases.say("confirm", what=phrases.intention(effects)))
+    elif not turn.trouble and not any(sentences):
+        if turn.handled_by == BY_MODEL:
+            turn.trouble = "silent"
+        elif any(result.error for result in turn.results):
+            turn.trouble = "call_failed"
+        else:
+            sentences.append(phrases.say("done"))
+    if turn.trouble:
+        sentences.append(phrases.say(turn.trouble, "trouble"))
+    return phrases.sentences(sentences)
+
+
+def transcript_of(turn: Turn) -> list[Message]:
+    """Return the turn as it is stored: each call with one result, and no codes."""
+    results = {m.call_id: m for m in turn.messages if isinstance(m, ToolMessage)}
+    stopped = {"error": "The turn was stopped before this call had a result."}
+    messages: list[Message] = []
+    for message in turn.messages:
+        if not isinstance(message, ToolMessage):
+            messages.append(hide_in_message(message))
+        if isinstance(message, AssistantMessage):
+            messages += (
+                results.get(call.id) or ToolMessage(call.id, call.tool, stopped, error=True)
+                for call in message.calls
+            )
+    return messages
+
+
+def answer_of(turn: Turn) -> Answer:
+    """Sum the turn up."""
+    if turn.waiting:
+        status = Status.NEEDS_APPROVAL
+    elif any(receipt.status is ReceiptStatus.UNKNOWN for receipt in turn.receipts.values()):
+        status = Status.UNKNOWN
+    elif turn.trouble or _all_failed(turn):
+        status = Status.FAILED
+    else:
+        status = Status.DONE
+    return Answer(
+        speech=reply_of(turn),
+        status=status,
+        handled_by=turn.handled_by,
+        conversation_id=turn.request.conversation_id,
+        request_id=turn.request.id,
+        receipts=tuple(turn.receipts.values()),
+        results=tuple(turn.results),
+        usage=turn.usage,
+        trouble=turn.trouble,
+    )
+
+
+def _all_failed(turn: Turn) -> bool:
+    """Return whether nothing that was tried worked. A model's failed lookups do not count."""
+    if turn.handled_by != BY_MODEL:
+        return bool(turn.results) and all(result.error for result in turn.results)
+    own = [r for r in turn.receipts.values() if r.request_id == turn.request.id]
+    return bool(own) and all(r.status is not ReceiptStatus.SUCCEEDED for r in own)

@@ -1,0 +1,50 @@
+"""The loop: think, act, observe."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from itertools import groupby
+
+from .context import Window
+from .events import Break, Called, Event, Returned
+from .gate import Gate
+from .messages import Call, UserMessage
+from .model import Completion
+from .turn import Turn
+
+_NOT_A_CALL = (
+    "You wrote a tool call as text, so nothing ran. Make it a real tool call, or answer in words."
+)
+
+
+async def run(turn: Turn, window: Window, gate: Gate, max_rounds: int) -> AsyncGenerator[Event]:
+    """Let the model work until it has answered, or a call waits for an approval."""
+    for _ in range(max_rounds):
+        async with aclosing(window.think()) as pieces:
+            async for piece in pieces:
+                if isinstance(piece, Completion):
+                    reply = piece
+                else:
+                    yield piece
+        turn.usage += reply.usage
+        turn.messages.append(reply.message)
+        if reply.message.calls:
+            async for event in act(turn, reply.message.calls, gate):
+                yield event
+            if turn.waiting:
+                return
+        elif reply.wrote_call:
+            turn.messages.append(UserMessage("", notes=_NOT_A_CALL))
+            yield Break()
+        else:
+            return
+    turn.trouble = "too_many_rounds"
+
+
+async def act(turn: Turn, calls: Sequence[Call], gate: Gate) -> AsyncGenerator[Event]:
+    """Pass calls through the gate: neighbouring reads side by side, and effects in order."""
+    yield Called(tuple(calls))
+    reads = {c.id for c in calls if (tool := await turn.toolbox.find(c.tool)) and tool.reads}
+    for _, group in groupby(calls, key=lambda call: call.id in reads or call.id):
+        for message in await asyncio.gather(*(gate.run(turn, call) for call in group)):
+            yield Returned(message)

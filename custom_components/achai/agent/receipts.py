@@ -1,0 +1,62 @@
+"""The record of each call that has, or would have had, an effect."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from .effects import Effect, Level
+from .encoding import Json, plain
+
+
+class ReceiptStatus(StrEnum):
+    """Where a call stands."""
+
+    WAITING = "waiting"
+    STARTED = "started"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    DENIED = "denied"
+    EXPIRED = "expired"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    """One call, written before it runs and again after."""
+
+    id: str
+    time: float
+    agent: str
+    caller: str
+    chat_id: int
+    request_id: str
+    handled_by: str
+    tool: str
+    arguments: Json
+    effects: tuple[Effect, ...]
+    level: Level
+    status: ReceiptStatus
+    approval_id: str | None = None
+    expires: float | None = None
+    error: str | None = None
+
+    @property
+    def targets(self) -> list[str]:
+        """Return what the call acts on."""
+        return list(dict.fromkeys(effect.target for effect in self.effects))
+
+    def as_dict(self) -> Json:
+        """Return the receipt as actions give it."""
+        return {
+            "id": self.id,
+            "request_id": self.request_id,
+            "tool": self.tool,
+            "arguments": self.arguments,
+            "targets": self.targets,
+            "status": self.status.value,
+            "level": self.level.value,
+            "effects": [
+                plain({"target": e.target, "action": e.action, "observed": e.observed})
+                for e in self.effects
+            ],
+            "error": self.error,
+        }

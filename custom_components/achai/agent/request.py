@@ -1,0 +1,82 @@
+"""Who asks, and what."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from homeassistant.auth.models import User
+from homeassistant.core import Context
+from homeassistant.util.ulid import ulid_now
+
+from .messages import Call, Message
+from .phrasebook import Phrasebook, phrasebook_for
+
+MAX_TEXT_CHARACTERS = 32_000
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """A person, a voice satellite, or nobody."""
+
+    user: User | None = None
+    device_id: str | None = None
+    satellite_id: str | None = None
+
+    @property
+    def person(self) -> User | None:
+        """Return the logged-in person. A system-generated user is none."""
+        return self.user if self.user and not self.user.system_generated else None
+
+    @property
+    def attended(self) -> bool:
+        """Return whether somebody is there to answer a question."""
+        return bool(self.person or self.satellite_id or self.device_id)
+
+    @property
+    def key(self) -> str:
+        """Return what chats and request ids are scoped to."""
+        if self.person:
+            return f"user:{self.person.id}"
+        place = self.satellite_id or self.device_id
+        return f"satellite:{place}" if place else "unattended"
+
+    def may(self, policy: str, entity_id: str | None = None) -> bool:
+        """Apply HA's permissions to one entity, or with none named, to all of them."""
+        if self.user is None or self.user.permissions.access_all_entities(policy):
+            return True
+        return entity_id is not None and self.user.permissions.check_entity(entity_id, policy)
+
+
+class ChatKey(NamedTuple):
+    """Names a chat. With the caller in it, guessing an id opens nobody else's."""
+
+    agent: str
+    channel: str
+    conversation_id: str
+    caller: str
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """One thing said to an agent."""
+
+    text: str
+    caller: Caller
+    channel: str
+    conversation_id: str
+    language: str
+    context: Context
+    agent_id: str
+    """The agent's conversation entity."""
+    id: str = field(default_factory=ulid_now)
+    timeout: float | None = None
+    instructions: str = ""
+    """Extra instructions for this turn, such as a pipeline's `extra_system_prompt`."""
+    earlier: tuple[tuple[Message, ...], ...] = ()
+    """Turns of this chat that the channel answered without the agent."""
+    call: Call | None = None
+    """A call to make as it stands, instead of reading `text`."""
+
+    @property
+    def phrases(self) -> Phrasebook:
+        """Return the sentences that code speaks to this caller."""
+        return phrasebook_for(self.text, self.language)

@@ -1,0 +1,146 @@
+"""A tool: one typed function that declares its approval level."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from .effects import Effect, Level
+from .encoding import Json
+from .model import ToolSpec
+from .request import Request
+from .schema import schema_of
+
+DEFAULT_TIMEOUT = 30.0
+
+
+@dataclass(frozen=True, slots=True)
+class ToolContext:
+    """What a tool knows of the call."""
+
+    request: Request
+    chat_id: int
+    key: str
+    """Unique to this call, and the id of its receipt. Pass it on as an idempotency key."""
+    deadline: float
+    """The event loop's time at which the call is cancelled."""
+    tools: Callable[[], Awaitable[list[Tool]]]
+    """Lists the agent's tools."""
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """What came of a call. A model sees only `data`."""
+
+    data: Json
+    error: bool = False
+    effects: tuple[Effect, ...] = ()
+    """The planned effects, with what was observed of each."""
+    targets: tuple[str, ...] = ()
+    """The entities that were read."""
+    speech: str = ""
+    """What to tell the user where no model does."""
+    reveals: tuple[str, ...] = ()
+    """Tools to show the model from now on."""
+
+
+class ToolError(Exception):
+    """A call cannot be carried out. The model reads the message and the details."""
+
+    def __init__(self, message: str, *, speech: str = "", **details: Any) -> None:
+        super().__init__(message)
+        self.result = Result({"error": message} | details, error=True, speech=speech)
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """What a call will do, known before any of it is done."""
+
+    effects: tuple[Effect, ...]
+    run: Callable[[], Awaitable[Result]]
+
+
+@dataclass(frozen=True)
+class Tool:
+    """Something that an agent can call, always through the gate."""
+
+    name: str
+    description: str
+    schema: Callable[[], Json]
+    """Makes the schema of the arguments, which is put off as most tools are never shown."""
+    plan: Callable[[ToolContext, Json], Awaitable[Plan]]
+    """Works out the effects. It must not have any."""
+    reads: bool = False
+    core: bool = False
+    """Always shown. Others are shown when the sentence has one of their `keywords`."""
+    keywords: str = ""
+    listed: bool = True
+    """If not, it is there for reflexes, and no model is told of it."""
+    shown: Json | None = None
+    """The arguments as a model is told of them, if that is less than what is accepted."""
+    timeout: float = DEFAULT_TIMEOUT
+
+    @cached_property
+    def parameters(self) -> Json:
+        """Return the schema that arguments must satisfy."""
+        return self.schema()
+
+    @cached_property
+    def spec(self) -> ToolSpec:
+        """Return the tool as a model sees it."""
+        schema = dict(self.parameters)
+        if schema.get("additionalProperties") is False:  # Costs tokens, and we check it anyway.
+            del schema["additionalProperties"]
+        if self.shown is not None:
+            schema["properties"] = self.shown
+        return ToolSpec(self.name, self.description, schema)
+
+
+type ToolFunction = Callable[..., Awaitable[object]]
+
+
+def tool(
+    name: str,
+    *,
+    level: Level,
+    title: str = "",
+    keywords: str = "",
+    core: bool = False,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> Callable[[ToolFunction], Tool]:
+    """Make a tool of `async def function(context: ToolContext, **typed_arguments)`.
+
+    The docstring is what a model reads, and `title` is what a user hears. The function returns
+    something like JSON, or raises `ToolError`.
+    """
+
+    def decorate(function: ToolFunction) -> Tool:
+        if not inspect.iscoroutinefunction(function):
+            raise TypeError(f"The tool {name} must be an async function")
+        if not (description := " ".join((function.__doc__ or "").split())):
+            raise TypeError(f"The tool {name} needs a docstring")
+        schema = schema_of(function)
+
+        async def plan(context: ToolContext, arguments: Json) -> Plan:
+            async def run() -> Result:
+                value = await function(context, **arguments)
+                if isinstance(value, Result):
+                    return value
+                return Result(dict(value) if isinstance(value, Mapping) else {"result": value})
+
+            return Plan(opaque_effects(name, title, arguments, level), run)
+
+        reads = level is Level.READ
+        return Tool(name, description, lambda: schema, plan, reads, core, keywords, timeout=timeout)
+
+    return decorate
+
+
+def opaque_effects(name: str, title: str, arguments: Json, level: Level) -> tuple[Effect, ...]:
+    """Return the effects of a tool of which only its level is known."""
+    if level is Level.READ:
+        return ()
+    title = title or name.partition("__")[2].replace("_", " ") or name
+    detail = ", ".join(f"{key}: {value}" for key, value in arguments.items())
+    return (Effect(name, title, name, arguments, level, "run_with" if detail else "run", detail),)

@@ -1,0 +1,41 @@
+"""One turn in progress."""
+
+from dataclasses import dataclass, field
+
+from .messages import Message
+from .model import Usage
+from .receipts import Receipt, ReceiptStatus
+from .records import Chat
+from .request import ChatKey, Request
+from .tool import Result
+from .toolbox import Toolbox
+
+BY_REFLEX = "reflex"
+BY_MODEL = "model"
+
+
+@dataclass(slots=True)
+class Turn:
+    """Everything that one request has brought about so far."""
+
+    key: ChatKey
+    request: Request
+    chat: Chat
+    toolbox: Toolbox
+    messages: list[Message]
+    """This turn's messages, the user's first."""
+    history: list[tuple[Message, ...]]
+    """The earlier turns in the model's window."""
+    handled_by: str = BY_REFLEX
+    results: list[Result] = field(default_factory=list)
+    receipts: dict[str, Receipt] = field(default_factory=dict)
+    approved: dict[str, Receipt] = field(default_factory=dict)
+    """The receipts that the user has just said yes to, by the id of the call that runs each."""
+    usage: Usage = field(default_factory=Usage)
+    trouble: str | None = None
+    """Why the turn fell short: a key of the phrasebooks' `trouble`."""
+
+    @property
+    def waiting(self) -> list[Receipt]:
+        """Return the calls that wait for an approval."""
+        return [r for r in self.receipts.values() if r.status is ReceiptStatus.WAITING]

@@ -1,0 +1,1 @@
+"""Where requests come from. A channel only translates."""

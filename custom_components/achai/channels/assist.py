@@ -1,0 +1,136 @@
+"""Assist: mirror a turn into HA's chat log, which streams it to the screen and to speech."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+
+from homeassistant.components import conversation
+from homeassistant.core import valid_entity_id
+from homeassistant.helpers import intent, llm
+
+from ..agent.agent import Agent
+from ..agent.encoding import plain
+from ..agent.events import Answer, Break, Called, Event, Returned, Status
+from ..agent.messages import AssistantMessage, Call, Message, ToolMessage, UserMessage
+from ..agent.model import Text, Thinking
+from ..agent.request import Request
+from .callers import identify
+
+type Delta = conversation.AssistantContentDeltaDict | conversation.ToolResultContentDeltaDict
+
+CHANNEL = "assist"
+
+
+async def converse(
+    agent: Agent, said: conversation.ConversationInput, log: conversation.ChatLog
+) -> conversation.ConversationResult:
+    """Run one turn."""
+    request = Request(
+        text=said.text,
+        caller=await identify(agent.hass, said.context, said.device_id, said.satellite_id),
+        channel=CHANNEL,
+        conversation_id=log.conversation_id,
+        language=agent.hass.config.language if said.language == "*" else said.language,
+        context=said.context,
+        agent_id=said.agent_id,
+        instructions=said.extra_system_prompt or "",
+        earlier=_answered_by_others(log, said.agent_id),
+    )
+    events: asyncio.Queue[Event | None] = asyncio.Queue()
+
+    async def mirror() -> None:
+        async for _ in log.async_add_delta_content_stream(said.agent_id, _deltas(events)):
+            pass
+
+    mirroring = asyncio.create_task(mirror())
+    try:
+        answer = await agent.ask(request, events.put_nowait)
+    finally:
+        events.put_nowait(None)
+        await mirroring
+    asks = answer.status is Status.NEEDS_APPROVAL or log.continue_conversation
+    return conversation.ConversationResult(
+        _response(answer, request.language), log.conversation_id, asks
+    )
+
+
+async def _deltas(events: asyncio.Queue[Event | None]) -> AsyncIterator[Delta]:
+    in_message = False
+    while event := await events.get():
+        if isinstance(event, Break | Returned):
+            in_message = False
+        elif not in_message:
+            in_message = True
+            yield {"role": "assistant"}
+        match event:
+            case Text():
+                yield {"content": event.text}
+            case Thinking():
+                yield {"thinking_content": event.text}
+            case Called():  # External, or the log would run them itself.
+                calls = [llm.ToolInput(c.tool, c.arguments, c.id, True) for c in event.calls]
+                yield {"tool_calls": calls}
+            case Returned(message=message):
+                yield {
+                    "role": "tool_result",
+                    "tool_call_id": message.call_id,
+                    "tool_name": message.tool,
+                    "result": llm.ToolResult(message.data, message.error),
+                }
+
+
+def _response(answer: Answer, language: str) -> intent.IntentResponse:
+    response = intent.IntentResponse(language)
+    codes = intent.IntentResponseErrorCode
+    if answer.status is Status.FAILED:
+        code = (
+            codes.NO_INTENT_MATCH if answer.trouble == "not_understood" else codes.FAILED_TO_HANDLE
+        )
+        response.async_set_error(code, answer.speech)
+        return response
+    response.async_set_speech(answer.speech)
+    targets: dict[bool, list[intent.IntentResponseTarget]] = {True: [], False: []}
+    for effect in (effect for receipt in answer.receipts for effect in receipt.effects):
+        if effect.observed and valid_entity_id(effect.target):
+            target = intent.IntentResponseTarget(
+                name=effect.name, type=intent.IntentResponseTargetType.ENTITY, id=effect.target
+            )
+            targets[effect.observed.worked].append(target)
+    response.async_set_results(targets[True], targets[False])
+    return response
+
+
+def _answered_by_others(
+    log: conversation.ChatLog, agent_id: str
+) -> tuple[tuple[Message, ...], ...]:
+    """Return what the log has gained since our last reply: the pipeline's own answers."""
+    foreign: list[conversation.Content] = []
+    for content in log.content[1:-1]:
+        ours = content.role == "assistant" and content.agent_id == agent_id
+        if ours and isinstance(content, conversation.AssistantContent) and not content.tool_calls:
+            foreign.clear()
+        else:
+            foreign.append(content)
+    turns: list[list[Message]] = []
+    for message in _messages(foreign):
+        if isinstance(message, UserMessage):
+            turns.append([message])
+        elif turns:
+            turns[-1].append(message)
+        else:  # A satellite started the conversation. Servers want the user to speak first.
+            turns.append([UserMessage("", notes="The home speaks first."), message])
+    return tuple(tuple(turn) for turn in turns if isinstance(turn[-1], AssistantMessage))
+
+
+def _messages(contents: list[conversation.Content]) -> Iterator[Message]:
+    results = {c.tool_call_id: c for c in contents if c.role == "tool_result"}
+    for content in contents:
+        if isinstance(content, conversation.UserContent):
+            yield UserMessage(content.content)
+        elif isinstance(content, conversation.AssistantContent):
+            made = [call for call in content.tool_calls or () if call.id in results]
+            calls = tuple(Call(call.tool_name, plain(call.tool_args)) for call in made)
+            if calls or content.content:
+                yield AssistantMessage(content.content or "", calls)
+            for theirs, call in zip(made, calls, strict=True):
+                result = results[theirs.id].result
+                yield ToolMessage(call.id, call.tool, plain(result.data), result.error)

@@ -1,0 +1,34 @@
+"""Answer a request that has an id of its own once, however often it comes."""
+
+import hashlib
+
+from homeassistant.exceptions import ServiceValidationError
+
+from ..agent.agent import Agent
+from ..agent.codes import hide_in_text
+from ..agent.encoding import Json
+from ..agent.events import Answer, Status
+from ..agent.request import Request
+from ..agent.turn import BY_REFLEX
+from ..const import DOMAIN
+from ..store.requests import RequestStore
+
+
+async def ask_once(agent: Agent, requests: RequestStore, request: Request) -> Json:
+    """Run the turn, or replay its response."""
+    key = (agent.id, request.caller.key, request.id)
+    digest = hashlib.sha256(hide_in_text(request.text).encode(errors="replace")).hexdigest()
+    async with agent.running.locks[key]:
+        if (seen := await requests.claim(key, digest, request.conversation_id)) is None:
+            response = (await agent.ask(request)).as_dict()
+            await requests.finish(key, response)
+            return response
+    if seen.digest != digest:
+        raise ServiceValidationError(
+            translation_domain=DOMAIN,
+            translation_key="request_reused",
+            translation_placeholders={"request_id": request.id},
+        )
+    speech = request.phrases.say("interrupted", "trouble")
+    lost = Answer(speech, Status.UNKNOWN, BY_REFLEX, seen.conversation_id, request.id)
+    return (seen.response or lost.as_dict()) | {"replayed": True}

@@ -1,0 +1,71 @@
+"""Each agent as a conversation entity."""
+
+from typing import Literal
+
+from homeassistant.components import conversation
+from homeassistant.config_entries import ConfigSubentry
+from homeassistant.core import HomeAssistant
+from homeassistant.helpers import device_registry as dr
+from homeassistant.helpers import llm
+from homeassistant.helpers.entity_platform import AddConfigEntryEntitiesCallback
+
+from .agent.agent import Agent
+from .agent.running import Locks
+from .channels.assist import converse
+from .const import DOMAIN
+from .runtime import AchaiConfigEntry, apis_of
+
+PARALLEL_UPDATES = 0
+
+
+async def async_setup_entry(
+    hass: HomeAssistant, entry: AchaiConfigEntry, async_add_entities: AddConfigEntryEntitiesCallback
+) -> None:
+    """Add an entity for each agent."""
+    for subentry_id, agent in entry.runtime_data.agents.items():
+        entity = AgentEntity(agent, entry.subentries[subentry_id])
+        async_add_entities([entity], config_subentry_id=subentry_id)
+
+
+class AgentEntity(conversation.ConversationEntity):
+    """What Assist talks to."""
+
+    _attr_has_entity_name = True
+    _attr_name = None
+    _attr_supports_streaming = True
+
+    def __init__(self, agent: Agent, subentry: ConfigSubentry) -> None:
+        self._agent = agent
+        self._logs = Locks()
+        self._attr_unique_id = subentry.subentry_id
+        self._attr_device_info = dr.DeviceInfo(
+            identifiers={(DOMAIN, subentry.subentry_id)},
+            name=subentry.title,
+            manufacturer="Achai",
+            entry_type=dr.DeviceEntryType.SERVICE,
+        )
+        if llm.LLM_API_ASSIST in apis_of(subentry):
+            self._attr_supported_features = conversation.ConversationEntityFeature.CONTROL
+
+    @property
+    def supported_languages(self) -> Literal["*"]:
+        """Return every language."""
+        return "*"
+
+    async def async_prepare(self, language: str | None = None) -> None:
+        """Load HA's sentences while the user is still speaking."""
+        if self._agent.reflexes:
+            language = self.hass.config.language if language in (None, "*") else language
+            await conversation.async_prepare_agent(self.hass, None, str(language))
+
+    async def async_process(
+        self, user_input: conversation.ConversationInput
+    ) -> conversation.ConversationResult:
+        """Wait for the chat's running turn, where HA's log would refuse as busy."""
+        async with self._logs[user_input.conversation_id or object()]:
+            return await super().async_process(user_input)
+
+    async def _async_handle_message(
+        self, user_input: conversation.ConversationInput, chat_log: conversation.ChatLog
+    ) -> conversation.ConversationResult:
+        return await converse(self._agent, user_input, chat_log)

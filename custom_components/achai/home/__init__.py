@@ -1,0 +1,1 @@
+"""The exposed entities: finding them, describing them, and acting on them."""

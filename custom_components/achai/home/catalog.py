@@ -1,0 +1,121 @@
+"""Entities and places, indexed by name, word, area and domain."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..agent.words import words
+
+type Words = tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Entity:
+    """What rarely changes about an exposed entity."""
+
+    id: str
+    domain: str
+    names: tuple[str, ...]
+    """Its name, then its aliases."""
+    area_id: str | None
+    device_class: str | None
+    keys: tuple[Words, ...] = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "keys", _keys(self.names))
+
+    @property
+    def name(self) -> str:
+        """Return what it is called."""
+        return self.names[0]
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """An area or a floor."""
+
+    names: tuple[str, ...]
+    area_ids: frozenset[str]
+    is_floor: bool = False
+    floor: Place | None = None
+    keys: tuple[Words, ...] = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "keys", _keys(self.names))
+
+    @property
+    def name(self) -> str:
+        """Return what it is called."""
+        return self.names[0]
+
+
+def _keys(names: Iterable[str]) -> tuple[Words, ...]:
+    return tuple(dict.fromkeys(filter(None, map(words, names))))
+
+
+class Catalog:
+    """Every lookup maps to a set of entity ids, which callers must not change."""
+
+    def __init__(self, entities: Iterable[Entity] = (), places: Iterable[Place] = ()) -> None:
+        self.entities: dict[str, Entity] = {}
+        self.named: dict[Words, set[str]] = {}
+        self.with_word: dict[str, set[str]] = {}
+        self.in_area: dict[str | None, set[str]] = {}
+        self.in_domain: dict[str, set[str]] = {}
+        self.of_class: dict[tuple[str, str | None], set[str]] = {}
+        self.derived: dict[str, Any] = {}
+        """What others have worked out from the catalog. Any change empties it."""
+        self.set_places(places)
+        for entity in entities:
+            self.put(entity.id, entity)
+
+    def set_places(self, places: Iterable[Place]) -> None:
+        """Replace all areas and floors."""
+        self.places = list(places)
+        self.areas = {id_: p for p in self.places if not p.is_floor for id_ in p.area_ids}
+        self.places_named: dict[Words, list[Place]] = {}
+        self.places_with_word: dict[str, list[Place]] = {}
+        for place in self.places:
+            for key in place.keys:
+                self.places_named.setdefault(key, []).append(place)
+            for word in {word for key in place.keys for word in key}:
+                self.places_with_word.setdefault(word, []).append(place)
+        self.derived.clear()
+
+    def put(self, entity_id: str, entity: Entity | None) -> None:
+        """Add, replace or remove an entity."""
+        if (old := self.entities.get(entity_id)) == entity:
+            return
+        self.derived.clear()
+        if old:
+            del self.entities[entity_id]
+            for lookup, key in self._entries(old):
+                lookup[key].discard(entity_id)
+                if not lookup[key]:
+                    del lookup[key]
+        if entity:
+            self.entities[entity_id] = entity
+            for lookup, key in self._entries(entity):
+                lookup.setdefault(key, set()).add(entity_id)
+
+    def ids_in(self, places: Iterable[Place]) -> set[str]:
+        """Return the entities that are in any of the places."""
+        areas = (area_id for place in places for area_id in place.area_ids)
+        return set().union(*(self.in_area.get(area_id, ()) for area_id in areas))
+
+    def area_of(self, entity: Entity) -> Place | None:
+        """Return the entity's area."""
+        return self.areas.get(entity.area_id or "")
+
+    def get(self, ids: Iterable[str]) -> list[Entity]:
+        """Return entities in a stable order."""
+        return [self.entities[entity_id] for entity_id in sorted(ids)]
+
+    def _entries(self, entity: Entity) -> list[tuple[dict[Any, set[str]], Any]]:
+        return [
+            *((self.named, key) for key in entity.keys),
+            *((self.with_word, word) for word in {word for key in entity.keys for word in key}),
+            (self.in_area, entity.area_id),
+            (self.in_domain, entity.domain),
+            (self.of_class, (entity.domain, entity.device_class)),
+        ]

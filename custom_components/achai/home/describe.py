@@ -1,0 +1,107 @@
+"""An entity in a line, for a model to read."""
+
+from homeassistant.components.sensor import async_rounded_state
+from homeassistant.core import HomeAssistant, State
+from homeassistant.util import dt as dt_util
+
+from ..agent.encoding import encode
+from .catalog import Entity
+from .index import Home
+
+_LONGEST_VALUE = 120
+_MOST_CHOICES = 12
+_STATELESS = frozenset({"button", "input_button", "scene"})
+# Only these are shown: others can hold access tokens, positions and pictures.
+_ATTRIBUTES = (
+    "current_temperature",
+    "temperature",
+    "target_temp_low",
+    "target_temp_high",
+    "humidity",
+    "current_humidity",
+    "hvac_action",
+    "fan_mode",
+    "preset_mode",
+    "mode",
+    "current_position",
+    "percentage",
+    "color_temp_kelvin",
+    "media_title",
+    "media_artist",
+    "source",
+    "wind_speed",
+    "message",
+    "start_time",
+)
+_CHOICES = ("hvac_modes", "options", "available_modes", "operation_list")
+_MORE_CHOICES = ("fan_modes", "preset_modes", "swing_modes", "source_list", "effect_list")
+_LIMITS = ("min", "max", "min_temp", "max_temp", "rgb_color", "fan_speed_list")
+
+
+def label(home: Home, entity: Entity) -> str:
+    """Return the name, kind and place, with the id only where those are not enough."""
+    catalog = home.catalog
+    parts = ["/".join(filter(None, (entity.domain, entity.device_class)))]
+    if area := catalog.area_of(entity):
+        parts.append(f"{area.name}, {area.floor.name}" if area.floor else area.name)
+    if len(entity.names) > 1:
+        parts.append(f"aliases {encode(entity.names[1:4])}")
+    twins = catalog.named[entity.keys[0]] if entity.keys else set()
+    if len(twins & catalog.in_area[entity.area_id] & catalog.in_domain[entity.domain]) != 1:
+        parts.append(f"id {entity.id}")
+    return f"{entity.name} ({'; '.join(parts)})"
+
+
+def describe(home: Home, entity: Entity, *, full: bool = False) -> str:
+    """Return the label and the live state. `full` adds what it can be set to."""
+    state = home.state(entity)
+    choices = _shown(state, _CHOICES + _MORE_CHOICES + _LIMITS if full else _CHOICES)
+    return ", ".join([f"{label(home, entity)}: {status(home.hass, state)}", *choices])
+
+
+def reading(hass: HomeAssistant, state: State) -> str:
+    """Return the state as a dashboard shows it, with its unit."""
+    value = state.state
+    if value in ("unknown", "unavailable"):
+        return value
+    if state.attributes.get("device_class") == "timestamp":
+        if moment := dt_util.parse_datetime(value):
+            return f"{dt_util.as_local(moment):%Y-%m-%d %H:%M}"
+    elif state.domain == "sensor":
+        value = async_rounded_state(hass, state.entity_id, state)
+    unit = state.attributes.get("unit_of_measurement") or ""
+    return _short(f"{value}{' ' if unit[:1].isalpha() else ''}{unit}")
+
+
+def status(hass: HomeAssistant, state: State) -> str:
+    """Return the state and the attributes that people ask about, in the units that tools take."""
+    if state.domain in _STATELESS and state.state != "unavailable":
+        return "ready"
+    parts, attributes = [reading(hass, state)], state.attributes
+    if state.domain == "todo" and state.state.isdigit():
+        parts[0] += " open items"
+    if isinstance(brightness := attributes.get("brightness"), int | float):
+        parts.append(f"brightness {round(brightness / 2.55)}%")
+    if isinstance(volume := attributes.get("volume_level"), int | float):
+        parts.append(f"volume {round(volume * 100)}%")
+    if attributes.get("is_volume_muted"):
+        parts.append("muted")
+    return ", ".join(parts + _shown(state, _ATTRIBUTES))
+
+
+def _shown(state: State, keys: tuple[str, ...]) -> list[str]:
+    parts = []
+    for key in keys:
+        if (value := state.attributes.get(key)) in (None, "", []):
+            continue
+        if isinstance(value, list | tuple):
+            more = "|…" if len(value) > _MOST_CHOICES else ""
+            value = "|".join(map(str, value[:_MOST_CHOICES])) + more
+        is_target = key == "temperature" and state.domain != "weather"
+        parts.append(f"{'target' if is_target else key} {_short(str(value))}")
+    return parts
+
+
+def _short(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "…"

@@ -1,0 +1,203 @@
+"""Keeps the catalog of exposed entities current from HA's events."""
+
+import asyncio
+import sys
+from dataclasses import dataclass
+from itertools import batched
+from typing import Any
+
+from homeassistant.auth.permissions.const import POLICY_READ
+from homeassistant.components.homeassistant.exposed_entities import (
+    async_listen_entity_updates,
+    async_should_expose,
+)
+from homeassistant.const import EVENT_STATE_CHANGED
+from homeassistant.core import (
+    CALLBACK_TYPE,
+    Event,
+    EventStateChangedData,
+    HomeAssistant,
+    State,
+    callback,
+)
+from homeassistant.helpers import area_registry as ar
+from homeassistant.helpers import device_registry as dr
+from homeassistant.helpers import entity_registry as er
+from homeassistant.helpers import floor_registry as fr
+from homeassistant.helpers import intent
+
+from ..agent.request import Caller
+from .catalog import Catalog, Entity, Place
+
+ASSISTANT = "conversation"
+
+_BATCH = 100
+_LONGEST_NAME = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Home:
+    """The home as one caller sees it, now. Do not keep it across an `await`."""
+
+    hass: HomeAssistant
+    catalog: Catalog
+    here: Place | None
+    """The speaker's room."""
+
+    def state(self, entity: Entity) -> State:
+        """Return the live state."""
+        return self.hass.states.get(entity.id) or State(entity.id, "unavailable")
+
+
+class HomeIndex:
+    """Events only mark what is stale. It is read again in the background, or when next needed."""
+
+    def __init__(self, hass: HomeAssistant) -> None:
+        self._hass = hass
+        self._catalog = Catalog()
+        self._stale: set[str] = set()
+        self._unregistered: set[str] = set()
+        self._places_stale = True
+        self._listeners: list[CALLBACK_TYPE] = []
+        self._catch_up: asyncio.Handle | None = None
+
+    def __len__(self) -> int:
+        self._refresh()
+        return len(self._catalog.entities)
+
+    async def start(self) -> None:
+        """Listen, and read the home a batch at a time."""
+        bus = self._hass.bus
+        self._listeners = [
+            bus.async_listen(EVENT_STATE_CHANGED, self._on_entity, _is_renamed_added_or_removed),
+            bus.async_listen(er.EVENT_ENTITY_REGISTRY_UPDATED, self._on_entity),
+            bus.async_listen(dr.EVENT_DEVICE_REGISTRY_UPDATED, self._on_device),
+            bus.async_listen(ar.EVENT_AREA_REGISTRY_UPDATED, self._on_place),
+            bus.async_listen(fr.EVENT_FLOOR_REGISTRY_UPDATED, self._on_place),
+            async_listen_entity_updates(self._hass, ASSISTANT, self._on_exposure),
+        ]
+        for batch in batched(self._hass.states.async_entity_ids(), _BATCH, strict=False):
+            self._stale.update(batch)
+            self._refresh()
+            await asyncio.sleep(0)
+
+    @callback
+    def stop(self) -> None:
+        """Stop listening."""
+        while self._listeners:
+            self._listeners.pop()()
+        if self._catch_up:
+            self._catch_up.cancel()
+
+    def view(self, caller: Caller) -> Home:
+        """Return what the caller may see."""
+        self._refresh()
+        catalog = self._catalog
+        if not caller.may(POLICY_READ):
+            visible = (e for e in catalog.entities.values() if caller.may(POLICY_READ, e.id))
+            catalog = Catalog(visible, catalog.places)
+        return Home(self._hass, catalog, catalog.areas.get(self._area_id(caller) or ""))
+
+    def _area_id(self, caller: Caller) -> str | None:
+        if caller.satellite_id and (
+            entry := er.async_get(self._hass).async_get(caller.satellite_id)
+        ):
+            return er.async_get_effective_area_id(self._hass, entry)
+        if caller.device_id and (device := dr.async_get(self._hass).async_get(caller.device_id)):
+            return dr.async_get_effective_area_id(self._hass, device)
+        return None
+
+    @callback
+    def _on_entity(self, event: Event[Any]) -> None:
+        self._mark(event.data["entity_id"], event.data.get("old_entity_id"))
+
+    @callback
+    def _on_device(self, event: Event[dr.EventDeviceRegistryUpdatedData]) -> None:
+        if event.data["action"] != "update":
+            return
+        if "area_id" in event.data["changes"]:  # Its child devices move with it.
+            self._mark(*self._catalog.in_area.get(event.data["changes"]["area_id"], ()))
+        entries = er.async_entries_for_device(er.async_get(self._hass), event.data["device_id"])
+        self._mark(*(entry.entity_id for entry in entries))
+
+    @callback
+    def _on_place(self, _: Event[Any]) -> None:
+        self._places_stale = True
+        self._mark()
+
+    @callback
+    def _on_exposure(self) -> None:
+        # HA does not say which entity. One in the registry has an event of its own.
+        self._mark(*self._unregistered)
+
+    def _mark(self, *entity_ids: str | None) -> None:
+        self._stale.update(filter(None, entity_ids))
+        if self._catch_up is None:
+            self._catch_up = self._hass.loop.call_soon(self._refresh_some)
+
+    def _refresh_some(self) -> None:
+        self._catch_up = None
+        self._refresh(_BATCH)
+        if self._stale:
+            self._mark()
+
+    def _refresh(self, most: int = sys.maxsize) -> None:
+        if self._places_stale:
+            self._places_stale = False
+            self._catalog.set_places(_places(self._hass))
+        while self._stale and most:
+            entity_id, most = self._stale.pop(), most - 1
+            self._catalog.put(entity_id, self._read(entity_id))
+
+    def _read(self, entity_id: str) -> Entity | None:
+        hass = self._hass
+        self._unregistered.discard(entity_id)
+        if (state := hass.states.get(entity_id)) is None:
+            return None
+        if (entry := er.async_get(hass).async_get(entity_id)) is None:
+            self._unregistered.add(entity_id)
+        if not async_should_expose(hass, ASSISTANT, entity_id):
+            return None
+        names = intent.async_get_entity_aliases(hass, entry, state=state)
+        names = sorted(filter(None, names), key=lambda name: name != state.name) or [state.name]
+        device_class = state.attributes.get("device_class")
+        return Entity(
+            entity_id,
+            sys.intern(state.domain),
+            _tidy(names),
+            er.async_get_effective_area_id(hass, entry) if entry else None,
+            sys.intern(str(device_class)) if device_class else None,
+        )
+
+
+@callback
+def _is_renamed_added_or_removed(data: EventStateChangedData) -> bool:
+    old, new = data["old_state"], data["new_state"]
+    return (
+        old is None
+        or new is None
+        or old.attributes.get("friendly_name") != new.attributes.get("friendly_name")
+        or old.attributes.get("device_class") != new.attributes.get("device_class")
+    )
+
+
+def _tidy(names: list[str]) -> tuple[str, ...]:
+    """Devices name themselves, so a name must not be able to start a line of a prompt."""
+    return tuple(dict.fromkeys(" ".join(name.split())[:_LONGEST_NAME] for name in names))
+
+
+def _places(hass: HomeAssistant) -> list[Place]:
+    areas = ar.async_get(hass)
+    floors: dict[str | None, Place] = {
+        floor.floor_id: Place(
+            _tidy([floor.name, *sorted(floor.aliases)]),
+            frozenset(area.id for area in ar.async_entries_for_floor(areas, floor.floor_id)),
+            is_floor=True,
+        )
+        for floor in fr.async_get(hass).async_list_floors()
+    }
+    rooms = (
+        Place(_tidy([a.name, *sorted(a.aliases)]), frozenset({a.id}), floor=floors.get(a.floor_id))
+        for a in areas.async_list_areas()
+    )
+    return [*floors.values(), *rooms]

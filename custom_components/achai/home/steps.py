@@ -1,0 +1,172 @@
+"""Carry out service calls, and watch what the devices do."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import probatio
+from homeassistant.auth.permissions.const import POLICY_CONTROL
+from homeassistant.core import Event, EventStateChangedData, HomeAssistant, State, callback
+from homeassistant.exceptions import HomeAssistantError
+from homeassistant.helpers import intent
+from homeassistant.helpers.event import async_track_state_change_event
+
+from ..agent.effects import Effect, Observed
+from ..agent.encoding import Json
+from ..agent.request import Request
+from ..agent.tool import Plan, Result, ToolError
+from ..const import DOMAIN
+from .catalog import Entity
+from .describe import status
+from .index import ASSISTANT, Home
+from .risk import level_of
+
+_LOGGER = logging.getLogger(__name__)
+
+CALL_SECONDS = 10.0
+SETTLE_SECONDS = 2.0
+"""How long a device has to report its new state, once it has taken the command."""
+
+_MOST_LISTED = 20
+_MOVING = frozenset({"opening", "closing", "locking", "unlocking", "arming", "disarming"})
+_GROUPS = {Observed.CHANGING: "changed", Observed.ALREADY: "unchanged"}
+_NOTES = {
+    Observed.ALREADY: "it was so already",
+    Observed.UNCHANGED: "it took the command, but has reported no change yet",
+    Observed.UNKNOWN: "no answer in time; do not repeat the call",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One call on one entity."""
+
+    service: str
+    """A service of the entity's domain, "domain.service", or the name of one of HA's intents."""
+    verb: str
+    reached: Callable[[State], bool] | None = None
+    """Tells the wanted state, if the entity has one."""
+    data: Json = field(default_factory=dict)
+    value: str = ""
+
+    @property
+    def is_intent(self) -> bool:
+        """Return whether HA's handler runs it, as it takes several service calls."""
+        return self.service.startswith("Hass")
+
+
+def plan_steps(home: Home, request: Request, steps: Sequence[tuple[Entity, Step]]) -> Plan:
+    """Judge the steps, and return the plan that runs them all at once."""
+    effects = []
+    for entity, step in steps:
+        if not request.caller.may(POLICY_CONTROL, entity.id):
+            speech = request.phrases.say("not_permitted", name=entity.name)
+            raise ToolError(f"This user may not control {entity.name}.", speech=speech)
+        level = level_of(home.hass, home.state(entity), step.service.rpartition(".")[2], step.data)
+        action = step.service if "." in step.service else f"{entity.domain}.{step.service}"
+        name = _spoken_name(home, entity)
+        effects.append(Effect(entity.id, name, action, step.data, level, step.verb, step.value))
+
+    async def run() -> Result:
+        jobs = [_take(home.hass, request, e, s) for e, (_, s) in zip(effects, steps, strict=True)]
+        return _result(await asyncio.gather(*jobs) if len(jobs) > 1 else [await jobs[0]])
+
+    return Plan(tuple(effects), run)
+
+
+def _spoken_name(home: Home, entity: Entity) -> str:
+    """Add the area to a name that several devices share."""
+    catalog = home.catalog
+    twins = catalog.named[entity.keys[0]] & catalog.in_domain[entity.domain] if entity.keys else ()
+    area = catalog.area_of(entity)
+    return f"{area.name} {entity.name}" if area and len(twins) > 1 else entity.name
+
+
+async def _take(
+    hass: HomeAssistant, request: Request, effect: Effect, step: Step
+) -> tuple[Effect, str]:
+    before = hass.states.get(effect.target)
+    if before is None or before.state == "unavailable":
+        return replace(effect, observed=Observed.UNAVAILABLE), "unavailable"
+    try:
+        async with asyncio.timeout(CALL_SECONDS):
+            await _call(hass, request, effect, step)
+    except TimeoutError:
+        now = hass.states.get(effect.target) or before
+        # Some integrations return only when a cover has stopped moving.
+        observed = Observed.CHANGING if now.state in _MOVING else Observed.UNKNOWN
+        return replace(effect, observed=observed), status(hass, now)
+    except Exception as err:  # One bad device must not stop the others.
+        if not isinstance(err, HomeAssistantError | probatio.Invalid):
+            _LOGGER.exception("%s failed on %s", effect.action, effect.target)
+        return replace(effect, observed=Observed.FAILED), str(err)[:200] or type(err).__name__
+    if step.reached:
+        await _settle(hass, effect.target, step.reached)
+    after = hass.states.get(effect.target) or State(effect.target, "unavailable")
+    return replace(effect, observed=_observed(step, before, after)), status(hass, after)
+
+
+async def _call(hass: HomeAssistant, request: Request, effect: Effect, step: Step) -> None:
+    if step.is_intent:
+        slots = {k: {"value": v} for k, v in (step.data | {"name": effect.target}).items()}
+        await intent.async_handle(
+            hass, DOMAIN, step.service, slots, None, request.context, request.language, ASSISTANT
+        )
+        return
+    domain, _, service = effect.action.partition(".")
+    data = step.data | {"entity_id": effect.target}
+    await hass.services.async_call(domain, service, data, blocking=True, context=request.context)
+
+
+async def _settle(hass: HomeAssistant, entity_id: str, reached: Callable[[State], bool]) -> None:
+    def settled(state: State | None) -> bool:
+        return not state or reached(state) or state.state in (*_MOVING, "jammed", "unavailable")
+
+    if settled(hass.states.get(entity_id)):
+        return
+    done = asyncio.Event()
+
+    @callback
+    def check(event: Event[EventStateChangedData]) -> None:
+        if settled(event.data["new_state"]):
+            done.set()
+
+    stop = async_track_state_change_event(hass, entity_id, check)
+    try:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(SETTLE_SECONDS):
+                await done.wait()
+    finally:
+        stop()
+
+
+def _observed(step: Step, before: State, after: State) -> Observed:
+    if after.state == "unavailable":
+        return Observed.UNAVAILABLE
+    if step.reached is None:
+        same = (before.state, before.attributes) == (after.state, after.attributes)
+        return Observed.SENT if same else Observed.CHANGED
+    if step.reached(after):
+        # A device that cannot report may have been otherwise than HA assumed.
+        if after.attributes.get("assumed_state"):
+            return Observed.SENT
+        return Observed.ALREADY if step.reached(before) else Observed.CHANGED
+    if after.state == "jammed":
+        return Observed.FAILED
+    return Observed.CHANGING if after.state in _MOVING else Observed.UNCHANGED
+
+
+def _result(outcomes: Sequence[tuple[Effect, str]]) -> Result:
+    data: dict[str, list[str]] = {}
+    for effect, detail in outcomes:
+        assert effect.observed
+        note = f" ({_NOTES[effect.observed]})" if effect.observed in _NOTES else ""
+        group = _GROUPS.get(effect.observed, effect.observed.value)
+        data.setdefault(group, []).append(f"{effect.name}: {detail}{note}")
+    for lines in data.values():
+        if len(lines) > _MOST_LISTED:
+            lines[_MOST_LISTED:] = [f"and {len(lines) - _MOST_LISTED} more"]
+    error = data.keys() <= {"failed", "unavailable"}
+    return Result(dict(data), error, tuple(effect for effect, _ in outcomes))

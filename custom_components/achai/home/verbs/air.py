@@ -1,0 +1,120 @@
+"""Heating, cooling, fans and humidifiers."""
+
+from homeassistant.components.climate.const import ClimateEntityFeature
+from homeassistant.components.fan.const import FanEntityFeature
+from homeassistant.core import State
+
+from ..steps import Step
+from .verb import Change, Percent, check_range, choice, equals, has, is_in, near, verb
+
+
+@verb("climate__HassClimateSetTemperature", "climate", "name area temperature", single=True)
+def set_temperature(
+    state: State, temperature: float | None = None, temperature_step: float | None = None
+) -> Step | None:
+    """Set a thermostat's target temperature."""
+    attributes = state.attributes
+    # Water heaters give this feature the same number.
+    if state.domain not in ("climate", "water_heater") or not has(
+        state, ClimateEntityFeature.TARGET_TEMPERATURE
+    ):
+        return None
+    if temperature is None:
+        if temperature_step is None or attributes.get("temperature") is None:
+            return None
+        temperature = round(attributes["temperature"] + temperature_step, 1)
+    check_range(temperature, attributes.get("min_temp"), attributes.get("max_temp"))
+    reached = near("temperature", temperature, (attributes.get("target_temp_step") or 0.5) / 2)
+    return Step(
+        "set_temperature", "set", reached, {"temperature": temperature}, f"{temperature:g}°"
+    )
+
+
+@verb(
+    "climate__HassClimateSetMode",
+    "climate",
+    "name area hvac_mode",
+    keywords="mode heat heating cool cooling dry auto 模式 制冷 制热 除湿 送风",
+    single=True,
+)
+def set_mode(state: State, hvac_mode: str) -> Step | None:
+    """Set a thermostat to one of its hvac_modes."""
+    if state.domain != "climate" or not (mode := choice(state, "hvac_modes", hvac_mode)):
+        return None
+    return Step("set_hvac_mode", "set", is_in(mode), {"hvac_mode": mode}, mode)
+
+
+@verb(
+    "climate__HassClimateSetFanMode",
+    "climate",
+    "name area fan_mode",
+    keywords="fan 风速 风量",
+    single=True,
+)
+def set_fan_mode(state: State, fan_mode: str) -> Step | None:
+    """Set the fan mode of a thermostat or air conditioner."""
+    if state.domain != "climate" or not has(state, ClimateEntityFeature.FAN_MODE):
+        return None
+    if mode := choice(state, "fan_modes", fan_mode):
+        return Step("set_fan_mode", "set", equals("fan_mode", mode), {"fan_mode": mode}, mode)
+    # HA's handler knows the modes' names in every language.
+    return Step("HassClimateSetFanMode", "set", None, {"fan_mode": fan_mode}, fan_mode)
+
+
+@verb(
+    "fan__HassFanSetSpeed", "fan", "name area percentage", keywords="fan speed 风扇 风速 电扇 吊扇"
+)
+def fan_speed(
+    state: State, percentage: Percent | None = None, percentage_step: Change | None = None
+) -> Step | None:
+    """Set a fan's speed in percent."""
+    if state.domain != "fan":
+        return None
+    off = Step("turn_off", "turn_off", is_in("off"))
+    if not has(state, FanEntityFeature.SET_SPEED):
+        return {0: off, 100: Step("turn_on", "turn_on", is_in("on")), None: None}.get(percentage)
+    notch = state.attributes.get("percentage_step") or 1
+    if percentage is None:
+        if not percentage_step:
+            return None
+        if state.state == "off" and percentage_step < 0:
+            return off
+        change = max(abs(percentage_step), notch) * (1 if percentage_step > 0 else -1)
+        percentage = int(min(100, max(notch, (state.attributes.get("percentage") or 0) + change)))
+    if percentage == 0:
+        return off
+    reached = near("percentage", percentage, max(1, notch - 1))
+    return Step("set_percentage", "set", reached, {"percentage": percentage}, f"{percentage}%")
+
+
+@verb(
+    "humidifier__HassHumidifierSetpoint",
+    "humidifier",
+    "name humidity",
+    keywords="humidifier dehumidifier humidity 加湿 除湿 湿度",
+    single=True,
+)
+def set_humidity(state: State, humidity: Percent) -> Step | None:
+    """Set a humidifier's target humidity."""
+    if state.domain != "humidifier":
+        return None
+    check_range(
+        humidity, state.attributes.get("min_humidity"), state.attributes.get("max_humidity")
+    )
+    return Step(
+        "set_humidity", "set", near("humidity", humidity, 2), {"humidity": humidity}, f"{humidity}%"
+    )
+
+
+@verb(
+    "humidifier__HassHumidifierMode",
+    "humidifier",
+    "name mode",
+    keywords="humidifier dehumidifier 加湿 除湿",
+    single=True,
+)
+def set_humidifier_mode(state: State, mode: str) -> Step | None:
+    """Set a humidifier's mode."""
+    if state.domain != "humidifier" or not (known := choice(state, "available_modes", mode)):
+        return None
+    return Step("set_mode", "set", equals("mode", known), {"mode": known}, known)

@@ -1,0 +1,139 @@
+"""Things that move: covers, valves, vacuums and mowers."""
+
+from homeassistant.components.cover.const import CoverEntityFeature
+from homeassistant.components.lawn_mower.const import LawnMowerEntityFeature
+from homeassistant.components.vacuum.const import VacuumEntityFeature
+from homeassistant.core import State
+
+from ..steps import Step
+from . import air, light
+from .verb import Change, Percent, has, is_in, near, verb
+
+
+def move(state: State, position: int) -> Step | None:
+    """Open, close or position a cover or a valve. Their features have the same numbers."""
+    domain = state.domain
+    positioned = has(state, CoverEntityFeature.SET_POSITION)
+    there = near("current_position", position, 2)
+    if position == 100 and has(state, CoverEntityFeature.OPEN):
+        return Step(f"open_{domain}", "open", there if positioned else is_in("open"))
+    if position == 0 and has(state, CoverEntityFeature.CLOSE):
+        return Step(f"close_{domain}", "close", is_in("closed"))
+    if not positioned:
+        return None
+    said = {0: "close", 100: "open"}.get(position, "set")
+    return Step(f"set_{domain}_position", said, there, {"position": position}, f"{position}%")
+
+
+@verb("intent__HassSetPosition", "cover valve", "name area position")
+def set_position(
+    state: State, position: Percent | None = None, position_step: Change | None = None
+) -> Step | None:
+    """Set how far a cover or valve is open, in percent."""
+    if position is None:
+        now = state.attributes.get("current_position")
+        if position_step is None or not isinstance(now, int | float):
+            return None
+        position = min(100, max(0, round(now + position_step)))
+    if state.domain == "light":
+        return light.light_set.step(state, brightness=position)
+    if state.domain == "fan":
+        return air.fan_speed.step(state, percentage=position)
+    return move(state, position) if state.domain in ("cover", "valve") else None
+
+
+@verb(
+    "intent__HassStopMoving",
+    "cover valve vacuum lawn_mower",
+    "name area domain",
+    keywords="stop halt 停",
+    active="opening closing cleaning mowing returning",
+)
+def stop(state: State) -> Step | None:
+    """Stop a cover, valve, vacuum or mower."""
+    match state.domain:
+        case "cover" | "valve" if has(state, CoverEntityFeature.STOP):
+            return Step(f"stop_{state.domain}", "stop")
+        case "vacuum" if has(state, VacuumEntityFeature.STOP):
+            return Step("stop", "stop", is_in("idle", "docked", "paused"))
+        case "vacuum" | "lawn_mower":
+            return halt(state) or dock.step(state)
+    return None
+
+
+def halt(state: State) -> Step | None:
+    """Pause a vacuum or a mower."""
+    feature = VacuumEntityFeature if state.domain == "vacuum" else LawnMowerEntityFeature
+    if not has(state, feature.PAUSE):
+        return None
+    return Step("pause", "pause", is_in("paused", "idle", "docked"))
+
+
+@verb(
+    "vacuum__HassVacuumStart",
+    "vacuum",
+    "name",
+    keywords="vacuum vacuuming clean cleaning hoover 扫 清洁 吸尘",
+    single=True,
+)
+def start(state: State) -> Step | None:
+    """Start a vacuum."""
+    if state.domain == "vacuum" and has(state, VacuumEntityFeature.START):
+        return Step("start", "start", is_in("cleaning"))
+    if state.domain == "lawn_mower" and has(state, LawnMowerEntityFeature.START_MOWING):
+        return Step("start_mowing", "start", is_in("mowing"))
+    return None
+
+
+@verb(
+    "vacuum__HassVacuumReturnToBase",
+    "vacuum",
+    "name",
+    keywords="vacuum vacuuming dock base return charge 回充 充电 回去",
+    active="cleaning paused",
+)
+def dock(state: State) -> Step | None:
+    """Send a vacuum back to its base."""
+    if state.domain == "vacuum" and has(state, VacuumEntityFeature.RETURN_HOME):
+        return Step("return_to_base", "dock", is_in("returning", "docked"))
+    if state.domain == "lawn_mower" and has(state, LawnMowerEntityFeature.DOCK):
+        return Step("dock", "dock", is_in("returning", "docked"))
+    return None
+
+
+@verb(
+    "vacuum__HassVacuumCleanArea",
+    "vacuum",
+    "name area",
+    keywords="vacuum clean 扫 清洁",
+    single=True,
+)
+def clean_area(state: State, area: str) -> Step | None:
+    """Have a vacuum clean one area."""
+    if state.domain != "vacuum" or not has(state, VacuumEntityFeature.CLEAN_AREA):
+        return None
+    return Step("HassVacuumCleanArea", "clean", is_in("cleaning"), {"area": area}, area)
+
+
+@verb(
+    "lawn_mower__HassLawnMowerStartMowing",
+    "lawn_mower",
+    "name",
+    keywords="mow mower lawn 割草",
+    single=True,
+)
+def mow(state: State) -> Step | None:
+    """Start a lawn mower."""
+    return start.step(state)
+
+
+@verb(
+    "lawn_mower__HassLawnMowerDock",
+    "lawn_mower",
+    "name",
+    keywords="mow mower dock 割草",
+    single=True,
+)
+def dock_mower(state: State) -> Step | None:
+    """Send a lawn mower back to its dock."""
+    return dock.step(state)

@@ -1,0 +1,97 @@
+"""A verb: one of Assist's device tools, as a typed function from a state to a step."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated
+
+from homeassistant.core import State
+
+from ..steps import Step
+
+type Percent = Annotated[int, {"minimum": 0, "maximum": 100}]
+type Change = Annotated[int, {"minimum": -100, "maximum": 100}]
+type VerbFunction = Callable[..., Step | None]
+
+
+class OutOfRangeError(ValueError):
+    """The device has this setting, but not this value."""
+
+    def __init__(self, low: float, high: float) -> None:
+        super().__init__(f"it can be set from {low:g} to {high:g}")
+        self.low, self.high = low, high
+
+
+@dataclass(frozen=True, slots=True)
+class Verb:
+    """Its function returns no step for an entity that cannot do it."""
+
+    name: str
+    step: VerbFunction
+    domains: frozenset[str]
+    """What it is for. It may also work on other entities, when they are named."""
+    keywords: str
+    """What in a sentence calls for it. With none, it is always shown."""
+    shown: tuple[str, ...]
+    single: bool
+    """With no name or place, it means one device: the only one, the active one or the nearest."""
+    active: frozenset[str]
+    """The states of the device that is most likely meant."""
+
+
+def verb(
+    name: str,
+    domains: str,
+    shown: str,
+    *,
+    keywords: str = "",
+    single: bool = False,
+    active: str = "",
+) -> Callable[[VerbFunction], Verb]:
+    """Make a verb. Lists are words with spaces between."""
+    return lambda function: Verb(
+        name,
+        function,
+        frozenset(domains.split()),
+        keywords,
+        tuple(shown.split()),
+        single or bool(active),
+        frozenset(active.split()),
+    )
+
+
+def has(state: State, feature: int) -> bool:
+    """Return whether the entity supports a feature."""
+    return bool(int(state.attributes.get("supported_features") or 0) & feature)
+
+
+def is_in(*states: str) -> Callable[[State], bool]:
+    """Match any of these states."""
+    return lambda state: state.state in states
+
+
+def near(attribute: str, wanted: float, tolerance: float) -> Callable[[State], bool]:
+    """Match a number, which a device may round to its own steps."""
+
+    def reached(state: State) -> bool:
+        value = state.attributes.get(attribute)
+        return isinstance(value, int | float) and abs(value - wanted) <= tolerance
+
+    return reached
+
+
+def equals(attribute: str, wanted: object) -> Callable[[State], bool]:
+    """Match an attribute exactly."""
+    return lambda state: state.attributes.get(attribute) == wanted
+
+
+def check_range(value: float, low: float | None, high: float | None) -> None:
+    """Refuse a value outside the device's limits."""
+    if low is not None and high is not None and not low <= value <= high:
+        raise OutOfRangeError(low, high)
+
+
+def choice(state: State, attribute: str, wanted: str) -> str | None:
+    """Return the device's own spelling of one of its options."""
+    options = state.attributes.get(attribute) or ()
+    alike = (str(o) for o in options if str(o).casefold() == wanted.casefold().strip())
+    return next(alike, None)

@@ -1,0 +1,1 @@
+"""Sentences to tool calls, with no model."""

@@ -1,0 +1,129 @@
+"""HA's own strict sentences, in all its languages, run through our gate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hassil.recognize import RecognizeResult
+from homeassistant.components import conversation
+from homeassistant.components.conversation.default_agent import DefaultAgent, LanguageIntents
+from homeassistant.core import HomeAssistant, State
+from homeassistant.exceptions import TemplateError
+from homeassistant.helpers import llm
+from homeassistant.helpers.template import Template, TemplateState
+
+from ..agent.encoding import Json, plain
+from ..agent.gate import rehearse
+from ..agent.messages import Call
+from ..agent.reflex import Match
+from ..agent.tool import Result, ToolError
+from ..agent.turn import Turn
+from ..home.target import EVERYWHERE
+from ..home.verbs import VERBS
+
+_LONGEST_SENTENCE = 300
+_DEVICE_TOOLS = {name.partition("__")[2]: name for name in VERBS}
+
+
+class StrictSentences:
+    """A reflex. HA's loose matcher, which guesses, is never asked."""
+
+    def __init__(self, hass: HomeAssistant) -> None:
+        self._hass = hass
+
+    async def __call__(self, turn: Turn) -> Match | None:
+        """Return the first of HA's readings that the gate can resolve."""
+        if not 0 < len(turn.request.text.strip()) <= _LONGEST_SENTENCE:
+            return None
+        recognized = await self._recognize(turn)
+        agent = conversation.async_get_agent(self._hass)
+        assert isinstance(agent, DefaultAgent)
+        if (texts := await agent.async_get_or_load_intents(turn.request.language)) is None:
+            return None
+        excuse = ""
+        for result in recognized:
+            call = _call(result)
+            try:
+                await rehearse(turn, call)
+            except ToolError as err:
+                excuse = excuse or err.result.speech
+            else:
+                return Match((call,), _Reply(self._hass, turn, result, texts))
+        if not _is_ours(turn):
+            excuse = texts.error_responses.get("handle_error" if recognized else "no_intent", "")
+        if not excuse:
+            return None
+        return Match(reply=lambda _: excuse, sure=False, trouble="not_understood")
+
+    async def _recognize(self, turn: Turn) -> list[RecognizeResult]:
+        request = turn.request
+        said = conversation.ConversationInput(
+            text=request.text,
+            context=request.context,
+            conversation_id=request.conversation_id,
+            device_id=request.caller.device_id,
+            satellite_id=request.caller.satellite_id,
+            language=request.language,
+            agent_id=request.agent_id,
+        )
+        results: list[RecognizeResult] = []
+
+        def take(result: RecognizeResult) -> bool:
+            results.append(result)
+            return True  # Declined, so that HA does not run it.
+
+        unused_log = conversation.ChatLog(self._hass, request.conversation_id)
+        await conversation.async_handle_intents(self._hass, said, unused_log, intent_filter=take)
+        return results
+
+
+def _is_ours(turn: Turn) -> bool:
+    """Return whether we have a phrasebook for the request's language."""
+    return turn.request.language.lower().startswith(("en", "zh", "*"))
+
+
+def _call(result: RecognizeResult) -> Call:
+    arguments: Json = {slot.name: plain(slot.value) for slot in result.entities_list}
+    if (name := _DEVICE_TOOLS.get(result.intent.name)) is None:
+        return Call(f"intent__{result.intent.name}", arguments)
+    if (result.intent_metadata or {}).get("slot_combination") == "domain_all":
+        arguments["area"] = EVERYWHERE
+    return Call(name, arguments)
+
+
+@dataclass(frozen=True, slots=True)
+class _Reply:
+    """HA's wording, where that is true or we have none."""
+
+    hass: HomeAssistant
+    turn: Turn
+    recognized: RecognizeResult
+    texts: LanguageIntents
+
+    def __call__(self, results: Sequence[Result]) -> str:
+        (result,) = results
+        if result.speech or (self.recognized.intent.name in _DEVICE_TOOLS and _is_ours(self.turn)):
+            return ""
+        if result.error or not all(e.observed and e.observed.worked for e in result.effects):
+            return "" if _is_ours(self.turn) else self.texts.error_responses.get("handle_error", "")
+        responses = self.texts.intent_responses.get(self.recognized.intent.name, {})
+        template = Template(responses.get(self.recognized.response) or "", self.hass)
+        try:
+            speech = template.async_render(self._variables(result), parse_result=False)
+        except TemplateError:
+            return ""
+        return " ".join(speech.split())
+
+    def _variables(self, result: Result) -> Json:
+        slots = {name: slot.text or slot.value for name, slot in self.recognized.entities.items()}
+        matched = [s for effect in result.effects if (s := self.hass.states.get(effect.target))]
+        unmatched: list[State] = []
+        if isinstance(result.data, llm.IntentResponseDict):
+            response = result.data.original
+            slots |= response.speech_slots
+            matched, unmatched = response.matched_states, response.unmatched_states
+        query = {
+            "matched": [TemplateState(self.hass, state) for state in matched],
+            "unmatched": [TemplateState(self.hass, state) for state in unmatched],
+        }
+        first = next(iter(query["matched"] + query["unmatched"]), None)
+        return {"slots": slots, "state": first, "query": query}

@@ -1,0 +1,133 @@
+"""The one place where the concrete parts are wired together."""
+
+from pathlib import Path
+
+from homeassistant.config_entries import ConfigEntry, ConfigSubentry
+from homeassistant.const import CONF_LLM_HASS_API, CONF_MODEL, CONF_PROMPT
+from homeassistant.core import HomeAssistant
+from homeassistant.helpers import llm
+from homeassistant.helpers.aiohttp_client import async_get_clientsession
+
+from .agent.agent import Agent
+from .agent.context import ContextSource
+from .agent.encoding import Json
+from .agent.gate import Gate
+from .agent.instructions import Instructions
+from .agent.reflex import Reflex
+from .agent.request import Request
+from .agent.running import RunningTurns
+from .agent.toolbox import Offer, ToolSource
+from .api import REGISTERED
+from .const import (
+    CONF_CONTEXT_TOKENS,
+    CONF_MAX_ROUNDS,
+    CONF_REFLEXES,
+    DEFAULT_MAX_ROUNDS,
+    DEFAULT_PROMPT,
+    DOMAIN,
+    SUBENTRY_AGENT,
+    SUBENTRY_MODEL,
+)
+from .home.brief import Brief
+from .home.index import HomeIndex
+from .providers import create_model
+from .reflex.strict import StrictSentences
+from .store.chats import ChatStore
+from .store.database import Database
+from .store.receipts import ReceiptStore
+from .store.requests import RequestStore
+from .tools.calculator import calculate
+from .tools.clock import now
+from .tools.devices import DeviceTools
+from .tools.intents import IntentTools
+from .tools.llm_apis import ApiTools
+from .tools.search import search
+from .watched_model import WatchedModel
+
+type AchaiConfigEntry = ConfigEntry[Runtime]
+
+
+def apis_of(subentry: ConfigSubentry) -> list[str]:
+    """Return the ids of the LLM APIs that an agent has."""
+    chosen = subentry.data.get(CONF_LLM_HASS_API, llm.LLM_API_ASSIST)
+    return [chosen] if isinstance(chosen, str) else list(chosen or ())
+
+
+class Runtime:
+    """Everything that lives while the entry is loaded."""
+
+    def __init__(self, hass: HomeAssistant, entry: AchaiConfigEntry) -> None:
+        self._hass = hass
+        self._database = Database(Path(hass.config.path(DOMAIN, "achai.db")))
+        self._receipts = ReceiptStore(self._database)
+        self._index = HomeIndex(hass)
+        self._devices = DeviceTools(self._index)
+        self.chats = ChatStore(self._database)
+        self.requests = RequestStore(self._database)
+        self.running = RunningTurns()
+        session = async_get_clientsession(hass)
+        self._models = {
+            sub.subentry_id: WatchedModel(hass, entry, sub, create_model(session, sub.data))
+            for sub in entry.get_subentries_of_type(SUBENTRY_MODEL)
+        }
+        agents = entry.get_subentries_of_type(SUBENTRY_AGENT)
+        self._titles = {sub.subentry_id: sub.title for sub in agents}
+        self.agents = {sub.subentry_id: self._agent(sub) for sub in agents}
+
+    async def start(self) -> None:
+        """Open the database and read the home."""
+        await self._database.open()
+        await self._receipts.recover()
+        await self._index.start()
+
+    async def stop(self) -> None:
+        """End the running turns, and let go of everything."""
+        await self.running.stop(lambda _: True)
+        self._index.stop()
+        await self._database.close()
+        for model in self._models.values():
+            model.clear_repair()
+
+    def status(self) -> Json:
+        """Return the response of `achai.status`."""
+        return {
+            "models": [{"name": m.title, "state": m.state} for m in self._models.values()],
+            "agents": [
+                {"name": self._titles[id_], "model": getattr(agent.model, "title", None)}
+                for id_, agent in self.agents.items()
+            ],
+            "entities": len(self._index),
+            "running_turns": len(self.running),
+            "unindexed": 0,  # Nothing is embedded.
+        }
+
+    def _agent(self, subentry: ConfigSubentry) -> Agent:
+        hass, settings, apis = self._hass, subentry.data, apis_of(subentry)
+        context: list[ContextSource] = [
+            Instructions(hass, settings.get(CONF_PROMPT, DEFAULT_PROMPT))
+        ]
+        tools: list[ToolSource] = []
+        reflexes: list[Reflex] = []
+        if llm.LLM_API_ASSIST in apis:
+            context.append(Brief(self._index))
+            tools += [self._devices, IntentTools(hass, self._index)]
+            if settings.get(CONF_REFLEXES, True):
+                reflexes.append(StrictSentences(hass))
+        tools += [self._plain_tools, *(ApiTools(hass, api_id) for api_id in apis)]
+        model_id = settings.get(CONF_MODEL) or next(iter(self._models), "")
+        return Agent(
+            hass=hass,
+            id=subentry.subentry_id,
+            chats=self.chats,
+            gate=Gate(hass, self._receipts),
+            running=self.running,
+            model=self._models.get(model_id),
+            context_tokens=int(settings.get(CONF_CONTEXT_TOKENS) or 0),
+            max_rounds=int(settings.get(CONF_MAX_ROUNDS, DEFAULT_MAX_ROUNDS)),
+            reflexes=reflexes,
+            context=context,
+            tools=tools,
+        )
+
+    async def _plain_tools(self, _: Request) -> Offer:
+        return Offer([calculate, now, search, *self._hass.data.get(REGISTERED, {}).values()])

@@ -1,0 +1,1 @@
+"""All SQL: one SQLite file, on one connection, on one thread."""

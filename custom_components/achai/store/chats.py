@@ -1,0 +1,115 @@
+"""Chats in SQLite."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Sequence
+from itertools import groupby
+
+from ..agent.encoding import encode, plain
+from ..agent.messages import AssistantMessage, Call, Message, ToolMessage, UserMessage
+from ..agent.records import MAX_TURNS, Chat
+from ..agent.request import ChatKey
+from .database import Database
+from .receipts import waiting_in
+
+_ROLES = {UserMessage: "user", AssistantMessage: "assistant", ToolMessage: "tool"}
+_FIND = "SELECT * FROM chats WHERE agent = ? AND channel = ? AND conversation_id = ? AND caller = ?"
+_BRANCH = """
+    WITH RECURSIVE branch AS (
+        SELECT * FROM messages WHERE id = :head
+        UNION ALL
+        SELECT messages.* FROM messages JOIN branch ON messages.id = branch.parent
+        WHERE messages.turn >= :first
+    )
+    SELECT turn, role, text, data FROM branch ORDER BY id
+"""
+
+
+class ChatStore:
+    """Append-only transcripts."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def open(self, key: ChatKey) -> Chat:
+        """Load a chat, making it if need be."""
+
+        def job(sql: sqlite3.Connection) -> Chat:
+            if (chat := sql.execute(_FIND, key).fetchone()) is None:
+                now = time.time()
+                cursor = sql.execute(
+                    "INSERT INTO chats (agent, channel, conversation_id, caller, created, updated)"
+                    " VALUES (?, ?, ?, ?, ?, ?)",
+                    (*key, now, now),
+                )
+                assert cursor.lastrowid
+                return Chat(cursor.lastrowid, (), now)
+            first = max(chat["first_turn"], chat["turns"] - MAX_TURNS)
+            rows = sql.execute(_BRANCH, {"head": chat["head"], "first": first})
+            turns = (tuple(map(_message, turn)) for _, turn in groupby(rows, lambda r: r["turn"]))
+            return Chat(chat["id"], tuple(turns), chat["updated"], waiting_in(sql, chat["id"]))
+
+        return await self._database.run(job)
+
+    async def append(
+        self, chat_id: int, request_id: str, turns: Sequence[Sequence[Message]], keep: int | None
+    ) -> None:
+        """Add whole turns. With `keep`, only that many of the newest stay in the window."""
+
+        def job(sql: sqlite3.Connection) -> None:
+            query = "SELECT head, turns, first_turn FROM chats WHERE id = ?"
+            if (chat := sql.execute(query, (chat_id,)).fetchone()) is None:
+                return  # It was cleared meanwhile.
+            (head, count, first), now = chat, time.time()
+            for turn in turns:
+                for message in turn:
+                    data = plain(message)
+                    role, text = _ROLES[type(message)], data.pop("text", "")
+                    head = sql.execute(
+                        "INSERT INTO messages"
+                        " (chat_id, parent, turn, request_id, time, role, text, data)"
+                        " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                        (chat_id, head, count, request_id, now, role, text, encode(data)),
+                    ).lastrowid
+                count += 1
+            sql.execute(
+                "UPDATE chats SET head = ?, turns = ?, first_turn = ?, updated = ? WHERE id = ?",
+                (head, count, first if keep is None else count - keep, now, chat_id),
+            )
+
+        await self._database.run(job)
+
+    async def delete(self, conversation_id: str, caller: str | None) -> int:
+        """Erase the chats with this id, of one caller or of any, and return how many there were."""
+
+        def job(sql: sqlite3.Connection) -> int:
+            scope = {"id": conversation_id, "caller": caller}
+            chats = sql.execute(
+                "DELETE FROM chats WHERE conversation_id = :id AND caller = ifnull(:caller, caller)"
+                " RETURNING id",
+                scope,
+            ).fetchall()
+            sql.executemany(
+                "UPDATE receipts SET status = 'denied' WHERE chat_id = ? AND status = 'waiting'",
+                map(tuple, chats),
+            )
+            # The request stays known, so that it cannot act twice, but its words go.
+            sql.execute(
+                "UPDATE requests SET response = json_set(response, '$.speech', '')"
+                " WHERE conversation_id = :id AND caller = ifnull(:caller, caller)",
+                scope,
+            )
+            return len(chats)
+
+        return await self._database.run(job)
+
+
+def _message(row: sqlite3.Row) -> Message:
+    data = json.loads(row["data"])
+    if row["role"] == "user":
+        return UserMessage(row["text"], **data | {"tools": tuple(data["tools"])})
+    if row["role"] == "assistant":
+        calls = tuple(Call(**call) for call in data["calls"])
+        return AssistantMessage(row["text"], **data | {"calls": calls})
+    return ToolMessage(**data | {"targets": tuple(data["targets"])})

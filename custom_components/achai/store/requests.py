@@ -1,0 +1,47 @@
+"""The answers to requests that came with an id of their own."""
+
+import json
+import sqlite3
+import time
+from dataclasses import dataclass
+
+from ..agent.encoding import Json, encode
+from .database import Database
+
+type RequestKey = tuple[str, str, str]
+"""The agent, the caller and the request's id."""
+
+
+@dataclass(frozen=True, slots=True)
+class SeenRequest:
+    """A request that has come before. With no response, its turn never ended."""
+
+    digest: str
+    conversation_id: str
+    response: Json | None
+
+
+class RequestStore:
+    """Lets a request be repeated without acting twice."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def claim(self, key: RequestKey, digest: str, conversation_id: str) -> SeenRequest | None:
+        """Record a new request, or return what is known of an old one."""
+
+        def job(sql: sqlite3.Connection) -> SeenRequest | None:
+            query = "SELECT * FROM requests WHERE agent = ? AND caller = ? AND id = ?"
+            if row := sql.execute(query, key).fetchone():
+                response = json.loads(row["response"] or "null")
+                return SeenRequest(row["digest"], row["conversation_id"], response)
+            values = (*key, time.time(), digest, conversation_id)
+            sql.execute("INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, NULL)", values)
+            return None
+
+        return await self._database.run(job, sync=True)
+
+    async def finish(self, key: RequestKey, response: Json) -> None:
+        """Keep the response."""
+        query = "UPDATE requests SET response = ? WHERE agent = ? AND caller = ? AND id = ?"
+        await self._database.run(lambda sql: sql.execute(query, (encode(response), *key)).close())
