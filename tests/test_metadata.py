@@ -105,6 +105,13 @@ def test_every_exception_and_repair_has_a_text():
         and node.arg == "translation_key"
         and isinstance(node.value, ast.Constant)
     }
+    named |= {
+        node.args[1].value
+        for node in NODES
+        if isinstance(node, ast.Call)
+        and getattr(node.func, "id", "") == "_error"
+        and isinstance(node.args[1], ast.Constant)
+    }
     sections = [ENGLISH["exceptions"], ENGLISH["issues"], ENGLISH["selector"]]
     sections += ENGLISH.get("entity", {}).values()
     assert named

@@ -101,6 +101,11 @@ def test_ordinary_text_survives(text):
     assert readings(text) == {(text, "", False)}
 
 
+def test_a_copied_filler_is_no_reply():
+    assert readings(" …\n") == {("", "", False)}
+    assert readings("Well…") == {("Well…", "", False)}
+
+
 def test_ordinary_text_is_not_delayed():
     text_filter = TextFilter(TOOLS)
     for chunk in ["The", " kitchen", " is", " 21", " °C", ".", " 1 < 2", " {a}", "客厅", "灯"]:

@@ -1,11 +1,16 @@
 """Sort what a model writes into thinking, text that may be spoken, and written calls."""
 
+import re
 from collections.abc import Collection, Iterable
 
 from ..agent.encoding import plain
 from ..agent.model import Text, Thinking
+from .history import FILLER
 from .think_tags import ThinkTags
 from .written_calls import WrittenCalls
+
+# A small model copies the filler from its history, and has then said nothing.
+_LEAD_IN = re.compile(rf"^[\s{FILLER}]+")
 
 
 class TextFilter:
@@ -65,7 +70,7 @@ class TextFilter:
         return passed
 
     def _say(self, text: str) -> list[Thinking | Text]:
-        if not (text := text if self._text else text.lstrip()):
+        if not (text := text if self._text else _LEAD_IN.sub("", text)):
             return []
         self._text.append(text)
         return [Text(text)]
