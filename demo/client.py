@@ -32,11 +32,8 @@ class Client:
             raise DemoError(f"Home Assistant refused {kind}: {answer['error']['message']}")
         return answer["result"]
 
-    async def say(self, sentence: str) -> AsyncIterator[str]:
-        """Run the preferred Assist pipeline on `sentence`, and yield the reply as it streams.
-
-        Raises TurnFailedError at the end if the reply is an error.
-        """
+    async def run_assist(self, sentence: str) -> AsyncIterator[Json]:
+        """Run the preferred Assist pipeline on `sentence`, and yield the data of its events."""
         await self.command(
             "assist_pipeline/run",
             start_stage="intent",
@@ -44,9 +41,18 @@ class Client:
             input={"text": sentence},
             conversation_id=self._conversation_id,
         )
-        role, streamed, failure = None, "", None
         while (event := (await self._receive())["event"])["type"] != "run-end":
             data = event["data"] or {}
+            if event["type"] == "error":
+                raise DemoError(f"The Assist pipeline failed: {data['message']}")
+            if output := data.get("intent_output"):
+                self._conversation_id = output["conversation_id"]
+            yield data
+
+    async def say(self, sentence: str) -> AsyncIterator[str]:
+        """Yield the reply as it streams. If it is an error, raise TurnFailedError after it."""
+        role, streamed, failure = None, "", None
+        async for data in self.run_assist(sentence):
             if delta := data.get("chat_log_delta"):
                 if delta.get("role") and streamed[-1:].strip():
                     streamed += "\n"
@@ -56,15 +62,13 @@ class Client:
                     streamed += text
                     yield text
             elif output := data.get("intent_output"):
-                self._conversation_id, response = output["conversation_id"], output["response"]
+                response = output["response"]
                 speech = response["speech"].get("plain", {}).get("speech", "")
                 # An error, or the reply of an agent that does not stream.
                 if "".join(speech.split()) not in "".join(streamed.split()):
                     yield ("\n" if streamed[-1:].strip() else "") + speech
                 if response["response_type"] == "error":
                     failure = f"Assist reports an error ({response['data']['code']})."
-            elif event["type"] == "error":
-                raise DemoError(f"The Assist pipeline failed: {data['message']}")
         if failure:
             raise TurnFailedError(failure)
 
