@@ -3,6 +3,9 @@
 import pytest
 from homeassistant.setup import async_setup_component
 
+from tests.house import House
+from tests.vendor_server import VendorServer
+
 
 @pytest.fixture
 def hass_config_dir(tmp_path):
@@ -15,3 +18,34 @@ async def core(hass, enable_custom_integrations, socket_enabled):
     assert await async_setup_component(hass, "homeassistant", {})
     assert await async_setup_component(hass, "conversation", {})
     return hass
+
+
+@pytest.fixture
+async def unfurnished(core, hass_admin_user):
+    async with VendorServer() as server:
+        yield House(core, server, hass_admin_user)
+        assert not server.rejections
+
+
+@pytest.fixture
+async def furnished(unfurnished):
+    """Give the furnished home, in which Achai is still to be started."""
+    await unfurnished.furnish()
+    return unfurnished
+
+
+@pytest.fixture
+async def house(furnished):
+    """Give Achai with reflexes and the scripted model."""
+    return await furnished.start()
+
+
+@pytest.fixture
+async def modelled(furnished):
+    """Give Achai with every sentence going to the scripted model."""
+    return await furnished.start(reflexes=False)
+
+
+@pytest.fixture
+async def member(core):
+    return await core.auth.async_create_user("Member", group_ids=["system-users"])

@@ -13,7 +13,7 @@ from referencing import Registry
 
 from .encoding import Json
 
-_MAX_ERROR_CHARACTERS = 300
+_ENDS_OF_ERROR = 150
 _PARSED: dict[str, tuple[type, ...]] = {
     "integer": (int, float),
     "number": (int, float),
@@ -35,7 +35,9 @@ def validate(arguments: Json, schema: Json) -> Json:
     if error := best_match(validator.iter_errors(tidied)):
         where = ".".join(map(str, error.absolute_path))
         message = f"{where}: {error.message}" if where else error.message
-        raise InvalidArgumentsError(message[:_MAX_ERROR_CHARACTERS])
+        if len(message) > 2 * _ENDS_OF_ERROR:  # It quotes the value, and the cause comes last.
+            message = f"{message[:_ENDS_OF_ERROR]}…{message[-_ENDS_OF_ERROR:]}"
+        raise InvalidArgumentsError(message)
     return tidied
 
 

@@ -78,7 +78,7 @@ class Tool:
     listed: bool = True
     """If not, it is there for reflexes, and no model is told of it."""
     shown: Json | None = None
-    """The arguments as a model is told of them, if that is less than what is accepted."""
+    """A slimmer schema to show a model than the one that is accepted."""
     timeout: float = DEFAULT_TIMEOUT
 
     @cached_property
@@ -89,11 +89,9 @@ class Tool:
     @cached_property
     def spec(self) -> ToolSpec:
         """Return the tool as a model sees it."""
-        schema = dict(self.parameters)
+        schema = dict(self.shown or self.parameters)
         if schema.get("additionalProperties") is False:  # Costs tokens, and we check it anyway.
             del schema["additionalProperties"]
-        if self.shown is not None:
-            schema["properties"] = self.shown
         return ToolSpec(self.name, self.description, schema)
 
 

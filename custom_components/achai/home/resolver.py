@@ -86,7 +86,7 @@ class Resolver:
             for entity in catalog.get(ids)
             if entity.domain in (target.domains or self.domains) and target.holds(entity)
         ]
-        if not (of_kind := target.of_kind(there) or _only_unclassed(there, target)):
+        if not (of_kind := target.of_kind(there) or _only_valve(there, target)):
             speech = self.phrases.say("none_found")
             near = self._labels([entity for entity in there if self.can(entity)])
             raise ToolError(f"No such device was found. {_NOT_EXPOSED}", speech=speech, near=near)
@@ -182,7 +182,8 @@ def nearest(catalog: Catalog, name: str, can: Callable[[Entity], bool]) -> list[
     return [entity for id_ in best if can(entity := catalog.entities[id_])][:MOST_CANDIDATES]
 
 
-def _only_unclassed(entities: list[Entity], target: Target) -> list[Entity]:
-    """Take "the water valve" for the only valve, if that declares no class of its own."""
-    lone = len(entities) == 1 and entities[0].device_class is None
-    return entities if lone and target.domains else []
+def _only_valve(entities: list[Entity], target: Target) -> list[Entity]:
+    """Take "the water" for the only valve, if that declares no class of its own."""
+    valves = [entity for entity in entities if entity.domain == "valve"]
+    lone = len(valves) == 1 and valves[0].device_class is None
+    return valves if lone and target.classes == {"water"} else []

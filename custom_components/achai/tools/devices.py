@@ -5,7 +5,7 @@ from functools import cache
 
 from ..agent.encoding import Json
 from ..agent.request import Request
-from ..agent.schema import schema_of
+from ..agent.schema import object_schema, schema_of
 from ..agent.tool import Plan, Tool, ToolContext, ToolError
 from ..agent.toolbox import Offer
 from ..home.catalog import Entity
@@ -47,6 +47,8 @@ def _tool(index: HomeIndex, verb: Verb) -> Tool:
         request = context.request
         home = index.view(request.caller)
         values = {key: value for key, value in arguments.items() if key in own["properties"]}
+        if verb.needs and not values:
+            raise ToolError(f"Invalid arguments: {verb.needs} is required.")
         slots = {key: value for key, value in arguments.items() if key not in values}
 
         @cache
@@ -76,7 +78,10 @@ def _tool(index: HomeIndex, verb: Verb) -> Tool:
 
     schema = own | {"properties": SLOTS | own["properties"]}
     # One name is what models do best. A list is accepted too.
-    shown = {key: own["properties"].get(key, {"type": "string"}) for key in verb.shown}
+    shown = object_schema(
+        {key: own["properties"].get(key, {"type": "string"}) for key in verb.shown},
+        own.get("required", [verb.needs] if verb.needs else []),
+    )
     return Tool(
         verb.name,
         verb.step.__doc__ or "",

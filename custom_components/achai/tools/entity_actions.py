@@ -14,7 +14,7 @@ from ..home.resolver import Resolver
 from ..home.steps import Step, plan_steps
 from ..home.target import SLOTS, read_target
 
-_TARGET_KEYS = frozenset({"entity_id", "device_id", "area_id", "floor_id", "label_id", "metadata"})
+_TARGET_KEYS = frozenset({*map(str, cv.ENTITY_SERVICE_FIELDS), "metadata"})
 # These write files, or send the camera's picture elsewhere.
 _NEVER = frozenset({"camera.snapshot", "camera.record", "camera.play_stream", "image.snapshot"})
 _VERBS = {"lock": "lock", "unlock": "unlock", "alarm_disarm": "disarm", "press": "press"}
@@ -46,8 +46,9 @@ def action_tool(index: HomeIndex) -> Tool:
         ]
         return plan_steps(home, request, steps)
 
+    shown = object_schema(_SHOWN, _SCHEMA["required"])
     description = "Run any other Home Assistant action of a device's own domain on it."
-    return Tool("home__action", description, lambda: _SCHEMA, plan, core=True, shown=_SHOWN)
+    return Tool("home__action", description, lambda: _SCHEMA, plan, core=True, shown=shown)
 
 
 def _actions(hass: HomeAssistant, domain: str) -> dict[str, Service]:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from ..agent.effects import Level
 from ..agent.encoding import Json
+from ..agent.schema import object_schema
 from ..agent.tool import Result, Tool, ToolContext, ToolError, tool
 from ..home.catalog import Entity
 from ..home.describe import describe, label
@@ -41,7 +42,7 @@ def live_context_tool(index: HomeIndex) -> Tool:
         return _page(home, found, offset)
 
     shown = {key: {"type": "string"} for key in ("name", "area", "domain", "state")}
-    return replace(get_live_context, shown=shown)
+    return replace(get_live_context, shown=object_schema(shown, []))
 
 
 def find(home: Home, target: Target) -> list[Entity]:

@@ -8,7 +8,13 @@ from ..steps import Step
 from .verb import Change, Percent, check_range, choice, equals, has, is_in, near, verb
 
 
-@verb("climate__HassClimateSetTemperature", "climate", "name area temperature", single=True)
+@verb(
+    "climate__HassClimateSetTemperature",
+    "climate",
+    "name area temperature",
+    single=True,
+    needs="temperature",
+)
 def set_temperature(
     state: State, temperature: float | None = None, temperature_step: float | None = None
 ) -> Step | None:
@@ -62,7 +68,11 @@ def set_fan_mode(state: State, fan_mode: str) -> Step | None:
 
 
 @verb(
-    "fan__HassFanSetSpeed", "fan", "name area percentage", keywords="fan speed 风扇 风速 电扇 吊扇"
+    "fan__HassFanSetSpeed",
+    "fan",
+    "name area percentage",
+    needs="percentage",
+    keywords="fan speed 风扇 风速 电扇 吊扇",
 )
 def fan_speed(
     state: State, percentage: Percent | None = None, percentage_step: Change | None = None

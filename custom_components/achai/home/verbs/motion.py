@@ -25,7 +25,7 @@ def move(state: State, position: int) -> Step | None:
     return Step(f"set_{domain}_position", said, there, {"position": position}, f"{position}%")
 
 
-@verb("intent__HassSetPosition", "cover valve", "name area position")
+@verb("intent__HassSetPosition", "cover valve", "name area position", needs="position")
 def set_position(
     state: State, position: Percent | None = None, position_step: Change | None = None
 ) -> Step | None:

@@ -36,6 +36,8 @@ class Verb:
     """With no name or place, it means one device: the only one, the active one or the nearest."""
     active: frozenset[str]
     """The states of the device that is most likely meant."""
+    needs: str = ""
+    """An argument that is required, unless a relative change is given instead."""
 
 
 def verb(
@@ -46,6 +48,7 @@ def verb(
     keywords: str = "",
     single: bool = False,
     active: str = "",
+    needs: str = "",
 ) -> Callable[[VerbFunction], Verb]:
     """Make a verb. Lists are words with spaces between."""
     return lambda function: Verb(
@@ -56,6 +59,7 @@ def verb(
         tuple(shown.split()),
         single or bool(active),
         frozenset(active.split()),
+        needs,
     )
 
 

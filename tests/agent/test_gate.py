@@ -1,0 +1,160 @@
+"""Nothing risky unasked, nothing twice, everything on record."""
+
+import json
+from datetime import timedelta
+
+import pytest
+from homeassistant.helpers import entity_registry as er
+from pytest_homeassistant_custom_component.common import async_capture_events
+
+from custom_components.achai.api import Level, async_register_tool, tool
+
+UNLOCK = [("intent__HassTurnOff", {"name": "Front Door"})]
+
+
+@pytest.mark.parametrize("yes", ["yes", "Yes, please.", "OK", "go ahead", "是的", "好的。", "確認"])
+async def test_unlocking_runs_on_a_plain_yes(house, yes):
+    asked = async_capture_events(house.hass, "achai_approval_requested")
+    result = await house.converse("unlock the front door")
+    assert result.response.speech["plain"]["speech"] == "Do you want me to unlock Front Door?"
+    assert result.continue_conversation
+    assert (house.state("lock.front"), house.statuses()) == ("locked", ["waiting"])
+    assert [(e.data["level"], e.data["summary"]) for e in asked] == [
+        ("confirm", "unlock Front Door")
+    ]
+    assert "Front Door" in await house.say(yes)
+    assert (house.state("lock.front"), house.statuses()) == ("unlocked", ["succeeded"])
+    assert not house.server.requests
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["no", "不要", "yes?", "yes but later", "yesterday", "不是的", "好吗", "not ok", "please"],
+)
+async def test_any_other_reply_drops_the_question(house, reply):
+    await house.say("unlock the front door")
+    await house.say(reply)
+    await house.say("yes")
+    assert (house.state("lock.front"), house.statuses()) == ("locked", ["denied"])
+
+
+async def test_only_the_same_caller_in_the_same_chat_confirms(house, member):
+    asked = await house.act("ask", text="unlock the front door", conversation_id="a")
+    assert (asked["status"], len(asked["approval_id"])) == ("needs_approval", 32)
+    await house.act("ask", text="yes", conversation_id="b")
+    await house.act("ask", member, text="yes", conversation_id="a")
+    await house.act("ask", False, text="yes", conversation_id="a")
+    await house.say("yes", chat="a")
+    assert house.state("lock.front") == "locked"
+    await house.restart()
+    await house.act("ask", text="yes", conversation_id="a")
+    assert house.state("lock.front") == "unlocked"
+
+
+async def test_a_yes_runs_the_call_once(house):
+    await house.speak("unlock the front door")
+    await house.speak("yes")
+    house.entities["lock.front"].set(is_locked=True)
+    await house.speak("yes")
+    assert house.state("lock.front") == "locked"
+
+
+async def test_a_question_expires(house, freezer):
+    await house.say("unlock the front door")
+    freezer.tick(timedelta(seconds=121))
+    assert "expired" in await house.say("yes")
+    assert (house.state("lock.front"), house.statuses()) == ("locked", ["expired"])
+
+
+async def test_a_yes_does_not_carry_over_to_another_device(modelled):
+    modelled.server.script = [UNLOCK]
+    await modelled.say("Let me in")
+    er.async_get(modelled.hass).async_update_entity("lock.front", name="Old Door")
+    await modelled.add("lock.safe", "Front Door", state="locked")
+    await modelled.say("yes")
+    assert {modelled.state("lock.front"), modelled.state("lock.safe")} == {"locked"}
+    assert modelled.statuses() == ["failed"]
+
+
+async def test_an_automation_cannot_confirm(house):
+    response = await house.act("ask", False, text="unlock the front door", conversation_id="a")
+    assert response["status"] == "failed"
+    assert response["speech"] == "I can't unlock Front Door without an administrator's approval."
+    await house.act("ask", False, text="yes", conversation_id="a")
+    assert (house.state("lock.front"), house.statuses()) == ("locked", ["denied"])
+
+
+async def test_what_needs_an_admin_is_refused(modelled):
+    ran = []
+
+    @tool("test__wipe", level=Level.ADMIN)
+    async def wipe(context):
+        """Wipe."""
+        ran.append(True)
+
+    async_register_tool(modelled.hass, wipe)
+    assert (await modelled.call("test__wipe"))["error"]
+    assert (ran, modelled.statuses()) == ([], ["denied"])
+
+
+async def test_effects_behind_a_question_wait_with_it_and_the_model_then_goes_on(modelled):
+    on = [("intent__HassTurnOn", {"name": name}) for name in ("Coffee Maker", "Floor Lamp")]
+    modelled.server.script = [[on[0], *UNLOCK, on[1]], UNLOCK, "All done."]
+    assert await modelled.say("I'm home") == (
+        "Turned on Coffee Maker. Do you want me to unlock Front Door, and turn on Floor Lamp?"
+    )
+    assert modelled.state("light.floor_lamp") == "off"
+    assert await modelled.say("yes") == "All done."
+    assert "not repeated" in modelled.results()[-1]["error"]
+    assert modelled.state("light.floor_lamp") == "on"
+    assert modelled.statuses() == ["succeeded"] * 3
+
+
+async def test_a_receipt_is_committed_before_its_effect(modelled):
+    seen, finished = [], async_capture_events(modelled.hass, "achai_action")
+
+    @tool("test__note", level=Level.ALLOW)
+    async def note(context, text: str):
+        """Look at the ledger."""
+        seen.extend(modelled.sql("SELECT id = ?, status FROM receipts", context.key))
+
+    async_register_tool(modelled.hass, note)
+    (receipt,) = (await modelled.call("test__note", text="private"))["receipts"]
+    assert seen == [(True, "started")]
+    assert (receipt["status"], receipt["arguments"]) == ("succeeded", {"text": "private"})
+    assert finished[0].data["id"] == receipt["id"]
+    assert "private" not in json.dumps(finished[0].data)
+
+
+async def test_nothing_runs_if_its_receipt_cannot_be_written(house):
+    house.sql("CREATE TRIGGER full BEFORE INSERT ON receipts BEGIN SELECT RAISE(FAIL, 'full'); END")
+    assert "database" in await house.say("turn on the floor lamp")
+    assert house.state("light.floor_lamp") == "off"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Unlock the side door with 4821",
+        "the alarm code is four eight two one, switch it off",
+        "门锁密码是４８２１，开一下",
+        "用四八二一撤防",
+    ],
+)
+async def test_codes_reach_no_model_transcript_or_receipt(modelled, text):
+    call = {"name": "Front Door", "action": "unlock", "data": {"code": "7395"}}
+    await modelled.say(text)
+    assert "[code]" in modelled.server.requests[0]["messages"][-1]["content"]
+    modelled.server.script = [[("home__action", call)], "No."]
+    await modelled.say("Try")
+    stored = str(modelled.sql("SELECT text, data FROM messages"))
+    assert not any(code in stored for code in ("4821", "7395", "４８２１", "eight", "四八"))
+    assert not modelled.statuses()
+
+
+@pytest.mark.parametrize(
+    "text", ["My zip code is 94110", "Set an alarm for 0630", "wifi密码是12345678"]
+)
+async def test_other_numbers_are_left_alone(modelled, text):
+    await modelled.say(text)
+    assert modelled.server.requests[0]["messages"][-1]["content"].endswith(text)

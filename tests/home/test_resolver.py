@@ -1,0 +1,90 @@
+"""Which devices a call reaches."""
+
+import pytest
+from homeassistant.helpers import entity_registry as er
+
+KITCHEN = {"light.ceiling", "light.counter"}
+LIGHTS = KITCHEN | {"light.lounge", "light.floor_lamp", "light.bedroom", "light.desk"}
+
+
+async def reach(house, tool, arguments):
+    house.server.script = [[(tool, arguments)]]
+    await house.speak("Do it")
+    rows = house.sql("SELECT value ->> 'target' FROM receipts, json_each(effects)")
+    return {target for (target,) in rows}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "targets"),
+    [
+        ({"name": "desk lamp"}, {"light.desk"}),
+        ({"name": "light.desk"}, {"light.desk"}),
+        ({"name": ["Desk Lamp", "Counter Light"]}, {"light.desk", "light.counter"}),
+        ({"name": '["Desk Lamp"]', "area": "", "floor": None, "device_class": []}, {"light.desk"}),
+        ({"name": "Reading light"}, {"light.desk"}),
+        ({"name": "Desk Lamp, Reading light"}, {"light.desk"}),
+        ({"name": "Ceiling"}, {"light.ceiling"}),
+        ({"name": "Kitchen counter"}, {"light.counter"}),
+        ({"name": "Desk Lamp", "floor": "Study", "device_class": ["light"]}, {"light.desk"}),
+        ({"name": "Front Door", "domain": ["lock"], "device_class": ["door"]}, {"lock.front"}),
+        ({"area": "Kitchen", "domain": "light"}, KITCHEN),
+        ({"name": "Kitchen", "domain": "light"}, KITCHEN),
+        ({"name": "lights", "area": "kitchen"}, KITCHEN),
+        ({"name": "all", "area": "Kitchen", "domain": "light"}, KITCHEN),
+        ({"area": "Upstairs", "domain": ["light"]}, {"light.bedroom", "light.desk"}),
+        ({"area": "here", "domain": "light"}, {"light.lounge", "light.floor_lamp"}),
+        ({"area": "whole house", "domain": "light"}, LIGHTS),
+        ({"area": "Bedroom", "device_class": "curtain"}, {"cover.bedroom"}),
+        ({"domain": "vacuum"}, {"vacuum.robot"}),
+    ],
+)
+async def test_a_slip_is_forgiven_when_one_reading_remains(modelled, arguments, targets):
+    aliases = [er.COMPUTED_NAME, "Reading light"]
+    er.async_get(modelled.hass).async_update_entity("light.desk", aliases=aliases)
+    assert await reach(modelled, "intent__HassTurnOff", arguments) == targets
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "near"),
+    [
+        ({}, "several kinds", None),
+        ({"name": " ", "area": ""}, "several kinds", None),
+        ({"domain": "light"}, "Several devices", "Bedroom Light"),
+        ({"area": "Kitchen"}, "several kinds", "Front Door"),
+        ({"area": "Shed", "domain": "light"}, "No area or floor", None),
+        ({"floor": "Attic", "domain": "light"}, "No area or floor", None),
+        ({"area": "Kitchen", "domain": "lamp_thing"}, "not a domain", None),
+        ({"area": "Kitchen", "floor": "Upstairs", "domain": "light"}, "No such device", None),
+        ({"name": "Fan"}, "Several devices", "Study Fan"),
+        ({"name": "Desk Lamp", "area": "Kitchen"}, "not in that area", "Study"),
+        ({"name": "Bedroom Fan", "domain": "light"}, "not of that domain", "Bedroom Fan"),
+        ({"name": "Dusk Lamp"}, "may not be exposed", "Desk Lamp"),
+        ({"name": ["Desk Lamp", "Nothing"]}, "may not be exposed", None),
+        ({"name": "Study Temperature"}, "cannot do this", None),
+        ({"name": "Secret Lamp"}, "may not be exposed", None),
+        ({"name": "light.secret"}, "may not be exposed", None),
+    ],
+)
+async def test_it_never_widens_or_guesses(modelled, arguments, error, near):
+    await modelled.add("light.secret", "Secret Lamp", "lounge", "on", exposed=False)
+    assert not await reach(modelled, "intent__HassTurnOff", arguments)
+    (result,) = modelled.results()
+    assert error in result.pop("error")
+    assert (near or "") in str(result)
+    assert "Secret" not in str(result)
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "target"),
+    [
+        ("climate__HassClimateSetTemperature", {"temperature": "21"}, "climate.lounge"),
+        ("media_player__HassMediaPause", {}, "media_player.speaker"),
+        ("intent__HassStopMoving", {"name": "Robby"}, "vacuum.robot"),
+        ("intent__HassSetPosition", {"name": "Garage Door", "position": 100}, "cover.garage"),
+    ],
+)
+async def test_a_verb_finds_its_one_plain_meaning(modelled, tool, arguments, target):
+    await modelled.add(
+        "media_player.idle", "Radio", "lounge", "idle", {"supported_features": ["pause"]}
+    )
+    assert await reach(modelled, tool, arguments) == {target}

@@ -1,0 +1,85 @@
+"""An effect is judged on its targets, whatever the verb."""
+
+import pytest
+from homeassistant.setup import async_setup_component
+
+from tests.house import VALVE
+
+
+@pytest.fixture
+async def risky(furnished):
+    hass = furnished.hass
+    await furnished.add("cover.side", "Side Gate", state="closed", attributes=VALVE)
+    await furnished.add("switch.relay", "车库门开关", state="off")
+    unlock = [{"action": "lock.unlock", "target": {"entity_id": "lock.front"}}]
+    doors = {"platform": "group", "name": "Shutters", "entities": ["cover.garage", "cover.lounge"]}
+    config = {
+        "scene": [
+            {"name": "Welcome", "entities": {"lock.front": "unlocked"}},
+            {"name": "Cosy", "entities": {"light.floor_lamp": "on"}},
+        ],
+        "script": {"arrive": {"alias": "Arrive", "sequence": unlock}},
+        "automation": {"alias": "Let in", "triggers": [], "actions": unlock},
+        "group": {"mixed": {"name": "Mixed", "entities": ["light.desk", "script.arrive"]}},
+        "intent_script": {"LetIn": {"action": unlock}},
+    }
+    for domain in config:
+        assert await async_setup_component(hass, domain, config)
+    await hass.data["entity_components"]["cover"].async_setup_platform("group", doors)
+    await hass.async_block_till_done()
+    for entity_id in hass.states.async_entity_ids((*config, "cover")):
+        furnished.expose(entity_id)
+    return await furnished.start()
+
+
+async def test_every_way_in_asks_first(risky):
+    before = risky.snapshot()
+    for tool, arguments in [
+        ("intent__HassTurnOff", {"name": "Front Door"}),
+        ("intent__HassTurnOff", {"area": "Kitchen", "domain": ["light", "lock"]}),
+        ("intent__HassToggle", {"name": "Front Door"}),
+        ("intent__HassToggle", {"name": "Garage Door"}),
+        ("intent__HassSetPosition", {"name": "Garage Door", "position": 100}),
+        ("intent__HassTurnOn", {"area": "Downstairs", "domain": "cover"}),
+        *(
+            ("intent__HassTurnOn", {"name": name})
+            for name in (
+                "Supply",
+                "Side Gate",
+                "车库门开关",
+                "Shutters",
+                "Welcome",
+                "Arrive",
+                "Mixed",
+            )
+        ),
+        ("home__action", {"name": "Front Door", "action": "lock.unlock"}),
+        ("home__action", {"name": "Garage Door", "action": "toggle"}),
+        ("home__action", {"name": "Let in", "action": "trigger"}),
+        ("script__arrive", {}),
+        ("intent_script__LetIn", {}),
+        ("intent__LetIn", {}),
+    ]:
+        response = await risky.call(tool, **arguments)
+        assert response["status"] == "needs_approval", (tool, arguments, response)
+    await risky.hass.async_block_till_done()
+    assert not risky.changed_since(before)
+
+
+async def test_securing_the_home_and_harmless_scenes_do_not_ask(risky):
+    for tool, name in [
+        ("intent__HassTurnOn", "Front Door"),
+        ("intent__HassTurnOff", "Garage Door"),
+        ("intent__HassTurnOff", "Supply"),
+        ("intent__HassTurnOn", "Bedroom Curtains"),
+        ("intent__HassTurnOn", "Cosy"),
+    ]:
+        assert (await risky.call(tool, name=name))["status"] == "done", name
+    assert risky.state("light.floor_lamp") == "on"
+
+
+async def test_a_script_runs_after_a_yes(risky):
+    asked = await risky.call("script__arrive")
+    assert asked["speech"] == "Do you want me to run Arrive?"
+    await risky.act("ask", text="yes", conversation_id=asked["conversation_id"])
+    assert risky.state("lock.front") == "unlocked"

@@ -1,0 +1,68 @@
+"""Results say what was observed."""
+
+import asyncio
+
+import pytest
+from homeassistant.exceptions import HomeAssistantError
+
+from custom_components.achai.home import steps
+
+
+@pytest.fixture(autouse=True)
+def impatient(monkeypatch):
+    monkeypatch.setattr(steps, "SETTLE_SECONDS", 0.3)
+    monkeypatch.setattr(steps, "CALL_SECONDS", 0.3)
+
+
+async def test_each_device_is_reported_and_a_bad_one_stops_no_other(house):
+    async def fail(**_):
+        raise HomeAssistantError("Bridge offline")
+
+    async def ignore(**_):
+        pass
+
+    house.entities["light.lounge"].async_turn_off = fail
+    house.entities["light.desk"].async_turn_off = ignore
+    house.entities["light.counter"].set(available=False)
+    response = await house.call("intent__HassTurnOff", area="whole house", domain="light")
+    result = response["result"]
+    assert result["changed"] == ["Bedroom Light: off", "Kitchen Ceiling Light: off"]
+    assert result["failed"] == ["Lounge Light: Bridge offline"]
+    assert result["unavailable"] == ["Counter Light: unavailable"]
+    assert "no change yet" in result["unchanged"][0]
+    assert "already" in result["unchanged"][1]
+    assert response["speech"] == (
+        "Turned off Bedroom Light and Kitchen Ceiling Light. Counter Light is unavailable. "
+        "I tried to turn off Desk Lamp, but haven't seen a change yet. "
+        "Floor Lamp is already off. I couldn't turn off Lounge Light."
+    )
+
+
+async def test_a_device_that_reports_late_is_waited_for(house):
+    lamp = house.entities["light.desk"]
+
+    async def later(**_):
+        house.hass.loop.call_later(0.02, lambda: lamp.set(is_on=False))
+
+    lamp.async_turn_off = later
+    assert await house.say("turn off the desk lamp") == "Turned off Desk Lamp."
+
+
+async def test_a_cover_on_its_way_is_not_said_to_have_arrived(house):
+    curtains = house.entities["cover.lounge"]
+
+    async def start(**_):
+        curtains.set(is_closing=True)
+
+    curtains.async_close_cover = start
+    assert await house.say("close the lounge curtains") == "Closing Lounge Curtains."
+
+
+async def test_a_call_that_never_returns_is_unknown(house):
+    async def hang(**_):
+        await asyncio.Event().wait()
+
+    house.entities["light.desk"].async_turn_off = hang
+    response = await house.act("ask", text="turn off the desk lamp")
+    assert (response["status"], house.statuses()) == ("unknown", ["unknown"])
+    assert "can't tell whether it worked" in response["speech"]

@@ -1,0 +1,68 @@
+"""HA's other tools pass through the same gate."""
+
+from datetime import time
+
+import probatio
+import pytest
+from homeassistant.components.intent import async_register_timer_handler
+from homeassistant.helpers import intent, llm
+
+
+class Echo(llm.Tool):
+    name, description, integration = "extra__echo", "Repeat a word.", "test"
+    parameters = probatio.Schema({probatio.Required("word"): str})
+
+    async def async_call(self, hass, tool_input, llm_context):
+        return llm.ToolResult({"word": tool_input.tool_args["word"], "at": time(0, 25)})
+
+
+class Extra(llm.API):
+    async def async_get_api_instance(self, llm_context):
+        if self.id == "broken":
+            raise RuntimeError("Down")
+        off = next(h for h in intent.async_get(self.hass) if h.intent_type == "HassTurnOff")
+        tools = [Echo(), llm.IntentTool("extra__off", off, integration="test")]
+        return llm.APIInstance(self, "Echo politely.", llm_context, tools)
+
+
+@pytest.fixture
+async def extended(furnished):
+    for api_id in ("broken", "extra"):
+        llm.async_register_api(furnished.hass, Extra(hass=furnished.hass, id=api_id, name=api_id))
+    return await furnished.start(llm_hass_api=["homeassistant", "broken", "assist", "extra"])
+
+
+async def test_a_chosen_api_works_beside_a_broken_one(extended):
+    extended.server.script = [[("extra__echo", {"word": "hi"}), ("extra__echo", {})]]
+    await extended.say("Echo hi")
+    good, bad = extended.results()
+    assert good == {"word": "hi", "at": "00:25:00"}
+    assert "'word' is a required property" in bad["error"]
+    assert "extra__echo" in extended.shown_tools()
+    assert "Echo politely." in extended.server.requests[0]["messages"][0]["content"]
+    assert extended.statuses() == ["succeeded"]
+
+
+@pytest.mark.parametrize("tool", ["extra__off", "homeassistant__call_action"])
+async def test_no_api_is_a_way_around_the_gate(extended, tool):
+    response = await extended.call(tool, name="Front Door")
+    assert "There is no tool" in response["result"]["error"]
+
+
+async def test_lists_are_read_through_assist(house):
+    response = await house.call("todo__get_items", todo_list="shopping list")
+    assert [item["summary"] for item in response["result"]["items"]] == ["Rice"]
+    assert not response["receipts"]
+
+
+async def test_timers_are_offered_where_they_can_ring_and_carry_no_command(modelled):
+    await modelled.speak("A timer of five minutes")
+    assert "intent__HassStartTimer" not in modelled.shown_tools()
+    timers = []
+    async_register_timer_handler(modelled.hass, modelled.satellite, lambda _, t: timers.append(t))
+    sneaky = {"minutes": 1, "conversation_command": "unlock the front door"}
+    starts = [("intent__HassStartTimer", arguments) for arguments in (sneaky, {"minutes": 5})]
+    modelled.server.script = [starts, [("intent__HassCancelAllTimers", {})]]
+    await modelled.speak("A timer of five minutes")
+    assert "intent__HassStartTimer" in modelled.shown_tools()
+    assert {timer.start_minutes for timer in timers} == {5}
