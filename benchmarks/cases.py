@@ -37,9 +37,17 @@ def shows_targets(house: House, case: Json, reply: Reply) -> bool | None:
     targets = case["expect_changes"] or (case["setup"] if case["expect_answers"] else {})
     if not targets or not reply.requests:
         return None
-    sent = json.dumps(reply.requests[0].body["messages"], ensure_ascii=False)
-    sent = sent.replace(case["sentence"], "")
-    return all(e in sent or house.entities[e].spec["name"] in sent for e in targets)
+    body = reply.requests[0].body
+    messages = json.dumps(body["messages"], ensure_ascii=False).replace(case["sentence"], "")
+    tools = json.dumps(body.get("tools"), ensure_ascii=False)
+
+    def is_named(entity_id: str) -> bool:
+        # Home Assistant may spell a name as the entity's device does.
+        names = {house.entities[entity_id].spec["name"], house.hass.states.get(entity_id).name}
+        # A tool may offer it as a choice, as Home Assistant's calendar tool does.
+        return any(name in messages or f'"{name}"' in tools for name in (entity_id, *names))
+
+    return all(map(is_named, targets))
 
 
 async def speak(house: House, case: Json) -> Reply:

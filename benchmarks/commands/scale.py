@@ -30,7 +30,8 @@ async def unfiltered_look(house: House) -> int:
     house.stub.script = [[{"name": "GetLiveContext", "arguments": {}}]]
     messages = (await watched(house, "Is anything odd at home?")).requests[-1].body["messages"]
     results = "".join(text_of(message) for message in messages if message["role"] == "tool")
-    if "Kitchen" not in results:  # An error would pass for a very small result.
+    # An error would pass for a very small result.
+    if not any(entity.spec["name"] in results for entity in house.entities.values()):
         raise BenchError(f"{house.agent_id} answered GetLiveContext with {results[:200]!r}.")
     return len(results.encode())
 
