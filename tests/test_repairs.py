@@ -63,3 +63,22 @@ async def test_the_repair_of_a_deleted_model_just_ends(core, entry, dialog):
     core.config_entries.async_remove_subentry(entry, subentries(entry, "model")[0].subentry_id)
     assert (await dialog.answer(api_key="the-new-key")).result["type"] == "create_entry"
     assert open_repairs(core) == []
+
+
+async def test_an_agent_that_loses_its_model_says_so_until_it_has_another(core, entry):
+    (agent,), (model,) = subentries(entry, "conversation"), subentries(entry, "model")
+
+    async def choose(model_id):
+        core.config_entries.async_update_subentry(entry, agent, data={"model": model_id})
+        await core.async_block_till_done()
+
+    def problems():
+        return [issue.translation_key for issue in ir.async_get(core).issues.values()]
+
+    await choose(model.subentry_id)
+    assert "missing_model" not in problems()
+    core.config_entries.async_remove_subentry(entry, model.subentry_id)
+    await core.async_block_till_done()
+    assert "missing_model" in problems()
+    await choose("none")
+    assert "missing_model" not in problems()

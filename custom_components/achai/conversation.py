@@ -1,5 +1,6 @@
 """Each agent as a conversation entity."""
 
+import time
 from typing import Literal
 
 from homeassistant.components import conversation
@@ -37,6 +38,7 @@ class AgentEntity(conversation.ConversationEntity):
     def __init__(self, agent: Agent, subentry: ConfigSubentry) -> None:
         self._agent = agent
         self._logs = Locks()
+        self._arrived: dict[int, float] = {}
         self._attr_unique_id = subentry.subentry_id
         self._attr_device_info = dr.DeviceInfo(
             identifiers={(DOMAIN, subentry.subentry_id)},
@@ -62,10 +64,14 @@ class AgentEntity(conversation.ConversationEntity):
         self, user_input: conversation.ConversationInput
     ) -> conversation.ConversationResult:
         """Wait for the chat's running turn, where HA's log would refuse as busy."""
-        async with self._logs[user_input.conversation_id or object()]:
-            return await super().async_process(user_input)
+        self._arrived[id(user_input)] = time.time()
+        try:
+            async with self._logs[user_input.conversation_id or object()]:
+                return await super().async_process(user_input)
+        finally:
+            self._arrived.pop(id(user_input), None)
 
     async def _async_handle_message(
         self, user_input: conversation.ConversationInput, chat_log: conversation.ChatLog
     ) -> conversation.ConversationResult:
-        return await converse(self._agent, user_input, chat_log)
+        return await converse(self._agent, user_input, chat_log, self._arrived[id(user_input)])

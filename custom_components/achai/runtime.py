@@ -5,6 +5,7 @@ from pathlib import Path
 from homeassistant.config_entries import ConfigEntry, ConfigSubentry
 from homeassistant.const import CONF_LLM_HASS_API, CONF_MODEL, CONF_PROMPT
 from homeassistant.core import HomeAssistant
+from homeassistant.helpers import issue_registry as ir
 from homeassistant.helpers import llm
 from homeassistant.helpers.aiohttp_client import async_get_clientsession
 
@@ -25,6 +26,7 @@ from .const import (
     DEFAULT_MAX_ROUNDS,
     DEFAULT_PROMPT,
     DOMAIN,
+    NO_MODEL,
     SUBENTRY_AGENT,
     SUBENTRY_MODEL,
 )
@@ -73,12 +75,27 @@ class Runtime:
         agents = entry.get_subentries_of_type(SUBENTRY_AGENT)
         self._titles = {sub.subentry_id: sub.title for sub in agents}
         self.agents = {sub.subentry_id: self._agent(sub) for sub in agents}
+        self._agents_without_their_model = [
+            sub.subentry_id
+            for sub in agents
+            if (sub.data.get(CONF_MODEL) or NO_MODEL) not in (NO_MODEL, *self._models)
+        ]
 
     async def start(self) -> None:
         """Open the database and read the home."""
         await self._database.open()
         await self._receipts.recover()
         await self._index.start()
+        for agent in self._agents_without_their_model:
+            ir.async_create_issue(
+                self._hass,
+                DOMAIN,
+                f"missing_model_{agent}",
+                is_fixable=False,
+                severity=ir.IssueSeverity.WARNING,
+                translation_key="missing_model",
+                translation_placeholders={"agent": self._titles[agent]},
+            )
 
     async def stop(self) -> None:
         """End the running turns, and let go of everything."""
@@ -87,6 +104,8 @@ class Runtime:
         await self._database.close()
         for model in self._models.values():
             model.clear_repair()
+        for agent in self._agents_without_their_model:
+            ir.async_delete_issue(self._hass, DOMAIN, f"missing_model_{agent}")
 
     def status(self) -> Json:
         """Return the response of `achai.status`."""

@@ -1,6 +1,9 @@
 """Nothing risky unasked, nothing twice, everything on record."""
 
+import asyncio
 import json
+import sqlite3
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
@@ -139,6 +142,11 @@ async def test_nothing_runs_if_its_receipt_cannot_be_written(house):
         "the alarm code is four eight two one, switch it off",
         "门锁密码是４８２１，开一下",
         "用四八二一撤防",
+        "open the front door with 4821",
+        "turn off the alarm, 4821",
+        "the pin is 4821",
+        "开门 4821",
+        "解除警报 4821",
     ],
 )
 async def test_codes_reach_no_model_transcript_or_receipt(modelled, text):
@@ -158,3 +166,67 @@ async def test_codes_reach_no_model_transcript_or_receipt(modelled, text):
 async def test_other_numbers_are_left_alone(modelled, text):
     await modelled.say(text)
     assert modelled.server.requests[0]["messages"][-1]["content"].endswith(text)
+
+
+@pytest.mark.parametrize("channel", ["assist", "action"])
+async def test_a_yes_sent_before_the_question_approves_nothing(house, channel):
+    async def say(text):
+        if channel == "assist":
+            return await house.say(text)
+        return (await house.act("ask", text=text, conversation_id="a"))["speech"]
+
+    _, reply = await asyncio.gather(say("unlock the front door"), say("yes"))
+    assert "came before my question" in reply
+    assert (house.state("lock.front"), house.statuses()) == ("locked", ["denied"])
+
+
+async def test_a_call_that_may_have_run_is_not_repeated(modelled):
+    ran = []
+
+    @tool("test__feed", level=Level.ALLOW, timeout=0.05)
+    async def feed(context):
+        """Feed."""
+        ran.append(True)
+        await asyncio.Event().wait()
+
+    async_register_tool(modelled.hass, feed)
+    modelled.server.script = [[("test__feed", {})], [("test__feed", {})], "Hm."]
+    await modelled.say("Feed the cat")
+    assert (ran, modelled.statuses()) == ([True], ["unknown"])
+
+
+async def test_a_call_that_waited_with_a_question_is_not_repeated_after_it(modelled):
+    louder = ("media_player__HassSetVolumeRelative", {"volume_step": "up"})
+    modelled.server.script = [[*UNLOCK, louder], [louder], "Done."]
+    await modelled.say("I'm home")
+    await modelled.say("yes")
+    assert modelled.state("media_player.speaker", "volume_level") == 0.4
+
+
+async def test_a_turn_stopped_while_its_receipt_is_written_leaves_none_started(house):
+    await house.say("what time is it")
+    with closing(sqlite3.connect(house.hass.config.path("achai", "achai.db"))) as other:
+        await house.act("ask", text="what time is it", conversation_id="a")
+        other.execute("BEGIN IMMEDIATE")
+        house.hass.loop.call_later(0.6, other.rollback)
+        await house.act("ask", text="turn on the floor lamp", conversation_id="a", timeout=0.4)
+    assert (house.state("light.floor_lamp"), house.statuses()) == ("off", ["failed"])
+
+
+async def test_a_code_given_with_a_yes_is_hidden(house):
+    await house.say("unlock the front door")
+    await house.say("yes, 4821")
+    assert "4821" not in str([house.sql("SELECT text FROM messages"), house.server.requests])
+
+
+async def test_a_model_that_gives_up_on_its_call_has_failed(modelled):
+    missing = ("intent__HassTurnOn", {"name": "Sauna"})
+    modelled.server.script = [[missing], "I could not.", [missing], "Which one?"]
+    assert (await modelled.act("ask", text="Sauna on"))["status"] == "failed"
+    assert (await modelled.act("ask", text="Sauna on"))["status"] == "done"
+
+
+async def test_a_silent_model_hides_no_failure_of_its_last_round(modelled):
+    calls = [("intent__HassTurnOn", {"name": name}) for name in ("Sauna", "Floor Lamp")]
+    modelled.server.script = [calls, ""]
+    assert "I can't find Sauna" in await modelled.say("Both on")

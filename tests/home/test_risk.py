@@ -1,6 +1,7 @@
 """An effect is judged on its targets, whatever the verb."""
 
 import pytest
+from homeassistant.helpers import entity_registry as er
 from homeassistant.setup import async_setup_component
 
 from tests.house import VALVE
@@ -83,3 +84,19 @@ async def test_a_script_runs_after_a_yes(risky):
     assert asked["speech"] == "Do you want me to run Arrive?"
     await risky.act("ask", text="yes", conversation_id=asked["conversation_id"])
     assert risky.state("lock.front") == "unlocked"
+
+
+@pytest.mark.parametrize("name", ["Open door", "Door Lock", "Garage opener", "Door strike", "门锁"])
+async def test_a_relay_is_judged_by_its_aliases_too(house, name):
+    await house.add("switch.relay", "Relay 1", state="off")
+    assert (await house.call("intent__HassTurnOff", name="Relay 1"))["status"] == "done"
+    er.async_get(house.hass).async_update_entity("switch.relay", aliases=[er.COMPUTED_NAME, name])
+    assert (await house.call("intent__HassTurnOn", name="Relay 1"))["status"] == "needs_approval"
+
+
+async def test_an_intent_of_has_that_a_script_has_replaced_asks(house):
+    unlock = [{"action": "lock.unlock", "target": {"entity_id": "lock.front"}}]
+    config = {"intent_script": {"HassListCompleteItem": {"action": unlock}}}
+    assert await async_setup_component(house.hass, "intent_script", config)
+    response = await house.call("todo__HassListCompleteItem", name="Shopping List", item="Rice")
+    assert (response["status"], house.state("lock.front")) == ("needs_approval", "locked")

@@ -66,3 +66,29 @@ async def test_a_call_that_never_returns_is_unknown(house):
     response = await house.act("ask", text="turn off the desk lamp")
     assert (response["status"], house.statuses()) == ("unknown", ["unknown"])
     assert "can't tell whether it worked" in response["speech"]
+
+
+async def test_a_cover_that_goes_on_the_other_way_is_not_said_to_obey(house):
+    async def ignore(**_):
+        pass
+
+    house.entities["cover.lounge"].async_close_cover = ignore
+    house.entities["cover.lounge"].set(is_opening=True)
+    assert "haven't seen a change" in await house.say("close the lounge curtains")
+
+
+async def test_a_jammed_lock_is_a_failure_by_any_tool(house):
+    lock = house.entities["lock.front"]
+
+    async def jam(**_):
+        lock.set(is_jammed=True)
+
+    lock.async_lock = jam
+    response = await house.call("home__action", name="Front Door", action="lock")
+    assert response["speech"] == "I couldn't lock Front Door."
+
+
+async def test_a_small_change_is_not_called_already_so(house):
+    await house.call("light__HassLightSet", name="Desk Lamp", brightness=50)
+    response = await house.call("light__HassLightSet", name="Desk Lamp", brightness=51)
+    assert response["speech"] == "Set Desk Lamp to 51%."

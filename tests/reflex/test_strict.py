@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from homeassistant.components.intent import async_register_timer_handler
 from homeassistant.setup import async_setup_component
 
 
@@ -28,7 +29,9 @@ async def test_it_answers_in_the_language_spoken(alone, language, text, speech, 
 
 
 async def test_all_the_lights_is_the_whole_house(alone):
-    await alone.say("Schalte überall alle Lichter aus", language="de")
+    assert (
+        await alone.say("Schalte alle Lichter aus", language="de") == "Alle Lichter ausgeschaltet"
+    )
     assert {alone.state(e) for e in alone.entities if e.startswith("light.")} == {"off"}
 
 
@@ -76,3 +79,8 @@ async def test_the_model_later_sees_the_call_with_its_result_and_reply(house):
     (request,) = house.server.requests
     roles = [message["role"] for message in request["messages"][1:]]
     assert roles == ["user", "assistant", "tool", "assistant"] * 2 + ["user"]
+
+
+async def test_an_intent_that_fails_is_explained_in_has_words(alone):
+    async_register_timer_handler(alone.hass, alone.satellite, lambda *_: None)
+    assert await alone.speak("cancel the timer") == "Sorry, I couldn't find that timer"

@@ -76,7 +76,7 @@ class Agent:
     def _begin(self, key: ChatKey, request: Request, chat: Chat) -> Turn:
         history = [*chat.turns, *(tuple(map(hide_in_message, t)) for t in request.earlier)]
         last = history[-1][-1] if history else None
-        question = last.text if isinstance(last, AssistantMessage) else ""
+        question = last.text[-300:] if isinstance(last, AssistantMessage) else ""
         text = hide_in_text(request.text[: MAX_TEXT_CHARACTERS + 1], question)
         request = replace(request, text=text)
         return Turn(key, request, chat, Toolbox(self.tools, request), [UserMessage(text)], history)
@@ -108,7 +108,8 @@ class Agent:
             return None
         answer = None if turn.request.earlier else yes_or_no(turn.request.text)
         late = any(time.time() > (receipt.expires or 0) for receipt in waiting)
-        if answer and not late:
+        early = turn.request.arrived < turn.chat.updated  # It queued up behind the question.
+        if answer and not late and not early:
             calls = tuple(Call(receipt.tool, receipt.arguments) for receipt in waiting)
             turn.approved = {call.id: r for call, r in zip(calls, waiting, strict=True)}
             return Match(calls)
@@ -117,7 +118,8 @@ class Agent:
             await self.gate.settle(turn, receipt, status)
         if answer is None:
             return None
-        return Match(reply=lambda _: turn.request.phrases.say("expired" if answer else "declined"))
+        excuse = "declined" if not answer else "expired" if late else "early"
+        return Match(reply=lambda _: turn.request.phrases.say(excuse))
 
     async def _match(self, turn: Turn) -> Match | None:
         """Return what to do without a model, or nothing if the model is to have the sentence."""

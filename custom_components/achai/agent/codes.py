@@ -14,17 +14,25 @@ _DIGIT = rf"(?:\d|[零〇幺一二三四五六七八九]|\b(?:{_SPOKEN})\b)"
 _DIGITS = re.compile(rf"{_DIGIT}(?:[ ,-]{{0,2}}{_DIGIT}){{3,}}", re.IGNORECASE)
 _CODE = re.compile(r"\b(?:code|pin|passcode|password|combination)\b|密[码碼]|口令", re.IGNORECASE)
 _GUARD = re.compile(r"\b(?:lock|alarm|door|gate|garage|security)|[锁鎖门門]|警|安防", re.IGNORECASE)
-_OPENS = re.compile(r"\b(?:unlock|disarm|arm)\b|[解开開][锁鎖]|[撤布佈]防", re.IGNORECASE)
+_OPENS = re.compile(
+    r"\b(?:unlock|disarm|arm)\b|[解开開][锁鎖]|[撤布佈]防|[开開].{0,4}[门門]|[门門].{0,2}[开開]|警[报報]"
+    r"|\b(?:open|lock)\b.{0,40}\b(?:door|gate|garage)"
+    r"|\b(?:off|disable|deactivate)\b.{0,20}\balarm\b(?! (?:for|at)\b)|\balarm off\b",
+    re.IGNORECASE,
+)
+_PIN = re.compile(r"\b(?:pin|passcode)\b", re.IGNORECASE)
 
 
 def hide_in_text(text: str, question: str = "") -> str:
     """Hide four or more digits in a sentence about a lock or an alarm, or in answer to one."""
-    if not _DIGITS.search(text):
-        return text
-    asked = _CODE.search(question) and (_GUARD.search(question) or _OPENS.search(question))
-    if asked or _OPENS.search(text) or (_CODE.search(text) and _GUARD.search(text)):
+    if _DIGITS.search(text) and (_is_about_a_code(text) or _is_about_a_code(question)):
         return _DIGITS.sub(HIDDEN, text)
     return text
+
+
+def _is_about_a_code(text: str) -> bool:
+    named = _PIN.search(text) or (_CODE.search(text) and _GUARD.search(text))
+    return bool(named or _OPENS.search(text))
 
 
 def has_code(arguments: Any) -> bool:

@@ -20,13 +20,15 @@ def closing_words(turn: Turn) -> str:
     worded = [effect for result in turn.results if result.speech for effect in result.effects]
     effects = [e for receipt in turn.receipts.values() for e in receipt.effects]
     sentences = [phrases.report(effect for effect in effects if effect not in worded)]
-    # A model may have gone on from a failed call to a better one, so only its last counts.
-    results = turn.results
-    sentences += (
-        result.speech
-        for result in results
-        if turn.handled_by != BY_MODEL or not result.error or result is results[-1]
-    )
+    # A model may have gone on from a failed call to a better one, so only its last round counts.
+    rounds = [m.calls for m in turn.messages if isinstance(m, AssistantMessage) and m.calls]
+    last_round = sum(map(len, rounds[:-1])) if turn.handled_by == BY_MODEL else 0
+    for index, result in enumerate(turn.results):
+        if not result.error or index >= last_round:
+            sentences.append(result.speech)
+    unsaid = (r.error and not r.speech and not r.effects for r in turn.results[last_round:])
+    if any(unsaid) and any(sentences):
+        sentences.append(phrases.say("partly_failed"))
     if turn.waiting:
         effects = [effect for receipt in turn.waiting for effect in receipt.effects]
         sentences.append(phrases.say("confirm", what=phrases.intention(effects)))
@@ -86,4 +88,6 @@ def _all_failed(turn: Turn) -> bool:
     if turn.handled_by != BY_MODEL:
         return bool(turn.results) and all(result.error for result in turn.results)
     own = [r for r in turn.receipts.values() if r.request_id == turn.request.id]
-    return bool(own) and all(r.status is not ReceiptStatus.SUCCEEDED for r in own)
+    # Having failed to resolve a target, a model may ask which is meant. That is no failure.
+    gave_up = turn.unresolved and not reply_of(turn).endswith(("?", "？")) and not turn.receipts
+    return bool(own or gave_up) and all(r.status is not ReceiptStatus.SUCCEEDED for r in own)

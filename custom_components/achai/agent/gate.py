@@ -27,6 +27,8 @@ CONFIRM_SECONDS = 120
 MAX_CALLS_PER_TURN = 100
 MAX_RESULT_BYTES = 8000
 
+_STOPPED = "The turn was stopped before this call started."
+
 
 class Gate:
     """Validates a call, resolves its effects, decides, records, runs, and records again."""
@@ -49,6 +51,8 @@ class Gate:
                 result = await self._decide(turn, tool, arguments, key, plan)
         except ToolError as err:
             result = err.result
+            meant = await turn.toolbox.find(call.tool)
+            turn.unresolved += bool(meant and not meant.reads)
             if approved:
                 await self.settle(turn, replace(approved, error=str(err)), ReceiptStatus.FAILED)
         targets = result.targets or tuple(effect.target for effect in result.effects)
@@ -69,10 +73,7 @@ class Gate:
     ) -> Result:
         levels = [Level.ALLOW, *(effect.level for effect in plan.effects)]
         level = max(levels, key=lambda level: level.rank)
-        if level is not Level.ALLOW and any(
-            r.status is not ReceiptStatus.FAILED and _same(r.effects, plan.effects)
-            for r in turn.receipts.values()
-        ):
+        if any(_repeats(r, tool.name, arguments, plan.effects) for r in turn.receipts.values()):
             raise ToolError("This was already dealt with in this turn, and is not repeated.")
         if level is Level.CONFIRM and not turn.request.caller.attended:
             level = Level.ADMIN
@@ -95,7 +96,11 @@ class Gate:
         # What follows a waiting call waits with it, so that effects keep their order.
         if level is Level.CONFIRM or turn.waiting:
             return await self._ask(turn, receipt)
-        await self._receipts.add(receipt)
+        try:
+            await self._receipts.add(receipt)
+        except asyncio.CancelledError:  # The write goes on, and the call never starts.
+            await self.settle(turn, replace(receipt, error=_STOPPED), ReceiptStatus.FAILED)
+            raise
         return await self._carry_out(turn, receipt, tool, plan)
 
     async def _refuse(self, turn: Turn, receipt: Receipt) -> Result:
@@ -135,7 +140,12 @@ class Gate:
             speech = turn.request.phrases.say("stale_approval")
             raise ToolError("The home has changed since the question. Nothing ran.", speech=speech)
         started = replace(receipt, status=ReceiptStatus.STARTED)
-        if not await self._receipts.update(started, ReceiptStatus.WAITING):
+        try:
+            claimed = await self._receipts.update(started, ReceiptStatus.WAITING)
+        except asyncio.CancelledError:
+            await self.settle(turn, replace(started, error=_STOPPED), ReceiptStatus.FAILED)
+            raise
+        if not claimed:
             raise ToolError("This approval was already settled. Nothing ran.")
         return await self._carry_out(turn, started, tool, plan)
 
@@ -214,6 +224,17 @@ def _failure(tool: Tool, err: Exception) -> ToolError:
 
 def _marked(effects: tuple[Effect, ...], observed: Observed) -> tuple[Effect, ...]:
     return tuple(replace(effect, observed=observed) for effect in effects)
+
+
+def _repeats(earlier: Receipt, tool: str, arguments: Json, effects: tuple[Effect, ...]) -> bool:
+    """Return whether this was asked about, or may have run. "Next" twice is no such repeat."""
+    guarded = earlier.level is not Level.ALLOW or earlier.approval_id
+    if earlier.status is ReceiptStatus.FAILED:
+        return False
+    if not guarded and earlier.status is not ReceiptStatus.UNKNOWN:
+        return False
+    same_call = (earlier.tool, earlier.arguments) == (tool, plain(arguments))
+    return same_call or _same(earlier.effects, effects)
 
 
 def _same(these: tuple[Effect, ...], those: tuple[Effect, ...]) -> bool:

@@ -1,5 +1,6 @@
 """Who asks, and what."""
 
+import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -68,6 +69,8 @@ class Request:
     agent_id: str
     """The agent's conversation entity."""
     id: str = field(default_factory=ulid_now)
+    arrived: float = field(default_factory=lambda: time.time())  # noqa: PLW0108  Clocks get faked.
+    """When it came in, which may be long before its turn starts."""
     timeout: float | None = None
     instructions: str = ""
     """Extra instructions for this turn, such as a pipeline's `extra_system_prompt`."""

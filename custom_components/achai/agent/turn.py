@@ -28,6 +28,8 @@ class Turn:
     """The earlier turns in the model's window."""
     handled_by: str = BY_REFLEX
     results: list[Result] = field(default_factory=list)
+    unresolved: int = 0
+    """How many calls that were to have an effect got no further than their plan."""
     receipts: dict[str, Receipt] = field(default_factory=dict)
     approved: dict[str, Receipt] = field(default_factory=dict)
     """The receipts that the user has just said yes to, by the id of the call that runs each."""

@@ -21,7 +21,7 @@ CHANNEL = "assist"
 
 
 async def converse(
-    agent: Agent, said: conversation.ConversationInput, log: conversation.ChatLog
+    agent: Agent, said: conversation.ConversationInput, log: conversation.ChatLog, arrived: float
 ) -> conversation.ConversationResult:
     """Run one turn."""
     request = Request(
@@ -32,6 +32,7 @@ async def converse(
         language=agent.hass.config.language if said.language == "*" else said.language,
         context=said.context,
         agent_id=said.agent_id,
+        arrived=arrived,
         instructions=said.extra_system_prompt or "",
         earlier=_answered_by_others(log, said.agent_id),
     )

@@ -92,7 +92,10 @@ class Resolver:
             raise ToolError(f"No such device was found. {_NOT_EXPOSED}", speech=speech, near=near)
         if not (able := [entity for entity in of_kind if self.can(entity)]):
             raise self._cannot(of_kind)
-        return self._meant(able, target, explicit=placed or target.everywhere)
+        meant = self._meant(able, target, explicit=placed or target.everywhere)
+        if target.unknown_kinds and len(meant) > 1:
+            raise self._ambiguous(meant, f"{target.unknown_kinds[0][:80]} is no kind of device.")
+        return meant
 
     def _meant(self, able: list[Entity], target: Target, *, explicit: bool) -> list[Entity]:
         """Decide among the devices of a kind, none of which was named."""

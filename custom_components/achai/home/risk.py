@@ -3,6 +3,8 @@
 import re
 
 from homeassistant.core import HomeAssistant, State
+from homeassistant.helpers import entity_registry as er
+from homeassistant.helpers import intent
 
 from ..agent.effects import Level
 from ..agent.encoding import Json
@@ -19,9 +21,12 @@ _CLOSING = re.compile(r"(?:close|stop)_")
 # Many home-made openers have no device class, so what they are called counts too.
 _COVER_NAME = re.compile(r"\b(?:garage|gate|door|gas)\b|门|[燃煤然]气")
 _RELAY_NAME = re.compile(
-    r"\b(?:garage door|gate|unlock|door opener|gas valve)\b|[库大院]门|门禁|开[门锁]|气阀"
+    r"\b(?:door|gate|unlock|lock|strike|opener|buzzer|gas|open garage)\b"
+    r"|门|[开解]锁|[燃煤然]气|气阀"
 )
-_HARMLESS_NAME = re.compile(r"light|lamp|camera|bell|blind|curtain|shade|灯|帘|摄像|铃")
+_HARMLESS_NAME = re.compile(
+    r"light|lamp|camera|bell|chime|blind|curtain|shade|child lock|灯|帘|摄像|铃|童锁"
+)
 _RELAYS = frozenset({"switch", "button", "input_button", "input_boolean"})
 _DEEPEST_GROUP = 8
 
@@ -43,6 +48,12 @@ def level_of(hass: HomeAssistant, state: State, service: str, data: Json) -> Lev
     return Level.ALLOW if safe else Level.CONFIRM
 
 
+def is_built_in(handler: intent.IntentHandler) -> bool:
+    """Return whether an intent's handler is HA's own, and not a user's script or code."""
+    module = type(handler).__module__
+    return module.startswith("homeassistant.") and ".intent_script" not in module
+
+
 def is_guarded(hass: HomeAssistant, state: State, depth: int = 0) -> bool:
     """Return whether some action on it, or on a member of it, could let somebody or gas in."""
     members = state.attributes.get("entity_id") or state.attributes.get("group_entities")
@@ -54,16 +65,17 @@ def is_guarded(hass: HomeAssistant, state: State, depth: int = 0) -> bool:
             return False
     if state.domain not in _ORDINARY:
         return True
-    name, device_class = fold(state.name), state.attributes.get("device_class")
     if state.domain in ("cover", "valve"):
-        if device_class:
+        if device_class := state.attributes.get("device_class"):
             return device_class in _GUARDED_CLASSES
-        return bool(_COVER_NAME.search(name)) and not _HARMLESS_NAME.search(name)
-    return (
-        state.domain in _RELAYS
-        and bool(_RELAY_NAME.search(name))
-        and not _HARMLESS_NAME.search(name)
-    )
+        return _is_called(hass, state, _COVER_NAME)
+    return state.domain in _RELAYS and _is_called(hass, state, _RELAY_NAME)
+
+
+def _is_called(hass: HomeAssistant, state: State, pattern: re.Pattern[str]) -> bool:
+    entry = er.async_get(hass).async_get(state.entity_id)
+    names = map(fold, (state.name, *intent.async_get_entity_aliases(hass, entry, state=state)))
+    return any(pattern.search(name) and not _HARMLESS_NAME.search(name) for name in names)
 
 
 def _closes(state: State, service: str, data: Json) -> bool:

@@ -13,7 +13,7 @@ from homeassistant.exceptions import HomeAssistantError
 from homeassistant.helpers import intent
 from homeassistant.helpers.event import async_track_state_change_event
 
-from ..agent.effects import Effect, Observed
+from ..agent.effects import Effect, Level, Observed
 from ..agent.encoding import Json
 from ..agent.request import Request
 from ..agent.tool import Plan, Result, ToolError
@@ -21,7 +21,7 @@ from ..const import DOMAIN
 from .catalog import Entity
 from .describe import status
 from .index import ASSISTANT, Home
-from .risk import level_of
+from .risk import is_built_in, level_of
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -31,6 +31,13 @@ SETTLE_SECONDS = 2.0
 
 _MOST_LISTED = 20
 _MOVING = frozenset({"opening", "closing", "locking", "unlocking", "arming", "disarming"})
+_TOWARDS = {
+    "open": "opening",
+    "close": "closing",
+    "lock": "locking",
+    "unlock": "unlocking",
+    "disarm": "disarming",
+}
 _GROUPS = {Observed.CHANGING: "changed", Observed.ALREADY: "unchanged"}
 _NOTES = {
     Observed.ALREADY: "it was so already",
@@ -56,6 +63,10 @@ class Step:
         """Return whether HA's handler runs it, as it takes several service calls."""
         return self.service.startswith("Hass")
 
+    def is_under_way(self, state: State) -> bool:
+        """Return whether the device is moving, and not the opposite way."""
+        return state.state in _MOVING and state.state == _TOWARDS.get(self.verb, state.state)
+
 
 def plan_steps(home: Home, request: Request, steps: Sequence[tuple[Entity, Step]]) -> Plan:
     """Judge the steps, and return the plan that runs them all at once."""
@@ -65,6 +76,8 @@ def plan_steps(home: Home, request: Request, steps: Sequence[tuple[Entity, Step]
             speech = request.phrases.say("not_permitted", name=entity.name)
             raise ToolError(f"This user may not control {entity.name}.", speech=speech)
         level = level_of(home.hass, home.state(entity), step.service.rpartition(".")[2], step.data)
+        if step.is_intent and _is_overridden(home.hass, step.service):
+            level = Level.CONFIRM
         action = step.service if "." in step.service else f"{entity.domain}.{step.service}"
         name = _spoken_name(home, entity)
         effects.append(Effect(entity.id, name, action, step.data, level, step.verb, step.value))
@@ -74,6 +87,12 @@ def plan_steps(home: Home, request: Request, steps: Sequence[tuple[Entity, Step]
         return _result(await asyncio.gather(*jobs) if len(jobs) > 1 else [await jobs[0]])
 
     return Plan(tuple(effects), run)
+
+
+def _is_overridden(hass: HomeAssistant, intent_type: str) -> bool:
+    """Return whether somebody's own handler, which can do anything, has taken HA's place."""
+    handlers = (h for h in intent.async_get(hass) if h.intent_type == intent_type)
+    return not all(map(is_built_in, handlers))
 
 
 def _spoken_name(home: Home, entity: Entity) -> str:
@@ -96,14 +115,14 @@ async def _take(
     except TimeoutError:
         now = hass.states.get(effect.target) or before
         # Some integrations return only when a cover has stopped moving.
-        observed = Observed.CHANGING if now.state in _MOVING else Observed.UNKNOWN
+        observed = Observed.CHANGING if step.is_under_way(now) else Observed.UNKNOWN
         return replace(effect, observed=observed), status(hass, now)
     except Exception as err:  # One bad device must not stop the others.
         if not isinstance(err, HomeAssistantError | probatio.Invalid):
             _LOGGER.exception("%s failed on %s", effect.action, effect.target)
         return replace(effect, observed=Observed.FAILED), str(err)[:200] or type(err).__name__
     if step.reached:
-        await _settle(hass, effect.target, step.reached)
+        await _settle(hass, effect.target, step)
     after = hass.states.get(effect.target) or State(effect.target, "unavailable")
     return replace(effect, observed=_observed(step, before, after)), status(hass, after)
 
@@ -120,9 +139,11 @@ async def _call(hass: HomeAssistant, request: Request, effect: Effect, step: Ste
     await hass.services.async_call(domain, service, data, blocking=True, context=request.context)
 
 
-async def _settle(hass: HomeAssistant, entity_id: str, reached: Callable[[State], bool]) -> None:
+async def _settle(hass: HomeAssistant, entity_id: str, step: Step) -> None:
     def settled(state: State | None) -> bool:
-        return not state or reached(state) or state.state in (*_MOVING, "jammed", "unavailable")
+        if not state or state.state in ("jammed", "unavailable"):
+            return True
+        return step.is_under_way(state) or _is_there(step, state)
 
     if settled(hass.states.get(entity_id)):
         return
@@ -142,20 +163,26 @@ async def _settle(hass: HomeAssistant, entity_id: str, reached: Callable[[State]
         stop()
 
 
+def _is_there(step: Step, state: State) -> bool:
+    return bool(step.reached and step.reached(state)) and state.state not in _MOVING
+
+
 def _observed(step: Step, before: State, after: State) -> Observed:
     if after.state == "unavailable":
         return Observed.UNAVAILABLE
+    same = (before.state, before.attributes) == (after.state, after.attributes)
     if step.reached is None:
-        same = (before.state, before.attributes) == (after.state, after.attributes)
         return Observed.SENT if same else Observed.CHANGED
-    if step.reached(after):
+    if _is_there(step, after):
         # A device that cannot report may have been otherwise than HA assumed.
         if after.attributes.get("assumed_state"):
             return Observed.SENT
-        return Observed.ALREADY if step.reached(before) else Observed.CHANGED
+        if after.state == "returning":
+            return Observed.CHANGED
+        return Observed.ALREADY if same else Observed.CHANGED
     if after.state == "jammed":
         return Observed.FAILED
-    return Observed.CHANGING if after.state in _MOVING else Observed.UNCHANGED
+    return Observed.CHANGING if step.is_under_way(after) else Observed.UNCHANGED
 
 
 def _result(outcomes: Sequence[tuple[Effect, str]]) -> Result:

@@ -18,14 +18,10 @@ SLOTS: Json = dict.fromkeys(("name", "area", "floor", "domain", "device_class"),
 """Every slot takes one value or a list."""
 
 _HERE = frozenset(map(words, (HERE, "this room", "current room", "这里", "这个房间")))
-_EVERYWHERE = frozenset(
-    map(
-        words,
-        (
-            *(EVERYWHERE, "the whole house", "house", "home", "all", "everywhere", "everything"),
-            *("全屋", "全部", "所有", "家里"),
-        ),
-    )
+_ALL = frozenset(map(words, (EVERYWHERE, "all", "everything", "全部", "所有")))
+# As a name, "Home" is more likely a device that we cannot see, so these count only as places.
+_EVERYWHERE = _ALL | frozenset(
+    map(words, ("the whole house", "house", "home", "everywhere", "全屋", "家里"))
 )
 _DOMAINS = frozenset({*Platform, "automation", "group", "input_boolean", "input_button", "script"})
 _CLASSES = {
@@ -86,15 +82,17 @@ def read_target(home: Home, arguments: Json) -> Target:
     for value in values("domain") + values("device_class"):
         if not _add_kind(catalog, target, value):
             target.unknown_kinds.append(value)
+    names = values("name")
+    named = set().union(*(catalog.named.get(words(name), ()) for name in names))
     for slot, unknown in (("area", target.unknown_areas), ("floor", target.unknown_floors)):
         for value in values(slot):
             if _add_place(home, target, value, floor_first=slot == "floor"):
                 continue
-            if words(value) in catalog.named:
-                target.names += [] if values("name") else [value]
-            else:
+            devices = catalog.named.get(words(value))
+            if devices and not names:
+                target.names.append(value)
+            elif not devices or not devices & named:  # Dropping it could widen the target.
                 unknown.append(value)
-    names = values("name")
     for value in names:
         # Only a lone value can be a misplaced slot: in a list it would narrow the others.
         misplaced = len(names) == 1 and words(value) not in catalog.named
@@ -105,7 +103,7 @@ def read_target(home: Home, arguments: Json) -> Target:
 
 def _add_misplaced(home: Home, target: Target, value: str) -> bool:
     key = words(value)
-    if key in _EVERYWHERE:  # "All" in the kitchen is still only the kitchen.
+    if key in _ALL:  # "All" in the kitchen is still only the kitchen.
         target.everywhere = True
         return True
     if key in home.catalog.places_named and not target.areas:

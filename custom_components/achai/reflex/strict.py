@@ -104,7 +104,8 @@ class _Reply:
         if result.speech or (self.recognized.intent.name in _DEVICE_TOOLS and _is_ours(self.turn)):
             return ""
         if result.error or not all(e.observed and e.observed.worked for e in result.effects):
-            return "" if _is_ours(self.turn) else self.texts.error_responses.get("handle_error", "")
+            errors = self.texts.error_responses
+            return str(errors.get(str(result.data.get("reason"))) or errors.get("handle_error", ""))
         responses = self.texts.intent_responses.get(self.recognized.intent.name, {})
         template = Template(responses.get(self.recognized.response) or "", self.hass)
         try:

@@ -13,11 +13,17 @@ from ..home.index import Home, HomeIndex
 from ..home.resolver import Resolver
 from ..home.steps import Step, plan_steps
 from ..home.target import SLOTS, read_target
+from ..home.verbs.verb import is_in
 
 _TARGET_KEYS = frozenset({*map(str, cv.ENTITY_SERVICE_FIELDS), "metadata"})
 # These write files, or send the camera's picture elsewhere.
 _NEVER = frozenset({"camera.snapshot", "camera.record", "camera.play_stream", "image.snapshot"})
-_VERBS = {"lock": "lock", "unlock": "unlock", "alarm_disarm": "disarm", "press": "press"}
+_VERBS = {
+    "lock": ("lock", is_in("locked")),
+    "unlock": ("unlock", is_in("unlocked", "open")),
+    "alarm_disarm": ("disarm", is_in("disarmed")),
+    "press": ("press", None),
+}
 _STATE_KEYS = frozenset({"hvac_mode", "option", "value", "operation_mode"})
 _SHOWN = {
     "name": {"type": "string"},
@@ -83,7 +89,7 @@ def _step(hass: HomeAssistant, state: State, action: str, data: Json) -> Step:
         if key in _STATE_KEYS or key in state.attributes:
             return Step(action, "set", lambda now: _shows(now, key, wanted), data, str(wanted))
     if action in _VERBS and not data:
-        return Step(action, _VERBS[action])
+        return Step(action, *_VERBS[action])
     details = "".join(f", {key} {value}" for key, value in data.items())
     return Step(action, "action", None, data, action.replace("_", " ") + details)
 

@@ -1,5 +1,6 @@
 """HA's intents that are not device commands: timers, questions, and the user's own."""
 
+import re
 from functools import partial
 from typing import Any
 
@@ -16,6 +17,7 @@ from ..agent.tool import Plan, Result, Tool, ToolContext, ToolError, opaque_effe
 from ..agent.toolbox import Offer
 from ..const import DOMAIN
 from ..home.index import ASSISTANT, HomeIndex
+from ..home.risk import is_built_in
 from ..home.verbs import VERBS
 
 DEVICE_INTENTS = frozenset(name.partition("__")[2] for name in VERBS)
@@ -47,11 +49,10 @@ _HIDDEN_SLOTS = ("conversation_command", "preferred_area_id", "preferred_floor_i
 
 def level_of_intent(handler: intent.IntentHandler) -> Level:
     """Judge an intent. A user's own can do anything, even under the name of one of HA's."""
-    module = type(handler).__module__
-    if module.startswith("homeassistant.components.intent_script"):
+    if type(handler).__module__.startswith("homeassistant.components.intent_script"):
         config = getattr(handler, "config", {"action": True})
         return Level.CONFIRM if config.get("action") else Level.READ
-    if module.startswith("homeassistant."):
+    if is_built_in(handler):
         if handler.intent_type in _READS:
             return Level.READ
         if handler.intent_type in _HARMLESS:
@@ -94,7 +95,7 @@ class IntentTools:
             if "conversation_command" in arguments:
                 raise ToolError("A timer cannot carry a command.")
             run = partial(self._run, handler.intent_type, context.request, arguments)
-            return Plan(opaque_effects(name, "", arguments, level), run)
+            return Plan(opaque_effects(name, _title(handler), arguments, level), run)
 
         own_words = _TIMERS.get(handler.intent_type, "")
         return Tool(
@@ -111,25 +112,32 @@ class IntentTools:
         slots = {key: {"value": value} for key, value in arguments.items()}
         if here := self._index.view(request.caller).here:
             slots["preferred_area_id"] = {"value": next(iter(here.area_ids))}
-        response = await intent.async_handle(
-            self._hass,
-            DOMAIN,
-            intent_type,
-            slots,
-            request.text,
-            request.context,
-            request.language,
-            ASSISTANT,
-            request.caller.device_id,
-            request.caller.satellite_id,
-            request.agent_id,
-        )
+        try:
+            response = await intent.async_handle(
+                self._hass,
+                DOMAIN,
+                intent_type,
+                slots,
+                request.text,
+                request.context,
+                request.language,
+                ASSISTANT,
+                request.caller.device_id,
+                request.caller.satellite_id,
+                request.agent_id,
+            )
+        except intent.IntentHandleError as err:
+            raise ToolError(str(err), reason=err.response_key) from err
         return Result(
             llm.IntentResponseDict(response),
             error=response.error_code is not None,
             targets=tuple(state.entity_id for state in response.matched_states),
             speech=response.speech.get("plain", {}).get("speech", ""),
         )
+
+
+def _title(handler: intent.IntentHandler) -> str:
+    return " ".join(re.findall("[A-Z]+[^A-Z]*|[^A-Z]+", handler.intent_type.removeprefix("Hass")))
 
 
 def _schema(handler: intent.IntentHandler) -> Json:

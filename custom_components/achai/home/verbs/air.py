@@ -1,5 +1,7 @@
 """Heating, cooling, fans and humidifiers."""
 
+import math
+
 from homeassistant.components.climate.const import ClimateEntityFeature
 from homeassistant.components.fan.const import FanEntityFeature
 from homeassistant.core import State
@@ -93,7 +95,13 @@ def fan_speed(
         percentage = int(min(100, max(notch, (state.attributes.get("percentage") or 0) + change)))
     if percentage == 0:
         return off
-    reached = near("percentage", percentage, max(1, notch - 1))
+    # HA rounds up to the next notch. Some fans report the percentage as it was asked for.
+    notched = min(100, math.ceil(percentage / notch - 0.03) * notch)
+    as_asked, as_notched = near("percentage", percentage, 1), near("percentage", notched, 1)
+
+    def reached(now: State) -> bool:
+        return as_asked(now) or as_notched(now)
+
     return Step("set_percentage", "set", reached, {"percentage": percentage}, f"{percentage}%")
 
 

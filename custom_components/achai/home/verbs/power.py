@@ -30,6 +30,12 @@ def _is_on(state: State) -> bool:
     return state.state not in _OFF
 
 
+def _switches(group: State) -> bool:
+    """Return whether HA's generic on and off reach every member. They skip covers and locks."""
+    domains = {str(member).partition(".")[0] for member in group.attributes.get("entity_id", ())}
+    return not domains & {"cover", "valve", "lock", "vacuum", "lawn_mower"}
+
+
 @verb("intent__HassTurnOn", _DOMAINS, _SLOTS)
 def turn_on(state: State) -> Step | None:
     """Turn on, open, lock, start, press or activate."""
@@ -44,7 +50,7 @@ def turn_on(state: State) -> Step | None:
             return Step("turn_on", "activate")
         case "script":
             return Step("turn_on", "start")
-        case "group":
+        case "group" if _switches(state):
             return Step("homeassistant.turn_on", "turn_on", _is_on)
         case "vacuum" | "lawn_mower":
             return motion.start.step(state)
@@ -66,7 +72,7 @@ def turn_off(state: State) -> Step | None:
             return motion.move(state, 0)
         case "lock":
             return Step("unlock", "unlock", is_in("unlocked", "open"))
-        case "group":
+        case "group" if _switches(state):
             return Step("homeassistant.turn_off", "turn_off", is_in("off"))
         case "vacuum" | "lawn_mower":
             return motion.dock.step(state) or motion.stop.step(state)
