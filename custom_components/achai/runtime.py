@@ -43,6 +43,7 @@ from .tools.clock import now
 from .tools.devices import DeviceTools
 from .tools.intents import IntentTools
 from .tools.llm_apis import ApiTools
+from .tools.over_time import OverTimeTools
 from .tools.search import search
 from .watched_model import WatchedModel
 
@@ -129,7 +130,7 @@ class Runtime:
         reflexes: list[Reflex] = []
         if llm.LLM_API_ASSIST in apis:
             context.append(Brief(self._index))
-            tools += [self._devices, IntentTools(hass, self._index)]
+            tools += [self._devices, IntentTools(hass, self._index), OverTimeTools(self._index)]
             if settings.get(CONF_REFLEXES, True):
                 reflexes.append(StrictSentences(hass))
         tools += [self._plain_tools, *(ApiTools(hass, api_id) for api_id in apis)]
