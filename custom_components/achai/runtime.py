@@ -33,6 +33,7 @@ from .const import (
 from .home.brief import Brief
 from .home.index import HomeIndex
 from .providers import create_model
+from .reflex.parser import Parser
 from .reflex.strict import StrictSentences
 from .store.chats import ChatStore
 from .store.database import Database
@@ -132,6 +133,7 @@ class Runtime:
             context.append(Brief(self._index))
             tools += [self._devices, IntentTools(hass, self._index), OverTimeTools(self._index)]
             if settings.get(CONF_REFLEXES, True):
+                reflexes.append(Parser(self._index))
                 reflexes.append(StrictSentences(hass))
         tools += [self._plain_tools, *(ApiTools(hass, api_id) for api_id in apis)]
         model_id = settings.get(CONF_MODEL) or next(iter(self._models), "")

@@ -133,6 +133,8 @@ class Agent:
             if (match := await reflex(turn)) and match.sure:
                 return match
             unsure = unsure or match
+            if match and match.final:
+                break
         if self.model and turn.request.text.strip():
             return None
         return unsure or Match(trouble="not_understood")

@@ -40,6 +40,12 @@ class Phrasebook:
         """Put sentences one after another, each once."""
         return str(self.data["joints"]["sentence"].join(dict.fromkeys(filter(None, sentences))))
 
+    def count(self, entity_ids: Iterable[str]) -> str:
+        """Return "4 lights"."""
+        domains, counts = [id_.partition(".")[0] for id_ in entity_ids], self.data["counts"]
+        form = counts.get(domains[0] if len(set(domains)) == 1 else "", counts["other"])
+        return str(form.format(count=len(domains)))
+
     def intention(self, effects: Iterable[Effect], *, values: bool = True) -> str:
         """Return "unlock Front Door". Every target is named, as someone is to approve it."""
         clauses = [
@@ -75,10 +81,7 @@ class Phrasebook:
     def _names(self, group: list[Effect]) -> str:
         if len(group) <= _MOST_NAMES:
             return self.join([effect.name for effect in group])
-        domains = {effect.target.partition(".")[0] for effect in group}
-        counts = self.data["counts"]
-        form = counts.get(domains.pop() if len(domains) == 1 else "", counts["other"])
-        return str(form.format(count=len(group)))
+        return self.count(effect.target for effect in group)
 
     def _value(self, value: str) -> str:
         return str(self.data["values"].get(value, value))

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 _HAN = "㐀-鿿"
 _HAS_HAN = re.compile(f"[{_HAN}]")
-_WORD = re.compile(rf"[{_HAN}]|\d+(?:\.\d+)?|[^\W\d_{_HAN}]+")
+WORD = re.compile(rf"[{_HAN}]|\d+(?:\.\d+)?|[^\W\d_{_HAN}]+")
 # Traditional and simplified forms of the characters that homes and commands are named with.
 _FORMS = (
     "燈灯 關关 開开 門门 鎖锁 廳厅 廚厨 臥卧 書书 衛卫 間间 車车 庫库 樓楼 層层 陽阳 臺台 檯台 "
@@ -48,7 +48,7 @@ def singular(word: str) -> str:
 
 def words(text: str) -> tuple[str, ...]:
     """Split into folded, singular words. Each Chinese character is one."""
-    return tuple(map(singular, _WORD.findall(fold(text))))
+    return tuple(map(singular, WORD.findall(fold(text))))
 
 
 def terms(text: str) -> set[str]:

@@ -2,6 +2,7 @@
 
 import tomllib
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from ..agent.words import words
@@ -67,12 +68,13 @@ def members(catalog: Catalog, kind: Kind) -> frozenset[str]:
     return known[kind]
 
 
-def having(catalog: Catalog, key: Words) -> set[str]:
-    """Return the entities that have these words, side by side, in one of their names."""
+def having(catalog: Catalog, key: Words, *, first: bool = False) -> set[str]:
+    """Return the entities that have these words side by side in a name, or only the `first`."""
     found = _with_words(catalog, key)
     if len(key) == 1:
         return found
-    return {id_ for id_ in found if any(holds(name, key) for name in catalog.entities[id_].keys)}
+    ids = (id_ for id_ in found if any(holds(name, key) for name in catalog.entities[id_].keys))
+    return set(islice(ids, 1 if first else None))
 
 
 def holds(name: Words, key: Words) -> bool:

@@ -79,7 +79,7 @@ def plan_steps(home: Home, request: Request, steps: Sequence[tuple[Entity, Step]
         if step.is_intent and _is_overridden(home.hass, step.service):
             level = Level.CONFIRM
         action = step.service if "." in step.service else f"{entity.domain}.{step.service}"
-        name = _spoken_name(home, entity)
+        name = spoken_name(home, entity)
         effects.append(Effect(entity.id, name, action, step.data, level, step.verb, step.value))
 
     async def run() -> Result:
@@ -95,7 +95,7 @@ def _is_overridden(hass: HomeAssistant, intent_type: str) -> bool:
     return not all(map(is_built_in, handlers))
 
 
-def _spoken_name(home: Home, entity: Entity) -> str:
+def spoken_name(home: Home, entity: Entity) -> str:
     """Add the area to a name that several devices share."""
     catalog = home.catalog
     twins = catalog.named[entity.keys[0]] & catalog.in_domain[entity.domain] if entity.keys else ()

@@ -1,0 +1,163 @@
+"""A command as clauses, each with its own words and its targets."""
+
+from dataclasses import dataclass, field
+
+from .mentions import GLUE, NOUNS, SCOPES, TARGETS, Mention, mention_in, without_courtesy
+from .outcomes import UnreadError
+from .pieces import Piece, Reading
+
+_MOST_PARTS = 8
+_VALUES = ("number", "level", "colour", "mode")
+_ORDERS = ("act", "way", *_VALUES)
+
+
+@dataclass(slots=True)
+class Clause:
+    """One thing to do."""
+
+    pieces: list[Piece]
+    mentions: list[Mention]
+    excepted: list[Mention] = field(default_factory=list)
+
+    def has(self, *tags: str) -> bool:
+        """Return whether any piece has any of the tags."""
+        return any(piece.has(*tags) for piece in self.pieces)
+
+
+def clauses_of(reading: Reading) -> list[Clause]:
+    """Split a command at its joints, and give each target to the clause that it belongs to."""
+    _check_mood(reading)
+    rest, excepted = _split_exception(reading)
+    parts = [
+        Clause(core, [mention_in(core)])
+        for part in _split(rest)
+        if (core := without_courtesy(part))
+    ]
+    clauses = _joined(parts)
+    if len(clauses) > 1 and (excepted or any(clause.has("complaint") for clause in clauses)):
+        raise UnreadError
+    for clause in clauses:
+        clause.mentions = _shared(clause.mentions)
+        clause.excepted = _shared(excepted)
+    return clauses
+
+
+def _check_mood(reading: Reading) -> None:
+    """Tell a command from a report or a question made of the same words."""
+    tags = {tag for piece in reading for tag in piece.tags}
+    core = [piece for piece in reading if not piece.has("fill", "lead", "tail", "ask")]
+    if not core or ("query" in tags and "may" not in tags):
+        raise UnreadError
+    if "ask" in tags and "request" not in tags and not core[0].has("do", "act"):
+        raise UnreadError
+    if "request" not in tags:
+        for at, piece in enumerate(core):
+            # "关了灯" is a command. "灯关了" and "turned off the light" are not.
+            leads_to_target = 0 < at < len(core) - 1 and core[at + 1].has(*TARGETS)
+            if piece.has("done") and not (leads_to_target and core[at - 1].has("act")):
+                raise UnreadError
+
+
+def _split(pieces: Reading) -> list[list[Piece]]:
+    parts: list[list[Piece]] = [[]]
+    for piece in pieces:
+        if piece.has("and"):
+            parts.append([])
+        else:
+            parts[-1].append(piece)
+    if len(parts) > _MOST_PARTS:
+        raise UnreadError
+    return parts
+
+
+def _split_exception(reading: Reading) -> tuple[Reading, list[Mention]]:
+    start = next((at for at, piece in enumerate(reading) if piece.has("except")), None)
+    if start is None:
+        return reading, []
+    is_last = any(piece.has(*TARGETS) for piece in reading[:start] if not piece.has("all"))
+    end = start + 1
+    while end < len(reading) and reading[end].has(*TARGETS, *GLUE, "and", "one"):
+        if reading[end].has("except_end") or (reading[end].has("comma") and not is_last):
+            break
+        end += 1
+    parts = (mention_in(part) for part in _split(reading[start + 1 : end]) if part)
+    excepted = [mention for mention in parts if mention.has(*NOUNS, "place", "here")]
+    after = [p for p in reading[end:] if p.has("all") or not p.has("except_end")]
+    # In "all off except the hall on", the exception has an order of its own.
+    ordered = any(piece.has("act", "way") for piece in reading[:start])
+    if not excepted or (ordered and any(piece.has("act", "way") for piece in after)):
+        raise UnreadError
+    return [*reading[:start], *after], excepted
+
+
+def _joined(parts: list[Clause]) -> list[Clause]:
+    clauses: list[Clause] = []
+    loose: list[Clause] = []
+    for part in parts:
+        if not part.has(*_ORDERS):
+            if not part.has(*TARGETS) or part.has("to", "by", "unit", "amount"):
+                raise UnreadError
+            loose.append(part)
+            continue
+        last = clauses[-1] if clauses else None
+        goes_on = bool(last and last.pieces[-1].has(*TARGETS))
+        if last and goes_on and _is_value_for(last, part):
+            _absorb(last, [*loose, part])
+        elif loose:
+            starts_anew = loose[0].has("do")
+            comes_after = part.pieces[0].has(*TARGETS, "the") or not part.has(*TARGETS)
+            if (goes_on and not starts_anew) == comes_after:
+                raise UnreadError  # They could belong to either, or to neither.
+            if last and not comes_after:
+                _absorb(last, loose)
+                clauses.append(part)
+            else:
+                _absorb(loose[0], [*loose[1:], part])
+                clauses.append(loose[0])
+        else:
+            clauses.append(part)
+        loose = []
+    if not clauses or any(part.has("do", "setting") for part in loose):
+        raise UnreadError
+    _absorb(clauses[-1], loose)
+    return clauses
+
+
+def _is_value_for(last: Clause, part: Clause) -> bool:
+    """Match the end of "dim the hall and the porch to 30%"."""
+    wants_value = last.has("way") and not last.has(*_VALUES)
+    return wants_value and part.has(*TARGETS) and not part.has("act", "way", "do")
+
+
+def _absorb(clause: Clause, parts: list[Clause]) -> None:
+    for part in parts:
+        clause.pieces += part.pieces
+        clause.mentions += (mention for mention in part.mentions if mention.has(*TARGETS))
+
+
+def _shared(mentions: list[Mention]) -> list[Mention]:
+    """Spell out "the hall and porch lights", and "the light and the fan in the study"."""
+    if len(mentions) < 2:
+        return mentions
+    first, last = mentions[0], mentions[-1]
+    lead = next((piece for piece in first.pieces if not piece.has("the")), None)
+    result = []
+    for at, mention in enumerate(mentions):
+        extra: tuple[Piece, ...] = ()
+        later = next((m for m in mentions[at + 1 :] if m.has("name", "kind")), None)
+        if not mention.has(*NOUNS, "it", "them"):
+            earlier = next((m for m in reversed(mentions[:at]) if m.has(*NOUNS)), None)
+            if later:
+                extra = later.only("kind")
+            elif earlier and not earlier.has("name"):
+                extra = earlier.only(*NOUNS)
+        elif not mention.has("name", "kind", "it", "them"):
+            if later and later.pieces[0].has("part"):
+                extra = later.only("kind")
+        elif not mention.has(*SCOPES, "name"):
+            if at and lead and lead.has(*SCOPES) and not mention.has("the"):
+                extra = first.only(*SCOPES)
+            elif last.pieces[-1].has("place", "here", "house") and last.has(*NOUNS):
+                extra = last.only("place", "here", "house")
+        result.append(Mention((*mention.pieces, *extra)))
+    return result

@@ -1,0 +1,154 @@
+"""Every way to account for all the words of a sentence, the plainest first."""
+
+import heapq
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ..agent.words import has_han
+from ..home.catalog import Catalog, Place, Words
+from ..home.kinds import KIND_NAMED, Kind, having, holds
+from .lexicon import MEANINGS, THINGS, Tags, forbidden
+from .numbers import number_at, respellings
+from .tokens import Token
+
+# Fewer and longer pieces are plainer. Among equals, a whole name beats a word of the language,
+# which beats a kind. "Kitchen lights" is a place and a kind before it is the "Kitchen Light".
+_NAME, _WORD, _KIND, _PART, _PLURAL_OF_NAME = 9, 10, 11, 18, 25
+_LONGEST = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """Some words, and one thing that they may mean.
+
+    Beside the lexicon's tags there are `name`, `part` (of a name), `kind`, `place` and `number`.
+    """
+
+    end: int
+    cost: int
+    tags: Tags
+    key: Words = ()
+    plural: bool = False
+    kind: Kind | None = None
+    place: Place | None = None
+
+    def has(self, *tags: str) -> bool:
+        """Return whether it has any of the tags."""
+        return not self.tags.keys().isdisjoint(tags)
+
+
+type Reading = Sequence[Piece]
+
+
+class Lattice:
+    """The pieces that start at each word."""
+
+    def __init__(self, catalog: Catalog, tokens: Sequence[Token], misheard: int = -1) -> None:
+        """Read the tokens. The one at `misheard` was corrected, so only a name may hold it."""
+        self._catalog, self._tokens = catalog, tokens
+        self._keys = keys = tuple(token.key for token in tokens)
+        self._spellings = (keys, *respellings(keys))
+        self._forbidden = forbidden(keys)
+        self._at: list[list[Piece]] = [[] for _ in keys]
+        reachable = {0}
+        for start in range(len(keys)):
+            if start in reachable:
+                self._at[start] = [
+                    piece
+                    for piece in self._pieces(start)
+                    if not start <= misheard < piece.end or _may_be_misheard(piece)
+                ]
+                reachable.update(piece.end for piece in self._at[start])
+        self.reach = max(reachable)
+        """How many words, from the first, can be accounted for."""
+
+    def readings(self) -> Iterator[tuple[int, Reading]]:
+        """Yield each reading with its cost, the cheapest first."""
+        size = len(self._keys)
+        rest: list[float] = [math.inf] * size + [0]
+        for start in reversed(range(size)):
+            rest[start] = min((p.cost + rest[p.end] for p in self._at[start]), default=math.inf)
+        # Among equals the latest comes first, so each reading is finished before the next.
+        queue: list[tuple[float, int, int, tuple[Piece, ...]]] = [(rest[0], 0, 0, ())]
+        order = 0
+        while queue and queue[0][0] < math.inf:
+            _, _, cost, pieces = heapq.heappop(queue)
+            if (start := pieces[-1].end if pieces else 0) == size:
+                yield cost, pieces
+                continue
+            for piece in self._at[start]:
+                order -= 1
+                spent = cost + piece.cost
+                heapq.heappush(queue, (spent + rest[piece.end], order, spent, (*pieces, piece)))
+
+    def _pieces(self, start: int) -> Iterator[Piece]:
+        keys = self._keys
+        if number := number_at(keys, start):
+            yield Piece(number[1], _WORD, {"number": str(number[0])})
+        for end in range(start + 1, min(start + _LONGEST, len(keys)) + 1):
+            key, plural = keys[start:end], self._tokens[end - 1].plural
+            for tags in MEANINGS.get(key, ()):
+                yield Piece(end, _WORD, tags, key)
+            if kind := KIND_NAMED.get(key):
+                yield Piece(end, _KIND, {"kind": ""}, key, plural, kind)
+            for spelling in dict.fromkeys(spelling[start:end] for spelling in self._spellings):
+                yield from self._named(spelling, end, plural=plural)
+        yield from self._parts(start)
+
+    def _named(self, key: Words, end: int, *, plural: bool) -> Iterator[Piece]:
+        catalog = self._catalog
+        places = catalog.places_named.get(key) or _spelt(catalog).get("".join(key)) or []
+        for place in places:
+            yield Piece(end, _WORD, {"place": ""}, key, place=place)
+        # A device that is called "Light" is one light among the others.
+        if (ids := catalog.named.get(key)) and key not in KIND_NAMED:
+            cost = _PART if places else _NAME
+            names = catalog.entities[next(iter(ids))].names
+            if plural and not any(name[-1:] in "sS" for name in names):
+                cost = _PLURAL_OF_NAME
+            yield Piece(end, cost, {"name": ""}, key, plural)
+
+    def _parts(self, start: int) -> Iterator[Piece]:
+        """Yield a word of some name, or two or more Chinese characters of one."""
+        catalog, keys = self._catalog, self._keys
+        if start in self._forbidden:
+            return
+        if not has_han(keys[start]):
+            for word in dict.fromkeys(spelling[start] for spelling in self._spellings):
+                if word in catalog.with_word or word in catalog.places_with_word:
+                    yield Piece(start + 1, _PART, {"part": ""}, (word,), self._tokens[start].plural)
+            return
+        for end in range(start + 2, min(start + _LONGEST, len(keys)) + 1):
+            key = keys[start:end]
+            if key in THINGS or (end - 1 not in self._forbidden and _is_in_a_name(catalog, key)):
+                yield Piece(end, _PART, {"part": ""}, key)
+
+
+def places_holding(catalog: Catalog, key: Words) -> list[Place]:
+    """Return the places that have these words, side by side, in one of their names."""
+    places = catalog.places_with_word.get(key[0], ())
+    return [place for place in places if any(holds(name, key) for name in place.keys)]
+
+
+def _is_in_a_name(catalog: Catalog, key: Words) -> bool:
+    if all(word in catalog.with_word for word in key) and having(catalog, key, first=True):
+        return True
+    return key[-1] in catalog.places_with_word and bool(places_holding(catalog, key))
+
+
+def _may_be_misheard(piece: Piece) -> bool:
+    if has_han("".join(piece.key)):
+        return len(piece.key) > 1 and piece.has("name", "place", "kind")
+    return piece.has("name", "place", "kind", "part")
+
+
+def _spelt(catalog: Catalog) -> dict[str, list[Place]]:
+    """Index places by their letters alone, for "bed room" and "livingroom"."""
+    if "places by letters" not in catalog.derived:
+        named = catalog.places_named.items()
+        catalog.derived["places by letters"] = {
+            "".join(key): places for key, places in named if "".join(key).isalpha()
+        }
+    spelt: dict[str, list[Place]] = catalog.derived["places by letters"]
+    return spelt
