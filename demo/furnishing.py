@@ -43,6 +43,7 @@ VACUUM = {"supported_features": ["state", "start", "pause", "stop", "return_home
 MEASURED = {"state_class": "measurement"}
 CELSIUS = MEASURED | {"device_class": "temperature", "unit_of_measurement": "°C"}
 HUMIDITY = MEASURED | {"device_class": "humidity", "unit_of_measurement": "%"}
+ENERGY = {"device_class": "energy", "state_class": "total_increasing", "unit_of_measurement": "kWh"}
 WINDOW, MOTION, OUTLET = ({"device_class": name} for name in ("window", "motion", "outlet"))
 WEATHER = {
     "temperature": 19,
@@ -108,6 +109,7 @@ ENTITIES: dict[str | None, list[tuple[str, tuple[str, str], str | None, Json]]] 
     ],
     "study": [("light.desk_lamp", ("Desk Lamp", "台灯"), "off", DIMMER)],
     None: [
+        ("sensor.electricity", ("Electricity Meter", "电表"), "4210", ENERGY),
         ("weather.home", ("Weather", "天气"), "partlycloudy", WEATHER),
         ("todo.shopping_list", ("Shopping List", "购物清单"), None, SHOPPING),
     ],

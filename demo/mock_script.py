@@ -22,6 +22,13 @@ OPERATORS = {
 }
 ARITHMETIC = re.compile(r"[(\d][\d.()\s]*(?:[-+*/%]+[\s(]*\d[\d.()\s]*)+")
 TIME = re.compile(r"\bwhat (time|day)\b|\bthe (time|date)\b|几点|几号|星期几")
+FORECAST = re.compile(r"\b(forecast|rain|tomorrow)\b|预报|下雨|明天")
+STATISTICS = re.compile(r"\b(average|highest|lowest|used?|count(ed)?)\b|平均|最高|最低|用了")
+HISTORY = re.compile(r"\b(was|were|did|been|history)\b|上次|多久|几次|历史")
+PERIOD = re.compile(
+    r"today|yesterday|tomorrow|(this|last|next) (\d+ )?(minute|hour|day|week|month|year)s?"
+    r"|[今昨明]天|[本上]周|本月|上个月"
+)
 # Neither a question about state nor a negation is an order.
 NO_ORDER = re.compile(r"^(is|are|was|did|does|wh\w+|how)\b|\b(not|never)\b|n['’]t\b|[别不没吗]")
 TURN_ON = re.compile(r"\b(on|open|lock|start)\b|开|锁上")
@@ -48,10 +55,16 @@ def choose_call(sentence: str, names: list[str]) -> Call:
         return Call("math__calculate", {"expression": found[0].strip(" .")})
     if TIME.search(said):
         return Call("time__now", {})
+    period = {"period": found[0]} if (found := PERIOD.search(said)) else {}
+    if FORECAST.search(said):
+        return Call("weather__get_forecast", period)
     name = max((name for name in names if name.lower() in said), key=len, default=None)
     if name is None:
         return Call("homeassistant__GetLiveContext", {})
     rest = said.replace(name.lower(), " ")
+    for pattern, namespace in ((STATISTICS, "statistics"), (HISTORY, "history")):
+        if pattern.search(rest):
+            return Call(f"{namespace}__get_summary", {"name": name} | period)
     if not NO_ORDER.search(rest):
         for pattern, tool in ((TURN_OFF, "intent__HassTurnOff"), (TURN_ON, "intent__HassTurnOn")):
             if pattern.search(rest):

@@ -14,6 +14,7 @@ from homeassistant.core import HomeAssistant
 from demo import simulator
 from demo.flows import Model, achai_answers, add_integration, agent_of
 from demo.furnishing import furnished_home
+from demo.meter import backfill
 from demo.simulator.rooms import arrange, remove_areas
 from demo.state import USERNAME, State
 
@@ -44,6 +45,8 @@ async def furnish(hass: HomeAssistant, state: State, language: str) -> None:
         remove_areas(hass, furnished_home(state.language))
     entry = entry or await add_integration(hass, simulator.DOMAIN, [])
     arrange(hass, entry, furnished_home(language))
+    if not state.language:  # Later, the recorder has rows of its own.
+        backfill(hass)
     for entity_id in hass.states.async_entity_ids(("scene", "script")):
         async_expose_entity(hass, conversation.DOMAIN, entity_id, True)
     pipeline = assist_pipeline.async_get_pipeline(hass)

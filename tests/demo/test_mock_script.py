@@ -16,6 +16,12 @@ LOOK = "homeassistant__GetLiveContext"
         ("I'd like the desk lamp on", Call("intent__HassTurnOn", {"name": "Desk Lamp"})),
         ("Is the desk lamp on?", Call(LOOK, {"name": "Desk Lamp"})),
         ("Don't turn the desk lamp off", Call(LOOK, {"name": "Desk Lamp"})),
+        ("Will it rain tomorrow?", Call("weather__get_forecast", {"period": "tomorrow"})),
+        ("When was the lamp on?", Call("history__get_summary", {"name": "Lamp"})),
+        (
+            "What did the lamp use last month?",
+            Call("statistics__get_summary", {"name": "Lamp", "period": "last month"}),
+        ),
         ("Anything odd?", Call(LOOK, {})),
     ],
 )
