@@ -78,6 +78,7 @@ def parse_arguments(argv: list[str] | None = None) -> Namespace:
         sub.add_argument(
             "--sizes", type=size, nargs="+", default=[50, 500, 5000], help="default: 50 500 5000"
         )
+        sub.add_argument("--language", choices=["en", "zh-CN"], default="en", help="default: en")
     add_server(cache_parser)
     add_server(model_parser)
     add_data(model_parser, ["assist", "questions"])

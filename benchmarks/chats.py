@@ -24,6 +24,17 @@ SENTENCES = [
     "Compare the humidity in the bathroom with the rest of the house",
     "Which lamps would be best to read by, and are any of them dimmed?",
 ]
+CHINESE_SENTENCES = [
+    "给我讲个笑话",
+    "卧室里有点闷，你有什么建议？",
+    "把客厅弄得适合看电影",
+    "为什么厨房会比书房热？",
+    "我今天要出门，有什么该先关掉的吗？",
+    "鸡蛋应该煮多久？",
+    "让儿童房适合午睡，但别太冷",
+    "比较一下卫生间和其他房间的湿度",
+    "哪些台灯最适合看书，有没有调暗的？",
+]
 TICK = 0.001
 
 
@@ -58,7 +69,8 @@ async def watched(house: House, sentence: str) -> Opening:
 async def open_chats(house: House) -> list[Opening]:
     """Say each sentence in a new chat, an hour after the last and with some states changed."""
     openings = []
-    for index, sentence in enumerate(SENTENCES):
+    sentences = CHINESE_SENTENCES if house.language.startswith("zh") else SENTENCES
+    for index, sentence in enumerate(sentences):
         house.entities["sensor.kitchen_temperature"].set(native_value=str(20 + index))
         house.entities["light.kitchen_lamp"].set(is_on=index % 2 == 0)
         with patch.object(dt_util, "now", return_value=dt_util.now() + timedelta(hours=index)):

@@ -57,7 +57,8 @@ async def run(site: Site, args: Namespace) -> None:
         for size in args.sizes:
             for agent in chosen_agents(args, ACHAI, LLAMA_CPP):
                 progress(f"{size:,} entities: {agent.label}")
-                async with start(site, agent, generated_home(size)) as house:
+                home = generated_home(size, language=args.language)
+                async with start(site, agent, home, args.language) as house:
                     openings = [await watched(house, "What can you do?"), *await open_chats(house)]
                 requests = [opening.requests[0] for opening in openings]
                 rows.append([size, agent.label, *await measure(http, args, requests)])

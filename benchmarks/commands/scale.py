@@ -4,11 +4,14 @@ import json
 import statistics
 from argparse import Namespace
 
+from homeassistant.helpers import entity_registry as er
+
 from benchmarks import BenchError
 from benchmarks.agents import ACHAI, ACHAI_WITHOUT_REFLEXES, LLAMA_CPP
 from benchmarks.chats import open_chats, watched
 from benchmarks.homes import generated_home
 from benchmarks.house import House, Site, start
+from benchmarks.memory import index_megabytes
 from benchmarks.report import print_table, progress
 from benchmarks.stub import Request
 from benchmarks.trial import chosen_agents
@@ -36,6 +39,15 @@ async def unfiltered_look(house: House) -> int:
     return len(results.encode())
 
 
+async def stall_after_rename(house: House) -> float:
+    stalls = []
+    for number in range(5):
+        er.async_get(house.hass).async_update_entity("light.kitchen_lamp", name=f"Lava {number}")
+        await house.hass.async_block_till_done()
+        stalls.append((await watched(house, "Why is the lava lamp so dim?")).stall_ms)
+    return statistics.median(stalls)
+
+
 async def measure(house: House) -> Json:
     cold = await watched(house, "What can you do?")
     openings = await open_chats(house)
@@ -48,6 +60,7 @@ async def measure(house: House) -> Json:
         TO_REQUEST: statistics.median(opening.to_request_ms for opening in openings),
         STALL: statistics.median(opening.stall_ms for opening in openings),
         "Stall of the first turn, ms": cold.stall_ms,
+        "Stall after a rename, ms": await stall_after_rename(house),
     }
 
 
@@ -57,8 +70,10 @@ async def run(site: Site, args: Namespace) -> None:
         measured = {}
         for agent in chosen_agents(args, ACHAI, ACHAI_WITHOUT_REFLEXES, LLAMA_CPP):
             progress(f"{size:,} entities: {agent.label}")
-            async with start(site, agent, generated_home(size)) as house:
-                measured[agent.label] = await measure(house)
+            home = generated_home(size, language=args.language)
+            async with start(site, agent, home, args.language) as house:
+                row = measured[agent.label] = await measure(house)
+                row["Index, MB"] = index_megabytes(house) if agent.domain == "achai" else None
         peer = measured.get(LLAMA_CPP.label)
         for label, row in measured.items():
             ratios = {

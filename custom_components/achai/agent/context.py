@@ -21,6 +21,7 @@ _BYTES_FOR_NEW_TOOLS = 800
 _BYTES_FOR_TOOL_NAMES = 500
 _MOST_EXTRA_TOOLS = 10
 _SMALLEST_RESULT = 200
+_TOKENS_AROUND_A_TOOL = 15
 
 
 class ContextSource(Protocol):
@@ -36,6 +37,14 @@ class ContextSource(Protocol):
 def estimate_tokens(text: str) -> int:
     """Count on the high side. A Chinese character is three bytes, and about one token."""
     return len(text.encode(errors="replace")) // 3 + 4
+
+
+async def tokens_of_new_tools(turn: Turn) -> int:
+    """Return what the tools that this sentence calls for add to a request's uncached part."""
+    said = turn.messages[0]
+    assert isinstance(said, UserMessage)
+    tools = [tool for name in said.tools if (tool := await turn.toolbox.find(name))]
+    return sum(estimate_tokens(encode(spec)) + _TOKENS_AROUND_A_TOOL for spec in _specs_of(tools))
 
 
 def _tokens(messages: Sequence[Message]) -> int:
@@ -73,12 +82,12 @@ class Window:
         tools = {tool.name: tool for tool in await turn.toolbox.listed()}
         rare = [tool for tool in tools.values() if not tool.core]
         fixed = [*(s.fixed(turn) for s in sources), *turn.toolbox.instructions, _name_tools(rare)]
-        notes = [*[await source.notes(turn) for source in sources], turn.request.instructions]
         said = turn.messages[0]
         assert isinstance(said, UserMessage)
-        turn.messages[0] = replace(
-            said, notes="\n".join(filter(None, notes)), tools=_called_for(rare, said.text)
-        )
+        # The tools come first, as they leave less room for notes.
+        turn.messages[0] = said = replace(said, tools=_called_for(rare, said.text))
+        notes = [*[await source.notes(turn) for source in sources], turn.request.instructions]
+        turn.messages[0] = replace(said, notes="\n".join(filter(None, notes)))
         return cls(turn, model, tokens, "\n\n".join(filter(None, fixed)), tools)
 
     async def think(self) -> AsyncGenerator[Thinking | Text | Completion]:

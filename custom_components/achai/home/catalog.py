@@ -1,12 +1,18 @@
 """Entities and places, indexed by name, word, area and domain."""
 
+import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from heapq import nsmallest
+from operator import attrgetter
 from typing import Any
 
 from ..agent.words import words
 
 type Words = tuple[str, ...]
+
+_NO_LETTERS = re.compile(r"[\W_]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,9 +26,12 @@ class Entity:
     area_id: str | None
     device_class: str | None
     keys: tuple[Words, ...] = field(init=False)
+    obscurity: tuple[int, str] = field(init=False)
+    """Sorts first what people are likely to speak of."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "keys", _keys(self.names))
+        object.__setattr__(self, "obscurity", (obscurity(self.keys), self.id))
 
     @property
     def name(self) -> str:
@@ -53,6 +62,19 @@ def _keys(names: Iterable[str]) -> tuple[Words, ...]:
     return tuple(dict.fromkeys(filter(None, map(words, names))))
 
 
+def letters(text: str) -> str:
+    """Keep letters and digits only, for languages that join endings or words to a name."""
+    # Matching that ignores case also takes the Turkish forms of "i" for it.
+    plain = unicodedata.normalize("NFC", text).replace("İ", "i").replace("ı", "i")
+    return _NO_LETTERS.sub("", plain.casefold())
+
+
+def obscurity(keys: tuple[Words, ...]) -> int:
+    """Rate names. People give aliases and short names; devices make up long, numbered ones."""
+    name = keys[0] if keys else ()
+    return len(name) + 8 * any(word[0].isdigit() for word in name) + 16 * (len(keys) < 2)
+
+
 class Catalog:
     """Every lookup maps to a set of entity ids, which callers must not change."""
 
@@ -60,6 +82,10 @@ class Catalog:
         self.entities: dict[str, Entity] = {}
         self.named: dict[Words, set[str]] = {}
         self.with_word: dict[str, set[str]] = {}
+        self.spelled: dict[str, set[str]] = {}
+        """By the `letters` of a name."""
+        self._lengths: dict[str, set[int]] = {}
+        """How long the spellings of names and places are, or once were, by their first letter."""
         self.in_area: dict[str | None, set[str]] = {}
         self.in_domain: dict[str, set[str]] = {}
         self.of_class: dict[tuple[str, str | None], set[str]] = {}
@@ -75,7 +101,10 @@ class Catalog:
         self.areas = {id_: p for p in self.places if not p.is_floor for id_ in p.area_ids}
         self.places_named: dict[Words, list[Place]] = {}
         self.places_with_word: dict[str, list[Place]] = {}
+        self.places_spelled: dict[str, list[Place]] = {}
         for place in self.places:
+            for spelling in self._spell(place.names):
+                self.places_spelled.setdefault(spelling, []).append(place)
             for key in place.keys:
                 self.places_named.setdefault(key, []).append(place)
             for word in {word for key in place.keys for word in key}:
@@ -111,10 +140,29 @@ class Catalog:
         """Return entities in a stable order."""
         return [self.entities[entity_id] for entity_id in sorted(ids)]
 
+    def foremost(self, ids: Iterable[str], most: int) -> list[Entity]:
+        """Return the least obscure of some entities, in order."""
+        return nsmallest(most, map(self.entities.__getitem__, ids), key=attrgetter("obscurity"))
+
+    def stretches(self, spelling: str) -> set[str]:
+        """Return every stretch of some `letters` that could spell an entity or a place."""
+        return {""} | {
+            spelling[at : at + length]
+            for at, first in enumerate(spelling)
+            for length in self._lengths.get(first, ())
+        }
+
+    def _spell(self, names: Iterable[str]) -> set[str]:
+        spellings = set(map(letters, names))
+        for spelling in spellings:
+            self._lengths.setdefault(spelling[:1], set()).add(len(spelling))
+        return spellings
+
     def _entries(self, entity: Entity) -> list[tuple[dict[Any, set[str]], Any]]:
         return [
             *((self.named, key) for key in entity.keys),
             *((self.with_word, word) for word in {word for key in entity.keys for word in key}),
+            *((self.spelled, spelling) for spelling in self._spell(entity.names)),
             (self.in_area, entity.area_id),
             (self.in_domain, entity.domain),
             (self.of_class, (entity.domain, entity.device_class)),

@@ -5,7 +5,7 @@ from homeassistant.core import HomeAssistant, State
 from homeassistant.util import dt as dt_util
 
 from ..agent.encoding import encode
-from .catalog import Entity
+from .catalog import Catalog, Entity
 from .index import Home
 
 _LONGEST_VALUE = 120
@@ -46,17 +46,38 @@ def label(home: Home, entity: Entity) -> str:
         parts.append(f"{area.name}, {area.floor.name}" if area.floor else area.name)
     if len(entity.names) > 1:
         parts.append(f"aliases {encode(entity.names[1:4])}")
-    twins = catalog.named[entity.keys[0]] if entity.keys else set()
-    if len(twins & catalog.in_area[entity.area_id] & catalog.in_domain[entity.domain]) != 1:
+    if _needs_id(catalog, entity):
         parts.append(f"id {entity.id}")
     return f"{entity.name} ({'; '.join(parts)})"
+
+
+def short_label(catalog: Catalog, entity: Entity) -> str:
+    """Return the label for a list that gives the place, less what the name itself says."""
+    said = entity.keys[0] if entity.keys and len(catalog.named[entity.keys[0]]) == 1 else ()
+    kind = [part for part in (entity.domain, entity.device_class) if part and part not in said]
+    parts = ["/".join(kind)] if kind else []
+    if len(entity.names) > 1:
+        parts.append(f"also {', '.join(entity.names[1:4])}")
+    if _needs_id(catalog, entity):
+        parts.append(f"id {entity.id}")
+    return f"{entity.name} ({', '.join(parts)})" if parts else entity.name
+
+
+def _needs_id(catalog: Catalog, entity: Entity) -> bool:
+    twins = catalog.named[entity.keys[0]] if entity.keys else set()
+    return len(twins & catalog.in_area[entity.area_id] & catalog.in_domain[entity.domain]) != 1
 
 
 def describe(home: Home, entity: Entity, *, full: bool = False) -> str:
     """Return the label and the live state. `full` adds what it can be set to."""
     state = home.state(entity)
-    choices = _shown(state, _CHOICES + _MORE_CHOICES + _LIMITS if full else _CHOICES)
-    return ", ".join([f"{label(home, entity)}: {status(home.hass, state)}", *choices])
+    more = _shown(state, _MORE_CHOICES + _LIMITS) if full else []
+    return ", ".join([f"{label(home, entity)}: {status(home.hass, state)}", *choices(state), *more])
+
+
+def choices(state: State) -> list[str]:
+    """Return the modes or options that an entity can be set to."""
+    return _shown(state, _CHOICES)
 
 
 def reading(hass: HomeAssistant, state: State) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import batched
 from typing import Any
 
+from homeassistant.auth.permissions import AbstractPermissions
 from homeassistant.auth.permissions.const import POLICY_READ
 from homeassistant.components.homeassistant.exposed_entities import (
     async_listen_entity_updates,
@@ -55,6 +56,8 @@ class HomeIndex:
     def __init__(self, hass: HomeAssistant) -> None:
         self._hass = hass
         self._catalog = Catalog()
+        self._parts: dict[str, tuple[AbstractPermissions, Catalog]] = {}
+        """What each user with limited rights sees."""
         self._stale: set[str] = set()
         self._unregistered: set[str] = set()
         self._places_stale = True
@@ -77,7 +80,7 @@ class HomeIndex:
             async_listen_entity_updates(self._hass, ASSISTANT, self._on_exposure),
         ]
         for batch in batched(self._hass.states.async_entity_ids(), _BATCH, strict=False):
-            self._stale.update(batch)
+            self._mark(*batch)
             self._refresh()
             await asyncio.sleep(0)
 
@@ -92,11 +95,19 @@ class HomeIndex:
     def view(self, caller: Caller) -> Home:
         """Return what the caller may see."""
         self._refresh()
-        catalog = self._catalog
-        if not caller.may(POLICY_READ):
-            visible = (e for e in catalog.entities.values() if caller.may(POLICY_READ, e.id))
-            catalog = Catalog(visible, catalog.places)
+        catalog = self._catalog if caller.may(POLICY_READ) else self._part_for(caller)
         return Home(self._hass, catalog, catalog.areas.get(self._area_id(caller) or ""))
+
+    def _part_for(self, caller: Caller) -> Catalog:
+        assert caller.user
+        # HA makes a new object of a user's permissions whenever they change.
+        permissions, part = self._parts.get(caller.user.id, (None, None))
+        if part is None or permissions is not caller.user.permissions:
+            entities = self._catalog.entities.values()
+            visible = (entity for entity in entities if caller.may(POLICY_READ, entity.id))
+            part = Catalog(visible, self._catalog.places)
+            self._parts[caller.user.id] = (caller.user.permissions, part)
+        return part
 
     def _area_id(self, caller: Caller) -> str | None:
         if caller.satellite_id and (
@@ -131,6 +142,7 @@ class HomeIndex:
         self._mark(*self._unregistered)
 
     def _mark(self, *entity_ids: str | None) -> None:
+        self._parts.clear()  # Rights can go by device or area, so any event may have moved them.
         self._stale.update(filter(None, entity_ids))
         if self._catch_up is None:
             self._catch_up = self._hass.loop.call_soon(self._refresh_some)

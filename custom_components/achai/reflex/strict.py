@@ -17,8 +17,10 @@ from ..agent.messages import Call
 from ..agent.reflex import Match
 from ..agent.tool import Result, ToolError
 from ..agent.turn import Turn
+from ..home.index import HomeIndex
 from ..home.target import EVERYWHERE
 from ..home.verbs import VERBS
+from .strict_matcher import Matcher
 
 _LONGEST_SENTENCE = 300
 _DEVICE_TOOLS = {name.partition("__")[2]: name for name in VERBS}
@@ -27,18 +29,22 @@ _DEVICE_TOOLS = {name.partition("__")[2]: name for name in VERBS}
 class StrictSentences:
     """A reflex. HA's loose matcher, which guesses, is never asked."""
 
-    def __init__(self, hass: HomeAssistant) -> None:
+    def __init__(self, hass: HomeAssistant, index: HomeIndex | None = None) -> None:
         self._hass = hass
+        self._matcher = None if index is None else Matcher(hass, index)
 
     async def __call__(self, turn: Turn) -> Match | None:
         """Return the first of HA's readings that the gate can resolve."""
         if not 0 < len(turn.request.text.strip()) <= _LONGEST_SENTENCE:
             return None
-        recognized = await self._recognize(turn)
         agent = conversation.async_get_agent(self._hass)
         assert isinstance(agent, DefaultAgent)
         if (texts := await agent.async_get_or_load_intents(turn.request.language)) is None:
             return None
+        if self._matcher:
+            recognized = await self._matcher.recognize(turn.request, texts.intents)
+        else:
+            recognized = await self._recognize(turn)
         excuse = ""
         for result in recognized:
             call = _call(result)

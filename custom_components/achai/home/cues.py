@@ -1,0 +1,210 @@
+"""What in a sentence points to entities: names and their parts, places, kinds, hints and states."""
+
+import difflib
+import math
+import tomllib
+from collections.abc import Container, Iterator
+from collections.abc import Set as AbstractSet
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+
+from ..agent.words import has_han, words
+from .catalog import Catalog, Place, Words
+from .kinds import KIND_NAMED, KINDS, Kind, holds, members, phrases
+
+type Ids = AbstractSet[str]
+type _Spans = list[tuple[int, Words]]
+"""Known phrases and where each starts, from left to right and the longer first."""
+
+# How much each sort of cue counts, before its rarity does.
+_NAME, _PLACE, _KIND, _WORD, _HINT, _GUESS, _CHARACTER = 2.0, 1.2, 1.2, 1.0, 0.7, 0.6, 0.25
+_LONGEST_TEXT = 400
+_LONGEST_PHRASE = 12
+_MOST_CUES = 16
+_STEM = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Cue:
+    """Entities that something points to, and how strongly."""
+
+    ids: Ids
+    weight: float
+
+
+@dataclass(slots=True)
+class Reading:
+    """All that one sentence points to."""
+
+    cues: list[Cue] = field(default_factory=list)
+    named: set[str] = field(default_factory=set)
+    places: dict[Place, Ids] = field(default_factory=dict)
+    kinds: dict[str, Ids] = field(default_factory=dict)
+    """Those that it names outright, by their id."""
+    states: set[str] = field(default_factory=set)
+    stateful: list[Kind] = field(default_factory=list)
+    """What can be in those states."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Vocabulary:
+    empty: frozenset[str]
+    hints: dict[Words, list[Kind]]
+    states: dict[Words, list[tuple[list[str], Kind]]]
+
+
+def _load() -> _Vocabulary:
+    data = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+    known = _Vocabulary(frozenset(words(data["empty"])), {}, {})
+    for table in (*data["hint"], *data["state"]):
+        of = table.get("of", "")
+        unnamed = Kind(of, tuple(of.split()), (), (), (), (), together=False)
+        for key in phrases(f"{table['en']},{table['zh']}"):
+            if "states" in table:
+                known.states.setdefault(key, []).append((table["states"].split(), unnamed))
+            else:
+                kinds = [KINDS[name] for name in table.get("kinds", "").split()]
+                known.hints.setdefault(key, []).extend([*kinds, unnamed])
+    return known
+
+
+_KNOWN = _load()  # Read on import, which HA does off the event loop.
+_PHRASES = frozenset({*KIND_NAMED, *_KNOWN.hints, *_KNOWN.states})
+
+
+def read(catalog: Catalog, text: str) -> Reading:
+    """Find the cues. Of a long text, only the start and the end are read."""
+    if len(text) > _LONGEST_TEXT:
+        text = f"{text[: _LONGEST_TEXT // 2]} {text[-_LONGEST_TEXT // 2 :]}"
+    said, reading = words(text), Reading()
+    spans = [
+        (start, key)
+        for start in range(len(said))
+        for end in range(min(len(said), start + _LONGEST_PHRASE), start, -1)
+        if (key := said[start:end]) in _PHRASES
+        or key in catalog.named
+        or key in catalog.places_named
+    ]
+    found = [*_names_and_places(catalog, spans, reading), *_kinds(catalog, spans, reading)]
+    for key, ids, weight in _parts_of_names(catalog, said):
+        # A "Ceiling Light" is no more a light than a "Lamp" is.
+        if key in KIND_NAMED and key not in KIND_NAMED[key].loose:
+            found.append((ids - members(catalog, KIND_NAMED[key]), min(weight, _GUESS)))
+        else:
+            found.append((ids, weight))
+    cues = [
+        Cue(ids, weight * (1 + math.log1p(len(catalog.entities) / len(ids))))
+        for ids, weight in found
+        if ids
+    ]
+    reading.cues = sorted(cues, key=lambda cue: -cue.weight)[:_MOST_CUES]
+    for key in _mentions(spans, _KNOWN.states):
+        for states, kind in _KNOWN.states[key]:
+            reading.states.update(states)
+            reading.stateful.append(kind)
+    return reading
+
+
+def _names_and_places(
+    catalog: Catalog, spans: _Spans, reading: Reading
+) -> Iterator[tuple[Ids, float]]:
+    for key in _mentions(spans, catalog.named):
+        if not _KNOWN.empty.issuperset(key):
+            reading.named |= catalog.named[key]
+            yield catalog.named[key], _NAME
+    for key in _mentions(spans, catalog.places_named):
+        # An entity with no area often has one in its name.
+        unplaced = _having(catalog, key, catalog.in_area.get(None, set()))
+        for place in catalog.places_named[key]:
+            reading.places[place] = catalog.ids_in([place]) | unplaced
+            yield reading.places[place], _PLACE
+
+
+def _kinds(catalog: Catalog, spans: _Spans, reading: Reading) -> Iterator[tuple[Ids, float]]:
+    # "Switch" in "switch off" is no kind.
+    keys = [key for key in _mentions(spans, KIND_NAMED, _KNOWN.states) if key in KIND_NAMED]
+    # In "the desk lamp", a name has said which lamp.
+    outright = keys if reading.places else _mentions(spans, KIND_NAMED, catalog.named)
+    for kind in (KIND_NAMED[key] for key in keys if key in outright):
+        reading.kinds[kind.id] = members(catalog, kind)
+    weights = {kind: _HINT for _, key in spans for kind in _KNOWN.hints.get(key, ())}
+    weights |= {KIND_NAMED[key]: _KIND for key in keys}
+    return ((members(catalog, kind), weight) for kind, weight in weights.items())
+
+
+def _mentions(spans: _Spans, *known: Container[Words]) -> list[Words]:
+    """Return the known phrases, less those that only stand inside a longer one."""
+    found, reach = [], 0
+    for start, key in spans:
+        if start + len(key) > reach and any(key in some for some in known):
+            found.append(key)
+            reach = start + len(key)
+    return list(dict.fromkeys(found))
+
+
+def _parts_of_names(catalog: Catalog, said: Words) -> Iterator[tuple[Words, Ids, float]]:
+    for word in dict.fromkeys(said):
+        if word in _KNOWN.empty or word[0].isdigit():  # A lone number is more likely a value.
+            continue
+        if has_han(word):
+            yield (word,), catalog.with_word.get(word, set()), _CHARACTER
+        elif ids := _called(catalog, (word,)) or _spellings(catalog).types.get(word):
+            yield (word,), ids, _WORD
+        elif (word,) not in KIND_NAMED and (alike := _most_alike(catalog, word)):
+            yield (alike,), _called(catalog, (alike,)), _GUESS
+    for pair in dict.fromkeys(pairwise(said)):
+        if _KNOWN.empty.issuperset(pair):
+            continue
+        if pair[1][0].isdigit() or has_han(pair[0]) or has_han(pair[1]):
+            yield pair, _called(catalog, pair), _WORD
+        else:  # Speech to text splits words, as in "bed room".
+            yield pair, _called(catalog, ("".join(pair),)), _WORD
+
+
+def _called(catalog: Catalog, key: Words) -> Ids:
+    """Return the entities with these words in their name, or in their area's or floor's."""
+    ids = _having(catalog, key)
+    places = catalog.places_with_word.get(key[0], [])
+    if len(key) > 1:
+        rarest = min((catalog.places_with_word.get(word, []) for word in key), key=len)
+        places = [place for place in rarest if any(holds(name, key) for name in place.keys)]
+    return ids | catalog.ids_in(places) if places else ids
+
+
+def _having(catalog: Catalog, key: Words, among: Ids | None = None) -> Ids:
+    sets: list[Ids] = [catalog.with_word.get(word, set()) for word in key]
+    ids, *others = sorted(sets if among is None else [*sets, among], key=len)
+    for other in others:
+        ids = ids & other
+    # Where very many names share the words, they do so as a phrase, and checking would be slow.
+    if len(key) == 1 or len(ids) > 60:
+        return ids
+    return {id_ for id_ in ids if any(holds(name, key) for name in catalog.entities[id_].keys)}
+
+
+@dataclass(frozen=True, slots=True)
+class _Spellings:
+    by_stem: dict[str, list[str]]
+    types: dict[str, Ids]
+    """Entities by HA's own word for them, such as "siren" or "illuminance"."""
+
+
+def _spellings(catalog: Catalog) -> _Spellings:
+    if "spellings" not in catalog.derived:
+        made = catalog.derived["spellings"] = _Spellings({}, dict(catalog.in_domain))
+        for word in catalog.with_word.keys() | catalog.places_with_word.keys():
+            if len(word) >= _STEM:
+                made.by_stem.setdefault(word[:_STEM], []).append(word)
+        for (_, name), ids in catalog.of_class.items():
+            if name:
+                made.types[name] = made.types[name] | ids if name in made.types else ids
+    spellings: _Spellings = catalog.derived["spellings"]
+    return spellings
+
+
+def _most_alike(catalog: Catalog, word: str) -> str | None:
+    """Take "kitchn" for "kitchen", and "washing" for "washer"."""
+    if not (known := _spellings(catalog).by_stem.get(word[:_STEM])):
+        return None
+    return next(iter(difflib.get_close_matches(word, sorted(known)[:20], 1, 0.6)), None)
