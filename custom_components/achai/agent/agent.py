@@ -133,8 +133,6 @@ class Agent:
             if (match := await reflex(turn)) and match.sure:
                 return match
             unsure = unsure or match
-            if match and match.final:
-                break
         if self.model and turn.request.text.strip():
             return None
         return unsure or Match(trouble="not_understood")

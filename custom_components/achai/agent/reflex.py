@@ -17,8 +17,6 @@ class Match:
     """Words the reply. Where it gives none, the receipts are read out."""
     sure: bool = True
     """If not, it is a question or an excuse, and a model should have the sentence instead."""
-    final: bool = False
-    """No later reflex is asked, as it could only guess at what this one found unclear."""
     trouble: str | None = None
 
 

@@ -48,6 +48,8 @@ def _check_mood(reading: Reading) -> None:
     core = [piece for piece in reading if not piece.has("fill", "lead", "tail", "ask")]
     if not core or ("query" in tags and "may" not in tags):
         raise UnreadError
+    if core[0].has("the") and all(piece.has("act") for piece in core[1:]):  # "The vacuum."
+        raise UnreadError
     if "ask" in tags and "request" not in tags and not core[0].has("do", "act"):
         raise UnreadError
     if "request" not in tags:
@@ -73,6 +75,8 @@ def _split(pieces: Reading) -> list[list[Piece]]:
 def _split_exception(reading: Reading) -> tuple[Reading, list[Mention]]:
     start = next((at for at, piece in enumerate(reading) if piece.has("except")), None)
     if start is None:
+        if any(piece.has("except_end") for piece in reading):  # "The other lights": which?
+            raise UnreadError
         return reading, []
     is_last = any(piece.has(*TARGETS) for piece in reading[:start] if not piece.has("all"))
     end = start + 1
@@ -91,6 +95,8 @@ def _split_exception(reading: Reading) -> tuple[Reading, list[Mention]]:
 
 
 def _joined(parts: list[Clause]) -> list[Clause]:
+    if len(parts) == 1 and parts[0].has("do") and parts[0].has(*NOUNS):
+        return parts  # "Switch to movie time" needs no action.
     clauses: list[Clause] = []
     loose: list[Clause] = []
     for part in parts:

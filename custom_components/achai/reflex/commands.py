@@ -166,7 +166,7 @@ class Commands:
         rooms = {
             catalog.entities[id_].area_id
             for mention, _, found in self._spoken
-            if mention.has("name", "place")
+            if mention.has("name", "part", "place")
             for id_ in found.ids
         }
         for mention, ids, found in self._spoken:

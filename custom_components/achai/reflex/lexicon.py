@@ -11,6 +11,7 @@ A phrase in `words/` has one or more meanings, and a meaning is a set of tags:
 - `setting`, `unit`, `level`, `amount`, `colour` and `mode` say what is set, and to what.
 - `all`, `here`, `house`, `it` and `them` are targets, with `the`, `in` and `of` between them.
 - `is`, `what`, `whether`, `which`, `count`, `any`, `state`, `sky` and `aside` make questions.
+  A word marked `last` ends one, and is a negation anywhere else.
 
 A value of `*` is the phrase itself.
 """

@@ -8,12 +8,13 @@ from homeassistant.util import slugify
 from ..agent.words import has_han
 from ..home.catalog import Catalog
 from ..home.kinds import KIND_NAMED
-from .lexicon import MEANINGS, forbidden
+from .lexicon import LANGUAGES, MEANINGS, forbidden
 from .tokens import Token
 
 # Shorter words are too often one letter from another word: "hall" and "hill".
 _SHORTEST = 5
 _MOST = 8
+_SOUNDS: dict[str, str] = LANGUAGES["zh"]["sounds"]
 _KIND_WORDS = frozenset(word for key in KIND_NAMED for word in key)
 _KNOWN_WORDS = _KIND_WORDS | {word for key in MEANINGS for word in key}
 
@@ -54,7 +55,7 @@ def _vocabulary(catalog: Catalog) -> dict[str, list[str]]:
 @lru_cache(maxsize=8192)
 def _sound(word: str) -> str:
     """Return a character's toneless pinyin, or a word's first letter: "right" is never "light"."""
-    return f"{slugify(word)} " if has_han(word) else word[0]
+    return f"{_SOUNDS.get(word) or slugify(word)} " if has_han(word) else word[0]
 
 
 def _one_letter_apart(a: str, b: str) -> bool:

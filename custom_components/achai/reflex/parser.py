@@ -52,7 +52,7 @@ class Parser:
                 return await _rehearsed(turn, home, outcome, misheard=reader.misheard)
             case Unclear():
                 question = question_about(home, phrases, outcome.candidates)
-                return Match(reply=lambda _: question, sure=False, final=True)
+                return Match(reply=lambda _: question, sure=False)
             case Unable():
                 return _excuse(phrases.say("cannot", name=outcome.entity.name))
         return _excuse(phrases.say("none_found")) if reader.absent else None
@@ -161,4 +161,4 @@ async def _rehearsed(
 
 
 def _excuse(speech: str) -> Match:
-    return Match(reply=lambda _: speech, sure=False, final=True, trouble="not_understood")
+    return Match(reply=lambda _: speech, sure=False, trouble="not_understood")
