@@ -23,6 +23,7 @@ SENTENCES = [
     "Get the nursery ready for a nap, but keep it from getting cold",
     "Compare the humidity in the bathroom with the rest of the house",
     "Which lamps would be best to read by, and are any of them dimmed?",
+    "Would more fan speed or a lower thermostat temperature help me sleep?",
 ]
 CHINESE_SENTENCES = [
     "给我讲个笑话",
@@ -34,6 +35,7 @@ CHINESE_SENTENCES = [
     "让儿童房适合午睡，但别太冷",
     "比较一下卫生间和其他房间的湿度",
     "哪些台灯最适合看书，有没有调暗的？",
+    "加大风扇的风速和调低空调的温度，哪个更有助于睡觉？",
 ]
 TICK = 0.001
 

@@ -21,9 +21,10 @@ from demo.mock_script import text_of
 TO_REQUEST, STALL = "To request, ms", "Longest stall, ms"
 
 
-def fixed_part(request: Request) -> bytes:
-    """Return the tools and the system prompt: what a server can cache."""
-    tools = json.dumps(request.body.get("tools", []), ensure_ascii=False, separators=(",", ":"))
+def fixed_part(request: Request, tool_count: int) -> bytes:
+    """Return the leading tools and the system prompt: what a server can cache."""
+    leading = request.body.get("tools", [])[:tool_count]
+    tools = json.dumps(leading, ensure_ascii=False, separators=(",", ":"))
     first = request.body["messages"][0]
     return (tools + (text_of(first) if first["role"] == "system" else "")).encode()
 
@@ -51,7 +52,9 @@ async def stall_after_rename(house: House) -> float:
 async def measure(house: House) -> Json:
     cold = await watched(house, "What can you do?")
     openings = await open_chats(house)
-    fixed = {fixed_part(opening.requests[0]) for opening in openings}
+    # Tools that one sentence adds at the end are no part of it. `cache` counts what they cost.
+    always = min(len(opening.requests[0].body.get("tools", [])) for opening in openings)
+    fixed = {fixed_part(opening.requests[0], always) for opening in openings}
     return {
         "First request, bytes": max(opening.requests[0].size for opening in openings),
         "Its fixed part, bytes": max(map(len, fixed)),

@@ -1,5 +1,6 @@
 """What the model is sent: a fixed part that servers can cache, the chat, and this turn's notes."""
 
+import json
 import logging
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
@@ -44,7 +45,7 @@ async def tokens_of_new_tools(turn: Turn) -> int:
     said = turn.messages[0]
     assert isinstance(said, UserMessage)
     tools = [tool for name in said.tools if (tool := await turn.toolbox.find(name))]
-    return sum(estimate_tokens(encode(spec)) + _TOKENS_AROUND_A_TOOL for spec in _specs_of(tools))
+    return sum(estimate_tokens(_as_text(s)) + _TOKENS_AROUND_A_TOOL for s in _specs_of(tools))
 
 
 def _tokens(messages: Sequence[Message]) -> int:
@@ -61,8 +62,10 @@ def _tokens(messages: Sequence[Message]) -> int:
     return total
 
 
-def _size(spec: ToolSpec) -> int:
-    return len(encode(spec).encode())
+def _as_text(spec: ToolSpec) -> str:
+    """Encode a tool only to measure it. `encode` is too slow for every tool of every request."""
+    shown = {"name": spec.name, "description": spec.description, "parameters": spec.parameters}
+    return json.dumps(shown, ensure_ascii=False, separators=(",", ":"), skipkeys=True, default=str)
 
 
 class Window:
@@ -106,7 +109,7 @@ class Window:
 
     def _prompt(self) -> Prompt:
         turn, specs = self._turn, self._specs()
-        room = self._tokens - estimate_tokens(self._system + encode(specs))
+        room = self._tokens - estimate_tokens(self._system + "".join(map(_as_text, specs)))
         self._cut_history(room - _tokens(turn.messages))
         messages = [message for earlier in turn.history for message in earlier]
         return Prompt(self._system, messages + _squeezed(turn.messages, room), specs)
@@ -167,7 +170,7 @@ def _called_for(rare: Sequence[Tool], text: str) -> tuple[str, ...]:
     names: list[str] = []
     spent = 0
     for spec in _specs_of(rank(rare, text, by_description=False)[:4]):
-        spent += _size(spec)
+        spent += len(_as_text(spec).encode(errors="replace"))
         if names and spent > _BYTES_FOR_NEW_TOOLS:
             break
         names.append(spec.name)

@@ -50,7 +50,8 @@ def _live_states(home: Home, relevant: Relevance, room: int) -> list[str]:
     everything = home.catalog.entities
     entities = relevant.entities
     if len(everything) <= _SMALL_HOME:
-        entities = list(dict.fromkeys([*entities, *home.catalog.foremost(everything, _SMALL_HOME)]))
+        rest = everything.keys() - {entity.id for entity in entities}
+        entities = entities + home.catalog.foremost(rest, _SMALL_HOME)
     if not entities:
         return []
     entries = list(_entries(home, entities, relevant.entities[:_WITH_CHOICES], room))

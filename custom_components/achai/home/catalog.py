@@ -3,9 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, field
-from heapq import nsmallest
-from operator import attrgetter
 from typing import Any
 
 from ..agent.words import words
@@ -26,12 +25,9 @@ class Entity:
     area_id: str | None
     device_class: str | None
     keys: tuple[Words, ...] = field(init=False)
-    obscurity: tuple[int, str] = field(init=False)
-    """Sorts first what people are likely to speak of."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "keys", _keys(self.names))
-        object.__setattr__(self, "obscurity", (obscurity(self.keys), self.id))
 
     @property
     def name(self) -> str:
@@ -89,6 +85,7 @@ class Catalog:
         self.in_area: dict[str | None, set[str]] = {}
         self.in_domain: dict[str, set[str]] = {}
         self.of_class: dict[tuple[str, str | None], set[str]] = {}
+        self._of_obscurity: dict[int, set[str]] = {}
         self.derived: dict[str, Any] = {}
         """What others have worked out from the catalog. Any change empties it."""
         self.set_places(places)
@@ -140,9 +137,14 @@ class Catalog:
         """Return entities in a stable order."""
         return [self.entities[entity_id] for entity_id in sorted(ids)]
 
-    def foremost(self, ids: Iterable[str], most: int) -> list[Entity]:
-        """Return the least obscure of some entities, in order."""
-        return nsmallest(most, map(self.entities.__getitem__, ids), key=attrgetter("obscurity"))
+    def foremost(self, ids: AbstractSet[str], most: int) -> list[Entity]:
+        """Return those of some entities that people are likeliest to speak of, in that order."""
+        found: list[str] = []
+        for level in sorted(self._of_obscurity):
+            if len(found) >= min(most, len(ids)):
+                break
+            found += sorted(self._of_obscurity[level].intersection(ids))
+        return [self.entities[entity_id] for entity_id in found[:most]]
 
     def stretches(self, spelling: str) -> set[str]:
         """Return every stretch of some `letters` that could spell an entity or a place."""
@@ -166,4 +168,5 @@ class Catalog:
             (self.in_area, entity.area_id),
             (self.in_domain, entity.domain),
             (self.of_class, (entity.domain, entity.device_class)),
+            (self._of_obscurity, obscurity(entity.keys)),
         ]

@@ -87,7 +87,7 @@ def read(catalog: Catalog, text: str) -> Reading:
         or key in catalog.places_named
     ]
     found = [*_names_and_places(catalog, spans, reading), *_kinds(catalog, spans, reading)]
-    for key, ids, weight in _parts_of_names(catalog, said):
+    for key, ids, weight in _parts_of_names(catalog, said, spans):
         # A "Ceiling Light" is no more a light than a "Lamp" is.
         if key in KIND_NAMED and key not in KIND_NAMED[key].loose:
             found.append((ids - members(catalog, KIND_NAMED[key]), min(weight, _GUESS)))
@@ -122,13 +122,14 @@ def _names_and_places(
 
 
 def _kinds(catalog: Catalog, spans: _Spans, reading: Reading) -> Iterator[tuple[Ids, float]]:
-    # "Switch" in "switch off" is no kind.
-    keys = [key for key in _mentions(spans, KIND_NAMED, _KNOWN.states) if key in KIND_NAMED]
+    # There is no switch in "switch off", and no door in "出门".
+    whole = _mentions(spans, _PHRASES, catalog.places_named)
+    keys = [key for key in whole if key in KIND_NAMED]
     # In "the desk lamp", a name has said which lamp.
     outright = keys if reading.places else _mentions(spans, KIND_NAMED, catalog.named)
     for kind in (KIND_NAMED[key] for key in keys if key in outright):
         reading.kinds[kind.id] = members(catalog, kind)
-    weights = {kind: _HINT for _, key in spans for kind in _KNOWN.hints.get(key, ())}
+    weights = {kind: _HINT for key in whole for kind in _KNOWN.hints.get(key, ())}
     weights |= {KIND_NAMED[key]: _KIND for key in keys}
     return ((members(catalog, kind), weight) for kind, weight in weights.items())
 
@@ -143,12 +144,17 @@ def _mentions(spans: _Spans, *known: Container[Words]) -> list[Words]:
     return list(dict.fromkeys(found))
 
 
-def _parts_of_names(catalog: Catalog, said: Words) -> Iterator[tuple[Words, Ids, float]]:
+def _parts_of_names(
+    catalog: Catalog, said: Words, spans: _Spans
+) -> Iterator[tuple[Words, Ids, float]]:
+    # A Chinese character means little outside the word that it is part of.
+    bound = {word for _, key in spans if len(key) > 1 for word in key}
     for word in dict.fromkeys(said):
         if word in _KNOWN.empty or word[0].isdigit():  # A lone number is more likely a value.
             continue
         if has_han(word):
-            yield (word,), catalog.with_word.get(word, set()), _CHARACTER
+            if word not in bound:
+                yield (word,), catalog.with_word.get(word, set()), _CHARACTER
         elif ids := _called(catalog, (word,)) or _spellings(catalog).types.get(word):
             yield (word,), ids, _WORD
         elif (word,) not in KIND_NAMED and (alike := _most_alike(catalog, word)):

@@ -43,8 +43,8 @@ def relevance(home: Home, text: str, history: Sequence[Sequence[Message]]) -> Re
     if reading.cues and reading.states and (in_state := _in_state(home, asked, reading)):
         groups = _grouped([Cue(in_state, _IN_STATE)], groups)
     groups.sort(key=lambda group: -group.weight)
-    ordered = dict.fromkeys(_in_order(home, groups, cues, asked))
-    return Relevance(list(ordered), reading, asked)
+    ordered = {entity.id: entity for entity in _in_order(home, groups, cues, asked)}
+    return Relevance(list(ordered.values()), reading, asked)
 
 
 def _asked(home: Home, reading: Reading) -> Ids:
@@ -102,8 +102,8 @@ def _in_order(home: Home, groups: list[Cue], cues: list[Cue], asked: Ids) -> lis
     chosen = foremost(groups[0].ids, _FIRST)
     # A sentence can be about several things, and the strongest must not crowd the others out.
     for cue in cues:
-        if not any(entity.id in cue.ids for entity in chosen):
-            best = next((group.ids for group in groups if not group.ids.isdisjoint(cue.ids)), ())
+        if cue.ids and not any(entity.id in cue.ids for entity in chosen):
+            best = next(group.ids for group in groups if not group.ids.isdisjoint(cue.ids))
             chosen += foremost(best, _FOR_EACH_CUE)
     aside = _ON_THE_SIDE
     for group in groups:
