@@ -134,7 +134,7 @@ class Runtime:
             tools += [self._devices, IntentTools(hass, self._index), OverTimeTools(self._index)]
             if settings.get(CONF_REFLEXES, True):
                 reflexes.append(Parser(self._index))
-                reflexes.append(StrictSentences(hass))
+                reflexes.append(StrictSentences(hass, self._index))
         tools += [self._plain_tools, *(ApiTools(hass, api_id) for api_id in apis)]
         model_id = settings.get(CONF_MODEL) or next(iter(self._models), "")
         return Agent(

@@ -42,9 +42,10 @@ async def test_a_users_permissions_apply_on_top(modelled):
     guest = MockUser(groups=[group]).add_to_hass(modelled.hass)
     names = ("Desk Lamp", "Lounge Light", "Bedroom Light")
     modelled.server.script = [[("intent__HassTurnOff", {"name": name}) for name in names]]
-    await modelled.say("Lights", user=guest)
+    await modelled.say("Lights, and the chores", user=guest)
     own, read_only, unseen = modelled.results()
     assert "changed" in own
     assert "may not control" in read_only["error"]
     assert "may not be exposed" in unseen["error"]
     assert "Coffee Maker" not in str(modelled.server.requests)
+    assert "Shopping List" not in str(modelled.server.requests)

@@ -84,3 +84,11 @@ async def test_the_model_later_sees_the_call_with_its_result_and_reply(house):
 async def test_an_intent_that_fails_is_explained_in_has_words(alone):
     async_register_timer_handler(alone.hass, alone.satellite, lambda *_: None)
     assert await alone.speak("cancel the timer") == "Sorry, I couldn't find that timer"
+
+
+async def test_free_text_is_a_zone_only_if_there_is_one(alone):
+    alone.hass.states.async_set("person.ada", "Work", {"friendly_name": "Ada"})
+    alone.hass.states.async_set("zone.work", "1", {"friendly_name": "Work"})
+    alone.expose("person.ada")
+    assert "Ada" in await alone.say("Is anyone at Work?")
+    assert await alone.say("Is anyone coming to visit?") == "Sorry, I didn't understand that."

@@ -77,6 +77,13 @@ async def test_a_change_that_is_not_committed_yet_counts(recorded):
     assert (await summary(recorded, "pump", "today"))["changes"] == 1
 
 
+async def test_the_state_after_an_opening_outage_has_its_time(recorded):
+    steps = (("29 20:00", "unavailable"), ("30 09:00", "on"), ("30 09:05", "off"))
+    await live(recorded, "binary_sensor.door", *steps)
+    found = await summary(recorded, "door", "yesterday")
+    assert found["first_known"] == "on, from Mon 2026-03-30 09:00"
+
+
 async def test_the_mean_is_weighted_by_time_and_skips_outages(recorded):
     steps = (("29 23:00", "10"), ("30 18:00", "30"), ("30 20:00", "unavailable"))
     await live(recorded, "sensor.shed", *steps, **CELSIUS)

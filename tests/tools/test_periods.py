@@ -21,7 +21,7 @@ def ends(period):
     [
         ("today,Today,今天,this_week,本周,monday", "03-30 00:00 03-30 01:30"),
         ("yesterday,2026-03-29,昨天,on Sunday", "03-29 00:00 03-30 00:00"),
-        ("last 24 hours,24 hours,过去２４小时", "03-29 00:30 03-30 01:30"),
+        ("last 24 hours,24 hours,last 24h,最近二十四小时,过去２４小时", "03-29 00:30 03-30 01:30"),
         ("last hour,in the past 60 minutes", "03-30 00:30 03-30 01:30"),
         ("last two days,最近两天", "03-28 01:30 03-30 01:30"),
         ("last week,上週,上个星期", "03-23 00:00 03-30 00:00"),
@@ -52,7 +52,8 @@ async def test_the_day_on_which_the_clocks_change_is_shorter():
     [
         ("today", "03-30 01:30 03-31 00:00"),
         ("tomorrow afternoon,明天下午", "03-31 12:00 03-31 18:00"),
-        ("tonight,今晚", "03-30 18:00 03-31 08:00"),
+        ("tonight,今晚", "03-30 01:30 03-30 08:00"),
+        ("saturday,周六,下周六", "04-04 00:00 04-05 00:00"),
         ("next 3 days,3 days,未来三天", "03-30 01:30 04-02 01:30"),
         ("weekend,this weekend,周末", "04-04 00:00 04-06 00:00"),
         ("friday,next friday", "04-03 00:00 04-04 00:00"),

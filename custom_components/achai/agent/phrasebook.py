@@ -84,7 +84,11 @@ class Phrasebook:
         return self.count(effect.target for effect in group)
 
     def _value(self, value: str) -> str:
-        return str(self.data["values"].get(value, value))
+        known: dict[str, str] = self.data["values"]
+        colour, _, percent = value.rpartition(" ")
+        if colour in known and percent.endswith("%"):
+            return f"{known[colour]} {percent}"
+        return known.get(value, value)
 
 
 def _grouped(effects: Iterable[Effect]) -> dict[tuple[str, str, Observed | None], list[Effect]]:

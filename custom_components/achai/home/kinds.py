@@ -9,7 +9,12 @@ from ..agent.words import words
 from .catalog import Catalog, Words
 
 # A relay is often named for what it powers: "Fan Plug" is a fan.
-_ENDINGS = tuple(map(words, ("switch", "plug", "socket", "power", "开关", "插座", "电源")))
+_ENDINGS = tuple(
+    map(
+        words,
+        "switch,plug,smart plug,socket,outlet,power,maker,machine,开关,插座,电源,机".split(","),
+    )
+)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -23,6 +28,7 @@ class Kind:
     loose: tuple[Words, ...]
     unless: tuple[Words, ...]
     together: bool
+    cools: bool = False
 
 
 def phrases(text: str) -> tuple[Words, ...]:
@@ -41,6 +47,7 @@ def _load() -> dict[str, Kind]:
             phrases(table.get("loose", "")),
             phrases(table.get("unless", "")),
             table.get("together", False),
+            table.get("cools", False),
         )
         for name, table in tables.items()
     }

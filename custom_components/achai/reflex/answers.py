@@ -46,7 +46,7 @@ class Answers:
     def holds(self, entity: Entity, asked: str) -> bool | None:
         """Return whether the entity is in the state asked about, if that can be told."""
         state = _condition(self.home.state(entity))
-        if state in _SILENT:
+        if state in (*_SILENT, "jammed", "locking", "unlocking"):
             return None
         if asked not in ("on", "off", "open", "closed"):
             return state == asked

@@ -42,6 +42,10 @@ def chosen_by(targets: Targets, text: str, candidates: Sequence[Entity]) -> froz
 def _picked(targets: Targets, core: list[Piece], candidates: Sequence[Entity]) -> set[str]:
     if not all(piece.has(*TARGETS, *GLUE, "one", "ordinal") for piece in core):
         raise UnreadError
+    if any(piece.has("one") for piece in core[:-1]):  # "One second."
+        raise UnreadError
+    if any(piece.has("pair") for piece in core) and len(candidates) != 2:
+        raise UnreadError
     ids = {entity.id for entity in candidates}
     for piece in core:
         if piece.has(*NOUNS, "place") or (piece.has("here") and targets.home.here):

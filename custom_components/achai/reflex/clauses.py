@@ -48,7 +48,11 @@ def _check_mood(reading: Reading) -> None:
     core = [piece for piece in reading if not piece.has("fill", "lead", "tail", "ask")]
     if not core or ("query" in tags and "may" not in tags):
         raise UnreadError
-    if core[0].has("the") and all(piece.has("act") for piece in core[1:]):  # "The vacuum."
+    # "The AC shut down" tells of it.
+    if core[0].has("subject") and tags.isdisjoint(("request", "complaint")):
+        raise UnreadError
+    # "The lights, sorry, the AC" takes the lights back.
+    if any(p.has("lead") and not p.has("request") and p.end > core[0].end for p in reading):
         raise UnreadError
     if "ask" in tags and "request" not in tags and not core[0].has("do", "act"):
         raise UnreadError
@@ -56,7 +60,9 @@ def _check_mood(reading: Reading) -> None:
         for at, piece in enumerate(core):
             # "关了灯" is a command. "灯关了" and "turned off the light" are not.
             leads_to_target = 0 < at < len(core) - 1 and core[at + 1].has(*TARGETS)
-            if piece.has("done") and not (leads_to_target and core[at - 1].has("act")):
+            if piece.has("done") and (
+                "lead" in tags or not (leads_to_target and core[at - 1].has("act"))
+            ):
                 raise UnreadError
 
 

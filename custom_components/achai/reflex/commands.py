@@ -19,7 +19,9 @@ from .targets import Found, Targets
 from .wishes import Wish, wish_of
 
 # Said alone, these are more often about the talk than about the device last spoken of.
-_NEED_A_TARGET = frozenset({"", "stop", "start", "press", "toggle", "lock", "unlock", "dock"})
+_NEED_A_TARGET = frozenset(",on,off,open,close,stop,start,press,toggle,lock,unlock,dock".split(","))
+_CHORES = ("clean", "mow", "water")
+_RELAYS = frozenset({"switch", "input_boolean", "group", "siren", "remote", "water_heater"})
 
 
 @dataclass(slots=True)
@@ -31,6 +33,7 @@ class Commands:
     """What the last turn was about."""
     chosen: frozenset[str] = frozenset()
     """The answer to "Which one?"."""
+    _again: bool = False
     _spoken: list[tuple[Mention, set[str], Found]] = field(default_factory=list)
 
     def read(self, reading: Reading) -> Outcome:
@@ -38,6 +41,10 @@ class Commands:
         requested = any(piece.has("request") for piece in reading)
         wishes = [(clause, wish_of(clause, requested=requested)) for clause in clauses_of(reading)]
         self._spoken.clear()
+        self._again = any(piece.has("again") for piece in reading)
+        is_chore = any(wish.act in _CHORES and not clause.has(*NOUNS) for clause, wish in wishes)
+        if is_chore and any(piece.has("self") for piece in reading):  # "I need to clean."
+            raise UnreadError
         calls: list[tuple[str, Json]] = []
         recent, undecided = self.recent, list[Unclear | Unable]()
         for clause, wish in wishes:
@@ -65,15 +72,10 @@ class Commands:
         self, clause: Clause, mention: Mention, wish: Wish, recent: frozenset[str], *, follows: bool
     ) -> Found:
         domains, implied = domains_of(wish), implied_domain(wish)
-        if not mention.has(*NOUNS, "place", "here", "house"):
-            fits = all(id_.partition(".")[0] in domains for id_ in recent)
-            said = mention.has("it", "them") or follows
-            terse = wish.act in _NEED_A_TARGET and not wish.sets
-            if recent and fits and (said or not (terse or mention.has("all"))):
-                return Found(recent, meant=True)
-            # The "it" of "make it brighter" is nothing, but that of "turn it off" is something.
-            if mention.has("them") or (mention.has("it") and recent and not wish.setting):
-                raise UnreadError
+        if wish.act in ("open", "close") and not wish.powers and not mention.has("kind"):
+            domains -= _RELAYS  # "Close the freezer" is not about its plug.
+        if self._points_back(mention, wish, recent, domains, follows=follows):
+            return Found(recent, meant=True)
         if not mention.has(*NOUNS):
             if not implied or (wish.act in ("play", "resume") and mention.has("all")):
                 raise UnreadError
@@ -85,6 +87,8 @@ class Commands:
             mention = Mention(tuple(piece for piece in mention.pieces if not piece.has("all")))
         if clause.excepted:
             return self._excepting(clause, mention, ids, domains)
+        if self._again and recent and recent <= ids and not mention.has(*SCOPES):
+            return Found(recent, meant=True)  # "Turn the light back on."
         found = self.targets.find(mention, ids, active_states(wish))
         # Bare "play" and "resume" are about something else, unless a player is paused.
         if wish.act == "play" or (wish.act == "resume" and not mention.has(*NOUNS)):
@@ -94,9 +98,31 @@ class Commands:
         self._spoken.append((mention, ids, found))
         return found
 
+    def _points_back(
+        self, mention: Mention, wish: Wish, recent: frozenset[str], of: set[str], *, follows: bool
+    ) -> bool:
+        """Return whether a pronoun, or no target at all, means what was last spoken of."""
+        if mention.has(*NOUNS, "place", "here", "house"):
+            return False
+        entities, here = self.targets.home.catalog.get(recent), self.targets.home.here
+        terse = not wish.sets and wish.act in _NEED_A_TARGET and not wish.powers
+        is_meant = mention.has("it", "them") or follows or not (terse or mention.has("all"))
+        if entities and is_meant and all(entity.domain in of for entity in entities):
+            return True
+        # The "it" of "make it brighter" is nothing, unless the talk is of another room.
+        elsewhere = any(not here or entity.area_id not in here.area_ids for entity in entities)
+        if mention.has("them") or (
+            mention.has("it") and recent and (elsewhere or not wish.setting)
+        ):
+            raise UnreadError
+        return False
+
     def _excepting(self, clause: Clause, mention: Mention, ids: set[str], of: set[str]) -> Found:
         excepted = [self.targets.fitting(other, of) & ids for other in clause.excepted]
-        if not all(excepted):
+        unplaced = (
+            any(m.has("here") for m in (mention, *clause.excepted)) and not self.targets.home.here
+        )
+        if unplaced or not all(excepted):
             raise UnreadError
         spared = set[str]().union(*excepted)
         if not mention.has(*SCOPES) and (here := self.targets.home.here):
@@ -113,8 +139,10 @@ class Commands:
         catalog, ids = self.targets.home.catalog, found.ids
         if not found.meant and not (ids := ids & self.chosen):
             return Unclear(tuple(catalog.get(found.ids)))
+        if not mention.has("name", "part"):  # A group may reach beyond the room that was named.
+            ids = frozenset(id_ for id_ in ids if self._known_members(id_) <= ids)
         if not ids:
-            raise AbsentError
+            raise UnreadError
         entities = catalog.get(ids)
         if not (able := [entity for entity in entities if self._orders(wish, entity)]):
             return Unable(entities[0])
@@ -177,6 +205,11 @@ class Commands:
 
     def _state(self, entity_id: str) -> State:
         return self.targets.home.state(self.targets.home.catalog.entities[entity_id])
+
+    def _known_members(self, entity_id: str) -> set[str]:
+        return {
+            id_ for id_ in self._members(entity_id) if id_ in self.targets.home.catalog.entities
+        }
 
     def _members(self, entity_id: str) -> set[str]:
         attributes = self._state(entity_id).attributes

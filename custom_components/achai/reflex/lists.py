@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from ..agent.words import fold
 from ..home.verbs import lists
-from .lexicon import LANGUAGES, MEANINGS, forbidden
+from .lexicon import LANGUAGES, MEANINGS, NOT_IN_ITEMS, covered, forbidden
 from .mentions import GLUE, NOUNS, TARGETS, mention_in, without_courtesy
 from .outcomes import Outcome, Unclear, Understood, UnreadError
 from .pieces import Lattice
@@ -28,6 +28,7 @@ _PATTERNS = [
 ]
 _COMMAS = re.compile(r"\s*[,、]\s*(?:and\s+)?")
 _AND = re.compile(r"\s+and\s+|和")
+_GRAMMAR = frozenset({"it", "them", "the", "all", "fill", "tail", "items"})
 _MOST_READINGS = 20
 
 
@@ -67,15 +68,11 @@ def _items(text: str) -> list[str]:
         items[-1:] = _AND.split(items[-1])
     elif _AND.search(text):
         return []
-    keys = list(map(keys_of, items))
-    # "It", "that" and "please" are no items.
-    if any(not key or forbidden(key) or _is_grammar(key) for key in keys):
-        return []
-    return items
+    return items if all(map(is_item, items)) else []
 
 
-def _is_grammar(key: tuple[str, ...]) -> bool:
-    meanings = MEANINGS.get(key, ())
-    return any(
-        tags.keys() & {"it", "them", "the", "all", "fill", "tail", "items"} for tags in meanings
-    )
+def is_item(text: str) -> bool:
+    """Return whether free text is an item alone: not "it", "milk tomorrow" or "牛奶了吗"."""
+    keys = keys_of(text)
+    is_grammar = any(not _GRAMMAR.isdisjoint(tags) for tags in MEANINGS.get(keys, ()))
+    return bool(keys) and not (is_grammar or forbidden(keys) or covered(keys, NOT_IN_ITEMS))

@@ -1,6 +1,7 @@
 """The words of a clause that say which devices are meant."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 from ..home.kinds import KIND_NAMED
 from .lexicon import MEANINGS
@@ -11,7 +12,8 @@ NOUNS = ("name", "part", "kind")
 SCOPES = ("place", "here", "house", "all")
 TARGETS = (*NOUNS, *SCOPES, "it", "them")
 GLUE = ("the", "in", "of")
-COURTESY = ("fill", "lead", "tail", "ask")
+
+_MOST_NOUNS = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +48,9 @@ def mention_in(pieces: Reading) -> Mention:
     mention = Mention(tuple(piece for piece in pieces if piece.has(*TARGETS, "the")))
     if nouns := [at for at, piece in enumerate(pieces) if piece.has(*NOUNS)]:
         between = pieces[nouns[0] : nouns[-1]]
-        if not all(piece.has(*TARGETS, *GLUE) for piece in between) or mention.has("it", "them"):
+        if len(nouns) > _MOST_NOUNS or mention.has("it", "them"):
+            raise UnreadError
+        if not all(piece.has(*TARGETS, *GLUE) for piece in between):
             raise UnreadError
         # The last noun says what the thing is: "the fan" is never the "Fan Light".
         head = pieces[nouns[-1]]
@@ -59,6 +63,9 @@ def mention_in(pieces: Reading) -> Mention:
 
 def without_courtesy(pieces: Reading) -> list[Piece]:
     """Drop the words that change nothing, if they stand where such words do."""
+    for piece, following in pairwise(pieces):
+        if piece.has("called") and following.has(*NOUNS):  # "Computer light" is a light.
+            raise UnreadError
     core = [piece for piece in pieces if not piece.has("fill", "ask")]
     while core and core[0].has("lead"):
         del core[0]

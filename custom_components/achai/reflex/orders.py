@@ -203,7 +203,9 @@ def _climate(wish: Wish, state: State, unit: str) -> Orders:
 def _temperature(wish: Wish, state: State, unit: str) -> Orders:
     said = wish.unit if wish.unit.startswith("°") else unit
     if not wish.way:
-        degrees = round(TemperatureConverter.convert(wish.number or 0, said, unit), 1)
+        degrees = TemperatureConverter.convert(wish.number or 0, said, unit)
+        if said != unit:  # Thermostats take whole °F and half °C.
+            degrees = round(degrees) if unit == "°F" else round(degrees * 2) / 2
         return [(air.set_temperature, {"temperature": degrees})]
     # "Turn up the AC" means colder to some and warmer to others.
     if not (wish.setting or wish.height or state.state == "heat"):

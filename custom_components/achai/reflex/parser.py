@@ -65,6 +65,10 @@ class _Reader:
     recent: frozenset[str] = frozenset()
     misheard: bool = field(default=False, init=False)
     absent: bool = field(default=False, init=False)
+    targets: Targets = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.targets = Targets(self.home)
 
     def read(self, text: str, chosen: frozenset[str] = frozenset()) -> Outcome | None:
         catalog, tokens = self.home.catalog, tokens_of(text)
@@ -75,7 +79,7 @@ class _Reader:
         if outcomes := self._plainest(lattice.readings(), chosen):
             return outcomes[0] if len(outcomes) == 1 else None
         if "todo" in catalog.in_domain and (
-            outcome := read_list_command(Targets(self.home), text, chosen)
+            outcome := read_list_command(self.targets, text, chosen)
         ):
             return outcome
         if lattice.reach == len(tokens):
@@ -104,7 +108,7 @@ class _Reader:
         return outcomes
 
     def _outcomes(self, reading: Reading, chosen: frozenset[str]) -> Iterator[Outcome]:
-        targets, answers = Targets(self.home), Answers(self.home, self.phrases)
+        targets, answers = self.targets, Answers(self.home, self.phrases)
         for grammar in (
             Commands(targets, self.recent, chosen),
             Questions(targets, answers, self.recent, chosen),
@@ -138,7 +142,7 @@ def _completed(turn: Turn, reader: _Reader) -> Outcome | None:
                 return None
             phrases = phrasebook_for(said, turn.request.language)
             if asked == question_about(reader.home, phrases, unclear.candidates) and (
-                chosen := chosen_by(Targets(reader.home), turn.request.text, unclear.candidates)
+                chosen := chosen_by(reader.targets, turn.request.text, unclear.candidates)
             ):
                 return reader.read(said, chosen)
     return None

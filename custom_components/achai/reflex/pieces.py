@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ..agent.words import has_han
 from ..home.catalog import Catalog, Place, Words
 from ..home.kinds import KIND_NAMED, Kind, having, holds
-from .lexicon import MEANINGS, THINGS, Tags, forbidden
+from .lexicon import MEANINGS, THINGS, Tags, covered, forbidden
 from .numbers import number_at, respellings
 from .tokens import Token
 
@@ -16,6 +16,8 @@ from .tokens import Token
 # which beats a kind. "Kitchen lights" is a place and a kind before it is the "Kitchen Light".
 _NAME, _WORD, _KIND, _PART, _PLURAL_OF_NAME = 9, 10, 11, 18, 25
 _LONGEST = 16
+_MOST_TOKENS = 48
+_OWN_S = frozenset(key[-1] for key, meant in MEANINGS.items() if {"what", "lead"} & meant[0].keys())
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,15 +51,16 @@ class Lattice:
         self._catalog, self._tokens = catalog, tokens
         self._keys = keys = tuple(token.key for token in tokens)
         self._spellings = (keys, *respellings(keys))
-        self._forbidden = forbidden(keys)
+        self._forbidden, self._things = forbidden(keys), covered(keys, THINGS)
         self._at: list[list[Piece]] = [[] for _ in keys]
         reachable = {0}
         for start in range(len(keys)):
-            if start in reachable:
+            if start in reachable and len(keys) <= _MOST_TOKENS:
                 self._at[start] = [
                     piece
                     for piece in self._pieces(start)
-                    if not start <= misheard < piece.end or _may_be_misheard(piece)
+                    if self._fits(start, piece)
+                    and (not start <= misheard < piece.end or _may_be_misheard(piece))
                 ]
                 reachable.update(piece.end for piece in self._at[start])
         self.reach = max(reachable)
@@ -81,6 +84,19 @@ class Lattice:
                 order -= 1
                 spent = cost + piece.cost
                 heapq.heappush(queue, (spent + rest[piece.end], order, spent, (*pieces, piece)))
+
+    def _fits(self, start: int, piece: Piece) -> bool:
+        if piece.has("name", "part", "place"):
+            return True
+        if not self._things.isdisjoint(range(start, piece.end)):  # "开大灯" is not "开大" and "灯".
+            return False
+        if (
+            start and piece.has("do", "act", "way") and self._tokens[start].plural
+        ):  # "It turns off."
+            return False
+        # In "Robby's cleaning" and "the lamp's at 20%", the 's is a verb.
+        after_is = start and self._tokens[start - 1].clipped and self._keys[start - 1] not in _OWN_S
+        return not after_is or piece.has("kind", "here", "setting", "state", "ask", "and", "fill")
 
     def _pieces(self, start: int) -> Iterator[Piece]:
         keys = self._keys
@@ -123,6 +139,8 @@ class Lattice:
             key = keys[start:end]
             if key in THINGS or (end - 1 not in self._forbidden and _is_in_a_name(catalog, key)):
                 yield Piece(end, _PART, {"part": ""}, key)
+            elif len(key) > 2:  # Nor is anything longer, and no thing has more characters.
+                return
 
 
 def places_holding(catalog: Catalog, key: Words) -> list[Place]:

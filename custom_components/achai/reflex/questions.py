@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from ..agent.tool import Result
-from ..home.catalog import Entity
+from ..home.catalog import Catalog, Entity
 from ..home.kinds import KINDS, having, members
 from .answers import Answers
 from .lexicon import MEANINGS
@@ -38,6 +38,7 @@ _SWITCHED = (
     "binary_sensor climate cover fan group humidifier input_boolean lawn_mower light lock "
     "media_player remote siren switch vacuum valve water_heater"
 ).split()
+_OPENING = ("cover", "valve", "lock", "binary_sensor")
 _VALUED = "counter input_number input_select number person select sensor".split()
 _OUTSIDE = [key for key, meanings in MEANINGS.items() if any("outside" in m for m in meanings)]
 _MOST_VALUES = 4
@@ -108,7 +109,10 @@ class Questions:
         catalog = self.targets.home.catalog
         sweeping = not tags.isdisjoint(("which", "count", "any", "what"))
         ids = self._fitting(mention, _DOMAINS_OF.get(state, "").split() or _SWITCHED)
-        if state in ("open", "closed"):  # A door's contact knows that better than its lock.
+        if state in ("open", "closed"):
+            if "powers" not in tags:  # A freezer that is on is not open.
+                ids = {id_ for id_ in ids if id_.partition(".")[0] in _OPENING}
+            # A door's contact knows better than its lock.
             ids = ids - catalog.in_domain.get("lock", set()) or ids
         if not sweeping and not mention.has("it", "them"):
             ids = set(self.targets.find(mention, ids).ids)
@@ -133,7 +137,12 @@ class Questions:
             raise UnreadError
         if "outside" not in tags and not (mention.has("it", "them") and ids == self.recent):
             ids = set(self.targets.find(mention, ids, frozenset({"playing"})).ids)
-        sensors = ids & self.targets.home.catalog.in_domain.get("sensor", set())
+        catalog = self.targets.home.catalog
+        sensors = ids & catalog.in_domain.get("sensor", set())
+        if setting in _MEASURED and not mention.has(*NOUNS):
+            # The room's own sensor, then its thermostat, and only then the router's CPU.
+            own = {e.id for e in catalog.get(sensors) if _is_the_rooms(catalog, e, setting)}
+            sensors = own or ids - sensors
         return self._look(sensors or ids, partial(self.answers.values, setting), _MOST_VALUES)
 
     def _measuring(self, mention: Mention, setting: str, *, outside: bool) -> set[str]:
@@ -180,6 +189,12 @@ class Questions:
             return "" if results[0].error else answer(of or entities)
 
         return Understood(((_LOOK, self.targets.slots(entities, [])),), reply)
+
+
+def _is_the_rooms(catalog: Catalog, sensor: Entity, setting: str) -> bool:
+    area = catalog.area_of(sensor)
+    plain = {word for key in (*KINDS[setting].words, *(area.keys if area else ())) for word in key}
+    return any(plain.issuperset(key) for key in sensor.keys)
 
 
 def _as_part(piece: Piece) -> Piece:

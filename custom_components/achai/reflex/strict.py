@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from hassil.recognize import RecognizeResult
 from homeassistant.components import conversation
@@ -20,6 +21,7 @@ from ..agent.turn import Turn
 from ..home.index import HomeIndex
 from ..home.target import EVERYWHERE
 from ..home.verbs import VERBS
+from .doubts import asks_for_no_state, is_users_own, was_declined
 from .strict_matcher import Matcher
 
 _LONGEST_SENTENCE = 300
@@ -29,9 +31,10 @@ _DEVICE_TOOLS = {name.partition("__")[2]: name for name in VERBS}
 class StrictSentences:
     """A reflex. HA's loose matcher, which guesses, is never asked."""
 
-    def __init__(self, hass: HomeAssistant, index: HomeIndex | None = None) -> None:
+    def __init__(self, hass: HomeAssistant, index: HomeIndex) -> None:
         self._hass = hass
-        self._matcher = None if index is None else Matcher(hass, index)
+        self._index = index
+        self._matcher = Matcher(hass, index)
 
     async def __call__(self, turn: Turn) -> Match | None:
         """Return the first of HA's readings that the gate can resolve."""
@@ -41,12 +44,9 @@ class StrictSentences:
         assert isinstance(agent, DefaultAgent)
         if (texts := await agent.async_get_or_load_intents(turn.request.language)) is None:
             return None
-        if self._matcher:
-            recognized = await self._matcher.recognize(turn.request, texts.intents)
-        else:
-            recognized = await self._recognize(turn)
+        recognized = await self._matcher.recognize(turn.request, texts.intents)
         excuse = ""
-        for result in recognized:
+        for result in filter(partial(self._is_trusted, turn), recognized):
             call = _call(result)
             try:
                 await rehearse(turn, call)
@@ -60,26 +60,13 @@ class StrictSentences:
             return None
         return Match(reply=lambda _: excuse, sure=False, trouble="not_understood")
 
-    async def _recognize(self, turn: Turn) -> list[RecognizeResult]:
-        request = turn.request
-        said = conversation.ConversationInput(
-            text=request.text,
-            context=request.context,
-            conversation_id=request.conversation_id,
-            device_id=request.caller.device_id,
-            satellite_id=request.caller.satellite_id,
-            language=request.language,
-            agent_id=request.agent_id,
-        )
-        results: list[RecognizeResult] = []
-
-        def take(result: RecognizeResult) -> bool:
-            results.append(result)
-            return True  # Declined, so that HA does not run it.
-
-        unused_log = conversation.ChatLog(self._hass, request.conversation_id)
-        await conversation.async_handle_intents(self._hass, said, unused_log, intent_filter=take)
-        return results
+    def _is_trusted(self, turn: Turn, result: RecognizeResult) -> bool:
+        if is_users_own(result):
+            return True
+        if result.intent.name in _DEVICE_TOOLS and _is_ours(turn):
+            catalog = self._index.view(turn.request.caller).catalog
+            return not was_declined(catalog, turn.request.text, result)
+        return not asks_for_no_state(self._hass, result)
 
 
 def _is_ours(turn: Turn) -> bool:

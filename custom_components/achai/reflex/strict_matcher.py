@@ -16,6 +16,7 @@ from ..agent.encoding import Json
 from ..agent.request import Request
 from ..home.catalog import Catalog, letters
 from ..home.index import HomeIndex
+from .doubts import is_users_own
 from .strict_sieve import Sieve
 
 _AREAS = "area_ids"
@@ -96,7 +97,7 @@ def _value(said: str, meant: str, context: Json, metadata: Json) -> TextSlotValu
 
 def _worth_trying(ranked: list[RecognizeResult]) -> list[RecognizeResult]:
     """Return the best reading. If it names a device elsewhere, one about this place goes first."""
-    ranked = [result for result in ranked if _is_users_own(result)] or ranked
+    ranked = [result for result in ranked if is_users_own(result)] or ranked
     nameless = [
         result
         for result in ranked
@@ -116,10 +117,6 @@ def _worth_trying(ranked: list[RecognizeResult]) -> list[RecognizeResult]:
 
     first = next(filter(is_in_place, ranked))
     return [first] if first is ranked[0] else [first, ranked[0]]
-
-
-def _is_users_own(result: RecognizeResult) -> bool:
-    return bool((result.intent_metadata or {}).get(METADATA_CUSTOM_SENTENCE))
 
 
 def _about(result: RecognizeResult, slot: str) -> Json:

@@ -1,12 +1,12 @@
 """From a mention to entities. It never takes more than were named, and never picks among equals."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..agent.encoding import Json
-from ..home.catalog import Entity, Place
+from ..home.catalog import Entity, Place, Words
 from ..home.index import Home
-from ..home.kinds import KINDS, having, is_called, members
+from ..home.kinds import KINDS, having, holds, is_called, members
 from ..home.target import EVERYWHERE
 from .mentions import NOUNS, Mention
 from .outcomes import AbsentError, UnreadError
@@ -15,6 +15,9 @@ from .pieces import Piece, places_holding
 # Their names are sentences, so a word or two of one says little.
 _BY_WHOLE_NAME = ("automation", "script", "scene", "button", "input_button")
 _STATEFUL = frozenset({"media_player", "vacuum", "lawn_mower"})
+_ROAMING = (KINDS["music"], KINDS["player"])
+# An entity of these domains is a whole device, whatever else its name says.
+_APPLIANCES = _STATEFUL | {"climate", "humidifier", "water_heater", "todo"}
 _MOST_NAMES = 6
 
 
@@ -32,11 +35,14 @@ class Targets:
     """Finds entities for one caller."""
 
     home: Home
+    _having: dict[Words, set[str]] = field(default_factory=dict)
 
     def fitting(self, mention: Mention, domains: Iterable[str]) -> set[str]:
         """Return the entities that every word of the mention is true of."""
         catalog = self.home.catalog
         pieces = mention.only(*NOUNS, "place", *(("here",) if self.home.here else ()))
+        if mention.has("here") and mention.has("all") and not self.home.here:
+            raise UnreadError
         sets = sorted(map(self.ids_of, pieces), key=len)
         ids = set[str]()
         for domain in domains:
@@ -44,6 +50,8 @@ class Targets:
                 ids |= catalog.in_domain.get(domain, set()).intersection(*sets)
         if mention.has("part") and not mention.has("name", "kind"):
             ids &= self._called_by_parts(mention, ids)
+        if any(piece.kind and piece.kind.cools for piece in mention.pieces):
+            ids = set(filter(self._may_cool, ids))
         return ids
 
     def find(self, mention: Mention, ids: set[str], active: frozenset[str] = frozenset()) -> Found:
@@ -52,6 +60,10 @@ class Targets:
             raise UnreadError  # "客厅灯都关掉" is not about the one light of that name.
         if mention.has("wholly") and not mention.has("place", "here") and self._are(ids, "cover"):
             raise UnreadError  # "窗帘全部打开": every curtain, or all the way?
+        if mention.has("pair"):
+            if len(ids := ids if len(ids) == 2 else self._nearest(ids, frozenset())) != 2:
+                raise UnreadError
+            return Found(frozenset(ids), meant=True)
         kinds = [piece for piece in mention.pieces if piece.kind]
         loose = [piece.key for piece in kinds if piece.kind and piece.key in piece.kind.loose]
         together = self._are(ids, "light") and not mention.has(*NOUNS)
@@ -60,6 +72,8 @@ class Targets:
         several = mention.has("all") or mention.plural or together
         if len(ids) > 1 and not self._is_scoped(mention):
             near = self._nearest(ids, active)
+            if any(piece.kind not in _ROAMING for piece in mention.only(*NOUNS)):
+                near = self._nearest(ids, frozenset()) or near  # "The TV" is this room's.
             # A plural that only one device here fits may mean those elsewhere too.
             if near and (together or not several or len(near) > 1):
                 ids = near
@@ -102,7 +116,10 @@ class Targets:
         if piece.has("name"):
             return catalog.named[piece.key]
         if piece.has("part"):
-            return having(catalog, piece.key) | catalog.ids_in(places_holding(catalog, piece.key))
+            if piece.key not in self._having:
+                there = catalog.ids_in(places_holding(catalog, piece.key))
+                self._having[piece.key] = having(catalog, piece.key) | there
+            return self._having[piece.key]
         place = piece.place or self.home.here
         assert place
         ids = catalog.ids_in([place])
@@ -120,13 +137,17 @@ class Targets:
         catalog, parts = self.home.catalog, mention.only("part")
         if any(part.key in catalog.places_named for part in parts):
             return set()
-        lights = KINDS["light"]
-        said_light = any(parts[-1].key[-len(key) :] == key for key in lights.words)
+        key = parts[-1].key
         return {
-            id_
-            for id_ in ids & having(catalog, parts[-1].key)
-            if said_light or not any(is_called(catalog, id_, key) for key in lights.words)
+            entity.id
+            for entity in map(catalog.entities.__getitem__, ids)
+            if is_called(catalog, entity.id, key)
+            or (entity.domain in _APPLIANCES and any(holds(name, key) for name in entity.keys))
         }
+
+    def _may_cool(self, entity_id: str) -> bool:
+        state = self.home.state(self.home.catalog.entities[entity_id])
+        return "cool" in state.attributes.get("hvac_modes", ["cool"])
 
     def _is_scoped(self, mention: Mention) -> bool:
         return mention.has("place", "all", "house") or bool(mention.has("here") and self.home.here)

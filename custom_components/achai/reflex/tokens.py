@@ -7,8 +7,8 @@ from ..agent.words import WORD, fold, singular
 
 COMMA = ","
 
-# "The window's open" is a report, and without its apostrophe would be a command.
-_CLIPPED_IS = re.compile(r"['’]s(?= (?:on|off|open|closed|shut|up|down|too)\b)", re.IGNORECASE)
+_APOSTROPHE_S = re.compile(r"(?<=[a-z])['’]s\b", re.IGNORECASE)
+_CLIPPED = "\ue000"  # Stands in for the apostrophe, which folding drops.
 # The marks of "22,5", "-5" and ".5" are kept as tokens that no word list has.
 _TOKEN = re.compile(
     rf"(?P<word>{WORD.pattern})|(?P<sign>(?<=\d),(?=\d)|(?<![a-z\d])[-.](?=\d))|(?P<mark>\S)"
@@ -22,14 +22,18 @@ class Token(NamedTuple):
 
     key: str
     plural: bool = False
+    clipped: bool = False
+    """It ends in 's, which is "is" unless a noun follows."""
 
 
 def tokens_of(text: str) -> tuple[Token, ...]:
     """Split a sentence. Every pause is a comma, and none is kept at either end."""
     tokens: list[Token] = []
-    for match in _TOKEN.finditer(fold(_CLIPPED_IS.sub(" is", text))):
+    for match in _TOKEN.finditer(fold(_APOSTROPHE_S.sub(f"s{_CLIPPED}", text))):
         if word := match["word"]:
             tokens.append(Token(singular(word), singular(word) != word))
+        elif match[0] == _CLIPPED and tokens:
+            tokens[-1] = tokens[-1]._replace(clipped=True)
         elif match["sign"]:
             tokens.append(Token("±"))
         elif match[0] in _PAUSES:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from .clauses import Clause
-from .mentions import GLUE, TARGETS
+from .mentions import GLUE, NOUNS, TARGETS
 from .outcomes import UnreadError
 from .pieces import Reading
 
@@ -48,6 +48,7 @@ class Wish:
     act: str = ""
     about: frozenset[str] = frozenset()
     """Every action that was said, as "stop cleaning" is about vacuums."""
+    powers: bool = False
     way: int = 0
     height: bool = False
     setting: str = ""
@@ -76,6 +77,7 @@ def wish_of(clause: Clause, *, requested: bool) -> Wish:
     wish = Wish(
         act=act,
         about=acts,
+        powers=clause.has("powers"),
         way={"up": 1, "down": -1, "": 0}[_one(pieces, "way")],
         height=clause.has("height"),
         setting=_setting(pieces, unit),
@@ -88,7 +90,11 @@ def wish_of(clause: Clause, *, requested: bool) -> Wish:
     if (acts and not act) or (clause.has("floor") and "clean" not in acts):
         raise UnreadError
     _check_order(clause, requested=requested)
-    return _settled(_with_number(wish, pieces))
+    wish = _with_number(wish, pieces)
+    is_down = wish.way < 0 and not (wish.height or wish.setting or wish.amount)
+    if act == "close" and is_down and not clause.has("adjective"):  # "Shut it down."
+        wish = replace(wish, act="off", way=0)
+    return _settled(wish)
 
 
 def _one(pieces: Reading, tag: str) -> str:
@@ -118,7 +124,12 @@ def _check_order(clause: Clause, *, requested: bool) -> None:
         before, after = pieces[:at], pieces[at + 1 :]
         if piece.has("after") and not (verbs and verbs[0] < at):  # "一点开灯" is a time.
             raise UnreadError
-        if piece.has("to", "at", "by") and not after:
+        if piece.has("to", "at", "by") and not (after and (before or not after[0].has("act"))):
+            raise UnreadError
+        if piece.has("of") and before and before[-1].has("act"):  # "关上" is one word.
+            raise UnreadError
+        is_share = piece.tags.get("level") == "half" or piece.tags.get("unit") == "percent"
+        if is_share and after and after[0].has("of", "the", *NOUNS):  # "Half of the lights."
             raise UnreadError
         if piece.has("particle") and not any(p.has(*TARGETS) for p in before[-1:]):
             raise UnreadError
@@ -126,11 +137,14 @@ def _check_order(clause: Clause, *, requested: bool) -> None:
         is_on = piece.tags.get("act") == "on" and len(verbs) == 1
         if is_on and before and before[-1].has(*TARGETS) and after and after[0].has("the", "place"):
             raise UnreadError
-    if firm or requested or (verbs and clause.has("amount", "number", "particle")):
+    if firm or (verbs and (requested or clause.has("amount", "number", "particle"))):
         return
     # With no verb, only "fan to half speed" is a command: "red light" and "客厅灯暗" are not.
-    if verbs or not pieces[0].has(*TARGETS, "the", "setting") or pieces[0].has("it", "them"):
+    first = next(piece for piece in pieces if not piece.has("the"))
+    if verbs or not first.has(*NOUNS, "place", "all", "setting"):
         raise UnreadError
+    if not clause.has(*NOUNS, "to") and _setting(pieces, _one(pieces, "unit")) == "temperature":
+        raise UnreadError  # "卧室温度30度" is a reading.
 
 
 def _with_number(wish: Wish, pieces: Reading) -> Wish:
@@ -164,8 +178,6 @@ def _with_number(wish: Wish, pieces: Reading) -> Wish:
 
 def _settled(wish: Wish) -> Wish:
     """Bring the ways of saying one thing to one form."""
-    if wish.act == "close" and wish.way < 0 and not (wish.height or wish.setting or wish.amount):
-        wish = replace(wish, way=0)  # "Shut it down."
     if wish.level == "end":
         level = {1: "max", -1: "min", 0: ""}[wish.way]
         wish = replace(wish, level=level, way=0)
@@ -175,7 +187,8 @@ def _settled(wish: Wish) -> Wish:
         wish = replace(wish, way=0)
     if wish.act in ("open", "close") and (wish.amount or wish.level == "half") and not wish.way:
         way = 0 if wish.level else 1 if wish.act == "open" else -1
-        return replace(wish, act="", way=way, setting=wish.setting or "position" * bool(way))
+        is_position = bool(way) or wish.act == "close"
+        return replace(wish, act="", way=way, setting=wish.setting or "position" * is_position)
     turns_mode_off = wish.mode and not replace(wish, mode="").sets
     if wish.sets and wish.act not in _STARTS and not (turns_mode_off and wish.act in _STOPS):
         raise UnreadError

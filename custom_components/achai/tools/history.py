@@ -170,7 +170,8 @@ def _states(spells: list[_Spell]) -> Json:
         seconds[spell.value] += spell.seconds
     # A door that is open before and after a restart or an outage was not opened again.
     known = (spell for spell in spells if spell.value not in _ABSENT)
-    changes = [next(same) for _, same in groupby(known, key=lambda spell: spell.value)][1:]
+    runs = [next(same) for _, same in groupby(known, key=lambda spell: spell.value)]
+    changes = runs[1:]
     counts = Counter(change.value for change in changes)
     latest = {change.value: change.began for change in changes}
 
@@ -188,6 +189,8 @@ def _states(spells: list[_Spell]) -> Json:
         newest = reversed(changes[-_MOST_CHANGES:])
         data["latest_changes"] = [f"{clock(c.began)} {_shown(c.value)}" for c in newest]
     data["at_first"] = f"{_shown(spells[0].value)}, since {clock(spells[0].began)} or earlier"
+    if runs and runs[0] is not spells[0]:  # It may have changed during the outage.
+        data["first_known"] = f"{_shown(runs[0].value)}, from {clock(runs[0].began)}"
     return data
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import probatio
+from homeassistant.auth.permissions.const import POLICY_READ
 from homeassistant.components.llm import DATA_PLATFORMS
 from homeassistant.core import HomeAssistant
 from homeassistant.helpers import intent, llm
@@ -64,7 +65,10 @@ class ApiTools:
             async with asyncio.timeout(_API_SECONDS):
                 instance = await api.async_get_api_instance(context)
         wrapped = (self._tool(instance, tool) for tool in instance.tools)
-        return Offer(list(filter(None, wrapped)), instance.api_prompt[:_LONGEST_PROMPT])
+        offered = list(filter(None, wrapped))
+        if not request.caller.may(POLICY_READ):  # Their schemas and prompts name entities.
+            return Offer([replace(tool, listed=False) for tool in offered])
+        return Offer(offered, instance.api_prompt[:_LONGEST_PROMPT])
 
     async def _rest_of_assist(self, context: llm.LLMContext) -> tuple[list[llm.Tool], str]:
         tools: list[llm.Tool] = []

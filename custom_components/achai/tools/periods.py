@@ -39,6 +39,12 @@ _ENGLISH = dict(
         "十二=12,十一=11,一=1,两=2,二=2,三=3,四=4,五=5,六=6,七=7,八=8,九=9,十=10"
     ).split(",")
 )
+_ENGLISH |= {
+    f"{week}{day}": name
+    for week in ("周", "星期")
+    for day, name in zip("一二三四五六日天", [*_WEEKDAYS, "sunday"], strict=True)
+}
+_TENS = re.compile("([二三四五六七八九])十([一二三四五六七八九]?)")
 _CHINESE = re.compile("|".join(sorted(_ENGLISH, key=len, reverse=True)))
 _UNIT = r"(minute|hour|day|week|month|year)s?"
 
@@ -81,7 +87,9 @@ def coming_period(text: str) -> Period:
 
 
 def _read(text: str, now: datetime, *, ahead: bool) -> Period:
-    said = _CHINESE.sub(lambda found: f" {_ENGLISH[found[0]]} ", fold(text)).replace("_", " ")
+    said = _TENS.sub(lambda found: f"{_ENGLISH[found[1]]}{_ENGLISH.get(found[2], 0)}", fold(text))
+    said = _CHINESE.sub(lambda found: f" {_ENGLISH[found[0]]} ", said).replace("_", " ")
+    said = re.sub(r"(?<=\d) ?h\b", " hour", said)
     said = " ".join(word for word in said.split() if word not in ("the", "in", "on", "from"))
     if said.startswith("since "):
         said = f"{said.removeprefix('since ')} to now"
@@ -123,7 +131,9 @@ def _bounds(said: str, now: datetime, ahead: bool) -> tuple[datetime, datetime]:
         return _whole("month", date(int(found[2] or year), month, 1))
     if found := re.fullmatch(r"(\d{4})(?:-(\d\d))?", said):
         return _whole("month" if found[2] else "year", date(int(found[1]), int(found[2] or 1), 1))
-    return _within_a_day("this night" if said == "tonight" else said, now, ahead)
+    if said == "tonight":  # In the small hours, it is the night that is under way.
+        said = "last night" if now.hour < 5 else "this night"
+    return _within_a_day(said, now, ahead)
 
 
 def _within_a_day(said: str, now: datetime, ahead: bool) -> tuple[datetime, datetime]:

@@ -56,8 +56,10 @@ def turn_on(state: State) -> Step | None:
             return motion.start.step(state)
         case "media_player" if not has(state, MediaPlayerEntityFeature.TURN_ON):
             return media.unpause.step(state)
+        case "climate" if state.state != "off" and state.state in _modes(state):
+            return _set_mode("turn_on", state.state)  # HA's own would go from cooling to heating.
         case "climate" if not has(state, ClimateEntityFeature.TURN_ON):
-            modes = [mode for mode in state.attributes.get("hvac_modes", ()) if mode != "off"]
+            modes = [mode for mode in _modes(state) if mode != "off"]
             return _set_mode("turn_on", modes[0]) if len(modes) == 1 else None
     if state.domain in (*_SWITCHED, "climate", "media_player", "water_heater"):
         return Step("turn_on", "turn_on", _is_on)
@@ -79,7 +81,7 @@ def turn_off(state: State) -> Step | None:
         case "media_player" if not has(state, MediaPlayerEntityFeature.TURN_OFF):
             return media.pause.step(state)
         case "climate" if not has(state, ClimateEntityFeature.TURN_OFF):
-            can = "off" in state.attributes.get("hvac_modes", ())
+            can = "off" in _modes(state)
             return _set_mode("turn_off", "off") if can else None
     if state.domain in (*_SWITCHED, "climate", "media_player", "script", "water_heater"):
         return Step("turn_off", "turn_off", is_in("off", "standby"))
@@ -90,6 +92,10 @@ def turn_off(state: State) -> Step | None:
 def toggle(state: State) -> Step | None:
     """Turn on what is off, and off what is on."""
     return (turn_off if _is_on(state) and state.domain != "scene" else turn_on).step(state)
+
+
+def _modes(climate: State) -> list[str]:
+    return list(climate.attributes.get("hvac_modes", ()))
 
 
 def _set_mode(said: str, mode: str) -> Step:
