@@ -65,3 +65,7 @@ def _one_letter_apart(a: str, b: str) -> bool:
     at = next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), len(a))
     a, b = a[min(at, len(b)) :], b[at:]
     return a[1:] in (b[1:], b) or a == b[1:] or (a[:2] == b[1::-1] and a[2:] == b[2:])
+
+
+for _word in _KIND_WORDS:  # Sounding out is slow, and HA imports off the event loop.
+    _sound(_word)
