@@ -110,7 +110,7 @@ class House:
     def expose(self, entity_id, exposed=True):
         async_expose_entity(self.hass, "conversation", entity_id, exposed)
 
-    async def start(self, model=None, **agent):
+    async def start(self, model=None, options=None, **agent):
         """Set Achai up. `model` is its settings, or False for none."""
         subentries = [("conversation", "Achai", agent)]
         if model is not False:
@@ -118,6 +118,7 @@ class House:
             subentries.append(("model", "Test model", settings | (model or {})))
         self.entry = MockConfigEntry(
             domain="achai",
+            options=options or {},
             subentries_data=[
                 ConfigSubentryData(subentry_type=kind, title=title, data=data, unique_id=None)
                 for kind, title, data in subentries

@@ -22,6 +22,28 @@ CONF_CONTEXT_TOKENS: Final = "context_tokens"
 # CONF_CONTEXT_TOKENS, and CONF_MODEL: a model subentry's id, NO_MODEL, or missing for the first.
 CONF_REFLEXES: Final = "reflexes"
 CONF_MAX_ROUNDS: Final = "max_rounds"
+CONF_SKILLS: Final = "skills"  # Their names. Missing means all.
+
+# Keys of the entry's options.
+CONF_SKILLS_DIRS: Final = "skills_dirs"
+CONF_SKILLS_OFF: Final = "skills_off"
+CONF_MCP_SERVERS: Final = "mcp_servers"
+CONF_MCP_TOOLS_OFF: Final = "mcp_tools_off"  # Each server's own names for them, by server.
+CONF_IOT_DEVICES: Final = "iot_devices"
+CONF_IOT_KEEP_DAYS: Final = "iot_keep_days"
+CONF_MQTT_HOST: Final = "mqtt_host"
+CONF_MQTT_PORT: Final = "mqtt_port"
+CONF_MQTT_USERNAME: Final = "mqtt_username"
+CONF_MQTT_PASSWORD: Final = "mqtt_password"  # noqa: S105
+CONF_MQTT_CLIENT_ID: Final = "mqtt_client_id"
+CONF_MQTT_TLS: Final = "mqtt_tls"
+CONF_MQTT_CHAT: Final = "mqtt_chat"
+CONF_MQTT_TOPIC_IN: Final = "mqtt_topic_in"
+CONF_MQTT_TOPIC_OUT: Final = "mqtt_topic_out"
+
+DEFAULT_IOT_KEEP_DAYS: Final = 7
+DEFAULT_TOPIC_IN: Final = "achai/chat/in"
+DEFAULT_TOPIC_OUT: Final = "achai/chat/out"
 
 NO_MODEL: Final = "none"
 

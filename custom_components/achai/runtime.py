@@ -1,5 +1,6 @@
 """The one place where the concrete parts are wired together."""
 
+import asyncio
 from pathlib import Path
 
 from homeassistant.config_entries import ConfigEntry, ConfigSubentry
@@ -23,6 +24,7 @@ from .const import (
     CONF_CONTEXT_TOKENS,
     CONF_MAX_ROUNDS,
     CONF_REFLEXES,
+    CONF_SKILLS,
     DEFAULT_MAX_ROUNDS,
     DEFAULT_PROMPT,
     DOMAIN,
@@ -30,11 +32,17 @@ from .const import (
     SUBENTRY_AGENT,
     SUBENTRY_MODEL,
 )
+from .extension import Extension, Surroundings
 from .home.brief import Brief
 from .home.index import HomeIndex
+from .iot.hub import IotHub
+from .mcp_client.servers import McpServers
+from .problems import Problems
 from .providers import create_model
 from .reflex.parser import Parser
 from .reflex.strict import StrictSentences
+from .skills.chosen import ChosenSkills
+from .skills.library import SkillLibrary
 from .store.chats import ChatStore
 from .store.database import Database
 from .store.receipts import ReceiptStore
@@ -43,9 +51,12 @@ from .tools.calculator import calculate
 from .tools.clock import now
 from .tools.devices import DeviceTools
 from .tools.intents import IntentTools
+from .tools.iot import IotTools
 from .tools.llm_apis import ApiTools
+from .tools.mcp import McpTools
 from .tools.over_time import OverTimeTools
 from .tools.search import search
+from .tools.skills import SkillTools
 from .watched_model import WatchedModel
 
 type AchaiConfigEntry = ConfigEntry[Runtime]
@@ -62,7 +73,12 @@ class Runtime:
 
     def __init__(self, hass: HomeAssistant, entry: AchaiConfigEntry) -> None:
         self._hass = hass
-        self._database = Database(Path(hass.config.path(DOMAIN, "achai.db")))
+        folder = Path(hass.config.path(DOMAIN))
+        self._database = Database(folder / "achai.db")
+        self._problems = Problems(hass)
+        around = Surroundings(hass, entry, folder, self._database, self._problems)
+        self.iot, self.mcp, self.skills = IotHub(around), McpServers(around), SkillLibrary(around)
+        self._extensions: list[Extension] = [self.iot, self.mcp, self.skills]
         self._receipts = ReceiptStore(self._database)
         self._index = HomeIndex(hass)
         self._devices = DeviceTools(self._index)
@@ -88,6 +104,8 @@ class Runtime:
         await self._database.open()
         await self._receipts.recover()
         await self._index.start()
+        for extension in self._extensions:
+            await extension.start()
         for agent in self._agents_without_their_model:
             ir.async_create_issue(
                 self._hass,
@@ -102,12 +120,20 @@ class Runtime:
     async def stop(self) -> None:
         """End the running turns, and let go of everything."""
         await self.running.stop(lambda _: True)
+        for extension in reversed(self._extensions):
+            await extension.stop()
+        self._problems.clear()
         self._index.stop()
         await self._database.close()
         for model in self._models.values():
             model.clear_repair()
         for agent in self._agents_without_their_model:
             ir.async_delete_issue(self._hass, DOMAIN, f"missing_model_{agent}")
+
+    async def reload(self) -> list[str]:
+        """Read the users' files again, and return what did not load."""
+        await asyncio.gather(*(extension.reload() for extension in self._extensions))
+        return self._problems.texts()
 
     def status(self) -> Json:
         """Return the response of `achai.status`."""
@@ -120,6 +146,7 @@ class Runtime:
             "entities": len(self._index),
             "running_turns": len(self.running),
             "unindexed": 0,  # Nothing is embedded.
+            **{key: value for part in self._extensions for key, value in part.status().items()},
         }
 
     def _agent(self, subentry: ConfigSubentry) -> Agent:
@@ -128,13 +155,15 @@ class Runtime:
             Instructions(hass, settings.get(CONF_PROMPT, DEFAULT_PROMPT))
         ]
         tools: list[ToolSource] = []
-        reflexes: list[Reflex] = []
+        skills = ChosenSkills(self.skills, settings.get(CONF_SKILLS), self._index)
+        reflexes: list[Reflex] = [skills.match]
         if llm.LLM_API_ASSIST in apis:
             context.append(Brief(self._index))
             tools += [self._devices, IntentTools(hass, self._index), OverTimeTools(self._index)]
-            if settings.get(CONF_REFLEXES, True):
-                reflexes.append(Parser(self._index))
-                reflexes.append(StrictSentences(hass, self._index))
+            tools.append(IotTools(self.iot, self._index))
+            reflexes += [Parser(self._index), StrictSentences(hass, self._index)]
+        context.append(skills)
+        tools += [SkillTools(skills), McpTools(self.mcp)]
         tools += [self._plain_tools, *(ApiTools(hass, api_id) for api_id in apis)]
         model_id = settings.get(CONF_MODEL) or next(iter(self._models), "")
         return Agent(
@@ -146,7 +175,7 @@ class Runtime:
             model=self._models.get(model_id),
             context_tokens=int(settings.get(CONF_CONTEXT_TOKENS) or 0),
             max_rounds=int(settings.get(CONF_MAX_ROUNDS, DEFAULT_MAX_ROUNDS)),
-            reflexes=reflexes,
+            reflexes=reflexes if settings.get(CONF_REFLEXES, True) else [],
             context=context,
             tools=tools,
         )

@@ -44,6 +44,12 @@ ASK_SCHEMA = _WHERE.extend(
 _CALL_SCHEMA = _WHERE.extend(
     {probatio.Required("tool"): _ID, probatio.Optional("arguments", default=dict): dict}
 )
+_SET_IOT_SCHEMA = _WHERE.extend(
+    {
+        probatio.Required("name"): _ID,
+        probatio.Required("value"): probatio.Any(bool, int, float, str),
+    }
+)
 
 
 @callback
@@ -56,6 +62,10 @@ def async_register_services(hass: HomeAssistant) -> None:
     async_register_admin_service(
         hass, DOMAIN, "call_tool", _action(_call_tool), _CALL_SCHEMA, SupportsResponse.OPTIONAL
     )
+    async_register_admin_service(
+        hass, DOMAIN, "reload", _action(_reload), probatio.Schema({}), SupportsResponse.OPTIONAL
+    )
+    register(DOMAIN, "set_iot", _action(_set_iot), _SET_IOT_SCHEMA, SupportsResponse.OPTIONAL)
     async_register_admin_service(
         hass, DOMAIN, "status", _action(_status), probatio.Schema({}), SupportsResponse.ONLY
     )
@@ -119,9 +129,20 @@ async def _ask(runtime: Runtime, call: ServiceCall) -> Json:
 
 
 async def _call_tool(runtime: Runtime, call: ServiceCall) -> Json:
-    agent, request = await _request(runtime, call, call.data["tool"])
-    tool_call = Call(call.data["tool"], plain(call.data["arguments"]))
-    answer = await agent.ask(replace(request, call=tool_call))
+    return await _through_the_gate(runtime, call, call.data["tool"], call.data["arguments"])
+
+
+async def _set_iot(runtime: Runtime, call: ServiceCall) -> Json:
+    arguments = {key: call.data[key] for key in ("name", "value")}
+    response = await _through_the_gate(runtime, call, "iot__set", arguments)
+    if response["status"] == Status.FAILED:
+        raise _error(HomeAssistantError, "turn_failed", speech=response["speech"])
+    return response
+
+
+async def _through_the_gate(runtime: Runtime, call: ServiceCall, tool: str, values: Json) -> Json:
+    agent, request = await _request(runtime, call, tool)
+    answer = await agent.ask(replace(request, call=Call(tool, plain(values))))
     response = answer.as_dict()
     _raise_unless_read(call, response)
     if answer.results:
@@ -152,3 +173,7 @@ async def _clear_chat(runtime: Runtime, call: ServiceCall) -> None:
 
 async def _status(runtime: Runtime, call: ServiceCall) -> Json:
     return runtime.status()
+
+
+async def _reload(runtime: Runtime, call: ServiceCall) -> Json:
+    return {"problems": await runtime.reload()}

@@ -65,4 +65,28 @@ call_tool:
       selector:
         text:
 
+set_iot:
+  fields:
+    name:
+      required: true
+      example: garden_pump
+      selector:
+        text:
+    value:
+      required: true
+      example: "on"
+      selector:
+        text:
+    agent_id:
+      selector:
+        entity:
+          filter:
+            integration: achai
+            domain: conversation
+    conversation_id:
+      selector:
+        text:
+
+reload:
+
 status:

@@ -10,15 +10,21 @@ from typing import Any
 
 type Json = dict[str, Any]
 
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+
 
 def plain(value: object) -> Any:
     """Return `value` as JSON's own types. What has no such form becomes its text."""
+    if value is None or (type(value) is str and value.isascii()):  # Most values are.
+        return value
+    if type(value) is dict:
+        return {str(plain(key)): plain(item) for key, item in value.items()}
     match value:
         case Enum():
             return plain(value.value)
         case str():  # A lone surrogate is legal in JSON, but neither UTF-8 nor SQLite holds one.
             return value if value.isascii() else value.encode(errors="replace").decode()
-        case None | int():
+        case int():
             return value
         case float():
             return value if math.isfinite(value) else None
@@ -35,4 +41,4 @@ def plain(value: object) -> Any:
 
 def encode(value: object) -> str:
     """Return compact JSON, with Chinese left readable."""
-    return json.dumps(plain(value), ensure_ascii=False, separators=(",", ":"))
+    return _COMPACT.encode(plain(value))

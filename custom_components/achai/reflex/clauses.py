@@ -21,7 +21,7 @@ class Clause:
 
     def has(self, *tags: str) -> bool:
         """Return whether any piece has any of the tags."""
-        return any(piece.has(*tags) for piece in self.pieces)
+        return not {tag for piece in self.pieces for tag in piece.tags}.isdisjoint(tags)
 
 
 def clauses_of(reading: Reading) -> list[Clause]:

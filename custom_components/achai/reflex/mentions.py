@@ -1,6 +1,6 @@
 """The words of a clause that say which devices are meant."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from ..home.kinds import KIND_NAMED
@@ -21,10 +21,14 @@ class Mention:
     """One target, such as "all the lamps upstairs"."""
 
     pieces: tuple[Piece, ...] = ()
+    _tags: set[str] = field(init=False, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_tags", {tag for piece in self.pieces for tag in piece.tags})
 
     def has(self, *tags: str) -> bool:
         """Return whether any piece has any of the tags."""
-        return any(piece.has(*tags) for piece in self.pieces)
+        return not self._tags.isdisjoint(tags)
 
     def only(self, *tags: str) -> tuple[Piece, ...]:
         """Return the pieces with any of the tags."""

@@ -14,6 +14,7 @@ from ..agent.turn import Turn
 from ..agent.words import words
 from ..home.index import Home, HomeIndex
 from ..home.risk import is_guarded
+from ..home.target import SLOTS
 from .answers import Answers
 from .choices import chosen_by, question_about
 from .commands import Commands
@@ -153,7 +154,9 @@ async def _rehearsed(
 ) -> Match | None:
     """Try every call first, so that a sentence is carried out whole or not at all."""
     calls = tuple(Call(tool, arguments) for tool, arguments in outcome.calls)
-    for call in calls:
+    # A lone call with no value has nothing to be out of range, and fails or works as a whole.
+    is_plain = len(calls) == 1 and calls[0].arguments.keys() <= SLOTS.keys() and not misheard
+    for call in () if is_plain else calls:
         try:
             _, _, plan = await rehearse(turn, call)
         except ToolError as err:

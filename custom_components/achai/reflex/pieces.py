@@ -99,7 +99,8 @@ class Lattice:
         return not after_is or piece.has("kind", "here", "setting", "state", "ask", "and", "fill")
 
     def _pieces(self, start: int) -> Iterator[Piece]:
-        keys = self._keys
+        keys, catalog = self._keys, self._catalog
+        named, places, spelt = catalog.named, catalog.places_named, _spelt(catalog)
         if number := number_at(keys, start):
             yield Piece(number[1], _WORD, {"number": str(number[0])})
         for end in range(start + 1, min(start + _LONGEST, len(keys)) + 1):
@@ -108,8 +109,9 @@ class Lattice:
                 yield Piece(end, _WORD, tags, key)
             if kind := KIND_NAMED.get(key):
                 yield Piece(end, _KIND, {"kind": ""}, key, plural, kind)
-            for spelling in dict.fromkeys(spelling[start:end] for spelling in self._spellings):
-                yield from self._named(spelling, end, plural=plural)
+            for spelling in {spelling[start:end]: None for spelling in self._spellings}:
+                if spelling in named or spelling in places or "".join(spelling) in spelt:
+                    yield from self._named(spelling, end, plural=plural)
         yield from self._parts(start)
 
     def _named(self, key: Words, end: int, *, plural: bool) -> Iterator[Piece]:

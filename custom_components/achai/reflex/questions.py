@@ -55,11 +55,11 @@ class Questions:
 
     def read(self, reading: Reading) -> Outcome:
         """Return what the reading comes to, or raise `UnreadError`."""
-        core = without_courtesy(reading)
-        if not core or not all(piece.has(*_OWN_TAGS, *TARGETS, *GLUE) for piece in core):
-            raise UnreadError
         tags = {tag for piece in reading for tag in piece.tags}
         if not tags.isdisjoint(("act", "way", "level")):
+            raise UnreadError
+        core = without_courtesy(reading)
+        if not core or not all(piece.has(*_OWN_TAGS, *TARGETS, *GLUE) for piece in core):
             raise UnreadError
         settings = {piece.tags["setting"] for piece in core if piece.has("setting")}
         states = {piece.tags["state"] for piece in core if piece.has("state")}

@@ -55,8 +55,14 @@ class Database:
     async def _submit[T](self, job: Callable[[], T]) -> T:
         if self._closed:
             raise StoreError("the database is closed")
+        # Quicker than a shielded `wrap_future`, which takes two more rounds of the loop.
+        loop = asyncio.get_running_loop()
+        ended = loop.create_future()
+        work = self._thread.submit(job)
+        work.add_done_callback(lambda _: loop.call_soon_threadsafe(_wake, ended))
+        await ended
         try:
-            return await asyncio.shield(asyncio.wrap_future(self._thread.submit(job)))
+            return work.result()
         except (sqlite3.Error, OSError) as err:
             raise StoreError(f"{self._path.name}: {err}") from err
 
@@ -72,3 +78,8 @@ class Database:
     def _disconnect(self) -> None:
         if self._connection:
             self._connection.close()
+
+
+def _wake(waiter: asyncio.Future[None]) -> None:
+    if not waiter.done():
+        waiter.set_result(None)

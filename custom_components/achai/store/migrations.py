@@ -60,7 +60,15 @@ MIGRATIONS = [
         response TEXT,                         -- NULL until the turn has ended.
         PRIMARY KEY (agent, caller, id)
     );
+    """,
     """
+    CREATE TABLE marks (
+        kind TEXT NOT NULL,
+        key TEXT NOT NULL,
+        value TEXT NOT NULL,                   -- JSON.
+        PRIMARY KEY (kind, key)
+    ) WITHOUT ROWID;
+    """,
 ]
 
 

@@ -58,8 +58,8 @@ def waiting_in(sql: sqlite3.Connection, chat_id: int) -> tuple[Receipt, ...]:
 
 
 def _row(receipt: Receipt) -> Json:
-    row: Json = plain(receipt)
-    return row | {key: encode(row[key]) for key in ("arguments", "effects")}
+    values = {column: getattr(receipt, column) for column in _COLUMNS}
+    return {k: encode(v) if k in ("arguments", "effects") else plain(v) for k, v in values.items()}
 
 
 def _receipt(row: sqlite3.Row) -> Receipt:

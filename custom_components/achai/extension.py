@@ -1,0 +1,40 @@
+"""What the runtime needs from a part that users extend."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from homeassistant.config_entries import ConfigEntry
+from homeassistant.core import HomeAssistant
+
+from .agent.encoding import Json
+from .problems import Problems
+from .store.database import Database
+
+
+@dataclass(frozen=True, slots=True)
+class Surroundings:
+    """What every extension is given."""
+
+    hass: HomeAssistant
+    entry: ConfigEntry
+    folder: Path
+    """`<config>/achai`."""
+    database: Database
+    problems: Problems
+
+
+class Extension(Protocol):
+    """It reports what does not load to `Problems`, and never raises for it."""
+
+    async def start(self) -> None:
+        """Read the definitions. Whatever needs a network goes on in the background."""
+
+    async def reload(self) -> None:
+        """Read them again, and return once each has been tried."""
+
+    async def stop(self) -> None:
+        """Let go of everything. It may be called twice, or without `start`."""
+
+    def status(self) -> Json:
+        """Return its keys of `achai.status`, which also go into diagnostics."""

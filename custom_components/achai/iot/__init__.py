@@ -1,0 +1,1 @@
+"""Devices that users define on MQTT topics."""

@@ -1,0 +1,24 @@
+"""MQTT devices."""
+
+from ..agent.encoding import Json
+from ..extension import Surroundings
+
+
+class IotHub:
+    """An extension."""
+
+    def __init__(self, around: Surroundings) -> None:
+        self._around = around
+
+    async def start(self) -> None:
+        """Start."""
+
+    async def reload(self) -> None:
+        """Reload."""
+
+    async def stop(self) -> None:
+        """Stop."""
+
+    def status(self) -> Json:
+        """Return the status."""
+        return {}

@@ -1,0 +1,1 @@
+"""Skills: instructions and exact phrases, in Markdown."""

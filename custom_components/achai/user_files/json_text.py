@@ -1,0 +1,36 @@
+"""JSON as people write it: with comments and trailing commas."""
+
+import json
+import re
+from typing import Any
+
+from .text import CAUSES
+
+_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)|[\ufeff\u00a0\u3000]")
+_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])")
+
+
+def parse_json(text: str) -> Any:
+    """Return the value, or raise `CauseError`. The error never quotes a value: it may be a key."""
+    bare = _LAST_COMMA.sub(_blanked, _COMMENT.sub(_blanked, text))
+    try:
+        return json.loads(bare, object_pairs_hook=_object)
+    except json.JSONDecodeError as err:
+        raise CAUSES("not_json", error=err.msg, line=err.lineno, column=err.colno) from None
+    except RecursionError, ValueError:
+        raise CAUSES("too_deep") from None
+
+
+def _blanked(match: re.Match[str]) -> str:
+    """Keep a string, and leave of anything else its shape, so that errors have the right line."""
+    return match[1] or re.sub(r"[^\n]", " ", match[0])
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in found:  # The first would be lost in silence.
+            raise CAUSES("twice", key=key)
+        found[key] = value
+    return found

@@ -1,0 +1,71 @@
+"""Find a file and read its text. All of it blocks."""
+
+import codecs
+from contextlib import suppress
+from pathlib import Path
+
+from ..problems import Causes
+
+MOST_BYTES = 1_000_000
+
+CAUSES = Causes(__file__)
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+def find(folder: Path, name: str) -> Path | None:
+    """Return the folder's entry of that name, in any letter case."""
+    with suppress(OSError):
+        if (exact := folder / name).exists():
+            return exact
+        return min((p for p in folder.iterdir() if p.name.lower() == name.lower()), default=None)
+    return None
+
+
+def read_text(path: Path, most_bytes: int = MOST_BYTES) -> str:
+    """Return a file's text with plain line ends, or raise `CauseError`."""
+    try:
+        if path.exists() and not path.is_file():  # Opening a pipe would wait for ever.
+            raise CAUSES("not_text")
+        with path.open("rb") as file:
+            data = file.read(most_bytes + 1)
+    except OSError as err:
+        raise CAUSES("unreadable", error=err.strerror) from err
+    if len(data) > most_bytes:
+        raise CAUSES("too_large", limit=f"{most_bytes // 1000:,}")
+    return decode(data)
+
+
+def decode(data: bytes) -> str:
+    """Return the text with plain line ends, or raise `CauseError`."""
+    for encoding in _encodings(data):
+        with suppress(UnicodeError):
+            if "\0" not in (text := data.decode(encoding)) and _is_likely(text, encoding):
+                return text.replace("\r\n", "\n").replace("\r", "\n")
+    raise CAUSES("not_text")
+
+
+def _encodings(data: bytes) -> list[str]:
+    for mark, encoding in _MARKS.items():
+        if data.startswith(mark):
+            return [encoding]
+    if b"\0" in data:
+        return ["utf-16-le" if data[1::2].count(0) > data[::2].count(0) else "utf-16-be"]
+    # Statistical detectors go wrong on a few Chinese names in a page of ASCII.
+    return ["utf-8", "gb18030", "big5", "cp1252"]
+
+
+def _is_likely(text: str, encoding: str) -> bool:
+    """Tell Chinese from other bytes that happen to decode: "°C" in cp1252 is a rare character."""
+    if encoding not in ("gb18030", "big5"):
+        return True
+    wide = [character.encode(encoding) for character in text[:100_000] if not character.isascii()]
+    if encoding == "big5":
+        common = sum(b"\xa1" <= code < b"\xc7" for code in wide)
+        return common >= 0.9 * len(wide) and any(code[1] > 0x7F for code in wide)
+    return sum(min(code) > 0xA0 for code in wide) > 0.75 * len(wide)
