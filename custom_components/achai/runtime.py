@@ -20,6 +20,7 @@ from .agent.request import Request
 from .agent.running import RunningTurns
 from .agent.toolbox import Offer, ToolSource
 from .api import REGISTERED
+from .channels.asking import Asking
 from .const import (
     CONF_CONTEXT_TOKENS,
     CONF_MAX_ROUNDS,
@@ -83,7 +84,6 @@ class Runtime:
         self._index = HomeIndex(hass)
         self._devices = DeviceTools(self._index)
         self.chats = ChatStore(self._database)
-        self.requests = RequestStore(self._database)
         self.running = RunningTurns()
         session = async_get_clientsession(hass)
         self._models = {
@@ -93,6 +93,7 @@ class Runtime:
         agents = entry.get_subentries_of_type(SUBENTRY_AGENT)
         self._titles = {sub.subentry_id: sub.title for sub in agents}
         self.agents = {sub.subentry_id: self._agent(sub) for sub in agents}
+        self.asking = Asking(hass, self.agents, RequestStore(self._database))
         self._agents_without_their_model = [
             sub.subentry_id
             for sub in agents

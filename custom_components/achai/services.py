@@ -4,22 +4,17 @@ from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import replace
 
 import probatio
-from homeassistant.const import Platform
 from homeassistant.core import HomeAssistant, ServiceCall, SupportsResponse, callback
 from homeassistant.exceptions import HomeAssistantError, ServiceValidationError
 from homeassistant.helpers import config_validation as cv
-from homeassistant.helpers import entity_registry as er
 from homeassistant.helpers.service import async_register_admin_service
-from homeassistant.util.ulid import ulid_now
 
-from .agent.agent import Agent
 from .agent.encoding import Json, plain
 from .agent.events import Status
 from .agent.messages import Call
 from .agent.records import StoreError
-from .agent.request import MAX_TEXT_CHARACTERS, Request
+from .agent.request import MAX_TEXT_CHARACTERS
 from .channels.callers import identify
-from .channels.once import ask_once
 from .const import DOMAIN
 from .runtime import Runtime
 
@@ -91,27 +86,6 @@ def _action(
     return handle
 
 
-async def _request(runtime: Runtime, call: ServiceCall, text: str) -> tuple[Agent, Request]:
-    wanted, registry = call.data.get("agent_id"), er.async_get(call.hass)
-    for subentry_id, agent in runtime.agents.items():
-        entity_id = registry.async_get_entity_id(Platform.CONVERSATION, DOMAIN, subentry_id)
-        if entity_id and wanted in (None, entity_id) and call.hass.states.get(entity_id):
-            return agent, Request(
-                text=text,
-                caller=await identify(call.hass, call.context),
-                channel=CHANNEL,
-                conversation_id=call.data.get("conversation_id") or ulid_now(),
-                language=call.hass.config.language,
-                context=call.context,
-                agent_id=entity_id,
-                id=call.data.get("request_id") or ulid_now(),
-                timeout=call.data.get("timeout"),
-            )
-    if wanted:
-        raise _error(ServiceValidationError, "unknown_agent", agent_id=wanted)
-    raise _error(ServiceValidationError, "no_agent")
-
-
 def _raise_unless_read(call: ServiceCall, response: Json) -> None:
     """Do not let a failure pass in silence when nobody reads the response."""
     if not call.return_response and response["status"] in (Status.FAILED, Status.UNKNOWN):
@@ -119,11 +93,7 @@ def _raise_unless_read(call: ServiceCall, response: Json) -> None:
 
 
 async def _ask(runtime: Runtime, call: ServiceCall) -> Json:
-    agent, request = await _request(runtime, call, call.data["text"])
-    if "request_id" in call.data:
-        response = await ask_once(agent, runtime.requests, request)
-    else:
-        response = (await agent.ask(request)).as_dict()
+    response = await runtime.asking.ask(CHANNEL, call.context, call.data)
     _raise_unless_read(call, response)
     return response
 
@@ -141,7 +111,9 @@ async def _set_iot(runtime: Runtime, call: ServiceCall) -> Json:
 
 
 async def _through_the_gate(runtime: Runtime, call: ServiceCall, tool: str, values: Json) -> Json:
-    agent, request = await _request(runtime, call, tool)
+    agent, request = await runtime.asking.request(
+        CHANNEL, call.context, {**call.data, "text": tool}
+    )
     answer = await agent.ask(replace(request, call=Call(tool, plain(values))))
     response = answer.as_dict()
     _raise_unless_read(call, response)

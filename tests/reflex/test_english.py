@@ -82,6 +82,7 @@ async def test_targets(english):
         desk lamp off and coffee maker on => light.desk=off switch.coffee=on
         turn on the floor lamp and set it to 10% => light.floor_lamp=10%
         turn off the upstairs lights except the desk lamp => light.bedroom=off
+        turn off the kitchen lights except the counter => light.ceiling=off
         turn off all lights but the kitchen, lounge and study => light.bedroom=off
         turn off the desk lamp / turn it back on =>
         turn off the bedroom light / turn the light back on =>

@@ -118,7 +118,9 @@ class Commands:
         return False
 
     def _excepting(self, clause: Clause, mention: Mention, ids: set[str], of: set[str]) -> Found:
-        excepted = [self.targets.fitting(other, of) & ids for other in clause.excepted]
+        # In "the lights except the counter", the counter is a light.
+        others = (Mention(other.pieces + mention.only("kind")) for other in clause.excepted)
+        excepted = [self.targets.fitting(other, of) & ids for other in others]
         unplaced = (
             any(m.has("here") for m in (mention, *clause.excepted)) and not self.targets.home.here
         )
