@@ -1,6 +1,7 @@
 """Find a file and read its text. All of it blocks."""
 
 import codecs
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -57,11 +58,13 @@ def _encodings(data: bytes) -> list[str]:
     if b"\0" in data:
         return ["utf-16-le" if data[1::2].count(0) > data[::2].count(0) else "utf-16-be"]
     # Statistical detectors go wrong on a few Chinese names in a page of ASCII.
-    return ["utf-8", "gb18030", "big5", "cp1252"]
+    return ["utf-8", "gb18030", "big5", "gbk", "cp1252"]
 
 
 def _is_likely(text: str, encoding: str) -> bool:
     """Tell Chinese from other bytes that happen to decode: "°C" in cp1252 is a rare character."""
+    if encoding == "gbk":  # Traditional characters are rare in it, but come in runs.
+        return 2 * len(re.findall("[一-鿿]{2}", text)) > len(re.findall("[^\0-\x7f]", text)) / 2
     if encoding not in ("gb18030", "big5"):
         return True
     wide = [character.encode(encoding) for character in text[:100_000] if not character.isascii()]
