@@ -1,16 +1,91 @@
-"""Load a skill and its files."""
+"""Load a skill and its files, a page at a time."""
 
+import asyncio
+from dataclasses import replace
+from typing import Annotated
+
+from ..agent.effects import Level
+from ..agent.encoding import Json, encode
 from ..agent.request import Request
+from ..agent.schema import object_schema
+from ..agent.tool import Tool, ToolContext, ToolError, tool
 from ..agent.toolbox import Offer
+from ..problems import CauseError
 from ..skills.chosen import ChosenSkills
+from ..skills.files import file_of, files_of
+from ..skills.listing import line_of
+from ..skills.skill import SKILL_FILE, Skill, as_name
+from ..user_files.text import read_text
+
+PAGE_BYTES = 6000
+_LIST_BYTES = 1200
+_MOST_FOUND = 8
 
 
 class SkillTools:
     """A source of tools."""
 
     def __init__(self, skills: ChosenSkills) -> None:
-        pass
+        self._skills = skills
+        self._offer = Offer([_call_tool(skills)])
 
     async def __call__(self, request: Request) -> Offer:
-        """Return the tools."""
-        return Offer(())
+        """Return `skill__call`, if there is anything to load."""
+        return self._offer if self._skills.for_model else Offer(())
+
+
+def _call_tool(skills: ChosenSkills) -> Tool:
+    @tool("skill__call", level=Level.READ, core=True)
+    async def call(
+        context: ToolContext,
+        name: Annotated[str, {"maxLength": 500}],
+        file: Annotated[str, {"maxLength": 500}] = "",
+        offset: Annotated[int, {"minimum": 0}] = 0,
+    ) -> Json:
+        """Load a skill's instructions, or one of its files."""
+        if not (skill := skills.for_model.get(as_name(name))):
+            if found := skills.search(name)[:_MOST_FOUND]:
+                raise ToolError("No skill has that name. These fit.", skills=[*map(line_of, found)])
+            raise ToolError("No skill has that name.", skills=_some([*skills.for_model]))
+        return await asyncio.to_thread(_load, skill, file, offset)
+
+    shown = {"name": {"type": "string"}, "file": {"type": "string"}, "offset": {"type": "integer"}}
+    return replace(call, shown=object_schema(shown, ["name"]))
+
+
+def _load(skill: Skill, file: str, offset: int) -> Json:
+    if file.strip().lower() in ("", SKILL_FILE.lower()):
+        data = _page("instructions", skill.body, offset)
+        if not offset and (files := files_of(skill)):
+            data |= {
+                "files": _some(files),
+                "about_files": "Pass file to read one. None can be run.",
+            }
+        return data
+    if not (path := file_of(skill, file)):
+        raise ToolError("The skill has no such file.", files=_some(files_of(skill)))
+    try:
+        return _page("text", read_text(path), offset)
+    except CauseError as err:
+        raise ToolError(str(err)) from err
+
+
+def _page(key: str, text: str, offset: int) -> Json:
+    if offset and offset >= len(text):
+        raise ToolError(f"The text ends at offset {len(text)}.")
+    page = text[offset : offset + PAGE_BYTES]
+    while (size := len(encode(page).encode())) > PAGE_BYTES:
+        page = page[: len(page) * PAGE_BYTES // size]
+    if offset + len(page) == len(text):
+        return {key: page}
+    if (line_end := page.rfind("\n")) > len(page) // 2:
+        page = page[: line_end + 1]
+    return {key: page, "note": f"There is more. Call again with offset={offset + len(page)}."}
+
+
+def _some(names: list[str]) -> list[str]:
+    size = 0
+    for count, name in enumerate(names):
+        if (size := size + len(encode(name).encode()) + 1) > _LIST_BYTES:
+            return [*names[:count], f"and {len(names) - count} more"]
+    return names
