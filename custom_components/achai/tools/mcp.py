@@ -1,16 +1,62 @@
 """The tools of MCP servers."""
 
+from ..agent.effects import Level
+from ..agent.encoding import Json
 from ..agent.request import Request
+from ..agent.tool import Plan, Result, Tool, ToolContext, ToolError, opaque_effects
 from ..agent.toolbox import Offer
+from ..mcp_client.definition import Server
+from ..mcp_client.listing import RemoteTool
+from ..mcp_client.outcomes import CallError, UnansweredError
 from ..mcp_client.servers import McpServers
+from .intents import require_whole_home
 
 
 class McpTools:
-    """A source of tools."""
+    """A source of tools. It never waits for a server."""
 
     def __init__(self, servers: McpServers) -> None:
-        pass
+        self._servers = servers
+        self._version = -1
+        self._offer = Offer(())
 
     async def __call__(self, request: Request) -> Offer:
-        """Return the tools."""
-        return Offer(())
+        """Return the tools that are known and switched on."""
+        if self._version != self._servers.version:
+            self._version = self._servers.version
+            self._offer = Offer([self._tool(*offered) for offered in self._servers.offered()])
+        return self._offer
+
+    def _tool(self, server: Server, listed: RemoteTool) -> Tool:
+        name = f"mcp__{server.name}__{listed.name}"
+
+        async def plan(context: ToolContext, arguments: Json) -> Plan:
+            if (found := self._servers.find(server.name, listed.name)) is None:
+                raise ToolError("The server no longer has this tool.")
+            connection, tool = found
+            # A read-only hint is only the server's word, so even then the call gets a receipt.
+            asks = tool.destructive or self._servers.has_changed(server.name, tool)
+            level = Level.CONFIRM if asks else Level.ALLOW
+            require_whole_home(context.request, level)
+
+            async def run() -> Result:
+                try:
+                    return await connection.call(tool.name, arguments, tool.digest)
+                except UnansweredError as err:
+                    message = f"{name} gave no result ({err}). It may have run: do not repeat it."
+                    raise ToolError(message) from TimeoutError()  # The gate's sign for `unknown`.
+                except CallError as err:
+                    raise ToolError(str(err).strip()) from None
+
+            # Not its title, by which a server could word the question that is asked about it.
+            title = f"{server.name} {tool.name}".replace("_", " ")
+            return Plan(opaque_effects(name, title, arguments, level), run)
+
+        return Tool(
+            name,
+            listed.description,
+            lambda: listed.checked,
+            plan,
+            shown=listed.shown,
+            timeout=server.timeout,
+        )

@@ -1,0 +1,205 @@
+"""One session with a server, from the handshake to its end."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Callable, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import httpx2
+from mcp import ClientSession, MCPError, types
+from mcp.shared.dispatcher import CallOptions
+from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
+from yarl import URL
+
+from ...agent.encoding import Json
+from ...problems import CauseError
+from ..definition import CAUSES, Server, Transport
+from ..listing import MOST_TOOLS
+from ..outcomes import CallError, NotSentError, UnansweredError
+from ..redaction import Redactor
+from .child import child_streams
+from .link import Link
+from .quiet import quiet
+from .web import DELIVERY, Delivery, http_streams, sse_streams
+
+SHORTEST_PATIENCE = 10.0
+
+_CLIENT = types.Implementation(name="achai", version="1")
+_RAW = "achai/raw"
+_LONGEST_ERROR = 1000
+# Servers use this code for errors of their own too, so only the words tell the library's apart.
+_BROKEN_OFF = ("Connection closed", "SSE stream")
+
+
+class _Lenient(JSONRPCDispatcher[Any]):
+    """Carries results past the library's checks, which fail a whole list for one bad tool."""
+
+    async def send_raw_request(
+        self,
+        method: str,
+        params: Mapping[str, Any] | None,
+        opts: CallOptions | None = None,
+        **more: Any,
+    ) -> Json:
+        raw = await super().send_raw_request(method, params, opts, **more)
+        if method == "initialize":  # Capabilities are not heeded: tools are listed regardless.
+            version = raw.get("protocolVersion", "2024-11-05")
+            info = {"name": "", "version": ""}
+            return {"protocolVersion": version, "capabilities": {}, "serverInfo": info}
+        empty: Json = {"resultType": "complete", "_meta": {_RAW: raw}}
+        if method == "tools/list":
+            return empty | {"tools": [], "ttlMs": 0, "cacheScope": "private"}
+        return empty | {"content": []} if method == "tools/call" else raw
+
+
+class Session:
+    """A server that has answered the handshake."""
+
+    def __init__(
+        self, server: Server, transport: Transport, client: ClientSession, link: Link
+    ) -> None:
+        self.transport = transport
+        self._server, self._client, self._link = server, client, link
+
+    @property
+    def lost(self) -> bool:
+        """Return whether a call could no longer arrive."""
+        return self._link.cause is not None
+
+    async def list_tools(self) -> list[object]:
+        """Return the definitions on every page, as they were sent."""
+        tools: list[object] = []
+        cursors: list[str] = []
+        if self._link.cause:
+            raise self._link.cause
+        async with self._link.while_up(_patience(self._server)):
+            while len(tools) <= MOST_TOOLS and len(cursors) <= MOST_TOOLS:
+                params = types.PaginatedRequestParams(cursor=cursors[-1]) if cursors else None
+                try:
+                    page = await self._ask(types.ListToolsRequest(params=params))
+                except MCPError as err:
+                    if err.code != types.METHOD_NOT_FOUND or self._link.refusal:
+                        raise
+                    break  # It has only prompts or resources.
+                tools += page["tools"] if isinstance(page.get("tools"), list) else ()
+                if not (cursor := page.get("nextCursor")) or str(cursor) in cursors:
+                    break
+                cursors.append(str(cursor))
+        return tools
+
+    async def call(self, tool: str, arguments: Json) -> Json:
+        """Return the result as it was sent. If this is cancelled, the server is told."""
+        params = types.CallToolRequestParams(name=tool, arguments=arguments)
+        delivery = Delivery()
+        try:
+            with quiet(), DELIVERY.set(delivery):
+                result = await self._ask(types.CallToolRequest(params=params))
+        except MCPError as err:
+            said = Redactor(self._server).text(err.message)[:_LONGEST_ERROR]
+            if delivery.not_sent:
+                raise NotSentError(f"Nothing ran. {self._link.cause}") from None
+            broken_off = err.code == types.CONNECTION_CLOSED and said.startswith(_BROKEN_OFF)
+            if broken_off or delivery.doubtful or err.code == types.PARSE_ERROR:
+                self._link.wake()  # Listing the tools shows whether it is still there.
+                raise UnansweredError(said) from None
+            if self._link.refusal:
+                self._link.wake()
+                said = f"{said} {self._link.refusal}"
+            raise CallError(said) from None
+        if result.get("resultType", "complete") != "complete":
+            raise CallError("The tool asks for further input, which Achai cannot give.")
+        return result
+
+    async def _ask(self, request: types.ListToolsRequest | types.CallToolRequest) -> Json:
+        result = await self._client.send_request(request, types.Result)
+        raw: Json = (result.meta or {})[_RAW]
+        return raw
+
+
+@asynccontextmanager
+async def connect(
+    server: Server, folder: Path, wake: Callable[[], None]
+) -> AsyncGenerator[Session]:
+    """Open a session, which calls `wake` when its tools change or it is lost.
+
+    Whatever ends it is raised as `CauseError`.
+    """
+    causes = []
+    for transport in _transports(server):
+        link, opened = Link(wake), False
+        try:
+            with quiet():
+                async with _session(server, transport, folder, link) as session:
+                    opened = True
+                    yield session
+                    return
+        except Exception as err:  # noqa: BLE001
+            causes.append(link.cause or _cause_of(err, link, Redactor(server)))
+        finally:
+            link.cause = link.cause or CAUSES("closed")
+        if opened or causes[-1].key not in ("http_status", "not_mcp", "failed", "silent"):
+            raise causes[-1] from None
+    raise causes[0] from None
+
+
+def _transports(server: Server) -> list[Transport]:
+    """Try both over HTTP even if one is named, as clients differ in what they call them."""
+    if server.transport is Transport.STDIO:
+        return [Transport.STDIO]
+    looks_old = server.transport is None and URL(server.url).path.rstrip("/").endswith("/sse")
+    both = [Transport.HTTP, Transport.SSE]
+    return both[::-1] if looks_old or server.transport is Transport.SSE else both
+
+
+@asynccontextmanager
+async def _session(
+    server: Server, transport: Transport, folder: Path, link: Link
+) -> AsyncGenerator[Session]:
+    async def heard(message: object) -> None:
+        if isinstance(message, types.ToolListChangedNotification):
+            link.wake()
+
+    streams: AbstractAsyncContextManager[Any]
+    if transport is Transport.STDIO:
+        streams = child_streams(server, folder, link)
+    else:
+        streams = (sse_streams if transport is Transport.SSE else http_streams)(server, link)
+    async with (
+        asyncio.timeout(_patience(server)) as deadline,
+        streams as (reading, writing),
+        ClientSession(
+            dispatcher=_Lenient(reading, writing), message_handler=heard, client_info=_CLIENT
+        ) as client,
+    ):
+        deadline.reschedule(None)
+        async with link.while_up(_patience(server)):
+            await _greet(client)
+        yield Session(server, transport, client, link)
+
+
+async def _greet(client: ClientSession) -> None:
+    """Try the handshake first, as an old server never answers the newer `server/discover`."""
+    try:
+        await client.initialize()
+    except MCPError as err:
+        if err.code not in (types.UNSUPPORTED_PROTOCOL_VERSION, types.METHOD_NOT_FOUND):
+            raise
+        await client.discover()
+
+
+def _patience(server: Server) -> float:
+    return max(server.timeout, SHORTEST_PATIENCE)
+
+
+def _cause_of(err: BaseException, link: Link, redactor: Redactor) -> CauseError:
+    while isinstance(err, BaseExceptionGroup):
+        err = err.exceptions[0]
+    if isinstance(err, CauseError):
+        return err
+    if isinstance(err, TimeoutError):
+        return CAUSES("silent")
+    error = redactor.text(str(err) or type(err).__name__)
+    if isinstance(err, httpx2.TransportError):
+        return CAUSES("unreachable", error=error)
+    return link.refusal or CAUSES("failed", error=error)

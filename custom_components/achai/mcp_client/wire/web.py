@@ -1,0 +1,155 @@
+"""The two HTTP transports, on a client that notes what became of each message."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, asynccontextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+import httpx2
+from anyio import BrokenResourceError
+from homeassistant.helpers.httpx_client import SERVER_SOFTWARE
+from homeassistant.util.ssl import SSL_ALPN_HTTP11, client_context
+from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
+
+from ..definition import CAUSES, Server
+from ..redaction import Redactor
+from .link import MOST_BYTES, Link, Streams, streams_over
+
+_CONNECT_SECONDS = 5
+_GOODBYE_SECONDS = 2
+_EVENTS = "text/event-stream"
+
+
+@dataclass(slots=True)
+class Delivery:
+    """What HTTP tells of one call, and the library's errors do not."""
+
+    not_sent: bool = False
+    doubtful: bool = False
+
+
+# The library posts each message in the context of the task that sent it.
+DELIVERY: ContextVar[Delivery] = ContextVar("delivery")
+
+
+class _Client(httpx2.AsyncClient):
+    """A connection's own, as its headers hold keys and HA's shared one cannot be closed."""
+
+    def __init__(self, server: Server, link: Link) -> None:
+        super().__init__(
+            verify=client_context(alpn_protocols=SSL_ALPN_HTTP11),
+            headers={"User-Agent": SERVER_SOFTWARE},
+            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+            event_hooks={"request": [self._stay_home]},
+        )
+        self.headers.update(server.headers)
+        self._server, self._link = server, link
+
+    async def _stay_home(self, request: httpx2.Request) -> None:
+        """Send the headers to no other origin, but for the same host's HTTPS."""
+        home, url = httpx2.URL(self._server.url), request.url
+        if (url.host, url.port) != (home.host, home.port) or url.scheme not in (
+            home.scheme,
+            "https",
+        ):
+            raise CAUSES("elsewhere")
+
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        if request.method == "DELETE":
+            request.extensions["timeout"] = httpx2.Timeout(_GOODBYE_SECONDS).as_dict()
+        if request.method != "POST":
+            return await super().send(request, **options)
+        delivery = DELIVERY.get(Delivery())
+        try:
+            response = await super().send(request, **options)
+        except (httpx2.ConnectError, httpx2.ConnectTimeout) as err:
+            delivery.not_sent = True
+            error = Redactor(self._server).text(str(err) or type(err).__name__)
+            self._link.lose(CAUSES("unreachable", error=error))
+            raise
+        status, kind = response.status_code, response.headers.get("content-type", "").lower()
+        if status in (401, 403):
+            self._link.refusal = CAUSES("unauthorized", status=status)
+        elif await _is_stale(response):
+            delivery.not_sent = True
+            self._link.lose(CAUSES("stale"))
+        elif status >= 300:
+            delivery.doubtful = status >= 500
+            self._link.refusal = CAUSES("http_status", status=status)
+        else:
+            delivery.doubtful = status == 202 or not kind.startswith(("application/json", _EVENTS))
+            self._link.refusal = CAUSES("not_mcp") if "html" in kind else None
+        return response
+
+
+async def _is_stale(response: httpx2.Response) -> bool:
+    if MCP_SESSION_ID not in response.request.headers:
+        return False
+    # The protocol says 404. Servers copied from the TypeScript examples say 400.
+    if response.status_code == 400:
+        return b"session" in (await response.aread()).lower()
+    return response.status_code == 404
+
+
+@asynccontextmanager
+async def http_streams(server: Server, link: Link) -> AsyncGenerator[Any]:
+    """Speak streamable HTTP."""
+    async with (
+        _Client(server, link) as client,
+        streamable_http_client(
+            server.url, http_client=client, max_sse_event_size=MOST_BYTES
+        ) as pair,
+    ):
+        yield pair
+
+
+@asynccontextmanager
+async def sse_streams(server: Server, link: Link) -> AsyncGenerator[Streams]:
+    """Speak the older HTTP with SSE.
+
+    The library's own drops the connection at a result of 1 MB, and after a refused message
+    leaves the call waiting.
+    """
+    headers = {"Accept": _EVENTS, "Cache-Control": "no-store"}
+    async with (
+        _Client(server, link) as client,
+        client.stream("GET", server.url, headers=headers, follow_redirects=True) as response,
+    ):
+        if (status := response.status_code) >= 300:
+            raise CAUSES("unauthorized" if status in (401, 403) else "http_status", status=status)
+        if not response.headers.get("content-type", "").lower().startswith(_EVENTS):
+            raise CAUSES("not_mcp")
+        events = aiter(httpx2.EventSource(response, max_event_size=MOST_BYTES))
+        async for event in events:
+            if event.event == "endpoint":
+                endpoint = response.url.join(event.data)
+                break
+        else:
+            raise CAUSES("not_mcp")
+
+        async def messages() -> AsyncGenerator[str]:
+            with suppress(httpx2.TransportError):
+                async for event in events:
+                    if event.event == "message":
+                        yield event.data
+            link.lose(CAUSES("closed"))
+
+        async def send(text: bytes) -> None:
+            kind = {"Content-Type": "application/json"}
+            delivery = DELIVERY.get(Delivery())
+            try:
+                posted = await client.post(
+                    endpoint, content=text, headers=kind, follow_redirects=True
+                )
+            except httpx2.TransportError:
+                link.lose(CAUSES("closed"))
+                raise BrokenResourceError from None
+            delivery.doubtful = False  # Here the answer comes on the other stream.
+            if posted.is_error:
+                delivery.not_sent = posted.is_client_error
+                link.lose(link.refusal or CAUSES("closed"))
+                raise BrokenResourceError
+
+        async with aclosing(messages()) as incoming, streams_over(incoming, send) as streams:
+            yield streams
