@@ -19,7 +19,7 @@ _MOST_KEYWORDS = 100
 _PHRASES = "achai-phrases"
 _KEYWORDS = ("achai-keywords", "keywords")
 _HEADING = re.compile(r"^#{1,6} +(.+)", re.MULTILINE)
-_PARAGRAPH = re.compile(r"^[^#\s<`-].*(?:\n[^#\s].*)*", re.MULTILINE)
+_PARAGRAPH = re.compile(r"^[^#\s<`-].*(?:\n(?!---)[^#\s].*)*", re.MULTILINE)
 _COMMAS = re.compile("[,，、;；]")
 
 

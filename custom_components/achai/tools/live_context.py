@@ -50,7 +50,11 @@ def find(home: Home, target: Target) -> list[Entity]:
     catalog = home.catalog
     if unknown := target.unknown_areas + target.unknown_floors + target.unknown_kinds:
         domains = sorted(catalog.in_domain)
-        raise ToolError(f"{unknown[0][:80]} is no area, floor or domain here.", domains=domains)
+        hint = (
+            " Such devices may not be exposed to Assist." if unknown == target.unknown_kinds else ""
+        )
+        message = f"{unknown[0][:80]} is no area, floor or domain here.{hint}"
+        raise ToolError(message, domains=domains)
     if target.names:
         found = list(dict.fromkeys(e for name in target.names for e in lookup(catalog, name)))
     elif places := target.areas or target.floors:
