@@ -59,7 +59,7 @@ def test_phrases_survive_a_slip_in_another_field():
         "metadata:\n\tauthor: me: myself\n\tachai-phrases:\n\t\t- say: go {n}\n"
         "\t\t  slots: {n: int}\n\t\t  calls: {tool: t, arguments: {a: {n}, b: off, c: 22:30}}\n"
     )
-    (phrase,) = read(text_of("s", "Use: now", more=more)).phrases
+    (phrase,) = read(text_of("s", "Use: now", more=more).replace(" ", "\u00a0")).phrases
     assert phrase.calls[0].arguments == {"a": "{n}", "b": "off", "c": "22:30"}
 
 

@@ -16,8 +16,8 @@ _MOST_CHARACTERS = 200_000
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _WORDS = {"true": True, "false": False, "null": None}
 _NUMBER = re.compile(r"-?[0-9]{1,15}(\.[0-9]{1,15})?")
-_INDENT = re.compile(r"^[ \t\u00a0\u3000]+", re.MULTILINE)
-_AS_SPACES = str.maketrans({"\t": "    ", "\u00a0": " ", "\u3000": "  "})
+_INDENT = re.compile(r"^[ \t\u3000]+", re.MULTILINE)
+_AS_SPACES = str.maketrans({"\t": "    ", "\u3000": "  "})
 
 
 class NotYamlError(ValueError):
@@ -29,7 +29,8 @@ class NotYamlError(ValueError):
 
 
 def indented_by_spaces(text: str) -> str:
-    """Replace the tabs and wide spaces that editors and web pages indent with."""
+    """Replace the tabs and odd spaces that editors and web pages put in."""
+    text = text.replace("\u00a0", " ")
     return _INDENT.sub(lambda indent: indent[0].translate(_AS_SPACES), text)
 
 
