@@ -29,6 +29,9 @@ CALL_SECONDS = 10.0
 SETTLE_SECONDS = 2.0
 """How long a device has to report its new state, once it has taken the command."""
 
+RETAINED = "retained"
+"""An attribute of a state that was kept from earlier, and so is no proof of a command."""
+
 _MOST_LISTED = 20
 _MOVING = frozenset({"opening", "closing", "locking", "unlocking", "arming", "disarming"})
 _TOWARDS = {
@@ -77,7 +80,7 @@ def plan_steps(home: Home, request: Request, steps: Sequence[tuple[Entity, Step]
             raise ToolError(f"This user may not control {entity.name}.", speech=speech)
         level = level_of(home.hass, home.state(entity), step.service.rpartition(".")[2], step.data)
         if step.is_intent and _is_overridden(home.hass, step.service):
-            level = Level.CONFIRM
+            level = max(level, Level.CONFIRM, key=lambda each: each.rank)
         action = step.service if "." in step.service else f"{entity.domain}.{step.service}"
         name = spoken_name(home, entity)
         effects.append(Effect(entity.id, name, action, step.data, level, step.verb, step.value))
@@ -143,6 +146,8 @@ async def _settle(hass: HomeAssistant, entity_id: str, step: Step) -> None:
     def settled(state: State | None) -> bool:
         if not state or state.state in ("jammed", "unavailable"):
             return True
+        if state.attributes.get(RETAINED):
+            return False
         return step.is_under_way(state) or _is_there(step, state)
 
     if settled(hass.states.get(entity_id)):
@@ -175,7 +180,7 @@ def _observed(step: Step, before: State, after: State) -> Observed:
         return Observed.SENT if same else Observed.CHANGED
     if _is_there(step, after):
         # A device that cannot report may have been otherwise than HA assumed.
-        if after.attributes.get("assumed_state"):
+        if after.attributes.get("assumed_state") or after.attributes.get(RETAINED):
             return Observed.SENT
         if after.state == "returning":
             return Observed.CHANGED

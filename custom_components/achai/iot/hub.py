@@ -1,7 +1,26 @@
-"""MQTT devices."""
+"""The MQTT devices that are running, and their broker."""
+
+import asyncio
+import logging
+
+from homeassistant.helpers.entity_platform import async_get_current_platform
 
 from ..agent.encoding import Json
+from ..agent.records import StoreError
+from ..const import CONF_IOT_DEVICES, CONF_IOT_KEEP_DAYS, DEFAULT_IOT_KEEP_DAYS
 from ..extension import Surroundings
+from ..problems import Problem
+from ..store.readings import Reading, ReadingStore
+from ..user_files.text import find
+from ..user_files.watcher import Watcher
+from .broker import Broker
+from .link import CAUSES
+from .live import LiveDevice
+from .logbook import Logbook
+from .roster import MakeEntity, Roster
+from .sources import FILE, Definitions, read_file, read_option
+
+_LOGGER = logging.getLogger(__name__)
 
 
 class IotHub:
@@ -9,16 +28,117 @@ class IotHub:
 
     def __init__(self, around: Surroundings) -> None:
         self._around = around
+        hass, options = around.hass, around.entry.options
+        days = options.get(CONF_IOT_KEEP_DAYS)
+        days = days if isinstance(days, int | float) and days > 0 else DEFAULT_IOT_KEEP_DAYS
+        self.broker = Broker(hass, options, self._on_broker)
+        self.logbook = Logbook(hass, ReadingStore(around.database), days)
+        self.roster = Roster(hass, around.entry)
+        self.devices: dict[str, LiveDevice] = {}
+        """By key."""
+        self._from_file = Definitions()
+        self._faulty: list[Problem] = []
+        self._watcher = Watcher(hass, lambda: [find(around.folder, FILE)], self._load)
+        self._changing = asyncio.Lock()
+        self._connected = self._stopped = False
+
+    @property
+    def file_devices(self) -> list[str]:
+        """Return the names that the file defines, whether or not they loaded."""
+        return list(self._from_file.names.values())
 
     async def start(self) -> None:
-        """Start."""
+        """Read the definitions. The broker is reached in the background."""
+        self.logbook.start()
+        await self._watcher.start()
+        await self._load()
 
     async def reload(self) -> None:
-        """Reload."""
+        """Read the file again, and try the broker."""
+        await self._load()
+        await self.broker.settle()
 
     async def stop(self) -> None:
-        """Stop."""
+        """Disconnect, and store the last readings."""
+        self._stopped = True
+        self._watcher.stop()
+        async with self._changing:
+            while self.devices:
+                self.devices.popitem()[1].stop()
+        await self.broker.stop()
+        await self.logbook.stop()
 
     def status(self) -> Json:
-        """Return the status."""
-        return {}
+        """Return states and counts, and no address, login or value."""
+        return {
+            "mqtt": {
+                "connection": "own" if self.broker.is_own else "home_assistant",
+                "state": self.broker.state,
+                "devices": len(self.devices),
+                "offline": sum(live.offline for live in self.devices.values()),
+                "bad_payloads": sum(live.bad_payloads for live in self.devices.values()),
+                "readings_stored": self.logbook.stored,
+                "readings_lost": self.logbook.lost,
+            }
+        }
+
+    async def add_platform(self, make: MakeEntity) -> None:
+        """Show the devices of the platform that is being set up, now and later."""
+        platform = async_get_current_platform()
+        async with self._changing:
+            self.roster.attach(platform, make)
+            await self.roster.show(
+                [live for live in self.devices.values() if live.device.platform == platform.domain]
+            )
+
+    async def _load(self) -> None:
+        around = self._around
+        async with self._changing:
+            self._from_file = await around.hass.async_add_executor_job(
+                read_file, around.folder, self._from_file
+            )
+            if self._stopped:
+                return
+            option = read_option(around.entry.options.get(CONF_IOT_DEVICES), CONF_IOT_DEVICES)
+            wanted = self._from_file.under(option)
+            self._faulty = [problem for _, problem in wanted.problems]
+            await self._apply(wanted)
+            self._report()
+
+    async def _apply(self, wanted: Definitions) -> None:
+        self.broker.keep_open(bool(wanted.devices))
+        for key, live in list(self.devices.items()):
+            if wanted.devices.get(key) != live.device:
+                self.devices.pop(key).stop()
+                await self.roster.hide(live.device)
+        if wanted.complete:
+            self.roster.keep_only(wanted.names)
+        if not (new := [key for key in wanted.devices if key not in self.devices]):
+            return
+        last = await self._last_readings(new)
+        for key in new:
+            self.devices[key] = LiveDevice(wanted.devices[key], self.broker, self.logbook.add)
+            self.devices[key].start(last.get(key))
+        await self.roster.show([self.devices[key] for key in new])
+
+    async def _last_readings(self, keys: list[str]) -> dict[str, Reading]:
+        await self.logbook.flush()
+        try:
+            return await self.logbook.store.latest(keys)
+        except StoreError as err:
+            _LOGGER.warning("Devices start without their last readings: %s", err)
+            return {}
+
+    def _on_broker(self) -> None:
+        if self._connected != self.broker.connected:
+            self._connected = self.broker.connected
+            for live in self.devices.values():
+                live.announce()
+        self._report()
+
+    def _report(self) -> None:
+        if self._stopped:
+            return
+        problems = [Problem("MQTT", self.broker.fault)] if self.broker.fault else []
+        problems += (Problem(t, CAUSES("topic_refused")) for t in sorted(self.broker.refused))
+        self._around.problems.report("iot", self._faulty + problems)
