@@ -13,6 +13,7 @@ from homeassistant.components.http import config as http
 from homeassistant.util.yaml import dump
 
 from demo import HOST, ROOT, DemoError, Json
+from demo.examples import write_examples
 from demo.furnishing import furnished_home
 from demo.simulator.integration import install
 from demo.state import FILE, State
@@ -99,3 +100,4 @@ def lay_out(folder: Path, state: State, language: str, port: int) -> None:
         }.items():
             (folder / name).write_text(text, "utf-8")
         (folder / "automations.yaml").touch()
+    write_examples(folder / "achai", language)

@@ -10,7 +10,9 @@ from homeassistant import runner
 from homeassistant.const import RESTART_EXIT_CODE
 
 from demo import DemoError, move_in
+from demo.broker import EmbeddedBroker
 from demo.core import running
+from demo.examples import connect, gadgets
 from demo.folder import claim, lay_out
 from demo.furnishing import furnished_home
 from demo.loopback import free_port
@@ -30,6 +32,8 @@ async def serve(options: Options, state: State, port: int) -> int:
             state.mock_port = free_port(state.mock_port)
             names = [entity["name"] for entity in furnished_home(options.language)["entities"]]
             mock = await stack.enter_async_context(mock_model(state.mock_port, names))
+        broker = await stack.enter_async_context(EmbeddedBroker(state.broker_port))
+        await stack.enter_async_context(gadgets(broker))
         core = await stack.enter_async_context(running(options.config))
         hass = core.hass
         try:
@@ -37,9 +41,10 @@ async def serve(options: Options, state: State, port: int) -> int:
             await move_in.furnish(hass, state, options.language)
             if options.achai:
                 entry = await move_in.add_achai(hass, state, mock or options.model)
+                await connect(hass, entry, state, broker)
             else:
                 await move_in.remove_achai(hass, state)
-            state.port = port
+            state.port, state.broker_port = port, broker.port
         finally:
             await hass.async_add_executor_job(state.save, options.config)
         if options.sentences:

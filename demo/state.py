@@ -20,6 +20,7 @@ class State:
     language: str | None = None  # In which the home is furnished.
     port: int | None = None  # Set once Home Assistant is ready.
     mock_port: int = 0
+    broker_port: int = 0
     entry_id: str | None = None  # Achai's, if the demo added it.
     model_digest: str | None = None  # Of the settings with which it did.
 

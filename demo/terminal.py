@@ -5,7 +5,7 @@ import sys
 import aiohttp
 from homeassistant.config_entries import ConfigEntry
 
-from demo import DemoError
+from demo import HOST, DemoError
 from demo.client import TurnFailedError, connected
 from demo.core import LOG_FILE
 from demo.flows import Model
@@ -40,6 +40,8 @@ def welcome(options: Options, state: State, entry: ConfigEntry | None, mock: Mod
         f"  Username  {USERNAME}",
         f"  Password  {state.password}",
         *describe_agent(entry, mock),
+        f"  MQTT      {HOST}:{state.broker_port}; chat on achai/chat/in and achai/chat/out",
+        f"  Examples  {options.config / 'achai'}",
         f"  Log       {options.config / LOG_FILE}",
         "",
         f"Log in, press A for Assist, and try {EXAMPLES[options.language]}.",

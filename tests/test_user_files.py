@@ -33,7 +33,14 @@ def test_what_is_no_text_is_refused_by_name(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     (tmp_path / "big").write_bytes(b" " * 2001)
     (tmp_path / "picture").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\0\0")
-    causes = {"pipe": "not_text", "big": "too_large", "picture": "not_text", "gone": "unreadable"}
+    (tmp_path / "stray").write_bytes(b"name: good-night, and a stray \0 in it.")
+    causes = {
+        "stray": "not_text",
+        "pipe": "not_text",
+        "big": "too_large",
+        "picture": "not_text",
+        "gone": "unreadable",
+    }
     for name, key in causes.items():
         with pytest.raises(CauseError) as caught:
             read_text(tmp_path / name, 2000)

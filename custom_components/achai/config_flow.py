@@ -15,6 +15,7 @@ from .const import DOMAIN, NO_MODEL, SUBENTRY_AGENT, SUBENTRY_MODEL
 from .flows.agent import DEFAULT_NAME, AgentFlow
 from .flows.model import ModelFlow
 from .flows.model_steps import ModelSteps, model_title
+from .flows.options import AchaiOptionsFlow
 from .providers.vendors import VENDORS
 
 
@@ -31,6 +32,13 @@ class AchaiConfigFlow(ModelSteps[ConfigFlowResult], ConfigFlow, domain=DOMAIN):
     ) -> dict[str, type[ConfigSubentryFlow]]:
         """Return the flows of the subentries."""
         return {SUBENTRY_MODEL: ModelFlow, SUBENTRY_AGENT: AgentFlow}
+
+    @staticmethod
+    @callback
+    @override
+    def async_get_options_flow(config_entry: ConfigEntry) -> AchaiOptionsFlow:
+        """Return the flow of the options."""
+        return AchaiOptionsFlow()
 
     @override
     def _finish(self, data: dict[str, Any] | None) -> ConfigFlowResult:

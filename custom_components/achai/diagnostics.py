@@ -8,10 +8,13 @@ from homeassistant.const import CONF_API_KEY, CONF_PROMPT
 from homeassistant.core import HomeAssistant
 from homeassistant.helpers.redact import async_redact_data
 
-from .const import CONF_BASE_URL
+from .const import CONF_BASE_URL, CONF_MCP_SERVERS, CONF_MQTT_PASSWORD, CONF_MQTT_USERNAME
 from .providers.addresses import without_credentials
 
-_PRIVATE = frozenset({CONF_API_KEY, CONF_PROMPT})
+# A server's key can be anywhere in its definition: the address, the arguments, the environment.
+_PRIVATE = frozenset(
+    {CONF_API_KEY, CONF_PROMPT, CONF_MCP_SERVERS, CONF_MQTT_PASSWORD, CONF_MQTT_USERNAME}
+)
 
 
 async def async_get_config_entry_diagnostics(

@@ -79,8 +79,7 @@ class Problems:
         if not texts:
             self.clear()
             return
-        # Code spans, as a repair is Markdown and names come from files and servers.
-        lines = [f"- `{text.replace('`', "'")}`" for text in texts[:_MOST_SHOWN]]
+        lines = [f"- {code_span(text)}" for text in texts[:_MOST_SHOWN]]
         lines += ["- …"] * (len(texts) > _MOST_SHOWN)
         ir.async_create_issue(
             self._hass,
@@ -96,6 +95,11 @@ class Problems:
         """Withdraw the repair."""
         self._by_source.clear()
         ir.async_delete_issue(self._hass, DOMAIN, "not_loaded")
+
+
+def code_span(text: str) -> str:
+    """Keep text from files and servers from being read as Markdown."""
+    return f"`{' '.join(text.split()).replace('`', "'")}`"
 
 
 def _one_line(value: object) -> str:

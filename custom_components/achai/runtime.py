@@ -21,6 +21,7 @@ from .agent.running import RunningTurns
 from .agent.toolbox import Offer, ToolSource
 from .api import REGISTERED
 from .channels.asking import Asking
+from .channels.mqtt_chat import MqttChat
 from .const import (
     CONF_CONTEXT_TOKENS,
     CONF_MAX_ROUNDS,
@@ -79,7 +80,6 @@ class Runtime:
         self._problems = Problems(hass)
         around = Surroundings(hass, entry, folder, self._database, self._problems)
         self.iot, self.mcp, self.skills = IotHub(around), McpServers(around), SkillLibrary(around)
-        self._extensions: list[Extension] = [self.iot, self.mcp, self.skills]
         self._receipts = ReceiptStore(self._database)
         self._index = HomeIndex(hass)
         self._devices = DeviceTools(self._index)
@@ -94,6 +94,8 @@ class Runtime:
         self._titles = {sub.subentry_id: sub.title for sub in agents}
         self.agents = {sub.subentry_id: self._agent(sub) for sub in agents}
         self.asking = Asking(hass, self.agents, RequestStore(self._database))
+        mqtt_chat = MqttChat(around, self.iot.broker, self.asking.ask)
+        self._extensions: list[Extension] = [self.iot, self.mcp, self.skills, mqtt_chat]
         self._agents_without_their_model = [
             sub.subentry_id
             for sub in agents

@@ -35,6 +35,15 @@ class Dialog:
         result = await manager.async_init((entry.entry_id, kind), context=context)
         return cls(manager, TEXTS["config_subentries"][kind], result)
 
+    @classmethod
+    async def options_of(cls, hass, entry, *path):
+        """Open the options, and go through their menus."""
+        manager = hass.config_entries.options
+        dialog = cls(manager, TEXTS["options"], await manager.async_init(entry.entry_id))
+        for step in path:
+            await dialog.answer(next_step_id=step)
+        return dialog
+
     async def answer(self, **answers):
         self._show(await self._manager.async_configure(self.result["flow_id"], answers))
         await self._manager.hass.async_block_till_done()
@@ -61,13 +70,21 @@ class Dialog:
 
     def _show(self, result):
         self.result = result
+        if result["type"] == "menu":
+            labels = self._texts["step"][result["step_id"]]["menu_options"]
+            assert set(result["menu_options"]) <= labels.keys()
         if result["type"] != "form":
             return
         fields = to_field_list(result["data_schema"], custom_serializer=cv.custom_serializer)
         self.fields = {field["name"]: field for field in fields}
         step = self._texts["step"][result["step_id"]]
         texts = [step["title"], step["description"]]
-        texts += [step[part][name] for part in ("data", "data_description") for name in self.fields]
+        for field in fields:
+            folded = field.get("schema")
+            labels = step["sections"][field["name"]] if folded else step
+            for inner in folded or [field]:
+                self.fields[inner["name"]] = inner
+                texts += [labels[part][inner["name"]] for part in ("data", "data_description")]
         texts += [self._texts["error"][error] for error in (result["errors"] or {}).values()]
         needed = set(re.findall(r"\{(\w+)\}", "".join(texts)))
         assert needed <= set(result["description_placeholders"] or ())

@@ -49,6 +49,7 @@ async def test_defaults_are_shown_and_not_stored(core):
         "model": "first",
         "llm_hass_api": ["assist"],
         "reflexes": True,
+        "all_skills": True,
         "max_rounds": 10,
     }
     await dialog.answer(**shown)

@@ -4,7 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import probatio
-from homeassistant.config_entries import SOURCE_RECONFIGURE, ConfigSubentryFlow, SubentryFlowResult
+from homeassistant.config_entries import (
+    SOURCE_RECONFIGURE,
+    ConfigEntryState,
+    ConfigSubentryFlow,
+    SubentryFlowResult,
+)
 from homeassistant.const import CONF_LLM_HASS_API, CONF_MODEL, CONF_NAME, CONF_PROMPT
 from homeassistant.exceptions import TemplateError
 from homeassistant.helpers import llm
@@ -23,16 +28,20 @@ from ..const import (
     CONF_CONTEXT_TOKENS,
     CONF_MAX_ROUNDS,
     CONF_REFLEXES,
+    CONF_SKILLS,
     DEFAULT_MAX_ROUNDS,
     DEFAULT_PROMPT,
     NO_MODEL,
     SUBENTRY_MODEL,
 )
 from .fields import CONTEXT_TOKENS, whole_number
+from .option_steps import choice
 from .problems import FormError
 
 DEFAULT_NAME = "Achai"
 FIRST_MODEL = "first"
+
+_ALL_SKILLS = "all_skills"
 
 # A value that equals its default is not stored, so that it follows later releases.
 _DEFAULTS: dict[str, Any] = {
@@ -40,6 +49,7 @@ _DEFAULTS: dict[str, Any] = {
     CONF_MODEL: FIRST_MODEL,
     CONF_LLM_HASS_API: [llm.LLM_API_ASSIST],
     CONF_REFLEXES: True,
+    CONF_SKILLS: None,
     CONF_MAX_ROUNDS: DEFAULT_MAX_ROUNDS,
     CONF_CONTEXT_TOKENS: None,
 }
@@ -69,6 +79,7 @@ class AgentFlow(ConfigSubentryFlow):
             return self._form(user_input, FormError("invalid_prompt", str(err)))
 
         answers = _DEFAULTS | user_input | {CONF_PROMPT: prompt or DEFAULT_PROMPT}
+        answers[CONF_SKILLS] = None if user_input[_ALL_SKILLS] else answers[CONF_SKILLS] or []
         data = {key: answers[key] for key, default in _DEFAULTS.items() if answers[key] != default}
         if self.source != SOURCE_RECONFIGURE:
             return self.async_create_entry(title=name, data=data)
@@ -80,6 +91,7 @@ class AgentFlow(ConfigSubentryFlow):
 
     def _form(self, given: Mapping[str, Any], error: FormError | None = None) -> SubentryFlowResult:
         values = _DEFAULTS | dict(given)
+        values.setdefault(_ALL_SKILLS, values[CONF_SKILLS] is None)
         models = self._models()
         apis = self._apis(values[CONF_LLM_HASS_API])
         if values[CONF_MODEL] not in models:  # It was deleted.
@@ -105,6 +117,8 @@ class AgentFlow(ConfigSubentryFlow):
             filled(CONF_MODEL): SelectSelector(model),
             filled(CONF_LLM_HASS_API): SelectSelector(control),
             filled(CONF_REFLEXES): BooleanSelector(),
+            filled(_ALL_SKILLS): BooleanSelector(),
+            clearable(CONF_SKILLS): choice(self._skills(values[CONF_SKILLS] or []), multiple=True),
             clearable(CONF_MAX_ROUNDS): whole_number(1, 50),
             clearable(CONF_CONTEXT_TOKENS): CONTEXT_TOKENS,
         }
@@ -122,6 +136,11 @@ class AgentFlow(ConfigSubentryFlow):
             if subentry.subentry_type == SUBENTRY_MODEL
         }
         return {FIRST_MODEL: FIRST_MODEL, **models, NO_MODEL: NO_MODEL}
+
+    def _skills(self, chosen: list[str]) -> list[str]:
+        entry = self._get_entry()
+        loaded = entry.runtime_data.skills.skills if entry.state is ConfigEntryState.LOADED else ()
+        return sorted({*loaded, *chosen})
 
     def _apis(self, chosen: list[str]) -> dict[str, str]:
         # A chosen API whose integration is down just now must survive a change to the form.

@@ -55,7 +55,7 @@ def _encodings(data: bytes) -> list[str]:
     for mark, encoding in _MARKS.items():
         if data.startswith(mark):
             return [encoding]
-    if b"\0" in data:
+    if data.count(0) > len(data) // 20:  # One stray NUL does not make UTF-16.
         return ["utf-16-le" if data[1::2].count(0) > data[::2].count(0) else "utf-16-be"]
     # Statistical detectors go wrong on a few Chinese names in a page of ASCII.
     return ["utf-8", "gb18030", "big5", "gbk", "cp1252"]
