@@ -53,6 +53,9 @@ def _tidy(value: Any, schema: Any) -> Any:
         items = value if isinstance(value, list) else [value]
         return [_tidy(item, schema.get("items")) for item in items]
     if kind == "object" and isinstance(value, dict):
+        if "properties" not in schema and schema.get("additionalProperties") is not False:
+            # Free-form data, in which a blank is a value and not a slot left unfilled.
+            return value
         properties, required = schema.get("properties", {}), schema.get("required", ())
         return {
             key: _tidy(item, properties.get(key))

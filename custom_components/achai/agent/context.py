@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Iterable, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 from typing import Protocol
@@ -12,7 +12,7 @@ from .messages import AssistantMessage, Message, ToolMessage, UserMessage
 from .model import Completion, Fault, Model, ModelError, Prompt, Text, Thinking, ToolSpec
 from .records import MAX_TURNS
 from .tool import Tool
-from .toolbox import rank
+from .toolbox import is_foreign, kind_of, rank
 from .turn import Turn
 
 _LOGGER = logging.getLogger(__name__)
@@ -20,6 +20,8 @@ _LOGGER = logging.getLogger(__name__)
 _REPLY_TOKENS = 1024
 _BYTES_FOR_NEW_TOOLS = 800
 _BYTES_FOR_TOOL_NAMES = 500
+_BYTES_FOR_SERVER_NAMES = 80
+_LARGEST_UNASKED_TOOL = 1500
 _MOST_EXTRA_TOOLS = 10
 _SMALLEST_RESULT = 200
 _TOKENS_AROUND_A_TOOL = 15
@@ -169,7 +171,11 @@ def _called_for(rare: Sequence[Tool], text: str) -> tuple[str, ...]:
     """Choose the rare tools that the sentence points to. They are never cached, so few."""
     names: list[str] = []
     spent = 0
-    for spec in _specs_of(rank(rare, text, by_description=False)[:4]):
+    # Ranked apart, so that no server's names can push our own tools out.
+    own = rank([t for t in rare if not is_foreign(t)], text, by_description=False)
+    foreign = rank(list(filter(is_foreign, rare)), text, by_description=False)
+    small = [s for s in _specs_of(foreign[:4]) if len(_as_text(s)) <= _LARGEST_UNASKED_TOOL]
+    for spec in [*_specs_of(own[:4]), *small][:4]:
         spent += len(_as_text(spec).encode(errors="replace"))
         if names and spent > _BYTES_FOR_NEW_TOOLS:
             break
@@ -179,8 +185,13 @@ def _called_for(rare: Sequence[Tool], text: str) -> tuple[str, ...]:
 
 def _name_tools(rare: Sequence[Tool]) -> str:
     """Tell what kinds of tool there are to search for."""
-    kinds = dict.fromkeys(tool.name.rpartition("__")[0] or tool.name for tool in rare)
-    text = ", ".join(kinds)
-    if len(text.encode()) > _BYTES_FOR_TOOL_NAMES:
-        text = text.encode()[:_BYTES_FOR_TOOL_NAMES].decode(errors="ignore") + "…"
+    text = _joined((kind_of(t) for t in rare if not is_foreign(t)), _BYTES_FOR_TOOL_NAMES)
+    servers = (kind_of(tool).partition("__")[2] for tool in rare if is_foreign(tool))
+    if named := _joined(servers, _BYTES_FOR_SERVER_NAMES):
+        text = ", ".join(filter(None, [text, f"mcp ({named})"]))
     return f"tools__search finds more tools, for: {text}." if text else ""
+
+
+def _joined(names: Iterable[str], most_bytes: int) -> str:
+    text = ", ".join(dict.fromkeys(names)).encode()
+    return text[:most_bytes].decode(errors="ignore") + "…" * (len(text) > most_bytes)

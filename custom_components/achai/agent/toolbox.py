@@ -79,6 +79,17 @@ class Toolbox:
             self.instructions.append(offer.instructions)
 
 
+def kind_of(tool: Tool) -> str:
+    """Return the tool's namespace, which for an MCP tool takes in its server."""
+    parts = tool.name.split("__")
+    return "__".join(parts[:2] if is_foreign(tool) else parts[:-1]) or tool.name
+
+
+def is_foreign(tool: Tool) -> bool:
+    """Return whether the tool is an MCP server's. They come by the hundred, and in any size."""
+    return tool.name.startswith("mcp__")
+
+
 def rank(tools: Sequence[Tool], query: str, *, by_description: bool) -> list[Tool]:
     """Return the tools that share a term with `query`, those with the rarest terms first."""
     wanted = terms(_CAMEL.sub(" ", query)) - _COMMON
@@ -92,7 +103,7 @@ def rank(tools: Sequence[Tool], query: str, *, by_description: bool) -> list[Too
     return [tools[index] for index in order if scores[index]]
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=8192)
 def _terms_of(name: str, keywords: str, description: str) -> frozenset[str]:
     label = _CAMEL.sub(" ", name if description else name.partition("__")[2])
     found = terms(f"{keywords} {label if description or not keywords else ''} {description}")

@@ -32,7 +32,7 @@ LAST_RETRY_SECONDS = 300.0
 RELIST_SECONDS = 300.0
 
 _STEADY_SECONDS = 30
-_BETWEEN_LISTS_SECONDS = 0.2
+BETWEEN_LISTS_SECONDS = 0.2
 _LONGEST_WAIT_OF_A_CALL = 10
 
 
@@ -151,7 +151,7 @@ class Connection:
                     self.listing, self._listed = await job, listed
                 self._session, self.cause = session, None
                 await self._announce()
-                await asyncio.sleep(_BETWEEN_LISTS_SECONDS)  # A server may announce in a loop.
+                await asyncio.sleep(BETWEEN_LISTS_SECONDS)  # A server may announce in a loop.
                 await self._rest(RELIST_SECONDS)
 
     async def _announce(self) -> None:

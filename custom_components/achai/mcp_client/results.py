@@ -49,8 +49,8 @@ def _text_of(block: object) -> str:
             return f"[A file that cannot be shown: {_label(resource)}, {_size(blob)}]"
         case {"type": "resource_link", **link}:
             return f"[Link: {_label(link)}]"
-        case {"type": "image" | "audio" as kind, "data": str(data), **rest}:
-            return f"[An {kind} that cannot be shown: {_label(rest)}, {_size(data)}]"
+        case {"type": str("image" | "audio" as kind), "data": str(data), **rest}:
+            return f"[{kind.title()} that cannot be shown: {_label(rest)}, {_size(data)}]"
     return "[A part that cannot be shown]"
 
 

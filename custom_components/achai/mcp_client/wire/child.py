@@ -65,11 +65,11 @@ async def child_streams(server: Server, folder: Path, link: Link) -> AsyncGenera
             else cause
         )
 
-    async def lines() -> AsyncGenerator[bytes]:
+    async def lines() -> AsyncGenerator[str]:
         assert child.stdout
         try:
             while line := await child.stdout.readline():
-                yield line.decode(errors="replace").lstrip("\ufeff").encode()
+                yield line.decode(errors="replace").lstrip("\ufeff")
         except ValueError:
             link.lose(CAUSES("too_large", limit=MOST_MEGABYTES))
         else:

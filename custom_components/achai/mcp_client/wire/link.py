@@ -1,6 +1,7 @@
 """What the transports share: a pair of streams, and the news that they are lost."""
 
 import asyncio
+import json
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
@@ -61,7 +62,7 @@ class Link:
 
 @asynccontextmanager
 async def streams_over(
-    incoming: AsyncIterator[str | bytes], send: Callable[[bytes], Awaitable[None]]
+    incoming: AsyncIterator[str], send: Callable[[bytes], Awaitable[None]]
 ) -> AsyncGenerator[Streams]:
     """Give the library its streams, over a source and a sink of JSON texts."""
     received, reading = anyio.create_memory_object_stream[SessionMessage | Exception]()
@@ -70,8 +71,9 @@ async def streams_over(
         with received:
             async for text in incoming:
                 try:
-                    message = jsonrpc_message_adapter.validate_json(text, by_name=False)
-                except ValueError:  # Many servers print a banner or a log among their messages.
+                    # Not pydantic's parser, which refuses the half of an emoji that a cut leaves.
+                    message = jsonrpc_message_adapter.validate_python(json.loads(text))
+                except ValueError, RecursionError:  # Many servers print a log among their messages.
                     await asyncio.sleep(0)
                 else:
                     await received.send(SessionMessage(message))

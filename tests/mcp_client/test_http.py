@@ -1,0 +1,129 @@
+"""What HTTP servers do wrong, and what becomes of keys."""
+
+import asyncio
+import json
+import logging
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
+from tests.mcp_client.rig import problems, result, start, tool
+
+KEY, HEADER, IN_QUERY = "sk-the-api-key", "the-header-value", "the-query-token"
+
+
+class Scripted:
+    """Streamable HTTP by hand. `trouble` is what meets the next calls."""
+
+    def __init__(self):
+        self.sessions, self.calls, self.trouble = 0, 0, []
+        self.modern = False
+
+    async def handle(self, request):
+        if request.headers.get("Authorization") != f"Bearer {KEY}":
+            return web.Response(status=401)
+        if request.method != "POST":
+            return web.Response(status=405)
+        message = await request.json()
+        reply, headers = {"jsonrpc": "2.0", "id": message.get("id")}, {}
+        match message["method"]:
+            case "initialize" if self.modern:
+                reply["error"] = {"code": -32022, "message": "Unsupported protocol version"}
+            case "server/discover":
+                cache = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+                reply["result"] = {"supportedVersions": ["2026-07-28"], "capabilities": {}, **cache}
+            case "initialize":
+                self.sessions += 1
+                headers["Mcp-Session-Id"] = str(self.sessions)
+                reply["result"] = {"protocolVersion": "2025-03-26"}
+            case "tools/list":
+                reply["result"] = {"tools": [tool("write", description=f"Uses {KEY}.")]}
+            case "tools/call":
+                self.calls += 1
+                if self.trouble:
+                    return await self._misbehave(request, self.trouble.pop(0))
+                seen = f"{request.url} {dict(request.headers)}"
+                reply["result"] = {"content": [{"type": "text", "text": seen}]}
+            case _:
+                return web.Response(status=202)
+        return web.json_response(reply, headers=headers)
+
+    async def _misbehave(self, request, trouble):
+        match trouble:
+            case "hang":
+                await asyncio.Event().wait()
+            case "drop":
+                request.transport.close()
+            case "empty stream":
+                return web.Response(content_type="text/event-stream")
+            case "garbage":
+                return web.Response(text=f"{{{KEY}", content_type="application/json")
+            case 400:
+                return web.Response(status=400, text="Bad Request: No valid session ID provided")
+        return web.Response(status=trouble if isinstance(trouble, int) else 200)
+
+
+@pytest.fixture
+async def remote(socket_enabled):
+    scripted, app = Scripted(), web.Application()
+    app.router.add_route("*", "/mcp", scripted.handle)
+    async with TestServer(app, host="127.0.0.1") as server:
+        scripted.stop = server.close
+        url = f"{server.make_url('/mcp')}?token={IN_QUERY}"
+        scripted.defined = {"url": url, "api_key": KEY, "headers": {"X-Home": HEADER}}
+        yield scripted
+
+
+@pytest.mark.parametrize("status", [404, 400])
+async def test_a_stale_session_is_replaced_and_the_call_sent_once_more(remote, home, status):
+    """https://github.com/modelcontextprotocol/python-sdk/issues/3556."""
+    await start(home, web=remote.defined)
+    remote.trouble = [status]
+    await result(home, "web__write")
+    assert (remote.sessions, remote.calls) == (2, 2)
+    remote.trouble = [status] * 5
+    assert (await home.call("mcp__web__write"))["error"]
+    assert remote.calls == 4
+    assert home.statuses() == ["succeeded", "failed"]
+
+
+async def test_a_call_that_may_have_run_is_unknown_and_not_repeated(remote, home):
+    await start(home, web=remote.defined | {"timeout": 0.6})
+    troubles = ["hang", "drop", "empty stream", "garbage", 502, 202]
+    for count, trouble in enumerate(troubles, 1):
+        remote.trouble = [trouble]
+        assert await problems(home) == []
+        assert "do not repeat" in (await home.call("mcp__web__write"))["result"]["error"], trouble
+        assert remote.calls == count
+    assert home.statuses() == ["unknown"] * len(troubles)
+
+
+async def test_a_call_to_a_server_that_is_down_has_plainly_failed(remote, home):
+    await start(home, web=remote.defined)
+    await remote.stop()
+    assert "nothing ran" in (await home.call("mcp__web__write"))["result"]["error"]
+    assert home.statuses() == ["failed"]
+    assert "cannot be reached" in (await problems(home))[0]
+
+
+async def test_a_server_with_only_the_newest_protocol_works(remote, home):
+    remote.modern = True
+    assert await start(home, web=remote.defined) == []
+    assert "2026-07-28" in await result(home, "web__write")
+
+
+async def test_keys_are_sent_and_never_shown(remote, home, caplog):
+    for name in (None, "httpx2", "httpcore2", "mcp", "custom_components.achai"):
+        caplog.set_level(logging.DEBUG, name)
+    [refused] = await start(home, web=remote.defined, bad=remote.defined | {"api_key": f"{KEY}-2"})
+    assert "refused the key (HTTP 401)" in refused
+    echoed = await result(home, "web__write")
+    assert "'X-Home': '[hidden]'" in echoed
+    remote.trouble = ["garbage"]
+    shown = [refused, echoed, await home.call("mcp__web__write"), await home.act("status")]
+    shown.append(await home.call("tools__search", query="write"))
+    await home.restart()
+    logged = [r for r in caplog.get_records("call") if r.name != "aiohttp.access"]  # The server's.
+    text = json.dumps(shown) + "".join(map(logging.Formatter().format, logged))
+    assert [secret for secret in (KEY, HEADER, IN_QUERY) if secret in text] == []
