@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 
 import benchmarks
-from benchmarks.commands import cache, model, reachable, reflexes, replay, scale, shown, speed
+from benchmarks.commands import cache, model, mqtt, reachable, reflexes, replay, scale, shown, speed
 from benchmarks.homes import FURNISHING
 from demo import Json
 
@@ -83,4 +83,8 @@ def parse_arguments(argv: list[str] | None = None) -> Namespace:
     add_server(model_parser)
     add_data(model_parser, ["assist", "questions"])
     add_data(command(reachable), SPOKEN_SETS)
+    add = command(mqtt).add_argument
+    add("--broker", metavar="HOST:PORT", help="one with no login (default: an embedded one)")
+    add("--rate", type=at_least(1), default=1000, help="readings a second (default: 1000)")
+    add("--seconds", type=at_least(1), default=60, help="default: 60")
     return parser.parse_args(argv)

@@ -52,6 +52,13 @@ class _Broker(Broker):
             self.transports.discard(writer.transport)
             writer.close()
 
+    async def _publish_retained_messages_for_subscription(
+        self, subscription: tuple[str, int], session: Session
+    ) -> None:
+        # amqtt sends a new client the retained messages of everybody's subscriptions.
+        if any(each is session for each, _ in self._subscriptions.get(subscription[0], ())):
+            await super()._publish_retained_messages_for_subscription(subscription, session)
+
 
 class EmbeddedBroker:
     """It has a thread of its own. Stopping it drops every client and all retained messages."""

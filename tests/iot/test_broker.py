@@ -106,10 +106,9 @@ async def test_a_bad_login_is_told_from_a_bad_address_and_the_password_is_kept(s
 
 
 async def test_a_server_of_another_kind_is_no_broker(hass, socket_enabled):
-    async def greet(_, writer):
+    async def greet(reader, writer):
+        await reader.read(100)
         writer.write(b"\x20\x07HTTP/1.1 400 Bad Request\r\n\r\n")
-        await writer.drain()
-        await asyncio.sleep(0.05)
         writer.close()
 
     async with await asyncio.start_server(greet, "127.0.0.1", 0) as server:

@@ -63,7 +63,8 @@ def minimum_level(hass: HomeAssistant, entity_id: str) -> Level:
             waiting += _members(state) or ()
         # A switch that is shown as a light or a cover is a second entity.
         entry = er.async_get(hass).async_get(current)
-        if entry and (wrapped := entry.options.get("switch_as_x", {}).get("entity_id")):
+        wraps = entry.options.get("switch_as_x") if entry else None
+        if wraps and (wrapped := wraps.get("entity_id")):
             waiting.append(er.async_resolve_entity_id(er.async_get(hass), wrapped) or wrapped)
     return _highest(Level.ALLOW, *(level for id_ in seen for level in minimums.get(id_, ())))
 

@@ -173,7 +173,7 @@ class OwnLink(Link):
         client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
         client.on_publish, client.on_socket_close = self._on_publish, self._on_socket_close
         client.on_socket_register_write = lambda *_: loop.add_writer(sock, client.loop_write)
-        client.on_socket_unregister_write = lambda *_: loop.remove_writer(sock)
+        client.on_socket_unregister_write = self._on_all_written
         loop.add_reader(sock, self._read, client)
 
     def _read(self, client: Client) -> None:
@@ -204,6 +204,9 @@ class OwnLink(Link):
         if self._client:
             self._on_socket_close(client, None, sock)
             sock.close()
+
+    def _on_all_written(self, _: Client, __: object, sock: Any) -> None:
+        self._loop.remove_writer(sock)
 
     def _on_socket_close(self, client: Client, _: object, sock: Any) -> None:
         client.on_socket_close = client.on_socket_unregister_write = None

@@ -154,7 +154,9 @@ class IotTools:
             raise _refusal(request, entity, err) from err
         said = _said(live.device, value, request)
         verb = ("turn_on" if value else "turn_off") if isinstance(value, bool) else "set"
-        level = level_of(home.hass, home.state(entity), verb, {})
+        # The entity carries the level too, but not while it is still being added.
+        levels = (live.device.approval, level_of(home.hass, home.state(entity), verb, {}))
+        level = max(levels, key=lambda each: each.rank)
         effect = Effect(entity.id, entity.name, "iot__set", {"value": value}, level, verb, said)
 
         async def run() -> Result:
