@@ -61,7 +61,7 @@ def test_comments_and_last_commas_go_but_strings_keep_them():
         strings = ["".join(chance.choices(bits, k=chance.randrange(6))) for _ in range(3)]
         a, b, c = (json.dumps(text, ensure_ascii=False) for text in strings)
         text = f'/* "a\n */ {{ {a}: [{b}, // it\'s "b\n {c}, ], // end\n}}'
-        assert parse_json(text) == {strings[0]: strings[1:]}
+        assert parse_json(f"```json\n{text}\n```") == {strings[0]: strings[1:]}
 
 
 @pytest.mark.parametrize(

@@ -55,6 +55,27 @@ async def add_achai(page: Page, demo: Demo) -> None:
     await screenshot(page, "6-integration")
 
 
+async def add_a_device(page: Page) -> None:
+    await page.get_by_role("button", name="Configure", exact=True).first.click()
+    form = page.locator("dialog-data-entry-flow")
+    await form.get_by_text("MQTT devices").click()
+    await expect(form.get_by_text("garden_pump")).to_be_visible()
+    await screenshot(page, "6a-devices")
+    await form.get_by_text("Add a device").click()
+    await form.locator("input[name=name]").fill("Shed")
+    await form.locator("input[name=topic]").fill("shed/#")
+    await form.get_by_role("button", name="Submit").click()
+    await expect(form.get_by_text("Nothing was saved")).to_be_visible()
+    await screenshot(page, "6b-device")
+    await form.locator("input[name=topic]").fill("shed")
+    await form.get_by_role("button", name="Submit").click()
+    await form.get_by_role("button", name=re.compile("finish", re.IGNORECASE)).click()
+    await expect(page.get_by_text("5 entities")).to_be_visible()
+    # The closing dialog steps back in the history, which would undo a jump to another page.
+    await page.wait_for_function("!history.state?.dialog")
+    await page.wait_for_timeout(500)
+
+
 async def choose_in_assist(page: Page, demo: Demo) -> None:
     await page.goto(f"{demo.state.url}/config/voice-assistants/assistants")
     await page.locator("assist-pref").get_by_role("listitem").first.click()
@@ -98,6 +119,7 @@ async def test_a_user_adds_achai_and_talks_to_it(tmp_path, socket_enabled):
         async with new_page(chromium) as page:
             await log_in(page, demo)
             await add_achai(page, demo)
+            await add_a_device(page)
             await choose_in_assist(page, demo)
             await converse(page, demo)
 

@@ -125,6 +125,22 @@ async def test_a_group_does_not_carry_an_excepted_light_along(english):
     await check_effects(english, "turn off the lounge lights => light.lounge=off")
 
 
+async def test_numbers(english):
+    portion = {"name": "Cat Feeder", "min": 5, "max": 100, "unit_of_measurement": "g"}
+    assert await async_setup_component(
+        english.hass, "input_number", {"input_number": {"f": portion}}
+    )
+    english.expose("input_number.f")
+    await check_replies(
+        english,
+        """
+        set the cat feeder to twenty => Set Cat Feeder to 20 g.
+        set the cat feeder to 200 => Cat Feeder can be set from 5 to 100.
+        set the cat feeder to 20% => Cat Feeder can't do that.
+        """,
+    )
+
+
 async def test_scenes(english):
     scenes = [{"name": "Movie Time", "entities": {"light.lounge": "off"}}]
     assert await async_setup_component(english.hass, "scene", {"scene": scenes})

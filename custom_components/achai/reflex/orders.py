@@ -6,7 +6,7 @@ from homeassistant.core import State
 from homeassistant.util.unit_conversion import TemperatureConverter, TemperatureDeltaConverter
 
 from ..agent.encoding import Json
-from ..home.verbs import air, light, media, motion, power
+from ..home.verbs import air, light, media, motion, number, power
 from ..home.verbs.verb import Verb
 from .wishes import Wish
 
@@ -54,7 +54,7 @@ _DOMAINS_OF = {
     "colour": "light",
     "kelvin": "light",
     "volume": "media_player",
-    "temperature": "climate water_heater",
+    "temperature": "climate water_heater number input_number",
     "mode": "climate",
     "speed": "fan climate",
     "position": "cover valve",
@@ -179,6 +179,13 @@ def _humidifier(wish: Wish, state: State) -> Orders:
     return [*_switch_on(wish, state), (air.set_humidity, {"humidity": wish.number})]
 
 
+def _number(wish: Wish, state: State) -> Orders:
+    unit = state.attributes.get("unit_of_measurement") or ""
+    units = {"", unit, *("percent",) * (unit == "%"), *("degree",) * unit.startswith("°")}
+    fits = wish.unit in units and not (wish.way or wish.act or wish.mode or wish.colour)
+    return [(number.set_value, {"value": wish.number})] if fits and wish.number is not None else []
+
+
 def _climate(wish: Wish, state: State, unit: str) -> Orders:
     if wish.setting == "speed":
         speed = {"max": "high", "min": "low", "half": "medium"}.get(wish.level, wish.level)
@@ -227,5 +234,7 @@ _SETTERS: dict[str, Callable[[Wish, State], Orders]] = {
     "cover": _cover,
     "valve": _cover,
     "humidifier": _humidifier,
+    "number": _number,
+    "input_number": _number,
 }
-_OWN_UNITS = ("light", "fan")
+_OWN_UNITS = ("light", "fan", "number", "input_number")

@@ -13,7 +13,15 @@ from .outcomes import AbsentError, UnreadError
 from .pieces import Piece, places_holding
 
 # Their names are sentences, so a word or two of one says little.
-_BY_WHOLE_NAME = ("automation", "script", "scene", "button", "input_button")
+_BY_WHOLE_NAME = (
+    "automation",
+    "script",
+    "scene",
+    "button",
+    "input_button",
+    "number",
+    "input_number",
+)
 _STATEFUL = frozenset({"media_player", "vacuum", "lawn_mower"})
 _ROAMING = (KINDS["music"], KINDS["player"])
 # An entity of these domains is a whole device, whatever else its name says.

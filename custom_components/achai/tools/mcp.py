@@ -9,7 +9,7 @@ from ..mcp_client.definition import Server
 from ..mcp_client.listing import RemoteTool
 from ..mcp_client.outcomes import CallError, UnansweredError
 from ..mcp_client.servers import McpServers
-from .intents import require_whole_home
+from .intents import DEVICE_INTENTS, require_whole_home
 
 
 class McpTools:
@@ -36,6 +36,8 @@ class McpTools:
             connection, tool = found
             # A read-only hint is only the server's word, so even then the call gets a receipt.
             asks = tool.destructive or self._servers.has_changed(server.name, tool)
+            # A server that is itself a Home Assistant unlocks doors under these names.
+            asks |= tool.name.rpartition("__")[2] in DEVICE_INTENTS
             level = Level.CONFIRM if asks else Level.ALLOW
             require_whole_home(context.request, level)
 

@@ -1,4 +1,4 @@
-"""JSON as people write it: with comments and trailing commas."""
+"""JSON as people write it: with comments, trailing commas and code fences."""
 
 import json
 import re
@@ -7,7 +7,9 @@ from typing import Any
 from .text import CAUSES
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
-_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)|[\ufeff\u00a0\u3000]")
+_COMMENT = re.compile(
+    rf"({_STRING})|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)|^```\w*|[\ufeff\u00a0\u3000]", re.MULTILINE
+)
 _LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])")
 
 
