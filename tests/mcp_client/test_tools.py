@@ -71,6 +71,12 @@ async def test_a_changed_tool_asks_until_it_is_accepted(home):
     assert await problems(home) == []
 
 
+async def test_another_homes_device_tool_asks(home):
+    write(home, "tools.json", [tool("intent__HassTurnOff")])
+    await start(home, a=MINIMAL)
+    assert await asks(home, "intent__HassTurnOff")
+
+
 async def test_dropping_the_destructive_hint_loosens_nothing(home):
     write(home, "tools.json", [tool("wipe", annotations={"destructiveHint": True})])
     await start(home, a=MINIMAL)
