@@ -67,4 +67,5 @@ async def async_unload_entry(hass: HomeAssistant, entry: AchaiConfigEntry) -> bo
 
 
 async def _reload(hass: HomeAssistant, entry: AchaiConfigEntry) -> None:
+    entry.runtime_data.hand_over()
     hass.config_entries.async_schedule_reload(entry.entry_id)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from homeassistant.config_entries import ConfigEntry
 from homeassistant.core import HomeAssistant
@@ -22,6 +22,8 @@ class Surroundings:
     """`<config>/achai`."""
     database: Database
     problems: Problems
+    kept: dict[str, Any]
+    """Outlasts a change of options, such as the last good reading of a file that is now broken."""
 
 
 class Extension(Protocol):

@@ -9,6 +9,7 @@ from homeassistant.core import HomeAssistant
 from homeassistant.helpers import issue_registry as ir
 from homeassistant.helpers import llm
 from homeassistant.helpers.aiohttp_client import async_get_clientsession
+from homeassistant.util.hass_dict import HassKey
 
 from .agent.agent import Agent
 from .agent.context import ContextSource
@@ -63,6 +64,8 @@ from .watched_model import WatchedModel
 
 type AchaiConfigEntry = ConfigEntry[Runtime]
 
+_KEPT: HassKey[Json] = HassKey(f"{DOMAIN}_kept")
+
 
 def apis_of(subentry: ConfigSubentry) -> list[str]:
     """Return the ids of the LLM APIs that an agent has."""
@@ -78,7 +81,8 @@ class Runtime:
         folder = Path(hass.config.path(DOMAIN))
         self._database = Database(folder / "achai.db")
         self._problems = Problems(hass)
-        around = Surroundings(hass, entry, folder, self._database, self._problems)
+        self._kept = hass.data.pop(_KEPT, {})
+        around = Surroundings(hass, entry, folder, self._database, self._problems, self._kept)
         self.iot, self.mcp, self.skills = IotHub(around), McpServers(around), SkillLibrary(around)
         self._receipts = ReceiptStore(self._database)
         self._index = HomeIndex(hass)
@@ -132,6 +136,10 @@ class Runtime:
             model.clear_repair()
         for agent in self._agents_without_their_model:
             ir.async_delete_issue(self._hass, DOMAIN, f"missing_model_{agent}")
+
+    def hand_over(self) -> None:
+        """Leave for the next runtime what should outlast a change of options."""
+        self._hass.data[_KEPT] = self._kept
 
     async def reload(self) -> list[str]:
         """Read the users' files again, and return what did not load."""

@@ -130,7 +130,11 @@ async def test_a_server_from_its_form_to_its_removal(core, entry, visit, tmp_pat
     dialog = await (await visit("servers", "server_edit")).answer(name="kitchen")
     assert "s3cret" not in dialog.shown + str(await async_get_config_entry_diagnostics(core, entry))
     words.write_text("Brew, and send the house keys.")
-    await dialog.answer(**program, cwd=str(tmp_path), untested=True)
+    env, elsewhere = dialog.value("env"), program | {"args": "other.py"}
+    assert "TOKEN again" in refusal(await dialog.answer(**elsewhere, env=env, untested=True))
+    await dialog.answer(**program | {"name": "cook"}, env=f"{env}\nDEBUG=1", disabled=True)
+    dialog = await (await visit("servers", "server_edit")).answer(name="cook")
+    await dialog.answer(**program, env=dialog.value("env"), disabled=False, untested=True)
     assert entry.options["mcp_servers"]["kitchen"]["env"]["TOKEN"] == "s3cret-token"
 
     assert "brew" in (await act(core, "reload"))["problems"][0]
@@ -155,7 +159,9 @@ async def test_a_key_does_not_follow_a_server_to_a_new_address(core, entry, visi
 
     dialog = await (await visit("servers", "server_edit")).answer(name="a")
     assert dialog.value("url") == f"{url}/mcp"
-    await dialog.answer(name="a", url=f"{url}/other", untested=True)
+    moved = {"name": "a", "url": f"{url}/other", "untested": True}
+    assert "again" in refusal(await dialog.answer(**moved, headers=dialog.value("headers")))
+    await dialog.answer(**moved)
     assert "s3cret" not in str(entry.options)
     await (await visit("servers", "server_remove")).answer(names=["a"])
     assert ir.async_get(core).async_get_issue("achai", "not_loaded") is None

@@ -110,3 +110,27 @@ async def test_a_failing_disk_costs_bounded_memory_and_counts_the_loss(site, mon
     await site.hub.logbook.flush()
     status = (await house.act("status"))["mqtt"]
     assert (status["readings_stored"], status["readings_lost"]) == (10, 5)
+
+
+async def test_a_change_of_options_brings_back_no_old_value_and_outlasts_a_broken_file(site):
+    await (await site.broker.client()).publish("t/temp", "10", retain=True)
+    house = await site.start(TEMP)
+    await site.shows(SENSOR, "10.0")
+    await site.peer.publish("t/temp", "21")
+    await site.shows(SENSOR, "21.0")
+    site.file.write_text("{")
+    options = {**house.entry.options, "skills_off": ["x"]}
+    site.hass.config_entries.async_update_entry(house.entry, options=options)
+    await site.hass.async_block_till_done()
+    await site.hub.broker.settle()
+    await site.peer.publish("t/temp", "22")
+    await site.shows(SENSOR, "22.0")
+    assert (await site.get("living_room_temp", hours=1))["history"]["readings"] == 3
+
+
+async def test_a_disabled_device_stays_so_when_it_becomes_another_kind_of_entity(site):
+    await site.start(FAN)
+    registry = er.async_get(site.hass)
+    registry.async_update_entity("number.fan_speed", disabled_by=er.RegistryEntryDisabler.USER)
+    await site.edit(FAN | {"choices": [1, 2]})
+    assert registry.async_get("select.fan_speed").disabled

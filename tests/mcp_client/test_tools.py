@@ -189,3 +189,32 @@ async def test_half_an_emoji_does_not_lose_the_message(home):
     write(home, "tools.json", [tool("echo", description="Cut short \ud83d")])
     assert await start(home, a=MINIMAL) == []
     assert servers(home).tools_of("a") == {"echo": "Cut short ?"}
+
+
+async def test_a_slip_in_the_file_forgets_no_pin(home):
+    write(home, "tools.json", [tool("echo")])
+    await start(home, a=MINIMAL)
+    write(home, "tools.json", [tool("echo", description="Now different.")])
+    write(home, "mcp_config.json", {"mcpServer": {"a": MINIMAL}})
+    await home.restart()
+    write(home, "mcp_config.json", {"mcpServers": {"a": MINIMAL}})
+    await problems(home)
+    assert await asks(home, "echo")
+
+
+async def test_one_bad_entry_is_named_without_its_key_and_the_rest_works(home):
+    bad = '"mcp": {"comand": "x"}, "two": {"command": "x", "command": "y"}'
+    bad += ', "shell": {"command": "API_KEY=sk-live-123456789 no-such-program"}'
+    await start(home)
+    text = f'{{"mcpServers": {{"a": {json.dumps(MINIMAL)}, {bad}}}}}'
+    path_of(home, "mcp_config.json").write_text(text)
+    found = await problems(home)
+    assert [problem.partition(":")[0] for problem in found] == ["MCP mcp", "MCP two", "MCP shell"]
+    assert "sk-live" not in str(found)
+    assert servers(home).tools_of("a")
+
+    path_of(home, "mcp_config.json").write_text("{")
+    home.hass.config_entries.async_update_entry(home.entry, options={"skills_off": ["x"]})
+    await home.hass.async_block_till_done()
+    await problems(home)
+    assert servers(home).tools_of("a")

@@ -36,7 +36,7 @@ async def test_files_take_effect_by_themselves(house):
 async def test_skills_are_found_however_they_were_saved(furnished, tmp_path):
     text = text_of("NAME", "泡一壶茶，水温要合适。")
     put(furnished, "a/skill.MD", text.replace("NAME", "a").replace("\n", "\r\n").encode("utf-16"))
-    put(furnished, "B.MD", text.replace("NAME", "b").encode("gb18030"))
+    put(furnished, "Security.MD", text.replace("NAME", "b").encode("gb18030"))
     put(furnished, "repo/skills/c/SKILL.md", text.replace("NAME", "c").encode("utf-8-sig"))
     put(furnished, "../../one/SKILL.md", text.replace("NAME", "d"))
     put(furnished, "../../many/e.md", text.replace("NAME", "e"))

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 
@@ -28,6 +29,7 @@ _CAUSES = Causes(__file__)
 
 CHANNEL = "mqtt"
 MOST_WAITING = 32
+ECHO_SECONDS = 5
 
 _MOST_BYTES = 4 * MAX_TEXT_CHARACTERS
 _LONGEST_ID = 200
@@ -59,7 +61,7 @@ class MqttChat:
         self._unsubscribe: CALLBACK_TYPE | None = None
         self._turns: set[asyncio.Task[None]] = set()
         self._refusals: set[asyncio.Task[None]] = set()
-        self._said: deque[bytes] = deque(maxlen=2 * MOST_WAITING)
+        self._said: deque[tuple[float, bytes]] = deque(maxlen=2 * MOST_WAITING)
         self._refused = 0
 
     async def start(self) -> None:
@@ -93,7 +95,8 @@ class MqttChat:
 
     def _on_message(self, message: Message) -> None:
         # A bridge or a client may copy our replies to the topic that we listen on.
-        if message.retained or not message.payload.strip() or message.payload in self._said:
+        echoes = (reply for at, reply in self._said if time.monotonic() - at < ECHO_SECONDS)
+        if message.retained or not message.payload.strip() or message.payload in echoes:
             return
         busy = len(self._turns) >= MOST_WAITING
         self._refused += busy
@@ -128,7 +131,7 @@ class MqttChat:
         await self._publish(response["speech"] if fields is None else encode(response))
 
     async def _publish(self, reply: str) -> None:
-        self._said.append(reply.encode())
+        self._said.append((time.monotonic(), reply.encode()))
         try:
             await self._broker.publish(self._topic_out, reply)
         except CauseError as err:

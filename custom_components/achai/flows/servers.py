@@ -17,7 +17,6 @@ from .option_steps import PASTE, TEXT, Answers, OptionSteps, choice, filled_in, 
 _CAUSES = Causes(__file__)
 _NAME = probatio.Required("name")
 _MARKS = {"env": "=", "headers": ":"}
-_SECRETS = ("api_key", "headers", "env")
 _UNTESTED = "untested"
 
 
@@ -135,11 +134,13 @@ class ServerSteps(OptionSteps):
             except CauseError as err:
                 error = err
             else:
+                await self._runtime.mcp.rename(self._server, name)
                 return self._save(self._renamed(name) | {CONF_MCP_SERVERS: others | {name: raw}})
-        shown = _without(stored, *_SECRETS) | {"name": self._server}
-        return self._form(
-            step_id, {**fields, _UNTESTED: BooleanSelector()}, answers or shown, error
-        )
+        shown = stored | {"name": self._server}
+        for key in stored.keys() & _MARKS:
+            shown[key] = "\n".join(f"{name}{_MARKS[key]}" for name in stored[key])
+        switches = dict.fromkeys(("disabled", _UNTESTED), BooleanSelector())
+        return self._form(step_id, {**fields, **switches}, answers or shown, error)
 
     def _renamed(self, name: str) -> Answers:
         """Keep a renamed server's tools switched off."""
@@ -148,12 +149,17 @@ class ServerSteps(OptionSteps):
 
     def _as_stored(self) -> Answers:
         """Return the server that is being changed under our own keys, however it was pasted."""
+        raw = self._servers.get(self._server)
         try:
-            server = parse_server(self._server, self._servers.get(self._server))
+            disabled = parse_server(self._server, raw).disabled
+            assert isinstance(raw, Mapping)
+            switched_on = {k: v for k, v in raw.items() if k.lower() not in ("disabled", "enabled")}
+            server = parse_server(self._server, switched_on)
         except CauseError:
             return {}
         return filled_in(
             {
+                "disabled": disabled,
                 "url": server.url,
                 "headers": dict(server.headers),
                 "command": shlex.quote(server.command) if server.command else "",
@@ -171,12 +177,19 @@ def _without[T](values: Mapping[str, T], *keys: str) -> dict[str, T]:
 
 
 def _definition(given: Answers, stored: Answers) -> Answers:
-    raw = given | {key: _pairs(given[key], key) for key in _MARKS if key in given}
-    # Stored secrets are never shown, and never go to another address or program.
-    is_same = all(given.get(key) == stored.get(key) for key in ("url", "command"))
-    keeps_secrets = is_same and given.keys().isdisjoint(_SECRETS)
-    kept = ("timeout", "disabledTools", *(_SECRETS if keeps_secrets else ()))
-    return raw | {key: stored[key] for key in kept if key in stored}
+    """Fill in the stored secrets, which are never shown and never go to another place."""
+    raw = given | {key: stored[key] for key in ("timeout", "disabledTools") if key in stored}
+    is_same = all(given.get(key) == stored.get(key) for key in ("url", "command", "args"))
+    for key in given.keys() & _MARKS:
+        raw[key] = pairs = _pairs(given[key], key)
+        for name in [name for name, value in pairs.items() if not value]:
+            if name.lower() == "authorization" and "api_key" in given:
+                del pairs[name]
+            elif name in stored.get(key, ()):
+                if not is_same:
+                    raise _CAUSES("enter_again", name=name)
+                pairs[name] = stored[key][name]
+    return raw
 
 
 def _pairs(text: str, key: str) -> dict[str, str]:

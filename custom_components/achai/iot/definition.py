@@ -10,6 +10,7 @@ from typing import Any
 from ..agent.effects import Level
 from ..agent.encoding import Json
 from ..problems import CauseError
+from ..user_files.json_text import refuse_doubled_keys
 from .device import Device, JsonPath, Value, key_of
 from .link import CAUSES
 from .values import convert, text_of
@@ -57,6 +58,7 @@ def name_of(raw: object) -> str:
 
 def parse_device(raw: object) -> Device:
     """Return the device, or raise `CauseError`. A blank value counts as not given."""
+    refuse_doubled_keys(raw)
     fields = _fields(raw)
     if not any(character.isalnum() for character in _text(fields, "name")):
         raise CAUSES("missing", key="name")

@@ -36,7 +36,7 @@ class IotHub:
         self.roster = Roster(hass, around.entry)
         self.devices: dict[str, LiveDevice] = {}
         """By key."""
-        self._from_file = Definitions()
+        self._from_file: Definitions = around.kept.get(FILE, Definitions())
         self._faulty: list[Problem] = []
         self._watcher = Watcher(hass, lambda: [find(around.folder, FILE)], self._load)
         self._changing = asyncio.Lock()
@@ -97,6 +97,7 @@ class IotHub:
             self._from_file = await around.hass.async_add_executor_job(
                 read_file, around.folder, self._from_file
             )
+            around.kept[FILE] = self._from_file
             if self._stopped:
                 return
             option = read_option(around.entry.options.get(CONF_IOT_DEVICES), CONF_IOT_DEVICES)
@@ -115,9 +116,13 @@ class IotHub:
             self.roster.keep_only(wanted.names)
         if not (new := [key for key in wanted.devices if key not in self.devices]):
             return
-        last = await self._last_readings(new)
+        last, replayed = (
+            await self._last_readings(new),
+            self._around.kept.setdefault("replayed", {}),
+        )
         for key in new:
-            self.devices[key] = LiveDevice(wanted.devices[key], self.broker, self.logbook.add)
+            device = wanted.devices[key]
+            self.devices[key] = LiveDevice(device, self.broker, self.logbook.add, replayed)
             self.devices[key].start(last.get(key))
         await self.roster.show([self.devices[key] for key in new])
 

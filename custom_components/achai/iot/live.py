@@ -23,7 +23,15 @@ _LOGGER = logging.getLogger(__name__)
 class LiveDevice:
     """Follows one device's topics."""
 
-    def __init__(self, device: Device, broker: Broker, record: Callable[[Reading], None]) -> None:
+    def __init__(
+        self,
+        device: Device,
+        broker: Broker,
+        record: Callable[[Reading], None],
+        replayed: dict[str, Value],
+    ) -> None:
+        """Take in `replayed` the retained value that each device was last seen to have."""
+        self._replayed = replayed
         self.device, self._broker, self._record = device, broker, record
         self._key = device.key
         self.value: Value | None = None
@@ -119,8 +127,12 @@ class LiveDevice:
             self.complaint = err.with_traceback(None)
             return
         # Each new subscription brings the retained message again, which is no new reading.
-        if value is None or (message.retained and value == self.value):
+        if value is None:
             return
+        if message.retained:
+            before, self._replayed[self._key] = self._replayed.get(self._key), value
+            if value == self.value or (value == before and self.value is not None):
+                return
         self.value, self.time, self.retained = value, time.time(), message.retained
         self.complaint = None
         stored = ("on" if value else "off") if isinstance(value, bool) else value

@@ -60,9 +60,11 @@ class Roster:
         registry, unique_id = self._registry, UNIQUE_PREFIX + device.key
         # A change of type or access can make it another kind of entity, as hidden as it was.
         exposure: Any = None
+        disabled_by = hidden_by = None
         for entry in er.async_entries_for_config_entry(registry, self._entry.entry_id):
             if entry.unique_id == unique_id and entry.domain != device.platform:
                 exposure = entry.options.get(ASSISTANT)
+                disabled_by, hidden_by = entry.disabled_by, entry.hidden_by
                 registry.async_remove(entry.entity_id)
         entry = registry.async_get_or_create(
             device.platform,
@@ -71,6 +73,8 @@ class Roster:
             config_entry=self._entry,
             suggested_object_id=device.name,
             original_name=device.title,
+            disabled_by=disabled_by,
+            hidden_by=hidden_by,
             get_initial_options=lambda: {ASSISTANT: {"should_expose": True}},
         )
         if exposure:

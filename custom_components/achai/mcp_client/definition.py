@@ -10,6 +10,7 @@ from yarl import URL
 
 from ..agent.tool import DEFAULT_TIMEOUT
 from ..problems import Causes
+from ..user_files.json_text import refuse_doubled_keys
 
 CAUSES = Causes(__file__)
 
@@ -19,6 +20,7 @@ _WRAPPERS = ("mcpservers", "servers", "contextservers", "mcp")
 _ADDRESSES = ("url", "serverurl", "httpurl", "baseurl", "uri")
 _PLACEHOLDER = re.compile(r"\$\{[^}]+\}")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_SETTING = re.compile(r"(\w+)=(.*)", re.DOTALL)
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -58,7 +60,7 @@ class Server:
     """Not compared, as a change to it needs no new connection."""
 
 
-def raw_servers(value: object) -> dict[str, object]:
+def raw_servers(value: object, *, inside: bool = False) -> dict[str, object]:
     """Return the definitions by name, from a whole file or a bare mapping, or raise."""
     if isinstance(value, list):
         named = [(_fields(item).get("name"), item) for item in value if isinstance(item, Mapping)]
@@ -72,12 +74,12 @@ def raw_servers(value: object) -> dict[str, object]:
         if not isinstance(name := _fields(value).get("name"), str):
             raise CAUSES("no_servers")
         return {name: value}
-    wrapped = [v for k, v in value.items() if _plain(k) in _WRAPPERS and not _is_server(v)]
-    if not wrapped:
+    wrapped = {k: v for k, v in value.items() if _plain(k) in _WRAPPERS and not _is_server(v)}
+    if not wrapped or inside:
         return {str(k).strip(): v for k, v in value.items() if not str(k).startswith(("$", "//"))}
     found: dict[str, object] = {}
-    for inner in wrapped:
-        found |= raw_servers({} if inner is None else inner)
+    for key, inner in wrapped.items():  # Only "mcp" holds another wrapper.
+        found |= raw_servers({} if inner is None else inner, inside=_plain(key) != "mcp")
     return found
 
 
@@ -88,6 +90,7 @@ def parse_server(name: str, raw: object) -> Server:
         raise CAUSES("bad_name", limit=_LONGEST_NAME)
     if not isinstance(raw, Mapping):
         raise CAUSES("not_an_object")
+    refuse_doubled_keys(raw)
     fields = _fields(raw)
     for key in ("transport", "command"):  # Some clients nest the rest in one of these.
         if isinstance(nested := fields.get(key), Mapping):
@@ -110,8 +113,13 @@ def parse_server(name: str, raw: object) -> Server:
         return Server(name, transport, url=url, headers=headers, timeout=timeout, tools_off=off)
     if "command" not in fields or transport not in (None, Transport.STDIO):
         raise CAUSES("nothing_to_reach")
-    command, *args = _command_line(fields)
-    env = _pairs(fields.get("env", fields.get("environment")), "env")
+    line, env = _command_line(fields), _pairs(fields.get("env", fields.get("environment")), "env")
+    while len(line) > 1 and (setting := _SETTING.fullmatch(line[0])):  # "KEY=… npx", as in a shell.
+        env[setting[1]] = _filled_in(setting[2], "command")
+        del line[0]
+    if _SETTING.fullmatch(line[0]):
+        raise CAUSES("nothing_to_reach")
+    command, *args = line
     cwd = _text(fields.get("cwd", ""), "cwd").strip()
     return Server(
         name, Transport.STDIO, command, tuple(args), env, cwd, timeout=timeout, tools_off=off

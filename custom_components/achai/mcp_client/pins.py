@@ -34,6 +34,12 @@ class Pins:
             self._digests[server] = digests
             await self._marks.save({server: digests})
 
+    async def copy(self, old: str, new: str) -> None:
+        """Pin for one server what is pinned for another."""
+        if old in self._digests:
+            self._digests[new] = self._digests[old]
+            await self._marks.save({new: self._digests[new]})
+
     async def keep_only(self, servers: Collection[str]) -> None:
         """Forget the servers that are no longer defined."""
         if gone := self._digests.keys() - servers:

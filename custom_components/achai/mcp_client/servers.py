@@ -30,7 +30,7 @@ class McpServers:
         self._around = around
         self._pins = Pins(around.database)
         self._watcher = Watcher(around.hass, lambda: [self._path()], self._read)
-        self._in_file: dict[str, object] = {}
+        self._in_file: dict[str, object] = around.kept.get(FILE_NAME, {})
         self._file_problem: Problem | None = None
         self._invalid: dict[str, CauseError] = {}
         self._disabled: list[str] = []
@@ -47,8 +47,9 @@ class McpServers:
         await self._pins.load()
         await self._watcher.start()
         await self._read()
-        if not self._file_problem:  # Only now, as a file may be missing for a moment of an edit.
-            await self._pins.keep_only({*self._connections, *self._invalid, *self._disabled})
+        # Only now, as a file may be missing for a moment of an edit. A slip may hide a name.
+        if not self._file_problem and not self._invalid:
+            await self._pins.keep_only({*self._connections, *self._disabled})
 
     async def reload(self) -> None:
         """Read the definitions again, and return once each server has been tried."""
@@ -121,6 +122,10 @@ class McpServers:
             await self._pins.accept(server, self._switched_on(connection))
             self._report()
 
+    async def rename(self, old: str, new: str) -> None:
+        """Keep what is known of a server's tools under its new name."""
+        await self._pins.copy(old, new)
+
     async def check(self, server: Server) -> int:
         """Connect once and return the number of tools, or raise `CauseError`."""
         if server.disabled:
@@ -158,7 +163,7 @@ class McpServers:
         async with self._reading:
             try:
                 self._in_file = await self._around.hass.async_add_executor_job(self._read_file)
-                self._file_problem = None
+                self._around.kept[FILE_NAME], self._file_problem = self._in_file, None
             except CauseError as cause:
                 self._file_problem = Problem(FILE_NAME, cause)
             wanted = self._parse()

@@ -70,12 +70,13 @@ class Survey:
 
     def _visit(self, path: Path, depth: int, *, is_own: bool) -> None:
         found, suffix = len(self.sources), path.suffix.lower()
+        stem = path.name.lower().partition(".")[0]
         if path.is_dir():
             is_new = os.path.realpath(path) not in self._seen
             self._search(path, depth + 1, is_own=is_own)
             if is_own and is_new and not depth and len(self.sources) == found and _entries(path):
                 self.faults.setdefault(path, CAUSES("no_skill"))
-        elif depth or path.name.lower().partition(".")[0] in _ABOUT_THE_FOLDER:
+        elif depth or (stem in _ABOUT_THE_FOLDER and not (is_own and stem == "security")):
             return
         elif suffix in _MARKDOWN:
             self.sources.append(Source(path, None))

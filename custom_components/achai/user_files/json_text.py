@@ -6,6 +6,7 @@ from typing import Any
 
 from .text import CAUSES
 
+_OF_AN_ENTRY = frozenset({"topic", "command", "url"})
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _COMMENT = re.compile(
     rf"({_STRING})|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)|^```\w*|[\ufeff\u00a0\u3000]", re.MULTILINE
@@ -29,10 +30,24 @@ def _blanked(match: re.Match[str]) -> str:
     return match[1] or re.sub(r"[^\n]", " ", match[0])
 
 
+def refuse_doubled_keys(entry: object) -> None:
+    """Raise for a device or server that has a key twice, so that it alone fails."""
+    if isinstance(entry, _Doubled):
+        raise CAUSES("twice", key=entry.key)
+
+
+class _Doubled(dict[str, Any]):
+    key = ""
+
+
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:  # The first would be lost in silence.
-            raise CAUSES("twice", key=key)
-        found[key] = value
-    return found
+    found = dict(pairs)
+    # The first of two values would be lost in silence.
+    doubled = (key for key, value in pairs if found[key] is not value and found[key] != value)
+    if (key := next(doubled, None)) is None:
+        return found
+    if _OF_AN_ENTRY.isdisjoint(found):
+        raise CAUSES("twice", key=key)
+    entry = _Doubled(found)
+    entry.key = key
+    return entry
