@@ -109,7 +109,7 @@ def test_every_exception_and_repair_has_a_text():
         node.args[1].value
         for node in NODES
         if isinstance(node, ast.Call)
-        and getattr(node.func, "id", "") == "_error"
+        and getattr(node.func, "id", "") == "error"
         and isinstance(node.args[1], ast.Constant)
     }
     sections = [ENGLISH["exceptions"], ENGLISH["issues"], ENGLISH["selector"]]

@@ -23,8 +23,27 @@ CONF_CONTEXT_TOKENS: Final = "context_tokens"
 CONF_REFLEXES: Final = "reflexes"
 CONF_MAX_ROUNDS: Final = "max_rounds"
 CONF_SKILLS: Final = "skills"  # Their names. Missing means all.
+CONF_MEMORY: Final = "memory"
+CONF_KNOWLEDGE_BASES: Final = "knowledge_bases"  # Their names. Missing means all.
+CONF_SUMMARY_MODE: Final = "summary_mode"
+CONF_SUMMARY_MODEL: Final = "summary_model"  # A model subentry's id. Missing means the agent's.
+
+SUMMARY_MODES: Final = ("iterative", "fast", "disabled")
 
 # Keys of the entry's options.
+CONF_EMBEDDING: Final = "embedding"
+CONF_EMBEDDING_MODEL: Final = "embedding_model"
+CONF_EMBEDDING_HUB: Final = "embedding_hub"
+CONF_EMBEDDING_URL: Final = "embedding_url"
+CONF_EMBEDDING_API_KEY: Final = "embedding_api_key"
+CONF_KEYWORD_WEIGHT: Final = "keyword_weight"
+CONF_VECTOR_WEIGHT: Final = "vector_weight"
+CONF_ARCHIVE_THRESHOLD: Final = "archive_threshold"
+CONF_ARCHIVE_KEEP: Final = "archive_keep"
+CONF_ARCHIVE_OVERLAP: Final = "archive_overlap"
+CONF_MEMORY_KEEP_DAYS: Final = "memory_keep_days"  # Missing means for ever.
+CONF_CHUNK_TOKENS: Final = "chunk_tokens"
+CONF_CHUNK_OVERLAP: Final = "chunk_overlap"
 CONF_SKILLS_DIRS: Final = "skills_dirs"
 CONF_SKILLS_OFF: Final = "skills_off"
 CONF_MCP_SERVERS: Final = "mcp_servers"
@@ -41,6 +60,14 @@ CONF_MQTT_CHAT: Final = "mqtt_chat"
 CONF_MQTT_TOPIC_IN: Final = "mqtt_topic_in"
 CONF_MQTT_TOPIC_OUT: Final = "mqtt_topic_out"
 
+EMBEDDINGS: Final = ("builtin", "endpoint", "off")
+
+DEFAULT_WEIGHT: Final = 1.0
+DEFAULT_ARCHIVE_THRESHOLD: Final = 25
+DEFAULT_ARCHIVE_KEEP: Final = 5
+DEFAULT_ARCHIVE_OVERLAP: Final = 5
+DEFAULT_CHUNK_TOKENS: Final = 300
+DEFAULT_CHUNK_OVERLAP: Final = 40
 DEFAULT_IOT_KEEP_DAYS: Final = 7
 DEFAULT_TOPIC_IN: Final = "achai/chat/in"
 DEFAULT_TOPIC_OUT: Final = "achai/chat/out"

@@ -8,12 +8,27 @@ from homeassistant.const import CONF_API_KEY, CONF_PROMPT
 from homeassistant.core import HomeAssistant
 from homeassistant.helpers.redact import async_redact_data
 
-from .const import CONF_BASE_URL, CONF_MCP_SERVERS, CONF_MQTT_PASSWORD, CONF_MQTT_USERNAME
+from .const import (
+    CONF_BASE_URL,
+    CONF_EMBEDDING_API_KEY,
+    CONF_EMBEDDING_HUB,
+    CONF_EMBEDDING_URL,
+    CONF_MCP_SERVERS,
+    CONF_MQTT_PASSWORD,
+    CONF_MQTT_USERNAME,
+)
 from .providers.addresses import without_credentials
 
 # A server's key can be anywhere in its definition: the address, the arguments, the environment.
 _PRIVATE = frozenset(
-    {CONF_API_KEY, CONF_PROMPT, CONF_MCP_SERVERS, CONF_MQTT_PASSWORD, CONF_MQTT_USERNAME}
+    {
+        CONF_API_KEY,
+        CONF_EMBEDDING_API_KEY,
+        CONF_PROMPT,
+        CONF_MCP_SERVERS,
+        CONF_MQTT_PASSWORD,
+        CONF_MQTT_USERNAME,
+    }
 )
 
 
@@ -44,6 +59,6 @@ async def async_get_config_entry_diagnostics(
 
 def _redacted(data: Mapping[str, Any]) -> dict[str, Any]:
     shown = async_redact_data(dict(data), _PRIVATE)
-    if CONF_BASE_URL in shown:
-        shown[CONF_BASE_URL] = without_credentials(shown[CONF_BASE_URL])
+    for key in shown.keys() & {CONF_BASE_URL, CONF_EMBEDDING_HUB, CONF_EMBEDDING_URL}:
+        shown[key] = without_credentials(shown[key])
     return shown

@@ -1,6 +1,7 @@
 """The one place where the concrete parts are wired together."""
 
 import asyncio
+from collections.abc import Callable
 from pathlib import Path
 
 from homeassistant.config_entries import ConfigEntry, ConfigSubentry
@@ -12,6 +13,8 @@ from homeassistant.helpers.aiohttp_client import async_get_clientsession
 from homeassistant.util.hass_dict import HassKey
 
 from .agent.agent import Agent
+from .agent.background import Background
+from .agent.compression import Compressor
 from .agent.context import ContextSource
 from .agent.encoding import Json
 from .agent.gate import Gate
@@ -20,30 +23,40 @@ from .agent.reflex import Reflex
 from .agent.request import Request
 from .agent.running import RunningTurns
 from .agent.toolbox import Offer, ToolSource
+from .agent.turn import Turn
 from .api import REGISTERED
 from .channels.asking import Asking
 from .channels.mqtt_chat import MqttChat
 from .const import (
     CONF_CONTEXT_TOKENS,
+    CONF_KNOWLEDGE_BASES,
     CONF_MAX_ROUNDS,
+    CONF_MEMORY,
     CONF_REFLEXES,
     CONF_SKILLS,
+    CONF_SUMMARY_MODE,
+    CONF_SUMMARY_MODEL,
     DEFAULT_MAX_ROUNDS,
     DEFAULT_PROMPT,
     DOMAIN,
     NO_MODEL,
     SUBENTRY_AGENT,
     SUBENTRY_MODEL,
+    SUMMARY_MODES,
 )
 from .extension import Extension, Surroundings
 from .home.brief import Brief
 from .home.index import HomeIndex
 from .iot.hub import IotHub
+from .knowledge.knowledge import Knowledge
 from .mcp_client.servers import McpServers
+from .memory.agent_memory import AgentMemory
+from .memory.memory import Memory
 from .problems import Problems
 from .providers import create_model
 from .reflex.parser import Parser
 from .reflex.strict import StrictSentences
+from .search.engine import SearchEngine
 from .skills.chosen import ChosenSkills
 from .skills.library import SkillLibrary
 from .store.chats import ChatStore
@@ -55,8 +68,10 @@ from .tools.clock import now
 from .tools.devices import DeviceTools
 from .tools.intents import IntentTools
 from .tools.iot import IotTools
+from .tools.knowledge import KnowledgeTools
 from .tools.llm_apis import ApiTools
 from .tools.mcp import McpTools
+from .tools.memory import MemoryTools
 from .tools.over_time import OverTimeTools
 from .tools.search import search
 from .tools.skills import SkillTools
@@ -84,6 +99,9 @@ class Runtime:
         self._kept = hass.data.pop(_KEPT, {})
         around = Surroundings(hass, entry, folder, self._database, self._problems, self._kept)
         self.iot, self.mcp, self.skills = IotHub(around), McpServers(around), SkillLibrary(around)
+        self._background, self._search = Background(), SearchEngine(around)
+        self.memory = Memory(around, self._search, self._background)
+        self.knowledge = Knowledge(around, self._search)
         self._receipts = ReceiptStore(self._database)
         self._index = HomeIndex(hass)
         self._devices = DeviceTools(self._index)
@@ -99,7 +117,8 @@ class Runtime:
         self.agents = {sub.subentry_id: self._agent(sub) for sub in agents}
         self.asking = Asking(hass, self.agents, RequestStore(self._database))
         mqtt_chat = MqttChat(around, self.iot.broker, self.asking.ask)
-        self._extensions: list[Extension] = [self.iot, self.mcp, self.skills, mqtt_chat]
+        self._extensions: list[Extension] = [self._search, self.memory, self.knowledge]
+        self._extensions += [self.iot, self.mcp, self.skills, mqtt_chat]
         self._agents_without_their_model = [
             sub.subentry_id
             for sub in agents
@@ -127,6 +146,8 @@ class Runtime:
     async def stop(self) -> None:
         """End the running turns, and let go of everything."""
         await self.running.stop(lambda _: True)
+        for agent in self.agents.values():
+            await agent.compressor.stop()
         for extension in reversed(self._extensions):
             await extension.stop()
         self._problems.clear()
@@ -156,7 +177,6 @@ class Runtime:
             ],
             "entities": len(self._index),
             "running_turns": len(self.running),
-            "unindexed": 0,  # Nothing is embedded.
             **{key: value for part in self._extensions for key, value in part.status().items()},
         }
 
@@ -165,6 +185,10 @@ class Runtime:
         context: list[ContextSource] = [
             Instructions(hass, settings.get(CONF_PROMPT, DEFAULT_PROMPT))
         ]
+        model = self._models.get(settings.get(CONF_MODEL) or next(iter(self._models), ""))
+        summary_model = self._models.get(settings.get(CONF_SUMMARY_MODEL, ""), model)
+        mode = settings.get(CONF_SUMMARY_MODE, SUMMARY_MODES[0])
+        after_turn: list[Callable[[Turn], None]] = []
         tools: list[ToolSource] = []
         skills = ChosenSkills(self.skills, settings.get(CONF_SKILLS), self._index)
         reflexes: list[Reflex] = [skills.match]
@@ -174,21 +198,30 @@ class Runtime:
             tools.append(IotTools(self.iot, self._index))
             reflexes += [Parser(self._index), StrictSentences(hass, self._index)]
         context.append(skills)
+        if settings.get(CONF_MEMORY, True):
+            memory = AgentMemory(self.memory, subentry.subentry_id, summary_model)
+            context.append(memory)
+            reflexes.insert(1, memory.match)
+            tools.append(MemoryTools(self.memory))
+            after_turn.append(memory.after_turn)
+        tools.append(KnowledgeTools(self.knowledge, settings.get(CONF_KNOWLEDGE_BASES)))
         tools += [SkillTools(skills), McpTools(self.mcp)]
         tools += [self._plain_tools, *(ApiTools(hass, api_id) for api_id in apis)]
-        model_id = settings.get(CONF_MODEL) or next(iter(self._models), "")
         return Agent(
             hass=hass,
             id=subentry.subentry_id,
             chats=self.chats,
             gate=Gate(hass, self._receipts),
             running=self.running,
-            model=self._models.get(model_id),
+            model=model,
             context_tokens=int(settings.get(CONF_CONTEXT_TOKENS) or 0),
             max_rounds=int(settings.get(CONF_MAX_ROUNDS, DEFAULT_MAX_ROUNDS)),
             reflexes=reflexes if settings.get(CONF_REFLEXES, True) else [],
             context=context,
             tools=tools,
+            background=self._background,
+            compressor=Compressor(self.chats, self._background, summary_model, mode),
+            after_turn=after_turn,
         )
 
     async def _plain_tools(self, _: Request) -> Offer:

@@ -12,7 +12,9 @@ from homeassistant.exceptions import TemplateError
 
 from ..const import EVENT_TURN_FINISHED
 from . import loop
+from .background import Background
 from .codes import hide_in_message, hide_in_text
+from .compression import Compressor
 from .context import ContextSource, Window
 from .ending import answer_of, closing_words, reply_of, transcript_of
 from .events import Answer, Break, Event
@@ -48,6 +50,10 @@ class Agent:
     reflexes: Sequence[Reflex]
     context: Sequence[ContextSource]
     tools: Sequence[ToolSource]
+    background: Background
+    compressor: Compressor
+    after_turn: Sequence[Callable[[Turn], None]]
+    """Told of each turn once it is stored."""
 
     async def ask(
         self, request: Request, listen: Callable[[Event], None] = lambda _: None
@@ -97,10 +103,11 @@ class Agent:
         if self.model and (not match or resumes):
             turn.handled_by = BY_MODEL
             tokens = self.context_tokens or self.model.context_tokens
-            window = await Window.open(turn, self.model, tokens, self.context)
-            async with aclosing(loop.run(turn, window, self.gate, self.max_rounds)) as events:
-                async for event in events:
-                    yield event
+            with self.background.live():
+                window = await Window.open(turn, self.model, tokens, self.context)
+                async with aclosing(loop.run(turn, window, self.gate, self.max_rounds)) as events:
+                    async for event in events:
+                        yield event
 
     async def _settle_approval(self, turn: Turn) -> Match | None:
         """Read the answer to a waiting question. Anything but a plain yes drops it."""
@@ -150,6 +157,8 @@ class Agent:
             listen(Text(reply_of(turn)))
         if turn.chat is not _NO_CHAT:
             await self._store(turn)
+            for tell in self.after_turn:
+                tell(turn)
         if turn.waiting:
             self.gate.request_approval(turn)
         answer = answer_of(turn).as_dict()

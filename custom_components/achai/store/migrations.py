@@ -3,6 +3,7 @@
 import sqlite3
 
 from ..agent.records import StoreError
+from .schema import checkpoints, documents, memories, passages
 
 MIGRATIONS = [
     """
@@ -77,6 +78,10 @@ MIGRATIONS = [
     );
     CREATE INDEX readings_by_time ON readings (device, time);
     """,
+    passages.SCRIPT,
+    memories.SCRIPT,
+    documents.SCRIPT,
+    checkpoints.SCRIPT,
 ]
 
 

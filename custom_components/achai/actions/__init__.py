@@ -1,0 +1,1 @@
+"""The `achai.` actions, one file a subject."""

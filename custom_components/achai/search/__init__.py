@@ -1,0 +1,1 @@
+"""One search engine for memories and documents."""

@@ -1,0 +1,1 @@
+"""The scripts of `migrations.py`. One that has been released never changes."""

@@ -1,0 +1,5 @@
+"""The tables of checkpoints."""
+
+SCRIPT = """
+SELECT 1
+"""

@@ -1,0 +1,5 @@
+"""The tables of documents."""
+
+SCRIPT = """
+SELECT 1
+"""

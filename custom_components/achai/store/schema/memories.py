@@ -1,0 +1,5 @@
+"""The tables of memories."""
+
+SCRIPT = """
+SELECT 1
+"""
