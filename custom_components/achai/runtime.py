@@ -146,8 +146,7 @@ class Runtime:
     async def stop(self) -> None:
         """End the running turns, and let go of everything."""
         await self.running.stop(lambda _: True)
-        for agent in self.agents.values():
-            await agent.compressor.stop()
+        await asyncio.gather(*(agent.compressor.stop() for agent in self.agents.values()))
         for extension in reversed(self._extensions):
             await extension.stop()
         self._problems.clear()
