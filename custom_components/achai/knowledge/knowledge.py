@@ -1,25 +1,167 @@
-"""Knowledge."""
+"""Add, remove, search and read documents."""
+
+import asyncio
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from homeassistant.util.ulid import ulid_now
 
 from ..agent.encoding import Json
 from ..extension import Surroundings
 from ..search.engine import SearchEngine
+from ..store.chunks import SHELF, Chunk, ChunkStore
+from ..store.documents import Document, DocumentStore
+from .catalog import Catalog, one_line
+from .causes import CAUSES
+from .chunking import clean
+from .indexer import Indexer
+from .paths import allowed_file
+
+MOST_TEXT_CHARACTERS = 1_000_000
+_LONGEST_MADE_TITLE = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A document that was checked, and is still to be added."""
+
+    base: str
+    folder: str | None
+    title: str
+    path: str | None
+    text: str | None
+    replaces: Document | None
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One result of a search."""
+
+    document: Document
+    chunk: Chunk
+    score: float
 
 
 class Knowledge:
-    """An extension."""
+    """An extension. Folders are made and moved through `catalog`."""
 
     def __init__(self, around: Surroundings, engine: SearchEngine) -> None:
-        self._around = around
+        self._hass, self._engine = around.hass, engine
+        self._chunks = ChunkStore(around.database)
+        self.catalog = Catalog(DocumentStore(around.database))
+        self._indexer = Indexer(around, self.catalog, engine)
 
     async def start(self) -> None:
-        """Start."""
+        """Read the catalog, and go on indexing."""
+        await self.catalog.load()
+        await self._indexer.start()
 
     async def reload(self) -> None:
-        """Reload."""
+        """Go on indexing, if a fault of the database had stopped it."""
+        self._indexer.wake()
 
     async def stop(self) -> None:
-        """Stop."""
+        """Stop indexing."""
+        await self._indexer.stop()
 
     def status(self) -> Json:
-        """Return the status."""
-        return {}
+        """Return counts and progress, without titles, as it goes into diagnostics."""
+        documents, progress = self.catalog.documents.values(), self._indexer.progress
+        return {
+            "knowledge": {
+                "documents": sum(bool(d.source) for d in documents),
+                "chunks": sum(d.chunks for d in documents),
+                "waiting": sum(bool(d.pending) for d in documents),
+                "failed": sum(bool(d.error) for d in documents),
+                "indexing": progress and {"id": progress.id, "percent": progress.percent},
+            }
+        }
+
+    @property
+    def names(self) -> list[str]:
+        """Return the names of the knowledge bases."""
+        return self.catalog.names
+
+    async def draft(
+        self,
+        *,
+        path: str | None = None,
+        text: str | None = None,
+        title: str = "",
+        base: str | None = None,
+        folder: str | None = None,
+    ) -> Draft:
+        """Check a document and work out what it would replace. Nothing changes."""
+        if bool(path) == bool(text):
+            raise CAUSES("path_or_text")
+        if path:
+            name = Path(path).name
+            path, text = str(await asyncio.to_thread(allowed_file, self._hass, path)), None
+        elif len(text or "") > MOST_TEXT_CHARACTERS:
+            raise CAUSES("too_long", limit=MOST_TEXT_CHARACTERS // 1_000_000)
+        else:
+            path, text = None, clean(text or "")
+            if not (name := text.strip().partition("\n")[0].strip("# ")[:_LONGEST_MADE_TITLE]):
+                name = text.strip()[:_LONGEST_MADE_TITLE]
+            if not name:
+                raise CAUSES("empty")
+        place, title = self.catalog.place(base, folder or ""), one_line(title)
+        # Two untitled texts may well begin alike, and are not one document for that.
+        old = self.catalog.same(place, title, path)
+        title = title or (old.title if old else one_line(name))
+        return Draft(place[0], None if folder is None else place[1], title, path, text, old)
+
+    async def add(self, draft: Draft, *, wait: bool = False) -> str:
+        """Queue a document, and return its id. With `wait`, return when it is searchable."""
+        id_ = await asyncio.shield(self._queue(draft))
+        if wait and self.catalog.get(id_).pending:
+            await self._indexer.wait(id_)
+        return id_
+
+    async def _queue(self, draft: Draft) -> str:
+        async with self.catalog.lock:
+            old = self.catalog.documents.get(draft.replaces.id) if draft.replaces else None
+            if draft.path:  # It may have been added since the draft was made.
+                old = self.catalog.same((draft.base, ""), "", draft.path)
+            old = old or Document(ulid_now(), draft.base, "", draft.title, draft.path)
+            folder = old.folder if draft.folder is None else draft.folder
+            new = replace(old, folder=folder, title=draft.title, pending=ulid_now(), error=None)
+            await self.catalog.queue(new, draft.text)
+            self._indexer.wake(old.pending)
+            return new.id
+
+    async def remove(self, id_: str) -> None:
+        """Take a document out of every search at once. Its chunks are erased soon after."""
+        async with self.catalog.lock:
+            document = self.catalog.get(id_)
+            await self.catalog.drop(id_)
+            self._indexer.wake(document.source, document.pending)
+            self._indexer.tell(id_, CAUSES("removed"))
+
+    async def search(self, query: str, among: Collection[Document], limit: int) -> list[Finding]:
+        """Return the best chunks of some documents."""
+        ids = [document.id for document in among]
+        while wanted := self._sources(ids):
+            everything = len(wanted) == len(self.catalog.documents) and self._is_settled()
+            sources = None if everything else wanted.keys()
+            hits = await self._engine.search(query, [SHELF], limit, sources=sources)
+            chunks = await self._chunks.by_id([hit.id for hit in hits]) if hits else {}
+            if self._sources(ids).keys() >= wanted.keys():  # Or one was replaced meanwhile.
+                return [
+                    Finding(wanted[hit.passage.source], chunks[hit.id], hit.score)
+                    for hit in hits
+                    if hit.passage.source in wanted and hit.id in chunks
+                ]
+        return []
+
+    async def read(self, document: Document, first: int, last: int) -> list[Chunk]:
+        """Return a run of a document's chunks."""
+        return await self._chunks.between(document.source or "", first, last)
+
+    def _sources(self, ids: Collection[str]) -> dict[str, Document]:
+        return {d.source: d for d in map(self.catalog.documents.get, ids) if d and d.source}
+
+    def _is_settled(self) -> bool:
+        """Return whether every passage on the shelf belongs to a version that is searched."""
+        return not self._indexer.orphans and not any(d.pending for d in self.catalog.of(None))

@@ -1,0 +1,200 @@
+"""Indexes one document at a time, in the background."""
+
+import asyncio
+import hashlib
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ..agent.records import StoreError
+from ..const import (
+    CONF_CHUNK_OVERLAP,
+    CONF_CHUNK_TOKENS,
+    DEFAULT_CHUNK_OVERLAP,
+    DEFAULT_CHUNK_TOKENS,
+)
+from ..extension import Surroundings
+from ..problems import CauseError, Problem
+from ..search.engine import SearchEngine
+from ..store.chunks import Chunk, ChunkStore
+from ..store.documents import Document, DocumentStore
+from .catalog import Catalog
+from .causes import CAUSES
+from .reading import Reader
+
+_LOGGER = logging.getLogger(__name__)
+
+# A turn waits for the database job before its own, so each is a few milliseconds.
+_TOKENS_A_JOB = 600
+_ERASED_A_JOB = 4
+_REST_SECONDS = 0.004
+
+
+@dataclass(slots=True)
+class Progress:
+    """How far one document is. Reading is the first half, and writing the second."""
+
+    id: str
+    percent: int = 0
+
+
+class Indexer:
+    """A version is written beside the one that is searched, and takes over when it is whole."""
+
+    def __init__(self, around: Surroundings, catalog: Catalog, engine: SearchEngine) -> None:
+        self._around, self._catalog, self._engine = around, catalog, engine
+        self._documents, self._chunks = DocumentStore(around.database), ChunkStore(around.database)
+        options = around.entry.options
+        size = max(20, int(options.get(CONF_CHUNK_TOKENS) or DEFAULT_CHUNK_TOKENS))
+        overlap = int(options.get(CONF_CHUNK_OVERLAP, DEFAULT_CHUNK_OVERLAP))
+        self._reader = Reader(around.hass, size, overlap)
+        self._batch = max(1, _TOKENS_A_JOB // size)
+        self._task: asyncio.Task[None] | None = None
+        self._stopped = False
+        self._waiters: dict[str, list[asyncio.Future[CauseError | None]]] = {}
+        self.progress: Progress | None = None
+        self.orphans: set[str] = set()
+        """Sources that no document has any more."""
+
+    async def start(self) -> None:
+        """Go on with what a restart cut short."""
+        documents = self._catalog.documents.values()
+        owned = {source for d in documents for source in (d.source, d.pending)}
+        self.orphans = await self._chunks.sources() - owned
+        self.wake()
+
+    async def stop(self) -> None:
+        """Leave the rest for the next start."""
+        self._stopped = True
+        if self._task:
+            self._task.cancel()
+            await asyncio.wait([self._task])
+        for id_ in [*self._waiters]:
+            self.tell(id_, CAUSES("interrupted"))
+
+    def wake(self, *orphans: str | None) -> None:
+        """Take note that documents changed."""
+        self.orphans.update(filter(None, orphans))
+        self._report()
+        idle = not self._task or self._task.done()
+        if idle and not self._stopped and (self.orphans or self._next()):
+            self._task = self._around.hass.async_create_background_task(
+                self._work(), "achai knowledge", eager_start=False
+            )
+
+    async def wait(self, id_: str) -> None:
+        """Return once the pending version is searchable, or raise why it is not."""
+        if self._stopped:
+            raise CAUSES("interrupted")
+        waiter = asyncio.get_running_loop().create_future()
+        self._waiters.setdefault(id_, []).append(waiter)
+        if cause := await waiter:
+            raise cause
+
+    def tell(self, id_: str, cause: CauseError | None) -> None:
+        """End the waiting for a document."""
+        for waiter in self._waiters.pop(id_, ()):
+            if not waiter.done():
+                waiter.set_result(cause)
+
+    def _next(self) -> Document | None:
+        pending = (d for d in self._catalog.documents.values() if d.pending)
+        return min(pending, key=lambda document: document.pending or "", default=None)
+
+    async def _work(self) -> None:
+        try:
+            while (document := self._next()) or self.orphans:
+                if self.orphans:
+                    await self._erase(source := min(self.orphans))
+                    self.orphans.discard(source)
+                elif document:
+                    await self._index(document)
+        except StoreError as err:  # Such as a full disk. The next change or reload tries again.
+            cause = CAUSES("failed", error=err)
+            self._around.problems.report("knowledge", [Problem("achai.db", cause)])
+            for id_ in [*self._waiters]:
+                self.tell(id_, cause)
+        finally:
+            self.progress = None
+
+    async def _erase(self, source: str) -> None:
+        while await self._chunks.erase(source, _ERASED_A_JOB):
+            await asyncio.sleep(_REST_SECONDS)
+        await self._engine.changed()
+
+    async def _index(self, document: Document) -> None:
+        self.progress = progress = Progress(document.id)
+
+        def have_read(share: float) -> None:
+            progress.percent = int(50 * share)
+
+        begun, text = await self._documents.draft(document.id)
+        try:
+            chunks = await self._reader.read(document.path, text or "", have_read)
+        except CauseError as err:
+            await self._finish(document, 0, err)
+        except Exception as err:  # One bad document must not stop the others.
+            _LOGGER.exception("Could not read the document %s", document.id)
+            await self._finish(document, 0, CAUSES("failed", error=type(err).__name__))
+        else:
+            await self._write(document, chunks, begun, progress)
+            await self._finish(document, len(chunks), None)
+
+    async def _write(
+        self, document: Document, chunks: Sequence[Chunk], begun: str | None, progress: Progress
+    ) -> None:
+        assert document.pending
+        digest = await asyncio.to_thread(_digest, chunks)
+        if begun not in (None, digest):  # The file or the options changed over the restart.
+            await self._erase(document.pending)
+        async with self._catalog.lock:
+            if not self._current(document):
+                return
+            await self._documents.begin(document.id, digest)
+        done = await self._chunks.count(document.pending) if begun else 0
+        for start in range(done, len(chunks), self._batch):
+            if start > done:
+                await asyncio.sleep(_REST_SECONDS)
+            if not self._current(document):
+                return
+            progress.percent = 50 + 50 * start // len(chunks)
+            batch = chunks[start : start + self._batch]
+            await self._chunks.add(document.pending, document.title, batch)
+        await self._engine.changed()
+
+    async def _finish(self, document: Document, chunks: int, cause: CauseError | None) -> None:
+        async with self._catalog.lock:
+            if not (now := self._current(document)):
+                return
+            after = replace(now, pending=None)
+            if not cause:
+                await self._catalog.write([replace(after, source=now.pending, chunks=chunks)])
+            elif all(waiter.done() for waiter in self._waiters.get(now.id, ())):
+                error = {language: cause.text(language) for language in ("en", "zh")}
+                await self._catalog.write([replace(after, error=error)])
+            elif now.source:  # The caller hears of it, so nothing is left to clear up.
+                await self._catalog.write([after])
+            else:
+                await self._catalog.drop(now.id)
+            self.wake(now.pending if cause else now.source)
+            self.tell(now.id, cause)
+
+    def _current(self, document: Document) -> Document | None:
+        """Return the document as it now is, unless it was removed or added again."""
+        now = self._catalog.documents.get(document.id)
+        return now if now and now.pending == document.pending else None
+
+    def _report(self) -> None:
+        problems = [
+            Problem(d.title, CauseError("unread", {"en": "{en}", "zh": "{zh}"}, d.error))
+            for d in self._catalog.documents.values()
+            if d.error
+        ]
+        self._around.problems.report("knowledge", problems)
+
+
+def _digest(chunks: Sequence[Chunk]) -> str:
+    digest = hashlib.sha256()
+    for chunk in chunks:
+        digest.update(f"{chunk.page}\0{chunk.heading}\0{chunk.text}\0".encode())
+    return digest.hexdigest()
