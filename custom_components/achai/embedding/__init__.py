@@ -1,41 +1,39 @@
 """Texts as vectors. Importing this package does not import numpy."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Mapping
+from typing import Any
 
-from ..agent.encoding import Json
+from homeassistant.core import HomeAssistant
+
+from ..const import CONF_EMBEDDING
 from ..extension import Surroundings
+from .builtin import BuiltinEmbedder
+from .embedder import Embedder, Vectors
+from .endpoint import EndpointEmbedder
 
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
-type Vectors = NDArray[np.float32]
-
-
-class Embedder(Protocol):
-    """A model, built in or behind an endpoint. Its methods raise `CauseError` when it is away."""
-
-    @property
-    def is_ready(self) -> bool:
-        """Return whether `embed` can answer without downloading or loading."""
-
-    async def load(self) -> str:
-        """Download and load if need be. Return an id that differs whenever the vectors would."""
-
-    async def embed(self, texts: Sequence[str], *, query: bool = False) -> Vectors:
-        """Return a unit row for each text, off the event loop. A query goes before a batch."""
-
-    async def mean(self) -> Vectors:
-        """Return the mean vector of everyday texts, to centre a store that is still small."""
-
-    async def close(self) -> None:
-        """Let go of everything."""
-
-    def status(self) -> Json:
-        """Return its model, state and progress, with no key."""
+__all__ = ["Embedder", "Vectors", "check_embedding", "create_embedder"]
 
 
 def create_embedder(around: Surroundings) -> Embedder | None:
     """Return the embedder that the options choose, or none. Nothing is loaded yet."""
-    return None
+    return _chosen(around.hass, around.entry.options)
+
+
+async def check_embedding(hass: HomeAssistant, options: Mapping[str, Any]) -> None:
+    """Raise `CauseError` if the options cannot work. Nothing is downloaded."""
+    if embedder := _chosen(hass, options):
+        try:
+            await embedder.check()
+        finally:
+            await embedder.close()
+
+
+def _chosen(
+    hass: HomeAssistant, options: Mapping[str, Any]
+) -> BuiltinEmbedder | EndpointEmbedder | None:
+    match options.get(CONF_EMBEDDING):
+        case "off":
+            return None
+        case "endpoint":
+            return EndpointEmbedder(hass, options)
+    return BuiltinEmbedder(hass, options)
