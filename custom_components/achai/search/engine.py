@@ -1,13 +1,25 @@
 """Keywords and vectors, fused."""
 
-import json
-from collections.abc import Collection
+import heapq
+import sqlite3
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..agent.encoding import Json
-from ..agent.words import terms
+from ..const import CONF_KEYWORD_WEIGHT, CONF_VECTOR_WEIGHT, DEFAULT_WEIGHT
+from ..embedding import create_embedder
 from ..extension import Surroundings
-from ..store.passages import Passage
+from ..store.passages import Passage, Shelf, erase_log, find_shelves, places_around, read_passages
+from ..store.postings import Postings, read_postings
+from ..store.terms import search_terms
+from .indexer import Indexer
+from .ranking import REACH, Keywords, Likeness, fuse
+from .relevance import Subject
+
+_LONGEST_QUERY = 1000
+_MOST_TERMS = 128
+_CANDIDATES = 150
+"""From keywords, and as many from vectors. Their neighbours are candidates too."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,22 +38,37 @@ class SearchEngine:
 
     def __init__(self, around: Surroundings) -> None:
         self._around = around
+        self._indexer: Indexer | None = None
+        options = around.entry.options
+        self._keyword_weight = float(options.get(CONF_KEYWORD_WEIGHT, DEFAULT_WEIGHT))
+        self._vector_weight = float(options.get(CONF_VECTOR_WEIGHT, DEFAULT_WEIGHT))
 
     async def start(self) -> None:
-        """Start."""
+        """Go on with the passages that have no vector."""
+        if embedder := create_embedder(self._around):
+            self._indexer = Indexer(self._around, embedder)
+        await self.changed()
 
     async def reload(self) -> None:
-        """Reload."""
+        """Try a model that is away at once."""
+        if self._indexer:
+            await self._indexer.retry()
 
     async def stop(self) -> None:
-        """Stop."""
+        """Let go of the model."""
+        if indexer := self._indexer:
+            self._indexer = None
+            await indexer.stop()
 
     def status(self) -> Json:
-        """Return the status."""
-        return {"unindexed": 0}
+        """Return how many passages wait for a vector, and the state of the model."""
+        return self._indexer.status() if self._indexer else {"unindexed": 0}
 
     async def changed(self) -> None:
         """Take note that passages were added or deleted. Await it after the transaction."""
+        await self._around.database.run(erase_log)
+        if self._indexer:
+            await self._indexer.changed()
 
     async def search(
         self,
@@ -53,15 +80,76 @@ class SearchEngine:
         patient: bool = True,
     ) -> list[Hit]:
         """Return the best passages. If not `patient`, it never waits for a model to load."""
-        if not (wanted := " OR ".join(f'"{term}"' for term in terms(query))):
+        run, work = self._around.database.run, self._around.hass.async_add_executor_job
+        query = _bounded(query)
+        if not query or limit < 1:
             return []
-        rows = await self._around.database.run(
-            lambda sql: sql.execute(
-                "SELECT p.*, rank FROM passage_words JOIN passages p ON p.id = passage_words.rowid"
-                " WHERE passage_words MATCH ?1 AND shelf IN (SELECT value FROM json_each(?2))"
-                " AND (?3 = 'null' OR source IN (SELECT value FROM json_each(?3)))"
-                " ORDER BY rank LIMIT ?4",
-                (wanted, json.dumps(list(shelves)), json.dumps(sources and list(sources)), limit),
-            ).fetchall()
-        )
-        return [Hit(row[0], Passage(*row[1:7]), -row[7], relevant=True) for row in rows]
+        terms = list(dict.fromkeys(search_terms(query)))[:_MOST_TERMS]
+
+        def look_up(sql: sqlite3.Connection) -> tuple[list[Shelf], list[Postings]]:
+            found = find_shelves(sql, shelves)
+            return found, read_postings(sql, terms, found, sources) if found else []
+
+        found, postings = await run(look_up)
+        if not found:
+            return []
+        keywords = await work(Keywords, postings, found)
+        most = max(_CANDIDATES, limit)
+        by_words = keywords.best(most)
+        places = await run(lambda sql: places_around(sql, by_words, REACH))
+        likeness = await self._likeness(query, shelves, sources, places, patient=patient)
+        if by_vector := heapq.nlargest(most, likeness, key=likeness.__getitem__):
+            places |= await run(lambda sql: places_around(sql, by_vector, REACH))
+        # Keywords serve while there are no vectors, whatever their weight.
+        weights = (self._keyword_weight, self._vector_weight) if likeness else (1.0, 0.0)
+        best = await work(lambda: fuse(places, keywords.scores(places), likeness, weights)[:limit])
+        passages = await run(lambda sql: read_passages(sql, [id_ for id_, _ in best]))
+        return await work(_hits, query, best, passages, keywords, likeness)
+
+    async def _likeness(
+        self,
+        query: str,
+        shelves: Collection[str],
+        sources: Collection[str] | None,
+        also: Collection[int],
+        *,
+        patient: bool,
+    ) -> dict[int, Likeness]:
+        if not (indexer := self._indexer) or self._vector_weight <= 0:
+            return {}
+        embedded = await indexer.embed_query(query, patient=patient)
+        if not embedded or not indexer.serves(embedded[0]):
+            return {}
+        index, vector = embedded
+
+        def compare(sql: sqlite3.Connection) -> dict[int, Likeness]:
+            likeness: dict[int, Likeness] = {}
+            for shelf in find_shelves(sql, shelves):  # Again, as a centre may have moved.
+                likeness |= index.search(sql, vector, shelf, sources, also)
+            return likeness
+
+        return await self._around.database.run(compare)
+
+
+def _bounded(query: str) -> str:
+    """Keep both ends of a long query, since the question comes before or after what is pasted."""
+    if len(query) > _LONGEST_QUERY:
+        query = f"{query[-_LONGEST_QUERY // 2 :]} {query[: _LONGEST_QUERY // 2]}"
+    return query.encode(errors="replace").decode().strip()
+
+
+def _hits(
+    query: str,
+    best: Sequence[tuple[int, float]],
+    passages: Mapping[int, Passage],
+    keywords: Keywords,
+    likeness: Mapping[int, Likeness],
+) -> list[Hit]:
+    subject, hits = Subject(query), []
+    for id_, score in best:
+        if passage := passages.get(id_):
+            # The text too, for terms so common that their postings were not read.
+            terms = keywords.matched(id_).union(search_terms(passage.text))
+            cosine = likeness[id_].plain if id_ in likeness else 0
+            hits.append(Hit(id_, passage, score, subject.is_met(terms, cosine)))
+    return hits

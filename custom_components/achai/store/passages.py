@@ -1,10 +1,11 @@
 """Searchable texts. Deleting a row of `passages`, by any SQL, takes it out of every index."""
 
+import json
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import astuple, dataclass
 
-from ..agent.words import terms
+from .terms import date_terms, on_shelf, search_terms
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,13 +24,83 @@ class Passage:
     text: str
 
 
+@dataclass(frozen=True, slots=True)
+class Shelf:
+    """A row of `shelves`. There is one for as long as it has a passage."""
+
+    id: int
+    name: str
+    passages: int
+    length: int
+    centre: bytes | None
+    centred_on: int
+    version: int
+
+
+type Place = tuple[str, str, int]
+"""A shelf, a source and a position."""
+
+
 def add_passages(sql: sqlite3.Connection, passages: Sequence[Passage]) -> list[int]:
-    """Index texts in the caller's transaction, and return their ids."""
-    ids = []
+    """Index texts in the caller's transaction, and return their ids.
+
+    To change a passage's shelf, label, time or text, delete it and add it again.
+    """
+    ids, rows = [], []
     for passage in passages:
+        text = search_terms(passage.text)
+        about = [*search_terms(passage.label), *date_terms(passage.time)]
         row = sql.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)", astuple(passage))
         assert row.lastrowid
-        ids.append(row.lastrowid)
-        words = " ".join(terms(f"{passage.label} {passage.text}"))
-        sql.execute("INSERT INTO passage_words (rowid, words) VALUES (?, ?)", (ids[-1], words))
+        ids.append(id_ := row.lastrowid)
+        ((shelf,),) = sql.execute(
+            "INSERT INTO shelves (name, passages, length) VALUES (?1, 1, ?2) ON CONFLICT (name)"
+            " DO UPDATE SET passages = passages + 1, length = length + ?2 RETURNING id",
+            (passage.shelf, len(text)),
+        ).fetchall()
+        sql.execute("INSERT INTO passage_sizes VALUES (?, ?, ?)", (id_, shelf, len(text)))
+        sql.execute("INSERT INTO passage_queue VALUES (?, ?)", (shelf, id_))
+        rows.append((id_, *(" ".join(on_shelf(shelf, t) for t in part) for part in (text, about))))
+    # Together, since other statements in between make FTS5 write a segment for each.
+    sql.executemany("INSERT INTO passage_words (rowid, text, about) VALUES (?, ?, ?)", rows)
     return ids
+
+
+def find_shelves(sql: sqlite3.Connection, names: Collection[str]) -> list[Shelf]:
+    """Return those of the shelves that hold anything."""
+    query = "SELECT * FROM shelves WHERE name IN (SELECT value FROM json_each(?)) ORDER BY id"
+    return [Shelf(*row) for row in sql.execute(query, (json.dumps(list(names)),))]
+
+
+def read_passages(sql: sqlite3.Connection, ids: Collection[int]) -> dict[int, Passage]:
+    """Return those that still exist."""
+    query = "SELECT * FROM passages WHERE id IN (SELECT value FROM json_each(?))"
+    return {row[0]: Passage(*row[1:]) for row in sql.execute(query, (json.dumps(list(ids)),))}
+
+
+def places_around(sql: sqlite3.Connection, ids: Collection[int], reach: int) -> dict[int, Place]:
+    """Return where these passages are, and their neighbours up to `reach` positions away."""
+    rows = sql.execute(
+        "WITH seed AS MATERIALIZED (SELECT id, shelf, source, position FROM passages"
+        "  WHERE id IN (SELECT value FROM json_each(?1)))"
+        " SELECT * FROM seed UNION SELECT p.id, p.shelf, p.source, p.position"
+        " FROM seed CROSS JOIN passages p ON p.shelf = seed.shelf AND p.source = seed.source"
+        " AND p.position BETWEEN seed.position - ?2 AND seed.position + ?2 WHERE seed.source != ''",
+        (json.dumps(list(ids)), reach),
+    )
+    return {id_: (shelf, source, position) for id_, shelf, source, position in rows}
+
+
+def erase_log(sql: sqlite3.Connection) -> None:
+    """Empty the write-ahead log if it holds deleted passages. It must be a job of its own."""
+    if not sql.execute("SELECT erased FROM search_state").fetchone()[0]:
+        return
+    # Another program's reader must not hold up every turn. The next change tries again.
+    (patience,) = sql.execute("PRAGMA busy_timeout").fetchone()
+    sql.execute("PRAGMA busy_timeout = 0")
+    try:
+        busy = sql.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+    finally:
+        sql.execute(f"PRAGMA busy_timeout = {patience}")
+    if not busy:
+        sql.execute("UPDATE search_state SET erased = 0")

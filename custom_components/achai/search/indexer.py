@@ -1,0 +1,206 @@
+"""Gives passages their vectors in the background, and queries theirs."""
+
+import asyncio
+import hashlib
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+from homeassistant.helpers.importlib import async_import_module
+
+from ..agent.encoding import Json
+from ..agent.records import StoreError
+from ..const import CONF_EMBEDDING, CONF_EMBEDDING_MODEL, CONF_EMBEDDING_URL
+from ..embedding import Embedder, Vectors
+from ..extension import Surroundings
+from ..problems import CauseError, Causes, Problem
+from ..store.vectors import VectorState, adopt_model, next_waiting, read_state
+from .backend import use_sqlite_vec
+
+if TYPE_CHECKING:
+    from .nearest import VectorIndex
+
+_LOGGER = logging.getLogger(__name__)
+cause = Causes(__file__)
+
+RETRY_SECONDS = (2.0, 5.0, 15.0, 60.0, 300.0)
+_BATCH = 16
+_LONGEST_TEXT = 8000
+_PATIENT_SECONDS = 15.0
+_HURRIED_SECONDS = 1.5
+
+
+class Indexer:
+    """Owns the embedder, which it loads only once there is something to embed or to search."""
+
+    def __init__(self, around: Surroundings, embedder: Embedder) -> None:
+        self._around, self._embedder = around, embedder
+        options = around.entry.options
+        chosen = [
+            options.get(k) for k in (CONF_EMBEDDING, CONF_EMBEDDING_MODEL, CONF_EMBEDDING_URL)
+        ]
+        chosen.append(around.hass.config.language)  # It chooses the default model.
+        self._settings = hashlib.sha256(repr(chosen).encode()).hexdigest()
+        self._index: VectorIndex | None = None
+        self._extension: bool | None = None
+        self._unindexed = 0
+        self._passages = 0
+        self._away = False
+        self._task: asyncio.Task[None] | None = None
+        self._wanted = asyncio.Event()
+        self._tried = asyncio.Event()
+        self._stopped = False
+
+    def status(self) -> Json:
+        """Return how many passages wait, and the state of the model."""
+        backend = {None: None, True: "sqlite-vec", False: "numpy"}[self._extension]
+        return {
+            "unindexed": self._unindexed,
+            "embedding": self._embedder.status(),
+            "vector_search": backend,
+        }
+
+    async def changed(self) -> None:
+        """Count the passages that wait, and see to them."""
+        before = self._passages
+        await self._count()
+        if self._index and self._passages < before:
+            self._index.release()
+        if self._unindexed:
+            self._wake()
+
+    async def retry(self) -> None:
+        """If the model is away, try it now."""
+        if self._away:
+            await self._cancel()
+            self._tried.clear()
+            self._wake()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._tried.wait(), _PATIENT_SECONDS)
+
+    async def stop(self) -> None:
+        """End the work, and close the model."""
+        self._stopped = True
+        await self._cancel()
+        self._index = None
+        self._tried.set()
+        await self._embedder.close()
+
+    async def embed_query(self, query: str, *, patient: bool) -> tuple[VectorIndex, Vectors] | None:
+        """Return a query's vector and where to look for it, or nothing if keywords must do."""
+        if self._away or self._stopped:
+            return None
+        try:
+            async with asyncio.timeout(_PATIENT_SECONDS if patient else _HURRIED_SECONDS):
+                if not (self._index and self._embedder.is_ready):
+                    self._index = None
+                    self._tried.clear()
+                    self._wake()
+                    # With no vector stored yet, a download is not worth waiting for.
+                    if patient and self._unindexed < self._passages:
+                        await self._tried.wait()
+                if not (index := self._index):
+                    return None
+                return index, (await self._embed(index, [query], query=True))[0]
+        except TimeoutError:
+            return None
+        except CauseError:
+            self._index = None  # The worker finds out whether it lasts, and reports it.
+            self._wake()
+            return None
+
+    def serves(self, index: VectorIndex) -> bool:
+        """Return whether the stored vectors are still known to be those of `index`."""
+        return index is self._index
+
+    def _wake(self) -> None:
+        self._wanted.set()
+        if not self._task and not self._stopped:
+            hass, entry = self._around.hass, self._around.entry
+            self._task = entry.async_create_background_task(hass, self._work(), "achai vectors")
+
+    async def _cancel(self) -> None:
+        if task := self._task:
+            self._task = None
+            task.cancel()
+            await asyncio.wait([task])
+
+    async def _count(self) -> VectorState:
+        state = await self._around.database.run(read_state)
+        self._passages = state.passages
+        self._unindexed = state.waiting if state.settings == self._settings else state.passages
+        return state
+
+    async def _work(self) -> None:
+        failures = 0
+        while True:
+            await self._wanted.wait()
+            self._wanted.clear()
+            try:
+                if await self._step():
+                    self._wanted.set()
+            except CauseError as err:
+                self._report(err)
+            except Exception as err:  # Or passages would wait for ever, with nothing said.
+                if not failures and not isinstance(err, StoreError):
+                    _LOGGER.exception("Could not make vectors")
+                self._report(cause("failed", error=err))
+            else:
+                failures = 0
+                self._report(None)
+                continue
+            self._index = None
+            await asyncio.sleep(RETRY_SECONDS[min(failures, len(RETRY_SECONDS) - 1)])
+            failures += 1
+            self._wanted.set()
+
+    def _report(self, error: CauseError | None) -> None:
+        self._away = error is not None
+        if error or self._index:
+            self._tried.set()
+        problems = [Problem("embedding", cause("keywords_meanwhile", cause=error))] if error else []
+        self._around.problems.report("search", problems)
+
+    async def _step(self) -> bool:
+        """Embed one batch, and return whether there was one."""
+        database = self._around.database
+        index = self._index if self._index and self._embedder.is_ready else await self._load()
+        shelf, texts = await database.run(lambda sql: next_waiting(sql, _BATCH))
+        if texts:
+            vectors = await self._embed(index, list(texts.values()))
+            await database.run(lambda sql: index.add(sql, shelf, list(texts), vectors))
+        await self._count()
+        return bool(texts)
+
+    async def _load(self) -> VectorIndex:
+        self._index = None
+        model = await self._embedder.load()
+        nearest = await async_import_module(self._around.hass, f"{__package__}.nearest")
+        if self._extension is None:
+            self._extension = await use_sqlite_vec(self._around)
+        mean = nearest.pack_mean(await self._embedder.mean())
+        model = f"{model} {len(mean)}"
+        adopt = partial(adopt_model, model=model, settings=self._settings, mean=mean)
+        while not await self._around.database.run(adopt):
+            await self._count()
+        index: VectorIndex = nearest.VectorIndex(
+            (await self._count()).mean, extension=self._extension
+        )
+        if not self._unindexed:
+            # Loading may answer from memory, so only a real request shows that the model is there.
+            await self._embed(index, ["hello"], query=True)
+        self._index = index
+        self._tried.set()
+        return index
+
+    async def _embed(
+        self, index: VectorIndex, texts: Sequence[str], *, query: bool = False
+    ) -> Vectors:
+        # Endpoints refuse an empty text, and with it the whole batch.
+        texts = [text.strip()[:_LONGEST_TEXT] or "." for text in texts]
+        vectors = await self._embedder.embed(texts, query=query)
+        if not index.fits(vectors, len(texts)):
+            raise cause("bad_vectors")
+        return vectors

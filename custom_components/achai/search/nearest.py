@@ -1,0 +1,141 @@
+"""Vector search: a scan of one bit a dimension, then exact cosines for the nearest.
+
+Importing this module imports numpy. The methods are jobs for the database's thread.
+"""
+
+import sqlite3
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..embedding import Vectors
+from ..store import vectors as stored
+from ..store.passages import Shelf, find_shelves
+from .ranking import Likeness
+
+_RESCORED = 1000
+"""For each shelf. A smaller shelf is searched exactly."""
+_CENTRED_AT = (256, 1024, 4096)
+"""The sizes at which a shelf's centre is worked out again. Each time, its bits are rewritten."""
+_PRIOR = 128
+"""How many of a shelf's own vectors the model's everyday mean counts for."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Bits:
+    version: int
+    ids: NDArray[np.int64]
+    columns: NDArray[np.uint64]
+    """A row for each 64 dimensions, which is several times quicker to scan than the reverse."""
+
+
+class VectorIndex:
+    """The vectors of one model. With or without sqlite-vec, it picks the same candidates."""
+
+    def __init__(self, mean: bytes, *, extension: bool) -> None:
+        self._mean: Vectors = np.frombuffer(mean, "<f4")
+        self._extension = extension
+        self._bits: dict[int, _Bits] = {}
+
+    def fits(self, vectors: Vectors, count: int) -> bool:
+        """Return whether a model's answer can be used with the vectors that are stored."""
+        return vectors.shape == (count, len(self._mean)) and bool(np.isfinite(vectors).all())
+
+    def add(self, sql: sqlite3.Connection, name: str, ids: Sequence[int], vectors: Vectors) -> None:
+        """Store the vectors of some of a shelf's waiting passages."""
+        for shelf in find_shelves(sql, [name]):
+            halves = vectors.astype("<f2")
+            bits = _signs(halves - self._centre(shelf))
+            stored.save_vectors(sql, shelf, zip(ids, map(bytes, halves), bits, strict=True))
+            due = next((size for size in _CENTRED_AT if size > shelf.centred_on), None)
+            if due and stored.count_vectors(sql, shelf) >= due:
+                self._recentre(sql, shelf)
+
+    def search(
+        self,
+        sql: sqlite3.Connection,
+        query: Vectors,
+        shelf: Shelf,
+        sources: Collection[str] | None,
+        also: Collection[int] = (),
+    ) -> dict[int, Likeness]:
+        """Return how like the query a shelf's nearest passages are, and those in `also`."""
+        centre = self._centre(shelf)
+        (bits,) = _signs((query - centre)[None])
+        if self._extension:
+            near = stored.nearest_by_extension(sql, shelf, bits, _RESCORED, sources)
+        else:
+            near = self._nearest(sql, shelf, bits, sources)
+        found = stored.read_vectors(sql, shelf, {*near, *also})
+        vectors = self._matrix(found)
+        ranked, plain = _cosines(vectors, query, centre), _cosines(vectors, query, self._mean)
+        return dict(zip(found, map(Likeness, ranked, plain), strict=True))
+
+    def release(self) -> None:
+        """Drop the bits held in memory. The next search reads them again."""
+        self._bits = {}
+
+    def _centre(self, shelf: Shelf) -> Vectors:
+        return self._mean if shelf.centre is None else np.frombuffer(shelf.centre, "<f4")
+
+    def _matrix(self, found: dict[int, bytes]) -> Vectors:
+        halves = np.frombuffer(b"".join(found.values()), "<f2")
+        return halves.reshape(-1, len(self._mean)).astype(np.float32)
+
+    def _recentre(self, sql: sqlite3.Connection, shelf: Shelf) -> None:
+        ids = [id_ for rows in stored.read_bits(sql, shelf) for id_ in rows]
+        vectors = self._matrix(found := stored.read_vectors(sql, shelf, ids))
+        centre = (vectors.sum(axis=0) + _PRIOR * self._mean) / (len(found) + _PRIOR)
+        bits = dict(zip(found, _signs(vectors - centre), strict=True))
+        stored.save_centre(sql, shelf, pack_mean(centre), bits)
+
+    def _nearest(
+        self, sql: sqlite3.Connection, shelf: Shelf, bits: bytes, sources: Collection[str] | None
+    ) -> list[int]:
+        wanted = np.frombuffer(bits, np.uint64)
+        held = self._held(sql, shelf, len(wanted))
+        distances = np.zeros(len(held.ids), np.int64)
+        for column, word in zip(held.columns, wanted, strict=True):
+            distances += np.bitwise_count(column ^ word)
+        keys = distances << 44 | held.ids  # Ties go to the lower id, as they do in SQL.
+        if sources is not None:
+            keys = keys[np.isin(held.ids, stored.ids_in_sources(sql, shelf, sources))]
+        if len(keys) > _RESCORED:
+            keys = np.partition(keys, _RESCORED)[:_RESCORED]
+        nearest: list[int] = (keys & (1 << 44) - 1).tolist()
+        return nearest
+
+    def _held(self, sql: sqlite3.Connection, shelf: Shelf, words: int) -> _Bits:
+        held = self._bits.get(shelf.id)
+        if held is None or held.version != shelf.version:
+            held = _Bits(shelf.version, np.empty(0, np.int64), np.empty((words, 0), np.uint64))
+        # A shelf gets its vectors in the order of their ids, so the new ones are at the end.
+        ids, columns = [held.ids], [held.columns]
+        for rows in stored.read_bits(sql, shelf, int(held.ids[-1]) if len(held.ids) else 0):
+            ids.append(np.fromiter(rows, np.int64))
+            columns.append(np.frombuffer(b"".join(rows.values()), np.uint64).reshape(-1, words).T)
+        if len(ids) > 1:
+            joined = np.ascontiguousarray(np.concatenate(columns, axis=1))
+            held = _Bits(shelf.version, np.concatenate(ids), joined)
+        self._bits[shelf.id] = held
+        return held
+
+
+def pack_mean(mean: Vectors) -> bytes:
+    """Return a mean or centre as it is stored."""
+    return mean.astype("<f4").tobytes()
+
+
+def _signs(centred: Vectors) -> list[bytes]:
+    packed = np.packbits(centred > 0, axis=1)
+    return list(map(bytes, np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8)))))
+
+
+def _cosines(vectors: Vectors, query: Vectors, centre: Vectors) -> list[float]:
+    # Not `@`: BLAS would wake a thread on every core for this small product.
+    rows, wanted = vectors - centre, query - centre
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows) * np.square(wanted).sum())
+    cosines: list[float] = (np.einsum("ij,j->i", rows, wanted) / (lengths + 1e-9)).tolist()
+    return cosines

@@ -1,0 +1,76 @@
+"""Reads from the FTS5 index which passages hold a query's terms."""
+
+import json
+import sqlite3
+from collections.abc import Collection, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from .passages import Shelf
+from .terms import on_shelf
+
+_MOST_POSTINGS = 30_000
+"""For one query. The commonest terms, which say least, are left out beyond it."""
+
+
+@dataclass(slots=True)
+class Postings:
+    """Where one stem occurs."""
+
+    terms: list[str]
+    """The query's terms that have this stem."""
+    passages: int = 0
+    """How many on the shelves hold it."""
+    rows: list[tuple[int, int, int, int]] = field(default_factory=list)
+    """A passage's id, the count in its text, the count in its label and date, and its length."""
+
+
+def read_postings(
+    sql: sqlite3.Connection,
+    terms: Sequence[str],
+    shelves: Sequence[Shelf],
+    sources: Collection[str] | None,
+) -> list[Postings]:
+    """Return the postings of each stem. Terms are bound as values, never parsed as a query."""
+    stems = _stems(terms)
+    for stem, postings in stems.items():
+        for shelf in shelves:
+            query = "SELECT doc FROM passage_terms WHERE term = ?"
+            if row := sql.execute(query, (on_shelf(shelf.id, stem),)).fetchone():
+                postings.passages += row[0]
+    left, wanted = _MOST_POSTINGS, json.dumps(None if sources is None else list(sources))
+    for stem, postings in sorted(stems.items(), key=lambda item: item[1].passages):
+        if not postings.passages:
+            continue
+        if postings.passages > left and left < _MOST_POSTINGS:
+            break
+        for shelf in shelves:
+            rows = sql.execute(
+                "SELECT doc, in_text, in_about, length FROM (SELECT doc,"
+                "  sum(col = 'text') AS in_text, sum(col = 'about') AS in_about"
+                "  FROM passage_postings WHERE term = ?1 AND (?2 = 'null' OR doc IN ("
+                "   SELECT id FROM passages WHERE shelf = ?3"
+                "   AND source IN (SELECT value FROM json_each(?2))))"
+                "  GROUP BY doc ORDER BY doc DESC LIMIT ?4)"
+                " CROSS JOIN passage_sizes ON id = doc AND shelf = ?5",
+                (on_shelf(shelf.id, stem), wanted, shelf.name, _MOST_POSTINGS, shelf.id),
+            )
+            postings.rows += map(tuple, rows)
+        left -= len(postings.rows)
+    return list(stems.values())
+
+
+def _stems(terms: Sequence[str]) -> dict[str, Postings]:
+    """Ask FTS5 for its own stems, in memory, so that a query leaves nothing on the disk."""
+    stems: dict[str, Postings] = {}
+    with closing(sqlite3.connect(":memory:")) as scratch:
+        scratch.executescript(
+            "CREATE VIRTUAL TABLE query USING fts5("
+            " term, tokenize = \"porter unicode61 remove_diacritics 2 tokenchars '.'\");"
+            "CREATE VIRTUAL TABLE stems USING fts5vocab(query, instance)"
+        )
+        rows = ((number, on_shelf(0, term)) for number, term in enumerate(terms))
+        scratch.executemany("INSERT INTO query (rowid, term) VALUES (?, ?)", rows)
+        for number, stem in scratch.execute("SELECT doc, term FROM stems WHERE offset = 0"):
+            stems.setdefault(stem.partition(".")[2], Postings([])).terms.append(terms[number])
+    return stems
