@@ -104,7 +104,7 @@ class Agent:
             turn.handled_by = BY_MODEL
             tokens = self.context_tokens or self.model.context_tokens
             with self.background.live():
-                window = await Window.open(turn, self.model, tokens, self.context)
+                window = await Window.open(turn, self.model, tokens, self.context, self.compressor)
                 async with aclosing(loop.run(turn, window, self.gate, self.max_rounds)) as events:
                     async for event in events:
                         yield event
@@ -168,12 +168,9 @@ class Agent:
 
     async def _store(self, turn: Turn) -> None:
         earlier = [tuple(map(hide_in_message, t)) for t in turn.request.earlier]
-        was_cut = len(turn.history) < len(turn.chat.turns) + len(earlier)
-        keep = len(turn.history) + 1 if was_cut else None
         try:
-            await self.chats.append(
-                turn.chat.id, turn.request.id, [*earlier, transcript_of(turn)], keep
-            )
+            await self.chats.append(turn.chat.id, turn.request.id, [*earlier, transcript_of(turn)])
+            await self.compressor.after_turn(turn)
         except StoreError:
             _LOGGER.exception("Could not store a turn")
 

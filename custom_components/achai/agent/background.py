@@ -45,7 +45,8 @@ class Background:
                     async with asyncio.timeout(None) as self._job:
                         return await completion_of(model, prompt)
                 except TimeoutError:
-                    continue
+                    if not (self._job and self._job.expired()):
+                        raise ModelError(Fault.TIMEOUT) from None
                 finally:
                     self._job = None
 
@@ -60,8 +61,9 @@ class Background:
 
 async def completion_of(model: Model, prompt: Prompt) -> Completion:
     """Return a whole reply, with nobody listening to its pieces."""
+    # Read to the end, where a watched model notes that it works.
     async with aclosing(model.stream(prompt)) as pieces:
-        async for piece in pieces:
-            if isinstance(piece, Completion):
-                return piece
-    raise ModelError(Fault.CUT_OFF)
+        replies = [piece async for piece in pieces if isinstance(piece, Completion)]
+    if not replies:
+        raise ModelError(Fault.CUT_OFF)
+    return replies[0]

@@ -1,23 +1,23 @@
 """What the model is sent: a fixed part that servers can cache, the chat, and this turn's notes."""
 
-import json
 import logging
 from collections.abc import AsyncGenerator, Iterable, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 from typing import Protocol
 
+from .compression import Compressor
 from .encoding import encode
 from .messages import AssistantMessage, Message, ToolMessage, UserMessage
 from .model import Completion, Fault, Model, ModelError, Prompt, Text, Thinking, ToolSpec
-from .records import MAX_TURNS
+from .past import Past
+from .tokens import Meter, Room, spec_text
 from .tool import Tool
 from .toolbox import is_foreign, kind_of, rank
 from .turn import Turn
 
 _LOGGER = logging.getLogger(__name__)
 
-_REPLY_TOKENS = 1024
 _BYTES_FOR_NEW_TOOLS = 800
 _BYTES_FOR_TOOL_NAMES = 500
 _BYTES_FOR_SERVER_NAMES = 80
@@ -25,6 +25,7 @@ _LARGEST_UNASKED_TOOL = 1500
 _MOST_EXTRA_TOOLS = 10
 _SMALLEST_RESULT = 200
 _TOKENS_AROUND_A_TOOL = 15
+_SMALLEST_CAUSE_OF_OVERFLOW = 500
 
 
 class ContextSource(Protocol):
@@ -38,7 +39,7 @@ class ContextSource(Protocol):
 
 
 def estimate_tokens(text: str) -> int:
-    """Count on the high side. A Chinese character is three bytes, and about one token."""
+    """Count on the high side, for a budget that must be the same under any model."""
     return len(text.encode(errors="replace")) // 3 + 4
 
 
@@ -47,41 +48,34 @@ async def tokens_of_new_tools(turn: Turn) -> int:
     said = turn.messages[0]
     assert isinstance(said, UserMessage)
     tools = [tool for name in said.tools if (tool := await turn.toolbox.find(name))]
-    return sum(estimate_tokens(_as_text(s)) + _TOKENS_AROUND_A_TOOL for s in _specs_of(tools))
-
-
-def _tokens(messages: Sequence[Message]) -> int:
-    total = 0
-    for message in messages:
-        match message:
-            case UserMessage():
-                total += estimate_tokens(message.content)
-            case AssistantMessage():
-                calls = "".join(call.tool + encode(call.arguments) for call in message.calls)
-                total += estimate_tokens(message.text + message.thinking + calls)
-            case ToolMessage():
-                total += estimate_tokens(encode(message.data))
-    return total
-
-
-def _as_text(spec: ToolSpec) -> str:
-    """Encode a tool only to measure it. `encode` is too slow for every tool of every request."""
-    shown = {"name": spec.name, "description": spec.description, "parameters": spec.parameters}
-    return json.dumps(shown, ensure_ascii=False, separators=(",", ":"), skipkeys=True, default=str)
+    return sum(estimate_tokens(spec_text(s)) + _TOKENS_AROUND_A_TOOL for s in _specs_of(tools))
 
 
 class Window:
     """The model's view of one turn."""
 
     def __init__(
-        self, turn: Turn, model: Model, tokens: int, system: str, tools: dict[str, Tool]
+        self,
+        turn: Turn,
+        model: Model,
+        tokens: int,
+        compressor: Compressor,
+        fixed: tuple[str, dict[str, Tool]],
     ) -> None:
-        self._turn, self._model, self._system, self._tools = turn, model, system, tools
-        self._tokens = tokens - min(model.max_tokens or _REPLY_TOKENS, tokens // 4)
+        self._turn, self._model, self._compressor = turn, model, compressor
+        self._system, self._tools = fixed
+        self._meter = compressor.meter(model)
+        self._tokens = self._meter.room(tokens)
+        self._past = self._found = Past(turn.chat.checkpoint, tuple(turn.history))
 
     @classmethod
     async def open(
-        cls, turn: Turn, model: Model, tokens: int, sources: Sequence[ContextSource]
+        cls,
+        turn: Turn,
+        model: Model,
+        tokens: int,
+        sources: Sequence[ContextSource],
+        compressor: Compressor,
     ) -> Window:
         """Gather the fixed part, and put the notes on the user's message."""
         tools = {tool.name: tool for tool in await turn.toolbox.listed()}
@@ -93,28 +87,56 @@ class Window:
         turn.messages[0] = said = replace(said, tools=_called_for(rare, said.text))
         notes = [*[await source.notes(turn) for source in sources], turn.request.instructions]
         turn.messages[0] = replace(said, notes="\n".join(filter(None, notes)))
-        return cls(turn, model, tokens, "\n\n".join(filter(None, fixed)), tools)
+        return cls(turn, model, tokens, compressor, ("\n\n".join(filter(None, fixed)), tools))
 
     async def think(self) -> AsyncGenerator[Thinking | Text | Completion]:
-        """Ask the model. If the server's window is smaller than we thought, try without history."""
+        """Ask the model. If the server finds the request too long, compress and ask once more."""
+        prompt, may_retry = self._prompt(), True
         while True:
             try:
-                async with aclosing(self._model.stream(self._prompt())) as pieces:
+                async with aclosing(self._model.stream(prompt)) as pieces:
                     async for piece in pieces:
+                        may_retry = False  # Or its words would be spoken twice.
+                        if isinstance(piece, Completion):
+                            self._meter.learn(prompt, piece.usage.input_tokens)
                         yield piece
             except ModelError as err:
-                if err.fault is not Fault.OVERFLOW or not self._turn.history:
+                if err.fault is not Fault.OVERFLOW or not may_retry:
                     raise
-                self._turn.history.clear()
+                refused, prompt, may_retry = prompt, await self._smaller(prompt), False
+                if prompt == refused:
+                    raise
             else:
                 return
 
+    async def _smaller(self, refused: Prompt) -> Prompt:
+        """Cut deep, as the true window is unknown and there is only one more try."""
+        meter = self._meter
+        size, past = meter.prompt(refused), self._past.tokens(meter)
+        if past > _SMALLEST_CAUSE_OF_OVERFLOW:
+            meter.lower_ceiling(refused, 1 - past / size / 3)
+        self._keep(await self._compressor.at_once(self._turn.chat.id, self._past, meter, past / 2))
+        own = meter.messages(self._turn.messages)
+        if own > max(past, _SMALLEST_CAUSE_OF_OVERFLOW):
+            self._tokens = min(self._tokens, size - (past + own) / 2)
+        return self._prompt()
+
     def _prompt(self) -> Prompt:
-        turn, specs = self._turn, self._specs()
-        room = self._tokens - estimate_tokens(self._system + "".join(map(_as_text, specs)))
-        self._cut_history(room - _tokens(turn.messages))
-        messages = [message for earlier in turn.history for message in earlier]
-        return Prompt(self._system, messages + _squeezed(turn.messages, room), specs)
+        turn, meter = self._turn, self._meter
+        fixed = meter.prompt(Prompt(self._system, (), self._specs()))
+        turn.room = Room(meter, min(self._tokens, meter.ceiling) - fixed)
+        left = turn.room.tokens - meter.messages(turn.messages)
+        self._keep(self._past.fitted(meter, left))
+        specs = self._specs()
+        room = self._tokens - meter.prompt(Prompt(self._system, (), specs))
+        if not self._past.turns and self._past.tokens(meter) > left:  # Even the summary must wait.
+            return Prompt(self._system, _squeezed(turn.messages, meter, room), specs)
+        return Prompt(self._system, self._past.messages(turn.messages), specs)
+
+    def _keep(self, past: Past) -> None:
+        if past.checkpoint != self._past.checkpoint:
+            self._past, self._turn.history = past, list(past.turns)
+            self._turn.checkpoint = past.measured(self._found, self._meter)
 
     def _specs(self) -> list[ToolSpec]:
         """Return the core tools, then those that this chat has needed, oldest first."""
@@ -131,28 +153,22 @@ class Window:
         extra = [self._tools[name] for name in dict.fromkeys(rare) if name in latest]
         return _specs_of([*(tool for tool in self._tools.values() if tool.core), *extra])
 
-    def _cut_history(self, room: int) -> None:
-        """Drop whole turns. A deep cut leaves the next few turns a prefix that stays cached."""
-        history = self._turn.history
-        sizes = [_tokens(earlier) for earlier in history]
-        if sum(sizes) <= room and len(sizes) < MAX_TURNS:
-            return
-        while sizes and (sum(sizes) > room * 0.6 or len(sizes) > MAX_TURNS // 2):
-            del sizes[0], history[0]
 
-
-def _squeezed(messages: list[Message], room: int) -> list[Message]:
+def _squeezed(messages: list[Message], meter: Meter, room: float) -> list[Message]:
     """Shorten this turn's results, oldest first, if the turn alone is too much."""
     messages = list(messages)
     for index, message in enumerate(messages):
-        if (excess := _tokens(messages) - room) <= 0:
+        if (excess := meter.messages(messages) - room) <= 0:
             return messages
         if isinstance(message, ToolMessage):
-            text = encode(message.data).encode()
-            if (keep := max(_SMALLEST_RESULT, len(text) - 4 * excess - 200)) < len(text):
-                cut = {"start_of_result": text[:keep].decode(errors="ignore"), "note": "Cut."}
-                messages[index] = replace(message, data=cut)
-    if _tokens(messages) > room * 1.3 + 500:  # Our estimate is high, so let the server judge less.
+            text = encode(message.data)
+            # Measured as it is sent, since quoting JSON again makes it longer.
+            share = 1 - (excess + 40) / meter.text(text)
+            tokens = meter.text(text) ** 2 / meter.text(encode(text)) * share
+            if (start := meter.start_of(text, tokens)) != text and len(text) > _SMALLEST_RESULT:
+                start = text[: max(len(start), _SMALLEST_RESULT)]
+                messages[index] = replace(message, data={"start_of_result": start, "note": "Cut."})
+    if meter.messages(messages) > room * 1.3 + 500:  # Short of that, let the server judge.
         raise ModelError(Fault.OVERFLOW, "the prompt and this turn exceed the context window")
     return messages
 
@@ -174,9 +190,9 @@ def _called_for(rare: Sequence[Tool], text: str) -> tuple[str, ...]:
     # Ranked apart, so that no server's names can push our own tools out.
     own = rank([t for t in rare if not is_foreign(t)], text, by_description=False)
     foreign = rank(list(filter(is_foreign, rare)), text, by_description=False)
-    small = [s for s in _specs_of(foreign[:4]) if len(_as_text(s)) <= _LARGEST_UNASKED_TOOL]
+    small = [s for s in _specs_of(foreign[:4]) if len(spec_text(s)) <= _LARGEST_UNASKED_TOOL]
     for spec in [*_specs_of(own[:4]), *small][:4]:
-        spent += len(_as_text(spec).encode(errors="replace"))
+        spent += len(spec_text(spec).encode(errors="replace"))
         if names and spent > _BYTES_FOR_NEW_TOOLS:
             break
         names.append(spec.name)

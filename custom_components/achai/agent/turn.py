@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from .messages import Message
 from .model import Usage
 from .receipts import Receipt, ReceiptStatus
-from .records import Chat
+from .records import Chat, Checkpoint
 from .request import ChatKey, Request
+from .tokens import Room
 from .tool import Result
 from .toolbox import Toolbox
 
@@ -33,6 +34,10 @@ class Turn:
     receipts: dict[str, Receipt] = field(default_factory=dict)
     approved: dict[str, Receipt] = field(default_factory=dict)
     """The receipts that the user has just said yes to, by the id of the call that runs each."""
+    checkpoint: Checkpoint | None = None
+    """The compression that this turn needed in order to fit. It is stored with the turn."""
+    room: Room | None = None
+    """What the model's window had left for the chat, if a model was asked."""
     usage: Usage = field(default_factory=Usage)
     trouble: str | None = None
     """Why the turn fell short: a key of the phrasebooks' `trouble`."""

@@ -4,12 +4,14 @@ import json
 import sqlite3
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from ..agent.encoding import encode, plain
 from ..agent.messages import AssistantMessage, Call, Message, ToolMessage, UserMessage
-from ..agent.records import MAX_TURNS, Chat
+from ..agent.records import MAX_TURNS, Chat, Checkpoint
 from ..agent.request import ChatKey
+from .checkpoints import CheckpointStore, add_checkpoint, checkpoint_in
 from .database import Database
 from .receipts import waiting_in
 
@@ -22,7 +24,7 @@ _BRANCH = """
         SELECT messages.* FROM messages JOIN branch ON messages.id = branch.parent
         WHERE messages.turn >= :first
     )
-    SELECT turn, role, text, data FROM branch ORDER BY id
+    SELECT turn, role, text, data FROM branch WHERE turn >= :first ORDER BY id
 """
 
 
@@ -31,6 +33,7 @@ class ChatStore:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self.checkpoints = CheckpointStore(database)
 
     async def open(self, key: ChatKey) -> Chat:
         """Load a chat, making it if need be."""
@@ -45,23 +48,42 @@ class ChatStore:
                 )
                 assert cursor.lastrowid
                 return Chat(cursor.lastrowid, (), now)
-            first = max(chat["first_turn"], chat["turns"] - MAX_TURNS)
-            rows = sql.execute(_BRANCH, {"head": chat["head"], "first": first})
-            turns = (tuple(map(_message, turn)) for _, turn in groupby(rows, lambda r: r["turn"]))
-            return Chat(chat["id"], tuple(turns), chat["updated"], waiting_in(sql, chat["id"]))
+            return _chat(sql, chat)
 
         return await self._database.run(job)
 
+    async def find(self, chat_id: int) -> Chat | None:
+        """Load a chat, unless it has been cleared."""
+
+        def job(sql: sqlite3.Connection) -> Chat | None:
+            chat = sql.execute("SELECT * FROM chats WHERE id = ?", (chat_id,)).fetchone()
+            return None if chat is None else _chat(sql, chat)
+
+        return await self._database.run(job)
+
+    async def turns(self, chat_id: int, start: int, end: int) -> Sequence[Sequence[Message]]:
+        """Return the original turns with these numbers, `end` excluded."""
+
+        def job(sql: sqlite3.Connection) -> Sequence[Sequence[Message]]:
+            query = "SELECT max(id) FROM messages WHERE chat_id = ? AND turn < ?"
+            return _turns(sql, sql.execute(query, (chat_id, end)).fetchone()[0], start)
+
+        return await self._database.run(job)
+
+    async def add_checkpoint(self, chat_id: int, checkpoint: Checkpoint) -> bool:
+        """Put one in force, unless what it was made from is gone or has a newer summary."""
+        return await self._database.run(lambda sql: add_checkpoint(sql, chat_id, checkpoint))
+
     async def append(
-        self, chat_id: int, request_id: str, turns: Sequence[Sequence[Message]], keep: int | None
+        self, chat_id: int, request_id: str, turns: Sequence[Sequence[Message]]
     ) -> None:
-        """Add whole turns. With `keep`, only that many of the newest stay in the window."""
+        """Add whole turns."""
 
         def job(sql: sqlite3.Connection) -> None:
-            query = "SELECT head, turns, first_turn FROM chats WHERE id = ?"
+            query = "SELECT head, turns FROM chats WHERE id = ?"
             if (chat := sql.execute(query, (chat_id,)).fetchone()) is None:
                 return  # It was cleared meanwhile.
-            (head, count, first), now = chat, time.time()
+            (head, count), now = chat, time.time()
             for turn in turns:
                 for message in turn:
                     data = plain(message)
@@ -74,8 +96,8 @@ class ChatStore:
                     ).lastrowid
                 count += 1
             sql.execute(
-                "UPDATE chats SET head = ?, turns = ?, first_turn = ?, updated = ? WHERE id = ?",
-                (head, count, first if keep is None else count - keep, now, chat_id),
+                "UPDATE chats SET head = ?, turns = ?, updated = ? WHERE id = ?",
+                (head, count, now, chat_id),
             )
 
         await self._database.run(job)
@@ -103,6 +125,25 @@ class ChatStore:
             return len(chats)
 
         return await self._database.run(job)
+
+
+def _chat(sql: sqlite3.Connection, chat: sqlite3.Row) -> Chat:
+    checkpoint = checkpoint_in(sql, chat["id"])
+    first = max(checkpoint.first_turn, chat["first_turn"], chat["turns"] - MAX_TURNS)
+    return Chat(
+        chat["id"],
+        _turns(sql, chat["head"], first),
+        chat["updated"],
+        waiting_in(sql, chat["id"]),
+        replace(checkpoint, first_turn=first),
+    )
+
+
+def _turns(
+    sql: sqlite3.Connection, head: int | None, first: int
+) -> tuple[tuple[Message, ...], ...]:
+    rows = sql.execute(_BRANCH, {"head": head, "first": first})
+    return tuple(tuple(map(_message, turn)) for _, turn in groupby(rows, lambda r: r["turn"]))
 
 
 def _message(row: sqlite3.Row) -> Message:

@@ -9,7 +9,8 @@ CREATE TABLE checkpoints (                 -- A chat's newest is in force. Delet
     summary TEXT NOT NULL,
     summarised INTEGER NOT NULL,           -- The summary tells of the turns before this one.
     first_turn INTEGER NOT NULL,           -- Where the model's window starts.
-    pruned INTEGER NOT NULL,               -- How many results, from there on, are left out.
+    pruned_turn INTEGER NOT NULL,          -- Results before this turn,
+    pruned_index INTEGER NOT NULL,         -- and before this message of it, are left out.
     tokens_before INTEGER NOT NULL,
     tokens_after INTEGER NOT NULL
 );

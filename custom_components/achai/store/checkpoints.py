@@ -1,0 +1,105 @@
+"""Checkpoints in SQLite. A chat's newest is in force, and each stands without the others."""
+
+import sqlite3
+import time
+from datetime import UTC, datetime
+
+from ..agent.encoding import Json
+from ..agent.records import Checkpoint, Method
+from .database import Database
+
+_MOST_LISTED = 100
+_IN_SCOPE = """
+    FROM checkpoints JOIN chats ON chats.id = chat_id
+    WHERE conversation_id = :id AND caller = ifnull(:caller, caller)
+"""
+
+
+def checkpoint_in(sql: sqlite3.Connection, chat_id: int) -> Checkpoint:
+    """Return the checkpoint in force."""
+    query = "SELECT * FROM checkpoints WHERE chat_id = ? ORDER BY id DESC LIMIT 1"
+    if (row := sql.execute(query, (chat_id,)).fetchone()) is None:
+        return Checkpoint()
+    return Checkpoint(
+        row["id"],
+        Method(row["method"]),
+        row["summary"],
+        row["summarised"],
+        row["first_turn"],
+        (row["pruned_turn"], row["pruned_index"]),
+    )
+
+
+def add_checkpoint(sql: sqlite3.Connection, chat_id: int, new: Checkpoint) -> bool:
+    """Put one in force, unless what it was made from is gone or has a newer summary."""
+    if not sql.execute("SELECT 1 FROM chats WHERE id = ?", (chat_id,)).fetchone():
+        return False
+    base = sql.execute("SELECT summarised FROM checkpoints WHERE id = ?", (new.id,)).fetchone()
+    if new.id and base is None:
+        return False  # Reverted meanwhile, so its summary must not come back.
+    latest = checkpoint_in(sql, chat_id)
+    if latest.summarised != (base["summarised"] if base else 0):
+        return False
+    # What a turn has dropped or pruned meanwhile stays so.
+    sql.execute(
+        "INSERT INTO checkpoints (chat_id, time, method, summary, summarised, first_turn,"
+        " pruned_turn, pruned_index, tokens_before, tokens_after)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            chat_id,
+            time.time(),
+            new.method.value,
+            new.summary.encode(errors="replace").decode(),
+            new.summarised,
+            max(new.first_turn, latest.first_turn),
+            *max(new.pruned, latest.pruned),
+            new.tokens_before,
+            new.tokens_after,
+        ),
+    )
+    return True
+
+
+class CheckpointStore:
+    """The checkpoints of the chats with one id, of one caller or, with None, of any."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def listed(self, conversation_id: str, caller: str | None) -> list[Json] | None:
+        """Return the newest ones first, or None if there is no such chat."""
+        scope = {"id": conversation_id, "caller": caller, "most": _MOST_LISTED}
+
+        def job(sql: sqlite3.Connection) -> list[Json] | None:
+            known = "SELECT 1 FROM chats WHERE conversation_id = :id"
+            if not sql.execute(f"{known} AND caller = ifnull(:caller, caller)", scope).fetchone():
+                return None
+            rows = sql.execute(
+                "SELECT checkpoints.id, time, method, summary, summarised AS turns_summarised,"
+                " checkpoints.first_turn - summarised AS turns_dropped, tokens_before, tokens_after"
+                f" {_IN_SCOPE} ORDER BY checkpoints.id DESC LIMIT :most",
+                scope,
+            )
+            return [
+                dict(row) | {"time": datetime.fromtimestamp(row["time"], UTC).isoformat()}
+                for row in rows
+            ]
+
+        return await self._database.run(job)
+
+    async def revert(self, conversation_id: str, caller: str | None, id_: int | None) -> list[int]:
+        """Delete one, by default the newest, with those built on it, and return their ids."""
+
+        def job(sql: sqlite3.Connection) -> list[int]:
+            found = sql.execute(
+                f"SELECT chat_id, checkpoints.id {_IN_SCOPE}"
+                " AND checkpoints.id = ifnull(:wanted, checkpoints.id)"
+                " ORDER BY checkpoints.id DESC LIMIT 1",
+                {"id": conversation_id, "caller": caller, "wanted": id_},
+            ).fetchone()
+            if found is None:
+                return []
+            query = "DELETE FROM checkpoints WHERE chat_id = ? AND id >= ? RETURNING id"
+            return sorted(row["id"] for row in sql.execute(query, tuple(found)))
+
+        return await self._database.run(job)
