@@ -8,11 +8,24 @@ from pathlib import Path
 from types import ModuleType
 
 import benchmarks
-from benchmarks.commands import cache, model, mqtt, reachable, reflexes, replay, scale, shown, speed
+from benchmarks.commands import (
+    cache,
+    model,
+    mqtt,
+    reachable,
+    recall,
+    reflexes,
+    replay,
+    scale,
+    shown,
+    speed,
+    vectors,
+)
 from benchmarks.homes import FURNISHING
 from demo import Json
 
 SPOKEN_SETS = ["crowd", "written-en", "written-zh", "assist", "questions"]
+RECALL_SETS = ["locomo", "cmrc", "paraphrase-en", "paraphrase-zh"]
 
 
 def at_least(least: int) -> Callable[[str], int]:
@@ -63,7 +76,7 @@ def parse_arguments(argv: list[str] | None = None) -> Namespace:
         sub.set_defaults(run=module.run)
         add = sub.add_argument
         add("--timeout", type=at_least(1), default=120, help="seconds for a turn (default: 120)")
-        if module is not reachable:
+        if module not in (reachable, recall, vectors):
             add("--achai-only", action="store_true", help="leave out Home Assistant's agent")
             add("--agent", type=json_object, default={}, metavar="JSON", help="Achai's settings")
         return sub
@@ -87,4 +100,13 @@ def parse_arguments(argv: list[str] | None = None) -> Namespace:
     add("--broker", metavar="HOST:PORT", help="one with no login (default: an embedded one)")
     add("--rate", type=at_least(1), default=1000, help="readings a second (default: 1000)")
     add("--seconds", type=at_least(1), default=60, help="default: 60")
+    add = command(recall).add_argument
+    add("--data", type=Path, required=True, metavar="DIR", help="the folder of the data sets")
+    add("--sets", nargs="+", default=RECALL_SETS, metavar="NAME", help="default: all four")
+    add("--options", type=json_object, default={}, metavar="JSON", help="Achai's options")
+    add = command(vectors).add_argument
+    add("--size", type=at_least(10), default=100_000, help="vectors (default: 100000)")
+    add("--width", type=at_least(8), default=384, help="dimensions (default: 384)")
+    add("--queries", type=at_least(1), default=30, help="default: 30")
+    add("--topics", type=at_least(0), default=1000, help="0 makes pure noise (default: 1000)")
     return parser.parse_args(argv)

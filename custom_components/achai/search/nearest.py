@@ -71,7 +71,7 @@ class VectorIndex:
         found = stored.read_vectors(sql, shelf, {*near, *also})
         vectors = self._matrix(found)
         ranked, plain = _cosines(vectors, query, centre), _cosines(vectors, query, self._mean)
-        return dict(zip(found, map(Likeness, ranked, plain), strict=True))
+        return dict(zip(found, map(Likeness, ranked, plain, strict=True), strict=True))
 
     def release(self) -> None:
         """Drop the bits held in memory. The next search reads them again."""

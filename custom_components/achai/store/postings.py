@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from .passages import Shelf
 from .terms import on_shelf
 
-_MOST_POSTINGS = 30_000
+_MOST_POSTINGS = 20_000
 """For one query. The commonest terms, which say least, are left out beyond it."""
 
 
@@ -42,21 +42,21 @@ def read_postings(
     for stem, postings in sorted(stems.items(), key=lambda item: item[1].passages):
         if not postings.passages:
             continue
-        if postings.passages > left and left < _MOST_POSTINGS:
+        if left <= 0:
             break
         for shelf in shelves:
             rows = sql.execute(
                 "SELECT doc, in_text, in_about, length FROM (SELECT doc,"
                 "  sum(col = 'text') AS in_text, sum(col = 'about') AS in_about"
-                "  FROM passage_postings WHERE term = ?1 AND (?2 = 'null' OR doc IN ("
-                "   SELECT id FROM passages WHERE shelf = ?3"
-                "   AND source IN (SELECT value FROM json_each(?2))))"
-                "  GROUP BY doc ORDER BY doc DESC LIMIT ?4)"
-                " CROSS JOIN passage_sizes ON id = doc AND shelf = ?5",
-                (on_shelf(shelf.id, stem), wanted, shelf.name, _MOST_POSTINGS, shelf.id),
+                "  FROM passage_postings WHERE term = ?1 GROUP BY doc)"
+                " CROSS JOIN passage_sizes ON id = doc AND shelf = ?2 WHERE ?3 = 'null'"
+                " OR (SELECT source FROM passages WHERE id = doc)"
+                "  IN (SELECT value FROM json_each(?3)) ORDER BY doc DESC LIMIT ?4",
+                (on_shelf(shelf.id, stem), shelf.id, wanted, _MOST_POSTINGS),
             )
             postings.rows += map(tuple, rows)
-        left -= len(postings.rows)
+        # Other sources' postings cost little, and must not use up the share of those asked for.
+        left -= len(postings.rows) + (postings.passages - len(postings.rows)) // 10
     return list(stems.values())
 
 

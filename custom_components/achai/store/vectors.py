@@ -136,12 +136,12 @@ def load_extension(sql: sqlite3.Connection, path: str) -> bool:
     """Load sqlite-vec, and return whether this build of SQLite took it."""
     if not hasattr(sql, "enable_load_extension"):
         return False
-    sql.enable_load_extension(True)  # noqa: FBT003
+    sql.enable_load_extension(True)
     try:
         sql.load_extension(path)
         sql.execute("SELECT vec_distance_hamming(vec_bit(x'00'), vec_bit(x'01'))").fetchall()
     except sqlite3.Error:
         return False
     finally:
-        sql.enable_load_extension(False)  # noqa: FBT003
+        sql.enable_load_extension(False)
     return True
