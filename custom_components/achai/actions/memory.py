@@ -1,8 +1,148 @@
 """The actions of memory."""
 
-from homeassistant.core import HomeAssistant, callback
+import time
+from datetime import date, datetime
+
+import probatio
+from homeassistant.core import HomeAssistant, ServiceCall, SupportsResponse, callback
+from homeassistant.helpers import config_validation as cv
+from homeassistant.helpers.service import async_register_admin_service
+from homeassistant.util import dt as dt_util
+
+from ..agent.encoding import Json
+from ..agent.request import MAX_TEXT_CHARACTERS
+from ..channels.callers import identify
+from ..const import DOMAIN
+from ..memory import transfer
+from ..memory.shelves import name_of, named_shelf, own_shelf, shelves_of
+from ..runtime import Runtime
+from ..store.memories import HOUSEHOLD, Entry, Kind
+from .handling import action
+
+
+def _timestamp(value: object) -> float:
+    """Read an ISO time. One with no offset is in the home's time zone."""
+    try:
+        moment = datetime.fromisoformat(
+            value.isoformat() if isinstance(value, date) else str(value)
+        )
+        dt_util.as_local(moment := dt_util.as_utc(moment))  # It must be fit to show, too.
+    except (ValueError, OverflowError) as err:
+        raise probatio.Invalid("expected an ISO 8601 time") from err
+    return moment.timestamp()
+
+
+_ID = probatio.All(cv.string, probatio.Length(min=1, max=200))
+_NAME = probatio.All(cv.string, probatio.Length(max=200))
+_TEXT = probatio.All(cv.string, probatio.Length(max=MAX_TEXT_CHARACTERS))
+_TURN = probatio.All(int, probatio.Range(min=0, max=2**31))
+_REMEMBER = probatio.Schema({probatio.Required("text"): _TEXT, probatio.Optional("person"): _ID})
+_RECALL = probatio.Schema(
+    {
+        probatio.Required("query"): _TEXT,
+        probatio.Optional("limit", default=5): probatio.All(
+            probatio.Coerce(int), probatio.Range(min=1, max=100)
+        ),
+        probatio.Optional("person"): _ID,
+    }
+)
+_FORGET = probatio.Schema({probatio.Required("id"): _ID})
+_CORRECT = _FORGET.extend({probatio.Required("text"): _TEXT})
+_MESSAGE = probatio.Schema(
+    {
+        probatio.Required("id"): _ID,
+        probatio.Required("text"): _TEXT,
+        probatio.Optional("chat", default=""): _NAME,
+        probatio.Optional("speaker", default=""): _NAME,
+        probatio.Optional("time"): _timestamp,
+        probatio.Optional("kind", default=Kind.MESSAGE.value): probatio.In([*map(str, Kind)]),
+        probatio.Optional("user_id"): _ID,
+        probatio.Optional("turns"): probatio.All([_TURN], probatio.Length(min=2, max=2)),
+    }
+)
+_TOMBSTONE = _FORGET.extend(
+    {probatio.Optional("digest", default=""): _NAME, probatio.Optional("user_id"): _ID}
+)
+_IMPORT = probatio.Schema(
+    {
+        probatio.Required("messages"): [_MESSAGE],
+        probatio.Optional("forgotten", default=list): [_TOMBSTONE],
+    }
+)
 
 
 @callback
 def async_register(hass: HomeAssistant) -> None:
-    """Register them."""
+    """Register the actions."""
+    register, optional = hass.services.async_register, SupportsResponse.OPTIONAL
+    register(DOMAIN, "remember", action(_remember), _REMEMBER, optional)
+    register(DOMAIN, "recall", action(_recall), _RECALL, SupportsResponse.ONLY)
+    register(DOMAIN, "correct_memory", action(_correct), _CORRECT, optional)
+    register(DOMAIN, "forget", action(_forget), _FORGET)
+    async_register_admin_service(hass, DOMAIN, "import_memory", action(_import), _IMPORT, optional)
+    async_register_admin_service(
+        hass, DOMAIN, "export_memory", action(_export), probatio.Schema({}), SupportsResponse.ONLY
+    )
+
+
+def _owner(entry: Entry) -> str:
+    return "household" if entry.shelf == HOUSEHOLD else "personal"
+
+
+async def _remember(runtime: Runtime, call: ServiceCall) -> Json:
+    caller = await identify(call.hass, call.context)
+    shelf, user = own_shelf(caller), caller.person
+    if "person" in call.data:
+        shelf, user = await named_shelf(call.hass, caller, call.data["person"])
+    fact, outdated = await runtime.memory.remember(call.data["text"], shelf, name_of(user))
+    return {"id": fact.id, "memory": _owner(fact), "superseded": [old.id for old in outdated]}
+
+
+async def _recall(runtime: Runtime, call: ServiceCall) -> Json:
+    caller = await identify(call.hass, call.context)
+    shelves = shelves_of(caller)
+    if "person" in call.data:
+        shelves = {(await named_shelf(call.hass, caller, call.data["person"]))[0]}
+    found = await runtime.memory.recall(call.data["query"], shelves, call.data["limit"])
+    return {
+        "results": [
+            {key: item[key] for key in ("id", "text", "kind", "speaker", "time")}
+            | {"score": score, "memory": _owner(entry)}
+            for entry, score in found
+            for item in [transfer.exported(entry)]
+        ]
+    }
+
+
+async def _reachable(runtime: Runtime, call: ServiceCall) -> Entry:
+    caller = await identify(call.hass, call.context)
+    is_admin = caller.person and caller.person.is_admin
+    return await runtime.memory.find(call.data["id"], None if is_admin else shelves_of(caller))
+
+
+async def _correct(runtime: Runtime, call: ServiceCall) -> Json:
+    old = await _reachable(runtime, call)
+    return {"id": (await runtime.memory.correct(old, call.data["text"], old.speaker)).id}
+
+
+async def _forget(runtime: Runtime, call: ServiceCall) -> None:
+    await runtime.memory.forget(await _reachable(runtime, call))
+
+
+async def _import(runtime: Runtime, call: ServiceCall) -> Json:
+    now = {"time": time.time()}
+    entries = await call.hass.async_add_executor_job(
+        lambda: [transfer.entry_from(now | item) for item in call.data["messages"]]
+    )
+    forgotten = list(map(transfer.tombstone_from, call.data["forgotten"]))
+    return {"imported": await runtime.memory.import_(entries, forgotten)}
+
+
+async def _export(runtime: Runtime, call: ServiceCall) -> Json:
+    entries, forgotten = await runtime.memory.export()
+    return await call.hass.async_add_executor_job(
+        lambda: {
+            "messages": list(map(transfer.exported, entries)),
+            "forgotten": list(map(transfer.exported_tombstone, forgotten)),
+        }
+    )

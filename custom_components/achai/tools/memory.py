@@ -1,6 +1,5 @@
 """Remember, recall, correct and forget."""
 
-
 from ..agent.request import Request
 from ..agent.toolbox import Offer
 from ..memory.memory import Memory

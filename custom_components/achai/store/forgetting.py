@@ -1,0 +1,162 @@
+"""Erasing a memory, with the copies that chats, receipts and responses hold of it."""
+
+import json
+import sqlite3
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..agent.encoding import encode
+from .memories import HOUSEHOLD, PERSONAL, Entry, Kind, remove, select
+
+FORGOTTEN = "[forgotten]"
+
+_TURN = "SELECT * FROM messages WHERE chat_id = ? AND turn = ?"
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    """How to know a memory's copies."""
+
+    entry: Entry
+    excerpt: str
+    """What ends its line in a turn's notes."""
+    clues: tuple[str, ...]
+    """A text that repeats it holds one of these, which spares reading the others."""
+    repeated_in: Callable[[str], bool]
+    touched_on_in: Callable[[str], bool]
+    """A looser test, for a reply by a model that had just been shown the memory."""
+
+
+def forget(sql: sqlite3.Connection, trace: Trace) -> None:
+    """Erase the memory, the turns that it came from or that repeat it, and their summaries."""
+    entry, origin = trace.entry, trace.entry.origin
+    remove(sql, entry.id, entry.shelf, entry.digest)
+    if entry.kind is Kind.SUMMARY:
+        erase_copies(sql, trace)
+        return
+    where = "shelf = ? AND kind != 'fact' AND EXISTS (SELECT 1 FROM json_each(?) c"
+    where += " WHERE instr(lower(p.text), c.value))"
+    clued = select(sql, where, entry.shelf, json.dumps(trace.clues)).values()
+    for found in (entry, *(other for other in clued if trace.repeated_in(other.text))):
+        remove(sql, found.id, found.shelf)
+        if found.kind is not Kind.SUMMARY:
+            _unarchive(sql, "chat", found.origin.chat, found.origin.first_turn)
+    if origin.chat_id is not None and origin.first_turn is not None:
+        _blank(sql, origin.chat_id, origin.first_turn, whole=True)
+    erase_copies(sql, trace)
+
+
+def erase_copies(sql: sqlite3.Connection, trace: Trace, only_chat: int | None = None) -> None:
+    """Erase what transcripts hold of a memory.
+
+    What a user said is erased only in chats of the memory's own shelf, so that nobody can reach
+    into another person's chats by saving and forgetting a household fact.
+    """
+    entry = trace.entry
+    by_id = f'"id":{encode(entry.id)}'
+    rows = sql.execute(
+        "SELECT m.*, caller FROM messages m JOIN chats ON chats.id = chat_id"
+        " WHERE chat_id BETWEEN ifnull(:chat, 0) AND ifnull(:chat, 1 << 62)"
+        " AND (:caller IS NULL OR caller = :caller)"
+        " AND (instr(data, :note) OR instr(data, :id)"
+        "  OR EXISTS (SELECT 1 FROM json_each(:clues) c WHERE instr(lower(m.text), c.value)))",
+        {
+            "chat": only_chat,
+            "caller": None if entry.shelf == HOUSEHOLD else entry.shelf.removeprefix("memory:"),
+            "note": encode(trace.excerpt)[1:-1],
+            "id": by_id,
+            "clues": json.dumps(trace.clues),
+        },
+    ).fetchall()
+    for row in rows:
+        chat_id, turn = row["chat_id"], row["turn"]
+        if shelf_of_caller(row["caller"]) == entry.shelf and trace.repeated_in(row["text"]):
+            _blank(sql, chat_id, turn, whole=True)
+        elif row["role"] == "tool" and by_id in row["data"]:
+            if json.loads(row["data"])["tool"].startswith("memory__"):
+                _blank(sql, chat_id, turn, whole=False)
+        elif row["role"] == "user" and _drop_note(sql, row["id"], trace.excerpt):
+            replies = (m for m in sql.execute(_TURN, (chat_id, turn)) if m["role"] == "assistant")
+            if any([trace.touched_on_in(m["text"] + _reasoning(m)) for m in replies]):  # noqa: C419
+                _blank(sql, chat_id, turn, whole=False)
+    # A receipt outlives its chat, and so may be all that is left of the turn that saved a fact.
+    query = "SELECT * FROM receipts WHERE tool IN ('memory__save', 'memory__correct')"
+    for receipt in sql.execute(
+        f"{query} AND instr(arguments, ?)", (encode(entry.text),)
+    ).fetchall():
+        if entry.shelf in (HOUSEHOLD, shelf_of_caller(receipt["caller"])):
+            _blank_records(sql, receipt["caller"], receipt["request_id"])
+
+
+def flush_log(sql: sqlite3.Connection) -> None:
+    """Empty the write-ahead log, which still holds the pages as they were."""
+    sql.execute("PRAGMA wal_checkpoint(TRUNCATE)").close()
+
+
+def shelf_of_caller(caller: str) -> str:
+    """Return where the memories of a caller's chats go."""
+    return PERSONAL + caller.removeprefix("user:") if caller.startswith("user:") else HOUSEHOLD
+
+
+def _reasoning(message: sqlite3.Row) -> str:
+    data = json.loads(message["data"])
+    return f" {data['thinking']} {encode([[*c['arguments'].values()] for c in data['calls']])}"
+
+
+def _drop_note(sql: sqlite3.Connection, message_id: int, excerpt: str) -> bool:
+    query = "SELECT data ->> 'notes', chat_id FROM messages WHERE id = ?"
+    notes, chat_id = sql.execute(query, (message_id,)).fetchone()
+    kept = "\n".join(line for line in notes.split("\n") if not line.endswith(f": {excerpt}"))
+    if kept != notes:
+        query = "UPDATE messages SET data = json_set(data, '$.notes', ?) WHERE id = ?"
+        sql.execute(query, (kept, message_id))
+        sql.execute("DELETE FROM checkpoints WHERE chat_id = ?", (chat_id,))
+    return bool(kept != notes)
+
+
+def _blank(sql: sqlite3.Connection, chat_id: int, turn: int, *, whole: bool) -> None:
+    """Empty a turn but keep its shape. If not `whole`, the user's own words stay."""
+    messages = sql.execute(_TURN, (chat_id, turn)).fetchall()
+    for message in messages:
+        text, data = message["text"] and FORGOTTEN, json.loads(message["data"])
+        if message["role"] == "user":
+            if not whole:
+                continue
+            data["notes"] = "" if text else data["notes"]
+        elif message["role"] == "assistant":
+            calls = [call | {"arguments": {}} for call in data["calls"]]
+            data |= {"calls": calls, "thinking": "", "opaque": {}}
+        else:
+            data["data"] = {"note": FORGOTTEN}
+        query = "UPDATE messages SET text = ?, data = ? WHERE id = ?"
+        sql.execute(query, (text, encode(data), message["id"]))
+    if messages:
+        (caller,) = sql.execute("SELECT caller FROM chats WHERE id = ?", (chat_id,)).fetchone()
+        _blank_records(sql, caller, messages[0]["request_id"])
+    _unarchive(sql, "chat_id", chat_id, turn)
+    sql.execute("DELETE FROM checkpoints WHERE chat_id = ?", (chat_id,))
+
+
+def _blank_records(sql: sqlite3.Connection, caller: str, request_id: str) -> None:
+    """Take the words out of a request's response, and of its receipts of memory tools."""
+    key = (caller, request_id)
+    sql.execute(
+        "UPDATE receipts SET arguments = '{}'"
+        " WHERE caller = ? AND request_id = ? AND tool GLOB 'memory__*'",
+        key,
+    )
+    query = "SELECT rowid, response FROM requests WHERE caller = ? AND id = ? AND response NOTNULL"
+    for rowid, stored in sql.execute(query, key).fetchall():
+        response = json.loads(stored) | {"speech": ""}
+        for receipt in response["receipts"]:
+            if receipt["tool"].startswith("memory__"):
+                receipt["arguments"] = {}
+        sql.execute("UPDATE requests SET response = ? WHERE rowid = ?", (encode(response), rowid))
+
+
+def _unarchive(sql: sqlite3.Connection, column: str, chat: str | int, turn: int | None) -> None:
+    """Take a turn and its summaries out of recall. With no turn known, that is every summary."""
+    where = f"{column} = nullif(?1, '') AND kind != 'fact'"
+    where += " AND ifnull(?2 BETWEEN first_turn AND last_turn, kind = 'summary')"
+    for entry in select(sql, where, chat, turn).values():
+        remove(sql, entry.id, entry.shelf)

@@ -1,0 +1,59 @@
+"""The actions of memory, and who may use them."""
+
+import pytest
+from homeassistant.exceptions import ServiceValidationError, Unauthorized
+
+from .conftest import recalled, stored
+
+MESSAGE = {"id": "D1:1", "chat": "D1", "speaker": "Ann", "time": "1999-05-08T13:56:00"}
+
+
+async def test_an_imported_message_is_recalled_under_its_id_and_never_doubled(home, member):
+    messages = [MESSAGE | {"text": " I adopted a  greyhound. "}]
+    assert await home.act("import_memory", messages=messages) == {"imported": 1}
+    assert await home.act("import_memory", messages=messages) == {"imported": 0}
+    (found,) = (await home.act("recall", user=member, query="greyhound"))["results"]
+    assert (found["id"], found["text"]) == ("D1:1", " I adopted a  greyhound. ")
+    with pytest.raises(ServiceValidationError, match="more than one"):
+        await home.act("import_memory", messages=messages * 2)
+    with pytest.raises(Unauthorized):
+        await home.act("export_memory", user=member)
+
+
+async def test_personal_memories_are_kept_apart(home, member):
+    mine = await home.act("remember", text="I take insulin")
+    await home.act("remember", user=member, text="I take iron")
+    await home.act("remember", user=False, text="We take the bins out")
+    assert set(await recalled(home, "take", user=member)) == {"I take iron", "We take the bins out"}
+    assert await recalled(home, "take", user=False) == ["We take the bins out"]
+    assert "I take iron" not in await recalled(home, "take iron")
+    assert await recalled(home, "iron", person="member") == ["I take iron"]
+    for user in (member, False):
+        for action, fields in (
+            ("forget", {"id": mine["id"]}),
+            ("correct_memory", {"id": mine["id"], "text": "x"}),
+            ("remember", {"text": "x", "person": home.owner.id}),
+        ):
+            with pytest.raises(ServiceValidationError):
+                await home.act(action, user=user, respond=False, **fields)
+        with pytest.raises(ServiceValidationError):
+            await recalled(home, "insulin", user=user, person=home.owner.id)
+
+
+async def test_an_export_restores_everything(home, member):
+    await home.act("remember", text="Likes figs", person=member.id)
+    old = await home.act("remember", text="Bins go out on Monday", person="household")
+    await home.act("correct_memory", id=old["id"], text="Bins go out on Friday")
+    gone = await home.act("remember", text="I dye my hair")
+    await home.act("import_memory", messages=[MESSAGE | {"text": "Hello"}])
+    before = await home.act("export_memory")
+    await home.act("forget", id=gone["id"], respond=False)
+    after = await home.act("export_memory")
+    assert "dye" not in str(after)
+
+    home.sql("DELETE FROM forgotten")
+    await home.entry.runtime_data._database.run(lambda sql: sql.execute("DELETE FROM memories"))
+    assert await home.act("import_memory", **after) == {"imported": 3}
+    assert await home.act("import_memory", **before) == {"imported": 0}
+    assert await home.act("export_memory") == after
+    assert await stored(home, "fact") == ["Likes figs", "Bins go out on Friday"]
