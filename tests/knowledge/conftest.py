@@ -1,3 +1,5 @@
+"""A home with knowledge bases."""
+
 import asyncio
 from pathlib import Path
 

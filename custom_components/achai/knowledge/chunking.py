@@ -19,7 +19,7 @@ _CUTS = [
     re.compile(r"[，；：、]|[.,;:] "),
     re.compile(r"\s"),
 ]
-_UNSEEN = re.compile("[\0-\x08\x0e-\x1f\xad\u200b\ufeff\ud800-\udfff]")
+_UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\0-\x08\x0e-\x1f\xad\u200b\ufeff\ud800-\udfff]")
 _ODD_SPACE = re.compile("[\xa0\u202f\x0b\x0c]")
 
 

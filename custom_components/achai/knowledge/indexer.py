@@ -118,7 +118,7 @@ class Indexer:
             self.progress = None
 
     async def _erase(self, source: str) -> None:
-        while await self._chunks.erase(source, _ERASED_A_JOB):
+        while await self._chunks.erase(source, _ERASED_A_JOB):  # noqa: ASYNC110  A rest.
             await asyncio.sleep(_REST_SECONDS)
         await self._engine.changed()
 

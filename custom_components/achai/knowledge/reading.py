@@ -1,6 +1,7 @@
 """From a file or a text to chunks, without holding up the event loop."""
 
 import asyncio
+import codecs
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -25,6 +26,7 @@ MOST_TEXT_MEGABYTES = 10
 
 _OFFICE = (".docx", ".xlsx", ".pptx")
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _BY_SUFFIX: dict[str, Callable[[str, Pace], Iterable[Block]]] = {
     **dict.fromkeys((".md", ".markdown", ".mdx"), markdown_blocks),
     **dict.fromkeys((".html", ".htm", ".xhtml"), html_blocks),
@@ -81,7 +83,14 @@ def blocks_of(file: Path, pace: Pace) -> Iterable[Block]:
     most = MOST_TEXT_MEGABYTES * 1_000_000
     if len(data := _bytes(file, most + 1)) > most:
         raise CAUSES("oversized", limit=MOST_TEXT_MEGABYTES)
-    return _BY_SUFFIX.get(suffix, plain_blocks)(decode(data).lstrip("\ufeff"), pace)
+    return _BY_SUFFIX.get(suffix, plain_blocks)(_decoded(data).lstrip("\ufeff"), pace)
+
+
+def _decoded(data: bytes) -> str:
+    """Forgive the stray NUL of an export or a log. UTF-16 and binary files have many."""
+    if 0 < data.count(0) <= 1 + len(data) // 1000 and not data.startswith(_UTF_16_MARKS):
+        data = data.replace(b"\0", b"")
+    return decode(data)
 
 
 def _is_pdf(file: Path) -> bool:

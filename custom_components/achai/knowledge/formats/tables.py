@@ -39,10 +39,8 @@ def table_lines(rows: Iterable[Sequence[str]]) -> Iterator[str]:
     if usual and len(sample) > at + 1 and not any(map(_is_value, sample[at])):
         header, at = sample[at], at + 1
         # A column with no values would otherwise be lost with its name.
-        if any(
-            name and not any(r[i : i + 1] > [""] for r in sample[at:])
-            for i, name in enumerate(header)
-        ):
+        used = {column for row in sample[at:] for column, cell in enumerate(row) if cell}
+        if any(name and column not in used for column, name in enumerate(header)):
             yield row_text((), header)
     for row in chain(sample[at:], filled):
         if row != header:

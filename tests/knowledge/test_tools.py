@@ -1,0 +1,63 @@
+"""What an agent can do with documents."""
+
+from .test_documents import LONG
+
+NOTE = {"title": "Bins", "text": "Bins go out on Monday."}
+
+
+async def call(library, tool, **arguments):
+    return (await library.house.call(f"knowledge__{tool}", **arguments))["result"]
+
+
+async def test_the_search_tool_is_shown_only_once_there_are_documents(unstarted):
+    library = await unstarted.start(reflexes=False)
+    house = library.house
+    await house.say("Hello")
+    assert not [name for name in house.shown_tools() if "knowledge" in name]
+    await library.add(title="Boiler", text=LONG)
+    house.server.script = [[("knowledge__search", {"query": "valve 7"})]]
+    await house.say("Hello again")
+    (result,) = house.results()
+    best = result["results"][0]
+    assert (best["title"], best["heading"], best["chunk"]) == ("Boiler", "Part 7", 7)
+    assert "Cite" in result["note"]
+    assert {"knowledge__search", "knowledge__read"} <= {*house.shown_tools()}
+
+
+async def test_an_agent_filters_lists_and_reads_within_its_bases(unstarted):
+    library = await unstarted.start(knowledge_bases=["Home"])
+    await library.add(title="Boiler", text=LONG, knowledge_base="Home")
+    await library.add(title="Tap", text="A valve.", knowledge_base="Home", folder="Bath")
+    hidden = await library.add(title="Plant", text="A valve.", knowledge_base="Work")
+    found = (await call(library, "search", query="valve", limit=20))["results"]
+    assert {each["title"] for each in found} == {"Boiler", "Tap"}
+    assert len((await call(library, "search", query="valve", file="tap"))["results"]) == 1
+    listed = (await call(library, "list"))["documents"]
+    assert [each["folder"] for each in listed] == ["Home", "Home/Bath"]
+    read = await call(library, "read", file="Boiler", chunk=3)
+    assert [each["chunk"] for each in read["chunks"]] == [2, 3, 4]
+    assert "error" in await call(library, "read", file=hidden)
+    assert "error" in await call(library, "add", knowledge_base="Work", **NOTE)
+
+
+async def test_a_member_adds_a_text_after_a_yes_and_nothing_else(library, member):
+    house = library.house
+    house.server.script = [[("knowledge__add", NOTE)]]
+    assert "Bins" in await house.say("File this note away", user=member)
+    assert await library.documents() == []
+    await house.say("yes", user=member)
+    assert await library.search("monday")
+    (library.workspace / "a.txt").write_text("Valve.")
+    house.server.script = [[("knowledge__add", NOTE), ("knowledge__add", {"path": "a.txt"})]]
+    await house.say("File these away", user=member, chat="other")
+    assert ["administrator" in result["error"] for result in house.results()] == [True, True]
+
+
+async def test_an_admin_confirms_files_and_replacements_and_an_automation_cannot_add(library):
+    house = library.house
+    (library.workspace / "a.txt").write_text("Valve.")
+    await house.act("call_tool", user=False, tool="knowledge__add", arguments=NOTE)
+    assert house.statuses() == ["denied"]
+    assert (await call(library, "add", **NOTE))["status"] == "Added."
+    for arguments in (NOTE, {"path": "a.txt"}):
+        assert (await house.call("knowledge__add", **arguments))["status"] == "needs_approval"
