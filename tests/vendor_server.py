@@ -152,8 +152,10 @@ class VendorServer:
         self.keys_seen: list[str | None] = []
         """The Authorization header of every request, to any path."""
         self.connections: set[object] = set()
-        self.rule: Callable[[Json], Body | None] = lambda body: None
-        """A vendor's own demand: it returns the error for a body that breaks it."""
+        self.rule: Callable[[Json], Step | None] = lambda body: None
+        """A vendor's own demand: it returns the error for a body that breaks it, or any step."""
+        self.count: Callable[[Json], int] | None = None
+        """A tokenizer, for the usage of a reply. Without one, that is always `USAGE`."""
         self.pages: dict[str, Body] = {
             "/v1/models": Body({"object": "list", "data": [{"id": "test-model"}]})
         }
@@ -238,7 +240,8 @@ class VendorServer:
         else:
             return response
         if body.get("stream_options", {}).get("include_usage"):
-            await send([chunk() | {"choices": [], "usage": USAGE}])
+            usage = {"prompt_tokens": self.count(body)} if self.count else USAGE
+            await send([chunk() | {"choices": [], "usage": usage}])
         await send([DONE])
         return response
 

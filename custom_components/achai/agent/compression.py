@@ -53,18 +53,17 @@ class Compressor:
             if not self._worker or self._worker.done():
                 self._worker = asyncio.create_task(self._work(), name="achai compression")
 
-    async def at_once(self, chat_id: int, past: Past, meter: Meter, tokens: float) -> Past:
+    async def at_once(self, chat_id: int, past: Past, room: Room) -> Past:
         """Compress within a live turn. Somebody waits, so nothing is checked or caught up on."""
         past = past.pruned()
         start = past.checkpoint.summarised
         until = past.checkpoint.first_turn + past.old_turns
         if self._model and past.old_turns and until - start <= MAX_TURNS:
-            room = Room(meter, tokens * 2)
             try:
                 past = await self._summarised(chat_id, past, until, room, live=True)
             except ModelError as err:
                 _LOGGER.warning("A chat that overflowed could not be summarised: %s", err)
-        return past.fitted(meter, tokens)
+        return past.fitted(room.meter, room.tokens * _ENOUGH)
 
     async def idle(self) -> None:
         """Wait until no chat is due."""
@@ -120,7 +119,7 @@ class Compressor:
         if not any(map(_reached_a_model, turns)):
             return past.summarised(summary, until, Method.DROP)
         meter = self.meter(self._model)
-        window = min(meter.room(), meter.ceiling)
+        window = min(room.request if meter is room.meter else meter.room(), meter.ceiling)
         tokens = min(room.tokens * _FOR_THE_SUMMARY, window / 5, _LONGEST_SUMMARY)
         summariser = Summariser(
             model=self._model,

@@ -115,7 +115,8 @@ class Window:
         size, past = meter.prompt(refused), self._past.tokens(meter)
         if past > _SMALLEST_CAUSE_OF_OVERFLOW:
             meter.lower_ceiling(refused, 1 - past / size / 3)
-        self._keep(await self._compressor.at_once(self._turn.chat.id, self._past, meter, past / 2))
+        room = Room(meter, past, self._tokens)
+        self._keep(await self._compressor.at_once(self._turn.chat.id, self._past, room))
         own = meter.messages(self._turn.messages)
         if own > max(past, _SMALLEST_CAUSE_OF_OVERFLOW):
             self._tokens = min(self._tokens, size - (past + own) / 2)
@@ -124,7 +125,7 @@ class Window:
     def _prompt(self) -> Prompt:
         turn, meter = self._turn, self._meter
         fixed = meter.prompt(Prompt(self._system, (), self._specs()))
-        turn.room = Room(meter, min(self._tokens, meter.ceiling) - fixed)
+        turn.room = Room(meter, min(self._tokens, meter.ceiling) - fixed, self._tokens)
         left = turn.room.tokens - meter.messages(turn.messages)
         self._keep(self._past.fitted(meter, left))
         specs = self._specs()

@@ -42,6 +42,8 @@ class Checkpoint:
     """A turn, and a message of it. The results before that are left out."""
     tokens_before: int = 0
     tokens_after: int = 0
+    edits: int = 0
+    """How often the chat's messages had been edited when it was loaded."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +77,7 @@ class Chats(Protocol):
         """Add whole turns."""
 
     async def add_checkpoint(self, chat_id: int, checkpoint: Checkpoint) -> bool:
-        """Put one in force, unless what it was made from is gone or has a newer summary."""
+        """Put one in force, unless what it was made from has changed."""
 
 
 class Receipts(Protocol):

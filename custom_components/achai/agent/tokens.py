@@ -103,6 +103,8 @@ class Room(NamedTuple):
 
     meter: Meter
     tokens: float
+    request: float
+    """What a whole request may take. An agent may have a smaller window than its model."""
 
 
 def _guess(text: str) -> tuple[float, float]:

@@ -71,7 +71,7 @@ class ChatStore:
         return await self._database.run(job)
 
     async def add_checkpoint(self, chat_id: int, checkpoint: Checkpoint) -> bool:
-        """Put one in force, unless what it was made from is gone or has a newer summary."""
+        """Put one in force, unless what it was made from has changed."""
         return await self._database.run(lambda sql: add_checkpoint(sql, chat_id, checkpoint))
 
     async def append(
@@ -135,7 +135,7 @@ def _chat(sql: sqlite3.Connection, chat: sqlite3.Row) -> Chat:
         _turns(sql, chat["head"], first),
         chat["updated"],
         waiting_in(sql, chat["id"]),
-        replace(checkpoint, first_turn=first),
+        replace(checkpoint, first_turn=first, edits=chat["edits"]),
     )
 
 

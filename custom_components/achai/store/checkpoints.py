@@ -31,8 +31,9 @@ def checkpoint_in(sql: sqlite3.Connection, chat_id: int) -> Checkpoint:
 
 
 def add_checkpoint(sql: sqlite3.Connection, chat_id: int, new: Checkpoint) -> bool:
-    """Put one in force, unless what it was made from is gone or has a newer summary."""
-    if not sql.execute("SELECT 1 FROM chats WHERE id = ?", (chat_id,)).fetchone():
+    """Put one in force, unless what it was made from has changed."""
+    unedited = "SELECT 1 FROM chats WHERE id = ? AND edits = ?"
+    if not sql.execute(unedited, (chat_id, new.edits)).fetchone():
         return False
     base = sql.execute("SELECT summarised FROM checkpoints WHERE id = ?", (new.id,)).fetchone()
     if new.id and base is None:

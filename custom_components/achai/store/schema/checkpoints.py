@@ -14,5 +14,10 @@ CREATE TABLE checkpoints (                 -- A chat's newest is in force. Delet
     tokens_before INTEGER NOT NULL,
     tokens_after INTEGER NOT NULL
 );
-CREATE INDEX checkpoints_by_chat ON checkpoints (chat_id)
+CREATE INDEX checkpoints_by_chat ON checkpoints (chat_id);
+-- Forgetting edits messages. A summary that was being written meanwhile must not be stored.
+ALTER TABLE chats ADD COLUMN edits INTEGER NOT NULL DEFAULT 0;
+CREATE TRIGGER message_edited AFTER UPDATE ON messages BEGIN
+    UPDATE chats SET edits = edits + 1 WHERE id = new.chat_id;
+END
 """
