@@ -86,6 +86,8 @@ class BuiltinEmbedder:
             self._loading.cancel()
             await asyncio.wait([self._loading])
         await self._worker.close()
+        if self._model:
+            self._model.close()
         self._model = self._loading = None
 
     def status(self) -> Json:
@@ -105,7 +107,10 @@ class BuiltinEmbedder:
                 self._loading = self._hass.async_create_background_task(
                     self._load(), "achai embedding model"
                 )
-            await asyncio.wait([self._loading])
+            loading = self._loading
+            await asyncio.wait([loading])
+            if not loading.cancelled():
+                loading.result()
         if not self._model:
             raise self._error or cause("closed")
         return self._model

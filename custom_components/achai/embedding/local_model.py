@@ -13,7 +13,7 @@ from .worker import Steps
 
 
 class LocalModel:
-    """A folder or a GGUF file. Everything here blocks."""
+    """A folder or a GGUF file. Loading and encoding block."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -28,6 +28,10 @@ class LocalModel:
         """Return a unit row for each text."""
         with self._explained():
             return (yield from self._encoder.encode(texts, query=query))
+
+    def close(self) -> None:
+        """Let go of the file now, though a traceback may refer to this for a while."""
+        del self._encoder
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -65,7 +65,7 @@ class Weights:
     def sample(self, name: str) -> bytes:
         """Return bytes that tell a tensor from one that was trained further."""
         stored = self._stored(name)
-        sample = stored[len(stored) // 2].tobytes()
+        sample = bytes(stored[len(stored) // 2])
         self._release(name)
         return sample
 
