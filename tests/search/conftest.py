@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from pytest_homeassistant_custom_component.common import MockConfigEntry
 
+from custom_components.achai.embedding.everyday import everyday_texts
 from custom_components.achai.extension import Surroundings
 from custom_components.achai.problems import CauseError, Problems
 from custom_components.achai.search.engine import SearchEngine
@@ -38,7 +39,7 @@ class Model:
         await self.open.wait()
         if self.away:
             raise CauseError("away", {"en": "It is away.", "zh": "不在。"}, {})
-        self.texts += [] if query else texts
+        self.texts += [text for text in texts if not query and text not in everyday_texts("en")]
         return np.array([self.vector(text) for text in texts], np.float32)
 
     def vector(self, text):

@@ -132,3 +132,16 @@ async def test_sqlite_vec_is_asked_for_once_and_may_be_missing(library):
         await library.indexed()
         assert (await library.find("puppy"))[0] == "Old dog"
     assert install.call_count == 1
+
+
+async def test_a_model_that_shifts_its_queries_still_finds_a_paraphrase(library):
+    await library.start(model := Model())
+    embed, shift = model.embed, model.vector("question") - await model.mean()
+
+    async def shifting(texts, *, query=False):
+        return await embed(texts, query=query) + 2 * query * shift
+
+    model.embed = shifting
+    await library.add(*FACTS, "question")
+    await library.indexed()
+    assert (await library.find("puppy"))[0] == "Old dog"

@@ -150,6 +150,6 @@ def _hits(
         if passage := passages.get(id_):
             # The text too, for terms so common that their postings were not read.
             terms = keywords.matched(id_).union(search_terms(passage.text))
-            cosine = likeness[id_].plain if id_ in likeness else 0
-            hits.append(Hit(id_, passage, score, subject.is_met(terms, cosine)))
+            closeness = likeness[id_].closeness if id_ in likeness else 0
+            hits.append(Hit(id_, passage, score, subject.is_met(terms, closeness)))
     return hits

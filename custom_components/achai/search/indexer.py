@@ -14,6 +14,7 @@ from ..agent.encoding import Json
 from ..agent.records import StoreError
 from ..const import CONF_EMBEDDING, CONF_EMBEDDING_MODEL, CONF_EMBEDDING_URL
 from ..embedding import Embedder, Vectors
+from ..embedding.everyday import everyday_texts
 from ..extension import Surroundings
 from ..problems import CauseError, Causes, Problem
 from ..store.vectors import VectorState, adopt_model, next_waiting, read_state
@@ -188,9 +189,10 @@ class Indexer:
         index: VectorIndex = nearest.VectorIndex(
             (await self._count()).mean, extension=self._extension
         )
-        if not self._unindexed:
-            # Loading may answer from memory, so only a real request shows that the model is there.
-            await self._embed(index, ["hello"], query=True)
+        # This also shows that the model is there, which a load that answers from memory does not.
+        texts = everyday_texts(self._around.hass.config.language)
+        as_queries = await self._embed(index, texts, query=True)
+        index.calibrate(as_queries, await self._embed(index, texts))
         self._index = index
         self._tried.set()
         return index

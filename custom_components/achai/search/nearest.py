@@ -17,10 +17,14 @@ from .ranking import Likeness
 
 _RESCORED = 1000
 """For each shelf. A smaller shelf is searched exactly."""
-_CENTRED_AT = (256, 1024, 4096)
+_CENTRED_AT = (32, 64, 128, 256, 512, 1024, 4096)
 """The sizes at which a shelf's centre is worked out again. Each time, its bits are rewritten."""
-_PRIOR = 128
+_PRIOR = 16
 """How many of a shelf's own vectors the model's everyday mean counts for."""
+_CLOSE = (0.3, 0.5)
+"""The bounds of a close paraphrase's cosine."""
+_DEVIATIONS = 4.5
+"""How far that is from the cosines of unrelated texts, whose spread differs by model."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,11 +41,23 @@ class VectorIndex:
     def __init__(self, mean: bytes, *, extension: bool) -> None:
         self._mean: Vectors = np.frombuffer(mean, "<f4")
         self._extension = extension
+        self._query_offset = np.zeros_like(self._mean)
+        self._close = _CLOSE[0]
         self._bits: dict[int, _Bits] = {}
 
     def fits(self, vectors: Vectors, count: int) -> bool:
         """Return whether a model's answer can be used with the vectors that are stored."""
         return vectors.shape == (count, len(self._mean)) and bool(np.isfinite(vectors).all())
+
+    def calibrate(self, as_queries: Vectors, as_passages: Vectors) -> None:
+        """Learn the model's ways from the same unrelated texts, embedded in both roles.
+
+        Some models, such as e5, shift every query, which would favour whatever reads like one.
+        """
+        self._query_offset = (as_queries - as_passages).mean(axis=0)
+        cosines = [_cosines(as_passages, q - self._query_offset, self._mean) for q in as_queries]
+        unrelated = np.array(cosines)[~np.eye(len(cosines), dtype=bool)]
+        self._close = float(np.clip(_DEVIATIONS * unrelated.std(), *_CLOSE))
 
     def add(self, sql: sqlite3.Connection, name: str, ids: Sequence[int], vectors: Vectors) -> None:
         """Store the vectors of some of a shelf's waiting passages."""
@@ -62,7 +78,7 @@ class VectorIndex:
         also: Collection[int] = (),
     ) -> dict[int, Likeness]:
         """Return how like the query a shelf's nearest passages are, and those in `also`."""
-        centre = self._centre(shelf)
+        centre, query = self._centre(shelf), query - self._query_offset
         (bits,) = _signs((query - centre)[None])
         if self._extension:
             near = stored.nearest_by_extension(sql, shelf, bits, _RESCORED, sources)
@@ -70,8 +86,9 @@ class VectorIndex:
             near = self._nearest(sql, shelf, bits, sources)
         found = stored.read_vectors(sql, shelf, {*near, *also})
         vectors = self._matrix(found)
-        ranked, plain = _cosines(vectors, query, centre), _cosines(vectors, query, self._mean)
-        return dict(zip(found, map(Likeness, ranked, plain, strict=True), strict=True))
+        ranked = _cosines(vectors, query, centre)
+        closeness = (cosine / self._close for cosine in _cosines(vectors, query, self._mean))
+        return dict(zip(found, map(Likeness, ranked, closeness, strict=True), strict=True))
 
     def release(self) -> None:
         """Drop the bits held in memory. The next search reads them again."""

@@ -17,7 +17,7 @@ _B = 0.3
 _ABOUT = 2.0
 """What a word of the label or date counts for."""
 _SOURCE_SHARE = 0.5
-_COSINE = 1.0
+_COSINE = 1.5
 """What puts a cosine on the scale of the keyword score."""
 
 
@@ -26,8 +26,8 @@ class Likeness(NamedTuple):
 
     ranked: float
     """Around the shelf's own centre, which tells its passages apart best."""
-    plain: float
-    """Around the mean of everyday texts, which means the same on every shelf."""
+    closeness: float
+    """Around the mean of everyday texts, and scaled so that 1 is a close paraphrase."""
 
 
 class Keywords:

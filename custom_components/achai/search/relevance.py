@@ -14,7 +14,7 @@ _FILLER = frozenset(
         "many maybe mean mention mentioned morning name need never new nice night nothing now ok "
         "okay please really recall remember remind right say see something sorry sound sure tell "
         "thank thing think time today tomorrow tonight usually want well whats wheres whos yeah "
-        "yes yesterday"
+        "yes yesterday make"
     )
 )
 _CHINESE_FILLER = re.compile(
@@ -28,17 +28,16 @@ _ROUTINE = frozenset(
         "ac alarm bathroom bedroom blind brighten brightness close curtain degree dim door down "
         "fan garage heating joke kitchen lamp light living lock lounge lower music mute open pause "
         "percent play raise room set shut start stop switch temperature thermostat timer turn tv "
-        "unlock vacuum volume weather window"
+        "unlock vacuum volume weather window bright brighter cooler darker decrease dimmer "
+        "increase louder quieter warmer"
     )
 )
 _CHINESE_ROUTINE = re.compile(
     "打开|关闭|关掉|关上|调到|调高|调低|设置|设为|播放|暂停|停止|客厅|卧室|厨房|书房|车库|空调|窗帘|"
-    "风扇|电视|音乐|音量|温度|亮度|天气|笑话|闹钟|[开关灯门]"
+    "风扇|电视|音乐|音量|温度|亮度|天气|笑话|闹钟|声音|一点|[开关灯门]"
 )
-_CLOSE = 0.4
-"""The cosine of a close paraphrase."""
-_SAME = 0.7
-"""What it takes when the query is a routine request, which is near all that names its room."""
+_ROUTINE_CLOSENESS = 1.7
+"""What it takes for a routine request, which is close to all that names its room or device."""
 
 
 class Subject:
@@ -55,11 +54,11 @@ class Subject:
             elif not forms & _FILLER:
                 self._own.add(piece)
 
-    def is_met(self, terms: AbstractSet[str], cosine: float) -> bool:
-        """Judge a passage by the terms that it has, and by its cosine."""
+    def is_met(self, terms: AbstractSet[str], closeness: float) -> bool:
+        """Judge a passage by the terms that it has, and by how close its vector is."""
         if not self._own and not self._routine:
             return False
-        if cosine >= (_SAME if len(self._routine) >= len(self._own) else _CLOSE):
+        if closeness >= (_ROUTINE_CLOSENESS if len(self._routine) >= len(self._own) else 1):
             return True
         # A number alone names no subject: "set it to 20" is not about the 20th.
         named = sum(_found(piece, terms) for piece in self._own if not piece[0].isdecimal())
