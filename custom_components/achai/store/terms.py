@@ -26,7 +26,7 @@ STOP_WORDS = frozenset(
     )
 )
 # Forms that no stemmer joins to their word.
-_IRREGULAR = dict(
+_IRREGULAR: dict[str, str] = dict(
     re.findall(
         r"(\w+):(\w+)",
         "ate:eat began:begin bought:buy broke:break broken:break brought:bring built:build "
