@@ -12,6 +12,12 @@ def hass_config_dir(tmp_path):
     return str(tmp_path)
 
 
+@pytest.fixture(autouse=True)
+def no_model_hub(monkeypatch):
+    """Keep a test that leaves embeddings on from downloading a model."""
+    monkeypatch.setenv("HF_ENDPOINT", "http://127.0.0.1:0")
+
+
 @pytest.fixture
 async def core(hass, enable_custom_integrations, socket_enabled):
     """Give a real `hass` that can load Achai and reach servers on loopback."""

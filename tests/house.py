@@ -118,7 +118,7 @@ class House:
             subentries.append(("model", "Test model", settings | (model or {})))
         self.entry = MockConfigEntry(
             domain="achai",
-            options=options or {},
+            options={"embedding": "off"} | (options or {}),
             subentries_data=[
                 ConfigSubentryData(subentry_type=kind, title=title, data=data, unique_id=None)
                 for kind, title, data in subentries

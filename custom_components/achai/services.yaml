@@ -74,7 +74,7 @@ set_iot:
         text:
     value:
       required: true
-      example: "on"
+      example: 'on'
       selector:
         text:
     agent_id:
@@ -90,3 +90,122 @@ set_iot:
 reload:
 
 status:
+
+list_checkpoints:
+  fields:
+    conversation_id:
+      required: true
+      selector:
+        text:
+
+revert_checkpoint:
+  fields:
+    conversation_id:
+      required: true
+      selector:
+        text:
+    checkpoint_id:
+      selector:
+        number:
+          min: 1
+          mode: box
+
+add_document:
+  fields:
+    path:
+      selector:
+        text:
+    text:
+      selector:
+        text:
+          multiline: true
+    title:
+      selector:
+        text:
+    knowledge_base:
+      selector:
+        text:
+    folder:
+      selector:
+        text:
+    wait:
+      selector:
+        boolean:
+
+search_knowledge:
+  fields:
+    query:
+      required: true
+      selector:
+        text:
+    knowledge_base:
+      selector:
+        text:
+    limit:
+      selector:
+        number:
+          min: 1
+          max: 100
+          mode: box
+
+list_documents:
+  fields:
+    knowledge_base:
+      selector:
+        text:
+    folder:
+      selector:
+        text:
+
+move_document:
+  fields:
+    id:
+      required: true
+      selector:
+        text:
+    knowledge_base:
+      selector:
+        text:
+    folder:
+      selector:
+        text:
+
+remove_document:
+  fields:
+    id:
+      required: true
+      selector:
+        text:
+
+create_folder:
+  fields:
+    knowledge_base:
+      selector:
+        text:
+    folder:
+      selector:
+        text:
+
+move_folder:
+  fields:
+    knowledge_base:
+      selector:
+        text:
+    folder:
+      selector:
+        text:
+    to_knowledge_base:
+      selector:
+        text:
+    to_folder:
+      selector:
+        text:
+
+remove_folder:
+  fields:
+    knowledge_base:
+      selector:
+        text:
+    folder:
+      selector:
+        text:

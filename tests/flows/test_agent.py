@@ -49,7 +49,11 @@ async def test_defaults_are_shown_and_not_stored(core):
         "model": "first",
         "llm_hass_api": ["assist"],
         "reflexes": True,
+        "memory": True,
         "all_skills": True,
+        "all_knowledge_bases": True,
+        "summary_mode": "iterative",
+        "summary_model": "own",
         "max_rounds": 10,
     }
     await dialog.answer(**shown)

@@ -4,6 +4,7 @@ import json
 import sys
 
 import pytest
+from aiohttp import web
 from homeassistant.helpers import issue_registry as ir
 
 from custom_components.achai.diagnostics import async_get_config_entry_diagnostics
@@ -165,3 +166,48 @@ async def test_a_key_does_not_follow_a_server_to_a_new_address(core, entry, visi
     assert "s3cret" not in str(entry.options)
     await (await visit("servers", "server_remove")).answer(names=["a"])
     assert ir.async_get(core).async_get_issue("achai", "not_loaded") is None
+
+
+async def test_memory_settings_are_checked_and_defaults_not_stored(entry, visit):
+    dialog = await visit("memory")
+    assert dialog.value("archive_threshold") == 25
+    assert refusal(await dialog.answer(archive_threshold=5, archive_keep=5))
+    assert refusal(await dialog.answer(chunk_tokens=50))
+    await dialog.answer(archive_threshold=25, archive_keep=0, memory_keep_days=30)
+    assert entry.options == {"archive_keep": 0, "memory_keep_days": 30}
+
+
+async def test_an_embedding_endpoint_is_tested_and_its_key_never_shown(
+    core, entry, visit, aiohttp_server
+):
+    async def embed(request):
+        if request.headers.get("Authorization") != "Bearer s3cret":
+            return web.json_response({"error": {"message": "Bad key"}}, status=401)
+        texts = (await request.json())["input"]
+        rows = [{"index": index, "embedding": [0.6, 0.8] * 8} for index in range(len(texts))]
+        return web.json_response({"data": rows})
+
+    app = web.Application()
+    app.router.add_post("/v1/embeddings", embed)
+    url = str((await aiohttp_server(app)).make_url("/v1"))
+    settings = {"embedding": "endpoint", "embedding_model": "m", "embedding_url": url}
+    dialog = await visit("search")
+    assert refusal(await dialog.answer(**settings, embedding_api_key="wrong"))
+    await dialog.answer(**settings, embedding_api_key="s3cret")
+    dialog = await visit("search")
+    assert "s3cret" not in dialog.shown + str(await async_get_config_entry_diagnostics(core, entry))
+    await dialog.answer(**settings, vector_weight=2)
+    assert entry.options == settings | {"embedding_api_key": "s3cret", "vector_weight": 2}
+
+
+async def test_an_agent_chooses_its_knowledge_and_summaries(core, entry, visit):
+    await (await visit("search")).answer(embedding="off")
+    await act(
+        core, "add_document", text="Descale monthly.", title="Kettle", knowledge_base="Manuals"
+    )
+    (agent,) = subentries(entry, "conversation")
+    dialog = await Dialog.subentry(core, entry, "conversation", agent)
+    assert "Manuals" in dialog.options("knowledge_bases")
+    chosen = {"knowledge_bases": ["Manuals"], "summary_mode": "fast", "memory": False}
+    await dialog.answer(name="Achai", all_knowledge_bases=False, **chosen)
+    assert dict(agent.data) == chosen

@@ -26,13 +26,18 @@ from homeassistant.helpers.template import Template
 
 from ..const import (
     CONF_CONTEXT_TOKENS,
+    CONF_KNOWLEDGE_BASES,
     CONF_MAX_ROUNDS,
+    CONF_MEMORY,
     CONF_REFLEXES,
     CONF_SKILLS,
+    CONF_SUMMARY_MODE,
+    CONF_SUMMARY_MODEL,
     DEFAULT_MAX_ROUNDS,
     DEFAULT_PROMPT,
     NO_MODEL,
     SUBENTRY_MODEL,
+    SUMMARY_MODES,
 )
 from .fields import CONTEXT_TOKENS, whole_number
 from .option_steps import choice
@@ -41,7 +46,9 @@ from .problems import FormError
 DEFAULT_NAME = "Achai"
 FIRST_MODEL = "first"
 
-_ALL_SKILLS = "all_skills"
+_OWN_MODEL = "own"
+# The switch that stands for a missing list, which means all of them.
+_ALL = {CONF_SKILLS: "all_skills", CONF_KNOWLEDGE_BASES: "all_knowledge_bases"}
 
 # A value that equals its default is not stored, so that it follows later releases.
 _DEFAULTS: dict[str, Any] = {
@@ -49,7 +56,11 @@ _DEFAULTS: dict[str, Any] = {
     CONF_MODEL: FIRST_MODEL,
     CONF_LLM_HASS_API: [llm.LLM_API_ASSIST],
     CONF_REFLEXES: True,
+    CONF_MEMORY: True,
     CONF_SKILLS: None,
+    CONF_KNOWLEDGE_BASES: None,
+    CONF_SUMMARY_MODE: SUMMARY_MODES[0],
+    CONF_SUMMARY_MODEL: _OWN_MODEL,
     CONF_MAX_ROUNDS: DEFAULT_MAX_ROUNDS,
     CONF_CONTEXT_TOKENS: None,
 }
@@ -79,7 +90,8 @@ class AgentFlow(ConfigSubentryFlow):
             return self._form(user_input, FormError("invalid_prompt", str(err)))
 
         answers = _DEFAULTS | user_input | {CONF_PROMPT: prompt or DEFAULT_PROMPT}
-        answers[CONF_SKILLS] = None if user_input[_ALL_SKILLS] else answers[CONF_SKILLS] or []
+        for key, switch in _ALL.items():
+            answers[key] = None if user_input[switch] else answers[key] or []
         data = {key: answers[key] for key, default in _DEFAULTS.items() if answers[key] != default}
         if self.source != SOURCE_RECONFIGURE:
             return self.async_create_entry(title=name, data=data)
@@ -91,7 +103,6 @@ class AgentFlow(ConfigSubentryFlow):
 
     def _form(self, given: Mapping[str, Any], error: FormError | None = None) -> SubentryFlowResult:
         values = _DEFAULTS | dict(given)
-        values.setdefault(_ALL_SKILLS, values[CONF_SKILLS] is None)
         models = self._models()
         apis = self._apis(values[CONF_LLM_HASS_API])
         if values[CONF_MODEL] not in models:  # It was deleted.
@@ -103,6 +114,14 @@ class AgentFlow(ConfigSubentryFlow):
             translation_key="agent_model",
             mode=SelectSelectorMode.DROPDOWN,
         )
+        summarisers = {_OWN_MODEL: _OWN_MODEL} | {
+            id_: title for id_, title in models.items() if id_ not in (FIRST_MODEL, NO_MODEL)
+        }
+        if values[CONF_SUMMARY_MODEL] not in summarisers:
+            values[CONF_SUMMARY_MODEL] = _OWN_MODEL
+        summariser = model.copy()
+        summariser["options"] = _options(summarisers)
+        mode = SelectSelectorConfig(options=list(SUMMARY_MODES), translation_key="summary_mode")
         control = SelectSelectorConfig(options=_options(apis), multiple=True)
 
         def filled(key: str) -> probatio.Optional:
@@ -111,14 +130,21 @@ class AgentFlow(ConfigSubentryFlow):
         def clearable(key: str) -> probatio.Optional:
             return probatio.Optional(key, description={"suggested_value": values[key]})
 
-        fields = {
+        fields: dict[Any, Any] = {
             probatio.Required(CONF_NAME, default=values[CONF_NAME]): TextSelector(),
             clearable(CONF_PROMPT): TemplateSelector(),
             filled(CONF_MODEL): SelectSelector(model),
             filled(CONF_LLM_HASS_API): SelectSelector(control),
             filled(CONF_REFLEXES): BooleanSelector(),
-            filled(_ALL_SKILLS): BooleanSelector(),
-            clearable(CONF_SKILLS): choice(self._skills(values[CONF_SKILLS] or []), multiple=True),
+            filled(CONF_MEMORY): BooleanSelector(),
+        }
+        for key, names in self._choices().items():
+            values.setdefault(_ALL[key], values[key] is None)
+            fields[filled(_ALL[key])] = BooleanSelector()
+            fields[clearable(key)] = choice(sorted({*names, *(values[key] or ())}), multiple=True)
+        fields |= {
+            filled(CONF_SUMMARY_MODE): SelectSelector(mode),
+            filled(CONF_SUMMARY_MODEL): SelectSelector(summariser),
             clearable(CONF_MAX_ROUNDS): whole_number(1, 50),
             clearable(CONF_CONTEXT_TOKENS): CONTEXT_TOKENS,
         }
@@ -137,10 +163,14 @@ class AgentFlow(ConfigSubentryFlow):
         }
         return {FIRST_MODEL: FIRST_MODEL, **models, NO_MODEL: NO_MODEL}
 
-    def _skills(self, chosen: list[str]) -> list[str]:
-        entry = self._get_entry()
-        loaded = entry.runtime_data.skills.skills if entry.state is ConfigEntryState.LOADED else ()
-        return sorted({*loaded, *chosen})
+    def _choices(self) -> dict[str, list[str]]:
+        if (entry := self._get_entry()).state is not ConfigEntryState.LOADED:
+            return {key: [] for key in _ALL}
+        runtime = entry.runtime_data
+        return {
+            CONF_SKILLS: list(runtime.skills.skills),
+            CONF_KNOWLEDGE_BASES: runtime.knowledge.names,
+        }
 
     def _apis(self, chosen: list[str]) -> dict[str, str]:
         # A chosen API whose integration is down just now must survive a change to the form.
