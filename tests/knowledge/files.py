@@ -86,7 +86,7 @@ def xlsx(rows, strings):
 
 
 def pptx(*slides):
-    """Number the parts against the slides' order, as after slides were moved."""
+    # The parts are numbered against the order of the slides, as after slides were moved.
     names = [f"slides/slide{len(slides) - n}.xml" for n in range(len(slides))]
     ids = "".join(f'<sldId id="{256 + n}" r:id="r{n}"/>' for n in range(len(slides)))
     parts = {

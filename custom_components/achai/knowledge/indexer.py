@@ -3,7 +3,8 @@
 import asyncio
 import hashlib
 import logging
-from collections.abc import Sequence
+import time
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass, replace
 
 from ..agent.records import StoreError
@@ -26,8 +27,8 @@ _LOGGER = logging.getLogger(__name__)
 
 # A turn waits for the database job before its own, so each is a few milliseconds.
 _TOKENS_A_JOB = 600
-_ERASED_A_JOB = 4
-_REST_SECONDS = 0.004
+_ERASED_A_JOB = 1  # Wiping a chunk from the keyword index costs more than adding it.
+_LONGEST_REST_SECONDS = 0.05
 
 
 @dataclass(slots=True)
@@ -104,11 +105,11 @@ class Indexer:
     async def _work(self) -> None:
         try:
             while (document := self._next()) or self.orphans:
-                if self.orphans:
-                    await self._erase(source := min(self.orphans))
-                    self.orphans.discard(source)
-                elif document:
+                if document:  # First, as erasing a manual takes longer than indexing it.
                     await self._index(document)
+                elif not await self._erase_some(source := min(self.orphans)):
+                    self.orphans.discard(source)
+                    await self._engine.changed()
         except StoreError as err:  # Such as a full disk. The next change or reload tries again.
             cause = CAUSES("failed", error=err)
             self._around.problems.report("knowledge", [Problem("achai.db", cause)])
@@ -117,10 +118,9 @@ class Indexer:
         finally:
             self.progress = None
 
-    async def _erase(self, source: str) -> None:
-        while await self._chunks.erase(source, _ERASED_A_JOB):  # noqa: ASYNC110  A rest.
-            await asyncio.sleep(_REST_SECONDS)
-        await self._engine.changed()
+    async def _erase_some(self, source: str) -> bool:
+        """Return whether there was any left."""
+        return bool(await _restfully(self._chunks.erase(source, _ERASED_A_JOB)))
 
     async def _index(self, document: Document) -> None:
         self.progress = progress = Progress(document.id)
@@ -146,20 +146,19 @@ class Indexer:
         assert document.pending
         digest = await asyncio.to_thread(_digest, chunks)
         if begun not in (None, digest):  # The file or the options changed over the restart.
-            await self._erase(document.pending)
+            while await self._erase_some(document.pending):
+                pass
         async with self._catalog.lock:
             if not self._current(document):
                 return
             await self._documents.begin(document.id, digest)
         done = await self._chunks.count(document.pending) if begun else 0
         for start in range(done, len(chunks), self._batch):
-            if start > done:
-                await asyncio.sleep(_REST_SECONDS)
             if not self._current(document):
                 return
             progress.percent = 50 + 50 * start // len(chunks)
             batch = chunks[start : start + self._batch]
-            await self._chunks.add(document.pending, document.title, batch)
+            await _restfully(self._chunks.add(document.pending, document.title, batch))
         await self._engine.changed()
 
     async def _finish(self, document: Document, chunks: int, cause: CauseError | None) -> None:
@@ -191,6 +190,14 @@ class Indexer:
             if d.error
         ]
         self._around.problems.report("knowledge", problems)
+
+
+async def _restfully[T](job: Awaitable[T]) -> T:
+    """Leave the database free for longer than the job took, however slow the machine is."""
+    began = time.perf_counter()
+    result = await job
+    await asyncio.sleep(min(2 * (time.perf_counter() - began), _LONGEST_REST_SECONDS))
+    return result
 
 
 def _digest(chunks: Sequence[Chunk]) -> str:

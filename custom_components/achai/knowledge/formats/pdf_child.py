@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 import resource
 import sys
 import unicodedata
@@ -15,6 +16,8 @@ _LOOKALIKES = {
     code: unicodedata.normalize("NFKC", chr(code))
     for code in (*range(0xFB00, 0xFB07), *range(0x2E80, 0x2FD6))
 }
+# Chinese wraps in the middle of a word. A short line is more likely a title or a cell.
+_WRAPPED = re.compile(r"(?<=.{19}[一-鿿]) ?\n(?=[一-鿿])")
 
 
 def _say(**message: object) -> None:
@@ -33,7 +36,7 @@ def _read(path: str) -> None:
             return
         pages = len(reader.pages)
         for number, page in enumerate(reader.pages, 1):
-            text = page.extract_text().translate(_LOOKALIKES)
+            text = _WRAPPED.sub("", page.extract_text().translate(_LOOKALIKES))
             for start in range(0, len(text) or 1, _LONGEST_LINE):
                 _say(page=number, pages=pages, text=text[start : start + _LONGEST_LINE])
 
