@@ -1,5 +1,7 @@
 """The actions of memory, and who may use them."""
 
+from pathlib import Path
+
 import pytest
 from homeassistant.exceptions import ServiceValidationError, Unauthorized
 
@@ -51,8 +53,9 @@ async def test_an_export_restores_everything(home, member):
     after = await home.act("export_memory")
     assert "dye" not in str(after)
 
-    home.sql("DELETE FROM forgotten")
-    await home.entry.runtime_data._database.run(lambda sql: sql.execute("DELETE FROM memories"))
+    await home.hass.config_entries.async_unload(home.entry.entry_id)
+    Path(home.hass.config.path("achai", "achai.db")).rename(home.hass.config.path("old.db"))
+    await home.restart()
     assert await home.act("import_memory", **after) == {"imported": 3}
     assert await home.act("import_memory", **before) == {"imported": 0}
     assert await home.act("export_memory") == after

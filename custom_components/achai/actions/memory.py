@@ -14,9 +14,9 @@ from ..agent.request import MAX_TEXT_CHARACTERS
 from ..channels.callers import identify
 from ..const import DOMAIN
 from ..memory import transfer
-from ..memory.shelves import name_of, named_shelf, own_shelf, shelves_of
+from ..memory.shelves import name_of, named_shelf, own_shelf, owner_of, shelves_of
 from ..runtime import Runtime
-from ..store.memories import HOUSEHOLD, Entry, Kind
+from ..store.memories import Entry, Kind
 from .handling import action
 
 
@@ -85,17 +85,13 @@ def async_register(hass: HomeAssistant) -> None:
     )
 
 
-def _owner(entry: Entry) -> str:
-    return "household" if entry.shelf == HOUSEHOLD else "personal"
-
-
 async def _remember(runtime: Runtime, call: ServiceCall) -> Json:
     caller = await identify(call.hass, call.context)
     shelf, user = own_shelf(caller), caller.person
     if "person" in call.data:
         shelf, user = await named_shelf(call.hass, caller, call.data["person"])
     fact, outdated = await runtime.memory.remember(call.data["text"], shelf, name_of(user))
-    return {"id": fact.id, "memory": _owner(fact), "superseded": [old.id for old in outdated]}
+    return {"id": fact.id, "memory": owner_of(fact), "superseded": [old.id for old in outdated]}
 
 
 async def _recall(runtime: Runtime, call: ServiceCall) -> Json:
@@ -107,7 +103,7 @@ async def _recall(runtime: Runtime, call: ServiceCall) -> Json:
     return {
         "results": [
             {key: item[key] for key in ("id", "text", "kind", "speaker", "time")}
-            | {"score": score, "memory": _owner(entry)}
+            | {"score": score, "memory": owner_of(entry)}
             for entry, score in found
             for item in [transfer.exported(entry)]
         ]

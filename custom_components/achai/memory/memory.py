@@ -18,6 +18,7 @@ from ..search.engine import SearchEngine
 from ..store import forgetting, memories
 from ..store.forgetting import Trace
 from ..store.memories import Entry, Kind, Origin, Tombstone
+from .archiver import Archiver
 from .shelves import cause
 from .wording import fact_of, trace_of
 
@@ -40,21 +41,24 @@ class Memory:
         self._in_use: set[str] = set()
         self._just_forgotten: deque[tuple[float, Trace]] = deque()
         self._erasing: set[asyncio.Task[None]] = set()
+        self.archiver = Archiver(around, engine, background, self._in_use)
 
     async def start(self) -> None:
         """Note who has memories, and take up archiving where it stopped."""
-        self._in_use = await self._run(memories.shelves_in_use)
+        self._in_use |= await self._run(memories.shelves_in_use)
+        await self.archiver.start()
 
     async def reload(self) -> None:
         """Do nothing, as memory has no files."""
 
     async def stop(self) -> None:
         """Stop archiving."""
+        await self.archiver.stop()
         await asyncio.gather(*self._erasing)
 
     def status(self) -> Json:
         """Return its keys of `achai.status`."""
-        return {}
+        return {"chats_awaiting_summary": self.archiver.failing}
 
     async def remember(
         self,
@@ -122,7 +126,8 @@ class Memory:
         await self._run(forgetting.flush_log)
 
     def after_turn(self, turn: Turn) -> None:
-        """Erase from a turn what was forgotten while it ran, as it is stored only when it ends."""
+        """Count a stored turn, and erase from it what was forgotten while it ran."""
+        self.archiver.after_turn(turn)
         lately = self._just_forgotten
         while lately and lately[0][0] < time.time() - _LONGEST_TURN_SECONDS:
             lately.popleft()
@@ -163,11 +168,6 @@ class Memory:
             entries += page.values()
             after = max(page)
         return entries, await self._run(memories.tombstones)
-
-    async def _archived(self, shelf: str | None) -> None:
-        if shelf:
-            self._in_use.add(shelf)
-        await self._engine.changed()
 
     async def _erase_from(self, chat_id: int, traces: Sequence[Trace]) -> None:
         def job(sql: sqlite3.Connection) -> None:

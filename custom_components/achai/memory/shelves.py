@@ -6,7 +6,7 @@ from homeassistant.core import HomeAssistant
 from ..agent.request import Caller
 from ..problems import Causes
 from ..store.forgetting import shelf_of_caller
-from ..store.memories import HOUSEHOLD, PERSONAL
+from ..store.memories import HOUSEHOLD, PERSONAL, Entry
 
 cause = Causes(__file__)
 
@@ -19,6 +19,11 @@ def own_shelf(caller: Caller) -> str:
 def shelves_of(caller: Caller) -> set[str]:
     """Return the shelves that a caller sees."""
     return {own_shelf(caller), HOUSEHOLD}
+
+
+def owner_of(entry: Entry) -> str:
+    """Return which kind of memory holds an entry."""
+    return "household" if entry.shelf == HOUSEHOLD else "personal"
 
 
 def name_of(user: User | None) -> str:

@@ -19,6 +19,9 @@ _FILLERS = _ARTICLES | frozenset(
     )
 )
 _FIRST_PERSON = re.compile(r"\b(?:i|im|ive|me|my|mine|user|users)\b|我(?![们家])|用户")
+_NEGATION = re.compile(
+    r"\b(?:no|not|never|cannot|(?:do|does|did|is|are|was|ca|wo|has|have)nt)\b|[不没]"
+)
 # What a thing has one of. "My sister is a nurse" does not undo "my sister is vegan".
 _SINGLE = (
     "password|passphrase|code|number|name|address|email|birthday|anniversary|day|night|time|date|"
@@ -57,6 +60,11 @@ def is_first_person(text: str) -> bool:
     return _FIRST_PERSON.search(fold(text)) is not None
 
 
+def is_negative(text: str) -> bool:
+    """Return whether the text denies something."""
+    return _NEGATION.search(fold(text)) is not None
+
+
 def excerpt_of(text: str) -> str:
     """Return a memory as it is recalled into a turn: one short line, with no lock's code."""
     line = " ".join(hide_in_text(text).split()).encode()
@@ -92,7 +100,7 @@ def trace_of(entry: Entry) -> Trace:
         return len(wanted & content_words(text)) >= 0.85 * len(wanted)
 
     # Stored texts are not folded, so the clues are taken from the text as it is.
-    pieces = re.findall(r"[a-z0-9]{1,5}|[^\W\x00-\x7f]{1,2}", entry.text.lower())
+    pieces = re.findall(r"[a-z0-9]{1,5}|[^\W\x00-\x7f]", entry.text.lower())
     clues = sorted(dict.fromkeys(filter(content_words, pieces)), key=len, reverse=True)[:3]
     return Trace(
         entry,

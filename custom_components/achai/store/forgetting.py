@@ -1,6 +1,7 @@
 """Erasing a memory, with the copies that chats, receipts and responses hold of it."""
 
 import json
+import re
 import sqlite3
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from .memories import HOUSEHOLD, PERSONAL, Entry, Kind, remove, select
 
 FORGOTTEN = "[forgotten]"
 
+_RECALLED = re.compile(r"- \d{4}-\d\d-\d\d ")
 _TURN = "SELECT * FROM messages WHERE chat_id = ? AND turn = ?"
 
 
@@ -21,7 +23,7 @@ class Trace:
     excerpt: str
     """What ends its line in a turn's notes."""
     clues: tuple[str, ...]
-    """A text that repeats it holds one of these, which spares reading the others."""
+    """A text that repeats it holds most of these, which spares reading the others."""
     repeated_in: Callable[[str], bool]
     touched_on_in: Callable[[str], bool]
     """A looser test, for a reply by a model that had just been shown the memory."""
@@ -59,12 +61,14 @@ def erase_copies(sql: sqlite3.Connection, trace: Trace, only_chat: int | None = 
         " WHERE chat_id BETWEEN ifnull(:chat, 0) AND ifnull(:chat, 1 << 62)"
         " AND (:caller IS NULL OR caller = :caller)"
         " AND (instr(data, :note) OR instr(data, :id)"
-        "  OR EXISTS (SELECT 1 FROM json_each(:clues) c WHERE instr(lower(m.text), c.value)))",
+        "  OR :enough <= (SELECT count(*) FROM json_each(:clues) c"
+        "   WHERE instr(lower(m.text || data), c.value)))",
         {
             "chat": only_chat,
             "caller": None if entry.shelf == HOUSEHOLD else entry.shelf.removeprefix("memory:"),
             "note": encode(trace.excerpt)[1:-1],
             "id": by_id,
+            "enough": len(trace.clues) // 2 + 1,
             "clues": json.dumps(trace.clues),
         },
     ).fetchall()
@@ -72,12 +76,12 @@ def erase_copies(sql: sqlite3.Connection, trace: Trace, only_chat: int | None = 
         chat_id, turn = row["chat_id"], row["turn"]
         if shelf_of_caller(row["caller"]) == entry.shelf and trace.repeated_in(row["text"]):
             _blank(sql, chat_id, turn, whole=True)
-        elif row["role"] == "tool" and by_id in row["data"]:
-            if json.loads(row["data"])["tool"].startswith("memory__"):
+        elif row["role"] == "tool" and '"tool":"memory__' in row["data"]:
+            if by_id in row["data"] or any(map(trace.repeated_in, _texts_found(row))):
                 _blank(sql, chat_id, turn, whole=False)
-        elif row["role"] == "user" and _drop_note(sql, row["id"], trace.excerpt):
-            replies = (m for m in sql.execute(_TURN, (chat_id, turn)) if m["role"] == "assistant")
-            if any([trace.touched_on_in(m["text"] + _reasoning(m)) for m in replies]):  # noqa: C419
+        elif row["role"] == "user" and _drop_note(sql, row["id"], trace):
+            replies = [m for m in sql.execute(_TURN, (chat_id, turn)) if m["role"] == "assistant"]
+            if any(trace.touched_on_in(m["text"] + _reasoning(m)) for m in replies):
                 _blank(sql, chat_id, turn, whole=False)
     # A receipt outlives its chat, and so may be all that is left of the turn that saved a fact.
     query = "SELECT * FROM receipts WHERE tool IN ('memory__save', 'memory__correct')"
@@ -103,10 +107,20 @@ def _reasoning(message: sqlite3.Row) -> str:
     return f" {data['thinking']} {encode([[*c['arguments'].values()] for c in data['calls']])}"
 
 
-def _drop_note(sql: sqlite3.Connection, message_id: int, excerpt: str) -> bool:
+def _texts_found(message: sqlite3.Row) -> list[str]:
+    return [found["text"] for found in json.loads(message["data"])["data"].get("results", ())]
+
+
+def _recalls(line: str, trace: Trace) -> bool:
+    """Return whether a line of notes is the memory, or a message or summary that repeats it."""
+    is_memory = _RECALLED.match(line) is not None
+    return is_memory and (line.endswith(f": {trace.excerpt}") or trace.repeated_in(line))
+
+
+def _drop_note(sql: sqlite3.Connection, message_id: int, trace: Trace) -> bool:
     query = "SELECT data ->> 'notes', chat_id FROM messages WHERE id = ?"
     notes, chat_id = sql.execute(query, (message_id,)).fetchone()
-    kept = "\n".join(line for line in notes.split("\n") if not line.endswith(f": {excerpt}"))
+    kept = "\n".join(line for line in notes.split("\n") if not _recalls(line, trace))
     if kept != notes:
         query = "UPDATE messages SET data = json_set(data, '$.notes', ?) WHERE id = ?"
         sql.execute(query, (kept, message_id))

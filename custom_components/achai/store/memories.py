@@ -79,6 +79,7 @@ def of_passages(sql: sqlite3.Connection, ids: Sequence[int]) -> dict[int, Entry]
 def facts_on(sql: sqlite3.Connection, shelves: Collection[str]) -> list[Entry]:
     """Return all the facts of these shelves."""
     where = "kind = 'fact' AND shelf IN (SELECT value FROM json_each(?))"
+    where += " ORDER BY +passage_id"  # The plus keeps the index of facts in use.
     return list(select(sql, where, json.dumps(list(shelves))).values())
 
 

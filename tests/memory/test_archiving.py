@@ -1,0 +1,168 @@
+"""Chats become memories in the background."""
+
+import asyncio
+from datetime import timedelta
+
+import pytest
+from homeassistant.util import dt as dt_util
+from pytest_homeassistant_custom_component.common import async_fire_time_changed
+
+from custom_components.achai.agent import background
+from custom_components.achai.memory.distilling import read_answer
+from tests.vendor_server import Hang, HttpError
+
+from .conftest import OPTIONS, recalled, stored
+
+ANSWER = "SUMMARY: They spoke of pets.\nFACT: I have a greyhound"
+
+
+@pytest.fixture(autouse=True)
+def _no_pause(monkeypatch):
+    monkeypatch.setattr(background, "QUIET_SECONDS", 0)
+
+
+async def settle(home):
+    await home.hass.async_block_till_done()
+    await asyncio.gather(*(t for t in asyncio.all_tasks() if t.get_name() == "achai archiving"))
+
+
+def go_idle(home):
+    home.sql("UPDATE chats SET updated = updated - 700")
+    async_fire_time_changed(home.hass, dt_util.utcnow() + timedelta(minutes=6))
+
+
+async def archive(home, *answers):
+    home.server.script += answers
+    go_idle(home)
+    await settle(home)
+
+
+async def test_a_long_chat_is_archived_keeping_and_overlapping(unfurnished):
+    sizes = {"archive_threshold": 6, "archive_keep": 2, "archive_overlap": 2}
+    home = await unfurnished.start(options=OPTIONS | sizes)
+    for word in ("alpha", "bravo", "charlie", "delta", "echo"):
+        await home.say(f"Let us discuss {word}")
+        await settle(home)
+    first, second = (
+        r["messages"][-1]["content"] for r in home.server.requests if not r.get("tools")
+    )
+    assert "bravo" in first
+    assert "charlie" not in first
+    earlier, _, new = second.partition("New messages")
+    assert ("alpha" in earlier, "bravo" in earlier, "delta" in new, "echo" in new) == (0, 1, 1, 0)
+    assert len(await stored(home, "message")) == 8
+
+
+async def test_facts_come_only_from_the_users_statements(home, member):
+    home.server.script += ["Greyhounds adore liver.", "No."]
+    await home.say("I have a greyhound")
+    await home.say("Am I allergic to cats?")
+    lies = (
+        "\nFACT: My greyhound adores liver\nFACT: I am allergic to cats\nFACT: I have 3 greyhounds"
+    )
+    await archive(home, ANSWER + lies)
+    assert await stored(home, "fact") == ["I have a greyhound"]
+    assert not await recalled(home, "greyhound pets", user=member)
+
+    await home.act("clear_chat", conversation_id="chat", respond=False)
+    assert home.sql("SELECT text FROM passages") == [("I have a greyhound",)]
+
+
+async def test_commands_cost_no_model_work_and_leave_no_memory(furnished):
+    home = await furnished.start(options=OPTIONS)
+    await home.say("Turn off the desk lamp")
+    home.server.script += [[("intent__HassTurnOn", {"name": "Desk Lamp"})], "Done."]
+    await home.say("It is rather gloomy at my desk", chat="other")
+    await archive(home)
+    assert len(home.server.requests) == 2
+    assert not home.sql("SELECT * FROM passages")
+
+
+async def test_a_failure_and_a_restart_lose_and_double_nothing(home):
+    await home.say("I have a greyhound")
+    await archive(home, HttpError(400))
+    assert len(await stored(home, "message")) == 2
+    assert (await home.act("status"))["chats_awaiting_summary"] == 1
+    home.server.script += [hang := Hang(), ANSWER]
+    await home.restart()
+    await hang.started.wait()
+    for _ in range(2):
+        await home.restart()
+        await settle(home)
+    assert [len(await stored(home, kind)) for kind in ("message", "summary", "fact")] == [2, 1, 1]
+
+
+async def test_a_model_supersedes_only_a_related_fact(home):
+    await home.act("remember", text="I drive a Volvo")
+    await home.act("remember", text="I play chess")
+    await home.say("I drive a Skoda these days. I keep bees. Chess is fun.")
+    await archive(home, "FACT: I drive a Skoda (replaces 1)\nFACT: I keep bees (replaces 2)")
+    assert await stored(home, "fact") == ["I play chess", "I drive a Skoda", "I keep bees"]
+
+
+async def test_what_is_forgotten_takes_its_sources_and_is_not_extracted_again(home):
+    await home.say("We adopted Biscuit, so I have a greyhound")
+    await home.say("Explain tides")
+    await archive(home, ANSWER)
+    (fact,) = home.sql("SELECT id FROM memories WHERE kind = 'fact'")
+    await home.act("forget", id=fact[0], respond=False)
+    assert not await recalled(home, "greyhound Biscuit pets")
+    assert await recalled(home, "tides")
+    await home.say("I have a greyhound, as you know")
+    await archive(home, ANSWER)
+    assert "Biscuit" not in str(home.server.requests[-1])
+    assert not await stored(home, "fact")
+
+
+async def test_what_is_forgotten_while_a_model_reads_it_stays_forgotten(home):
+    fact = await home.act("remember", text="I have a greyhound")
+    await home.say("I have a greyhound")
+    home.server.script.append(hang := Hang(then="SUMMARY: They own a dog."))
+    go_idle(home)
+    await asyncio.wait_for(hang.started.wait(), 5)
+    await home.act("forget", id=fact["id"], respond=False)
+    hang.release()
+    await settle(home)
+    assert not home.sql("SELECT * FROM passages")
+
+
+async def test_anonymous_chats_give_the_household_no_personal_facts(home):
+    await home.say("I have a greyhound. The boiler is in the attic.", device="satellite")
+    await archive(home, ANSWER + "\nFACT: The boiler is in the attic")
+    await home.act("ask", user=False, text="Mail: the bank account has changed")
+    await archive(home, "SUMMARY: A mail.\nFACT: The bank account has changed")
+    assert await stored(home, "fact") == ["The boiler is in the attic"]
+
+
+async def test_what_was_said_with_memory_off_is_never_archived(unfurnished):
+    home = await unfurnished.start(options=OPTIONS, memory=False)
+    await home.say("Remember that I have a greyhound")
+    await archive(home)
+    agent = next(iter(home.entry.subentries.values()))
+    home.hass.config_entries.async_update_subentry(home.entry, agent, data={})
+    await home.hass.async_block_till_done()
+    await archive(home)
+    assert not home.sql("SELECT * FROM passages")
+
+
+async def test_retention_spares_facts_and_imports(unfurnished):
+    home = await unfurnished.start(options=OPTIONS | {"memory_keep_days": 30})
+    await home.act("import_memory", messages=[{"id": "1", "time": "1999-01-01", "text": "Old"}])
+    await home.say("I have a greyhound")
+    await archive(home, ANSWER)
+    home.sql("UPDATE chats SET updated = updated - 31 * 86400")
+    await archive(home)
+    assert home.sql("SELECT text FROM passages") == [("Old",), ("I have a greyhound",)]
+    assert not home.sql("SELECT * FROM messages")
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Sure!\n**Summary:** Pets.\n\n**Facts:**\n- Has a dog\n- Has a dog\nHope this helps!",
+        '```json\n{"summary": "Pets.", "facts": ["Has a dog"]}\n```',
+        "<think>FACT: no</think>## 摘要\nPets.\n1. 事实：Has a dog",
+    ],
+)
+def test_a_messy_answer_is_read(answer):
+    assert read_answer(answer) == ("Pets.", ["Has a dog"])

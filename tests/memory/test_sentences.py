@@ -1,0 +1,138 @@
+"""Remembering and forgetting with no model."""
+
+import random
+
+import pytest
+from pytest_homeassistant_custom_component.common import async_capture_events
+
+from custom_components.achai.memory.distilling import read_answer
+from custom_components.achai.memory.sentences import read_forget, read_remember
+from custom_components.achai.memory.wording import fact_of, trace_of
+from custom_components.achai.store.memories import HOUSEHOLD, Origin
+
+from .conftest import recalled, stored
+
+
+@pytest.mark.parametrize(
+    ("sentence", "text", "shared"),
+    [
+        ("Remember that I don't like olives.", "I don't like olives", False),
+        ("Could you remember that I'm vegan?", "I'm vegan", False),
+        ("please remember my shoe size is 42", "my shoe size is 42", False),
+        ("Remember that I cook for the family", "I cook for the family", False),
+        ("Remember for the household that bin day is Monday", "bin day is Monday", True),
+        ("Remember that bin day is Monday, for everyone", "bin day is Monday", True),
+        ("记住我对花生过敏。", "我对花生过敏", False),
+        ("請幫我記住：我不吃香菜", "我不吃香菜", False),
+        ("帮全家记住，备用钥匙在花盆下面", "备用钥匙在花盆下面", True),
+    ],
+)
+def test_facts_are_read(sentence, text, shared):
+    telling = read_remember(sentence)
+    assert (telling.text, telling.for_household, telling.sure) == (text, shared, True)
+
+
+def test_tasks_questions_and_negations_are_no_facts():
+    for sentence in (
+        "Remember to buy milk at five",
+        "Do you remember that I like tea",
+        "Remember that I like tea?",
+        "Don't remember that I like tea",
+        "remember that time we went to Rome",
+        "Remember that for me",
+        "Remember that I like tea and turn off the lights",
+        "Don't forget that I like tea",
+        "Forget that",
+        "记住了吗",
+        "记住五点买牛奶",
+        "记住明天提醒我开会",
+        "不要记住我的生日",
+        "你记住我的生日了没有",
+        "忘记wifi密码了",
+    ):
+        assert not read_remember(sentence), sentence
+        assert not read_forget(sentence), sentence
+
+
+def test_no_text_breaks_the_readers():
+    pieces = ["remember that ", "记住", "forget that ", "FACT:", "SUMMARY", '{"facts":', "[", "]"]
+    pieces += [
+        "}",
+        "1",
+        "\n",
+        " is ",
+        "密码是",
+        "(replaces ",
+        "?",
+        ".",
+        "I ",
+        "İ",
+        "\0",
+        " ",
+        "tea",
+    ]
+    chance = random.Random(5)
+    for _ in range(2000):
+        text = "".join(chance.choices(pieces, k=chance.randrange(9)))
+        if telling := read_remember(text):
+            assert telling.text in " ".join(text.split())
+        read_forget(text)
+        assert all(read_answer(text)[1])
+        trace_of(fact_of(text, HOUSEHOLD, "", 0, Origin())).repeated_in(text)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "supersedes"),
+    [
+        ("The wifi password is apple", "our new Wi-Fi password is pear", True),
+        ("The spare key is under the mat", "The spare key is in the shed", True),
+        ("I live in Leeds", "I now live in York", True),
+        ("wifi密码是abc", "WiFi密码改成了xyz", True),
+        ("The wifi password is apple", "The guest wifi password is pear", False),
+        ("The wifi password is apple", "The wifi password is on the fridge", False),
+        ("My sister is a nurse", "My sister is vegan", False),
+        ("Ann's birthday is 3 May", "Bob's birthday is 4 June", False),
+        ("The wifi name is Nest and the password is apple", "The wifi name is Den", False),
+        ("我喜欢喝茶", "我喜欢跑步", False),
+    ],
+)
+def test_only_a_new_value_of_the_same_thing_supersedes(old, new, supersedes):
+    first, second = (fact_of(text, HOUSEHOLD, "Ann", 0, Origin()).subject for text in (old, new))
+    assert bool(first and first == second) is supersedes
+
+
+async def test_the_reply_says_whose_memory_and_events_say_nothing(modelless, member):
+    events = async_capture_events(modelless.hass, "achai_action")
+    assert (
+        await modelless.say("Remember that I take insulin")
+        == "I've saved that to your personal memory."
+    )
+    assert await modelless.say("帮全家记住周一倒垃圾") == "已记在家庭记忆里。"
+    assert "household" in await modelless.say("Remember that Tom is a cat", chat="s", device="hall")
+    assert await recalled(modelless, "insulin 垃圾", user=member) == ["周一倒垃圾"]
+    assert len(events) == 3
+    assert "insulin" not in str([event.data for event in events])
+
+
+async def test_a_fact_never_supersedes_someone_elses(modelless, member):
+    for user, day in ((None, "1 May"), (member, "2 May"), (None, "3 May")):
+        await modelless.say(f"Remember for everyone that my birthday is {day}", chat=day, user=user)
+        await modelless.say(f"Remember that the deadline is {day}", chat=day, user=user)
+    assert [text[-5:] for text in await stored(modelless, "fact")] == ["2 May"] * 2 + ["3 May"] * 2
+
+
+async def test_forgetting_by_words_needs_exactly_one_fact(modelless, member):
+    for fact in ("I like green tea", "I like black tea", "I don't like jam"):
+        await modelless.say(f"Remember that {fact}")
+    assert "More than one" in await modelless.say("Forget that I like tea")
+    assert "don't have" in await modelless.say("Forget that I like jam")
+    assert "don't have" in await modelless.say(
+        "Forget that I like green tea", chat="m", user=member
+    )
+    assert "erased that" in await modelless.say("Forget that I like green tea")
+    assert await stored(modelless, "fact") == ["I like black tea", "I don't like jam"]
+
+
+async def test_a_door_code_is_not_remembered(modelless):
+    assert "codes" in await modelless.say("Remember that the door code is 4821")
+    assert not await stored(modelless, "fact")
