@@ -4,6 +4,7 @@ import random
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime
+from unittest.mock import patch
 
 import pytest
 
@@ -145,3 +146,10 @@ async def test_any_text_is_only_text(library):
         await library.hits(query)
     huge = " ".join(map(str, range(200_000)))
     assert "A needle" in await library.find(f"{huge} needle")
+
+
+async def test_a_search_that_is_split_into_many_jobs_finds_the_same(library):
+    await library.add(*FACTS)
+    whole = await library.hits("spare dog 花生")
+    with patch("custom_components.achai.store.postings._SECONDS_A_JOB", -1):
+        assert await library.hits("spare dog 花生") == whole

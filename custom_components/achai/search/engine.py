@@ -9,8 +9,8 @@ from ..agent.encoding import Json
 from ..const import CONF_KEYWORD_WEIGHT, CONF_VECTOR_WEIGHT, DEFAULT_WEIGHT
 from ..embedding import create_embedder
 from ..extension import Surroundings
-from ..store.passages import Passage, Shelf, erase_log, find_shelves, places_around, read_passages
-from ..store.postings import Postings, read_postings
+from ..store.passages import Passage, erase_log, find_shelves, places_around, read_passages
+from ..store.postings import read_postings
 from ..store.terms import search_terms
 from .indexer import Indexer
 from .ranking import REACH, Keywords, Likeness, fuse
@@ -85,14 +85,9 @@ class SearchEngine:
         if not query or limit < 1:
             return []
         terms = list(dict.fromkeys(search_terms(query)))[:_MOST_TERMS]
-
-        def look_up(sql: sqlite3.Connection) -> tuple[list[Shelf], list[Postings]]:
-            found = find_shelves(sql, shelves)
-            return found, read_postings(sql, terms, found, sources) if found else []
-
-        found, postings = await run(look_up)
-        if not found:
+        if not (found := await run(lambda sql: find_shelves(sql, shelves))):
             return []
+        postings = await read_postings(self._around.database, terms, found, sources)
         keywords = await work(Keywords, postings, found)
         most = max(_CANDIDATES, limit)
         by_words = keywords.best(most)

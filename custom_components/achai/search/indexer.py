@@ -105,9 +105,7 @@ class Indexer:
                 if not (index := self._index):
                     return None
                 return index, (await self._embed(index, [query], query=True))[0]
-        except TimeoutError:
-            return None
-        except CauseError:
+        except CauseError, TimeoutError:
             self._index = None  # The worker finds out whether it lasts, and reports it.
             self._wake()
             return None

@@ -2,13 +2,16 @@
 
 import json
 import sqlite3
-from collections.abc import Collection, Sequence
+import time
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
+from .database import Database
 from .passages import Shelf
 from .terms import on_shelf
 
+_SECONDS_A_JOB = 0.01
 _MOST_POSTINGS = 20_000
 """For one query. The commonest terms, which say least, are left out beyond it."""
 
@@ -25,19 +28,42 @@ class Postings:
     """A passage's id, the count in its text, the count in its label and date, and its length."""
 
 
-def read_postings(
-    sql: sqlite3.Connection,
+async def read_postings(
+    database: Database,
     terms: Sequence[str],
     shelves: Sequence[Shelf],
     sources: Collection[str] | None,
 ) -> list[Postings]:
     """Return the postings of each stem. Terms are bound as values, never parsed as a query."""
-    stems = _stems(terms)
+    stems: dict[str, Postings] = {}
+    steps: Iterator[None] | None = None
+
+    def go_on(sql: sqlite3.Connection) -> bool:
+        nonlocal steps
+        steps = steps or _read(sql, stems, terms, shelves, sources)
+        until = time.monotonic() + _SECONDS_A_JOB
+        return any(time.monotonic() > until for _ in steps)
+
+    while await database.run(go_on):
+        pass
+    return list(stems.values())
+
+
+def _read(
+    sql: sqlite3.Connection,
+    stems: dict[str, Postings],
+    terms: Sequence[str],
+    shelves: Sequence[Shelf],
+    sources: Collection[str] | None,
+) -> Iterator[None]:
+    """Fill `stems`, pausing wherever another job may come in between."""
+    stems |= _stems(terms)
     for stem, postings in stems.items():
         for shelf in shelves:
             query = "SELECT doc FROM passage_terms WHERE term = ?"
             if row := sql.execute(query, (on_shelf(shelf.id, stem),)).fetchone():
                 postings.passages += row[0]
+        yield
     left, wanted = _MOST_POSTINGS, json.dumps(None if sources is None else list(sources))
     for stem, postings in sorted(stems.items(), key=lambda item: item[1].passages):
         if not postings.passages:
@@ -57,7 +83,7 @@ def read_postings(
             postings.rows += map(tuple, rows)
         # Other sources' postings cost little, and must not use up the share of those asked for.
         left -= len(postings.rows) + (postings.passages - len(postings.rows)) // 10
-    return list(stems.values())
+        yield
 
 
 def _stems(terms: Sequence[str]) -> dict[str, Postings]:

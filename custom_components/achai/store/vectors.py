@@ -58,9 +58,10 @@ def next_waiting(sql: sqlite3.Connection, most: int) -> tuple[str, dict[int, str
     ).fetchone()
     if not shelf:
         return "", {}
+    # A fact stands by itself, and is so short that its speaker's name would drown its meaning.
     rows = sql.execute(
-        "SELECT id, label, text FROM passage_queue q JOIN passages USING (id)"
-        " WHERE q.shelf = ? ORDER BY q.id LIMIT ?",
+        "SELECT id, iif(source = '', '', label), text FROM passage_queue q"
+        " JOIN passages USING (id) WHERE q.shelf = ? ORDER BY q.id LIMIT ?",
         (shelf["id"], most),
     )
     return shelf["name"], {id_: f"{label}: {text}" if label else text for id_, label, text in rows}
