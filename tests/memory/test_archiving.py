@@ -166,3 +166,35 @@ async def test_retention_spares_facts_and_imports(unfurnished):
 )
 def test_a_messy_answer_is_read(answer):
     assert read_answer(answer) == ("Pets.", ["Has a dog"])
+
+
+async def test_a_chinese_fact_is_extracted_recalled_and_forgotten(home):
+    home.server.script.append("好的，我会注意花生。")
+    await home.say("我女儿对花生过敏，晚饭做什么好？我女儿对花生过敏。")
+    await archive(home, "摘要：聊了晚饭。\n事实：用户的女儿对花生过敏")
+    assert await stored(home, "fact") == ["用户的女儿对花生过敏"]
+    await home.say("女儿对什么过敏？", chat="other")
+    assert "花生" in home.server.requests[-1]["messages"][-1]["content"]
+    assert await home.say("忘掉我女儿对花生过敏", chat="other") == "已从你的个人记忆里删除。"
+    await home.hass.async_block_till_done()
+    assert "花生" not in str(
+        home.sql("SELECT * FROM messages") + home.sql("SELECT * FROM passages")
+    )
+
+
+async def test_a_fact_is_taken_from_a_sentence_that_ends_in_a_question(home):
+    await home.say("I have a greyhound, what should it eat?")
+    await home.say("我女儿对花生过敏，晚饭做什么好？")
+    await archive(home, ANSWER + "\nFACT: 我女儿对花生过敏")
+    assert await stored(home, "fact") == ["I have a greyhound", "我女儿对花生过敏"]
+
+
+async def test_with_no_model_a_chat_still_becomes_searchable(unfurnished):
+    home = await unfurnished.start(options=OPTIONS)
+    await home.say("I have a greyhound")
+    agent = next(iter(home.entry.subentries.values()))
+    home.hass.config_entries.async_update_subentry(home.entry, agent, data={"model": "none"})
+    await home.hass.async_block_till_done()
+    await archive(home)
+    assert await recalled(home, "greyhound") != []
+    assert len(home.server.requests) == 1

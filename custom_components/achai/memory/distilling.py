@@ -39,9 +39,11 @@ _DEVICE_TOOL = re.compile(r"__Hass|__GetLiveContext|^iot__")
 _HABIT = re.compile(
     r"\b(?:always|usually|never|prefer|every|because)\b|喜欢|习惯|总是|每[天晚周]|因为"
 )
-_SENTENCE = re.compile(r"(?<=[。！？!?\n])|(?<=\.)\s")
+_CLAUSE = re.compile(r"(?<=[。！？!?\n，；])|(?<=[.,;])\s")
 _QUESTION = re.compile(
-    r"[?？吗呢]\s*$|^\W*(?:what|who|where|why|how|which|is|are|does|do you)\b", re.IGNORECASE
+    r"[?？吗呢]\s*$|^\W*(?:what|who|where|why|how|which|is|are|does|do you)\b"
+    r"|^\W*(?:(?:if|suppose|imagine)\b|如果|假如|要是)",
+    re.IGNORECASE,
 )
 _HEAD = re.compile(
     r"[\W\d]*(?:(summary|摘要|总结)|(?:lasting )?facts?|事实)\s*\d*[*_\s]*(?:[:：]|$)[*_\s]*(.*)",
@@ -137,7 +139,7 @@ def claims_in(
 def _source_of(fact: str, new: Sequence[Exchange]) -> Exchange | None:
     wanted, best, source = content_words(fact), 0, None
     for exchange in new:
-        statements = " ".join(s for s in _SENTENCE.split(exchange.said) if not _QUESTION.search(s))
+        statements = " ".join(s for s in _CLAUSE.split(exchange.said) if not _QUESTION.search(s))
         shared = len(wanted & content_words(statements))
         if shared and shared >= best and (is_negative(statements) or not is_negative(fact)):
             best, source = shared, exchange
