@@ -209,3 +209,61 @@ remove_folder:
     folder:
       selector:
         text:
+
+remember:
+  fields:
+    text:
+      required: true
+      selector:
+        text:
+          multiline: true
+    person:
+      selector:
+        text:
+
+recall:
+  fields:
+    query:
+      required: true
+      selector:
+        text:
+    limit:
+      selector:
+        number:
+          min: 1
+          max: 100
+          mode: box
+    person:
+      selector:
+        text:
+
+correct_memory:
+  fields:
+    id:
+      required: true
+      selector:
+        text:
+    text:
+      required: true
+      selector:
+        text:
+          multiline: true
+
+forget:
+  fields:
+    id:
+      required: true
+      selector:
+        text:
+
+import_memory:
+  fields:
+    messages:
+      required: true
+      selector:
+        object:
+    forgotten:
+      selector:
+        object:
+
+export_memory:
