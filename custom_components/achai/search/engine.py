@@ -95,8 +95,9 @@ class SearchEngine:
         likeness = await self._likeness(query, shelves, sources, places, patient=patient)
         if by_vector := heapq.nlargest(most, likeness, key=likeness.__getitem__):
             places |= await run(lambda sql: places_around(sql, by_vector, REACH))
-        # Keywords serve while there are no vectors, whatever their weight.
-        weights = (self._keyword_weight, self._vector_weight) if likeness else (1.0, 0.0)
+        weights = (1.0, 0.0)  # Keywords serve while there are no vectors, whatever their weight.
+        if likeness:
+            weights = (self._keyword_weight, self._vector_weight * keywords.doubt())
         best = await work(lambda: fuse(places, keywords.scores(places), likeness, weights)[:limit])
         passages = await run(lambda sql: read_passages(sql, [id_ for id_, _ in best]))
         return await work(_hits, query, best, passages, keywords, likeness)

@@ -19,6 +19,8 @@ _ABOUT = 2.0
 _SOURCE_SHARE = 0.5
 _COSINE = 1.5
 """What puts a cosine on the scale of the keyword score."""
+_TELLING = 20.0
+"""The BM25 of a match by several rare words, beside which vectors count for half."""
 
 
 class Likeness(NamedTuple):
@@ -40,7 +42,7 @@ class Keywords:
         count = sum(shelf.passages for shelf in shelves)
         usual = max(sum(shelf.length for shelf in shelves) / count, 1)
         idfs = [math.log(1 + (count - s.passages + 0.5) / (s.passages + 0.5)) for s in stems]
-        total = sum(idfs)
+        self._total = total = sum(idfs)
         self._stems = stems
         self._weights = [idf / total for idf in idfs]
         self._text: dict[int, dict[int, float]] = defaultdict(dict)
@@ -58,6 +60,10 @@ class Keywords:
     def best(self, most: int) -> list[int]:
         """Return the passages that score highest by their own words."""
         return heapq.nlargest(most, self._alone, key=lambda id_: (self._alone[id_], id_))
+
+    def doubt(self) -> float:
+        """Return 1 if no passage has the query's words, and near 0 if one has many rare ones."""
+        return 1 / (1 + (self._total * max(self._alone.values(), default=0) / _TELLING) ** 2)
 
     def matched(self, id_: int) -> set[str]:
         """Return the query's terms that a passage itself has, in any form."""
