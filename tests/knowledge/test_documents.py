@@ -153,3 +153,10 @@ async def test_members_search_and_only_admins_change(library, member):
     assert await library.search("valve", user=member)
     with pytest.raises(Unauthorized):
         await library.add(text="Mine.", user=member)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-8", "gbk"])
+@pytest.mark.parametrize("text", ["锅炉的压力应保持在二点五巴。", "请每月检查一次滤网。"])
+async def test_chinese_reads_alike_without_a_byte_order_mark(library, text, encoding):
+    await library.add_file("a.txt", f"{text * 5}\n".encode(encoding))
+    assert library.texts() == [text * 5]

@@ -88,9 +88,21 @@ def blocks_of(file: Path, pace: Pace) -> Iterable[Block]:
 
 def _decoded(data: bytes) -> str:
     """Forgive the stray NUL of an export or a log. UTF-16 and binary files have many."""
+    if encoding := _unmarked_chinese(data):
+        data = "\ufeff".encode(encoding) + data
     if 0 < data.count(0) <= 1 + len(data) // 1000 and not data.startswith(_UTF_16_MARKS):
         data = data.replace(b"\0", b"")
     return decode(data)
+
+
+def _unmarked_chinese(data: bytes) -> str | None:
+    """Tell UTF-16 that has no mark and few NULs, by its punctuation and everyday characters."""
+    for encoding in ("utf-16-le", "utf-16-be"):
+        sample = data[:4000].decode(encoding, "replace")
+        everyday = len(sample.encode("gb2312", "ignore").decode("gb2312"))
+        if {"，", "。"} & {*sample} and everyday > 0.9 * len(sample):
+            return encoding
+    return None
 
 
 def _is_pdf(file: Path) -> bool:
