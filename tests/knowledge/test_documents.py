@@ -1,6 +1,7 @@
 """Adding, replacing, moving and removing documents."""
 
 import asyncio
+import time
 from pathlib import Path
 
 import pytest
@@ -160,3 +161,9 @@ async def test_members_search_and_only_admins_change(library, member):
 async def test_chinese_reads_alike_without_a_byte_order_mark(library, text, encoding):
     await library.add_file("a.txt", f"{text * 5}\n".encode(encoding))
     assert library.texts() == [text * 5]
+
+
+async def test_a_long_run_of_backticks_is_read_quickly(library):
+    began = time.process_time()
+    await library.add(title="Ticks", text="`" * 200_000 + "x`")
+    assert time.process_time() - began < 5

@@ -10,7 +10,7 @@ from .tables import row_text
 
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:\s+|(?=[一-鿿]))(\S.*)")
 _UNDERLINE = re.compile(r" {0,3}(=+|-{2,})")
-_FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})")
+_FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[ |:-]+")
 _YAML_KEY = re.compile(r"([^\s#:\-][^:]*):(?:\s|$)")
 _MOST_LINES = 2000  # Of one block, since searching a huge string holds the GIL.
