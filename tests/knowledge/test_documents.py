@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from homeassistant.exceptions import ServiceValidationError, Unauthorized
 
+from custom_components.achai.knowledge import chunking
 from custom_components.achai.store.chunks import ChunkStore
 
 LONG = "\n".join(f"# Part {n}\nNew valve {n}." for n in range(12))
@@ -167,3 +168,11 @@ async def test_a_long_run_of_backticks_is_read_quickly(library):
     began = time.process_time()
     await library.add(title="Ticks", text="`" * 200_000 + "x`")
     assert time.process_time() - began < 5
+
+
+async def test_a_huge_line_is_never_searched_whole(library, monkeypatch):
+    lengths, clean = [], chunking.clean
+    monkeypatch.setattr(chunking, "clean", lambda text: lengths.append(len(text)) or clean(text))
+    await library.add_file("a.txt", "word " * 25_000)
+    assert max(lengths) <= 50_000
+    assert " ".join(library.texts()).split() == ["word"] * 25_000

@@ -11,6 +11,7 @@ from .causes import CAUSES
 from .pace import Pace
 
 MOST_CHARACTERS = 10_000_000
+_LONGEST_BLOCK = 50_000
 
 # Where to cut, from the best place to the worst: sentences, lines, clauses, words.
 _CUTS = [
@@ -53,8 +54,21 @@ def _limited(blocks: Iterable[Block], pace: Pace) -> Iterator[Block]:
         pace()
         if (total := total + len(block.text)) > MOST_CHARACTERS:
             raise CAUSES("too_long", limit=MOST_CHARACTERS // 1_000_000)
-        if text := clean(block.text).rstrip():
-            yield Block(f"{text}\n", block.page, clean(block.heading))
+        for part in _slices(block.text):
+            pace()
+            if text := clean(part).rstrip():
+                yield Block(f"{text}\n", block.page, clean(block.heading))
+
+
+def _slices(text: str) -> Iterator[str]:
+    """Cut a huge block, since one search through it would hold the GIL against the event loop."""
+    start = 0
+    while (end := start + _LONGEST_BLOCK) < len(text):
+        cuts = (text.rfind(mark, start, end) + 1 for mark in ("。", ". ", "\n", " "))
+        end = next(filter(None, cuts), end)
+        yield text[start:end]
+        start = end
+    yield text[start:]
 
 
 def _pieces(text: str, size: int, pace: Pace, depth: int = 0) -> Iterator[str]:
