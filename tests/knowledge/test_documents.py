@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from homeassistant.exceptions import ServiceValidationError, Unauthorized
 
-from custom_components.achai.knowledge import chunking
+from custom_components.achai.knowledge import chunking, reading
 from custom_components.achai.store.chunks import ChunkStore
 
 LONG = "\n".join(f"# Part {n}\nNew valve {n}." for n in range(12))
@@ -176,3 +176,19 @@ async def test_a_huge_line_is_never_searched_whole(library, monkeypatch):
     await library.add_file("a.txt", "word " * 25_000)
     assert max(lengths) <= 50_000
     assert " ".join(library.texts()).split() == ["word"] * 25_000
+
+
+async def test_a_removed_document_is_read_no_further(library, monkeypatch):
+    begun = asyncio.Event()
+
+    def endless(_, pace):
+        library.house.hass.loop.call_soon_threadsafe(begun.set)
+        while True:
+            pace()
+
+    monkeypatch.setattr(reading, "blocks_of", endless)
+    id_ = await library.add_file("a.txt", "Valve.", wait=False)
+    await begun.wait()
+    await library.do("remove_document", id=id_)
+    await asyncio.wait_for(library.add(title="Next", text="Tap."), 5)
+    assert library.texts() == ["Tap."]

@@ -21,6 +21,7 @@ from ..store.chunks import Chunk, ChunkStore
 from ..store.documents import Document, DocumentStore
 from .catalog import Catalog
 from .causes import CAUSES
+from .pace import AbandonedError
 from .reading import Reader
 
 _LOGGER = logging.getLogger(__name__)
@@ -126,11 +127,15 @@ class Indexer:
         self.progress = progress = Progress(document.id)
 
         def have_read(share: float) -> None:
+            if not self._current(document):
+                raise AbandonedError
             progress.percent = int(50 * share)
 
         begun, text = await self._documents.draft(document.id)
         try:
             chunks = await self._reader.read(document.path, text or "", have_read)
+        except AbandonedError:
+            return
         except CauseError as err:
             await self._finish(document, 0, err)
         except Exception as err:  # One bad document must not stop the others.

@@ -24,6 +24,7 @@ from .paths import allowed_file
 MOST_MEGABYTES = 100
 MOST_TEXT_MEGABYTES = 10
 
+_LOOK_SECONDS = 0.1
 _OFFICE = (".docx", ".xlsx", ".pptx")
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -45,24 +46,31 @@ class Reader:
     async def read(
         self, path: str | None, text: str, progress: Callable[[float], None]
     ) -> list[Chunk]:
-        """Return the chunks of the file, or without one of the text, or raise `CauseError`."""
+        """Return the chunks of the file, or without one of the text, or raise `CauseError`.
+
+        `progress` is called often, and may raise to end the reading.
+        """
         if not path:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
-            return await self._chunks(lambda pace: markdown_blocks(text, pace))
+            return await self._chunks(lambda pace: markdown_blocks(text, pace), lambda: progress(0))
         # Checked again, as a link or the allowed folders may have changed since it was queued.
         file = await asyncio.to_thread(allowed_file, self._hass, path)
         if await asyncio.to_thread(_is_pdf, file):
             pages = await pdf_blocks(file, progress)
-            return await self._chunks(lambda _: pages)
-        return await self._chunks(lambda pace: blocks_of(file, pace))
+            return await self._chunks(lambda _: pages, lambda: progress(1))
+        return await self._chunks(lambda pace: blocks_of(file, pace), lambda: progress(0))
 
-    async def _chunks(self, blocks: Callable[[Pace], Iterable[Block]]) -> list[Chunk]:
+    async def _chunks(
+        self, blocks: Callable[[Pace], Iterable[Block]], meanwhile: Callable[[], None]
+    ) -> list[Chunk]:
         pace = Pace()
         work = asyncio.get_running_loop().run_in_executor(
             None, lambda: chunks_of(blocks(pace), self._size, self._overlap, pace)
         )
         try:
-            await asyncio.wait([work])
+            while not work.done():
+                meanwhile()
+                await asyncio.wait([work], timeout=_LOOK_SECONDS)
         finally:  # Unloading leaves no thread reading.
             pace.abandoned = True
             await asyncio.gather(work, return_exceptions=True)
