@@ -198,3 +198,14 @@ async def test_with_no_model_a_chat_still_becomes_searchable(unfurnished):
     await archive(home)
     assert await recalled(home, "greyhound") != []
     assert len(home.server.requests) == 1
+
+
+async def test_forgetting_reaches_a_reply_given_turns_after_the_recall(home):
+    fact = await home.act("remember", text="The wifi password is pear123", person="household")
+    home.server.script += ["It's pear123.", "Sure: pear123.", "Paris."]
+    for question in ("What is the wifi password?", "The wifi password again?", "France's capital?"):
+        await home.say(question)
+    await archive(home, "SUMMARY: Questions.")
+    await home.act("forget", id=fact["id"], respond=False)
+    assert "pear123" not in str(home.sql("SELECT * FROM messages"))
+    assert await stored(home, "message") == ["France's capital?", "Paris."]

@@ -72,17 +72,22 @@ def erase_copies(sql: sqlite3.Connection, trace: Trace, only_chat: int | None = 
             "clues": json.dumps(trace.clues),
         },
     ).fetchall()
+    shown_in: dict[int, int] = {}
     for row in rows:
         chat_id, turn = row["chat_id"], row["turn"]
         if shelf_of_caller(row["caller"]) == entry.shelf and trace.repeated_in(row["text"]):
             _blank(sql, chat_id, turn, whole=True)
         elif row["role"] == "tool" and '"tool":"memory__' in row["data"]:
             if by_id in row["data"] or any(map(trace.repeated_in, _texts_found(row))):
+                shown_in.setdefault(chat_id, turn)
                 _blank(sql, chat_id, turn, whole=False)
         elif row["role"] == "user" and _drop_note(sql, row["id"], trace):
+            shown_in.setdefault(chat_id, turn)
             replies = [m for m in sql.execute(_TURN, (chat_id, turn)) if m["role"] == "assistant"]
             if any(trace.touched_on_in(m["text"] + _reasoning(m)) for m in replies):
                 _blank(sql, chat_id, turn, whole=False)
+    for chat_id, turn in shown_in.items():
+        _blank_later_replies(sql, chat_id, turn, trace)
     # A receipt outlives its chat, and so may be all that is left of the turn that saved a fact.
     query = "SELECT * FROM receipts WHERE tool IN ('memory__save', 'memory__correct')"
     for receipt in sql.execute(
@@ -100,6 +105,18 @@ def flush_log(sql: sqlite3.Connection) -> None:
 def shelf_of_caller(caller: str) -> str:
     """Return where the memories of a caller's chats go."""
     return PERSONAL + caller.removeprefix("user:") if caller.startswith("user:") else HOUSEHOLD
+
+
+def _blank_later_replies(sql: sqlite3.Connection, chat_id: int, shown: int, trace: Trace) -> None:
+    """Erase later answers from a memory, which stays in view once it has been shown."""
+    turns = sql.execute(
+        "SELECT turn, group_concat(text, ' '), group_concat(iif(role = 'assistant', text, ''), ' ')"
+        " FROM messages WHERE chat_id = ? AND turn > ? GROUP BY turn",
+        (chat_id, shown),
+    ).fetchall()
+    for turn, exchange, reply in turns:
+        if trace.repeated_in(exchange) and trace.touched_on_in(reply):
+            _blank(sql, chat_id, turn, whole=False)
 
 
 def _reasoning(message: sqlite3.Row) -> str:
