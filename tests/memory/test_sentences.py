@@ -136,3 +136,11 @@ async def test_forgetting_by_words_needs_exactly_one_fact(modelless, member):
 async def test_a_door_code_is_not_remembered(modelless):
     assert "codes" in await modelless.say("Remember that the door code is 4821")
     assert not await stored(modelless, "fact")
+
+
+async def test_asking_to_forget_a_household_fact_leaves_no_copy(modelless):
+    for _ in range(2):
+        await modelless.say("Remember for everyone that the wifi password is pear123")
+    await modelless.say("Forget that the wifi password is pear123")
+    await modelless.hass.async_block_till_done()
+    assert "pear123" not in str(modelless.sql("SELECT * FROM messages"))

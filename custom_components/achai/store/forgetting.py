@@ -51,8 +51,8 @@ def forget(sql: sqlite3.Connection, trace: Trace) -> None:
 def erase_copies(sql: sqlite3.Connection, trace: Trace, only_chat: int | None = None) -> None:
     """Erase what transcripts hold of a memory.
 
-    What a user said is erased only in chats of the memory's own shelf, so that nobody can reach
-    into another person's chats by saving and forgetting a household fact.
+    What a user said is erased only in chats of the memory's own shelf, or in a turn that saved or
+    forgot it, so that nobody can reach into another person's chats through a household fact.
     """
     entry = trace.entry
     by_id = f'"id":{encode(entry.id)}'
@@ -75,7 +75,9 @@ def erase_copies(sql: sqlite3.Connection, trace: Trace, only_chat: int | None = 
     shown_in: dict[int, int] = {}
     for row in rows:
         chat_id, turn = row["chat_id"], row["turn"]
-        if shelf_of_caller(row["caller"]) == entry.shelf and trace.repeated_in(row["text"]):
+        if trace.repeated_in(row["text"]) and (
+            shelf_of_caller(row["caller"]) == entry.shelf or _acted_on(sql, chat_id, turn, by_id)
+        ):
             _blank(sql, chat_id, turn, whole=True)
         elif row["role"] == "tool" and '"tool":"memory__' in row["data"]:
             if by_id in row["data"] or any(map(trace.repeated_in, _texts_found(row))):
@@ -117,6 +119,13 @@ def _blank_later_replies(sql: sqlite3.Connection, chat_id: int, shown: int, trac
     for turn, exchange, reply in turns:
         if trace.repeated_in(exchange) and trace.touched_on_in(reply):
             _blank(sql, chat_id, turn, whole=False)
+
+
+def _acted_on(sql: sqlite3.Connection, chat_id: int, turn: int, by_id: str) -> bool:
+    """Return whether a turn itself saved or forgot the memory."""
+    query = f"{_TURN} AND instr(data, ?) AND (instr(data, ?) OR instr(data, ?))"
+    tools = ('"tool":"memory__save"', '"tool":"memory__forget"')
+    return sql.execute(query, (chat_id, turn, by_id, *tools)).fetchone() is not None
 
 
 def _reasoning(message: sqlite3.Row) -> str:
