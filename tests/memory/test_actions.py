@@ -60,3 +60,15 @@ async def test_an_export_restores_everything(home, member):
     assert await home.act("import_memory", **before) == {"imported": 0}
     assert await home.act("export_memory") == after
     assert await stored(home, "fact") == ["Likes figs", "Bins go out on Friday"]
+
+
+async def test_an_export_restores_a_fact_that_was_forgotten_and_remembered_anew(home):
+    first = await home.act("remember", text="I like green tea")
+    await home.act("forget", id=first["id"], respond=False)
+    await home.act("remember", text="I like green tea")
+    export = await home.act("export_memory")
+    await home.hass.config_entries.async_unload(home.entry.entry_id)
+    Path(home.hass.config.path("achai", "achai.db")).rename(home.hass.config.path("old.db"))
+    await home.restart()
+    await home.act("import_memory", **export)
+    assert await stored(home, "fact") == ["I like green tea"]

@@ -152,11 +152,13 @@ class Memory:
                 memories.remove(sql, *tombstone)
 
         self._in_use.update(entry.shelf for entry in entries)
-        imported = 0
+        imported, buried = 0, {tombstone.id for tombstone in forgotten}
         for some in batched(forgotten, _ROWS_A_JOB, strict=False):
             await self._run(partial(bury, tombstones=some))
         for batch in batched(entries, _ROWS_A_JOB, strict=False):
-            imported += await self._run(partial(memories.import_entries, entries=batch))
+            imported += await self._run(
+                partial(memories.import_entries, entries=batch, buried=buried)
+            )
         await self._engine.changed()
         return imported
 

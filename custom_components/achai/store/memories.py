@@ -139,11 +139,11 @@ def tombstones(sql: sqlite3.Connection) -> list[Tombstone]:
     return [Tombstone(*row) for row in sql.execute("SELECT * FROM forgotten")]
 
 
-def is_forgotten(sql: sqlite3.Connection, entry: Entry) -> bool:
-    """Return whether this memory, or a fact in the same words, was forgotten."""
-    query = "SELECT 1 FROM forgotten WHERE id = ? OR (digest = nullif(?, '') AND shelf IN (?, ?))"
+def is_forgotten(sql: sqlite3.Connection, entry: Entry, despite: Collection[str] = ()) -> bool:
+    """Return whether this memory was forgotten, or its words under an id not in `despite`."""
+    query = "SELECT id FROM forgotten WHERE id = ? OR (digest = nullif(?, '') AND shelf IN (?, ?))"
     values = (entry.id, entry.digest, entry.shelf, HOUSEHOLD)
-    return sql.execute(query, values).fetchone() is not None
+    return any(id_ == entry.id or id_ not in despite for (id_,) in sql.execute(query, values))
 
 
 def save_fact(
@@ -168,14 +168,20 @@ def save_fact(
     return same or fact, outdated
 
 
-def import_entries(sql: sqlite3.Connection, entries: Sequence[Entry]) -> int:
-    """Store what is new or has changed, and return how many those were."""
+def import_entries(
+    sql: sqlite3.Connection, entries: Sequence[Entry], buried: Collection[str]
+) -> int:
+    """Store what is new or has changed, and return how many those were.
+
+    `buried` are the ids that the same export lists as forgotten. A fact that it still has in the
+    words of one of them was remembered anew.
+    """
     count = 0
     for entry in entries:
         known = find(sql, entry.id)
         if known and (known.text, known.shelf) == (entry.text, entry.shelf):
             continue
-        if is_forgotten(sql, entry):
+        if is_forgotten(sql, entry, buried):
             continue
         if known:
             sql.execute("DELETE FROM memories WHERE id = ?", (entry.id,))
