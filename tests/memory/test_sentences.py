@@ -144,3 +144,13 @@ async def test_asking_to_forget_a_household_fact_leaves_no_copy(modelless):
     await modelless.say("Forget that the wifi password is pear123")
     await modelless.hass.async_block_till_done()
     assert "pear123" not in str(modelless.sql("SELECT * FROM messages"))
+
+
+@pytest.mark.parametrize(
+    ("fact", "sentence"),
+    [("wifi密码是abc123", "忘记wifi密码"), ("The heating is gas", "Ok forget the heating")],
+)
+async def test_what_may_be_no_order_to_erase_goes_to_the_model(home, fact, sentence):
+    await home.act("remember", text=fact)
+    await home.say(sentence)
+    assert await stored(home, "fact") == [fact]

@@ -11,7 +11,7 @@ from ..agent.reflex import Match
 from ..agent.turn import Turn
 from ..store.memories import Entry, Kind
 from .memory import Memory
-from .sentences import fitting, read_forget, read_remember
+from .sentences import fitting, read_forget, read_remember, surely_erases
 from .shelves import cause, name_of, shelves_of
 from .wording import excerpt_of
 
@@ -71,7 +71,9 @@ class AgentMemory:
         facts = await self._memory.facts(shelves_of(request.caller))
         found = fitting(named, facts, name_of(request.caller.person))
         if len(found) == 1:
-            return Match((Call("memory__forget", {"id": found[0].id}),))
+            return Match(
+                (Call("memory__forget", {"id": found[0].id}),), sure=surely_erases(request.text)
+            )
         excuse = cause("several_fit" if found else "none_fits").text(request.phrases.language)
         return Match(reply=lambda _: excuse, sure=False, trouble="not_understood")
 

@@ -32,6 +32,7 @@ _FORGET = re.compile(
     rf"|{_POLITE_ZH}忘[掉记記][，,：: ]*(.+)(?<!了)",
     re.IGNORECASE,
 )
+_PERHAPS_NO_ORDER = re.compile(r"^\W*忘[记記]|\bforget the (?!.+ (?:is|are) )", re.IGNORECASE)
 _ENDING = re.compile(
     r"(?:,? please|, thanks|, thank you|[，,][谢謝]{2})?[.。!！ ]*$", re.IGNORECASE
 )
@@ -77,6 +78,11 @@ def read_forget(sentence: str) -> str | None:
     """Return the words that name what is to be forgotten."""
     found = _FORGET.fullmatch(_bare(sentence))
     return text if found and content_words(text := found[1] or found[2]) else None
+
+
+def surely_erases(sentence: str) -> bool:
+    """Return False for what may mean "I forgot the …" or "never mind the …"."""
+    return not _PERHAPS_NO_ORDER.search(sentence)
 
 
 def fitting(named: str, facts: list[Entry], speaker: str) -> list[Entry]:
