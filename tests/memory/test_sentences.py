@@ -154,3 +154,10 @@ async def test_what_may_be_no_order_to_erase_goes_to_the_model(home, fact, sente
     await home.act("remember", text=fact)
     await home.say(sentence)
     assert await stored(home, "fact") == [fact]
+
+
+def test_a_fact_that_ends_in_the_household_is_not_cut_and_shared():
+    telling = read_remember("Remember that I buy the groceries for the household")
+    assert telling.text == "I buy the groceries for the household"
+    assert not telling.for_household
+    assert not telling.sure

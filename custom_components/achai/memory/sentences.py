@@ -24,7 +24,7 @@ _REMEMBER_ZH = re.compile(
     r"(?P<also>)[，,：: ]*(?P<text>.+)"
 )
 _FOR_ALL_AT_END = re.compile(
-    rf"(?:, ?{_EVERYONE}| for the household|[，,](?:这是|這是)?{_EVERYONE_ZH}[记記]?的?)$",
+    rf"(?:, ?{_EVERYONE}|[，,](?:这是|這是)?{_EVERYONE_ZH}[记記]?的?)$",
     re.IGNORECASE,
 )
 _FORGET = re.compile(
@@ -48,6 +48,7 @@ _NO_FACT = re.compile(
     r"|^(?:[今明后][天晚早]|[早晚]上|[上中下]午|\S{1,2}点)(?!.*是).*[买去关开拿取带交]"
 )
 _TASK = re.compile(r"\b(?:i|we) (?:need to|have to|must|should)\b|我(?:要|得)")
+_PERHAPS_FOR_ALL = re.compile(r"for (?:the household|everyone|everybody)$|全家都")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +58,7 @@ class Telling:
     text: str
     for_household: bool
     sure: bool
-    """If not, it may be a reminder that is wanted."""
+    """If not, it may be a reminder that is wanted, or be meant for the household."""
 
 
 def read_remember(sentence: str) -> Telling | None:
@@ -70,7 +71,8 @@ def read_remember(sentence: str) -> Telling | None:
             if len(words(text)) < 2 or not content_words(text) or _NO_FACT.search(fold(text)):
                 return None
             is_shared = bool(found["all"] or found["also"] or at_end)
-            return Telling(text, is_shared, sure=not _TASK.search(fold(text)))
+            doubt = _TASK.search(fold(text)) or _PERHAPS_FOR_ALL.search(fold(text))
+            return Telling(text, is_shared, sure=not doubt)
     return None
 
 
