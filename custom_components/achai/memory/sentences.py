@@ -41,7 +41,9 @@ _NO_FACT = re.compile(
     # A task, a pointer to something said before, or a shared recollection.
     r"^(?:to|for|it|its|this|that|when|what|where|how|who|why|if|dont|do not)\b"
     r"|^(?:time|day|night|one|song|movie|film|place|thing|trip|guy)\b(?! \w+ (?:is|are)\b| is\b)"
-    r"|(?:\band|\bthen|[,.;]) (?:please )?"
+    r"|^\w+ (?:we|you|i) (?!.*\b(?:is|are)\b)|[.!] (?:what|where|how|who|which)\b"
+    r"|^(?:当前|现在的|[这那][个首])(?!.*[是在])|^发给|,(?:推荐|告诉我)|几[号点岁]$"
+    r"|(?:\band|\bthen|\bso|[,.;]) (?:please )?"
     r"(?:turn|switch|set|open|close|lock|unlock|play|remind|tell)\b"
     r"|^(?:了|[这那它](?:个|件事|一?点|些)?$|我?刚才|我说的)|提醒我|叫我起|(?:然后|顺便|再|并|,)(?:帮我)?(?:把|打开|关)"
     r"|^(?:要|别|不要|去|买|把|关|开|帮|给|等|待会|一会)(?!.*[是在])"
