@@ -100,6 +100,11 @@ def test_no_text_breaks_the_readers():
         ("My sister is a nurse", "My sister is vegan", False),
         ("Ann's birthday is 3 May", "Bob's birthday is 4 June", False),
         ("The wifi name is Nest and the password is apple", "The wifi name is Den", False),
+        ("Mum is on a blood thinner", "Mum is in a wheelchair", False),
+        ("My daughter is in the choir", "My daughter is in the third grade", False),
+        ("A torch is in the kitchen", "A torch is in the garage", False),
+        ("The wifi password is apple", "The wifi password is all lowercase", False),
+        ("我的生日是5月3日", "我的生日是农历的", False),
         ("我喜欢喝茶", "我喜欢跑步", False),
     ],
 )

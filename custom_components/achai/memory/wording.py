@@ -31,16 +31,24 @@ _SINGLE_ZH = (
     "密码|口令|号码|电话|手机号|名字|名称|地址|邮箱|生日|纪念日|时间|日期|尺码|年龄|颜色|车牌号?|"
     "预算|房租|账号|温度|血型"
 )
-_PLACE = r"(?:in|on|under|behind|inside|beside|next to|above|below) (?:the|my|our|a)\b"
-_REMARK = r"(?:not|never|too|very|also|case|hard|easy|long|short|secret|important|\w+ed \w+)\b"
+_PLACE = r"(?:in|on|under|behind|inside|beside|next to|above|below) (?:the|my|our)\b"
+# A person is "on the team" and "in the choir" at once, and "a torch" is one of several.
+_NO_SINGLE_THING = (
+    r"an? |(?:\w+ )*(?:he|she|we|they|son|daughter|kids?|child|children|wife|husband|partner|m[ou]m"
+    r"|dad|(?:grand)?(?:mother|father)|grand[mp]a|sister|brother|friend) (?:is|are) "
+)
+_REMARK = (
+    r"(?:not|never|too|very|also|case|hard|easy|long|short|secret|important|\w+ed \w+"
+    r"|all|private|the same|(?:in )?(?:lower|upper) ?case)\b"
+)
 _SUBJECTS = [
     (slot, re.compile(pattern))
     for slot, pattern in (
-        ("place", rf"(.+?) (?:is|are) (?:now )?(?:kept )?{_PLACE}.+"),
+        ("place", rf"(?!{_NO_SINGLE_THING})(.+?) (?:is|are) (?:now )?(?:kept )?{_PLACE}.+"),
         ("value", rf"(.*\b(?:{_SINGLE})(?: (?:for|of|to) .+?)?) is (?!{_REMARK}).+"),
         ("value", rf"(.*\bfavou?rite .+?) is (?!{_REMARK}).+"),
         ("home", r"(.+?) (?:now )?lives? in .+"),
-        ("value", rf"(.*(?:{_SINGLE_ZH}))(?:现在|已经)?(?:是|为|改成了?|改为|换成了?).+"),
+        ("value", rf"(.*(?:{_SINGLE_ZH}))(?:现在|已经)?(?:是|为|改成了?|改为|换成了?).+(?<!的)"),
         ("value", r"(.*最喜欢的.+?)(?<![不也])是.+"),
         ("home", r"(.+?)(?<![不也])住在.+"),
         ("place", r"(.+?)(?<![不也现正])[放藏]?在.+(?:[里上下边]|[里上下后]面)"),
