@@ -209,3 +209,10 @@ async def test_forgetting_reaches_a_reply_given_turns_after_the_recall(home):
     await home.act("forget", id=fact["id"], respond=False)
     assert "pear123" not in str(home.sql("SELECT * FROM messages"))
     assert await stored(home, "message") == ["France's capital?", "Paris."]
+
+
+async def test_a_fact_that_drops_the_users_not_is_refused(home):
+    await home.say("My brother is not allergic to peanuts but his wife loves cats")
+    facts = "FACT: My brother is allergic to peanuts\nFACT: His wife loves cats"
+    await archive(home, f"SUMMARY: Family.\n{facts}")
+    assert await stored(home, "fact") == ["His wife loves cats"]

@@ -40,6 +40,7 @@ _HABIT = re.compile(
     r"\b(?:always|usually|never|prefer|every|because)\b|喜欢|习惯|总是|每[天晚周]|因为"
 )
 _CLAUSE = re.compile(r"(?<=[。！？!?\n，；])|(?<=[.,;])\s")
+_JOINT = re.compile(r"\b(?:and|but|so|because|who|that|which)\b|但是?|可是|而且|所以")
 _QUESTION = re.compile(
     r"[?？吗呢]\s*$|^\W*(?:what|who|where|why|how|which|is|are|does|do you)\b"
     r"|^\W*(?:(?:if|suppose|imagine)\b|如果|假如|要是)",
@@ -143,12 +144,20 @@ def _source_of(fact: str, new: Sequence[Exchange]) -> Exchange | None:
         shared = len(wanted & content_words(statements))
         if shared and shared >= best and (is_negative(statements) or not is_negative(fact)):
             best, source = shared, exchange
-    if not source or 2 * best < len(wanted):
+    if not source or 2 * best < len(wanted) or _denies(source.said, fact):
         return None
     unsaid = wanted - content_words(" ".join(exchange.said for exchange in new))
     borrowed = unsaid & content_words(" ".join(exchange.reply for exchange in new))
     slack = len(wanted) // 8 if has_han(fact) else 0  # Single characters meet by chance.
     return None if len(borrowed) > slack or any(word[0].isdigit() for word in unsaid) else source
+
+
+def _denies(said: str, fact: str) -> bool:
+    """Return whether the fact has dropped the "not" of the clause that it rests on."""
+    wanted = content_words(fact)
+    parts = [part for clause in _CLAUSE.split(said) for part in _JOINT.split(clause)]
+    nearest = max(parts, key=lambda p: (len(wanted & content_words(p)), not is_negative(p)))
+    return is_negative(nearest) and not is_negative(fact)
 
 
 def _as_lines(answer: str) -> list[str]:
