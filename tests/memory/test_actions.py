@@ -72,3 +72,10 @@ async def test_an_export_restores_a_fact_that_was_forgotten_and_remembered_anew(
     await home.restart()
     await home.act("import_memory", **export)
     assert await stored(home, "fact") == ["I like green tea"]
+
+
+async def test_a_cleared_chat_is_gone_from_the_write_ahead_log(home):
+    await home.say("I collect zebrafish")
+    ((chat,),) = home.sql("SELECT conversation_id FROM chats")
+    await home.act("clear_chat", conversation_id=chat, respond=False)
+    assert b"zebrafish" not in Path(home.hass.config.path("achai", "achai.db-wal")).read_bytes()

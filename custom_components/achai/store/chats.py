@@ -13,6 +13,7 @@ from ..agent.records import MAX_TURNS, Chat, Checkpoint
 from ..agent.request import ChatKey
 from .checkpoints import CheckpointStore, add_checkpoint, checkpoint_in
 from .database import Database
+from .forgetting import flush_log
 from .receipts import waiting_in
 
 _ROLES = {UserMessage: "user", AssistantMessage: "assistant", ToolMessage: "tool"}
@@ -124,7 +125,9 @@ class ChatStore:
             )
             return len(chats)
 
-        return await self._database.run(job)
+        count = await self._database.run(job)
+        await self._database.run(flush_log)
+        return count
 
 
 def _chat(sql: sqlite3.Connection, chat: sqlite3.Row) -> Chat:
