@@ -34,13 +34,17 @@ class Api:
         if request.headers.get("Authorization") != f"Bearer {KEY}":
             return refusal("Wrong key", 401)
         if self.reply is not None:
-            return self.reply
+            return web.Response(
+                body=self.reply.body, status=self.reply.status, headers=self.reply.headers
+            )
         if request.path.endswith("/embeddings/multimodal"):
             (only,) = texts
             assert only["type"] == "text"
             return web.json_response({"data": {"embedding": [len(only["text"]), 1]}})
         if "vision" in body["model"]:
             return refusal("The model does not support this API")
+        if "forbidden" in texts:
+            return refusal("Input data may contain inappropriate content")
         if len(texts) > self.most or max(map(len, texts)) > 500:
             return refusal("The input is too large")
         rows = [{"index": i, "embedding": [len(t), 1, *self.padding]} for i, t in enumerate(texts)]
@@ -148,3 +152,14 @@ async def test_the_check_names_what_is_missing(hass, api, option, key):
     with pytest.raises(CauseError) as caught:
         await check_embedding(hass, options | {option: ""})
     assert caught.value.key == key
+
+
+async def test_a_text_that_is_filtered_holds_up_no_other(api):
+    embedder = api.embedder(embedding_model="m")
+    await embedder.mean()
+    vectors = await embedder.embed(["x", "forbidden", "xxx"])
+    assert lengths(vectors[::2]) == [1, 3]
+    assert np.allclose(np.linalg.norm(vectors, axis=1), 1)
+    api.reply = refusal("The account is in arrears")
+    with pytest.raises(CauseError, match="arrears"):
+        await embedder.embed(["x", "xx"])

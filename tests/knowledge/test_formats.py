@@ -10,6 +10,7 @@ from custom_components.achai.knowledge import reading
 from custom_components.achai.knowledge.blocks import Block
 from custom_components.achai.knowledge.chunking import chunks_of, tokens_in
 from custom_components.achai.knowledge.formats import package
+from custom_components.achai.knowledge.formats.tables import csv_blocks
 from custom_components.achai.problems import CauseError
 
 from .files import docx, paragraph, pdf, pptx, table, xlsx, zipped
@@ -143,3 +144,9 @@ async def test_a_bad_file_gets_a_clear_message_and_leaves_nothing(library, monke
         with pytest.raises(ServiceValidationError, match=message):
             await library.add_file(name, data)
     assert await library.documents() == []
+
+
+def test_a_quote_that_is_never_closed_swallows_no_row():
+    rows = [b.text for b in csv_blocks('Item\tNote\nPipe\t"big one\nTap\tbrass\n', lambda: None)]
+    assert "Tap" in rows[-1]
+    assert "Pipe" not in rows[-1]

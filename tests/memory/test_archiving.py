@@ -216,3 +216,10 @@ async def test_a_fact_that_drops_the_users_not_is_refused(home):
     facts = "FACT: My brother is allergic to peanuts\nFACT: His wife loves cats"
     await archive(home, f"SUMMARY: Family.\n{facts}")
     assert await stored(home, "fact") == ["His wife loves cats"]
+
+
+async def test_a_fact_that_is_added_replaces_none(home):
+    await home.act("remember", text="I am allergic to peanuts")
+    await home.say("I am allergic to cats as well")
+    await archive(home, "FACT: I am allergic to cats (replaces 1)")
+    assert await stored(home, "fact") == ["I am allergic to peanuts", "I am allergic to cats"]

@@ -173,3 +173,13 @@ def test_a_fact_that_ends_in_the_household_is_not_cut_and_shared():
     assert telling.text == "I buy the groceries for the household"
     assert not telling.for_household
     assert not telling.sure
+
+
+async def test_only_a_plain_order_erases_and_it_erases_both_copies(modelless):
+    for fact in ("wifi密码是abc123", "Ann owes Bob 20", "The bin is green"):
+        await modelless.act("remember", text=fact)
+    await modelless.act("remember", text="The bin is green", person="household")
+    assert "忘掉" in await modelless.say("忘记wifi密码")
+    await modelless.say("Forget that Bob owes Ann 20")
+    await modelless.say("Forget that the bin is green")
+    assert await stored(modelless, "fact") == ["wifi密码是abc123", "Ann owes Bob 20"]

@@ -32,6 +32,7 @@ _TEXTS_A_REQUEST = 10
 _LONGEST_TEXT = 8000
 _SHORT_TEXT = 200
 """Characters that fit any model."""
+_PROBE = "hello"
 _MOST_REPLY_BYTES = 8 * 2**20
 _TOO_MUCH = re.compile(
     r"too (long|large|many)|exceed|maximum|batch size|(less|larger) than", re.IGNORECASE
@@ -40,6 +41,14 @@ _TOO_MUCH = re.compile(
 
 class _TooMuchError(Exception):
     """The server may take less."""
+
+
+class _RefusedTextError(Exception):
+    """The server may object to one of the texts, as a content filter does."""
+
+    def __init__(self, error: CauseError) -> None:
+        super().__init__(error)
+        self.error = error
 
 
 class EndpointEmbedder:
@@ -70,7 +79,7 @@ class EndpointEmbedder:
     async def load(self) -> str:
         """Return an id of the address, the model and the width."""
         if not self._width:
-            await self.embed(["hello"])
+            await self.embed([_PROBE])
         url = self._url()
         identity = f"{url.host} {url.port} {url.path} {self._name} {self._width}"
         return hashlib.sha256(identity.encode()).hexdigest()[:24]
@@ -140,6 +149,13 @@ class EndpointEmbedder:
                 first = await self._fitted(texts[:half], seconds)
                 return first + await self._fitted(texts[half:], seconds)
             return await self._fitted([texts[0][: len(texts[0]) // 2]], seconds)
+        except _RefusedTextError as refusal:
+            if self._mean is None or texts == [_PROBE]:
+                raise refusal.error from None
+            await self._fitted([_PROBE], seconds)  # Raises if it refuses everything.
+            if len(texts) == 1:  # The mean is near nothing in particular.
+                return [(self._mean / (self._mean @ self._mean) ** 0.5).astype("float32")]
+            return [row for text in texts for row in await self._fitted([text], seconds)]
 
     async def _request(self, texts: Sequence[str], seconds: float) -> list[Vectors]:
         url = self._url()
@@ -156,7 +172,8 @@ class EndpointEmbedder:
             )
             if too_much and (len(texts) > 1 or len(texts[0]) > _SHORT_TEXT):
                 raise _TooMuchError
-            raise cause("refused", host=url.host, status=status, detail=detail)
+            error = cause("refused", host=url.host, status=status, detail=detail)
+            raise _RefusedTextError(error) if status in (400, 422) else error
         try:
             return await self._hass.async_add_executor_job(_unit_rows, body, len(texts))
         except MALFORMED:

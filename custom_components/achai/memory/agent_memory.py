@@ -70,11 +70,11 @@ class AgentMemory:
             return None
         facts = await self._memory.facts(shelves_of(request.caller))
         found = fitting(named, facts, name_of(request.caller.person))
-        if len(found) == 1:
-            return Match(
-                (Call("memory__forget", {"id": found[0].id}),), sure=surely_erases(request.text)
-            )
-        excuse = cause("several_fit" if found else "none_fits").text(request.phrases.language)
+        is_one = len({fact.text for fact in found}) == 1  # It may be in both memories.
+        if is_one and surely_erases(request.text):
+            return Match(tuple(Call("memory__forget", {"id": fact.id}) for fact in found))
+        key = "say_forget_that" if is_one else "several_fit" if found else "none_fits"
+        excuse = cause(key).text(request.phrases.language)
         return Match(reply=lambda _: excuse, sure=False, trouble="not_understood")
 
     def after_turn(self, turn: Turn) -> None:

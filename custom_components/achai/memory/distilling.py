@@ -39,6 +39,7 @@ _DEVICE_TOOL = re.compile(r"__Hass|__GetLiveContext|^iot__")
 _HABIT = re.compile(
     r"\b(?:always|usually|never|prefer|every|because)\b|喜欢|习惯|总是|每[天晚周]|因为"
 )
+_AS_WELL = re.compile(r"\b(?:also|as well|too)\b|也|还[有对]", re.IGNORECASE)
 _CLAUSE = re.compile(r"(?<=[。！？!?\n，；])|(?<=[.,;])\s")
 _JOINT = re.compile(r"\b(?:and|but|so|because|who|that|which)\b|但是?|可是|而且|所以")
 _QUESTION = re.compile(
@@ -134,7 +135,8 @@ def claims_in(
             old = known[number - 1] if 0 < number <= len(known) else None
             # A small model numbers at random, so the two must at least share a word.
             is_related = old and content_words(old.text) & content_words(text)
-            yield Claim(text, source, old.id if old and is_related else None)
+            is_replaced = is_related and not _AS_WELL.search(source.said)
+            yield Claim(text, source, old.id if old and is_replaced else None)
 
 
 def _source_of(fact: str, new: Sequence[Exchange]) -> Exchange | None:

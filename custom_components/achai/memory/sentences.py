@@ -1,6 +1,7 @@
 """Reading "remember that …" and "forget that …" with no model."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from ..agent.words import fold, words
@@ -99,10 +100,16 @@ def fitting(named: str, facts: list[Entry], speaker: str) -> list[Entry]:
         and is_negative(fact.text) == is_negative(named)
         and (not is_mine or (is_first_person(fact.text) and fact.speaker == speaker))
     ]
-    found = [fact for fact in found if content_words(fact.text) == wanted] or found
+    if same := [fact for fact in found if content_words(fact.text) == wanted]:
+        # "Bob owes Ann" is not "Ann owes Bob".
+        found = [fact for fact in same if _in_order(fact.text, wanted) == _in_order(named, wanted)]
     # One word of a long fact is too little to erase it by.
     is_slight = len(found) == 1 and 3 * len(wanted) <= len(content_words(found[0].text))
     return [] if is_slight else found
+
+
+def _in_order(text: str, wanted: Collection[str]) -> list[str]:
+    return [word for word in words(text) if word in wanted]
 
 
 def _bare(sentence: str) -> str:

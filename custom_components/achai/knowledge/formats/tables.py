@@ -64,7 +64,11 @@ def _is_value(cell: str) -> bool:
 
 
 def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    # A quote that is never closed is an inch mark or a slip, and must not swallow later rows.
+    quote = None if text.count('"') == 1 else '"'
+    return csv.reader(
+        io.StringIO(text), delimiter=delimiter, skipinitialspace=True, quotechar=quote
+    )
 
 
 def _delimiter(sample: str) -> str:

@@ -94,11 +94,12 @@ def _values(value: object, path: str, pace: Pace) -> Iterator[Block]:
     pace()
     if isinstance(value, tuple | list):
         pairs = value if isinstance(value, tuple) else [("", item) for item in value]
-        flat = [
-            f"{key}: " * bool(key) + (item if isinstance(item, str) else json.dumps(item))
-            for key, item in pairs
-            if not isinstance(item, tuple | list)
-        ]
+        flat = []
+        for key, item in pairs:
+            pace()
+            if not isinstance(item, tuple | list):
+                text = item if isinstance(item, str) else json.dumps(item)
+                flat.append(f"{key}: " * bool(key) + text)
         if flat:
             yield Block(f"{path}: " * bool(path) + "; ".join(flat))
         for key, item in pairs:
