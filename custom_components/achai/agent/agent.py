@@ -16,6 +16,7 @@ from .background import Background
 from .codes import hide_in_message, hide_in_text
 from .compression import Compressor
 from .context import ContextSource, Window
+from .encoding import plain
 from .ending import answer_of, closing_words, reply_of, transcript_of
 from .events import Answer, Break, Event
 from .gate import Gate
@@ -161,9 +162,13 @@ class Agent:
                 tell(turn)
         if turn.waiting:
             self.gate.request_approval(turn)
-        answer = answer_of(turn).as_dict()
-        data = {key: answer[key] for key in ("request_id", "status", "handled_by", "usage")}
-        data["agent_id"] = turn.request.agent_id
+        data = {
+            "agent_id": turn.request.agent_id,
+            "request_id": turn.request.id,
+            "status": answer_of(turn).status.value,
+            "handled_by": turn.handled_by,
+            "usage": plain(turn.usage),
+        }
         self.hass.bus.async_fire(EVENT_TURN_FINISHED, data, context=turn.request.context)
 
     async def _store(self, turn: Turn) -> None:

@@ -14,6 +14,7 @@ from referencing import Registry
 from .encoding import Json
 
 _ENDS_OF_ERROR = 150
+_PLAIN_OBJECT = frozenset({"properties", "required", "additionalProperties"})
 _PARSED: dict[str, tuple[type, ...]] = {
     "integer": (int, float),
     "number": (int, float),
@@ -30,6 +31,8 @@ class InvalidArgumentsError(ValueError):
 def validate(arguments: Json, schema: Json) -> Json:
     """Return the arguments, tidied, or raise an error that says what to change."""
     tidied: Json = _tidy(arguments, schema)
+    if _plainly_fits(tidied, schema):
+        return tidied
     # An empty registry, or a `$ref` in somebody's schema would be fetched from the network.
     validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
     if error := best_match(validator.iter_errors(tidied)):
@@ -39,6 +42,24 @@ def validate(arguments: Json, schema: Json) -> Json:
             message = f"{message[:_ENDS_OF_ERROR]}…{message[-_ENDS_OF_ERROR:]}"
         raise InvalidArgumentsError(message)
     return tidied
+
+
+def _plainly_fits(value: Any, schema: Any) -> bool:
+    """Pass the texts and lists of everyday calls, at a tenth of a validator's cost."""
+    if not isinstance(schema, dict):
+        return False
+    kind, keys = schema.get("type"), schema.keys() - {"type", "description"}
+    if kind == "string":
+        return isinstance(value, str) and not keys
+    if kind == "array" and isinstance(value, list) and keys <= {"items", "maxItems"}:
+        is_short = len(value) <= schema.get("maxItems", len(value))
+        return is_short and all(_plainly_fits(item, schema.get("items")) for item in value)
+    if kind == "object" and isinstance(value, dict) and keys <= _PLAIN_OBJECT:
+        properties = schema.get("properties", {})
+        return all(key in value for key in schema.get("required", ())) and all(
+            _plainly_fits(item, properties.get(key)) for key, item in value.items()
+        )
+    return False
 
 
 def _tidy(value: Any, schema: Any) -> Any:

@@ -9,7 +9,14 @@ from ..agent.encoding import Json
 from ..const import CONF_KEYWORD_WEIGHT, CONF_VECTOR_WEIGHT, DEFAULT_WEIGHT
 from ..embedding import create_embedder
 from ..extension import Surroundings
-from ..store.passages import Passage, erase_log, find_shelves, places_around, read_passages
+from ..store.passages import (
+    Passage,
+    erase_log,
+    find_shelves,
+    lengths_of,
+    places_around,
+    read_passages,
+)
 from ..store.postings import read_postings
 from ..store.terms import search_terms
 from .indexer import Indexer
@@ -96,9 +103,13 @@ class SearchEngine:
         if by_vector := heapq.nlargest(most, likeness, key=likeness.__getitem__):
             places |= await run(lambda sql: places_around(sql, by_vector, REACH))
         weights = (1.0, 0.0)  # Keywords serve while there are no vectors, whatever their weight.
+        lengths: dict[int, int] = {}
         if likeness:
+            lengths = await run(lambda sql: lengths_of(sql, places))
             weights = (self._keyword_weight, self._vector_weight * keywords.doubt())
-        best = await work(lambda: fuse(places, keywords.scores(places), likeness, weights)[:limit])
+        best = await work(
+            lambda: fuse(places, keywords.scores(places), likeness, lengths, weights)[:limit]
+        )
         passages = await run(lambda sql: read_passages(sql, [id_ for id_, _ in best]))
         return await work(_hits, query, best, passages, keywords, likeness)
 

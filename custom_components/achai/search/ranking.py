@@ -19,6 +19,9 @@ _ABOUT = 2.0
 _SOURCE_SHARE = 0.5
 _COSINE = 1.5
 """What puts a cosine on the scale of the keyword score."""
+_NEIGHBOURS_COSINE = {-1: 0.25, 1: 0.2}
+_BREVITY, _FULL_TERMS = 0.1, 40
+"""A turn such as "Thanks!" is like its neighbours but tells nothing, so short ones lose a bit."""
 _TELLING = 20.0
 """The BM25 of a match by several rare words, beside which vectors count for half."""
 
@@ -91,17 +94,24 @@ def fuse(
     places: Mapping[int, Place],
     keywords: Mapping[int, float],
     likeness: Mapping[int, Likeness],
+    lengths: Mapping[int, int],
     weights: tuple[float, float],
 ) -> list[tuple[int, float]]:
     """Return the passages that match at all with their scores, best first, then newest first."""
     own: dict[int, float] = {}
     best: dict[object, float] = {}
-    for id_, (shelf, source, _) in places.items():
+    cosines = {place: likeness[id_].ranked for id_, place in places.items() if id_ in likeness}
+    for id_, (shelf, source, position) in places.items():
+        if id_ not in likeness and not keywords[id_]:
+            continue
         cosine = likeness[id_].ranked if id_ in likeness else 0
-        if id_ in likeness or keywords[id_]:
-            own[id_] = weights[0] * keywords[id_] + weights[1] * _COSINE * cosine
-            if source:
-                best[shelf, source] = max(best.get((shelf, source), -math.inf), own[id_])
+        own[id_] = weights[0] * keywords[id_] + weights[1] * _COSINE * cosine
+        if source:
+            near = _NEIGHBOURS_COSINE.items()
+            around = sum(w * cosines.get((shelf, source, position + n), 0) for n, w in near)
+            fullness = min(1, (1 + lengths.get(id_, 0)) / _FULL_TERMS)
+            own[id_] += weights[1] * (_COSINE * around + _BREVITY * math.log(fullness))
+            best[shelf, source] = max(best.get((shelf, source), -math.inf), own[id_])
     # A passage with no source is its own best, or facts would lose to every chat.
     scores = {
         id_: (score + _SOURCE_SHARE * best.get(places[id_][:2], score)) / (1 + _SOURCE_SHARE)

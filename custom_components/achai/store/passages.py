@@ -91,6 +91,12 @@ def places_around(sql: sqlite3.Connection, ids: Collection[int], reach: int) -> 
     return {id_: (shelf, source, position) for id_, shelf, source, position in rows}
 
 
+def lengths_of(sql: sqlite3.Connection, ids: Collection[int]) -> dict[int, int]:
+    """Return how many terms each passage has."""
+    query = "SELECT id, length FROM passage_sizes WHERE id IN (SELECT value FROM json_each(?))"
+    return {row[0]: row[1] for row in sql.execute(query, (json.dumps(list(ids)),))}
+
+
 def erase_log(sql: sqlite3.Connection) -> None:
     """Empty the write-ahead log if it holds deleted passages. It must be a job of its own."""
     if not sql.execute("SELECT erased FROM search_state").fetchone()[0]:
