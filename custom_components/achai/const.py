@@ -27,10 +27,17 @@ CONF_MEMORY: Final = "memory"
 CONF_KNOWLEDGE_BASES: Final = "knowledge_bases"  # Their names. Missing means all.
 CONF_SUMMARY_MODE: Final = "summary_mode"
 CONF_SUMMARY_MODEL: Final = "summary_model"  # A model subentry's id. Missing means the agent's.
+CONF_READ_ONLY: Final = "read_only"
 
 SUMMARY_MODES: Final = ("iterative", "fast", "disabled")
 
 # Keys of the entry's options.
+CONF_ALLOW: Final = "allow"  # Each level has `entities`, `devices` (HA's ids) and `tools`.
+CONF_CONFIRM: Final = "confirm"
+CONF_ADMIN: Final = "admin"
+CONF_RECEIPTS_KEEP_DAYS: Final = "receipts_keep_days"
+CONF_SHELL: Final = "shell"
+CONF_SHELL_UNCONFINED: Final = "shell_unconfined"
 CONF_EMBEDDING: Final = "embedding"
 CONF_EMBEDDING_MODEL: Final = "embedding_model"
 CONF_EMBEDDING_HUB: Final = "embedding_hub"
@@ -62,6 +69,7 @@ CONF_MQTT_TOPIC_OUT: Final = "mqtt_topic_out"
 
 EMBEDDINGS: Final = ("builtin", "endpoint", "off")
 
+DEFAULT_RECEIPTS_KEEP_DAYS: Final = 90
 DEFAULT_WEIGHT: Final = 1.0
 DEFAULT_ARCHIVE_THRESHOLD: Final = 25
 DEFAULT_ARCHIVE_KEEP: Final = 5
@@ -84,3 +92,4 @@ DEFAULT_PROMPT: Final = (
 EVENT_ACTION: Final = "achai_action"
 EVENT_APPROVAL_REQUESTED: Final = "achai_approval_requested"
 EVENT_TURN_FINISHED: Final = "achai_turn_finished"
+EVENT_TIMER_FIRED: Final = "achai_timer_fired"

@@ -19,12 +19,14 @@ from .agent.context import ContextSource
 from .agent.encoding import Json
 from .agent.gate import Gate
 from .agent.instructions import Instructions
+from .agent.policy import Policy
 from .agent.reflex import Reflex
 from .agent.request import Request
 from .agent.running import RunningTurns
 from .agent.toolbox import Offer, ToolSource
 from .agent.turn import Turn
 from .api import REGISTERED
+from .approvals.desk import Approvals
 from .channels.asking import Asking
 from .channels.mqtt_chat import MqttChat
 from .const import (
@@ -32,6 +34,7 @@ from .const import (
     CONF_KNOWLEDGE_BASES,
     CONF_MAX_ROUNDS,
     CONF_MEMORY,
+    CONF_READ_ONLY,
     CONF_REFLEXES,
     CONF_SKILLS,
     CONF_SUMMARY_MODE,
@@ -49,6 +52,7 @@ from .home.brief import Brief
 from .home.index import HomeIndex
 from .iot.hub import IotHub
 from .knowledge.knowledge import Knowledge
+from .ledger.ledger import Ledger
 from .mcp_client.servers import McpServers
 from .memory.agent_memory import AgentMemory
 from .memory.memory import Memory
@@ -56,6 +60,8 @@ from .problems import Problems
 from .providers import create_model
 from .reflex.parser import Parser
 from .reflex.strict import StrictSentences
+from .schedule.scheduler import Scheduler
+from .schedule.sentences import ScheduleSentences
 from .search.engine import SearchEngine
 from .skills.chosen import ChosenSkills
 from .skills.library import SkillLibrary
@@ -66,6 +72,7 @@ from .store.requests import RequestStore
 from .tools.calculator import calculate
 from .tools.clock import now
 from .tools.devices import DeviceTools
+from .tools.files import FileTools
 from .tools.intents import IntentTools
 from .tools.iot import IotTools
 from .tools.knowledge import KnowledgeTools
@@ -73,9 +80,14 @@ from .tools.llm_apis import ApiTools
 from .tools.mcp import McpTools
 from .tools.memory import MemoryTools
 from .tools.over_time import OverTimeTools
+from .tools.schedule import ScheduleTools
 from .tools.search import search
+from .tools.shell import ShellTools
 from .tools.skills import SkillTools
+from .tools.undo import UndoTools
+from .undo.sentences import UndoSentences
 from .watched_model import WatchedModel
+from .workspace.shell import Shell
 
 type AchaiConfigEntry = ConfigEntry[Runtime]
 
@@ -114,11 +126,17 @@ class Runtime:
         }
         agents = entry.get_subentries_of_type(SUBENTRY_AGENT)
         self._titles = {sub.subentry_id: sub.title for sub in agents}
-        self.agents = {sub.subentry_id: self._agent(sub) for sub in agents}
+        self.agents: dict[str, Agent] = {}
+        self.approvals = Approvals(around, self._receipts, self.agents)
+        self.ledger = Ledger(around, self._receipts)
+        self.scheduler = Scheduler(around, self.agents, self.iot.broker)
+        self.shell = Shell(around, self.skills)
+        self.agents.update((sub.subentry_id, self._agent(sub, around)) for sub in agents)
         self.asking = Asking(hass, self.agents, RequestStore(self._database))
         mqtt_chat = MqttChat(around, self.iot.broker, self.asking.ask)
         self._extensions: list[Extension] = [self._search, self.memory, self.knowledge]
-        self._extensions += [self.iot, self.mcp, self.skills, mqtt_chat]
+        self._extensions += [self.iot, self.mcp, self.skills, self.shell]
+        self._extensions += [self.ledger, self.approvals, self.scheduler, mqtt_chat]
         self._agents_without_their_model = [
             sub.subentry_id
             for sub in agents
@@ -179,7 +197,7 @@ class Runtime:
             **{key: value for part in self._extensions for key, value in part.status().items()},
         }
 
-    def _agent(self, subentry: ConfigSubentry) -> Agent:
+    def _agent(self, subentry: ConfigSubentry, around: Surroundings) -> Agent:
         hass, settings, apis = self._hass, subentry.data, apis_of(subentry)
         context: list[ContextSource] = [
             Instructions(hass, settings.get(CONF_PROMPT, DEFAULT_PROMPT))
@@ -190,12 +208,13 @@ class Runtime:
         after_turn: list[Callable[[Turn], None]] = []
         tools: list[ToolSource] = []
         skills = ChosenSkills(self.skills, settings.get(CONF_SKILLS), self._index)
-        reflexes: list[Reflex] = [skills.match]
+        index = self._index if llm.LLM_API_ASSIST in apis else None
+        reflexes: list[Reflex] = [skills.match, ScheduleSentences(self.scheduler, index)]
         if llm.LLM_API_ASSIST in apis:
             context.append(Brief(self._index))
             tools += [self._devices, IntentTools(hass, self._index), OverTimeTools(self._index)]
-            tools.append(IotTools(self.iot, self._index))
-            reflexes += [Parser(self._index), StrictSentences(hass, self._index)]
+            tools += [IotTools(self.iot, self._index), UndoTools(around, self._index)]
+            reflexes += [UndoSentences(), Parser(self._index), StrictSentences(hass, self._index)]
         context.append(skills)
         if settings.get(CONF_MEMORY, True):
             memory = AgentMemory(self.memory, subentry.subentry_id, summary_model)
@@ -204,13 +223,15 @@ class Runtime:
             tools.append(MemoryTools(self.memory))
             after_turn.append(memory.after_turn)
         tools.append(KnowledgeTools(self.knowledge, settings.get(CONF_KNOWLEDGE_BASES)))
+        tools += [ScheduleTools(self.scheduler), FileTools(around), ShellTools(self.shell, skills)]
         tools += [SkillTools(skills), McpTools(self.mcp)]
         tools += [self._plain_tools, *(ApiTools(hass, api_id) for api_id in apis)]
+        policy = Policy(around.entry.options, settings.get(CONF_READ_ONLY, False))
         return Agent(
             hass=hass,
             id=subentry.subentry_id,
             chats=self.chats,
-            gate=Gate(hass, self._receipts),
+            gate=Gate(hass, self._receipts, policy),
             running=self.running,
             model=model,
             context_tokens=int(settings.get(CONF_CONTEXT_TOKENS) or 0),

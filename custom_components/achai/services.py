@@ -2,11 +2,21 @@
 
 from homeassistant.core import HomeAssistant, callback
 
-from .actions import compression, knowledge, memory, turns
+from .actions import approvals, compression, knowledge, ledger, memory, schedule, shell, turns, undo
 
 
 @callback
 def async_register_services(hass: HomeAssistant) -> None:
     """Register the actions."""
-    for subject in (turns, memory, knowledge, compression):
+    for subject in (
+        turns,
+        memory,
+        knowledge,
+        compression,
+        approvals,
+        ledger,
+        undo,
+        schedule,
+        shell,
+    ):
         subject.async_register(hass)

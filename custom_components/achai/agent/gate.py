@@ -16,6 +16,7 @@ from .codes import has_code
 from .effects import Effect, Level, Observed
 from .encoding import Json, encode, plain
 from .messages import Call, ToolMessage
+from .policy import Policy
 from .receipts import Receipt, ReceiptStatus
 from .records import Receipts, StoreError
 from .tool import Plan, Result, Tool, ToolContext, ToolError
@@ -33,7 +34,8 @@ _STOPPED = "The turn was stopped before this call started."
 class Gate:
     """Validates a call, resolves its effects, decides, records, runs, and records again."""
 
-    def __init__(self, hass: HomeAssistant, receipts: Receipts) -> None:
+    def __init__(self, hass: HomeAssistant, receipts: Receipts, policy: Policy) -> None:
+        self._policy = policy
         self._hass = hass
         self._receipts = receipts
 
@@ -201,7 +203,11 @@ async def rehearse(turn: Turn, call: Call, key: str = "") -> tuple[Tool, Json, P
         speech = turn.request.phrases.say("no_codes")
         raise ToolError("Lock and alarm codes are not accepted. Do not ask for one.", speech=speech)
     deadline = asyncio.get_running_loop().time() + tool.timeout
-    context = ToolContext(turn.request, turn.chat.id, key, deadline, turn.toolbox.listed)
+
+    async def plan_of(other: Call) -> Plan:
+        return (await rehearse(turn, other, key))[2]
+
+    context = ToolContext(turn.request, turn.chat.id, key, deadline, turn.toolbox.listed, plan_of)
     try:
         arguments = validate(call.arguments, tool.parameters)
         return tool, arguments, await tool.plan(context, arguments)

@@ -8,6 +8,7 @@ from homeassistant.auth.models import User
 from homeassistant.core import Context
 from homeassistant.util.ulid import ulid_now
 
+from .effects import Effect
 from .messages import Call, Message
 from .phrasebook import Phrasebook, phrasebook_for
 
@@ -78,6 +79,8 @@ class Request:
     """Turns of this chat that the channel answered without the agent."""
     call: Call | None = None
     """A call to make as it stands, instead of reading `text`."""
+    granted: tuple[Effect, ...] = ()
+    """Effects of `call` that were approved earlier. It runs only if it still has just these."""
 
     @property
     def phrases(self) -> Phrasebook:

@@ -8,6 +8,7 @@ from typing import Any
 
 from .effects import Effect, Level
 from .encoding import Json
+from .messages import Call
 from .model import ToolSpec
 from .request import Request
 from .schema import schema_of
@@ -27,6 +28,8 @@ class ToolContext:
     """The event loop's time at which the call is cancelled."""
     tools: Callable[[], Awaitable[list[Tool]]]
     """Lists the agent's tools."""
+    rehearse: Callable[[Call], Awaitable[Plan]]
+    """Plans another call as the gate would, or raises `ToolError`. Nothing runs."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +46,8 @@ class Result:
     """What to tell the user where no model does."""
     reveals: tuple[str, ...] = ()
     """Tools to show the model from now on."""
+    outside: bool = False
+    """It holds text that nobody in the home need have written."""
 
 
 class ToolError(Exception):
@@ -59,6 +64,8 @@ class Plan:
 
     effects: tuple[Effect, ...]
     run: Callable[[], Awaitable[Result]]
+    lasting: bool = False
+    """It leaves words that are obeyed or read later, which outside text must not plant."""
 
 
 @dataclass(frozen=True)

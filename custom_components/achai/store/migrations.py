@@ -3,7 +3,7 @@
 import sqlite3
 
 from ..agent.records import StoreError
-from .schema import checkpoints, documents, memories, passages
+from .schema import approvals, checkpoints, documents, ledger, memories, passages, schedules
 
 MIGRATIONS = [
     """
@@ -82,6 +82,9 @@ MIGRATIONS = [
     memories.SCRIPT,
     documents.SCRIPT,
     checkpoints.SCRIPT,
+    approvals.SCRIPT,
+    ledger.SCRIPT,
+    schedules.SCRIPT,
 ]
 
 

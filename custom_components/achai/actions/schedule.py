@@ -1,0 +1,8 @@
+"""The actions of schedule."""
+
+from homeassistant.core import HomeAssistant, callback
+
+
+@callback
+def async_register(hass: HomeAssistant) -> None:
+    """Register them."""

@@ -1,0 +1,1 @@
+"""The care of receipts and of the database."""

@@ -1,0 +1,1 @@
+"""Timers, alarms and schedules."""

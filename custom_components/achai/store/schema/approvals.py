@@ -1,0 +1,5 @@
+"""The tables of approvals."""
+
+SCRIPT = """
+SELECT 1
+"""

@@ -1,0 +1,5 @@
+"""The tables of ledger."""
+
+SCRIPT = """
+SELECT 1
+"""

@@ -1,0 +1,5 @@
+"""The tables of schedules."""
+
+SCRIPT = """
+SELECT 1
+"""

@@ -1,0 +1,1 @@
+"""Files, and commands that are confined to them."""

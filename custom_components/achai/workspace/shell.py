@@ -1,0 +1,25 @@
+"""Shell."""
+
+from ..agent.encoding import Json
+from ..extension import Surroundings
+from ..skills.library import SkillLibrary
+
+
+class Shell:
+    """An extension."""
+
+    def __init__(self, around: Surroundings, skills: SkillLibrary) -> None:
+        self._around = around
+
+    async def start(self) -> None:
+        """Start."""
+
+    async def reload(self) -> None:
+        """Reload."""
+
+    async def stop(self) -> None:
+        """Stop."""
+
+    def status(self) -> Json:
+        """Return the status."""
+        return {}
