@@ -49,6 +49,7 @@ async def test_defaults_are_shown_and_not_stored(core):
         "model": "first",
         "llm_hass_api": ["assist"],
         "reflexes": True,
+        "read_only": False,
         "memory": True,
         "all_skills": True,
         "all_knowledge_bases": True,

@@ -211,3 +211,20 @@ async def test_an_agent_chooses_its_knowledge_and_summaries(core, entry, visit):
     chosen = {"knowledge_bases": ["Manuals"], "summary_mode": "fast", "memory": False}
     await dialog.answer(name="Achai", all_knowledge_bases=False, **chosen)
     assert dict(agent.data) == chosen
+
+
+async def test_levels_are_saved_and_one_thing_has_one(entry, visit):
+    dialog = await visit("levels")
+    oven = {"entities": ["switch.oven"]}
+    assert "switch.oven" in refusal(await dialog.answer(confirm=oven, allow=oven))
+    await dialog.answer(confirm=oven, admin={"tools": [" memory__save ", ""]}, allow={})
+    assert entry.options == {"confirm": oven, "admin": {"tools": ["memory__save"]}}
+    await (await visit("levels")).answer()
+    assert entry.options == {}
+
+
+async def test_switching_the_shell_off_withdraws_running_it_unconfined(entry, visit):
+    await (await visit("safety")).answer(shell=True, shell_unconfined=True)
+    assert entry.options == {"shell": True, "shell_unconfined": True}
+    await (await visit("safety")).answer(shell=False, shell_unconfined=True, receipts_keep_days=7)
+    assert entry.options == {"receipts_keep_days": 7}

@@ -29,6 +29,7 @@ from ..const import (
     CONF_KNOWLEDGE_BASES,
     CONF_MAX_ROUNDS,
     CONF_MEMORY,
+    CONF_READ_ONLY,
     CONF_REFLEXES,
     CONF_SKILLS,
     CONF_SUMMARY_MODE,
@@ -55,6 +56,7 @@ _DEFAULTS: dict[str, Any] = {
     CONF_PROMPT: DEFAULT_PROMPT,
     CONF_MODEL: FIRST_MODEL,
     CONF_LLM_HASS_API: [llm.LLM_API_ASSIST],
+    CONF_READ_ONLY: False,
     CONF_REFLEXES: True,
     CONF_MEMORY: True,
     CONF_SKILLS: None,
@@ -135,6 +137,7 @@ class AgentFlow(ConfigSubentryFlow):
             clearable(CONF_PROMPT): TemplateSelector(),
             filled(CONF_MODEL): SelectSelector(model),
             filled(CONF_LLM_HASS_API): SelectSelector(control),
+            filled(CONF_READ_ONLY): BooleanSelector(),
             filled(CONF_REFLEXES): BooleanSelector(),
             filled(CONF_MEMORY): BooleanSelector(),
         }
