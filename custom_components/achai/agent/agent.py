@@ -16,6 +16,7 @@ from .background import Background
 from .codes import hide_in_message, hide_in_text
 from .compression import Compressor
 from .context import ContextSource, Window
+from .effects import Level
 from .encoding import plain
 from .ending import answer_of, closing_words, reply_of, transcript_of
 from .events import Answer, Break, Event
@@ -23,10 +24,10 @@ from .gate import Gate
 from .messages import AssistantMessage, Call, UserMessage
 from .model import Model, ModelError, Text
 from .phrasebook import yes_or_no
-from .receipts import ReceiptStatus
+from .receipts import Receipt, ReceiptStatus
 from .records import Chat, Chats, StoreError
 from .reflex import Match, Reflex
-from .request import MAX_TEXT_CHARACTERS, ChatKey, Request
+from .request import MAX_TEXT_CHARACTERS, ChatKey, Request, Verdict
 from .running import RunningTurns, StoppedError
 from .toolbox import Toolbox, ToolSource
 from .turn import BY_MODEL, Turn
@@ -86,11 +87,16 @@ class Agent:
         question = last.text[-300:] if isinstance(last, AssistantMessage) else ""
         text = hide_in_text(request.text[: MAX_TEXT_CHARACTERS + 1], question)
         request = replace(request, text=text)
-        return Turn(key, request, chat, Toolbox(self.tools, request), [UserMessage(text)], history)
+        toolbox = Toolbox(self.tools, request)
+        return Turn(key, request, chat, toolbox, [UserMessage(text)], history, self.gate.judge)
 
     async def _respond(self, turn: Turn) -> AsyncGenerator[Event]:
-        match = await self._settle_approval(turn) or await self._match(turn)
-        resumes = any(receipt.handled_by == BY_MODEL for receipt in turn.approved.values())
+        if verdict := turn.request.verdict:
+            match: Match | None = await self._take_verdict(turn, verdict)
+        else:
+            match = await self._settle_approval(turn) or await self._match(turn)
+        resumes = not verdict and any(r.handled_by == BY_MODEL for r in turn.approved.values())
+        turn.outside = resumes  # It goes on from whatever it had read before the question.
         if match:
             turn.trouble = match.trouble
             if match.calls:
@@ -112,15 +118,19 @@ class Agent:
 
     async def _settle_approval(self, turn: Turn) -> Match | None:
         """Read the answer to a waiting question. Anything but a plain yes drops it."""
-        if not (waiting := turn.chat.waiting):
+        if not turn.chat.waiting:
             return None
         answer = None if turn.request.earlier else yes_or_no(turn.request.text)
+        if not (waiting := [r for r in turn.chat.waiting if r.level is not Level.ADMIN]):
+            last = turn.history[-1][-1] if turn.history else None
+            asked = isinstance(last, AssistantMessage) and last.text.endswith(("?", "？"))
+            if answer and not asked:
+                return Match(reply=lambda _: turn.request.phrases.say("only_admin"))
+            return None
         late = any(time.time() > (receipt.expires or 0) for receipt in waiting)
         early = turn.request.arrived < turn.chat.updated  # It queued up behind the question.
         if answer and not late and not early:
-            calls = tuple(Call(receipt.tool, receipt.arguments) for receipt in waiting)
-            turn.approved = {call.id: r for call, r in zip(calls, waiting, strict=True)}
-            return Match(calls)
+            return _approve(turn, waiting)
         for receipt in waiting:
             status = ReceiptStatus.EXPIRED if late else ReceiptStatus.DENIED
             await self.gate.settle(turn, receipt, status)
@@ -128,6 +138,18 @@ class Agent:
             return None
         excuse = "declined" if not answer else "expired" if late else "early"
         return Match(reply=lambda _: turn.request.phrases.say(excuse))
+
+    async def _take_verdict(self, turn: Turn, verdict: Verdict) -> Match:
+        waiting = [r for r in turn.chat.waiting if r.approval_id == verdict.approval_id]
+        late = any(time.time() > (receipt.expires or 0) for receipt in waiting)
+        outcome = "expired" if late else verdict.outcome
+        if waiting and outcome == "approved":
+            return _approve(turn, waiting)
+        for receipt in waiting:
+            status = ReceiptStatus.EXPIRED if outcome == "expired" else ReceiptStatus.DENIED
+            await self.gate.settle(turn, receipt, status)
+        words = "settled" if not waiting and outcome != "expired" else f"admin_{outcome}"
+        return Match(reply=lambda _: turn.request.phrases.say(words))
 
     async def _match(self, turn: Turn) -> Match | None:
         """Return what to do without a model, or nothing if the model is to have the sentence."""
@@ -178,6 +200,12 @@ class Agent:
             await self.compressor.after_turn(turn)
         except StoreError:
             _LOGGER.exception("Could not store a turn")
+
+
+def _approve(turn: Turn, waiting: Sequence[Receipt]) -> Match:
+    calls = tuple(Call(receipt.tool, receipt.arguments) for receipt in waiting)
+    turn.approved = {call.id: receipt for call, receipt in zip(calls, waiting, strict=True)}
+    return Match(calls)
 
 
 def _trouble(err: Exception) -> str:

@@ -1,9 +1,12 @@
 """How a turn ends, whatever happened in it."""
 
+from dataclasses import replace
+
 from .codes import hide_in_message
+from .effects import Effect, Level
 from .events import Answer, Status
 from .messages import AssistantMessage, Message, ToolMessage
-from .receipts import ReceiptStatus
+from .receipts import Receipt, ReceiptStatus
 from .turn import BY_MODEL, Turn
 
 
@@ -30,8 +33,9 @@ def closing_words(turn: Turn) -> str:
     if any(unsaid) and any(sentences):
         sentences.append(phrases.say("partly_failed"))
     if turn.waiting:
-        effects = [effect for receipt in turn.waiting for effect in receipt.effects]
-        sentences.append(phrases.say("confirm", what=phrases.intention(effects)))
+        effects = [_spelled_out(e, receipt) for receipt in turn.waiting for e in receipt.effects]
+        question = "needs_admin" if turn.waiting[0].level is Level.ADMIN else "confirm"
+        sentences.append(phrases.say(question, what=phrases.intention(effects)))
     elif not turn.trouble and not any(sentences):
         if turn.handled_by == BY_MODEL:
             turn.trouble = "silent"
@@ -42,6 +46,14 @@ def closing_words(turn: Turn) -> str:
     if turn.trouble:
         sentences.append(phrases.say(turn.trouble, "trouble"))
     return phrases.sentences(sentences)
+
+
+def _spelled_out(effect: Effect, receipt: Receipt) -> Effect:
+    """Add the words that an effect keeps to itself, as nobody can approve them unseen."""
+    if effect.verb != "run" or effect.target != receipt.tool or not receipt.arguments:
+        return effect
+    detail = ", ".join(f"{key}: {value}" for key, value in receipt.arguments.items())
+    return replace(effect, verb="run_with", value=detail)
 
 
 def transcript_of(turn: Turn) -> list[Message]:

@@ -6,7 +6,7 @@ import secrets
 import time
 from dataclasses import replace
 
-from homeassistant.core import HomeAssistant
+from homeassistant.core import Context, HomeAssistant
 from homeassistant.exceptions import HomeAssistantError
 from homeassistant.util.ulid import ulid_now
 
@@ -16,18 +16,21 @@ from .codes import has_code
 from .effects import Effect, Level, Observed
 from .encoding import Json, encode, plain
 from .messages import Call, ToolMessage
-from .policy import Policy
+from .phrasebook import ENGLISH
+from .policy import Policy, highest, level_needed
 from .receipts import Receipt, ReceiptStatus
 from .records import Receipts, StoreError
-from .tool import Plan, Result, Tool, ToolContext, ToolError
-from .turn import Turn
+from .tool import Plan, Result, Tool, ToolContext, ToolError, opaque_effects
+from .turn import BY_MODEL, Turn
 
 _LOGGER = logging.getLogger(__name__)
 
 CONFIRM_SECONDS = 120
+ADMIN_SECONDS = 3600
 MAX_CALLS_PER_TURN = 100
 MAX_RESULT_BYTES = 8000
 
+_CONTEXTS_KEPT = 2000
 _STOPPED = "The turn was stopped before this call started."
 
 
@@ -38,6 +41,15 @@ class Gate:
         self._policy = policy
         self._hass = hass
         self._receipts = receipts
+        self._acted_in: dict[str, None] = {}
+
+    def judge(self, tool: Tool, arguments: Json, plan: Plan, wraps: bool) -> Plan:  # noqa: FBT001
+        """Return the plan with the levels that admins have set."""
+        return self._policy.apply(self._hass, tool, arguments, plan, wraps=wraps)
+
+    def caused(self, context: Context) -> bool:
+        """Return whether this comes of a call that ran here, as a script's steps do."""
+        return context.id in self._acted_in or context.parent_id in self._acted_in
 
     async def run(self, turn: Turn, call: Call) -> ToolMessage:
         """Take one call as far as it may go, and add its result to the turn."""
@@ -45,10 +57,10 @@ class Gate:
         key = approved.id if approved else ulid_now()
         try:
             tool, arguments, plan = await rehearse(turn, call, key)
-            if tool.reads:
-                result = await self._execute(tool, plan)
-            elif approved:
+            if approved:
                 result = await self._resume(turn, approved, tool, plan)
+            elif tool.reads and level_needed(plan.effects) is Level.ALLOW:
+                result = await self._execute(tool, plan)
             else:
                 result = await self._decide(turn, tool, arguments, key, plan)
         except ToolError as err:
@@ -59,6 +71,7 @@ class Gate:
                 await self.settle(turn, replace(approved, error=str(err)), ReceiptStatus.FAILED)
         targets = result.targets or tuple(effect.target for effect in result.effects)
         message = ToolMessage(call.id, call.tool, _limited(result.data), result.error, targets)
+        turn.outside |= result.outside
         turn.results.append(result)
         turn.messages.append(message)
         return message
@@ -73,8 +86,11 @@ class Gate:
     async def _decide(
         self, turn: Turn, tool: Tool, arguments: Json, key: str, plan: Plan
     ) -> Result:
-        levels = [Level.ALLOW, *(effect.level for effect in plan.effects)]
-        level = max(levels, key=lambda level: level.rank)
+        level = level_needed(plan.effects)
+        if plan.lasting and turn.outside and turn.handled_by == BY_MODEL:
+            level = highest(level, Level.CONFIRM)
+            effects = plan.effects or opaque_effects(tool.name, "", arguments, level)
+            plan = replace(plan, effects=effects)
         if any(_repeats(r, tool.name, arguments, plan.effects) for r in turn.receipts.values()):
             raise ToolError("This was already dealt with in this turn, and is not repeated.")
         if level is Level.CONFIRM and not turn.request.caller.attended:
@@ -93,10 +109,14 @@ class Gate:
             level=level,
             status=ReceiptStatus.STARTED,
         )
-        if level is Level.ADMIN:
-            return await self._refuse(turn, receipt)
+        if self._policy.read_only and not tool.reads:
+            return await self._refuse(turn, receipt, "read_only")
+        if granted := turn.request.granted if turn.request.call else ():
+            stricter = level_needed(plan.effects).rank > level_needed(granted).rank
+            if stricter or not _same(granted, plan.effects):
+                return await self._refuse(turn, receipt, "stale_approval")
         # What follows a waiting call waits with it, so that effects keep their order.
-        if level is Level.CONFIRM or turn.waiting:
+        elif level is not Level.ALLOW or turn.waiting:
             return await self._ask(turn, receipt)
         try:
             await self._receipts.add(receipt)
@@ -105,40 +125,59 @@ class Gate:
             raise
         return await self._carry_out(turn, receipt, tool, plan)
 
-    async def _refuse(self, turn: Turn, receipt: Receipt) -> Result:
-        message = "Refused: this needs an administrator's approval, which cannot be given here."
+    async def _refuse(self, turn: Turn, receipt: Receipt, why: str) -> Result:
+        message = f"Refused: {ENGLISH.say(why)}"
         receipt = replace(receipt, status=ReceiptStatus.DENIED, error=message)
         turn.receipts[receipt.id] = receipt
         await self._receipts.add(receipt)
         self._announce(turn, receipt)
-        phrases = turn.request.phrases
-        speech = phrases.say("needs_admin", what=phrases.intention(receipt.effects))
-        return Result({"error": message}, error=True, speech=speech)
+        return Result({"error": message}, error=True, speech=turn.request.phrases.say(why))
 
     async def _ask(self, turn: Turn, receipt: Receipt) -> Result:
-        receipt = replace(
-            receipt,
-            status=ReceiptStatus.WAITING,
-            approval_id=turn.waiting[0].approval_id if turn.waiting else secrets.token_hex(16),
-            expires=time.time() + CONFIRM_SECONDS,
-        )
+        if not turn.waiting:
+            seconds = ADMIN_SECONDS if receipt.level is Level.ADMIN else CONFIRM_SECONDS
+            approval_id, expires = secrets.token_hex(16), time.time() + seconds
+            receipt = replace(receipt, approval_id=approval_id, expires=expires)
+        else:
+            first = turn.waiting[0]
+            if first.level is Level.ADMIN:
+                receipt = replace(receipt, level=Level.ADMIN)
+            elif receipt.level is Level.ADMIN:  # The user's yes must not carry it along.
+                raise ToolError("Not done. Call it again once the user has answered.")
+            receipt = replace(receipt, approval_id=first.approval_id, expires=first.expires)
+        receipt = replace(receipt, status=ReceiptStatus.WAITING)
         turn.receipts[receipt.id] = receipt
-        await self._receipts.add(receipt)
+        try:
+            await self._receipts.add(receipt)
+        except StoreError:
+            del turn.receipts[receipt.id]
+            raise
+        if receipt.level is Level.ADMIN:
+            return Result({"status": "Not done. An administrator is being asked to approve."})
         return Result({"status": "Not done. The user is being asked to confirm."})
 
     def request_approval(self, turn: Turn) -> None:
         """Tell the home that the turn ends by asking."""
         effects = [effect for receipt in turn.waiting for effect in receipt.effects]
+        level = highest(Level.CONFIRM, turn.waiting[0].level)
         data = {
             "approval_id": turn.waiting[0].approval_id,
-            "level": Level.CONFIRM.value,
+            "level": level.value,
             "summary": turn.request.phrases.intention(effects, values=False),
         }
-        self._hass.bus.async_fire(EVENT_APPROVAL_REQUESTED, data, context=turn.request.context)
+        # Not the turn's own context, or an automation that asks an admin would count as `caused`.
+        context = Context(turn.request.context.user_id)
+        self._hass.bus.async_fire(EVENT_APPROVAL_REQUESTED, data, context=context)
 
     async def _resume(self, turn: Turn, receipt: Receipt, tool: Tool, plan: Plan) -> Result:
         """Run what was approved, if it still means what the question said."""
-        if not _same(receipt.effects, plan.effects):
+        if self._policy.read_only and not tool.reads:
+            raise ToolError(ENGLISH.say("read_only"), speech=turn.request.phrases.say("read_only"))
+        if not plan.effects and all(effect.target == tool.name for effect in receipt.effects):
+            plan = replace(plan, effects=receipt.effects)  # They were made up for the question.
+        by_admin = turn.request.verdict is not None
+        stricter = level_needed(plan.effects) is Level.ADMIN and not by_admin
+        if stricter or not _same(receipt.effects, plan.effects):
             speech = turn.request.phrases.say("stale_approval")
             raise ToolError("The home has changed since the question. Nothing ran.", speech=speech)
         started = replace(receipt, status=ReceiptStatus.STARTED)
@@ -152,6 +191,9 @@ class Gate:
         return await self._carry_out(turn, started, tool, plan)
 
     async def _carry_out(self, turn: Turn, receipt: Receipt, tool: Tool, plan: Plan) -> Result:
+        self._acted_in[turn.request.context.id] = None
+        if len(self._acted_in) > _CONTEXTS_KEPT:
+            del self._acted_in[next(iter(self._acted_in))]
         try:
             result = await self._execute(tool, plan)
         except asyncio.CancelledError:
@@ -204,13 +246,18 @@ async def rehearse(turn: Turn, call: Call, key: str = "") -> tuple[Tool, Json, P
         raise ToolError("Lock and alarm codes are not accepted. Do not ask for one.", speech=speech)
     deadline = asyncio.get_running_loop().time() + tool.timeout
 
+    wraps = False
+
     async def plan_of(other: Call) -> Plan:
+        nonlocal wraps
+        wraps = True
         return (await rehearse(turn, other, key))[2]
 
     context = ToolContext(turn.request, turn.chat.id, key, deadline, turn.toolbox.listed, plan_of)
     try:
         arguments = validate(call.arguments, tool.parameters)
-        return tool, arguments, await tool.plan(context, arguments)
+        plan = await tool.plan(context, arguments)
+        return tool, arguments, turn.judge(tool, arguments, plan, wraps)
     except InvalidArgumentsError as err:
         raise ToolError(f"Invalid arguments: {err}", parameters=tool.spec.parameters) from err
     except ToolError:
@@ -240,7 +287,9 @@ def _repeats(earlier: Receipt, tool: str, arguments: Json, effects: tuple[Effect
     if not guarded and earlier.status is not ReceiptStatus.UNKNOWN:
         return False
     same_call = (earlier.tool, earlier.arguments) == (tool, plain(arguments))
-    return same_call or _same(earlier.effects, effects)
+    # Effects that keep their words to themselves, as a memory's do, all look alike.
+    telling = any(effect.data or effect.target != tool for effect in effects)
+    return same_call or (telling and _same(earlier.effects, effects))
 
 
 def _same(these: tuple[Effect, ...], those: tuple[Effect, ...]) -> bool:

@@ -46,7 +46,8 @@ class Receipt:
 
     def as_dict(self) -> Json:
         """Return the receipt as actions give it."""
-        return {
+        waiting = self.status is ReceiptStatus.WAITING
+        return ({"approval_id": self.approval_id} if waiting else {}) | {
             "id": self.id,
             "request_id": self.request_id,
             "tool": self.tool,

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from homeassistant.auth.models import User
 from homeassistant.core import Context
@@ -57,6 +57,13 @@ class ChatKey(NamedTuple):
     caller: str
 
 
+class Verdict(NamedTuple):
+    """How an approval ends when it is not the caller who answers."""
+
+    approval_id: str
+    outcome: Literal["approved", "denied", "expired"]
+
+
 @dataclass(frozen=True, slots=True)
 class Request:
     """One thing said to an agent."""
@@ -81,6 +88,8 @@ class Request:
     """A call to make as it stands, instead of reading `text`."""
     granted: tuple[Effect, ...] = ()
     """Effects of `call` that were approved earlier. It runs only if it still has just these."""
+    verdict: Verdict | None = None
+    """Settles an approval that waits in this chat, instead of reading `text`."""
 
     @property
     def phrases(self) -> Phrasebook:

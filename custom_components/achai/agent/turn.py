@@ -1,14 +1,16 @@
 """One turn in progress."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from .encoding import Json
 from .messages import Message
 from .model import Usage
 from .receipts import Receipt, ReceiptStatus
 from .records import Chat, Checkpoint
 from .request import ChatKey, Request
 from .tokens import Room
-from .tool import Result
+from .tool import Plan, Result, Tool
 from .toolbox import Toolbox
 
 BY_REFLEX = "reflex"
@@ -27,6 +29,10 @@ class Turn:
     """This turn's messages, the user's first."""
     history: list[tuple[Message, ...]]
     """The earlier turns in the model's window."""
+    judge: Callable[[Tool, Json, Plan, bool], Plan] = lambda _tool, _arguments, plan, _wraps: plan
+    """Puts the admins' levels on a plan, given whether it wraps other calls."""
+    outside: bool = False
+    """A model may have read text that nobody in the home wrote."""
     handled_by: str = BY_REFLEX
     results: list[Result] = field(default_factory=list)
     unresolved: int = 0

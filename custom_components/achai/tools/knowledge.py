@@ -1,6 +1,7 @@
 """Search, list, read and add documents."""
 
 import asyncio
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Annotated
@@ -33,6 +34,7 @@ class KnowledgeTools:
     def __init__(self, knowledge: Knowledge, names: Sequence[str] | None) -> None:
         self._knowledge, self._names = knowledge, names
         reading, add = [self._search_tool(), self._list_tool(), self._read_tool()], self._add_tool()
+        reading = [*map(_quoting, reading)]
         self._full = Offer([*reading, add])
         self._empty = Offer([*(replace(each, listed=False) for each in reading), add])
 
@@ -142,13 +144,15 @@ class KnowledgeTools:
         if draft.replaces and not admin:
             raise ToolError("That title is taken, and only an administrator can replace it.")
         # A model can be talked into it by what it reads, so even an admin confirms the riskier.
-        level = Level.ALLOW if admin and not draft.path and not draft.replaces else Level.CONFIRM
+        named = bool(draft.path) and _names(context.request.text, arguments["path"])
+        plain = admin and (named or not draft.path) and not draft.replaces
+        level = Level.ALLOW if plain else Level.CONFIRM
         data = {"knowledge_base": draft.base, "title": draft.title, "path": draft.path}
         effects = [Effect(_ADD, draft.base, "add", data, level, "add", draft.path or draft.title)]
         if old := draft.replaces:
             removal = Effect(_ADD, old.base, "remove", {"id": old.id}, level, "remove", old.title)
             effects.insert(0, removal)
-        return Plan(tuple(effects), lambda: self._add(draft))
+        return Plan(tuple(effects), lambda: self._add(draft), lasting=not named)
 
     def _base(self, wanted: str | None, *, admin: bool) -> str:
         own = self._bases()
@@ -169,6 +173,29 @@ class KnowledgeTools:
         except CauseError as err:
             raise ToolError(str(err)) from err
         return Result({"title": draft.title, "status": "Added."})
+
+
+def _names(text: str, path: str) -> bool:
+    """Return whether the text has this very path, and not a longer one that holds it."""
+    pattern = rf"(?<![\w./~-]){re.escape(path)}(?![\w/-]|\.\w)"
+    return bool(re.search(pattern, text, re.ASCII))
+
+
+def _quoting(reader: Tool) -> Tool:
+    """Mark all that a tool returns as outside text. Even its errors list titles."""
+
+    async def plan(context: ToolContext, arguments: Json) -> Plan:
+        planned = await reader.plan(context, arguments)
+
+        async def run() -> Result:
+            try:
+                return replace(await planned.run(), outside=True)
+            except ToolError as err:
+                return replace(err.result, outside=True)
+
+        return replace(planned, run=run)
+
+    return replace(reader, plan=plan)
 
 
 def _quote(chunk: Chunk) -> Json:

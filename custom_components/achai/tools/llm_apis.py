@@ -10,6 +10,7 @@ import probatio
 from homeassistant.auth.permissions.const import POLICY_READ
 from homeassistant.components.llm import DATA_PLATFORMS
 from homeassistant.core import HomeAssistant
+from homeassistant.exceptions import HomeAssistantError
 from homeassistant.helpers import intent, llm
 
 from ..agent.effects import Effect, Level
@@ -96,8 +97,13 @@ class ApiTools:
                 raise ToolError(f"Invalid arguments: {err}"[:300]) from err
 
             async def run() -> Result:
-                result = await instance.async_call_tool(llm.ToolInput(theirs.name, dict(arguments)))
-                return Result(result.data, result.error)
+                call = llm.ToolInput(theirs.name, dict(arguments))
+                try:
+                    result = await instance.async_call_tool(call)
+                except HomeAssistantError as err:  # It may quote a server.
+                    data = {"error": str(err) or type(err).__name__}
+                    return Result(data, error=True, outside=True)
+                return Result(result.data, result.error, outside=True)
 
             return Plan(_effects(theirs, arguments, level), run)
 

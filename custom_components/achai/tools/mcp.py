@@ -1,5 +1,7 @@
 """The tools of MCP servers."""
 
+from dataclasses import replace
+
 from ..agent.effects import Level
 from ..agent.encoding import Json
 from ..agent.request import Request
@@ -43,12 +45,13 @@ class McpTools:
 
             async def run() -> Result:
                 try:
-                    return await connection.call(tool.name, arguments, tool.digest)
+                    result = await connection.call(tool.name, arguments, tool.digest)
                 except UnansweredError as err:
                     message = f"{name} gave no result ({err}). It may have run: do not repeat it."
                     raise ToolError(message) from TimeoutError()  # The gate's sign for `unknown`.
                 except CallError as err:
-                    raise ToolError(str(err).strip()) from None
+                    result = Result({"error": str(err).strip()}, error=True)
+                return replace(result, outside=True)
 
             # Not its title, by which a server could word the question that is asked about it.
             title = f"{server.name} {tool.name}".replace("_", " ")

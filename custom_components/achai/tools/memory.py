@@ -20,6 +20,7 @@ from ..store.memories import HOUSEHOLD, Entry, Kind
 _MOST_FOUND = 8
 _MOST_SIMILAR = 3
 _LONGEST_SHOWN = 600
+_LASTING = ("memory__save", "memory__correct")
 
 
 class MemoryTools:
@@ -100,7 +101,7 @@ def _discreet(plain: Tool) -> Tool:
                 ) from err
 
         effects = (Effect(e.target, e.name, e.action, level=e.level) for e in planned.effects)
-        return Plan(tuple(effects), run)
+        return Plan(tuple(effects), run, lasting=plain.name in _LASTING)
 
     return replace(plain, plan=plan)
 
