@@ -1,5 +1,7 @@
 """Achai: a household agent that runs inside Home Assistant."""
 
+import asyncio
+
 from homeassistant.const import EVENT_HOMEASSISTANT_STOP, Platform
 from homeassistant.core import Event, HomeAssistant
 from homeassistant.exceptions import ConfigEntryError, ConfigEntryNotReady
@@ -22,6 +24,9 @@ PLATFORMS = [
     Platform.SWITCH,
     Platform.TEXT,
 ]
+
+_PAUSE_SECONDS = 0.25
+_MOST_PAUSES = 120
 
 
 async def async_setup(hass: HomeAssistant, config: ConfigType) -> bool:
@@ -54,6 +59,7 @@ async def async_setup_entry(hass: HomeAssistant, entry: AchaiConfigEntry) -> boo
         await runtime.stop()
 
     entry.async_on_unload(hass.bus.async_listen(EVENT_HOMEASSISTANT_STOP, stop))
+    entry.async_create_background_task(hass, _start_afresh(hass, entry), "achai new database")
     entry.async_on_unload(entry.add_update_listener(_reload))
     await hass.config_entries.async_forward_entry_setups(entry, PLATFORMS)
     return True
@@ -64,6 +70,17 @@ async def async_unload_entry(hass: HomeAssistant, entry: AchaiConfigEntry) -> bo
     if unloaded := await hass.config_entries.async_unload_platforms(entry, PLATFORMS):
         await entry.runtime_data.stop()
     return unloaded
+
+
+async def _start_afresh(hass: HomeAssistant, entry: AchaiConfigEntry) -> None:
+    """Reload once a corrupt database has been replaced, as much of the old one is in memory."""
+    runtime = entry.runtime_data
+    await runtime.ledger.replaced.wait()
+    for _ in range(_MOST_PAUSES):  # Let the turn that met the damage answer first.
+        await asyncio.sleep(_PAUSE_SECONDS)
+        if not len(runtime.running):
+            break
+    await _reload(hass, entry)
 
 
 async def _reload(hass: HomeAssistant, entry: AchaiConfigEntry) -> None:

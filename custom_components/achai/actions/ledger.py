@@ -1,8 +1,58 @@
-"""The actions of ledger."""
+"""The actions that list receipts and settle unknown ones."""
 
-from homeassistant.core import HomeAssistant, callback
+import probatio
+from homeassistant.core import HomeAssistant, ServiceCall, SupportsResponse, callback
+from homeassistant.helpers import config_validation as cv
+from homeassistant.helpers.service import async_register_admin_service
+from homeassistant.util import dt as dt_util
+
+from ..agent.encoding import Json
+from ..agent.receipts import Receipt, ReceiptStatus
+from ..const import DOMAIN
+from ..ledger.ledger import OUTCOMES
+from ..runtime import Runtime
+from .handling import action
+
+_ID = probatio.All(cv.string, probatio.Length(min=1, max=200))
+_LIST_SCHEMA = probatio.Schema(
+    {
+        probatio.Optional("status"): probatio.In([status.value for status in ReceiptStatus]),
+        probatio.Optional("request_id"): _ID,
+        probatio.Optional("limit", default=50): probatio.All(
+            probatio.Coerce(int), probatio.Range(min=1, max=1000)
+        ),
+    }
+)
+_RECONCILE_SCHEMA = probatio.Schema(
+    {probatio.Required("receipt_id"): _ID, probatio.Required("status"): probatio.In(OUTCOMES)}
+)
 
 
 @callback
 def async_register(hass: HomeAssistant) -> None:
-    """Register them."""
+    """Register the actions."""
+    async_register_admin_service(
+        hass, DOMAIN, "list_receipts", action(_list), _LIST_SCHEMA, SupportsResponse.ONLY
+    )
+    async_register_admin_service(hass, DOMAIN, "reconcile", action(_reconcile), _RECONCILE_SCHEMA)
+
+
+async def _list(runtime: Runtime, call: ServiceCall) -> Json:
+    receipts = await runtime.ledger.receipts.newest(
+        call.data["limit"], call.data.get("status"), call.data.get("request_id")
+    )
+    return {"receipts": [_listed(receipt) for receipt in receipts]}
+
+
+def _listed(receipt: Receipt) -> Json:
+    listed = receipt.as_dict() | {
+        "time": dt_util.utc_from_timestamp(receipt.time).isoformat(),
+        "caller": receipt.caller,
+    }
+    if receipt.status is ReceiptStatus.WAITING:
+        listed["approval_id"] = receipt.approval_id
+    return listed
+
+
+async def _reconcile(runtime: Runtime, call: ServiceCall) -> None:
+    await runtime.ledger.reconcile(call.data["receipt_id"], call.data["status"], call.context)

@@ -1,6 +1,7 @@
 """Answer a request that has an id of its own once, however often it comes."""
 
 import hashlib
+import logging
 
 from homeassistant.exceptions import ServiceValidationError
 
@@ -8,10 +9,13 @@ from ..agent.agent import Agent
 from ..agent.codes import hide_in_text
 from ..agent.encoding import Json
 from ..agent.events import Answer, Status
+from ..agent.records import StoreError
 from ..agent.request import Request
 from ..agent.turn import BY_REFLEX
 from ..const import DOMAIN
 from ..store.requests import RequestStore
+
+_LOGGER = logging.getLogger(__name__)
 
 
 async def ask_once(agent: Agent, requests: RequestStore, request: Request) -> Json:
@@ -21,7 +25,10 @@ async def ask_once(agent: Agent, requests: RequestStore, request: Request) -> Js
     async with agent.running.locks[key]:
         if (seen := await requests.claim(key, digest, request.conversation_id)) is None:
             response = (await agent.ask(request)).as_dict()
-            await requests.finish(key, response)
+            try:
+                await requests.finish(key, response)
+            except StoreError:  # The caller must still hear what happened. A repeat is `unknown`.
+                _LOGGER.exception("Could not keep the response to a request")
             return response
     if seen.digest != digest:
         raise ServiceValidationError(
@@ -30,5 +37,7 @@ async def ask_once(agent: Agent, requests: RequestStore, request: Request) -> Js
             translation_placeholders={"request_id": request.id},
         )
     speech = request.phrases.say("interrupted", "trouble")
-    lost = Answer(speech, Status.UNKNOWN, BY_REFLEX, seen.conversation_id, request.id)
+    lost = Answer(
+        speech, Status.UNKNOWN, BY_REFLEX, seen.conversation_id, request.id, seen.receipts
+    )
     return (seen.response or lost.as_dict()) | {"replayed": True}

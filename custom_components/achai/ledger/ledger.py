@@ -1,25 +1,147 @@
-"""Ledger."""
+"""Looks after receipts once their turn is over, and reports on the database."""
+
+import asyncio
+import logging
+import sqlite3
+import time
+from collections.abc import Callable, Coroutine
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from homeassistant.const import Platform
+from homeassistant.core import Context, HomeAssistant, callback
+from homeassistant.helpers import entity_registry as er
+from homeassistant.helpers.event import async_track_time_interval
+from homeassistant.helpers.start import async_at_started
+from homeassistant.util.hass_dict import HassKey
 
 from ..agent.encoding import Json
+from ..agent.receipts import Receipt, ReceiptStatus
+from ..agent.records import StoreError
+from ..const import CONF_RECEIPTS_KEEP_DAYS, DEFAULT_RECEIPTS_KEEP_DAYS, DOMAIN, EVENT_ACTION
 from ..extension import Surroundings
+from ..problems import Causes, code_span
+from ..store.damage import files_set_aside
 from ..store.receipts import ReceiptStore
+from ..store.retention import prune
+from . import notices
+
+_LOGGER = logging.getLogger(__name__)
+_cause = Causes(__file__)
+
+BACKUP_READER: HassKey[sqlite3.Connection] = HassKey(f"{DOMAIN}_backup_reader")
+"""There while a backup is being taken. It outlasts a reload."""
+
+OUTCOMES = (ReceiptStatus.SUCCEEDED.value, ReceiptStatus.FAILED.value)
+_MOST_REPAIRS = 20
 
 
 class Ledger:
-    """An extension."""
+    """Raises repairs, settles unknown outcomes and deletes what is old."""
 
     def __init__(self, around: Surroundings, receipts: ReceiptStore) -> None:
-        self._around = around
+        self._around, self._hass = around, around.hass
+        self.database, self.receipts = around.database, receipts
+        self.replaced = asyncio.Event()
+        """Set when the file was found corrupt after the other parts had begun to read it."""
+        self._replacements = 0
+        self._set_aside: list[str] = []
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._undo: list[Callable[[], None]] = []
 
     async def start(self) -> None:
-        """Start."""
+        """Report what the last run left."""
+        self._replacements = self.database.replacements
+        self.database.on_change = self._database_changed
+        self.receipts.on_unknown = lambda: self._soon(self._show_unknown())
+        if BACKUP_READER in self._hass.data:
+            await self.database.wait_for_readers(False)
+        await self._show_set_aside()
+        self._undo = [
+            async_track_time_interval(
+                self._hass, self._tidy, timedelta(hours=6), cancel_on_shutdown=True
+            ),
+            async_at_started(self._hass, self._started),  # By then, entities have their names.
+        ]
 
     async def reload(self) -> None:
-        """Reload."""
+        """Notice that a corrupt file has been taken away."""
+        await self._show_set_aside()
 
     async def stop(self) -> None:
-        """Stop."""
+        """Withdraw the repairs, which the next start raises again."""
+        self.database.on_change = self.receipts.on_unknown = lambda: None
+        while self._undo:
+            self._undo.pop()()
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        for kind in (notices.UNKNOWN_OUTCOME, notices.UNWRITABLE):
+            notices.show(self._hass, kind, {})
 
     def status(self) -> Json:
-        """Return the status."""
-        return {}
+        """Return the state of the database."""
+        return {"database": {"fault": self.database.fault, "set_aside": self._set_aside}}
+
+    async def reconcile(self, receipt_id: str, status: str, context: Context) -> None:
+        """Record what a person found had happened. Nothing runs."""
+        if (receipt := await self.receipts.get(receipt_id)) is None:
+            raise _cause("no_receipt", id=receipt_id)
+        settled = replace(receipt, status=ReceiptStatus(status))
+        if not await self.receipts.update(settled, ReceiptStatus.UNKNOWN):
+            now = await self.receipts.get(receipt_id) or receipt
+            raise _cause("not_unknown", id=receipt_id, status=now.status.value)
+        self._announce(settled, context, reconciled=True)
+        await self._show_unknown()
+
+    @callback
+    def _started(self, _: HomeAssistant) -> None:
+        for receipt in self.receipts.interrupted:
+            kind, _colon, user_id = receipt.caller.partition(":")
+            self._announce(receipt, Context(user_id=user_id if kind == "user" else None))
+        self._soon(self._show_unknown())
+        self._tidy()
+
+    @callback
+    def _tidy(self, _: datetime | None = None) -> None:
+        days = self._around.entry.options.get(CONF_RECEIPTS_KEEP_DAYS, DEFAULT_RECEIPTS_KEEP_DAYS)
+        if days:
+            self._soon(prune(self.database, time.time() - float(days) * 86400))
+
+    def _database_changed(self) -> None:
+        fault = self.database.fault
+        repairs = {"disk": {"error": code_span(fault)}} if fault else {}
+        notices.show(self._hass, notices.UNWRITABLE, repairs)
+        if self.database.replacements > self._replacements:
+            self._replacements = self.database.replacements
+            self._soon(self._show_set_aside())
+            self.replaced.set()
+
+    async def _show_unknown(self) -> None:
+        unknown = await self.receipts.newest(_MOST_REPAIRS, ReceiptStatus.UNKNOWN.value)
+        notices.show(self._hass, notices.UNKNOWN_OUTCOME, notices.about(self._hass, unknown))
+
+    async def _show_set_aside(self) -> None:
+        names = await self._hass.async_add_executor_job(files_set_aside, self.database.path)
+        self._set_aside = names
+        notices.show(self._hass, notices.CORRUPT, {name: {"file": name} for name in names})
+
+    def _announce(self, receipt: Receipt, context: Context, **more: bool) -> None:
+        # As in the gate: every user can listen, and arguments and errors may hold someone's words.
+        data = {k: v for k, v in receipt.as_dict().items() if k not in ("arguments", "error")}
+        registry = er.async_get(self._hass)
+        agent_id = registry.async_get_entity_id(Platform.CONVERSATION, DOMAIN, receipt.agent)
+        self._hass.bus.async_fire(
+            EVENT_ACTION, data | more | {"agent_id": agent_id}, context=context
+        )
+
+    def _soon(self, work: Coroutine[None, None, None]) -> None:
+        async def guarded() -> None:
+            try:
+                await work
+            except StoreError as err:
+                _LOGGER.warning("Could not look after the receipts: %s", err)
+
+        task = self._hass.async_create_task(guarded(), "achai ledger")
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)

@@ -96,11 +96,17 @@ class NewerDatabaseError(StoreError):
         self.version = version
 
 
-def migrate(connection: sqlite3.Connection) -> None:
-    """Bring the schema up to date. Each step is whole or not at all."""
+def version_of(connection: sqlite3.Connection) -> int:
+    """Return the file's version, unless it is one that this release does not know."""
     (version,) = connection.execute("PRAGMA user_version").fetchone()
     if version > len(MIGRATIONS):
         raise NewerDatabaseError(version)
+    return int(version)
+
+
+def migrate(connection: sqlite3.Connection) -> None:
+    """Bring the schema up to date. Each step is whole or not at all."""
+    version = version_of(connection)
     for number, script in enumerate(MIGRATIONS[version:], version + 1):
         with connection:
             connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number};")

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import time
+from collections.abc import Callable
 from dataclasses import fields
 
 from ..agent.effects import Effect, Level, Observed
@@ -10,6 +11,7 @@ from ..agent.encoding import Json, encode, plain
 from ..agent.receipts import Receipt, ReceiptStatus
 from .database import Database
 
+_RISKY = (Level.CONFIRM, Level.ADMIN)
 _COLUMNS = [field.name for field in fields(Receipt)]
 _INSERT = f"INSERT INTO receipts ({', '.join(_COLUMNS)}) VALUES (:{', :'.join(_COLUMNS)})"  # noqa: S608
 
@@ -19,10 +21,17 @@ class ReceiptStore:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self.interrupted: list[Receipt] = []
+        """The calls that `recover` found started."""
+        self.on_unknown: Callable[[], None] = lambda: None
 
     async def add(self, receipt: Receipt) -> None:
-        """Commit a new receipt."""
-        await self._database.run(lambda sql: sql.execute(_INSERT, _row(receipt)).close())
+        """Commit a new receipt. A risky one is on the disk before this returns."""
+        risky = bool(receipt.approval_id) or receipt.level in _RISKY
+        risky = risky or any(effect.level in _RISKY for effect in receipt.effects)
+        await self._database.run(
+            lambda sql: sql.execute(_INSERT, _row(receipt)).close(), sync=risky
+        )
 
     async def update(self, receipt: Receipt, expected: ReceiptStatus) -> bool:
         """Commit a change, unless the stored status is no longer `expected`."""
@@ -35,26 +44,53 @@ class ReceiptStore:
             )
             return cursor.rowcount == 1
 
-        # An approved call must not look as if it still waited after a power cut.
-        return await self._database.run(job, sync=receipt.status is ReceiptStatus.STARTED)
+        # What a person has decided must not look open again after a power cut.
+        changed = await self._database.run(job, sync=expected is not ReceiptStatus.STARTED)
+        if changed and receipt.status is ReceiptStatus.UNKNOWN:
+            self.on_unknown()
+        return changed
+
+    async def get(self, receipt_id: str) -> Receipt | None:
+        """Return one receipt."""
+        query = "SELECT * FROM receipts WHERE id = ?"
+        row = await self._database.run(lambda sql: sql.execute(query, (receipt_id,)).fetchone())
+        return None if row is None else _receipt(row)
+
+    async def newest(
+        self, limit: int, status: str | None = None, request_id: str | None = None
+    ) -> list[Receipt]:
+        """Return receipts, the newest first."""
+        wanted = {k: v for k, v in (("status", status), ("request_id", request_id)) if v}
+        where = " AND ".join(f"{column} = ?" for column in wanted) or "TRUE"
+        query = f"SELECT * FROM receipts WHERE {where} ORDER BY rowid DESC LIMIT ?"  # noqa: S608
+        values = (*wanted.values(), limit)
+        return await self._database.run(lambda sql: [*map(_receipt, sql.execute(query, values))])
 
     async def recover(self) -> None:
         """Settle what the last run left open."""
 
-        def job(sql: sqlite3.Connection) -> None:
-            sql.execute("UPDATE receipts SET status = 'unknown' WHERE status = 'started'")
+        def job(sql: sqlite3.Connection) -> list[Receipt]:
+            query = "UPDATE receipts SET status = 'unknown' WHERE status = 'started' RETURNING *"
+            interrupted = sql.execute(query).fetchall()
             sql.execute(
                 "UPDATE receipts SET status = 'expired' WHERE status = 'waiting' AND expires < ?",
                 (time.time(),),
             )
+            return [*map(_receipt, interrupted)]
 
-        await self._database.run(job)
+        self.interrupted = await self._database.run(job)
 
 
 def waiting_in(sql: sqlite3.Connection, chat_id: int) -> tuple[Receipt, ...]:
     """Return the calls of a chat that wait for an approval, in order."""
     query = "SELECT * FROM receipts WHERE chat_id = ? AND status = 'waiting' ORDER BY rowid"
     return tuple(map(_receipt, sql.execute(query, (chat_id,))))
+
+
+def of_request(sql: sqlite3.Connection, key: tuple[str, str, str]) -> tuple[Receipt, ...]:
+    """Return the calls of one agent, caller and request id, in order."""
+    query = "SELECT * FROM receipts WHERE (agent, caller, request_id) = (?, ?, ?) ORDER BY rowid"
+    return tuple(map(_receipt, sql.execute(query, key)))
 
 
 def _row(receipt: Receipt) -> Json:

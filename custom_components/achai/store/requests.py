@@ -6,7 +6,9 @@ import time
 from dataclasses import dataclass
 
 from ..agent.encoding import Json, encode
+from ..agent.receipts import Receipt
 from .database import Database
+from .receipts import of_request
 
 type RequestKey = tuple[str, str, str]
 """The agent, the caller and the request's id."""
@@ -19,6 +21,8 @@ class SeenRequest:
     digest: str
     conversation_id: str
     response: Json | None
+    receipts: tuple[Receipt, ...] = ()
+    """How far a turn that never ended had got."""
 
 
 class RequestStore:
@@ -34,7 +38,8 @@ class RequestStore:
             query = "SELECT * FROM requests WHERE agent = ? AND caller = ? AND id = ?"
             if row := sql.execute(query, key).fetchone():
                 response = json.loads(row["response"] or "null")
-                return SeenRequest(row["digest"], row["conversation_id"], response)
+                receipts = () if response else of_request(sql, key)
+                return SeenRequest(row["digest"], row["conversation_id"], response, receipts)
             values = (*key, time.time(), digest, conversation_id)
             sql.execute("INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, NULL)", values)
             return None

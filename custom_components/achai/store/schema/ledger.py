@@ -1,5 +1,6 @@
-"""The tables of ledger."""
+"""What the care of receipts needs."""
 
+# No index over all receipts, as each would cost every command another page to write.
 SCRIPT = """
-SELECT 1
+CREATE INDEX receipts_unknown ON receipts (request_id) WHERE status = 'unknown'
 """

@@ -1,0 +1,34 @@
+"""Keep the database fit to be copied while Home Assistant takes a backup."""
+
+import logging
+
+from homeassistant.core import HomeAssistant
+
+from .agent.records import StoreError
+from .const import DOMAIN
+from .ledger.ledger import BACKUP_READER
+from .store import snapshot
+
+_LOGGER = logging.getLogger(__name__)
+
+
+async def async_pre_backup(hass: HomeAssistant) -> None:
+    """Hold the file still. Turns go on, into its log."""
+    await async_post_backup(hass)  # The end of the last one may never have been announced.
+    for entry in hass.config_entries.async_loaded_entries(DOMAIN):
+        try:
+            hass.data[BACKUP_READER] = await snapshot.hold(entry.runtime_data.ledger.database)
+        except StoreError as err:  # Raising would abort the backup of the whole home.
+            _LOGGER.warning("The backup's copy of the database may not be sound: %s", err)
+
+
+async def async_post_backup(hass: HomeAssistant) -> None:
+    """Let go of the file."""
+    if (reader := hass.data.pop(BACKUP_READER, None)) is None:
+        return
+    await hass.async_add_executor_job(reader.close)
+    for entry in hass.config_entries.async_loaded_entries(DOMAIN):
+        try:
+            await snapshot.resume(entry.runtime_data.ledger.database)
+        except StoreError as err:
+            _LOGGER.warning("Could not empty the database's log after the backup: %s", err)
