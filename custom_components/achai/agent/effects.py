@@ -57,6 +57,10 @@ class Effect:
     """How to say it: a key of the phrasebooks' `verbs`, which may use `value`."""
     value: str = ""
     observed: Observed | None = None
+    before: Json | None = field(default=None, compare=False, repr=False)
+    """For undo: the settings of the target and of its members, by entity id."""
+    after: Json | None = field(default=None, compare=False, repr=False)
+    """What those settings had become when the call ended."""
 
     def same_as(self, other: Effect) -> bool:
         """Return whether both do the same to the same target."""

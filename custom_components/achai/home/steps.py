@@ -22,6 +22,7 @@ from .catalog import Entity
 from .describe import status
 from .index import ASSISTANT, Home
 from .risk import is_built_in, level_of
+from .snapshot import CONTEXT, leaves_of, snapshot, snapshots
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -112,6 +113,17 @@ async def _take(
     before = hass.states.get(effect.target)
     if before is None or before.state == "unavailable":
         return replace(effect, observed=Observed.UNAVAILABLE), "unavailable"
+    members = leaves_of(hass, before)
+    earlier = {effect.target: snapshot(before), **snapshots(hass, members)}
+
+    def seen(observed: Observed) -> Effect:
+        later = snapshots(hass, earlier)
+        if members or observed is Observed.UNCHANGED:
+            # Some have yet to report. HA marks what they then report with this context.
+            for settings in filter(None, later.values()):
+                settings[CONTEXT] = request.context.id
+        return replace(effect, observed=observed, before=earlier, after=later)
+
     try:
         async with asyncio.timeout(CALL_SECONDS):
             await _call(hass, request, effect, step)
@@ -119,15 +131,15 @@ async def _take(
         now = hass.states.get(effect.target) or before
         # Some integrations return only when a cover has stopped moving.
         observed = Observed.CHANGING if step.is_under_way(now) else Observed.UNKNOWN
-        return replace(effect, observed=observed), status(hass, now)
+        return seen(observed), status(hass, now)
     except Exception as err:  # One bad device must not stop the others.
         if not isinstance(err, HomeAssistantError | probatio.Invalid):
             _LOGGER.exception("%s failed on %s", effect.action, effect.target)
-        return replace(effect, observed=Observed.FAILED), str(err)[:200] or type(err).__name__
+        return seen(Observed.FAILED), str(err)[:200] or type(err).__name__
     if step.reached:
         await _settle(hass, effect.target, step)
     after = hass.states.get(effect.target) or State(effect.target, "unavailable")
-    return replace(effect, observed=_observed(step, before, after)), status(hass, after)
+    return seen(_observed(step, before, after)), status(hass, after)
 
 
 async def _call(hass: HomeAssistant, request: Request, effect: Effect, step: Step) -> None:

@@ -16,6 +16,7 @@ from ..home.catalog import Entity
 from ..home.index import Home, HomeIndex
 from ..home.resolver import nearest
 from ..home.risk import level_of
+from ..home.snapshot import snapshots
 from ..iot.device import Device, Value, key_of
 from ..iot.history import summarise
 from ..iot.hub import IotHub
@@ -161,6 +162,7 @@ class IotTools:
 
         async def run() -> Result:
             language = request.phrases.language
+            before = snapshots(home.hass, [entity.id]) if live.device.state_topic else None
             try:
                 observed = await live.command(value)
             except CauseError as err:
@@ -174,7 +176,9 @@ class IotTools:
             data |= {"note": _NOTES[observed]} if observed in _NOTES else {}
             sent = CAUSES("sent", name=entity.name, value=said).text(language)
             speech = sent if observed is Observed.SENT else ""
-            return Result(data, effects=(replace(effect, observed=observed),), speech=speech)
+            after = before and snapshots(home.hass, before)
+            done = replace(effect, observed=observed, before=before, after=after)
+            return Result(data, effects=(done,), speech=speech)
 
         return Plan((effect,), run)
 

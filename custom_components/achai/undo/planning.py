@@ -1,0 +1,161 @@
+"""Works out how to undo a request, and what to say of all that stays as it is."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import zip_longest
+
+from homeassistant.auth.permissions.const import POLICY_CONTROL
+
+from ..agent.effects import Effect, Observed
+from ..agent.encoding import Json
+from ..agent.receipts import ReceiptStatus
+from ..agent.request import Request
+from ..agent.tool import Plan, Result, ToolError
+from ..home.catalog import Entity
+from ..home.index import Home
+from ..home.snapshot import snapshot
+from ..home.steps import Step, plan_steps, spoken_name
+from ..problems import Causes
+from ..store.undo import PastCall
+from .changes import Change, change_of, merged
+from .restoring import steps_back
+from .sentences import TOOL
+
+CAUSES = Causes(__file__)
+
+_MOST_NAMES = 5
+_NEVER_RAN = (ReceiptStatus.WAITING, ReceiptStatus.DENIED, ReceiptStatus.EXPIRED)
+# They may start a player, but pausing it would not bring back what it played before.
+_ONE_WAY = frozenset(
+    "media_next_track media_previous_track media_seek play_media HassMediaSearchAndPlay".split()
+)
+
+
+def refusal(request: Request, key: str) -> ToolError:
+    """Return the error for a request that cannot be undone at all."""
+    cause = CAUSES(key)
+    return ToolError(str(cause), speech=cause.text(request.phrases.language))
+
+
+def plan_undo(home: Home, request: Request, calls: Sequence[PastCall]) -> Plan:
+    """Return the plan, or raise `ToolError` if something stays and nothing can be put back."""
+    others = [call for call in calls if call.tool != TOOL]
+    if calls and not others:
+        raise refusal(request, "no_redo")
+    review = _Review(home, request)
+    changes = merged(change for call in others for change in review.changes(call))
+    ways = [way for change in changes if (way := review.way_back(change))]
+    notes, phrases = review.notes(), request.phrases
+    if not ways and notes:
+        raise ToolError(phrases.sentences(notes), speech=phrases.sentences(notes))
+    if not ways:
+        notes = [CAUSES("nothing_needed").text(phrases.language)]
+    # Entities go side by side, and each one's steps in order.
+    waves = [plan_steps(home, request, list(filter(None, wave))) for wave in zip_longest(*ways)]
+
+    async def run() -> Result:
+        results = [await wave.run() for wave in waves]
+        effects = tuple(effect for result in results for effect in result.effects)
+        data: Json = {"note": phrases.sentences(notes)} if notes else {}
+        for result in results:
+            for group, lines in result.data.items():
+                data.setdefault(group, []).extend(lines)
+        error = bool(results) and all(result.error for result in results)
+        speech = phrases.sentences([phrases.report(effects), *notes])
+        return Result(data, error, effects, speech=speech)
+
+    return Plan(tuple(effect for wave in waves for effect in wave.effects), run)
+
+
+class _Review:
+    """Sorts a request's effects into those with a way back, and those to tell the user of."""
+
+    def __init__(self, home: Home, request: Request) -> None:
+        self._home, self._request = home, request
+        self._names: dict[str, dict[str, None]] = {}
+        self._unsure: set[str] = set()
+
+    def notes(self) -> list[str]:
+        phrases, notes = self._request.phrases, []
+        for key, found in self._names.items():
+            names = list(found)
+            if len(names) > _MOST_NAMES:
+                more = CAUSES("more", count=len(names) - _MOST_NAMES + 1).text(phrases.language)
+                names[_MOST_NAMES - 1 :] = [more]
+            notes.append(CAUSES(key, names=phrases.join(names)).text(phrases.language))
+        return notes
+
+    def changes(self, call: PastCall) -> Iterator[Change]:
+        for effect in () if call.status in _NEVER_RAN else call.effects:
+            if effect.observed in (None, Observed.UNKNOWN):
+                if call.status is not ReceiptStatus.FAILED:
+                    self._unsure.update(effect.before or [effect.target])
+                    self._note("unknown_outcome", effect.name)
+            elif len(effect.before or ()) > 1:
+                yield from self._of_members(effect)
+            elif effect.observed not in (Observed.FAILED, Observed.UNAVAILABLE):
+                yield from self._of_target(effect)
+
+    def way_back(self, change: Change) -> list[tuple[Entity, Step]]:
+        home = self._home
+        if change.entity_id in self._unsure:
+            return []
+        if (entity := home.catalog.entities.get(change.entity_id)) is None:
+            if change.before != change.after:
+                self._note("hidden", "")
+            return []
+        state, name = home.state(entity), spoken_name(home, entity)
+        if not snapshot(state):
+            self._note("unavailable", name)
+        elif (keys := change.keys(state)) is None:
+            self._note("changed_since", name)
+        elif not keys:
+            pass
+        elif not self._request.caller.may(POLICY_CONTROL, entity.id):
+            self._note("not_permitted", name)
+        elif steps := steps_back(state, change.before, keys):
+            earlier = CAUSES("earlier_setting").text(self._request.phrases.language)
+            return [
+                (entity, replace(step, value=step.value or earlier) if step.verb == "set" else step)
+                for step in steps
+            ]
+        else:
+            self._note("one_way", name)
+        return []
+
+    def _of_target(self, effect: Effect) -> Iterator[Change]:
+        change = change_of(effect, effect.target)
+        if effect.observed is Observed.ALREADY:
+            return
+        if change is None or effect.action.rpartition(".")[2] in _ONE_WAY:
+            self._note("one_way", effect.name)
+        elif change.before != change.after or effect.observed in (
+            Observed.CHANGING,
+            Observed.UNCHANGED,
+        ):
+            yield change
+        elif effect.action != "iot__set":  # It did something that no setting shows.
+            self._note("one_way", effect.name)
+
+    def _of_members(self, effect: Effect) -> Iterator[Change]:
+        home = self._home
+        if effect.action.rpartition(".")[2] in _ONE_WAY:
+            self._note("one_way", effect.name)
+            return
+        members = {id_: change_of(effect, id_) for id_ in effect.before or ()}
+        whole = members.pop(effect.target)
+        known = [change for change in members.values() if change]
+        if len(known) < len(members):
+            self._note("partly_one_way", effect.name)
+        elif whole and not members.keys() <= home.catalog.entities.keys():
+            # A group often stands in for hidden members. It can, if they were all alike.
+            states = [home.hass.states.get(change.entity_id) for change in known]
+            if all(
+                state and snapshot(state) and c.before == known[0].before and c.keys(state)
+                for c, state in zip(known, states, strict=True)
+            ):
+                known = [whole]
+        yield from known
+
+    def _note(self, key: str, name: str) -> None:
+        self._names.setdefault(key, {})[name] = None
