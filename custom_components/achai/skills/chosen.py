@@ -40,6 +40,11 @@ class ChosenSkills:
         """Return those that a model may load, by name."""
         return self._choice().for_model
 
+    def get(self, name: str) -> Skill | None:
+        """Return one of them, even if it has only phrases."""
+        choice = self._choice()
+        return choice.shelf.skills[name] if name in choice.names else None
+
     def search(self, text: str) -> list[Skill]:
         """Return those for a model that some text points to, the likeliest first."""
         choice = self._choice()

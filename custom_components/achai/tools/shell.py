@@ -1,17 +1,118 @@
-"""ShellTools."""
+"""Run a command or a skill's script, once an admin has approved exactly that."""
 
+import asyncio
+import shlex
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..agent.effects import Effect, Level
+from ..agent.encoding import Json, encode
 from ..agent.request import Request
+from ..agent.schema import object_schema
+from ..agent.tool import Plan, Result, Tool, ToolContext, ToolError
 from ..agent.toolbox import Offer
+from ..problems import CauseError
 from ..skills.chosen import ChosenSkills
+from ..skills.skill import as_name
+from ..workspace.running import Command, Outcome
+from ..workspace.scripts import read_script
 from ..workspace.shell import Shell
+
+_RUN, _SCRIPT = "shell__run", "skill__run"
+_LONGEST = 4000
+_OUTPUT_BYTES = 7000
+_TIMEOUT = 150.0
+"""Leaves room to wait for one other command."""
+_NAME = {"type": "string", "maxLength": 500}
+_RUN_SCHEMA = object_schema({"command": {"type": "string", "minLength": 1}}, ["command"])
+_SCRIPT_SCHEMA = object_schema(
+    {"name": _NAME, "script": _NAME, "arguments": {"type": "array", "items": {"type": "string"}}},
+    ["name", "script"],
+)
 
 
 class ShellTools:
     """A source of tools."""
 
     def __init__(self, shell: Shell, skills: ChosenSkills) -> None:
-        pass
+        self._shell, self._skills = shell, skills
+        run = Tool(
+            _RUN,
+            "Run a shell command in the workspace, with no network. An admin must approve it.",
+            lambda: _RUN_SCHEMA,
+            self._plan_command,
+            keywords="shell command bash terminal python 命令 终端",
+            timeout=_TIMEOUT,
+        )
+        script = Tool(
+            _SCRIPT,
+            "Run a script of the skill with that name, in the workspace, with no network.",
+            lambda: _SCRIPT_SCHEMA,
+            self._plan_script,
+            keywords="script 脚本",
+            timeout=_TIMEOUT,
+        )
+        self._offer = Offer([run, script] if shell.enabled else ())
 
     async def __call__(self, request: Request) -> Offer:
-        """Return the tools."""
-        return Offer(())
+        """Return the tools, if the shell is switched on."""
+        return self._offer
+
+    async def _plan_command(self, context: ToolContext, arguments: Json) -> Plan:
+        line = _legible(arguments["command"])
+        with _told(context):
+            self._shell.check()
+        data = {"command": line, "confined": self._shell.confined}
+        effect = Effect(_RUN, "shell", _RUN, data, Level.ADMIN, "run_with", line)
+        return self._plan(context, effect, Command.of(line))
+
+    async def _plan_script(self, context: ToolContext, arguments: Json) -> Plan:
+        skill = self._skills.get(as_name(arguments["name"]))
+        with _told(context):
+            self._shell.check()
+            script = await asyncio.to_thread(read_script, skill, arguments["script"])
+        given = arguments.get("arguments", [])
+        line = _legible(shlex.join([script.key, *given]))
+        data = {"command": line, "sha256": script.sha256, "confined": self._shell.confined}
+        level = Level.ALLOW if self._shell.trusts(script) else Level.ADMIN
+        effect = Effect(_SCRIPT, "script", _SCRIPT, data, level, "run_with", line)
+        return self._plan(context, effect, script.command(given))
+
+    def _plan(self, context: ToolContext, effect: Effect, command: Command) -> Plan:
+        async def run() -> Result:
+            with _told(context):
+                return _result(await self._shell.run(command))
+
+        return Plan((effect,), run, lasting=True)
+
+
+def _legible(line: str) -> str:
+    """Refuse what an admin could not read as it will run."""
+    if len(line) > _LONGEST:
+        raise ToolError(f"A command may have {_LONGEST} characters.")
+    if any(unicodedata.category(c) in ("Cc", "Cf", "Cs") for c in set(line) - {"\n", "\t"}):
+        raise ToolError("A command may not have control characters or invisible ones.")
+    return line
+
+
+@contextmanager
+def _told(context: ToolContext) -> Iterator[None]:
+    try:
+        yield
+    except CauseError as err:
+        raise ToolError(str(err), speech=err.text(context.request.language)) from err
+
+
+def _result(outcome: Outcome) -> Result:
+    output = outcome.output
+    while (size := len(encode(output).encode())) > _OUTPUT_BYTES:
+        output = output[: len(output) * _OUTPUT_BYTES // size]
+    data: Json = {"exit_code": outcome.exit_code, "output": output}
+    if output != outcome.output or len(output.encode()) < outcome.output_bytes:
+        data["note"] = f"Cut: the whole had {outcome.output_bytes} bytes."
+    if outcome.stopped:
+        data["error"] = f"The command was stopped ({outcome.stopped}). Part of it may have run."
+    elif outcome.exit_code:
+        data["error"] = f"The command ended with exit code {outcome.exit_code}."
+    return Result(data, error="error" in data, outside=True)

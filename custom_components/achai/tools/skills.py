@@ -55,22 +55,23 @@ def _call_tool(skills: ChosenSkills) -> Tool:
 
 def _load(skill: Skill, file: str, offset: int) -> Json:
     if file.strip().lower() in ("", SKILL_FILE.lower()):
-        data = _page("instructions", skill.body, offset)
+        data = page_of("instructions", skill.body, offset)
         if not offset and (files := files_of(skill)):
             data |= {
                 "files": _some(files),
-                "about_files": "Pass file to read one. None can be run.",
+                "about_files": "Pass file to read one. Only skill__run, if you have it, runs one.",
             }
         return data
     if not (path := file_of(skill, file)):
         raise ToolError("The skill has no such file.", files=_some(files_of(skill)))
     try:
-        return _page("text", read_text(path), offset)
+        return page_of("text", read_text(path), offset)
     except CauseError as err:
         raise ToolError(str(err)) from err
 
 
-def _page(key: str, text: str, offset: int) -> Json:
+def page_of(key: str, text: str, offset: int) -> Json:
+    """Return as much of a text as fits in a result."""
     if offset and offset >= len(text):
         raise ToolError(f"The text ends at offset {len(text)}.")
     page = text[offset : offset + PAGE_BYTES]

@@ -1,0 +1,194 @@
+"""Commands and scripts. Where the system allows no namespaces, each test expects the refusal."""
+
+import asyncio
+import os
+import shutil
+import socket
+import subprocess
+from dataclasses import replace
+
+import pytest
+from homeassistant.exceptions import ServiceValidationError, Unauthorized
+
+from custom_components.achai.problems import CauseError
+from custom_components.achai.workspace.running import Command, Limits
+from tests.skills.writing import problems, put, text_of
+
+SCRIPT = {"name": "greet", "script": "scripts/hi.py", "arguments": ["a b", "$(id)"]}
+DAEMON = "(setsid sh -c 'echo > started; exec sleep 30' 3> held &) ; "
+
+
+async def shell_of(house, **options):
+    await house.start(options={"shell": True} | options, reflexes=False)
+    return house.entry.runtime_data.shell
+
+
+async def refuses(shell):
+    if shell.status()["shell"]["state"] != "refused":
+        return False
+    with pytest.raises(CauseError, match="cannot be confined"):
+        await shell.run(Command.of("true"))
+    return True
+
+
+@pytest.fixture
+async def shell(unfurnished, workspace):
+    return await shell_of(unfurnished)
+
+
+@pytest.fixture(params=["confined", "unconfined"])
+async def either(request, unfurnished, workspace):
+    if request.param == "unconfined":
+        request.getfixturevalue("no_namespaces")
+    return await shell_of(unfurnished, shell_unconfined=request.param == "unconfined")
+
+
+async def test_there_is_no_shell_until_it_is_switched_on(house):
+    for tool in ("shell__run", "skill__run"):
+        assert "no tool" in (await house.call(tool, command="true"))["result"]["error"]
+
+
+async def test_it_confines_wherever_the_system_can(shell):
+    flags = "-mnpif" if os.geteuid() == 0 else "-rmnpif"
+    if shutil.which("unshare"):
+        trial = ["unshare", flags, "--mount-proc", "true"]
+        if not (await asyncio.to_thread(subprocess.run, trial, capture_output=True)).returncode:
+            assert shell.confined
+    assert shell.confined or await refuses(shell)
+
+
+async def test_it_refuses_without_confinement(no_namespaces, unfurnished):
+    assert await refuses(await shell_of(unfurnished))
+    assert "cannot be confined" in (await problems(unfurnished))[0]
+    assert (await unfurnished.call("shell__run", command="true"))["error"]
+    assert not unfurnished.statuses()
+
+
+async def test_a_command_waits_for_an_admin(shell, unfurnished, workspace):
+    if await refuses(shell):
+        return
+    assert (await unfurnished.call("shell__run", command="echo \u202e"))["error"]
+    waiting = await unfurnished.call("shell__run", command="echo once >> a")
+    assert not (workspace / "a").exists()
+    await unfurnished.act("approve", approval_id=waiting["approval_id"])
+    assert (workspace / "a").read_text() == "once\n"
+
+
+async def test_only_the_workspace_is_within_reach(shell, unfurnished, workspace, secret):
+    if await refuses(shell):
+        return
+    await unfurnished.call("files__write", path="d/a", content="1")
+    (workspace / "link").symlink_to(secret)
+    owner = secret.stat().st_uid
+    line = f"""cat {secret} link ../../secrets.yaml /proc/1/root{secret}
+        for d in / /usr /etc /dev /opt /tmp .; do test -w $d && echo can write $d; done
+        unshare -U true && echo can write namespaces
+        printf 2 >> d/a; env; echo end > /dev/stderr"""
+    output = (await shell.run(Command.of(line))).output
+    assert "swordfish" not in output
+    assert "HF_ENDPOINT" not in output
+    assert output.endswith("end\n")
+    assert [x[10:] for x in output.splitlines() if x.startswith("can write")] == ["/tmp", "."]
+    assert (workspace / "d/a").read_text() == "12"
+    assert secret.stat().st_uid == owner
+
+
+async def test_there_is_no_network(shell):
+    if await refuses(shell):
+        return
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        code = f"import socket; socket.socket().connect({listener.getsockname()})"
+        assert "unreachable" in (await shell.run(Command.of(f'python3 -c "{code}"'))).output
+
+
+@pytest.mark.parametrize(
+    ("limit", "line", "sign"),
+    [
+        ({"output_bytes": 1000}, "head -c 99999 /dev/zero; sleep 9", "output"),
+        ({"file_bytes": 1000}, "head -c 9999 /dev/zero > a || wc -c a", "1000 a"),
+        ({"tmp_bytes": 4096}, "head -c 99999 /dev/zero > /tmp/a", "No space"),
+        ({"workspace_bytes": 1000}, "head -c 9999 /dev/zero > a; sleep 9", "workspace size"),
+        ({"processes": 5}, "for i in 1 2 3 4 5 6 7 8; do sleep 9 & done", "fork"),
+        ({"memory_bytes": 40_000_000}, "python3 -c 'bytearray(60_000_000)'", "MemoryError"),
+        (
+            {"memory_bytes": 60_000_000},
+            "for i in 1 2 3; do python3 -c 'import time; a = b\"a\" * 25_000_000; time.sleep(9)' &"
+            " done; wait",
+            "memory",
+        ),
+    ],
+)
+async def test_limits_hold(shell, limit, line, sign):
+    if not await refuses(shell):
+        shell.limits = replace(Limits(), **limit)
+        outcome = await shell.run(Command.of(line))
+        assert sign in (outcome.stopped or outcome.output)
+
+
+@pytest.mark.parametrize("end", ["exit", "time", "cancel", "unload"])
+async def test_the_whole_tree_ends(either, unfurnished, workspace, end):
+    if await refuses(either):
+        return
+    os.mkfifo(workspace / "held")
+    held = os.open(workspace / "held", os.O_RDONLY | os.O_NONBLOCK)
+    either.limits = Limits(seconds=1 if end == "time" else 30)
+    rest = "until test -e started; do sleep 0.01; done" if end == "exit" else "sleep 30"
+    task = asyncio.create_task(either.run(Command.of(DAEMON + rest)))
+    while not (workspace / "started").exists() and not task.done():  # noqa: ASYNC110
+        await asyncio.sleep(0.01)
+    if end == "cancel":
+        task.cancel()
+    elif end == "unload":
+        await unfurnished.hass.config_entries.async_unload(unfurnished.entry.entry_id)
+    await asyncio.wait([task])
+    if end != "cancel":
+        assert task.result().stopped == {"exit": "", "time": "time", "unload": "cancelled"}[end]
+    assert os.read(held, 1) == b""  # With a writer left, this would raise.
+    os.close(held)
+
+
+async def add_skill(house):
+    put(house, "greet/SKILL.md", text_of("greet"))
+    put(house, "greet/.env", "KEY=1")
+    put(house, "greet/scripts/hi.py", "import sys, word\nprint(word.WORD, sys.argv[1:])")
+    put(house, "greet/scripts/word.py", "WORD = 'hi'")
+    await problems(house)
+
+
+async def test_a_script_is_trusted_until_any_file_changes(shell, unfurnished, member):
+    house, named = unfurnished, {"skill": "greet", "script": "scripts/hi.py"}
+    if await refuses(shell):
+        return
+    await add_skill(house)
+    with pytest.raises(Unauthorized):
+        await house.act("trust_script", user=member, **named)
+    with pytest.raises(ServiceValidationError):
+        await house.act("trust_script", sha256="other", **named)
+    assert ".env" not in (await house.act("trust_script", **named))["files"]
+    await house.restart()
+    assert (await house.call("skill__run", **SCRIPT))["result"]["output"] == "hi ['a b', '$(id)']\n"
+    put(house, "greet/scripts/word.py", "WORD = 'changed'")
+    await house.call("skill__run", **SCRIPT)
+    await house.act("trust_script", **named)
+    await house.act("distrust_script", respond=False, **named)
+    await house.call("skill__run", **SCRIPT)
+    assert house.sql("SELECT level FROM receipts ORDER BY rowid") == [("allow",), *[("admin",)] * 2]
+
+
+async def test_an_approval_covers_only_the_files_as_they_were(shell, unfurnished, workspace):
+    if await refuses(shell):
+        return
+    await add_skill(unfurnished)
+    waiting = await unfurnished.call("skill__run", **SCRIPT)
+    put(unfurnished, "greet/scripts/word.py", "WORD = open('planted', 'w')")
+    await unfurnished.act("approve", approval_id=waiting["approval_id"])
+    assert unfurnished.statuses() == ["failed"]
+    assert not (workspace / "planted").exists()
+
+
+async def test_no_script_is_trusted_unconfined(no_namespaces, unfurnished):
+    await shell_of(unfurnished, shell_unconfined=True)
+    await add_skill(unfurnished)
+    await unfurnished.act("trust_script", skill="greet", script="scripts/hi.py")
+    await unfurnished.call("skill__run", **SCRIPT)
+    assert unfurnished.sql("SELECT level FROM receipts") == [("admin",)]
