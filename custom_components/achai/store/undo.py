@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from ..agent.effects import Effect, Observed
 from ..agent.encoding import Json
+from ..agent.phrasebook import yes_or_no
 from ..agent.receipts import ReceiptStatus
 from .database import Database
 
@@ -74,10 +75,10 @@ def _end(sql: sqlite3.Connection) -> int:
 
 def _calls(sql: sqlite3.Connection, chat_id: int, request_id: str, start: int) -> list[PastCall]:
     query = (
-        "SELECT request_id FROM messages WHERE chat_id = ? AND role = 'user'"
+        "SELECT request_id, substr(text, 1, 100) FROM messages WHERE chat_id = ? AND role = 'user'"
         " ORDER BY id DESC LIMIT ?"
     )
-    newest_first = dict.fromkeys(row[0] for row in sql.execute(query, (chat_id, _MOST_TURNS)))
+    newest_first = {row[0]: row[1] for row in sql.execute(query, (chat_id, _MOST_TURNS))}
     rows = sql.execute(
         "SELECT request_id, tool, status, level, approval_id, effects FROM receipts"
         " WHERE rowid > ? AND chat_id = ? AND request_id IN (SELECT value FROM json_each(?))"
@@ -94,7 +95,7 @@ def _calls(sql: sqlite3.Connection, chat_id: int, request_id: str, start: int) -
     # Only the very next turn can be the yes, and a model may go on to do more in it.
     first = {request: request for request in (request_id, *newest_first)}
     for asked, answer in pairwise(reversed(newest_first)):
-        if asked in approved:
+        if asked in approved and yes_or_no(newest_first[answer]):
             first[answer] = first[asked]
     return [
         PastCall(
