@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import sqlite3
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -15,6 +16,7 @@ from .migrations import NewerDatabaseError, migrate, version_of
 _LOGGER = logging.getLogger(__name__)
 
 _PATIENCE_MS = 5000
+_FAULT_SECONDS = 60  # A full disk still takes the odd small write.
 _DISK_FAULTS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR)
 
 
@@ -24,7 +26,8 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.fault: str | None = None
-        """Why the disk refused a job, until one has written again."""
+        """Why the disk refused a job, until jobs are writing again."""
+        self._fault_time = 0.0
         self.replacements = 0
         """How often a corrupt file has given way to a new one."""
         self.on_change: Callable[[], None] = lambda: None
@@ -61,7 +64,7 @@ class Database:
                 return self._transact(job, sync)
             except sqlite3.Error as err:
                 if damage.code_of(err) in _DISK_FAULTS:
-                    self.fault = str(err)
+                    self.fault, self._fault_time = str(err), time.monotonic()
                 if not self._replace_if_damaged(err):
                     raise
             return self._transact(job, sync)
@@ -87,7 +90,8 @@ class Database:
         finally:
             if sync:
                 connection.execute("PRAGMA synchronous = NORMAL")
-        if self.fault and connection.total_changes > changes:
+        wrote = connection.total_changes > changes
+        if self.fault and wrote and time.monotonic() - self._fault_time >= _FAULT_SECONDS:
             self.fault = None
         return result
 
@@ -122,7 +126,7 @@ class Database:
     def _connect(self) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         had_log = self.path.with_name(f"{self.path.name}-wal").exists()
-        self._connection = connection = sqlite3.connect(self.path, _PATIENCE_MS / 1000)
+        self._connection = connection = sqlite3.connect(self.path, timeout=_PATIENCE_MS / 1000)
         connection.row_factory = sqlite3.Row
         try:
             version_of(connection)  # First, so that a newer release's file is left untouched.

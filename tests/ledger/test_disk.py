@@ -1,0 +1,161 @@
+"""A disk that takes no more, a corrupt file, and backups."""
+
+import asyncio
+import itertools
+import shutil
+import sqlite3
+import tarfile
+from contextlib import closing, suppress
+from pathlib import Path
+
+import pytest
+from homeassistant.config_entries import ConfigEntryState
+from homeassistant.exceptions import HomeAssistantError
+
+from custom_components.achai import backup
+from custom_components.achai.agent.records import StoreError
+from tests.ledger.test_receipts import repairs
+
+
+def path_of(house):
+    return Path(house.hass.config.path("achai", "achai.db"))
+
+
+async def run(house, statement):
+    database = house.entry.runtime_data.ledger.database
+    return await database.run(lambda sql: sql.execute(statement).fetchall())
+
+
+async def fill(house):
+    """Leave SQLite no page to grow by, and no room for a receipt in the pages it has."""
+    await run(house, "CREATE TABLE filler (data)")
+    await run(
+        house,
+        "CREATE TRIGGER bulky BEFORE UPDATE ON receipts"
+        " BEGIN INSERT INTO filler VALUES (zeroblob(9000)); END",
+    )
+    await run(house, "PRAGMA max_page_count = 1")
+    with suppress(StoreError):
+        while True:
+            await run(house, "INSERT INTO filler VALUES (zeroblob(3000))")
+
+
+async def make_read_only(house):
+    await run(house, "PRAGMA query_only = ON")
+
+
+@pytest.mark.parametrize("spoil", [fill, make_read_only])
+async def test_nothing_risky_runs_that_cannot_be_recorded(house, spoil, monkeypatch):
+    await house.say("unlock the front door")
+    await spoil(house)
+    assert "can't write to my database" in await house.say("yes")
+    assert house.state("lock.front") == "locked"
+    assert repairs(house, "database_unwritable")
+    monkeypatch.setattr("custom_components.achai.store.database._FAULT_SECONDS", 0)
+    for pragma in ("query_only = OFF", "max_page_count = 1000000"):
+        await run(house, f"PRAGMA {pragma}")
+    await house.say("turn off the desk lamp")
+    assert (house.state("lock.front"), house.state("light.desk")) == ("locked", "off")
+    assert not repairs(house, "database_unwritable")
+
+
+async def test_a_request_id_that_cannot_be_recorded_does_not_run(house):
+    await make_read_only(house)
+    with pytest.raises(HomeAssistantError, match="readonly"):
+        await house.act("ask", text="turn off the desk lamp", request_id="one")
+    assert house.state("light.desk") == "on"
+
+
+def overwrite(path, page):
+    with path.open("r+b") as file:
+        file.seek((page - 1) * 4096)
+        file.write(b"\xa5" * 4096)
+
+
+def root_of(house, table):
+    return house.sql("SELECT rootpage FROM sqlite_schema WHERE name = ?", table)[0][0]
+
+
+@pytest.mark.parametrize("table", [None, "messages", "receipts"])
+async def test_a_file_found_corrupt_at_the_start_is_set_aside(house, table):
+    await house.say("turn off the desk lamp")
+    await house.hass.config_entries.async_unload(house.entry.entry_id)
+    path = path_of(house)
+    overwrite(path, root_of(house, table) if table else 1)
+    damaged = path.read_bytes()
+    assert await house.hass.config_entries.async_setup(house.entry.entry_id)
+    await house.say("turn on the desk lamp")
+    assert house.state("light.desk") == "on"
+    (name,) = (await house.act("status"))["database"]["set_aside"]
+    assert path.with_name(name).read_bytes() == damaged
+    await house.restart()
+    assert repairs(house, "database_corrupt")
+    path.with_name(name).unlink()
+    await house.act("reload")
+    assert not repairs(house, "database_corrupt")
+
+
+async def test_the_turn_that_meets_corruption_is_answered_and_old_requests_stay_done(house):
+    fields = {"text": "turn off the desk lamp", "request_id": "one"}
+    await house.act("ask", **fields)
+    await run(house, "PRAGMA wal_checkpoint(TRUNCATE)")
+    overwrite(path_of(house), root_of(house, "chats"))
+    await run(house, "PRAGMA shrink_memory")
+    before, loaded = house.entry.runtime_data, asyncio.Event()
+    house.entry.async_on_state_change(
+        lambda: house.entry.state is ConfigEntryState.LOADED and loaded.set()
+    )
+    assert (await house.act("ask", text="turn on the desk lamp"))["status"] == "done"
+    await loaded.wait()
+    await house.hass.async_block_till_done()
+    assert house.entry.runtime_data is not before
+    assert repairs(house, "database_corrupt")
+    assert (await house.act("ask", **fields))["replayed"]
+    assert house.state("light.desk") == "on"
+    assert house.sql("PRAGMA integrity_check") == [("ok",)]
+
+
+async def test_a_newer_file_with_a_log_is_untouched(house, tmp_path):
+    await run(house, "PRAGMA user_version = 999")
+    path = path_of(house)
+    files = {file: file.read_bytes() for file in (path, path.with_name("achai.db-wal"))}
+    await house.hass.config_entries.async_unload(house.entry.entry_id)
+    for file, content in files.items():
+        file.write_bytes(content)
+    await house.hass.config_entries.async_setup(house.entry.entry_id)
+    assert house.entry.state is ConfigEntryState.SETUP_ERROR
+    assert {file: file.read_bytes() for file in files} == files
+
+
+@pytest.mark.parametrize("order", [sorted, lambda files: sorted(files, reverse=True)])
+async def test_a_backup_under_load_restores_soundly(house, tmp_path_factory, order):
+    async def load():
+        for state in ("off", "on"):
+            answer = await house.act("ask", text=f"turn {state} the desk lamp")
+            assert answer["status"] == "done"
+        # Each of these would otherwise move the log into the file.
+        await house.act("clear_chat", respond=False, conversation_id=answer["conversation_id"])
+        await run(house, "INSERT INTO marks VALUES ('bulk', random(), zeroblob(4500000))")
+
+    await load()
+    path, target = path_of(house), tmp_path_factory.mktemp("restored")
+    await backup.async_pre_backup(house.hass)
+    still = path.read_bytes()
+    with tarfile.open(target / "backup.tar", "w") as tar:
+        steps = itertools.cycle([load, house.restart, load])
+        for file in order(path.parent.glob("achai.db*")):
+            await load()
+            await asyncio.gather(asyncio.to_thread(tar.add, file, file.name), next(steps)())
+    assert path.read_bytes() == still
+    await backup.async_post_backup(house.hass)
+    assert path.read_bytes() != still
+    shutil.unpack_archive(target / "backup.tar", target, filter="data")
+    with closing(sqlite3.connect(target / "achai.db")) as sql:
+        assert sql.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        assert sql.execute("SELECT count(*) FROM receipts").fetchone()[0] >= 4
+
+
+async def test_our_trouble_never_aborts_a_backup(house):
+    await house.entry.runtime_data.ledger.database.close()
+    await backup.async_pre_backup(house.hass)
+    await backup.async_post_backup(house.hass)
