@@ -11,10 +11,12 @@ import pytest
 from homeassistant.exceptions import ServiceValidationError, Unauthorized
 
 from custom_components.achai.problems import CauseError
-from custom_components.achai.workspace.running import Command, Limits
+from custom_components.achai.workspace.folder import Folder
+from custom_components.achai.workspace.running import Command, Limits, Run
 from tests.skills.writing import problems, put, text_of
 
 SCRIPT = {"name": "greet", "script": "scripts/hi.py", "arguments": ["a b", "$(id)"]}
+HOLD = 'import time; a = b"a" * 25_000_000; time.sleep(9)'
 DAEMON = "(setsid sh -c 'echo > started; exec sleep 30' 3> held &) ; "
 
 
@@ -93,6 +95,12 @@ async def test_only_the_workspace_is_within_reach(shell, unfurnished, workspace,
     assert secret.stat().st_uid == owner
 
 
+async def test_a_configuration_in_a_system_folder_is_hidden(shell, workspace):
+    if not await refuses(shell):
+        run = Run(Folder(workspace.parent), ["/usr/share"], Limits())
+        assert (await run.outcome(Command.of("ls -A /usr/share"), confined=True)).output == ""
+
+
 async def test_there_is_no_network(shell):
     if await refuses(shell):
         return
@@ -112,8 +120,7 @@ async def test_there_is_no_network(shell):
         ({"memory_bytes": 40_000_000}, "python3 -c 'bytearray(60_000_000)'", "MemoryError"),
         (
             {"memory_bytes": 60_000_000},
-            "for i in 1 2 3; do python3 -c 'import time; a = b\"a\" * 25_000_000; time.sleep(9)' &"
-            " done; wait",
+            f"for i in 1 2 3; do python3 -c '{HOLD}' & done; wait",
             "memory",
         ),
     ],

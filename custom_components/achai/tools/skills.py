@@ -8,7 +8,7 @@ from ..agent.effects import Level
 from ..agent.encoding import Json, encode
 from ..agent.request import Request
 from ..agent.schema import object_schema
-from ..agent.tool import Tool, ToolContext, ToolError, tool
+from ..agent.tool import Result, Tool, ToolContext, ToolError, tool
 from ..agent.toolbox import Offer
 from ..problems import CauseError
 from ..skills.chosen import ChosenSkills
@@ -41,13 +41,14 @@ def _call_tool(skills: ChosenSkills) -> Tool:
         name: Annotated[str, {"maxLength": 500}],
         file: Annotated[str, {"maxLength": 500}] = "",
         offset: Annotated[int, {"minimum": 0}] = 0,
-    ) -> Json:
+    ) -> Result:
         """Load a skill's instructions, or one of its files."""
         if not (skill := skills.for_model.get(as_name(name))):
             if found := skills.search(name)[:_MOST_FOUND]:
                 raise ToolError("No skill has that name. These fit.", skills=[*map(line_of, found)])
             raise ToolError("No skill has that name.", skills=_some([*skills.for_model]))
-        return await asyncio.to_thread(_load, skill, file, offset)
+        data = await asyncio.to_thread(_load, skill, file, offset)
+        return Result(data, reveals=("skill__run",) if "files" in data else ())
 
     shown = {"name": {"type": "string"}, "file": {"type": "string"}, "offset": {"type": "integer"}}
     return replace(call, shown=object_schema(shown, ["name"]))

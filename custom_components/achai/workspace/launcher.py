@@ -44,7 +44,7 @@ def _prctl(option: int, value: int) -> None:
 
 
 def _mount(source: str, target: Path, kind: str, flags: int, options: str = "") -> None:
-    names = map(os.fsencode, (source, target, kind))
+    names = (os.fsencode(source), os.fsencode(target), kind.encode())
     _call("mount", *names, ctypes.c_ulong(flags), options.encode() or None)
 
 
@@ -79,7 +79,10 @@ def _unshare(as_root: bool) -> None:
 
 def _hand_over(workspace: int) -> None:
     """Let the command's user write there. A file with two names may be from outside."""
-    for _, _, names, folder in os.fwalk(dir_fd=workspace):
+    for _, inner, names, folder in os.fwalk(dir_fd=workspace):
+        if os.fstat(folder).st_dev != os.fstat(workspace).st_dev:  # Another disk, mounted here.
+            inner.clear()
+            continue
         os.fchown(folder, USER, USER)
         for name in names:
             with suppress(FileNotFoundError):
@@ -113,9 +116,9 @@ def _build_root(order: Order, as_root: bool) -> None:
     for path, source in system.items():
         _bind(source, path, _RDONLY | _NODEV)
         for secret in hidden:  # Some installations keep their configuration under /usr.
-            if secret.is_relative_to(real[path]):
-                if (place := _inside(path) / secret.relative_to(real[path])).is_dir():
-                    _mount("tmpfs", place, "tmpfs", _RDONLY)
+            place = _inside(path) / secret.relative_to(real[path], walk_up=True)
+            if secret.is_relative_to(real[path]) and place.is_dir():
+                _mount("tmpfs", place, "tmpfs", _RDONLY)
     _bind(workspace, "/workspace", _NODEV)
     for name in _DEVICES:
         _bind(os.open(f"/dev/{name}", os.O_PATH), f"/dev/{name}", _RDONLY)
@@ -209,6 +212,7 @@ def _run(order: Order, as_root: bool, skill: str, temporary: str) -> Order:
     first = "/opt/bin" if order["confined"] else Path(order["python"]).parent
     environment = {"PATH": f"{first}:{path}", "HOME": str(Path.cwd()), "LANG": "C.UTF-8"}
     environment |= {"TMPDIR": temporary, "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUNBUFFERED": "1"}
+    environment["PYTHONNOUSERSITE"] = "1"  # A trusted script must not load code from its home.
     script = [f"{skill}/{order['script']}"] if order["script"] else []
     command = subprocess.Popen(  # noqa: S603
         [*order["program"], *script, *order["arguments"]],

@@ -32,7 +32,7 @@ class Script:
     def command(self, arguments: Sequence[str]) -> Command:
         """Return the command, in which no shell reads the arguments."""
         if self.name.endswith(".py"):
-            program = [PYTHON, "-s"]  # Home is the workspace, whose packages must not load.
+            program = [PYTHON]
         else:
             program = [] if self.files[self.name].startswith(b"#!") else ["/bin/sh"]
         return Command(program, arguments, self.name, self.files)
