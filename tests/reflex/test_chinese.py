@@ -74,7 +74,6 @@ async def test_what_never_acts(chinese):
         一点关灯
         一点调暗台灯
         七点打开落地灯
-        十分钟后关灯
         要是没人就关灯
         怎么打开车库门
         空调能制热吗

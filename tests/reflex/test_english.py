@@ -104,7 +104,6 @@ async def test_what_never_acts(english):
         never open the garage door
         no need to close the curtains
         turn off the lights if nobody is home
-        turn off the lights in ten minutes
         turn off the lights at 7
         turn on the floor lamp at 7
         turn on the floor lamp by 7

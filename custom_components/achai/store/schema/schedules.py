@@ -1,5 +1,5 @@
 """The tables of schedules."""
 
 SCRIPT = """
-SELECT 1
+CREATE TABLE schedules (id TEXT PRIMARY KEY, body TEXT NOT NULL) STRICT
 """
