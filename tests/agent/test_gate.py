@@ -81,13 +81,13 @@ async def test_a_yes_does_not_carry_over_to_another_device(modelled):
 
 async def test_an_automation_cannot_confirm(house):
     response = await house.act("ask", False, text="unlock the front door", conversation_id="a")
-    assert response["status"] == "failed"
-    assert response["speech"] == "I can't unlock Front Door without an administrator's approval."
+    assert response["status"] == "needs_approval"
+    assert "an administrator's approval to unlock Front Door" in response["speech"]
     await house.act("ask", False, text="yes", conversation_id="a")
-    assert (house.state("lock.front"), house.statuses()) == ("locked", ["denied"])
+    assert (house.state("lock.front"), house.statuses()) == ("locked", ["waiting"])
 
 
-async def test_what_needs_an_admin_is_refused(modelled):
+async def test_what_needs_an_admin_waits(modelled):
     ran = []
 
     @tool("test__wipe", level=Level.ADMIN)
@@ -96,8 +96,8 @@ async def test_what_needs_an_admin_is_refused(modelled):
         ran.append(True)
 
     async_register_tool(modelled.hass, wipe)
-    assert (await modelled.call("test__wipe"))["error"]
-    assert (ran, modelled.statuses()) == ([], ["denied"])
+    assert (await modelled.call("test__wipe"))["status"] == "needs_approval"
+    assert (ran, modelled.statuses()) == ([], ["waiting"])
 
 
 async def test_effects_behind_a_question_wait_with_it_and_the_model_then_goes_on(modelled):

@@ -43,7 +43,7 @@ class Gate:
         self._receipts = receipts
         self._acted_in: dict[str, None] = {}
 
-    def judge(self, tool: Tool, arguments: Json, plan: Plan, wraps: bool) -> Plan:  # noqa: FBT001
+    def judge(self, tool: Tool, arguments: Json, plan: Plan, wraps: bool) -> Plan:
         """Return the plan with the levels that admins have set."""
         return self._policy.apply(self._hass, tool, arguments, plan, wraps=wraps)
 

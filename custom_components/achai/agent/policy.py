@@ -45,7 +45,7 @@ def level_needed(effects: Sequence[Effect]) -> Level:
 class Policy:
     """For one agent. An entity's level wins over its device's, and that over the tool's."""
 
-    def __init__(self, options: Mapping[str, Any], read_only: bool) -> None:  # noqa: FBT001
+    def __init__(self, options: Mapping[str, Any], read_only: bool) -> None:
         self.read_only = read_only
         self._entities, self._devices, self._tools = (
             {

@@ -1,30 +1,182 @@
-"""Approvals."""
+"""Where approvals wait for an admin, are settled, and expire."""
 
+import asyncio
+import logging
+import time
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+
+from homeassistant.components import persistent_notification
+from homeassistant.const import Platform
+from homeassistant.core import CALLBACK_TYPE, Context, Event, callback
+from homeassistant.helpers import entity_registry as er
+from homeassistant.helpers.event import async_call_later
 
 from ..agent.agent import Agent
+from ..agent.effects import Level
 from ..agent.encoding import Json
+from ..agent.events import Answer
+from ..agent.phrasebook import phrasebook_for
+from ..agent.policy import PARTS
+from ..agent.receipts import ReceiptStatus
+from ..agent.records import StoreError
+from ..agent.request import Caller, Request, Verdict
+from ..agent.running import Locks
+from ..const import DOMAIN, EVENT_APPROVAL_REQUESTED
 from ..extension import Surroundings
+from ..home.risk import parts_of
+from ..problems import Causes
+from ..store.approvals import Approval, ApprovalStore
 from ..store.receipts import ReceiptStore
+from .prefer_local import PreferLocalWatch
+
+_LOGGER = logging.getLogger(__name__)
+
+CAUSES = Causes(__file__)
+NOTIFICATION = f"{DOMAIN}_approvals"
+_RETRY_SECONDS = 60
 
 
 class Approvals:
-    """An extension."""
+    """An extension. A verdict is a turn in the chat that asked, so that the chat learns of it."""
 
     def __init__(
         self, around: Surroundings, receipts: ReceiptStore, agents: Mapping[str, Agent]
     ) -> None:
-        self._around = around
+        self._hass, self._entry = around.hass, around.entry
+        self._receipts, self._agents = receipts, agents
+        self._store = ApprovalStore(around.database)
+        self._pipelines = PreferLocalWatch(around.hass)
+        self._settling, self._reviewing = Locks(), asyncio.Lock()
+        self._stop_listening: CALLBACK_TYPE | None = None
+        self._stop_timer: CALLBACK_TYPE = lambda: None
+        self._count = 0
 
     async def start(self) -> None:
-        """Start."""
+        """Take up what waited when the last run ended."""
+        self._hass.data[PARTS] = partial(parts_of, self._hass)
+        self._stop_listening = self._hass.bus.async_listen(EVENT_APPROVAL_REQUESTED, self._asked)
+        self._pipelines.start()
+        await self._review()
 
     async def reload(self) -> None:
-        """Reload."""
+        """Do nothing, as there are no files to read."""
 
     async def stop(self) -> None:
-        """Stop."""
+        """Let go. What waits stays in the database."""
+        if self._stop_listening is None:
+            return
+        self._stop_listening()
+        self._stop_listening = None
+        self._pipelines.stop()
+        async with self._reviewing:
+            self._stop_timer()
+            self._notify(0)
+        del self._hass.data[PARTS]
 
     def status(self) -> Json:
-        """Return the status."""
-        return {}
+        """Return how many wait for an admin."""
+        return {"waiting_approvals": self._count}
+
+    async def settle(self, verdict: Verdict, context: Context) -> Json:
+        """Approve or deny, and return the first call's receipt, with all of them."""
+        # HA lets a call with no user into an admin's action, and a script has its starter's user.
+        if any(agent.gate.caused(context) for agent in self._agents.values()):
+            raise CAUSES("own_doing")
+        async with self._settling[verdict.approval_id]:
+            if not (calls := await self._store.waiting(verdict.approval_id)):
+                raise CAUSES("not_waiting")
+            answer = await self._tell(calls[0], verdict, context.id)
+        await self._review()
+        stored = [await self._receipts.get(call.receipt_id) for call in calls]
+        receipts = [receipt.as_dict() for receipt in stored if receipt]
+        return receipts[0] | {"receipts": receipts, "speech": answer.speech if answer else ""}
+
+    @callback
+    def _asked(self, event: Event) -> None:
+        if event.data.get("level") == Level.ADMIN:
+            self._review_soon()
+
+    @callback
+    def _review_soon(self, _: object = None) -> None:
+        self._entry.async_create_task(self._hass, self._review())
+
+    async def _review(self) -> None:
+        """Expire what is due, show what is left, and wake for the next."""
+        async with self._reviewing:
+            if self._stop_listening is None:
+                return
+            try:
+                left = [a.expires for a in await self._store.open() if await self._still_waits(a)]
+            except StoreError as err:
+                _LOGGER.warning("Could not look through the approvals: %s", err)
+                left = [time.time() + _RETRY_SECONDS]
+            else:
+                self._notify(len(left))
+            self._stop_timer()
+            if left:
+                delay = max(min(left) - time.time(), 1)
+                self._stop_timer = async_call_later(self._hass, delay, self._review_soon)
+
+    async def _still_waits(self, approval: Approval) -> bool:
+        waits = approval.status == ReceiptStatus.WAITING
+        if waits and approval.expires > time.time():
+            return True
+        async with self._settling[approval.id]:
+            # Read again, as an admin may have settled it while the lock was held.
+            now = next((a for a in await self._store.open() if a.id == approval.id), None)
+            if now and now.status in (ReceiptStatus.WAITING, ReceiptStatus.EXPIRED):
+                await self._tell(now, Verdict(now.id, "expired"), None)
+            else:
+                await self._store.close(approval.id)
+        return False
+
+    async def _tell(self, approval: Approval, verdict: Verdict, cause: str | None) -> Answer | None:
+        chat, answer = approval.chat, None
+        if chat and chat.agent in self._agents and (caller := await self._caller(chat.caller)):
+            phrases = phrasebook_for(approval.last_words, self._hass.config.language)
+            registry = er.async_get(self._hass)
+            entity_id = registry.async_get_entity_id(Platform.CONVERSATION, DOMAIN, chat.agent)
+            request = Request(
+                text=phrases.say(f"verdict_{verdict.outcome}"),
+                caller=caller,
+                channel=chat.channel,
+                conversation_id=chat.conversation_id,
+                language=phrases.language,
+                context=Context(caller.user.id if caller.user else None, cause),
+                agent_id=entity_id or "",
+                id=approval.request_id,
+                verdict=verdict,
+            )
+            answer = await self._agents[chat.agent].ask(request)
+        # With its agent or its caller gone, a call can only be dropped.
+        status = ReceiptStatus.EXPIRED if verdict.outcome == "expired" else ReceiptStatus.DENIED
+        for call in await self._store.waiting(approval.id):
+            if receipt := await self._receipts.get(call.receipt_id):
+                await self._receipts.update(replace(receipt, status=status), ReceiptStatus.WAITING)
+        await self._store.close(approval.id)
+        return answer
+
+    async def _caller(self, key: str) -> Caller | None:
+        """Return who asked, as the call runs with their rights and not the admin's."""
+        kind, _, name = key.partition(":")
+        if kind == "user":
+            user = await self._hass.auth.async_get_user(name)
+            return Caller(user) if user and user.is_active else None
+        if "." in name:
+            entry = er.async_get(self._hass).async_get(name)
+            return Caller(None, entry.device_id if entry else None, name)
+        return Caller(None, name or None)
+
+    def _notify(self, count: int) -> None:
+        before, self._count = self._count, count
+        if count:
+            # Every user sees notifications, so this one says only how many.
+            language = self._hass.config.language
+            text, title = CAUSES("notice", count=count), CAUSES("title")
+            persistent_notification.async_create(
+                self._hass, text.text(language), title.text(language), NOTIFICATION
+            )
+        elif before:
+            persistent_notification.async_dismiss(self._hass, NOTIFICATION)

@@ -1,16 +1,19 @@
 """Which level an action on an entity needs."""
 
 import re
+from collections.abc import Iterable
 
 from homeassistant.core import CALLBACK_TYPE, HomeAssistant, State
 from homeassistant.helpers import entity_registry as er
 from homeassistant.helpers import intent
 from homeassistant.util.hass_dict import HassKey
 
-from ..agent.effects import Level
+from ..agent.effects import Effect, Level
 from ..agent.encoding import Json
+from ..agent.policy import Part, highest
 from ..agent.words import fold
 from ..const import DOMAIN
+from .sequences import Act, read_entity, read_script
 
 _ORDINARY = frozenset(
     "button calendar camera climate counter cover date datetime fan humidifier input_boolean "
@@ -26,6 +29,7 @@ _RELAY_NAME = re.compile(
     r"\b(?:door|gate|unlock|lock|strike|opener|buzzer|gas|open garage)\b"
     r"|门|[开解]锁|[燃煤然]气|气阀"
 )
+_OPENER_NAME = re.compile(rf"{_RELAY_NAME.pattern}|\bgarage\b|车库")
 _HARMLESS_NAME = re.compile(
     r"light|lamp|camera|bell|chime|blind|curtain|shade|child lock|灯|帘|摄像|铃|童锁"
 )
@@ -61,29 +65,90 @@ def minimum_level(hass: HomeAssistant, entity_id: str) -> Level:
         seen.add(current)
         if state := hass.states.get(current):
             waiting += _members(state) or ()
-        # A switch that is shown as a light or a cover is a second entity.
-        entry = er.async_get(hass).async_get(current)
-        wraps = entry.options.get("switch_as_x") if entry else None
-        if wraps and (wrapped := wraps.get("entity_id")):
-            waiting.append(er.async_resolve_entity_id(er.async_get(hass), wrapped) or wrapped)
-    return _highest(Level.ALLOW, *(level for id_ in seen for level in minimums.get(id_, ())))
+        waiting += _wrapped(hass, current)
+    return highest(*(level for id_ in seen for level in minimums.get(id_, ())))
 
 
 def level_of(hass: HomeAssistant, state: State, service: str, data: Json) -> Level:
-    """Judge a service of the entity's own domain. What cannot be judged asks."""
-    if state.domain == "lock":
-        safe = service == "lock"
-    elif state.domain == "alarm_control_panel":  # Going from away to home disarms some zones.
-        safe = service.startswith("alarm_arm") and state.state == "disarmed"
-    elif state.domain == "automation":
-        safe = service != "trigger"
-    elif state.domain == "script":
-        safe = service == "turn_off"
-    elif state.domain in ("cover", "valve"):
-        safe = _closes(state, service, data) or not _lets_in(hass, state)
-    else:
-        safe = not _lets_in(hass, state)
-    return _highest(Level.ALLOW if safe else Level.CONFIRM, minimum_level(hass, state.entity_id))
+    """Judge a service on an entity, by all that it reaches. What cannot be judged asks."""
+    parts = _reached(hass, [Act(state.entity_id, service, data.get("position"))])
+    return highest(*(part.level for part in parts))
+
+
+def parts_of(hass: HomeAssistant, effect: Effect) -> list[Part]:
+    """Return all that an effect reaches, if its target is an entity or a user's own intent."""
+    if hass.states.get(effect.target):
+        service = effect.action.rpartition(".")[2]
+        return _reached(hass, [Act(effect.target, service, effect.data.get("position"))])
+    if effect.target.rpartition("__")[0].endswith(("intent", "intent_script")):
+        for handler in intent.async_get(hass):
+            if handler.intent_type == effect.target.rpartition("__")[2] and is_scripted(handler):
+                script = getattr(handler, "config", {}).get("action")
+                return _reached(hass, read_script(hass, script)) if script else []
+    return []
+
+
+def is_scripted(handler: intent.IntentHandler) -> bool:
+    """Return whether a user wrote the intent as an `intent_script`."""
+    return type(handler).__module__.startswith("homeassistant.components.intent_script")
+
+
+def _reached(hass: HomeAssistant, start: Iterable[Act | Level]) -> list[Part]:
+    minimums = hass.data.get(_MINIMUMS, {})
+    parts, seen, waiting = list[Part](), set[tuple[str, str, bool]](), list(start)
+    while waiting:
+        if isinstance(act := waiting.pop(), Level):
+            parts.append(Part(None, act))
+        elif (key := (act.entity_id, act.service, act.position == 0)) not in seen:
+            seen.add(key)
+            state = hass.states.get(act.entity_id)
+            inner = _inside(hass, state, act) if state else []
+            safe = _is_safe(hass, state, act, inner) if state else _secures(act)
+            own = Level.ALLOW if safe else Level.CONFIRM
+            parts.append(Part(act.entity_id, highest(own, *minimums.get(act.entity_id, ()))))
+            for id_ in _wrapped(hass, act.entity_id):
+                parts.append(Part(id_, highest(own, *minimums.get(id_, ()))))
+            waiting += inner
+    return parts
+
+
+def _inside(hass: HomeAssistant, state: State, act: Act) -> list[Act | Level]:
+    if state.domain == "automation":
+        return list(read_entity(hass, state)) if act.service == "trigger" else []
+    if state.domain in ("scene", "script"):
+        return [] if act.service == "turn_off" else list(read_entity(hass, state))
+    return [act._replace(entity_id=member) for member in _members(state) or ()]
+
+
+def _is_safe(hass: HomeAssistant, state: State, act: Act, inner: list[Act | Level]) -> bool:
+    """Judge the entity itself, apart from what is inside it."""
+    if state.domain == "alarm_control_panel":  # Going from away to home disarms some zones.
+        return act.service.startswith("alarm_arm") and state.state == "disarmed"
+    if state.domain in ("automation", "scene", "script"):
+        # A relay does not say what it is wired to, but "Open the gate" around it does.
+        domains = {a.entity_id.partition(".")[0] for a in inner if isinstance(a, Act)}
+        return not (domains & _RELAYS and _is_called(hass, state, _OPENER_NAME))
+    if state.domain == "group":
+        return _members(state) is not None
+    return _secures(act) or not _opens(hass, state)
+
+
+def _secures(act: Act) -> bool:
+    domain = act.entity_id.partition(".")[0]
+    if domain in ("cover", "valve"):
+        shuts = act.service == f"set_{domain}_position" and act.position == 0
+        return shuts or bool(_CLOSING.match(act.service))
+    return domain == "lock" and act.service == "lock"
+
+
+def _wrapped(hass: HomeAssistant, entity_id: str) -> list[str]:
+    """Return the switch behind an entity that only shows it as a light or a cover."""
+    registry = er.async_get(hass)
+    entry = registry.async_get(entity_id)
+    wraps = entry.options.get("switch_as_x") if entry else None
+    if wraps and (wrapped := wraps.get("entity_id")):
+        return [er.async_resolve_entity_id(registry, wrapped) or wrapped]
+    return []
 
 
 def is_built_in(handler: intent.IntentHandler) -> bool:
@@ -95,10 +160,6 @@ def is_built_in(handler: intent.IntentHandler) -> bool:
 def is_guarded(hass: HomeAssistant, state: State) -> bool:
     """Return whether some action on it, or on a member of it, needs an approval."""
     return _lets_in(hass, state) or minimum_level(hass, state.entity_id) is not Level.ALLOW
-
-
-def _highest(*levels: Level) -> Level:
-    return max(levels, key=lambda level: level.rank)
 
 
 def _members(state: State) -> list[str] | None:
@@ -114,6 +175,10 @@ def _lets_in(hass: HomeAssistant, state: State, depth: int = 0) -> bool:
             return True
         if state.domain in ("group", "scene"):
             return False
+    return _opens(hass, state)
+
+
+def _opens(hass: HomeAssistant, state: State) -> bool:
     if state.domain not in _ORDINARY:
         return True
     if state.domain in ("cover", "valve"):
@@ -133,9 +198,3 @@ def _is_called(hass: HomeAssistant, state: State, pattern: re.Pattern[str]) -> b
         written.append(entry.original_name or "")
     names = (fold(name).replace("_", " ") for name in written)
     return any(pattern.search(name) and not _HARMLESS_NAME.search(name) for name in names)
-
-
-def _closes(state: State, service: str, data: Json) -> bool:
-    return bool(_CLOSING.match(service)) or (
-        service == f"set_{state.domain}_position" and data.get("position") == 0
-    )

@@ -1,6 +1,7 @@
 """HA's intents that are not device commands: timers, questions, and the user's own."""
 
 import re
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,14 +11,15 @@ from homeassistant.components.intent import async_device_supports_timers
 from homeassistant.core import HomeAssistant
 from homeassistant.helpers import intent, llm
 
-from ..agent.effects import Level
+from ..agent.effects import Effect, Level
 from ..agent.encoding import Json
+from ..agent.policy import highest
 from ..agent.request import Request
 from ..agent.tool import Plan, Result, Tool, ToolContext, ToolError, opaque_effects
 from ..agent.toolbox import Offer
 from ..const import DOMAIN
 from ..home.index import ASSISTANT, HomeIndex
-from ..home.risk import is_built_in
+from ..home.risk import is_built_in, is_scripted, parts_of
 from ..home.verbs import VERBS
 
 DEVICE_INTENTS = frozenset(name.partition("__")[2] for name in VERBS)
@@ -49,7 +51,7 @@ _HIDDEN_SLOTS = ("conversation_command", "preferred_area_id", "preferred_floor_i
 
 def level_of_intent(handler: intent.IntentHandler) -> Level:
     """Judge an intent. A user's own can do anything, even under the name of one of HA's."""
-    if type(handler).__module__.startswith("homeassistant.components.intent_script"):
+    if is_scripted(handler):
         config = getattr(handler, "config", {"action": True})
         return Level.CONFIRM if config.get("action") else Level.READ
     if is_built_in(handler):
@@ -58,6 +60,16 @@ def level_of_intent(handler: intent.IntentHandler) -> Level:
         if handler.intent_type in _HARMLESS:
             return Level.ALLOW
     return Level.CONFIRM
+
+
+def as_read(hass: HomeAssistant, effects: tuple[Effect, ...]) -> tuple[Effect, ...]:
+    """Give a script or a user's own intent the level of its steps."""
+    return tuple(
+        replace(effect, level=highest(*(part.level for part in parts)))
+        if (parts := parts_of(hass, effect))
+        else effect
+        for effect in effects
+    )
 
 
 def require_whole_home(request: Request, level: Level) -> None:
@@ -95,7 +107,8 @@ class IntentTools:
             if "conversation_command" in arguments:
                 raise ToolError("A timer cannot carry a command.")
             run = partial(self._run, handler.intent_type, context.request, arguments)
-            return Plan(opaque_effects(name, _title(handler), arguments, level), run)
+            effects = opaque_effects(name, _title(handler), arguments, level)
+            return Plan(as_read(self._hass, effects), run)
 
         own_words = _TIMERS.get(handler.intent_type, "")
         return Tool(

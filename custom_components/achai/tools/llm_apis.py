@@ -20,7 +20,7 @@ from ..agent.tool import Plan, Result, Tool, ToolContext, ToolError, opaque_effe
 from ..agent.toolbox import Offer
 from ..const import DOMAIN
 from ..home.index import ASSISTANT
-from .intents import DEVICE_INTENTS, level_of_intent, require_whole_home
+from .intents import DEVICE_INTENTS, as_read, level_of_intent, require_whole_home
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -105,7 +105,7 @@ class ApiTools:
                     return Result(data, error=True, outside=True)
                 return Result(result.data, result.error, outside=True)
 
-            return Plan(_effects(theirs, arguments, level), run)
+            return Plan(as_read(self._hass, _effects(theirs, arguments, level)), run)
 
         return Tool(
             theirs.name,
@@ -138,7 +138,9 @@ class ApiTools:
 
 def _effects(tool: llm.Tool, arguments: Json, level: Level) -> tuple[Effect, ...]:
     effects = opaque_effects(tool.name, tool.title or "", arguments, level)
-    if tool.integration == "script":
+    while isinstance(tool, llm.NamespacedTool):
+        tool = tool.tool
+    if isinstance(tool, llm.ActionTool) and tool.integration == "script":
         return tuple(replace(e, target=tool.name.replace("__", ".", 1)) for e in effects)
     return effects
 

@@ -1,0 +1,162 @@
+"""Read the calls out of scripts, automations and scenes, without running them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from homeassistant.core import HomeAssistant, State
+from homeassistant.helpers import config_validation as cv
+from homeassistant.helpers import entity_registry as er
+from homeassistant.helpers.entity_component import DATA_INSTANCES
+from homeassistant.helpers.target import TargetSelection, async_extract_referenced_entity_ids
+from homeassistant.helpers.template import Template
+
+from ..agent.effects import Level
+from ..const import DOMAIN
+
+
+class Act(NamedTuple):
+    """One service on one entity."""
+
+    entity_id: str
+    service: str
+    position: object = None
+
+
+type Reading = Iterator[Act | Level]
+"""A level stands for a step whose targets cannot be known."""
+
+_INERT = frozenset(
+    "condition delay set_conversation_response stop variables wait_for_trigger "
+    "wait_template".split()
+)
+_MESSAGES = frozenset({"logbook", "notify", "persistent_notification", "system_log", "tts"})
+_SWITCHING = ("turn_on", "turn_off", "toggle")
+_TARGET_KEYS = ("entity_id", "device_id", "area_id", "floor_id", "label_id")
+_HOLDERS = {"script": "script", "automation": "action_script"}
+
+
+def read_entity(hass: HomeAssistant, state: State) -> Reading:
+    """Read what running a script or an automation, or activating a scene, does."""
+    component = hass.data.get(DATA_INSTANCES, {}).get(state.domain)
+    entity = component.get_entity(state.entity_id) if component else None
+    if state.domain != "scene":
+        yield from read_script(hass, getattr(entity, _HOLDERS[state.domain], None))
+    elif config := getattr(entity, "scene_config", None):
+        yield from (_reproducing(id_, wanted) for id_, wanted in config.states.items())
+    elif members := state.attributes.get("entity_id"):  # Another integration's: states unknown.
+        yield from (Act(member, "turn_on") for member in cv.ensure_list(members))
+    else:
+        yield Level.CONFIRM
+
+
+def read_script(hass: HomeAssistant, script: object) -> Reading:
+    """Read one of HA's `Script` objects. Every branch counts, taken or not."""
+    if (sequence := getattr(script, "sequence", None)) is None:
+        yield Level.CONFIRM
+    else:
+        yield from _steps(hass, sequence)
+
+
+def _reproducing(entity_id: str, wanted: State) -> Act:
+    domain = entity_id.partition(".")[0]
+    if domain == "lock":
+        return Act(entity_id, "lock" if wanted.state == "locked" else "unlock")
+    if domain == "alarm_control_panel":
+        return Act(entity_id, "alarm_arm" if wanted.state.startswith("armed") else "alarm_disarm")
+    if domain in ("cover", "valve"):
+        ajar = any(map(wanted.attributes.get, ("current_position", "current_tilt_position")))
+        verb = "close" if wanted.state == "closed" and not ajar else "open"
+        return Act(entity_id, f"{verb}_{domain}")
+    return Act(entity_id, "turn_off" if wanted.state == "off" else "turn_on")
+
+
+def _steps(hass: HomeAssistant, steps: Sequence[dict[str, Any]]) -> Reading:
+    for step in steps:
+        match kind := cv.determine_script_action(step):
+            case "call_service":
+                yield from _service(hass, step)
+            case "scene":
+                yield Act(step["scene"], "turn_on")
+            case "device":
+                yield _device(hass, step)
+            case "sequence" | "parallel":
+                yield from _steps(hass, step[kind])
+            case "repeat":
+                yield from _steps(hass, step["repeat"]["sequence"])
+            case "if":
+                yield from _steps(hass, [*step["then"], *step.get("else", ())])
+            case "choose":
+                yield from _steps(hass, [s for each in step["choose"] for s in each["sequence"]])
+                yield from _steps(hass, step.get("default", ()))
+            case _ if kind not in _INERT:  # An event can set off anything.
+                yield Level.CONFIRM
+
+
+def _device(hass: HomeAssistant, step: Mapping[str, Any]) -> Act | Level:
+    entity_id = er.async_resolve_entity_id(er.async_get(hass), str(step.get("entity_id", "")))
+    domain, kind = step["domain"], str(step.get("type"))
+    if not entity_id or not entity_id.startswith(f"{domain}."):
+        return Level.CONFIRM
+    if domain == "alarm_control_panel":
+        return Act(entity_id, f"alarm_{kind}")
+    if domain in ("cover", "valve"):
+        service = f"set_{domain}_position" if kind == "set_position" else f"{kind}_{domain}"
+        return Act(entity_id, service, step.get("position"))
+    return Act(entity_id, kind)
+
+
+def _service(hass: HomeAssistant, step: Mapping[str, Any]) -> Reading:
+    action = step.get("action")
+    blocks = [step.get(key, {}) for key in ("data", "data_template", "target")]
+    if not isinstance(action, str) or not all(map(_has_plain_keys, blocks)):
+        yield Level.CONFIRM
+        return
+    domain, _, service = action.partition(".")
+    if domain == DOMAIN:  # Achai's own actions approve, and speak in the caller's name.
+        yield Level.ADMIN
+    elif domain == "script" and service not in (*_SWITCHING, "reload"):
+        registered = er.async_get(hass).async_get_entity_id("script", "script", service)
+        yield Act(registered or action, "turn_on")
+    elif domain not in _MESSAGES:
+        # Any of these places may name targets, so all of them count.
+        naming = [block for block in (step, *blocks) if block.keys() & _TARGET_KEYS]
+        if not naming or (domain == "homeassistant" and service not in _SWITCHING):
+            yield Level.CONFIRM
+        position = {**blocks[0], **blocks[1]}.get("position")
+        for block in naming:
+            yield from _targets(hass, block, domain, Act("", service, position))
+
+
+def _has_plain_keys(block: object) -> bool:
+    return isinstance(block, Mapping) and all(isinstance(key, str) for key in block)
+
+
+def _targets(hass: HomeAssistant, block: Mapping[str, Any], domain: str, act: Act) -> Reading:
+    named = {key: cv.ensure_list(block[key]) for key in _TARGET_KEYS if key in block}
+    for key, values in named.items():
+        values[:] = [v.template if isinstance(v, Template) and v.is_static else v for v in values]
+        if not all(isinstance(value, str) for value in values):
+            yield Level.CONFIRM
+        named[key] = [p.strip() for v in values if isinstance(v, str) for p in v.split(",")]
+    registry, anywhere = er.async_get(hass), domain == "homeassistant"
+    direct = [id_.lower() for id_ in named.pop("entity_id", ())]
+    if "all" in direct:
+        direct = hass.states.async_entity_ids(None if anywhere else domain)
+    for id_ in direct:
+        entity_id = er.async_resolve_entity_id(registry, id_) or id_
+        if anywhere or entity_id.startswith((f"{domain}.", "group.")):
+            yield act._replace(entity_id=entity_id)
+        else:  # An integration's own action, which may do anything with the entity.
+            yield from (Level.CONFIRM, act._replace(entity_id=entity_id))
+    if not named:
+        return
+    if not anywhere and not hass.states.async_entity_ids_count(domain):
+        yield Level.CONFIRM
+    found = async_extract_referenced_entity_ids(
+        hass, TargetSelection(named), expand_group=False, primary_entities_only=False
+    )
+    for entity_id in sorted(found.referenced | found.indirectly_referenced):
+        own = entity_id.partition(".")[0]
+        reached = hass.services.has_service(own, act.service) if anywhere else own == domain
+        if (reached or own == "group") and hass.states.get(entity_id):
+            yield act._replace(entity_id=entity_id)
