@@ -28,6 +28,7 @@ from contextlib import closing
 from pathlib import Path
 
 from aiohttp import ThreadedResolver
+from hassil import Intents
 from homeassistant import loader
 from homeassistant.config_entries import ConfigSubentryDataWithId
 from homeassistant.helpers import aiohttp_client, frame
@@ -239,9 +240,21 @@ def check(folder):
         assert any(note["text"] in text for text in texts), f"lost: {note}"
 
 
+def parse_sentences_once():
+    """Spare each life the parsing of Home Assistant's sentences, which is most of its cost."""
+    parse, parsed = Intents.from_dict, {}
+
+    def from_dict(data):
+        key = tuple(data["intents"])
+        return parsed.get(key) or parsed.setdefault(key, parse(data))
+
+    Intents.from_dict = staticmethod(from_dict)
+
+
 def main(folder, moments):
     (folder / "config").mkdir(parents=True)
     aiohttp_client._async_make_resolver = lambda _: Resolver()
+    parse_sentences_once()
     asyncio.run(Life(folder, 0).live())  # Imports all that a life needs.
     assert {effect["name"] for effect in journal_of(folder, "effect")} == set(DEVICES)
     gc.freeze()

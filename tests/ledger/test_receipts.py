@@ -140,3 +140,13 @@ async def test_the_logbook_names_agent_user_and_devices_but_no_words(house):
         "entity_id": "conversation.achai",
         "message": "ran intent__HassTurnOff (Desk Lamp)",
     }
+
+
+@pytest.mark.parametrize("asked", [True, False])
+async def test_after_a_crash_a_yes_answers_only_a_question_that_was_put(house, asked):
+    await house.say("unlock the front door")
+    if not asked:
+        house.sql("DELETE FROM messages")
+    await house.restart()
+    await house.say("yes")
+    assert (house.state("lock.front") == "unlocked") is asked

@@ -14,6 +14,15 @@ from .database import Database
 _RISKY = (Level.CONFIRM, Level.ADMIN)
 _COLUMNS = [field.name for field in fields(Receipt)]
 _INSERT = f"INSERT INTO receipts ({', '.join(_COLUMNS)}) VALUES (:{', :'.join(_COLUMNS)})"  # noqa: S608
+# A turn that was never stored never put its question, so a later yes must not answer it.
+_NEVER_ASKED = """
+    UPDATE receipts SET status = 'expired' WHERE status = 'waiting' AND approval_id NOT IN (
+        SELECT approval_id FROM receipts WHERE status = 'waiting' AND level = 'admin'
+    ) AND NOT EXISTS (
+        SELECT 1 FROM messages
+        WHERE messages.chat_id = receipts.chat_id AND messages.request_id = receipts.request_id
+    )
+"""
 
 
 class ReceiptStore:
@@ -76,6 +85,7 @@ class ReceiptStore:
                 "UPDATE receipts SET status = 'expired' WHERE status = 'waiting' AND expires < ?",
                 (time.time(),),
             )
+            sql.execute(_NEVER_ASKED)
             return [*map(_receipt, interrupted)]
 
         self.interrupted = await self._database.run(job)
