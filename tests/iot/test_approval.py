@@ -11,8 +11,8 @@ from tests.iot.conftest import FAN, PUMP, TEMP
 RELAY = {"name": "garden_pump", "topic": "t/relay", "type": "bool", "access": "write"}
 
 
-@pytest.mark.parametrize(("level", "status"), [("confirm", "waiting"), ("admin", "denied")])
-async def test_the_level_holds_by_every_path(site, level, status):
+@pytest.mark.parametrize("level", ["confirm", "admin"])
+async def test_the_level_holds_by_every_path(site, level):
     house, hass = await site.start(RELAY | {"approval": level}), site.hass
     await site.peer.subscribe("t/relay")
     er.async_get(hass).async_update_entity("switch.garden_pump", new_entity_id="switch.p")
@@ -33,9 +33,10 @@ async def test_the_level_holds_by_every_path(site, level, status):
         await house.call("home__action", name="garden pump", action="toggle"),
         await house.act("ask", text="turn on the garden pump"),
     ]
-    assert [r["receipts"][0]["status"] for r in responses] == [status] * len(responses)
-    with pytest.raises(HomeAssistantError, match="administrator"):
-        await house.act("set_iot", user=False, name="garden_pump", value=True)
+    receipts = [response["receipts"][0] for response in responses]
+    assert {(r["status"], r["level"]) for r in receipts} == {("waiting", level)}
+    unattended = await house.act("set_iot", user=False, name="garden_pump", value=True)
+    assert "administrator" in unattended["speech"]
 
     await site.edit(RELAY)
     await house.act("set_iot", user=False, name="garden_pump", value=False)

@@ -53,11 +53,19 @@ async def test_a_member_adds_a_text_after_a_yes_and_nothing_else(library, member
     assert ["administrator" in result["error"] for result in house.results()] == [True, True]
 
 
+async def test_only_the_file_that_an_admin_named_is_added_unasked(library):
+    house = library.house
+    (library.workspace / "a.txt").write_text("Valve.")
+    for text, status in (("Keep data.txt", "needs_approval"), ("Keep a.txt.", "done")):
+        house.server.script = [[("knowledge__add", {"path": "a.txt"})], "Kept."]
+        assert (await house.act("ask", text=text))["status"] == status
+
+
 async def test_an_admin_confirms_files_and_replacements_and_an_automation_cannot_add(library):
     house = library.house
     (library.workspace / "a.txt").write_text("Valve.")
     await house.act("call_tool", user=False, tool="knowledge__add", arguments=NOTE)
-    assert house.statuses() == ["denied"]
+    assert house.statuses() == ["waiting"]
     assert (await call(library, "add", **NOTE))["status"] == "Added."
     for arguments in (NOTE, {"path": "a.txt"}):
         assert (await house.call("knowledge__add", **arguments))["status"] == "needs_approval"

@@ -51,7 +51,7 @@ async def test_a_failure_is_not_worded_as_success(alone):
     assert "ausgeschaltet" not in await alone.say("Schalte Desk Lamp aus", language="de")
 
 
-async def test_a_users_own_sentence_asks_only_if_it_acts(furnished):
+async def test_a_users_own_sentence_asks_only_if_it_is_risky(furnished):
     folder = Path(furnished.hass.config.path("custom_sentences", "en"))
     folder.mkdir(parents=True)
     (folder / "own.yaml").write_text(
@@ -60,8 +60,9 @@ async def test_a_users_own_sentence_asks_only_if_it_acts(furnished):
         "  Motto: {data: [{sentences: [our motto]}]}\n"
     )
     brew = {"action": "switch.turn_on", "target": {"entity_id": "switch.coffee"}}
+    unlock = {"action": "lock.unlock", "target": {"entity_id": "lock.front"}}
     scripts = {
-        "Brew": {"action": [brew], "speech": {"text": "Brewing"}},
+        "Brew": {"action": [brew, unlock], "speech": {"text": "Brewing"}},
         "Motto": {"speech": {"text": "Be kind"}},
     }
     assert await async_setup_component(furnished.hass, "intent_script", {"intent_script": scripts})

@@ -5,7 +5,6 @@ import logging
 import time
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 
 from homeassistant.components import persistent_notification
 from homeassistant.const import Platform
@@ -55,7 +54,7 @@ class Approvals:
 
     async def start(self) -> None:
         """Take up what waited when the last run ended."""
-        self._hass.data[PARTS] = partial(parts_of, self._hass)
+        self._hass.data[PARTS] = lambda effect: parts_of(self._hass, effect)
         self._stop_listening = self._hass.bus.async_listen(EVENT_APPROVAL_REQUESTED, self._asked)
         self._pipelines.start()
         await self._review()
