@@ -44,10 +44,24 @@ async def test_a_timer_rings_once_across_restarts(home):
 async def test_personal_text_is_for_its_owner_alone(home, member):
     await home.say("remind me to buy a ring in 5 minutes")
     assert await home.say("list my reminders", chat="m", user=member) == "Nothing like that is set."
-    await home.act("call_tool", member, tool="time__cancel", arguments={"ids": [only_id(home)]})
     await home.wait(minutes=5)
     assert "a ring" not in str([home.notes(), home.fired[0].data])
     assert "buy a ring" in await home.say("list my schedules")
+
+
+async def test_a_members_model_cannot_reach_another_persons(house, member):
+    await house.say("remind me to buy a ring in 5 minutes")
+    calls = [("time__list", {"everyone": True}), ("time__cancel", {"ids": [only_id(house)]})]
+    house.server.script = [calls]
+    await house.say("Clear away every reminder in the house", chat="m", user=member)
+    assert house.results() == [{"schedules": []}, {"error": "I can't find that timer or schedule."}]
+
+
+async def test_undo_takes_a_delayed_command_for_no_change(home):
+    await home.say("turn off the desk lamp in 5 minutes")
+    before = home.snapshot()
+    await home.say("undo that")
+    assert not home.changed_since(before)
 
 
 async def test_an_admin_reaches_another_persons_only_by_asking_for_it(home, member):

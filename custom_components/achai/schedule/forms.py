@@ -107,6 +107,7 @@ def read_sentence(text: str) -> Setting | Naming | None:
 
 
 def _settings(text: str) -> Iterator[Setting]:
+    found: re.Match[str] | None
     for found in filter(None, (pattern.fullmatch(text) for pattern in _TIMERS)):
         label = found.groupdict().get("label") or ""
         if (seconds := read_duration(found["time"])) and not _NOT_NAMES.search(label):
