@@ -2,7 +2,7 @@
 
 from homeassistant.core import HomeAssistant, callback
 
-from .actions import approvals, compression, knowledge, ledger, memory, schedule, shell, turns, undo
+from .actions import approvals, compression, knowledge, ledger, memory, shell, turns, undo
 
 
 @callback
@@ -16,7 +16,6 @@ def async_register_services(hass: HomeAssistant) -> None:
         approvals,
         ledger,
         undo,
-        schedule,
         shell,
     ):
         subject.async_register(hass)

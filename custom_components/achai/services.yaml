@@ -267,3 +267,94 @@ import_memory:
         object:
 
 export_memory:
+
+approve:
+  fields:
+    approval_id:
+      required: true
+      selector:
+        text:
+
+deny:
+  fields:
+    approval_id:
+      required: true
+      selector:
+        text:
+
+list_receipts:
+  fields:
+    status:
+      selector:
+        select:
+          options:
+          - waiting
+          - started
+          - succeeded
+          - failed
+          - denied
+          - expired
+          - unknown
+    request_id:
+      selector:
+        text:
+    limit:
+      selector:
+        number:
+          min: 1
+          max: 1000
+          mode: box
+
+reconcile:
+  fields:
+    receipt_id:
+      required: true
+      selector:
+        text:
+    status:
+      required: true
+      selector:
+        select:
+          options:
+          - succeeded
+          - failed
+
+undo:
+  fields:
+    request_id:
+      selector:
+        text:
+    conversation_id:
+      selector:
+        text:
+    agent_id:
+      selector:
+        entity:
+          filter:
+            integration: achai
+            domain: conversation
+
+trust_script:
+  fields:
+    skill:
+      required: true
+      selector:
+        text:
+    script:
+      required: true
+      selector:
+        text:
+    sha256:
+      selector:
+        text:
+
+distrust_script:
+  fields:
+    skill:
+      required: true
+      selector:
+        text:
+    script:
+      required: true
+      selector:
+        text:

@@ -1,8 +1,0 @@
-"""The actions of schedule."""
-
-from homeassistant.core import HomeAssistant, callback
-
-
-@callback
-def async_register(hass: HomeAssistant) -> None:
-    """Register them."""
