@@ -59,7 +59,9 @@ async def async_setup_entry(hass: HomeAssistant, entry: AchaiConfigEntry) -> boo
         await runtime.stop()
 
     entry.async_on_unload(hass.bus.async_listen(EVENT_HOMEASSISTANT_STOP, stop))
-    entry.async_create_background_task(hass, _start_afresh(hass, entry), "achai new database")
+    runtime.ledger.when_replaced(
+        lambda: entry.async_create_background_task(hass, _start_afresh(hass, entry), "achai anew")
+    )
     entry.async_on_unload(entry.add_update_listener(_reload))
     await hass.config_entries.async_forward_entry_setups(entry, PLATFORMS)
     return True
@@ -75,7 +77,6 @@ async def async_unload_entry(hass: HomeAssistant, entry: AchaiConfigEntry) -> bo
 async def _start_afresh(hass: HomeAssistant, entry: AchaiConfigEntry) -> None:
     """Reload once a corrupt database has been replaced, as much of the old one is in memory."""
     runtime = entry.runtime_data
-    await runtime.ledger.replaced.wait()
     for _ in range(_MOST_PAUSES):  # Let the turn that met the damage answer first.
         await asyncio.sleep(_PAUSE_SECONDS)
         if not len(runtime.running):

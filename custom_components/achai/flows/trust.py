@@ -33,7 +33,7 @@ _SUBJECTS: dict[str, Any] = {
     "tools": TEXTS,
 }
 _SAFETY = {
-    CONF_RECEIPTS_KEEP_DAYS: whole_number(1, 36500),
+    CONF_RECEIPTS_KEEP_DAYS: whole_number(0, 36500),
     CONF_SHELL: BooleanSelector(),
     CONF_SHELL_UNCONFINED: BooleanSelector(),
 }
@@ -60,7 +60,7 @@ class TrustSteps(OptionSteps):
         """Switch the shell on or off, and set the retention."""
         if user_input is None:
             return self._form("safety", _SAFETY, self.config_entry.options)
-        given = {key: user_input.get(key) or None for key in _SAFETY}
+        given = {key: None if (v := user_input.get(key)) is False else v for key in _SAFETY}
         # Switching the shell off also withdraws the acceptance of running it unconfined.
         return self._save(given if given[CONF_SHELL] else given | {CONF_SHELL_UNCONFINED: None})
 

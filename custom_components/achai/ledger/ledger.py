@@ -42,12 +42,18 @@ class Ledger:
     def __init__(self, around: Surroundings, receipts: ReceiptStore) -> None:
         self._around, self._hass = around, around.hass
         self.database, self.receipts = around.database, receipts
-        self.replaced = asyncio.Event()
-        """Set when the file was found corrupt after the other parts had begun to read it."""
+        self._is_replaced = False
+        self._on_replaced: Callable[[], object] = lambda: None
         self._replacements = 0
         self._set_aside: list[str] = []
         self._tasks: set[asyncio.Task[None]] = set()
         self._undo: list[Callable[[], None]] = []
+
+    def when_replaced(self, tell: Callable[[], object]) -> None:
+        """Call `tell` if the file is found corrupt after the other parts have begun to read it."""
+        self._on_replaced = tell
+        if self._is_replaced:
+            tell()
 
     async def start(self) -> None:
         """Report what the last run left."""
@@ -115,7 +121,8 @@ class Ledger:
         if self.database.replacements > self._replacements:
             self._replacements = self.database.replacements
             self._soon(self._show_set_aside())
-            self.replaced.set()
+            self._is_replaced = True
+            self._on_replaced()
 
     async def _show_unknown(self) -> None:
         unknown = await self.receipts.newest(_MOST_REPAIRS, ReceiptStatus.UNKNOWN.value)
