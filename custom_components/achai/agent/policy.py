@@ -26,6 +26,7 @@ PARTS: HassKey[Callable[[Effect], Sequence[Part]]] = HassKey(f"{DOMAIN}_parts")
 """Looks inside an effect. That takes knowledge of the home, which this package has none of."""
 
 _RUN_PROGRAMS = ("shell__", "skill__")
+_UNDO = "home__undo"
 # The strictest comes last, and so wins for what is listed twice.
 _LEVELS = {CONF_ALLOW: Level.ALLOW, CONF_CONFIRM: Level.CONFIRM, CONF_ADMIN: Level.ADMIN}
 
@@ -63,6 +64,8 @@ class Policy:
         if not (self._entities or self._devices or self._tools):
             return plan
         of_tool = self._tools.get(tool.name)
+        if of_tool is Level.ALLOW and tool.name == _UNDO:  # Its steps keep their own levels.
+            of_tool = None
         if not plan.effects and of_tool in (Level.CONFIRM, Level.ADMIN):
             return replace(plan, effects=opaque_effects(tool.name, "", arguments, of_tool))
         effects = []

@@ -1,0 +1,18 @@
+"""Where schedules and undo meet approvals."""
+
+from custom_components.achai.const import CONF_ALLOW
+
+
+async def set_levels(home, levels):
+    options = home.entry.options | levels
+    home.hass.config_entries.async_update_entry(home.entry, options=options)
+    await home.hass.async_block_till_done()
+    await home.restart()
+
+
+async def test_allowing_the_undo_tool_does_not_let_it_unlock(home):
+    await set_levels(home, {CONF_ALLOW: {"tools": ["home__undo"]}})
+    for text in ("unlock the front door", "yes", "lock the front door"):
+        await home.say(text)
+    await home.say("undo that")
+    assert (home.state("lock.front"), home.statuses()[-1]) == ("locked", "waiting")
