@@ -16,3 +16,11 @@ async def test_allowing_the_undo_tool_does_not_let_it_unlock(home):
         await home.say(text)
     await home.say("undo that")
     assert (home.state("lock.front"), home.statuses()[-1]) == ("locked", "waiting")
+
+
+async def test_an_approval_after_the_named_time_does_not_move_it_to_tomorrow(home):
+    asked = await home.act("ask", user=False, text="unlock the front door at 12:30pm")
+    await home.wait(minutes=45)
+    receipt = await home.act("approve", approval_id=asked["approval_id"])
+    await home.wait(hours=23, minutes=45)
+    assert (receipt["status"], home.state("lock.front")) == ("failed", "locked")

@@ -143,6 +143,8 @@ def _effects(entry: Entry, arguments: Json, now: float, request: Request) -> tup
     times = {key: value for key, value in arguments.items() if key in _TIMES}
     if entry.kind not in _OBEYED:
         return (Effect(action, say(entry.kind, language), action, times),)
+    if "at" in times and not entry.when.days:  # Or a late yes would be for the next day.
+        times["date"] = entry.when.local.partition("T")[0]
     name, when = say(f"a_{entry.kind}", language), timing(entry.when, now, language)
     if entry.kind == "prompt":
         value = f"{when}: {entry.label}"  # Whole, as it is what the user approves.
