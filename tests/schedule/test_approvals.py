@@ -1,6 +1,6 @@
 """Where schedules and undo meet approvals."""
 
-from custom_components.achai.const import CONF_ALLOW
+from custom_components.achai.const import CONF_ALLOW, CONF_CONFIRM
 
 
 async def set_levels(home, levels):
@@ -24,3 +24,10 @@ async def test_an_approval_after_the_named_time_does_not_move_it_to_tomorrow(hom
     receipt = await home.act("approve", approval_id=asked["approval_id"])
     await home.wait(hours=23, minutes=45)
     assert (receipt["status"], home.state("lock.front")) == ("failed", "locked")
+
+
+async def test_a_level_for_something_else_does_not_make_a_delayed_lock_ask(home):
+    await set_levels(home, {CONF_CONFIRM: {"entities": ["light.desk"]}})
+    for text in ("lock the front door", "close the garage door", "unlock the front door"):
+        await home.say(f"{text} in 5 minutes")
+    assert home.statuses() == ["succeeded", "succeeded", "waiting"]

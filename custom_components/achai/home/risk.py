@@ -78,8 +78,11 @@ def level_of(hass: HomeAssistant, state: State, service: str, data: Json) -> Lev
 def parts_of(hass: HomeAssistant, effect: Effect) -> list[Part]:
     """Return all that an effect reaches, if its target is an entity or a user's own intent."""
     if hass.states.get(effect.target):
-        service = effect.action.rpartition(".")[2]
-        return _reached(hass, [Act(effect.target, service, effect.data.get("position"))])
+        action, data = effect.action, effect.data
+        if action == "time__command":  # A delayed command reaches what it will do later.
+            action, data = data["later"]["action"], data["later"]["data"]
+        service = action.rpartition(".")[2]
+        return _reached(hass, [Act(effect.target, service, data.get("position"))])
     if effect.target.rpartition("__")[0].endswith(("intent", "intent_script")):
         for handler in intent.async_get(hass):
             if handler.intent_type == effect.target.rpartition("__")[2] and is_scripted(handler):
