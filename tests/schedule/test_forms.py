@@ -38,6 +38,9 @@ READ = {
     "查看我的计划": Naming(cancels=False, kind="", label="", all=False),
 }
 UNREAD = [
+    "明天早一点叫我",
+    "早一点提醒我吃药",
+    "晚一点提醒我关火",
     "don't set a timer for 5 minutes",
     "set a timer for 5 minutes and turn off the lamp",
     "set a sleep timer for 5 minutes",

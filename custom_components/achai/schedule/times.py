@@ -99,7 +99,8 @@ def _english(text: str, *, waking: bool) -> Json | None:
 
 
 def _chinese(text: str, *, waking: bool) -> Json | None:
-    if not (clock := _ZH_CLOCK.fullmatch(text)):
+    # "早一点" is "a bit earlier", and not one in the morning.
+    if text.endswith(("早一点", "晚一点")) or not (clock := _ZH_CLOCK.fullmatch(text)):
         return None
     rest: Json = {}
     if name := next((name for name in _SETS if clock[name]), None):
