@@ -38,6 +38,7 @@ READ = {
     "查看我的计划": Naming(cancels=False, kind="", label="", all=False),
 }
 UNREAD = [
+    "turn on the bathroom light at 20",
     "明天早一点叫我",
     "早一点提醒我吃药",
     "晚一点提醒我关火",

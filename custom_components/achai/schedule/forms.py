@@ -124,6 +124,8 @@ def _settings(text: str) -> Iterator[Setting]:
                 yield Setting("reminder", when_, label)
         return
     for time, command in _commands(text):
+        if re.fullmatch(r"at (?:1[3-9]|2\d)", time, re.IGNORECASE):
+            continue  # It is as likely a brightness or a temperature.
         if (when_ := read_time(time)) and "days" not in when_:
             yield Setting("command", when_, command)
 
