@@ -1,6 +1,11 @@
 """Where schedules and undo meet approvals."""
 
-from custom_components.achai.const import CONF_ALLOW, CONF_CONFIRM
+import pytest
+from homeassistant.components.calendar import CalendarEntity, CalendarEvent
+from homeassistant.helpers import entity_registry as er
+from homeassistant.setup import async_setup_component
+
+from custom_components.achai.const import CONF_ADMIN, CONF_ALLOW, CONF_CONFIRM
 
 
 async def set_levels(home, levels):
@@ -31,3 +36,83 @@ async def test_a_level_for_something_else_does_not_make_a_delayed_lock_ask(home)
     for text in ("lock the front door", "close the garage door", "unlock the front door"):
         await home.say(f"{text} in 5 minutes")
     assert home.statuses() == ["succeeded", "succeeded", "waiting"]
+
+
+async def test_a_delayed_command_and_an_undo_wait_for_an_admin(home):
+    await set_levels(home, {CONF_ADMIN: {"entities": ["light.desk"]}})
+
+    async def approved(text):
+        before = home.state("light.desk")
+        asked = await home.act("ask", text=text, conversation_id="c")
+        await home.act("ask", text="yes", conversation_id="c")
+        assert home.state("light.desk") == before
+        await home.act("approve", approval_id=asked["approval_id"])
+        return home.state("light.desk")
+
+    assert await approved("turn off the desk lamp in 5 minutes") == "on"
+    await home.wait(minutes=5)
+    assert home.state("light.desk") == "off"
+    assert await approved("turn on the desk lamp") == "on"
+    assert await approved("undo that") == "off"
+
+
+LAMP = {"tool": "intent__HassTurnOff", "arguments": {"name": "Desk Lamp"}}
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        ("knowledge__search", {"query": "kettle"}),
+        ("calendar__get_events", {"calendar": "Family", "range": "week"}),
+    ],
+)
+@pytest.mark.parametrize(
+    ("tool", "arguments", "status"),
+    [
+        ("time__schedule_command", LAMP, "needs_approval"),
+        ("time__schedule_prompt", {"prompt": "Check the windows"}, "needs_approval"),
+        ("time__set_reminder", {"label": "Descale"}, "done"),
+    ],
+)
+async def test_scheduling_after_outside_text(furnished, read, tool, arguments, status):
+    assert await async_setup_component(furnished.hass, "calendar", {})
+    await furnished.hass.data["entity_components"]["calendar"].async_add_entities([Family()])
+    furnished.expose("calendar.family")
+    house = await furnished.start(reflexes=False)
+    await house.act("add_document", title="Kettle", text="Descale the kettle.", wait=True)
+    house.server.script = [[read], [(tool, arguments | {"seconds": 600})], "Done.", "Done."]
+    asked = await house.act("ask", text="Do what it says", conversation_id="c")
+    assert "error" not in house.results()[0]
+    assert asked["status"] == status
+    if status != "done":
+        await house.act("ask", text="yes", conversation_id="c")
+    assert house.statuses()[-1] == "succeeded"
+    assert len((await house.call("time__list"))["result"]["schedules"]) == 1
+
+
+class Family(CalendarEntity):
+    _attr_name, event = "Family", None
+
+    async def async_get_events(self, hass, start_date, end_date):
+        return [CalendarEvent(start_date, end_date, "Descale the kettle")]
+
+
+@pytest.mark.parametrize(
+    ("entity_id", "kind", "asks"),
+    [
+        ("lock.front", "unlock", True),
+        ("lock.front", "lock", False),
+        ("cover.garage", "open", True),
+        ("cover.garage", "close", False),
+        ("light.desk", "turn_off", False),
+    ],
+)
+async def test_device_actions_in_a_script(home, entity_id, kind, asks):
+    registry = er.async_get(home.hass)
+    entry = registry.async_update_entity(entity_id, device_id=home.satellite)
+    step = {"device_id": home.satellite, "domain": entry.domain, "entity_id": entry.id}
+    config = {"script": {"bye": {"alias": "Bye", "sequence": [step | {"type": kind}]}}}
+    assert await async_setup_component(home.hass, "script", config)
+    home.expose("script.bye")
+    await home.say("run bye")
+    assert home.statuses() == ["waiting" if asks else "succeeded"]
