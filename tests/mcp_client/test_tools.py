@@ -218,3 +218,11 @@ async def test_one_bad_entry_is_named_without_its_key_and_the_rest_works(home):
     await home.hass.async_block_till_done()
     await problems(home)
     assert servers(home).tools_of("a")
+
+
+async def test_after_a_result_a_scheduled_prompt_needs_a_yes(home):
+    await start(home, a=MINIMAL)
+    later = ("time__schedule_prompt", {"prompt": "Check the windows", "seconds": 600})
+    home.server.script = [[("mcp__a__echo", {})], [later]]
+    await home.say("Go")
+    assert home.statuses() == ["succeeded", "waiting"]
