@@ -95,6 +95,27 @@ async def test_a_file_found_corrupt_at_the_start_is_set_aside(house, table):
     assert not repairs(house, "database_corrupt")
 
 
+async def start_on(house, spoil):
+    await house.hass.config_entries.async_unload(house.entry.entry_id)
+    path = path_of(house)
+    path.write_bytes(spoil(path.read_bytes()))
+    assert await house.hass.config_entries.async_setup(house.entry.entry_id)
+    assert repairs(house, "database_corrupt")
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda data: data.replace(b"CREATE TABLE marks", b"CREATE \xa5\xa5\xa5\xa5\xa5 marks"),
+        lambda data: data[:44] + b"\xa5" * 4 + data[48:],
+        lambda data: data[:60] + b"\xa5" * 4 + data[64:],
+    ],
+    ids=["schema", "format", "version"],
+)
+async def test_a_damaged_schema_or_header_is_set_aside(house, spoil):
+    await start_on(house, spoil)
+
+
 async def test_the_turn_that_meets_corruption_is_answered_and_old_requests_stay_done(house):
     fields = {"text": "turn off the desk lamp", "request_id": "one"}
     await house.act("ask", **fields)

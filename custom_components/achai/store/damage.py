@@ -35,6 +35,8 @@ def looks_sound(sql: sqlite3.Connection) -> bool:
         (verdict,) = sql.execute("PRAGMA quick_check(1)").fetchall()[0]
     except sqlite3.Error as err:
         return not _is_corrupt(err)
+    except UnicodeDecodeError:  # SQLite's complaint quotes the damaged schema.
+        return False
     finally:
         sql.set_progress_handler(None, 0)
     return verdict == "ok" or time.monotonic() > deadline
@@ -46,7 +48,7 @@ def salvage(sql: sqlite3.Connection) -> Salvage:
     for table in ("requests", "receipts"):
         rows: dict[int, sqlite3.Row] = {}
         for order in ("ASC", "DESC"):
-            with suppress(sqlite3.Error):
+            with suppress(sqlite3.Error, UnicodeDecodeError):
                 for row in sql.execute(f"SELECT rowid, * FROM {table} ORDER BY rowid {order}"):  # noqa: S608
                     if row[0] in rows:
                         break
@@ -93,4 +95,5 @@ def files_set_aside(path: Path) -> list[str]:
 
 
 def _is_corrupt(err: sqlite3.Error) -> bool:
-    return code_of(err) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    bad_header = str(err) == "unsupported file format"  # It has no code of its own.
+    return bad_header or code_of(err) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)

@@ -129,12 +129,12 @@ class Database:
         self._connection = connection = sqlite3.connect(self.path, timeout=_PATIENCE_MS / 1000)
         connection.row_factory = sqlite3.Row
         try:
-            version_of(connection)  # First, so that a newer release's file is left untouched.
+            version = version_of(connection)  # First, so that a newer file is left untouched.
         except NewerDatabaseError:
             # Closing would otherwise move its log into it.
             connection.setconfig(sqlite3.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, had_log)
             raise
-        if not damage.looks_sound(connection):
+        if version < 0 or not damage.looks_sound(connection):
             raise damage.DamagedError("the file failed its check")
         for pragma in ("journal_mode = WAL", "synchronous = NORMAL"):
             connection.execute(f"PRAGMA {pragma}")
