@@ -116,6 +116,13 @@ async def test_a_damaged_schema_or_header_is_set_aside(house, spoil):
     await start_on(house, spoil)
 
 
+async def test_old_requests_stay_done_when_the_file_is_cut_short(house):
+    fields = {"text": "turn off the desk lamp", "request_id": "one"}
+    await house.act("ask", **fields)
+    await start_on(house, lambda data: data[:-4096])
+    assert (await house.act("ask", **fields))["replayed"]
+
+
 async def test_the_turn_that_meets_corruption_is_answered_and_old_requests_stay_done(house):
     fields = {"text": "turn off the desk lamp", "request_id": "one"}
     await house.act("ask", **fields)

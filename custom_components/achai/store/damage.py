@@ -45,6 +45,8 @@ def looks_sound(sql: sqlite3.Connection) -> bool:
 def salvage(sql: sqlite3.Connection) -> Salvage:
     """Read request ids and receipts from both ends, as far as the damage."""
     saved: Salvage = {}
+    with suppress(sqlite3.Error):  # Without this, nothing of a file that is cut short can be read.
+        sql.execute("PRAGMA writable_schema = ON")
     for table in ("requests", "receipts"):
         rows: dict[int, sqlite3.Row] = {}
         for order in ("ASC", "DESC"):
