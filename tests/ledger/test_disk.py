@@ -123,6 +123,16 @@ async def test_old_requests_stay_done_when_the_file_is_cut_short(house):
     assert (await house.act("ask", **fields))["replayed"]
 
 
+async def test_the_log_of_an_emptied_file_is_kept(house):
+    await house.say("turn off the desk lamp")
+    log = path_of(house).with_name("achai.db-wal")
+    written = log.read_bytes()
+    await house.hass.config_entries.async_unload(house.entry.entry_id)
+    log.write_bytes(written)
+    await start_on(house, lambda _: b"")
+    assert [file.read_bytes() for file in log.parent.glob("*.corrupt-*-wal")] == [written]
+
+
 async def test_the_turn_that_meets_corruption_is_answered_and_old_requests_stay_done(house):
     fields = {"text": "turn off the desk lamp", "request_id": "one"}
     await house.act("ask", **fields)

@@ -79,6 +79,12 @@ def carry_over(sql: sqlite3.Connection, saved: Salvage) -> None:
         sql.execute("INSERT INTO sqlite_sequence VALUES ('chats', ?)", (int(time.time() * 1000),))
 
 
+def lost_all_but_log(path: Path) -> bool:
+    """Return whether the file is empty, and its log is not. SQLite would delete the log."""
+    log = path.with_name(f"{path.name}-wal")
+    return log.exists() and log.stat().st_size > 0 and path.exists() and not path.stat().st_size
+
+
 def set_aside(path: Path) -> None:
     """Rename the closed file and its log."""
     name = f"{path.name}.corrupt-{datetime.now(UTC):%Y%m%d-%H%M%S}"

@@ -117,6 +117,8 @@ class Database:
             self.on_change()
 
     def _open(self) -> None:
+        if damage.lost_all_but_log(self.path):
+            damage.set_aside(self.path)
         try:
             self._connect()
         except sqlite3.Error as err:
