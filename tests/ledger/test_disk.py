@@ -133,6 +133,12 @@ async def test_the_log_of_an_emptied_file_is_kept(house):
     assert [file.read_bytes() for file in log.parent.glob("*.corrupt-*-wal")] == [written]
 
 
+async def test_the_repair_of_a_corrupt_file_goes_with_the_entry(house):
+    await start_on(house, lambda data: data[:-4096])
+    await house.hass.config_entries.async_remove(house.entry.entry_id)
+    assert not repairs(house, "database_corrupt")
+
+
 async def test_the_turn_that_meets_corruption_is_answered_and_old_requests_stay_done(house):
     fields = {"text": "turn off the desk lamp", "request_id": "one"}
     await house.act("ask", **fields)

@@ -82,7 +82,7 @@ class Ledger:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        for kind in (notices.UNKNOWN_OUTCOME, notices.UNWRITABLE):
+        for kind in (notices.UNKNOWN_OUTCOME, notices.UNWRITABLE, notices.CORRUPT):
             notices.show(self._hass, kind, {})
 
     def status(self) -> Json:
