@@ -76,6 +76,15 @@ async def test_a_command_waits_for_an_admin(shell, unfurnished, workspace):
     assert (workspace / "a").read_text() == "once\n"
 
 
+async def test_a_false_space_cannot_pass_a_command_off_as_a_comment(shell, unfurnished):
+    if await refuses(shell):
+        return
+    for blank in "\u00a0\u034f\u2028\u2800\u3000\u3164\ufe0f":
+        answer = await unfurnished.call("shell__run", command=f"echo hi{blank}# ; touch ran")
+        assert "invisible" in answer["result"]["error"]
+    assert "approval_id" in await unfurnished.call("shell__run", command="echo 你好。\n\techo é")
+
+
 async def test_only_the_workspace_is_within_reach(shell, unfurnished, workspace, secret):
     if await refuses(shell):
         return

@@ -1,8 +1,8 @@
 """Run a command or a skill's script, once an admin has approved exactly that."""
 
 import asyncio
+import re
 import shlex
-import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -21,6 +21,11 @@ from ..workspace.shell import Shell
 
 _RUN, _SCRIPT = "shell__run", "skill__run"
 _LONGEST = 4000
+_BLANK = re.compile(
+    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
+    r"\U000e0100-\U000e01ef]"
+)
+"""What Python counts as printable, and shows as nothing or as a space."""
 _OUTPUT_BYTES = 7000
 _TIMEOUT = 150.0
 """Leaves room to wait for one other command."""
@@ -91,7 +96,7 @@ def _legible(line: str) -> str:
     """Refuse what an admin could not read as it will run."""
     if len(line) > _LONGEST:
         raise ToolError(f"A command may have {_LONGEST} characters.")
-    if any(unicodedata.category(c) in ("Cc", "Cf", "Cs") for c in set(line) - {"\n", "\t"}):
+    if _BLANK.search(line) or not re.sub("[\n\t]", "", line).isprintable():
         raise ToolError("A command may not have control characters or invisible ones.")
     return line
 
