@@ -85,6 +85,15 @@ async def test_a_false_space_cannot_pass_a_command_off_as_a_comment(shell, unfur
     assert "approval_id" in await unfurnished.call("shell__run", command="echo 你好。\n\techo é")
 
 
+async def test_a_command_leaves_nothing_that_a_restore_would_follow(shell, workspace, secret):
+    if await refuses(shell):
+        return
+    (workspace / "mine").symlink_to("a")
+    line = f"mkdir d && ln -s {secret} d/link && ln -s . loop && mkfifo pipe && touch a"
+    assert (await shell.run(Command.of(line))).exit_code == 0
+    assert {path.name for path in workspace.rglob("*")} == {"a", "d", "mine"}
+
+
 async def test_only_the_workspace_is_within_reach(shell, unfurnished, workspace, secret):
     if await refuses(shell):
         return

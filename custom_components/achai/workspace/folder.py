@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ..problems import Causes
+from ..problems import CauseError, Causes
 from ..user_files.text import decode
 
 CAUSES = Causes(__file__)
@@ -123,6 +123,21 @@ class Folder:
     def size(self) -> int:
         """Return the bytes that it holds."""
         return _size(self.walk())
+
+    def sweep(self, before: Sequence[Entry]) -> None:
+        """Remove the links, pipes and sockets that have come since `before`.
+
+        Restoring a backup copies what a link points at into its place, and fails on a pipe.
+        """
+        old = {(entry.status.st_ino, entry.status.st_mtime_ns) for entry in before}
+        with suppress(CauseError), self._open(()) as root:
+            for _, inner, names, folder in os.fwalk(dir_fd=root):
+                for name in (*inner, *names):
+                    with suppress(OSError):
+                        status = os.lstat(name, dir_fd=folder)
+                        odd = stat.S_IFMT(status.st_mode) not in (stat.S_IFREG, stat.S_IFDIR)
+                        if odd and (status.st_ino, status.st_mtime_ns) not in old:
+                            os.unlink(name, dir_fd=folder)
 
     @contextmanager
     def _open(self, parts: Parts, *, create: bool = False) -> Iterator[int]:

@@ -90,6 +90,7 @@ class Run:
     async def _run(self, command: Command, confined: bool) -> Outcome:
         # A workspace that is too full already can still be tidied by a command.
         most = max(await asyncio.to_thread(self._folder.size), self._limits.workspace_bytes)
+        before = await asyncio.to_thread(self._folder.walk)
         order = await asyncio.to_thread(self._order, command, confined)
         pipe = asyncio.subprocess.PIPE
         try:
@@ -128,6 +129,7 @@ class Run:
             process.stdin.close()
             self._over.set()
             await measuring
+            await asyncio.to_thread(self._folder.sweep, before)
         return self._read(report, output.decode(errors="replace"), size)
 
     def _read(self, report: bytes, output: str, size: int) -> Outcome:
