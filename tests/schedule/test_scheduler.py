@@ -230,3 +230,10 @@ async def test_a_timer_list_holds_the_countdown(home):
     await home.wait(minutes=5)
     await home.wait(seconds=2)
     assert (statuses(home), home.notes()) == (["done"], [])
+
+
+async def test_a_delayed_command_is_cancelled_by_that_name(home):
+    await home.say("set a timer for 5 minutes")
+    await home.say("turn off the desk lamp in 20 minutes")
+    assert "cancelled" in await home.say("cancel the delayed command")
+    assert "timer" in str(home.sql("SELECT body FROM schedules WHERE id = ?", only_id(home)))

@@ -128,3 +128,9 @@ def test_no_path_leads_out(workspace):
         with suppress(CauseError):
             parts = Folder(workspace.parent).parts("".join(chance.choices(pieces, k=5)))
             assert workspace in workspace.joinpath(*parts).resolve().parents
+
+
+async def test_a_file_in_an_unknown_code_page_is_not_edited(house, workspace):
+    (workspace / "a.txt").write_bytes(data := "Привет мир\r\nMilk\r\n".encode("cp1251"))
+    assert (await house.call("files__edit", path="a.txt", old="Milk", new="Rice"))["error"]
+    assert (workspace / "a.txt").read_bytes() == data

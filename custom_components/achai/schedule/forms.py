@@ -13,10 +13,11 @@ KINDS = {
     "timer": "timer 计时器 定时器 倒计时 计时",
     "alarm": "alarm 闹钟 闹铃",
     "reminder": "reminder 提醒",
+    "command": "command 延时指令",
     "": "schedule 计划 定时任务",
 }
 _KIND_OF = {word: kind for kind, words in KINDS.items() for word in words.split()}
-_KIND = f"(?P<kind>{'|'.join(_KIND_OF)})"
+_KIND = f"(?:delayed )?(?P<kind>{'|'.join(_KIND_OF)})"
 _POLITE = re.compile(
     r"(?:(?P<asks>(?:can|could|would) you )|please,? |请|帮我|给我|麻烦你?)*", re.IGNORECASE
 )

@@ -19,7 +19,7 @@ from .wording import say
 # Nearly every sentence stops here. Without IGNORECASE the search is several times quicker.
 _HINT = re.compile(
     r"time|alarm|remind|wake|schedul|min|sec|hour|hr|[ap]\.?m\b|:|clock|noon|night|morning|evening"
-    r"|[分秒时時点點闹鬧醒划劃]|[钟鐘][头頭]"
+    r"|delayed|[分秒时時点點闹鬧醒划劃]|[钟鐘][头頭]"
 )
 
 

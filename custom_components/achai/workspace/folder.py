@@ -73,6 +73,9 @@ class Folder:
 
     def read(self, parts: Parts) -> str:
         """Return a file's text."""
+        return decode(self._bytes(parts))
+
+    def _bytes(self, parts: Parts) -> bytes:
         with self._open(parts[:-1]) as folder:
             # Merely opening a device can have an effect.
             if not _is_plain(os.lstat(parts[-1], dir_fd=folder)):
@@ -85,7 +88,7 @@ class Folder:
                     raise CAUSES("not_plain")
                 data = file.read(MOST_FILE_BYTES + 1)
         _check_size(data)
-        return decode(data)
+        return data
 
     def write(self, parts: Parts, text: str) -> int:
         """Put a whole file in place, or none of it, and return its size."""
@@ -103,7 +106,10 @@ class Folder:
     def edit(self, parts: Parts, old: str, new: str) -> int:
         """Replace text that is there once, and return the file's size."""
         with _WRITING:
-            text, old = self.read(parts), old.replace("\r\n", "\n")
+            text, old = decode(data := self._bytes(parts)), old.replace("\r\n", "\n")
+            # One byte a letter could be any of many code pages, and a wrong guess would be saved.
+            if not text.isascii() and len(text) >= len(data.replace(b"\r\n", b"\n")):
+                raise CAUSES("unsure_encoding")
             if (count := text.count(old)) != 1:
                 raise CAUSES("not_once", count=count)
             return self.write(parts, text.replace(old, new))
