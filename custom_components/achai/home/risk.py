@@ -13,6 +13,7 @@ from ..agent.encoding import Json
 from ..agent.policy import Part, highest
 from ..agent.words import fold
 from ..const import DOMAIN
+from .groups import members_of
 from .sequences import Act, read_entity, read_script
 
 _ORDINARY = frozenset(
@@ -64,7 +65,7 @@ def minimum_level(hass: HomeAssistant, entity_id: str) -> Level:
             continue
         seen.add(current)
         if state := hass.states.get(current):
-            waiting += _members(state) or ()
+            waiting += members_of(state) or ()
         waiting += _wrapped(hass, current)
     return highest(*(level for id_ in seen for level in minimums.get(id_, ())))
 
@@ -120,7 +121,7 @@ def _inside(hass: HomeAssistant, state: State, act: Act) -> list[Act | Level]:
         return list(read_entity(hass, state)) if act.service == "trigger" else []
     if state.domain in ("scene", "script"):
         return [] if act.service == "turn_off" else list(read_entity(hass, state))
-    return [act._replace(entity_id=member) for member in _members(state) or ()]
+    return [act._replace(entity_id=member) for member in members_of(state) or ()]
 
 
 def _is_safe(hass: HomeAssistant, state: State, act: Act, inner: list[Act | Level]) -> bool:
@@ -132,7 +133,7 @@ def _is_safe(hass: HomeAssistant, state: State, act: Act, inner: list[Act | Leve
         domains = {a.entity_id.partition(".")[0] for a in inner if isinstance(a, Act)}
         return not (domains & _RELAYS and _is_called(hass, state, _OPENER_NAME))
     if state.domain == "group":
-        return _members(state) is not None
+        return members_of(state) is not None
     return _secures(act) or not _opens(hass, state)
 
 
@@ -165,14 +166,9 @@ def is_guarded(hass: HomeAssistant, state: State) -> bool:
     return _lets_in(hass, state) or minimum_level(hass, state.entity_id) is not Level.ALLOW
 
 
-def _members(state: State) -> list[str] | None:
-    members = state.attributes.get("entity_id") or state.attributes.get("group_entities")
-    return list(map(str, members)) if isinstance(members, list | tuple | set) else None
-
-
 def _lets_in(hass: HomeAssistant, state: State, depth: int = 0) -> bool:
     """Return whether some action on it, or on a member of it, could let somebody or gas in."""
-    if (members := _members(state)) is not None:
+    if (members := members_of(state)) is not None:
         states = [hass.states.get(member) for member in members]
         if depth > _DEEPEST_GROUP or any(not s or _lets_in(hass, s, depth + 1) for s in states):
             return True

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from homeassistant.core import HomeAssistant, State
 
 from ..agent.encoding import Json
+from .groups import members_of
 
 CONTEXT = "context"
 """Beside settings that may still have been on their way: the id of the command's context."""
@@ -59,18 +60,13 @@ def snapshots(hass: HomeAssistant, entity_ids: Iterable[str]) -> Json:
 
 def leaves_of(hass: HomeAssistant, state: State) -> list[str]:
     """Return the devices that a group or a scene stands for, through any groups within it."""
-    leaves, seen, waiting = [], {state.entity_id}, _members(state)
+    leaves, seen, waiting = [], {state.entity_id}, members_of(state) or []
     while waiting:
         if (entity_id := waiting.pop(0)) in seen:
             continue
         seen.add(entity_id)
-        if (member := hass.states.get(entity_id)) and (inner := _members(member)):
+        if (member := hass.states.get(entity_id)) and (inner := members_of(member)):
             waiting += inner
         else:
             leaves.append(entity_id)
     return leaves
-
-
-def _members(state: State) -> list[str]:
-    members = state.attributes.get("entity_id") or state.attributes.get("group_entities")
-    return list(map(str, members)) if isinstance(members, list | tuple | set) else []

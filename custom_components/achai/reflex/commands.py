@@ -7,6 +7,7 @@ from homeassistant.core import State
 from ..agent.encoding import Json, encode
 from ..agent.tool import ToolError
 from ..home.catalog import Entity, Place
+from ..home.groups import members_of
 from ..home.kinds import KINDS, members
 from ..home.verbs import motion
 from ..home.verbs.verb import OutOfRangeError, Verb
@@ -214,9 +215,7 @@ class Commands:
         }
 
     def _members(self, entity_id: str) -> set[str]:
-        attributes = self._state(entity_id).attributes
-        inside = attributes.get("entity_id") or attributes.get("group_entities")
-        return set(inside) if isinstance(inside, list | tuple | set) else set()
+        return set(members_of(self._state(entity_id)) or ())
 
 
 def _can(verb: Verb, state: State, values: Json) -> bool:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 
 from ..agent.words import fold
 from ..home.verbs import lists
@@ -52,7 +53,7 @@ def read_list_command(targets: Targets, text: str, chosen: frozenset[str]) -> Ou
 
 def _lists(targets: Targets, text: str) -> Iterator[set[str]]:
     readings = Lattice(targets.home.catalog, tokens_of(text)).readings()
-    for (_, reading), _ in zip(readings, range(_MOST_READINGS), strict=False):
+    for _, reading in islice(readings, _MOST_READINGS):
         with suppress(UnreadError):
             core = without_courtesy(reading)
             mention = mention_in(core)

@@ -43,7 +43,7 @@ async def rehearsed(turn: Turn, fit: Fit) -> Match:
                 return _excuse(otherwise)
             continue
         if any(effect.level in refused for effect in plan.effects):
-            return Match((call,))  # The gate refuses it, on record, and the others never start.
+            return Match((call,))  # It alone waits for an admin. The others never start.
         calls.append(call)
     if len(calls) < len(phrase.calls):  # The reply could claim what was left out.
         return Match(tuple(calls)) if calls else _excuse(otherwise)
