@@ -47,6 +47,8 @@ async def test_a_wrongly_named_transport_is_put_right(home, web):
 async def test_tools_work_again_after_the_server_restarts(home, web):
     assert await start(home, new={"url": f"{web.url}/mcp"}, old={"url": f"{web.url}/sse"}) == []
     web.restart()
+    # Restarting blocks the loop. A call sent before it sees the sockets close may have run.
+    await asyncio.sleep(0.3)
     assert await result(home, "new__add", a=1, b=2) == 3
     assert await result(home, "old__add", a=1, b=2) == 3
     assert await problems(home) == []
