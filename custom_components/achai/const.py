@@ -6,6 +6,7 @@ DOMAIN: Final = "achai"
 
 SUBENTRY_MODEL: Final = "model"
 SUBENTRY_AGENT: Final = "conversation"
+SUBENTRY_TASK: Final = "ai_task_data"
 
 # Keys of a `model` subentry. It also has HA's CONF_API_KEY and CONF_MODEL.
 CONF_PROVIDER: Final = "provider"
@@ -17,6 +18,8 @@ CONF_CONNECT_TIMEOUT: Final = "connect_timeout"
 CONF_STALL_TIMEOUT: Final = "stall_timeout"
 CONF_TOTAL_TIMEOUT: Final = "total_timeout"
 CONF_CONTEXT_TOKENS: Final = "context_tokens"
+CONF_VISION: Final = "vision"
+CONF_KEEP_ALIVE: Final = "keep_alive"
 
 # Keys of a `conversation` subentry. It also has HA's CONF_PROMPT and CONF_LLM_HASS_API,
 # CONF_CONTEXT_TOKENS, and CONF_MODEL: a model subentry's id, NO_MODEL, or missing for the first.
@@ -28,7 +31,13 @@ CONF_KNOWLEDGE_BASES: Final = "knowledge_bases"  # Their names. Missing means al
 CONF_SUMMARY_MODE: Final = "summary_mode"
 CONF_SUMMARY_MODEL: Final = "summary_model"  # A model subentry's id. Missing means the agent's.
 CONF_READ_ONLY: Final = "read_only"
+CONF_FALLBACK_MODEL: Final = "fallback_model"  # A model subentry's id. Missing means none.
+CONF_VISION_MODEL: Final = "vision_model"  # Likewise, for an agent whose own model cannot see.
+CONF_PROMPT_FILE: Final = "prompt_file"  # A file in `prompts/`. It wins over the typed prompt.
+CONF_TOOLS: Final = "tools"  # Of TOOL_GROUPS. Missing means all.
+CONF_SERVERS: Final = "servers"  # The names of MCP servers. Missing means all.
 
+TOOL_GROUPS: Final = ("history", "iot", "pictures", "schedules", "files", "shell", "registered")
 SUMMARY_MODES: Final = ("iterative", "fast", "disabled")
 
 # Keys of the entry's options.
@@ -36,6 +45,7 @@ CONF_ALLOW: Final = "allow"  # Each level has `entities`, `devices` (HA's ids) a
 CONF_CONFIRM: Final = "confirm"
 CONF_ADMIN: Final = "admin"
 CONF_RECEIPTS_KEEP_DAYS: Final = "receipts_keep_days"
+CONF_DAILY_TOKENS: Final = "daily_tokens"  # Missing means no budget.
 CONF_SHELL: Final = "shell"
 CONF_SHELL_UNCONFINED: Final = "shell_unconfined"
 CONF_EMBEDDING: Final = "embedding"
@@ -88,6 +98,7 @@ DEFAULT_PROMPT: Final = (
     "You are Achai, the assistant of a home that runs Home Assistant. "
     "Reply in the user's language, briefly, in plain text that can be read aloud."
 )
+TASK_PROMPT: Final = "You carry out tasks for the automations of a home. Give only the result."
 
 EVENT_ACTION: Final = "achai_action"
 EVENT_APPROVAL_REQUESTED: Final = "achai_approval_requested"

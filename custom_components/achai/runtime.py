@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from homeassistant.config_entries import ConfigEntry, ConfigSubentry
@@ -27,7 +28,11 @@ from .agent.toolbox import Offer, ToolSource
 from .agent.turn import Turn
 from .api import REGISTERED
 from .approvals.desk import Approvals
+from .attachments.attached import Attached
+from .attachments.reading import AttachmentReader
+from .blueprint_copies import BlueprintCopies
 from .channels.asking import Asking
+from .channels.llm_api import OwnApi
 from .channels.mqtt_chat import MqttChat
 from .const import (
     CONF_CONTEXT_TOKENS,
@@ -39,13 +44,16 @@ from .const import (
     CONF_SKILLS,
     CONF_SUMMARY_MODE,
     CONF_SUMMARY_MODEL,
+    CONF_VISION_MODEL,
     DEFAULT_MAX_ROUNDS,
     DEFAULT_PROMPT,
     DOMAIN,
     NO_MODEL,
     SUBENTRY_AGENT,
     SUBENTRY_MODEL,
+    SUBENTRY_TASK,
     SUMMARY_MODES,
+    TASK_PROMPT,
 )
 from .extension import Extension, Surroundings
 from .home.brief import Brief
@@ -80,12 +88,14 @@ from .tools.llm_apis import ApiTools
 from .tools.mcp import McpTools
 from .tools.memory import MemoryTools
 from .tools.over_time import OverTimeTools
+from .tools.pictures import PictureTools
 from .tools.schedule import ScheduleTools
 from .tools.search import search
 from .tools.shell import ShellTools
 from .tools.skills import SkillTools
 from .tools.undo import UndoTools
 from .undo.sentences import UndoSentences
+from .usage.tally import Tally
 from .watched_model import WatchedModel
 from .workspace.shell import Shell
 
@@ -119,24 +129,32 @@ class Runtime:
         self._devices = DeviceTools(self._index)
         self.chats = ChatStore(self._database)
         self.running = RunningTurns()
+        self.tally, self.attachments = Tally(around), AttachmentReader(around)
         session = async_get_clientsession(hass)
         self._models = {
-            sub.subentry_id: WatchedModel(hass, entry, sub, create_model(session, sub.data))
+            sub.subentry_id: WatchedModel(around, sub, create_model(session, sub.data), self.tally)
             for sub in entry.get_subentries_of_type(SUBENTRY_MODEL)
         }
         agents = entry.get_subentries_of_type(SUBENTRY_AGENT)
         self._titles = {sub.subentry_id: sub.title for sub in agents}
         self.agents: dict[str, Agent] = {}
-        self.approvals = Approvals(around, self._receipts, self.agents)
+        self.tasks: dict[str, Agent] = {}
+        """The agents of AI Task entities."""
+        self._everyone: dict[str, Agent] = {}
+        self.approvals = Approvals(around, self._receipts, self._everyone)
         self.ledger = Ledger(around, self._receipts)
         self.scheduler = Scheduler(around, self.agents, self.iot.broker)
         self.shell = Shell(around, self.skills)
         self.agents.update((sub.subentry_id, self._agent(sub, around)) for sub in agents)
-        self.asking = Asking(hass, self.agents, RequestStore(self._database))
+        tasks = entry.get_subentries_of_type(SUBENTRY_TASK)
+        self.tasks.update((sub.subentry_id, self._task_agent(sub, around)) for sub in tasks)
+        self._everyone.update(self.agents | self.tasks)
+        self.asking = Asking(hass, self.agents, RequestStore(self._database), self.attachments)
         mqtt_chat = MqttChat(around, self.iot.broker, self.asking.ask)
-        self._extensions: list[Extension] = [self._search, self.memory, self.knowledge]
+        self._extensions: list[Extension] = [self.tally, self._search, self.memory, self.knowledge]
         self._extensions += [self.iot, self.mcp, self.skills, self.shell]
         self._extensions += [self.ledger, self.approvals, self.scheduler, mqtt_chat]
+        self._extensions += [BlueprintCopies(around), OwnApi(around, self._api_agent(around))]
         self._agents_without_their_model = [
             sub.subentry_id
             for sub in agents
@@ -205,7 +223,8 @@ class Runtime:
         model = self._models.get(settings.get(CONF_MODEL) or next(iter(self._models), ""))
         summary_model = self._models.get(settings.get(CONF_SUMMARY_MODEL, ""), model)
         mode = settings.get(CONF_SUMMARY_MODE, SUMMARY_MODES[0])
-        after_turn: list[Callable[[Turn], None]] = []
+        vision_model = self._models.get(settings.get(CONF_VISION_MODEL, ""))
+        after_turn: list[Callable[[Turn], None]] = [self.tally.after_turn]
         tools: list[ToolSource] = []
         skills = ChosenSkills(self.skills, settings.get(CONF_SKILLS), self._index)
         index = self._index if llm.LLM_API_ASSIST in apis else None
@@ -225,6 +244,8 @@ class Runtime:
         tools.append(KnowledgeTools(self.knowledge, settings.get(CONF_KNOWLEDGE_BASES)))
         tools += [ScheduleTools(self.scheduler), FileTools(around), ShellTools(self.shell, skills)]
         tools += [SkillTools(skills), McpTools(self.mcp)]
+        tools.append(PictureTools(around, index, model, vision_model))
+        context.append(Attached(model, vision_model))
         tools += [self._plain_tools, *(ApiTools(hass, api_id) for api_id in apis)]
         policy = Policy(around.entry.options, settings.get(CONF_READ_ONLY, False))
         return Agent(
@@ -243,6 +264,34 @@ class Runtime:
             compressor=Compressor(self.chats, self._background, summary_model, mode),
             after_turn=after_turn,
         )
+
+    def _task_agent(self, subentry: ConfigSubentry, around: Surroundings) -> Agent:
+        full, settings = self._agent(subentry, around), subentry.data
+        vision_model = self._models.get(settings.get(CONF_VISION_MODEL, ""))
+        context = (Instructions(self._hass, TASK_PROMPT), Attached(full.model, vision_model))
+        return replace(full, reflexes=(), context=context, tools=(), after_turn=())
+
+    def _api_agent(self, around: Surroundings) -> Agent:
+        skills = ChosenSkills(self.skills, None, self._index)
+        tools: list[ToolSource] = [MemoryTools(self.memory), KnowledgeTools(self.knowledge, None)]
+        tools += [SkillTools(skills), IotTools(self.iot, self._index)]
+        self._everyone[DOMAIN] = agent = Agent(
+            hass=self._hass,
+            id=DOMAIN,
+            chats=self.chats,
+            gate=Gate(self._hass, self._receipts, Policy(around.entry.options, False)),
+            running=self.running,
+            model=None,
+            context_tokens=None,
+            max_rounds=0,
+            reflexes=(),
+            context=[skills],
+            tools=tools,
+            background=self._background,
+            compressor=Compressor(self.chats, self._background, None, "disabled"),
+            after_turn=(),
+        )
+        return agent
 
     async def _plain_tools(self, _: Request) -> Offer:
         return Offer([calculate, now, search, *self._hass.data.get(REGISTERED, {}).values()])

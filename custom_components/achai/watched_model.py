@@ -3,25 +3,28 @@
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
-from homeassistant.config_entries import ConfigEntry, ConfigSubentry
-from homeassistant.core import HomeAssistant
+from homeassistant.config_entries import ConfigSubentry
 from homeassistant.helpers import issue_registry as ir
 
 from .agent.model import Completion, Fault, Model, ModelError, Prompt, Text, Thinking
 from .const import DOMAIN
+from .extension import Surroundings
+from .usage.tally import Tally
 
 
 class WatchedModel:
     """Wraps the model of one subentry."""
 
     def __init__(
-        self, hass: HomeAssistant, entry: ConfigEntry, subentry: ConfigSubentry, model: Model
+        self, around: Surroundings, subentry: ConfigSubentry, model: Model, tally: Tally
     ) -> None:
+        hass, entry, self._tally = around.hass, around.entry, tally
         self._hass, self._entry, self._subentry, self._model = hass, entry, subentry, model
         self._issue_id = f"invalid_key_{subentry.subentry_id}"
         self.title = subentry.title
         self.context_tokens = model.context_tokens
         self.max_tokens = model.max_tokens
+        self.vision = model.vision
         self.state = "untried"
         """Or "ok", or the last request's fault."""
 

@@ -98,7 +98,7 @@ class Window:
                     async for piece in pieces:
                         may_retry = False  # Or its words would be spoken twice.
                         if isinstance(piece, Completion):
-                            self._meter.learn(prompt, piece.usage.input_tokens)
+                            self._learn(prompt, piece)
                         yield piece
             except ModelError as err:
                 if err.fault is not Fault.OVERFLOW or not may_retry:
@@ -108,6 +108,12 @@ class Window:
                     raise
             else:
                 return
+
+    def _learn(self, prompt: Prompt, reply: Completion) -> None:
+        if not reply.took_over:  # Another model counts its tokens in another way.
+            self._meter.learn(prompt, reply.usage.input_tokens)
+        elif self._turn.inherited is None:
+            self._turn.inherited = frozenset(self._turn.receipts)
 
     async def _smaller(self, refused: Prompt) -> Prompt:
         """Cut deep, as the true window is unknown and there is only one more try."""

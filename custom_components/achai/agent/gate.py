@@ -91,7 +91,7 @@ class Gate:
             level = highest(level, Level.CONFIRM)
             effects = plan.effects or opaque_effects(tool.name, "", arguments, level)
             plan = replace(plan, effects=effects)
-        if any(_repeats(r, tool.name, arguments, plan.effects) for r in turn.receipts.values()):
+        if any(_repeats(turn, r, tool.name, arguments, plan) for r in turn.receipts.values()):
             raise ToolError("This was already dealt with in this turn, and is not repeated.")
         if level is Level.CONFIRM and not turn.request.caller.attended:
             level = Level.ADMIN
@@ -279,9 +279,10 @@ def _marked(effects: tuple[Effect, ...], observed: Observed) -> tuple[Effect, ..
     return tuple(replace(effect, observed=observed) for effect in effects)
 
 
-def _repeats(earlier: Receipt, tool: str, arguments: Json, effects: tuple[Effect, ...]) -> bool:
+def _repeats(turn: Turn, earlier: Receipt, tool: str, arguments: Json, plan: Plan) -> bool:
     """Return whether this was asked about, or may have run. "Next" twice is no such repeat."""
-    guarded = earlier.level is not Level.ALLOW or earlier.approval_id
+    effects, inherited = plan.effects, earlier.id in (turn.inherited or ())
+    guarded = earlier.level is not Level.ALLOW or earlier.approval_id or inherited
     if earlier.status is ReceiptStatus.FAILED:
         return False
     if not guarded and earlier.status is not ReceiptStatus.UNKNOWN:

@@ -28,6 +28,23 @@ class Call:
 
 
 @dataclass(frozen=True, slots=True)
+class Picture:
+    """An image that has been scaled down for a model."""
+
+    name: str
+    media_type: str
+    base64: str = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """The text of an attached file."""
+
+    name: str
+    text: str = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
 class UserMessage:
     """What the user said."""
 
@@ -36,6 +53,8 @@ class UserMessage:
     """What code adds for the model: the time, the room, live states."""
     tools: tuple[str, ...] = ()
     """The tools beyond the core ones that the model was shown for this sentence."""
+    pictures: tuple[Picture, ...] = ()
+    """Sent during their own turn only, and never stored."""
 
     @property
     def content(self) -> str:

@@ -25,6 +25,8 @@ class Prompt:
     system: str
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
+    structure: Json | None = None
+    """An object's JSON Schema, which the reply's text is to follow. It never comes with tools."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +67,8 @@ class Completion:
     usage: Usage = Usage()
     wrote_call: bool = False
     """The model wrote a tool call as text. That text was held back, and is not in `message`."""
+    took_over: bool = False
+    """It is the fallback model's."""
 
 
 class Fault(StrEnum):
@@ -80,6 +84,7 @@ class Fault(StrEnum):
     UNKNOWN_MODEL = "unknown_model"
     REJECTED = "rejected"
     SERVER = "server"
+    BUDGET = "budget"
 
 
 class ModelError(Exception):
@@ -101,6 +106,10 @@ class Model(Protocol):
     @property
     def max_tokens(self) -> int | None:
         """Return the user's limit on a reply, if there is one."""
+
+    @property
+    def vision(self) -> bool:
+        """Return whether it can be sent pictures."""
 
     def stream(self, prompt: Prompt) -> AsyncGenerator[Thinking | Text | Completion]:
         """Yield pieces and then one `Completion`, or raise `ModelError`.

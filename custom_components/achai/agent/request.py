@@ -9,7 +9,8 @@ from homeassistant.core import Context
 from homeassistant.util.ulid import ulid_now
 
 from .effects import Effect
-from .messages import Call, Message
+from .encoding import Json
+from .messages import Call, Document, Message, Picture
 from .phrasebook import Phrasebook, phrasebook_for
 
 MAX_TEXT_CHARACTERS = 32_000
@@ -90,6 +91,12 @@ class Request:
     """Effects of `call` that were approved earlier. It runs only if it still has just these."""
     verdict: Verdict | None = None
     """Settles an approval that waits in this chat, instead of reading `text`."""
+    attachments: tuple[Picture | Document, ...] = ()
+    structure: Json | None = None
+    """The JSON Schema of the data that the answer is to hold."""
+    read_only: bool = False
+    only_tools: tuple[str, ...] | None = None
+    """The names or namespaces of the tools that this turn is limited to."""
 
     @property
     def phrases(self) -> Phrasebook:

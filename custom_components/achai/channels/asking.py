@@ -13,6 +13,7 @@ from homeassistant.util.ulid import ulid_now
 from ..agent.agent import Agent
 from ..agent.encoding import Json
 from ..agent.request import Request
+from ..attachments.reading import AttachmentReader
 from ..const import DOMAIN
 from ..store.requests import RequestStore
 from .callers import identify
@@ -26,6 +27,7 @@ class Asking:
     hass: HomeAssistant
     agents: Mapping[str, Agent]
     requests: RequestStore
+    attachments: AttachmentReader
 
     async def ask(self, channel: str, context: Context, fields: Mapping[str, Any]) -> Json:
         """Run a turn, or replay the one that had this request id."""

@@ -16,6 +16,7 @@ from ..const import (
     CONF_TEMPERATURE,
     CONF_THINKING,
     CONF_TOTAL_TIMEOUT,
+    CONF_VISION,
     DEFAULT_CONTEXT_TOKENS,
 )
 from .vendors import GENERIC, VENDORS, Vendor
@@ -52,6 +53,7 @@ class Settings:
     api_key: str = field(repr=False)
     model: str
     thinking: bool
+    vision: bool
     max_tokens: int | None
     temperature: float | None
     context_tokens: int
@@ -69,6 +71,7 @@ class Settings:
             api_key=(data.get(CONF_API_KEY) or "").strip(),
             model=data.get(CONF_MODEL, ""),
             thinking=bool(data.get(CONF_THINKING)),
+            vision=bool(data.get(CONF_VISION)),
             max_tokens=int(data.get(CONF_MAX_TOKENS) or 0) or None,
             temperature=data.get(CONF_TEMPERATURE),
             context_tokens=int(window or DEFAULT_CONTEXT_TOKENS),

@@ -88,6 +88,7 @@ class ChatStore:
             for turn in turns:
                 for message in turn:
                     data = plain(message)
+                    data.pop("pictures", None)
                     role, text = _ROLES[type(message)], data.pop("text", "")
                     head = sql.execute(
                         "INSERT INTO messages"

@@ -49,6 +49,11 @@ class ChatCompletions:
         """Return the user's limit on a reply, if there is one."""
         return self._settings.max_tokens
 
+    @property
+    def vision(self) -> bool:
+        """Return whether it can be sent pictures."""
+        return self._settings.vision
+
     async def stream(self, prompt: Prompt) -> AsyncGenerator[Thinking | Text | Completion]:
         """Yield pieces and then one `Completion`, or raise `ModelError`."""
         async with AsyncExitStack() as stack:

@@ -1,0 +1,1 @@
+"""Pictures and documents that come with a turn."""

@@ -1,0 +1,1 @@
+"""What the agents use and how they do: tokens, the budget, reply times."""
