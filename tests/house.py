@@ -6,7 +6,7 @@ from contextlib import closing
 
 from homeassistant.components import conversation
 from homeassistant.components.homeassistant.exposed_entities import async_expose_entity
-from homeassistant.config_entries import ConfigSubentryData
+from homeassistant.config_entries import ConfigSubentry, ConfigSubentryData
 from homeassistant.core import Context
 from homeassistant.helpers import area_registry as ar
 from homeassistant.helpers import device_registry as dr
@@ -128,6 +128,18 @@ class House:
         assert await self.hass.config_entries.async_setup(self.entry.entry_id)
         await self.hass.async_block_till_done()
         return self
+
+    async def add_subentry(self, kind, title, **data):
+        """Add a model or an agent, and return its id once Achai has reloaded."""
+        subentry = ConfigSubentry(data=data, subentry_type=kind, title=title, unique_id=None)
+        self.hass.config_entries.async_add_subentry(self.entry, subentry)
+        await self.hass.async_block_till_done()
+        return subentry.subentry_id
+
+    async def change_agent(self, **data):
+        agent = self.entry.get_subentries_of_type("conversation")[0]
+        self.hass.config_entries.async_update_subentry(self.entry, agent, data=agent.data | data)
+        await self.hass.async_block_till_done()
 
     async def restart(self):
         assert await self.hass.config_entries.async_reload(self.entry.entry_id)

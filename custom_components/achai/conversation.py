@@ -14,7 +14,8 @@ from .agent.agent import Agent
 from .agent.running import Locks
 from .channels.assist import converse
 from .const import DOMAIN
-from .runtime import AchaiConfigEntry, apis_of
+from .personas import apis_of
+from .runtime import AchaiConfigEntry
 
 PARALLEL_UPDATES = 0
 

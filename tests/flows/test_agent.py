@@ -26,46 +26,54 @@ async def test_an_agent_is_added_with_its_own_settings(core, vendor):
     model_id = subentries(entry, "model")[0].subentry_id
     dialog = await Dialog.subentry(core, entry, "conversation")
     assert dialog.options("model") == ["first", model_id, "none"]
-    settings = {
-        "prompt": "You serve {{ ha_name }}.",
-        "model": model_id,
-        "llm_hass_api": [],
-        "reflexes": False,
-        "max_rounds": 3,
-        "context_tokens": 4096,
-    }
-    await dialog.answer(name=" Butler ", **settings)
+    usual = {"prompt": "You serve {{ ha_name }}.", "model": model_id, "llm_hass_api": []}
+    models = {"max_rounds": 3, "context_tokens": 4096, "vision_model": model_id}
+    abilities = {"reflexes": False, "tools": ["files"]}
+    settings = usual | models | abilities | {"servers": []}
+    await dialog.answer(
+        name=" Butler ", models=models, abilities=abilities | {"all_servers": False}, **usual
+    )
     agent = subentries(entry, "conversation")[1]
     assert (agent.title, agent.data) == ("Butler", settings)
     assert isinstance(agent.data["max_rounds"], int)
 
 
-async def test_defaults_are_shown_and_not_stored(core):
+async def test_the_usual_settings_come_first_and_defaults_are_not_stored(core):
     dialog, agent = await reconfigure(core, await set_up(core))
-    shown = {name: dialog.value(name) for name in dialog.fields if dialog.value(name) is not None}
-    assert shown == {
-        "name": "Achai",
-        "prompt": DEFAULT_PROMPT,
-        "model": "first",
-        "llm_hass_api": ["assist"],
-        "reflexes": True,
-        "read_only": False,
-        "memory": True,
-        "all_skills": True,
-        "all_knowledge_bases": True,
-        "summary_mode": "iterative",
-        "summary_model": "own",
-        "max_rounds": 10,
+    first = [str(key) for key in dialog.result["data_schema"].schema]
+    assert first == ["name", "prompt", "model", "llm_hass_api", "models", "abilities", "recall"]
+    assert not any(dialog.fields[name]["expanded"] for name in first[4:])
+    assert (dialog.value("prompt"), dialog.value("max_rounds")) == (DEFAULT_PROMPT, 10)
+    folded = {
+        name: {
+            field["name"]: value
+            for field in dialog.fields[name]["schema"]
+            if (value := dialog.value(field["name"])) is not None
+        }
+        for name in first[4:]
     }
-    await dialog.answer(**shown)
+    await dialog.answer(**folded, **{name: dialog.value(name) for name in first[:4]})
     assert (dialog.result["reason"], agent.data) == ("reconfigure_successful", {})
 
 
 async def test_a_cleared_field_returns_to_its_default_and_others_stay(core):
-    kept = {"llm_hass_api": [], "reflexes": False, "not_in_the_form": 1}
+    kept = {"llm_hass_api": [], "reflexes": False, "skills": ["a"], "not_in_the_form": 1}
     dialog, agent = await reconfigure(core, await set_up(core), prompt="Hi", max_rounds=2, **kept)
-    await dialog.answer(name="Renamed")
+    await dialog.answer(name="Renamed", models={})
     assert (agent.title, agent.data) == ("Renamed", kept)
+
+
+async def test_a_prompt_file_is_offered_and_checked(core, tmp_path):
+    entry = await set_up(core)
+    (folder := tmp_path / "achai" / "prompts").mkdir()
+    (folder / "good.md").write_text("You serve {{ ha_name }}.")
+    (folder / "broken.txt").write_text("{{ oops")
+    dialog, agent = await reconfigure(core, entry)
+    assert dialog.options("prompt_file") == ["broken.txt", "good.md"]
+    await dialog.answer(prompt_file="broken.txt")
+    assert dialog.problem == ("user", "invalid_prompt_file")
+    await dialog.answer(prompt_file="good.md")
+    assert agent.data == {"prompt_file": "good.md"}
 
 
 async def test_an_api_for_admins_is_never_offered(core):
@@ -82,7 +90,7 @@ async def test_an_api_for_admins_is_never_offered(core):
 
 async def test_bad_answers_are_refused(core):
     dialog, agent = await reconfigure(core, await set_up(core))
-    for answers in ({"prompt": "{{ oops"}, {"max_rounds": 0}):
+    for answers in ({"prompt": "{{ oops"}, {"models": {"max_rounds": 0}}):
         with pytest.raises(InvalidData):
             await dialog.answer(**answers)
     assert (await dialog.answer(prompt="{{ 1 / 0 }}")).problem == ("user", "invalid_prompt")

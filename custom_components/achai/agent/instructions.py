@@ -1,5 +1,7 @@
 """The user's prompt template, and the clock."""
 
+from collections.abc import Callable
+
 from homeassistant.core import HomeAssistant
 from homeassistant.helpers.template import Template
 from homeassistant.util import dt as dt_util
@@ -13,15 +15,23 @@ _RULES = (
 )
 
 
+def check_prompt(hass: HomeAssistant, prompt: str) -> None:
+    """Raise `TemplateError` unless the template renders."""
+    variables = {"ha_name": "Home", "user_name": None, "language": "en"}
+    Template(prompt, hass).async_render(variables, parse_result=False)
+
+
 class Instructions:
     """The start of every prompt."""
 
-    def __init__(self, hass: HomeAssistant, prompt: str) -> None:
-        self._hass = hass
-        self._template = Template(prompt, hass)
+    def __init__(self, hass: HomeAssistant, prompt: Callable[[], str]) -> None:
+        self._hass, self._prompt = hass, prompt
+        self._template = Template(prompt(), hass)
 
     def fixed(self, turn: Turn) -> str:
         """Render the template."""
+        if (prompt := self._prompt().strip()) != self._template.template:
+            self._template = Template(prompt, self._hass)
         person = turn.request.caller.person
         variables = {
             "ha_name": self._hass.config.location_name,

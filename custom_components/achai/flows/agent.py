@@ -1,6 +1,7 @@
 """Add or reconfigure an agent."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import probatio
@@ -11,6 +12,7 @@ from homeassistant.config_entries import (
     SubentryFlowResult,
 )
 from homeassistant.const import CONF_LLM_HASS_API, CONF_MODEL, CONF_NAME, CONF_PROMPT
+from homeassistant.data_entry_flow import section
 from homeassistant.exceptions import TemplateError
 from homeassistant.helpers import llm
 from homeassistant.helpers.selector import (
@@ -22,24 +24,33 @@ from homeassistant.helpers.selector import (
     TemplateSelector,
     TextSelector,
 )
-from homeassistant.helpers.template import Template
 
+from ..agent.instructions import check_prompt
 from ..const import (
     CONF_CONTEXT_TOKENS,
+    CONF_FALLBACK_MODEL,
     CONF_KNOWLEDGE_BASES,
     CONF_MAX_ROUNDS,
     CONF_MEMORY,
+    CONF_PROMPT_FILE,
     CONF_READ_ONLY,
     CONF_REFLEXES,
+    CONF_SERVERS,
     CONF_SKILLS,
     CONF_SUMMARY_MODE,
     CONF_SUMMARY_MODEL,
+    CONF_TOOLS,
+    CONF_VISION_MODEL,
     DEFAULT_MAX_ROUNDS,
     DEFAULT_PROMPT,
+    DOMAIN,
     NO_MODEL,
     SUBENTRY_MODEL,
     SUMMARY_MODES,
+    TOOL_GROUPS,
 )
+from ..problems import CauseError
+from ..user_files.prompts import prompt_names, read_prompt
 from .fields import CONTEXT_TOKENS, whole_number
 from .option_steps import choice
 from .problems import FormError
@@ -49,128 +60,194 @@ FIRST_MODEL = "first"
 
 _OWN_MODEL = "own"
 # The switch that stands for a missing list, which means all of them.
-_ALL = {CONF_SKILLS: "all_skills", CONF_KNOWLEDGE_BASES: "all_knowledge_bases"}
-
+_ALL = {
+    CONF_SERVERS: "all_servers",
+    CONF_SKILLS: "all_skills",
+    CONF_KNOWLEDGE_BASES: "all_knowledge_bases",
+}
+_FOLDED = {
+    "models": (
+        CONF_FALLBACK_MODEL,
+        CONF_VISION_MODEL,
+        CONF_SUMMARY_MODEL,
+        CONF_MAX_ROUNDS,
+        CONF_CONTEXT_TOKENS,
+    ),
+    "abilities": (CONF_READ_ONLY, CONF_REFLEXES, CONF_TOOLS, CONF_SERVERS, CONF_SKILLS),
+    "recall": (CONF_MEMORY, CONF_KNOWLEDGE_BASES, CONF_SUMMARY_MODE),
+}
 # A value that equals its default is not stored, so that it follows later releases.
 _DEFAULTS: dict[str, Any] = {
     CONF_PROMPT: DEFAULT_PROMPT,
+    CONF_PROMPT_FILE: None,
     CONF_MODEL: FIRST_MODEL,
     CONF_LLM_HASS_API: [llm.LLM_API_ASSIST],
-    CONF_READ_ONLY: False,
-    CONF_REFLEXES: True,
-    CONF_MEMORY: True,
-    CONF_SKILLS: None,
-    CONF_KNOWLEDGE_BASES: None,
-    CONF_SUMMARY_MODE: SUMMARY_MODES[0],
+    CONF_FALLBACK_MODEL: NO_MODEL,
+    CONF_VISION_MODEL: NO_MODEL,
     CONF_SUMMARY_MODEL: _OWN_MODEL,
     CONF_MAX_ROUNDS: DEFAULT_MAX_ROUNDS,
     CONF_CONTEXT_TOKENS: None,
+    CONF_READ_ONLY: False,
+    CONF_REFLEXES: True,
+    CONF_TOOLS: sorted(TOOL_GROUPS),
+    CONF_SERVERS: None,
+    CONF_SKILLS: None,
+    CONF_MEMORY: True,
+    CONF_KNOWLEDGE_BASES: None,
+    CONF_SUMMARY_MODE: SUMMARY_MODES[0],
 }
+_CLEARABLE = (CONF_PROMPT, CONF_PROMPT_FILE, CONF_MAX_ROUNDS, CONF_CONTEXT_TOKENS, *_ALL)
 
 
 class AgentFlow(ConfigSubentryFlow):
     """The flow of a `conversation` subentry."""
+
+    _values: dict[str, Any]
+    """What the form was filled with."""
 
     async def async_step_reconfigure(
         self, user_input: dict[str, Any] | None = None
     ) -> SubentryFlowResult:
         """Show the same form, filled with what is stored."""
         subentry = self._get_reconfigure_subentry()
-        return self._form({**subentry.data, CONF_NAME: subentry.title})
+        return await self._form({**subentry.data, CONF_NAME: subentry.title})
 
     async def async_step_user(self, user_input: dict[str, Any] | None = None) -> SubentryFlowResult:
         """Ask for the agent's settings."""
         if user_input is None:
-            return self._form({CONF_NAME: DEFAULT_NAME})
-        name, prompt = user_input[CONF_NAME].strip(), user_input.get(CONF_PROMPT, "").strip()
-        if not name:
-            return self._form(user_input, FormError("name_required", field=CONF_NAME))
+            return await self._form({CONF_NAME: DEFAULT_NAME})
+        answers = self._flattened(user_input)
         try:
-            variables = {"ha_name": "Home", "user_name": None, "language": "en"}
-            Template(prompt, self.hass).async_render(variables, parse_result=False)
-        except TemplateError as err:
-            return self._form(user_input, FormError("invalid_prompt", str(err)))
-
-        answers = _DEFAULTS | user_input | {CONF_PROMPT: prompt or DEFAULT_PROMPT}
-        for key, switch in _ALL.items():
-            answers[key] = None if user_input[switch] else answers[key] or []
+            await self._check(answers)
+        except FormError as err:
+            return await self._form(answers, err)
         data = {key: answers[key] for key, default in _DEFAULTS.items() if answers[key] != default}
         if self.source != SOURCE_RECONFIGURE:
-            return self.async_create_entry(title=name, data=data)
+            return self.async_create_entry(title=answers[CONF_NAME], data=data)
         subentry = self._get_reconfigure_subentry()
         others = {key: value for key, value in subentry.data.items() if key not in _DEFAULTS}
         return self.async_update_and_abort(
-            self._get_entry(), subentry, title=name, data=others | data
+            self._get_entry(), subentry, title=answers[CONF_NAME], data=others | data
         )
 
-    def _form(self, given: Mapping[str, Any], error: FormError | None = None) -> SubentryFlowResult:
-        values = _DEFAULTS | dict(given)
-        models = self._models()
-        apis = self._apis(values[CONF_LLM_HASS_API])
-        if values[CONF_MODEL] not in models:  # It was deleted.
-            values[CONF_MODEL] = NO_MODEL
-        values[CONF_LLM_HASS_API] = [api for api in values[CONF_LLM_HASS_API] if api in apis]
+    @property
+    def _folder(self) -> Path:
+        return Path(self.hass.config.path(DOMAIN))
 
-        model = SelectSelectorConfig(
-            options=_options(models),
-            translation_key="agent_model",
-            mode=SelectSelectorMode.DROPDOWN,
+    def _flattened(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        answers = _DEFAULTS | dict(given)
+        for name, keys in _FOLDED.items():
+            answers |= answers.pop(name, None) or {key: self._values[key] for key in keys}
+        for key, switch in _ALL.items():
+            if switch in answers:
+                answers[key] = None if answers.pop(switch) else answers[key] or []
+        return answers | {
+            CONF_NAME: answers[CONF_NAME].strip(),
+            CONF_PROMPT: answers[CONF_PROMPT].strip() or DEFAULT_PROMPT,
+            CONF_TOOLS: sorted(answers[CONF_TOOLS]),
+        }
+
+    async def _check(self, answers: Mapping[str, Any]) -> None:
+        if not answers[CONF_NAME]:
+            raise FormError("name_required", field=CONF_NAME)
+        try:
+            check_prompt(self.hass, answers[CONF_PROMPT])
+            if answers[CONF_PROMPT_FILE]:
+                await read_prompt(self.hass, self._folder, answers[CONF_PROMPT_FILE])
+        except TemplateError as err:
+            raise FormError("invalid_prompt", str(err)) from err
+        except CauseError as err:
+            raise FormError("invalid_prompt_file", err.text(self.hass.config.language)) from err
+
+    async def _form(
+        self, given: Mapping[str, Any], error: FormError | None = None
+    ) -> SubentryFlowResult:
+        self._values = values = _DEFAULTS | dict(given)
+        selectors = self._model_choices(values) | self._other_choices(values)
+        files = set(await self.hass.async_add_executor_job(prompt_names, self._folder))
+        files |= {values[CONF_PROMPT_FILE]} - {None}
+        selectors[CONF_PROMPT_FILE] = SelectSelector(
+            SelectSelectorConfig(options=sorted(files), mode=SelectSelectorMode.DROPDOWN)
         )
-        summarisers = {_OWN_MODEL: _OWN_MODEL} | {
-            id_: title for id_, title in models.items() if id_ not in (FIRST_MODEL, NO_MODEL)
-        }
-        if values[CONF_SUMMARY_MODEL] not in summarisers:
-            values[CONF_SUMMARY_MODEL] = _OWN_MODEL
-        summariser = model.copy()
-        summariser["options"] = _options(summarisers)
-        mode = SelectSelectorConfig(options=list(SUMMARY_MODES), translation_key="summary_mode")
-        control = SelectSelectorConfig(options=_options(apis), multiple=True)
 
-        def filled(key: str) -> probatio.Optional:
-            return probatio.Optional(key, default=values[key])
+        def fields(*keys: str) -> dict[Any, Any]:
+            found: dict[Any, Any] = {}
+            for key in keys:
+                if key in _ALL:
+                    switch = probatio.Optional(_ALL[key], default=values[key] is None)
+                    found[switch] = BooleanSelector()
+                if key in _CLEARABLE:
+                    marker = probatio.Optional(key, description={"suggested_value": values[key]})
+                else:
+                    marker = probatio.Optional(key, default=values[key])
+                found[marker] = selectors[key]
+            return found
 
-        def clearable(key: str) -> probatio.Optional:
-            return probatio.Optional(key, description={"suggested_value": values[key]})
-
-        fields: dict[Any, Any] = {
-            probatio.Required(CONF_NAME, default=values[CONF_NAME]): TextSelector(),
-            clearable(CONF_PROMPT): TemplateSelector(),
-            filled(CONF_MODEL): SelectSelector(model),
-            filled(CONF_LLM_HASS_API): SelectSelector(control),
-            filled(CONF_READ_ONLY): BooleanSelector(),
-            filled(CONF_REFLEXES): BooleanSelector(),
-            filled(CONF_MEMORY): BooleanSelector(),
-        }
-        for key, names in self._choices().items():
-            values.setdefault(_ALL[key], values[key] is None)
-            fields[filled(_ALL[key])] = BooleanSelector()
-            fields[clearable(key)] = choice(sorted({*names, *(values[key] or ())}), multiple=True)
-        fields |= {
-            filled(CONF_SUMMARY_MODE): SelectSelector(mode),
-            filled(CONF_SUMMARY_MODEL): SelectSelector(summariser),
-            clearable(CONF_MAX_ROUNDS): whole_number(1, 50),
-            clearable(CONF_CONTEXT_TOKENS): CONTEXT_TOKENS,
+        schema = {probatio.Required(CONF_NAME, default=values[CONF_NAME]): TextSelector()}
+        schema |= fields(CONF_PROMPT, *[CONF_PROMPT_FILE] * bool(files))
+        schema |= fields(CONF_MODEL, CONF_LLM_HASS_API)
+        folded = {
+            probatio.Optional(name): section(probatio.Schema(fields(*keys)), {"collapsed": True})
+            for name, keys in _FOLDED.items()
         }
         return self.async_show_form(
             step_id="user",
-            data_schema=probatio.Schema(fields),
+            data_schema=probatio.Schema({**schema, **folded}),
             errors=error.errors if error else None,
             description_placeholders={"detail": error.detail if error else ""},
         )
 
-    def _models(self) -> dict[str, str]:
-        models = {
-            subentry.subentry_id: subentry.title
-            for subentry in self._get_entry().subentries.values()
-            if subentry.subentry_type == SUBENTRY_MODEL
-        }
-        return {FIRST_MODEL: FIRST_MODEL, **models, NO_MODEL: NO_MODEL}
+    def _model_choices(self, values: dict[str, Any]) -> dict[str, Any]:
+        """Return the selectors, and reset in `values` each model that has been deleted."""
+        subentries = self._get_entry().get_subentries_of_type(SUBENTRY_MODEL)
+        models = {subentry.subentry_id: subentry.title for subentry in subentries}
+        selectors = {}
+        for key in (CONF_MODEL, CONF_FALLBACK_MODEL, CONF_VISION_MODEL, CONF_SUMMARY_MODEL):
+            labels = {_DEFAULTS[key]: _DEFAULTS[key], **models}
+            if key == CONF_MODEL:
+                labels[NO_MODEL] = NO_MODEL
+            if values[key] not in labels:
+                values[key] = NO_MODEL if NO_MODEL in labels else _DEFAULTS[key]
+            selectors[key] = SelectSelector(
+                SelectSelectorConfig(
+                    options=_options(labels),
+                    translation_key="agent_model",
+                    mode=SelectSelectorMode.DROPDOWN,
+                )
+            )
+        return selectors
 
-    def _choices(self) -> dict[str, list[str]]:
+    def _other_choices(self, values: dict[str, Any]) -> dict[str, Any]:
+        apis = self._apis(values[CONF_LLM_HASS_API])
+        values[CONF_LLM_HASS_API] = [api for api in values[CONF_LLM_HASS_API] if api in apis]
+        control = SelectSelectorConfig(options=_options(apis), multiple=True)
+        mode = SelectSelectorConfig(options=list(SUMMARY_MODES), translation_key="summary_mode")
+        groups = SelectSelectorConfig(
+            options=list(TOOL_GROUPS),
+            multiple=True,
+            translation_key="tool_groups",
+            mode=SelectSelectorMode.LIST,
+        )
+        return {
+            CONF_PROMPT: TemplateSelector(),
+            CONF_LLM_HASS_API: SelectSelector(control),
+            CONF_MAX_ROUNDS: whole_number(1, 50),
+            CONF_CONTEXT_TOKENS: CONTEXT_TOKENS,
+            CONF_TOOLS: SelectSelector(groups),
+            CONF_SUMMARY_MODE: SelectSelector(mode),
+            **{key: BooleanSelector() for key in (CONF_READ_ONLY, CONF_REFLEXES, CONF_MEMORY)},
+            **{
+                key: choice(sorted({*names, *(values[key] or ())}), multiple=True)
+                for key, names in self._names().items()
+            },
+        }
+
+    def _names(self) -> dict[str, list[str]]:
         if (entry := self._get_entry()).state is not ConfigEntryState.LOADED:
             return {key: [] for key in _ALL}
         runtime = entry.runtime_data
         return {
+            CONF_SERVERS: [server["name"] for server in runtime.mcp.status()["servers"]],
             CONF_SKILLS: list(runtime.skills.skills),
             CONF_KNOWLEDGE_BASES: runtime.knowledge.names,
         }
@@ -182,6 +259,7 @@ class AgentFlow(ConfigSubentryFlow):
             names[api.id] = api.name
             if api.requires_admin:  # It ignores exposure, and can run any action.
                 del names[api.id]
+        names.pop(DOMAIN, None)
         return names
 
 

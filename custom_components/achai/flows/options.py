@@ -19,5 +19,5 @@ class AchaiOptionsFlow(DeviceSteps, BrokerSteps, SkillSteps, ServerSteps, Memory
         if self.config_entry.state is not ConfigEntryState.LOADED:
             return self.async_abort(reason="not_loaded")
         subjects = ["devices", "broker", "skills", "skill_paste", "servers", "memory", "search"]
-        subjects += ["levels", "safety"]
+        subjects += ["levels", "safety", "budget"]
         return self.async_show_menu(step_id="init", menu_options=subjects)

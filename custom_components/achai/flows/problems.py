@@ -28,6 +28,7 @@ _KEYS = {
     Fault.TIMEOUT: "timeout",
     Fault.AUTH: "invalid_auth",
     Fault.QUOTA: "quota",
+    Fault.BUDGET: "quota",
     Fault.RATE_LIMIT: "rate_limit",
     Fault.UNKNOWN_MODEL: "unknown_model",
     Fault.OVERFLOW: "rejected",

@@ -1,4 +1,4 @@
-"""Approval levels, the shell, and how long receipts are kept."""
+"""The limits on agents: approval levels, the shell, the receipts' age, the token budget."""
 
 from typing import Any
 
@@ -17,6 +17,7 @@ from ..const import (
     CONF_ADMIN,
     CONF_ALLOW,
     CONF_CONFIRM,
+    CONF_DAILY_TOKENS,
     CONF_RECEIPTS_KEEP_DAYS,
     CONF_SHELL,
     CONF_SHELL_UNCONFINED,
@@ -63,6 +64,13 @@ class TrustSteps(OptionSteps):
         given = {key: None if (v := user_input.get(key)) is False else v for key in _SAFETY}
         # Switching the shell off also withdraws the acceptance of running it unconfined.
         return self._save(given if given[CONF_SHELL] else given | {CONF_SHELL_UNCONFINED: None})
+
+    async def async_step_budget(self, user_input: Answers | None = None) -> ConfigFlowResult:
+        """Set or lift the daily token budget."""
+        if user_input is None:
+            fields = {CONF_DAILY_TOKENS: whole_number(1, 10_000_000_000)}
+            return self._form("budget", fields, self.config_entry.options)
+        return self._save({CONF_DAILY_TOKENS: user_input.get(CONF_DAILY_TOKENS)})
 
 
 def _clash(levels: dict[str, Answers]) -> CauseError | None:
