@@ -4,7 +4,9 @@ Each accepted chat request takes the next step of `script`:
 
 - a `str`: that text, streamed word by word;
 - a list of `(tool_name, arguments)`: those calls (arguments given as a `str` are sent as they are);
-- `Chunks`, `Body`, `HttpError`, `Hang` or `Drop`.
+- `Say`, `Chunks`, `Body`, `HttpError`, `Hang` or `Drop`.
+
+The other protocols' servers override the methods from `is_chat` to `seen`.
 """
 
 import asyncio
@@ -72,6 +74,31 @@ def calls_chunks(calls: Sequence[tuple[str, Any]], id_prefix: str = "call") -> l
     return [*chunks, chunk("tool_calls")]
 
 
+@dataclass
+class Say:
+    """A whole reply, in any protocol. `cut` says that the limit on tokens ended it."""
+
+    text: str = ""
+    thinking: str = ""
+    calls: Sequence[tuple[str, Any]] = ()
+    cut: bool = False
+
+
+@dataclass
+class Seen:
+    """A request, in no protocol's shape.
+
+    A message is `("user", text)`, `("assistant", text)`, `("call", name, arguments)` or
+    `("result", content)`.
+    """
+
+    system: str = ""
+    messages: list[tuple[Any, ...]] = field(default_factory=list)
+    tools: list[str] = field(default_factory=list)
+    structure: Json | None = None
+    pictures: list[str] = field(default_factory=list)
+
+
 class Chunks:
     """Exactly these events, and then [DONE] unless `done` is false."""
 
@@ -134,11 +161,15 @@ class HttpError(Body):
         super().__init__({"error": {"message": message} | fields}, status, headers=headers or {})
 
 
-type Step = str | list[tuple[str, Any]] | Chunks | Body | Hang | Drop
+type Step = str | list[tuple[str, Any]] | Say | Chunks | Body | Hang | Drop
 
 
 class VendorServer:
     """Use as `async with VendorServer() as server`."""
+
+    provider = "openai_compatible"
+    base_path = "/v1"
+    content_type = "text/event-stream"
 
     def __init__(self, api_key: str | None = None) -> None:
         self.url = ""
@@ -171,7 +202,7 @@ class VendorServer:
         )
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
+        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}{self.base_path}"
         return self
 
     async def __aexit__(self, *exc_info: object) -> None:
@@ -182,32 +213,83 @@ class VendorServer:
         if self._runner.server:
             await self._runner.cleanup()
 
+    def is_chat(self, request: web.Request) -> bool:
+        return (request.method, request.path) == ("POST", "/v1/chat/completions")
+
+    def key_of(self, request: web.Request) -> str | None:
+        key = request.headers.get("Authorization", "")
+        return key.removeprefix("Bearer ") if key.startswith("Bearer ") else None
+
+    def error(self, status: int, message: str, headers: dict[str, str] | None = None) -> Body:
+        fields = {400: {"type": "invalid_request_error"}, 401: {"code": "invalid_api_key"}}
+        return HttpError(status, message, headers=headers, **fields.get(status, {}))
+
+    def error_event(self, message: str) -> Event:
+        return {"error": {"message": message}}
+
+    def overflow(self) -> Body:
+        return self.error(400, "This model's maximum context length is 8192 tokens.")
+
+    def flaws(self, body: Json) -> Iterator[str]:
+        return flaws(body)
+
+    def events(self, say: Say, body: Json) -> list[Event]:
+        events: list[Any] = [chunk(reasoning_content=say.thinking)] if say.thinking else []
+        if say.text or not say.calls:
+            events += text_chunks(say.text)[:-1]
+        if say.calls:
+            events += calls_chunks(say.calls, f"call_{len(self.requests)}")[:-1]
+        events.append(chunk("length" if say.cut else "tool_calls" if say.calls else "stop"))
+        if body.get("stream_options", {}).get("include_usage"):
+            usage = {"prompt_tokens": self.count(body)} if self.count else USAGE
+            events.append(chunk() | {"choices": [], "usage": usage})
+        return [*events, DONE]
+
+    def frame(self, event: Json) -> bytes:
+        return f"data: {json.dumps(event)}\n\n".encode()
+
+    def seen(self, body: Json) -> Seen:
+        seen = Seen(tools=[tool["function"]["name"] for tool in body.get("tools", [])])
+        seen.structure = body.get("response_format", {}).get("json_schema", {}).get("schema")
+        for message in body["messages"]:
+            role, content = message["role"], message["content"]
+            if isinstance(content, list):
+                urls = [part["image_url"]["url"] for part in content if "image_url" in part]
+                seen.pictures += [url.partition(";base64,")[2] for url in urls]
+                content = "".join(part.get("text", "") for part in content)
+            if role == "system":
+                seen.system = content
+            elif content:
+                seen.messages.append(("result" if role == "tool" else role, content))
+            for call in message.get("tool_calls", []):
+                function = call["function"]
+                seen.messages.append(("call", function["name"], json.loads(function["arguments"])))
+        return seen
+
     async def _handle(self, request: web.Request) -> web.StreamResponse:
-        key = request.headers.get("Authorization")
-        self.keys_seen.append(key)
+        self.keys_seen.append(request.headers.get("Authorization"))
         self.connections.add(request.transport)
-        is_chat = (request.method, request.path) == ("POST", "/v1/chat/completions")
+        is_chat = self.is_chat(request)
         if is_chat:
             self.raw_requests.append(await request.read())
             self.requests.append(body := json.loads(self.raw_requests[-1]))
         elif request.method != "GET" or request.path not in self.pages:
             return web.Response(status=404, text="404 page not found")
-        if self.api_key and key != f"Bearer {self.api_key}" and request.path not in self.open_paths:
-            echo = (key or "").removeprefix("Bearer ")
-            message = f"Incorrect API key provided: {echo}"
-            return HttpError(401, message, code="invalid_api_key").response()
+        key = self.key_of(request)
+        if self.api_key and key != self.api_key and request.path not in self.open_paths:
+            return self.error(401, f"Incorrect API key provided: {key or ''}").response()
         if not is_chat:
             return self.pages[request.path].response()
-        if flaw := next(flaws(body), None):
+        if flaw := next(self.flaws(body), None):
             self.rejections.append(flaw)
-            return HttpError(400, flaw, type="invalid_request_error").response()
+            return self.error(400, flaw).response()
         step = self.rule(body) or (self.script.pop(0) if self.script else DEFAULT_TEXT)
         if isinstance(step, Body):
             return step.response()
         return await self._stream(request, body, step)
 
     async def _stream(self, request: web.Request, body: Json, step: Step) -> web.StreamResponse:
-        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        response = web.StreamResponse(headers={"Content-Type": self.content_type})
 
         async def send(events: Sequence[Event]) -> None:
             for event in events:
@@ -217,7 +299,7 @@ class VendorServer:
                 elif isinstance(event, bytes):
                     await response.write(event)
                 else:
-                    await response.write(f"data: {json.dumps(event)}\n\n".encode())
+                    await response.write(self.frame(event))
 
         if isinstance(step, Chunks | Drop | Hang):
             await send(step.events)
@@ -233,16 +315,10 @@ class VendorServer:
                 step.left.set()
                 raise
             step = step.then
-        if isinstance(step, str):
-            await send(text_chunks(step))
-        elif isinstance(step, list):
-            await send(calls_chunks(step, f"call_{len(self.requests)}"))
-        else:
-            return response
-        if body.get("stream_options", {}).get("include_usage"):
-            usage = {"prompt_tokens": self.count(body)} if self.count else USAGE
-            await send([chunk() | {"choices": [], "usage": usage}])
-        await send([DONE])
+        if isinstance(step, str | list):
+            step = Say(step) if isinstance(step, str) else Say(calls=step)
+        if isinstance(step, Say):
+            await send(self.events(step, body))
         return response
 
 

@@ -32,8 +32,8 @@ from ..const import (
     NO_MODEL,
 )
 from ..providers.addresses import base_urls, without_credentials
-from ..providers.discovery import Server, find_server, reported_window, try_model
-from ..providers.settings import CONF_REPORTED_TOKENS, default_timeouts
+from ..providers.discovery import Server, find_server, reported_traits, try_model
+from ..providers.settings import CONF_REPORTED_TOKENS, CONF_REPORTED_VISION, default_timeouts
 from ..providers.vendors import VENDORS, Vendor
 from .fields import CONTEXT_TOKENS, PASSWORD, SECRET_KEY, is_key, number, whole_number
 from .problems import FormError
@@ -120,8 +120,11 @@ class ModelSteps[ResultT: FlowResult[Any, Any]](FlowHandler[Any, ResultT, Any]):
                 stored = address == self._stored.get(CONF_BASE_URL)
                 return self._connection_form(self._stored_address if stored else address, error)
             return self._model_form(error)
-        if window := await reported_window(session, data, self._server):
-            data[CONF_REPORTED_TOKENS] = window
+        traits = await reported_traits(session, data, self._server)
+        if traits.window:
+            data[CONF_REPORTED_TOKENS] = traits.window
+        if traits.vision:
+            data[CONF_REPORTED_VISION] = True
         return self._finish(data)
 
     @property

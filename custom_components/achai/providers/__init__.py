@@ -6,12 +6,17 @@ from typing import Any
 import aiohttp
 
 from ..agent.model import Model
-from .chat_completions import ChatCompletions
+from . import chat_completions
 from .settings import Settings
 
-__all__ = ["create_model"]
+__all__ = ["PROTOCOLS", "create_model"]
+
+PROTOCOLS = {
+    "chat_completions": chat_completions.PROTOCOL,
+}
 
 
 def create_model(session: aiohttp.ClientSession, settings: Mapping[str, Any]) -> Model:
     """Return the model that a `model` subentry's data describes. This makes no request."""
-    return ChatCompletions(session, Settings.read(settings))
+    read = Settings.read(settings)
+    return PROTOCOLS[read.vendor.protocol].model(session, read)

@@ -23,6 +23,8 @@ from .vendors import GENERIC, VENDORS, Vendor
 
 CONF_REPORTED_TOKENS = "reported_context_tokens"
 """The window that the server reported. It is kept apart from the user's, so it can be renewed."""
+CONF_REPORTED_VISION = "reported_vision"
+CONF_KEEP_ALIVE = "keep_alive"
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +73,7 @@ class Settings:
             api_key=(data.get(CONF_API_KEY) or "").strip(),
             model=data.get(CONF_MODEL, ""),
             thinking=bool(data.get(CONF_THINKING)),
-            vision=bool(data.get(CONF_VISION)),
+            vision=bool(data.get(CONF_VISION, data.get(CONF_REPORTED_VISION))),
             max_tokens=int(data.get(CONF_MAX_TOKENS) or 0) or None,
             temperature=data.get(CONF_TEMPERATURE),
             context_tokens=int(window or DEFAULT_CONTEXT_TOKENS),

@@ -1,6 +1,12 @@
 """Read server-sent events from chunks that may end anywhere."""
 
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+
+from ..agent.encoding import Json
 from ..agent.model import Fault, ModelError
+from .transport import Response
+from .wire import as_object, load
 
 MAX_EVENT_BYTES = 4 * 2**20
 
@@ -44,3 +50,16 @@ class EventReader:
         elif name == b"error":  # Older llama.cpp reports a failure in a field of its own.
             self._data += b'{"error":' + value + b"}"
         return b""
+
+
+async def json_events(response: Response) -> AsyncGenerator[Json]:
+    """Yield each event's object, until the body ends."""
+    reader = EventReader()
+    while data := await response.read():
+        for event in reader.feed(data):
+            yield as_object(load(event))
+    last = None
+    with suppress(ModelError):  # It was cut short, so the reply lacks its finish reason.
+        last = load(reader.finish())
+    if last:
+        yield as_object(last)

@@ -16,8 +16,11 @@ _LEAD_IN = re.compile(rf"^[\s{FILLER}]+")
 class TextFilter:
     """Filters one reply, and keeps what it let through."""
 
-    def __init__(self, tools: Collection[str], *, expect_unopened: bool = False) -> None:
+    def __init__(
+        self, tools: Collection[str], *, expect_unopened: bool = False, verbatim: bool = False
+    ) -> None:
         self._tools = tools
+        self._verbatim = verbatim  # Data that was asked for may well look like a call.
         self._tags = ThinkTags(expect_unopened=expect_unopened)
         self._calls = WrittenCalls(tools)
         self._text: list[str] = []
@@ -59,7 +62,7 @@ class TextFilter:
         passed: list[Thinking | Text] = []
         for piece in pieces:
             if isinstance(piece, Text):
-                passed += self._say(self._calls.feed(piece.text))
+                passed += self._say(piece.text if self._verbatim else self._calls.feed(piece.text))
             elif piece:
                 self._thinking.append(piece.text)
                 passed.append(piece)

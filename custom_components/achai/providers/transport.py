@@ -110,9 +110,11 @@ class Transport:
         raise ModelError(fault, redact(detail, self.secrets))
 
     async def _send(self, path: str, body: bytes | None) -> aiohttp.ClientResponse:
+        path, _, query = path.partition("?")
+        url = self._base.with_path(f"{self._base.path.rstrip('/')}/{path}", keep_query=True)
         return await self._session.request(
             "GET" if body is None else "POST",
-            self._base.with_path(f"{self._base.path.rstrip('/')}/{path}", keep_query=True),
+            url.update_query(query) if query else url,
             data=body,
             headers=self._headers,
             allow_redirects=False,  # The key and the chat go to the given address only.
@@ -133,6 +135,12 @@ class Transport:
                 body = data.decode(errors="replace") or body
                 body = load(data)
         return refusal(raw.status, body, self.secrets)
+
+
+def connect_with_bearer(session: aiohttp.ClientSession, settings: Settings) -> Transport:
+    """Return a transport that presents the key as most protocols do."""
+    headers = {"Authorization": f"Bearer {settings.api_key}"} if settings.api_key else {}
+    return Transport(session, settings, headers)
 
 
 class Response:

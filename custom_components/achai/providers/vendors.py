@@ -11,9 +11,10 @@ class Vendor:
 
     id: str
     base_url: str
-    thinking_off: tuple[Json, ...]
+    thinking_off: tuple[Json, ...] = ()
     """Fields that switch thinking off. Models differ, so a refused entry gives way to the next."""
-    thinking_on: tuple[Json, ...]
+    thinking_on: tuple[Json, ...] = ()
+    protocol: str = "chat_completions"
     hosted: bool = True
     """A hosted service needs a key, and gets less time than a box at home."""
     limit_field: str = "max_tokens"
@@ -50,6 +51,8 @@ VENDORS = {
             limit_field="max_completion_tokens",
             replays_thinking=False,
         ),
+        Vendor("anthropic", "https://api.anthropic.com/v1", protocol="anthropic"),
+        Vendor("gemini", "https://generativelanguage.googleapis.com/v1beta", protocol="gemini"),
         Vendor(
             "volcengine",
             "https://ark.cn-beijing.volces.com/api/v3",
@@ -71,6 +74,7 @@ VENDORS = {
             replays_thinking=False,
             key_path="key",
         ),
+        Vendor("ollama", "http://localhost:11434", protocol="ollama", hosted=False),
         Vendor(
             "llama_cpp",
             "http://localhost:8080/v1",

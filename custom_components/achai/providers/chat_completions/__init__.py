@@ -1,5 +1,8 @@
 """OpenAI's Chat Completions, which most servers speak."""
 
-from .model import ChatCompletions, connect
+from ..protocol import WireProtocol
+from ..transport import connect_with_bearer
+from .listing import describe, list_models
+from .model import ChatCompletions
 
-__all__ = ["ChatCompletions", "connect"]
+PROTOCOL = WireProtocol(ChatCompletions, connect_with_bearer, list_models, describe)

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from ...agent.encoding import Json
 from ...agent.model import Fault, ModelError
 from ..arguments import read_arguments
+from ..reply import MAX_CALLS
 from ..wire import as_object, as_text
-
-MAX_CALLS = 128
 
 _STANDARD_FIELDS = frozenset({"index", "id", "type", "function"})
 

@@ -1,107 +1,52 @@
 """Ask a model, and stream its reply."""
 
-import logging
 from collections.abc import AsyncGenerator
-from contextlib import AsyncExitStack, aclosing
 
 import aiohttp
 
 from ...agent.encoding import Json
-from ...agent.model import Completion, Fault, ModelError, Prompt, Text, Thinking
-from ..faults import RefusedError, refusal
+from ...agent.model import Fault, ModelError, Prompt
+from ..faults import refusal
+from ..reply import Reply
 from ..settings import Settings
 from ..sse import EventReader
-from ..transport import Response, Transport
-from ..wire import as_object, as_objects, dump, load
+from ..streamed_model import StreamedModel
+from ..transport import Response, connect_with_bearer
+from ..wire import as_object, as_objects, load
 from .dialect import Dialect
-from .reply import Reply
+from .reply import ChatReply
 from .request import Requests
 
-_LOGGER = logging.getLogger(__name__)
-
 _DONE = b"[DONE]"
-_MAX_DIALECTS = 6
 
 
-def connect(session: aiohttp.ClientSession, settings: Settings) -> Transport:
-    """Return a transport that presents the key as this protocol does."""
-    headers = {"Authorization": f"Bearer {settings.api_key}"} if settings.api_key else {}
-    return Transport(session, settings, headers)
-
-
-class ChatCompletions:
+class ChatCompletions(StreamedModel[Dialect]):
     """A `Model` behind `/chat/completions`."""
 
     def __init__(self, session: aiohttp.ClientSession, settings: Settings) -> None:
-        self._settings = settings
-        self._transport = connect(session, settings)
+        transport = connect_with_bearer(session, settings)
+        super().__init__(settings, transport, "chat/completions", Dialect.of(settings))
         self._requests = Requests(settings)
-        self._dialect = Dialect.of(settings)
-        self._expect_unopened = False
 
-    @property
-    def context_tokens(self) -> int:
-        """Return the size of its window."""
-        return self._settings.context_tokens
+    def _body(self, prompt: Prompt, dialect: Dialect) -> Json:
+        return self._requests.body(prompt, dialect)
 
-    @property
-    def max_tokens(self) -> int | None:
-        """Return the user's limit on a reply, if there is one."""
-        return self._settings.max_tokens
+    def _corrected(self, dialect: Dialect, complaint: str, body: Json) -> Dialect | None:
+        return dialect.corrected(complaint, body)
 
-    @property
-    def vision(self) -> bool:
-        """Return whether it can be sent pictures."""
-        return self._settings.vision
+    def _chunks(self, response: Response) -> AsyncGenerator[Json]:
+        return _chunks(response)
 
-    async def stream(self, prompt: Prompt) -> AsyncGenerator[Thinking | Text | Completion]:
-        """Yield pieces and then one `Completion`, or raise `ModelError`."""
-        async with AsyncExitStack() as stack:
-            response = await self._ask(prompt, stack)
-            reply = Reply(prompt, self._settings.vendor.id, expect_unopened=self._expect_unopened)
-            try:
-                async for chunk in await stack.enter_async_context(aclosing(_chunks(response))):
-                    self._check(chunk)
-                    for piece in reply.feed(chunk):
-                        yield piece
-            except ModelError as err:
-                # Only the usage and [DONE] follow a finish reason, and the reply can do without.
-                lost = err.fault in (Fault.CUT_OFF, Fault.TIMEOUT)
-                if not (lost and reply.finish_reason) or isinstance(err, RefusedError):
-                    raise
-        for piece in reply.filter.finish():
-            yield piece
-        self._expect_unopened = reply.filter.unopened
-        yield reply.completion()
-
-    async def _ask(self, prompt: Prompt, stack: AsyncExitStack) -> Response:
-        """Send the request, reworded for as long as the server says what it cannot take."""
-        deadline = self._transport.deadline()
-        dialect = self._dialect
-        refused: list[Json] = []
-        body = self._requests.body(prompt, dialect)
-        while True:
-            try:
-                response = await stack.enter_async_context(
-                    self._transport.open("chat/completions", dump(body), deadline)
-                )
-            except RefusedError as err:
-                refused.append(body)
-                corrected = dialect.corrected(err.detail, body)
-                if err.fault is not Fault.REJECTED or corrected is None:
-                    raise
-                dialect, body = corrected, self._requests.body(prompt, corrected)
-                if body in refused or len(refused) >= _MAX_DIALECTS:
-                    raise
-                _LOGGER.debug("Rewording the request to %s after %s", self._settings.model, err)
-            else:
-                self._dialect = dialect  # Only a correction that helped is remembered.
-                return response
+    def _reply(self, prompt: Prompt) -> Reply:
+        return ChatReply(prompt, self._settings.vendor.id, expect_unopened=self._expect_unopened)
 
     def _check(self, chunk: Json) -> None:
         for part in (chunk, *as_objects(chunk.get("choices"))):
             if part.get("error") or part.get("object") == "error":
                 raise refusal(200, part, self._transport.secrets)
+
+    def _is_whole(self, reply: Reply) -> bool:
+        return True  # Some servers give no finish reason. `_chunks` insists on [DONE] instead.
 
 
 async def _chunks(response: Response) -> AsyncGenerator[Json]:

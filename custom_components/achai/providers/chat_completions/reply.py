@@ -1,13 +1,9 @@
 """Gather one reply from its chunks."""
 
-from collections.abc import Iterator
-
-from ...agent.encoding import Json, plain
-from ...agent.messages import AssistantMessage, Call, new_call_id
+from ...agent.encoding import Json
+from ...agent.messages import Call
 from ...agent.model import Completion, Fault, ModelError, Prompt, Text, Thinking, Usage
-from ..arguments import read_arguments
-from ..names import original_names
-from ..text_filter import TextFilter
+from ..reply import Reply
 from ..wire import as_count, as_object, as_objects, as_text
 from .calls import Draft, add_delta
 
@@ -19,19 +15,15 @@ _FAILED = {
 }
 
 
-class Reply:
+class ChatReply(Reply):
     """The reply to one prompt, as far as it has come."""
 
     def __init__(self, prompt: Prompt, vendor_id: str, *, expect_unopened: bool) -> None:
-        self._prompt = prompt
-        self._vendor_id = vendor_id
-        self._names = original_names(prompt)
+        super().__init__(prompt, vendor_id, expect_unopened=expect_unopened)
         self._drafts: list[Draft] = []
         self._details: list[Json] = []
         self._usage: Json = {}
         self._timings: Json = {}
-        self.filter = TextFilter(self._names, expect_unopened=expect_unopened)
-        self.finish_reason = ""
 
     def feed(self, chunk: Json) -> list[Thinking | Text]:
         """Take a chunk of a stream, or a whole completion, and return its pieces."""
@@ -67,13 +59,11 @@ class Reply:
 
     def completion(self) -> Completion:
         """Return the whole reply, once the filter has finished."""
-        message = AssistantMessage(
-            text=self.filter.text,
-            calls=tuple(self._calls()),
-            thinking=self.filter.thinking,
-            opaque=self._opaque({"reasoning_details": self._details} if self._details else {}),
+        return self._complete(
+            [self._finished(draft) for draft in self._drafts],
+            _usage(self._usage, self._timings),
+            {"reasoning_details": self._details} if self._details else {},
         )
-        return Completion(message, _usage(self._usage, self._timings), self.filter.wrote_call)
 
     def _add_detail(self, detail: Json) -> None:
         """Join OpenRouter's reasoning blocks, which it wants back whole, with their signatures."""
@@ -87,31 +77,10 @@ class Reply:
         else:
             self._details.append(detail)
 
-    def _calls(self) -> Iterator[Call]:
-        taken = {
-            call.id
-            for message in self._prompt.messages
-            if isinstance(message, AssistantMessage)
-            for call in message.calls
-        }
-        for draft in self._drafts:
-            call_id = plain(draft.id.strip())
-            while not call_id or call_id in taken:
-                call_id = new_call_id()
-            taken.add(call_id)
-            # Even if it parses: a server may close the JSON that its limit cut.
-            cut = self.finish_reason == "length" and draft is self._drafts[-1]
-            arguments = None if cut or not draft.name else read_arguments(draft.arguments)
-            yield Call(
-                tool=self._names.get(draft.name) or plain(draft.name),
-                arguments=arguments or {},
-                id=call_id,
-                broken=arguments is None,
-                opaque=self._opaque(draft.extra),
-            )
-
-    def _opaque(self, fields: Json) -> Json:
-        return {self._vendor_id: fields} if fields else {}
+    def _finished(self, draft: Draft) -> Call:
+        # Even if it parses: a server may close the JSON that its limit cut.
+        cut = self.finish_reason == "length" and draft is self._drafts[-1]
+        return self._call(draft.name, None if cut else draft.arguments, draft.id, draft.extra)
 
 
 def _usage(usage: Json, timings: Json) -> Usage:
