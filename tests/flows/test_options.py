@@ -109,10 +109,10 @@ async def test_skills_are_pasted_listed_switched_off_and_chosen(core, entry, vis
 
     (agent,) = subentries(entry, "conversation")
     dialog = await Dialog.subentry(core, entry, "conversation", agent)
-    await dialog.answer(name="Achai", all_skills=False, skills=others[:1])
+    await dialog.answer(name="Achai", abilities={"all_skills": False, "skills": others[:1]})
     assert dict(agent.data) == {"skills": others[:1]}
     dialog = await Dialog.subentry(core, entry, "conversation", agent)
-    await dialog.answer(name="Achai", all_skills=True, skills=others[:1])
+    await dialog.answer(name="Achai", abilities={"all_skills": True, "skills": others[:1]})
     assert dict(agent.data) == {}
 
 
@@ -209,7 +209,7 @@ async def test_an_agent_chooses_its_knowledge_and_summaries(core, entry, visit):
     dialog = await Dialog.subentry(core, entry, "conversation", agent)
     assert "Manuals" in dialog.options("knowledge_bases")
     chosen = {"knowledge_bases": ["Manuals"], "summary_mode": "fast", "memory": False}
-    await dialog.answer(name="Achai", all_knowledge_bases=False, **chosen)
+    await dialog.answer(name="Achai", recall={"all_knowledge_bases": False} | chosen)
     assert dict(agent.data) == chosen
 
 
