@@ -7,8 +7,9 @@ from dataclasses import replace
 from typing import Protocol
 
 from .compression import Compressor
+from .documents import document_notes
 from .encoding import encode
-from .messages import AssistantMessage, Message, ToolMessage, UserMessage
+from .messages import AssistantMessage, Document, Message, ToolMessage, UserMessage
 from .model import Completion, Fault, Model, ModelError, Prompt, Text, Thinking, ToolSpec
 from .past import Past
 from .tokens import Meter, Room, spec_text
@@ -26,6 +27,8 @@ _MOST_EXTRA_TOOLS = 10
 _SMALLEST_RESULT = 200
 _TOKENS_AROUND_A_TOOL = 15
 _SMALLEST_CAUSE_OF_OVERFLOW = 500
+_SHARE_FOR_DOCUMENTS = 0.7
+"""Of the room that is left. The rest is for results, and for the next question."""
 
 
 class ContextSource(Protocol):
@@ -67,6 +70,12 @@ class Window:
         self._meter = compressor.meter(model)
         self._tokens = self._meter.room(tokens)
         self._past = self._found = Past(turn.chat.checkpoint, tuple(turn.history))
+        self._said = turn.messages[0]
+        self._documents = [a for a in turn.request.attachments if isinstance(a, Document)]
+        if self._documents:
+            taken = self._meter.prompt(Prompt(self._system, turn.messages, self._specs()))
+            room = min(self._tokens, self._meter.ceiling) - taken
+            self._add_documents(room * _SHARE_FOR_DOCUMENTS)
 
     @classmethod
     async def open(
@@ -86,11 +95,17 @@ class Window:
         # The tools come first, as they leave less room for notes.
         turn.messages[0] = said = replace(said, tools=_called_for(rare, said.text))
         notes = [*[await source.notes(turn) for source in sources], turn.request.instructions]
+        said = turn.messages[0]  # A source may have put pictures on it.
+        assert isinstance(said, UserMessage)
         turn.messages[0] = replace(said, notes="\n".join(filter(None, notes)))
         return cls(turn, model, tokens, compressor, ("\n\n".join(filter(None, fixed)), tools))
 
     async def think(self) -> AsyncGenerator[Thinking | Text | Completion]:
         """Ask the model. If the server finds the request too long, compress and ask once more."""
+        if trouble := self._turn.trouble:  # A source found that the model could only make it up.
+            yield Text(words := self._turn.request.phrases.say(trouble, "trouble"))
+            yield Completion(AssistantMessage(words))
+            return
         prompt, may_retry = self._prompt(), True
         while True:
             try:
@@ -109,6 +124,12 @@ class Window:
             else:
                 return
 
+    def _add_documents(self, tokens: float) -> None:
+        assert isinstance(self._said, UserMessage)
+        documents = document_notes(self._documents, self._meter, tokens)
+        notes = f"{documents}\n{self._said.notes}".rstrip()
+        self._turn.messages[0] = replace(self._said, notes=notes)
+
     def _learn(self, prompt: Prompt, reply: Completion) -> None:
         if not reply.took_over:  # Another model counts its tokens in another way.
             self._meter.learn(prompt, reply.usage.input_tokens)
@@ -123,6 +144,9 @@ class Window:
             meter.lower_ceiling(refused, 1 - past / size / 3)
         room = Room(meter, past, self._tokens)
         self._keep(await self._compressor.at_once(self._turn.chat.id, self._past, room))
+        if self._documents:
+            taken = meter.messages(self._turn.messages[:1]) - meter.messages([self._said])
+            self._add_documents(taken / 3)
         own = meter.messages(self._turn.messages)
         if own > max(past, _SMALLEST_CAUSE_OF_OVERFLOW):
             self._tokens = min(self._tokens, size - (past + own) / 2)

@@ -14,6 +14,7 @@ from .model import Model, Prompt, ToolSpec
 _REPLY_TOKENS = 1024
 _USABLE = 0.95
 _AROUND_A_MESSAGE = " " * 20  # Five tokens, for the role and the marks around it.
+_A_PICTURE = " " * 4000  # A thousand tokens. Vendors take from a quarter of that to a little more.
 _PROSE = (string.ascii_letters + " ").encode()
 _NOT_ASCII = bytes(range(128, 256))
 # A count beyond these multiples of our guess is no tokenizer's: a proxy made it up.
@@ -80,6 +81,8 @@ class Meter:
 
     def learn(self, prompt: Prompt, counted: int) -> None:
         """Take in the server's count of a request."""
+        if any(isinstance(m, UserMessage) and m.pictures for m in prompt.messages):
+            return  # What a picture costs says nothing of the rates for text.
         narrow, wide = _guess(_prompt_text(prompt))
         guess = narrow + wide
         if not _LOWEST_RATE * guess <= counted <= _HIGHEST_RATE * guess:
@@ -118,7 +121,7 @@ def _guess(text: str) -> tuple[float, float]:
 def _message_text(message: Message) -> str:
     match message:
         case UserMessage():
-            text = message.content
+            text = message.content + _A_PICTURE * len(message.pictures)
         case AssistantMessage():
             calls = (_AROUND_A_MESSAGE * 2 + c.tool + encode(c.arguments) for c in message.calls)
             text = message.text + message.thinking + "".join(calls)

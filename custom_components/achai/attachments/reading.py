@@ -1,34 +1,115 @@
-"""To be written."""
+"""What a caller attaches, and whether they may."""
 
+import asyncio
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import probatio
+from homeassistant.auth.permissions.const import POLICY_READ
+from homeassistant.components.homeassistant.exposed_entities import async_should_expose
+from homeassistant.exceptions import HomeAssistantError
+from homeassistant.helpers import config_validation as cv
+from homeassistant.helpers.importlib import async_import_module
 
 from ..agent.messages import Document, Picture
 from ..agent.request import Caller
 from ..extension import Surroundings
+from ..knowledge.paths import allowed_file
+from ..workspace.folder import Folder
+from .causes import CAUSES
+from .contents import check_count, content_at, content_of, reading
+from .sources import snapshot, workspace_file
 
-ATTACHMENTS_SCHEMA = probatio.Schema(list)
+_MEDIA, _PATH = "media_content_id", "path"
+_ENTITY = re.compile(r"(?:media-source://(?:camera|image)/)?((?:camera|image)\.[a-z0-9_]+)")
+# Other sources, such as a video recorder's, may show what an unexposed camera saw.
+_FOR_MEMBERS = ("media-source://media_source/", "media-source://image_upload/")
+_TEXT = probatio.All(cv.string, probatio.Length(min=1, max=2000))
+
+ATTACHMENTS_SCHEMA = probatio.All(
+    cv.ensure_list,
+    [
+        probatio.All(
+            probatio.Schema(
+                {probatio.Optional(_MEDIA): _TEXT, probatio.Optional(_PATH): _TEXT},
+                extra=probatio.REMOVE_EXTRA,  # The selector adds a type and a thumbnail.
+            ),
+            cv.has_at_least_one_key(_MEDIA, _PATH),
+            cv.has_at_most_one_key(_MEDIA, _PATH),
+        )
+    ],
+)
 
 
 class AttachmentReader:
     """Each method raises `CauseError` for what cannot be read."""
 
     def __init__(self, around: Surroundings) -> None:
-        self._around = around
+        self._hass, self._workspace = around.hass, Folder(around.folder)
 
     async def named(
         self, items: Sequence[Mapping[str, Any]], caller: Caller
     ) -> tuple[Picture | Document, ...]:
-        """Read the `attachments` field of an action, once it has passed `ATTACHMENTS_SCHEMA`."""
-        return ()
+        """Read the `attachments` field of an action, once it has passed `ATTACHMENTS_SCHEMA`.
+
+        As in HA's admin actions, a call with no user is an automation that an admin wrote. So a
+        channel whose senders are unknown must never pass their items here.
+        """
+        check_count(items)
+        trusted = caller.user.is_admin if caller.user else not caller.attended
+        found = []
+        for item in items:
+            async with reading(given := item.get(_MEDIA) or item[_PATH]):
+                if _PATH in item:
+                    found.append(await self._at_path(given, trusted=trusted))
+                elif entity := _ENTITY.fullmatch(given):
+                    found.append(await self._of_entity(entity[1], caller, trusted=trusted))
+                else:
+                    found.append(await self._of_media(given, trusted=trusted))
+        return tuple(found)
 
     async def file(self, path: Path, media_type: str) -> Picture | Document:
         """Read a file that HA has already resolved."""
-        raise NotImplementedError
+        async with reading(path.name):
+            return await content_at(path, media_type)
 
     async def uploaded(self, name: str, data: bytes) -> Picture | Document:
         """Read what a channel received."""
-        raise NotImplementedError
+        async with reading(name):
+            return await content_of(name, data)
+
+    async def _at_path(self, given: str, *, trusted: bool) -> Picture | Document:
+        if trusted:
+            return await content_at(await asyncio.to_thread(allowed_file, self._hass, given))
+        path = await asyncio.to_thread(workspace_file, self._workspace, given)
+        return await content_at(await asyncio.to_thread(allowed_file, self._hass, str(path)))
+
+    async def _of_entity(self, entity_id: str, caller: Caller, *, trusted: bool) -> Picture:
+        if not self._hass.states.get(entity_id) or not caller.may(POLICY_READ, entity_id):
+            raise CAUSES("no_camera")
+        if not trusted and not async_should_expose(self._hass, "conversation", entity_id):
+            raise CAUSES("no_camera")
+        return await snapshot(self._hass, entity_id)
+
+    async def _of_media(self, given: str, *, trusted: bool) -> Picture | Document:
+        if not given.startswith("media-source://"):
+            raise CAUSES("not_local")
+        if not trusted and not given.startswith(_FOR_MEMBERS):
+            raise CAUSES("admins_source")
+        hass = self._hass
+        media_source = await async_import_module(hass, "homeassistant.components.media_source")
+        try:
+            # Not every supported release of HA need have this.
+            still = getattr(media_source, "async_get_media_image", None)
+            if still and (image := await still(hass, given)):
+                return await content_of(given.rpartition("/")[2], image.content, image.mime_type)
+            media = await media_source.async_resolve_media(hass, given, None)
+        except HomeAssistantError as err:
+            raise CAUSES("no_media", error=err) from err
+        except AssertionError as err:  # HA's way to refuse a local file of no known type.
+            raise CAUSES("no_file") from err
+        if media.path is None:
+            raise CAUSES("not_local")
+        return await content_at(media.path, media.mime_type)

@@ -10,9 +10,19 @@ from homeassistant.helpers import intent, llm
 from ..agent.agent import Agent
 from ..agent.encoding import plain
 from ..agent.events import Answer, Break, Called, Event, Returned, Status
-from ..agent.messages import AssistantMessage, Call, Message, ToolMessage, UserMessage
+from ..agent.messages import (
+    AssistantMessage,
+    Call,
+    Document,
+    Message,
+    Picture,
+    ToolMessage,
+    UserMessage,
+)
 from ..agent.model import Text, Thinking
 from ..agent.request import Request
+from ..attachments.contents import check_count, content_at, reading
+from ..problems import CauseError
 from .callers import identify
 
 type Delta = conversation.AssistantContentDeltaDict | conversation.ToolResultContentDeltaDict
@@ -24,17 +34,27 @@ async def converse(
     agent: Agent, said: conversation.ConversationInput, log: conversation.ChatLog, arrived: float
 ) -> conversation.ConversationResult:
     """Run one turn."""
+    language = agent.hass.config.language if said.language == "*" else said.language
+    try:
+        attachments = await _attachments(log)
+    except CauseError as err:
+        response = intent.IntentResponse(language)
+        response.async_set_error(
+            intent.IntentResponseErrorCode.FAILED_TO_HANDLE, err.text(language)
+        )
+        return conversation.ConversationResult(response, log.conversation_id)
     request = Request(
         text=said.text,
         caller=await identify(agent.hass, said.context, said.device_id, said.satellite_id),
         channel=CHANNEL,
         conversation_id=log.conversation_id,
-        language=agent.hass.config.language if said.language == "*" else said.language,
+        language=language,
         context=said.context,
         agent_id=said.agent_id,
         arrived=arrived,
         instructions=said.extra_system_prompt or "",
         earlier=_answered_by_others(log, said.agent_id),
+        attachments=attachments,
     )
     events: asyncio.Queue[Event | None] = asyncio.Queue()
 
@@ -52,6 +72,19 @@ async def converse(
     return conversation.ConversationResult(
         _response(answer, request.language), log.conversation_id, asks
     )
+
+
+async def _attachments(log: conversation.ChatLog) -> tuple[Picture | Document, ...]:
+    """Read the files on the newest message, which HA has resolved already."""
+    said = log.content[-1]
+    if not isinstance(said, conversation.UserContent) or not said.attachments:
+        return ()
+    check_count(said.attachments)
+    found = []
+    for attachment in said.attachments:
+        async with reading(attachment.path.name):
+            found.append(await content_at(attachment.path, attachment.mime_type))
+    return tuple(found)
 
 
 async def _deltas(events: asyncio.Queue[Event | None]) -> AsyncIterator[Delta]:

@@ -1,0 +1,5 @@
+"""Why an attachment was refused."""
+
+from ..problems import Causes
+
+CAUSES = Causes(__file__)
