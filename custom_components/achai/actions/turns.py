@@ -12,7 +12,10 @@ from ..agent.encoding import Json, plain
 from ..agent.events import Status
 from ..agent.messages import Call
 from ..agent.request import MAX_TEXT_CHARACTERS
+from ..attachments.reading import ATTACHMENTS_SCHEMA
+from ..channels.asking import LIMITS
 from ..channels.callers import identify
+from ..channels.structures import STRUCTURE_SCHEMA
 from ..const import DOMAIN
 from ..runtime import Runtime
 from .handling import action, error
@@ -33,6 +36,9 @@ ASK_SCHEMA = _WHERE.extend(
         probatio.Optional("timeout"): probatio.All(
             probatio.Coerce(float), probatio.Range(min=0, max=600, min_included=False)
         ),
+        probatio.Optional("attachments"): ATTACHMENTS_SCHEMA,
+        probatio.Optional("structure"): STRUCTURE_SCHEMA,
+        **LIMITS,
     }
 )
 _CALL_SCHEMA = _WHERE.extend(

@@ -29,6 +29,7 @@ from .records import Chat, Chats, StoreError
 from .reflex import Match, Reflex
 from .request import MAX_TEXT_CHARACTERS, ChatKey, Request, Verdict
 from .running import RunningTurns, StoppedError
+from .structure import DataWindow, fill, in_words
 from .toolbox import Toolbox, ToolSource
 from .turn import BY_MODEL, Turn
 
@@ -67,7 +68,8 @@ class Agent:
         async with AsyncExitStack() as held:
             try:
                 async with self.running.stoppable(key, deadline):
-                    await held.enter_async_context(self.running.locks[key])
+                    if not request.one_off:
+                        await held.enter_async_context(self.running.locks[key])
                     turn = self._begin(key, request, await self.chats.open(key))
                     async with aclosing(self._respond(turn)) as events:
                         async for event in events:
@@ -82,6 +84,11 @@ class Agent:
         return answer_of(turn)
 
     def _begin(self, key: ChatKey, request: Request, chat: Chat) -> Turn:
+        if request.one_off:  # Its chat is only where approvals wait.
+            chat = Chat(chat.id, (), chat.updated, chat.waiting)
+        if request.structure:
+            asked = filter(None, (request.instructions, in_words(request.structure)))
+            request = replace(request, instructions="\n".join(asked))
         history = [*chat.turns, *(tuple(map(hide_in_message, t)) for t in request.earlier)]
         last = history[-1][-1] if history else None
         question = last.text[-300:] if isinstance(last, AssistantMessage) else ""
@@ -96,7 +103,8 @@ class Agent:
         else:
             match = await self._settle_approval(turn) or await self._match(turn)
         resumes = not verdict and any(r.handled_by == BY_MODEL for r in turn.approved.values())
-        turn.outside = resumes  # It goes on from whatever it had read before the question.
+        # A model that resumes goes on from whatever it had read before the question.
+        turn.outside = resumes or bool(turn.request.attachments)
         if match:
             turn.trouble = match.trouble
             if match.calls:
@@ -109,18 +117,30 @@ class Agent:
         # A model that was stopped by a question may have had more to do.
         if self.model and (not match or resumes):
             turn.handled_by = BY_MODEL
-            tokens = self.context_tokens or self.model.context_tokens
             with self.background.live():
-                window = await Window.open(turn, self.model, tokens, self.context, self.compressor)
-                async with aclosing(loop.run(turn, window, self.gate, self.max_rounds)) as events:
+                async with aclosing(self._think(turn, self.model)) as events:
                     async for event in events:
                         yield event
 
+    async def _think(self, turn: Turn, model: Model) -> AsyncGenerator[Event]:
+        tokens = self.context_tokens or model.context_tokens
+        kind = DataWindow if turn.request.structure else Window
+        window = await kind.open(turn, model, tokens, self.context, self.compressor)
+        if not turn.request.structure or await turn.toolbox.listed():
+            async with aclosing(loop.run(turn, window, self.gate, self.max_rounds)) as events:
+                async for event in events:
+                    yield event
+        if isinstance(window, DataWindow) and not turn.waiting and not turn.trouble:
+            async with aclosing(fill(turn, window)) as events:
+                async for event in events:
+                    yield event
+
     async def _settle_approval(self, turn: Turn) -> Match | None:
         """Read the answer to a waiting question. Anything but a plain yes drops it."""
-        if not turn.chat.waiting:
+        if not turn.chat.waiting or turn.request.one_off:
             return None
-        answer = None if turn.request.earlier else yes_or_no(turn.request.text)
+        is_more = turn.request.earlier or turn.request.needs_model
+        answer = None if is_more else yes_or_no(turn.request.text)
         if not (waiting := [r for r in turn.chat.waiting if r.level is not Level.ADMIN]):
             last = turn.history[-1][-1] if turn.history else None
             asked = isinstance(last, AssistantMessage) and last.text.endswith(("?", "？"))
@@ -158,6 +178,8 @@ class Agent:
         if len(turn.request.text) > MAX_TEXT_CHARACTERS:
             turn.messages[0] = UserMessage(turn.request.text[:200] + "…")
             return Match(trouble="too_long")
+        if turn.request.needs_model:
+            return None if self.model else Match(trouble="needs_model")
         unsure = None
         for reflex in self.reflexes:
             if (match := await reflex(turn)) and match.sure:
@@ -178,7 +200,7 @@ class Agent:
             turn.messages.append(AssistantMessage(closing_words(turn)))
             listen(Break())
             listen(Text(reply_of(turn)))
-        if turn.chat is not _NO_CHAT:
+        if turn.chat is not _NO_CHAT and not turn.request.one_off:
             await self._store(turn)
             for tell in self.after_turn:
                 tell(turn)

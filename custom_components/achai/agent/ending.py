@@ -92,6 +92,7 @@ def answer_of(turn: Turn) -> Answer:
         results=tuple(turn.results),
         usage=turn.usage,
         trouble=turn.trouble,
+        data=turn.data,
     )
 
 

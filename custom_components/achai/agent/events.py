@@ -51,6 +51,7 @@ class Answer:
     results: tuple[Result, ...] = ()
     usage: Usage = field(default_factory=Usage)
     trouble: str | None = None
+    data: Json | None = None
 
     @property
     def approval_id(self) -> str | None:

@@ -15,13 +15,14 @@ from .arguments import InvalidArgumentsError, validate
 from .codes import has_code
 from .effects import Effect, Level, Observed
 from .encoding import Json, encode, plain
+from .limits import OffLimitsError, check_plan, objection
 from .messages import Call, ToolMessage
 from .phrasebook import ENGLISH
 from .policy import Policy, highest, level_needed
 from .receipts import Receipt, ReceiptStatus
 from .records import Receipts, StoreError
 from .tool import Plan, Result, Tool, ToolContext, ToolError, opaque_effects
-from .turn import BY_MODEL, Turn
+from .turn import BY_LIMITED_MODEL, BY_MODEL, Turn
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -29,6 +30,7 @@ CONFIRM_SECONDS = 120
 ADMIN_SECONDS = 3600
 MAX_CALLS_PER_TURN = 100
 MAX_RESULT_BYTES = 8000
+MAX_WAITING_ONE_OFFS = 32
 
 _CONTEXTS_KEPT = 2000
 _STOPPED = "The turn was stopped before this call started."
@@ -69,6 +71,9 @@ class Gate:
             turn.unresolved += bool(meant and not meant.reads)
             if approved:
                 await self.settle(turn, replace(approved, error=str(err)), ReceiptStatus.FAILED)
+            elif isinstance(err, OffLimitsError) and meant and not meant.reads:
+                arguments = {} if has_code(call.arguments) else call.arguments
+                await self._deny(turn, _receipt(turn, key, meant, arguments), str(err))
         targets = result.targets or tuple(effect.target for effect in result.effects)
         message = ToolMessage(call.id, call.tool, _limited(result.data), result.error, targets)
         turn.outside |= result.outside
@@ -87,28 +92,16 @@ class Gate:
         self, turn: Turn, tool: Tool, arguments: Json, key: str, plan: Plan
     ) -> Result:
         level = level_needed(plan.effects)
-        if plan.lasting and turn.outside and turn.handled_by == BY_MODEL:
+        request = turn.request
+        if plan.lasting and (request.outside or (turn.outside and turn.handled_by == BY_MODEL)):
             level = highest(level, Level.CONFIRM)
             effects = plan.effects or opaque_effects(tool.name, "", arguments, level)
             plan = replace(plan, effects=effects)
         if any(_repeats(turn, r, tool.name, arguments, plan) for r in turn.receipts.values()):
             raise ToolError("This was already dealt with in this turn, and is not repeated.")
-        if level is Level.CONFIRM and not turn.request.caller.attended:
+        if level is Level.CONFIRM and (request.one_off or not request.caller.attended):
             level = Level.ADMIN
-        receipt = Receipt(
-            id=key,
-            time=time.time(),
-            agent=turn.key.agent,
-            caller=turn.key.caller,
-            chat_id=turn.chat.id,
-            request_id=turn.request.id,
-            handled_by=turn.handled_by,
-            tool=tool.name,
-            arguments=plain(arguments),
-            effects=plan.effects,
-            level=level,
-            status=ReceiptStatus.STARTED,
-        )
+        receipt = _receipt(turn, key, tool, arguments, plan.effects, level)
         if self._policy.read_only and not tool.reads:
             return await self._refuse(turn, receipt, "read_only")
         if granted := turn.request.granted if turn.request.call else ():
@@ -127,13 +120,18 @@ class Gate:
 
     async def _refuse(self, turn: Turn, receipt: Receipt, why: str) -> Result:
         message = f"Refused: {ENGLISH.say(why)}"
+        await self._deny(turn, receipt, message)
+        return Result({"error": message}, error=True, speech=turn.request.phrases.say(why))
+
+    async def _deny(self, turn: Turn, receipt: Receipt, message: str) -> None:
         receipt = replace(receipt, status=ReceiptStatus.DENIED, error=message)
         turn.receipts[receipt.id] = receipt
         await self._receipts.add(receipt)
         self._announce(turn, receipt)
-        return Result({"error": message}, error=True, speech=turn.request.phrases.say(why))
 
     async def _ask(self, turn: Turn, receipt: Receipt) -> Result:
+        if turn.request.one_off:
+            _check_not_waiting(turn, receipt)
         if not turn.waiting:
             seconds = ADMIN_SECONDS if receipt.level is Level.ADMIN else CONFIRM_SECONDS
             approval_id, expires = secrets.token_hex(16), time.time() + seconds
@@ -239,6 +237,8 @@ async def rehearse(turn: Turn, call: Call, key: str = "") -> tuple[Tool, Json, P
         raise ToolError(f"A turn may make {MAX_CALLS_PER_TURN} calls. This one did not run.")
     if (tool := await turn.toolbox.find(call.tool)) is None:
         raise ToolError(f"There is no tool {call.tool[:80]}. Find one with tools__search.")
+    if why := objection(turn.request, tool):
+        raise OffLimitsError(turn.request, why, tool.name)
     if call.broken:
         raise ToolError("The arguments were not a whole JSON object, so nothing ran.")
     if has_code(call.arguments):
@@ -257,6 +257,8 @@ async def rehearse(turn: Turn, call: Call, key: str = "") -> tuple[Tool, Json, P
     try:
         arguments = validate(call.arguments, tool.parameters)
         plan = await tool.plan(context, arguments)
+        if turn.request.only_tools is not None:
+            check_plan(turn.request, tool, plan, wraps=wraps)
         return tool, arguments, turn.judge(tool, arguments, plan, wraps)
     except InvalidArgumentsError as err:
         raise ToolError(f"Invalid arguments: {err}", parameters=tool.spec.parameters) from err
@@ -264,6 +266,39 @@ async def rehearse(turn: Turn, call: Call, key: str = "") -> tuple[Tool, Json, P
         raise
     except Exception as err:
         raise _failure(tool, err) from err
+
+
+def _receipt(
+    turn: Turn,
+    key: str,
+    tool: Tool,
+    arguments: Json,
+    effects: tuple[Effect, ...] = (),
+    level: Level = Level.ALLOW,
+) -> Receipt:
+    limited = turn.handled_by == BY_MODEL and turn.request.limited
+    return Receipt(
+        id=key,
+        time=time.time(),
+        agent=turn.key.agent,
+        caller=turn.key.caller,
+        chat_id=turn.chat.id,
+        request_id=turn.request.id,
+        handled_by=BY_LIMITED_MODEL if limited else turn.handled_by,
+        tool=tool.name,
+        arguments=plain(arguments),
+        effects=effects,
+        level=level,
+        status=ReceiptStatus.STARTED,
+    )
+
+
+def _check_not_waiting(turn: Turn, receipt: Receipt) -> None:
+    """Keep a program that tries again from having one call approved twice."""
+    if any((r.tool, r.arguments) == (receipt.tool, receipt.arguments) for r in turn.chat.waiting):
+        raise ToolError("This call already waits for an administrator. Do not repeat it.")
+    if len(turn.chat.waiting) >= MAX_WAITING_ONE_OFFS:
+        raise ToolError("Too many calls wait for an administrator. This one did not run.")
 
 
 def _failure(tool: Tool, err: Exception) -> ToolError:

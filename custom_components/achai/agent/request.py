@@ -1,11 +1,13 @@
 """Who asks, and what."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from homeassistant.auth.models import User
 from homeassistant.core import Context
+from homeassistant.helpers import llm
 from homeassistant.util.ulid import ulid_now
 
 from .effects import Effect
@@ -94,9 +96,27 @@ class Request:
     attachments: tuple[Picture | Document, ...] = ()
     structure: Json | None = None
     """The JSON Schema of the data that the answer is to hold."""
+    check_data: Callable[[Json], object] | None = None
+    """Raises `probatio.Invalid` for what that schema cannot express, such as a real date."""
     read_only: bool = False
     only_tools: tuple[str, ...] | None = None
     """The names or namespaces of the tools that this turn is limited to."""
+    one_off: bool = False
+    """A program asks, and takes one answer. It cannot confirm, and no messages are read or kept."""
+    outside: bool = False
+    """`call` was written by a model that may have read anything."""
+    api: llm.API | None = None
+    """The LLM API that an AI Task was given."""
+
+    @property
+    def limited(self) -> bool:
+        """Return whether it may use fewer tools than its agent has."""
+        return self.read_only or self.only_tools is not None
+
+    @property
+    def needs_model(self) -> bool:
+        """Return whether a reflex would miss part of what is asked."""
+        return bool(self.attachments or self.structure or self.one_off)
 
     @property
     def phrases(self) -> Phrasebook:

@@ -5,15 +5,17 @@ import math
 import re
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from .limits import SEARCH, is_named, objection
 from .request import Request
 from .tool import Tool
 from .words import has_han, terms, words
 
 _LOGGER = logging.getLogger(__name__)
 
+_MOST_SHOWN_WHEN_NAMED = 12
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _COMMON = frozenset(
     words(
@@ -57,11 +59,22 @@ class Toolbox:
         ]
         return older[0] if len(older) == 1 else None
 
-    async def listed(self) -> list[Tool]:
-        """Return every tool that a model may be told of."""
+    async def everything(self) -> list[Tool]:
+        """Return every tool, whatever the request's limits."""
         while self._unasked:
             await self._ask_next()
-        return [tool for tool in self._tools.values() if tool.listed]
+        return list(self._tools.values())
+
+    async def listed(self) -> list[Tool]:
+        """Return every tool that a model may be told of."""
+        request = self._request
+        tools = [t for t in await self.everything() if t.listed and not objection(request, t)]
+        if request.only_tools is None:
+            return tools
+        named = [tool for tool in tools if tool.name != SEARCH or is_named(request, SEARCH)]
+        if len(named) > _MOST_SHOWN_WHEN_NAMED:
+            return tools
+        return [replace(tool, core=True) for tool in named]  # So few need no searching for.
 
     async def _ask_next(self) -> None:
         source = self._unasked[0]

@@ -15,6 +15,8 @@ from .toolbox import Toolbox
 
 BY_REFLEX = "reflex"
 BY_MODEL = "model"
+BY_LIMITED_MODEL = "limited_model"
+"""On a receipt only. After a yes such a model does not go on, as its limits would be gone."""
 
 
 @dataclass(slots=True)
@@ -47,6 +49,8 @@ class Turn:
     room: Room | None = None
     """What the model's window had left for the chat, if a model was asked."""
     usage: Usage = field(default_factory=Usage)
+    data: Json | None = None
+    """The reply, once it has fitted the request's structure."""
     trouble: str | None = None
     """Why the turn fell short: a key of the phrasebooks' `trouble`."""
 

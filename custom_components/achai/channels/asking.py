@@ -1,12 +1,14 @@
 """The fields of `achai.ask`, from an action or from MQTT, as a turn of an agent."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import probatio
 from homeassistant.const import Platform
 from homeassistant.core import Context, HomeAssistant
 from homeassistant.exceptions import ServiceValidationError
+from homeassistant.helpers import config_validation as cv
 from homeassistant.helpers import entity_registry as er
 from homeassistant.util.ulid import ulid_now
 
@@ -17,7 +19,14 @@ from ..attachments.reading import AttachmentReader
 from ..const import DOMAIN
 from ..store.requests import RequestStore
 from .callers import identify
-from .once import ask_once
+from .once import ask_once, response_to
+from .structures import json_schema_of, validator_of
+
+_NAME = probatio.All(str, probatio.Length(min=1, max=200))
+LIMITS = {
+    probatio.Optional("read_only"): cv.boolean,
+    probatio.Optional("tools"): probatio.All(cv.ensure_list, [_NAME], probatio.Length(max=500)),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,9 +41,22 @@ class Asking:
     async def ask(self, channel: str, context: Context, fields: Mapping[str, Any]) -> Json:
         """Run a turn, or replay the one that had this request id."""
         agent, request = await self.request(channel, context, fields)
-        if "request_id" in fields:
-            return await ask_once(agent, self.requests, request)
-        return (await agent.ask(request)).as_dict()
+        if structure := fields.get("structure"):
+            validator = validator_of(structure)
+            request = replace(request, structure=json_schema_of(validator), check_data=validator)
+        if named := fields.get("attachments"):
+            attachments = await self.attachments.named(named, request.caller)
+            request = replace(request, attachments=attachments)
+        if "request_id" not in fields:
+            return response_to(request, await agent.ask(request))
+        more = {
+            "attachments": named or None,  # By name, as a camera never shows the same twice.
+            "structure": request.structure,
+            "read_only": request.read_only or None,
+            "tools": request.only_tools,
+        }
+        given = {key: value for key, value in more.items() if value is not None}
+        return await ask_once(agent, self.requests, request, given)
 
     async def request(
         self, channel: str, context: Context, fields: Mapping[str, Any]
@@ -51,6 +73,8 @@ class Asking:
             agent_id=entity_id,
             id=fields.get("request_id") or ulid_now(),
             timeout=fields.get("timeout"),
+            read_only=fields.get("read_only", False),
+            only_tools=_names(fields["tools"]) if "tools" in fields else None,
         )
 
     def _agent(self, wanted: str | None) -> tuple[Agent, str]:
@@ -66,3 +90,8 @@ class Asking:
                 translation_placeholders={"agent_id": wanted},
             )
         raise ServiceValidationError(translation_domain=DOMAIN, translation_key="no_agent")
+
+
+def _names(tools: list[str]) -> tuple[str, ...]:
+    """Read `light__*` and `light__` as the namespace `light`."""
+    return tuple(sorted({name.strip().removesuffix("*").removesuffix("__") for name in tools}))

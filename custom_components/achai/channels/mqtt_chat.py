@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 
+import probatio
 from homeassistant.core import CALLBACK_TYPE, Context
 from homeassistant.exceptions import HomeAssistantError
 
@@ -23,6 +24,7 @@ from ..extension import Surroundings
 from ..iot.broker import Broker, Message
 from ..problems import CauseError, Causes, Problem
 from ..user_files.text import decode
+from .asking import LIMITS
 
 _LOGGER = logging.getLogger(__name__)
 _CAUSES = Causes(__file__)
@@ -35,6 +37,9 @@ _MOST_BYTES = 4 * MAX_TEXT_CHARACTERS
 _LONGEST_ID = 200
 _IDS = ("conversation_id", "request_id", "agent_id")
 _PLAIN_CHAT = "mqtt"
+# Whoever can publish is not thereby allowed to read files or cameras.
+_NOT_TAKEN = ("attachments", "structure")
+_LIMITS = probatio.Schema(LIMITS, extra=probatio.REMOVE_EXTRA)
 
 type Ask = Callable[[str, Context, Json], Awaitable[Json]]
 """Takes a channel, a context and the fields of `achai.ask`, and returns its response."""
@@ -158,4 +163,10 @@ def _checked(fields: Json) -> Json:
     given = [key for key in _IDS if fields.get(key) not in (None, "")]
     if bad := [key for key in given if not _is_id(fields[key])]:
         raise _CAUSES("bad_id", key=bad[0], limit=_LONGEST_ID)
-    return {"text": text} | {key: str(fields[key]) for key in given}
+    if refused := [key for key in _NOT_TAKEN if fields.get(key)]:
+        raise _CAUSES("not_over_mqtt", key=refused[0])
+    try:
+        limits: Json = _LIMITS(fields)
+    except probatio.Invalid:
+        raise _CAUSES("bad_limits") from None
+    return {"text": text} | limits | {key: str(fields[key]) for key in given}

@@ -7,7 +7,7 @@ from homeassistant.exceptions import ServiceValidationError
 
 from ..agent.agent import Agent
 from ..agent.codes import hide_in_text
-from ..agent.encoding import Json
+from ..agent.encoding import Json, encode
 from ..agent.events import Answer, Status
 from ..agent.records import StoreError
 from ..agent.request import Request
@@ -18,13 +18,19 @@ from ..store.requests import RequestStore
 _LOGGER = logging.getLogger(__name__)
 
 
-async def ask_once(agent: Agent, requests: RequestStore, request: Request) -> Json:
-    """Run the turn, or replay its response."""
+def response_to(request: Request, answer: Answer) -> Json:
+    """Return the response of `achai.ask`. If data was asked for, it has that key, even if empty."""
+    return answer.as_dict() | ({"data": answer.data} if request.structure else {})
+
+
+async def ask_once(agent: Agent, requests: RequestStore, request: Request, more: Json) -> Json:
+    """Run the turn, or replay its response. `more` is what else makes it this request."""
     key = (agent.id, request.caller.key, request.id)
-    digest = hashlib.sha256(hide_in_text(request.text).encode(errors="replace")).hexdigest()
+    asked = hide_in_text(request.text) + (f"\0{encode(more)}" if more else "")
+    digest = hashlib.sha256(asked.encode(errors="replace")).hexdigest()
     async with agent.running.locks[key]:
         if (seen := await requests.claim(key, digest, request.conversation_id)) is None:
-            response = (await agent.ask(request)).as_dict()
+            response = response_to(request, await agent.ask(request))
             try:
                 await requests.finish(key, response)
             except StoreError:  # The caller must still hear what happened. A repeat is `unknown`.
@@ -40,4 +46,4 @@ async def ask_once(agent: Agent, requests: RequestStore, request: Request) -> Js
     lost = Answer(
         speech, Status.UNKNOWN, BY_REFLEX, seen.conversation_id, request.id, seen.receipts
     )
-    return (seen.response or lost.as_dict()) | {"replayed": True}
+    return (seen.response or response_to(request, lost)) | {"replayed": True}

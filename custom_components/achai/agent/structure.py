@@ -1,0 +1,99 @@
+"""An answer as data: asked for once the tools have been used, and checked."""
+
+import json
+import re
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import replace
+from typing import override
+
+import probatio
+
+from .arguments import InvalidArgumentsError, validate
+from .context import Window
+from .encoding import Json, encode, plain
+from .ending import reply_of
+from .events import Break, Event
+from .messages import UserMessage
+from .model import Completion, Prompt, ToolSpec
+from .request import Request
+from .turn import Turn
+
+_TRIES = 2
+_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
+
+
+class DataWindow(Window):
+    """Shows tools until it is `constrained`, as few servers take both at once."""
+
+    constrained = False
+
+    @override
+    def _specs(self) -> list[ToolSpec]:
+        return [] if self.constrained else super()._specs()
+
+    @override
+    def _prompt(self) -> Prompt:
+        structure = self._turn.request.structure if self.constrained else None
+        return replace(super()._prompt(), structure=structure)
+
+
+def in_words(structure: Json) -> str:
+    """State the schema, since some servers ignore the constraint."""
+    return f"Your final answer is one JSON object and nothing else. Its schema: {encode(structure)}"
+
+
+async def fill(turn: Turn, window: DataWindow) -> AsyncGenerator[Event]:
+    """Set the turn's data, from the reply that it has if that fits, or else by asking."""
+    window.constrained = True
+    fault = _take(turn) if len(turn.messages) > 1 else ""
+    for _ in range(_TRIES):
+        if fault is None:
+            return
+        if fault:
+            note = f"That answer cannot be used: {fault}. Give it again, as the JSON object alone."
+            turn.messages.append(UserMessage("", notes=note))
+            yield Break()
+        async with aclosing(window.think()) as pieces:
+            async for piece in pieces:
+                if isinstance(piece, Completion):
+                    turn.usage += piece.usage
+                    turn.messages.append(replace(piece.message, calls=()))  # It was shown no tool.
+                else:
+                    yield piece
+        fault = _take(turn)
+    if fault is not None:
+        turn.messages.pop()  # What does not fit is not the reply.
+        turn.trouble = "bad_data"
+
+
+def _take(turn: Turn) -> str | None:
+    """Keep the reply as data, or return what is wrong with it."""
+    try:
+        turn.data = read_data(reply_of(turn), turn.request)
+    except (InvalidArgumentsError, probatio.Invalid) as err:
+        return str(err)[:400] or "it does not fit the schema"
+    except RecursionError:
+        return "it is nested too deeply"
+    return None
+
+
+def read_data(text: str, request: Request) -> Json:
+    """Return the object in a reply, or raise an error that says what to change."""
+    if not text.startswith("{") and (fenced := _FENCED.search(text)):
+        text = fenced[1]
+    try:
+        found = json.loads(text, strict=False)
+    except ValueError as err:
+        raise InvalidArgumentsError(f"it is not JSON ({err})") from None
+    if not isinstance(found, dict):
+        raise InvalidArgumentsError("it is not a JSON object")
+    schema = request.structure or {}
+    # In a call an empty list is a slot left unfilled. Here it is an answer.
+    fields = schema.get("properties", {})
+    empty = [k for k, v in found.items() if v == [] and fields.get(k, {}).get("type") == "array"]
+    required = list(dict.fromkeys([*schema.get("required", ()), *empty]))
+    data: Json = plain(validate(found, schema | {"required": required}))
+    if request.check_data:
+        request.check_data(data)
+    return data
