@@ -1,4 +1,4 @@
-"""MQTT devices that report a number or a text."""
+"""The usage sensors, and MQTT devices that report a number or a text."""
 
 import re
 
@@ -10,6 +10,7 @@ from .iot.device import Device, Value
 from .iot.entity import DeviceEntity
 from .iot.live import LiveDevice
 from .runtime import AchaiConfigEntry
+from .usage.sensors import usage_sensors
 
 PARALLEL_UPDATES = 0
 
@@ -25,8 +26,10 @@ _CLASSES = (
 async def async_setup_entry(
     hass: HomeAssistant, entry: AchaiConfigEntry, async_add_entities: AddConfigEntryEntitiesCallback
 ) -> None:
-    """Let the hub add and remove these entities."""
-    await entry.runtime_data.iot.add_platform(DeviceSensor)
+    """Add the usage sensors, and let the hub add and remove its own."""
+    runtime = entry.runtime_data
+    async_add_entities(usage_sensors(runtime.tally, runtime.approvals))
+    await runtime.iot.add_platform(DeviceSensor)
 
 
 class DeviceSensor(DeviceEntity, SensorEntity):

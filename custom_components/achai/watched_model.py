@@ -1,4 +1,4 @@
-"""A model whose last outcome is known, and whose bad key becomes a repair."""
+"""A model whose tokens are counted, whose state is known, and whose bad key becomes a repair."""
 
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
@@ -6,9 +6,11 @@ from contextlib import aclosing
 from homeassistant.config_entries import ConfigSubentry
 from homeassistant.helpers import issue_registry as ir
 
-from .agent.model import Completion, Fault, Model, ModelError, Prompt, Text, Thinking
+from .agent.messages import AssistantMessage
+from .agent.model import Completion, Fault, Model, ModelError, Prompt, Text, Thinking, Usage
 from .const import DOMAIN
 from .extension import Surroundings
+from .usage.estimate import filled_in
 from .usage.tally import Tally
 
 
@@ -29,22 +31,38 @@ class WatchedModel:
         """Or "ok", or the last request's fault."""
 
     async def stream(self, prompt: Prompt) -> AsyncGenerator[Thinking | Text | Completion]:
-        """Pass the stream on."""
+        """Pass the stream on, unless the day's budget is spent."""
+        if self._tally.is_over_budget:
+            raise ModelError(Fault.BUDGET, "today's tokens are spent")
+        written: list[str] = []
+        is_owed = True  # A request that we close early has still been read, and is billed.
         try:
             async with aclosing(self._model.stream(prompt)) as pieces:
                 async for piece in pieces:
+                    if isinstance(piece, Completion):
+                        is_owed = False
+                        self._count(piece.usage, prompt, piece.message)
+                    else:
+                        written.append(piece.text)
                     yield piece
         except ModelError as err:
+            is_owed &= bool(written) or err.fault is Fault.CUT_OFF
             self.state = err.fault.value
             if err.fault is Fault.AUTH:
                 self._raise_repair()
             raise
+        finally:
+            if is_owed:
+                self._count(Usage(), prompt, AssistantMessage("".join(written)))
         self.state = "ok"
         self.clear_repair()
 
     def clear_repair(self) -> None:
         """Withdraw the repair, if there is one."""
         ir.async_delete_issue(self._hass, DOMAIN, self._issue_id)
+
+    def _count(self, usage: Usage, prompt: Prompt, reply: AssistantMessage) -> None:
+        self._tally.spend(filled_in(usage, self._model, prompt, reply))
 
     def _raise_repair(self) -> None:
         ir.async_create_issue(

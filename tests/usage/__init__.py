@@ -1,0 +1,1 @@
+"""Tests of the usage sensors and the budget."""
