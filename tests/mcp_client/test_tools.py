@@ -146,7 +146,7 @@ async def test_each_kind_of_result_is_readable(home):
         *("[a:1]", "One", "[a:2, text/plain]", "Two"),
         "[A file that cannot be shown: a:3, 3 bytes]",
         "[Link: Four, a:4]",
-        "[Audio that cannot be shown: audio/wav, 3 bytes]",
+        "[Audio, not shown here: audio/wav, 3 bytes]",
         "[A part that cannot be shown]",
     ]
     assert await reply(result={"content": []}) == {"result": "Done, with no output."}

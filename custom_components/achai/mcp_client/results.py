@@ -3,6 +3,7 @@
 import base64
 import json
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 from ..agent.encoding import Json, encode
 from ..agent.tool import Result
@@ -10,6 +11,21 @@ from .redaction import Redactor
 
 # Under the gate's own limit, whose cut would be of JSON and not of the text.
 _MOST_BYTES = 7000
+_MOST_IMAGES = 10
+
+
+@dataclass(frozen=True)
+class ReturnedImage:
+    """An image as a server sent it."""
+
+    data: bytes = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Illustrated(Result):
+    """A result that came with images. They are never stored."""
+
+    images: tuple[ReturnedImage, ...] = ()
 
 
 def read_result(raw: Json, redactor: Redactor) -> Result:
@@ -33,7 +49,19 @@ def read_result(raw: Json, redactor: Redactor) -> Result:
     if len(encode(data).encode()) > _MOST_BYTES:
         whole = "\n".join(filter(None, [text, "" if structured is None else encode(structured)]))
         data = {key: _start_of(whole), "note": f"Cut: the whole has {len(whole)} characters."}
+    if images := tuple(filter(None, map(_image_of, blocks)))[:_MOST_IMAGES]:
+        return Illustrated(data, error=failed, images=images)
     return Result(data, error=failed)
+
+
+def _image_of(block: object) -> ReturnedImage | None:
+    with suppress(ValueError):
+        match block:
+            case {"type": "image", "data": str(data)}:
+                return ReturnedImage(base64.b64decode(data))
+            case {"resource": {"blob": str(data), "mimeType": str(kind)}} if "image/" in kind:
+                return ReturnedImage(base64.b64decode(data))
+    return None
 
 
 def _text_of(block: object) -> str:
@@ -50,7 +78,7 @@ def _text_of(block: object) -> str:
         case {"type": "resource_link", **link}:
             return f"[Link: {_label(link)}]"
         case {"type": str("image" | "audio" as kind), "data": str(data), **rest}:
-            return f"[{kind.title()} that cannot be shown: {_label(rest)}, {_size(data)}]"
+            return f"[{kind.title()}, not shown here: {_label(rest)}, {_size(data)}]"
     return "[A part that cannot be shown]"
 
 

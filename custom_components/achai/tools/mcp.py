@@ -12,6 +12,7 @@ from ..mcp_client.listing import RemoteTool
 from ..mcp_client.outcomes import CallError, UnansweredError
 from ..mcp_client.servers import McpServers
 from .intents import DEVICE_INTENTS, require_whole_home
+from .returned_images import with_sources
 
 
 class McpTools:
@@ -51,7 +52,7 @@ class McpTools:
                     raise ToolError(message) from TimeoutError()  # The gate's sign for `unknown`.
                 except CallError as err:
                     result = Result({"error": str(err).strip()}, error=True)
-                return replace(result, outside=True)
+                return replace(await with_sources(result, context), outside=True)
 
             # Not its title, by which a server could word the question that is asked about it.
             title = f"{server.name} {tool.name}".replace("_", " ")

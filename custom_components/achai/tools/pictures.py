@@ -23,6 +23,7 @@ from ..home.resolver import MOST_CANDIDATES, Resolver
 from ..home.target import HERE, read_target
 from ..problems import CauseError
 from ..workspace.folder import Folder
+from .returned_images import LOOK, PREFIX, returned_image
 
 _KEYWORDS = (
     "camera cameras cam webcam doorbell picture photo image snapshot screenshot jpg jpeg png see"
@@ -45,7 +46,7 @@ class PictureTools:
         self._hass, self._workspace = around.hass, Folder(around.folder)
         self._index, self._models = index, (model, vision_model)
 
-        @tool("picture__look", level=Level.READ, keywords=_KEYWORDS, timeout=_SECONDS)
+        @tool(LOOK, level=Level.READ, keywords=_KEYWORDS, timeout=_SECONDS)
         async def look_at(context: ToolContext, source: str = "", question: str = "") -> Result:
             """Look at a camera or picture and answer a question about it.
 
@@ -64,7 +65,9 @@ class PictureTools:
             raise ToolError("The model that can see is away.")
         targets: tuple[str, ...] = ()
         is_file = source.lower().endswith(SUFFIXES) and not self._hass.states.get(source)
-        if is_file or self._index is None:
+        if source.startswith(PREFIX):
+            picture = await _returned(request, source)
+        elif is_file or self._index is None:
             picture = await self._file(source)
         else:
             targets = (_entity_id(self._index, request, source),)
@@ -96,6 +99,15 @@ class PictureTools:
             names = [name for name in files if name.lower().endswith(SUFFIXES)]
             return difflib.get_close_matches(given[:80], names[:500], MOST_CANDIDATES, 0)
         return []
+
+
+async def _returned(request: Request, source: str) -> Picture:
+    if (image := returned_image(request, source)) is None:
+        raise ToolError("A tool's image can be seen only in the turn that it came in.")
+    try:
+        return await picture_of(source, image.data)
+    except CauseError as err:
+        raise ToolError(str(err)) from err
 
 
 def _entity_id(index: HomeIndex, request: Request, source: str) -> str:
