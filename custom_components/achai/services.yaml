@@ -27,6 +27,22 @@ ask:
           max: 600
           mode: box
           unit_of_measurement: s
+    attachments:
+      selector:
+        media:
+          accept:
+          - '*/*'
+          multiple: true
+    structure:
+      selector:
+        object:
+    read_only:
+      selector:
+        boolean:
+    tools:
+      selector:
+        text:
+          multiple: true
 
 cancel:
   fields:
@@ -274,11 +290,17 @@ approve:
       required: true
       selector:
         text:
+    user_id:
+      selector:
+        text:
 
 deny:
   fields:
     approval_id:
       required: true
+      selector:
+        text:
+    user_id:
       selector:
         text:
 

@@ -151,6 +151,8 @@ class Archiver:
                 _LOGGER.debug("A chat's summary will be tried again: %r", err)
                 if isinstance(err, ModelError) and err.fault not in _FAULTS_OF_ONE_REQUEST:
                     models[chat.agent] = None  # Its other chats would fare no better just now.
+                    if err.fault is Fault.BUDGET:
+                        continue  # No request was made, so the first round after midnight may ask.
                 self._failures[chat.id] += 1
                 pause = 60 * 3 ** min(self._failures[chat.id], 10)
                 self._paused_until[chat.id] = time.time() + min(pause, _LONGEST_PAUSE_SECONDS)
