@@ -70,7 +70,7 @@ class Window:
         self._meter = compressor.meter(model)
         self._tokens = self._meter.room(tokens)
         self._past = self._found = Past(turn.chat.checkpoint, tuple(turn.history))
-        self._said = turn.messages[0]
+        self._said, self._on_fallback = turn.messages[0], False
         self._documents = [a for a in turn.request.attachments if isinstance(a, Document)]
         if self._documents:
             taken = self._meter.prompt(Prompt(self._system, turn.messages, self._specs()))
@@ -133,7 +133,8 @@ class Window:
     def _learn(self, prompt: Prompt, reply: Completion) -> None:
         if not reply.took_over:  # Another model counts its tokens in another way.
             self._meter.learn(prompt, reply.usage.input_tokens)
-        elif self._turn.inherited is None:
+        if reply.took_over != self._on_fallback:
+            self._on_fallback = reply.took_over
             self._turn.inherited = frozenset(self._turn.receipts)
 
     async def _smaller(self, refused: Prompt) -> Prompt:
