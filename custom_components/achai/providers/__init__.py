@@ -6,13 +6,16 @@ from typing import Any
 import aiohttp
 
 from ..agent.model import Model
-from . import chat_completions
+from . import anthropic, chat_completions, gemini, ollama
 from .settings import Settings
 
 __all__ = ["PROTOCOLS", "create_model"]
 
 PROTOCOLS = {
+    "anthropic": anthropic.PROTOCOL,
     "chat_completions": chat_completions.PROTOCOL,
+    "gemini": gemini.PROTOCOL,
+    "ollama": ollama.PROTOCOL,
 }
 
 

@@ -19,6 +19,7 @@ _WORDS = tuple(
             (
                 r"insufficient.?(quota|balance|credit|fund)|quota.?exceeded|current quota|overdue"
                 r"|arrearage|SetLimitExceeded|credit balance|key limit exceeded|余额不足|欠费"
+                r"|billing_error|API usage limits"
             ),
         ),
         (Fault.RATE_LIMIT, r"rate.?limit|too many requests"),
@@ -41,8 +42,10 @@ _WORDS = tuple(
             (
                 r"model.?not.?(found|open|exist)|InvalidEndpoint|(unknown|invalid|no such).?model"
                 r"|not a valid model|\bmodel (or endpoint )?\S+ (does not exist|(is )?not found)"
+                r"|not_found_error model:|\bmodels/\S+ is (not found|no longer available)"
             ),
         ),
+        (Fault.REJECTED, r"invalid JSON schema"),  # Ollama gives this a 500.
         # These come as a 403 or 404, though the key and the address are right.
         (Fault.REJECTED, r"moderation|flagged|unsupported.country|your region|no endpoints found"),
     )

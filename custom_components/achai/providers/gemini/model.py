@@ -1,0 +1,44 @@
+"""Ask a model, and stream its reply."""
+
+from collections.abc import AsyncGenerator
+from dataclasses import replace
+
+import aiohttp
+
+from ...agent.encoding import Json
+from ...agent.model import Prompt
+from ..reply import Reply
+from ..settings import Settings
+from ..sse import json_events
+from ..streamed_model import StreamedModel
+from ..transport import Response
+from .dialect import Dialect
+from .reply import ContentReply
+from .request import Requests
+from .transport import GeminiTransport, read_refusal
+
+
+class GenerateContent(StreamedModel[Dialect]):
+    """A `Model` behind `streamGenerateContent`."""
+
+    def __init__(self, session: aiohttp.ClientSession, settings: Settings) -> None:
+        settings = replace(settings, model=settings.model.removeprefix("models/"))
+        path = f"models/{settings.model}:streamGenerateContent?alt=sse"
+        super().__init__(settings, GeminiTransport(session, settings), path, Dialect.of(settings))
+        self._requests = Requests(settings)
+
+    def _body(self, prompt: Prompt, dialect: Dialect) -> Json:
+        return self._requests.body(prompt, dialect)
+
+    def _corrected(self, dialect: Dialect, complaint: str, body: Json) -> Dialect | None:
+        return dialect.corrected(complaint, body)
+
+    def _chunks(self, response: Response) -> AsyncGenerator[Json]:
+        return json_events(response)
+
+    def _reply(self, prompt: Prompt) -> Reply:
+        return ContentReply(prompt, self._settings.vendor.id, self._settings.model)
+
+    def _check(self, chunk: Json) -> None:
+        if chunk.get("error"):
+            raise read_refusal(200, chunk, self._transport.secrets)

@@ -1,0 +1,94 @@
+"""Gather one reply from its chunks."""
+
+from dataclasses import replace
+
+from ...agent.encoding import Json, encode, plain
+from ...agent.messages import Call
+from ...agent.model import Completion, Fault, ModelError, Prompt, Text, Thinking, Usage
+from ..faults import redact
+from ..reply import Reply
+from ..wire import as_count, as_object, as_objects, as_text
+
+_SIGNATURE = "thoughtSignature"
+_BOTCHED_CALL = ("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL")
+_ENDED = ("", "STOP", "MAX_TOKENS", *_BOTCHED_CALL)
+_UNEXPLAINED = ("OTHER", "MALFORMED_RESPONSE")
+
+
+class ContentReply(Reply):
+    """The reply to one prompt, as far as it has come."""
+
+    def __init__(self, prompt: Prompt, vendor_id: str, model: str) -> None:
+        super().__init__(prompt, vendor_id)
+        self._model = model
+        self._parts: list[Json] = []
+        self._usage: Json = {}
+
+    def feed(self, chunk: Json) -> list[Thinking | Text]:
+        """Take a chunk of a stream, and return its pieces."""
+        self._usage |= as_object(chunk.get("usageMetadata"))
+        if blocked := as_text(as_object(chunk.get("promptFeedback")).get("blockReason")):
+            raise ModelError(Fault.REJECTED, redact(f"the request was blocked for {blocked}", ()))
+        candidate = next(iter(as_objects(chunk.get("candidates"))), {})
+        reason = as_text(candidate.get("finishReason")).removeprefix("FINISH_REASON_UNSPECIFIED")
+        if reason not in _ENDED:
+            fault = Fault.SERVER if reason in _UNEXPLAINED else Fault.REJECTED
+            raise ModelError(fault, redact(f"the reply ended with {reason}", ()))
+        self.finish_reason = reason or self.finish_reason
+
+        pieces = []
+        for part in as_objects(as_object(candidate.get("content")).get("parts")):
+            self._parts.append(part)
+            take = self.filter.think if part.get("thought") else self.filter.feed
+            pieces += take(as_text(part.get("text")))
+        return pieces
+
+    def completion(self) -> Completion:
+        """Return the whole reply, once the filter has finished."""
+        called = [part for part in self._parts if "functionCall" in part]
+        cut = self.finish_reason == "MAX_TOKENS"
+        calls = [self._finished(part, cut=cut and part is called[-1]) for part in called]
+        kept = self._kept()
+        signed = any(_SIGNATURE in part for part in kept)
+        own = {"model": self._model, "parts": kept} if signed else {}
+        completion = self._complete(calls, _usage(self._usage), own)
+        if self.finish_reason in _BOTCHED_CALL:  # As for a written call, the model is asked again.
+            return replace(completion, wrote_call=True)
+        return completion
+
+    def _kept(self) -> list[Json]:
+        """Return the parts to send back. A signed one is never joined; a call keeps its place."""
+        kept: list[Json] = []
+        for part in self._parts:
+            text = plain(as_text(part.get("text")))
+            if "functionCall" in part:
+                kept.append({"functionCall": {}})
+            elif signature := plain(as_text(part.get(_SIGNATURE))):
+                thought = {"thought": True} if part.get("thought") else {}
+                kept.append({"text": text, _SIGNATURE: signature} | thought)
+            elif part.get("thought") or not text:
+                continue
+            elif kept and kept[-1].keys() == {"text"}:
+                kept[-1]["text"] += text
+            else:
+                kept.append({"text": text})
+        return kept
+
+    def _finished(self, part: Json, *, cut: bool) -> Call:
+        call = as_object(part["functionCall"])
+        signature = plain(as_text(part.get(_SIGNATURE)))
+        own = {"model": self._model, _SIGNATURE: signature} if signature else {}
+        try:
+            arguments = None if cut else encode(call.get("args"))
+        except RecursionError:
+            arguments = None
+        return self._call(as_text(call.get("name")), arguments, as_text(call.get("id")), own)
+
+
+def _usage(usage: Json) -> Usage:
+    thoughts = as_count(usage.get("thoughtsTokenCount"))  # They are billed, but counted apart.
+    return Usage(
+        input_tokens=as_count(usage.get("promptTokenCount")),
+        output_tokens=as_count(usage.get("candidatesTokenCount")) + thoughts,
+        cached_tokens=as_count(usage.get("cachedContentTokenCount")),
+    )
