@@ -11,16 +11,17 @@ from homeassistant.config_entries import (
 )
 from homeassistant.core import callback
 
-from .const import DOMAIN, NO_MODEL, SUBENTRY_AGENT, SUBENTRY_MODEL
+from .const import DOMAIN, NO_MODEL, SUBENTRY_AGENT, SUBENTRY_MODEL, SUBENTRY_TASK
 from .flows.agent import DEFAULT_NAME, AgentFlow
 from .flows.model import ModelFlow
 from .flows.model_steps import ModelSteps, model_title
 from .flows.options import AchaiOptionsFlow
+from .flows.task import TASK_NAME, TaskFlow
 from .providers.vendors import VENDORS
 
 
 class AchaiConfigFlow(ModelSteps[ConfigFlowResult], ConfigFlow, domain=DOMAIN):
-    """Creates the one entry, with an agent and perhaps a model."""
+    """Creates the one entry, with an agent and perhaps a model and an AI Task entity."""
 
     _providers = (*VENDORS, NO_MODEL)
 
@@ -31,7 +32,7 @@ class AchaiConfigFlow(ModelSteps[ConfigFlowResult], ConfigFlow, domain=DOMAIN):
         cls, config_entry: ConfigEntry
     ) -> dict[str, type[ConfigSubentryFlow]]:
         """Return the flows of the subentries."""
-        return {SUBENTRY_MODEL: ModelFlow, SUBENTRY_AGENT: AgentFlow}
+        return {SUBENTRY_MODEL: ModelFlow, SUBENTRY_AGENT: AgentFlow, SUBENTRY_TASK: TaskFlow}
 
     @staticmethod
     @callback
@@ -44,6 +45,8 @@ class AchaiConfigFlow(ModelSteps[ConfigFlowResult], ConfigFlow, domain=DOMAIN):
     def _finish(self, data: dict[str, Any] | None) -> ConfigFlowResult:
         subentries = [_subentry(SUBENTRY_MODEL, model_title(data), data)] if data else []
         subentries.append(_subentry(SUBENTRY_AGENT, DEFAULT_NAME, {}))
+        if data:
+            subentries.append(_subentry(SUBENTRY_TASK, TASK_NAME, {}))
         return self.async_create_entry(title=DEFAULT_NAME, data={}, subentries=subentries)
 
 

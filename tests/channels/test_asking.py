@@ -2,6 +2,7 @@
 
 import json
 import random
+from pathlib import Path
 
 import probatio
 import pytest
@@ -51,6 +52,17 @@ async def test_data_comes_after_the_tools_and_is_replayed(house):
     assert house.state("light.desk") == "on"
 
 
+async def test_a_model_reads_an_attachment_and_cannot_save_it_unasked(house):
+    note = Path(house.hass.config.path("achai", "workspace", "note.txt"))
+    note.parent.mkdir(exist_ok=True)
+    note.write_text("Bins go out on Monday.")
+    house.server.script = [[("memory__save", {"text": "Bins go out on Monday"})]]
+    attachments = [{"path": "note.txt"}]
+    response = await house.act("ask", text="turn off the desk lamp", attachments=attachments)
+    assert (response["handled_by"], response["status"]) == ("model", "needs_approval")
+    assert b"Bins go out" in house.server.raw_requests[0]
+
+
 async def test_without_a_model_it_says_so(furnished):
     house = await furnished.start(model=False)
     response = await house.act("ask", text="turn off the desk lamp", structure=STRUCTURE)
@@ -68,6 +80,18 @@ async def test_limits_hold_for_reflexes_and_models(house):
     assert [receipt["status"] for receipt in response["receipts"]] == ["denied"]
     response = await house.act("ask", text="is the desk lamp on", read_only=True)
     assert (response["status"], response["handled_by"]) == ("done", "reflex")
+
+    for text in (
+        "run the good night routine",
+        "remember that I like tea",
+        "set a timer for 5 minutes",
+    ):
+        for limit in ({"read_only": True}, {"tools": ["knowledge"]}):
+            response = await house.act("ask", text=text, **limit)
+            assert (response["handled_by"], "is limited to" in response["speech"]) == (
+                "reflex",
+                True,
+            )
 
     house.server.script = [[OFF, ("tools__search", {"query": "remember timer"})], "No."]
     await house.act("ask", text="ponder", read_only=True)

@@ -112,3 +112,14 @@ async def test_the_queue_is_bounded(furnished, start, peer):
     assert all("Too many" in reply for reply in await peer.hear(3))
     release.set()
     assert (await peer.hear(MOST_WAITING + 3)).count("Yes. Desk Lamp is on.") == MOST_WAITING - 1
+
+
+async def test_json_may_limit_a_turn_but_attach_nothing(furnished, start, peer):
+    await start()
+    extras = [{"read_only": True}, {"tools": [7]}, {"attachments": [{"path": "notes.txt"}]}]
+    for count, extra in enumerate(extras, 1):
+        await peer.publish(IN, json.dumps({"text": "turn on the floor lamp"} | extra))
+        replies = await peer.hear(count)
+    for reply, words in zip(replies, ["to reading", "list of names", "over MQTT"], strict=True):
+        assert words in json.loads(reply)["speech"]
+    assert furnished.state("light.floor_lamp") == "off"

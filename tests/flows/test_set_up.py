@@ -30,6 +30,7 @@ async def test_three_answers_give_a_model_and_an_agent(core, vendor):
             {"provider": "openai_compatible", "base_url": vendor.url, "model": "test-model"},
         ),
         ("conversation", "Achai", {}),
+        ("ai_task_data", "Achai AI Task", {}),
     ]
     assert vendor.requests[0]["tools"]
     assert vendor.rejections == []

@@ -1,25 +1,121 @@
-"""To be written."""
+"""Memory, knowledge, skills and MQTT devices as an LLM API, for agents that are not ours."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import override
+
+import probatio
+from homeassistant.core import CALLBACK_TYPE, Context, HomeAssistant
+from homeassistant.exceptions import HomeAssistantError
+from homeassistant.helpers import llm
 
 from ..agent.agent import Agent
-from ..agent.encoding import Json
+from ..agent.encoding import Json, plain
+from ..agent.messages import Call, UserMessage
+from ..agent.records import Chat
+from ..agent.request import ChatKey, Request
+from ..agent.tool import Tool
+from ..agent.toolbox import Toolbox
+from ..agent.turn import Turn
+from ..const import CONF_ALLOW, DOMAIN
 from ..extension import Surroundings
+from .callers import identify
+
+CHANNEL = "llm_api"
+
+_PROMPT = (
+    "Achai keeps this household's memories, documents, skills and MQTT devices. Search its "
+    "memory before you say that you do not know something about the household. If a result says "
+    "that an administrator is being asked, tell the user so, and do not repeat the call."
+)
+_ONLY_ADDS = ("memory__save",)
 
 
-class OwnApi:
-    """To be written."""
+class OwnApi(llm.API):
+    """An extension. Each call is a turn of an agent that has no model, and so passes the gate."""
 
     def __init__(self, around: Surroundings, agent: Agent) -> None:
-        self._around, self._agent = around, agent
+        super().__init__(hass=around.hass, id=DOMAIN, name="Achai")
+        self._agent = agent
+        self._trusted = (around.entry.options.get(CONF_ALLOW) or {}).get("tools") or ()
+        self._unregister: CALLBACK_TYPE | None = None
 
     async def start(self) -> None:
-        """To be written."""
+        """Offer the API."""
+        self._unregister = llm.async_register_api(self.hass, self)
 
     async def reload(self) -> None:
-        """To be written."""
+        """Do nothing, as the tools are looked up for each request."""
 
     async def stop(self) -> None:
-        """To be written."""
+        """Withdraw it."""
+        if self._unregister:
+            self._unregister()
+        self._unregister = None
 
     def status(self) -> Json:
-        """To be written."""
+        """Add nothing."""
         return {}
+
+    @override
+    async def async_get_api_instance(self, llm_context: llm.LLMContext) -> llm.APIInstance:
+        """Return all the tools, even those with nothing to find yet, as clients keep the list."""
+        request = await self._request(llm_context)
+        toolbox = Toolbox(self._agent.tools, request)
+        tools: list[llm.Tool] = [_Offered(tool, self._call) for tool in await toolbox.everything()]
+        key = ChatKey(self._agent.id, CHANNEL, CHANNEL, request.caller.key)
+        turn = Turn(key, request, Chat(0, (), 0), toolbox, [UserMessage("")], [])
+        parts = [_PROMPT, *(source.fixed(turn) for source in self._agent.context)]
+        return llm.APIInstance(self, "\n\n".join(filter(None, parts)), llm_context, tools)
+
+    async def _request(self, llm_context: llm.LLMContext) -> Request:
+        context, language = llm_context.context or Context(), llm_context.language
+        return Request(
+            text="",  # Nothing that the other model wrote may pass for the user's own words.
+            caller=await identify(self.hass, context, llm_context.device_id),
+            channel=CHANNEL,
+            conversation_id=CHANNEL,
+            language=language if language and language != "*" else self.hass.config.language,
+            context=context,
+            agent_id=llm_context.agent_id or "",
+            one_off=True,
+        )
+
+    async def _call(self, call: Call, llm_context: llm.LLMContext) -> llm.ToolResult:
+        if self._unregister is None:  # An instance can outlive the entry.
+            raise HomeAssistantError(translation_domain=DOMAIN, translation_key="not_loaded")
+        # We cannot see what the other model has read, so only an admin's setting vouches for it.
+        outside = call.tool not in self._trusted
+        request = replace(await self._request(llm_context), call=call, outside=outside)
+        answer = await self._agent.ask(request)
+        if not answer.results:
+            return llm.ToolResult({"error": answer.speech}, error=True)
+        return llm.ToolResult(plain(answer.results[0].data), answer.results[0].error)
+
+
+class _Offered(llm.Tool):
+    """One of our tools, as HA knows tools."""
+
+    integration = DOMAIN
+
+    def __init__(
+        self, tool: Tool, call: Callable[[Call, llm.LLMContext], Awaitable[llm.ToolResult]]
+    ) -> None:
+        self._call = call
+        self.name, self.description = tool.name, tool.description
+        self.parameters = probatio.from_json_schema(
+            tool.spec.parameters | {"additionalProperties": False}
+        )
+        self.annotations = llm.ToolAnnotations(
+            read_only=tool.reads,
+            destructive=not tool.reads and tool.name not in _ONLY_ADDS,
+            idempotent=tool.reads,
+            open_world=False,
+        )
+
+    @override
+    async def async_call(
+        self, hass: HomeAssistant, tool_input: llm.ToolInput, llm_context: llm.LLMContext
+    ) -> llm.ToolResult:
+        """Pass the call to the gate, which validates it."""
+        return await self._call(Call(self.name, plain(tool_input.tool_args)), llm_context)

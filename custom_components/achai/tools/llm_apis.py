@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,15 +17,17 @@ from ..agent.effects import Effect, Level
 from ..agent.encoding import Json
 from ..agent.request import Request
 from ..agent.tool import Plan, Result, Tool, ToolContext, ToolError, opaque_effects
-from ..agent.toolbox import Offer
+from ..agent.toolbox import Offer, Toolbox, ToolSource
 from ..const import DOMAIN
 from ..home.index import ASSISTANT
 from .intents import DEVICE_INTENTS, as_read, level_of_intent, require_whole_home
+from .search import search
 
 _LOGGER = logging.getLogger(__name__)
 
 _API_SECONDS = 10
 _LONGEST_PROMPT = 4000
+_MOST_ALWAYS_SHOWN = 12
 # We have our own of all that these offer, and the first alone lists the whole home each time.
 _REPLACED = frozenset(
     "homeassistant climate fan humidifier intent lawn_mower light llm media_player vacuum".split()
@@ -41,13 +43,14 @@ _KEYWORDS = {
 class ApiTools:
     """A source of tools: one API that an admin chose."""
 
-    def __init__(self, hass: HomeAssistant, api_id: str) -> None:
+    def __init__(self, hass: HomeAssistant, api_id: str, api: llm.API | None = None) -> None:
         self._hass = hass
-        self._api_id = api_id
+        self._api_id, self._api = api_id, api
 
     async def __call__(self, request: Request) -> Offer:
         """Return the API's tools for this request."""
-        api = next((a for a in llm.async_get_apis(self._hass) if a.id == self._api_id), None)
+        registered = (a for a in llm.async_get_apis(self._hass) if a.id == self._api_id)
+        api = self._api or next(registered, None)
         # An admin's API ignores exposure and can run any action, so no gate could judge it.
         if api is None or api.requires_admin:
             return Offer(())
@@ -134,6 +137,42 @@ class ApiTools:
         if tool.name.rpartition("__")[2] in DEVICE_INTENTS:  # As from an MCP server that is HA.
             return Level.CONFIRM
         return Level.READ if tool.annotations.read_only else Level.ALLOW
+
+
+class GivenApis:
+    """A source of tools: the API that an AI Task came with, if any."""
+
+    def __init__(self, hass: HomeAssistant, own: Mapping[str, Sequence[ToolSource]]) -> None:
+        self._hass = hass
+        self._own = own
+        """Our own tools that stand in for those of an API, by its id."""
+
+    async def __call__(self, request: Request) -> Offer:
+        """Return the tools. The chat's id names the APIs, for a verdict that comes later."""
+        given = {api.id: api for api in _parts(request.api)}
+        sources: list[ToolSource] = []
+        for api_id in request.conversation_id.split("|")[1:]:
+            sources += self._own.get(api_id, ())
+            if api_id != DOMAIN:
+                sources.append(ApiTools(self._hass, api_id, given.get(api_id)))
+        toolbox = Toolbox(sources, request)
+        tools = await toolbox.everything()
+        if sum(tool.listed for tool in tools) > _MOST_ALWAYS_SHOWN:
+            tools.append(search)
+        else:
+            tools = [replace(tool, core=True) for tool in tools]
+        return Offer(tools, "\n\n".join(toolbox.instructions))
+
+
+def chat_for(api: llm.API | None) -> str:
+    """Return the id of the chat in which the approvals of tasks with this API wait."""
+    return "|".join(["task", *(part.id for part in _parts(api))])
+
+
+def _parts(api: llm.API | None) -> list[llm.API]:
+    if isinstance(api, llm.MergedAPI):
+        return [part for merged in api.llm_apis for part in _parts(merged)]
+    return [api] if api else []
 
 
 def _effects(tool: llm.Tool, arguments: Json, level: Level) -> tuple[Effect, ...]:

@@ -1,0 +1,99 @@
+"""Each `ai_task_data` subentry as an AI Task entity."""
+
+from dataclasses import replace
+from typing import override
+
+from homeassistant.components import ai_task, conversation
+from homeassistant.config_entries import ConfigSubentry
+from homeassistant.core import Context, HomeAssistant
+from homeassistant.exceptions import HomeAssistantError, ServiceValidationError
+from homeassistant.helpers import device_registry as dr
+from homeassistant.helpers.entity_platform import AddConfigEntryEntitiesCallback
+
+from .actions.handling import error
+from .agent.agent import Agent
+from .agent.events import Status
+from .agent.request import Request
+from .attachments.contents import check_count
+from .attachments.reading import AttachmentReader
+from .channels import callers, structures
+from .const import DOMAIN
+from .problems import CauseError, Causes
+from .runtime import AchaiConfigEntry
+from .tools.llm_apis import chat_for
+
+_CAUSES = Causes(structures.__file__)
+
+PARALLEL_UPDATES = 0
+CHANNEL = "ai_task"
+
+
+async def async_setup_entry(
+    hass: HomeAssistant, entry: AchaiConfigEntry, async_add_entities: AddConfigEntryEntitiesCallback
+) -> None:
+    """Add an entity for each task agent."""
+    runtime = entry.runtime_data
+    for subentry_id, agent in runtime.tasks.items():
+        entity = TaskEntity(agent, runtime.attachments, entry.subentries[subentry_id])
+        async_add_entities([entity], config_subentry_id=subentry_id)
+
+
+class TaskEntity(ai_task.AITaskEntity):
+    """Answers each task on its own, and keeps nothing of it."""
+
+    _attr_has_entity_name = True
+    _attr_name = None
+    _attr_supported_features = (
+        ai_task.AITaskEntityFeature.GENERATE_DATA | ai_task.AITaskEntityFeature.SUPPORT_ATTACHMENTS
+    )
+
+    def __init__(self, agent: Agent, reader: AttachmentReader, subentry: ConfigSubentry) -> None:
+        self._agent, self._reader = agent, reader
+        self._attr_unique_id = subentry.subentry_id
+        self._attr_device_info = dr.DeviceInfo(
+            identifiers={(DOMAIN, subentry.subentry_id)},
+            name=subentry.title,
+            manufacturer="Achai",
+            entry_type=dr.DeviceEntryType.SERVICE,
+        )
+
+    @override
+    async def _async_generate_data(
+        self, task: ai_task.GenDataTask, chat_log: conversation.ChatLog
+    ) -> ai_task.GenDataTaskResult:
+        # The entity's own context may be that of another task, so it never decides rights.
+        context = chat_log.llm_api.llm_context.context if chat_log.llm_api else None
+        try:
+            request = await self._request(task, context or Context())
+        except CauseError as err:
+            cause = err.text(self.hass.config.language)
+            raise error(ServiceValidationError, "refused", cause=cause) from err
+        answer = await self._agent.ask(request)
+        if answer.status is not Status.DONE:
+            raise error(HomeAssistantError, "turn_failed", speech=answer.speech)
+        chat_log.async_add_assistant_content_without_tools(
+            conversation.AssistantContent(self.entity_id, answer.speech)
+        )
+        data = answer.data if request.structure else answer.speech
+        return ai_task.GenDataTaskResult(chat_log.conversation_id, data)
+
+    async def _request(self, task: ai_task.GenDataTask, context: Context) -> Request:
+        if task.llm_api and task.llm_api.requires_admin:
+            raise _CAUSES("admin_api", name=task.llm_api.name)
+        check_count(files := task.attachments or ())
+        request = Request(
+            text=task.instructions,
+            caller=await callers.identify(self.hass, context),
+            channel=CHANNEL,
+            conversation_id=chat_for(task.llm_api),
+            language=self.hass.config.language,
+            context=context,
+            agent_id=self.entity_id,
+            attachments=tuple([await self._reader.file(f.path, f.mime_type) for f in files]),
+            one_off=True,
+            api=task.llm_api,
+        )
+        if task.structure is None:
+            return request
+        structure = structures.json_schema_of(task.structure)
+        return replace(request, structure=structure, check_data=task.structure)

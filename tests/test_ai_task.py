@@ -1,0 +1,96 @@
+"""The AI Task entity."""
+
+from pathlib import Path
+
+import pytest
+from homeassistant.components import ai_task
+from homeassistant.core import Context
+from homeassistant.exceptions import HomeAssistantError, ServiceValidationError
+from homeassistant.helpers import llm
+from PIL import Image
+
+from tests.flows.forms import Dialog
+from tests.vendor_server import HttpError
+
+TASK = "ai_task.achai_ai_task"
+STRUCTURE = {"people": {"required": True, "selector": {"number": {"min": 0}}}}
+
+
+@pytest.fixture
+async def tasked(furnished):
+    hass = furnished.hass
+    hass.config.media_dirs = {"local": hass.config.path("media")}
+    house = await furnished.start(model={"vision": True})
+    dialog = await Dialog.subentry(hass, house.entry, "ai_task_data")
+    assert (await dialog.answer(name=" ")).problem == ("user", "name_required")
+    await dialog.answer(name="Achai AI Task")
+    return house
+
+
+async def generate(house, **fields):
+    fields |= {"entity_id": TASK, "task_name": "test", "instructions": "turn off the desk lamp"}
+    response = await house.hass.services.async_call(
+        "ai_task", "generate_data", fields, blocking=True, return_response=True
+    )
+    return response["data"]
+
+
+async def test_tasks_take_one_request_each_and_leave_no_messages(tasked):
+    server, media = tasked.server, Path(tasked.hass.config.path("media"))
+    media.mkdir(exist_ok=True)
+    Image.new("RGB", (8, 8)).save(media / "door.png")
+    door = {"media_content_id": "media-source://media_source/local/door.png"}
+    server.script = ["A poem.", '{"people": 2}']
+    assert await generate(tasked) == "A poem."
+    attachments = [door | {"media_content_type": "image/png"}]
+    assert await generate(tasked, structure=STRUCTURE, attachments=attachments) == {"people": 2}
+    _, second = server.requests
+    assert ("tools" in second, "response_format" in second) == (False, True)
+    assert [message["role"] for message in second["messages"]] == ["system", "user"]
+    assert b"data:image/" in server.raw_requests[1]
+
+    server.script = ['{"people": -1}', "Nobody.", HttpError(400)]
+    for words in ("did not fit", "rejected"):
+        with pytest.raises(HomeAssistantError, match=words):
+            await generate(tasked, structure=STRUCTURE)
+    (media / "door.png").write_bytes(b"\0no picture")
+    with pytest.raises(ServiceValidationError):
+        await generate(tasked, attachments=attachments)
+    assert len(server.requests) == 5
+    assert tasked.sql("SELECT count(*) FROM messages") == [(0,)]
+    assert tasked.sql("SELECT count(*) FROM chats") == [(1,)]
+
+
+async def test_a_given_api_goes_through_the_gate(tasked):
+    hass = tasked.hass
+    apis = {api.id: api for api in llm.async_get_apis(hass)}
+
+    async def run(api):
+        context = Context(user_id=tasked.owner.id)
+        result = await ai_task.async_generate_data(
+            hass, task_name="t", entity_id=TASK, instructions="Go", llm_api=api, context=context
+        )
+        return result.data
+
+    calls = [("intent__HassTurnOff", {"name": "Desk Lamp"}), ("memory__search", {"query": "a"})]
+    tasked.server.script = [calls, "Done.", [("intent__HassTurnOff", {"name": "Front Door"})]]
+    assert await run(llm.MergedAPI([apis["assist"], apis["achai"]])) == "Done."
+    assert tasked.results()[1] == {"results": []}
+    with pytest.raises(HomeAssistantError, match="administrator"):
+        await run(apis["assist"])
+    assert (tasked.state("light.desk"), tasked.state("lock.front")) == ("off", "locked")
+    ((approval_id,),) = tasked.sql("SELECT approval_id FROM receipts WHERE status = 'waiting'")
+    await tasked.restart()
+    await tasked.act("approve", approval_id=approval_id)
+    assert tasked.state("lock.front") == "unlocked"
+    with pytest.raises(ServiceValidationError, match="unchecked"):
+        await run(apis["homeassistant"])
+
+
+async def test_its_models_can_be_changed(tasked):
+    (task,) = tasked.entry.get_subentries_of_type("ai_task_data")
+    (model,) = tasked.entry.get_subentries_of_type("model")
+    assert not task.data
+    dialog = await Dialog.subentry(tasked.hass, tasked.entry, "ai_task_data", task)
+    await dialog.answer(vision_model=model.subentry_id)
+    assert task.data == {"vision_model": model.subentry_id}
