@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from anthropic._constants import ANTHROPIC_API_VERSION
 from anthropic.types import RawMessageStreamEvent
 from anthropic.types.message_create_params import MessageCreateParamsStreaming
 from pydantic import TypeAdapter, ValidationError
@@ -21,7 +22,7 @@ _ERRORS = {
     429: "rate_limit_error",
     529: "overloaded_error",
 }
-# The API still takes a temperature for older models, though the SDK has dropped it.
+# Version 2023-06-01 takes a temperature. The SDK speaks a later one, which does not.
 _FIELDS = {*MessageCreateParamsStreaming.__annotations__, "temperature"}
 _THINKING = ("thinking", "redacted_thinking")
 _ENFORCED = {"type", "description", "enum", "format", "required", "additionalProperties"}
@@ -110,7 +111,10 @@ class AnthropicServer(VendorServer):
         }
 
     def is_chat(self, request):
-        versioned = request.headers.get("anthropic-version") == "2023-06-01"
+        versioned = request.headers.get("anthropic-version") in (
+            "2023-06-01",
+            ANTHROPIC_API_VERSION,
+        )
         return versioned and (request.method, request.path) == ("POST", "/v1/messages")
 
     def key_of(self, request):

@@ -88,7 +88,7 @@ class GeminiServer(VendorServer):
     def overflow(self):
         return self.error(
             400,
-            "The input token count (1196265) exceeds the maximum number of tokens allowed (1048576).",
+            "The input token count exceeds the maximum number of tokens allowed (1048576).",
         )
 
     def frame(self, event):

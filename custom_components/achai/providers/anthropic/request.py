@@ -25,7 +25,7 @@ class Requests:
     def body(self, prompt: Prompt, dialect: Dialect) -> Json:
         """Return the body that asks for a streamed reply to `prompt`."""
         head, form, chat = self._parts(prompt, dialect)
-        body = head | {"stream": True, "max_tokens": dialect.limit} | _switch(dialect, chat)
+        body: Json = head | {"stream": True, "max_tokens": dialect.limit} | _switch(dialect, chat)
         if form:
             body["output_config"] = body.get("output_config", {}) | {"format": form}
         thinks = body.get("thinking", {}).get("type") in ("adaptive", "enabled")
