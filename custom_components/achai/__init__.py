@@ -63,15 +63,21 @@ async def async_setup_entry(hass: HomeAssistant, entry: AchaiConfigEntry) -> boo
         lambda: entry.async_create_background_task(hass, _start_afresh(hass, entry), "achai anew")
     )
     entry.async_on_unload(entry.add_update_listener(_reload))
-    await hass.config_entries.async_forward_entry_setups(entry, PLATFORMS)
+    await hass.config_entries.async_forward_entry_setups(entry, _platforms(runtime))
     return True
 
 
 async def async_unload_entry(hass: HomeAssistant, entry: AchaiConfigEntry) -> bool:
     """Stop the agents."""
-    if unloaded := await hass.config_entries.async_unload_platforms(entry, PLATFORMS):
+    platforms = _platforms(entry.runtime_data)
+    if unloaded := await hass.config_entries.async_unload_platforms(entry, platforms):
         await entry.runtime_data.stop()
     return unloaded
+
+
+def _platforms(runtime: Runtime) -> list[Platform]:
+    """Leave AI Task out where there is none, as it brings the camera and media stacks along."""
+    return [*PLATFORMS, Platform.AI_TASK] if runtime.tasks else PLATFORMS
 
 
 async def _start_afresh(hass: HomeAssistant, entry: AchaiConfigEntry) -> None:

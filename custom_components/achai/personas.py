@@ -1,6 +1,6 @@
 """Put agents together from their settings."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,7 +20,7 @@ from .agent.policy import Policy
 from .agent.reflex import Reflex
 from .agent.request import Request
 from .agent.running import RunningTurns
-from .agent.toolbox import Offer, ToolSource, kind_of
+from .agent.toolbox import Offer, ToolSource
 from .agent.turn import Turn
 from .api import REGISTERED
 from .attachments.attached import Attached
@@ -70,7 +70,7 @@ from .tools.files import FileTools
 from .tools.intents import IntentTools
 from .tools.iot import IotTools
 from .tools.knowledge import KnowledgeTools
-from .tools.llm_apis import ApiTools
+from .tools.llm_apis import ApiTools, GivenApis
 from .tools.mcp import McpTools
 from .tools.memory import MemoryTools
 from .tools.over_time import OverTimeTools
@@ -149,12 +149,15 @@ class Personas:
         )
 
     def task_agent(self, subentry: ConfigSubentry) -> Agent:
-        """Return the agent of an AI Task entity, which has no tools."""
-        settings = subentry.data
+        """Return the agent of an AI Task entity, whose only tools are those that a task brings."""
+        hass, settings = self.around.hass, subentry.data
         model = self._model(settings)
-        instructions = Instructions(self.around.hass, lambda: TASK_PROMPT)
+        instructions = Instructions(hass, lambda: TASK_PROMPT)
         context = (instructions, Attached(model, self._vision_model(settings)))
-        return replace(self._bare(subentry.subentry_id, settings, model), context=context)
+        assist = (self.devices, IntentTools(hass, self.index))
+        tools = [GivenApis(hass, {llm.LLM_API_ASSIST: assist, DOMAIN: self.api_agent().tools})]
+        bare = self._bare(subentry.subentry_id, settings, model)
+        return replace(bare, context=context, tools=tools)
 
     def api_agent(self) -> Agent:
         """Return the agent that makes the calls of Achai's LLM API. It has no model."""
@@ -216,7 +219,7 @@ class Personas:
             (FileTools(around), "files"),
             (ShellTools(self.shell, skills), "shell"),
             (SkillTools(skills), None),
-            (_of_servers(McpTools(self.mcp), settings.get(CONF_SERVERS)), None),
+            (McpTools(self.mcp, settings.get(CONF_SERVERS)), None),
             (PictureTools(around, home, model, self._vision_model(settings)), "pictures"),
             (_plain_tools, None),
             (self._registered_tools, "registered"),
@@ -229,14 +232,3 @@ class Personas:
 
 async def _plain_tools(_: Request) -> Offer:
     return Offer([calculate, now, search])
-
-
-def _of_servers(source: ToolSource, servers: Collection[str] | None) -> ToolSource:
-    if servers is None:
-        return source
-    kinds = {f"mcp__{name}" for name in servers}
-
-    async def chosen(request: Request) -> Offer:
-        return Offer([tool for tool in (await source(request)).tools if kind_of(tool) in kinds])
-
-    return chosen

@@ -31,8 +31,9 @@ def waiting(house):
     return house.sql("SELECT approval_id, level FROM receipts WHERE status = 'waiting'")
 
 
-async def test_a_memory_waits_for_an_admin_and_is_its_callers(furnished, member):
-    house = await furnished.start(llm_hass_api=["assist", "achai"])
+async def test_what_needs_a_yes_waits_for_an_admin_and_is_its_callers(furnished, member):
+    options = {"confirm": {"tools": ["memory__save"]}}
+    house = await furnished.start(options=options, llm_hass_api=["assist", "achai"])
     api = await api_for(house, member)
     assert "administrator" in (await call(api, "memory__save", text=FACT)).data["status"]
     assert "already waits" in (await call(api, "memory__save", text=FACT)).data["error"]
@@ -58,7 +59,7 @@ async def test_a_memory_waits_for_an_admin_and_is_its_callers(furnished, member)
 
 async def test_an_mcp_client_uses_it(furnished, broker, hass_client, hass_access_token):  # noqa: F811
     pump = {"name": "pump", "type": "bool", "access": "write", "command_topic": "pump/set"}
-    options = {"allow": {"tools": ["memory__save"]}, "iot_devices": [pump]}
+    options = {"iot_devices": [pump]}
     house = await furnished.start(options=broker.options | options)
     assert not (await house.act("reload"))["problems"]
     await house.act("add_document", title="Boiler", text="Bleed the radiators in May.", wait=True)

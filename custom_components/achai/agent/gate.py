@@ -316,7 +316,7 @@ def _marked(effects: tuple[Effect, ...], observed: Observed) -> tuple[Effect, ..
 
 def _repeats(turn: Turn, earlier: Receipt, tool: str, arguments: Json, plan: Plan) -> bool:
     """Return whether this was asked about, or may have run. "Next" twice is no such repeat."""
-    effects, inherited = plan.effects, earlier.id in (turn.inherited or ())
+    effects, inherited = plan.effects, earlier.id in turn.inherited
     guarded = earlier.level is not Level.ALLOW or earlier.approval_id or inherited
     if earlier.status is ReceiptStatus.FAILED:
         return False

@@ -42,8 +42,8 @@ class Turn:
     receipts: dict[str, Receipt] = field(default_factory=dict)
     approved: dict[str, Receipt] = field(default_factory=dict)
     """The receipts that the user has just said yes to, by the id of the call that runs each."""
-    inherited: frozenset[str] | None = None
-    """The receipts that there were when the fallback model took over. None of them is repeated."""
+    inherited: frozenset[str] = frozenset()
+    """The receipts that there were when another model took over. None of them is repeated."""
     checkpoint: Checkpoint | None = None
     """The compression that this turn needed in order to fit. It is stored with the turn."""
     room: Room | None = None

@@ -84,8 +84,8 @@ class OwnApi(llm.API):
     async def _call(self, call: Call, llm_context: llm.LLMContext) -> llm.ToolResult:
         if self._unregister is None:  # An instance can outlive the entry.
             raise HomeAssistantError(translation_domain=DOMAIN, translation_key="not_loaded")
-        # We cannot see what the other model has read, so only an admin's setting vouches for it.
-        outside = call.tool not in self._trusted
+        # We cannot see what the other model has read, so it may add a fact, but no more unasked.
+        outside = call.tool not in (*_ONLY_ADDS, *self._trusted)
         request = replace(await self._request(llm_context), call=call, outside=outside)
         answer = await self._agent.ask(request)
         if not answer.results:

@@ -120,7 +120,8 @@ class ChatStore:
             )
             # The request stays known, so that it cannot act twice, but its words go.
             sql.execute(
-                "UPDATE requests SET response = json_set(response, '$.speech', '')"
+                "UPDATE requests"
+                " SET response = json_replace(response, '$.speech', '', '$.data', NULL)"
                 " WHERE conversation_id = :id AND caller = ifnull(:caller, caller)",
                 scope,
             )

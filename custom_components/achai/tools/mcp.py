@@ -1,5 +1,6 @@
 """The tools of MCP servers."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from ..agent.effects import Level
@@ -18,8 +19,8 @@ from .returned_images import with_sources
 class McpTools:
     """A source of tools. It never waits for a server."""
 
-    def __init__(self, servers: McpServers) -> None:
-        self._servers = servers
+    def __init__(self, servers: McpServers, chosen: Collection[str] | None) -> None:
+        self._servers, self._chosen = servers, chosen
         self._version = -1
         self._offer = Offer(())
 
@@ -27,7 +28,13 @@ class McpTools:
         """Return the tools that are known and switched on."""
         if self._version != self._servers.version:
             self._version = self._servers.version
-            self._offer = Offer([self._tool(*offered) for offered in self._servers.offered()])
+            self._offer = Offer(
+                [
+                    self._tool(server, tool)
+                    for server, tool in self._servers.offered()
+                    if self._chosen is None or server.name in self._chosen
+                ]
+            )
         return self._offer
 
     def _tool(self, server: Server, listed: RemoteTool) -> Tool:
