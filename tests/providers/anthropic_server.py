@@ -117,9 +117,6 @@ class AnthropicServer(VendorServer):
         )
         return versioned and (request.method, request.path) == ("POST", "/v1/messages")
 
-    def key_of(self, request):
-        return request.headers.get("x-api-key")
-
     def error(self, status, message, headers=None):
         error = {"type": _ERRORS.get(status, "api_error"), "message": message}
         return Body({"type": "error", "error": error}, status, headers=headers or {})

@@ -32,7 +32,7 @@ _STATUSES = {
 
 def connect(session: aiohttp.ClientSession, settings: Settings) -> Transport:
     """Return a transport that presents the key and names the API's version."""
-    key = {"x-api-key": settings.api_key} if settings.api_key else {}
+    key = {"Authorization": f"Bearer {settings.api_key}"} if settings.api_key else {}
     # Version 2026-10-21 refuses a temperature for every model, so the earlier one is named.
     return Transport(session, settings, {"anthropic-version": "2023-06-01"} | key)
 
