@@ -22,12 +22,14 @@ from ..const import (
     CONF_BASE_URL,
     CONF_CONNECT_TIMEOUT,
     CONF_CONTEXT_TOKENS,
+    CONF_KEEP_ALIVE,
     CONF_MAX_TOKENS,
     CONF_PROVIDER,
     CONF_STALL_TIMEOUT,
     CONF_TEMPERATURE,
     CONF_THINKING,
     CONF_TOTAL_TIMEOUT,
+    CONF_VISION,
     DEFAULT_CONTEXT_TOKENS,
     NO_MODEL,
 )
@@ -42,6 +44,7 @@ CONF_FORGET_KEY = "forget_key"
 
 _TUNING: dict[Any, Any] = {
     probatio.Optional(CONF_THINKING): BooleanSelector(),
+    probatio.Optional(CONF_VISION): BooleanSelector(),
     probatio.Optional(CONF_CONTEXT_TOKENS): CONTEXT_TOKENS,
     probatio.Optional(CONF_MAX_TOKENS): whole_number(1, 1_000_000),
     probatio.Optional(CONF_TEMPERATURE): number(0, 2, step=0.05),
@@ -49,6 +52,7 @@ _TUNING: dict[Any, Any] = {
     probatio.Optional(CONF_STALL_TIMEOUT): number(1, 3600),
     probatio.Optional(CONF_TOTAL_TIMEOUT): number(1, 3600),
 }
+_OLLAMA_TUNING: dict[Any, Any] = {probatio.Optional(CONF_KEEP_ALIVE): whole_number(-1, 604_800)}
 
 
 def model_title(data: Mapping[str, Any]) -> str:
@@ -176,11 +180,12 @@ class ModelSteps[ResultT: FlowResult[Any, Any]](FlowHandler[Any, ResultT, Any]):
         suggested = dict(self._choices or self._stored)
         if len(names) == 1:
             suggested.setdefault(CONF_MODEL, names[0])
+        tuning = _TUNING | (_OLLAMA_TUNING if self._vendor.protocol == "ollama" else {})
         timeouts = default_timeouts(self._vendor)
         return self.async_show_form(
             step_id="model",
             data_schema=self.add_suggested_values_to_schema(
-                probatio.Schema({probatio.Required(CONF_MODEL): picker} | _TUNING), suggested
+                probatio.Schema({probatio.Required(CONF_MODEL): picker} | tuning), suggested
             ),
             errors=error.errors if error else None,
             description_placeholders={

@@ -8,6 +8,7 @@ from yarl import URL
 from .vendors import Vendor
 
 _ENDPOINT = re.compile(r"/(chat/completions?|completions|responses|models)$")
+_OLLAMA_ENDPOINT = re.compile(r"/(v1|api(/chat|/tags|/generate)?)$")
 _VERSION = re.compile(r"/v\d\w*(/|$)")
 _HOME_SUFFIXES = (".local", ".lan", ".internal", ".home.arpa")
 
@@ -24,7 +25,9 @@ def base_urls(typed: str, vendor: Vendor) -> list[str]:
     except ValueError:
         return []
     path, pasted = _ENDPOINT.subn("", url.path.rstrip("/"))
-    if pasted and not _VERSION.search(path):
+    if vendor.protocol == "ollama":
+        paths = [_OLLAMA_ENDPOINT.sub("", path)]
+    elif pasted and not _VERSION.search(path):
         paths = [path, f"{path}/v1"]
     elif not path:
         paths = [URL(vendor.base_url).path or "/v1", "/v1", ""]

@@ -10,6 +10,7 @@ from ..const import (
     CONF_BASE_URL,
     CONF_CONNECT_TIMEOUT,
     CONF_CONTEXT_TOKENS,
+    CONF_KEEP_ALIVE,
     CONF_MAX_TOKENS,
     CONF_PROVIDER,
     CONF_STALL_TIMEOUT,
@@ -24,7 +25,9 @@ from .vendors import GENERIC, VENDORS, Vendor
 CONF_REPORTED_TOKENS = "reported_context_tokens"
 """The window that the server reported. It is kept apart from the user's, so it can be renewed."""
 CONF_REPORTED_VISION = "reported_vision"
-CONF_KEEP_ALIVE = "keep_alive"
+
+KEEP_LOADED = -1
+"""Loading a model again takes longer than anyone waits for a spoken reply."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +63,7 @@ class Settings:
     temperature: float | None
     context_tokens: int
     timeouts: Timeouts
+    keep_alive: int
 
     @classmethod
     def read(cls, data: Mapping[str, Any]) -> Self:
@@ -77,6 +81,7 @@ class Settings:
             max_tokens=int(data.get(CONF_MAX_TOKENS) or 0) or None,
             temperature=data.get(CONF_TEMPERATURE),
             context_tokens=int(window or DEFAULT_CONTEXT_TOKENS),
+            keep_alive=int(data.get(CONF_KEEP_ALIVE, KEEP_LOADED)),
             timeouts=Timeouts(
                 connect=data.get(CONF_CONNECT_TIMEOUT) or timeouts.connect,
                 stall=data.get(CONF_STALL_TIMEOUT) or timeouts.stall,

@@ -112,5 +112,8 @@ class StreamedModel[DialectT](ABC):
                     raise
                 _LOGGER.debug("Rewording the request to %s after %s", self._settings.model, err)
             else:
-                self._dialect = dialect  # Only a correction that helped is remembered.
+                # Only a correction that helped is remembered, and none that one schema may have
+                # caused, as the next schema may well be accepted.
+                if prompt.structure is None:
+                    self._dialect = dialect
                 return response

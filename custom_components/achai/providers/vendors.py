@@ -20,6 +20,7 @@ class Vendor:
     limit_field: str = "max_tokens"
     replays_thinking: bool | None = None
     """Whether history carries `reasoning_content`. None: once the chat holds some thinking."""
+    longest_call_id: int | None = None
     key_path: str = ""
     """What to fetch to test a key, where the list of models is open to all."""
 
@@ -49,6 +50,7 @@ VENDORS = {
             # Some models take tools on this endpoint only when they do not think.
             thinking_on=_EFFORT_ON + _EFFORT_OFF[:1],
             limit_field="max_completion_tokens",
+            longest_call_id=40,
             replays_thinking=False,
         ),
         Vendor("anthropic", "https://api.anthropic.com/v1", protocol="anthropic"),

@@ -12,6 +12,7 @@ _NO_SUCH_FIELD = re.compile(
     r"(unknown|unrecognized|unexpected|extra|additional) (request )?(field|param|arg|input|propert)"
     r"|one or more parameters"
 )
+_ABOUT_FORMAT = re.compile(r"response.?format|json.?(schema|object|mode)|structured.output|grammar")
 _NEEDS_CONTENT = re.compile(r"(?<![a-z_])content\b")
 _MISSING = re.compile(r"missing|empty|required|null|must be")
 
@@ -27,6 +28,8 @@ class Dialect:
     asks_usage: bool = True
     fills_content: bool = False
     signs_calls: bool = False
+    formats: tuple[str, ...] = ("json_schema", "json_object")
+    """Ways to ask for a structured reply, of which the first is sent."""
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
@@ -45,6 +48,8 @@ class Dialect:
         ):
             other = {"max_tokens": "max_completion_tokens"}.get(self.limit_field, "max_tokens")
             return replace(self, limit_field=other)
+        if "response_format" in body and _ABOUT_FORMAT.search(complaint):
+            return replace(self, formats=self.formats[1:])
         if "reasoning_content" in complaint:
             sent = any("reasoning_content" in message for message in body["messages"])
             return replace(self, replays_thinking=not sent)
@@ -60,5 +65,6 @@ class Dialect:
         if _NEEDS_CONTENT.search(complaint) and _MISSING.search(complaint):
             return replace(self, fills_content=True)
         if _NO_SUCH_FIELD.search(complaint):  # It does not say which, so all that can go, goes.
-            return replace(self, switches=(), asks_usage=False)
+            formats = () if "response_format" in body else self.formats
+            return replace(self, switches=(), asks_usage=False, formats=formats)
         return None
