@@ -10,9 +10,11 @@ from homeassistant.helpers.typing import ConfigType
 
 from .agent.records import StoreError
 from .const import DOMAIN
+from .panel import async_hide_panel, async_show_panel
 from .runtime import AchaiConfigEntry, Runtime
 from .services import async_register_services
 from .store.migrations import NewerDatabaseError
+from .websocket import async_register_commands
 
 CONFIG_SCHEMA = cv.config_entry_only_config_schema(DOMAIN)
 PLATFORMS = [
@@ -32,6 +34,7 @@ _MOST_PAUSES = 120
 async def async_setup(hass: HomeAssistant, config: ConfigType) -> bool:
     """Register the actions, so that automations validate even while the entry is not loaded."""
     async_register_services(hass)
+    async_register_commands(hass)
     return True
 
 
@@ -64,6 +67,7 @@ async def async_setup_entry(hass: HomeAssistant, entry: AchaiConfigEntry) -> boo
     )
     entry.async_on_unload(entry.add_update_listener(_reload))
     await hass.config_entries.async_forward_entry_setups(entry, _platforms(runtime))
+    await async_show_panel(hass)
     return True
 
 
@@ -72,6 +76,8 @@ async def async_unload_entry(hass: HomeAssistant, entry: AchaiConfigEntry) -> bo
     platforms = _platforms(entry.runtime_data)
     if unloaded := await hass.config_entries.async_unload_platforms(entry, platforms):
         await entry.runtime_data.stop()
+        if not entry.runtime_data.handed_over:  # Or a change made in the panel would close it.
+            async_hide_panel(hass)
     return unloaded
 
 

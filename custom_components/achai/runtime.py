@@ -160,6 +160,11 @@ class Runtime:
         for agent in self._agents_without_their_model:
             ir.async_delete_issue(self._hass, DOMAIN, f"missing_model_{agent}")
 
+    @property
+    def handed_over(self) -> bool:
+        """Return whether another runtime is about to follow."""
+        return self._hass.data.get(_KEPT) is self._kept
+
     def hand_over(self) -> None:
         """Leave for the next runtime what should outlast a change of options."""
         self._hass.data[_KEPT] = self._kept

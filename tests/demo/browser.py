@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 import pytest
-from playwright.async_api import Page, async_playwright
+from playwright.async_api import Browser, Page, async_playwright
 
 from demo import HOST
 
@@ -32,12 +32,18 @@ def find_chromium() -> str:
 
 
 @asynccontextmanager
-async def new_page(chromium: str) -> AsyncIterator[Page]:
+async def new_browser(chromium: str) -> AsyncIterator[Browser]:
     flags = ["--disable-quic", f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {HOST}"]
     async with (
         async_playwright() as playwright,
         await playwright.chromium.launch(executable_path=chromium, args=flags) as browser,
     ):
+        yield browser
+
+
+@asynccontextmanager
+async def new_page(chromium: str) -> AsyncIterator[Page]:
+    async with new_browser(chromium) as browser:
         page = await browser.new_page(
             viewport={"width": 1280, "height": 900}, locale="en-GB", service_workers="block"
         )

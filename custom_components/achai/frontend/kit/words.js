@@ -1,0 +1,57 @@
+// English and Chinese, and times and numbers in the user's language.
+
+let language = "en";
+
+export function setLanguage(code) {
+  language = code;
+}
+
+/** Return `t(key, values)` for a table of `key: [English, Chinese]`. Texts can hold `{name}`. */
+export function translator(table) {
+  return (key, values = {}) => {
+    if (!Object.hasOwn(table, key)) return String(key);
+    const text = table[key][language.startsWith("zh") ? 1 : 0];
+    return text.replace(/\{(\w+)\}/g, (_, name) => values[name] ?? "");
+  };
+}
+
+export const common = translator({
+  cancel: ["Cancel", "取消"],
+  close: ["Close", "关闭"],
+  save: ["Save", "保存"],
+  delete: ["Delete", "删除"],
+  loading: ["Loading…", "正在加载…"],
+  more: ["Show more", "显示更多"],
+  retry: ["Try again", "重试"],
+  offline: [
+    "The connection to Home Assistant was lost. Try again once it is back.",
+    "与 Home Assistant 的连接已断开，请在恢复后重试。",
+  ],
+  upload_failed: ["The upload failed ({status}).", "上传失败（{status}）。"],
+});
+
+/** Return the words of whatever a command, an action or a script threw. */
+export function messageOf(error) {
+  const lost = error === 3 || error?.code === 3 || error?.error?.code === 3;
+  return lost ? common("offline") : (error?.message ?? String(error));
+}
+
+/** Take an ISO text or Unix seconds. Today's times have no date, and this year's no year. */
+export function when(time) {
+  const date = new Date(typeof time === "number" ? time * 1000 : time);
+  const now = new Date();
+  const parts = { hour: "2-digit", minute: "2-digit" };
+  if (date.toDateString() !== now.toDateString()) Object.assign(parts, { month: "short", day: "numeric" });
+  if (date.getFullYear() !== now.getFullYear()) parts.year = "numeric";
+  return date.toLocaleString(language, parts);
+}
+
+export function number(value) {
+  return value.toLocaleString(language, { maximumFractionDigits: 2 });
+}
+
+export function duration(seconds) {
+  const [value, unit] = seconds < 1 ? [seconds * 1000, "millisecond"] : [seconds, "second"];
+  const maximumFractionDigits = value < 10 ? 1 : 0;
+  return value.toLocaleString(language, { style: "unit", unit, maximumFractionDigits });
+}

@@ -1,0 +1,14 @@
+"""The WebSocket commands, which the panel and the terminal client use."""
+
+from homeassistant.components import websocket_api
+from homeassistant.core import HomeAssistant, callback
+
+from . import activity, chats, extensions, knowledge, memory, suggestions, turns, why
+
+
+@callback
+def async_register_commands(hass: HomeAssistant) -> None:
+    """Register the commands."""
+    for subject in (turns, chats, why, activity, memory, knowledge, extensions, suggestions):
+        for handler in subject.COMMANDS:
+            websocket_api.async_register_command(hass, handler)

@@ -1,0 +1,5 @@
+"""To be written."""
+
+from .handling import Command
+
+COMMANDS: list[Command] = []

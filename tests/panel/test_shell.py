@@ -1,0 +1,26 @@
+"""The panel's frame."""
+
+from homeassistant.components import frontend
+from playwright.async_api import expect
+
+from tests.panel.visit import screenshots
+
+
+async def test_a_member_has_two_pages_in_their_own_language(visit, house, member):
+    page = await visit("activity", user=member, language="zh-Hans")
+    tabs = page.get_by_role("navigation", name="Achai 的页面").get_by_role("link")
+    await expect(tabs).to_have_text(["聊天", "记忆"])
+    await expect(tabs.first).to_have_attribute("aria-current", "page")
+    await tabs.last.press("Enter")
+    await expect(tabs.last).to_have_attribute("aria-current", "page")
+    await screenshots(page, "shell")
+
+
+async def test_the_panel_outlasts_a_change_of_options_and_goes_with_the_entry(house):
+    hass, removals = house.hass, []
+    hass.bus.async_listen(frontend.EVENT_PANELS_UPDATED, removals.append)
+    await house.change_agent(reflexes=False)
+    assert frontend.async_panel_exists(hass, "achai")
+    assert not removals
+    await hass.config_entries.async_unload(house.entry.entry_id)
+    assert not frontend.async_panel_exists(hass, "achai")
