@@ -1,10 +1,22 @@
 """Fixtures that every test gets."""
 
+import traceback
+from itertools import islice
+
 import pytest
 from homeassistant.setup import async_setup_component
 
 from tests.house import House
 from tests.vendor_server import VendorServer
+
+
+@pytest.fixture(autouse=True, scope="session")
+def shallow_origins():
+    """In debug mode asyncio notes the whole stack of every future, which slows the tests."""
+    walk = traceback.walk_stack
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(traceback, "walk_stack", lambda frame: islice(walk(frame), 2))
+        yield
 
 
 @pytest.fixture
