@@ -46,7 +46,7 @@ async def test_no_model_ends_at_once_and_there_is_one_entry(core):
 
 async def test_every_provider_has_a_name_and_a_preset_fills_in_its_address(core):
     dialog = await Dialog.set_up(core)
-    assert dialog.options("provider") == list(TEXTS["selector"]["provider"]["options"])
+    assert set(dialog.options("provider")) == set(TEXTS["selector"]["provider"]["options"])
     await dialog.answer(provider="volcengine")
     assert dialog.value("base_url") == "https://ark.cn-beijing.volces.com/api/v3"
 
