@@ -71,6 +71,7 @@ class AssistantMessage:
     thinking: str = ""
     opaque: Json = field(default_factory=dict)
     """What the provider needs back unchanged."""
+    thinking_seconds: float = field(default=0.0, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
