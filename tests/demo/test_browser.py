@@ -70,7 +70,7 @@ async def add_a_device(page: Page) -> None:
     await form.locator("input[name=topic]").fill("shed")
     await form.get_by_role("button", name="Submit").click()
     await form.get_by_role("button", name=re.compile("finish", re.IGNORECASE)).click()
-    await expect(page.get_by_text("5 entities").first).to_be_visible()
+    await expect(page.get_by_text("12 entities").first).to_be_visible()
     # The closing dialog steps back in the history, which would undo a jump to another page.
     await page.wait_for_function("!history.state?.dialog")
     await page.wait_for_timeout(500)

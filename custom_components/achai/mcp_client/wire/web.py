@@ -1,5 +1,6 @@
 """The two HTTP transports, on a client that notes what became of each message."""
 
+import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, asynccontextmanager, suppress
 from contextvars import ContextVar
@@ -45,6 +46,7 @@ class _Client(httpx2.AsyncClient):
         )
         self.headers.update(server.headers)
         self._server, self._link = server, link
+        self._posts: set[asyncio.Future[None]] = set()
 
     async def _stay_home(self, request: httpx2.Request) -> None:
         """Send the headers to no other origin, but for the same host's HTTPS."""
@@ -61,6 +63,7 @@ class _Client(httpx2.AsyncClient):
         if request.method != "POST":
             return await super().send(request, **options)
         delivery = DELIVERY.get(Delivery())
+        self._posts.add(posted := asyncio.get_running_loop().create_future())
         try:
             response = await super().send(request, **options)
         except (httpx2.ConnectError, httpx2.ConnectTimeout) as err:
@@ -68,11 +71,16 @@ class _Client(httpx2.AsyncClient):
             error = Redactor(self._server).text(str(err) or type(err).__name__)
             self._link.lose(CAUSES("unreachable", error=error))
             raise
+        finally:
+            self._posts.remove(posted)
+            posted.set_result(None)
         status, kind = response.status_code, response.headers.get("content-type", "").lower()
         if status in (401, 403):
             self._link.refusal = CAUSES("unauthorized", status=status)
         elif await _is_stale(response):
             delivery.not_sent = True
+            if self._posts:  # Closed before their own refusals, they would seem to have run.
+                await asyncio.wait(self._posts, timeout=_GOODBYE_SECONDS)
             self._link.lose(CAUSES("stale"))
         elif status >= 300:
             delivery.doubtful = status >= 500
