@@ -53,6 +53,7 @@ async def test_it_looks_at_what_is_exposed_and_lists_candidates(furnished):
     assert house.results() == [{"source": "Front Door Camera", "answer": "A courier."}]
     assert not sent(house)
     assert answer["status"] == "needs_approval"  # What it saw is outside text.
+    assert answer["usage"]["input_tokens"] == 300
 
 
 async def test_it_looks_at_an_mcp_tools_image_in_that_turn_only(unfurnished):

@@ -77,6 +77,7 @@ class Gate:
         targets = result.targets or tuple(effect.target for effect in result.effects)
         message = ToolMessage(call.id, call.tool, _limited(result.data), result.error, targets)
         turn.outside |= result.outside
+        turn.usage += result.usage
         turn.results.append(result)
         turn.messages.append(message)
         return message

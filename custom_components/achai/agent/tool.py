@@ -2,14 +2,14 @@
 
 import inspect
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from .effects import Effect, Level
 from .encoding import Json
 from .messages import Call
-from .model import ToolSpec
+from .model import ToolSpec, Usage
 from .request import Request
 from .schema import schema_of
 
@@ -48,6 +48,8 @@ class Result:
     """Tools to show the model from now on."""
     outside: bool = False
     """It holds text that nobody in the home need have written."""
+    usage: Usage = field(default_factory=Usage)
+    """The tokens of a model that the tool itself asked."""
 
 
 class ToolError(Exception):

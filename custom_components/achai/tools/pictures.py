@@ -76,12 +76,13 @@ class PictureTools:
             except CauseError as err:
                 raise ToolError(str(err)) from err
         try:
-            answer, _ = await look(model, picture, question or request.text)
+            answer, usage = await look(model, picture, question or request.text)
         except ModelError as err:
             speech = request.phrases.say(err.fault.value, "trouble")
             message = f"The model that sees gave no answer ({err.fault}). Nothing was seen."
             raise ToolError(message, speech=speech) from err
-        return Result({"source": picture.name, "answer": answer}, targets=targets, outside=True)
+        data = {"source": picture.name, "answer": answer}
+        return Result(data, targets=targets, outside=True, usage=usage)
 
     async def _file(self, given: str) -> Picture:
         try:
