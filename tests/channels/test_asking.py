@@ -67,7 +67,13 @@ async def test_without_a_model_it_says_so(furnished):
     house = await furnished.start(model=False)
     response = await house.act("ask", text="turn off the desk lamp", structure=STRUCTURE)
     assert (response["status"], response["data"]) == ("failed", None)
-    assert "need a language model" in response["speech"]
+    assert "no language model" in response["speech"]
+    note = Path(house.hass.config.path("achai", "workspace", "note.txt"))
+    note.parent.mkdir(exist_ok=True)
+    note.write_text("Bins go out on Monday.")
+    response = await house.act("ask", text="what is this?", attachments={"path": "note.txt"})
+    assert (response["status"], "can't see attachments" in response["speech"]) == ("failed", True)
+    assert house.entry.runtime_data.tally.reflex_percent == 0
     with pytest.raises(probatio.Invalid):
         await house.act("ask", text="hello", structure={"count": {"selector": {"no": {}}}})
 

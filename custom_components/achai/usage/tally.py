@@ -26,6 +26,8 @@ BATCH_SECONDS = 10
 """How long counts gather in memory, so that no turn pays for a job of the database or a state."""
 RECENT_TURNS = 100
 
+_UNANSWERED = ("not_understood", "needs_model", "too_long")
+
 
 class Tally:
     """An extension, and one for all models and agents."""
@@ -75,7 +77,7 @@ class Tally:
     def after_turn(self, turn: Turn) -> None:
         """Count a turn, unless it is a bare call or a verdict, which no model could have had."""
         if not (turn.request.call or turn.request.verdict):
-            by_reflex = turn.handled_by == BY_REFLEX and turn.trouble != "not_understood"
+            by_reflex = turn.handled_by == BY_REFLEX and turn.trouble not in _UNANSWERED
             self._recent.append((by_reflex, max(time.time() - turn.request.arrived, 0)))
         self._changed()
 
