@@ -53,6 +53,11 @@ async def test_forgetting_leaves_no_copy_in_the_file(home):
     home.server.script += ["It is zqxjkv.", [("memory__search", {"query": "safe"})], "zqxjkv"]
     await home.act("ask", text="What is my safe word?", conversation_id="a", request_id="2")
     await home.say("Look it up", chat="b")
+    opaque = """json_set(data, '$.calls[0].opaque', json('{"vendor": {"why": "zqxjkv"}}'))"""
+    home.sql(f"UPDATE messages SET data = {opaque} WHERE data ->> '$.calls[0].id' NOTNULL")
+    home.server.script += ['{"word": "zqxjkv"}']
+    structure = {"word": {"selector": {"text": {}}}}
+    await home.act("ask", text="What is my safe word?", structure=structure, request_id="4")
     home.server.script += [[("memory__forget", {"id": found["id"]})], "I forgot zqxjkv."]
     await home.act("ask", text="Wipe my safe word", conversation_id="c", request_id="3")
     await home.hass.async_block_till_done()

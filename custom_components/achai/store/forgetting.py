@@ -164,7 +164,7 @@ def _blank(sql: sqlite3.Connection, chat_id: int, turn: int, *, whole: bool) -> 
                 continue
             data["notes"] = "" if text else data["notes"]
         elif message["role"] == "assistant":
-            calls = [call | {"arguments": {}} for call in data["calls"]]
+            calls = [call | {"arguments": {}, "opaque": {}} for call in data["calls"]]
             data |= {"calls": calls, "thinking": "", "opaque": {}}
         else:
             data["data"] = {"note": FORGOTTEN}
@@ -188,6 +188,8 @@ def _blank_records(sql: sqlite3.Connection, caller: str, request_id: str) -> Non
     query = "SELECT rowid, response FROM requests WHERE caller = ? AND id = ? AND response NOTNULL"
     for rowid, stored in sql.execute(query, key).fetchall():
         response = json.loads(stored) | {"speech": ""}
+        if "data" in response:
+            response["data"] = None
         for receipt in response["receipts"]:
             if receipt["tool"].startswith("memory__"):
                 receipt["arguments"] = {}
