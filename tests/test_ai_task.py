@@ -1,5 +1,6 @@
 """The AI Task entity."""
 
+import asyncio
 from pathlib import Path
 
 import pytest
@@ -94,3 +95,28 @@ async def test_its_models_can_be_changed(tasked):
     dialog = await Dialog.subentry(tasked.hass, tasked.entry, "ai_task_data", task)
     await dialog.answer(vision_model=model.subentry_id)
     assert task.data == {"vision_model": model.subentry_id}
+
+
+async def test_unloading_waits_until_a_tasks_call_is_on_record(tasked):
+    hass, started = tasked.hass, asyncio.Event()
+
+    async def linger(_):
+        started.set()
+        try:
+            await asyncio.Event().wait()
+        finally:
+            await asyncio.sleep(0.2)
+
+    hass.services.async_register("light", "turn_off", linger)
+    api = next(api for api in llm.async_get_apis(hass) if api.id == "assist")
+    tasked.server.script = [[("intent__HassTurnOff", {"name": "Desk Lamp"})]]
+    task = asyncio.create_task(
+        ai_task.async_generate_data(
+            hass, task_name="t", entity_id=TASK, instructions="Go", llm_api=api
+        )
+    )
+    await started.wait()
+    await hass.config_entries.async_unload(tasked.entry.entry_id)
+    with pytest.raises(HomeAssistantError, match="Stopped"):
+        await task
+    assert tasked.statuses() == ["unknown"]

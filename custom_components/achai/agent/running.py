@@ -32,7 +32,7 @@ class RunningTurns:
     def __init__(self) -> None:
         self.locks = Locks()
         self._scopes: dict[asyncio.Timeout, ChatKey] = {}
-        self._stopped: set[asyncio.Timeout] = set()
+        self._stopped: dict[asyncio.Timeout, asyncio.Event] = {}
 
     def __len__(self) -> int:
         return len(self._scopes)
@@ -51,15 +51,19 @@ class RunningTurns:
             raise StoppedError(on_request=scope in self._stopped) from None
         finally:
             self._scopes.pop(scope, None)
-            self._stopped.discard(scope)
+            if ended := self._stopped.pop(scope, None):
+                ended.set()
 
     async def stop(self, wanted: Callable[[ChatKey], bool]) -> None:
         """Stop the turns of the wanted chats, and wait until they are stored."""
         keys = {key for key in self._scopes.values() if wanted(key)}
         for scope, key in self._scopes.items():
             if key in keys and not scope.expired():
-                self._stopped.add(scope)
+                self._stopped.setdefault(scope, asyncio.Event())
                 scope.reschedule(0)
+        # A one-off turn holds no lock, yet has its receipts to settle.
+        for ended in [e for scope, e in self._stopped.items() if self._scopes[scope] in keys]:
+            await ended.wait()
         for key in keys:
             async with self.locks[key]:
                 pass
