@@ -55,3 +55,18 @@ async def test_reflexes_work_with_every_model_away(house, spare):
     assert len(spare.requests) == 1
     await house.say("turn off the desk lamp")
     assert house.state("light.desk") == "off"
+
+
+async def test_a_small_fallback_gets_what_fits_and_leaves_the_first_its_window(unfurnished):
+    house = await unfurnished.start({"context_tokens": 100_000}, summary_mode="disabled")
+    async with VendorServer() as small:
+        settings = {"provider": "openai_compatible", "base_url": small.url, "model": "small"}
+        model = await house.add_subentry("model", "S", context_tokens=4096, **settings)
+        await house.change_agent(fallback_model=model)
+        house.server.script, small.script = [*["Yes."] * 8, NO_QUOTA], [small.overflow(), "Here."]
+        for _ in range(8):
+            await house.act("ask", text="a long story " * 600, conversation_id="c")
+        assert (await house.act("ask", text="go on", conversation_id="c"))["speech"] == "Here."
+    assert len(small.raw_requests[-1]) < 4096 * 4
+    (agent,) = house.entry.runtime_data.agents.values()
+    assert agent.compressor.meter(agent.model).ceiling > 100_000

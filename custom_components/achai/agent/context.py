@@ -68,7 +68,7 @@ class Window:
         self._turn, self._model, self._compressor = turn, model, compressor
         self._system, self._tools = fixed
         self._meter = compressor.meter(model)
-        self._tokens = self._meter.room(tokens)
+        self._tokens, self._declared = self._meter.room(tokens), model.context_tokens
         self._past = self._found = Past(turn.chat.checkpoint, tuple(turn.history))
         self._said, self._on_fallback = turn.messages[0], False
         self._documents = [a for a in turn.request.attachments if isinstance(a, Document)]
@@ -141,7 +141,9 @@ class Window:
         """Cut deep, as the true window is unknown and there is only one more try."""
         meter = self._meter
         size, past = meter.prompt(refused), self._past.tokens(meter)
-        if past > _SMALLEST_CAUSE_OF_OVERFLOW:
+        if self._model.context_tokens < self._declared:  # A fallback refused, not the first model.
+            self._tokens = min(self._tokens, meter.room())
+        elif past > _SMALLEST_CAUSE_OF_OVERFLOW:
             meter.lower_ceiling(refused, 1 - past / size / 3)
         room = Room(meter, past, self._tokens)
         self._keep(await self._compressor.at_once(self._turn.chat.id, self._past, room))
