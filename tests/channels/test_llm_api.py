@@ -1,5 +1,6 @@
 """Achai's own LLM API, as other agents and HA's MCP server use it."""
 
+import asyncio
 import json
 
 import httpx
@@ -35,8 +36,9 @@ async def test_what_needs_a_yes_waits_for_an_admin_and_is_its_callers(furnished,
     options = {"confirm": {"tools": ["memory__save"]}}
     house = await furnished.start(options=options, llm_hass_api=["assist", "achai"])
     api = await api_for(house, member)
-    assert "administrator" in (await call(api, "memory__save", text=FACT)).data["status"]
-    assert "already waits" in (await call(api, "memory__save", text=FACT)).data["error"]
+    first, second = await asyncio.gather(*(call(api, "memory__save", text=FACT) for _ in "12"))
+    assert "administrator" in first.data["status"]
+    assert "already waits" in second.data["error"]
     assert not (await call(api, "memory__search", query="spare key")).data["results"]
     ((approval_id, level),) = waiting(house)
     assert level == "admin"
