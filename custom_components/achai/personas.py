@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from homeassistant.config_entries import ConfigSubentry
@@ -24,6 +25,7 @@ from .agent.toolbox import Offer, ToolSource
 from .agent.turn import Turn
 from .api import REGISTERED
 from .attachments.attached import Attached
+from .attachments.looking import describe, seeing
 from .const import (
     CONF_CONTEXT_TOKENS,
     CONF_FALLBACK_MODEL,
@@ -191,7 +193,8 @@ class Personas:
         first = self.models.get(chosen)
         second = self.models.get(settings.get(CONF_FALLBACK_MODEL, ""))
         if first and second and first is not second:
-            return WithFallback(first, second)
+            eyes = seeing(self._vision_model(settings))
+            return WithFallback(first, second, partial(describe, eyes) if eyes else None)
         return first or second
 
     def _vision_model(self, settings: Settings) -> Model | None:

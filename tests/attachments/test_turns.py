@@ -10,6 +10,8 @@ from homeassistant.exceptions import HomeAssistantError
 from homeassistant.helpers import chat_session
 from homeassistant.setup import async_setup_component
 
+from tests.vendor_server import HttpError
+
 from .pictures import add_camera, encoded, sent, told
 
 
@@ -124,3 +126,17 @@ async def test_who_may_attach_what(unfurnished, member):
             else:
                 with pytest.raises(HomeAssistantError, match="attachment"):
                     await ask(house, item, user=user)
+
+
+async def test_a_blind_fallback_is_told_what_the_vision_model_sees(unfurnished):
+    house = await unfurnished.start({"vision": True})
+    put(house, "achai/workspace/cat.png", encoded())
+    settings = {"provider": "openai_compatible", "base_url": house.server.url}
+    spare = await house.add_subentry("model", "Spare", model="spare", **settings)
+    eyes = await house.add_subentry("model", "Eyes", model="eyes", vision=True, **settings)
+    await house.change_agent(fallback_model=spare, vision_model=eyes)
+    house.server.script = [HttpError(402), "A red cat.", "It is a cat."]
+    answer = await ask(house, {"path": "cat.png"})
+    assert [request["model"] for request in house.server.requests] == ["m", "eyes", "spare"]
+    assert ("A red cat." in told(house), sent(house)) == (True, [])
+    assert (answer["speech"], answer["usage"]["input_tokens"]) == ("It is a cat.", 200)

@@ -2,12 +2,12 @@
 
 import logging
 import time
-from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import aclosing, suppress
 from dataclasses import replace
 
-from .messages import Message, UserMessage
-from .model import Completion, Fault, Model, ModelError, Prompt, Text, Thinking
+from .messages import Picture, UserMessage
+from .model import Completion, Fault, Model, ModelError, Prompt, Text, Thinking, Usage
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -18,12 +18,15 @@ REST_SECONDS = 60
 _NOT_AWAY = (Fault.OVERFLOW, Fault.REJECTED, Fault.BUDGET)
 _UNSEEN = "A picture is attached, which you cannot see. Say so."
 
+type Describe = Callable[[tuple[Picture, ...], str], Awaitable[tuple[str, Usage]]]
+"""Puts pictures into words for a question, or raises `ModelError`."""
+
 
 class WithFallback:
     """Switches between two requests, so the second model reads what ran and goes on from there."""
 
-    def __init__(self, first: Model, second: Model) -> None:
-        self._first, self._second = first, second
+    def __init__(self, first: Model, second: Model, describe: Describe | None) -> None:
+        self._first, self._second, self._describe = first, second, describe
         self._rests_until = 0.0
 
     @property
@@ -46,11 +49,15 @@ class WithFallback:
         order = self._order()
         for model in order:
             spoke = False
+            seen, cost = (prompt, Usage()) if model.vision else await self._in_words(prompt)
             try:
-                async with aclosing(model.stream(_as_seen_by(model, prompt))) as pieces:
+                async with aclosing(model.stream(seen)) as pieces:
                     async for piece in pieces:
                         spoke |= isinstance(piece, Text)
-                        yield self._noted(model, piece) if isinstance(piece, Completion) else piece
+                        if isinstance(piece, Completion):
+                            yield self._noted(model, replace(piece, usage=piece.usage + cost))
+                        else:
+                            yield piece
             except ModelError as err:
                 if err.fault in _NOT_AWAY:
                     raise
@@ -72,12 +79,16 @@ class WithFallback:
             self._rests_until = 0.0
         return replace(reply, took_over=model is self._second)
 
-
-def _as_seen_by(model: Model, prompt: Prompt) -> Prompt:
-    return prompt if model.vision else replace(prompt, messages=[*map(_blind, prompt.messages)])
-
-
-def _blind(message: Message) -> Message:
-    if isinstance(message, UserMessage) and message.pictures:
-        return replace(message, pictures=(), notes=f"{message.notes}\n{_UNSEEN}".strip())
-    return message
+    async def _in_words(self, prompt: Prompt) -> tuple[Prompt, Usage]:
+        """Return the prompt for a model that cannot see, and what describing its pictures cost."""
+        messages, cost = list(prompt.messages), Usage()
+        for index, message in enumerate(messages):
+            if isinstance(message, UserMessage) and message.pictures:
+                words = _UNSEEN
+                if self._describe:
+                    with suppress(ModelError):
+                        words, usage = await self._describe(message.pictures, message.text)
+                        cost += usage
+                notes = f"{message.notes}\n{words}".strip()
+                messages[index] = replace(message, pictures=(), notes=notes)
+        return replace(prompt, messages=messages), cost
