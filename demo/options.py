@@ -5,8 +5,9 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from achai_cli.env_file import read_env_file
+from achai_cli.errors import ClientError
 from demo import ROOT, DemoError
-from demo.env_file import read_env_file
 from demo.flows import GENERIC_PROVIDER, Model
 from demo.furnishing import LANGUAGES
 
@@ -17,6 +18,7 @@ class Options:
     port: int
     language: str
     sentences: list[str]
+    chat: bool
     model: Model | None
     mock_model: bool
     achai: bool
@@ -49,6 +51,7 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="SENTENCE",
         help="say this to Assist, print the reply and exit; repeat it for a conversation",
     )
+    add("--chat", action="store_true", help="talk to Achai in this terminal; Ctrl-D leaves")
     add("--base-url", metavar="URL", help="an OpenAI-compatible server (or ACHAI_BASE_URL)")
     add("--model", metavar="NAME", help="needed if the server lists several (or ACHAI_MODEL)")
     add("--provider", metavar="NAME", help="a vendor's preset, as deepseek (or ACHAI_PROVIDER)")
@@ -63,7 +66,10 @@ def build_parser() -> argparse.ArgumentParser:
 
 def choose_model(flags: argparse.Namespace) -> Model | None:
     path = flags.env_file or ROOT / ".env"
-    saved = read_env_file(path) if flags.env_file or path.exists() else {}
+    try:
+        saved = read_env_file(path) if flags.env_file or path.exists() else {}
+    except ClientError as err:
+        raise DemoError(str(err)) from err
     base_url = flags.base_url or os.environ.get("ACHAI_BASE_URL") or saved.get("ACHAI_BASE_URL")
     if base_url and saved.get("ACHAI_BASE_URL", base_url).rstrip("/") != base_url.rstrip("/"):
         saved = {}  # The file is about another server, and this one must not get its key.
@@ -83,11 +89,14 @@ def read_options(argv: list[str] | None = None) -> Options:
     for given, flag in ((flags.mock_model, "--mock-model"), (flags.no_achai, "--no-achai")):
         if given and (flags.base_url or flags.model or flags.provider):
             parser.error(f"{flag} cannot go with --base-url, --model or --provider")
+    if flags.chat and (flags.say or flags.no_achai):
+        parser.error("--chat cannot go with --say or --no-achai")
     return Options(
         config=(flags.config or ROOT / ".demo").expanduser().resolve(),
         port=flags.port,
         language=flags.language,
         sentences=flags.say,
+        chat=flags.chat,
         model=None if flags.mock_model or flags.no_achai else choose_model(flags),
         mock_model=flags.mock_model,
         achai=not flags.no_achai,

@@ -11,6 +11,7 @@ from homeassistant.const import RESTART_EXIT_CODE
 
 from demo import DemoError, move_in
 from demo.broker import EmbeddedBroker
+from demo.chat import chat
 from demo.core import running
 from demo.examples import connect, gadgets
 from demo.folder import claim, lay_out
@@ -18,7 +19,7 @@ from demo.furnishing import furnished_home
 from demo.loopback import free_port
 from demo.mock_model import mock_model
 from demo.options import Options
-from demo.state import State
+from demo.state import USERNAME, State
 from demo.terminal import converse, note, welcome
 
 
@@ -49,6 +50,9 @@ async def serve(options: Options, state: State, port: int) -> int:
             await hass.async_add_executor_job(state.save, options.config)
         if options.sentences:
             return await converse(state, options.sentences)
+        if options.chat:
+            note(f"The demo is at {state.url} (username {USERNAME}, password {state.password}).")
+            return await chat(state, options.config)
         welcome(options, state, entry, mock)
         return await asyncio.shield(core.run)
 
@@ -63,9 +67,11 @@ def join(options: Options, state: State) -> int:
     """Use the demo that is already running in this folder."""
     if state.port is None:
         raise DemoError(f"Another demo is starting in {options.config}. Wait, or use --config.")
-    if not options.sentences:
+    if not (options.sentences or options.chat):
         raise DemoError(f"The demo is already running at {state.url}. For a second, use --config.")
     note(f"Using the demo at {state.url}, with the model and language that it started with.")
+    if options.chat:
+        return asyncio.run(chat(state, options.config))
     return asyncio.run(converse(state, options.sentences))
 
 

@@ -56,7 +56,9 @@ def test_the_manifest_is_in_order():
 def test_the_manifest_agrees_with_the_project():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert MANIFEST["version"] == project["version"]
-    assert MANIFEST["requirements"] == project["dependencies"]
+    for_the_client, *rest = project["dependencies"]
+    assert Requirement(for_the_client).name == "aiohttp"  # Home Assistant brings its own.
+    assert MANIFEST["requirements"] == rest
     for requirement in MANIFEST["requirements"]:  # An exact pin would fight Home Assistant's own.
         assert {spec.operator for spec in Requirement(requirement).specifier} == {">="}
 

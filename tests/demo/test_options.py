@@ -65,6 +65,7 @@ def test_a_model_needs_a_server(model_from):
     [
         (["--port=70000"], "0 to 65535"),
         (["--say", " "], "empty"),
+        (["--chat", "--say=hello"], "cannot go with"),
         (["--mock-model", "--base-url", URL], "cannot go with"),
     ],
 )

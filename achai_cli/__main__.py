@@ -1,0 +1,7 @@
+"""The entry point of `python -m achai_cli`."""
+
+import sys
+
+from .main import main
+
+sys.exit(main())

@@ -1,0 +1,81 @@
+"""A turn as a person has it: shown as it runs, and followed by any approval that it needs."""
+
+import asyncio
+from dataclasses import dataclass
+
+from . import Json
+from .chat import Chat
+from .keyboard import answer_to, is_attended
+from .screen import Screen, Style, exact, one_line
+from .transcript import Transcript
+from .words import say
+
+_YES = ("y", "yes", "是", "是的", "好", "确认", "批准")
+_NO = ("", "n", "no", "否", "不", "不要", "取消", "拒绝")
+
+
+@dataclass(frozen=True, slots=True)
+class Dialogue:
+    """Each method returns the last answer, after all approvals."""
+
+    screen: Screen
+    chat: Chat
+    is_admin: bool
+    stream: bool
+
+    def ask(self, **fields: object) -> Json:
+        """Say something."""
+        return self._approvals(self._turn(**fields))
+
+    def undo(self) -> Json:
+        """Undo the last change."""
+        return self._approvals(self._shown(asyncio.run(self.chat.undo())))
+
+    def _turn(self, **fields: object) -> Json:
+        transcript = Transcript(self.screen, stream=self.stream)
+        answer = asyncio.run(self.chat.ask(transcript.show, **fields))
+        transcript.finish(answer)
+        return answer
+
+    def _shown(self, answer: Json) -> Json:
+        Transcript(self.screen, stream=False).finish(answer)
+        return answer
+
+    def _approvals(self, answer: Json) -> Json:
+        while waiting := [r for r in answer["receipts"] if r["status"] == "waiting"]:
+            approval_id = answer.get("approval_id") or waiting[0]["approval_id"]
+            for_admin = any(receipt["level"] == "admin" for receipt in waiting)
+            self.screen.note(say("waits_admin" if for_admin else "waits_you"), Style.YELLOW)
+            for receipt in waiting:
+                self._show_call(receipt)
+            if not is_attended() or self.chat.stopped or (for_admin and not self.is_admin):
+                hint = "ask_an_admin" if for_admin else "say_yes"
+                ids = {"conversation_id": self.chat.conversation_id, "agent": self.chat.agent_id}
+                self.screen.note(say(hint, approval_id=approval_id, **ids))
+                break
+            try:
+                approve = _agrees()
+            except EOFError, KeyboardInterrupt:
+                self.screen.line("")
+                self._settle(approval_id, for_admin, approve=False)
+                raise
+            answer = self._settle(approval_id, for_admin, approve=approve)
+        return answer
+
+    def _show_call(self, receipt: Json) -> None:
+        """Show all of it, however long: it is what will run."""
+        call = f"{one_line(receipt['tool'])} {exact(receipt['arguments'])}"
+        self.screen.note(f"  {call}", Style.PLAIN)
+        for effect in receipt["effects"]:
+            self.screen.note(f"    {one_line(effect['action'])}: {one_line(effect['target'])}")
+
+    def _settle(self, approval_id: str, for_admin: bool, *, approve: bool) -> Json:
+        if for_admin:
+            return self._shown(asyncio.run(self.chat.settle(approval_id, approve=approve)))
+        return self._turn(approval_id=approval_id, approve=approve)
+
+
+def _agrees() -> bool:
+    while (typed := answer_to(say("approve"))) not in _YES + _NO:
+        pass
+    return typed in _YES

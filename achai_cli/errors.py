@@ -1,0 +1,45 @@
+"""How a run can end."""
+
+from enum import IntEnum
+
+from .words import say
+
+
+class Exit(IntEnum):
+    """The exit status. The first four are named after a turn's status."""
+
+    DONE = 0
+    FAILED = 1
+    NEEDS_APPROVAL = 3
+    UNKNOWN = 4
+    USAGE = 2
+    UNREACHABLE = 5
+    FORBIDDEN = 6
+    INTERRUPTED = 130
+
+
+class ClientError(Exception):
+    """A problem that is told without a traceback. Its code is also the key of its text."""
+
+    def __init__(self, status: Exit, code: str, /, **values: object) -> None:
+        super().__init__(say(code, **values))
+        self.status, self.code = status, code
+
+
+class DroppedError(ClientError):
+    """The connection broke after something was sent, so that may have been done."""
+
+    def __init__(self) -> None:
+        super().__init__(Exit.UNKNOWN, "dropped")
+
+
+def refusal(code: str, message: str) -> ClientError:
+    """Return the error for what Home Assistant answered."""
+    match code:
+        case "unknown_command" | "not_loaded" | "service_not_found":
+            return ClientError(Exit.UNREACHABLE, "no_achai")
+        case "unauthorized":
+            return ClientError(Exit.FORBIDDEN, "admins_only")
+    error = ClientError(Exit.FAILED, "refused", message=message)
+    error.code = code
+    return error

@@ -1,0 +1,72 @@
+"""Which Home Assistant to talk to: flags win over the environment, and that over `.env`."""
+
+import os
+import ssl
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from .env_file import read_env_file
+from .errors import ClientError, Exit
+
+# ACHAI_BASE_URL and ACHAI_API_KEY, which may be in the same file, are about the demo's model.
+URL, TOKEN, CA_FILE = "ACHAI_HA_URL", "ACHAI_HA_TOKEN", "ACHAI_HA_CA_FILE"
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """An address, and what it takes to be let in there."""
+
+    url: str
+    token: str = field(repr=False)
+    tls: ssl.SSLContext | None = None
+
+
+def read_settings(
+    url: str | None, token: str | None, ca_file: str | None, env_file: Path | None
+) -> Settings:
+    """Fill in what the flags left out."""
+    url, token = url or os.environ.get(URL), token or os.environ.get(TOKEN)
+    path = env_file or Path(".env")
+    # A .env may be another program's, in another syntax, or a virtual environment's folder.
+    wanted = env_file or (not (url and token) and path.exists() and not path.is_dir())
+    saved = read_env_file(path) if wanted else {}
+    if not (url := url or saved.get(URL)):
+        raise ClientError(Exit.USAGE, "no_url")
+    url = origin_of(url)
+    if URL in saved and not _is_at(saved[URL], url):
+        if not token and TOKEN in saved:
+            raise ClientError(Exit.USAGE, "other_server", path=path, url=url)
+        saved = {}
+    if not (token := (token or saved.get(TOKEN, "")).strip().removeprefix("Bearer ")):
+        raise ClientError(Exit.USAGE, "no_token")
+    if not (token.isascii() and token.isprintable()):
+        raise ClientError(Exit.FORBIDDEN, "bad_token", url=url)
+    return Settings(url, token, _trusting(ca_file or os.environ.get(CA_FILE) or saved.get(CA_FILE)))
+
+
+def origin_of(url: str) -> str:
+    """Drop the path, as an address is often copied from a dashboard."""
+    try:
+        parts = urlsplit(url.strip())
+        scheme = {"ws": "http", "wss": "https"}.get(parts.scheme, parts.scheme)
+        sound = parts.hostname and parts.hostname.encode("idna") and parts.port != 0
+    except ValueError as err:
+        raise ClientError(Exit.USAGE, "bad_url") from err
+    if not sound or scheme not in ("http", "https") or {"@", " "} & set(parts.netloc):
+        raise ClientError(Exit.USAGE, "bad_url")  # Not shown, as it may be the token.
+    return f"{scheme}://{parts.netloc.lower()}"
+
+
+def _is_at(saved: str, url: str) -> bool:
+    try:
+        return origin_of(saved) == url
+    except ClientError:
+        return False
+
+
+def _trusting(ca_file: str | None) -> ssl.SSLContext | None:
+    try:
+        return ssl.create_default_context(cafile=Path(ca_file).expanduser()) if ca_file else None
+    except OSError as err:
+        raise ClientError(Exit.USAGE, "unreadable", path=ca_file, cause=err.strerror) from err
