@@ -1,0 +1,255 @@
+// One open chat: what it shows, and what its buttons do.
+
+import { fill, h, icon } from "../../kit/dom.js";
+import { markdown } from "../../kit/markdown.js";
+import { failed, loading } from "../../kit/states.js";
+import { iconButton } from "../../kit/widgets.js";
+import { messageOf } from "../../kit/words.js";
+import { Composer } from "./composer.js";
+import { askHowToRedo, deleteChat, renameChat } from "./dialogs.js";
+import { LiveTurn } from "./live.js";
+import { Thread } from "./thread.js";
+import { turnView } from "./turn.js";
+import { welcome } from "./welcome.js";
+import { t } from "./words.js";
+
+const TURNS_A_PAGE = 20;
+// An approval can be settled elsewhere, or expire, and members get no event for that.
+const WAITING_POLL_MS = 5000;
+
+export class Chat {
+  #app;
+  #page;
+  #closing = new AbortController();
+  #about = null;
+  #agentId;
+  #live = null;
+  #draft = null;
+  #loads = 0;
+  #poll;
+  #why = null;
+  #meter = null;
+  #header = h("header");
+  #spoken = h("div", { class: "unseen", role: "status" });
+  #foot = h("footer");
+  #thread;
+  #composer;
+
+  /** `id` is null for a chat that its first message is still to make. */
+  constructor(app, id, page) {
+    this.#app = app;
+    this.#page = page;
+    this.id = id;
+    const { signal } = this.#closing;
+    const actions = {
+      redo: (turn, editing) => this.#redo(turn, editing),
+      choose: (turn_id) => this.#change(() => app.call("chats/choose", { chat_id: this.id, turn_id })),
+      undo: ({ request_id }) => this.#change(() => app.call("chats/undo", { chat_id: this.id, request_id })),
+      settle: (receipt, approve) => this.#settle(receipt, approve),
+      why: (turn) => this.#why.showWhy(app, this.id, turn),
+    };
+    this.#thread = new Thread({
+      fetch: (cursor) => this.#fetch(cursor),
+      draw: (turn) => turnView(app, turn, this.#about.own, actions),
+      signal,
+    });
+    this.#composer = new Composer(app, id, {
+      send: (draft) => this.#ask({ text: draft.text }, draft),
+      stop: () => this.#live?.stop(),
+    });
+    const parts = [this.#header, this.#thread.element, this.#foot, this.#spoken];
+    this.element = h("section", { class: "chat", "data-drop": t("drop") }, parts);
+    this.#composer.takeDropsOn(this.element);
+    this.#drawHeader();
+    this.#thread.showInstead(loading());
+    if (id === null) this.#welcome();
+    else this.refresh();
+  }
+
+  /** Not on a touch screen, where the keyboard would come up unasked. */
+  focus() {
+    if (matchMedia("(pointer: fine)").matches) this.#composer.focus();
+  }
+
+  /** This also cancels a running turn. */
+  close() {
+    this.#closing.abort();
+    clearTimeout(this.#poll);
+    if (this.#live && !this.#live.started) this.#composer.restore(this.#draft);
+    this.#composer.keepDraft(this.id);
+  }
+
+  async refresh() {
+    if (this.id === null || this.#live) return;
+    try {
+      await this.#load();
+    } catch (error) {
+      if (!this.#about) this.#thread.showInstead(failed(error, () => this.refresh()));
+    }
+  }
+
+  async #welcome() {
+    try {
+      const { agents } = await this.#app.call("agents");
+      const choose = (agentId) => (this.#agentId = agentId);
+      const say = (text) => this.#composer.suggest(text);
+      this.#thread.showInstead(welcome(this.#app, agents, { choose, say }));
+      fill(this.#foot, agents.length > 0 && this.#composer.element);
+      if (!this.#app.root.activeElement) this.focus();
+      this.#composer.attached();
+    } catch (error) {
+      this.#thread.showInstead(failed(error, () => this.#welcome()));
+    }
+  }
+
+  #fetch(cursor) {
+    return this.#app.call("chats/get", { chat_id: this.id, limit: TURNS_A_PAGE, cursor });
+  }
+
+  /** Show the newest turns as they are stored, and return them. */
+  async #load() {
+    const run = ++this.#loads;
+    clearTimeout(this.#poll);
+    const [page, why] = await Promise.all([this.#fetch(), this.#app.isAdmin && import("../why/why.js")]);
+    if (run !== this.#loads || this.#closing.signal.aborted) return page.items;
+    const before = this.#about;
+    this.#about = page.chat;
+    this.#why = why;
+    if (this.#meter) this.#meter.refresh();
+    else if (why) this.#meter = why.contextMeter(this.#app, this.id);
+    if (!before || before.title !== page.chat.title) this.#drawHeader();
+    if (!before) this.#drawFoot();
+    const focused = this.#app.root.activeElement;
+    this.#thread.show(page);
+    if (focused && !focused.isConnected && !this.#app.root.activeElement) this.focus();
+    if (page.items.some((turn) => turn.receipts.some((receipt) => receipt.status === "waiting"))) {
+      this.#poll = setTimeout(() => this.refresh(), WAITING_POLL_MS);
+    }
+    return page.items;
+  }
+
+  #drawHeader() {
+    const [app, about, page] = [this.#app, this.#about, this.#page];
+    const title = about ? about.title || t("untitled") : this.id === null ? t("new_chat") : "";
+    const agent = about && app.hass.states[about.agent_id]?.attributes.friendly_name;
+    const rename = async () => {
+      if (!(await renameChat(app, about))) return;
+      page.changed();
+      await this.refresh();
+      this.#header.querySelector(".rename")?.focus();
+    };
+    const remove = async () => {
+      if (!(await deleteChat(app, about))) return;
+      page.startNew();
+      page.changed();
+    };
+    const focused = app.root.activeElement === page.toList;
+    fill(
+      this.#header,
+      page.toList,
+      h("div", { class: "grow" }, h("h2", { class: "cut" }, title), agent && h("div", { class: "muted cut" }, agent)),
+      this.#meter?.element,
+      about?.own && [
+        iconButton("pencil-outline", t("rename_chat"), rename, { class: "rename" }),
+        iconButton("delete-outline", t("delete_chat"), remove),
+      ],
+      this.id !== null && iconButton("plus", t("new_chat"), page.startNew, { class: "narrow-only" }),
+    );
+    if (focused) page.toList.focus();
+  }
+
+  #drawFoot() {
+    const { own, owner } = this.#about;
+    if (!own) {
+      const text = t("read_only", { owner: owner || t("somebody") });
+      fill(this.#foot, h("p", { class: "read-only muted" }, icon("eye-outline"), text));
+    } else if (!this.#foot.firstChild) {
+      fill(this.#foot, this.#composer.element);
+      this.#composer.attached();
+    }
+  }
+
+  async #redo(turn, editing) {
+    const choice = await askHowToRedo(this.#app, turn, editing);
+    if (!choice) return;
+    const draft = { text: choice.text ?? "", files: [] };
+    this.#ask({ redo: turn.turn_id, ...choice }, draft, turn);
+  }
+
+  #settle({ level, approval_id }, approve) {
+    if (level === "admin") return this.#change(() => this.#app.act(approve ? "approve" : "deny", { approval_id }));
+    return this.#ask({ approval_id, approve }, { text: "", files: [] });
+  }
+
+  /** Do what changes the chat without streaming. */
+  async #change(act) {
+    try {
+      this.#announce((await act())?.speech);
+    } finally {
+      await this.refresh();
+    }
+  }
+
+  /** Run a turn. `draft` is what was typed for it, which goes back to the composer if it is lost. */
+  async #ask(fields, draft, replaced = null) {
+    if (this.#live) return;
+    const { signal } = this.#closing;
+    const where = this.id === null ? { agent_id: this.#agentId } : { chat_id: this.id };
+    const names = replaced?.attachments ?? draft.files.map((file) => file.name);
+    const live = (this.#live = new LiveTurn(this.#app, draft.text || replaced?.text, names));
+    this.#draft = draft;
+    this.#loads++;
+    this.#setBusy(true);
+    this.#announce("");
+    this.#thread.begin(live.element, replaced);
+    if (!("text" in fields) || replaced) this.focus(); // The button that was pressed goes.
+    let done;
+    try {
+      done = await live.run({ ...where, ...fields }, draft.files, signal);
+    } catch (error) {
+      this.#composer.showError(messageOf(error));
+    }
+    if (signal.aborted) return;
+    if (this.id === null && done?.chat_id) {
+      this.id = done.chat_id;
+      this.#app.go(["chat", this.id], { replace: true });
+    }
+    this.#announce(done?.speech);
+    await this.#conclude(done, draft);
+    if (signal.aborted) return;
+    this.#live = null;
+    this.#setBusy(false);
+    this.#page.changed();
+  }
+
+  async #conclude(done, draft) {
+    if (!done) {
+      this.#thread.abandon();
+      this.#composer.restore(draft);
+    }
+    try {
+      const turns = this.id === null ? [] : await this.#load();
+      if (done?.status !== "failed") return;
+      if (!turns.some((turn) => turn.request_id === done.request_id)) {
+        this.#thread.abandon();
+        this.#composer.restore(draft);
+        this.#composer.showError(done.speech);
+      } else if (draft.files.length) this.#composer.restore(draft); // Files are not stored.
+    } catch (error) {
+      if (done) this.#composer.showError(messageOf(error)); // The streamed reply stays in sight.
+    }
+  }
+
+  #setBusy(busy) {
+    this.element.classList.toggle("busy", busy);
+    this.#composer.setBusy(busy);
+  }
+
+  /** A screen reader hears a reply once, when it is whole, and without Markdown's marks. */
+  #announce(speech) {
+    const texts = document.createTreeWalker(markdown(speech ?? ""), NodeFilter.SHOW_TEXT);
+    const parts = [];
+    while (texts.nextNode()) parts.push(texts.currentNode.data);
+    this.#spoken.textContent = parts.join(" ");
+  }
+}

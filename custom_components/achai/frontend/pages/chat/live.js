@@ -1,0 +1,113 @@
+// A turn while it runs: its request, and its events as they come.
+
+import { h } from "../../kit/dom.js";
+import { growingMarkdown, markdown } from "../../kit/markdown.js";
+import { callStep, thinkingStep } from "./steps.js";
+import { messageView } from "./turn.js";
+import { t } from "./words.js";
+
+const DRAW_EVERY_MS = 50;
+
+export class LiveTurn {
+  #app;
+  #ending = new AbortController();
+  #conversationId = null;
+  #calls = new Map();
+  #current = null; // The thinking or text that is being written.
+  #pending = "";
+  #timer = null;
+  #steps = h("div", { class: "reply" });
+  #status = h("span", {}, t("working"));
+  #working = h("div", { class: "working muted" }, h("span", { class: "spinner" }), this.#status);
+
+  constructor(app, text, names) {
+    this.#app = app;
+    const parts = [messageView(text, names), this.#steps, this.#working];
+    this.element = h("article", { class: "turn", "aria-busy": "true" }, parts);
+  }
+
+  get started() {
+    return this.#conversationId !== null;
+  }
+
+  /** Return the `done` event, or nothing if it was stopped before it began. A failure is thrown. */
+  async run(fields, files, signal) {
+    const abort = () => this.#ending.abort();
+    const ended = new Promise((resolve) => (this.#ending.signal.onabort = () => resolve()));
+    signal.addEventListener("abort", abort);
+    try {
+      return await Promise.race([this.#request(fields, files), ended]);
+    } finally {
+      signal.removeEventListener("abort", abort);
+      abort();
+      this.#endStep();
+      this.#working.remove();
+      this.element.ariaBusy = null;
+    }
+  }
+
+  /** The action, unlike unsubscribing, lets us hear what had been done by then. */
+  stop() {
+    const abort = () => this.#ending.abort();
+    if (!this.started) abort();
+    else this.#app.act("cancel", { conversation_id: this.#conversationId }).catch(abort);
+  }
+
+  async #request(fields, files) {
+    const { signal } = this.#ending;
+    const ids = [];
+    for (const file of files) {
+      const show = (part) => (this.#status.textContent = t("uploading", { name: file.name, percent: Math.round(part * 100) }));
+      ids.push(await this.#app.upload(file, show));
+      if (signal.aborted) return undefined;
+    }
+    this.#status.textContent = t("working");
+    return new Promise((resolve, reject) => {
+      const listen = (event) => {
+        if (signal.aborted) return;
+        if (event.type === "error") return reject(event);
+        this.#take(event);
+        if (event.type === "done") resolve(event);
+      };
+      this.#app.stream("ask", { ...fields, attachments: ids.length ? ids : undefined }, listen, signal).catch(reject);
+    });
+  }
+
+  #take(event) {
+    if (event.type === "thinking" || event.type === "text") return this.#write(event);
+    const wasText = this.#current?.type === "text";
+    this.#endStep();
+    if (event.type === "start") this.#conversationId = event.conversation_id;
+    else if (event.type === "result") this.#calls.get(event.call_id)?.finish(event);
+    else if (event.type === "done" && !wasText) this.#steps.append(markdown(event.speech));
+    else if (event.type === "call") {
+      const step = callStep(this.#app, event);
+      this.#calls.set(event.call_id, step);
+      this.#steps.append(step.element);
+    }
+  }
+
+  #write({ type, text }) {
+    if (this.#current?.type !== type) {
+      this.#endStep();
+      this.#current = { type, ...(type === "text" ? growingMarkdown() : thinkingStep()) };
+      this.#steps.append(this.#current.element);
+      this.#working.hidden = type === "thinking";
+    }
+    this.#pending += text;
+    this.#timer ??= setTimeout(() => this.#flush(), DRAW_EVERY_MS);
+  }
+
+  #flush() {
+    clearTimeout(this.#timer);
+    if (this.#pending) this.#current.add(this.#pending);
+    [this.#pending, this.#timer] = ["", null];
+  }
+
+  #endStep() {
+    this.#flush();
+    this.#current?.finish?.();
+    this.#current = null;
+    this.#working.hidden = false;
+  }
+}
