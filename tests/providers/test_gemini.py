@@ -2,13 +2,14 @@
 
 import json
 import random
+import time
 
 import pytest
 from google import genai
 
 from custom_components.achai.agent.messages import AssistantMessage, Call, ToolMessage, UserMessage
 from custom_components.achai.agent.model import Fault, Prompt, ToolSpec, Usage
-from custom_components.achai.providers import create_model
+from custom_components.achai.providers import create_model, transport
 from custom_components.achai.providers.discovery import find_server
 from custom_components.achai.providers.gemini.reply import ContentReply
 from custom_components.achai.providers.gemini.schemas import declare
@@ -142,11 +143,15 @@ async def test_errors_and_finish_reasons_become_faults_with_no_retry(vendor, mod
         assert (await failure(model)).fault is fault
 
 
-async def test_a_short_wait_is_sat_out_once(vendor, model):
-    vendor.script = [limited(vendor, "Minute", "0.001s"), "Hi."]
+async def test_a_short_wait_is_sat_out(vendor, model, monkeypatch):
+    monkeypatch.setattr(transport, "RETRY_DELAYS", (0,))
+    vendor.script = [limited(vendor, "Minute", "0.05s"), "Hi."]
+    began = time.monotonic()
     assert (await complete(model)).message.text == "Hi."
+    assert time.monotonic() - began >= 0.05
     vendor.script = [limited(vendor, "Minute", "0.001s")] * 2
-    assert (await failure(model)).fault is Fault.RATE_LIMIT
+    error = await failure(model)
+    assert (error.fault, error.retry_after) == (Fault.RATE_LIMIT, 0.001)
 
 
 async def test_a_refused_structure_is_asked_for_in_words(vendor, model):

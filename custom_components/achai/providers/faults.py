@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from ..agent.encoding import Json
 from ..agent.model import Fault, ModelError
 from .wire import as_count, as_object, as_objects, as_text
 
@@ -61,6 +62,9 @@ _STATUSES = {
     429: Fault.RATE_LIMIT,
     504: Fault.TIMEOUT,
 }
+# A limit of zero means that the plan does not include the model.
+_SPENT = re.compile(r"limit: 0\b|credits are depleted|spend(ing)? cap")
+_DELAY = re.compile(r"(\d{1,9}(\.\d{1,9})?)s")  # Google's `RetryInfo`.
 # Servers echo a part of a key too, as in "sk-ab***yz".
 _KEY_LIKE = re.compile(
     r"\bsk-[\w*.-]+|[\w-]{0,40}\*{3,}[\w-]*|(?<=Bearer )\S+|(?<=://)[^/\s]+(?=@)"
@@ -70,9 +74,11 @@ _KEY_LIKE = re.compile(
 class RefusedError(ModelError):
     """The server answered with an error."""
 
-    def __init__(self, fault: Fault, detail: str, status: int) -> None:
+    def __init__(self, fault: Fault, detail: str, status: int, retry_after: float = 0) -> None:
         super().__init__(fault, detail)
         self.status = status
+        self.retry_after = retry_after
+        """Seconds that the server asked to be left alone for."""
 
 
 def refusal(status: int, body: object, secrets: Iterable[str]) -> RefusedError:
@@ -88,7 +94,24 @@ def refusal(status: int, body: object, secrets: Iterable[str]) -> RefusedError:
     notes = (as_object(fields.get("metadata")).get("raw"), *map(fields.get, ("code", "param")))
     words = " ".join(filter(None, (str(said), *map(as_text, notes))))
     fault = _classify(status, f"{as_text(fields.get('type'))} {words[:_READ_CHARACTERS]}")
-    return RefusedError(fault, redact(f"HTTP {status} {words}", secrets), status)
+    details = as_objects(fields.get("details"))
+    if status == 429:
+        fault = _google_limit(words, details) or fault
+    delays = (_DELAY.fullmatch(as_text(detail.get("retryDelay"))) for detail in details)
+    retry_after = next((float(delay[1]) for delay in delays if delay), 0)
+    return RefusedError(fault, redact(f"HTTP {status} {words}", secrets), status, retry_after)
+
+
+def _google_limit(words: str, details: list[Json]) -> Fault | None:
+    """Google words a limit that lifts in a minute as it does a spent quota."""
+    limits = " ".join(
+        as_text(violation.get("quotaId"))
+        for detail in details
+        for violation in as_objects(detail.get("violations"))
+    )
+    if "PerDay" in limits or _SPENT.search(words):
+        return Fault.QUOTA
+    return Fault.RATE_LIMIT if "PerMinute" in limits else None
 
 
 def _classify(status: int, words: str) -> Fault:

@@ -62,18 +62,17 @@ class Transport:
         last_start = min(loop.time() + RETRY_WINDOW, deadline)
         delays = iter(RETRY_DELAYS)
         while True:
-            asked_delay = 0.0
             try:
                 raw = await self.wait(self._send(path, body), deadline)
                 response = Response(self, raw, deadline)
                 if raw.status < 300 and raw.content_type != "text/html":
                     break
-                asked_delay = _retry_after(raw.headers)
                 try:
                     raise await self._refusal(raw, response)
                 finally:
                     raw.release()
             except ModelError as err:
+                asked_delay = err.retry_after if isinstance(err, RefusedError) else 0
                 delay = max(next(delays, float("inf")), asked_delay)
                 if not _may_pass(err) or loop.time() + delay > last_start:
                     raise
@@ -134,7 +133,9 @@ class Transport:
                 data = await response.read_all()
                 body = data.decode(errors="replace") or body
                 body = load(data)
-        return refusal(raw.status, body, self.secrets)
+        refused = refusal(raw.status, body, self.secrets)
+        refused.retry_after = max(refused.retry_after, _retry_after(raw.headers))
+        return refused
 
 
 def connect_with_bearer(session: aiohttp.ClientSession, settings: Settings) -> Transport:

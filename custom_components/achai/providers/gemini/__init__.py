@@ -2,7 +2,6 @@
 
 from ..protocol import WireProtocol
 from .listing import list_models
-from .model import GenerateContent
-from .transport import GeminiTransport
+from .model import GenerateContent, connect
 
-PROTOCOL = WireProtocol(GenerateContent, GeminiTransport, list_models)
+PROTOCOL = WireProtocol(GenerateContent, connect, list_models)

@@ -11,11 +11,16 @@ from ..reply import Reply
 from ..settings import Settings
 from ..sse import json_events
 from ..streamed_model import StreamedModel
-from ..transport import Response
+from ..transport import Response, Transport
 from .dialect import Dialect
 from .reply import ContentReply
 from .request import Requests
-from .transport import GeminiTransport, read_refusal
+
+
+def connect(session: aiohttp.ClientSession, settings: Settings) -> Transport:
+    """Return a transport that presents the key in Google's header."""
+    key = {"x-goog-api-key": settings.api_key} if settings.api_key else {}
+    return Transport(session, settings, key)
 
 
 class GenerateContent(StreamedModel[Dialect]):
@@ -24,7 +29,7 @@ class GenerateContent(StreamedModel[Dialect]):
     def __init__(self, session: aiohttp.ClientSession, settings: Settings) -> None:
         settings = replace(settings, model=settings.model.removeprefix("models/"))
         path = f"models/{settings.model}:streamGenerateContent?alt=sse"
-        super().__init__(settings, GeminiTransport(session, settings), path, Dialect.of(settings))
+        super().__init__(settings, connect(session, settings), path, Dialect.of(settings))
         self._requests = Requests(settings)
 
     def _body(self, prompt: Prompt, dialect: Dialect) -> Json:
@@ -38,7 +43,3 @@ class GenerateContent(StreamedModel[Dialect]):
 
     def _reply(self, prompt: Prompt) -> Reply:
         return ContentReply(prompt, self._settings.vendor.id, self._settings.model)
-
-    def _check(self, chunk: Json) -> None:
-        if chunk.get("error"):
-            raise read_refusal(200, chunk, self._transport.secrets)
