@@ -194,3 +194,9 @@ async def test_a_redirect_is_not_followed(vendor, make_model):
 async def test_a_reply_without_end_is_refused(vendor, model, step):
     vendor.script = [step]
     assert "too large" in (await failure(model)).detail
+
+
+async def test_a_server_may_forbid_a_retry(vendor, model):
+    vendor.script = [HttpError(500, headers={"x-should-retry": "false"})]
+    assert (await failure(model)).fault is Fault.SERVER
+    assert len(vendor.requests) == 1

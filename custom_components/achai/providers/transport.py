@@ -185,6 +185,8 @@ def _may_pass(err: ModelError) -> bool:
 
 
 def _retry_after(headers: Mapping[str, str]) -> float:
+    if headers.get("X-Should-Retry") == "false":  # OpenAI and Anthropic know when it is no use.
+        return float("inf")
     with suppress(KeyError, ValueError):
         return float(headers["Retry-After-Ms"]) / 1000
     value = headers.get("Retry-After", "0")
