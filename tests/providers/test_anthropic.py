@@ -256,3 +256,12 @@ def test_no_damaged_stream_breaks_the_reader():
         except ModelError:
             continue
         json.dumps(reply.completion().message.opaque, ensure_ascii=False).encode()
+
+
+async def test_a_reply_that_is_not_streamed_is_read(vendor, model):
+    call = {"type": "tool_use", "id": "a", "name": TURN_ON.name, "input": {"name": "Lamp"}}
+    whole = {"type": "message", "content": [{"type": "text", "text": "On it."}, call]}
+    vendor.script = [Body(whole | {"stop_reason": "tool_use", "usage": {"output_tokens": 3}})]
+    reply = await complete(model)
+    assert (reply.message.text, reply.usage.output_tokens) == ("On it.", 3)
+    assert [call.arguments for call in reply.message.calls] == [{"name": "Lamp"}]

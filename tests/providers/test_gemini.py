@@ -247,3 +247,12 @@ def test_no_damaged_stream_breaks_the_reader():
         for event in events:
             reply.feed({key: damaged(value) for key, value in event.items()})
         json.dumps(reply.completion().message.opaque, ensure_ascii=False).encode()
+
+
+async def test_an_error_midway_is_bare_json(vendor, model):
+    error = {"error": {"code": 429, "message": "Resource exhausted."}}
+    vendor.script = [
+        Chunks(chunk({"text": "Well"}), json.dumps(error, indent=2).encode(), done=False)
+    ]
+    error = await failure(model)
+    assert (error.fault, error.detail) == (Fault.RATE_LIMIT, "HTTP 429 Resource exhausted.")

@@ -17,6 +17,8 @@ class EventReader:
     def __init__(self) -> None:
         self._line = bytearray()
         self._data = bytearray()
+        self._bare = bytearray()
+        """JSON outside any field: how Gemini fails midway, and how a server does not stream."""
         self._after_return = False
 
     def feed(self, chunk: bytes) -> list[bytes]:
@@ -29,7 +31,7 @@ class EventReader:
         events = []
         for part in chunk.splitlines(keepends=True):
             self._line += part.rstrip(b"\r\n")
-            if len(self._line) + len(self._data) > MAX_EVENT_BYTES:
+            if len(self._line) + len(self._data) + len(self._bare) > MAX_EVENT_BYTES:
                 raise ModelError(Fault.SERVER, "an event of the stream is too large")
             if part.endswith((b"\r", b"\n")) and (event := self._end_line()):
                 events.append(event)
@@ -42,13 +44,16 @@ class EventReader:
     def _end_line(self) -> bytes:
         line, self._line = self._line, bytearray()
         if not line:
-            data, self._data = self._data, bytearray()
+            data = self._data or self._bare
+            self._data, self._bare = bytearray(), bytearray()
             return bytes(data.strip())
         name, _, value = line.removeprefix(b"\xef\xbb\xbf").partition(b":")
         if name == b"data":
             self._data += value.removeprefix(b" ") + b"\n"
         elif name == b"error":  # Older llama.cpp reports a failure in a field of its own.
             self._data += b'{"error":' + value + b"}"
+        elif self._bare or line.startswith(b"{"):
+            self._bare += line
         return b""
 
 

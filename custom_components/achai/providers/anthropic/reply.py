@@ -7,7 +7,7 @@ from ...agent.encoding import Json, encode, plain
 from ...agent.messages import Call
 from ...agent.model import Completion, Fault, ModelError, Prompt, Text, Thinking, Usage
 from ..reply import Reply
-from ..wire import as_count, as_object, as_text
+from ..wire import as_count, as_object, as_objects, as_text
 from .dialect import is_thinking
 
 _MAX_BLOCKS = 1024
@@ -58,6 +58,13 @@ class MessageReply(Reply):
         match chunk.get("type"):
             case "message_start":
                 self._count(as_object(chunk.get("message")))
+            case "message":  # The whole reply, from a gateway that does not stream.
+                events = [
+                    {"type": "content_block_start", "index": at, "content_block": content}
+                    for at, content in enumerate(as_objects(chunk.get("content")))
+                ]
+                events.append(chunk | {"type": "message_delta", "delta": chunk})
+                return [piece for event in events for piece in self.feed(event)]
             case "content_block_start":
                 if len(self._blocks) >= _MAX_BLOCKS:
                     raise ModelError(Fault.SERVER, "the reply has too many blocks")
