@@ -5,7 +5,7 @@ from unittest.mock import AsyncMock
 
 import pytest
 
-from custom_components.achai.agent.model import Fault, Prompt, ToolSpec
+from custom_components.achai.agent.model import Fault, Prompt, ToolSpec, Usage
 from custom_components.achai.providers.addresses import base_urls
 from custom_components.achai.providers.discovery import Server, reported_traits
 from custom_components.achai.providers.ollama.lines import json_lines
@@ -84,3 +84,8 @@ async def test_lines_may_be_split_anywhere():
 @pytest.mark.parametrize("path", ["", "/", "/v1", "/api", "/api/chat", "/v1/chat/completions"])
 def test_any_of_its_addresses_means_the_root(path):
     assert base_urls(f"box:11434{path}", VENDORS["ollama"]) == ["http://box:11434"]
+
+
+async def test_cached_tokens_are_counted_where_they_are_reported(vendor, make_model):
+    vendor.script = [Chunks(last_line() | {"prompt_eval_cached_count": 60}, done=False)]
+    assert (await complete(make_model(provider="ollama"))).usage == Usage(100, 10, 60)

@@ -35,7 +35,7 @@ class OllamaReply(Reply):
     def _finish(self, chunk: Json) -> None:
         self.finish_reason = as_text(chunk.get("done_reason")) or "stop"
         read, written = as_count(chunk.get("prompt_eval_count")), as_count(chunk.get("eval_count"))
-        self._usage = Usage(read, written)
+        self._usage = Usage(read, written, as_count(chunk.get("prompt_eval_cached_count")))
         # A server too old to know `truncate` cuts the prompt to exactly the window.
         if read == self._window or (
             self.finish_reason == "length" and read + written >= self._window
