@@ -19,7 +19,7 @@ from tests.vendor_server import (
     text_chunks,
 )
 
-from .asking import HELLO, complete, failure, pieces, spoken, with_results
+from .asking import HELLO, TURN_ON, complete, failure, pieces, spoken, with_results
 
 WHOLE = {
     "id": "1",
@@ -287,3 +287,19 @@ async def test_a_chunk_of_any_shape_gives_a_reply_or_a_model_error(vendor, model
         except ModelError:
             continue
     assert whole > 50
+
+
+async def test_a_message_that_repeats_the_stream_counts_once(vendor, model):
+    call = {"function": {"name": TURN_ON.name, "arguments": "{}"}}
+    whole = {"content": "On it.", "tool_calls": [call | {"id": "b"}]}
+    vendor.script = [
+        Chunks(
+            chunk(content="On it."),
+            {"choices": [{"delta": {"tool_calls": [call | {"index": 0, "id": "a"}]}}]},
+            {"choices": [{"message": whole, "finish_reason": "tool_calls"}]},
+        ),
+        Body({"choices": [{"delta": None, "message": whole}]}),
+    ]
+    for _ in range(2):
+        message = (await complete(model)).message
+        assert (message.text, len(message.calls)) == ("On it.", 1)

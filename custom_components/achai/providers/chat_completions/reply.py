@@ -24,6 +24,7 @@ class ChatReply(Reply):
         self._details: list[Json] = []
         self._usage: Json = {}
         self._timings: Json = {}
+        self._streamed: set[str] = set()
 
     def feed(self, chunk: Json) -> list[Thinking | Text]:
         """Take a chunk of a stream, or a whole completion, and return its pieces."""
@@ -36,8 +37,11 @@ class ChatReply(Reply):
 
         delta = as_object(choice.get("delta"))
         calls = as_objects(delta.get("tool_calls"))
-        if "delta" not in choice:
-            delta = as_object(choice.get("message"))
+        if delta:
+            self._streamed |= {field for field, value in delta.items() if value}
+        else:  # A stream may close with the whole message, which must not be said or run twice.
+            message = as_object(choice.get("message"))
+            delta = {field: message[field] for field in message.keys() - self._streamed}
             calls = [c | {"index": n} for n, c in enumerate(as_objects(delta.get("tool_calls")))]
         for call in calls:
             add_delta(self._drafts, call)
