@@ -41,6 +41,8 @@ class Api:
             (only,) = texts
             assert only["type"] == "text"
             return web.json_response({"data": {"embedding": [len(only["text"]), 1]}})
+        if body["model"] == "strict" and body.get("encoding_format") != "float":
+            return refusal("encoding_format must be 'float' or 'base64', got ''")
         if "vision" in body["model"]:
             return refusal("The model does not support this API")
         if "forbidden" in texts:
@@ -163,3 +165,8 @@ async def test_a_text_that_is_filtered_holds_up_no_other(api):
     api.reply = refusal("The account is in arrears")
     with pytest.raises(CauseError, match="arrears"):
         await embedder.embed(["x", "xx"])
+
+
+async def test_a_server_that_demands_a_format_is_told_from_then_on(api):
+    assert lengths(await api.embedder("strict").embed(ELEVEN)) == list(range(1, 12))
+    assert len(api.asked) == 3

@@ -60,6 +60,7 @@ class EndpointEmbedder:
         self._key = (options.get(CONF_EMBEDDING_API_KEY) or "").strip()
         self._name = (options.get(CONF_EMBEDDING_MODEL) or "").strip()
         self._multimodal = "embedding-vision" in self._name or "/multimodal" in self._address
+        self._format: Json = {}
         self._width = 0
         self._mean: Vectors | None = None
         self._error: str | None = None
@@ -162,11 +163,15 @@ class EndpointEmbedder:
         if not self._name:
             raise cause("no_model")
         inputs = [{"type": "text", "text": texts[0]}] if self._multimodal else list(texts)
-        status, body = await self._post(url, {"model": self._name, "input": inputs}, seconds)
+        request = {"model": self._name, "input": inputs} | self._format
+        status, body = await self._post(url, request, seconds)
         if status == HTTPStatus.UNAUTHORIZED:
             raise cause("bad_key", host=url.host)
         if status != HTTPStatus.OK:
             detail = self._detail(url, body)
+            if "encoding_format" in detail and "encoding_format" not in request:
+                self._format = {"encoding_format": "float"}  # The default, which ModelScope lacks.
+                return await self._request(texts, seconds)
             too_much = status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE or (
                 status in (400, 422, 500) and _TOO_MUCH.search(detail)
             )
