@@ -24,9 +24,12 @@ class Hub:
     def __init__(self):
         self.files, self.asked, self.ranges = files(), [], []
         self.stalls, self.cuts, self.resumes, self.page = False, False, True, False
+        self.refusals, self.stops = [], []
         self.over = asyncio.Event()
 
     async def handle(self, request):
+        if self.refusals:
+            return web.Response(status=self.refusals.pop())
         if self.page:
             return web.Response(text="Sign in", content_type="text/html")
         if not request.path.startswith("/cdn/"):
@@ -43,7 +46,11 @@ class Hub:
         await response.prepare(request)
         if name == WEIGHTS:
             self.ranges.append(start)
-        if name == WEIGHTS and (self.stalls or self.cuts):
+        if name == WEIGHTS and self.stops:
+            await response.write(data[start : self.stops.pop(0)])
+            await asyncio.sleep(0.05)  # aiohttp discards what is unread when a break comes.
+            request.protocol.force_close()
+        elif name == WEIGHTS and (self.stalls or self.cuts):
             await response.write(data[start:HALF])
             if self.stalls:
                 await self.over.wait()
@@ -146,6 +153,7 @@ async def test_a_caller_who_gives_up_does_not_stop_the_download(hub, embedder):
     [
         ({"cuts": True}, "wrong_size"),
         ({"page": True}, "hub_away"),
+        ({"refusals": [429, 503]}, "hub_away"),
         ({"files": {}}, "not_on_hub"),
         ({"files": files(model_type="llama")}, "unsupported"),
     ],
@@ -177,3 +185,9 @@ async def test_a_mistyped_option_is_refused(hass, hub, options, key):
     with pytest.raises(CauseError) as caught:
         await check_embedding(hass, options)
     assert (caught.value.key, hub.asked) == (key, [])
+
+
+async def test_a_busy_hub_and_a_line_that_keeps_breaking_are_outlasted(hub, embedder, tmp_path):
+    hub.refusals, hub.stops = [503], [10, 20, 30]
+    await embedder("o/m").load()
+    assert (hub.ranges, stored(tmp_path)) == ([0, 10, 20, 30], hub.files)

@@ -36,6 +36,10 @@ class _CutOffError(Exception):
     """Asking again may bring the rest."""
 
 
+class _BusyError(Exception):
+    """The hub may answer in a moment."""
+
+
 class Download:
     """One model. A file gets its name once it is whole, and the weights come last."""
 
@@ -73,17 +77,27 @@ class Download:
         await self._fetch(tokenizer)
 
     async def _fetch(self, file: str) -> None:
-        for delay in (*RETRY_DELAYS, None):
+        """Try again after a passing fault. A try that gets further than any before is free."""
+        host, delays, furthest = self._hub.host, iter(RETRY_DELAYS), 0
+        while True:
             try:
                 await self._try(file)
             except _CutOffError, aiohttp.ClientPayloadError, aiohttp.SocketTimeoutError:
-                if delay is None:
-                    raise cause("wrong_size", file=file, host=self._hub.host) from None
-                await asyncio.sleep(delay)
+                error = cause("wrong_size", file=file, host=host)
+            except _BusyError as err:
+                error = cause("hub_away", host=host, reason=str(err))
+            except aiohttp.ServerDisconnectedError as err:
+                error = cause("hub_away", host=host, reason=type(err).__name__)
             except (aiohttp.ClientError, TimeoutError, ValueError) as err:
-                raise cause("hub_away", host=self._hub.host, reason=type(err).__name__) from None
+                raise cause("hub_away", host=host, reason=type(err).__name__) from None
             else:
                 return
+            _, have = await self._disk(partial(_begun, self._folder / file))
+            if have > furthest:
+                delays, furthest = iter(RETRY_DELAYS), have
+            if (delay := next(delays, None)) is None:
+                raise error
+            await asyncio.sleep(delay)
 
     async def _try(self, file: str) -> None:
         target = self._folder / file
@@ -120,6 +134,8 @@ class Download:
             return 0
         if status == HTTPStatus.PARTIAL_CONTENT:
             return int(response.headers.get("Content-Range", "").rpartition("/")[2])
+        if status == HTTPStatus.TOO_MANY_REQUESTS or status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+            raise _BusyError(f"HTTP {status}")
         if status != HTTPStatus.OK or response.content_type == "text/html":
             raise cause("hub_away", host=host, reason=f"HTTP {status}, {response.content_type}")
         told = 0 if "Content-Encoding" in response.headers else response.content_length
