@@ -1,10 +1,11 @@
 """What one model accepts. Names do not tell, so it is learnt from what the model refuses."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
-from ...agent.encoding import Json, encode
+from ...agent.encoding import Json
+from ..refused_parts import RefusedParts
 from ..settings import Settings
 
 _ON: tuple[Json, ...] = (
@@ -17,7 +18,6 @@ _OFF: tuple[Json, ...] = (
     {"output_config": {"effort": "low"}},  # The model always thinks.
 )
 _REPLY_TOKENS = 8192
-_MAX_REFUSED = 4096
 
 _CEILING = re.compile(r"max_tokens: \d+ > (\d{1,9})")
 _ABOUT_BLOCKS = re.compile(r"signature|redacted_thinking|thinking`? blocks?")
@@ -32,8 +32,7 @@ class Dialect:
     """Ways to switch thinking, of which the first is sent."""
     limit: int
     temperature: float | None
-    refused: frozenset[int] = frozenset()
-    """Hashes of thinking blocks and schemas. One chat's trouble must not cost the others theirs."""
+    refused: RefusedParts = field(default_factory=RefusedParts)
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
@@ -44,7 +43,7 @@ class Dialect:
 
     def takes(self, part: Json) -> bool:
         """Return whether a thinking block or a format has not been refused."""
-        return not self.refused or hash(encode(part)) not in self.refused
+        return part not in self.refused
 
     def corrected(self, complaint: str, body: Json) -> Self | None:
         """Return a dialect that answers the server's complaint about `body`, if there is one."""
@@ -65,8 +64,7 @@ class Dialect:
         return None
 
     def _without(self, parts: list[Json]) -> Self:
-        kept = self.refused if len(self.refused) < _MAX_REFUSED else frozenset()
-        return replace(self, refused=kept | {hash(encode(part)) for part in parts})
+        return replace(self, refused=self.refused.plus(parts))
 
 
 def is_thinking(block: Json) -> bool:

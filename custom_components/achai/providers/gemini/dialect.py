@@ -1,10 +1,11 @@
 """What one model accepts: what its name suggests at first, corrected by what it refuses."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
-from ...agent.encoding import Json, encode
+from ...agent.encoding import Json
+from ..refused_parts import RefusedParts
 from ..settings import Settings
 
 _SHOWN: Json = {"includeThoughts": True}
@@ -12,7 +13,6 @@ _BUDGET_ON = (_SHOWN | {"thinkingBudget": -1},)
 _BUDGET_OFF = ({"thinkingBudget": 0}, {"thinkingBudget": 128})  # Pro takes no less.
 _LEVEL_ON = tuple(_SHOWN | {"thinkingLevel": level} for level in ("MEDIUM", "HIGH"))
 _LEVEL_OFF = ({"thinkingLevel": "MINIMAL"}, {"thinkingLevel": "LOW"})
-_MAX_REFUSED = 4096
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,8 +22,7 @@ class Dialect:
     switches: tuple[Json, ...]
     """Ways to switch thinking, of which the first is sent."""
     temperature: float | None
-    refused: frozenset[int] = frozenset()
-    """Hashes of signatures and schemas. One chat's trouble must not cost the others theirs."""
+    refused: RefusedParts = field(default_factory=RefusedParts)
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
@@ -35,7 +34,7 @@ class Dialect:
 
     def takes(self, part: Json | str) -> bool:
         """Return whether a signature or a schema has not been refused."""
-        return not self.refused or hash(encode(part)) not in self.refused
+        return part not in self.refused
 
     def corrected(self, complaint: str, body: Json) -> Self | None:
         """Return a dialect that answers the server's complaint about `body`, if there is one."""
@@ -53,5 +52,4 @@ class Dialect:
         return None
 
     def _without(self, parts: list[object]) -> Self:
-        kept = self.refused if len(self.refused) < _MAX_REFUSED else frozenset()
-        return replace(self, refused=kept | {hash(encode(part)) for part in parts})
+        return replace(self, refused=self.refused.plus(parts))
