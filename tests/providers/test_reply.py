@@ -303,3 +303,15 @@ async def test_a_message_that_repeats_the_stream_counts_once(vendor, model):
     for _ in range(2):
         message = (await complete(model)).message
         assert (message.text, len(message.calls)) == ("On it.", 1)
+
+
+async def test_signatures_go_to_no_other_model_of_the_same_provider(vendor, make_model):
+    call = {"id": "a", "function": {"name": TURN_ON.name}, "extra_content": {"seal": "signed-1"}}
+    details = [{"type": "reasoning.encrypted", "data": "signed-2"}]
+    vendor.script = [
+        Chunks({"choices": [{"delta": {"tool_calls": [call], "reasoning_details": details}}]})
+    ]
+    chat = [HELLO, *with_results((await complete(make_model(provider="openrouter"))).message)]
+    for name, signatures in (("test-model", 2), ("other", 0)):
+        await complete(make_model(provider="openrouter", model=name), *chat)
+        assert json.dumps(vendor.requests[-1]).count("signed-") == signatures

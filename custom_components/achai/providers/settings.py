@@ -65,6 +65,11 @@ class Settings:
     timeouts: Timeouts
     keep_alive: int
 
+    @property
+    def signer(self) -> str:
+        """Return whose signatures it can read. One provider may front several vendors' models."""
+        return f"{self.vendor.id} {self.model}"
+
     @classmethod
     def read(cls, data: Mapping[str, Any]) -> Self:
         """Read flat keys, of which a missing one means its default."""

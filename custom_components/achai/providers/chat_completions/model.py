@@ -38,7 +38,7 @@ class ChatCompletions(StreamedModel[Dialect]):
         return _chunks(response)
 
     def _reply(self, prompt: Prompt) -> Reply:
-        return ChatReply(prompt, self._settings.vendor.id, expect_unopened=self._expect_unopened)
+        return ChatReply(prompt, self._settings.signer, expect_unopened=self._expect_unopened)
 
     def _check(self, chunk: Json) -> None:
         for part in (chunk, *as_objects(chunk.get("choices"))):

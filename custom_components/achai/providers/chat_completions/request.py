@@ -77,8 +77,8 @@ class Requests:
         return fields | (_UNSIGNED if dialect.signs_calls else {}) | self._own(call.opaque)
 
     def _own(self, opaque: Json) -> Json:
-        """Return this vendor's fields only, as a chat may have begun with another."""
-        return as_object(opaque.get(self._settings.vendor.id))
+        """Return this model's fields only, as a chat may have begun with another."""
+        return as_object(opaque.get(self._settings.signer))
 
     def _result(self, message: ToolMessage) -> Json:
         call_id = self._id(message.call_id)
