@@ -1,8 +1,34 @@
-"""The protocols against a real Ollama and a real llama.cpp.
+'''The protocols against a real Ollama and a real llama.cpp.
 
 Pytest collects this file only when it is named. Set ACHAI_OLLAMA_URL, ACHAI_LLAMA_URL or both; the
-first model that a server lists is used. Even a model of 135M parameters can pass.
-"""
+first model that a server lists is used. Even a model of 135M parameters can pass. On Ollama it
+calls a tool only if its template gives examples, so save this as Modelfile:
+
+    FROM ./smol.gguf
+    TEMPLATE """<|im_start|>system
+    {{ .System }}<|im_end|>
+    {{ range .Tools }}<|im_start|>user
+    Turn on the hall light.<|im_end|>
+    <|im_start|>assistant
+    {"name": "{{ .Function.Name }}", "arguments": {"name": "hall light"}}<|im_end|>
+    <|im_start|>user
+    Turn on the desk light.<|im_end|>
+    <|im_start|>assistant
+    {"name": "{{ .Function.Name }}", "arguments": {"name": "desk light"}}<|im_end|>
+    {{ end }}{{ range .Messages }}{{ if ne .Role "system" }}<|im_start|>{{ .Role }}
+    {{ .Content }}{{ if .ToolCalls }}{{ range .ToolCalls -}}
+    {"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}
+    {{- end }}{{ end }}<|im_end|>
+    {{ end }}{{ end }}<|im_start|>assistant
+    """
+    PARAMETER stop <|im_end|>
+
+and then:
+
+    export OLLAMA_HOST=127.0.0.1:11577 OLLAMA_MODELS=$PWD/models OLLAMA_NO_CLOUD=1
+    ollama serve &
+    ollama create tiny -f Modelfile
+'''
 
 import json
 import os
