@@ -89,3 +89,14 @@ def test_any_of_its_addresses_means_the_root(path):
 async def test_cached_tokens_are_counted_where_they_are_reported(vendor, make_model):
     vendor.script = [Chunks(last_line() | {"prompt_eval_cached_count": 60}, done=False)]
     assert (await complete(make_model(provider="ollama"))).usage == Usage(100, 10, 60)
+
+
+async def test_keywords_that_it_cannot_read_are_left_out(vendor, make_model):
+    odd = {"type": "string", "required": True, "description": {"en": "A name."}}
+    tool = ToolSpec("a__b", "Odd.", {"properties": {"required": odd}, "required": ["required"]})
+    await complete(make_model(provider="ollama"), tools=[tool])
+    sent = vendor.requests[0]["tools"][0]["function"]["parameters"]
+    assert (sent["properties"], sent["required"]) == (
+        {"required": {"type": "string"}},
+        ["required"],
+    )

@@ -9,6 +9,8 @@ _COMBINATORS = ("anyOf", "oneOf", "allOf")
 _REFUSED_AT_TOP = frozenset({*_COMBINATORS, "not", "enum", "const", "if", "then", "else"})
 _HOLD_SCHEMAS = frozenset({*_COMBINATORS, "items", "prefixItems", "additionalProperties"})
 _NAME_SCHEMAS = frozenset({"properties", "$defs", "definitions"})
+# One tool with an old draft's `required: true` would fail every request.
+_KINDS = {"required": list, "description": str}
 
 
 def wire_schema(schema: Json) -> Json:
@@ -23,7 +25,7 @@ def wire_schema(schema: Json) -> Json:
 
 
 def _tidy(node: Any) -> Any:
-    """Drop the empty alternatives that a validator with no JSON form leaves behind."""
+    """Drop ill-typed keywords, and the empty alternatives of a validator with no JSON form."""
     if isinstance(node, list):
         return [_tidy(item) for item in node]
     if not isinstance(node, dict):
@@ -32,7 +34,7 @@ def _tidy(node: Any) -> Any:
     for key, value in node.items():
         if key in _NAME_SCHEMAS:
             tidy[key] = {name: _tidy(item) for name, item in as_object(value).items()}
-        else:
+        elif isinstance(value, _KINDS.get(key, object)):
             tidy[key] = _tidy(value) if key in _HOLD_SCHEMAS else value
     for combinator in _COMBINATORS:
         if isinstance(tidy.get(combinator), list) and {} in tidy[combinator]:
