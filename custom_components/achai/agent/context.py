@@ -1,6 +1,7 @@
 """What the model is sent: a fixed part that servers can cache, the chat, and this turn's notes."""
 
 import logging
+import time
 from collections.abc import AsyncGenerator, Iterable, Sequence
 from contextlib import aclosing
 from dataclasses import replace
@@ -8,7 +9,7 @@ from typing import Protocol
 
 from .compression import Compressor
 from .documents import document_notes
-from .encoding import encode
+from .encoding import encode, plain
 from .messages import AssistantMessage, Document, Message, ToolMessage, UserMessage
 from .model import Completion, Fault, Model, ModelError, Prompt, Text, Thinking, ToolSpec
 from .past import Past
@@ -87,6 +88,7 @@ class Window:
         compressor: Compressor,
     ) -> Window:
         """Gather the fixed part, and put the notes on the user's message."""
+        span = turn.trace.open("context")
         tools = {tool.name: tool for tool in await turn.toolbox.listed()}
         rare = [tool for tool in tools.values() if not tool.core]
         fixed = [*(s.fixed(turn) for s in sources), *turn.toolbox.instructions, _name_tools(rare)]
@@ -98,6 +100,9 @@ class Window:
         said = turn.messages[0]  # A source may have put pictures on it.
         assert isinstance(said, UserMessage)
         turn.messages[0] = replace(said, notes="\n".join(filter(None, notes)))
+        for source, its_fixed, its_notes in zip(sources, fixed, notes, strict=False):
+            turn.trace.gathered(source, its_fixed, its_notes)
+        span.close()
         return cls(turn, model, tokens, compressor, ("\n\n".join(filter(None, fixed)), tools))
 
     async def think(self) -> AsyncGenerator[Thinking | Text | Completion]:
@@ -109,7 +114,7 @@ class Window:
         prompt, may_retry = self._prompt(), True
         while True:
             try:
-                async with aclosing(self._model.stream(prompt)) as pieces:
+                async with aclosing(self._traced(prompt)) as pieces:
                     async for piece in pieces:
                         may_retry = False  # Or its words would be spoken twice.
                         if isinstance(piece, Completion):
@@ -124,6 +129,31 @@ class Window:
             else:
                 return
 
+    async def _traced(self, prompt: Prompt) -> AsyncGenerator[Thinking | Text | Completion]:
+        """Pass the model's stream on, timing its first token and its thinking."""
+        trace = self._turn.trace
+        names = (*trace.shown.get("tools", ()), *(spec.name for spec in prompt.tools))
+        trace.shown["tools"] = [*dict.fromkeys(names)]
+        thought, thinking_since = 0.0, None
+        try:
+            async with aclosing(self._model.stream(replace(prompt, on_send=trace.sent))) as pieces:
+                async for piece in pieces:
+                    now, span = time.monotonic(), trace.request
+                    thought += 0 if thinking_since is None else now - thinking_since
+                    thinking_since = now if isinstance(piece, Thinking) else None
+                    if span:
+                        span.facts.setdefault("first_token", round(now - span.start, 6))
+                    if not isinstance(piece, Completion):
+                        yield piece
+                        continue
+                    if span:
+                        span.close(usage=plain(piece.usage), fallback=piece.took_over)
+                    message = replace(piece.message, thinking_seconds=round(thought, 3))
+                    yield replace(piece, message=message)
+        finally:
+            if span := trace.request:
+                span.close(failed=True)
+
     def _add_documents(self, tokens: float) -> None:
         assert isinstance(self._said, UserMessage)
         documents = document_notes(self._documents, self._meter, tokens)
@@ -133,6 +163,8 @@ class Window:
     def _learn(self, prompt: Prompt, reply: Completion) -> None:
         if not reply.took_over:  # Another model counts its tokens in another way.
             self._meter.learn(prompt, reply.usage.input_tokens)
+        fixed = self._meter.prompt(Prompt(self._system, (), prompt.tools))
+        self._turn.trace.shown["fixed_tokens"] = round(fixed)
         if reply.took_over != self._on_fallback:
             self._on_fallback = reply.took_over
             self._turn.inherited = frozenset(self._turn.receipts)

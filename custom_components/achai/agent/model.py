@@ -1,7 +1,7 @@
 """What the loop needs from a language model."""
 
-from collections.abc import AsyncGenerator, Sequence
-from dataclasses import dataclass
+from collections.abc import AsyncGenerator, Callable, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Protocol
 
@@ -27,6 +27,8 @@ class Prompt:
     tools: Sequence[ToolSpec] = ()
     structure: Json | None = None
     """An object's JSON Schema, which the reply's text is to follow. It never comes with tools."""
+    on_send: Callable[[str, bytes], None] | None = field(default=None, compare=False, repr=False)
+    """Told the model's name and the body, without codes and pictures, as each request goes out."""
 
 
 @dataclass(frozen=True, slots=True)

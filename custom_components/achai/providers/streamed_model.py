@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, aclosing
 
 from ..agent.encoding import Json
 from ..agent.model import Completion, Fault, ModelError, Prompt, Text, Thinking
+from ..agent.trace import fit_to_keep
 from .faults import RefusedError, refusal
 from .reply import Reply
 from .settings import Settings
@@ -16,6 +17,7 @@ from .wire import dump
 _LOGGER = logging.getLogger(__name__)
 
 _MAX_DIALECTS = 8
+_SHORTEST_KEY = 12
 
 
 class StreamedModel[DialectT](ABC):
@@ -91,6 +93,11 @@ class StreamedModel[DialectT](ABC):
     def _is_whole(self, reply: Reply) -> bool:
         return bool(reply.finish_reason)
 
+    def _without_key(self, body: bytes) -> bytes:
+        """Hide a key that was put in a prompt. Local servers take any short word as one."""
+        key = self._settings.api_key
+        return body.replace(key.encode(), b"[key]") if len(key) >= _SHORTEST_KEY else body
+
     async def _ask(self, prompt: Prompt, stack: AsyncExitStack) -> Response:
         """Send the request, reworded for as long as the server says what it cannot take."""
         deadline = self._transport.deadline()
@@ -98,9 +105,14 @@ class StreamedModel[DialectT](ABC):
         refused: list[Json] = []
         body = self._body(prompt, dialect)
         while True:
+            data = dump(body)
+            if prompt.on_send:
+                kept = fit_to_keep(prompt)
+                shown = data if kept is prompt else dump(self._body(kept, dialect))
+                prompt.on_send(self._settings.model, self._without_key(shown))
             try:
                 response = await stack.enter_async_context(
-                    self._transport.open(self._path, dump(body), deadline)
+                    self._transport.open(self._path, data, deadline)
                 )
             except RefusedError as err:
                 refused.append(body)

@@ -1,5 +1,60 @@
-"""To be written."""
+"""The commands of suggested reflexes."""
 
-from .handling import Command
+from datetime import UTC, datetime
 
-COMMANDS: list[Command] = []
+import probatio
+
+from ..agent.effects import Effect
+from ..agent.encoding import Json
+from ..agent.phrasebook import CHINESE, ENGLISH
+from ..const import CONF_REFLEXES, CONF_SKILLS, SUBENTRY_AGENT
+from ..store.sightings import Ripe
+from .handling import ID, LIMIT, Asked, Command, command
+
+_ONE = {probatio.Required("suggestion_id"): ID}
+
+
+@command("suggestions/list", {**LIMIT, probatio.Optional("cursor"): ID}, admin=True)
+async def _list(asked: Asked) -> Json:
+    limit = asked.fields["limit"]
+    found = await asked.runtime.suggestions.listed(asked.fields.get("cursor", ""), limit + 1)
+    return {
+        "items": [_item(ripe, asked.language) for ripe in found[:limit]],
+        "next": found[limit - 1].key if len(found) > limit else None,
+    }
+
+
+@command("suggestions/accept", _ONE, admin=True)
+async def _accept(asked: Asked) -> Json:
+    skill = await asked.runtime.suggestions.accept(asked.fields["suggestion_id"])
+    without = [
+        agent.title
+        for agent in asked.entry.get_subentries_of_type(SUBENTRY_AGENT)
+        if not agent.data.get(CONF_REFLEXES, True)
+        or (agent.data.get(CONF_SKILLS) is not None and skill.name not in agent.data[CONF_SKILLS])
+    ]
+    return {"skill": skill.name, "agents_without": without}
+
+
+@command("suggestions/dismiss", _ONE, admin=True)
+async def _dismiss(asked: Asked) -> None:
+    await asked.runtime.suggestions.dismiss(asked.fields["suggestion_id"])
+
+
+def _item(ripe: Ripe, language: str) -> Json:
+    phrases = CHINESE if language.startswith("zh") else ENGLISH
+    effects = [
+        Effect(id_, name, "", verb=verb, value=v) for id_, name, verb, v in ripe.offer["effects"]
+    ]
+    return {
+        "suggestion_id": ripe.key,
+        "text": ripe.text,
+        "times": ripe.times,
+        "time": datetime.fromtimestamp(ripe.time, UTC),
+        "summary": phrases.intention(effects),
+        "calls": ripe.offer["calls"],
+        "reply": ripe.offer["reply"],
+    }
+
+
+COMMANDS: list[Command] = [_list, _accept, _dismiss]

@@ -1,5 +1,97 @@
-"""To be written."""
+"""The commands that tell why a turn went as it did, and how full a chat's context is."""
 
-from .handling import Command
+import probatio
 
-COMMANDS: list[Command] = []
+from ..agent.encoding import Json
+from ..agent.past import Past
+from ..agent.trace import mark_of
+from .handling import CAUSES, NUMBER, Asked, Command, command
+
+_CHAT = {probatio.Required("chat_id"): NUMBER}
+_TURN = _CHAT | {probatio.Required("turn_id"): NUMBER}
+_REQUEST = _TURN | {probatio.Required("number"): probatio.All(NUMBER, probatio.Range(min=1))}
+# A trace knows reflexes and context sources by where their code is. These names are public.
+_REFLEXES = {
+    "skills.chosen": "phrase",
+    "reflex.parser": "command",
+    "reflex.strict": "sentence",
+    "memory.agent_memory": "memory",
+    "schedule.sentences": "schedule",
+    "undo.sentences": "undo",
+}
+_HEADINGS = {"memory": "memories", "home": "entities"}
+_LONGEST_OTHER = 500
+_MOST_OTHERS = 20
+
+
+@command("why/turn", _TURN, admin=True)
+async def _turn(asked: Asked) -> Json:
+    found = await asked.runtime.traces.of_turn(asked.fields["chat_id"], asked.fields["turn_id"])
+    if found is None:
+        raise CAUSES("nothing_to_explain")
+    trace, said = found
+    if not trace:
+        return {"handled_by": None}
+    counts = ("input_tokens", "output_tokens", "cached_tokens")
+    return {
+        "handled_by": trace["handled_by"],
+        "reflex": _REFLEXES.get(trace["reflex"], trace["reflex"]),
+        "trouble": trace["trouble"],
+        "seconds": trace["took"] / 1e6,
+        "usage": dict(zip(counts, trace["usage"], strict=True)),
+        "shown": _shown(trace, said),
+        "timeline": [
+            {"type": type_, "start": start / 1e6, "seconds": took / 1e6} | facts
+            for type_, start, took, facts in [("waiting", 0, trace["waited"], {}), *trace["spans"]]
+        ],
+    }
+
+
+@command("why/request", _REQUEST, admin=True)
+async def _request(asked: Asked) -> Json:
+    fields = asked.fields
+    body = await asked.runtime.traces.body(fields["chat_id"], fields["turn_id"], fields["number"])
+    return {"body": body}
+
+
+@command("why/context", _CHAT, admin=True)
+async def _context(asked: Asked) -> Json:
+    runtime, chat_id = asked.runtime, asked.fields["chat_id"]
+    context, chat = await runtime.traces.context(chat_id), await runtime.chats.find(chat_id)
+    if context is None or chat is None:
+        raise CAUSES("nothing_to_explain")
+    tokens = window = None
+    agent = runtime.agents.get(context.agent)
+    if agent and agent.model and context.fixed_tokens is not None:
+        past = Past(chat.checkpoint, chat.turns).tokens(agent.compressor.meter(agent.model))
+        tokens = context.fixed_tokens + round(past)
+        window = agent.context_tokens or agent.model.context_tokens
+    return {
+        "conversation_id": context.conversation_id,
+        "tokens": tokens,
+        "fixed_tokens": context.fixed_tokens,
+        "window": window,
+        "checkpoints": context.checkpoints,
+    }
+
+
+def _shown(trace: Json, said: Json) -> Json:
+    """Sort the message's notes by their source. A forgotten line is gone from them."""
+    sources = {mark: source for source, marks in trace.get("lines", {}).items() for mark in marks}
+    lines: dict[str, list[str]] = {"memories": [], "entities": [], "other": []}
+    for line in filter(None, said["notes"].split("\n")):
+        source = sources.get(mark_of(line), "")
+        if source in _HEADINGS and not line.endswith(":"):
+            lines[_HEADINGS[source]].append(line.removeprefix("- "))
+        elif source not in (*_HEADINGS, "skills"):
+            lines["other"].append(line[:_LONGEST_OTHER])
+    tools = trace.get("tools", [])
+    return lines | {
+        "other": lines["other"][-_MOST_OTHERS:],  # Attached documents come first, and are long.
+        "skills": trace.get("skills", []),
+        "tools": tools,
+        "added_tools": [name for name in said["tools"] if name in tools],
+    }
+
+
+COMMANDS: list[Command] = [_turn, _request, _context]
