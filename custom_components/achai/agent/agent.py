@@ -27,10 +27,12 @@ from .phrasebook import yes_or_no
 from .receipts import Receipt, ReceiptStatus
 from .records import Chat, Chats, StoreError
 from .reflex import Match, Reflex
+from .repeats import note_for_model
 from .request import MAX_TEXT_CHARACTERS, ChatKey, Request, Verdict
 from .running import RunningTurns, StoppedError
 from .structure import DataWindow, fill, in_words
 from .toolbox import Toolbox, ToolSource
+from .trace import Record
 from .turn import BY_MODEL, Turn
 
 _LOGGER = logging.getLogger(__name__)
@@ -71,6 +73,8 @@ class Agent:
                     if not request.one_off:
                         await held.enter_async_context(self.running.locks[key])
                     turn = self._begin(key, request, await self.chats.open(key))
+                    if request.redo or request.answers:
+                        turn = await self._refer_back(turn)
                     async with aclosing(self._respond(turn)) as events:
                         async for event in events:
                             listen(event)
@@ -82,6 +86,21 @@ class Agent:
             finally:
                 await self._end(turn, listen)
         return answer_of(turn)
+
+    async def _refer_back(self, turn: Turn) -> Turn:
+        """Find the question or turn that a request is about. If it is gone, nothing is stored."""
+        key, request, chat_id = turn.key, turn.request, turn.chat.id
+        if request.answers and turn.chat.asks(request.answers):
+            return turn
+        redo = request.redo
+        if not redo or not (
+            replaced := await self.chats.versions.rewind(chat_id, redo, request.id)
+        ):
+            return self._begin(key, request, _NO_CHAT)
+        request = replace(request, instructions=note_for_model(replaced, values=redo.keep))
+        turn = self._begin(key, request, await self.chats.open(key))
+        turn.replaced = replaced
+        return turn
 
     def _begin(self, key: ChatKey, request: Request, chat: Chat) -> Turn:
         if request.one_off:  # Its chat is only where approvals wait.
@@ -95,14 +114,23 @@ class Agent:
         text = hide_in_text(request.text[: MAX_TEXT_CHARACTERS + 1], question)
         request = replace(request, text=text)
         toolbox = Toolbox(self.tools, request)
-        return Turn(key, request, chat, toolbox, [UserMessage(text)], history, self.gate.judge)
+        said = UserMessage(text, attachments=tuple(a.name for a in request.attachments))
+        return Turn(key, request, chat, toolbox, [said], history, self.gate.judge)
 
     async def _respond(self, turn: Turn) -> AsyncGenerator[Event]:
-        if verdict := turn.request.verdict:
-            match: Match | None = await self._take_verdict(turn, verdict)
+        verdict = turn.request.verdict
+        if turn.chat is _NO_CHAT:
+            match: Match | None = Match(trouble="moved_on")
+        elif verdict:
+            match = await self._take_verdict(turn, verdict)
         else:
             match = await self._settle_approval(turn) or await self._match(turn)
+        if match and not turn.trace.spans:  # No reflex was tried.
+            turn.trace.reflex = _taken_by(turn, match)
         resumes = not verdict and any(r.handled_by == BY_MODEL for r in turn.approved.values())
+        if resumes:
+            approved = next(iter(turn.approved.values()))
+            turn.replaced = await self.chats.versions.carry_on(approved, turn.request.id)
         # A model that resumes goes on from whatever it had read before the question.
         turn.outside = resumes or bool(turn.request.attachments)
         if match:
@@ -148,7 +176,8 @@ class Agent:
                 return Match(reply=lambda _: turn.request.phrases.say("only_admin"))
             return None
         late = any(time.time() > (receipt.expires or 0) for receipt in waiting)
-        early = turn.request.arrived < turn.chat.updated  # It queued up behind the question.
+        # It queued up behind the question, and does not say that it is meant for it.
+        early = turn.request.arrived < turn.chat.updated and not turn.request.answers
         if answer and not late and not early:
             return _approve(turn, waiting)
         for receipt in waiting:
@@ -180,11 +209,14 @@ class Agent:
             return Match(trouble="too_long")
         if turn.request.needs_model:
             return None if self.model else Match(trouble="needs_model")
-        unsure = None
+        unsure, span = None, turn.trace.open("reflexes")
         for reflex in self.reflexes:
             if (match := await reflex(turn)) and match.sure:
+                span.close()
+                turn.trace.matched(reflex)
                 return match
             unsure = unsure or match
+        span.close()
         if self.model and turn.request.text.strip():
             return None
         return unsure or Match(trouble="not_understood")
@@ -218,7 +250,8 @@ class Agent:
     async def _store(self, turn: Turn) -> None:
         earlier = [tuple(map(hide_in_message, t)) for t in turn.request.earlier]
         try:
-            await self.chats.append(turn.chat.id, turn.request.id, [*earlier, transcript_of(turn)])
+            turns = [*earlier, transcript_of(turn)]
+            await self.chats.append(turn.chat.id, turn.request.id, turns, trace=_record_of(turn))
             await self.compressor.after_turn(turn)
         except StoreError:
             _LOGGER.exception("Could not store a turn")
@@ -228,6 +261,21 @@ def _approve(turn: Turn, waiting: Sequence[Receipt]) -> Match:
     calls = tuple(Call(receipt.tool, receipt.arguments) for receipt in waiting)
     turn.approved = {call.id: receipt for call, receipt in zip(calls, waiting, strict=True)}
     return Match(calls)
+
+
+def _taken_by(turn: Turn, match: Match) -> str | None:
+    return "call" if turn.request.call else None if match.trouble else "approval"
+
+
+def _record_of(turn: Turn) -> Record:
+    usage = turn.usage
+    return turn.trace.record(
+        turn.request.arrived,
+        turn.chat.checkpoint.edits,
+        handled_by=turn.handled_by,
+        trouble=turn.trouble,
+        usage=(usage.input_tokens, usage.output_tokens, usage.cached_tokens),
+    )
 
 
 def _trouble(err: Exception) -> str:

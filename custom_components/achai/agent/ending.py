@@ -35,6 +35,8 @@ def closing_words(turn: Turn) -> str:
     if turn.waiting:
         effects = [_spelled_out(e, receipt) for receipt in turn.waiting for e in receipt.effects]
         question = "needs_admin" if turn.waiting[0].level is Level.ADMIN else "confirm"
+        if turn.asks_again:
+            sentences.append(phrases.say("done_before"))
         sentences.append(phrases.say(question, what=phrases.intention(effects)))
     elif not turn.trouble and not any(sentences):
         if turn.handled_by == BY_MODEL:

@@ -21,6 +21,7 @@ from .phrasebook import ENGLISH
 from .policy import Policy, highest, level_needed
 from .receipts import Receipt, ReceiptStatus
 from .records import Receipts, StoreError
+from .repeats import done_before
 from .tool import Plan, Result, Tool, ToolContext, ToolError, opaque_effects
 from .turn import BY_LIMITED_MODEL, BY_MODEL, Turn
 
@@ -57,6 +58,7 @@ class Gate:
         """Take one call as far as it may go, and add its result to the turn."""
         approved = turn.approved.pop(call.id, None)
         key = approved.id if approved else ulid_now()
+        span = turn.trace.open("call", tool=call.tool[:80], call_id=call.id)
         try:
             tool, arguments, plan = await rehearse(turn, call, key)
             if approved:
@@ -78,6 +80,7 @@ class Gate:
         message = ToolMessage(call.id, call.tool, _limited(result.data), result.error, targets)
         turn.outside |= result.outside
         turn.usage += result.usage
+        span.close(failed=result.error)
         turn.results.append(result)
         turn.messages.append(message)
         return message
@@ -100,6 +103,10 @@ class Gate:
             plan = replace(plan, effects=effects)
         if any(_repeats(turn, r, tool.name, arguments, plan) for r in turn.receipts.values()):
             raise ToolError("This was already dealt with in this turn, and is not repeated.")
+        if turn.replaced and done_before(turn.replaced, tool.name, arguments, plan.effects):
+            level, turn.asks_again = highest(level, Level.CONFIRM), True
+            effects = plan.effects or opaque_effects(tool.name, "", arguments, level)
+            plan = replace(plan, effects=effects)
         if level is Level.CONFIRM and (request.one_off or not request.caller.attended):
             level = Level.ADMIN
         receipt = _receipt(turn, key, tool, arguments, plan.effects, level)

@@ -55,6 +55,8 @@ class UserMessage:
     """The tools beyond the core ones that the model was shown for this sentence."""
     pictures: tuple[Picture, ...] = ()
     """Sent during their own turn only, and never stored."""
+    attachments: tuple[str, ...] = ()
+    """The names of the files that came with it."""
 
     @property
     def content(self) -> str:

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol
 
+from .effects import Level
 from .messages import Message
 from .receipts import Receipt, ReceiptStatus
-from .request import ChatKey
+from .request import ChatKey, Redo
+from .trace import Record
 
 MAX_TURNS = 100
 """The most turns of a chat that are loaded. Older ones stay in the database."""
@@ -58,9 +60,36 @@ class Chat:
     checkpoint: Checkpoint = Checkpoint()
     """Its `first_turn` is the number of the first of `turns`."""
 
+    def asks(self, approval_id: str) -> bool:
+        """Return whether this approval waits for the caller's own yes."""
+        return any(r.approval_id == approval_id and r.level is Level.CONFIRM for r in self.waiting)
+
+
+@dataclass(frozen=True, slots=True)
+class Replaced:
+    """What the turns did that a redo takes the place of."""
+
+    receipts: tuple[Receipt, ...]
+    edited: bool
+    """The redo has other words than the turn that it replaces."""
+
+
+class Branches(Protocol):
+    """The versions of turns."""
+
+    async def rewind(self, chat_id: int, redo: Redo, request_id: str) -> Replaced | None:
+        """Take a chat back to just before a turn, if it has that turn."""
+
+    async def carry_on(self, approved: Receipt, request_id: str) -> Replaced | None:
+        """If it was a redo that asked, pass what it replaced on to the request that answers."""
+
 
 class Chats(Protocol):
     """Append-only transcripts."""
+
+    @property
+    def versions(self) -> Branches:
+        """Return the way to other versions of their turns."""
 
     async def open(self, key: ChatKey) -> Chat:
         """Load a chat, making it if need be."""
@@ -72,9 +101,14 @@ class Chats(Protocol):
         """Return the original turns with these numbers, `end` excluded."""
 
     async def append(
-        self, chat_id: int, request_id: str, turns: Sequence[Sequence[Message]]
+        self,
+        chat_id: int,
+        request_id: str,
+        turns: Sequence[Sequence[Message]],
+        *,
+        trace: Record | None = None,
     ) -> None:
-        """Add whole turns."""
+        """Add whole turns. The trace is the last one's."""
 
     async def add_checkpoint(self, chat_id: int, checkpoint: Checkpoint) -> bool:
         """Put one in force, unless what it was made from has changed."""

@@ -67,6 +67,15 @@ class Verdict(NamedTuple):
     outcome: Literal["approved", "denied", "expired"]
 
 
+class Redo(NamedTuple):
+    """A stored turn that is to be answered again."""
+
+    turn_id: int
+    keep: bool
+    """Whether the old version stays to be chosen, or is erased."""
+    edited: bool
+
+
 @dataclass(frozen=True, slots=True)
 class Request:
     """One thing said to an agent."""
@@ -93,6 +102,9 @@ class Request:
     """Effects of `call` that were approved earlier. It runs only if it still has just these."""
     verdict: Verdict | None = None
     """Settles an approval that waits in this chat, instead of reading `text`."""
+    answers: str | None = None
+    """The one approval that `text` is a yes or no to. It settles no other."""
+    redo: Redo | None = None
     attachments: tuple[Picture | Document, ...] = ()
     structure: Json | None = None
     """The JSON Schema of the data that the answer is to hold."""

@@ -7,11 +7,12 @@ from .encoding import Json
 from .messages import Message
 from .model import Usage
 from .receipts import Receipt, ReceiptStatus
-from .records import Chat, Checkpoint
+from .records import Chat, Checkpoint, Replaced
 from .request import ChatKey, Request
 from .tokens import Room
 from .tool import Plan, Result, Tool
 from .toolbox import Toolbox
+from .trace import Trace
 
 BY_REFLEX = "reflex"
 BY_MODEL = "model"
@@ -44,6 +45,10 @@ class Turn:
     """The receipts that the user has just said yes to, by the id of the call that runs each."""
     inherited: frozenset[str] = frozenset()
     """The receipts that there were when another model took over. None of them is repeated."""
+    replaced: Replaced | None = None
+    """What earlier versions of this turn did. None of it is repeated without a yes."""
+    asks_again: bool = False
+    """A call waits because of that."""
     checkpoint: Checkpoint | None = None
     """The compression that this turn needed in order to fit. It is stored with the turn."""
     room: Room | None = None
@@ -51,6 +56,7 @@ class Turn:
     usage: Usage = field(default_factory=Usage)
     data: Json | None = None
     """The reply, once it has fitted the request's structure."""
+    trace: Trace = field(default_factory=Trace)
     trouble: str | None = None
     """Why the turn fell short: a key of the phrasebooks' `trouble`."""
 

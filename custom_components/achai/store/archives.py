@@ -80,7 +80,7 @@ def turn_sparing(sql: sqlite3.Connection, chat_id: int, before: int, messages: i
     if not messages:
         return before
     row = sql.execute(
-        "SELECT turn FROM messages WHERE chat_id = ? AND turn < ? AND text != ''"
+        "SELECT turn FROM messages WHERE chat_id = ? AND turn >= 0 AND turn < ? AND text != ''"
         " ORDER BY id DESC LIMIT 1 OFFSET ?",
         (chat_id, before, messages - 1),
     ).fetchone()
@@ -106,6 +106,7 @@ def advance(
         "INSERT OR IGNORE INTO archives (chat_id) SELECT id FROM chats WHERE id = ?", (chat_id,)
     )
     query = f"UPDATE archives SET {cursor} = :to WHERE chat_id = :id AND {cursor} < :to"  # noqa: S608
+    query += " AND :to <= (SELECT turns FROM chats WHERE id = :id)"  # A redo takes turns away.
     return sql.execute(query, {"to": to, "id": chat_id}).rowcount == 1
 
 

@@ -1,6 +1,5 @@
 """Chats in SQLite."""
 
-import json
 import sqlite3
 import time
 from collections.abc import Sequence
@@ -8,13 +7,19 @@ from dataclasses import replace
 from itertools import groupby
 
 from ..agent.encoding import encode, plain
-from ..agent.messages import AssistantMessage, Call, Message, ToolMessage, UserMessage
+from ..agent.messages import AssistantMessage, Message, ToolMessage, UserMessage
 from ..agent.records import MAX_TURNS, Chat, Checkpoint
 from ..agent.request import ChatKey
+from ..agent.trace import Record
+from .chat_list import ChatList
 from .checkpoints import CheckpointStore, add_checkpoint, checkpoint_in
 from .database import Database
 from .forgetting import flush_log
+from .message_rows import message_of
 from .receipts import waiting_in
+from .traces import keep_bodies
+from .transcripts import Transcripts
+from .versions import Versions
 
 _ROLES = {UserMessage: "user", AssistantMessage: "assistant", ToolMessage: "tool"}
 _FIND = "SELECT * FROM chats WHERE agent = ? AND channel = ? AND conversation_id = ? AND caller = ?"
@@ -35,6 +40,8 @@ class ChatStore:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.checkpoints = CheckpointStore(database)
+        self.listed, self.transcripts = ChatList(database), Transcripts(database)
+        self.versions = Versions(database)
 
     async def open(self, key: ChatKey) -> Chat:
         """Load a chat, making it if need be."""
@@ -66,7 +73,7 @@ class ChatStore:
         """Return the original turns with these numbers, `end` excluded."""
 
         def job(sql: sqlite3.Connection) -> Sequence[Sequence[Message]]:
-            query = "SELECT max(id) FROM messages WHERE chat_id = ? AND turn < ?"
+            query = "SELECT max(id) FROM messages WHERE chat_id = ? AND turn >= 0 AND turn < ?"
             return _turns(sql, sql.execute(query, (chat_id, end)).fetchone()[0], start)
 
         return await self._database.run(job)
@@ -76,9 +83,14 @@ class ChatStore:
         return await self._database.run(lambda sql: add_checkpoint(sql, chat_id, checkpoint))
 
     async def append(
-        self, chat_id: int, request_id: str, turns: Sequence[Sequence[Message]]
+        self,
+        chat_id: int,
+        request_id: str,
+        turns: Sequence[Sequence[Message]],
+        *,
+        trace: Record | None = None,
     ) -> None:
-        """Add whole turns."""
+        """Add whole turns. The trace is the last one's."""
 
         def job(sql: sqlite3.Connection) -> None:
             query = "SELECT head, turns FROM chats WHERE id = ?"
@@ -90,12 +102,16 @@ class ChatStore:
                     data = plain(message)
                     data.pop("pictures", None)
                     role, text = _ROLES[type(message)], data.pop("text", "")
+                    traced = trace if message is turns[-1][0] else None
+                    row = (chat_id, head, count, request_id, now, role, text, encode(data))
                     head = sql.execute(
                         "INSERT INTO messages"
-                        " (chat_id, parent, turn, request_id, time, role, text, data)"
-                        " VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                        (chat_id, head, count, request_id, now, role, text, encode(data)),
+                        " (chat_id, parent, turn, request_id, time, role, text, data, trace)"
+                        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                        (*row, traced and traced.summary),
                     ).lastrowid
+                    if traced and traced.bodies:
+                        keep_bodies(sql, chat_id, head, traced)
                 count += 1
             sql.execute(
                 "UPDATE chats SET head = ?, turns = ?, updated = ? WHERE id = ?",
@@ -104,13 +120,20 @@ class ChatStore:
 
         await self._database.run(job)
 
-    async def delete(self, conversation_id: str, caller: str | None) -> int:
+    async def delete(
+        self,
+        conversation_id: str,
+        caller: str | None,
+        agent: str | None = None,
+        channel: str | None = None,
+    ) -> int:
         """Erase the chats with this id, of one caller or of any, and return how many there were."""
 
         def job(sql: sqlite3.Connection) -> int:
-            scope = {"id": conversation_id, "caller": caller}
+            scope = {"id": conversation_id, "caller": caller, "agent": agent, "channel": channel}
             chats = sql.execute(
                 "DELETE FROM chats WHERE conversation_id = :id AND caller = ifnull(:caller, caller)"
+                " AND agent = ifnull(:agent, agent) AND channel = ifnull(:channel, channel)"
                 " RETURNING id",
                 scope,
             ).fetchall()
@@ -122,7 +145,8 @@ class ChatStore:
             sql.execute(
                 "UPDATE requests"
                 " SET response = json_replace(response, '$.speech', '', '$.data', NULL)"
-                " WHERE conversation_id = :id AND caller = ifnull(:caller, caller)",
+                " WHERE conversation_id = :id AND caller = ifnull(:caller, caller)"
+                " AND agent = ifnull(:agent, agent)",
                 scope,
             )
             return len(chats)
@@ -148,14 +172,4 @@ def _turns(
     sql: sqlite3.Connection, head: int | None, first: int
 ) -> tuple[tuple[Message, ...], ...]:
     rows = sql.execute(_BRANCH, {"head": head, "first": first})
-    return tuple(tuple(map(_message, turn)) for _, turn in groupby(rows, lambda r: r["turn"]))
-
-
-def _message(row: sqlite3.Row) -> Message:
-    data = json.loads(row["data"])
-    if row["role"] == "user":
-        return UserMessage(row["text"], **data | {"tools": tuple(data["tools"])})
-    if row["role"] == "assistant":
-        calls = tuple(Call(**call) for call in data["calls"])
-        return AssistantMessage(row["text"], **data | {"calls": calls})
-    return ToolMessage(**data | {"targets": tuple(data["targets"])})
+    return tuple(tuple(map(message_of, turn)) for _, turn in groupby(rows, lambda r: r["turn"]))

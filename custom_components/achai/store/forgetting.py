@@ -90,13 +90,14 @@ def erase_copies(sql: sqlite3.Connection, trace: Trace, only_chat: int | None = 
                 _blank(sql, chat_id, turn, whole=False)
     for chat_id, turn in shown_in.items():
         _blank_later_replies(sql, chat_id, turn, trace)
+    _drop_titles(sql, trace)
     # A receipt outlives its chat, and so may be all that is left of the turn that saved a fact.
     query = "SELECT * FROM receipts WHERE tool IN ('memory__save', 'memory__correct')"
     for receipt in sql.execute(
         f"{query} AND instr(arguments, ?)", (encode(entry.text),)
     ).fetchall():
         if entry.shelf in (HOUSEHOLD, shelf_of_caller(receipt["caller"])):
-            _blank_records(sql, receipt["caller"], receipt["request_id"])
+            blank_records(sql, receipt["caller"], receipt["request_id"])
 
 
 def flush_log(sql: sqlite3.Connection) -> None:
@@ -113,12 +114,21 @@ def _blank_later_replies(sql: sqlite3.Connection, chat_id: int, shown: int, trac
     """Erase later answers from a memory, which stays in view once it has been shown."""
     turns = sql.execute(
         "SELECT turn, group_concat(text, ' '), group_concat(iif(role = 'assistant', text, ''), ' ')"
-        " FROM messages WHERE chat_id = ? AND turn > ? GROUP BY turn",
+        " FROM messages WHERE chat_id = ?1 AND (turn > ?2 OR turn < 0) AND turn != ?2"
+        " GROUP BY turn",
         (chat_id, shown),
     ).fetchall()
     for turn, exchange, reply in turns:
         if trace.repeated_in(exchange) and trace.touched_on_in(reply):
             _blank(sql, chat_id, turn, whole=False)
+
+
+def _drop_titles(sql: sqlite3.Connection, trace: Trace) -> None:
+    """Take back the titles that repeat a memory, in the chats of its own shelf."""
+    titled = sql.execute("SELECT id, caller, title FROM chats WHERE title NOTNULL").fetchall()
+    for chat_id, caller, title in titled:
+        if shelf_of_caller(caller) == trace.entry.shelf and trace.repeated_in(title):
+            sql.execute("UPDATE chats SET title = NULL WHERE id = ?", (chat_id,))
 
 
 def _acted_on(sql: sqlite3.Connection, chat_id: int, turn: int, by_id: str) -> bool:
@@ -163,6 +173,7 @@ def _blank(sql: sqlite3.Connection, chat_id: int, turn: int, *, whole: bool) -> 
             if not whole:
                 continue
             data["notes"] = "" if text else data["notes"]
+            data["attachments"] = []
         elif message["role"] == "assistant":
             calls = [call | {"arguments": {}, "opaque": {}} for call in data["calls"]]
             data |= {"calls": calls, "thinking": "", "opaque": {}}
@@ -172,12 +183,12 @@ def _blank(sql: sqlite3.Connection, chat_id: int, turn: int, *, whole: bool) -> 
         sql.execute(query, (text, encode(data), message["id"]))
     if messages:
         (caller,) = sql.execute("SELECT caller FROM chats WHERE id = ?", (chat_id,)).fetchone()
-        _blank_records(sql, caller, messages[0]["request_id"])
+        blank_records(sql, caller, messages[0]["request_id"])
     _unarchive(sql, "chat_id", chat_id, turn)
     sql.execute("DELETE FROM checkpoints WHERE chat_id = ?", (chat_id,))
 
 
-def _blank_records(sql: sqlite3.Connection, caller: str, request_id: str) -> None:
+def blank_records(sql: sqlite3.Connection, caller: str, request_id: str) -> None:
     """Take the words out of a request's response, and of its receipts of memory tools."""
     key = (caller, request_id)
     sql.execute(

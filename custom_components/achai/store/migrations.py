@@ -3,7 +3,19 @@
 import sqlite3
 
 from ..agent.records import StoreError
-from .schema import approvals, checkpoints, documents, ledger, memories, passages, schedules
+from .schema import (
+    approvals,
+    checkpoints,
+    documents,
+    draft_places,
+    ledger,
+    memories,
+    memory_sources,
+    passages,
+    schedules,
+    traces,
+    versions,
+)
 
 MIGRATIONS = [
     """
@@ -85,6 +97,10 @@ MIGRATIONS = [
     approvals.SCRIPT,
     ledger.SCRIPT,
     schedules.SCRIPT,
+    memory_sources.SCRIPT,
+    draft_places.SCRIPT,
+    versions.SCRIPT,
+    traces.SCRIPT,
 ]
 
 

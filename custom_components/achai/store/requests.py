@@ -46,6 +46,11 @@ class RequestStore:
 
         return await self._database.run(job, sync=True)
 
+    async def has(self, key: RequestKey) -> bool:
+        """Return whether a request has come before."""
+        query = "SELECT 1 FROM requests WHERE agent = ? AND caller = ? AND id = ?"
+        return await self._database.run(lambda sql: bool(sql.execute(query, key).fetchone()))
+
     async def finish(self, key: RequestKey, response: Json) -> None:
         """Keep the response."""
         query = "UPDATE requests SET response = ? WHERE agent = ? AND caller = ? AND id = ?"

@@ -1,5 +1,134 @@
-"""To be written."""
+"""Commands that list, read and arrange chats."""
 
-from .handling import Command
+import time
+from dataclasses import replace
+from datetime import UTC, datetime
 
-COMMANDS: list[Command] = []
+import probatio
+from homeassistant.exceptions import Unauthorized
+
+from ..agent.encoding import Json
+from ..agent.messages import AssistantMessage, ToolMessage, UserMessage
+from ..agent.receipts import Receipt, ReceiptStatus
+from ..agent.turn import BY_MODEL, BY_REFLEX
+from ..store.chat_list import ListedChat
+from ..store.transcripts import StoredTurn
+from .chat_access import entity_of, is_own, own_chat, readable_chat
+from .handling import CAUSES, ID, LIMIT, NUMBER, QUERY, Asked, Command, command
+from .streaming import call_as_dict
+
+_CHAT = {"chat_id": NUMBER}
+_PAGE = {**LIMIT, probatio.Optional("cursor"): probatio.Any(None, NUMBER)}
+_FILTERS = {
+    probatio.Optional("query", default=""): QUERY,
+    probatio.Optional("agent_id"): ID,
+    probatio.Optional("everyone", default=False): bool,
+}
+
+
+@command("chats/list", {**_FILTERS, **_PAGE}, admin=False)
+async def _list(asked: Asked) -> Json:
+    fields, limit = asked.fields, asked.fields["limit"]
+    if fields["everyone"] and not asked.is_admin:
+        raise Unauthorized
+    agents = {entity_of(asked.hass, agent): agent for agent in asked.runtime.agents}
+    agent = agents.get(fields["agent_id"], "") if "agent_id" in fields else None
+    caller = None if fields["everyone"] else f"user:{asked.connection.user.id}"
+    chats = await asked.runtime.chats.listed.newest(
+        caller, agent, fields["query"], fields.get("cursor"), limit + 1
+    )
+    return {
+        "items": [await _chat(asked, chat) for chat in chats[:limit]],
+        "next": chats[limit - 1].head if len(chats) > limit else None,
+    }
+
+
+@command("chats/get", {**_CHAT, **_PAGE}, admin=False)
+async def _get(asked: Asked) -> Json:
+    chat, limit = await readable_chat(asked), asked.fields["limit"]
+    turns = await asked.runtime.chats.transcripts.newest(chat.id, asked.fields.get("cursor"), limit)
+    return {
+        "chat": await _chat(asked, chat),
+        "items": [_turn(turn) for turn in reversed(turns)],
+        "next": turns[-1].id if turns and turns[-1].number else None,
+    }
+
+
+@command(
+    "chats/rename", {**_CHAT, "title": probatio.All(str, probatio.Length(max=200))}, admin=False
+)
+async def _rename(asked: Asked) -> None:
+    await asked.runtime.chats.listed.rename((await own_chat(asked)).id, asked.fields["title"])
+
+
+@command("chats/delete", _CHAT, admin=False)
+async def _delete(asked: Asked) -> None:
+    key = (await readable_chat(asked)).key
+    await asked.runtime.running.stop(lambda running: running == key)
+    await asked.runtime.chats.delete(key.conversation_id, key.caller, key.agent, key.channel)
+
+
+@command("chats/choose", {**_CHAT, "turn_id": NUMBER}, admin=False)
+async def _choose(asked: Asked) -> None:
+    chat = await own_chat(asked)
+    async with asked.runtime.running.locks[chat.key]:
+        if not await asked.runtime.chats.versions.choose(chat.id, asked.fields["turn_id"]):
+            raise CAUSES("turn_gone")
+
+
+async def _chat(asked: Asked, chat: ListedChat) -> Json:
+    kind, _, user_id = chat.key.caller.partition(":")
+    owner = await asked.hass.auth.async_get_user(user_id) if kind == "user" else None
+    return {
+        "chat_id": chat.id,
+        "conversation_id": chat.key.conversation_id,
+        "agent_id": entity_of(asked.hass, chat.key.agent),
+        "title": chat.title,
+        "channel": chat.key.channel,
+        "updated": datetime.fromtimestamp(chat.updated, UTC),
+        "own": is_own(asked, chat),
+        "owner": owner.name if owner else None,
+    }
+
+
+def _turn(turn: StoredTurn) -> Json:
+    first = turn.messages[0]
+    said = first if isinstance(first, UserMessage) else UserMessage("")
+    return {
+        "turn_id": turn.id,
+        "number": turn.number,
+        "request_id": turn.request_id,
+        "time": datetime.fromtimestamp(turn.time, UTC),
+        "text": said.text,
+        "attachments": said.attachments,
+        "steps": _steps(turn),
+        "receipts": [_as_it_stands(receipt).as_dict() for receipt in turn.receipts],
+        "versions": turn.versions,
+        "handled_by": BY_MODEL if said.notes else BY_REFLEX,  # A model is always told the time.
+    }
+
+
+def _steps(turn: StoredTurn) -> list[Json]:
+    results = {m.call_id: m for m in turn.messages if isinstance(m, ToolMessage)}
+    steps: list[Json] = []
+    for message in turn.messages:
+        if not isinstance(message, AssistantMessage):
+            continue
+        if message.thinking:
+            seconds = message.thinking_seconds
+            steps.append({"type": "thinking", "text": message.thinking, "seconds": seconds})
+        if message.text:
+            steps.append({"type": "text", "text": message.text})
+        for call in message.calls:
+            result = results.get(call.id) or ToolMessage(call.id, call.tool, {}, error=True)
+            steps.append(call_as_dict(call) | {"data": result.data, "error": result.error})
+    return steps
+
+
+def _as_it_stands(receipt: Receipt) -> Receipt:
+    """Show a late question as expired, which the store learns only at the chat's next turn."""
+    late = receipt.status is ReceiptStatus.WAITING and time.time() > (receipt.expires or 0)
+    return replace(receipt, status=ReceiptStatus.EXPIRED) if late else receipt
+
+
+COMMANDS: list[Command] = [_list, _get, _rename, _delete, _choose]

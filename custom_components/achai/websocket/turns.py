@@ -1,5 +1,162 @@
-"""To be written."""
+"""Commands that run a turn."""
 
-from .handling import Command
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 
-COMMANDS: list[Command] = []
+import probatio
+from homeassistant.components.websocket_api.connection import ActiveConnection
+
+from ..agent.agent import Agent
+from ..agent.encoding import Json, plain
+from ..agent.messages import Call
+from ..agent.request import ChatKey, Redo, Request
+from ..attachments.contents import MOST_MEGABYTES, check_count
+from ..channels.once import ask_once
+from ..undo.sentences import TOOL as UNDO
+from .chat_access import entity_of, own_chat
+from .handling import CAUSES, ID, NUMBER, Asked, Command, command, subscription
+from .streaming import Stream
+from .uploads import take_upload
+
+CHANNEL = "panel"
+MOST_IN_FLIGHT = 8
+
+_MOST_BYTES = MOST_MEGABYTES * 1_000_000
+_ASK = {
+    probatio.Optional("text"): str,
+    probatio.Optional("agent_id"): ID,
+    probatio.Optional("conversation_id"): ID,
+    probatio.Optional("request_id"): ID,
+    probatio.Optional("timeout"): probatio.All(
+        probatio.Coerce(float), probatio.Range(min=0, max=600, min_included=False)
+    ),
+    probatio.Optional("attachments"): [ID],
+    probatio.Optional("chat_id"): NUMBER,
+    probatio.Optional("redo"): NUMBER,
+    probatio.Optional("keep"): bool,
+    probatio.Optional("approval_id"): ID,
+    probatio.Optional("approve"): bool,
+}
+_NEEDS = {"redo": "chat_id", "approval_id": "approve", "approve": "approval_id"}
+_NOT_WITH_APPROVAL = ("text", "redo", "attachments")
+_PART_OF_THE_REQUEST = ("attachments", "redo", "keep", "approval_id")
+
+_in_flight: Counter[ActiveConnection] = Counter()
+
+
+@command("agents", {}, admin=False)
+async def _agents(asked: Asked) -> Json:
+    agents = []
+    for agent in asked.runtime.agents.values():
+        entity_id = entity_of(asked.hass, agent.id)
+        if entity_id and (state := asked.hass.states.get(entity_id)):
+            has_model = agent.model is not None
+            agents.append({"agent_id": entity_id, "name": state.name, "has_model": has_model})
+    return {"agents": agents, "is_admin": asked.is_admin}
+
+
+@subscription("ask", _ASK, admin=False)
+async def _ask(asked: Asked) -> None:
+    fields, requests = asked.fields, asked.runtime.asking.requests
+    _check_fields(fields)
+    with _counted(asked.connection):
+        agent, request = await _request(asked, fields)
+        if "approval_id" in fields:
+            word = request.phrases.say("button_yes" if fields["approve"] else "button_no")
+            request = replace(request, text=word, answers=fields["approval_id"])
+        given = {name: fields[name] for name in _PART_OF_THE_REQUEST if name in fields}
+        given["text"], once = request.text, "request_id" in fields
+        # What a repeat refers to is used up: its files, its approval, the turn that it overwrote.
+        if not (once and await requests.has((agent.id, request.caller.key, request.id))):
+            request = await _completed(asked, agent, request)
+        start = {"conversation_id": request.conversation_id, "request_id": request.id}
+        asked.send({"type": "start"} | start)
+        stream = Stream(asked.send)
+        try:
+            if once:
+                response = await ask_once(agent, requests, request, given, stream.listen)
+            else:
+                response = (await agent.ask(request, stream.listen)).as_dict()
+        finally:
+            stream.flush()
+        key = _key(agent, request)._replace(conversation_id=response["conversation_id"])
+        chat_id = await asked.runtime.chats.listed.id_of(key)
+    asked.send({"type": "done", "chat_id": chat_id} | response)
+
+
+@command("chats/undo", {"chat_id": NUMBER, "request_id": ID}, admin=False)
+async def _undo(asked: Asked) -> Json:
+    with _counted(asked.connection):
+        agent, request = await _request(asked, {"chat_id": asked.fields["chat_id"]})
+        call = Call(UNDO, {"request_id": plain(asked.fields["request_id"])})
+        request = replace(request, text=request.phrases.say("button_undo"), call=call)
+        return (await agent.ask(request)).as_dict()
+
+
+def _check_fields(fields: Json) -> None:
+    for field, needed in _NEEDS.items():
+        if field in fields and needed not in fields:
+            raise CAUSES("field_needs", field=field, other=needed)
+    if "approval_id" in fields:
+        if other := next((name for name in _NOT_WITH_APPROVAL if name in fields), None):
+            raise CAUSES("field_excludes", field="approval_id", other=other)
+    elif "redo" not in fields and "text" not in fields:
+        raise CAUSES("field_needs", field="achai/ask", other="text")
+
+
+@contextmanager
+def _counted(connection: ActiveConnection) -> Iterator[None]:
+    if _in_flight[connection] >= MOST_IN_FLIGHT:
+        raise CAUSES("too_many_turns", most=MOST_IN_FLIGHT)
+    _in_flight[connection] += 1
+    try:
+        yield
+    finally:
+        _in_flight[connection] -= 1
+        if not _in_flight[connection]:
+            del _in_flight[connection]
+
+
+async def _request(asked: Asked, fields: Json) -> tuple[Agent, Request]:
+    channel, fields = CHANNEL, {"text": ""} | plain(fields)
+    if "chat_id" in fields:
+        key = (await own_chat(asked)).key
+        if (entity_id := entity_of(asked.hass, key.agent)) is None:
+            raise CAUSES("agent_gone")
+        channel = key.channel
+        fields |= {"agent_id": entity_id, "conversation_id": key.conversation_id}
+    agent, request = await asked.runtime.asking.request(channel, asked.context, fields)
+    return agent, replace(request, language=asked.language)
+
+
+async def _completed(asked: Asked, agent: Agent, request: Request) -> Request:
+    """Look up what the message refers to."""
+    fields, runtime = asked.fields, asked.runtime
+    if request.answers:
+        chat_id = await runtime.chats.listed.id_of(_key(agent, request))
+        chat = await runtime.chats.find(chat_id) if chat_id else None
+        if not (chat and chat.asks(request.answers)):
+            raise CAUSES("question_gone")
+    if "redo" in fields:
+        if (said := await runtime.chats.versions.said(fields["chat_id"], fields["redo"])) is None:
+            raise CAUSES("turn_gone")
+        if said.attachments and "attachments" not in fields:
+            raise CAUSES("attach_again", names=", ".join(said.attachments))
+        text = request.text if "text" in fields else said.text
+        redo = Redo(fields["redo"], fields.get("keep", True), text.strip() != said.text.strip())
+        request = replace(request, text=text, redo=redo)
+    check_count(file_ids := fields.get("attachments", []))
+    attachments = [
+        await runtime.attachments.uploaded(*await take_upload(asked.hass, file_id, _MOST_BYTES))
+        for file_id in file_ids
+    ]
+    return replace(request, attachments=tuple(attachments))
+
+
+def _key(agent: Agent, request: Request) -> ChatKey:
+    return ChatKey(agent.id, request.channel, request.conversation_id, request.caller.key)
+
+
+COMMANDS: list[Command] = [_agents, _ask, _undo]

@@ -1,0 +1,62 @@
+"""What a turn that is answered again must not do a second time unasked."""
+
+from collections.abc import Sequence
+
+from .effects import Effect, Level, Observed
+from .encoding import Json, plain
+from .phrasebook import ENGLISH
+from .receipts import Receipt, ReceiptStatus
+from .records import Replaced
+from .tool import opaque_effects
+
+_NOT_DONE = (None, Observed.FAILED, Observed.UNAVAILABLE)
+_RELATIVE = ("turn_up", "turn_down")
+_MOST_TOLD = 20
+
+
+def done_before(replaced: Replaced, tool: str, arguments: Json, effects: Sequence[Effect]) -> bool:
+    """Return whether a replaced turn did any part of this call, or may have."""
+    call = (tool, plain(arguments))
+    for receipt in filter(_may_have_run, replaced.receipts):
+        if (receipt.tool, receipt.arguments) == call:
+            return True
+        if not replaced.edited and receipt.tool == tool and not (effects and receipt.effects):
+            return True
+        for old in _effects_of(receipt):
+            if any(_alike(old, new, tool, edited=replaced.edited) for new in effects):
+                return True
+    return False
+
+
+def note_for_model(replaced: Replaced, *, values: bool) -> str:
+    """Tell what the replaced turns did. The note is stored, so `values` keeps their words."""
+    effects = [
+        effect
+        for receipt in filter(_may_have_run, replaced.receipts)
+        for effect in _effects_of(receipt) or opaque_effects(receipt.tool, "", {}, Level.ALLOW)
+    ]
+    if not effects:
+        return ""
+    return (
+        "This message is being answered again. An earlier answer already made the calls to "
+        f"{ENGLISH.intention(effects[-_MOST_TOLD:], values=values)}. Do not repeat them."
+    )
+
+
+def _may_have_run(receipt: Receipt) -> bool:
+    return receipt.status is not ReceiptStatus.FAILED or bool(_effects_of(receipt))
+
+
+def _effects_of(receipt: Receipt) -> list[Effect]:
+    failed = receipt.status is ReceiptStatus.FAILED
+    return [e for e in receipt.effects if not failed or e.observed not in _NOT_DONE]
+
+
+def _alike(old: Effect, new: Effect, tool: str, *, edited: bool) -> bool:
+    if (old.target, old.action) != (new.target, new.action):
+        return False
+    # The same words may come out as other values: "brighter" does, and a model rewords.
+    if not edited or (old.verb == new.verb and new.verb in _RELATIVE):
+        return True
+    # Effects that keep their words to themselves, as a memory's do, all look alike.
+    return old.data == new.data and bool(new.data or new.target != tool)

@@ -1,0 +1,34 @@
+"""Which chats a client may read, and speak in."""
+
+from homeassistant.const import Platform
+from homeassistant.core import HomeAssistant
+from homeassistant.helpers import entity_registry as er
+
+from ..const import DOMAIN
+from ..store.chat_list import ListedChat
+from .handling import CAUSES, Asked
+
+
+def is_own(asked: Asked, chat: ListedChat) -> bool:
+    """Return whether it is the client's. A system user's key is shared with automations."""
+    return asked.caller.person is not None and chat.key.caller == asked.caller.key
+
+
+async def readable_chat(asked: Asked) -> ListedChat:
+    """Return the chat with the message's `chat_id`. To a member, another's does not exist."""
+    chat = await asked.runtime.chats.listed.get(asked.fields["chat_id"])
+    if chat is None or not (asked.is_admin or is_own(asked, chat)):
+        raise CAUSES("chat_gone")
+    return chat
+
+
+async def own_chat(asked: Asked) -> ListedChat:
+    """Return the chat with the message's `chat_id`, if it is the client's own."""
+    if not is_own(asked, chat := await readable_chat(asked)):
+        raise CAUSES("chat_of_another")
+    return chat
+
+
+def entity_of(hass: HomeAssistant, agent: str) -> str | None:
+    """Return the id that clients know an agent by, unless the agent has been removed."""
+    return er.async_get(hass).async_get_entity_id(Platform.CONVERSATION, DOMAIN, agent)
