@@ -1,6 +1,9 @@
 """Turns over the WebSocket API: streaming, buttons, and answering again."""
 
+import asyncio
+
 from aiohttp import FormData
+from homeassistant.core import callback
 from homeassistant.setup import async_setup_component
 
 from custom_components.achai.websocket import turns
@@ -42,9 +45,11 @@ async def test_leaving_stops_the_model_and_keeps_the_turn(house, hass_ws_client,
     await me.send("achai/ask", text="Tell me a story")
     await hang.started.wait()
     assert (await me.start(text="And another"))["code"] == "too_many_turns"
+    finished = asyncio.Event()
+    house.hass.bus.async_listen_once("achai_turn_finished", callback(lambda _: finished.set()))
     await me.client.close()
     await hang.left.wait()
-    await house.hass.async_block_till_done(wait_background_tasks=True)
+    await finished.wait()
     assert house.sql("SELECT text FROM messages") == [("Tell me a story",), ("Stopped.",)]
 
 
