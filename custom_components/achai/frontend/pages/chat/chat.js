@@ -172,8 +172,8 @@ export class Chat {
   async #redo(turn, editing) {
     const choice = await askHowToRedo(this.#app, turn, editing);
     if (!choice) return;
-    const draft = { text: choice.text ?? "", files: [] };
-    this.#ask({ redo: turn.turn_id, ...choice }, draft, turn);
+    const { keep, text, files } = choice;
+    this.#ask({ redo: turn.turn_id, keep, text }, { text: text ?? "", files }, turn);
   }
 
   #settle({ level, approval_id }, approve) {
@@ -195,14 +195,14 @@ export class Chat {
     if (this.#live) return;
     const { signal } = this.#closing;
     const where = this.id === null ? { agent_id: this.#agentId } : { chat_id: this.id };
-    const names = replaced?.attachments ?? draft.files.map((file) => file.name);
+    const names = draft.files.map((file) => file.name);
     const live = (this.#live = new LiveTurn(this.#app, draft.text || replaced?.text, names));
     this.#draft = draft;
     this.#loads++;
     this.#setBusy(true);
     this.#announce("");
     this.#thread.begin(live.element, replaced);
-    if (!("text" in fields) || replaced) this.focus(); // The button that was pressed goes.
+    if (fields.approval_id || replaced) this.focus(); // The button that was pressed goes.
     let done;
     try {
       done = await live.run({ ...where, ...fields }, draft.files, signal);

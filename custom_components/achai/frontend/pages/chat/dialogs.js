@@ -22,13 +22,15 @@ export function deleteChat(app, { chat_id, title }) {
   });
 }
 
-/** Return `{keep, text}`, with `text` only if it was changed, or null for a change of mind. */
+/** Return `{keep, text, files}`, with `text` only if it was changed, or null on Cancel. */
 export async function askHowToRedo(app, turn, editing) {
   const input = h("textarea", { value: turn.text, rows: 4, required: true, maxlength: MOST_CHARACTERS });
   sendsOnEnter(input, () => input.form.requestSubmit());
   const [keep, overwrite] = [true, false].map((checked) => h("input", { type: "radio", name: "old", checked }));
+  const picker = h("input", { type: "file", multiple: true, required: true });
   const body = [
     editing && field(t("message"), input),
+    turn.attachments.length > 0 && field(t("attach_again", { names: turn.attachments.join(", ") }), picker),
     h(
       "fieldset",
       { class: "chat-choice" },
@@ -41,5 +43,6 @@ export async function askHowToRedo(app, turn, editing) {
   const [title, label] = editing ? [t("edit"), t("send")] : [t("regenerate"), t("regenerate")];
   if (!(await dialog(app, { title, label, body, submit: () => {} }))) return null;
   const text = input.value.trim();
-  return { keep: keep.checked, text: editing && text && text !== turn.text ? text : undefined };
+  const changed = editing && text && text !== turn.text;
+  return { keep: keep.checked, text: changed ? text : undefined, files: [...picker.files] };
 }

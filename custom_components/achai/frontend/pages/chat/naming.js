@@ -4,7 +4,21 @@ import { deed } from "./words.js";
 
 const SUBJECTS = ["name", "entity_id", "area", "floor", "query", "label", "item", "path", "command", "text"];
 
-export function callTitle(tool) {
+// Assist's tools "turn off" a lock to unlock it.
+const VERBS = new Map([
+  ["intent__HassTurnOn", { lock: "lock", cover: "open", valve: "open" }],
+  ["intent__HassTurnOff", { lock: "unlock", cover: "close_cover", valve: "close_valve" }],
+]);
+
+export function callTitle(app, { tool, arguments: values }) {
+  if (!VERBS.has(tool)) return toolTitle(tool);
+  const named = (state) => [state.entity_id, state.attributes.friendly_name ?? null].includes(values?.name);
+  const domain = [values?.domain].flat()[0] ?? Object.values(app.hass.states).find(named)?.entity_id.split(".")[0];
+  const verbs = VERBS.get(tool);
+  return typeof domain === "string" && Object.hasOwn(verbs, domain) ? deed(verbs[domain]) : toolTitle(tool);
+}
+
+function toolTitle(tool) {
   const parts = tool.split("__");
   return known(tool) ?? known(`${parts[0]}__`) ?? spaced(parts.slice(parts.length > 1 ? 1 : 0).join(" "));
 }
@@ -18,8 +32,8 @@ export function subjectOf(app, values) {
 /** Return a line for each thing that a receipt does. */
 export function effectLines(app, { tool, effects }) {
   const line = ({ target, action }) =>
-    target === tool ? callTitle(tool) : `${known(action.split(".").at(-1)) ?? callTitle(tool)} ${nameOf(app, target)}`;
-  return effects.length ? [...new Set(effects.map(line))] : [callTitle(tool)];
+    target === tool ? toolTitle(tool) : `${known(action.split(".").at(-1)) ?? toolTitle(tool)} ${nameOf(app, target)}`;
+  return effects.length ? [...new Set(effects.map(line))] : [toolTitle(tool)];
 }
 
 function nameOf(app, id) {

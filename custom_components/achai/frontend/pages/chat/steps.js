@@ -18,7 +18,7 @@ export function thinkingStep(stored = null) {
   function finish(seconds = elapsed()) {
     clearInterval(clock);
     fill(mark, icon("thought-bubble-outline"));
-    label.textContent = seconds ? t("thought_for", { time: duration(seconds) }) : t("thought");
+    label.textContent = seconds >= 1 ? t("thought_for", { time: duration(seconds) }) : t(seconds ? "thought_briefly" : "thought");
   }
 
   if (stored) finish(stored.seconds ?? 0);
@@ -39,7 +39,7 @@ export function callStep(app, call) {
     body.append(h("span", {}, t("result")), json(data ?? null));
   }
 
-  const title = h("span", { class: "cut deed" }, callTitle(call.tool));
+  const title = h("span", { class: "cut deed" }, callTitle(app, call));
   return { element: fold("call", [mark, title, subject], body), finish };
 }
 
