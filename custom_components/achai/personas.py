@@ -63,6 +63,7 @@ from .schedule.scheduler import Scheduler
 from .schedule.sentences import ScheduleSentences
 from .skills.chosen import ChosenSkills
 from .skills.library import SkillLibrary
+from .skills.suggestions import Suggestions
 from .store.chats import ChatStore
 from .store.receipts import ReceiptStore
 from .tools.calculator import calculate
@@ -112,6 +113,7 @@ class Personas:
     iot: IotHub
     mcp: McpServers
     skills: SkillLibrary
+    suggestions: Suggestions
     memory: Memory
     knowledge: Knowledge
     scheduler: Scheduler
@@ -129,6 +131,7 @@ class Personas:
         context: list[ContextSource] = [Instructions(hass, self._prompt(settings))]
         reflexes: list[Reflex] = [skills.match]
         after_turn: list[Callable[[Turn], None]] = [self.tally.after_turn]
+        after_turn.append(self.suggestions.after_turn)
         if "schedules" in settings.get(CONF_TOOLS, TOOL_GROUPS):
             reflexes.append(ScheduleSentences(self.scheduler, home))
         if home is not None:

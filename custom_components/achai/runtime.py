@@ -41,10 +41,12 @@ from .providers import create_model
 from .schedule.scheduler import Scheduler
 from .search.engine import SearchEngine
 from .skills.library import SkillLibrary
+from .skills.suggestions import Suggestions
 from .store.chats import ChatStore
 from .store.database import Database
 from .store.receipts import ReceiptStore
 from .store.requests import RequestStore
+from .store.traces import TraceStore
 from .tools.devices import DeviceTools
 from .usage.tally import Tally
 from .user_files.prompts import PromptFiles
@@ -73,6 +75,8 @@ class Runtime:
         self._receipts = ReceiptStore(self._database)
         self._index = HomeIndex(hass)
         self.chats = ChatStore(self._database)
+        self.traces = TraceStore(self._database)
+        self.suggestions = Suggestions(around, self.skills, self._index)
         self.running = RunningTurns()
         self.tally, self.attachments = Tally(around), AttachmentReader(around)
         session = async_get_clientsession(hass)
@@ -106,6 +110,7 @@ class Runtime:
             iot=self.iot,
             mcp=self.mcp,
             skills=self.skills,
+            suggestions=self.suggestions,
             memory=self.memory,
             knowledge=self.knowledge,
             scheduler=self.scheduler,

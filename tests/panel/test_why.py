@@ -15,7 +15,13 @@ CHECKPOINT = (
 )
 
 
-async def test_an_admin_sees_why_reverts_a_compression_and_makes_a_reflex(visit, house):
+def counted(read, cached, written):
+    usage = {"prompt_tokens": read, "completion_tokens": written}
+    return {"choices": [], "usage": usage | {"prompt_tokens_details": {"cached_tokens": cached}}}
+
+
+async def test_an_admin_sees_why_reverts_a_compression_and_makes_a_reflex(visit, furnished):
+    house = await furnished.start({"model": "qwen3-4b"})
     await teach(house, "Time for a film", COSY)
     await teach(house, "书房好闷", FAN, times=4)
     await teach(house, "Leselicht, bitte", LAMP, reply="Die Stehlampe ist an.", language="de")
@@ -38,7 +44,11 @@ async def test_an_admin_sees_why_reverts_a_compression_and_makes_a_reflex(visit,
     await expect(marked).to_contain_text("Will not be suggested again")
 
     house.expose("light.odd", False)
-    house.server.script += [Chunks(0.2, *calls_chunks(COSY)), Chunks(0.1, *text_chunks("Enjoy."))]
+    first, *rest = text_chunks("The lamp is dimmed. Enjoy the book!")[1:]
+    house.server.script += [
+        Chunks(0.2, *calls_chunks(COSY), counted(1712, 1380, 46)),
+        Chunks(0.05, first, 0.08, *rest, counted(1805, 1758, 11)),
+    ]
     await house.say("Ada is reading, get the floor lamp ready for her", chat="reading")
     await page.get_by_role("link", name="Chat").click()
     await page.get_by_text("Ada is reading").first.click()

@@ -40,8 +40,12 @@ async def offered(send):
 @pytest.mark.parametrize(
     ("language", "wordings", "speech"),
     [
-        ("zh-CN", ["来点「氛围」！", "來點「氛围」", "来点 「氛围」。"], "落地灯"),
-        ("de", ['Mach\'s [schön]: #1 | "Süß" & *gut*', 'mach’s [SCHÖN]: #1 | "süss" & *gut*!'], ""),
+        ("zh-CN", ["来点「氛围」！", "來點「氛围」", "来点 「氛围」。"], "已打开Floor Lamp。"),
+        (
+            "de",
+            ['Mach\'s [schön]: #1 | "Süß" & *gut*', 'mach’s [SCHÖN]: #1 | "süss" & *gut*!'],
+            "Gern {so}.",
+        ),
     ],
 )
 async def test_the_third_time_is_offered_and_becomes_a_reflex(
@@ -62,7 +66,7 @@ async def test_the_third_time_is_offered_and_becomes_a_reflex(
     asked = len(house.server.requests)
     reply = await house.say(wordings[-1], language=language)
     assert (house.state("light.floor_lamp"), len(house.server.requests)) == ("on", asked)
-    assert "Floor Lamp" in reply if speech else reply == "Gern {so}."
+    assert reply == speech
 
 
 async def test_what_is_not_harmless_or_leans_on_context_is_not_offered(house, send):
@@ -78,6 +82,9 @@ async def test_what_is_not_harmless_or_leans_on_context_is_not_offered(house, se
     await house.say("tell me of the lamp", chat="following")
     await teach(house, "mach sie an", LAMP, chat="following")
     await teach(house, "yes", LAMP)
+    await teach(
+        house, "note it", [("todo__HassListAddItem", {"name": "Shopping List", "item": "7:30"})]
+    )
     await teach(house, "snug", LAMP, device=house.satellite)
     here = [("intent__HassTurnOn", {"area": "here", "domain": "light"})]
     await teach(house, "banish the gloom", here, device=house.satellite)

@@ -100,6 +100,21 @@ async def test_requests_are_bounded_hold_no_secret_and_go_with_their_chat(
     assert not house.sql("SELECT 1 FROM sent")
 
 
+async def test_overwriting_a_version_erases_its_requests(modelled, send, hass_ws_client):
+    client = await hass_ws_client(modelled.hass)
+
+    async def ask(**fields):
+        await client.send_json_auto_id({"type": "achai/ask", **fields})
+        while (await client.receive_json()).get("event", {}).get("type") not in ("done", "error"):
+            pass
+        return last_turn(modelled)
+
+    old = await ask(text="a secret")
+    new = await ask(text="a story", chat_id=old["chat_id"], redo=old["turn_id"], keep=False)
+    assert modelled.sql("SELECT message_id FROM sent") == [(new["turn_id"],)]
+    assert "a secret" not in (await send("request", **new, number=1))["body"]
+
+
 def test_a_pictures_bytes_are_not_kept():
     prompt = Prompt("", [UserMessage("Look", pictures=(Picture("a", "image/png", "QUJD"),))])
     assert trace.fit_to_keep(prompt).messages[0].pictures[0].base64 == "[picture]"

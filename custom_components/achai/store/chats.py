@@ -110,7 +110,7 @@ class ChatStore:
                         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                         (*row, traced and traced.summary),
                     ).lastrowid
-                    if traced and traced.bodies:
+                    if head and traced and traced.bodies:
                         keep_bodies(sql, chat_id, head, traced)
                 count += 1
             sql.execute(

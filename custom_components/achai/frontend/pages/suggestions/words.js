@@ -3,7 +3,7 @@ import { translator } from "../../kit/words.js";
 export const t = translator({
   title: ["Suggested reflexes", "建议的快捷响应"],
   intro: [
-    "The model has turned each of these sentences into the same harmless calls at least three times. As a reflex it runs at once, with no model, for everyone who says it.",
+    "The model keeps turning these sentences into the same harmless calls. As reflexes they run at once, for everyone, with no model.",
     "模型已至少三次把这些话变成相同且无害的调用。设为快捷响应后，任何人说这句话都会立即执行，不再经过模型。",
   ],
   none: [
@@ -21,6 +21,6 @@ export const t = translator({
   skill: ["Skill {skill}", "技能 {skill}"],
   without: [
     "Not yet for {agents}. In the agent's settings, switch reflexes on and choose this skill.",
-    "对 {agents} 尚未生效。请在智能体的设置中开启快捷响应，并选择这个技能。",
+    "对 {agents} 尚未生效。请在代理的设置中开启快捷响应，并选择这个技能。",
   ],
 });

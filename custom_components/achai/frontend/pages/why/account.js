@@ -49,6 +49,10 @@ function figures({ usage }) {
 
 function shown({ memories, entities, skills, tools, added_tools: added, other }) {
   const lines = (items) => h("ul", { class: "lines" }, items.map((line) => h("li", {}, line)));
+  const byPlace = (line) => {
+    const [, place, states] = line.match(/^(.*?) - (.*)$/) ?? [];
+    return place ? [h("strong", {}, place), " ", states] : line;
+  };
   const chips = (items) =>
     h("div", { class: "row" }, items.map((name) => chip(name, added.includes(name) ? "accent" : "")));
   const part = (key, items, draw, note) =>
@@ -56,7 +60,7 @@ function shown({ memories, entities, skills, tools, added_tools: added, other })
   const note = added.length > 0 && h("p", { class: "muted" }, t("added", { names: added.join(", ") }));
   return [
     part("memories", memories, lines),
-    part("entities", entities, lines),
+    part("entities", entities.map(byPlace), lines),
     part("skills", skills, chips),
     part("tools", tools, chips, note),
     other.length > 0 && section(t("other"), lines(other)),
