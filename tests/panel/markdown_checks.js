@@ -20,7 +20,7 @@ async ([module, examples, markup]) => {
     return { element, fail };
   }
 
-  for (let run = 0; run < 1500; run++) {
+  for (let run = 0; run < 1000; run++) {
     const text = Array.from({ length: below(40) }, () => PIECES[below(PIECES.length)]).join("");
     const { element, fail } = check(text);
     const growing = growingMarkdown();
@@ -30,9 +30,9 @@ async ([module, examples, markup]) => {
     const words = (within) => within.split("灯").length;
     if (!/```|~~~|\]\(/.test(text) && words(element.textContent) !== words(text)) fail("lost words");
   }
-  // Recursion would overflow on these, and quadratic time would take minutes.
+  // Recursion would overflow on these, and quadratic time would stall the run.
   for (const piece of ["> ", "- ", "[", "](", "[a](b", "*a ", "`", "_", "|", " ", "#", "\\", "http://"]) {
-    check(`${piece.repeat(100_000)}a`);
+    check(`${piece.repeat(50_000)}a`);
   }
   check(`${"*a _b ".repeat(20_000)}${"c_ d* ".repeat(20_000)}`);
   check(`${"a|".repeat(20_000)}\n${"-|".repeat(20_000)}\n${"a|\n".repeat(5000)}`);

@@ -7,7 +7,7 @@ from pathlib import Path
 from playwright.async_api import expect
 
 from tests.panel.visit import MARKUP, NARROW, assert_no_markup, screenshots
-from tests.vendor_server import Hang, Say, chunk
+from tests.vendor_server import Hang, HttpError, Say, chunk
 
 EVENING = """The **Floor Lamp** is on. Before you settle in:
 
@@ -89,6 +89,7 @@ async def test_an_admin_talks_steers_and_corrects(visit, house, member):
     await screenshots(chat.page, "chat-welcome")
     await streams_and_approves(chat, house)
     await regenerates_and_edits(chat, house)
+    await loses_no_text(chat, house)
     await approves_as_an_admin(chat, house)
     await keeps_the_list(chat)
 
@@ -146,6 +147,24 @@ async def regenerates_and_edits(chat, house):
     await chat.press("Previous version")
     await chat.ends_with("First")
     await expect(chat.last.get_by_label("Previous version")).to_be_focused()
+
+
+async def loses_no_text(chat, house):
+    cut_off = Hang()
+    house.server.script = [HttpError(400, MARKUP), cut_off]
+    await chat.send("A riddle")
+    await chat.ends_with("A riddle")
+    await expect(chat.last.locator(".markdown")).to_contain_text("model")
+    await chat.press("Why", chat.last)
+    await chat.press("Close", chat.dialog)
+
+    await chat.send("A limerick")
+    await happens(cut_off.started)
+    await chat.page.locator("home-assistant").evaluate("app => app.hass.connection.socket.close()")
+    await happens(cut_off.left)
+    await expect(chat.box).to_have_value("A limerick")
+    await expect(chat.page.locator(".composer [role=alert]")).to_contain_text("was lost")
+    await chat.ends_with("A limerick")
 
 
 async def approves_as_an_admin(chat, house):

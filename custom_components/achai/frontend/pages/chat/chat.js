@@ -66,6 +66,10 @@ export class Chat {
     else this.refresh();
   }
 
+  get busy() {
+    return this.#live !== null;
+  }
+
   /** Not on a touch screen, where the keyboard would come up unasked. */
   focus() {
     if (matchMedia("(pointer: fine)").matches) this.#composer.focus();

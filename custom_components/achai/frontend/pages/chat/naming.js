@@ -31,8 +31,9 @@ export function subjectOf(app, values) {
 
 /** Return a line for each thing that a receipt does. */
 export function effectLines(app, { tool, effects }) {
-  const line = ({ target, action }) =>
-    target === tool ? toolTitle(tool) : `${known(action.split(".").at(-1)) ?? toolTitle(tool)} ${nameOf(app, target)}`;
+  // Dimming is the action `turn_on` too, so there the tool says more.
+  const verb = (action) => (!tool.startsWith("light__") && known(action.split(".").at(-1))) || toolTitle(tool);
+  const line = ({ target, action }) => (target === tool ? toolTitle(tool) : `${verb(action)} ${nameOf(app, target)}`);
   return effects.length ? [...new Set(effects.map(line))] : [toolTitle(tool)];
 }
 

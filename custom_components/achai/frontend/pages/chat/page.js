@@ -6,6 +6,8 @@ import { Chat } from "./chat.js";
 import { chatList } from "./list.js";
 import { t } from "./words.js";
 
+const STORED_WITHIN_MS = 1000;
+
 export default function open(app, path, signal) {
   let chat;
   // On a phone the list takes the chat's place.
@@ -20,6 +22,8 @@ export default function open(app, path, signal) {
   const element = h("div", { class: "chat-page" }, list.element, pane);
 
   function show(id) {
+    // The turn that this cancels is still stored, and may be the first of its chat.
+    if (chat?.busy) setTimeout(() => signal.aborted || list.refresh(), STORED_WITHIN_MS);
     chat?.close();
     chat = new Chat(app, id, { toList, startNew, changed });
     fill(pane, chat.element);

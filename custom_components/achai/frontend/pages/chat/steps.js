@@ -18,10 +18,10 @@ export function thinkingStep(stored = null) {
   function finish(seconds = elapsed()) {
     clearInterval(clock);
     fill(mark, icon("thought-bubble-outline"));
-    label.textContent = seconds >= 1 ? t("thought_for", { time: duration(seconds) }) : t(seconds ? "thought_briefly" : "thought");
+    label.textContent = seconds >= 1 ? t("thought_for", { time: duration(seconds) }) : t(seconds === null ? "thought" : "thought_briefly");
   }
 
-  if (stored) finish(stored.seconds ?? 0);
+  if (stored) finish(stored.seconds ?? null);
   return { element: fold("thinking", [mark, label], body), add: (text) => body.append(text), finish };
 }
 
