@@ -64,10 +64,12 @@ async def test_a_risky_call_waits_for_a_yes(house):
     assert not house.server.requests
 
 
-async def test_with_nobody_to_ask_nothing_runs(house):
-    await teach(house, GO | {"calls": [LAMP_ON, UNLOCK]})
-    assert "administrator" in (await house.act("ask", user=False, text="abracadabra"))["speech"]
+async def test_what_follows_a_call_for_an_admin_waits_and_runs_with_it(house):
+    await teach(house, GO | {"calls": [UNLOCK, LAMP_ON]})
+    answer = await house.act("ask", user=False, text="abracadabra")
     assert house.state("light.floor_lamp") == "off"
+    await house.act("approve", approval_id=answer["approval_id"])
+    assert (house.state("lock.front"), house.state("light.floor_lamp")) == ("unlocked", "on")
 
 
 async def test_slots_are_typed_and_text_stays_text(house):

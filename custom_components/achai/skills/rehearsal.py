@@ -5,7 +5,6 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
-from ..agent.effects import Level
 from ..agent.encoding import plain
 from ..agent.gate import rehearse
 from ..agent.messages import Call
@@ -28,12 +27,11 @@ async def rehearsed(turn: Turn, fit: Fit) -> Match:
         return _excuse(_range_of(slot, phrases))
     none_found = phrases.say("none_found")
     otherwise = str(filled(phrase.otherwise, lambda name: fit.fillings[name].spoken)) or none_found
-    refused = {Level.ADMIN} if turn.request.caller.attended else {Level.ADMIN, Level.CONFIRM}
     calls = []
     for declared in phrase.calls:
         call = Call(declared.tool, filled(declared.arguments, lambda n: fit.fillings[n].value))
         try:
-            _, _, plan = await rehearse(turn, call)
+            await rehearse(turn, call)
         except ToolError as err:
             if not (speech := err.result.speech):  # Its author has no other way to learn why.
                 _LOGGER.warning("Skill %s cannot call %s: %s", fit.skill.name, call.tool, err)
@@ -42,8 +40,6 @@ async def rehearsed(turn: Turn, fit: Fit) -> Match:
             if not declared.optional:
                 return _excuse(otherwise)
             continue
-        if any(effect.level in refused for effect in plan.effects):
-            return Match((call,))  # It alone waits for an admin. The others never start.
         calls.append(call)
     if len(calls) < len(phrase.calls):  # The reply could claim what was left out.
         return Match(tuple(calls)) if calls else _excuse(otherwise)
