@@ -116,7 +116,9 @@ class Window:
             try:
                 async with aclosing(self._traced(prompt)) as pieces:
                     async for piece in pieces:
-                        may_retry = False  # Or its words would be spoken twice.
+                        may_retry &= isinstance(
+                            piece, Thinking
+                        )  # Or its words would be spoken twice.
                         if isinstance(piece, Completion):
                             self._learn(prompt, piece)
                         yield piece
