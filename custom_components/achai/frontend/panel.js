@@ -4,7 +4,7 @@ import { App } from "./kit/app.js";
 import { h, icon, stylesheet } from "./kit/dom.js";
 import { failed, loading } from "./kit/states.js";
 import { iconButton } from "./kit/widgets.js";
-import { setLanguage, translator } from "./kit/words.js";
+import { setLocale, translator } from "./kit/words.js";
 
 const t = translator({
   chat: ["Chat", "聊天"],
@@ -66,7 +66,7 @@ class AchaiPanel extends HTMLElement {
     const pages = PAGES.filter((page) => page.members || app.isAdmin);
     if (this.#drawnFor !== app.language) {
       this.#drawnFor = this.lang = app.language;
-      setLanguage(app.language);
+      setLocale(app.hass);
       this.disconnectedCallback();
       this.#draw(pages);
     }

@@ -1,9 +1,17 @@
 // English and Chinese, and times and numbers in the user's language.
 
 let language = "en";
+let clock = {};
 
-export function setLanguage(code) {
-  language = code;
+/** Follow the user's profile: its language, its 12 or 24 hours, and its time zone. */
+export function setLocale(hass) {
+  const { time_format: format, time_zone: zone } = hass.locale;
+  language = hass.locale.language;
+  const system = () => new Intl.DateTimeFormat(undefined, { hour: "numeric" }).resolvedOptions();
+  clock = {
+    hourCycle: format === "system" ? system().hourCycle : { 12: "h12", 24: "h23" }[format],
+    timeZone: zone === "server" ? hass.config.time_zone : undefined,
+  };
 }
 
 /** Return `t(key, values)` for a table of `key: [English, Chinese]`. Texts can hold `{name}`. */
@@ -39,10 +47,13 @@ export function messageOf(error) {
 /** Take an ISO text or Unix seconds. Today's times have no date, and this year's no year. */
 export function when(time) {
   const date = new Date(typeof time === "number" ? time * 1000 : time);
-  const now = new Date();
-  const parts = { hour: "2-digit", minute: "2-digit" };
-  if (date.toDateString() !== now.toDateString()) Object.assign(parts, { month: "short", day: "numeric" });
-  if (date.getFullYear() !== now.getFullYear()) parts.year = "numeric";
+  const differs = (parts) => {
+    const [then, now] = [date, new Date()].map((d) => d.toLocaleDateString("en", { ...clock, ...parts }));
+    return then !== now;
+  };
+  const parts = { ...clock, hour: "numeric", minute: "2-digit" };
+  if (differs({})) Object.assign(parts, { month: "short", day: "numeric" });
+  if (differs({ year: "numeric" })) parts.year = "numeric";
   return date.toLocaleString(language, parts);
 }
 
