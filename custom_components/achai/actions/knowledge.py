@@ -75,7 +75,7 @@ async def _add(runtime: Runtime, call: ServiceCall) -> Json:
         base=call.data.get("knowledge_base"),
         folder=call.data.get("folder"),
     )
-    return {"id": await runtime.knowledge.add(draft, wait=call.data["wait"])}
+    return {"id": await runtime.knowledge.add(draft, wait=call.data["wait"], overwrite=True)}
 
 
 async def _search(runtime: Runtime, call: ServiceCall) -> Json:
@@ -96,20 +96,7 @@ async def _search(runtime: Runtime, call: ServiceCall) -> Json:
 
 
 async def _list(runtime: Runtime, call: ServiceCall) -> Json:
-    language = "zh" if call.hass.config.language.startswith("zh") else "en"
-    documents = [
-        {
-            "id": document.id,
-            "title": document.title,
-            "knowledge_base": document.base,
-            "folder": document.folder,
-            "path": document.path,
-            "state": "indexing" if document.pending else "failed" if document.error else "ready",
-            "chunks": document.chunks,
-            "error": document.error and document.error[language],
-        }
-        for document in _chosen(runtime, call)
-    ]
+    documents = [d.as_dict(call.hass.config.language) for d in _chosen(runtime, call)]
     folders = sorted(runtime.knowledge.catalog.folders)
     bases = {name: [p for b, p in folders if b == name and p] for name in runtime.knowledge.names}
     return {"documents": documents, "knowledge_bases": bases}

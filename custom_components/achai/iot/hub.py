@@ -47,6 +47,13 @@ class IotHub:
         """Return the names that the file defines, whether or not they loaded."""
         return list(self._from_file.names.values())
 
+    @property
+    def problems(self) -> list[Problem]:
+        """Return what is wrong with the definitions and the broker."""
+        problems = [Problem("MQTT", self.broker.fault)] if self.broker.fault else []
+        problems += (Problem(t, CAUSES("topic_refused")) for t in sorted(self.broker.refused))
+        return self._faulty + problems
+
     async def start(self) -> None:
         """Read the definitions. The broker is reached in the background."""
         self.logbook.start()
@@ -142,8 +149,5 @@ class IotHub:
         self._report()
 
     def _report(self) -> None:
-        if self._stopped:
-            return
-        problems = [Problem("MQTT", self.broker.fault)] if self.broker.fault else []
-        problems += (Problem(t, CAUSES("topic_refused")) for t in sorted(self.broker.refused))
-        self._around.problems.report("iot", self._faulty + problems)
+        if not self._stopped:
+            self._around.problems.report("iot", self.problems)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Collection
 from dataclasses import replace
 
-from ..store.documents import Document, DocumentStore, Folder
+from ..store.documents import Document, DocumentStore, Folder, Version
 from .causes import CAUSES
 from .chunking import clean
 
@@ -75,10 +75,10 @@ class Catalog:
                 return document
         return None
 
-    async def queue(self, document: Document, text: str | None) -> None:
+    async def queue(self, document: Document, version: Version) -> None:
         """Record a version that is to be indexed."""
         folders = _with_parents((document.base, document.folder))
-        await self._store.queue(document, text, folders)
+        await self._store.queue(document, version, folders)
         self.folders |= folders
         self.documents[document.id] = document
 
@@ -92,6 +92,13 @@ class Catalog:
         await self._store.update(documents, made, gone)
         self.folders = self.folders.difference(gone).union(made)
         self.documents |= {document.id: document for document in documents}
+
+    async def complete(self, document: Document, version: Version, chunks: int) -> None:
+        """Let the pending version take over, with its title and folder."""
+        folder = document.folder if version.folder is None else version.folder
+        named = replace(document, folder=folder, title=version.title or document.title)
+        whole = replace(named, source=document.pending, pending=None, chunks=chunks)
+        await self.write([whole], _with_parents((document.base, folder)))
 
     async def drop(self, id_: str) -> None:
         """Take a document out."""

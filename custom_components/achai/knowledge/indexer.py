@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import logging
 import time
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from ..agent.records import StoreError
@@ -18,9 +18,10 @@ from ..extension import Surroundings
 from ..problems import CauseError, Problem
 from ..search.engine import SearchEngine
 from ..store.chunks import Chunk, ChunkStore
-from ..store.documents import Document, DocumentStore
+from ..store.documents import Document, DocumentStore, Version
 from .catalog import Catalog
 from .causes import CAUSES
+from .inbox import Inbox
 from .pace import AbandonedError
 from .reading import Reader
 
@@ -50,6 +51,7 @@ class Indexer:
         size = max(20, int(options.get(CONF_CHUNK_TOKENS) or DEFAULT_CHUNK_TOKENS))
         overlap = int(options.get(CONF_CHUNK_OVERLAP, DEFAULT_CHUNK_OVERLAP))
         self._reader = Reader(around.hass, size, overlap)
+        self.inbox = Inbox(around.folder)
         self._batch = max(1, _TOKENS_A_JOB // size)
         self._task: asyncio.Task[None] | None = None
         self._stopped = False
@@ -63,6 +65,7 @@ class Indexer:
         documents = self._catalog.documents.values()
         owned = {source for d in documents for source in (d.source, d.pending)}
         self.orphans = await self._chunks.sources() - owned
+        await asyncio.to_thread(self.inbox.keep_only, {d.pending for d in documents})
         self.wake()
 
     async def stop(self) -> None:
@@ -109,6 +112,7 @@ class Indexer:
                 if document:  # First, as erasing a manual takes longer than indexing it.
                     await self._index(document)
                 elif not await self._erase_some(source := min(self.orphans)):
+                    await asyncio.to_thread(self.inbox.discard, source)
                     self.orphans.discard(source)
                     await self._engine.changed()
         except StoreError as err:  # Such as a full disk. The next change or reload tries again.
@@ -131,19 +135,30 @@ class Indexer:
                 raise AbandonedError
             progress.percent = int(50 * share)
 
-        begun, text = await self._documents.draft(document.id)
+        version = await self._documents.draft(document.id)
         try:
-            chunks = await self._reader.read(document.path, text or "", have_read)
+            chunks = await self._read(document, version, have_read)
         except AbandonedError:
             return
         except CauseError as err:
-            await self._finish(document, 0, err)
+            await self._finish(document, version, 0, err)
         except Exception as err:  # One bad document must not stop the others.
             _LOGGER.exception("Could not read the document %s", document.id)
-            await self._finish(document, 0, CAUSES("failed", error=type(err).__name__))
+            await self._finish(document, version, 0, CAUSES("failed", error=type(err).__name__))
         else:
-            await self._write(document, chunks, begun, progress)
-            await self._finish(document, len(chunks), None)
+            await self._write(document, chunks, version.digest, progress)
+            await self._finish(document, version, len(chunks), None)
+        if not document.path and version.text is None:
+            await asyncio.to_thread(self.inbox.discard, document.pending or "")
+
+    async def _read(
+        self, document: Document, version: Version, progress: Callable[[float], None]
+    ) -> list[Chunk]:
+        if document.path or version.text is not None:
+            return await self._reader.read(document.path, version.text or "", progress)
+        if file := await asyncio.to_thread(self.inbox.find, document.pending or ""):
+            return await self._reader.read_file(file, progress)
+        raise CAUSES("upload_lost")
 
     async def _write(
         self, document: Document, chunks: Sequence[Chunk], begun: str | None, progress: Progress
@@ -166,13 +181,17 @@ class Indexer:
             await _restfully(self._chunks.add(document.pending, document.title, batch))
         await self._engine.changed()
 
-    async def _finish(self, document: Document, chunks: int, cause: CauseError | None) -> None:
+    async def _finish(
+        self, document: Document, version: Version, chunks: int, cause: CauseError | None
+    ) -> None:
         async with self._catalog.lock:
             if not (now := self._current(document)):
                 return
             after = replace(now, pending=None)
             if not cause:
-                await self._catalog.write([replace(after, source=now.pending, chunks=chunks)])
+                if (now.base, now.folder) != (document.base, document.folder):
+                    version = replace(version, folder=None)  # The later move stands.
+                await self._catalog.complete(now, version, chunks)
             elif all(waiter.done() for waiter in self._waiters.get(now.id, ())):
                 error = {language: cause.text(language) for language in ("en", "zh")}
                 await self._catalog.write([replace(after, error=error)])

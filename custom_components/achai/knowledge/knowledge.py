@@ -8,10 +8,12 @@ from pathlib import Path
 from homeassistant.util.ulid import ulid_now
 
 from ..agent.encoding import Json
+from ..agent.records import StoreError
 from ..extension import Surroundings
+from ..problems import CauseError
 from ..search.engine import SearchEngine
 from ..store.chunks import SHELF, Chunk, ChunkStore
-from ..store.documents import Document, DocumentStore
+from ..store.documents import Document, DocumentStore, Folder, Version
 from .catalog import Catalog, one_line
 from .causes import CAUSES
 from .chunking import clean
@@ -32,6 +34,8 @@ class Draft:
     path: str | None
     text: str | None
     replaces: Document | None
+    titled: bool
+    """Whether the title was given. Two untitled texts may begin alike, and stay two."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,29 +111,67 @@ class Knowledge:
             if not name:
                 raise CAUSES("empty")
         place, title = self.catalog.place(base, folder or ""), one_line(title)
-        # Two untitled texts may well begin alike, and are not one document for that.
-        old = self.catalog.same(place, title, path)
+        old, titled = self.catalog.same(place, title, path), bool(title)
         title = title or (old.title if old else one_line(name))
-        return Draft(place[0], None if folder is None else place[1], title, path, text, old)
+        return Draft(place[0], None if folder is None else place[1], title, path, text, old, titled)
 
-    async def add(self, draft: Draft, *, wait: bool = False) -> str:
-        """Queue a document, and return its id. With `wait`, return when it is searchable."""
-        id_ = await asyncio.shield(self._queue(draft))
-        if wait and self.catalog.get(id_).pending:
-            await self._indexer.wait(id_)
+    async def add(self, draft: Draft, *, wait: bool = False, overwrite: bool = False) -> str:
+        """Queue a document, and return its id. With `wait`, return when it is searchable.
+
+        A text that has taken the title since the draft was made is replaced only with
+        `overwrite`, as the gate has not judged that.
+        """
+        id_ = await asyncio.shield(self._queue(draft, ulid_now(), overwrite=overwrite))
+        if wait:
+            await self.wait(id_)
         return id_
 
-    async def _queue(self, draft: Draft) -> str:
+    async def add_upload(self, name: str, data: bytes, place: Folder, title: str = "") -> str:
+        """Queue a file that has no path. It replaces the folder's upload or text of that title."""
+        version, title = ulid_now(), one_line(title) or one_line(name) or "?"
+        await asyncio.to_thread(self._indexer.inbox.put, version, name, data)
+        draft = Draft(*place, title, path=None, text=None, replaces=None, titled=True)
+        try:
+            return await self._queue(draft, version, overwrite=True)
+        except StoreError:
+            await asyncio.to_thread(self._indexer.inbox.discard, version)
+            raise
+
+    async def wait(self, id_: str) -> None:
+        """Return when a document is searchable, or raise why it is not."""
+        document = self.catalog.get(id_)
+        if document.pending:
+            await self._indexer.wait(id_)
+        elif document.error:  # It failed before anybody was waiting.
+            raise CauseError("unread", {"en": "{en}", "zh": "{zh}"}, document.error)
+
+    def percent(self, id_: str) -> int | None:
+        """Return how far a document is, if it is the one being indexed."""
+        progress = self._indexer.progress
+        return progress.percent if progress and progress.id == id_ else None
+
+    async def _queue(self, draft: Draft, pending: str, *, overwrite: bool) -> str:
         async with self.catalog.lock:
-            old = self.catalog.documents.get(draft.replaces.id) if draft.replaces else None
-            if draft.path:  # It may have been added since the draft was made.
-                old = self.catalog.same((draft.base, ""), "", draft.path)
+            old = self._replaced(draft, overwrite=overwrite)
             old = old or Document(ulid_now(), draft.base, "", draft.title, draft.path)
-            folder = old.folder if draft.folder is None else draft.folder
-            new = replace(old, folder=folder, title=draft.title, pending=ulid_now(), error=None)
-            await self.catalog.queue(new, draft.text)
+            new = replace(old, pending=pending, error=None)
+            if not old.source:  # One that is searched keeps its name until the new one is whole.
+                folder = old.folder if draft.folder is None else draft.folder
+                new = replace(new, folder=folder, title=draft.title)
+            moves_to = None if draft.folder == new.folder else draft.folder
+            await self.catalog.queue(new, Version(draft.text, moves_to, draft.title))
             self._indexer.wake(old.pending)
             return new.id
+
+    def _replaced(self, draft: Draft, *, overwrite: bool) -> Document | None:
+        """Look again, as documents may have come and gone since the draft was made."""
+        if not (draft.path or draft.titled):
+            return None
+        old = self.catalog.same((draft.base, draft.folder or ""), draft.title, draft.path)
+        judged = draft.replaces.id if draft.replaces else None
+        if old and old.id != judged and not (overwrite or draft.path):
+            raise CAUSES("taken", name=draft.title)
+        return old
 
     async def remove(self, id_: str) -> None:
         """Take a document out of every search at once. Its chunks are erased soon after."""

@@ -55,6 +55,10 @@ class Reader:
             return await self._chunks(lambda pace: markdown_blocks(text, pace), lambda: progress(0))
         # Checked again, as a link or the allowed folders may have changed since it was queued.
         file = await asyncio.to_thread(allowed_file, self._hass, path)
+        return await self.read_file(file, progress)
+
+    async def read_file(self, file: Path, progress: Callable[[float], None]) -> list[Chunk]:
+        """Return the chunks of a file that is known to be allowed."""
         if await asyncio.to_thread(_is_pdf, file):
             pages = await pdf_blocks(file, progress)
             return await self._chunks(lambda _: pages, lambda: progress(1))

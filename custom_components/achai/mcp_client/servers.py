@@ -31,7 +31,7 @@ class McpServers:
         self._pins = Pins(around.database)
         self._watcher = Watcher(around.hass, lambda: [self._path()], self._read)
         self._in_file: dict[str, object] = around.kept.get(FILE_NAME, {})
-        self._file_problem: Problem | None = None
+        self.file_problem: Problem | None = None
         self._invalid: dict[str, CauseError] = {}
         self._disabled: list[str] = []
         self._connections: dict[str, Connection] = {}
@@ -48,7 +48,7 @@ class McpServers:
         await self._watcher.start()
         await self._read()
         # Only now, as a file may be missing for a moment of an edit. A slip may hide a name.
-        if not self._file_problem and not self._invalid:
+        if not self.file_problem and not self._invalid:
             await self._pins.keep_only({*self._connections, *self._disabled})
 
     async def reload(self) -> None:
@@ -94,6 +94,13 @@ class McpServers:
         connection = self._connections.get(server)
         tools = connection.listing.tools.values() if connection else ()
         return {tool.name: tool.description for tool in tools}
+
+    def listed(self, server: str) -> list[tuple[RemoteTool, bool]]:
+        """Return a server's tools, and whether each is switched on."""
+        if (connection := self._connections.get(server)) is None:
+            return []
+        on = {tool.name for tool in self._switched_on(connection)}
+        return [(tool, tool.name in on) for tool in connection.listing.tools.values()]
 
     def offered(self) -> Iterator[tuple[Server, RemoteTool]]:
         """Yield the tools that are switched on, in an order that no server's speed affects."""
@@ -163,9 +170,9 @@ class McpServers:
         async with self._reading:
             try:
                 self._in_file = await self._around.hass.async_add_executor_job(self._read_file)
-                self._around.kept[FILE_NAME], self._file_problem = self._in_file, None
+                self._around.kept[FILE_NAME], self.file_problem = self._in_file, None
             except CauseError as cause:
-                self._file_problem = Problem(FILE_NAME, cause)
+                self.file_problem = Problem(FILE_NAME, cause)
             wanted = self._parse()
             old = self._connections
             await asyncio.gather(*(c.stop() for n, c in old.items() if wanted.get(n) != c.server))
@@ -209,11 +216,15 @@ class McpServers:
         self.version += 1
         if not self._running:
             return
+        problems = [self.file_problem, *(Problem(f"MCP {name}", c) for name, c in self.causes())]
+        self._around.problems.report("mcp", filter(None, problems))
+
+    def causes(self) -> list[tuple[str, CauseError]]:
+        """Return what is wrong, with the name of each server."""
         causes = list(self._invalid.items())
         changed = self.changed_tools()
         for name, connection in self._connections.items():
             causes += [(name, c) for c in (connection.cause, *connection.listing.flaws) if c]
             if tools := [tool for server, tool in changed if server == name]:
                 causes.append((name, CAUSES("changed", tools=", ".join(tools))))
-        problems = [self._file_problem, *(Problem(f"MCP {name}", c) for name, c in causes)]
-        self._around.problems.report("mcp", filter(None, problems))
+        return causes

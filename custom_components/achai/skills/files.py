@@ -5,10 +5,19 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from ..user_files.text import find
-from .skill import Skill
+from ..user_files.text import find, read_text
+from .skill import MOST_BYTES, Skill
+from .yaml_text import CAUSES
 
-_MOST_FILES = 500
+MOST_FILES = 500
+
+
+def text_of(skill: Skill) -> str:
+    """Return the skill's own file as it is now, or raise `CauseError`."""
+    real = Path(os.path.realpath(skill.path))
+    if not real.is_relative_to(os.path.realpath(skill.path.parent)):
+        raise CAUSES("link")
+    return read_text(real, MOST_BYTES)
 
 
 def file_of(skill: Skill, name: str) -> Path | None:
@@ -27,7 +36,7 @@ def files_of(skill: Skill) -> list[str]:
     """Return the names of the files beside the skill's own."""
     if (folder := skill.folder) is None:
         return []
-    paths = (path for path in islice(_walk(folder), _MOST_FILES) if path != skill.path)
+    paths = (path for path in islice(_walk(folder), MOST_FILES) if path != skill.path)
     return [path.relative_to(folder).as_posix() for path in paths if _inside(path, folder)]
 
 

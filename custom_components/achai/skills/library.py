@@ -10,10 +10,11 @@ from ..const import CONF_SKILLS_DIRS, CONF_SKILLS_OFF
 from ..extension import Surroundings
 from ..problems import Problem
 from ..user_files.watcher import Watcher
+from .archive import Packed
 from .folders import MOST_SKILLS, Survey, read_all
 from .keywords import Keywords
 from .matcher import Matcher
-from .saving import read_pasted, write
+from .saving import delete, read_pasted, write
 from .skill import Skill
 from .yaml_text import CAUSES
 
@@ -39,7 +40,7 @@ class SkillLibrary:
             Path(self._hass.config.path(folder))
             for folder in _texts(around.entry.options.get(CONF_SKILLS_DIRS))
         ]
-        self._off = frozenset(_texts(around.entry.options.get(CONF_SKILLS_OFF)))
+        self.off = frozenset(_texts(around.entry.options.get(CONF_SKILLS_OFF)))
         self._watcher = Watcher(
             self._hass, lambda: Survey.of(self._own, self._others).paths(), self.reload
         )
@@ -47,6 +48,7 @@ class SkillLibrary:
         self.skills: dict[str, Skill] = {}
         """All that loaded, with those that are switched off."""
         self.shelf = Shelf()
+        self.problems: list[Problem] = []
         self._stopped = False
 
     async def start(self) -> None:
@@ -73,29 +75,59 @@ class SkillLibrary:
                     "version": skill.version,
                     "sha256": skill.sha256,
                     "bundled": skill.bundled,
-                    "enabled": skill.name not in self._off,
+                    "enabled": skill.name not in self.off,
                 }
                 for skill in self.skills.values()
             ]
         }
 
+    def get(self, name: str) -> Skill:
+        """Return a skill, or raise `CauseError`."""
+        if name not in self.skills:
+            raise CAUSES("unknown", name=name)
+        return self.skills[name]
+
+    def owns(self, skill: Skill) -> bool:
+        """Return whether a skill is in Achai's own folder."""
+        return skill.path.is_relative_to(self._own)
+
     async def save(self, text: str, *, replace: bool = False) -> Skill:
         """Check a pasted skill, write it and load it, or raise `CauseError`."""
+        return await self.install(Packed(text, ""), replace=replace)
+
+    async def edit(self, name: str, text: str) -> Skill:
+        """Give a skill a new text. One that is not in Achai's own folder is copied there."""
+        _, edited = await self._hass.async_add_executor_job(read_pasted, text, self.get(name).name)
+        if edited.name != name:  # Or it would overwrite whichever skill has the new name.
+            raise CAUSES("renamed", name=name)
+        return await self.install(Packed(text, name), replace=True)
+
+    async def delete(self, name: str) -> None:
+        """Delete one of Achai's own folder, which brings back any that it replaced."""
+        async with self._lock:
+            await self._load()
+            try:
+                await self._hass.async_add_executor_job(delete, self.get(name), self._own)
+            finally:
+                await self._load()
+
+    async def install(self, packed: Packed, *, replace: bool) -> Skill:
+        """Check a skill, write it with its files and load it, or raise `CauseError`."""
         async with self._lock:
             await self._load()  # A file may be newer than the watcher's last look.
-            name = await self._hass.async_add_executor_job(self._write, text, replace)
+            name = await self._hass.async_add_executor_job(self._write, packed, replace)
             await self._load()
         if name not in self.skills:
             raise CAUSES("too_many", limit=f"{MOST_SKILLS:,}", count=1)
         return self.skills[name]
 
-    def _write(self, pasted: str, replace: bool) -> str:
-        text, skill = read_pasted(pasted)
+    def _write(self, packed: Packed, replace: bool) -> str:
+        text, skill = read_pasted(packed.text, packed.name)
         others = [other for other in self.shelf.skills.values() if other.name != skill.name]
         for clash in Matcher([*others, skill]).clashes:
             if clash.subject == skill.name:
                 raise clash.cause
-        write(text, skill.name, self._own, self.skills, replace=replace)
+        write(text, skill.name, self._own, self.skills, replace=replace, files=packed.files)
         return skill.name
 
     async def _load(self) -> None:
@@ -105,12 +137,12 @@ class SkillLibrary:
         for name, skill in skills.items():
             if (old := self.skills.get(name)) and old.sha256 != skill.sha256:
                 _LOGGER.info("Skill %s is now version %r, %s", name, skill.version, skill.sha256)
-        self.skills, self.shelf = skills, shelf
+        self.skills, self.shelf, self.problems = skills, shelf, problems
         self._problems.report("skills", problems)
 
     def _read(self) -> tuple[dict[str, Skill], Shelf, list[Problem]]:
         skills, problems = read_all(self._own, self._others)
-        on = {name: skill for name, skill in skills.items() if name not in self._off}
+        on = {name: skill for name, skill in skills.items() if name not in self.off}
         for_model = (skill for skill in on.values() if skill.for_model)
         shelf = Shelf(on, Matcher(on.values()), Keywords(for_model))
         return skills, shelf, problems + shelf.matcher.clashes

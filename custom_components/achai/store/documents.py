@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Collection
 from dataclasses import astuple, dataclass
 
+from ..agent.encoding import Json
 from .database import Database
 
 type Folder = tuple[str, str]
@@ -28,6 +29,32 @@ class Document:
     error: dict[str, str] | None = None
     """Why the newest version could not be read, by language."""
 
+    def as_dict(self, language: str) -> Json:
+        """Return the document as actions and commands give it."""
+        return {
+            "id": self.id,
+            "title": self.title,
+            "knowledge_base": self.base,
+            "folder": self.folder,
+            "path": self.path,
+            "state": "indexing" if self.pending else "failed" if self.error else "ready",
+            "chunks": self.chunks,
+            "error": self.error and self.error["zh" if language.startswith("zh") else "en"],
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    """What is kept of a document's next version until it is indexed."""
+
+    text: str | None = None
+    """None for a file."""
+    folder: str | None = None
+    """Where the document then goes, if it moves."""
+    title: str | None = None
+    digest: str | None = None
+    """Of its chunks, once some may have been written."""
+
 
 class DocumentStore:
     """Each method is one transaction."""
@@ -46,22 +73,25 @@ class DocumentStore:
         return await self._run(job)
 
     async def queue(
-        self, document: Document, text: str | None, folders: Collection[Folder]
+        self, document: Document, version: Version, folders: Collection[Folder]
     ) -> None:
         """Record a version that is still to be indexed."""
 
         def job(sql: sqlite3.Connection) -> None:
             sql.executemany("INSERT OR IGNORE INTO folders VALUES (?, ?)", folders)
             _put(sql, document)
-            sql.execute("REPLACE INTO drafts VALUES (?, NULL, ?)", (document.id, text))
+            sql.execute(
+                "REPLACE INTO drafts (document, text, folder, title) VALUES (?, ?, ?, ?)",
+                (document.id, version.text, version.folder, version.title),
+            )
 
         await self._run(job)
 
-    async def draft(self, id_: str) -> tuple[str | None, str | None]:
-        """Return the pending version's digest, if it was begun, and its text, if it is no file."""
-        query = "SELECT digest, text FROM drafts WHERE document = ?"
+    async def draft(self, id_: str) -> Version:
+        """Return the pending version."""
+        query = "SELECT text, folder, title, digest FROM drafts WHERE document = ?"
         row = await self._run(lambda sql: sql.execute(query, (id_,)).fetchone())
-        return (row[0], row[1]) if row else (None, None)
+        return Version(*row or ())
 
     async def begin(self, id_: str, digest: str) -> None:
         """Note which chunks are being written."""

@@ -3,12 +3,22 @@
 from homeassistant.components import websocket_api
 from homeassistant.core import HomeAssistant, callback
 
-from . import activity, chats, extensions, knowledge, memory, suggestions, turns, why
+from . import activity, chats, extensions, knowledge, memory, skills, suggestions, turns, why
 
 
 @callback
 def async_register_commands(hass: HomeAssistant) -> None:
     """Register the commands."""
-    for subject in (turns, chats, why, activity, memory, knowledge, extensions, suggestions):
+    for subject in (
+        turns,
+        chats,
+        why,
+        activity,
+        memory,
+        knowledge,
+        skills,
+        extensions,
+        suggestions,
+    ):
         for handler in subject.COMMANDS:
             websocket_api.async_register_command(hass, handler)

@@ -1,10 +1,12 @@
-// To be written.
+// Extensions: a card for each kind. A card is `(app, signal) => element`.
 
 import { h } from "../../kit/dom.js";
-import { empty } from "../../kit/states.js";
+import { devicesCard } from "./devices.js";
+import { serversCard } from "./servers.js";
+import { skillsCard } from "./skills.js";
 
-/** `path` is what follows the page's name in the address. `signal` aborts when the page is left. */
+const CARDS = [skillsCard, serversCard, devicesCard];
+
 export default function open(app, path, signal) {
-  // `route(path)` is optional, and is called when the address changes within the page.
-  return { element: h("div", { class: "page" }, empty("wrench", "To be written.")) };
+  return { element: h("div", { class: "page extensions" }, CARDS.map((make) => make(app, signal))) };
 }

@@ -1,10 +1,31 @@
-// To be written.
+// Knowledge: folders on one side, and the chosen folder's documents on the other.
 
 import { h } from "../../kit/dom.js";
-import { empty } from "../../kit/states.js";
+import { documentsCard } from "./documents.js";
+import { dropZone } from "./drop.js";
+import { DEFAULT_PLACE, partsOf, placeOf } from "./places.js";
+import { searchCard } from "./search.js";
+import { treeCard } from "./tree.js";
+import { uploadsCard } from "./uploads.js";
 
-/** `path` is what follows the page's name in the address. `signal` aborts when the page is left. */
 export default function open(app, path, signal) {
-  // `route(path)` is optional, and is called when the address changes within the page.
-  return { element: h("div", { class: "page" }, empty("wrench", "To be written.")) };
+  const view = {
+    place: placeOf(path),
+    folders: [],
+    go: (place) => app.go(["knowledge", ...partsOf(place)]),
+    changed: () => signal.aborted || Promise.all([tree.refresh(), documents.refresh()]),
+  };
+  const uploads = uploadsCard(app, view, signal);
+  const drop = dropZone(view, (files) => uploads.add(files, view.place ?? DEFAULT_PLACE));
+  const tree = treeCard(app, view);
+  const documents = documentsCard(app, view, drop, signal);
+  const search = searchCard(app, view);
+  const main = h("div", { class: "stack" }, search.element, uploads.element, documents.element);
+  const element = h("div", { class: "knowledge" }, h("div", { class: "page" }, tree.element, main));
+  drop.listenOn(element);
+  function route(next) {
+    view.place = placeOf(next);
+    for (const part of [tree, documents, drop, search]) part.refresh();
+  }
+  return { element, route };
 }

@@ -1,0 +1,45 @@
+// A trial search: what an agent would find.
+
+import { fill, h } from "../../kit/dom.js";
+import { empty, failed } from "../../kit/states.js";
+import { card, chip, searchBox } from "../../kit/widgets.js";
+import { showChunks, whereabouts } from "./chunks.js";
+import { t } from "./words.js";
+
+export function searchCard(app, view) {
+  const scope = h("span", { class: "muted" });
+  const tally = h("span", { class: "unseen", role: "status" });
+  const found = h("div");
+  let [query, latest] = ["", 0];
+
+  function row(result) {
+    const title = h("button", { type: "button", class: "title", onclick: () => showChunks(app, result) }, result.title);
+    const score = chip(t("score", { score: result.score.toFixed(2) }));
+    const head = h("div", { class: "row" }, title, h("span", { class: "muted grow" }, whereabouts(null, result)), score);
+    return h("li", { class: "item" }, h("div", { class: "grow" }, head, h("p", { class: "passage" }, result.text)));
+  }
+
+  async function draw(knowledge_base) {
+    if (!query) return [];
+    const { results } = await app.act("search_knowledge", { query, knowledge_base }, true);
+    const content = results.length ? h("ol", { class: "list" }, results.map(row)) : empty("text-search", t("nothing"));
+    return [content, t("found", { count: results.length })];
+  }
+
+  async function refresh() {
+    const name = view.place?.knowledge_base;
+    const run = ++latest;
+    scope.textContent = t(name ? "scope_one" : "scope", { name });
+    const [content, said = ""] = await draw(name).catch((error) => [failed(error, refresh)]);
+    if (run !== latest) return;
+    fill(found, content);
+    tally.textContent = said;
+  }
+
+  const box = searchBox(t("query"), (text) => {
+    query = text;
+    refresh();
+  });
+  refresh();
+  return { element: card(t("trial"), scope, h("div", { class: "padded" }, box, tally), found), refresh };
+}
