@@ -8,7 +8,7 @@ from playwright.async_api import expect
 from custom_components.achai.store.readings import Reading
 from tests.iot.conftest import FAN, PUMP, TEMP, broker, site  # noqa: F401
 from tests.mcp_client.rig import MINIMAL, calls, tool, write
-from tests.panel.visit import MARKUP, screenshots
+from tests.panel.visit import MARKUP, assert_no_markup, screenshots
 from tests.skills.writing import library, put, text_of
 
 SIGN = {"name": "door_sign", "topic": "t/sign", "type": "string"}
@@ -78,7 +78,7 @@ async def test_an_admin_uses_skills_servers_and_devices(visit, site):  # noqa: F
     await press("Close", dialog)
     write(house, "tools.json", [tool(MARKUP, description=MARKUP)])
     await press("Reload and reconnect")
-    await expect(servers.locator(".tools .grow")).to_have_text(MARKUP * 2)
+    await expect(servers.locator(".tools .grow")).to_have_text([MARKUP * 2])
 
     put(house, "<b id=injected>.md", "---\nname: broken\n")
     await press("Write")
@@ -100,3 +100,5 @@ async def test_an_admin_uses_skills_servers_and_devices(visit, site):  # noqa: F
     await press("Delete", dialog)
     await expect(skills).not_to_contain_text("泡茶的方法")
     assert not {"tea", "good-night"} & library(house).shelf.skills.keys()
+    await assert_no_markup(page)
+    await page.close()  # Home Assistant's frontend throws if `site` unloads an open panel.

@@ -12,7 +12,7 @@ DROP = """(zone, files) => {
 }"""
 DISHWASHER = (
     "# Dishwasher\n## Error codes\nE15 means that there is water in the base. Turn off the tap, "
-    "tilt the machine to drain it, and let it dry for a day.\n## Salt\nRefill it when the lamp is on."
+    "tilt the machine to drain it, and let it dry for a day.\n## Salt\nRefill it monthly."
 )
 
 
@@ -51,7 +51,9 @@ async def test_an_admin_files_uploads_reads_and_searches_documents(visit, house)
     await documents.evaluate(DROP, [[f"{MARKUP}.md", long]])
     await expect(uploads.get_by_role("status")).to_have_text("3 of 4 added, 1 failed")
     await page.get_by_role("searchbox").fill("walrus")
-    await expect(page.get_by_role("region", name="Try a search")).to_contain_text(f"{MARKUP} walrus")
+    await expect(page.get_by_role("region", name="Try a search")).to_contain_text(
+        f"{MARKUP} walrus"
+    )
     await press(f"{MARKUP}.md", documents)
     await expect(dialog.get_by_role("listitem")).to_have_count(20)
     await press("Show more", dialog)

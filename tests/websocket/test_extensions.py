@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 
 import pytest
+from homeassistant.setup import async_setup_component
 
 from custom_components.achai.iot.plot import MOST_POINTS
 from custom_components.achai.problems import CauseError
@@ -18,7 +19,8 @@ from tests.websocket.uploading import Client
 
 
 @pytest.fixture
-async def client(unfurnished, hass_ws_client, hass_client):
+async def client(unfurnished, hass, hass_ws_client, hass_client):
+    assert await async_setup_component(hass, "file_upload", {})
     await unfurnished.start(options={"skills_dirs": ["shared"]})
     return Client(await hass_ws_client(), await hass_client())
 

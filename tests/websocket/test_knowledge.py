@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from homeassistant.exceptions import HomeAssistantError
+from homeassistant.setup import async_setup_component
 
 from custom_components.achai.knowledge.reading import Reader
 from custom_components.achai.problems import CauseError
@@ -16,7 +17,8 @@ from tests.websocket.uploading import Client
 
 
 @pytest.fixture
-async def client(library, hass_ws_client, hass_client):
+async def client(library, hass, hass_ws_client, hass_client):
+    assert await async_setup_component(hass, "file_upload", {})
     return Client(await hass_ws_client(), await hass_client())
 
 
@@ -53,7 +55,7 @@ async def test_uploads_replace_by_name_page_by_title_and_leave_no_file(library, 
     assert [d["title"] for d in page["items"] + rest["items"]] == ["A.txt", "b.md"]
     assert rest["next"] is None
     chunks = await client.send("knowledge/chunks", document_id=first["document_id"], limit=1)
-    assert (chunks["items"][0]["text"], chunks["next"]) == ("甲", 1)
+    assert (chunks["items"][0]["text"], chunks["next"]) == ("一\n甲", 1)
     assert await client.send("knowledge/documents", knowledge_base="none") == "no_base"
     await library.settle()
     assert not kept(library)

@@ -1,7 +1,7 @@
 // A device's history, as a plot, a sentence and a table.
 
 import { dialog } from "../../kit/dialogs.js";
-import { h } from "../../kit/dom.js";
+import { fill, h } from "../../kit/dom.js";
 import { empty, loaded } from "../../kit/states.js";
 import { select } from "../../kit/widgets.js";
 import { when } from "../../kit/words.js";
@@ -17,11 +17,14 @@ export function showHistory(app, device) {
     const history = await app.call("iot/history", { name: device.name, hours: Number(span.value) });
     if (!history.points.length) return empty("chart-line", t("no_history"));
     const sentence = summary(device, history);
-    const picture = plot(device, history, { label: sentence, width: body.element.clientWidth, language: app.language });
+    const picture = h("div", { class: "picture" });
+    // Drawn at its real width, as scaling would shrink the labels.
+    const redraw = (width) => width && fill(picture, plot(device, history, { label: sentence, width, language: app.language }));
+    new ResizeObserver(() => redraw(picture.clientWidth)).observe(picture);
     return [picture, h("p", { class: "muted", "aria-hidden": "true" }, sentence), table(device, history.points)];
   }
   const body = loaded(draw, { class: "stack extensions-history" });
-  return dialog(app, { title: t("history_of", { name: device.title }), body: [h("div", {}, span), body.element], wide: true });
+  return dialog(app, { title: t("history_of", { name: device.title }), body: [h("div", { class: "extensions-span" }, span), body.element], wide: true });
 }
 
 function summary(device, { start, end, points }) {

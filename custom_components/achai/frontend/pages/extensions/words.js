@@ -85,7 +85,7 @@ export const t = translator({
   hours_24: ["Last 24 hours", "最近 24 小时"],
   hours_168: ["Last 7 days", "最近 7 天"],
   no_history: ["No readings in this time. Choose a longer one, or wait for the device to report.", "这段时间没有读数。请选择更长的范围，或等待设备上报。"],
-  plot_numbers: ["From {start} to {end}: lowest {low}, highest {high}, latest {last}.", "从 {start} 到 {end}：最低 {low}，最高 {high}，最新 {last}。"],
+  plot_numbers: ["From {start} to {end}: lowest {low}, highest {high}.", "从 {start} 到 {end}：最低 {low}，最高 {high}。"],
   plot_states: ["From {start} to {end}: {count} readings, latest {last}.", "从 {start} 到 {end}：{count} 条读数，最新为 {last}。"],
   other: ["Other", "其他"],
   table: ["Show as a table", "以表格显示"],

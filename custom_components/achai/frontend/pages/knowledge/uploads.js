@@ -48,7 +48,9 @@ export function uploadsCard(app, view, signal) {
     if (isFolder) throw new Error(t("is_folder"));
     if (file.size > MOST_MEGABYTES * 1e6) throw new Error(t("too_large", { limit: MOST_MEGABYTES }));
     show("uploading", 0);
-    const file_id = await app.upload(file, (share) => show("uploading", share));
+    // Home Assistant refuses some names, such as those with "~" or "..". Only the suffix matters.
+    const renamed = new File([file], `file${file.name.match(/\.\w{1,10}$/) ?? ""}`);
+    const file_id = await app.upload(renamed, (share) => show("uploading", share));
     const over = new AbortController();
     const listen = (event) => {
       if (event.type === "progress") return show("indexing", event.percent / 100);
