@@ -4,6 +4,7 @@ import traceback
 from itertools import islice
 
 import pytest
+from homeassistant.components import file_upload
 from homeassistant.setup import async_setup_component
 
 from tests.house import House
@@ -28,6 +29,12 @@ def hass_config_dir(tmp_path):
 def no_model_hub(monkeypatch):
     """Keep a test that leaves embeddings on from downloading a model."""
     monkeypatch.setenv("HF_ENDPOINT", "http://127.0.0.1:0")
+
+
+@pytest.fixture(autouse=True)
+def own_uploads(monkeypatch, tmp_path):
+    """Each Home Assistant empties the folder of uploads, which by default all of them share."""
+    monkeypatch.setattr(file_upload, "TEMP_DIR_NAME", str(tmp_path / "file_upload"))
 
 
 @pytest.fixture

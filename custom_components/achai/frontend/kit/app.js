@@ -64,7 +64,8 @@ export class App {
     if (auth.expired) await auth.refreshAccessToken();
     const request = new XMLHttpRequest(); // `fetch` tells nothing of an upload's progress.
     const form = new FormData();
-    form.append("file", file, file.name);
+    // Home Assistant refuses a name with any of these.
+    form.append("file", file, file.name.replace(/[~\\/]/g, "_").replace(/\.{2,}/g, "."));
     request.open("POST", this.hass.hassUrl("/api/file_upload"));
     request.setRequestHeader("Authorization", `Bearer ${auth.accessToken}`);
     request.responseType = "json";
