@@ -7,6 +7,7 @@ DOMAIN: Final = "achai"
 SUBENTRY_MODEL: Final = "model"
 SUBENTRY_AGENT: Final = "conversation"
 SUBENTRY_TASK: Final = "ai_task_data"
+SUBENTRY_BOT: Final = "bot"
 
 # Keys of a `model` subentry. It also has HA's CONF_API_KEY and CONF_MODEL.
 CONF_PROVIDER: Final = "provider"

@@ -1,0 +1,1 @@
+"""Chat bots: each reaches out to its platform, so a home needs no public address."""

@@ -1,0 +1,9 @@
+"""To be written."""
+
+from ..platform import Platform, Setting
+
+
+class Qq(Platform):
+    """To be written."""
+
+    settings = (Setting("app_id"), Setting("app_secret", secret=True))
