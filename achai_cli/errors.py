@@ -35,11 +35,11 @@ class DroppedError(ClientError):
 
 def refusal(code: str, message: str) -> ClientError:
     """Return the error for what Home Assistant answered."""
-    match code:
-        case "unknown_command" | "not_loaded" | "service_not_found":
-            return ClientError(Exit.UNREACHABLE, "no_achai")
-        case "unauthorized":
-            return ClientError(Exit.FORBIDDEN, "admins_only")
+    if code in ("unknown_command", "not_loaded", "service_not_found"):
+        return ClientError(Exit.UNREACHABLE, "no_achai")
+    # An admin's action has no code of its own for this.
+    if code == "unauthorized" or message == "Unauthorized":
+        return ClientError(Exit.FORBIDDEN, "admins_only")
     error = ClientError(Exit.FAILED, "refused", message=message)
     error.code = code
     return error
