@@ -1,13 +1,9 @@
 """The actions of memory."""
 
-import time
-from datetime import date, datetime
-
 import probatio
 from homeassistant.core import HomeAssistant, ServiceCall, SupportsResponse, callback
 from homeassistant.helpers import config_validation as cv
 from homeassistant.helpers.service import async_register_admin_service
-from homeassistant.util import dt as dt_util
 
 from ..agent.encoding import Json
 from ..agent.request import MAX_TEXT_CHARACTERS
@@ -16,26 +12,11 @@ from ..const import DOMAIN
 from ..memory import transfer
 from ..memory.shelves import name_of, named_shelf, own_shelf, owner_of, shelves_of
 from ..runtime import Runtime
-from ..store.memories import Entry, Kind
+from ..store.memories import Entry
 from .handling import action
 
-
-def _timestamp(value: object) -> float:
-    """Read an ISO time. One with no offset is in the home's time zone."""
-    try:
-        moment = datetime.fromisoformat(
-            value.isoformat() if isinstance(value, date) else str(value)
-        )
-        dt_util.as_local(moment := dt_util.as_utc(moment))  # It must be fit to show, too.
-    except (ValueError, OverflowError) as err:
-        raise probatio.Invalid("expected an ISO 8601 time") from err
-    return moment.timestamp()
-
-
 _ID = probatio.All(cv.string, probatio.Length(min=1, max=200))
-_NAME = probatio.All(cv.string, probatio.Length(max=200))
 _TEXT = probatio.All(cv.string, probatio.Length(max=MAX_TEXT_CHARACTERS))
-_TURN = probatio.All(int, probatio.Range(min=0, max=2**31))
 _REMEMBER = probatio.Schema({probatio.Required("text"): _TEXT, probatio.Optional("person"): _ID})
 _RECALL = probatio.Schema(
     {
@@ -48,27 +29,6 @@ _RECALL = probatio.Schema(
 )
 _FORGET = probatio.Schema({probatio.Required("id"): _ID})
 _CORRECT = _FORGET.extend({probatio.Required("text"): _TEXT})
-_MESSAGE = probatio.Schema(
-    {
-        probatio.Required("id"): _ID,
-        probatio.Required("text"): _TEXT,
-        probatio.Optional("chat", default=""): _NAME,
-        probatio.Optional("speaker", default=""): _NAME,
-        probatio.Optional("time"): _timestamp,
-        probatio.Optional("kind", default=Kind.MESSAGE.value): probatio.In([*map(str, Kind)]),
-        probatio.Optional("user_id"): _ID,
-        probatio.Optional("turns"): probatio.All([_TURN], probatio.Length(min=2, max=2)),
-    }
-)
-_TOMBSTONE = _FORGET.extend(
-    {probatio.Optional("digest", default=""): _NAME, probatio.Optional("user_id"): _ID}
-)
-_IMPORT = probatio.Schema(
-    {
-        probatio.Required("messages"): [_MESSAGE],
-        probatio.Optional("forgotten", default=list): [_TOMBSTONE],
-    }
-)
 
 
 @callback
@@ -79,7 +39,9 @@ def async_register(hass: HomeAssistant) -> None:
     register(DOMAIN, "recall", action(_recall), _RECALL, SupportsResponse.ONLY)
     register(DOMAIN, "correct_memory", action(_correct), _CORRECT, optional)
     register(DOMAIN, "forget", action(_forget), _FORGET)
-    async_register_admin_service(hass, DOMAIN, "import_memory", action(_import), _IMPORT, optional)
+    async_register_admin_service(
+        hass, DOMAIN, "import_memory", action(_import), transfer.SCHEMA, optional
+    )
     async_register_admin_service(
         hass, DOMAIN, "export_memory", action(_export), probatio.Schema({}), SupportsResponse.ONLY
     )
@@ -126,11 +88,7 @@ async def _forget(runtime: Runtime, call: ServiceCall) -> None:
 
 
 async def _import(runtime: Runtime, call: ServiceCall) -> Json:
-    now = {"time": time.time()}
-    entries = await call.hass.async_add_executor_job(
-        lambda: [transfer.entry_from(now | item) for item in call.data["messages"]]
-    )
-    forgotten = list(map(transfer.tombstone_from, call.data["forgotten"]))
+    entries, forgotten = await call.hass.async_add_executor_job(transfer.read, call.data)
     return {"imported": await runtime.memory.import_(entries, forgotten)}
 
 

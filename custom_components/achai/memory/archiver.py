@@ -6,6 +6,7 @@ import sqlite3
 import time
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -30,7 +31,7 @@ from ..extension import Surroundings
 from ..search.engine import SearchEngine
 from ..store import archives, memories
 from ..store.archives import Backlog, Exchange
-from ..store.memories import HOUSEHOLD, PERSONAL, Entry, Kind
+from ..store.memories import HOUSEHOLD, PERSONAL, Entry, Kind, Source
 from . import distilling
 from .shelves import name_of
 from .wording import content_words, fact_of, is_first_person
@@ -244,9 +245,8 @@ class Archiver:
         found: list[tuple[Entry, str | None]] = []
         if summary:
             origin = chat.origin(new[0].number, new[-1].number)
-            found.append(
-                (Entry(Kind.SUMMARY, chat.shelf, "", new[-1].time, summary, origin=origin), None)
-            )
+            entry = Entry(Kind.SUMMARY, chat.shelf, "", new[-1].time, summary, origin=origin)
+            found.append((replace(entry, source=Source.EXTRACTED), None))
         if chat.caller == "unattended":  # An automation's text may quote anybody, such as a mail.
             return found
         speaker = await self._speaker(chat)
@@ -258,7 +258,7 @@ class Archiver:
                 continue  # Nobody knows who spoke to the satellite.
             origin = chat.origin(claim.source.number, claim.source.number)
             fact = fact_of(claim.text, chat.shelf, speaker, claim.source.time, origin)
-            found.append((fact, claim.replaces))
+            found.append((replace(fact, source=Source.EXTRACTED), claim.replaces))
         return found
 
     async def _speaker(self, chat: Backlog) -> str:
@@ -285,6 +285,7 @@ def _passages(chat: Backlog, turn: Exchange, speaker: str) -> list[Entry]:
             turn.time,
             text[at : at + _PASSAGE_CHARACTERS],
             origin=origin,
+            source=Source.EXTRACTED,
         )
         for who, text in ((speaker, turn.said), ("Assistant", reply))
         for at in range(0, len(text), _PASSAGE_CHARACTERS)

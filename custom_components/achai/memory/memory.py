@@ -15,7 +15,7 @@ from ..agent.records import StoreError
 from ..agent.turn import Turn
 from ..extension import Surroundings
 from ..search.engine import SearchEngine
-from ..store import forgetting, memories
+from ..store import forgetting, memories, memory_lists
 from ..store.forgetting import Trace
 from ..store.memories import Entry, Kind, Origin, Tombstone
 from .archiver import Archiver
@@ -109,6 +109,12 @@ class Memory:
         if self._in_use.isdisjoint(shelves):
             return []
         return await self._run(partial(memories.facts_on, shelves=shelves))
+
+    async def browse(
+        self, filters: memory_lists.Filters, limit: int, cursor: int | None
+    ) -> tuple[list[memory_lists.Listed], int | None]:
+        """Return a page of memories, and the cursor of the next."""
+        return await memory_lists.list_memories(self._around.database, filters, limit, cursor)
 
     async def find(self, id_: str, shelves: Collection[str] | None) -> Entry:
         """Return a memory on these shelves, or with None on any. Another's is as good as absent."""

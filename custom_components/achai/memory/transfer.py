@@ -1,16 +1,93 @@
 """Memories as `import_memory` takes them and `export_memory` gives them."""
 
+import time
 from dataclasses import replace
+from datetime import date, datetime
 
+import probatio
+from homeassistant.helpers import config_validation as cv
 from homeassistant.util import dt as dt_util
 
 from ..agent.encoding import Json, plain
-from ..store.memories import HOUSEHOLD, PERSONAL, Entry, Kind, Origin, Tombstone
+from ..agent.request import MAX_TEXT_CHARACTERS
+from ..problems import CauseError
+from ..store.memories import HOUSEHOLD, PERSONAL, Entry, Kind, Origin, Source, Tombstone
+from ..user_files.json_text import parse_json
+from ..user_files.text import decode
+from .shelves import cause
 from .wording import fact_of
 
 
-def entry_from(item: Json) -> Entry:
-    """Read one of `messages`, once the action's schema has passed it."""
+def timestamp(value: object) -> float:
+    """Read an ISO time. One with no offset is in the home's time zone."""
+    try:
+        moment = datetime.fromisoformat(
+            value.isoformat() if isinstance(value, date) else str(value)
+        )
+        dt_util.as_local(moment := dt_util.as_utc(moment))  # It must be fit to show, too.
+    except (ValueError, OverflowError) as err:
+        raise probatio.Invalid("expected an ISO 8601 time") from err
+    return moment.timestamp()
+
+
+_ID = probatio.All(cv.string, probatio.Length(min=1, max=200))
+_NAME = probatio.All(cv.string, probatio.Length(max=200))
+_TEXT = probatio.All(cv.string, probatio.Length(max=MAX_TEXT_CHARACTERS))
+_TURN = probatio.All(int, probatio.Range(min=0, max=2**31))
+_MESSAGE = probatio.Schema(
+    {
+        probatio.Required("id"): _ID,
+        probatio.Required("text"): _TEXT,
+        probatio.Optional("chat", default=""): _NAME,
+        probatio.Optional("speaker", default=""): _NAME,
+        probatio.Optional("time"): timestamp,
+        probatio.Optional("kind", default=Kind.MESSAGE.value): probatio.In([*map(str, Kind)]),
+        probatio.Optional("user_id"): _ID,
+        probatio.Optional("turns"): probatio.All([_TURN], probatio.Length(min=2, max=2)),
+    }
+)
+_TOMBSTONE = probatio.Schema(
+    {
+        probatio.Required("id"): _ID,
+        probatio.Optional("digest", default=""): _NAME,
+        probatio.Optional("user_id"): _ID,
+    }
+)
+SCHEMA = probatio.Schema(
+    {
+        probatio.Required("messages"): [_MESSAGE],
+        probatio.Optional("forgotten", default=list): [_TOMBSTONE],
+    }
+)
+
+
+def read_file(data: bytes) -> tuple[list[Entry], list[Tombstone]]:
+    """Read an export, or a bare list of messages, or raise `CauseError`. It blocks."""
+    value = parse_json(decode(data))
+    try:
+        return read(SCHEMA({"messages": value} if isinstance(value, list) else value))
+    except probatio.Invalid as err:
+        raise _fault(err) from None
+
+
+def read(data: Json) -> tuple[list[Entry], list[Tombstone]]:
+    """Read what `SCHEMA` has passed. It blocks."""
+    now = {"time": time.time()}
+    entries = (_entry(now | item) for item in data["messages"])
+    imported = [replace(entry, source=Source.IMPORTED) for entry in entries]
+    return imported, list(map(_tombstone, data["forgotten"]))
+
+
+def _fault(err: probatio.Invalid) -> CauseError:
+    match err.path:
+        case [part, int(index), field, *_]:
+            return cause("bad_field", part=part, number=index + 1, field=field, error=err.msg)
+        case [part, int(index)]:
+            return cause("bad_item", part=part, number=index + 1)
+    return cause("not_an_export")
+
+
+def _entry(item: Json) -> Entry:
     first, last = item.get("turns") or (None, None)
     origin = Origin(plain(item["chat"]), None, first, last)
     speaker, text, id_ = plain(item["speaker"]), plain(item["text"]), plain(item["id"])
@@ -19,8 +96,7 @@ def entry_from(item: Json) -> Entry:
     return Entry(Kind(item["kind"]), _shelf(item), speaker, item["time"], text, id_, origin)
 
 
-def tombstone_from(item: Json) -> Tombstone:
-    """Read one of `forgotten`."""
+def _tombstone(item: Json) -> Tombstone:
     return Tombstone(plain(item["id"]), _shelf(item), plain(item["digest"]))
 
 
@@ -35,7 +111,7 @@ def exported(entry: Entry) -> Json:
         "time": dt_util.utc_from_timestamp(entry.time).isoformat(),
         "text": entry.text,
     }
-    if origin.first_turn is not None:
+    if origin.first_turn is not None and origin.first_turn >= 0:  # Not an old version's.
         item["turns"] = [origin.first_turn, origin.last_turn]
     return item | _owner(entry.shelf)
 

@@ -15,7 +15,7 @@ PERSONAL = "memory:user:"
 
 _SELECT = """
     SELECT kind, shelf, label, time, text, m.id, chat, chat_id, first_turn, last_turn, digest,
-        subject, passage_id
+        subject, came_by, passage_id
     FROM memories m CROSS JOIN passages p ON p.id = passage_id WHERE
 """
 
@@ -26,6 +26,16 @@ class Kind(StrEnum):
     FACT = "fact"
     MESSAGE = "message"
     SUMMARY = "summary"
+
+
+class Source(StrEnum):
+    """How a memory came to be."""
+
+    TOLD = "told"
+    """Somebody asked for it to be kept, or a model saved it during a turn."""
+    EXTRACTED = "extracted"
+    """It was taken from a chat afterwards."""
+    IMPORTED = "imported"
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +61,7 @@ class Entry:
     origin: Origin = Origin()
     digest: str = ""
     subject: str = ""
+    source: Source = Source.TOLD
 
 
 class Tombstone(NamedTuple):
@@ -118,9 +129,10 @@ def add(sql: sqlite3.Connection, entry: Entry) -> None:
     passage = Passage(entry.shelf, source, position, entry.speaker, entry.time, entry.text)
     (passage_id,) = add_passages(sql, [passage])
     place = (origin.chat, origin.chat_id, origin.first_turn, origin.last_turn)
+    came_by = entry.source.value
     sql.execute(
-        "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (passage_id, entry.id, entry.kind.value, *place, entry.digest, entry.subject),
+        "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (passage_id, entry.id, entry.kind.value, *place, entry.digest, entry.subject, came_by),
     )
 
 
@@ -194,5 +206,16 @@ def import_entries(
 
 
 def _entry(row: sqlite3.Row) -> Entry:
-    kind, shelf, speaker, time, text, id_, *origin, digest, subject, _ = row
-    return Entry(Kind(kind), shelf, speaker, time, text, id_, Origin(*origin), digest, subject)
+    kind, shelf, speaker, time, text, id_, *origin, digest, subject, came_by, _ = row
+    return Entry(
+        Kind(kind),
+        shelf,
+        speaker,
+        time,
+        text,
+        id_,
+        Origin(*origin),
+        digest,
+        subject,
+        Source(came_by),
+    )

@@ -63,7 +63,7 @@ class ReceiptStore:
         """Return one receipt."""
         query = "SELECT * FROM receipts WHERE id = ?"
         row = await self._database.run(lambda sql: sql.execute(query, (receipt_id,)).fetchone())
-        return None if row is None else _receipt(row)
+        return None if row is None else read_receipt(row)
 
     async def newest(
         self, limit: int, status: str | None = None, request_id: str | None = None
@@ -73,7 +73,9 @@ class ReceiptStore:
         where = " AND ".join(f"{column} = ?" for column in wanted) or "TRUE"
         query = f"SELECT * FROM receipts WHERE {where} ORDER BY rowid DESC LIMIT ?"  # noqa: S608
         values = (*wanted.values(), limit)
-        return await self._database.run(lambda sql: [*map(_receipt, sql.execute(query, values))])
+        return await self._database.run(
+            lambda sql: [*map(read_receipt, sql.execute(query, values))]
+        )
 
     async def recover(self) -> None:
         """Settle what the last run left open."""
@@ -86,7 +88,7 @@ class ReceiptStore:
                 (time.time(),),
             )
             sql.execute(_NEVER_ASKED)
-            return [*map(_receipt, interrupted)]
+            return [*map(read_receipt, interrupted)]
 
         self.interrupted = await self._database.run(job)
 
@@ -94,13 +96,13 @@ class ReceiptStore:
 def waiting_in(sql: sqlite3.Connection, chat_id: int) -> tuple[Receipt, ...]:
     """Return the calls of a chat that wait for an approval, in order."""
     query = "SELECT * FROM receipts WHERE chat_id = ? AND status = 'waiting' ORDER BY rowid"
-    return tuple(map(_receipt, sql.execute(query, (chat_id,))))
+    return tuple(map(read_receipt, sql.execute(query, (chat_id,))))
 
 
 def of_request(sql: sqlite3.Connection, key: tuple[str, str, str]) -> tuple[Receipt, ...]:
     """Return the calls of one agent, caller and request id, in order."""
     query = "SELECT * FROM receipts WHERE (agent, caller, request_id) = (?, ?, ?) ORDER BY rowid"
-    return tuple(map(_receipt, sql.execute(query, key)))
+    return tuple(map(read_receipt, sql.execute(query, key)))
 
 
 def _row(receipt: Receipt) -> Json:
@@ -108,8 +110,9 @@ def _row(receipt: Receipt) -> Json:
     return {k: encode(v) if k in ("arguments", "effects") else plain(v) for k, v in values.items()}
 
 
-def _receipt(row: sqlite3.Row) -> Receipt:
-    values: Json = dict(row) | {
+def read_receipt(row: sqlite3.Row) -> Receipt:
+    """Return the receipt in a row, which may have more columns."""
+    values: Json = {column: row[column] for column in _COLUMNS} | {
         "arguments": json.loads(row["arguments"]),
         "effects": tuple(map(_effect, json.loads(row["effects"]))),
         "level": Level(row["level"]),

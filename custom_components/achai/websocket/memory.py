@@ -1,5 +1,81 @@
-"""To be written."""
+"""Looking through memories, and importing a file of them. Actions add, correct and forget."""
 
-from .handling import Command
+import probatio
+from homeassistant.exceptions import Unauthorized
+from homeassistant.util import dt as dt_util
 
-COMMANDS: list[Command] = []
+from ..agent.encoding import Json, plain
+from ..memory import transfer
+from ..memory.shelves import name_of, shelves_of
+from ..store.memories import HOUSEHOLD, PERSONAL, Kind
+from ..store.memory_lists import Filters, Listed
+from .handling import ID, LIMIT, NUMBER, QUERY, Asked, Command, command
+from .uploads import take_upload
+
+_MOST_BYTES = 100_000_000
+_LIST = {
+    **LIMIT,
+    probatio.Optional("cursor"): NUMBER,
+    probatio.Optional("owner"): ID,
+    probatio.Optional("kind"): probatio.In([*map(str, Kind)]),
+    probatio.Optional("query", default=""): QUERY,
+}
+
+
+@command("memories/list", _LIST, admin=False)
+async def _list(asked: Asked) -> Json:
+    fields = asked.fields
+    filters = Filters(_shelves(asked), fields.get("kind"), plain(fields["query"]))
+    found, following = await asked.runtime.memory.browse(
+        filters, fields["limit"], fields.get("cursor")
+    )
+    return {"items": [await _memory(asked, listed) for listed in found], "next": following}
+
+
+@command("memories/owners", {}, admin=True)
+async def _owners(asked: Asked) -> Json:
+    users = await asked.hass.auth.async_get_users()
+    people = [user for user in users if not user.system_generated]
+    people.sort(key=lambda user: name_of(user).casefold())
+    return {"items": [{"owner": user.id, "name": user.name} for user in people]}
+
+
+@command("memories/import", {probatio.Required("file_id"): ID}, admin=True)
+async def _import(asked: Asked) -> Json:
+    _, data = await take_upload(asked.hass, asked.fields["file_id"], _MOST_BYTES)
+    entries, forgotten = await asked.hass.async_add_executor_job(transfer.read_file, data)
+    imported = await asked.runtime.memory.import_(entries, forgotten)
+    return {"imported": imported, "skipped": len(entries) - imported}
+
+
+def _shelves(asked: Asked) -> set[str] | None:
+    """Return the shelves that were asked for, or None for all."""
+    own = shelves_of(asked.caller)
+    if (owner := asked.fields.get("owner")) is None:
+        return own
+    shelf = HOUSEHOLD if owner == "household" else PERSONAL + owner
+    if shelf not in own and not asked.is_admin:
+        raise Unauthorized
+    return None if owner == "everyone" else {shelf}
+
+
+async def _memory(asked: Asked, listed: Listed) -> Json:
+    entry = listed.entry
+    owner = "household" if entry.shelf == HOUSEHOLD else entry.shelf.removeprefix(PERSONAL)
+    user = await asked.hass.auth.async_get_user(owner)
+    is_own_chat = asked.caller.person and listed.chat_caller == asked.caller.key
+    may_open = listed.chat_caller and (asked.is_admin or is_own_chat)
+    return {
+        "id": entry.id,
+        "text": entry.text,
+        "kind": entry.kind,
+        "owner": owner,
+        "owner_name": user.name if user else None,
+        "speaker": entry.speaker,
+        "time": dt_util.utc_from_timestamp(entry.time).isoformat(),
+        "source": entry.source,
+        "chat_id": entry.origin.chat_id if may_open else None,
+    }
+
+
+COMMANDS: list[Command] = [_list, _owners, _import]

@@ -1,0 +1,57 @@
+"""Filtered lists of tables that have no index for the filter, newest first."""
+
+import sqlite3
+from collections.abc import Callable, Iterable
+from itertools import islice
+
+from .database import Database
+
+TOP = 2**62
+_ROWS_A_JOB = 1000
+
+type Reader[T] = Callable[[sqlite3.Connection, int, int], Iterable[tuple[int, T]]]
+"""Yields the wanted rows with `low <= rowid < high`, each with its rowid, the highest first."""
+
+
+async def scan[T](
+    database: Database, table: str, read: Reader[T], limit: int, cursor: int | None
+) -> tuple[list[T], int | None]:
+    """Return a page, and the cursor of the next. It takes many short jobs, so turns get through."""
+    floor = f"SELECT min(r) FROM (SELECT rowid r FROM {table} WHERE r < ? ORDER BY r DESC LIMIT ?)"  # noqa: S608
+    found: list[tuple[int, T]] = []
+    high = TOP if cursor is None else cursor
+
+    def job(sql: sqlite3.Connection) -> int | None:
+        low: int | None = sql.execute(floor, (high, _ROWS_A_JOB)).fetchone()[0]
+        if low is not None:
+            found.extend(islice(read(sql, low, high), limit + 1 - len(found)))
+        return low
+
+    while len(found) <= limit and (low := await database.run(job)) is not None:
+        high = low
+    return page_of(found, limit)
+
+
+def page_of[T](found: list[tuple[int, T]], limit: int) -> tuple[list[T], int | None]:
+    """Make a page of up to `limit + 1` keyed rows."""
+    return [item for _, item in found[:limit]], found[limit - 1][0] if len(found) > limit else None
+
+
+class Words:
+    """A search for texts that hold each of some words, in any letter case."""
+
+    def __init__(self, query: str) -> None:
+        self._words = query.lower().split()
+
+    @property
+    def pattern(self) -> str:
+        """Return a `LIKE` pattern that lets through all that `are_in` takes, and little else."""
+        # LIKE knows only ASCII's cases, and JSON escapes some signs, so those stand for anything.
+        word = max(self._words, key=len, default="")
+        signs = (c if c.isalnum() and (c.isascii() or c == c.upper()) else "%" for c in word[:40])
+        return f"%{''.join(signs)}%"
+
+    def are_in(self, *texts: str) -> bool:
+        """Return whether the texts hold every word between them."""
+        whole = " ".join(texts).lower()
+        return all(word in whole for word in self._words)
