@@ -23,17 +23,16 @@ async def test_an_admin_imports_exports_and_sees_everyones(visit, house, member)
     await expect(rows).to_have_count(3)
     await page.get_by_label("Whose memory").select_option("everyone")
     await expect(rows).to_have_count(4)
+    await screenshots(page, "memory")
 
     await page.get_by_role("button", name="Import memories").click()
     await dialog.get_by_label("File").set_input_files(file('{"messages": [{"id": "a"}]}'))
     await dialog.get_by_role("button", name="Import", exact=True).click()
     await expect(dialog.get_by_role("alert")).to_contain_text("Item 1 of “messages”")
-    await screenshots(page, "memory-import")
     said = {"id": "a", "speaker": "Sam", "time": "2025-10-04T09:30", "text": "The boiler is new."}
     await dialog.get_by_label("File").set_input_files(file(json.dumps({"messages": [said]})))
     await dialog.get_by_role("button", name="Import", exact=True).click()
     await expect(rows.first).to_contain_text("Imported · Sam")
-    await screenshots(page, "memory")
 
     async with page.expect_download() as download:
         await page.get_by_role("button", name="Export memories").click()

@@ -77,8 +77,9 @@ async def test_only_what_waits_for_an_admin_is_an_approval(house, send):
         for text in ("unlock the front door", "open the garage door")
     ]
     page = await send("approvals/list", limit=1)
-    (older,) = (await send("approvals/list", cursor=page["next"]))["items"]
-    assert [older["approval_id"], page["items"][0]["approval_id"]] == ids
+    (older,) = page["items"]
+    (newer,) = (await send("approvals/list", cursor=page["next"]))["items"]
+    assert [older["approval_id"], newer["approval_id"]] == ids
     (call,) = older["receipts"]
     assert (call["caller"]["kind"], call["effects"][0]["name"]) == ("unattended", "Front Door")
     await house.act("deny", approval_id=ids[1])

@@ -27,10 +27,11 @@ _FILTERED = f"""
     AND (:since ISNULL OR time >= :since) AND (:until ISNULL OR time < :until)
     AND (tool LIKE :pattern OR effects LIKE :pattern)
 """
+# Oldest first, so that a new one never slides under the finger that was about to approve another.
 _APPROVALS = """
     SELECT receipts.rowid, approval_id FROM approvals CROSS JOIN receipts
     ON receipts.id = receipt_id WHERE status = 'waiting' AND expires >= :now
-    AND receipts.rowid < :high ORDER BY receipts.rowid DESC LIMIT :most
+    AND receipts.rowid > :after ORDER BY receipts.rowid LIMIT :most
 """
 
 
@@ -83,7 +84,7 @@ async def list_approvals(
     database: Database, limit: int, cursor: int | None
 ) -> tuple[list[list[Listed]], int | None]:
     """Return the calls of each approval that waits for an admin, and the next cursor."""
-    values = {"now": time.time(), "high": TOP if cursor is None else cursor, "most": limit + 1}
+    values = {"now": time.time(), "after": cursor or 0, "most": limit + 1}
     calls = f"""{_SELECT} INDEXED BY receipts_waiting WHERE status = 'waiting'
         AND chat_id = (SELECT chat_id FROM receipts WHERE rowid = :first)
         AND approval_id = :id ORDER BY rowid"""  # noqa: S608

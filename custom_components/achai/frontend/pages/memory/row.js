@@ -22,7 +22,7 @@ export function row(app, memory, refresh) {
       "div",
       { class: "grow" },
       h("p", { id: textId }, memory.text),
-      h("div", { class: "row muted" }, ownerChip(app, memory), h("span", {}, origin(app, memory))),
+      h("div", { class: "row muted" }, ownerChip(app, memory), origin(app, memory)),
     ),
     h(
       "div",
@@ -40,11 +40,9 @@ function ownerChip(app, { owner, owner_name }) {
 }
 
 function origin(app, { kind, source, speaker, time, chat_id }) {
-  const parts = [
-    t(source === "extracted" ? `extracted_${kind}` : source),
-    speaker,
-    when(time),
+  const parts = [t(source === "extracted" ? `extracted_${kind}` : source), speaker, when(time)];
+  return [
+    h("span", {}, parts.filter(Boolean).join(" · ")),
     chat_id !== null && h("a", { href: app.address("chat", chat_id) }, t("open_chat")),
   ];
-  return parts.filter(Boolean).flatMap((part, index) => (index ? [" · ", part] : part));
 }
