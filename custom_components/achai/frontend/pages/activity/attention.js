@@ -3,7 +3,7 @@
 import { h, icon } from "../../kit/dom.js";
 import { button, card } from "../../kit/widgets.js";
 import { when } from "../../kit/words.js";
-import { liveList } from "./live-list.js";
+import { liveList } from "../../kit/live-list.js";
 import { callerName, chatLink, detailsButton, exactCall, sentence } from "./receipt.js";
 import { t } from "./words.js";
 

@@ -4,7 +4,7 @@ import { h, icon } from "../../kit/dom.js";
 import { empty } from "../../kit/states.js";
 import { card, searchBox, select } from "../../kit/widgets.js";
 import { when } from "../../kit/words.js";
-import { liveList } from "./live-list.js";
+import { liveList } from "../../kit/live-list.js";
 import { STATUSES, callerName, chatLink, detailsButton, sentence, statusChip } from "./receipt.js";
 import { t } from "./words.js";
 

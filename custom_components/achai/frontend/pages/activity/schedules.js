@@ -4,7 +4,7 @@ import { dialog } from "../../kit/dialogs.js";
 import { h, icon } from "../../kit/dom.js";
 import { card, iconButton } from "../../kit/widgets.js";
 import { when } from "../../kit/words.js";
-import { liveList } from "./live-list.js";
+import { liveList } from "../../kit/live-list.js";
 import { callerName } from "./receipt.js";
 import { t } from "./words.js";
 

@@ -3,7 +3,7 @@
 import { h } from "../../kit/dom.js";
 import { empty } from "../../kit/states.js";
 import { button, card, searchBox, select } from "../../kit/widgets.js";
-import { liveList } from "../activity/live-list.js";
+import { liveList } from "../../kit/live-list.js";
 import { add } from "./editing.js";
 import { row } from "./row.js";
 import { transferButtons } from "./transfer.js";

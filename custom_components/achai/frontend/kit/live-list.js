@@ -1,9 +1,9 @@
 // A paged list that can be refreshed without losing the reader's place or the keyboard's focus.
 
-import { fill, h } from "../../kit/dom.js";
-import { failed, loading } from "../../kit/states.js";
-import { button } from "../../kit/widgets.js";
-import { common } from "../../kit/words.js";
+import { fill, h } from "./dom.js";
+import { failed, loading } from "./states.js";
+import { button } from "./widgets.js";
+import { common } from "./words.js";
 
 /**
  * `fetch(cursor)` returns `{items, next}`, `row(item)` an `li`, and `none()` the empty state.
