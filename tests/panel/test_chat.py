@@ -162,9 +162,10 @@ async def loses_no_text(chat, house):
     await happens(cut_off.started)
     await chat.page.locator("home-assistant").evaluate("app => app.hass.connection.socket.close()")
     await happens(cut_off.left)
-    await expect(chat.box).to_have_value("A limerick")
-    await expect(chat.page.locator(".composer [role=alert]")).to_contain_text("was lost")
-    await chat.ends_with("A limerick")
+    await expect(chat.page.locator(".composer [role=alert]")).to_contain_text("was cut off")
+    await chat.ends_with("Stopped.")
+    await expect(chat.last).to_contain_text("A limerick")
+    await expect(chat.box).to_have_value("")
 
 
 async def approves_as_an_admin(chat, house):

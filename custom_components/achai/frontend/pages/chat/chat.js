@@ -25,6 +25,7 @@ export class Chat {
   #agentId;
   #live = null;
   #draft = null;
+  #unheard = null; // The ids and draft of a turn whose end did not arrive.
   #loads = 0;
   #poll;
   #why = null;
@@ -84,12 +85,39 @@ export class Chat {
   }
 
   async refresh() {
-    if (this.id === null || this.#live) return;
+    if (this.#live) return;
     try {
-      await this.#load();
+      await this.#catchUp();
     } catch (error) {
-      if (!this.#about) this.#thread.showInstead(failed(error, () => this.refresh()));
+      if (!this.#about && this.id !== null) this.#thread.showInstead(failed(error, () => this.refresh()));
     }
+  }
+
+  /** A turn that was cut off goes back into the box only if the chat does not show what it did. */
+  async #catchUp() {
+    const unheard = this.#unheard;
+    if (this.id === null && unheard?.conversation_id) {
+      const { items } = await this.#app.call("chats/list");
+      const made = items.find((chat) => chat.conversation_id === unheard.conversation_id);
+      if (unheard !== this.#unheard || this.#closing.signal.aborted) return;
+      if (made) this.#become(made.chat_id);
+    }
+    const turns = this.id === null ? [] : await this.#load();
+    if (!unheard || unheard !== this.#unheard) return;
+    this.#unheard = null;
+    if (turns.some((turn) => turn.request_id === unheard.request_id)) this.#composer.showError(t("cut_off"));
+    else this.#giveBack(unheard.draft, t("may_have_run"));
+  }
+
+  #become(id) {
+    this.id = id;
+    this.#app.go(["chat", id], { replace: true });
+  }
+
+  #giveBack(draft, why) {
+    this.#thread.abandon();
+    this.#composer.restore(draft);
+    if (why) this.#composer.showError(why);
   }
 
   async #welcome() {
@@ -202,6 +230,7 @@ export class Chat {
     const names = draft.files.map((file) => file.name);
     const live = (this.#live = new LiveTurn(this.#app, draft.text || replaced?.text, names));
     this.#draft = draft;
+    this.#unheard = null;
     this.#loads++;
     this.#setBusy(true);
     this.#announce("");
@@ -214,12 +243,12 @@ export class Chat {
       this.#composer.showError(messageOf(error));
     }
     if (signal.aborted) return;
-    if (this.id === null && done?.chat_id) {
-      this.id = done.chat_id;
-      this.#app.go(["chat", this.id], { replace: true });
-    }
+    if (this.id === null && done?.chat_id) this.#become(done.chat_id);
     this.#announce(done?.speech);
-    await this.#conclude(done, draft);
+    if (!done && live.mayHaveRun) {
+      this.#unheard = { ...live.ids, draft };
+      await this.#catchUp().catch(() => {}); // It is tried again when the connection is back.
+    } else await this.#conclude(done, draft);
     if (signal.aborted) return;
     this.#live = null;
     this.#setBusy(false);
@@ -227,18 +256,14 @@ export class Chat {
   }
 
   async #conclude(done, draft) {
-    if (!done) {
-      this.#thread.abandon();
-      this.#composer.restore(draft);
-    }
+    if (!done) this.#giveBack(draft);
     try {
       const turns = this.id === null ? [] : await this.#load();
       if (done?.status !== "failed") return;
+      const acted = done.receipts.length > 0;
       if (!turns.some((turn) => turn.request_id === done.request_id)) {
-        this.#thread.abandon();
-        this.#composer.restore(draft);
-        this.#composer.showError(done.speech);
-      } else if (draft.files.length) this.#composer.restore(draft); // Files are not stored.
+        this.#giveBack(draft, acted ? t("may_have_run") : done.speech);
+      } else if (draft.files.length && !acted) this.#composer.restore(draft); // Files are not stored.
     } catch (error) {
       if (done) this.#composer.showError(messageOf(error)); // The streamed reply stays in sight.
     }

@@ -11,7 +11,8 @@ const DRAW_EVERY_MS = 50;
 export class LiveTurn {
   #app;
   #ending = new AbortController();
-  #conversationId = null;
+  #start = null;
+  #sent = false;
   #calls = new Map();
   #current = null; // The thinking or text that is being written.
   #pending = "";
@@ -27,7 +28,17 @@ export class LiveTurn {
   }
 
   get started() {
-    return this.#conversationId !== null;
+    return this.#start !== null;
+  }
+
+  /** Unless it was refused, a turn that was sent may have acted, even if nothing was heard of it. */
+  get mayHaveRun() {
+    return this.started || this.#sent;
+  }
+
+  /** Its `conversation_id` and `request_id`, once it has started. */
+  get ids() {
+    return this.#start ?? {};
   }
 
   /** Return the `done` event, or nothing if it was stopped before it began. A failure is thrown. */
@@ -50,7 +61,7 @@ export class LiveTurn {
   stop() {
     const abort = () => this.#ending.abort();
     if (!this.started) abort();
-    else this.#app.act("cancel", { conversation_id: this.#conversationId }).catch(abort);
+    else this.#app.act("cancel", { conversation_id: this.#start.conversation_id }).catch(abort);
   }
 
   async #request(fields, files) {
@@ -63,13 +74,18 @@ export class LiveTurn {
     }
     this.#status.textContent = t("working");
     return new Promise((resolve, reject) => {
+      const fail = (error) => {
+        if (typeof error?.code === "string" && error.code !== "offline") this.#sent = false;
+        reject(error);
+      };
       const listen = (event) => {
         if (signal.aborted) return;
-        if (event.type === "error") return reject(event);
+        if (event.type === "error") return fail(event);
         this.#take(event);
         if (event.type === "done") resolve(event);
       };
-      this.#app.stream("ask", { ...fields, attachments: ids.length ? ids : undefined }, listen, signal).catch(reject);
+      this.#sent = this.#app.hass.connection.connected;
+      this.#app.stream("ask", ids.length ? { ...fields, attachments: ids } : fields, listen, signal).catch(fail);
     });
   }
 
@@ -77,7 +93,7 @@ export class LiveTurn {
     if (event.type === "thinking" || event.type === "text") return this.#write(event);
     const wasText = this.#current?.type === "text";
     this.#endStep();
-    if (event.type === "start") this.#conversationId = event.conversation_id;
+    if (event.type === "start") this.#start = event;
     else if (event.type === "result") this.#calls.get(event.call_id)?.finish(event);
     else if (event.type === "done" && !wasText) this.#steps.append(markdown(event.speech));
     else if (event.type === "call") {

@@ -49,6 +49,14 @@ export const t = translator({
   you_said: ["Message:", "消息："],
   reply: ["Reply:", "回复："],
   working: ["Working…", "正在处理…"],
+  cut_off: [
+    "The reply was cut off. The chat shows what was done; regenerate the reply to try again.",
+    "回复已中断。对话中显示了已执行的操作；如需重试，请重新生成回复。",
+  ],
+  may_have_run: [
+    "This message may already have been carried out. Check before you send it again.",
+    "这条消息可能已经执行，请先确认再重新发送。",
+  ],
   thinking: ["Thinking…", "正在思考…"],
   thought: ["Thought", "思考过程"],
   thought_briefly: ["Thought for under a second", "思考了不到 1 秒"],
