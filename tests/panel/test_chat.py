@@ -122,6 +122,8 @@ async def streams_and_approves(chat, house):
     await chat.press("Undo", chat.turns.first)
     await chat.ends_with("Floor Lamp")
     assert house.state("light.floor_lamp") == "off"
+    for turn in (chat.turns.first, chat.last):
+        await expect(turn.get_by_role("button", name="Undo", exact=True)).to_have_count(0)
 
 
 async def regenerates_and_edits(chat, house):

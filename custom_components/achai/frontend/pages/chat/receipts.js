@@ -6,6 +6,7 @@ import { effectLines } from "./naming.js";
 import { t } from "./words.js";
 
 const MOST_NAMED = 3;
+const UNDO = "home__undo";
 const LOOKS = {
   started: ["accent", "progress-clock"],
   succeeded: ["good", "check"],
@@ -55,5 +56,16 @@ export function approval(app, receipts, own, settle) {
 
 export function canUndo(receipts) {
   const moved = (effect) => effect.observed === "changed" || effect.observed === "changing";
-  return receipts.some((receipt) => receipt.effects.some(moved));
+  return receipts.some((receipt) => receipt.tool !== UNDO && receipt.effects.some(moved));
+}
+
+/** Return the ids of the requests that these turns undid. An undo that names none means the last. */
+export function undoneIn(turns) {
+  const undone = new Set();
+  let last;
+  for (const receipt of turns.flatMap((turn) => turn.receipts)) {
+    if (receipt.tool !== UNDO) last = receipt.request_id;
+    else if (receipt.status === "succeeded") undone.add(receipt.arguments.request_id ?? last);
+  }
+  return undone;
 }

@@ -3,6 +3,7 @@
 import { fill, h } from "../../kit/dom.js";
 import { empty } from "../../kit/states.js";
 import { button, iconButton } from "../../kit/widgets.js";
+import { undoneIn } from "./receipts.js";
 import { t } from "./words.js";
 
 const NEAR_PIXELS = 24;
@@ -77,6 +78,10 @@ export class Thread {
 
   /** An element that stays is not moved, which would drop its focus and selection. */
   #arrange(elements) {
+    const undone = undoneIn(this.#shown.map(({ turn }) => turn));
+    for (const { turn, element } of this.#shown) {
+      if (undone.has(turn.request_id)) element.querySelector(".undo")?.remove();
+    }
     const wanted = new Set(elements);
     for (const child of [...this.#turns.children]) if (!wanted.has(child)) child.remove();
     let following = this.#turns.firstChild;

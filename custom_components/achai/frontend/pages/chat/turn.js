@@ -37,7 +37,7 @@ export function turnView(app, turn, own, actions) {
       app.isAdmin && iconButton("help-circle-outline", t("why"), () => actions.why(turn)),
       own &&
         canUndo(turn.receipts) &&
-        button(t("undo"), () => actions.undo(turn), { icon: "undo", class: "button plain changes" }),
+        button(t("undo"), () => actions.undo(turn), { icon: "undo", class: "button plain changes undo" }),
       h("time", { class: "muted", datetime: turn.time }, when(turn.time)),
       turn.handled_by === "reflex" &&
         h("span", { class: "muted instant", title: t("instant_title") }, icon("flash"), t("instant")),
