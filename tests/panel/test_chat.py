@@ -268,6 +268,10 @@ async def composes(chat, house):
     await chat.press("重新生成", chat.dialog)
     await chat.ends_with("2 / 2")
     assert "Text of picked.txt" in str(house.server.requests[-1])
+    await chat.press("编辑消息", chat.last)
+    await chat.press("发送", chat.dialog)
+    await chat.ends_with("3 / 3")
+    assert "picked.txt" not in str(house.server.requests[-1])
 
 
 async def follows_and_stops(chat, house):

@@ -205,7 +205,7 @@ export class Chat {
     const choice = await askHowToRedo(this.#app, turn, editing);
     if (!choice) return;
     const { keep, text, files } = choice;
-    this.#ask({ redo: turn.turn_id, keep, text }, { text: text ?? "", files }, turn);
+    this.#ask({ redo: turn.turn_id, keep, text, attachments: [] }, { text: text ?? "", files }, turn);
   }
 
   #settle({ level, approval_id }, approve) {

@@ -27,10 +27,10 @@ export async function askHowToRedo(app, turn, editing) {
   const input = h("textarea", { value: turn.text, rows: 4, required: true, maxlength: MOST_CHARACTERS });
   sendsOnEnter(input, () => input.form.requestSubmit());
   const [keep, overwrite] = [true, false].map((checked) => h("input", { type: "radio", name: "old", checked }));
-  const picker = h("input", { type: "file", multiple: true, required: true });
+  const picker = h("input", { type: "file", multiple: true, required: !editing });
   const body = [
     editing && field(t("message"), input),
-    turn.attachments.length > 0 && field(t("attach_again", { names: turn.attachments.join(", ") }), picker),
+    turn.attachments.length > 0 && field(t(editing ? "attach_or_drop" : "attach_again", { names: turn.attachments.join(", ") }), picker),
     h(
       "fieldset",
       { class: "chat-choice" },

@@ -70,6 +70,7 @@ export const t = translator({
   edit: ["Edit the message", "编辑消息"],
   regenerate: ["Regenerate", "重新生成"],
   attach_again: ["Files are not kept. Attach again: {names}", "文件不会保留，请重新添加：{names}"],
+  attach_or_drop: ["Files are not kept. Attach again, or send without: {names}", "文件不会保留，可重新添加或不带文件发送：{names}"],
   old_version: ["The present version", "当前版本"],
   keep: ["Keep it, so that I can switch back", "保留，之后可以切换回来"],
   overwrite: ["Overwrite it, and all that follows it", "覆盖它及其后的所有消息"],
