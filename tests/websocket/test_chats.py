@@ -103,3 +103,33 @@ async def test_forgetting_reaches_old_versions_and_titles(house, hass_ws_client)
     await house.act("forget", respond=False, id=fact)
     assert "blue pot" not in str(house.sql("SELECT * FROM messages"))
     assert await me.titles() == await me.texts() == ["turn off the desk lamp"]
+
+
+async def test_approvals_that_go_with_their_turn_leave_the_count(furnished, hass_ws_client):
+    house = await furnished.start(model=False)
+    me, approvals = Chatter(await hass_ws_client(house.hass)), house.entry.runtime_data.approvals
+
+    async def waiting():
+        await house.hass.async_block_till_done()
+        return approvals.status()["waiting_approvals"]
+
+    async def ask_an_admin():
+        await me.go_on(text="unlock the front door")
+        house.sql("UPDATE receipts SET level = 'admin' WHERE status = 'waiting'")
+        house.sql(
+            "INSERT INTO approvals SELECT approval_id, id FROM receipts WHERE status = 'waiting'"
+        )
+        approvals.recount()
+        assert await waiting() == 1
+
+    await me.start(text="One")
+    (first,) = await me.turns()
+    await ask_an_admin()
+    await me.redo(0, text="Two")
+    assert await waiting() == 0
+    await ask_an_admin()
+    await me.chats("choose", chat_id=me.chat_id, turn_id=first["turn_id"])
+    assert await waiting() == 0
+    await ask_an_admin()
+    await me.chats("delete", chat_id=me.chat_id)
+    assert await waiting() == 0

@@ -126,6 +126,7 @@ async def _clear_chat(runtime: Runtime, call: ServiceCall) -> None:
     wanted = call.data["conversation_id"]
     if not await runtime.chats.delete(wanted, await _owner(call)):
         raise error(ServiceValidationError, "unknown_chat", conversation_id=wanted)
+    runtime.approvals.recount()
 
 
 async def _status(runtime: Runtime, call: ServiceCall) -> Json:

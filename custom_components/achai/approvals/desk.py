@@ -93,6 +93,11 @@ class Approvals:
         return receipts[0] | {"receipts": receipts, "speech": answer.speech if answer else ""}
 
     @callback
+    def recount(self) -> None:
+        """Look again, as a chat was changed in a way that drops its approvals."""
+        self._review_soon()
+
+    @callback
     def _asked(self, event: Event) -> None:
         if event.data.get("level") == Level.ADMIN:
             self._review_soon()

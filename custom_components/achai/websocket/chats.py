@@ -17,7 +17,8 @@ from .chat_access import entity_of, is_own, own_chat, readable_chat
 from .handling import CAUSES, ID, LIMIT, NUMBER, QUERY, Asked, Command, command
 from .streaming import call_as_dict
 
-_CHAT = {"chat_id": NUMBER}
+_CHAT = {probatio.Required("chat_id"): NUMBER}
+_TITLE = {probatio.Required("title"): probatio.All(str, probatio.Length(max=200))}
 _PAGE = {**LIMIT, probatio.Optional("cursor"): probatio.Any(None, NUMBER)}
 _FILTERS = {
     probatio.Optional("query", default=""): QUERY,
@@ -54,9 +55,7 @@ async def _get(asked: Asked) -> Json:
     }
 
 
-@command(
-    "chats/rename", {**_CHAT, "title": probatio.All(str, probatio.Length(max=200))}, admin=False
-)
+@command("chats/rename", _CHAT | _TITLE, admin=False)
 async def _rename(asked: Asked) -> None:
     await asked.runtime.chats.listed.rename((await own_chat(asked)).id, asked.fields["title"])
 
@@ -65,15 +64,18 @@ async def _rename(asked: Asked) -> None:
 async def _delete(asked: Asked) -> None:
     key = (await readable_chat(asked)).key
     await asked.runtime.running.stop(lambda running: running == key)
-    await asked.runtime.chats.delete(key.conversation_id, key.caller, key.agent, key.channel)
+    async with asked.runtime.running.locks[key]:  # Another turn may have come meanwhile.
+        await asked.runtime.chats.delete(key.conversation_id, key.caller, key.agent, key.channel)
+    asked.runtime.approvals.recount()
 
 
-@command("chats/choose", {**_CHAT, "turn_id": NUMBER}, admin=False)
+@command("chats/choose", {**_CHAT, probatio.Required("turn_id"): NUMBER}, admin=False)
 async def _choose(asked: Asked) -> None:
     chat = await own_chat(asked)
     async with asked.runtime.running.locks[chat.key]:
         if not await asked.runtime.chats.versions.choose(chat.id, asked.fields["turn_id"]):
             raise CAUSES("turn_gone")
+    asked.runtime.approvals.recount()
 
 
 async def _chat(asked: Asked, chat: ListedChat) -> Json:

@@ -39,6 +39,7 @@ _ASK = {
     probatio.Optional("approval_id"): ID,
     probatio.Optional("approve"): bool,
 }
+_UNDO = {probatio.Required("chat_id"): NUMBER, probatio.Required("request_id"): ID}
 _NEEDS = {"redo": "chat_id", "approval_id": "approve", "approve": "approval_id"}
 _NOT_WITH_APPROVAL = ("text", "redo", "attachments")
 _PART_OF_THE_REQUEST = ("attachments", "redo", "keep", "approval_id")
@@ -60,6 +61,7 @@ async def _agents(asked: Asked) -> Json:
 @subscription("ask", _ASK, admin=False)
 async def _ask(asked: Asked) -> None:
     fields, requests = asked.fields, asked.runtime.asking.requests
+    approvals = asked.runtime.approvals  # The runtime is gone if Achai unloads during the turn.
     _check_fields(fields)
     with _counted(asked.connection):
         agent, request = await _request(asked, fields)
@@ -81,12 +83,14 @@ async def _ask(asked: Asked) -> None:
                 response = (await agent.ask(request, stream.listen)).as_dict()
         finally:
             stream.flush()
+            if request.redo:
+                approvals.recount()
         key = _key(agent, request)._replace(conversation_id=response["conversation_id"])
         chat_id = await asked.runtime.chats.listed.id_of(key)
     asked.send({"type": "done", "chat_id": chat_id} | response)
 
 
-@command("chats/undo", {"chat_id": NUMBER, "request_id": ID}, admin=False)
+@command("chats/undo", _UNDO, admin=False)
 async def _undo(asked: Asked) -> Json:
     with _counted(asked.connection):
         agent, request = await _request(asked, {"chat_id": asked.fields["chat_id"]})
