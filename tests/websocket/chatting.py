@@ -5,7 +5,7 @@ class Chatter:
     def __init__(self, client):
         self.client, self.events, self.chat_id = client, [], None
 
-    async def send(self, name, **fields):
+    async def send(self, name, /, **fields):
         """Return a command's result, or its error's code."""
         await self.client.send_json_auto_id({"type": name, **fields})
         while (reply := await self.client.receive_json())["type"] != "result":
