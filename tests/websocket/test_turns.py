@@ -102,6 +102,14 @@ async def test_a_reflex_asks_before_it_repeats_an_effect(house, hass_ws_client):
     assert (await me.redo(0, text="add eggs to the shopping list"))["status"] == "done"
 
 
+async def test_a_redo_asks_though_the_receipts_have_been_deleted(house, hass_ws_client):
+    me = Chatter(await hass_ws_client(house.hass))
+    await me.start(text="add milk to the shopping list")
+    house.sql("DELETE FROM receipts")
+    for _ in range(2):
+        assert (await me.redo(0))["status"] == "needs_approval"
+
+
 async def test_a_model_is_told_and_held_back_even_after_a_yes(house, hass_ws_client):
     me = Chatter(await hass_ws_client(house.hass))
     house.server.script += [[OFF, FAN], "Good night.", [OFF], [FAN]]

@@ -72,6 +72,8 @@ class Replaced:
     receipts: tuple[Receipt, ...]
     edited: bool
     """The redo has other words than the turn that it replaces."""
+    unrecorded: frozenset[str] = frozenset()
+    """The tools that were called in turns so old that their receipts have been deleted."""
 
 
 class Branches(Protocol):

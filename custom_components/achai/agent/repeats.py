@@ -16,6 +16,8 @@ _MOST_TOLD = 20
 
 def done_before(replaced: Replaced, tool: str, arguments: Json, effects: Sequence[Effect]) -> bool:
     """Return whether a replaced turn did any part of this call, or may have."""
+    if tool in replaced.unrecorded:
+        return True
     call = (tool, plain(arguments))
     for receipt in filter(_may_have_run, replaced.receipts):
         if (receipt.tool, receipt.arguments) == call:

@@ -31,6 +31,14 @@ _REPLACED = f"""
             OR (time >= :since AND request_id NOT IN ({_ON_BRANCH})))
     ORDER BY rowid
 """  # noqa: S608
+_UNRECORDED = """
+    SELECT data ->> 'tool' FROM messages
+    WHERE chat_id = :chat AND role = 'tool' AND NOT data ->> 'error'
+        AND request_id IN (SELECT value FROM json_each(:requests))
+        AND time < (SELECT ifnull(min(time), 1e18) FROM receipts
+            WHERE chat_id = :chat AND status NOT IN ('waiting', 'started', 'unknown'))
+        AND request_id NOT IN (SELECT request_id FROM receipts WHERE chat_id = :chat)
+"""
 _DROP_WAITING = f"""
     UPDATE receipts SET status = 'denied' WHERE chat_id = :chat AND status = 'waiting' AND (
         request_id NOT IN ({_ON_BRANCH}) OR approval_id NOT IN (
@@ -74,13 +82,14 @@ class Versions:
             requests = encode(set(_from(sql, chat_id, versions).values()))
             scope = {"chat": chat_id, "requests": requests, "since": opening["since"] or 0}
             receipts = tuple(map(read_receipt, sql.execute(_REPLACED, scope)))
+            unrecorded = frozenset(row[0] for row in sql.execute(_UNRECORDED, scope))
             sql.execute(
                 "INSERT OR REPLACE INTO redos VALUES (?, ?, ?, ?)",
                 (chat_id, request_id, encode([r.id for r in receipts]), redo.edited),
             )
             if not redo.keep:
                 _erase(sql, chat_id, redo.turn_id)
-            return Replaced(receipts, redo.edited)
+            return Replaced(receipts, redo.edited, unrecorded)
 
         replaced = await self._database.run(job)
         if not redo.keep:
