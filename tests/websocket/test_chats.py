@@ -133,3 +133,11 @@ async def test_approvals_that_go_with_their_turn_leave_the_count(furnished, hass
     await ask_an_admin()
     await me.chats("delete", chat_id=me.chat_id)
     assert await waiting() == 0
+
+
+async def test_a_chat_opens_in_a_home_with_no_receipt_yet(house, hass_ws_client):
+    me = Chatter(await hass_ws_client(house.hass))
+    house.server.script += [[("homeassistant__GetLiveContext", {})], "All is well."]
+    await me.start(text="Should I worry about anything?")
+    assert not house.statuses()
+    assert [step["type"] for step in (await me.turns())[0]["steps"]] == ["call", "text"]

@@ -93,4 +93,6 @@ def _first_since(sql: sqlite3.Connection, time: float) -> int:
     """Receipts have no index by chat or time, but they are written in the order of time."""
     (end,) = sql.execute("SELECT ifnull(max(rowid), 0) + 1 FROM receipts").fetchone()
     query = "SELECT time FROM receipts WHERE rowid >= ? ORDER BY rowid LIMIT 1"
-    return bisect_left(range(end), time, key=lambda at: sql.execute(query, (at,)).fetchone()[0])
+    return bisect_left(
+        range(end), time, lo=1, key=lambda at: sql.execute(query, (at,)).fetchone()[0]
+    )
