@@ -7,7 +7,7 @@ import { iconButton } from "./kit/widgets.js";
 import { setLocale, translator } from "./kit/words.js";
 
 const t = translator({
-  chat: ["Chat", "聊天"],
+  chat: ["Chat", "对话"],
   activity: ["Activity", "活动"],
   memory: ["Memory", "记忆"],
   knowledge: ["Knowledge", "知识库"],

@@ -60,7 +60,7 @@ export const t = translator({
   compressions: ["Compressions", "压缩"],
   no_compressions: [
     "Nothing is compressed. As the chat fills up, its older turns are shortened, and you can check or revert that here.",
-    "还没有压缩。聊天快满时，较早的内容会被精简，你可以在这里查看或还原。",
+    "还没有压缩。对话快满时，较早的内容会被精简，你可以在这里查看或还原。",
   ],
   method_prune: ["Old results left out", "省略了旧的结果"],
   method_drop: ["Old turns dropped", "丢弃了较早的轮次"],
@@ -74,6 +74,6 @@ export const t = translator({
   revert_title: ["Revert this compression?", "还原这次压缩？"],
   revert_text: [
     "It and all later ones are removed, and the model reads the original turns again. If they do not fit, the chat is compressed anew.",
-    "这次及之后的压缩都会被移除，模型将重新读取原始内容。如果放不下，聊天会被重新压缩。",
+    "这次及之后的压缩都会被移除，模型将重新读取原始内容。如果放不下，对话会被重新压缩。",
   ],
 });
