@@ -1,9 +1,410 @@
-"""To be written."""
+"""QQ's official bot API, version 2: events come by WebSocket, and messages go by HTTP."""
 
-from ..platform import Platform, Setting
+import asyncio
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from time import monotonic
+from typing import Any, NamedTuple, NoReturn
+from urllib.parse import quote
+
+import aiohttp
+
+from ....agent.encoding import Json
+from ..platform import CAUSES, Address, Enclosure, Incoming, Platform, PlatformError, Reply, Setting
+from ..sending import Pace, split
+from ..web import Answer, Token, as_json, connected, download, request
+
+_TOKEN_HOST = "https://bots.qq.com"  # noqa: S105
+_HOSTS = {
+    "production": "https://api.sgroup.qq.com",
+    "sandbox": "https://sandbox.api.sgroup.qq.com",
+}
+
+_DISPATCH, _HEARTBEAT, _IDENTIFY, _RESUME = 0, 1, 2, 6
+_RECONNECT, _INVALID_SESSION, _HELLO, _HEARTBEAT_ACK = 7, 9, 10, 11
+_PRIVATE_AND_GROUP_EVENTS = 1 << 25
+
+# Close codes.
+_BAD_TOKEN, _TOO_FAST, _EXPIRED = 4004, 4008, 4009
+_SESSION_LOST = {4006, 4007, *range(4900, 4914)}
+_FINAL = {
+    **dict.fromkeys((4001, 4002, 4010, 4011, 4012, 4013), "qq_protocol"),
+    4014: "qq_no_events",
+    4914: "qq_sandbox_only",
+    4915: "qq_banned",
+}
+
+# Codes in HTTP answers.
+_WRONG_CREDENTIALS = {10004, 100007, 100016}
+_STALE_TOKEN = {11242, 11243, 11244}
+_NOT_ON_ALLOW_LIST = {11298, 40023002}
+_RATE_LIMITED = {22009, 100001, 100017, 40034100}
+_WINDOW_CLOSED = {22009, 304026, 304027, 304103, 40034005, 40034024, 40034128}
+_URL_FORBIDDEN = {304003, 40054010}
+_SEQ_USED = {40054005}
+_IN_REVIEW = {304023, 304024}
+
+_LOGIN_SECONDS = 20
+_SHORTEST_BEAT = 1.0
+_STEADY_SECONDS = 60
+_PAUSE_SECONDS = 60
+_MOST_BYTES = 4000
+_MOST_PARTS = 3  # Leaves one of a private message's replies for a reminder.
+_MOST_WINDOWS = 1000
+_MOST_ENCLOSURES = 20
+
+_MENTION = re.compile(r"^\s*(?:<@!?\w+>|@\S+(?:\s|$))")
+_FACE = re.compile(r"<faceType=[^<>]*>")
+_MARKUP = re.compile(r"<(?=[@#/a-z])|@(?=everyone)", re.IGNORECASE)
+_LINK = re.compile(r"(?:[a-z]{2,10}://|www\.)[!-~]+", re.IGNORECASE)
+_HOST_DOT = re.compile(r"(?<=\w)\.(?=[a-z])|(?<=\d)\.(?=\d+\.\d)", re.IGNORECASE)
+
+
+class _Rules(NamedTuple):
+    path: str
+    minutes: int
+    replies: int
+
+
+_RULES = {"private": _Rules("users", 60, 4), "group": _Rules("groups", 5, 5)}
+
+
+@dataclass(slots=True)
+class _Window:
+    """The replies that one message still allows."""
+
+    chat: Address
+    message_id: str
+    until: float
+    left: int
+    seq: int = 0
 
 
 class Qq(Platform):
-    """To be written."""
+    """A bot of the QQ Open Platform."""
 
-    settings = (Setting("app_id"), Setting("app_secret", secret=True))
+    settings = (
+        Setting("app_id"),
+        Setting("app_secret", secret=True),
+        Setting("environment", choices=tuple(_HOSTS)),
+    )
+
+    def __init__(self, session: aiohttp.ClientSession, data: Mapping[str, Any]) -> None:
+        super().__init__(session, data)
+        base = str(data.get("base_url") or "").rstrip("/")
+        self._token_host = base or _TOKEN_HOST
+        self._host = base or _HOSTS[data.get("environment", "production")]
+        self._token, self._last_token = Token(self._fetch_token), ""
+        self._session_id = ""
+        self._seq: int | None = None
+        self._windows: dict[str, _Window] = {}
+        # The rates of active messages for a developer who is not verified, which are the lowest.
+        self._chat_pace, self._kind_pace, self._burst_pace = Pace(20, 60), Pace(30, 60), Pace(5, 1)
+
+    async def check(self) -> None:
+        """Ask for the gateway, as a token alone is given to any address. No session is opened."""
+        await self._gateway()
+
+    async def listen(
+        self, ready: Callable[[], None], heard: Callable[[Incoming], None]
+    ) -> NoReturn:
+        """Resume the last session if there is one, so that QQ delivers what was missed."""
+        while True:
+            url, limit = await self._gateway()
+            if not self._session_id and limit.get("remaining") == 0:
+                wait = min(max(_number(limit.get("reset_after")) / 1000, _PAUSE_SECONDS), 86400)
+                raise PlatformError(CAUSES("qq_sessions", minutes=round(wait / 60)), wait=wait)
+            began = monotonic()
+            async with connected(self._session, url) as socket:
+                await self._hold(socket, ready, heard)
+            # QQ retires healthy connections as a matter of course, which is no outage.
+            if monotonic() - began < _STEADY_SECONDS:
+                raise PlatformError(CAUSES("dropped", detail="reconnect"))
+
+    def reply(self, to: Incoming) -> Reply:
+        """Answer within the message's window."""
+        return _Reply(partial(self._deliver, to.chat, to.id))
+
+    async def send(self, chat: Address, text: str) -> None:
+        """Use a window that is still open, or else try an active message."""
+        await self._deliver(chat, "", text)
+
+    async def _fetch_token(self) -> tuple[str, float]:
+        keys = {"appId": self._data["app_id"], "clientSecret": self._data["app_secret"]}
+        url = f"{self._token_host}/app/getAppAccessToken"
+        answer = await request(self._session, "POST", url, json=keys)
+        token = _text(answer.body.get("access_token"))
+        if token and token.isascii() and token.isprintable():
+            self._last_token = token
+            # Asking early returns the same token, so `Token` waits for its last minute.
+            return token, _number(answer.body.get("expires_in")) or 7200
+        if _codes(answer) & _WRONG_CREDENTIALS:
+            cause = CAUSES("bad_credentials", detail=self._detail(answer))
+            raise PlatformError(cause, lasting=True)
+        raise self._refusal(answer)
+
+    async def _call(self, method: str, path: str, body: Json | None = None) -> Answer:
+        for _ in range(2):
+            token = await self._token.get()
+            headers = {"Authorization": f"QQBot {token}"}
+            url = f"{self._host}{path}"
+            answer = await request(self._session, method, url, json=body, headers=headers)
+            codes = _codes(answer)
+            if codes & (_NOT_ON_ALLOW_LIST | _RATE_LIMITED):  # These can come as a 401 too.
+                break
+            if answer.status != 401 and not codes & _STALE_TOKEN:
+                break
+            self._token.drop(token)
+        return answer
+
+    def _detail(self, answer: Answer) -> str:
+        message = _text(answer.body.get("message"))
+        for secret in filter(None, (self._data["app_secret"], self._last_token)):
+            message = message.replace(secret, "…")
+        return f"{min(_codes(answer), default=f'HTTP {answer.status}')} {message}"
+
+    def _refusal(self, answer: Answer) -> PlatformError:
+        codes = _codes(answer)
+        if codes & _NOT_ON_ALLOW_LIST:
+            # Not lasting: it is mended in QQ's console, and nothing tells us when.
+            return PlatformError(CAUSES("qq_allow_list"), wait=_PAUSE_SECONDS)
+        if codes & _URL_FORBIDDEN:
+            return PlatformError(CAUSES("qq_url"))
+        if codes & _RATE_LIMITED or answer.status == 429:
+            return PlatformError(CAUSES("qq_rate"), wait=_PAUSE_SECONDS)
+        if answer.status >= 500 and not codes:
+            return PlatformError(CAUSES("unreachable", error=f"HTTP {answer.status}"))
+        return PlatformError(CAUSES("refused", detail=self._detail(answer)))
+
+    async def _gateway(self) -> tuple[str, Json]:
+        answer = await self._call("GET", "/gateway/bot")
+        url = _text(answer.body.get("url"))
+        # The token is sent there, so it must be as well protected as the API.
+        if not url.startswith(("wss://", "ws://") if self._host.startswith("http:") else "wss://"):
+            raise self._refusal(answer)
+        return url, _object(answer.body.get("session_start_limit"))
+
+    async def _hold(
+        self,
+        socket: aiohttp.ClientWebSocketResponse,
+        ready: Callable[[], None],
+        heard: Callable[[Incoming], None],
+    ) -> None:
+        """Return when QQ asks for a new connection, and raise when it ends in any other way."""
+        clock = asyncio.get_running_loop().time
+        due, interval, token = clock() + _LOGIN_SECONDS, 0.0, ""
+        waiting = True  # For the login, and after that for each heartbeat's answer.
+        while True:
+            try:
+                async with asyncio.timeout_at(due):
+                    received = await socket.receive()
+            except TimeoutError:
+                if waiting:
+                    raise PlatformError(CAUSES("silent")) from None
+                await socket.send_json({"op": _HEARTBEAT, "d": self._seq})
+                due, waiting = clock() + interval, True
+                continue
+            if received.type not in {aiohttp.WSMsgType.TEXT, aiohttp.WSMsgType.BINARY}:
+                code = received.data if received.type is aiohttp.WSMsgType.CLOSE else 1006
+                if code == _EXPIRED:
+                    return
+                raise self._closed(code, token)
+            frame = as_json(received.data)
+            op, data = frame.get("op"), _object(frame.get("d"))
+            if op == _HELLO and not token:
+                # A little early, so that a slow network does not make it late.
+                seconds = 0.8 * (_number(data.get("heartbeat_interval")) or 30_000) / 1000
+                interval, token = max(seconds, _SHORTEST_BEAT), await self._token.get()
+                await socket.send_json(self._login(token))
+            elif op == _DISPATCH and self._dispatch(frame, heard):
+                due, waiting = clock() + interval, False
+                ready()
+            elif op == _HEARTBEAT_ACK:
+                waiting = False
+            elif op == _HEARTBEAT:
+                await socket.send_json({"op": _HEARTBEAT, "d": self._seq})
+            elif op == _RECONNECT:
+                return
+            elif op == _INVALID_SESSION:
+                if frame.get("d") is not True:
+                    self._session_id = ""
+                self._token.drop(token)  # QQ does not say whether the token was at fault.
+                raise PlatformError(CAUSES("dropped", detail="invalid session"))
+
+    def _login(self, token: str) -> Json:
+        key = {"token": f"QQBot {token}"}
+        if self._session_id:
+            return {"op": _RESUME, "d": key | {"session_id": self._session_id, "seq": self._seq}}
+        self._seq = None
+        return {"op": _IDENTIFY, "d": key | {"intents": _PRIVATE_AND_GROUP_EVENTS, "shard": [0, 1]}}
+
+    def _closed(self, code: int, token: str) -> PlatformError:
+        if code in _SESSION_LOST or code in _FINAL:
+            self._session_id = ""
+        if code in _FINAL:
+            return PlatformError(CAUSES(_FINAL[code], code=code), lasting=True)
+        if code == _BAD_TOKEN:
+            self._token.drop(token)
+        wait = _PAUSE_SECONDS if code == _TOO_FAST else 0
+        return PlatformError(CAUSES("dropped", detail=code), wait=wait)
+
+    def _dispatch(self, frame: Json, heard: Callable[[Incoming], None]) -> bool:
+        """Take an event, and tell whether it completes the login."""
+        event, data = _text(frame.get("t")), _object(frame.get("d"))
+        if type(seq := frame.get("s")) is int:
+            self._seq = seq  # QQ's only acknowledgement: it goes with the next heartbeat or resume.
+        if event == "READY":
+            self._session_id = _text(data.get("session_id"))
+        elif message := read_message(event, data, self._session):
+            self._open_window(message)
+            heard(message)
+        return event in {"READY", "RESUMED"}
+
+    def _open_window(self, message: Incoming) -> None:
+        # Counted from its arrival, as this host's clock may be wrong. QQ has the last word.
+        rules = _RULES[message.chat.kind]
+        window = _Window(message.chat, message.id, monotonic() + 60 * rules.minutes, rules.replies)
+        self._windows.setdefault(message.id, window)
+        if len(self._windows) > _MOST_WINDOWS:
+            del self._windows[next(iter(self._windows))]
+
+    def _window(self, chat: Address, preferred: str) -> _Window | None:
+        """Return that message's window if it is open, or else the chat's newest open one."""
+        now = monotonic()
+        for window in (self._windows.get(preferred), *reversed(self._windows.values())):
+            if window and window.chat == chat and window.left > 0 and window.until > now:
+                return window
+        return None
+
+    async def _deliver(self, chat: Address, message_id: str, text: str) -> None:
+        inert = _MARKUP.sub(lambda mark: "＜" if mark[0] == "<" else "＠", text)
+        for part in split(inert, _MOST_BYTES, _MOST_PARTS):
+            try:
+                await self._post(chat, message_id, part)
+            except PlatformError as err:
+                if err.cause.key != "qq_url" or (plain := _without_links(part)) == part:
+                    raise
+                for piece in split(plain, _MOST_BYTES, 2):
+                    await self._post(chat, message_id, piece)
+
+    async def _post(self, chat: Address, message_id: str, text: str) -> None:
+        rules = _RULES[chat.kind]
+        path = f"/v2/{rules.path}/{quote(chat.id, safe='')}/messages"
+        body = {"msg_type": 0, "content": text}
+        for _ in range(2 * rules.replies):
+            if not (window := self._window(chat, message_id)):
+                break
+            window.left -= 1
+            window.seq += 1
+            passive = {"msg_id": window.message_id, "msg_seq": window.seq}
+            answer = await self._call("POST", path, body | passive)
+            if _was_sent(answer):
+                return
+            if _codes(answer) & _WINDOW_CLOSED:
+                window.left = 0
+            elif not _codes(answer) & _SEQ_USED:  # That reply was spent before a restart.
+                window.left += 1
+                raise self._refusal(answer)
+        await self._chat_pace.wait(chat)
+        await self._kind_pace.wait(chat.kind)
+        await self._burst_pace.wait()
+        answer = await self._call("POST", path, body)
+        if _was_sent(answer):
+            return
+        error = self._refusal(answer)
+        if error.cause.key in {"refused", "qq_rate"}:
+            limits = {"minutes": rules.minutes, "replies": rules.replies}
+            raise PlatformError(CAUSES("qq_window", detail=self._detail(answer), **limits))
+        raise error
+
+
+class _Reply(Reply):
+    def __init__(self, deliver: Callable[[str], Awaitable[None]]) -> None:
+        self._deliver = deliver
+
+    async def finish(self, text: str) -> None:
+        await self._deliver(text)
+
+
+def read_message(event: str, data: Json, session: aiohttp.ClientSession) -> Incoming | None:
+    """Return the message in an event, unless it is of another kind, damaged, or from a bot."""
+    author = _object(data.get("author"))
+    text = _FACE.sub("", _text(data.get("content")))
+    if event == "C2C_MESSAGE_CREATE":
+        sender = _text(author.get("user_openid"))
+        chat = Address("private", sender)
+    elif event == "GROUP_AT_MESSAGE_CREATE":
+        # QQ may give a person another id in each group, and nothing proves that two are one.
+        sender = _text(author.get("member_openid"))
+        chat = Address("group", _text(data.get("group_openid")))
+        text = _MENTION.sub("", text)
+    else:
+        return None
+    if not (sender and chat.id and _text(data.get("id"))) or author.get("bot"):
+        return None
+    enclosures = []
+    found = data.get("attachments")
+    for attachment in map(_object, found[:_MOST_ENCLOSURES] if isinstance(found, list) else ()):
+        if _text(attachment.get("content_type")).startswith("voice"):
+            text += f"\n{_text(attachment.get('asr_refer_text'))}"
+        elif url := _text(attachment.get("url")).strip():
+            if not url.startswith(("https://", "http://")):
+                url = f"https://{url.removeprefix('//')}"
+            name = _text(attachment.get("filename")) or "file"
+            enclosures.append(Enclosure(name, _fetcher(session, url)))
+    return Incoming(
+        id=_text(data["id"]),
+        chat=chat,
+        sender=sender,
+        text=text.strip(),
+        sender_name=_text(author.get("username")),
+        mentioned=chat.kind == "group",
+        sent=_time(data.get("timestamp")),
+        enclosures=tuple(enclosures),
+    )
+
+
+def _fetcher(session: aiohttp.ClientSession, url: str) -> Callable[[], Awaitable[bytes]]:
+    # Unlike a partial, a closure does not show the signed address when it is printed.
+    return lambda: download(session, url)
+
+
+def _without_links(text: str) -> str:
+    """Leave links out. QQ also takes a name such as `light.hall` for one, so its dot goes."""
+    return _HOST_DOT.sub("·", _LINK.sub("[link/链接]", text))
+
+
+def _was_sent(answer: Answer) -> bool:
+    return 200 <= answer.status < 300 and _codes(answer) <= _IN_REVIEW
+
+
+def _codes(answer: Answer) -> set[int]:
+    return {int(_number(answer.body.get(key))) for key in ("code", "err_code")} - {0}
+
+
+def _time(value: object) -> float | None:
+    try:
+        time = datetime.fromisoformat(_text(value))
+    except ValueError:
+        return None
+    return time.timestamp() if time.tzinfo else None
+
+
+def _number(value: object) -> float:
+    """Read a positive number, which QQ may send as a string, or return 0."""
+    try:
+        number = float(str(value))
+    except ValueError:
+        return 0
+    return number if 0 < number < 1e12 else 0
+
+
+def _text(value: object) -> str:
+    return value.encode(errors="replace").decode() if isinstance(value, str) else ""
+
+
+def _object(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
