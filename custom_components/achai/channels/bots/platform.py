@@ -19,6 +19,12 @@ class Address(NamedTuple):
     id: str
 
 
+class Named(bytes):
+    """What `fetch` may return, where only the download tells a file's name."""
+
+    name = ""
+
+
 class Enclosure(NamedTuple):
     """A picture or a file. Nothing is fetched for a sender who is not paired."""
 

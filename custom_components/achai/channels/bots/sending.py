@@ -32,6 +32,11 @@ class Pace:
         self._count, self._seconds = count, seconds
         self._slots: dict[Hashable, deque[float]] = {}
 
+    def spare(self, key: Hashable = None) -> int:
+        """Return how many sends would not have to wait."""
+        since = asyncio.get_running_loop().time() - self._seconds
+        return self._count - sum(slot > since for slot in self._slots.get(key, ()))
+
     async def wait(self, key: Hashable = None) -> None:
         """Take the next free slot, or raise if that is too far off."""
         now = asyncio.get_running_loop().time()

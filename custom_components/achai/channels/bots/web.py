@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import aiohttp
 
 from ...agent.encoding import Json
-from .platform import CAUSES, PlatformError
+from .platform import CAUSES, Named, PlatformError
 
 MOST_DOWNLOAD_BYTES = 20_000_000
 
@@ -57,13 +57,16 @@ async def request(session: aiohttp.ClientSession, method: str, url: str, **optio
             return Answer(response.status, body, headers)
 
 
-async def download(session: aiohttp.ClientSession, url: str, **options: Any) -> bytes:
+async def download(session: aiohttp.ClientSession, url: str, **options: Any) -> Named:
     """Fetch an enclosure."""
     with reaching():
         async with asyncio.timeout(3 * _SECONDS), session.get(url, **options) as response:
             if not response.ok:
                 raise PlatformError(CAUSES("download_failed", status=response.status))
-            return await _read(response, MOST_DOWNLOAD_BYTES)
+            data = Named(await _read(response, MOST_DOWNLOAD_BYTES))
+            if disposition := response.content_disposition:
+                data.name = disposition.filename or ""
+            return data
 
 
 @asynccontextmanager
