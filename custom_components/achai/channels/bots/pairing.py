@@ -1,0 +1,130 @@
+"""Who at a platform is which user of Home Assistant."""
+
+import secrets
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from time import monotonic
+
+from homeassistant.auth.models import User
+
+from ...extension import Surroundings
+from ...store.marks import Marks
+from .platform import CAUSES, Address, Incoming
+
+CODE_SECONDS = 600
+
+_SENDER_SECONDS = 60
+_BOT_SECONDS = 60
+_MOST_OF_A_BOT = 10
+_ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # Without those that look alike.
+_LENGTH = 8
+_LONGEST_NAME = 80
+
+
+@dataclass(frozen=True, slots=True)
+class Paired:
+    """A sender who has a user's rights."""
+
+    bot_id: str
+    account: str
+    """Who the bot was at its platform. Under another account, a sender's id is someone else's."""
+    sender: str
+    name: str
+    user_id: str
+    time: float
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    """A code that a stranger was given."""
+
+    code: str
+    bot_id: str
+    sender: str
+    name: str
+    chat: Address
+    until: float
+    told: float = 0
+
+
+class Pairing:
+    """Gives strangers codes, and keeps what admins have bound."""
+
+    def __init__(self, around: Surroundings) -> None:
+        self._auth = around.hass.auth
+        self._marks = Marks(around.database, "bot_pairing")
+        self._paired: dict[str, Paired] = {}
+        # Both are bounded by the bot's rate.
+        self._offers: dict[str, Offer] = around.kept.setdefault("bot_offers", {})
+        self._told: dict[str, deque[float]] = {}
+
+    async def load(self) -> None:
+        """Read the pairings."""
+        self._paired = {key: Paired(**value) for key, value in (await self._marks.load()).items()}
+
+    def all(self) -> list[Paired]:
+        """Return the pairings, the oldest first."""
+        return sorted(self._paired.values(), key=lambda paired: paired.time)
+
+    async def user_of(self, bot_id: str, sender: str) -> User | None:
+        """Return the active user that a sender is paired with."""
+        paired = self._paired.get(_key(bot_id, sender))
+        user = await self._auth.async_get_user(paired.user_id) if paired else None
+        return user if user and user.is_active else None
+
+    def code_for(self, bot_id: str, message: Incoming) -> str | None:
+        """Return a stranger's code, or None if it is too soon to say it."""
+        now, key = monotonic(), _key(bot_id, message.sender)
+        self._drop_offers(lambda offer: offer.until <= now)
+        offer = self._offers.get(key)
+        told = self._told.setdefault(bot_id, deque(maxlen=_MOST_OF_A_BOT))
+        if offer and now - offer.told < _SENDER_SECONDS:
+            return None
+        if len(told) == told.maxlen and now - told[0] < _BOT_SECONDS:
+            return None
+        told.append(now)
+        if offer is None:
+            code = "".join(secrets.choice(_ALPHABET) for _ in range(_LENGTH))
+            name = " ".join(message.sender_name.split())[:_LONGEST_NAME]
+            offer = Offer(code, bot_id, message.sender, name, message.chat, now + CODE_SECONDS)
+        self._offers[key] = replace(offer, chat=message.chat, told=now)
+        return offer.code
+
+    def take(self, code: str) -> Offer:
+        """Use a code up, however it was typed."""
+        typed = "".join(filter(str.isalnum, code)).upper()
+        for key, offer in self._offers.items():
+            if offer.code == typed and offer.until > monotonic():
+                return self._offers.pop(key)
+        raise CAUSES("unknown_code")
+
+    async def bind(self, offer: Offer, account: str, user: User) -> Paired:
+        """Give an offer's sender the rights of `user`."""
+        key = _key(offer.bot_id, offer.sender)
+        paired = Paired(offer.bot_id, account, offer.sender, offer.name, user.id, time.time())
+        await self._marks.save({key: asdict(paired)})
+        self._paired[key] = paired
+        return paired
+
+    async def revoke(self, which: Callable[[Paired], bool]) -> list[Paired]:
+        """End some pairings, and return them."""
+        gone = {key: paired for key, paired in self._paired.items() if which(paired)}
+        if gone:
+            await self._marks.save(dict.fromkeys(gone))
+            self._paired = {key: p for key, p in self._paired.items() if key not in gone}
+        return list(gone.values())
+
+    def withdraw_codes(self, bot_id: str) -> None:
+        """Forget the codes of a bot that is gone, or has another account."""
+        self._drop_offers(lambda offer: offer.bot_id == bot_id)
+        self._told.pop(bot_id, None)
+
+    def _drop_offers(self, which: Callable[[Offer], bool]) -> None:
+        for key in [key for key, offer in self._offers.items() if which(offer)]:
+            del self._offers[key]
+
+
+def _key(bot_id: str, sender: str) -> str:
+    return f"{bot_id}:{sender}"
