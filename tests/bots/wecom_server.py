@@ -156,7 +156,7 @@ class WecomServer(PlatformServer):
             if command == "aibot_subscribe":
                 await self._subscribe(socket, body)
             elif socket not in self.sockets:
-                raise RefusalError(846609, "aibot websocket not subscribed")  # noqa: TRY301
+                raise RefusalError(846609, "aibot websocket not subscribed")
             elif command == "ping":
                 self.heartbeats += 1
                 if self.deaf:
