@@ -12,7 +12,6 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parent.parent
-PINS = ROOT / "requirements/dev.txt"
 HEADER = "# Made by script/pin from dev.in and Achai's manifest.json. Do not edit.\n"
 
 
@@ -42,9 +41,12 @@ def write(path: Path, lines: list[str]) -> Path:
     return path
 
 
-def pin(folder: Path, *, upgrade: bool, newest: bool) -> None:
+def pin(folder: Path, older: str | None, *, upgrade: bool, newest: bool) -> None:
+    pins = ROOT / "requirements" / (f"dev-{older}.txt" if older else "dev.txt")
     wanted = by_name(listed_in(ROOT / "requirements/dev.in"))
     release = "homeassistant" if newest else wanted["homeassistant"]
+    if older:
+        release = f"homeassistant=={older}.*"
     uv_pip("install", "--no-deps", "--target", folder, release)
     version = next(folder.glob("homeassistant-*.dist-info")).stem.partition("-")[2]
     wanted["homeassistant"] = f"homeassistant=={version}"
@@ -56,21 +58,22 @@ def pin(folder: Path, *, upgrade: bool, newest: bool) -> None:
     # The test plugin lags behind Home Assistant, and pins an older one with its older pydantic,
     # SQLAlchemy and aiohasupervisor. Wherever both have a pin, Home Assistant's wins.
     constraints = core / "package_constraints.txt"
-    overrides = [wanted["homeassistant"], *(c for c in listed_in(constraints) if "==" in c)]
+    exact = by_name([line for line in (*requirements, *listed_in(constraints)) if "==" in line])
+    overrides = list(exact.values())
     uv_pip(
         "compile",
         write(folder / "requirements.in", requirements),
         f"--constraints={constraints}",
         f"--overrides={write(folder / 'overrides.txt', overrides)}",
-        f"--output-file={PINS}",
+        f"--output-file={pins}",
         "--universal",
         f"--python-version={platform.python_version()}",
         "--no-header",
         "--no-annotate",
         *(["--upgrade"] if upgrade or newest else []),
     )
-    PINS.write_text(HEADER + PINS.read_text("utf-8"), "utf-8")
-    print(f"Pinned {len(listed_in(PINS))} packages for Home Assistant {version}.")
+    pins.write_text(HEADER + pins.read_text("utf-8"), "utf-8")
+    print(f"Pinned {len(listed_in(pins))} packages for Home Assistant {version}.")
 
 
 def main() -> None:
@@ -79,9 +82,12 @@ def main() -> None:
     parser.add_argument(
         "--newest", action="store_true", help="upgrade, and take Home Assistant's newest release"
     )
+    parser.add_argument(
+        "--release", metavar="YEAR.MONTH", help="write dev-YEAR.MONTH.txt, for that release"
+    )
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        pin(Path(folder), upgrade=arguments.upgrade, newest=arguments.newest)
+        pin(Path(folder), arguments.release, upgrade=arguments.upgrade, newest=arguments.newest)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,23 @@ jobs:
       - uses: actions/checkout@v5
       - run: .ci/run
 
+  oldest:
+    name: Test on the oldest Home Assistant that Achai supports
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - run: ACHAI_HA=2026.11 script/test
+
+  install:
+    name: Install in a clean Home Assistant
+    if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - run: script/check-install
+
   newest:
     name: Test on Home Assistant's newest release
     if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
