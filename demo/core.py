@@ -29,8 +29,8 @@ class Core:
     run: asyncio.Task[int]  # Ends with the exit code, as after "restart" in the UI.
 
 
-async def boot(folder: Path) -> Core:
-    config = runner.RuntimeConfig(str(folder), skip_pip=True, log_file=str(folder / LOG_FILE))
+async def boot(folder: Path, skip_pip: bool) -> Core:
+    config = runner.RuntimeConfig(str(folder), skip_pip=skip_pip, log_file=str(folder / LOG_FILE))
     hass = await bootstrap.async_setup_hass(config)
     if hass is None or hass.config.recovery_mode:
         if hass:
@@ -44,14 +44,14 @@ async def boot(folder: Path) -> Core:
 
 
 @asynccontextmanager
-async def running(folder: Path) -> AsyncIterator[Core]:
+async def running(folder: Path, *, skip_pip: bool = True) -> AsyncIterator[Core]:
     # A filter, because Home Assistant moves handlers behind a queue that ignores their levels.
     terminal = logging.StreamHandler()
     terminal.addFilter(worth_showing)
     logging.basicConfig(handlers=[terminal])
     with confined():
         # Cancelled half-way, it would leave threads running and no `hass` with which to stop them.
-        booting = asyncio.create_task(boot(folder))
+        booting = asyncio.create_task(boot(folder, skip_pip))
         try:
             yield await asyncio.shield(booting)
         finally:

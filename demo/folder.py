@@ -74,13 +74,7 @@ def write_store(folder: Path, key: str, version: int, minor_version: int, data: 
     (folder / ".storage" / key).write_text(json.dumps(stored))
 
 
-def lay_out(folder: Path, state: State, language: str, port: int) -> None:
-    home = furnished_home(language)
-    install(folder, home)
-    link = folder / "custom_components/achai"
-    link.unlink(missing_ok=True)
-    link.symlink_to(ROOT / "custom_components/achai")
-
+def prepare_storage(folder: Path, port: int) -> None:
     # An `http:` section in YAML is only a trial, after which Home Assistant restarts on every
     # address. The stored `stable` slot lasts.
     stable = http.HTTP_STORAGE_SCHEMA({"server_host": [HOST], "server_port": port})
@@ -90,6 +84,15 @@ def lay_out(folder: Path, state: State, language: str, port: int) -> None:
     # Going through onboarding would set up online services and the map.
     done = {"done": onboarding.STEPS}
     write_store(folder, onboarding.STORAGE_KEY, onboarding.STORAGE_VERSION, 1, done)
+
+
+def lay_out(folder: Path, state: State, language: str, port: int) -> None:
+    home = furnished_home(language)
+    install(folder, home)
+    link = folder / "custom_components/achai"
+    link.unlink(missing_ok=True)
+    link.symlink_to(ROOT / "custom_components/achai")
+    prepare_storage(folder, port)
 
     if state.language != language:  # Otherwise, edits made since are kept.
         settings = {"country": COUNTRIES[language], "time_zone": local_time_zone()}
