@@ -66,8 +66,13 @@ async def test_it_reads_a_sentence_as_ha_does(unfurnished, language):
         device = pick([None, unfurnished.satellite])
         request = Request(text, Caller(device_id=device), "test", "chat", language, Context(), "")
         said = conversation.ConversationInput(text, Context(), None, device, None, language, "")
-        theirs = await agent.async_recognize_intents(said, strict_intents_only=True)
-        assert readings(await matcher.recognize(request, intents)) == readings(theirs), text
+        ours = await matcher.recognize(request, intents)
+        if hasattr(agent, "async_recognize_intents"):
+            theirs = await agent.async_recognize_intents(said, strict_intents_only=True)
+        else:  # HA 2026.11 gives only the best reading, which we try last.
+            best = await agent.async_recognize_intent(said, strict_intents_only=True)
+            ours, theirs = ours[-1:], [best] if best else []
+        assert readings(ours) == readings(theirs), text
         matched += bool(theirs)
     index.stop()
     assert matched > SENTENCES / 5

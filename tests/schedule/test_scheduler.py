@@ -2,23 +2,19 @@
 
 from unittest.mock import AsyncMock, patch
 
+import pytest
 from homeassistant.components.intent import async_register_timer_handler
 from homeassistant.components.intent.const import TIMER_DATA
-from homeassistant.components.timer_list.const import DATA_COMPONENT
-from homeassistant.components.timer_list.in_memory import InMemoryTimerListEntity
 from homeassistant.core import Context
 from homeassistant.helpers import device_registry as dr
 from homeassistant.helpers import entity_registry as er
+from homeassistant.helpers import intent
 from homeassistant.setup import async_setup_component
 from pytest_homeassistant_custom_component.common import async_mock_service
 
 from custom_components.achai.agent.records import StoreError
 from custom_components.achai.const import CONF_CONFIRM
 from custom_components.achai.store.schedules import ScheduleStore
-
-
-class Timers(InMemoryTimerListEntity):
-    _attr_unique_id = _attr_name = "timers"
 
 
 def statuses(home):
@@ -211,16 +207,21 @@ async def test_a_native_timer_is_followed_and_restored(home):
 
     native.start_timer(home.satellite, None, 3, None, "en", "eggs")
     assert await home.say("list my timers") == "Timer (eggs): in 3 minutes."
-    await native.async_cancel_timer(next(iter(native.timers)))
+    await intent.async_handle(home.hass, "test", "HassCancelAllTimers", device_id=home.satellite)
     await home.wait(minutes=5)
     assert statuses(home) == ["done"]
     assert not home.sql("SELECT id FROM schedules")
 
 
 async def test_a_timer_list_holds_the_countdown(home):
+    lists = pytest.importorskip("homeassistant.components.timer_list.in_memory")  # Since 2026.12.
+
+    class Timers(lists.InMemoryTimerListEntity):
+        _attr_unique_id = _attr_name = "timers"
+
     assert await async_setup_component(home.hass, "timer_list", {})
     timers = Timers()
-    await home.hass.data[DATA_COMPONENT].async_add_entities([timers])
+    await home.hass.data["timer_list"].async_add_entities([timers])
     er.async_get(home.hass).async_update_entity(timers.entity_id, device_id=home.satellite)
     await home.speak("set a timer for 5 minutes")
     await home.call("time__change", id=only_id(home), paused=True)

@@ -3,13 +3,11 @@
 HA's own agent lists every name anew after any rename, which stalls the event loop in a large home.
 """
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
 
 from hassil.intents import Intents, SlotList, TextSlotList, TextSlotValue
-from hassil.recognize import RecognizeResult, recognize_ranked
+from hassil.recognize import RecognizeResult, recognize_all
 from hassil.util import remove_punctuation
-from homeassistant.components.conversation.const import METADATA_CUSTOM_SENTENCE
 from homeassistant.core import HomeAssistant
 
 from ..agent.encoding import Json
@@ -54,17 +52,14 @@ class Matcher:
         if here := home.here:
             metadata = {_AREAS: here.area_ids, _IMPLIED: True}
             context["area"] = {"value": here.name, "text": here.name, "metadata": metadata}
-        match = partial(
-            recognize_ranked,
+        readings = recognize_all(  # A generator, so the matching is done where it is sorted.
             request.text,
             intents,
             slot_lists=lists,
             intent_context=context,
             language=request.language,
-            best_metadata_key=METADATA_CUSTOM_SENTENCE,
-            best_slot_name="name",
         )
-        return _worth_trying(await self._hass.async_add_executor_job(match))
+        return _worth_trying(await self._hass.async_add_executor_job(_ranked, readings))
 
 
 def _entities(catalog: Catalog, spellings: list[str]) -> Iterator[TextSlotValue]:
@@ -93,6 +88,18 @@ def _places(catalog: Catalog, spellings: list[str], *, floors: bool) -> Iterator
 def _value(said: str, meant: str, context: Json, metadata: Json) -> TextSlotValue:
     value = (remove_punctuation(said).strip(), meant, context, metadata)
     return TextSlotValue.from_tuple(value, allow_template=False)
+
+
+def _ranked(readings: Iterable[RecognizeResult]) -> list[RecognizeResult]:
+    """Put them in HA's order. The hassil of HA 2026.11 ranks too, but gives only the best."""
+
+    def rank(reading: RecognizeResult) -> tuple[int, int, int, int, str]:
+        name = reading.entities.get("name")
+        named = len(name.text) if name and not name.is_wildcard else -1
+        loose = [len(slot.text or "") for slot in reading.entities_list if slot.is_wildcard]
+        return -named, len(loose), -reading.text_chunks_matched, sum(loose), reading.intent.name
+
+    return sorted(readings, key=rank)
 
 
 def _worth_trying(ranked: list[RecognizeResult]) -> list[RecognizeResult]:

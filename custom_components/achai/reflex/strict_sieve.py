@@ -4,9 +4,10 @@ It compares letters and digits only, and lets any stretch of text pass for a num
 So it passes some sentences that hassil then refuses, and stops none that hassil would take.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import lru_cache
 
+from hassil import util
 from hassil.expression import (
     Alternative,
     Expression,
@@ -18,9 +19,12 @@ from hassil.expression import (
     TextChunk,
 )
 from hassil.intents import IntentData, Intents, TextSlotList
-from hassil.util import fold_case, normalize_for_matching, remove_skip_words
+from hassil.util import normalize_for_matching, remove_skip_words
 
 from ..home.catalog import letters
+
+# Text must be folded as hassil folds its templates, which in HA 2026.11 is plainly.
+_fold_case: Callable[[str], str] = getattr(util, "fold_case", str.casefold)
 
 type _Clause = frozenset[str]
 """Fragments, one of which a sentence must have."""
@@ -43,12 +47,12 @@ class Sieve:
                 self._templates.setdefault(needs, []).append((data, sentence))
         self._clauses = set[_Clause]().union(*self._templates)
         self._fragments = set[str]().union(*self._clauses)
-        self._skipped = [fold_case(word.strip()) for word in intents.skip_words]
+        self._skipped = [_fold_case(word.strip()) for word in intents.skip_words]
 
     def spellings(self, text: str) -> set[str]:
         """Return the letters of each form in which hassil tries a sentence."""
         text = normalize_for_matching(text).text
-        forms, folded = [text], fold_case(text)
+        forms, folded = [text], _fold_case(text)
         if any(word in folded for word in self._skipped):
             skip, joined = self.intents.skip_words, self.intents.settings.ignore_whitespace
             for start, end in ((True, True), (True, False), (False, True)):

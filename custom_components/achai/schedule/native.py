@@ -3,12 +3,11 @@
 import time
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import TYPE_CHECKING, Literal
 
 from homeassistant.components.intent import TimerInfo
 from homeassistant.components.intent.const import TIMER_DATA
 from homeassistant.components.intent.timers import TimerManager
-from homeassistant.components.timer_list import TimerListEntity, TimerStatus
-from homeassistant.components.timer_list.const import DATA_COMPONENT
 from homeassistant.core import HomeAssistant
 from homeassistant.util import dt as dt_util
 from homeassistant.util.hass_dict import HassKey
@@ -16,6 +15,11 @@ from homeassistant.util.hass_dict import HassKey
 from ..const import DOMAIN
 from .entry import Entry
 
+if TYPE_CHECKING:  # HA 2026.11 has no timer lists.
+    from homeassistant.components.timer_list import TimerListEntity
+    from homeassistant.helpers.entity_component import EntityComponent
+
+_LISTS: HassKey[EntityComponent[TimerListEntity]] = HassKey("timer_list")
 # Like the timers themselves, it outlasts a reload of Achai but not a restart of HA.
 _SEEN: HassKey[dict[str, TimerInfo]] = HassKey(f"{DOMAIN}_native_timers")
 SLACK_SECONDS = 1.5
@@ -33,6 +37,13 @@ class Native:
     device_id: str | None
     list_id: str
     holder: TimerManager | TimerListEntity
+
+    async def tell(self, verb: Literal["pause", "cancel"]) -> None:
+        """Pause or cancel it."""
+        if method := getattr(self.holder, f"async_{verb}_timer", None):
+            await method(self.id)
+        else:  # HA 2026.11
+            getattr(self.holder, f"{verb}_timer")(self.id)
 
 
 class NativeTimers:
@@ -53,12 +64,12 @@ class NativeTimers:
                     found[id_] = Native(id_, name, left, paused, info.device_id, "", handlers)
         for device_id, entity in self._lists():
             for item in entity.timers:
-                if item.status in (TimerStatus.ACTIVE, TimerStatus.PAUSED):
+                if item.status in ("active", "paused"):
                     found[item.timer_id] = Native(
                         item.timer_id,
                         item.name or "",
                         item.remaining_at(dt_util.utcnow()).total_seconds(),
-                        item.status is TimerStatus.PAUSED,
+                        item.status == "paused",
                         device_id,
                         entity.entity_id,
                         entity,
@@ -73,7 +84,7 @@ class NativeTimers:
         for _, entity in self._lists():
             for item in entity.timers:
                 if item.timer_id == entry.native_id:
-                    return item.status is TimerStatus.FINISHED
+                    return item.status == "finished"
         return None
 
     def forget(self, entry: Entry) -> None:
@@ -96,17 +107,17 @@ class NativeTimers:
         else:
             return None
         if (native := self.running().get(id_)) and entry.paused is not None:
-            await native.holder.async_pause_timer(id_)
+            await native.tell("pause")
         return native
 
     async def cancel(self, entry: Entry) -> None:
         """Take a timer off its device."""
         if entry.native_id and (native := self.running().get(entry.native_id)):
-            await native.holder.async_cancel_timer(native.id)
+            await native.tell("cancel")
         self.forget(entry)
 
     def _lists(self) -> list[tuple[str, TimerListEntity]]:
-        component = self._hass.data.get(DATA_COMPONENT)
+        component = self._hass.data.get(_LISTS)
         return [
             (entity.registry_entry.device_id, entity)
             for entity in (component.entities if component else ())
