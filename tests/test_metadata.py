@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from awesomeversion import AwesomeVersion
 from homeassistant import components
+from homeassistant.const import Platform
 from homeassistant.const import __version__ as ha_version
 from homeassistant.helpers.selector import validate_selector
 from homeassistant.util.yaml import load_yaml_dict
@@ -53,6 +54,33 @@ def test_the_manifest_is_in_order():
         assert (Path(components.__file__).parent / needed / "manifest.json").is_file()
 
 
+def test_the_manifest_names_each_integration_that_is_imported():
+    package = "homeassistant.components"
+    paths = {
+        f"{node.module}.{name.name}"
+        for node in NODES
+        if isinstance(node, ast.ImportFrom)
+        for name in node.names
+    }
+    imported = {path.split(".")[2] for path in paths if path.startswith(package)}
+    declared = {*MANIFEST["dependencies"], *MANIFEST["after_dependencies"]}
+    implemented = {path.stem for path in FOLDER.glob("*.py")}
+    always_there = {"homeassistant", "persistent_notification", "websocket_api"}
+    platforms = {*Platform, "timer_list"}  # One since HA 2026.12.
+    assert "conversation" in imported
+    assert imported - declared - implemented - always_there - platforms == set()
+
+
+def test_every_rule_of_the_quality_scale_is_answered():
+    theirs = load_yaml_dict(Path(components.__file__).parent / "anthropic/quality_scale.yaml")
+    rules = load_yaml_dict(FOLDER / "quality_scale.yaml")["rules"]
+    assert set(rules) >= set(theirs["rules"])
+    for name, answer in rules.items():
+        if answer != "done":
+            assert answer["status"] in ("done", "exempt", "todo"), name
+            assert answer["comment"], name
+
+
 def test_the_manifest_agrees_with_the_project():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert MANIFEST["version"] == project["version"]
@@ -81,8 +109,29 @@ def test_a_translation_is_whole_and_well_formed(language):
         assert re.fullmatch(r"(/[a-z0-9]+([_-][a-z0-9]+)*)+", path)
         assert text == text.strip() != "", path
         # HTML, web addresses, references, quoted placeholders and stray braces are all refused.
-        assert not re.search(r"<\w|https?://|\[%key|'\{\w+\}'", text), path
+        assert not re.search(r"<\w|://\w|www\.|\[%key|'\{\w+\}'", text), path
         assert not re.search(r"[{}]", re.sub(r"\{\w+\}", "", text)), path
+
+
+def test_the_texts_of_flows_have_the_shape_that_hassfest_asks():
+    subentries = ENGLISH["config_subentries"].values()
+    for flow in subentries:
+        assert flow["entry_type"]
+        assert flow["initiate_flow"]["user"]
+    repairs = [issue["fix_flow"] for issue in ENGLISH["issues"].values() if "fix_flow" in issue]
+    of_a_flow = {"step", "error", "abort", "progress", "create_entry", "flow_title"}
+    of_a_form = {"description", "data", "data_description"}
+    of_a_step = {"title", "menu_options", "menu_option_descriptions", "submit", "sections"}
+    for flow in (ENGLISH["config"], ENGLISH["options"], *subentries, *repairs):
+        assert set(flow) <= of_a_flow | {"entry_type", "initiate_flow"}
+        for step in flow["step"].values():
+            assert set(step) <= of_a_form | of_a_step
+            assert set(step.get("data_description", ())) == set(step.get("data", ()))
+            for section in step.get("sections", {}).values():
+                assert set(section) <= of_a_form | {"name"}
+    for selector in ENGLISH["selector"].values():
+        assert set(selector) <= {"choices", "options", "unit_of_measurement", "fields"}
+    assert all(set(exception) == {"message"} for exception in ENGLISH["exceptions"].values())
 
 
 def test_every_error_of_a_form_has_a_text():

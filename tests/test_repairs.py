@@ -40,6 +40,13 @@ def open_repairs(hass):
     return [name for _, name in ir.async_get(hass).issues if name.startswith("invalid_key")]
 
 
+async def test_the_log_tells_once_that_a_model_is_back(core, vendor, dialog, caplog):
+    vendor.api_key = "the-old-key"
+    for _ in range(2):
+        await core.services.async_call("achai", "ask", {"text": "Tell me a story"}, blocking=True)
+    assert caplog.text.count("answers again") == 1
+
+
 async def test_a_working_key_is_saved(core, entry, dialog):
     assert "the-old-key" not in dialog.shown
     await dialog.answer(api_key=" the-new-key ")

@@ -76,6 +76,8 @@ class Problems:
             return
         for text in set(texts).difference(before):
             _LOGGER.warning("Not loaded: %s", text)
+        for text in set(before).difference(texts):
+            _LOGGER.info("No longer so: %s", text)
         if not texts:
             self.clear()
             return

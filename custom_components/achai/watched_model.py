@@ -1,5 +1,6 @@
 """A model whose tokens are counted, whose state is known, and whose bad key becomes a repair."""
 
+import logging
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
@@ -12,6 +13,8 @@ from .const import DOMAIN
 from .extension import Surroundings
 from .usage.estimate import filled_in
 from .usage.tally import Tally
+
+_LOGGER = logging.getLogger(__name__)
 
 
 class WatchedModel:
@@ -54,6 +57,8 @@ class WatchedModel:
         finally:
             if is_owed:
                 self._count(Usage(), prompt, AssistantMessage("".join(written)))
+        if self.state not in ("ok", "untried"):
+            _LOGGER.info("The model %s answers again", self.title)
         self.state = "ok"
         self.clear_repair()
 

@@ -20,6 +20,7 @@ UNIQUE_PREFIX = "iot_"
 class DeviceEntity(Entity):
     """Shows a live device."""
 
+    _attr_has_entity_name = True
     _attr_should_poll = False
     _unrecorded_attributes = frozenset({"description"})
 
