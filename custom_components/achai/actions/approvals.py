@@ -2,7 +2,6 @@
 
 import probatio
 from homeassistant.core import HomeAssistant, ServiceCall, SupportsResponse, callback
-from homeassistant.helpers import config_validation as cv
 from homeassistant.helpers.service import async_register_admin_service
 
 from ..agent.encoding import Json
@@ -10,12 +9,10 @@ from ..agent.request import Verdict
 from ..approvals.desk import CAUSES
 from ..const import DOMAIN
 from ..runtime import Runtime
+from .fields import ID
 from .handling import action
 
-_ID = probatio.All(cv.string, probatio.Length(min=1, max=200))
-_SCHEMA = probatio.Schema(
-    {probatio.Required("approval_id"): _ID, probatio.Optional("user_id"): _ID}
-)
+_SCHEMA = probatio.Schema({probatio.Required("approval_id"): ID, probatio.Optional("user_id"): ID})
 
 
 @callback
@@ -28,20 +25,17 @@ def async_register(hass: HomeAssistant) -> None:
 
 
 async def _approve(runtime: Runtime, call: ServiceCall) -> Json:
-    await _check_user(call)
-    verdict = Verdict(call.data["approval_id"], "approved")
-    return await runtime.approvals.settle(verdict, call.context)
+    return await _settle(runtime, call, Verdict(call.data["approval_id"], "approved"))
 
 
 async def _deny(runtime: Runtime, call: ServiceCall) -> Json:
-    await _check_user(call)
-    verdict = Verdict(call.data["approval_id"], "denied")
-    return await runtime.approvals.settle(verdict, call.context)
+    return await _settle(runtime, call, Verdict(call.data["approval_id"], "denied"))
 
 
-async def _check_user(call: ServiceCall) -> None:
-    """Hold an automation, which has no user of its own, to the rights of whoever it acts for."""
+async def _settle(runtime: Runtime, call: ServiceCall, verdict: Verdict) -> Json:
+    # An automation has no user of its own, so it is held to the rights of whoever it acts for.
     if "user_id" in call.data:
         user = await call.hass.auth.async_get_user(call.data["user_id"])
         if not (user and user.is_active and user.is_admin):
             raise CAUSES("not_an_admin")
+    return await runtime.approvals.settle(verdict, call.context)

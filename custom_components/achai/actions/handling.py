@@ -1,4 +1,4 @@
-"""What every action's handler is wrapped in."""
+"""What every action's handler is wrapped in: its caller, and its errors."""
 
 from collections.abc import Awaitable, Callable, Coroutine
 
@@ -6,10 +6,14 @@ from homeassistant.core import ServiceCall
 from homeassistant.exceptions import HomeAssistantError, ServiceValidationError
 
 from ..agent.encoding import Json
+from ..agent.events import Status
 from ..agent.records import StoreError
+from ..channels.callers import identify
 from ..const import DOMAIN
 from ..problems import CauseError
 from ..runtime import Runtime
+
+CHANNEL = "action"
 
 
 def error[E: HomeAssistantError](kind: type[E], key: str, **placeholders: str) -> E:
@@ -36,3 +40,15 @@ def action(
             raise error(ServiceValidationError, "refused", cause=cause) from err
 
     return handle
+
+
+async def chat_owner(call: ServiceCall) -> str | None:
+    """Return whose chats the call may reach: the caller's, or with None, anybody's."""
+    caller = await identify(call.hass, call.context)
+    return None if caller.person and caller.person.is_admin else caller.key
+
+
+def raise_unless_read(call: ServiceCall, response: Json) -> None:
+    """Do not let a failed turn pass in silence when nobody reads the response."""
+    if not call.return_response and response["status"] in (Status.FAILED, Status.UNKNOWN):
+        raise error(HomeAssistantError, "turn_failed", speech=response["speech"])

@@ -6,14 +6,14 @@ from homeassistant.helpers import config_validation as cv
 from homeassistant.helpers.service import async_register_admin_service
 
 from ..agent.encoding import Json
-from ..agent.request import MAX_TEXT_CHARACTERS
 from ..const import DOMAIN
 from ..runtime import Runtime
 from ..store.documents import Document
+from .fields import TEXT, up_to
 from .handling import action
 
 _NAME = probatio.All(cv.string, probatio.Length(max=200))
-_ID = probatio.Schema({probatio.Required("id"): _NAME})
+_DOCUMENT = probatio.Schema({probatio.Required("id"): _NAME})
 _BASE = probatio.Schema({probatio.Optional("knowledge_base"): _NAME})
 _PLACE = _BASE.extend({probatio.Optional("folder"): _NAME})
 _ADD = _PLACE.extend(
@@ -26,12 +26,8 @@ _ADD = _PLACE.extend(
 )
 _SEARCH = _BASE.extend(
     {
-        probatio.Required("query"): probatio.All(
-            cv.string, probatio.Length(max=MAX_TEXT_CHARACTERS)
-        ),
-        probatio.Optional("limit", default=5): probatio.All(
-            probatio.Coerce(int), probatio.Range(min=1, max=100)
-        ),
+        probatio.Required("query"): TEXT,
+        probatio.Optional("limit", default=5): up_to(100),
     }
 )
 _MOVE_DOCUMENT = _PLACE.extend({probatio.Required("id"): _NAME})
@@ -50,7 +46,7 @@ def async_register(hass: HomeAssistant) -> None:
         ("add_document", _add, _ADD, SupportsResponse.OPTIONAL),
         ("list_documents", _list, _PLACE, SupportsResponse.ONLY),
         ("move_document", _move_document, _MOVE_DOCUMENT, SupportsResponse.NONE),
-        ("remove_document", _remove_document, _ID, SupportsResponse.NONE),
+        ("remove_document", _remove_document, _DOCUMENT, SupportsResponse.NONE),
         ("create_folder", _create_folder, _PLACE, SupportsResponse.NONE),
         ("move_folder", _move_folder, _MOVE_FOLDER, SupportsResponse.NONE),
         ("remove_folder", _remove_folder, _PLACE, SupportsResponse.NONE),

@@ -2,7 +2,6 @@
 
 import probatio
 from homeassistant.core import HomeAssistant, ServiceCall, SupportsResponse, callback
-from homeassistant.helpers import config_validation as cv
 from homeassistant.helpers.service import async_register_admin_service
 from homeassistant.util import dt as dt_util
 
@@ -11,20 +10,18 @@ from ..agent.receipts import Receipt, ReceiptStatus
 from ..const import DOMAIN
 from ..ledger.ledger import OUTCOMES
 from ..runtime import Runtime
+from .fields import ID, up_to
 from .handling import action
 
-_ID = probatio.All(cv.string, probatio.Length(min=1, max=200))
 _LIST_SCHEMA = probatio.Schema(
     {
         probatio.Optional("status"): probatio.In([status.value for status in ReceiptStatus]),
-        probatio.Optional("request_id"): _ID,
-        probatio.Optional("limit", default=50): probatio.All(
-            probatio.Coerce(int), probatio.Range(min=1, max=1000)
-        ),
+        probatio.Optional("request_id"): ID,
+        probatio.Optional("limit", default=50): up_to(1000),
     }
 )
 _RECONCILE_SCHEMA = probatio.Schema(
-    {probatio.Required("receipt_id"): _ID, probatio.Required("status"): probatio.In(OUTCOMES)}
+    {probatio.Required("receipt_id"): ID, probatio.Required("status"): probatio.In(OUTCOMES)}
 )
 
 

@@ -2,33 +2,28 @@
 
 import probatio
 from homeassistant.core import HomeAssistant, ServiceCall, SupportsResponse, callback
-from homeassistant.helpers import config_validation as cv
 from homeassistant.helpers.service import async_register_admin_service
 
 from ..agent.encoding import Json
-from ..agent.request import MAX_TEXT_CHARACTERS
 from ..channels.callers import identify
 from ..const import DOMAIN
 from ..memory import transfer
 from ..memory.shelves import name_of, named_shelf, own_shelf, owner_of, shelves_of
 from ..runtime import Runtime
 from ..store.memories import Entry
+from .fields import ID, TEXT, up_to
 from .handling import action
 
-_ID = probatio.All(cv.string, probatio.Length(min=1, max=200))
-_TEXT = probatio.All(cv.string, probatio.Length(max=MAX_TEXT_CHARACTERS))
-_REMEMBER = probatio.Schema({probatio.Required("text"): _TEXT, probatio.Optional("person"): _ID})
+_REMEMBER = probatio.Schema({probatio.Required("text"): TEXT, probatio.Optional("person"): ID})
 _RECALL = probatio.Schema(
     {
-        probatio.Required("query"): _TEXT,
-        probatio.Optional("limit", default=5): probatio.All(
-            probatio.Coerce(int), probatio.Range(min=1, max=100)
-        ),
-        probatio.Optional("person"): _ID,
+        probatio.Required("query"): TEXT,
+        probatio.Optional("limit", default=5): up_to(100),
+        probatio.Optional("person"): ID,
     }
 )
-_FORGET = probatio.Schema({probatio.Required("id"): _ID})
-_CORRECT = _FORGET.extend({probatio.Required("text"): _TEXT})
+_FORGET = probatio.Schema({probatio.Required("id"): ID})
+_CORRECT = _FORGET.extend({probatio.Required("text"): TEXT})
 
 
 @callback

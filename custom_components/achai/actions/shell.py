@@ -17,7 +17,7 @@ _TRUST_SCHEMA = _SCHEMA.extend({probatio.Optional("sha256"): _NAME})
 
 @callback
 def async_register(hass: HomeAssistant) -> None:
-    """Register them."""
+    """Register the actions."""
     async_register_admin_service(
         hass, DOMAIN, "trust_script", action(_trust), _TRUST_SCHEMA, SupportsResponse.OPTIONAL
     )

@@ -14,25 +14,21 @@ from ..agent.messages import Call
 from ..agent.request import MAX_TEXT_CHARACTERS
 from ..attachments.reading import ATTACHMENTS_SCHEMA
 from ..channels.asking import LIMITS
-from ..channels.callers import identify
 from ..channels.structures import STRUCTURE_SCHEMA
 from ..const import DOMAIN
 from ..runtime import Runtime
-from .handling import action, error
+from .fields import CHAT, ID
+from .handling import CHANNEL, action, chat_owner, error, raise_unless_read
 
-CHANNEL = "action"
-
-_ID = probatio.All(cv.string, probatio.Length(min=1, max=200))
-_CHAT = probatio.Schema({probatio.Required("conversation_id"): _ID})
 _WHERE = probatio.Schema(
-    {probatio.Optional("agent_id"): cv.string, probatio.Optional("conversation_id"): _ID}
+    {probatio.Optional("agent_id"): cv.string, probatio.Optional("conversation_id"): ID}
 )
 ASK_SCHEMA = _WHERE.extend(
     {
         probatio.Required("text"): probatio.All(
             cv.string, probatio.Length(min=1, max=MAX_TEXT_CHARACTERS)
         ),
-        probatio.Optional("request_id"): _ID,
+        probatio.Optional("request_id"): ID,
         probatio.Optional("timeout"): probatio.All(
             probatio.Coerce(float), probatio.Range(min=0, max=600, min_included=False)
         ),
@@ -42,11 +38,11 @@ ASK_SCHEMA = _WHERE.extend(
     }
 )
 _CALL_SCHEMA = _WHERE.extend(
-    {probatio.Required("tool"): _ID, probatio.Optional("arguments", default=dict): dict}
+    {probatio.Required("tool"): ID, probatio.Optional("arguments", default=dict): dict}
 )
 _SET_IOT_SCHEMA = _WHERE.extend(
     {
-        probatio.Required("name"): _ID,
+        probatio.Required("name"): ID,
         probatio.Required("value"): probatio.Any(bool, int, float, str),
     }
 )
@@ -57,8 +53,8 @@ def async_register(hass: HomeAssistant) -> None:
     """Register the actions."""
     register = hass.services.async_register
     register(DOMAIN, "ask", action(_ask), ASK_SCHEMA, SupportsResponse.OPTIONAL)
-    register(DOMAIN, "cancel", action(_cancel), _CHAT)
-    register(DOMAIN, "clear_chat", action(_clear_chat), _CHAT)
+    register(DOMAIN, "cancel", action(_cancel), CHAT)
+    register(DOMAIN, "clear_chat", action(_clear_chat), CHAT)
     async_register_admin_service(
         hass, DOMAIN, "call_tool", action(_call_tool), _CALL_SCHEMA, SupportsResponse.OPTIONAL
     )
@@ -71,15 +67,9 @@ def async_register(hass: HomeAssistant) -> None:
     )
 
 
-def _raise_unless_read(call: ServiceCall, response: Json) -> None:
-    """Do not let a failure pass in silence when nobody reads the response."""
-    if not call.return_response and response["status"] in (Status.FAILED, Status.UNKNOWN):
-        raise error(HomeAssistantError, "turn_failed", speech=response["speech"])
-
-
 async def _ask(runtime: Runtime, call: ServiceCall) -> Json:
     response = await runtime.asking.ask(CHANNEL, call.context, call.data)
-    _raise_unless_read(call, response)
+    raise_unless_read(call, response)
     return response
 
 
@@ -101,7 +91,7 @@ async def _through_the_gate(runtime: Runtime, call: ServiceCall, tool: str, valu
     )
     answer = await agent.ask(replace(request, call=Call(tool, plain(values))))
     response = answer.as_dict()
-    _raise_unless_read(call, response)
+    raise_unless_read(call, response)
     if answer.results:
         return response | {
             "result": plain(answer.results[0].data),
@@ -110,21 +100,15 @@ async def _through_the_gate(runtime: Runtime, call: ServiceCall, tool: str, valu
     return response | {"result": {"error": answer.speech}, "error": True}
 
 
-async def _owner(call: ServiceCall) -> str | None:
-    """Return whose chats the call may reach: the caller's, or with None, anybody's."""
-    caller = await identify(call.hass, call.context)
-    return None if caller.person and caller.person.is_admin else caller.key
-
-
 async def _cancel(runtime: Runtime, call: ServiceCall) -> None:
-    wanted, owner = call.data["conversation_id"], await _owner(call)
+    wanted, owner = call.data["conversation_id"], await chat_owner(call)
     await runtime.running.stop(lambda k: k.conversation_id == wanted and owner in (None, k.caller))
 
 
 async def _clear_chat(runtime: Runtime, call: ServiceCall) -> None:
     await _cancel(runtime, call)
     wanted = call.data["conversation_id"]
-    if not await runtime.chats.delete(wanted, await _owner(call)):
+    if not await runtime.chats.delete(wanted, await chat_owner(call)):
         raise error(ServiceValidationError, "unknown_chat", conversation_id=wanted)
     runtime.approvals.recount()
 

@@ -4,22 +4,19 @@ from dataclasses import replace
 
 import probatio
 from homeassistant.core import HomeAssistant, ServiceCall, SupportsResponse, callback
-from homeassistant.exceptions import HomeAssistantError
 from homeassistant.helpers import config_validation as cv
 
 from ..agent.encoding import Json
-from ..agent.events import Status
 from ..agent.messages import Call
 from ..const import DOMAIN
 from ..runtime import Runtime
 from ..undo.sentences import TOOL
-from .handling import action, error
-from .turns import CHANNEL
+from .fields import ID
+from .handling import CHANNEL, action, raise_unless_read
 
-_ID = probatio.All(cv.string, probatio.Length(min=1, max=200))
 _SCHEMA = probatio.All(
     probatio.Schema(
-        {probatio.Optional(key): _ID for key in ("request_id", "conversation_id", "agent_id")}
+        {probatio.Optional(key): ID for key in ("request_id", "conversation_id", "agent_id")}
     ),
     cv.has_at_least_one_key("request_id", "conversation_id"),
 )
@@ -38,6 +35,6 @@ async def _undo(runtime: Runtime, call: ServiceCall) -> Json:
     # A lone word leaves the reply in Home Assistant's language.
     agent, request = await runtime.asking.request(CHANNEL, call.context, fields | {"text": "undo"})
     answer = await agent.ask(replace(request, call=Call(TOOL, arguments)))
-    if not call.return_response and answer.status in (Status.FAILED, Status.UNKNOWN):
-        raise error(HomeAssistantError, "turn_failed", speech=answer.speech)
-    return answer.as_dict()
+    response = answer.as_dict()
+    raise_unless_read(call, response)
+    return response
