@@ -114,11 +114,16 @@ def read_receipt(row: sqlite3.Row) -> Receipt:
     """Return the receipt in a row, which may have more columns."""
     values: Json = {column: row[column] for column in _COLUMNS} | {
         "arguments": json.loads(row["arguments"]),
-        "effects": tuple(map(_effect, json.loads(row["effects"]))),
+        "effects": read_effects(row),
         "level": Level(row["level"]),
         "status": ReceiptStatus(row["status"]),
     }
     return Receipt(**values)
+
+
+def read_effects(row: sqlite3.Row) -> tuple[Effect, ...]:
+    """Return the effects in a receipt's row."""
+    return tuple(map(_effect, json.loads(row["effects"])))
 
 
 def _effect(data: Json) -> Effect:

@@ -5,11 +5,11 @@ import sqlite3
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ..agent.effects import Effect, Observed
-from ..agent.encoding import Json
+from ..agent.effects import Effect
 from ..agent.phrasebook import yes_or_no
 from ..agent.receipts import ReceiptStatus
 from .database import Database
+from .receipts import read_effects
 
 # An index by chat would slow every command down, so the search is bounded instead.
 _MOST_RECEIPTS = 10_000
@@ -101,20 +101,8 @@ def _calls(sql: sqlite3.Connection, chat_id: int, request_id: str, start: int) -
         PastCall(
             row["tool"],
             ReceiptStatus(row["status"]),
-            tuple(map(_effect, json.loads(row["effects"]))),
+            read_effects(row),
         )
         for row in rows
         if first[row["request_id"]] == first[request_id]
     ]
-
-
-def _effect(data: Json) -> Effect:
-    return Effect(
-        data["target"],
-        data["name"],
-        data["action"],
-        data["data"],
-        observed=data["observed"] and Observed(data["observed"]),
-        before=data.get("before"),
-        after=data.get("after"),
-    )
