@@ -158,7 +158,7 @@ class ChatStore:
 
 def _chat(sql: sqlite3.Connection, chat: sqlite3.Row) -> Chat:
     checkpoint = checkpoint_in(sql, chat["id"])
-    first = max(checkpoint.first_turn, chat["first_turn"], chat["turns"] - MAX_TURNS)
+    first = max(checkpoint.first_turn, chat["turns"] - MAX_TURNS)
     return Chat(
         chat["id"],
         _turns(sql, chat["head"], first),

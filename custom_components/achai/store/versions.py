@@ -142,10 +142,8 @@ def _move_head(sql: sqlite3.Connection, chat_id: int, head: int | None) -> None:
     arriving = [turn for turn, _ in groupby(reversed(coming))]
     numbers |= {old: new for new, old in enumerate(arriving, fork)}
     _renumber(sql, chat_id, numbers)
-    sql.execute(
-        "UPDATE chats SET head = ?, turns = ?, first_turn = min(first_turn, ?) WHERE id = ?",
-        (head, fork + len(arriving), fork, chat_id),
-    )
+    turns = fork + len(arriving)
+    sql.execute("UPDATE chats SET head = ?, turns = ? WHERE id = ?", (head, turns, chat_id))
     sql.execute(_DROP_WAITING, {"chat": chat_id})
 
 

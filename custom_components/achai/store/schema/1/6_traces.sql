@@ -1,8 +1,3 @@
-"""The tables of traces, and of the sentences that could become reflexes."""
-
-SCRIPT = """
--- On a turn's first message, where it costs a reflex no further write.
-ALTER TABLE messages ADD COLUMN trace TEXT;
 CREATE TABLE sent (                        -- The requests of the latest model turns.
     message_id INTEGER PRIMARY KEY,
     chat_id INTEGER NOT NULL,
@@ -63,5 +58,4 @@ CREATE TRIGGER copies_of_deleted AFTER DELETE ON messages BEGIN
 END;
 CREATE TRIGGER copies_of_forgotten AFTER INSERT ON forgotten BEGIN
     DELETE FROM sent;
-END
-"""
+END;

@@ -1,6 +1,4 @@
-"""The tables of the search engine. Triggers keep them in step, whoever deletes a passage."""
-
-SCRIPT = """
+-- Triggers keep these in step, whoever deletes a passage.
 CREATE TABLE passages (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     shelf TEXT NOT NULL,
@@ -66,5 +64,4 @@ CREATE TRIGGER passage_size_removed AFTER DELETE ON passage_sizes BEGIN
     UPDATE shelves SET passages = passages - 1, length = length - old.length, version = version + 1
         WHERE id = old.shelf;
     DELETE FROM shelves WHERE id = old.shelf AND passages = 0;
-END
-"""
+END;

@@ -1,6 +1,3 @@
-"""The tables of documents."""
-
-SCRIPT = """
 CREATE TABLE folders (
     base TEXT NOT NULL,
     path TEXT NOT NULL,                    -- Empty for the knowledge base itself.
@@ -20,11 +17,12 @@ CREATE TABLE documents (
 CREATE TABLE drafts (                      -- What it takes to go on indexing after a restart.
     document TEXT PRIMARY KEY REFERENCES documents ON DELETE CASCADE,
     digest TEXT,                           -- Of the chunks that are being written.
-    text TEXT
+    text TEXT,
+    folder TEXT,                           -- With the title, what the document takes
+    title TEXT                             -- once its new version is whole.
 );
 CREATE TABLE chunks (
     passage INTEGER PRIMARY KEY REFERENCES passages ON DELETE CASCADE,
     page INTEGER,
     heading TEXT NOT NULL
-)
-"""
+);

@@ -1,6 +1,3 @@
-"""The tables of memories."""
-
-SCRIPT = """
 CREATE TABLE memories (
     passage_id INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
@@ -10,7 +7,8 @@ CREATE TABLE memories (
     first_turn INTEGER,
     last_turn INTEGER,
     digest TEXT NOT NULL,                  -- Of a fact's words.
-    subject TEXT NOT NULL                  -- A digest of what a fact gives the one value of.
+    subject TEXT NOT NULL,                 -- A digest of what a fact gives the one value of.
+    came_by TEXT NOT NULL DEFAULT 'told'   -- Or extracted, or imported.
 );
 CREATE INDEX memories_by_chat ON memories (chat);
 CREATE INDEX memories_by_chat_id ON memories (chat_id) WHERE chat_id IS NOT NULL;
@@ -31,5 +29,4 @@ CREATE TABLE archives (
     chat_id INTEGER PRIMARY KEY REFERENCES chats ON DELETE CASCADE,
     indexed INTEGER NOT NULL DEFAULT 0,    -- The first turn that is not yet searchable.
     distilled INTEGER NOT NULL DEFAULT 0   -- The first turn that no model has read.
-)
-"""
+);

@@ -1,1 +1,0 @@
-"""The scripts of `migrations.py`. One that has been released never changes."""
