@@ -19,7 +19,12 @@ class _Parser(ArgumentParser):
 
 
 def read_flags(argv: list[str] | None) -> Namespace:
-    """Parse it. The shared flags may stand before or after the command."""
+    """Parse it."""
+    return build_parser().parse_args(argv, Namespace(**_DEFAULTS, debug=False, json=False))
+
+
+def build_parser() -> ArgumentParser:
+    """Return the parser. The shared flags may stand before or after the command."""
     # With a default of its own, a command's parser would overwrite what came before the command.
     shared = _Parser(add_help=False, argument_default=SUPPRESS)
     shared.add_argument("--url", help=say("help_url"))
@@ -53,7 +58,7 @@ def read_flags(argv: list[str] | None) -> Namespace:
     add = command("reconcile").add_argument
     add("receipt_id", type=_id)
     add("outcome", choices=OUTCOMES)
-    return parser.parse_args(argv, Namespace(**_DEFAULTS, debug=False, json=False))
+    return parser
 
 
 def _id(text: str) -> str:

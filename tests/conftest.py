@@ -1,5 +1,6 @@
 """Fixtures that every test gets."""
 
+import linecache
 import traceback
 from itertools import islice
 
@@ -17,6 +18,7 @@ def shallow_origins():
     walk = traceback.walk_stack
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(traceback, "walk_stack", lambda frame: islice(walk(frame), 2))
+        patch.setattr(linecache, "checkcache", lambda *_: None)  # It would stat each frame's file.
         yield
 
 

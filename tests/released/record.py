@@ -1,0 +1,52 @@
+"""Record this version as a release: `script/test tests/released/record.py`."""
+
+import gzip
+import json
+from pathlib import Path
+
+from custom_components.achai import const
+from custom_components.achai.store.migrations import MIGRATIONS
+
+from .household import FOLDER, OPTIONS, move_in
+from .surface import surface_of
+from .test_releases import digest
+
+VERSION = json.loads(Path(const.__file__).with_name("manifest.json").read_text())["version"]
+
+
+def save(name, data):
+    (FOLDER / VERSION).mkdir(exist_ok=True)
+    with (FOLDER / VERSION / name).open("xb") as file:  # What is released is never rewritten.
+        file.write(data)
+
+
+async def test_record_the_surface(furnished):
+    lines = await surface_of(await furnished.start({"vision": True}, OPTIONS))
+    assert "action ask: text!" in lines
+    save("surface.txt", "".join(f"{line}\n" for line in sorted(lines)).encode())
+
+
+async def test_record_what_a_user_stores(furnished, tmp_path):
+    await move_in(furnished)
+    house = await furnished.start({"api_key": "key"}, OPTIONS, prompt="You are the butler.")
+    await house.add_subentry("ai_task_data", "Achai AI Task")
+    await house.add_subentry("conversation", "Tutor", read_only=True, tools=["schedules"])
+    house.server.script = [[("math__calculate", {"expression": "6*7"})], "It is 42."]
+    for text in ("what might six sevens be?", "打开 Floor Lamp", "wake me at 7 every weekday"):
+        assert (await house.act("ask", text=text, conversation_id="old"))["status"] == "done"
+    await house.act("ask", text="turn off the desk lamp", request_id="once")
+    await house.act("remember", text="I take my coffee black")
+    await house.act("remember", text="备用钥匙在花盆下面", person="household")
+    secret = await house.act("remember", text="I am planning a surprise party")
+    await house.act("forget", respond=False, id=secret["id"])
+    await house.act("add_document", title="Oven", folder="Kitchen", text="Descale it.", wait=True)
+    await house.hass.config_entries.async_unload(house.entry.entry_id)
+
+    entry = house.entry.as_dict()
+    kept = {
+        key: entry[key] for key in ("version", "minor_version", "data", "options", "subentries")
+    }
+    text = json.dumps(kept, indent=2, ensure_ascii=False).replace(house.server.url, "MODEL_URL")
+    save("entry.json", f"{text}\n".encode())
+    save("achai.db.gz", gzip.compress((tmp_path / "achai/achai.db").read_bytes(), mtime=0))
+    save("schema.txt", "".join(f"{digest(script)}\n" for script in MIGRATIONS).encode())

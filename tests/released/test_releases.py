@@ -1,0 +1,78 @@
+"""What a release offered still works, and what it stored still opens."""
+
+import gzip
+import hashlib
+import json
+
+import pytest
+from pytest_homeassistant_custom_component.common import MockConfigEntry
+
+from custom_components.achai.store.migrations import MIGRATIONS
+
+from .household import OPTIONS, RELEASES, move_in
+from .surface import surface_of
+
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+
+
+def digest(script):
+    return hashlib.sha256(script.encode()).hexdigest()
+
+
+def test_there_is_a_release():
+    assert RELEASES
+
+
+@each_release
+async def test_no_public_name_is_gone_and_nothing_more_is_demanded(furnished, release):
+    then = set((release / "surface.txt").read_text().splitlines())
+    now = await surface_of(await furnished.start({"vision": True}, OPTIONS))
+    assert not {line for line in then - now if not line.endswith("!")}
+    assert not {line for line in now - then if line.endswith("!") and line.split(":")[0] in then}
+
+
+@each_release
+def test_its_migrations_are_unchanged(release):
+    then = (release / "schema.txt").read_text().split()
+    assert [digest(script) for script in MIGRATIONS[: len(then)]] == then
+
+
+@each_release
+async def test_its_database_and_entry_open_whole(furnished, tmp_path, release):
+    house, hass = furnished, furnished.hass
+    await move_in(house)
+    (tmp_path / "achai").mkdir()
+    (tmp_path / "achai/achai.db").write_bytes(
+        gzip.decompress((release / "achai.db.gz").read_bytes())
+    )
+    stored = json.loads((release / "entry.json").read_text().replace("MODEL_URL", house.server.url))
+    house.entry = MockConfigEntry(
+        domain="achai", subentries_data=stored.pop("subentries"), **stored
+    )
+    house.entry.add_to_hass(hass)
+    assert await hass.config_entries.async_setup(house.entry.entry_id)
+    await hass.async_block_till_done()
+    assert not list((tmp_path / "achai").glob("*corrupt*"))
+
+    for entity_id in ("conversation.tutor", "ai_task.achai_ai_task", "switch.pump"):
+        assert hass.states.get(entity_id)
+    receipts = (await house.act("list_receipts"))["receipts"]
+    assert {"light.floor_lamp", "light.desk"} <= {t for r in receipts for t in r["targets"]}
+    assert (await house.act("ask", text="turn off the desk lamp", request_id="once"))["replayed"]
+    assert house.state("light.desk") == "on"
+
+    await house.act("ask", text="and what might be half of that?", conversation_id="old")
+    sent = json.dumps(house.server.requests[-1], ensure_ascii=False)
+    for words in ("You are the butler.", "six sevens", "6*7", "It is 42.", "打开 Floor Lamp"):
+        assert words in sent
+    assert house.server.keys_seen[-1] == "Bearer key"
+    assert (await house.act("ask", text="turn on the coffee maker"))["status"] == "needs_approval"
+    assert "7" in (await house.act("ask", text="list my alarms"))["speech"]
+
+    for query, memory in (("coffee", "personal"), ("钥匙", "household")):
+        found = (await house.act("recall", query=query))["results"]
+        assert memory in {item["memory"] for item in found if item["kind"] == "fact"}
+    exported = await house.act("export_memory")
+    assert exported["forgotten"]
+    assert "surprise" not in json.dumps(exported)
+    assert (await house.act("search_knowledge", query="descale"))["results"][0]["title"] == "Oven"
