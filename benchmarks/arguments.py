@@ -10,6 +10,7 @@ from types import ModuleType
 import benchmarks
 from benchmarks.commands import (
     cache,
+    fuzz,
     model,
     mqtt,
     reachable,
@@ -76,7 +77,7 @@ def parse_arguments(argv: list[str] | None = None) -> Namespace:
         sub.set_defaults(run=module.run)
         add = sub.add_argument
         add("--timeout", type=at_least(1), default=120, help="seconds for a turn (default: 120)")
-        if module not in (reachable, recall, vectors):
+        if module not in (fuzz, reachable, recall, vectors):
             add("--achai-only", action="store_true", help="leave out Home Assistant's agent")
             add("--agent", type=json_object, default={}, metavar="JSON", help="Achai's settings")
         return sub
@@ -96,6 +97,10 @@ def parse_arguments(argv: list[str] | None = None) -> Namespace:
     add_server(model_parser)
     add_data(model_parser, ["assist", "questions"])
     add_data(command(reachable), SPOKEN_SETS)
+    add = command(fuzz).add_argument
+    add("paths", nargs="*", help="files or folders of tests (default: all)")
+    add("--seeds", type=at_least(1), default=10, help="for each test (default: 10)")
+    add("--first", type=at_least(0), default=1, help="the first seed (default: 1)")
     add = command(mqtt).add_argument
     add("--broker", metavar="HOST:PORT", help="one with no login (default: an embedded one)")
     add("--rate", type=at_least(1), default=1000, help="readings a second (default: 1000)")

@@ -168,6 +168,7 @@ def test_damaged_skills_load_or_give_a_cause():
 
 
 def test_generated_phrases_match_their_own_sentence_and_keep_their_values():
+    assert values({"say": "Straße-9 groß.5", "reply": "x"}, "STRASSE-9 GROSS.5") == [[]]
     rng = random.Random(4)
     for _ in range(300):
         said = "go " + "".join(rng.choices("aZ9 .,-'\"#:%\\灯éßあ😀", k=rng.randrange(12)))

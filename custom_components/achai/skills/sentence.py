@@ -16,7 +16,7 @@ _JOINED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff㐀-鿿가-힣\uf
 _LETTER = rf"[^\W\d_{_JOINED}]"
 _PIECE = re.compile(
     # A number keeps its sign and its marks, or "-5", ".5" and "1,5" would pass for 5.
-    rf"((?:(?<![a-zA-Z\d])[-−－.．])?\d+(?:[.,．]\d+)*|{_LETTER}+(?:['’]{_LETTER}+)*)"
+    rf"((?:(?<!{_LETTER}|\d)[-−－.．])?\d+(?:[.,．]\d+)*|{_LETTER}+(?:['’]{_LETTER}+)*)"
     # Speech-to-text puts in pauses and hyphens at will.
     rf"|[\s,.!;，。！；．、¿¡]|(?<={_LETTER})-(?={_LETTER})"
     r"|(.[\uff9e\uff9f]?)"
