@@ -31,10 +31,14 @@ class Card:
     uuids: set[str] = field(default_factory=set)
 
 
-def error(code, message, status=400):
+def error(code, message, status=400, headers=None):
     body = json.dumps({"code": code, "msg": message})
-    kind = {400: web.HTTPBadRequest, 500: web.HTTPInternalServerError}[status]
-    return kind(text=body, content_type="application/json")
+    kind = {
+        400: web.HTTPBadRequest,
+        429: web.HTTPTooManyRequests,
+        500: web.HTTPInternalServerError,
+    }[status]
+    return kind(text=body, headers=headers, content_type="application/json")
 
 
 def success(**data):
@@ -56,6 +60,8 @@ class FeishuServer(PlatformServer):
         self.ack_seconds, self.redelivery_seconds = 3, (15, 300, 3600, 21600)
         self.piece_bytes, self.most_connections = 100_000, 50
         self.forbidden = False
+        self.refusals = []
+        """Errors with which the next calls of the API are answered."""
         self.lost_answers = 0
         """So many requests are carried out, and then answered with a 500."""
         self.recalled, self.cards, self.chats = set(), {}, {}
@@ -84,6 +90,7 @@ class FeishuServer(PlatformServer):
         add.add_get(messages + "/{message}/resources/{key}", self._resource)
         add.add_post(cards, self._new_card)
         add.add_put(cards + "/{card}", self._replace_card)
+        add.add_patch(cards + "/{card}/settings", self._configure_card)
         add.add_put(cards + "/{card}/elements/{element}/content", self._stream)
 
     def hasten(self, monkeypatch):
@@ -239,6 +246,8 @@ class FeishuServer(PlatformServer):
             raise self._reject(99991661, "Missing access token for authorization")
         if self._tokens.get(token, 0) <= self.now():
             raise error(99991663, "Invalid access token for authorization")
+        if self.refusals:
+            raise self.refusals.pop(0)
         if not self.allow_listed:
             raise error(99991401, "ip 127.0.0.1 is denied by app setting")
         if scope and scope not in self.scopes:
@@ -372,6 +381,10 @@ class FeishuServer(PlatformServer):
 
     async def _replace_card(self, request):
         card, body = await self._change(request)
-        card.shown.text, card.element, streaming = self._parse_card(body["card"])
-        card.shown.finished = not streaming
+        card.shown.text, card.element, _ = self._parse_card(body["card"])
+        return self._done()
+
+    async def _configure_card(self, request):
+        card, body = await self._change(request)
+        card.shown.finished = not json.loads(body["settings"])["config"]["streaming_mode"]
         return self._done()

@@ -1,14 +1,12 @@
 """Feishu and Lark: events over the long connection, replies over HTTP."""
 
 import asyncio
-import json
 import logging
 import math
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from http import HTTPStatus
 from typing import Any, NoReturn
 from urllib.parse import parse_qs, quote, urlsplit
@@ -17,10 +15,11 @@ from uuid import uuid4
 import aiohttp
 
 from ....agent.encoding import Json
-from ..platform import CAUSES, Address, Enclosure, Incoming, Platform, PlatformError, Reply, Setting
+from ..platform import CAUSES, Address, Incoming, Platform, PlatformError, Reply, Setting
 from ..sending import Pace, split
 from ..web import Answer, Token, as_json, download, reaching, request
 from .feishu_frames import CONTROL, DATA, Frame, Pieces, decode, encode
+from .feishu_messages import ELEMENT, dump, plain, plain_card, read_event, text_at
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -29,43 +28,42 @@ _REGIONS = {"feishu": "https://open.feishu.cn", "lark": "https://open.larksuite.
 _HANDSHAKE_SECONDS = 20
 _PING_SECONDS, _LEAST_PING_SECONDS, _MOST_PING_SECONDS = 120, 5, 600
 _PONG_SECONDS = 20
-_RETRY_SECONDS = (1, 3)
+_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = (1, 3), 60
 _DRAFT_SECONDS = 0.4
 _CARDLESS_SECONDS = 600
 # Feishu takes five messages a second for a chat, and ten changes a second for a card.
 _CHAT_PACE = (4, 1.0)
-# A card holds 30 KB, its JSON included.
-_PART_BYTES, _MOST_PARTS = 8000, 10
-_MOST_ENCLOSURES = 10
-_ELEMENT = "reply"
+# A card holds 30 KB, and a byte takes up to four in JSON inside JSON.
+_PART_BYTES, _MOST_PARTS = 7000, 10
 
 _BUSY = {1, 1000040343}
-_TOKEN_REFUSED = {99991661, 99991663, 99991664, 99991665}
+_TOKEN_REFUSED = {99991661, 99991663, 99991664, 99991665, 99991666, 99991668}
 _TOO_FAST = {230020, 99991400}
 _STILL_SENDING = 230049
-_RECALLED = 230011
+_UNQUOTABLE = {230011, 230050, 231003}
+_DONE_ALREADY = 200770
+_NO_QUOTA = 99991403
 _NO_SCOPE = 99991672
 _CONNECTION_LIMIT = "1000040350"
 _EXPLAINED = {
+    11205: "feishu_no_bot",
     230002: "feishu_not_in_group",
     230006: "feishu_no_bot",
     230013: "feishu_not_available",
     99991401: "feishu_allow_list",
+    _NO_QUOTA: "feishu_quota",
 } | dict.fromkeys(_TOO_FAST, "feishu_rate")
 
-_PLACEHOLDER = re.compile(r"@_(?:user_\d+|all)")
 _SCOPES = re.compile(r"\[(\w+:[\w:., ]+)\]")
-# Where a text message would be read as a tag, a link with a label, or a mention.
-_MARKUP = re.compile(r"<(?=\s*/?[A-Za-z])|\](?=\()|@(?=_)")
-_MALFORMED = (AttributeError, LookupError, TypeError, ValueError, OverflowError)
 
 
 class _RefusedError(PlatformError):
     """An API's refusal, in plain words where its code is known."""
 
-    def __init__(self, status: int, body: Json) -> None:
+    def __init__(self, answer: Answer) -> None:
+        status, body, headers = answer
         self.code = code if isinstance(code := body.get("code"), int) else None
-        self.passing = (
+        self.passing = self.code != _NO_QUOTA and (
             status >= HTTPStatus.INTERNAL_SERVER_ERROR
             or status == HTTPStatus.TOO_MANY_REQUESTS
             or self.code in {*_TOO_FAST, _STILL_SENDING}
@@ -78,7 +76,8 @@ class _RefusedError(PlatformError):
             cause = CAUSES("unreachable", error=f"HTTP {status}")
         else:
             cause = CAUSES("refused", detail=_detail(body))
-        super().__init__(cause)
+        reset = headers.get("x-ogw-ratelimit-reset", "")
+        super().__init__(cause, wait=int(reset) if re.fullmatch(r"[0-9]{1,4}", reset) else 0)
 
 
 class Feishu(Platform):
@@ -101,7 +100,7 @@ class Feishu(Platform):
 
     async def check(self) -> None:
         """Get a token and ask who the bot is, which opens no connection."""
-        open_id = _text_at(await self.call("GET", "bot/v3/info"), "bot", "open_id")
+        open_id = text_at(await self.call("GET", "bot/v3/info"), "bot", "open_id")
         if not open_id:
             raise PlatformError(CAUSES("feishu_no_bot"))
         self._open_id = open_id
@@ -110,7 +109,8 @@ class Feishu(Platform):
         self, ready: Callable[[], None], heard: Callable[[Incoming], None]
     ) -> NoReturn:
         """Hold the long connection."""
-        await self.check()
+        if not self._open_id:
+            await self.check()
         url, service = await self._endpoint()
         with reaching():
             try:
@@ -130,17 +130,17 @@ class Feishu(Platform):
     async def send(self, chat: Address, text: str) -> None:
         """Send plain text."""
         for part in split(text, _PART_BYTES, _MOST_PARTS):
-            await self.post(chat, "text", _plain(part))
+            await self.post(chat, "text", plain(part))
 
     async def post(self, chat: Address, kind: str, content: Json, quoting: str = "") -> None:
         """Send one message. Its `uuid` keeps a second try from showing twice."""
         await self._pace.wait(chat)
-        body = {"msg_type": kind, "content": _dump(content), "uuid": uuid4().hex}
+        body = {"msg_type": kind, "content": dump(content), "uuid": uuid4().hex}
         if quoting:
             try:
                 await self.insist("POST", f"im/v1/messages/{_segment(quoting)}/reply", body)
             except _RefusedError as err:
-                if err.code != _RECALLED:
+                if err.code not in _UNQUOTABLE:
                     raise
                 body["uuid"] = uuid4().hex
             else:
@@ -155,7 +155,7 @@ class Feishu(Platform):
         if now < self._cardless_until:
             return ""
         try:
-            made = await self.call("POST", "cardkit/v1/cards", _card(text, streaming=True))
+            made = await self.call("POST", "cardkit/v1/cards", plain_card(text, streaming=True))
         except _RefusedError as err:
             if err.code != _NO_SCOPE:
                 raise
@@ -163,7 +163,7 @@ class Feishu(Platform):
                 _LOGGER.warning("Feishu replies are sent whole instead of streaming: %s", err)
             self._cardless_until = now + _CARDLESS_SECONDS
             return ""
-        return _text_at(made, "data", "card_id")
+        return text_at(made, "data", "card_id")
 
     async def call(self, method: str, path: str, body: Json | None = None) -> Json:
         """Call an API once."""
@@ -172,7 +172,7 @@ class Feishu(Platform):
             url = f"{self._base}/open-apis/{path}"
             answer = await request(self._session, method, url, json=body, headers=headers)
             if answer.body.get("code") != 0:
-                raise _RefusedError(answer.status, answer.body)
+                raise _RefusedError(answer)
             return answer.body
 
         return await self._with_token(attempt)
@@ -183,9 +183,10 @@ class Feishu(Platform):
             try:
                 return await self.call(method, path, body)
             except PlatformError as err:
-                if err.lasting or (isinstance(err, _RefusedError) and not err.passing):
+                final = err.lasting or (isinstance(err, _RefusedError) and not err.passing)
+                if final or err.wait > _LONGEST_RETRY_SECONDS:
                     raise
-            await asyncio.sleep(seconds)
+                await asyncio.sleep(max(seconds, err.wait))
         return await self.call(method, path, body)
 
     async def _with_token[T](self, attempt: Callable[[dict[str, str]], Awaitable[T]]) -> T:
@@ -202,7 +203,7 @@ class Feishu(Platform):
         url = f"{self._base}/open-apis/auth/v3/tenant_access_token/internal"
         keys = {"app_id": self._data["app_id"], "app_secret": self._data["app_secret"]}
         answer = await request(self._session, "POST", url, json=keys)
-        token, seconds = _text_at(answer.body, "tenant_access_token"), answer.body.get("expire")
+        token, seconds = text_at(answer.body, "tenant_access_token"), answer.body.get("expire")
         if not token or not token.isprintable() or not isinstance(seconds, int):
             raise self._login_error(answer)
         return token, seconds
@@ -215,15 +216,17 @@ class Feishu(Platform):
         if str(answer.body.get("code")) == _CONNECTION_LIMIT:
             raise _too_many_connections()
         try:
-            url = _text_at(answer.body, "data", "URL")
+            url = text_at(answer.body, "data", "URL")
             service = int(parse_qs(urlsplit(url).query)["service_id"][0])
         except KeyError, ValueError:
             raise self._login_error(answer) from None
+        if not url.startswith(("wss://", "ws://") if self._base.startswith("http:") else "wss://"):
+            raise PlatformError(CAUSES("refused", detail="no TLS"))
         self._configure(answer.body["data"].get("ClientConfig"))
         return url, service
 
     def _login_error(self, answer: Answer) -> PlatformError:
-        error = _RefusedError(answer.status, answer.body)
+        error = _RefusedError(answer)
         if error.passing or not error.code or error.code in {*_BUSY, *_EXPLAINED}:
             return error
         detail = _detail(answer.body).replace(self._data["app_secret"], "…")
@@ -258,7 +261,7 @@ class Feishu(Platform):
             if message.type is aiohttp.WSMsgType.BINARY:
                 answered = True
                 event = await self._take(socket, pieces, message.data)
-                if event and (incoming := self._read(event)):
+                if event and (incoming := read_event(event, self._open_id, self._fetch)):
                     heard(incoming)
             elif message.type is not aiohttp.WSMsgType.TEXT:
                 raise PlatformError(CAUSES("dropped", detail=socket.close_code))
@@ -282,42 +285,6 @@ class Feishu(Platform):
         headers = frame.headers | {"biz_rt": "0"}
         await socket.send_bytes(encode(replace(frame, headers=headers, payload=b'{"code":200}')))
         return as_json(payload)
-
-    def _read(self, event: Json) -> Incoming | None:
-        if _text_at(event, "header", "event_type") != "im.message.receive_v1":
-            return None
-        try:
-            return self._read_message(event["event"]["sender"], event["event"]["message"])
-        except _MALFORMED:
-            _LOGGER.debug("Skipped a malformed message from Feishu")
-            return None
-
-    def _read_message(self, author: Json, message: Json) -> Incoming | None:
-        id_, sender = _text_at(message, "message_id"), _text_at(author, "sender_id", "open_id")
-        # A private chat goes by its person, so that it can be written to at any time.
-        private = message["chat_type"] == "p2p"
-        chat = Address("private", sender) if private else Address("group", _text_at(message, "chat_id"))
-        if author["sender_type"] != "user" or not (id_ and sender and chat.id):
-            return None
-        mentions = message.get("mentions") or []
-        own = [m["key"] for m in mentions if _text_at(m, "id", "open_id") == self._open_id]
-        names = {m["key"]: f"@{_text_at(m, 'name')}" for m in mentions}
-        names |= {"@_all": "@all"} | dict.fromkeys(own, "")
-        text, resources = _content(message["message_type"], as_json(message["content"]))
-        created = _text_at(message, "create_time")
-        return Incoming(
-            id=id_,
-            chat=chat,
-            sender=sender,
-            text=_PLACEHOLDER.sub(lambda found: names.get(found[0], found[0]), text).strip(),
-            mentioned=bool(own),
-            sent=int(created) / 1000 if created else None,
-            enclosures=tuple(
-                Enclosure(name, partial(self._fetch, id_, kind, key))
-                for name, kind, key in resources[:_MOST_ENCLOSURES]
-                if key
-            ),
-        )
 
     async def _fetch(self, message_id: str, kind: str, key: str) -> bytes:
         path = f"im/v1/messages/{_segment(message_id)}/resources/{_segment(key)}?type={kind}"
@@ -345,7 +312,7 @@ class _Reply(Reply):
         await asyncio.sleep(self._next_draft - clock())
         try:
             if self._card:
-                path = f"{self._card}/elements/{_ELEMENT}/content"
+                path = f"{self._card}/elements/{ELEMENT}/content"
                 await self._bot.call("PUT", path, self._numbered({"content": draft}))
             elif card_id := await self._bot.create_card(draft):
                 content = {"type": "card", "data": {"card_id": card_id}}
@@ -360,53 +327,29 @@ class _Reply(Reply):
 
     async def finish(self, text: str) -> None:
         parts = split(text, _PART_BYTES, _MOST_PARTS)
-        if self._card:
-            # Replacing the whole card also works after Feishu has ended the stream itself.
-            card = _card(parts[0] if parts else "…", streaming=False)
-            with suppress(PlatformError):
-                await self._bot.insist("PUT", self._card, self._numbered({"card": card}))
-                parts = parts[1:]
+        if self._card and await self._settle(parts[0] if parts else "…"):
+            parts = parts[1:]
         for part in parts:
-            await self._bot.post(self._chat, "text", _plain(part), self._quoting)
+            await self._bot.post(self._chat, "text", plain(part), self._quoting)
+
+    async def _settle(self, text: str) -> bool:
+        """End the stream, and return whether the card now holds the text."""
+        # Replacing the whole card also works after Feishu has ended the stream itself.
+        card = plain_card(text, streaming=False)
+        try:
+            await self._bot.insist("PUT", self._card, self._numbered({"card": card}))
+        except PlatformError as err:
+            settled = isinstance(err, _RefusedError) and err.code == _DONE_ALREADY
+        else:
+            settled = True
+        ending = self._numbered({"settings": dump({"config": {"streaming_mode": False}})})
+        with suppress(PlatformError):
+            await self._bot.call("PATCH", f"{self._card}/settings", ending)
+        return settled
 
     def _numbered(self, body: Json) -> Json:
         self._sequence += 1
         return body | {"sequence": self._sequence, "uuid": uuid4().hex}
-
-
-def _content(kind: str, content: Json) -> tuple[str, list[tuple[str, str, str]]]:
-    """Return a message's text, and the name, type and key of each of its resources."""
-    if kind == "image":
-        return "", [("picture", "image", _text_at(content, "image_key"))]
-    if kind == "file":
-        name = _text_at(content, "file_name") or "file"
-        return "", [(name, "file", _text_at(content, "file_key"))]
-    if kind != "post":
-        return _text_at(content, "text") if kind == "text" else "", []
-    rows = content.get("content") or []
-    lines = [_text_at(content, "title"), *("".join(map(_span, row)) for row in rows)]
-    keys = [_text_at(span, "image_key") for row in rows for span in row if span["tag"] == "img"]
-    return "\n".join(filter(None, lines)), [("picture", "image", key) for key in keys]
-
-
-def _span(span: Json) -> str:
-    text, link = _text_at(span, "text"), _text_at(span, "href")
-    if span["tag"] == "at":
-        return _text_at(span, "user_id")
-    return f"{text} ({link})" if link and link != text else text
-
-
-def _plain(text: str) -> Json:
-    return {"text": _MARKUP.sub("\\g<0>\u200b", text)}
-
-
-def _card(text: str, *, streaming: bool) -> Json:
-    """Return a card of plain text, in which nothing is markup."""
-    element = {"tag": "div", "text": {"tag": "plain_text", "element_id": _ELEMENT, "content": text}}
-    summary = {"content": _plain(text[:50])["text"]}
-    config = {"streaming_mode": streaming, "update_multi": True, "summary": summary}
-    card = {"schema": "2.0", "config": config, "body": {"elements": [element]}}
-    return {"type": "card_json", "data": _dump(card)}
 
 
 async def _explain(response: aiohttp.ClientResponse) -> None:
@@ -415,7 +358,7 @@ async def _explain(response: aiohttp.ClientResponse) -> None:
         async with response:
             body = as_json(await response.content.read(10_000))
         if "code" in body:
-            raise _RefusedError(response.status, body)
+            raise _RefusedError(Answer(response.status, body, {}))
 
 
 def _handshake_error(err: aiohttp.WSServerHandshakeError) -> PlatformError:
@@ -434,19 +377,9 @@ def _too_many_connections() -> PlatformError:
 
 
 def _detail(body: Json) -> str:
-    message = re.sub(r"\w{2,5}://\S+", "…", _text_at(body, "msg")[:500])
+    message = re.sub(r"\w{2,5}://\S+", "…", text_at(body, "msg")[:500])
     return f"{message} ({body.get('code')})".strip()
-
-
-def _text_at(value: object, *keys: str) -> str:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value.encode(errors="replace").decode() if isinstance(value, str) else ""
 
 
 def _segment(name: str) -> str:
     return quote(name, safe="")
-
-
-def _dump(value: Json) -> str:
-    return json.dumps(value, ensure_ascii=False)
