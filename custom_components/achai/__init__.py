@@ -1,6 +1,7 @@
 """Achai: a household agent that runs inside Home Assistant."""
 
 import asyncio
+from functools import partial
 
 from homeassistant.const import EVENT_HOMEASSISTANT_STOP, Platform
 from homeassistant.core import Event, HomeAssistant
@@ -9,7 +10,7 @@ from homeassistant.helpers import config_validation as cv
 from homeassistant.helpers.typing import ConfigType
 
 from .agent.records import StoreError
-from .const import DOMAIN
+from .const import DOMAIN, SUBENTRY_BOT
 from .panel import async_hide_panel, async_show_panel
 from .runtime import AchaiConfigEntry, Runtime
 from .services import async_register_services
@@ -19,7 +20,9 @@ from .websocket import async_register_commands
 CONFIG_SCHEMA = cv.config_entry_only_config_schema(DOMAIN)
 PLATFORMS = [
     Platform.BINARY_SENSOR,
+    Platform.BUTTON,
     Platform.CONVERSATION,
+    Platform.NOTIFY,
     Platform.NUMBER,
     Platform.SELECT,
     Platform.SENSOR,
@@ -40,7 +43,7 @@ async def async_setup(hass: HomeAssistant, config: ConfigType) -> bool:
 
 async def async_setup_entry(hass: HomeAssistant, entry: AchaiConfigEntry) -> bool:
     """Start the agents."""
-    runtime = Runtime(hass, entry)
+    runtime, settings = Runtime(hass, entry), _all_but_bots(entry)
     try:
         await runtime.start()
     except NewerDatabaseError as err:
@@ -65,7 +68,7 @@ async def async_setup_entry(hass: HomeAssistant, entry: AchaiConfigEntry) -> boo
     runtime.ledger.when_replaced(
         lambda: entry.async_create_background_task(hass, _start_afresh(hass, entry), "achai anew")
     )
-    entry.async_on_unload(entry.add_update_listener(_reload))
+    entry.async_on_unload(entry.add_update_listener(partial(_changed, settings)))
     await hass.config_entries.async_forward_entry_setups(entry, _platforms(runtime))
     await async_show_panel(hass)
     return True
@@ -94,6 +97,19 @@ async def _start_afresh(hass: HomeAssistant, entry: AchaiConfigEntry) -> None:
         if not len(runtime.running):
             break
     await _reload(hass, entry)
+
+
+def _all_but_bots(entry: AchaiConfigEntry) -> object:
+    others = [sub for sub in entry.subentries.values() if sub.subentry_type != SUBENTRY_BOT]
+    return entry.data, entry.options, [(sub.subentry_id, sub.title, sub.data) for sub in others]
+
+
+async def _changed(before: object, hass: HomeAssistant, entry: AchaiConfigEntry) -> None:
+    """Take a change of settings in. One that concerns a bot disturbs nothing else."""
+    if _all_but_bots(entry) == before:
+        await entry.runtime_data.bots.follow_settings()
+    else:
+        await _reload(hass, entry)
 
 
 async def _reload(hass: HomeAssistant, entry: AchaiConfigEntry) -> None:

@@ -11,8 +11,9 @@ from homeassistant.config_entries import (
 )
 from homeassistant.core import callback
 
-from .const import DOMAIN, NO_MODEL, SUBENTRY_AGENT, SUBENTRY_MODEL, SUBENTRY_TASK
+from .const import DOMAIN, NO_MODEL, SUBENTRY_AGENT, SUBENTRY_BOT, SUBENTRY_MODEL, SUBENTRY_TASK
 from .flows.agent import DEFAULT_NAME, AgentFlow
+from .flows.bot import BotFlow
 from .flows.model import ModelFlow
 from .flows.model_steps import ModelSteps, model_title
 from .flows.options import AchaiOptionsFlow
@@ -32,7 +33,12 @@ class AchaiConfigFlow(ModelSteps[ConfigFlowResult], ConfigFlow, domain=DOMAIN):
         cls, config_entry: ConfigEntry
     ) -> dict[str, type[ConfigSubentryFlow]]:
         """Return the flows of the subentries."""
-        return {SUBENTRY_MODEL: ModelFlow, SUBENTRY_AGENT: AgentFlow, SUBENTRY_TASK: TaskFlow}
+        return {
+            SUBENTRY_MODEL: ModelFlow,
+            SUBENTRY_AGENT: AgentFlow,
+            SUBENTRY_TASK: TaskFlow,
+            SUBENTRY_BOT: BotFlow,
+        }
 
     @staticmethod
     @callback

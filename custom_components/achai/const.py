@@ -39,8 +39,8 @@ CONF_TOOLS: Final = "tools"  # Of TOOL_GROUPS. Missing means all.
 CONF_SERVERS: Final = "servers"  # The names of MCP servers. Missing means all.
 
 # Keys of a `bot` subentry. It also has HA's CONF_PLATFORM, its platform's own, and CONF_BASE_URL.
-CONF_AGENT: Final = "agent"  # A conversation subentry's id. Missing means the first.
-CONF_GROUP_MEMORY: Final = "group_memory"
+CONF_AGENT: Final = "agent"  # A conversation subentry's id.
+CONF_GROUP_MEMORY: Final = "group_memory"  # The ids of groups that may use the household's.
 
 TOOL_GROUPS: Final = ("history", "iot", "pictures", "schedules", "files", "shell", "registered")
 SUMMARY_MODES: Final = ("iterative", "fast", "disabled")

@@ -8,11 +8,13 @@ from homeassistant.const import CONF_API_KEY, CONF_PROMPT
 from homeassistant.core import HomeAssistant
 from homeassistant.helpers.redact import async_redact_data
 
+from .channels.bots.platforms import PLATFORMS
 from .const import (
     CONF_BASE_URL,
     CONF_EMBEDDING_API_KEY,
     CONF_EMBEDDING_HUB,
     CONF_EMBEDDING_URL,
+    CONF_GROUP_MEMORY,
     CONF_MCP_SERVERS,
     CONF_MQTT_PASSWORD,
     CONF_MQTT_USERNAME,
@@ -28,6 +30,13 @@ _PRIVATE = frozenset(
         CONF_MCP_SERVERS,
         CONF_MQTT_PASSWORD,
         CONF_MQTT_USERNAME,
+        CONF_GROUP_MEMORY,
+        *(
+            setting.key
+            for kind in PLATFORMS.values()
+            for setting in kind.settings
+            if not setting.choices
+        ),
     }
 )
 

@@ -1,5 +1,6 @@
 """What the runtime needs from a part that users extend."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -8,8 +9,12 @@ from homeassistant.config_entries import ConfigEntry
 from homeassistant.core import HomeAssistant
 
 from .agent.encoding import Json
+from .agent.request import ChatKey
 from .problems import Problems
 from .store.database import Database
+
+type Courier = Callable[[ChatKey, str], Awaitable[bool]]
+"""Says something unasked in a bot's chat, and returns whether it was delivered."""
 
 
 @dataclass(frozen=True, slots=True)

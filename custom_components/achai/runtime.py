@@ -13,11 +13,13 @@ from homeassistant.util.hass_dict import HassKey
 from .agent.agent import Agent
 from .agent.background import Background
 from .agent.encoding import Json
+from .agent.request import ChatKey
 from .agent.running import RunningTurns
 from .approvals.desk import Approvals
 from .attachments.reading import AttachmentReader
 from .blueprint_copies import BlueprintCopies
 from .channels.asking import Asking
+from .channels.bots.bots import Bots
 from .channels.llm_api import OwnApi
 from .channels.mqtt_chat import MqttChat
 from .const import (
@@ -90,9 +92,9 @@ class Runtime:
         self.tasks: dict[str, Agent] = {}
         """The agents of AI Task entities."""
         self._everyone: dict[str, Agent] = {}
-        self.approvals = Approvals(around, self._receipts, self._everyone)
+        self.approvals = Approvals(around, self._receipts, self._everyone, self._tell_soon)
         self.ledger = Ledger(around, self._receipts)
-        self.scheduler = Scheduler(around, self.agents, self.iot.broker)
+        self.scheduler = Scheduler(around, self.agents, self.iot.broker, self._tell)
         self.shell = Shell(around, self.skills)
         files = {name for sub in agents if (name := sub.data.get(CONF_PROMPT_FILE))}
         texts = self._kept.setdefault("prompts", {})
@@ -123,10 +125,12 @@ class Runtime:
         self._everyone.update(self.agents | self.tasks | {DOMAIN: personas.api_agent()})
         self.asking = Asking(hass, self.agents, RequestStore(self._database), self.attachments)
         mqtt_chat = MqttChat(around, self.iot.broker, self.asking.ask)
+        self.bots = Bots(around, self.asking, self.running, self.approvals)
         self._extensions: list[Extension] = [self.tally, self._search, self.memory, self.knowledge]
         self._extensions += [self.iot, self.mcp, self.skills, self.shell, prompts]
         self._extensions += [self.ledger, self.approvals, self.scheduler, mqtt_chat]
         self._extensions += [BlueprintCopies(around), OwnApi(around, self._everyone[DOMAIN])]
+        self._extensions.append(self.bots)  # Messages come in only while all the rest is there.
         self._agents_without_their_model = [
             sub.subentry_id
             for sub in agents
@@ -191,6 +195,12 @@ class Runtime:
             "running_turns": len(self.running),
             **{key: value for part in self._extensions for key, value in part.status().items()},
         }
+
+    async def _tell(self, chat: ChatKey, text: str) -> bool:
+        return await self.bots.tell(chat, text)
+
+    def _tell_soon(self, chat: ChatKey, text: str) -> None:
+        self.bots.tell_soon(chat, text)
 
     def _model_title(self, agent: ConfigSubentry) -> str | None:
         model = self._models.get(agent.data.get(CONF_MODEL) or next(iter(self._models), ""))

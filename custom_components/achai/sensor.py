@@ -1,11 +1,14 @@
-"""The usage sensors, and MQTT devices that report a number or a text."""
+"""The usage sensors, the state of bots, and MQTT devices that report a number or a text."""
 
 import re
 
 from homeassistant.components.sensor import SensorDeviceClass, SensorEntity, SensorStateClass
+from homeassistant.const import EntityCategory
 from homeassistant.core import HomeAssistant
 from homeassistant.helpers.entity_platform import AddConfigEntryEntitiesCallback
 
+from .channels.bots.connection import State
+from .channels.bots.entities import BotEntity
 from .iot.device import Device, Value
 from .iot.entity import DeviceEntity
 from .iot.live import LiveDevice
@@ -29,6 +32,7 @@ async def async_setup_entry(
     """Add the usage sensors, and let the hub add and remove its own."""
     runtime = entry.runtime_data
     async_add_entities(usage_sensors(runtime.tally, runtime.approvals))
+    runtime.bots.entities.add_platform(BotState, async_add_entities)
     await runtime.iot.add_platform(DeviceSensor)
 
 
@@ -46,6 +50,25 @@ class DeviceSensor(DeviceEntity, SensorEntity):
     def native_value(self) -> Value | None:
         """Return the last good value."""
         return self._live.value
+
+
+class BotState(BotEntity, SensorEntity):
+    """Whether a bot is connected, and if not, why."""
+
+    _attr_translation_key = "bot_state"
+    _attr_device_class = SensorDeviceClass.ENUM
+    _attr_entity_category = EntityCategory.DIAGNOSTIC
+    _attr_options = [state.value for state in State]  # noqa: RUF012
+
+    @property
+    def native_value(self) -> str:
+        """Return the state of its connection."""
+        return self._bot.state.value
+
+    @property
+    def extra_state_attributes(self) -> dict[str, str | None]:
+        """Return what stands in the way of connecting, and of sending."""
+        return self._bot.problems(self.hass.config.language)
 
 
 def _class_of(device: Device) -> SensorDeviceClass | None:

@@ -2,7 +2,7 @@
 
 from homeassistant.core import HomeAssistant, callback
 
-from .actions import approvals, compression, knowledge, ledger, memory, shell, turns, undo
+from .actions import approvals, compression, knowledge, ledger, memory, pairing, shell, turns, undo
 
 
 @callback
@@ -17,5 +17,6 @@ def async_register_services(hass: HomeAssistant) -> None:
         ledger,
         undo,
         shell,
+        pairing,
     ):
         subject.async_register(hass)

@@ -380,3 +380,30 @@ distrust_script:
       required: true
       selector:
         text:
+
+pair:
+  fields:
+    code:
+      required: true
+      example: K7MPQ2XA
+      selector:
+        text:
+    person:
+      required: true
+      selector:
+        entity:
+          filter:
+            domain: person
+
+unpair:
+  fields:
+    bot_id:
+      required: true
+      selector:
+        text:
+    sender:
+      required: true
+      selector:
+        text:
+
+list_pairings:

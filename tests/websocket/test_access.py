@@ -17,13 +17,14 @@ FOR_MEMBERS = {
     "memories/list",
 }
 NUMBERS = ("chat_id", "turn_id", "number")
+OTHERS = {"enabled": True, "verb": "stop"}
 
 
 def needed_by(schema):
     """Return a valid value for each field that a command needs."""
     names = [str(key) for key in schema.schema if isinstance(key, Required)] if schema else []
     values = {name: 1 if name in NUMBERS else "x" for name in names if name not in ("id", "type")}
-    return values | ({"enabled": True} if "enabled" in values else {})
+    return values | {name: value for name, value in OTHERS.items() if name in values}
 
 
 async def test_a_member_is_refused_all_commands_but_those_listed(

@@ -1,5 +1,6 @@
 """How a turn ends, whatever happened in it."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from .codes import hide_in_message
@@ -33,7 +34,7 @@ def closing_words(turn: Turn) -> str:
     if any(unsaid) and any(sentences):
         sentences.append(phrases.say("partly_failed"))
     if turn.waiting:
-        effects = [_spelled_out(e, receipt) for receipt in turn.waiting for e in receipt.effects]
+        effects = to_approve(turn.waiting)
         question = "needs_admin" if turn.waiting[0].level is Level.ADMIN else "confirm"
         if turn.asks_again:
             sentences.append(phrases.say("done_before"))
@@ -48,6 +49,11 @@ def closing_words(turn: Turn) -> str:
     if turn.trouble:
         sentences.append(phrases.say(turn.trouble, "trouble"))
     return phrases.sentences(sentences)
+
+
+def to_approve(receipts: Iterable[Receipt]) -> list[Effect]:
+    """Return the effects of waiting calls, as whoever approves them must see them."""
+    return [_spelled_out(effect, receipt) for receipt in receipts for effect in receipt.effects]
 
 
 def _spelled_out(effect: Effect, receipt: Receipt) -> Effect:

@@ -42,6 +42,7 @@ class Instructions:
 
     async def notes(self, turn: Turn) -> str:
         """Give the time here, as it would spoil the cache in the fixed part."""
-        person = turn.request.caller.person
+        caller = turn.request.caller
+        person = caller.user if caller.in_group else caller.person
         user = f" User: {person.name}." if person and person.name else ""
         return f"Now: {dt_util.now():%A %Y-%m-%d %H:%M}.{user}"

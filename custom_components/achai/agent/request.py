@@ -16,20 +16,27 @@ from .messages import Call, Document, Message, Picture
 from .phrasebook import Phrasebook, phrasebook_for
 
 MAX_TEXT_CHARACTERS = 32_000
+GROUP = "group"
+"""The key of whoever writes in a group chat, as they all share it."""
 
 
 @dataclass(frozen=True, slots=True)
 class Caller:
-    """A person, a voice satellite, or nobody."""
+    """A person, a voice satellite, a member of a group chat, or nobody."""
 
     user: User | None = None
     device_id: str | None = None
     satellite_id: str | None = None
+    in_group: bool = False
+    """Others read along. The user's permissions bind them, but nothing personal is theirs."""
+    has_memory: bool = True
 
     @property
     def person(self) -> User | None:
         """Return the logged-in person. A system-generated user is none."""
-        return self.user if self.user and not self.user.system_generated else None
+        if self.in_group or self.user is None or self.user.system_generated:
+            return None
+        return self.user
 
     @property
     def attended(self) -> bool:
@@ -39,6 +46,8 @@ class Caller:
     @property
     def key(self) -> str:
         """Return what chats and request ids are scoped to."""
+        if self.in_group:
+            return GROUP
         if self.person:
             return f"user:{self.person.id}"
         place = self.satellite_id or self.device_id

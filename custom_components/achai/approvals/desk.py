@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from homeassistant.components import persistent_notification
@@ -18,9 +18,9 @@ from ..agent.encoding import Json
 from ..agent.events import Answer
 from ..agent.phrasebook import phrasebook_for
 from ..agent.policy import PARTS
-from ..agent.receipts import ReceiptStatus
+from ..agent.receipts import Receipt, ReceiptStatus
 from ..agent.records import StoreError
-from ..agent.request import Caller, Request, Verdict
+from ..agent.request import GROUP, Caller, ChatKey, Request, Verdict
 from ..agent.running import Locks
 from ..const import DOMAIN, EVENT_APPROVAL_REQUESTED
 from ..extension import Surroundings
@@ -41,8 +41,14 @@ class Approvals:
     """An extension. A verdict is a turn in the chat that asked, so that the chat learns of it."""
 
     def __init__(
-        self, around: Surroundings, receipts: ReceiptStore, agents: Mapping[str, Agent]
+        self,
+        around: Surroundings,
+        receipts: ReceiptStore,
+        agents: Mapping[str, Agent],
+        tell: Callable[[ChatKey, str], None],
     ) -> None:
+        """`tell` takes how an approval ended to its chat, if that is one that can be written to."""
+        self._pass_on = tell
         self._hass, self._entry = around.hass, around.entry
         self._receipts, self._agents = receipts, agents
         self._store = ApprovalStore(around.database)
@@ -78,10 +84,24 @@ class Approvals:
         """Return how many wait for an admin."""
         return {"waiting_approvals": self._count}
 
+    def is_own_doing(self, context: Context) -> bool:
+        """Return whether an agent set this call off, so that it is no admin's decision."""
+        # HA lets a call with no user into an admin's action, and a script has its starter's user.
+        return any(agent.gate.caused(context) for agent in self._agents.values())
+
+    async def waiting(self) -> list[tuple[Approval, list[Receipt]]]:
+        """Return those that wait for an admin, each with its calls."""
+        found = []
+        for approval in await self._store.open():
+            calls = await self._store.waiting(approval.id)
+            receipts = [await self._receipts.get(call.receipt_id) for call in calls]
+            if calls and approval.expires > time.time():
+                found.append((approval, [receipt for receipt in receipts if receipt]))
+        return found
+
     async def settle(self, verdict: Verdict, context: Context) -> Json:
         """Approve or deny, and return the first call's receipt, with all of them."""
-        # HA lets a call with no user into an admin's action, and a script has its starter's user.
-        if any(agent.gate.caused(context) for agent in self._agents.values()):
+        if self.is_own_doing(context):
             raise CAUSES("own_doing")
         async with self._settling[verdict.approval_id]:
             if not (calls := await self._store.waiting(verdict.approval_id)):
@@ -154,6 +174,7 @@ class Approvals:
                 verdict=verdict,
             )
             answer = await self._agents[chat.agent].ask(request)
+            self._pass_on(chat, answer.speech)
         # With its agent or its caller gone, a call can only be dropped.
         status = ReceiptStatus.EXPIRED if verdict.outcome == "expired" else ReceiptStatus.DENIED
         for call in await self._store.waiting(approval.id):
@@ -164,6 +185,8 @@ class Approvals:
 
     async def _caller(self, key: str) -> Caller | None:
         """Return who asked, as the call runs with their rights and not the admin's."""
+        if key == GROUP:  # Its effects were resolved with the sender's rights, and cannot change.
+            return Caller(in_group=True)
         kind, _, name = key.partition(":")
         if kind == "user":
             user = await self._hass.auth.async_get_user(name)

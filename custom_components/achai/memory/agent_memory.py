@@ -64,6 +64,9 @@ class AgentMemory:
         """Read "remember that …", and "forget that …" where exactly one fact fits."""
         request = turn.request
         if telling := read_remember(request.text):
+            if not request.caller.has_memory:
+                refusal = cause("not_in_this_group").text(request.phrases.language)
+                return Match(reply=lambda _: refusal, sure=telling.sure)
             arguments = {"text": telling.text, "household": telling.for_household}
             return Match((Call("memory__save", arguments),), sure=telling.sure)
         if (named := read_forget(request.text)) is None:

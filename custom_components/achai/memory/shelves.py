@@ -18,7 +18,7 @@ def own_shelf(caller: Caller) -> str:
 
 def shelves_of(caller: Caller) -> set[str]:
     """Return the shelves that a caller sees."""
-    return {own_shelf(caller), HOUSEHOLD}
+    return {own_shelf(caller), HOUSEHOLD} if caller.has_memory else set()
 
 
 def owner_of(entry: Entry) -> str:

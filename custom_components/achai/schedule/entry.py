@@ -29,6 +29,7 @@ class Origin:
     agent_id: str = ""
     agent: str = ""
     """The agent's subentry, which outlasts a renaming of its entity."""
+    in_group: bool = False
 
     @classmethod
     def of(cls, request: Request, agent: str) -> Origin:
@@ -44,6 +45,7 @@ class Origin:
             request.conversation_id,
             request.agent_id,
             agent,
+            caller.in_group,
         )
 
 

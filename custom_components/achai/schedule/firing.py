@@ -17,9 +17,9 @@ from ..agent.agent import Agent
 from ..agent.encoding import encode
 from ..agent.events import Status
 from ..agent.messages import Call
-from ..agent.request import Caller, Request
+from ..agent.request import GROUP, Caller, ChatKey, Request
 from ..const import CONF_MQTT_TOPIC_OUT, DEFAULT_TOPIC_OUT, EVENT_TIMER_FIRED
-from ..extension import Surroundings
+from ..extension import Courier, Surroundings
 from ..iot.broker import Broker
 from ..problems import CauseError, code_span
 from .describing import title
@@ -36,7 +36,10 @@ _MQTT = "mqtt"
 class Firing:
     """Acts on entries that have been claimed."""
 
-    def __init__(self, around: Surroundings, agents: Mapping[str, Agent], broker: Broker) -> None:
+    def __init__(
+        self, around: Surroundings, agents: Mapping[str, Agent], broker: Broker, courier: Courier
+    ) -> None:
+        self._courier = courier
         self._hass, self._agents, self._broker = around.hass, agents, broker
         self._topic = around.entry.options.get(CONF_MQTT_TOPIC_OUT) or DEFAULT_TOPIC_OUT
 
@@ -54,6 +57,8 @@ class Firing:
             status, speech = await self._run(entry)
             text = say("ran", language, what=what) + speech
         self.announce(entry, status)
+        if await self._write(entry, text):
+            return ""
         if entry.kind == "command" and status == "done" and entry.origin.channel != _MQTT:
             return ""  # A light that goes out at bedtime should not be followed by a voice.
         if await self._publish(entry.origin, text) or (
@@ -87,15 +92,17 @@ class Firing:
     async def _run(self, entry: Entry) -> tuple[str, str]:
         origin, is_prompt = entry.origin, entry.kind == "prompt"
         user = await self._hass.auth.async_get_user(origin.user_id) if origin.user_id else None
-        setter = Caller(user, origin.device_id, origin.satellite_id)
+        setter = Caller(user, origin.device_id, origin.satellite_id, origin.in_group)
         agent = self._agents.get(origin.agent)
         gone = origin.user_id and not (user and user.is_active)
         # An unattended caller has no limits, so a prompt must not outlast its setter's rights.
         if agent is None or gone or (is_prompt and not setter.may(POLICY_CONTROL)):
             return Status.FAILED.value, say("setter_gone", origin.language)
+        # A prompt's answer goes back to where it was set, and a group may hold outsiders.
+        nobody = Caller(in_group=origin.in_group, has_memory=not origin.in_group)
         request = Request(
             text=entry.label,
-            caller=Caller() if is_prompt else setter,
+            caller=nobody if is_prompt else setter,
             channel=CHANNEL,
             conversation_id=ulid_now(),
             language=origin.language,
@@ -109,6 +116,12 @@ class Firing:
         failed = not is_prompt and any(result.error for result in answer.results)
         status = Status.FAILED if failed and answer.status is Status.DONE else answer.status
         return status.value, answer.speech
+
+    async def _write(self, entry: Entry, text: str) -> bool:
+        origin = entry.origin
+        caller = GROUP if origin.in_group else f"user:{entry.owner}"
+        chat = ChatKey(origin.agent, origin.channel, origin.conversation_id, caller)
+        return await self._courier(chat, text)
 
     async def _publish(self, origin: Origin, text: str) -> bool:
         if origin.channel != _MQTT:

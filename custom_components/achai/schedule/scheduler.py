@@ -17,7 +17,7 @@ from ..agent.encoding import Json
 from ..agent.records import StoreError
 from ..agent.request import Caller
 from ..const import EVENT_TURN_FINISHED
-from ..extension import Surroundings
+from ..extension import Courier, Surroundings
 from ..iot.broker import Broker
 from ..problems import Problem
 from ..store.schedules import ScheduleStore
@@ -41,10 +41,12 @@ _FOLLOW_SECONDS = 1  # Most native timers tell only their device of a change.
 class Scheduler:
     """An extension."""
 
-    def __init__(self, around: Surroundings, agents: Mapping[str, Agent], broker: Broker) -> None:
+    def __init__(
+        self, around: Surroundings, agents: Mapping[str, Agent], broker: Broker, courier: Courier
+    ) -> None:
         self.hass, self._problems = around.hass, around.problems
         self._store = ScheduleStore(around.database)
-        self._firing = Firing(around, agents, broker)
+        self._firing = Firing(around, agents, broker, courier)
         self._native = NativeTimers(around.hass)
         self._entries: dict[str, Entry] = {}
         self._lock = asyncio.Lock()

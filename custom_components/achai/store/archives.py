@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
+from ..agent.request import GROUP
 from .forgetting import FORGOTTEN, shelf_of_caller
 from .memories import Origin, chat_name
 
@@ -53,14 +54,18 @@ class Exchange:
 
 
 def backlogs(sql: sqlite3.Connection, has_model: Mapping[str, bool]) -> list[Backlog]:
-    """Return the chats of these agents that have anything left to archive, oldest first."""
+    """Return the chats of these agents that have anything left to archive, oldest first.
+
+    What is said in a group chat belongs to no one's memory.
+    """
     rows = sql.execute(
         "SELECT c.id, created, agent, caller, updated, turns, ifnull(indexed, 0),"
         " ifnull(distilled, 0), iif(turns > ifnull(indexed, 0), (SELECT count(*) FROM messages m"
         "  WHERE m.chat_id = c.id AND turn >= ifnull(indexed, 0) AND text != ''), 0)"
         " FROM chats c LEFT JOIN archives ON chat_id = c.id JOIN json_each(?) a ON a.key = agent"
-        " WHERE turns > ifnull(iif(a.value, distilled, indexed), 0) ORDER BY updated",
-        (json.dumps(dict(has_model)),),
+        " WHERE turns > ifnull(iif(a.value, distilled, indexed), 0) AND caller != ?"
+        " ORDER BY updated",
+        (json.dumps(dict(has_model)), GROUP),
     )
     return [Backlog(id_, chat_name(id_, created), *rest) for id_, created, *rest in rows]
 

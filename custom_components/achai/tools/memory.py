@@ -30,8 +30,8 @@ class MemoryTools:
         self._offer = Offer([*map(_discreet, _tools(memory))])
 
     async def __call__(self, request: Request) -> Offer:
-        """Return the tools."""
-        return self._offer
+        """Return the tools, unless the caller may use no memory."""
+        return self._offer if request.caller.has_memory else Offer([])
 
 
 def _tools(memory: Memory) -> Iterator[Tool]:

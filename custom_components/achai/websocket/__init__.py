@@ -3,7 +3,7 @@
 from homeassistant.components import websocket_api
 from homeassistant.core import HomeAssistant, callback
 
-from . import activity, chats, extensions, knowledge, memory, skills, suggestions, turns, why
+from . import activity, bots, chats, extensions, knowledge, memory, skills, suggestions, turns, why
 
 
 @callback
@@ -19,6 +19,7 @@ def async_register_commands(hass: HomeAssistant) -> None:
         skills,
         extensions,
         suggestions,
+        bots,
     ):
         for handler in subject.COMMANDS:
             websocket_api.async_register_command(hass, handler)

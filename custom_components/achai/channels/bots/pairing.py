@@ -4,11 +4,13 @@ import secrets
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from time import monotonic
 
 from homeassistant.auth.models import User
 
+from ...agent.encoding import plain
+from ...agent.phrasebook import phrasebook_for
 from ...extension import Surroundings
 from ...store.marks import Marks
 from .platform import CAUSES, Address, Incoming
@@ -28,8 +30,6 @@ class Paired:
     """A sender who has a user's rights."""
 
     bot_id: str
-    account: str
-    """Who the bot was at its platform. Under another account, a sender's id is someone else's."""
     sender: str
     name: str
     user_id: str
@@ -38,27 +38,30 @@ class Paired:
 
 @dataclass(frozen=True, slots=True)
 class Offer:
-    """A code that a stranger was given."""
+    """A stranger's code. In a group it is not said, and only admins see it."""
 
     code: str
     bot_id: str
     sender: str
     name: str
     chat: Address
+    said: str
+    """The start of their newest message, by which an admin knows them in a group."""
+    language: str
     until: float
-    told: float = 0
+    told: float
 
 
 class Pairing:
     """Gives strangers codes, and keeps what admins have bound."""
 
     def __init__(self, around: Surroundings) -> None:
-        self._auth = around.hass.auth
+        self._hass = around.hass
         self._marks = Marks(around.database, "bot_pairing")
         self._paired: dict[str, Paired] = {}
         # Both are bounded by the bot's rate.
         self._offers: dict[str, Offer] = around.kept.setdefault("bot_offers", {})
-        self._told: dict[str, deque[float]] = {}
+        self._told: dict[tuple[str, str], deque[float]] = {}
 
     async def load(self) -> None:
         """Read the pairings."""
@@ -71,26 +74,33 @@ class Pairing:
     async def user_of(self, bot_id: str, sender: str) -> User | None:
         """Return the active user that a sender is paired with."""
         paired = self._paired.get(_key(bot_id, sender))
-        user = await self._auth.async_get_user(paired.user_id) if paired else None
+        user = await self._hass.auth.async_get_user(paired.user_id) if paired else None
         return user if user and user.is_active else None
 
     def code_for(self, bot_id: str, message: Incoming) -> str | None:
-        """Return a stranger's code, or None if it is too soon to say it."""
-        now, key = monotonic(), _key(bot_id, message.sender)
+        """Return a stranger's code, or None if it is too soon to say it or it is a group."""
+        now, chat = monotonic(), message.chat
         self._drop_offers(lambda offer: offer.until <= now)
-        offer = self._offers.get(key)
-        told = self._told.setdefault(bot_id, deque(maxlen=_MOST_OF_A_BOT))
+        offer = self._offers.get(key := _key(bot_id, f"{chat.kind}:{message.sender}"))
+        told = self._told.setdefault((bot_id, chat.kind), deque(maxlen=_MOST_OF_A_BOT))
         if offer and now - offer.told < _SENDER_SECONDS:
             return None
         if len(told) == told.maxlen and now - told[0] < _BOT_SECONDS:
             return None
         told.append(now)
-        if offer is None:
-            code = "".join(secrets.choice(_ALPHABET) for _ in range(_LENGTH))
-            name = " ".join(message.sender_name.split())[:_LONGEST_NAME]
-            offer = Offer(code, bot_id, message.sender, name, message.chat, now + CODE_SECONDS)
-        self._offers[key] = replace(offer, chat=message.chat, told=now)
-        return offer.code
+        code = offer.code if offer else "".join(secrets.choice(_ALPHABET) for _ in range(_LENGTH))
+        name, said = _short(message.sender_name), _short(message.text)
+        language = phrasebook_for(said, self._hass.config.language).language
+        until = now + CODE_SECONDS
+        self._offers[key] = Offer(
+            code, bot_id, message.sender, name, chat, said, language, until, now
+        )
+        return code if chat.kind == "private" else None
+
+    def in_groups(self) -> list[Offer]:
+        """Return the strangers who have lately mentioned a bot in a group."""
+        now = monotonic()
+        return [o for o in self._offers.values() if o.chat.kind == "group" and o.until > now]
 
     def take(self, code: str) -> Offer:
         """Use a code up, however it was typed."""
@@ -100,12 +110,13 @@ class Pairing:
                 return self._offers.pop(key)
         raise CAUSES("unknown_code")
 
-    async def bind(self, offer: Offer, account: str, user: User) -> Paired:
+    async def bind(self, offer: Offer, user: User) -> Paired:
         """Give an offer's sender the rights of `user`."""
         key = _key(offer.bot_id, offer.sender)
-        paired = Paired(offer.bot_id, account, offer.sender, offer.name, user.id, time.time())
+        paired = Paired(offer.bot_id, offer.sender, offer.name, user.id, time.time())
         await self._marks.save({key: asdict(paired)})
         self._paired[key] = paired
+        self._drop_offers(lambda other: _key(other.bot_id, other.sender) == key)
         return paired
 
     async def revoke(self, which: Callable[[Paired], bool]) -> list[Paired]:
@@ -116,11 +127,6 @@ class Pairing:
             self._paired = {key: p for key, p in self._paired.items() if key not in gone}
         return list(gone.values())
 
-    def withdraw_codes(self, bot_id: str) -> None:
-        """Forget the codes of a bot that is gone, or has another account."""
-        self._drop_offers(lambda offer: offer.bot_id == bot_id)
-        self._told.pop(bot_id, None)
-
     def _drop_offers(self, which: Callable[[Offer], bool]) -> None:
         for key in [key for key, offer in self._offers.items() if which(offer)]:
             del self._offers[key]
@@ -128,3 +134,7 @@ class Pairing:
 
 def _key(bot_id: str, sender: str) -> str:
     return f"{bot_id}:{sender}"
+
+
+def _short(text: str) -> str:
+    return " ".join(plain(text[:1000]).split())[:_LONGEST_NAME]

@@ -50,6 +50,7 @@ export const t = translator({
   unknown: ["Unknown", "未知"],
   nameless_user: ["A removed user", "已移除的用户"],
   nameless_satellite: ["A voice satellite", "语音卫星"],
+  nameless_group: ["A group chat", "群聊"],
   nameless_unattended: ["An automation", "自动化"],
   open_chat: ["Open the chat", "打开对话"],
   details: ["Details", "详情"],

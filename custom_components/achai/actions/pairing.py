@@ -1,0 +1,78 @@
+"""The actions that pair bots' senders with users."""
+
+import probatio
+from homeassistant.auth.models import User
+from homeassistant.core import HomeAssistant, ServiceCall, SupportsResponse, callback
+from homeassistant.helpers.service import async_register_admin_service
+from homeassistant.util import dt as dt_util
+
+from ..agent.encoding import Json
+from ..channels.bots.pairing import Paired
+from ..channels.bots.platform import CAUSES
+from ..const import DOMAIN
+from ..runtime import Runtime
+from .fields import ID
+from .handling import action
+
+_PAIR = probatio.Schema({probatio.Required("code"): ID, probatio.Required("person"): ID})
+_UNPAIR = probatio.Schema({probatio.Required("bot_id"): ID, probatio.Required("sender"): ID})
+
+
+@callback
+def async_register(hass: HomeAssistant) -> None:
+    """Register the actions."""
+    for name, handler, schema, response in (
+        ("pair", _pair, _PAIR, SupportsResponse.OPTIONAL),
+        ("unpair", _unpair, _UNPAIR, SupportsResponse.NONE),
+        ("list_pairings", _list, probatio.Schema({}), SupportsResponse.ONLY),
+    ):
+        async_register_admin_service(hass, DOMAIN, name, action(handler), schema, response)
+
+
+async def _pair(runtime: Runtime, call: ServiceCall) -> Json:
+    _check_decided(runtime, call)
+    user = await _user(call.hass, call.data["person"])
+    return await _described(call.hass, await runtime.bots.pair(call.data["code"], user))
+
+
+async def _unpair(runtime: Runtime, call: ServiceCall) -> None:
+    _check_decided(runtime, call)
+    await runtime.bots.unpair(call.data["bot_id"], call.data["sender"])
+
+
+async def _list(runtime: Runtime, call: ServiceCall) -> Json:
+    _check_decided(runtime, call)
+    pairing = runtime.bots.pairing
+    return {
+        "pairings": [await _described(call.hass, paired) for paired in pairing.all()],
+        "strangers": [
+            {"bot_id": o.bot_id, "code": o.code, "name": o.name, "group": o.chat.id, "said": o.said}
+            for o in pairing.in_groups()
+        ],
+    }
+
+
+def _check_decided(runtime: Runtime, call: ServiceCall) -> None:
+    if runtime.approvals.is_own_doing(call.context):
+        raise CAUSES("pairing_own_doing")
+
+
+async def _user(hass: HomeAssistant, named: str) -> User:
+    """Find the user of a person entity, or one by id."""
+    state = hass.states.get(named) if named.startswith("person.") else None
+    user = await hass.auth.async_get_user(state.attributes.get("user_id", "") if state else named)
+    if user is None or not user.is_active or user.system_generated:
+        raise CAUSES("pairing_user")
+    return user
+
+
+async def _described(hass: HomeAssistant, paired: Paired) -> Json:
+    user = await hass.auth.async_get_user(paired.user_id)
+    return {
+        "bot_id": paired.bot_id,
+        "sender": paired.sender,
+        "name": paired.name,
+        "user_id": paired.user_id,
+        "user_name": user.name if user else None,
+        "time": dt_util.utc_from_timestamp(paired.time).isoformat(),
+    }

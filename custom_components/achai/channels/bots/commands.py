@@ -1,0 +1,100 @@
+"""The few messages that code reads, and no agent: stopping a turn, and admins' verdicts."""
+
+import re
+from collections.abc import Coroutine, Sequence
+from typing import Any
+
+from homeassistant.auth.models import User
+from homeassistant.core import Context, HomeAssistant
+
+from ...agent.ending import to_approve
+from ...agent.phrasebook import phrasebook_for
+from ...agent.receipts import Receipt
+from ...agent.request import Verdict
+from ...agent.words import fold
+from ...problems import CauseError
+from ...store.approvals import Approval
+from .outbox import Outbox
+from .parts import CHANNEL, Parts
+from .platform import CAUSES, Incoming
+from .turns import Turns
+
+_SHORT_ID = 6
+_LONGEST_SHOWN = 1000
+_MOST_LISTED = 3
+
+_STOP = re.compile(r"/(?:stop|停止)")
+_LIST = re.compile(r"/(?:approvals|待批准)")
+_VERDICT = re.compile(rf"/?(?:(approve|批准)|deny|拒绝)\s*([0-9a-f]{{{_SHORT_ID},32}})[.。!]?")
+
+
+class Commands:
+    """A verdict names its approval, so that no stray "yes" can be one."""
+
+    def __init__(self, parts: Parts, outbox: Outbox, turns: Turns) -> None:
+        self._parts, self._outbox, self._turns = parts, outbox, turns
+
+    def job(self, message: Incoming, user: User) -> Coroutine[Any, Any, object] | None:
+        """Return the work that a message calls for, if it is a command."""
+        text = fold(message.text[:100]).strip()
+        if _STOP.fullmatch(text):
+            return self._stop(message)
+        if not (verdict := _VERDICT.fullmatch(text)) and not _LIST.fullmatch(text):
+            return None
+        if message.chat.kind != "private" or not user.is_admin:
+            return self._outbox.answer(message, CAUSES("bot_only_admin"))
+        if verdict:
+            return self._settle(message, user, verdict[2], approves=bool(verdict[1]))
+        return self._list(message)
+
+    async def _stop(self, message: Incoming) -> None:
+        if not await self._turns.stop(message.chat):  # A turn that is stopped says so itself.
+            await self._outbox.answer(message, CAUSES("bot_nothing_runs"))
+
+    async def _list(self, message: Incoming) -> None:
+        hass, language = self._parts.around.hass, self._outbox.language_of(message)
+        waiting = sorted(await self._parts.approvals.waiting(), key=lambda pair: pair[0].expires)
+        texts = [await notice(hass, *pair, language) for pair in waiting[:_MOST_LISTED]]
+        count = CAUSES("bot_waiting", count=len(waiting)).text(language)
+        await self._outbox.answer(message, "\n\n".join([count, *texts]))
+
+    async def _settle(self, message: Incoming, user: User, start: str, *, approves: bool) -> None:
+        approvals, language = self._parts.approvals, self._outbox.language_of(message)
+        found = [pair for pair in await approvals.waiting() if pair[0].id.startswith(start)]
+        try:
+            if len(found) != 1:
+                raise CAUSES("bot_not_waiting")
+            approval, receipts = found[0]
+            if approves and _in_full(receipts, language) is None:
+                raise CAUSES("bot_too_long_to_show")
+            verdict = Verdict(approval.id, "approved" if approves else "denied")
+            speech = (await approvals.settle(verdict, Context(user.id)))["speech"]
+        except CauseError as err:
+            await self._outbox.answer(message, err)
+            return
+        asked_in = approval.chat and (approval.chat.channel, approval.chat.conversation_id)
+        # The chat that asked is told anyway.
+        if asked_in != (CHANNEL, self._turns.conversation_id(message.chat)):
+            await self._outbox.answer(message, speech or CAUSES("bot_asker_gone"))
+
+
+async def notice(
+    hass: HomeAssistant, approval: Approval, receipts: Sequence[Receipt], language: str
+) -> str:
+    """Return what an admin reads of a waiting approval, and how to answer it."""
+    kind, _, id_ = receipts[0].caller.partition(":")
+    user = await hass.auth.async_get_user(id_) if kind == "user" else None
+    who = user.name if user and user.name else CAUSES("bot_somebody")
+    lines = [CAUSES("bot_asks", who=who).text(language)]
+    if what := _in_full(receipts, language):
+        lines += [what, CAUSES("bot_how_to_answer", id=approval.id[:_SHORT_ID]).text(language)]
+    else:
+        lines.append(CAUSES("bot_too_long_to_show").text(language))
+    return "\n".join(lines)
+
+
+def _in_full(receipts: Sequence[Receipt], language: str) -> str | None:
+    """Word the calls, unless a platform might cut that off. Nothing is approved unseen."""
+    phrases, effects = phrasebook_for("", language), to_approve(receipts)
+    what = "\n".join(phrases.intention([effect]) for effect in effects) or receipts[0].tool
+    return what if len(what) <= _LONGEST_SHOWN else None

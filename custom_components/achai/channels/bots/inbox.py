@@ -1,0 +1,148 @@
+"""What one bot hears: who may be heard, what has been heard before, and what belongs together."""
+
+import asyncio
+import hashlib
+import logging
+import time
+from collections import deque
+from dataclasses import dataclass
+
+from homeassistant.auth.models import User
+
+from ...agent.records import StoreError
+from .commands import Commands
+from .known_chats import KnownChat
+from .outbox import Outbox
+from .pairing import CODE_SECONDS
+from .parts import CHANNEL, Parts
+from .platform import CAUSES, Address, Incoming
+from .tasks import Tasks
+from .turns import Turns
+
+_LOGGER = logging.getLogger(__name__)
+
+MERGE_SECONDS = 1.5
+LATE_SECONDS = 300
+MOST_WAITING = 32
+
+_MOST_MERGED = 20
+_MOST_UNREAD = 500
+_MOST_RECENT = 2000
+_PARTING_SECONDS = 3
+
+
+@dataclass(slots=True)
+class _Burst:
+    """One sender's messages that are to be one turn."""
+
+    messages: list[Incoming]
+    arrived: float
+    timer: asyncio.TimerHandle | None = None
+
+
+class Inbox:
+    """Reads messages one at a time, in the order in which they came."""
+
+    def __init__(self, parts: Parts, bot_id: str, outbox: Outbox, turns: Turns) -> None:
+        self._parts, self._bot_id, self._outbox, self._turns = parts, bot_id, outbox, turns
+        self._commands = Commands(parts, outbox, turns)
+        self._reading, self._answering = Tasks(parts.around.hass), Tasks(parts.around.hass)
+        self._unread: deque[tuple[Incoming, float]] = deque()
+        self._bursts: dict[tuple[Address, str], _Burst] = {}
+        # Strangers' messages are not stored, yet must not be obeyed once their sender is paired.
+        self._recent: dict[str, None] = parts.around.kept.setdefault("bot_messages", {})
+        self._is_open = True
+
+    def heard(self, message: Incoming) -> None:
+        """Take a message in. It returns at once, as the platform waits for its acknowledgement."""
+        is_for_us = message.chat.kind == "private" or message.mentioned
+        if not (self._is_open and is_for_us) or (id_ := self._id_of(message)) in self._recent:
+            return
+        if len(self._unread) >= _MOST_UNREAD:
+            _LOGGER.debug("A bot is flooded, and drops a message")
+            return
+        self._recent[id_] = None
+        if len(self._recent) > _MOST_RECENT:
+            del self._recent[next(iter(self._recent))]
+        self._unread.append((message, time.time()))
+        if len(self._unread) == 1:
+            self._reading.run(self._read_all())
+
+    async def close(self) -> None:
+        """Hear no more. Whoever still waits is told so, if that can be done quickly."""
+        self._is_open = False
+        await self._turns.close()
+        await self._reading.stop(_PARTING_SECONDS)
+        for key in list(self._bursts):
+            self._end_burst(key)
+        await self._answering.stop(_PARTING_SECONDS)
+
+    async def _read_all(self) -> None:
+        while self._unread:
+            message, arrived = self._unread[0]
+            try:
+                await self._read(message, arrived)
+            except StoreError as err:
+                _LOGGER.warning("A bot's message could not be recorded: %s", err)
+                self._refuse(message, "bot_not_stored")
+            except Exception:
+                _LOGGER.exception("A bot's message could not be read")
+            self._unread.popleft()
+
+    async def _read(self, message: Incoming, arrived: float) -> None:
+        parts = self._parts
+        if (user := await parts.pairing.user_of(self._bot_id, message.sender)) is None:
+            if code := parts.pairing.code_for(self._bot_id, message):
+                self._refuse(message, "pairing_code", code=code, minutes=CODE_SECONDS // 60)
+            return
+        if await parts.asking.requests.claim((CHANNEL, CHANNEL, self._id_of(message)), "", ""):
+            return
+        chat = KnownChat(self._bot_id, *message.chat, message.sender, user.name or "")
+        await parts.chats.note(chat)
+        if message.sent and arrived - message.sent > LATE_SECONDS:
+            self._refuse(message, "bot_late", minutes=round((arrived - message.sent) / 60))
+        elif not message.text and not message.enclosures:
+            self._refuse(message, "bot_unreadable")
+        else:
+            self._take(message, arrived, user)
+
+    def _take(self, message: Incoming, arrived: float, user: User) -> None:
+        key = (message.chat, message.sender)
+        if len(self._answering) < 2 * MOST_WAITING and (job := self._commands.job(message, user)):
+            self._end_burst(key)
+            self._answering.run(job)
+            return
+        if key not in self._bursts and len(self._answering) + len(self._bursts) >= MOST_WAITING:
+            self._refuse(message, "bot_busy")
+            return
+        burst = self._bursts.setdefault(key, _Burst([], arrived))
+        burst.messages.append(message)
+        if burst.timer:
+            burst.timer.cancel()
+        if len(burst.messages) >= _MOST_MERGED:
+            self._end_burst(key)
+        else:
+            left = min(arrived + MERGE_SECONDS - time.time(), MERGE_SECONDS)
+            burst.timer = asyncio.get_running_loop().call_later(left, self._wait_over, key)
+
+    def _wait_over(self, key: tuple[Address, str]) -> None:
+        if any((message.chat, message.sender) == key for message, _ in self._unread):
+            # It came in time, and only waits for the database.
+            timer = asyncio.get_running_loop().call_later(0.05, self._wait_over, key)
+            self._bursts[key].timer = timer
+        else:
+            self._end_burst(key)
+
+    def _end_burst(self, key: tuple[Address, str]) -> None:
+        if burst := self._bursts.pop(key, None):
+            if burst.timer:
+                burst.timer.cancel()
+            self._answering.run(self._turns.answer(burst.messages, burst.arrived))
+
+    def _refuse(self, message: Incoming, why: str, **values: object) -> None:
+        if len(self._answering) < 2 * MOST_WAITING:
+            self._answering.run(self._outbox.answer(message, CAUSES(why, **values)))
+
+    def _id_of(self, message: Incoming) -> str:
+        whole = f"{self._turns.conversation_id(message.chat)}\0{message.id}"
+        return hashlib.sha256(whole.encode(errors="replace")).hexdigest()[:32]

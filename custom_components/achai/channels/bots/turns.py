@@ -1,0 +1,127 @@
+"""A paired sender's messages as a turn of the bot's agent."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from homeassistant.auth.models import User
+from homeassistant.config_entries import ConfigSubentry
+from homeassistant.const import Platform
+from homeassistant.core import Context
+from homeassistant.exceptions import HomeAssistantError
+from homeassistant.helpers import entity_registry as er
+
+from ...agent.agent import Agent
+from ...agent.messages import Document, Picture
+from ...agent.phrasebook import yes_or_no
+from ...agent.request import Caller, Request
+from ...agent.running import Locks
+from ...attachments.contents import check_count
+from ...const import CONF_AGENT, CONF_GROUP_MEMORY, DOMAIN
+from ...problems import CauseError
+from .outbox import Outbox
+from .parts import CHANNEL, Parts
+from .platform import CAUSES, Address, Incoming, PlatformError
+from .platforms import account_of
+from .streaming import streamed
+
+_TURN_SECONDS = 600
+_CLOCK_SLACK_SECONDS = 10
+
+
+class Turns:
+    """In each chat, an answer is delivered before the next turn starts."""
+
+    def __init__(self, parts: Parts, subentry: ConfigSubentry, outbox: Outbox) -> None:
+        self._parts, self._outbox, self._hass = parts, outbox, parts.around.hass
+        self._bot_id, self._settings = subentry.subentry_id, subentry.data
+        self._account = account_of(subentry.data)
+        self.locks = Locks()
+        self._unseen: dict[Address, float] = parts.around.kept.setdefault(self._account, {})
+        """The chats whose question was not delivered, with when its request came."""
+        self._is_open = True
+
+    def conversation_id(self, chat: Address) -> str:
+        """Return the id of the lasting chat. It outlasts even the bot's subentry."""
+        return f"{self._account}:{chat.kind}:{chat.id}"
+
+    async def answer(self, messages: Sequence[Incoming], arrived: float) -> None:
+        """Run the turn, and deliver its reply."""
+        last = messages[-1]
+        async with self.locks[last.chat]:
+            try:
+                prepared = await self._prepare(messages, arrived)
+            except CauseError as err:
+                await self._outbox.answer(last, err)
+                return
+            if prepared is None:
+                return
+            agent, request = prepared
+            reply = self._outbox.begin(last)
+            answer = await streamed(agent, request, reply)
+            if answer.approval_id:
+                self._unseen[last.chat] = request.arrived
+            if await self._outbox.finish(reply, answer.speech):
+                self._unseen.pop(last.chat, None)
+
+    async def stop(self, chat: Address) -> bool:
+        """Stop the turn that runs in a chat, and return whether one did."""
+        was_running, wanted = self.locks[chat].locked(), self.conversation_id(chat)
+        await self._parts.running.stop(
+            lambda key: (key.channel, key.conversation_id) == (CHANNEL, wanted)
+        )
+        return was_running
+
+    async def close(self) -> None:
+        """Stop the running turns, and start no other."""
+        self._is_open, prefix = False, f"{self._account}:"
+        await self._parts.running.stop(
+            lambda key: key.channel == CHANNEL and key.conversation_id.startswith(prefix)
+        )
+
+    async def _prepare(
+        self, messages: Sequence[Incoming], arrived: float
+    ) -> tuple[Agent, Request] | None:
+        first, text = messages[0], "\n".join(m.text for m in messages if m.text)
+        attachments = await self._attachments(messages) if self._is_open else ()
+        # Asked again, as the pairing may have been revoked while these waited.
+        if (user := await self._parts.pairing.user_of(self._bot_id, first.sender)) is None:
+            return None
+        agent, request = await self._request(user, first.chat, text)
+        if not self._is_open:
+            raise CAUSES("bot_stopping")
+        if yes_or_no(text):  # A yes from before a question, or to one never seen, confirms nothing.
+            written = first.sent + _CLOCK_SLACK_SECONDS if first.sent else arrived
+            arrived = min(arrived, written, self._unseen.get(first.chat, arrived))
+        caller = Caller(user)
+        if first.chat.kind == "group":
+            allowed = first.chat.id in self._settings.get(CONF_GROUP_MEMORY, ())
+            caller = Caller(user, in_group=True, has_memory=allowed)
+        return agent, replace(request, caller=caller, arrived=arrived, attachments=attachments)
+
+    async def _request(self, user: User, chat: Address, text: str) -> tuple[Agent, Request]:
+        registry, agent = er.async_get(self._hass), self._settings.get(CONF_AGENT, "")
+        # No other agent stands in, as it might be allowed more.
+        if not (entity_id := registry.async_get_entity_id(Platform.CONVERSATION, DOMAIN, agent)):
+            raise CAUSES("bot_without_agent")
+        fields = {
+            "text": text,
+            "agent_id": entity_id,
+            "conversation_id": self.conversation_id(chat),
+            "timeout": _TURN_SECONDS,
+        }
+        try:
+            return await self._parts.asking.request(CHANNEL, Context(user.id), fields)
+        except HomeAssistantError:
+            raise CAUSES("bot_without_agent") from None
+
+    async def _attachments(self, messages: Sequence[Incoming]) -> tuple[Picture | Document, ...]:
+        check_count(enclosures := [e for message in messages for e in message.enclosures])
+        found = []
+        for enclosure in enclosures:
+            try:
+                data = await enclosure.fetch()
+            except PlatformError as err:
+                raise CAUSES("bot_no_file", cause=err.cause) from None
+            name = getattr(data, "name", "") or enclosure.name
+            found.append(await self._parts.asking.attachments.uploaded(name, bytes(data)))
+        return tuple(found)

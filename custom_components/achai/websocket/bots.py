@@ -1,0 +1,36 @@
+"""The commands that show and steer bots. Pairing is done by actions."""
+
+import probatio
+
+from ..agent.encoding import Json
+from .handling import ID, Asked, Command, command
+
+_STEERING = {
+    probatio.Required("bot_id"): ID,
+    probatio.Required("verb"): probatio.In(("start", "stop", "restart")),
+}
+
+
+@command("bots/list", {}, admin=True)
+async def _list(asked: Asked) -> Json:
+    bots, users = asked.runtime.bots, await asked.hass.auth.async_get_users()
+    return {
+        "bots": [
+            shown | bots.bot(shown["id"]).problems(asked.language)
+            for shown in bots.status()["bots"]
+        ],
+        "users": [
+            {"id": user.id, "name": user.name, "is_admin": user.is_admin}
+            for user in users
+            if user.is_active and not user.system_generated
+        ],
+    }
+
+
+@command("bots/steer", _STEERING, admin=True)
+async def _steer(asked: Asked) -> None:
+    bot, verb = asked.runtime.bots.bot(asked.fields["bot_id"]), asked.fields["verb"]
+    await bot.switch(on=verb != "stop", afresh=verb == "restart")
+
+
+COMMANDS: list[Command] = [_list, _steer]

@@ -1,0 +1,130 @@
+"""Starting, stopping, changing and removing bots."""
+
+import asyncio
+from types import SimpleNamespace
+
+import pytest
+from homeassistant.exceptions import HomeAssistantError
+
+from custom_components.achai.channels.bots import connection, inbox
+from custom_components.achai.channels.bots.platform import CAUSES, PlatformError
+from tests.flows.forms import Dialog
+from tests.vendor_server import Hang
+
+from .conftest import CODE, Rig
+from .qq_server import QqServer
+from .server import until
+
+
+async def test_bots_stop_start_restart_and_go_singly(rig):
+    house = rig.house
+    async with QqServer() as server:
+        other = await Rig(house, server).add("Other")
+        await other.becomes("connected")
+        assert CODE.search(await other.ask("ann", "hello"))  # She is paired with one bot only.
+
+        await other.use("switch", "turn_off")
+        assert other.sensor.state == "stopped"
+        await until(lambda: not server.sockets)
+        await other.use("switch", "turn_on")
+        await other.becomes("connected")
+        await other.use("button", "press")
+        await until(lambda: server.logins == 3)
+        assert (rig.server.logins, rig.sensor.state) == (1, "connected")
+
+        await rig.use("switch", "turn_off")
+        await house.restart()
+        await other.becomes("connected")
+        assert (rig.server.logins, rig.sensor.state) == (1, "stopped")
+        with pytest.raises(HomeAssistantError, match="The bot is stopped"):
+            await rig.use("notify", "send_message", rig.entity("notify")[0], message="x")
+
+        rig.hass.config_entries.async_remove_subentry(house.entry, rig.id)
+        await rig.hass.async_block_till_done()
+        assert house.sql("SELECT * FROM marks WHERE kind LIKE 'bot%'") == []
+        assert [bot["name"] for bot in (await house.act("status"))["bots"]] == ["Other"]
+        assert not rig.hass.states.async_entity_ids("notify")
+        assert server.logins == 4
+        await other.use("switch", "turn_off")
+
+
+async def test_a_chat_outlasts_its_bot(rig):
+    await rig.ask("ann", "turn off the desk lamp")
+    rig.hass.config_entries.async_remove_subentry(rig.house.entry, rig.id)
+    await (await rig.add()).becomes("connected")
+    await rig.pair("ann", rig.house.owner)
+    await rig.ask("ann", "undo")
+    assert rig.house.state("light.desk") == "on"
+    wanted = f"wecom:{rig.server.bot_id}:private:ann"
+    assert rig.house.sql("SELECT conversation_id FROM chats") == [(wanted,)]
+
+
+async def test_a_bot_that_cannot_run_says_why_and_stops_no_other(rig):
+    for data, why in (
+        ({"agent": "gone"}, "agent is gone"),
+        ({"platform": "telegraph"}, "cannot be used"),
+        ({"secret": ""}, "cannot be used"),
+    ):
+        broken = await Rig(rig.house, rig.server).add(why, **data)
+        assert broken.sensor.state == "failed"
+        assert why in broken.sensor.attributes["problem"]
+    assert "Desk Lamp" in await rig.ask("ann", "turn off the desk lamp")
+
+
+async def test_the_form_keeps_a_secret_only_for_the_same_address(rig):
+    entry = rig.house.entry
+    dialog = await Dialog.subentry(rig.hass, entry, "bot", entry.subentries[rig.id])
+    assert rig.server.secret not in dialog.shown
+    assert "bot_id" not in dialog.fields
+    await dialog.answer(advanced={"base_url": f"{rig.server.url}/other"})
+    assert dialog.result["errors"] == {"secret": "required"}
+    await dialog.answer(advanced={"base_url": "ftp://127.0.0.1"})
+    assert dialog.problem == ("wecom", "bad_address")
+    await dialog.answer(name="Renamed", advanced={"base_url": rig.server.url})
+    assert entry.subentries[rig.id].data["secret"] == rig.server.secret
+    assert (rig.sensor.name, rig.server.logins) == ("Renamed Connection", 1)
+
+
+@pytest.mark.parametrize("platform", ["qq"])
+async def test_qq_says_when_its_window_or_allow_list_is_the_obstacle(rig):
+    server = rig.server
+    server.active_allowed, server.skipped = False, 3700
+    with pytest.raises(HomeAssistantError, match="reply window"):
+        await rig.use("notify", "send_message", rig.entity("notify")[0], message="x")
+    assert "reply window" in rig.sensor.attributes["send_problem"]
+    server.allow_listed = False
+    await server.drop()
+    await until(lambda: "IP allow-list" in (rig.sensor.attributes["problem"] or ""))
+
+
+async def test_too_many_waiting_turns_are_refused(rig, monkeypatch):
+    monkeypatch.setattr(inbox, "MOST_WAITING", 1)
+    rig.house.server.script = [hang := Hang()]
+    await rig.server.say("ann", "tell me a story")
+    await hang.started.wait()
+    assert "was not run" in await rig.ask("ann", "turn off the desk lamp")
+    assert await rig.ask("ann", "/stop") == "Stopped."
+    assert rig.house.state("light.desk") == "on"
+
+
+async def test_pauses_double_up_to_a_limit_and_start_afresh_after_a_steady_spell(monkeypatch):
+    pauses, now = [], 0
+
+    async def listen(ready, _heard):
+        nonlocal now
+        if len(pauses) in (3, 11):
+            ready()
+            now += 5 if len(pauses) == 3 else 61
+        wait, lasting = 90 * (len(pauses) == 12), len(pauses) == 13
+        raise PlatformError(CAUSES("silent"), wait=wait, lasting=lasting)
+
+    async def sleep(seconds):
+        pauses.append(seconds)
+
+    monkeypatch.setattr(connection, "asyncio", SimpleNamespace(sleep=sleep))
+    monkeypatch.setattr(connection, "_now", lambda: now + 1)
+    held = connection.Connection(lambda: None)
+    await asyncio.wait_for(held.hold(SimpleNamespace(listen=listen), None), 5)
+    most = [1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300, 1, 90]
+    assert all(0.8 * limit <= pause <= limit for pause, limit in zip(pauses, most, strict=True))
+    assert held.state == "failed"
