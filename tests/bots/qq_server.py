@@ -15,6 +15,7 @@ from custom_components.achai.channels.bots.platforms import qq
 from .server import PlatformServer, Shown
 
 APP_ID, APP_SECRET = "102000001", "qq-app-secret-0123456789"
+BOT = {"id": "B07", "member_openid": "B07", "bot": True, "is_you": True, "scope": "single"}
 WINDOWS = {"users": (3600, 4), "groups": (300, 5)}
 URL = re.compile(r"://|\w\.[a-z]{2,}", re.IGNORECASE)
 MARKUP = re.compile(r"<@|<#|<qqbot-|<emoji:|@everyone")
@@ -50,6 +51,10 @@ class QqServer(PlatformServer):
         self.resumes = self.skipped = 0
         self.interval = 45_000
         self.lifetime = 7200
+        self.hears_all = False
+        """Whether groups show the bot all their messages."""
+        self.faults = []
+        """For each of the next messages: a status, a code, and whether it is shown all the same."""
         self.posts = []
         """The body of each message that was accepted."""
         self.sessions, self.windows = {}, {}
@@ -57,7 +62,7 @@ class QqServer(PlatformServer):
 
     @property
     def data(self):
-        keys = {"app_id": APP_ID, "app_secret": APP_SECRET, "environment": "production"}
+        keys = {"app_id": APP_ID, "app_secret": APP_SECRET}
         return {"platform": "qq", **keys, "base_url": self.url}
 
     def routes(self, app):
@@ -81,7 +86,7 @@ class QqServer(PlatformServer):
 
     async def say(self, sender, text, *, group=None, mention=True, picture=None, id_=None):
         id_ = id_ or f"ROBOT1.0_{secrets.token_urlsafe(12)}"
-        if group and not mention:
+        if group and not mention and not self.hears_all:
             return id_
         if id_ not in self._events:
             data = {"id": id_, "timestamp": datetime.now(UTC).isoformat(timespec="seconds")}
@@ -94,7 +99,11 @@ class QqServer(PlatformServer):
                 self._files[key := secrets.token_hex()] = picture
                 about = {"content_type": "image/png", "filename": "A1.png", "size": len(picture)}
                 data["attachments"] = [about | {"url": f"{self.url}/download/{key}"}]
-            self._events[id_] = "GROUP_AT_MESSAGE_CREATE" if group else "C2C_MESSAGE_CREATE", data
+            event = "GROUP_AT_MESSAGE_CREATE" if group else "C2C_MESSAGE_CREATE"
+            if group and self.hears_all:
+                event = "GROUP_MESSAGE_CREATE"
+                data |= {"content": f"<@B07> {text}", "mentions": [BOT]} if mention else {}
+            self._events[id_] = event, data
             self.windows[id_] = Window("groups" if group else "users", group or sender, self.now())
         await self.dispatch(*self._events[id_])
         return id_
@@ -210,6 +219,16 @@ class QqServer(PlatformServer):
         return error(400, code, why)
 
     async def _message(self, request):
+        if not self.faults:
+            return await self._take(request)
+        status, code, shown = self.faults.pop(0)
+        if shown:
+            await self._take(request)
+        if not status:
+            request.transport.abort()
+        return web.json_response({"err_code": code} if code else None, status=status or 500)
+
+    async def _take(self, request):
         kind, chat = request.match_info["kind"], request.match_info["chat"]
         if (barred := self._barred(request)) is not None:
             return barred

@@ -12,7 +12,7 @@ import pytest
 from custom_components.achai.channels.bots.platform import Address, PlatformError
 from custom_components.achai.channels.bots.platforms import qq
 
-from .qq_server import APP_ID, APP_SECRET, QqServer
+from .qq_server import APP_ID, APP_SECRET, BOT, QqServer
 from .server import until
 
 ANN, FAMILY = Address("private", "ann"), Address("group", "family")
@@ -94,11 +94,7 @@ async def test_a_check_opens_no_session_and_names_wrong_credentials(rig):
     assert (error.cause.key, error.lasting) == ("unreachable", False)
 
 
-@pytest.mark.parametrize(
-    ("environment", "host"),
-    [("production", "api.sgroup.qq.com"), ("sandbox", "sandbox.api.sgroup.qq.com")],
-)
-async def test_the_environment_chooses_the_host(monkeypatch, environment, host):
+async def test_all_calls_go_to_the_one_host(monkeypatch):
     asked = []
 
     async def request(_session, _method, url, **_options):
@@ -106,9 +102,12 @@ async def test_the_environment_chooses_the_host(monkeypatch, environment, host):
         return qq.Answer(200, {"access_token": "token", "url": "ws://127.0.0.1/plain"}, {})
 
     monkeypatch.setattr(qq, "request", request)
-    bot = qq.Qq(None, {"app_id": APP_ID, "app_secret": APP_SECRET, "environment": environment})
+    bot = qq.Qq(None, {"app_id": APP_ID, "app_secret": APP_SECRET})
     assert (await failure(bot.check())).cause.key == "refused"  # That gateway has no TLS.
-    assert asked == ["https://bots.qq.com/app/getAppAccessToken", f"https://{host}/gateway/bot"]
+    assert asked == [
+        "https://api.bot.qq.com/app/getAppAccessToken",
+        "https://api.bot.qq.com/gateway/bot",
+    ]
 
 
 async def test_the_allow_list_is_named_wherever_it_is_the_obstacle(rig):
@@ -156,7 +155,7 @@ async def test_the_close_code_decides_whether_to_resume(rig, code, resumes, wait
 
 async def test_some_close_codes_need_a_person(rig):
     causes = dict.fromkeys((4001, 4002, 4010, 4011, 4012, 4013), "update")
-    for code, word in (causes | {4014: "Enable", 4914: "sandbox", 4915: "banned"}).items():
+    for code, word in (causes | {4014: "Enable", 4914: "offline", 4915: "banned"}).items():
         await rig.server.sockets[-1].close(code=code)
         error = await failure(rig.task)
         assert error.lasting
@@ -226,6 +225,51 @@ async def test_a_reply_spent_before_a_restart_is_skipped(rig):
     rig.server.rejections.pop()
 
 
+@pytest.mark.parametrize(
+    ("status", "code", "shown"),
+    [(500, 50055002, False), (504, 0, False), (504, 0, True), (0, 0, False), (0, 0, True)],
+)
+async def test_a_reply_outlasts_one_fault_and_shows_once(rig, monkeypatch, status, code, shown):
+    monkeypatch.setattr(qq, "_RETRY_SECONDS", 0)
+    reply = rig.bot.reply(await rig.hear())
+    rig.server.faults = [(status, code, shown)]
+    await reply.finish("Done")
+    assert rig.server.texts("ann") == ["Done"]
+    if shown:
+        assert "去重" in rig.server.rejections.pop()
+
+
+async def test_an_active_message_is_repeated_only_if_it_surely_failed(rig, monkeypatch):
+    monkeypatch.setattr(qq, "_RETRY_SECONDS", 0)
+    rig.server.faults = [(500, 50055001, False)]
+    await rig.bot.send(FAMILY, "One")
+    for status in (504, 0):
+        rig.server.faults = [(status, 0, True)]
+        assert (await failure(rig.bot.send(FAMILY, "Two"))).cause.key == "unreachable"
+    rig.server.faults = [(500, 50055001, False)] * 2
+    assert "50055001" in str(await failure(rig.bot.send(FAMILY, "Three")))
+    assert rig.server.texts("family") == ["One", "Two", "Two"]
+
+
+@pytest.mark.parametrize(("code", "key"), [(40054013, "qq_window"), (40034006, "refused")])
+async def test_the_window_is_blamed_only_where_a_new_one_helps(rig, code, key):
+    rig.server.faults = [(400, code, False)]
+    assert (await failure(rig.bot.send(ANN, "Tea"))).cause.key == key
+
+
+async def test_a_group_that_shows_all_its_messages_is_heard(rig):
+    rig.server.hears_all = True
+    message = await rig.hear("<@B0B> 在家吗", group="family")
+    assert (message.chat, message.text, message.mentioned) == (FAMILY, "<@B0B> 在家吗", True)
+    await rig.bot.reply(message).finish("在")
+    assert rig.server.posts[0]["msg_id"] == message.id
+    assert not (await rig.hear("开灯", group="family", mention=False)).mentioned
+    data = {"id": "1", "author": {"member_openid": "ann"}, "group_openid": "family"}
+    for other in ({"is_you": False}, {"scope": "all"}):
+        data["mentions"] = [BOT | other]
+        assert not qq.read_message("GROUP_MESSAGE_CREATE", data, None).mentioned
+
+
 async def test_text_is_sent_without_links_or_markup(rig):
     text = (
         "见 https://example.com/a?b=1，light.hall 21.5 < 22 @everyone <@bob> <qqbot-at-everyone />"
@@ -265,11 +309,14 @@ async def test_damaged_frames_never_end_the_connection(rig):
     data = {"id": "1", "content": "a", "timestamp": "", "group_openid": "family"}
     data["author"] = {"user_openid": "ann", "member_openid": "ann", "username": "Ann"}
     data["attachments"] = [{"content_type": "file", "url": "127.0.0.1/a", "filename": "a"}]
+    data["mentions"] = [BOT]
     for _ in range(300):
-        event = chance.choice(("C2C_MESSAGE_CREATE", "GROUP_AT_MESSAGE_CREATE"))
+        event = chance.choice(("C2C", "GROUP_AT", "GROUP")) + "_MESSAGE_CREATE"
         body = copy.deepcopy(data)
         frame = {"op": 0, "s": 1, "t": event, "d": body}
-        part = chance.choice((frame, body, body["author"], body["attachments"][0]))
+        part = chance.choice(
+            (frame, body, body["author"], body["attachments"][0], *body["mentions"])
+        )
         part[chance.choice([*part])] = chance.choice(junk)
         await socket.send_json(frame)
     await socket.send_str('{"op": 0, "d"')

@@ -17,11 +17,8 @@ from ..platform import CAUSES, Address, Enclosure, Incoming, Platform, PlatformE
 from ..sending import Pace, split
 from ..web import Answer, Token, as_json, connected, download, request
 
-_TOKEN_HOST = "https://bots.qq.com"  # noqa: S105
-_HOSTS = {
-    "production": "https://api.sgroup.qq.com",
-    "sandbox": "https://sandbox.api.sgroup.qq.com",
-}
+# Since August 2026 the one host, for tokens and unpublished bots too. QQ's SDK names older ones.
+_HOST = "https://api.bot.qq.com"
 
 _DISPATCH, _HEARTBEAT, _IDENTIFY, _RESUME = 0, 1, 2, 6
 _RECONNECT, _INVALID_SESSION, _HELLO, _HEARTBEAT_ACK = 7, 9, 10, 11
@@ -33,7 +30,7 @@ _SESSION_LOST = {4006, 4007, *range(4900, 4914)}
 _FINAL = {
     **dict.fromkeys((4001, 4002, 4010, 4011, 4012, 4013), "qq_protocol"),
     4014: "qq_no_events",
-    4914: "qq_sandbox_only",
+    4914: "qq_withdrawn",
     4915: "qq_banned",
 }
 
@@ -41,16 +38,19 @@ _FINAL = {
 _WRONG_CREDENTIALS = {10004, 100007, 100016}
 _STALE_TOKEN = {11242, 11243, 11244}
 _NOT_ON_ALLOW_LIST = {11298, 40023002}
-_RATE_LIMITED = {22009, 100001, 100017, 40034100}
+_RATE_LIMITED = {22009, 100001, 100017, 1100100, 40034100}
 _WINDOW_CLOSED = {22009, 304026, 304027, 304103, 40034005, 40034024, 40034128}
 _URL_FORBIDDEN = {304003, 40054010}
 _SEQ_USED = {40054005}
+_ACTIVE_FORBIDDEN = {40034105, 40054013}
+_TRY_AGAIN = {11252, 11263, 11281, 40054006, 50055001, 50055002}
 _IN_REVIEW = {304023, 304024}
 
 _LOGIN_SECONDS = 20
 _SHORTEST_BEAT = 1.0
 _STEADY_SECONDS = 60
 _PAUSE_SECONDS = 60
+_RETRY_SECONDS = 1.0
 _MOST_BYTES = 4000
 _MOST_PARTS = 3  # Leaves one of a private message's replies for a reminder.
 _MOST_WINDOWS = 1000
@@ -86,17 +86,11 @@ class _Window:
 class Qq(Platform):
     """A bot of the QQ Open Platform."""
 
-    settings = (
-        Setting("app_id"),
-        Setting("app_secret", secret=True),
-        Setting("environment", choices=tuple(_HOSTS)),
-    )
+    settings = (Setting("app_id"), Setting("app_secret", secret=True))
 
     def __init__(self, session: aiohttp.ClientSession, data: Mapping[str, Any]) -> None:
         super().__init__(session, data)
-        base = str(data.get("base_url") or "").rstrip("/")
-        self._token_host = base or _TOKEN_HOST
-        self._host = base or _HOSTS[data.get("environment", "production")]
+        self._host = str(data.get("base_url") or _HOST).rstrip("/")
         self._token, self._last_token = Token(self._fetch_token), ""
         self._session_id = ""
         self._seq: int | None = None
@@ -134,7 +128,7 @@ class Qq(Platform):
 
     async def _fetch_token(self) -> tuple[str, float]:
         keys = {"appId": self._data["app_id"], "clientSecret": self._data["app_secret"]}
-        url = f"{self._token_host}/app/getAppAccessToken"
+        url = f"{self._host}/app/getAppAccessToken"
         answer = await request(self._session, "POST", url, json=keys)
         token = _text(answer.body.get("access_token"))
         if token and token.isascii() and token.isprintable():
@@ -300,7 +294,7 @@ class Qq(Platform):
             window.left -= 1
             window.seq += 1
             passive = {"msg_id": window.message_id, "msg_seq": window.seq}
-            answer = await self._call("POST", path, body | passive)
+            answer = await self._submit(path, body | passive)
             if _was_sent(answer):
                 return
             if _codes(answer) & _WINDOW_CLOSED:
@@ -311,14 +305,33 @@ class Qq(Platform):
         await self._chat_pace.wait(chat)
         await self._kind_pace.wait(chat.kind)
         await self._burst_pace.wait()
-        answer = await self._call("POST", path, body)
+        answer = await self._submit(path, body)
         if _was_sent(answer):
             return
         error = self._refusal(answer)
-        if error.cause.key in {"refused", "qq_rate"}:
+        if error.cause.key == "qq_rate" or _codes(answer) & _ACTIVE_FORBIDDEN:
             limits = {"minutes": rules.minutes, "replies": rules.replies}
             raise PlatformError(CAUSES("qq_window", detail=self._detail(answer), **limits))
         raise error
+
+    async def _submit(self, path: str, body: Json) -> Answer:
+        """Try once more if QQ asks for that, or if a reply's fate is unknown.
+
+        QQ drops a second reply of the same number, but would show an active message twice.
+        """
+        try:
+            answer = await self._call("POST", path, body)
+        except PlatformError as err:
+            if err.cause.key != "unreachable" or "msg_seq" not in body:
+                raise
+            doubtful = True
+        else:
+            doubtful = answer.status >= 500 and not _codes(answer) and "msg_seq" in body
+            if not doubtful and not _codes(answer) & _TRY_AGAIN:
+                return answer
+        await asyncio.sleep(_RETRY_SECONDS)
+        answer = await self._call("POST", path, body)
+        return Answer(200, {}, {}) if doubtful and _codes(answer) & _SEQ_USED else answer
 
 
 class _Reply(Reply):
@@ -332,22 +345,21 @@ class _Reply(Reply):
 def read_message(event: str, data: Json, session: aiohttp.ClientSession) -> Incoming | None:
     """Return the message in an event, unless it is of another kind, damaged, or from a bot."""
     author = _object(data.get("author"))
-    text = _FACE.sub("", _text(data.get("content")))
+    text, mentioned = _FACE.sub("", _text(data.get("content"))), False
     if event == "C2C_MESSAGE_CREATE":
         sender = _text(author.get("user_openid"))
         chat = Address("private", sender)
-    elif event == "GROUP_AT_MESSAGE_CREATE":
+    elif event in {"GROUP_AT_MESSAGE_CREATE", "GROUP_MESSAGE_CREATE"}:
         # QQ may give a person another id in each group, and nothing proves that two are one.
         sender = _text(author.get("member_openid"))
         chat = Address("group", _text(data.get("group_openid")))
-        text = _MENTION.sub("", text)
+        text, mentioned = _without_mention(event, data, text)
     else:
         return None
     if not (sender and chat.id and _text(data.get("id"))) or author.get("bot"):
         return None
     enclosures = []
-    found = data.get("attachments")
-    for attachment in map(_object, found[:_MOST_ENCLOSURES] if isinstance(found, list) else ()):
+    for attachment in _objects(data.get("attachments"))[:_MOST_ENCLOSURES]:
         if _text(attachment.get("content_type")).startswith("voice"):
             text += f"\n{_text(attachment.get('asr_refer_text'))}"
         elif url := _text(attachment.get("url")).strip():
@@ -361,10 +373,23 @@ def read_message(event: str, data: Json, session: aiohttp.ClientSession) -> Inco
         sender=sender,
         text=text.strip(),
         sender_name=_text(author.get("username")),
-        mentioned=chat.kind == "group",
+        mentioned=mentioned,
         sent=_time(data.get("timestamp")),
         enclosures=tuple(enclosures),
     )
+
+
+def _without_mention(event: str, data: Json, text: str) -> tuple[str, bool]:
+    """Return a group's text without the bot's mention, and whether it had one."""
+    if event == "GROUP_AT_MESSAGE_CREATE":
+        return _MENTION.sub("", text), True
+    # A group that shows the bot all its messages sends mentions under this other event too.
+    for mention in _objects(data.get("mentions")):
+        if mention.get("is_you") is True and mention.get("scope") != "all":
+            for id_ in (_text(mention.get("id")), _text(mention.get("member_openid"))):
+                text = text.replace(f"<@{id_}>", "").replace(f"<@!{id_}>", "")
+            return text, True
+    return text, False
 
 
 def _fetcher(session: aiohttp.ClientSession, url: str) -> Callable[[], Awaitable[bytes]]:
@@ -408,3 +433,7 @@ def _text(value: object) -> str:
 
 def _object(value: object) -> Json:
     return value if isinstance(value, dict) else {}
+
+
+def _objects(value: object) -> list[Json]:
+    return [*map(_object, value)] if isinstance(value, list) else []
