@@ -221,6 +221,17 @@ async def test_an_answer_waits_for_the_connection_to_return(rig, forgotten):
     assert rig.server.texts("ann") == ["Done"]
 
 
+async def test_a_lost_subscription_ends_the_connection_and_the_answer_follows(rig):
+    reply = await rig.reply()
+    rig.server.sockets.clear()
+    finishing = asyncio.create_task(reply.finish("Done"))
+    error = await failure(rig.task)
+    assert (error.cause.key, error.lasting) == ("dropped", False)
+    await rig.listen()
+    await finishing
+    assert rig.server.texts("ann") == ["Done"]
+
+
 async def test_a_reply_waits_for_the_acknowledgement_of_a_cancelled_draft(rig):
     reply = await rig.reply()
     rig.server.acking.clear()

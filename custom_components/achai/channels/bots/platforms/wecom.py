@@ -35,7 +35,7 @@ _PER_MINUTE, _PER_HOUR = 30, 1000
 _REPLACED_WAIT, _MOST_REPLACEMENTS, _CONTEST_SECONDS = 30.0, 3, 3600
 _BUSY_WAIT = 60
 
-_BAD_CREDENTIALS, _TOO_OFTEN, _CHAT_LIMITED = 853000, 45009, 846607
+_BAD_CREDENTIALS, _TOO_OFTEN, _CHAT_LIMITED, _NOT_SUBSCRIBED = 853000, 45009, 846607, 846609
 
 # Mentions, tags such as <font> and <think>, and pictures, which load without a tap.
 _MARKUP = re.compile(r"<(?=[@/!a-z])|!(?=\[)|@(?=all\b|所有人)", re.IGNORECASE | re.ASCII)
@@ -149,6 +149,8 @@ class _Link:
                 continue
             if frame.get("cmd"):
                 return frame
+            if frame.get("errcode") == _NOT_SUBSCRIBED:  # The socket stays open, but is of no use.
+                raise PlatformError(CAUSES("dropped", detail=_NOT_SUBSCRIBED))
             if (req_id := _req_id(frame)) in self._awaited:
                 self._awaited.pop(req_id).set_result(frame)
             elif req_id.startswith("ping") and frame.get("errcode") == 0:
