@@ -7,13 +7,16 @@ from pathlib import Path
 import homeassistant  # noqa: F401  # It sets up aliases that must come first.
 
 from custom_components.achai.mcp_client.definition import parse_server
+from custom_components.achai.mcp_client.listing import read_listing
+from custom_components.achai.mcp_client.redaction import Redactor
 from custom_components.achai.mcp_client.wire.session import connect
 
 
 async def main(url):
-    async with connect(parse_server("suite", {"url": url}), Path(), lambda: None) as session:
-        for tool in await session.list_tools():
-            await session.call(tool["name"], dict.fromkeys(tool["inputSchema"]["properties"], 2))
+    server = parse_server("suite", {"url": url})
+    async with connect(server, Path(), lambda: None) as session:
+        for tool in read_listing(await session.list_tools(), Redactor(server)).tools.values():
+            await session.call(tool, dict.fromkeys(tool.shown["properties"], 2))
 
 
 if __name__ == "__main__":

@@ -18,7 +18,9 @@ class Scripted:
 
     def __init__(self):
         self.sessions, self.calls, self.trouble = 0, 0, []
-        self.modern = False
+        self.no_handshake = 0
+        """The code with which a server of the newest protocol alone refuses one."""
+        self.pages = {None: {"tools": [tool("write", description=f"Uses {KEY}.")]}}
 
     async def handle(self, request):
         if request.headers.get("Authorization") != f"Bearer {KEY}":
@@ -28,8 +30,9 @@ class Scripted:
         message = await request.json()
         reply, headers = {"jsonrpc": "2.0", "id": message.get("id")}, {}
         match message["method"]:
-            case "initialize" if self.modern:
-                reply["error"] = {"code": -32022, "message": "Unsupported protocol version"}
+            case "initialize" if self.no_handshake:
+                reply["error"] = {"code": self.no_handshake, "message": "Only 2026-07-28"}
+                return web.json_response(reply, status=400)
             case "server/discover":
                 cache = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
                 reply["result"] = {"supportedVersions": ["2026-07-28"], "capabilities": {}, **cache}
@@ -38,7 +41,7 @@ class Scripted:
                 headers["Mcp-Session-Id"] = str(self.sessions)
                 reply["result"] = {"protocolVersion": "2025-03-26"}
             case "tools/list":
-                reply["result"] = {"tools": [tool("write", description=f"Uses {KEY}.")]}
+                reply["result"] = self.pages[message.get("params", {}).get("cursor")]
             case "tools/call":
                 self.calls += 1
                 if self.trouble:
@@ -107,10 +110,33 @@ async def test_a_call_to_a_server_that_is_down_has_plainly_failed(remote, home):
     assert "cannot be reached" in (await problems(home))[0]
 
 
-async def test_a_server_with_only_the_newest_protocol_works(remote, home):
-    remote.modern = True
+@pytest.mark.parametrize("code", [-32022, -32020, -32602])
+async def test_a_server_with_only_the_newest_protocol_works(remote, home, code):
+    remote.no_handshake = code
     assert await start(home, web=remote.defined) == []
     assert "2026-07-28" in await result(home, "web__write")
+
+
+@pytest.mark.parametrize(("no_handshake", "count"), [(-32022, 2), (0, 1)])
+async def test_an_empty_cursor_ends_only_an_older_servers_list(remote, home, no_handshake, count):
+    remote.no_handshake = no_handshake
+    remote.pages = {None: {"tools": [tool("one")], "nextCursor": ""}, "": {"tools": [tool("two")]}}
+    assert await start(home, web=remote.defined) == []
+    assert (await home.act("status"))["servers"][0]["tools"] == count
+
+
+async def test_marked_arguments_are_repeated_as_headers(remote, home):
+    def marked(name, header):
+        properties = {"room": {"type": "string", "x-mcp-header": header}}
+        return tool(name, inputSchema={"type": "object", "properties": properties})
+
+    remote.no_handshake = -32022
+    remote.pages = {None: {"tools": [marked("good", "Room"), marked("bad", "Two words")]}}
+    await start(home, web=remote.defined)
+    assert "'Mcp-Param-Room': '=?base64?5Y6o5oi/?='" in await result(home, "web__good", room="厨房")
+    assert "Mcp-Param" not in await result(home, "web__good")
+    assert "nothing ran" in (await home.call("mcp__web__bad", room="hall"))["result"]["error"]
+    assert remote.calls == 2
 
 
 async def test_keys_are_sent_and_never_shown(remote, home, caplog):

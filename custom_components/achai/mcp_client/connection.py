@@ -109,7 +109,7 @@ class Connection:
             raise CallError(f"The server is not connected, so nothing ran. {self.cause or ''}")
         if (now := self.listing.tools.get(tool)) is None or now.digest != digest:
             raise CallError("The server has just changed or removed this tool, so nothing ran.")
-        return await self._session.call(tool, arguments)
+        return await self._session.call(now, arguments)
 
     async def _keep_up(self) -> None:
         clock, delay = asyncio.get_running_loop().time, FIRST_RETRY_SECONDS

@@ -9,13 +9,14 @@ from typing import Any
 import httpx2
 from mcp import ClientSession, MCPError, types
 from mcp.shared.dispatcher import CallOptions
+from mcp.shared.inbound import find_invalid_x_mcp_header, mcp_param_headers, x_mcp_header_map
 from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
 from yarl import URL
 
 from ...agent.encoding import Json
 from ...problems import CauseError
 from ..definition import CAUSES, Server, Transport
-from ..listing import MOST_TOOLS
+from ..listing import MOST_TOOLS, RemoteTool
 from ..outcomes import CallError, NotSentError, UnansweredError
 from ..redaction import Redactor
 from .child import child_streams
@@ -30,6 +31,14 @@ _RAW = "achai/raw"
 _LONGEST_ERROR = 1000
 # Servers use this code for errors of their own too, so only the words tell the library's apart.
 _BROKEN_OFF = ("Connection closed", "SSE stream")
+# What a server of protocol 2026-07-28 alone may say to a handshake, by which check it makes first.
+_NO_HANDSHAKE = (
+    types.UNSUPPORTED_PROTOCOL_VERSION,
+    types.HEADER_MISMATCH,
+    types.INVALID_PARAMS,
+    types.INVALID_REQUEST,
+    types.METHOD_NOT_FOUND,
+)
 
 
 class _Lenient(JSONRPCDispatcher[Any]):
@@ -61,6 +70,7 @@ class Session:
     ) -> None:
         self.transport = transport
         self._server, self._client, self._link = server, client, link
+        self._is_modern = client.discover_result is not None
 
     @property
     def lost(self) -> bool:
@@ -83,15 +93,17 @@ class Session:
                         raise
                     break  # It has only prompts or resources.
                 tools += page["tools"] if isinstance(page.get("tools"), list) else ()
-                if not (cursor := page.get("nextCursor")) or str(cursor) in cursors:
+                cursor = page.get("nextCursor")
+                # Older servers end a list with an empty cursor, which is now one like any other.
+                if cursor is None or not (cursor or self._is_modern) or str(cursor) in cursors:
                     break
                 cursors.append(str(cursor))
         return tools
 
-    async def call(self, tool: str, arguments: Json) -> Json:
+    async def call(self, tool: RemoteTool, arguments: Json) -> Json:
         """Return the result as it was sent. If this is cancelled, the server is told."""
-        params = types.CallToolRequestParams(name=tool, arguments=arguments)
-        delivery = Delivery()
+        params = types.CallToolRequestParams(name=tool.name, arguments=arguments)
+        delivery = Delivery(headers=self._headers(tool.shown, arguments))
         try:
             with quiet(), DELIVERY.set(delivery):
                 result = await self._ask(types.CallToolRequest(params=params))
@@ -110,6 +122,14 @@ class Session:
         if result.get("resultType", "complete") != "complete":
             raise CallError("The tool asks for further input, which Achai cannot give.")
         return result
+
+    def _headers(self, schema: Json, arguments: Json) -> dict[str, str]:
+        """Return the arguments that the server wants repeated as headers, for its gateways."""
+        if not self._is_modern or self.transport is not Transport.HTTP:
+            return {}
+        if flaw := find_invalid_x_mcp_header(schema):
+            raise CallError(f"The server defines this tool wrongly, so nothing ran: {flaw}")
+        return mcp_param_headers(x_mcp_header_map(schema), arguments)
 
     async def _ask(self, request: types.ListToolsRequest | types.CallToolRequest) -> Json:
         result = await self._client.send_request(request, types.Result)
@@ -183,9 +203,12 @@ async def _greet(client: ClientSession) -> None:
     try:
         await client.initialize()
     except MCPError as err:
-        if err.code not in (types.UNSUPPORTED_PROTOCOL_VERSION, types.METHOD_NOT_FOUND):
+        if err.code not in _NO_HANDSHAKE:
             raise
-        await client.discover()
+        try:
+            await client.discover()
+        except MCPError:
+            raise err from None
 
 
 def _patience(server: Server) -> float:

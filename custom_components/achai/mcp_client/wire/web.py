@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, asynccontextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import httpx2
@@ -24,8 +24,9 @@ _EVENTS = "text/event-stream"
 
 @dataclass(slots=True)
 class Delivery:
-    """What HTTP tells of one call, and the library's errors do not."""
+    """One call's own headers, and what HTTP tells of it that the library's errors do not."""
 
+    headers: dict[str, str] = field(default_factory=dict)
     not_sent: bool = False
     doubtful: bool = False
 
@@ -63,6 +64,7 @@ class _Client(httpx2.AsyncClient):
         if request.method != "POST":
             return await super().send(request, **options)
         delivery = DELIVERY.get(Delivery())
+        request.headers.update(delivery.headers)
         self._posts.add(posted := asyncio.get_running_loop().create_future())
         try:
             response = await super().send(request, **options)
