@@ -11,6 +11,7 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from homeassistant.components import mqtt
 from homeassistant.exceptions import HomeAssistantError
 from homeassistant.helpers import issue_registry as ir
 
@@ -86,6 +87,30 @@ async def test_home_assistants_connection_is_needed_only_for_devices_and_may_com
     await site.hass.config_entries.async_reload(entry.entry_id)
     await peer.publish("t/temp", "20", retain=True)
     await site.shows("sensor.living_room_temp", "20.0")
+
+
+async def test_a_topic_that_home_assistant_reads_at_a_higher_qos_settles(site, monkeypatch):
+    monkeypatch.setattr(shared_link, "ANSWER_SECONDS", 60)
+    await site.add_mqtt()
+    await mqtt.async_subscribe(site.hass, "t/temp", lambda _: None, 2)
+    ours = Broker(site.hass, {}, lambda: None)
+    ours.subscribe("t/temp", lambda _: None)
+    await asyncio.wait_for(ours.settle(), 10)
+    assert ours.connected
+    await ours.stop()
+
+
+async def test_the_default_client_id_is_one_that_every_broker_must_accept(hass, socket_enabled):
+    async def greet(reader, writer):
+        id_ = (await reader.read(100))[14:]  # All that follows CONNECT's headers.
+        writer.write(b"\x20\x02\x00" + (b"\x00" if id_.isalnum() and len(id_) <= 23 else b"\x02"))
+        await reader.read()
+        writer.close()
+
+    async with await asyncio.start_server(greet, "127.0.0.1", 0) as server:
+        options = {"mqtt_host": "127.0.0.1", "mqtt_port": server.sockets[0].getsockname()[1]}
+        await check_broker(hass, options)
+        assert await cause_of(hass, options | {"mqtt_client_id": "my-home"}) == "refused"
 
 
 async def test_a_bad_login_is_told_from_a_bad_address_and_the_password_is_kept(site, caplog):

@@ -51,7 +51,8 @@ class OwnLink(Link):
         self._options, self._loop = options, asyncio.get_running_loop()
         self._host = str(options[CONF_MQTT_HOST]).strip()
         self._port = options.get(CONF_MQTT_PORT) or (8883 if options.get(CONF_MQTT_TLS) else 1883)
-        self._id = str(options.get(CONF_MQTT_CLIENT_ID) or f"achai-{secrets.token_hex(6)}")
+        # A broker need accept no more than 23 letters and digits.
+        self._id = str(options.get(CONF_MQTT_CLIENT_ID) or f"achai{secrets.token_hex(6)}")
         self._client: Client | None = None
         self._verdict: ReasonCode | None = None
         self._subscribing: dict[int | None, str] = {}

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 # ruff: noqa: PLC0415
 
 _MQTT = "mqtt"
+_HIGHEST_QOS = 2
 _GRACE_SECONDS = 20.0
 """Home Assistant tries to reconnect every ten seconds."""
 
@@ -127,7 +128,9 @@ class SharedLink(Link):
                 self._held[topic] = held = ExitStack()
                 held.callback(await mqtt.async_subscribe(hass, topic, on_message, qos, None))
                 done = partial(self._on_subscribed, topic)
-                held.callback(mqtt.async_on_subscribe_done(hass, topic, qos, done))
+                # It is announced under the highest QoS that anyone in Home Assistant asked for.
+                for highest in range(qos, _HIGHEST_QOS + 1):
+                    held.callback(mqtt.async_on_subscribe_done(hass, topic, highest, done))
         if is_connected(hass):
             self._become(connected=True)
         elif not is_set_up(hass):
