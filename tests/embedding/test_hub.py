@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import socket
 from types import SimpleNamespace
 
 import pytest
@@ -10,11 +11,13 @@ from homeassistant.components import persistent_notification
 from homeassistant.core import callback
 
 from custom_components.achai.embedding import check_embedding
+from custom_components.achai.embedding import hub as downloads
 from custom_components.achai.problems import CauseError
 
 from .tiny_model import files, gguf
 
 WEIGHTS = "model.safetensors"
+SIGNED = "name=UTF-8%27%27m&sign=a%7Eb%2F"
 HALF = len(files()[WEIGHTS]) // 2
 
 
@@ -25,16 +28,22 @@ class Hub:
         self.files, self.asked, self.ranges = files(), [], []
         self.stalls, self.cuts, self.resumes, self.page = False, False, True, False
         self.refusals, self.stops = [], []
+        self.advice, self.detours = {}, 0
         self.over = asyncio.Event()
 
     async def handle(self, request):
         if self.refusals:
-            return web.Response(status=self.refusals.pop())
+            return web.Response(status=self.refusals.pop(), headers=self.advice)
         if self.page:
             return web.Response(text="Sign in", content_type="text/html")
         if not request.path.startswith("/cdn/"):
             self.asked.append(request.path)
-            raise web.HTTPFound(f"/cdn/{request.path.partition('/resolve/main/')[2]}")
+            location = f"/cdn/{request.path.partition('/resolve/main/')[2]}?{SIGNED}"
+            if self.detours and WEIGHTS in location:
+                self.detours, location = self.detours - 1, self.dead_end
+            return web.Response(status=302, headers={"Location": location})
+        if request.rel_url.raw_query_string != SIGNED:
+            raise web.HTTPForbidden
         if (data := self.files.get(name := request.path.removeprefix("/cdn/"))) is None:
             raise web.HTTPNotFound
         start = (request.http_range.start or 0) if self.resumes else 0
@@ -191,3 +200,32 @@ async def test_a_busy_hub_and_a_line_that_keeps_breaking_are_outlasted(hub, embe
     hub.refusals, hub.stops = [503], [10, 20, 30]
     await embedder("o/m").load()
     assert (hub.ranges, stored(tmp_path)) == ([0, 10, 20, 30], hub.files)
+
+
+@pytest.mark.parametrize(
+    ("status", "advice", "wait"),
+    [
+        (429, {"RateLimit": '"resolvers";r=0;t=55'}, 56),
+        (503, {"RateLimit": '"resolvers";r=90;t=55'}, 0),
+        (503, {"Retry-After": "86400"}, 301),
+        (408, {"Retry-After": "soon"}, 0),
+    ],
+)
+async def test_it_waits_as_long_as_the_hub_asks(hub, embedder, monkeypatch, status, advice, wait):
+    waits = []
+
+    async def sleep(seconds):
+        waits.append(seconds)
+
+    monkeypatch.setattr(downloads, "asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": sleep}))
+    hub.refusals, hub.advice = [status], advice
+    await embedder("o/m").load()
+    assert waits == [wait]
+
+
+async def test_a_failure_to_connect_is_outlasted_once_the_hub_has_answered(hub, embedder, tmp_path):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        hub.detours, hub.dead_end = 1, f"http://127.0.0.1:{deaf.getsockname()[1]}/"
+        await embedder("o/m").load()
+    assert (hub.detours, stored(tmp_path)) == (0, hub.files)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import aiohttp
 from homeassistant.core import HomeAssistant
-from homeassistant.helpers.aiohttp_client import async_get_clientsession
+from homeassistant.helpers.aiohttp_client import async_create_clientsession
 from yarl import URL
 
 from .architecture import MALFORMED, NEEDED, OPTIONAL, check_architecture
@@ -26,6 +26,9 @@ HUB_NAME = re.compile(
 RETRY_DELAYS = (1.0, 5.0)
 
 _TIMEOUT = aiohttp.ClientTimeout(total=None, connect=20, sock_read=60)
+_PASSING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
+_LONGEST_WAIT = 300
+"""Hugging Face counts requests in windows of five minutes."""
 _WRITE_BYTES = 4 * 2**20
 _MOST_UNANNOUNCED_BYTES = 64 * 2**20
 _SPARE_BYTES = 200 * 2**20
@@ -38,6 +41,13 @@ class _CutOffError(Exception):
 
 class _BusyError(Exception):
     """The hub may answer in a moment."""
+
+    def __init__(self, response: aiohttp.ClientResponse) -> None:
+        super().__init__(f"HTTP {response.status}")
+        spent = re.search(r"\br=0;\s*t=(\d{1,9})", response.headers.get("RateLimit", ""))
+        told = spent or re.fullmatch(r"(\d{1,9})", response.headers.get("Retry-After", ""))
+        # A second more, as the hub's figure is rounded.
+        self.wait = min(int(told[1]), _LONGEST_WAIT) + 1 if told else 0
 
 
 class Download:
@@ -54,9 +64,14 @@ class Download:
         self._repository, self._gguf = name[1], name[2]
         self._weights = self._gguf or NEEDED[-1]
         self._folder = Path(hass.config.path(".cache", "achai", self._repository))
+        self._has_answered = False
 
     async def fetch(self) -> Path:
         """Return the model's folder or file, having downloaded what was missing."""
+        # Home Assistant's shared session requotes a redirect's address, which voids its signature.
+        self._session = async_create_clientsession(
+            self._hass, auto_cleanup=False, requote_redirect_url=False
+        )
         try:
             if not await self._disk((self._folder / self._weights).exists):
                 if not self._gguf:
@@ -64,6 +79,8 @@ class Download:
                 await self._fetch(self._weights)
         except OSError as err:
             raise cause("unwritable", path=self._folder, reason=err.strerror) from err
+        finally:
+            self._session.detach()
         return self._folder / (self._gguf or "")
 
     async def _fetch_description(self) -> None:
@@ -80,14 +97,18 @@ class Download:
         """Try again after a passing fault. A try that gets further than any before is free."""
         host, delays, furthest = self._hub.host, iter(RETRY_DELAYS), 0
         while True:
+            wait = 0
             try:
                 await self._try(file)
             except _CutOffError, aiohttp.ClientPayloadError, aiohttp.SocketTimeoutError:
                 error = cause("wrong_size", file=file, host=host)
             except _BusyError as err:
-                error = cause("hub_away", host=host, reason=str(err))
-            except aiohttp.ServerDisconnectedError as err:
+                error, wait = cause("hub_away", host=host, reason=str(err)), err.wait
+            except aiohttp.ClientConnectionError as err:
                 error = cause("hub_away", host=host, reason=type(err).__name__)
+                # One that was never reached is most likely blocked, which is best said at once.
+                if not self._has_answered and not isinstance(err, aiohttp.ServerDisconnectedError):
+                    raise error from None
             except (aiohttp.ClientError, TimeoutError, ValueError) as err:
                 raise cause("hub_away", host=host, reason=type(err).__name__) from None
             else:
@@ -97,15 +118,15 @@ class Download:
                 delays, furthest = iter(RETRY_DELAYS), have
             if (delay := next(delays, None)) is None:
                 raise error
-            await asyncio.sleep(delay)
+            await asyncio.sleep(max(delay, wait))
 
     async def _try(self, file: str) -> None:
         target = self._folder / file
         begun, have = await self._disk(partial(_begun, target))
         headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
         url = self._hub / self._repository / "resolve/main" / file
-        session = async_get_clientsession(self._hass)
-        async with session.get(url, headers=headers, timeout=_TIMEOUT) as response:
+        async with self._session.get(url, headers=headers, timeout=_TIMEOUT) as response:
+            self._has_answered = True
             if response.status == HTTPStatus.NOT_FOUND and file in OPTIONAL:
                 return
             total = self._size(file, response)
@@ -134,8 +155,8 @@ class Download:
             return 0
         if status == HTTPStatus.PARTIAL_CONTENT:
             return int(response.headers.get("Content-Range", "").rpartition("/")[2])
-        if status == HTTPStatus.TOO_MANY_REQUESTS or status >= HTTPStatus.INTERNAL_SERVER_ERROR:
-            raise _BusyError(f"HTTP {status}")
+        if status in _PASSING or status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+            raise _BusyError(response)
         if status != HTTPStatus.OK or response.content_type == "text/html":
             raise cause("hub_away", host=host, reason=f"HTTP {status}, {response.content_type}")
         told = 0 if "Content-Encoding" in response.headers else response.content_length
