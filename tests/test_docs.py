@@ -88,7 +88,8 @@ async def test_the_actions_in_the_examples_run(furnished, tmp_path):
     )
 
     results = {}
-    for example in (text for text in examples("yaml") if "action:" in text):
+    # A bot's example runs with the bots' tests.
+    for example in (text for text in examples("yaml") if re.search("action: (?!notify)", text)):
         script = Script(hass, cv.SCRIPT_SCHEMA(parse_yaml(example)), "An example", "script")
         ran = await script.async_run({"trigger": {"event": event}}, Context(house.owner.id))
         for name in re.findall(r"response_variable: (\w+)", example):

@@ -145,7 +145,11 @@ def test_every_error_of_a_form_has_a_text():
         if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "FormError"
     }
     assert named
-    assert named <= {*agent["error"], *model["error"]}
+    assert named <= {
+        *agent["error"],
+        *model["error"],
+        *ENGLISH["config_subentries"]["bot"]["error"],
+    }
 
 
 def test_every_exception_and_repair_has_a_text():

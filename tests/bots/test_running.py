@@ -4,11 +4,16 @@ import asyncio
 from types import SimpleNamespace
 
 import pytest
+from homeassistant.core import Context
 from homeassistant.exceptions import HomeAssistantError
+from homeassistant.helpers import config_validation as cv
+from homeassistant.helpers.script import Script
+from homeassistant.util.yaml import parse_yaml
 
 from custom_components.achai.channels.bots import connection, inbox
 from custom_components.achai.channels.bots.platform import CAUSES, PlatformError
 from tests.flows.forms import Dialog
+from tests.test_docs import examples
 from tests.vendor_server import Hang
 
 from .conftest import CODE, Rig
@@ -128,3 +133,14 @@ async def test_pauses_double_up_to_a_limit_and_start_afresh_after_a_steady_spell
     most = [1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300, 1, 90]
     assert all(0.8 * limit <= pause <= limit for pause, limit in zip(pauses, most, strict=True))
     assert held.state == "failed"
+
+
+@pytest.mark.parametrize("platform", ["feishu"])
+async def test_the_manuals_example_sends_to_a_chat(idle):
+    alice = await idle.hass.auth.async_create_user("Alice", group_ids=["system-users"])
+    await (await idle.add("Feishu")).becomes("connected")
+    await idle.pair("alice", alice)
+    (example,) = examples("yaml", "bots")
+    script = Script(idle.hass, cv.SCRIPT_SCHEMA(parse_yaml(example)), "An example", "script")
+    await script.async_run(context=Context())
+    assert idle.server.texts("alice")[-1] == "The washing is done."

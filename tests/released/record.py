@@ -6,6 +6,8 @@ from pathlib import Path
 
 from custom_components.achai import const
 from custom_components.achai.store.migrations import MIGRATIONS
+from tests.bots.conftest import Rig
+from tests.bots.qq_server import QqServer
 
 from .household import FOLDER, OPTIONS, move_in
 from .surface import surface_of
@@ -40,6 +42,12 @@ async def test_record_what_a_user_stores(furnished, tmp_path):
     secret = await house.act("remember", text="I am planning a surprise party")
     await house.act("forget", respond=False, id=secret["id"])
     await house.act("add_document", title="Oven", folder="Kitchen", text="Descale it.", wait=True)
+    async with QqServer() as platform:
+        bot = await Rig(house, platform).add("QQ", group_memory=["family"])
+        await bot.becomes("connected")
+        await bot.pair("ann", house.owner)
+        await bot.ask("ann", "turn off the counter light", group="family", id_="once")
+        await bot.use("switch", "turn_off")
     await house.hass.config_entries.async_unload(house.entry.entry_id)
 
     entry = house.entry.as_dict()
@@ -47,6 +55,7 @@ async def test_record_what_a_user_stores(furnished, tmp_path):
         key: entry[key] for key in ("version", "minor_version", "data", "options", "subentries")
     }
     text = json.dumps(kept, indent=2, ensure_ascii=False).replace(house.server.url, "MODEL_URL")
+    text = text.replace(platform.url, "BOT_URL")
     save("entry.json", f"{text}\n".encode())
     save("achai.db.gz", gzip.compress((tmp_path / "achai/achai.db").read_bytes(), mtime=0))
     save("schema.txt", "".join(f"{digest(script)}\n" for script in MIGRATIONS).encode())

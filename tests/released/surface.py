@@ -16,6 +16,8 @@ from achai_cli.flags import build_parser
 from custom_components.achai import api, const
 from custom_components.achai.agent.request import Caller, Request
 from custom_components.achai.agent.toolbox import Toolbox
+from custom_components.achai.channels.bots.connection import State
+from custom_components.achai.channels.bots.platforms import PLATFORMS
 from custom_components.achai.providers.vendors import VENDORS
 
 BLUEPRINTS = Path(const.__file__).parent / "bundled/blueprints"
@@ -63,6 +65,9 @@ def _constants():
         if name.startswith(_OURS):
             yield f"{name.partition('_')[0].lower()} {value}"
     yield from (f"provider {name}" for name in VENDORS)
+    for name, kind in PLATFORMS.items():
+        yield from (f"bot {name}: {setting.key}" for setting in kind.settings)
+    yield from (f"bot state {state}" for state in State)
     yield from (f"exit {code.value} {code.name}" for code in Exit)
 
 
@@ -118,6 +123,7 @@ async def _responses(house):
         ("add_document", {"title": "Oven", "text": "Clean the oven.", "wait": True}),
         ("search_knowledge", {"query": "oven"}),
         ("list_documents", {}),
+        ("list_pairings", {}),
         ("reload", {}),
         ("status", {}),
     ):

@@ -8,11 +8,19 @@ import pytest
 from pytest_homeassistant_custom_component.common import MockConfigEntry
 
 from custom_components.achai.store.migrations import MIGRATIONS
+from tests.bots.conftest import Rig
+from tests.bots.qq_server import QqServer
 
 from .household import OPTIONS, RELEASES, move_in
 from .surface import surface_of
 
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+
+
+@pytest.fixture
+async def platform(socket_enabled):
+    async with QqServer() as server:
+        yield server
 
 
 def digest(script):
@@ -38,14 +46,15 @@ def test_its_migrations_are_unchanged(release):
 
 
 @each_release
-async def test_its_database_and_entry_open_whole(furnished, tmp_path, release):
+async def test_its_database_and_entry_open_whole(furnished, tmp_path, release, platform):
     house, hass = furnished, furnished.hass
     await move_in(house)
     (tmp_path / "achai").mkdir()
     (tmp_path / "achai/achai.db").write_bytes(
         gzip.decompress((release / "achai.db.gz").read_bytes())
     )
-    stored = json.loads((release / "entry.json").read_text().replace("MODEL_URL", house.server.url))
+    text = (release / "entry.json").read_text().replace("MODEL_URL", house.server.url)
+    stored = json.loads(text.replace("BOT_URL", platform.url))
     house.entry = MockConfigEntry(
         domain="achai", subentries_data=stored.pop("subentries"), **stored
     )
@@ -76,3 +85,13 @@ async def test_its_database_and_entry_open_whole(furnished, tmp_path, release):
     assert exported["forgotten"]
     assert "surprise" not in json.dumps(exported)
     assert (await house.act("search_knowledge", query="descale"))["results"][0]["title"] == "Oven"
+
+    bot = Rig(house, platform)
+    bot.id = house.entry.get_subentries_of_type("bot")[0].subentry_id
+    assert (bot.sensor.state, len(bot.entity("notify"))) == ("stopped", 2)
+    await bot.use("switch", "turn_on")
+    await bot.becomes("connected")
+    await platform.say("ann", "turn off the counter light", group="family", id_="once")
+    assert "Desk Lamp" in await bot.ask("ann", "turn off the desk lamp", group="family")
+    assert house.state("light.counter") == "on"
+    await hass.config_entries.async_unload(house.entry.entry_id)

@@ -4,10 +4,8 @@ import probatio
 from homeassistant.auth.models import User
 from homeassistant.core import HomeAssistant, ServiceCall, SupportsResponse, callback
 from homeassistant.helpers.service import async_register_admin_service
-from homeassistant.util import dt as dt_util
 
 from ..agent.encoding import Json
-from ..channels.bots.pairing import Paired
 from ..channels.bots.platform import CAUSES
 from ..const import DOMAIN
 from ..runtime import Runtime
@@ -32,7 +30,7 @@ def async_register(hass: HomeAssistant) -> None:
 async def _pair(runtime: Runtime, call: ServiceCall) -> Json:
     _check_decided(runtime, call)
     user = await _user(call.hass, call.data["person"])
-    return await _described(call.hass, await runtime.bots.pair(call.data["code"], user))
+    return await runtime.bots.pairing.described(await runtime.bots.pair(call.data["code"], user))
 
 
 async def _unpair(runtime: Runtime, call: ServiceCall) -> None:
@@ -42,14 +40,7 @@ async def _unpair(runtime: Runtime, call: ServiceCall) -> None:
 
 async def _list(runtime: Runtime, call: ServiceCall) -> Json:
     _check_decided(runtime, call)
-    pairing = runtime.bots.pairing
-    return {
-        "pairings": [await _described(call.hass, paired) for paired in pairing.all()],
-        "strangers": [
-            {"bot_id": o.bot_id, "code": o.code, "name": o.name, "group": o.chat.id, "said": o.said}
-            for o in pairing.in_groups()
-        ],
-    }
+    return await runtime.bots.pairing.listing()
 
 
 def _check_decided(runtime: Runtime, call: ServiceCall) -> None:
@@ -64,15 +55,3 @@ async def _user(hass: HomeAssistant, named: str) -> User:
     if user is None or not user.is_active or user.system_generated:
         raise CAUSES("pairing_user")
     return user
-
-
-async def _described(hass: HomeAssistant, paired: Paired) -> Json:
-    user = await hass.auth.async_get_user(paired.user_id)
-    return {
-        "bot_id": paired.bot_id,
-        "sender": paired.sender,
-        "name": paired.name,
-        "user_id": paired.user_id,
-        "user_name": user.name if user else None,
-        "time": dt_util.utc_from_timestamp(paired.time).isoformat(),
-    }

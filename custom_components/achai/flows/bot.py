@@ -96,8 +96,10 @@ class BotFlow(ConfigSubentryFlow):
         for setting in PLATFORMS[platform].settings:
             kept = "" if setting.secret and moved else self._stored.get(setting.key, "")
             data[setting.key] = value = given.get(setting.key, "").strip() or kept
-            if not value or not is_key(value):
-                raise FormError("bad_characters" if value else "required", field=setting.key)
+            if not value:
+                raise FormError("required", field=setting.key)
+            if not is_key(value):
+                raise FormError("bad_characters", field=setting.key)
         return data
 
     async def _check(self, data: Mapping[str, Any]) -> None:
@@ -169,8 +171,8 @@ class BotFlow(ConfigSubentryFlow):
         if not self._stored or entry.state is not ConfigEntryState.LOADED:
             return {}
         chats = entry.runtime_data.bots.chats.of(self._get_reconfigure_subentry().subentry_id)
-        known = {c.id: f"{c.id[-4:]} ({c.name})" for c in chats if c.kind == "group"}
-        return {id_: id_[-4:] for id_ in self._allowed()} | known
+        known = {c.id: f"…{c.id[-4:]} ({c.name})" for c in chats if c.kind == "group"}
+        return {id_: f"…{id_[-4:]}" for id_ in self._allowed()} | known
 
 
 def _choice(labels: Mapping[str, str], *, multiple: bool = False) -> SelectSelector:

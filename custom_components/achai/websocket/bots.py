@@ -14,7 +14,7 @@ _STEERING = {
 @command("bots/list", {}, admin=True)
 async def _list(asked: Asked) -> Json:
     bots, users = asked.runtime.bots, await asked.hass.auth.async_get_users()
-    return {
+    return await bots.pairing.listing() | {
         "bots": [
             shown | bots.bot(shown["id"]).problems(asked.language)
             for shown in bots.status()["bots"]

@@ -8,8 +8,9 @@ from dataclasses import asdict, dataclass
 from time import monotonic
 
 from homeassistant.auth.models import User
+from homeassistant.util import dt as dt_util
 
-from ...agent.encoding import plain
+from ...agent.encoding import Json, plain
 from ...agent.phrasebook import phrasebook_for
 from ...extension import Surroundings
 from ...store.marks import Marks
@@ -67,9 +68,30 @@ class Pairing:
         """Read the pairings."""
         self._paired = {key: Paired(**value) for key, value in (await self._marks.load()).items()}
 
-    def all(self) -> list[Paired]:
-        """Return the pairings, the oldest first."""
-        return sorted(self._paired.values(), key=lambda paired: paired.time)
+    async def listing(self) -> Json:
+        """Return the pairings, and the strangers who have lately mentioned a bot in a group."""
+        oldest_first = sorted(self._paired.values(), key=lambda paired: paired.time)
+        now = monotonic()
+        return {
+            "pairings": [await self.described(paired) for paired in oldest_first],
+            "strangers": [
+                {
+                    "bot_id": o.bot_id,
+                    "code": o.code,
+                    "name": o.name,
+                    "group": o.chat.id,
+                    "said": o.said,
+                }
+                for o in self._offers.values()
+                if o.chat.kind == "group" and o.until > now
+            ],
+        }
+
+    async def described(self, paired: Paired) -> Json:
+        """Return a pairing as admins see it."""
+        user = await self._hass.auth.async_get_user(paired.user_id)
+        since = dt_util.utc_from_timestamp(paired.time).isoformat()
+        return asdict(paired) | {"user_name": user.name if user else None, "time": since}
 
     async def user_of(self, bot_id: str, sender: str) -> User | None:
         """Return the active user that a sender is paired with."""
@@ -96,11 +118,6 @@ class Pairing:
             code, bot_id, message.sender, name, chat, said, language, until, now
         )
         return code if chat.kind == "private" else None
-
-    def in_groups(self) -> list[Offer]:
-        """Return the strangers who have lately mentioned a bot in a group."""
-        now = monotonic()
-        return [o for o in self._offers.values() if o.chat.kind == "group" and o.until > now]
 
     def take(self, code: str) -> Offer:
         """Use a code up, however it was typed."""

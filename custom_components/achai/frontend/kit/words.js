@@ -41,7 +41,9 @@ export const common = translator({
 /** Return the words of whatever a command, an action or a script threw. */
 export function messageOf(error) {
   const lost = error === 3 || error?.code === 3 || error?.error?.code === 3;
-  return lost ? common("offline") : (error?.message ?? String(error));
+  // An action's refusal says its cause best without the words that Home Assistant puts before it.
+  const cause = error?.translation_key === "refused" ? error.translation_placeholders?.cause : null;
+  return lost ? common("offline") : (cause ?? error?.message ?? String(error));
 }
 
 /** Take an ISO text or Unix seconds. Today's times have no date, and this year's no year. */

@@ -14,7 +14,7 @@ export function botsCard(app, signal) {
   const pairButton = button(t("pair"), () => pair(""), { kind: "plain", icon: "link-variant", hidden: true });
 
   async function fetch() {
-    const [found, { pairings, strangers }] = await Promise.all([app.call("bots/list"), app.act("list_pairings", {}, true)]);
+    const { pairings, strangers, ...found } = await app.call("bots/list");
     users = found.users;
     pairButton.hidden = !found.bots.length;
     const of = (bot, all) => all.filter((one) => one.bot_id === bot.id);

@@ -114,7 +114,7 @@ export const t = translator({
   an_admin: ["{name} (admin)", "{name}（管理员）"],
   removed_user: ["A removed user", "已移除的用户"],
   stranger: ["A stranger", "陌生人"],
-  stranger_in: ["{name}, not paired, in group {id}", "{name}（未配对），在群 {id}"],
+  stranger_in: ["{name}, not paired, in group …{id}", "{name}（未配对），在群 …{id}"],
   unpair: ["Unpair", "解除配对"],
   unpair_it: ["Unpair {name}", "解除 {name} 的配对"],
   unpair_text: ["The bot stops answering them and sending them reminders. Their memories stay.", "机器人将不再回答对方，也不再发送提醒。对方的记忆会保留。"],
