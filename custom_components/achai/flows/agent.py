@@ -17,7 +17,6 @@ from homeassistant.exceptions import TemplateError
 from homeassistant.helpers import llm
 from homeassistant.helpers.selector import (
     BooleanSelector,
-    SelectOptionDict,
     SelectSelector,
     SelectSelectorConfig,
     SelectSelectorMode,
@@ -45,18 +44,17 @@ from ..const import (
     DEFAULT_PROMPT,
     DOMAIN,
     NO_MODEL,
-    SUBENTRY_MODEL,
     SUMMARY_MODES,
     TOOL_GROUPS,
 )
 from ..problems import CauseError
 from ..user_files.prompts import prompt_names, read_prompt
-from .fields import CONTEXT_TOKENS, whole_number
+from .fields import CONTEXT_TOKENS, labelled, whole_number
+from .model_choice import FIRST_MODEL, model_choice, model_titles
 from .option_steps import choice
 from .problems import FormError
 
 DEFAULT_NAME = "Achai"
-FIRST_MODEL = "first"
 
 _OWN_MODEL = "own"
 # The switch that stands for a missing list, which means all of them.
@@ -199,8 +197,7 @@ class AgentFlow(ConfigSubentryFlow):
 
     def _model_choices(self, values: dict[str, Any]) -> dict[str, Any]:
         """Return the selectors, and reset in `values` each model that has been deleted."""
-        subentries = self._get_entry().get_subentries_of_type(SUBENTRY_MODEL)
-        models = {subentry.subentry_id: subentry.title for subentry in subentries}
+        models = model_titles(self._get_entry())
         selectors = {}
         for key in (CONF_MODEL, CONF_FALLBACK_MODEL, CONF_VISION_MODEL, CONF_SUMMARY_MODEL):
             labels = {_DEFAULTS[key]: _DEFAULTS[key], **models}
@@ -208,19 +205,13 @@ class AgentFlow(ConfigSubentryFlow):
                 labels[NO_MODEL] = NO_MODEL
             if values[key] not in labels:
                 values[key] = NO_MODEL if NO_MODEL in labels else _DEFAULTS[key]
-            selectors[key] = SelectSelector(
-                SelectSelectorConfig(
-                    options=_options(labels),
-                    translation_key="agent_model",
-                    mode=SelectSelectorMode.DROPDOWN,
-                )
-            )
+            selectors[key] = model_choice(labels)
         return selectors
 
     def _other_choices(self, values: dict[str, Any]) -> dict[str, Any]:
         apis = self._apis(values[CONF_LLM_HASS_API])
         values[CONF_LLM_HASS_API] = [api for api in values[CONF_LLM_HASS_API] if api in apis]
-        control = SelectSelectorConfig(options=_options(apis), multiple=True)
+        control = SelectSelectorConfig(options=labelled(apis), multiple=True)
         mode = SelectSelectorConfig(options=list(SUMMARY_MODES), translation_key="summary_mode")
         groups = SelectSelectorConfig(
             options=list(TOOL_GROUPS),
@@ -261,7 +252,3 @@ class AgentFlow(ConfigSubentryFlow):
                 del names[api.id]
         names.pop(DOMAIN, None)
         return names
-
-
-def _options(labels: Mapping[str, str]) -> list[SelectOptionDict]:
-    return [SelectOptionDict(value=value, label=label) for value, label in labels.items()]

@@ -1,11 +1,14 @@
 """Fields that more than one form has."""
 
+from collections.abc import Mapping
+
 import probatio
 from homeassistant.const import CONF_API_KEY
 from homeassistant.helpers.selector import (
     NumberSelector,
     NumberSelectorConfig,
     NumberSelectorMode,
+    SelectOptionDict,
     TextSelector,
     TextSelectorConfig,
     TextSelectorType,
@@ -28,6 +31,11 @@ def whole_number(least: int, most: int) -> probatio.All[int]:
 
 
 CONTEXT_TOKENS = whole_number(1024, 10_000_000)
+
+
+def labelled(labels: Mapping[str, str]) -> list[SelectOptionDict]:
+    """Return the options of a list, from each value's label."""
+    return [SelectOptionDict(value=value, label=label) for value, label in labels.items()]
 
 
 def is_key(text: str) -> bool:

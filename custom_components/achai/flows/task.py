@@ -7,15 +7,11 @@ import probatio
 from homeassistant.config_entries import SOURCE_RECONFIGURE, ConfigSubentryFlow, SubentryFlowResult
 from homeassistant.const import CONF_MODEL, CONF_NAME
 from homeassistant.helpers.selector import (
-    SelectOptionDict,
-    SelectSelector,
-    SelectSelectorConfig,
-    SelectSelectorMode,
     TextSelector,
 )
 
-from ..const import CONF_FALLBACK_MODEL, CONF_VISION_MODEL, NO_MODEL, SUBENTRY_MODEL
-from .agent import FIRST_MODEL
+from ..const import CONF_FALLBACK_MODEL, CONF_VISION_MODEL, NO_MODEL
+from .model_choice import FIRST_MODEL, model_choice, model_titles
 
 TASK_NAME = "Achai AI Task"
 
@@ -48,8 +44,7 @@ class TaskFlow(ConfigSubentryFlow):
     def _form(
         self, values: Mapping[str, Any], errors: dict[str, str] | None = None
     ) -> SubentryFlowResult:
-        subentries = self._get_entry().get_subentries_of_type(SUBENTRY_MODEL)
-        if not (models := {subentry.subentry_id: subentry.title for subentry in subentries}):
+        if not (models := model_titles(self._get_entry())):
             return self.async_abort(reason="no_model")
         schema: dict[Any, Any] = {
             probatio.Required(CONF_NAME, default=values[CONF_NAME]): TextSelector()
@@ -57,13 +52,7 @@ class TaskFlow(ConfigSubentryFlow):
         for key, default in _DEFAULTS.items():
             labels = {default: default, **models}
             chosen = values[key] if values.get(key) in models else default
-            schema[probatio.Optional(key, default=chosen)] = SelectSelector(
-                SelectSelectorConfig(
-                    options=[SelectOptionDict(value=v, label=label) for v, label in labels.items()],
-                    translation_key="agent_model",
-                    mode=SelectSelectorMode.DROPDOWN,
-                )
-            )
+            schema[probatio.Optional(key, default=chosen)] = model_choice(labels)
         return self.async_show_form(
             step_id="user", data_schema=probatio.Schema(schema), errors=errors
         )
