@@ -65,3 +65,8 @@ class Effect:
     def same_as(self, other: Effect) -> bool:
         """Return whether both do the same to the same target."""
         return (self.target, self.action, self.data) == (other.target, other.action, other.data)
+
+
+def same_effects(these: tuple[Effect, ...], those: tuple[Effect, ...]) -> bool:
+    """Return whether both lists do the same, in the same order."""
+    return len(these) == len(those) and all(map(Effect.same_as, these, those, strict=True))

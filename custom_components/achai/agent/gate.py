@@ -2,36 +2,31 @@
 
 import asyncio
 import logging
-import secrets
 import time
 from dataclasses import replace
 
 from homeassistant.core import Context, HomeAssistant
-from homeassistant.exceptions import HomeAssistantError
 from homeassistant.util.ulid import ulid_now
 
 from ..const import EVENT_ACTION, EVENT_APPROVAL_REQUESTED
-from .arguments import InvalidArgumentsError, validate
 from .codes import has_code
-from .effects import Effect, Level, Observed
+from .effects import Effect, Level, Observed, same_effects
 from .encoding import Json, encode, plain
-from .limits import OffLimitsError, check_plan, objection
+from .limits import OffLimitsError
 from .messages import Call, ToolMessage
 from .phrasebook import ENGLISH
 from .policy import Policy, highest, level_needed
 from .receipts import Receipt, ReceiptStatus
 from .records import Receipts, StoreError
-from .repeats import done_before
-from .tool import Plan, Result, Tool, ToolContext, ToolError, opaque_effects
+from .rehearsal import rehearse, tool_error
+from .repeats import done_before, done_in_turn
+from .tool import Plan, Result, Tool, ToolError, opaque_effects
 from .turn import BY_LIMITED_MODEL, BY_MODEL, Turn
+from .waiting import as_waiting
 
 _LOGGER = logging.getLogger(__name__)
 
-CONFIRM_SECONDS = 120
-ADMIN_SECONDS = 3600
-MAX_CALLS_PER_TURN = 100
 MAX_RESULT_BYTES = 8000
-MAX_WAITING_ONE_OFFS = 32
 
 _CONTEXTS_KEPT = 2000
 _STOPPED = "The turn was stopped before this call started."
@@ -101,7 +96,7 @@ class Gate:
             level = highest(level, Level.CONFIRM)
             effects = plan.effects or opaque_effects(tool.name, "", arguments, level)
             plan = replace(plan, effects=effects)
-        if any(_repeats(turn, r, tool.name, arguments, plan) for r in turn.receipts.values()):
+        if done_in_turn(turn, tool.name, arguments, plan.effects):
             raise ToolError("This was already dealt with in this turn, and is not repeated.")
         if turn.replaced and done_before(turn.replaced, tool.name, arguments, plan.effects):
             level, turn.asks_again = highest(level, Level.CONFIRM), True
@@ -114,7 +109,7 @@ class Gate:
             return await self._refuse(turn, receipt, "read_only")
         if granted := turn.request.granted if turn.request.call else ():
             stricter = level_needed(plan.effects).rank > level_needed(granted).rank
-            if stricter or not _same(granted, plan.effects):
+            if stricter or not same_effects(granted, plan.effects):
                 return await self._refuse(turn, receipt, "stale_approval")
         # What follows a waiting call waits with it, so that effects keep their order.
         elif level is not Level.ALLOW or turn.waiting:
@@ -138,20 +133,7 @@ class Gate:
         self._announce(turn, receipt)
 
     async def _ask(self, turn: Turn, receipt: Receipt) -> Result:
-        if turn.request.one_off:
-            _check_not_waiting(turn, receipt)
-        if not turn.waiting:
-            seconds = ADMIN_SECONDS if receipt.level is Level.ADMIN else CONFIRM_SECONDS
-            approval_id, expires = secrets.token_hex(16), time.time() + seconds
-            receipt = replace(receipt, approval_id=approval_id, expires=expires)
-        else:
-            first = turn.waiting[0]
-            if first.level is Level.ADMIN:
-                receipt = replace(receipt, level=Level.ADMIN)
-            elif receipt.level is Level.ADMIN:  # The user's yes must not carry it along.
-                raise ToolError("Not done. Call it again once the user has answered.")
-            receipt = replace(receipt, approval_id=first.approval_id, expires=first.expires)
-        receipt = replace(receipt, status=ReceiptStatus.WAITING)
+        receipt = as_waiting(turn, receipt)
         turn.receipts[receipt.id] = receipt
         try:
             await self._receipts.add(receipt)
@@ -183,7 +165,7 @@ class Gate:
             plan = replace(plan, effects=receipt.effects)  # They were made up for the question.
         by_admin = turn.request.verdict is not None
         stricter = level_needed(plan.effects) is Level.ADMIN and not by_admin
-        if stricter or not _same(receipt.effects, plan.effects):
+        if stricter or not same_effects(receipt.effects, plan.effects):
             speech = turn.request.phrases.say("stale_approval")
             raise ToolError("The home has changed since the question. Nothing ran.", speech=speech)
         started = replace(receipt, status=ReceiptStatus.STARTED)
@@ -230,50 +212,13 @@ class Gate:
         except ToolError:
             raise
         except Exception as err:
-            raise _failure(tool, err) from err
+            raise tool_error(tool, err) from err
 
     def _announce(self, turn: Turn, receipt: Receipt) -> None:
         # Every user can listen to events, and arguments and errors may hold someone's words.
         data = {k: v for k, v in receipt.as_dict().items() if k not in ("arguments", "error")}
         data["agent_id"] = turn.request.agent_id
         self._hass.bus.async_fire(EVENT_ACTION, data, context=turn.request.context)
-
-
-async def rehearse(turn: Turn, call: Call, key: str = "") -> tuple[Tool, Json, Plan]:
-    """Validate a call and work out its effects, or raise `ToolError`. Nothing runs."""
-    if len(turn.results) >= MAX_CALLS_PER_TURN:
-        raise ToolError(f"A turn may make {MAX_CALLS_PER_TURN} calls. This one did not run.")
-    if (tool := await turn.toolbox.find(call.tool)) is None:
-        raise ToolError(f"There is no tool {call.tool[:80]}. Find one with tools__search.")
-    if why := objection(turn.request, tool):
-        raise OffLimitsError(turn.request, why, tool.name)
-    if call.broken:
-        raise ToolError("The arguments were not a whole JSON object, so nothing ran.")
-    if has_code(call.arguments):
-        speech = turn.request.phrases.say("no_codes")
-        raise ToolError("Lock and alarm codes are not accepted. Do not ask for one.", speech=speech)
-    deadline = asyncio.get_running_loop().time() + tool.timeout
-
-    wraps = False
-
-    async def plan_of(other: Call) -> Plan:
-        nonlocal wraps
-        wraps = True
-        return (await rehearse(turn, other, key))[2]
-
-    context = ToolContext(turn.request, turn.chat.id, key, deadline, turn.toolbox.listed, plan_of)
-    try:
-        arguments = validate(call.arguments, tool.parameters)
-        plan = await tool.plan(context, arguments)
-        if turn.request.only_tools is not None:
-            check_plan(turn.request, tool, plan, wraps=wraps)
-        return tool, arguments, turn.judge(tool, arguments, plan, wraps)
-    except InvalidArgumentsError as err:
-        raise ToolError(f"Invalid arguments: {err}", parameters=tool.spec.parameters) from err
-    except ToolError:
-        raise
-    except Exception as err:
-        raise _failure(tool, err) from err
 
 
 def _receipt(
@@ -301,43 +246,8 @@ def _receipt(
     )
 
 
-def _check_not_waiting(turn: Turn, receipt: Receipt) -> None:
-    """Keep a program that tries again from having one call approved twice."""
-    if any((r.tool, r.arguments) == (receipt.tool, receipt.arguments) for r in turn.chat.waiting):
-        raise ToolError("This call already waits for an administrator. Do not repeat it.")
-    if len(turn.chat.waiting) >= MAX_WAITING_ONE_OFFS:
-        raise ToolError("Too many calls wait for an administrator. This one did not run.")
-
-
-def _failure(tool: Tool, err: Exception) -> ToolError:
-    if isinstance(err, TimeoutError):
-        return ToolError(f"{tool.name} gave no result in time. It may have run: do not repeat it.")
-    if isinstance(err, HomeAssistantError):
-        return ToolError(str(err) or type(err).__name__)
-    _LOGGER.error("The tool %s failed", tool.name, exc_info=err)
-    return ToolError(f"{tool.name} failed with {type(err).__name__}.")
-
-
 def _marked(effects: tuple[Effect, ...], observed: Observed) -> tuple[Effect, ...]:
     return tuple(replace(effect, observed=observed) for effect in effects)
-
-
-def _repeats(turn: Turn, earlier: Receipt, tool: str, arguments: Json, plan: Plan) -> bool:
-    """Return whether this was asked about, or may have run. "Next" twice is no such repeat."""
-    effects, inherited = plan.effects, earlier.id in turn.inherited
-    guarded = earlier.level is not Level.ALLOW or earlier.approval_id or inherited
-    if earlier.status is ReceiptStatus.FAILED:
-        return False
-    if not guarded and earlier.status is not ReceiptStatus.UNKNOWN:
-        return False
-    same_call = (earlier.tool, earlier.arguments) == (tool, plain(arguments))
-    # Effects that keep their words to themselves, as a memory's do, all look alike.
-    telling = any(effect.data or effect.target != tool for effect in effects)
-    return same_call or (telling and _same(earlier.effects, effects))
-
-
-def _same(these: tuple[Effect, ...], those: tuple[Effect, ...]) -> bool:
-    return len(these) == len(those) and all(map(Effect.same_as, these, those, strict=True))
 
 
 def _limited(data: Json) -> Json:

@@ -1,17 +1,30 @@
-"""What a turn that is answered again must not do a second time unasked."""
+"""What must not be done a second time unasked, within a turn or when it is answered again."""
 
 from collections.abc import Sequence
 
-from .effects import Effect, Level, Observed
+from .effects import Effect, Level, Observed, same_effects
 from .encoding import Json, plain
 from .phrasebook import ENGLISH
 from .receipts import Receipt, ReceiptStatus
 from .records import Replaced
 from .tool import opaque_effects
+from .turn import Turn
 
 _NOT_DONE = (None, Observed.FAILED, Observed.UNAVAILABLE)
 _RELATIVE = ("turn_up", "turn_down")
 _MOST_TOLD = 20
+
+
+def done_in_turn(turn: Turn, tool: str, arguments: Json, effects: tuple[Effect, ...]) -> bool:
+    """Return whether this was asked about, or may have run. "Next" twice is no such repeat."""
+    # Effects that keep their words to themselves, as a memory's do, all look alike.
+    telling = any(effect.data or effect.target != tool for effect in effects)
+    return any(
+        (earlier.tool, earlier.arguments) == (tool, plain(arguments))
+        or (telling and same_effects(earlier.effects, effects))
+        for earlier in turn.receipts.values()
+        if _happens_once(turn, earlier)
+    )
 
 
 def done_before(replaced: Replaced, tool: str, arguments: Json, effects: Sequence[Effect]) -> bool:
@@ -43,6 +56,13 @@ def note_for_model(replaced: Replaced, *, values: bool) -> str:
         "This message is being answered again. An earlier answer already made the calls to "
         f"{ENGLISH.intention(effects[-_MOST_TOLD:], values=values)}. Do not repeat them."
     )
+
+
+def _happens_once(turn: Turn, receipt: Receipt) -> bool:
+    if receipt.status is ReceiptStatus.FAILED:
+        return False
+    guarded = receipt.level is not Level.ALLOW or bool(receipt.approval_id)
+    return guarded or receipt.id in turn.inherited or receipt.status is ReceiptStatus.UNKNOWN
 
 
 def _may_have_run(receipt: Receipt) -> bool:

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
-from ..agent.gate import rehearse
 from ..agent.messages import AssistantMessage, Call, ToolMessage, UserMessage
 from ..agent.phrasebook import Phrasebook, phrasebook_for
 from ..agent.reflex import Match
+from ..agent.rehearsal import rehearse
 from ..agent.tool import ToolError
 from ..agent.turn import Turn
 from ..agent.words import words

@@ -13,9 +13,9 @@ from homeassistant.helpers import llm
 from homeassistant.helpers.template import Template, TemplateState
 
 from ..agent.encoding import Json, plain
-from ..agent.gate import rehearse
 from ..agent.messages import Call
 from ..agent.reflex import Match
+from ..agent.rehearsal import rehearse
 from ..agent.tool import Result, ToolError
 from ..agent.turn import Turn
 from ..home.index import HomeIndex

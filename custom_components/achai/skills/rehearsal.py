@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from functools import partial
 
 from ..agent.encoding import plain
-from ..agent.gate import rehearse
 from ..agent.messages import Call
 from ..agent.phrasebook import Phrasebook
 from ..agent.reflex import Match
+from ..agent.rehearsal import rehearse
 from ..agent.tool import Result, ToolError
 from ..agent.turn import Turn
 from .matcher import Fit
