@@ -17,12 +17,11 @@ from .agent.request import Request
 from .attachments.contents import check_count
 from .attachments.reading import AttachmentReader
 from .channels import callers, structures
+from .channels.causes import CAUSES
 from .const import DOMAIN
-from .problems import CauseError, Causes
+from .problems import CauseError
 from .runtime import AchaiConfigEntry
 from .tools.llm_apis import chat_for
-
-_CAUSES = Causes(structures.__file__)
 
 PARALLEL_UPDATES = 0
 CHANNEL = "ai_task"
@@ -79,7 +78,7 @@ class TaskEntity(ai_task.AITaskEntity):
 
     async def _request(self, task: ai_task.GenDataTask, context: Context) -> Request:
         if task.llm_api and task.llm_api.requires_admin:
-            raise _CAUSES("admin_api", name=task.llm_api.name)
+            raise CAUSES("admin_api", name=task.llm_api.name)
         check_count(files := task.attachments or ())
         request = Request(
             text=task.instructions,

@@ -22,12 +22,12 @@ from ..const import (
 )
 from ..extension import Surroundings
 from ..iot.broker import Broker, Message
-from ..problems import CauseError, Causes, Problem
+from ..problems import CauseError, Problem
 from ..user_files.text import decode
 from .asking import LIMITS
+from .causes import CAUSES
 
 _LOGGER = logging.getLogger(__name__)
-_CAUSES = Causes(__file__)
 
 CHANNEL = "mqtt"
 MOST_WAITING = 32
@@ -50,9 +50,9 @@ def check_topics(topic_in: str, topic_out: str) -> None:
     for topic in (topic_in, topic_out):
         is_plain = isinstance(topic, str) and topic.isprintable() and not {"+", "#"} & set(topic)
         if not is_plain or not 0 < len(topic) <= 1000:
-            raise _CAUSES("bad_topic", topic=topic)
+            raise CAUSES("bad_topic", topic=topic)
     if topic_in == topic_out:
-        raise _CAUSES("same_topics")
+        raise CAUSES("same_topics")
 
 
 class MqttChat:
@@ -116,7 +116,7 @@ class MqttChat:
         fields: Json | None = None
         try:
             if len(payload) > _MOST_BYTES:
-                raise _CAUSES("too_long", limit=MAX_TEXT_CHARACTERS)
+                raise CAUSES("too_long", limit=MAX_TEXT_CHARACTERS)
             text = decode(payload).strip()
             if text.startswith("{"):
                 fields = {}  # Even broken JSON is answered in JSON.
@@ -124,7 +124,7 @@ class MqttChat:
                 if "text" not in fields and fields.keys() & {"speech", "error"}:
                     return  # Another assistant's reply. Answering it would never end.
             if busy:
-                raise _CAUSES("busy")
+                raise CAUSES("busy")
             plain = {"text": text, "conversation_id": _PLAIN_CHAT}
             asked = _checked(plain if fields is None else fields)
             response = await self._ask(CHANNEL, Context(), asked)
@@ -147,7 +147,7 @@ def _object(text: str) -> Json:
     try:
         fields: Json = json.loads(text)
     except ValueError, RecursionError:
-        raise _CAUSES("not_json") from None
+        raise CAUSES("not_json") from None
     return fields
 
 
@@ -157,16 +157,16 @@ def _is_id(value: object) -> bool:
 
 def _checked(fields: Json) -> Json:
     if not isinstance(text := fields.get("text"), str) or not text.strip():
-        raise _CAUSES("no_text")
+        raise CAUSES("no_text")
     if len(text) > MAX_TEXT_CHARACTERS:
-        raise _CAUSES("too_long", limit=MAX_TEXT_CHARACTERS)
+        raise CAUSES("too_long", limit=MAX_TEXT_CHARACTERS)
     given = [key for key in _IDS if fields.get(key) not in (None, "")]
     if bad := [key for key in given if not _is_id(fields[key])]:
-        raise _CAUSES("bad_id", key=bad[0], limit=_LONGEST_ID)
+        raise CAUSES("bad_id", key=bad[0], limit=_LONGEST_ID)
     if refused := [key for key in _NOT_TAKEN if fields.get(key)]:
-        raise _CAUSES("not_over_mqtt", key=refused[0])
+        raise CAUSES("not_over_mqtt", key=refused[0])
     try:
         limits: Json = _LIMITS(fields)
     except probatio.Invalid:
-        raise _CAUSES("bad_limits") from None
+        raise CAUSES("bad_limits") from None
     return {"text": text} | limits | {key: str(fields[key]) for key in given}

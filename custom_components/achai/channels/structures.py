@@ -7,9 +7,7 @@ import probatio
 from homeassistant.helpers import llm, selector
 
 from ..agent.encoding import Json, encode, plain
-from ..problems import Causes
-
-_CAUSES = Causes(__file__)
+from .causes import CAUSES
 
 MOST_CHARACTERS = 32_000
 
@@ -38,10 +36,10 @@ def json_schema_of(validator: probatio.Schema) -> Json:
             validator, custom_serializer=llm.selector_serializer, openapi_version="3.1.0"
         )
     except (TypeError, ValueError, KeyError) as err:
-        raise _CAUSES("bad_structure", detail=err) from err
+        raise CAUSES("bad_structure", detail=err) from err
     schema: Json = plain(converted)
     if schema.get("type") != "object":
-        raise _CAUSES("structure_without_fields")
+        raise CAUSES("structure_without_fields")
     if len(encode(schema)) > MOST_CHARACTERS:
-        raise _CAUSES("large_structure", limit=MOST_CHARACTERS)
+        raise CAUSES("large_structure", limit=MOST_CHARACTERS)
     return schema

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from yarl import URL
 
-from .embedder import cause
+from .causes import CAUSES
 
 
 def web_address(text: str, otherwise: str) -> URL:
@@ -13,4 +13,4 @@ def web_address(text: str, otherwise: str) -> URL:
         url = URL(text.strip())
         if url.scheme in ("http", "https") and url.host:
             return url
-    raise cause(otherwise)
+    raise CAUSES(otherwise)

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from .embedder import cause
+from .causes import CAUSES
 
 NEEDED = ("config.json", "tokenizer.json", "model.safetensors")
 OPTIONAL = (
@@ -45,9 +45,9 @@ def check_architecture(folder: Path) -> None:
     config = read_json(folder / "config.json")
     for key, known in _KNOWN.items():
         if config.get(key, known[0]) not in known:
-            raise cause("unsupported", feature=f"{key}={config[key]}")
+            raise CAUSES("unsupported", feature=f"{key}={config[key]}")
     for module in read_json(folder / "modules.json"):
         if (kind := module["type"].split(".")[-1]) not in ("Transformer", "Pooling", "Normalize"):
-            raise cause("unsupported", feature=f"module={kind}")
+            raise CAUSES("unsupported", feature=f"module={kind}")
     if (pooling := pooling_of(folder)) not in _POOLINGS:
-        raise cause("unsupported", feature=f"pooling={'+'.join(pooling)}")
+        raise CAUSES("unsupported", feature=f"pooling={'+'.join(pooling)}")

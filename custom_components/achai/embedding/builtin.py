@@ -15,7 +15,8 @@ from ..agent.encoding import Json
 from ..const import CONF_EMBEDDING_HUB, CONF_EMBEDDING_MODEL, DOMAIN
 from ..problems import CauseError
 from .address import web_address
-from .embedder import Vectors, cause
+from .causes import CAUSES
+from .embedder import Vectors
 from .everyday import everyday_texts
 from .hub import DEFAULT_HUB, HUB_NAME, Download
 from .worker import Worker
@@ -112,7 +113,7 @@ class BuiltinEmbedder:
             if not loading.cancelled():
                 loading.result()
         if not self._model:
-            raise self._error or cause("closed")
+            raise self._error or CAUSES("closed")
         return self._model
 
     async def _load(self) -> None:
@@ -142,7 +143,7 @@ class BuiltinEmbedder:
     def _show_progress(self, done: int, total: int) -> None:
         before, self._percent = self._percent, 100 * done // total
         if before is None or before // _PERCENT_A_NOTICE != self._percent // _PERCENT_A_NOTICE:
-            notice = cause(
+            notice = CAUSES(
                 "downloading", model=self._name, done=done // 10**6, total=total // 10**6
             )
             persistent_notification.async_create(

@@ -4,15 +4,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from ..agent.encoding import Json
-from ..problems import Causes
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
 type Vectors = NDArray[np.float32]
-
-cause = Causes(__file__)
 
 
 class Embedder(Protocol):

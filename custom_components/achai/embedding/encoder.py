@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .embedder import Vectors, cause
+from .causes import CAUSES
+from .embedder import Vectors
 from .weights import Weights
 from .worker import Steps
 
@@ -92,7 +93,7 @@ class Encoder:
             pooled: Vectors = np.stack([text[:kept].mean(0) for text in np.split(x, cuts)])
             pooled /= np.linalg.norm(pooled, axis=1, keepdims=True)
         if not np.isfinite(pooled).all():
-            raise cause("damaged", path=weights.path)
+            raise CAUSES("damaged", path=weights.path)
         return pooled
 
     def _layer(self, name: str, x: Vectors, cuts: list[int]) -> Vectors:

@@ -20,7 +20,8 @@ from ..const import CONF_EMBEDDING_API_KEY, CONF_EMBEDDING_MODEL, CONF_EMBEDDING
 from ..problems import CauseError
 from .address import web_address
 from .architecture import MALFORMED
-from .embedder import Vectors, cause
+from .causes import CAUSES
+from .embedder import Vectors
 from .everyday import everyday_texts
 from .prefixes import prefixes_for
 
@@ -139,7 +140,7 @@ class EndpointEmbedder:
             before, self._width = self._width, len(row)
             if before not in (0, len(row)):
                 self._width, self._mean = 0, None
-                raise cause("other_width", host=self._url().host, now=len(row), before=before)
+                raise CAUSES("other_width", host=self._url().host, now=len(row), before=before)
 
     async def _fitted(self, texts: Sequence[str], seconds: float) -> list[Vectors]:
         """Send less until it is taken, so that one long text does not hold up all the others."""
@@ -161,12 +162,12 @@ class EndpointEmbedder:
     async def _request(self, texts: Sequence[str], seconds: float) -> list[Vectors]:
         url = self._url()
         if not self._name:
-            raise cause("no_model")
+            raise CAUSES("no_model")
         inputs = [{"type": "text", "text": texts[0]}] if self._multimodal else list(texts)
         request = {"model": self._name, "input": inputs} | self._format
         status, body = await self._post(url, request, seconds)
         if status == HTTPStatus.UNAUTHORIZED:
-            raise cause("bad_key", host=url.host)
+            raise CAUSES("bad_key", host=url.host)
         if status != HTTPStatus.OK:
             detail = self._detail(url, body)
             if "encoding_format" in detail and "encoding_format" not in request:
@@ -177,12 +178,12 @@ class EndpointEmbedder:
             )
             if too_much and (len(texts) > 1 or len(texts[0]) > _SHORT_TEXT):
                 raise _TooMuchError
-            error = cause("refused", host=url.host, status=status, detail=detail)
+            error = CAUSES("refused", host=url.host, status=status, detail=detail)
             raise _RefusedTextError(error) if status in (400, 422) else error
         try:
             return await self._hass.async_add_executor_job(_unit_rows, body, len(texts))
         except MALFORMED:
-            raise cause("bad_reply", host=url.host) from None
+            raise CAUSES("bad_reply", host=url.host) from None
 
     async def _post(self, url: URL, request: Json, seconds: float) -> tuple[int, bytearray]:
         body = bytearray()
@@ -198,12 +199,12 @@ class EndpointEmbedder:
                 async for chunk in response.content.iter_any():
                     body += chunk
                     if len(body) > _MOST_REPLY_BYTES:
-                        raise cause("bad_reply", host=url.host)
+                        raise CAUSES("bad_reply", host=url.host)
                 return response.status, body
         except (aiohttp.ClientError, TimeoutError, ValueError) as err:
             reason = type(err).__name__
         # Raised out here so that it is not chained to aiohttp's error, which holds the headers.
-        raise cause("endpoint_away", host=url.host, reason=reason)
+        raise CAUSES("endpoint_away", host=url.host, reason=reason)
 
     def _detail(self, url: URL, body: bytearray) -> str:
         detail = body.decode(errors="replace")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .architecture import NEEDED, check_architecture, pooling_of, read_json
-from .embedder import cause
+from .causes import CAUSES
 from .encoder import MOST_TOKENS, Design, Encoder
 from .prefixes import prefixes_for
 from .unigram import Unigram
@@ -43,7 +43,7 @@ def read_folder(folder: Path) -> Encoder:
     check_architecture(folder)
     for name in NEEDED:
         if not (folder / name).is_file():
-            raise cause("missing_file", file=name)
+            raise CAUSES("missing_file", file=name)
     config = read_json(folder / "config.json")
     data = (folder / "tokenizer.json").read_bytes()
     tokenize, opening, closing = _tokenizer(data)
@@ -99,7 +99,7 @@ def _tokenizer(data: bytes) -> tuple[Callable[[str], list[int]], int, int]:
             special["</s>"],
         )
     if kind != "WordPiece" or normaliser.get("type") != "BertNormalizer":
-        raise cause("unsupported", feature=f"tokenizer={kind}/{normaliser.get('type')}")
+        raise CAUSES("unsupported", feature=f"tokenizer={kind}/{normaliser.get('type')}")
     vocabulary, lowercase = model["vocab"], normaliser.get("lowercase", True)
     strip = normaliser.get("strip_accents")
     tokenize = WordPiece(
@@ -124,5 +124,5 @@ def _charsmap(normaliser: dict[str, Any]) -> bytes:
         if step.get("type") == "Precompiled":
             charsmap = base64.b64decode(step["precompiled_charsmap"] or "")
         elif step.get("type") not in (None, "Replace", "Strip"):  # These two tidy spaces.
-            raise cause("unsupported", feature=f"normalizer={step['type']}")
+            raise CAUSES("unsupported", feature=f"normalizer={step['type']}")
     return charsmap

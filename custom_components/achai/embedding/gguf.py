@@ -3,7 +3,7 @@
 import struct
 from typing import Any
 
-from .embedder import cause
+from .causes import CAUSES
 from .weights import Tensor, Weights
 
 _SCALARS = dict(zip((0, 1, 2, 3, 4, 5, 6, 7, 10, 11, 12), "BbHhIif?Qqd", strict=True))
@@ -31,10 +31,10 @@ def read_gguf(weights: Weights) -> dict[str, Any]:
     """Fill in the file's tensors, and return its metadata."""
     reader = _Reader(weights)
     if weights.data[:4] != b"GGUF":
-        raise cause("not_gguf", path=weights.path)
+        raise CAUSES("not_gguf", path=weights.path)
     reader.take(4)
     if (version := reader.number("I")) not in (2, 3):
-        raise cause("unsupported", feature=f"GGUF v{version}")
+        raise CAUSES("unsupported", feature=f"GGUF v{version}")
     tensors, entries = reader.count("Q", _MOST_ENTRIES), reader.count("Q", _MOST_ENTRIES)
     metadata = {reader.text(): reader.value(reader.number("I")) for _ in range(entries)}
     found = []

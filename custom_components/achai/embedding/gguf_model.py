@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from .embedder import cause
+from .causes import CAUSES
 from .encoder import Design, Encoder
 from .gguf import read_gguf
 from .prefixes import prefixes_for
@@ -21,10 +21,10 @@ def read_file(path: Path) -> Encoder:
     weights = Weights(path)
     metadata = read_gguf(weights)
     if (architecture := metadata["general.architecture"]) != "bert":
-        raise cause("unsupported", feature=f"architecture={architecture}")
+        raise CAUSES("unsupported", feature=f"architecture={architecture}")
     pooling = metadata.get("bert.pooling_type", _UNSTATED)
     if pooling not in (_UNSTATED, _MEAN, _FIRST_TOKEN):
-        raise cause("unsupported", feature=f"pooling_type={pooling}")
+        raise CAUSES("unsupported", feature=f"pooling_type={pooling}")
     spec = {key.removeprefix("tokenizer.ggml."): value for key, value in metadata.items()}
     tokenize, opening, closing = _tokenizer(spec)
     query, passage = prefixes_for(f"{path.name} {metadata.get('general.name')}")
@@ -53,7 +53,7 @@ def _tokenizer(spec: dict[str, Any]) -> tuple[Callable[[str], list[int]], int, i
         unigram = Unigram(pieces, spec["unknown_token_id"], charsmap)
         return unigram, spec["bos_token_id"], spec["eos_token_id"]
     if spec["model"] != "bert":
-        raise cause("unsupported", feature=f"tokenizer={spec['model']}")
+        raise CAUSES("unsupported", feature=f"tokenizer={spec['model']}")
     vocabulary = {_as_wordpiece(piece): token for token, piece in enumerate(tokens)}
     lowercase = spec.get("normalizer.lowercase", True)
     strip_accents = spec.get("normalizer.strip_accents", lowercase)

@@ -16,7 +16,7 @@ from homeassistant.helpers.aiohttp_client import async_create_clientsession
 from yarl import URL
 
 from .architecture import MALFORMED, NEEDED, OPTIONAL, check_architecture
-from .embedder import cause
+from .causes import CAUSES
 
 DEFAULT_HUB = "https://huggingface.co"
 HUB_NAME = re.compile(
@@ -78,7 +78,7 @@ class Download:
                     await self._fetch_description()
                 await self._fetch(self._weights)
         except OSError as err:
-            raise cause("unwritable", path=self._folder, reason=err.strerror) from err
+            raise CAUSES("unwritable", path=self._folder, reason=err.strerror) from err
         finally:
             self._session.detach()
         return self._folder / (self._gguf or "")
@@ -90,7 +90,7 @@ class Download:
         try:
             await self._disk(partial(check_architecture, self._folder))
         except MALFORMED as err:
-            raise cause("damaged", path=self._folder) from err
+            raise CAUSES("damaged", path=self._folder) from err
         await self._fetch(tokenizer)
 
     async def _fetch(self, file: str) -> None:
@@ -101,16 +101,16 @@ class Download:
             try:
                 await self._try(file)
             except _CutOffError, aiohttp.ClientPayloadError, aiohttp.SocketTimeoutError:
-                error = cause("wrong_size", file=file, host=host)
+                error = CAUSES("wrong_size", file=file, host=host)
             except _BusyError as err:
-                error, wait = cause("hub_away", host=host, reason=str(err)), err.wait
+                error, wait = CAUSES("hub_away", host=host, reason=str(err)), err.wait
             except aiohttp.ClientConnectionError as err:
-                error = cause("hub_away", host=host, reason=type(err).__name__)
+                error = CAUSES("hub_away", host=host, reason=type(err).__name__)
                 # One that was never reached is most likely blocked, which is best said at once.
                 if not self._has_answered and not isinstance(err, aiohttp.ServerDisconnectedError):
                     raise error from None
             except (aiohttp.ClientError, TimeoutError, ValueError) as err:
-                raise cause("hub_away", host=host, reason=type(err).__name__) from None
+                raise CAUSES("hub_away", host=host, reason=type(err).__name__) from None
             else:
                 return
             _, have = await self._disk(partial(_begun, self._folder / file))
@@ -142,7 +142,7 @@ class Download:
                 if not whole:
                     raise _CutOffError
             if (lack := total - have + _SPARE_BYTES - await self._disk(self._free_bytes)) > 0:
-                raise cause("no_space", megabytes=lack // 10**6 + 1)
+                raise CAUSES("no_space", megabytes=lack // 10**6 + 1)
             await self._receive(file, response, part, have, total)
         await self._disk(partial(part.replace, target))
 
@@ -150,7 +150,7 @@ class Download:
         """Return the size of the whole file, or 0 if it is not told. Raise for a refusal."""
         host, status = self._hub.host, response.status
         if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND):
-            raise cause("not_on_hub", host=host, file=file, model=self._repository, status=status)
+            raise CAUSES("not_on_hub", host=host, file=file, model=self._repository, status=status)
         if status == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
             return 0
         if status == HTTPStatus.PARTIAL_CONTENT:
@@ -158,7 +158,7 @@ class Download:
         if status in _PASSING or status >= HTTPStatus.INTERNAL_SERVER_ERROR:
             raise _BusyError(response)
         if status != HTTPStatus.OK or response.content_type == "text/html":
-            raise cause("hub_away", host=host, reason=f"HTTP {status}, {response.content_type}")
+            raise CAUSES("hub_away", host=host, reason=f"HTTP {status}, {response.content_type}")
         told = 0 if "Content-Encoding" in response.headers else response.content_length
         linked = (hop.headers.get("X-Linked-Size") for hop in (*response.history, response))
         return int(next(filter(None, linked), told or 0))
@@ -171,7 +171,7 @@ class Download:
             async for chunk in response.content.iter_any():
                 have += len(chunk)
                 if have > most:
-                    raise cause("wrong_size", file=file, host=self._hub.host)
+                    raise CAUSES("wrong_size", file=file, host=self._hub.host)
                 pending += chunk
                 if file == self._weights:
                     self._progress(have, max(total, have))

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from .architecture import MALFORMED
 from .blas import use_one_core
-from .embedder import Vectors, cause
+from .causes import CAUSES
+from .embedder import Vectors
 from .folder_model import read_folder
 from .gguf_model import read_file
 from .worker import Steps
@@ -18,7 +19,7 @@ class LocalModel:
     def __init__(self, path: Path) -> None:
         self._path = path
         if not path.is_dir() and not path.is_file():
-            raise cause("not_found", path=path)
+            raise CAUSES("not_found", path=path)
         use_one_core()
         with self._explained():
             self._encoder = read_folder(path) if path.is_dir() else read_file(path)
@@ -38,8 +39,8 @@ class LocalModel:
         try:
             yield
         except MemoryError as err:
-            raise cause("no_memory") from err
+            raise CAUSES("no_memory") from err
         except OSError as err:
-            raise cause("unreadable", path=self._path, reason=err.strerror) from err
+            raise CAUSES("unreadable", path=self._path, reason=err.strerror) from err
         except MALFORMED as err:
-            raise cause("damaged", path=self._path) from err
+            raise CAUSES("damaged", path=self._path) from err

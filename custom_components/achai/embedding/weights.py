@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from .embedder import Vectors, cause
+from .causes import CAUSES
+from .embedder import Vectors
 from .quantisation import STORAGES, Bytes
 
 _MOST_DECODED_BYTES = 96 * 2**20
@@ -38,7 +39,7 @@ class Weights:
     def check_unchanged(self) -> None:
         """Raise if the file is being written over, as reading past its end kills the process."""
         if self.data.size() != len(self.data):
-            raise cause("changed", path=self.path)
+            raise CAUSES("changed", path=self.path)
 
     def whole(self, name: str) -> Vectors:
         """Return a tensor. Plain floats stay in the file, where the system can page them out."""
@@ -72,7 +73,7 @@ class Weights:
     def _stored(self, name: str) -> Bytes:
         tensor = self.tensors[name]
         if not (storage := STORAGES.get(tensor.storage)):
-            raise cause("unsupported_numbers", kind=tensor.storage, known=", ".join(STORAGES))
+            raise CAUSES("unsupported_numbers", kind=tensor.storage, known=", ".join(STORAGES))
         blocks, odd = divmod(tensor.shape[-1], storage.numbers)
         if odd or min(tensor.shape) < 1:
             raise ValueError(name)

@@ -8,7 +8,7 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from typing import Any
 
-from .embedder import cause
+from .causes import CAUSES
 
 type Steps[T] = Generator[None, None, T]
 type _Job = tuple[Steps[Any], Future[Any]]
@@ -29,7 +29,7 @@ class Worker:
         future: Future[T] = Future()
         with self._wake:
             if self._closed:
-                raise cause("closed")
+                raise CAUSES("closed")
             (self._urgent if urgent else self._patient).append((steps, future))
             self._wake.notify()
         if self._thread.ident is None:
@@ -66,7 +66,7 @@ class Worker:
         """Return whether the job is over."""
         with suppress(InvalidStateError):  # It can be cancelled at any moment.
             if self._closed:
-                future.set_exception(cause("closed"))
+                future.set_exception(CAUSES("closed"))
             elif not future.cancelled():
                 try:
                     next(steps)

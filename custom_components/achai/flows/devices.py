@@ -10,11 +10,10 @@ from homeassistant.helpers.selector import SelectSelector, SelectSelectorConfig,
 from ..const import CONF_IOT_DEVICES
 from ..iot.definition import key_of, name_of, parse_device, raw_devices
 from ..iot.values import text_of
-from ..problems import CauseError, Causes
+from ..problems import CauseError
 from ..user_files.json_text import parse_json
+from .causes import CAUSES
 from .option_steps import PASTE, TEXT, TEXTS, Answers, OptionSteps, choice, filled_in, listed
-
-_CAUSES = Causes(__file__)
 
 
 def _words(key: str, options: str) -> SelectSelector:
@@ -84,7 +83,7 @@ class DeviceSteps(OptionSteps):
             try:
                 name = parse_device(raw).name
                 if key_of(name) in (key_of(name_of(other)) for other in others):
-                    raise _CAUSES("name_taken", name=name)
+                    raise CAUSES("name_taken", name=name)
             except CauseError as err:
                 error = err
             else:
@@ -156,14 +155,14 @@ def _step(key: str) -> str:
 
 def _pasted(text: str) -> list[object]:
     if not (pasted := raw_devices(parse_json(text))):
-        raise _CAUSES("nothing_pasted")
+        raise CAUSES("nothing_pasted")
     seen = set[str]()
     for number, raw in enumerate(pasted, 1):
         try:
             name = parse_device(raw).name
         except CauseError as err:
-            raise _CAUSES("of_one", name=name_of(raw) or f"#{number}", cause=err) from err
+            raise CAUSES("of_one", name=name_of(raw) or f"#{number}", cause=err) from err
         if key_of(name) in seen:
-            raise _CAUSES("name_taken", name=name)
+            raise CAUSES("name_taken", name=name)
         seen.add(key_of(name))
     return pasted

@@ -26,11 +26,11 @@ from ..const import (
     EMBEDDINGS,
 )
 from ..embedding import check_embedding
-from ..problems import CauseError, Causes
+from ..problems import CauseError
+from .causes import CAUSES
 from .fields import PASSWORD, number, whole_number
 from .option_steps import TEXT, Answers, OptionSteps, filled_in
 
-_CAUSES = Causes(__file__)
 # A value that equals its default is not stored, so that it follows later releases.
 _DEFAULTS: Answers = {
     CONF_EMBEDDING: EMBEDDINGS[0],
@@ -91,9 +91,9 @@ class MemorySteps(OptionSteps):
         if user_input is not None:
             values = _DEFAULTS | user_input
             if values[CONF_ARCHIVE_KEEP] >= values[CONF_ARCHIVE_THRESHOLD]:
-                error = _CAUSES("keeps_all")
+                error = CAUSES("keeps_all")
             elif 2 * values[CONF_CHUNK_OVERLAP] > values[CONF_CHUNK_TOKENS]:
-                error = _CAUSES("overlaps_most")
+                error = CAUSES("overlaps_most")
             else:
                 return self._save_changed(_MEMORY, user_input)
         shown = user_input or {**_DEFAULTS, **self.config_entry.options}

@@ -9,12 +9,12 @@ from homeassistant.helpers.selector import BooleanSelector
 
 from ..const import CONF_MCP_SERVERS, CONF_MCP_TOOLS_OFF
 from ..mcp_client.definition import parse_server, raw_servers
-from ..problems import CauseError, Causes
+from ..problems import CauseError
 from ..user_files.json_text import parse_json
+from .causes import CAUSES
 from .fields import PASSWORD
 from .option_steps import PASTE, TEXT, Answers, OptionSteps, choice, filled_in, listed
 
-_CAUSES = Causes(__file__)
 _NAME = probatio.Required("name")
 _MARKS = {"env": "=", "headers": ":"}
 _UNTESTED = "untested"
@@ -126,7 +126,7 @@ class ServerSteps(OptionSteps):
             name, others = answers["name"].strip(), _without(self._servers, self._server)
             try:
                 if name in others:
-                    raise _CAUSES("name_taken", name=name)
+                    raise CAUSES("name_taken", name=name)
                 raw = _definition(_without(filled_in(answers), "name", _UNTESTED), stored)
                 server = parse_server(name, raw)
                 if not answers.get(_UNTESTED):
@@ -187,7 +187,7 @@ def _definition(given: Answers, stored: Answers) -> Answers:
                 del pairs[name]
             elif name in stored.get(key, ()):
                 if not is_same:
-                    raise _CAUSES("enter_again", name=name)
+                    raise CAUSES("enter_again", name=name)
                 pairs[name] = stored[key][name]
     return raw
 
@@ -195,16 +195,16 @@ def _definition(given: Answers, stored: Answers) -> Answers:
 def _pairs(text: str, key: str) -> dict[str, str]:
     parts = [line.partition(_MARKS[key]) for line in text.splitlines() if line.strip()]
     if not all(name.strip() and mark for name, mark, _ in parts):
-        raise _CAUSES("not_pairs", key=key, mark=_MARKS[key])
+        raise CAUSES("not_pairs", key=key, mark=_MARKS[key])
     return {name.strip(): value.strip() for name, _, value in parts}
 
 
 def _pasted(text: str) -> dict[str, object]:
     if not (servers := raw_servers(parse_json(text))):
-        raise _CAUSES("nothing_pasted")
+        raise CAUSES("nothing_pasted")
     for name, raw in servers.items():
         try:
             parse_server(name, raw)
         except CauseError as err:
-            raise _CAUSES("of_one", name=name, cause=err) from err
+            raise CAUSES("of_one", name=name, cause=err) from err
     return servers

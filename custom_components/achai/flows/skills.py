@@ -7,10 +7,10 @@ from homeassistant.config_entries import ConfigFlowResult
 from homeassistant.helpers.selector import BooleanSelector
 
 from ..const import CONF_SKILLS_DIRS, CONF_SKILLS_OFF
-from ..problems import CauseError, Causes
+from ..problems import CauseError
+from .causes import CAUSES
 from .option_steps import PASTE, TEXTS, Answers, OptionSteps, choice, listed
 
-_CAUSES = Causes(__file__)
 _ON = "skills_on"
 _MOST_DESCRIBED = 30
 
@@ -27,7 +27,7 @@ class SkillSteps(OptionSteps):
         if user_input is not None:
             folders = list(filter(None, map(str.strip, user_input.get(CONF_SKILLS_DIRS, ()))))
             if missing := await self.hass.async_add_executor_job(self._missing, folders):
-                error = _CAUSES("no_folder", path=missing[0])
+                error = CAUSES("no_folder", path=missing[0])
             else:
                 # A skill that came or went while the form was open keeps its setting.
                 off = (off | self._shown_skills).difference(user_input.get(_ON, ()))

@@ -22,11 +22,11 @@ from ..const import (
     CONF_SHELL,
     CONF_SHELL_UNCONFINED,
 )
-from ..problems import CauseError, Causes
+from ..problems import CauseError
+from .causes import CAUSES
 from .fields import whole_number
 from .option_steps import TEXTS, Answers, OptionSteps, filled_in
 
-_CAUSES = Causes(__file__)
 _LEVELS = (CONF_CONFIRM, CONF_ADMIN, CONF_ALLOW)
 _SUBJECTS: dict[str, Any] = {
     "entities": EntitySelector(EntitySelectorConfig(multiple=True)),
@@ -78,6 +78,6 @@ def _clash(levels: dict[str, Answers]) -> CauseError | None:
     for given in levels.values():
         names = {name for subjects in given.values() for name in subjects}
         if both := seen & names:
-            return _CAUSES("two_levels", name=min(both))
+            return CAUSES("two_levels", name=min(both))
         seen |= names
     return None

@@ -8,7 +8,7 @@ from pathlib import Path
 from homeassistant.core import HomeAssistant
 
 from ..store.chunks import Chunk
-from ..user_files.text import CAUSES as FILE_CAUSES
+from ..user_files.causes import CAUSES as FILE_CAUSES
 from ..user_files.text import decode
 from .blocks import Block
 from .causes import CAUSES

@@ -27,7 +27,7 @@ from ..store.retention import prune
 from . import notices
 
 _LOGGER = logging.getLogger(__name__)
-_cause = Causes(__file__)
+_CAUSES = Causes(__file__)
 
 BACKUP_READER: HassKey[sqlite3.Connection] = HassKey(f"{DOMAIN}_backup_reader")
 """There while a backup is being taken. It outlasts a reload."""
@@ -92,11 +92,11 @@ class Ledger:
     async def reconcile(self, receipt_id: str, status: str, context: Context) -> None:
         """Record what a person found had happened. Nothing runs."""
         if (receipt := await self.receipts.get(receipt_id)) is None:
-            raise _cause("no_receipt", id=receipt_id)
+            raise _CAUSES("no_receipt", id=receipt_id)
         settled = replace(receipt, status=ReceiptStatus(status))
         if not await self.receipts.update(settled, ReceiptStatus.UNKNOWN):
             now = await self.receipts.get(receipt_id) or receipt
-            raise _cause("not_unknown", id=receipt_id, status=now.status.value)
+            raise _CAUSES("not_unknown", id=receipt_id, status=now.status.value)
         self._announce(settled, context, reconciled=True)
         await self._show_unknown()
 

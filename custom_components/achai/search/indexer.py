@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from .nearest import VectorIndex
 
 _LOGGER = logging.getLogger(__name__)
-cause = Causes(__file__)
+_CAUSES = Causes(__file__)
 
 RETRY_SECONDS = (2.0, 5.0, 15.0, 60.0, 300.0)
 _BATCH = 16
@@ -145,7 +145,7 @@ class Indexer:
             except Exception as err:  # Or passages would wait for ever, with nothing said.
                 if not failures and not isinstance(err, StoreError):
                     _LOGGER.exception("Could not make vectors")
-                self._report(cause("failed", error=err))
+                self._report(_CAUSES("failed", error=err))
             else:
                 failures = 0
                 self._report(None)
@@ -159,7 +159,9 @@ class Indexer:
         self._away = error is not None
         if error or self._index:
             self._tried.set()
-        problems = [Problem("embedding", cause("keywords_meanwhile", cause=error))] if error else []
+        problems = (
+            [Problem("embedding", _CAUSES("keywords_meanwhile", cause=error))] if error else []
+        )
         self._around.problems.report("search", problems)
 
     async def _step(self) -> bool:
@@ -202,5 +204,5 @@ class Indexer:
         texts = [text.strip()[:_LONGEST_TEXT] or "." for text in texts]
         vectors = await self._embedder.embed(texts, query=query)
         if not index.fits(vectors, len(texts)):
-            raise cause("bad_vectors")
+            raise _CAUSES("bad_vectors")
         return vectors

@@ -7,9 +7,9 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from ..user_files.text import decode
+from .causes import CAUSES
 from .files import MOST_FILES
 from .skill import SKILL_FILE
-from .yaml_text import CAUSES
 
 MOST_BYTES = 20_000_000
 

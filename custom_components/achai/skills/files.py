@@ -6,8 +6,8 @@ from itertools import islice
 from pathlib import Path
 
 from ..user_files.text import find, read_text
+from .causes import CAUSES
 from .skill import MOST_BYTES, Skill
-from .yaml_text import CAUSES
 
 MOST_FILES = 500
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from ..problems import CauseError, Problem
 from ..user_files.text import find, read_text
+from .causes import CAUSES
 from .skill import MOST_BYTES, SKILL_FILE, Skill, as_name, read_skill
-from .yaml_text import CAUSES
 
 BUNDLED = Path(__file__).parent.parent / "bundled" / "skills"
 MOST_SKILLS = 1000

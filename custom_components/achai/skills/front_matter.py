@@ -5,7 +5,8 @@ from contextlib import suppress
 from textwrap import dedent
 
 from ..agent.encoding import Json
-from .yaml_text import CAUSES, NotYamlError, indented_by_spaces, parse_yaml
+from .causes import CAUSES
+from .yaml_text import NotYamlError, indented_by_spaces, parse_yaml
 
 MOST_CHARACTERS = 32_000
 

@@ -11,12 +11,12 @@ from ..extension import Surroundings
 from ..problems import Problem
 from ..user_files.watcher import Watcher
 from .archive import Packed
+from .causes import CAUSES
 from .folders import MOST_SKILLS, Survey, read_all
 from .keywords import Keywords
 from .matcher import Matcher
 from .saving import delete, read_pasted, write
 from .skill import Skill
-from .yaml_text import CAUSES
 
 _LOGGER = logging.getLogger(__name__)
 

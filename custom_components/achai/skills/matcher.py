@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from ..home.catalog import Catalog
 from ..problems import Problem
+from .causes import CAUSES
 from .phrases import Phrase, Wording
 from .sentence import LONGEST_SENTENCE, Sentence, read_sentence, without_end
 from .skill import Skill
 from .slots import Filling, NamedSlot
-from .yaml_text import CAUSES
 
 
 class Fit(NamedTuple):

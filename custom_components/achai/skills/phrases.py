@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from ..agent.encoding import Json
 from ..problems import CauseError
 from . import shapes
+from .causes import CAUSES
 from .placeholders import PLACEHOLDER, names_in
 from .sentence import LONGEST_SENTENCE, read_sentence, without_end
 from .slots import NamedSlot, Slot, read_slot
-from .yaml_text import CAUSES, NotYamlError, parse_yaml
+from .yaml_text import NotYamlError, parse_yaml
 
 RESULT = "result."
 """Starts the names by which a reply refers to the last call's result."""

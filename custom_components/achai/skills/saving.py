@@ -10,9 +10,9 @@ from homeassistant.exceptions import HomeAssistantError
 from homeassistant.util.file import write_utf8_file
 
 from ..user_files.text import decode, find
+from .causes import CAUSES
 from .files import files_of
 from .skill import MOST_BYTES, SKILL_FILE, Skill, as_name, read_skill
-from .yaml_text import CAUSES
 
 _FENCED = re.compile(r"(`{3,}+)(?:markdown|md|yaml)? *\n(.*)\n\1", re.DOTALL)
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..agent.encoding import Json
-from .yaml_text import CAUSES
+from .causes import CAUSES
 
 
 def mapping(value: object, what: str, keys: str) -> Json:

@@ -6,9 +6,9 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
+from .causes import CAUSES
 from .front_matter import split
 from .phrases import Phrase, read_phrases
-from .yaml_text import CAUSES
 
 SKILL_FILE = "SKILL.md"
 MOST_BYTES = 200_000

@@ -9,8 +9,8 @@ from ..agent.words import words
 from ..home.catalog import Catalog
 from ..reflex.numbers import number_at
 from . import shapes
+from .causes import CAUSES
 from .sentence import Keys, Sentence, read_sentence
-from .yaml_text import CAUSES
 
 _KEYS_OF_TYPE = {
     "int": "min max",

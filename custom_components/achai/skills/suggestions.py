@@ -7,11 +7,11 @@ from ..agent.turn import Turn
 from ..extension import Surroundings
 from ..home.index import HomeIndex
 from ..store.sightings import Ripe, Sighting, SightingStore
+from .causes import CAUSES
 from .drafting import draft, name_of
 from .habits import sighting_of
 from .library import SkillLibrary
 from .skill import Skill
-from .yaml_text import CAUSES
 
 _LOGGER = logging.getLogger(__name__)
 

@@ -6,9 +6,7 @@ from typing import Any
 
 import yaml
 
-from ..problems import Causes
-
-CAUSES = Causes(__file__)
+from .causes import CAUSES
 
 _DEEPEST = 16
 _MOST_CHARACTERS = 200_000

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from .text import CAUSES
+from .causes import CAUSES
 
 _OF_AN_ENTRY = frozenset({"topic", "command", "url"})
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'

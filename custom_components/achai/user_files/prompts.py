@@ -10,7 +10,8 @@ from homeassistant.exceptions import TemplateError
 from ..agent.encoding import Json
 from ..agent.instructions import check_prompt
 from ..problems import CauseError, Problem, Problems
-from .text import CAUSES, find, read_text
+from .causes import CAUSES
+from .text import find, read_text
 from .watcher import Watcher
 
 FOLDER = "prompts"

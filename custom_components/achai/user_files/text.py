@@ -5,11 +5,10 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from ..problems import Causes
+from .causes import CAUSES
 
 MOST_BYTES = 1_000_000
 
-CAUSES = Causes(__file__)
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",

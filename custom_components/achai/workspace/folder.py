@@ -14,10 +14,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ..problems import CauseError, Causes
+from ..problems import CauseError
 from ..user_files.text import decode
-
-CAUSES = Causes(__file__)
+from .causes import CAUSES
 
 MOST_FILE_BYTES = 1_000_000
 MOST_BYTES = 200_000_000

@@ -11,7 +11,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from ..problems import CauseError
-from .folder import CAUSES, MOST_BYTES, Folder
+from .causes import CAUSES
+from .folder import MOST_BYTES, Folder
 
 PYTHON = os.path.realpath(sys.executable)
 

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from ..skills.files import file_of, files_of
 from ..skills.skill import Skill
-from .folder import CAUSES
+from .causes import CAUSES
 from .running import PYTHON, Command
 
 _MOST_BYTES = 5_000_000

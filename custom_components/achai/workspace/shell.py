@@ -10,7 +10,8 @@ from ..problems import CauseError, Problem
 from ..skills.library import SkillLibrary
 from ..skills.skill import as_name
 from ..store.marks import Marks
-from .folder import CAUSES, Folder
+from .causes import CAUSES
+from .folder import Folder
 from .probe import PASSED, probe
 from .running import Command, Limits, Outcome, Run
 from .scripts import Script, read_script, script_name

@@ -1,0 +1,5 @@
+"""Why a request was refused."""
+
+from ..problems import Causes
+
+CAUSES = Causes(__file__)

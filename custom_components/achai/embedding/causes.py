@@ -1,0 +1,5 @@
+"""Why a model gave no vectors."""
+
+from ..problems import Causes
+
+CAUSES = Causes(__file__)

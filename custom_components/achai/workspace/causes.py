@@ -1,0 +1,5 @@
+"""Why a file or a command was refused."""
+
+from ..problems import Causes
+
+CAUSES = Causes(__file__)
