@@ -3,9 +3,8 @@
 import probatio
 from homeassistant.core import HomeAssistant, ServiceCall, SupportsResponse, callback
 from homeassistant.helpers.service import async_register_admin_service
-from homeassistant.util import dt as dt_util
 
-from ..agent.encoding import Json
+from ..agent.encoding import Json, iso
 from ..agent.receipts import Receipt, ReceiptStatus
 from ..const import DOMAIN
 from ..ledger.ledger import OUTCOMES
@@ -42,13 +41,7 @@ async def _list(runtime: Runtime, call: ServiceCall) -> Json:
 
 
 def _listed(receipt: Receipt) -> Json:
-    listed = receipt.as_dict() | {
-        "time": dt_util.utc_from_timestamp(receipt.time).isoformat(),
-        "caller": receipt.caller,
-    }
-    if receipt.status is ReceiptStatus.WAITING:
-        listed["approval_id"] = receipt.approval_id
-    return listed
+    return receipt.as_dict() | {"time": iso(receipt.time), "caller": receipt.caller}
 
 
 async def _reconcile(runtime: Runtime, call: ServiceCall) -> None:

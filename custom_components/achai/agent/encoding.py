@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
-from datetime import date, time
+from datetime import UTC, date, datetime, time
 from enum import Enum
 from typing import Any
 
@@ -42,3 +42,8 @@ def plain(value: object) -> Any:
 def encode(value: object) -> str:
     """Return compact JSON, with Chinese left readable."""
     return _COMPACT.encode(plain(value))
+
+
+def iso(timestamp: float) -> str:
+    """Return a time as responses and events give it."""
+    return datetime.fromtimestamp(timestamp, UTC).isoformat()

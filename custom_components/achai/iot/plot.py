@@ -4,9 +4,7 @@ import math
 import time
 from itertools import pairwise
 
-from homeassistant.util import dt as dt_util
-
-from ..agent.encoding import Json
+from ..agent.encoding import Json, iso
 from .device import Device
 from .logbook import Logbook
 
@@ -29,11 +27,6 @@ async def plot(logbook: Logbook, device: Device, hours: float) -> Json:
         fitting = (r for r in readings if not (device.is_numeric and isinstance(r.value, str)))
         points = [{"time": iso(r.time), "value": r.value} for r in fitting]
     return {"start": iso(start), "end": iso(end), "points": points}
-
-
-def iso(timestamp: float) -> str:
-    """Return a reading's time as clients get it."""
-    return dt_util.utc_from_timestamp(timestamp).isoformat()
 
 
 async def _means(logbook: Logbook, device: Device, start: float, end: float) -> list[Json]:

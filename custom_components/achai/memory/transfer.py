@@ -8,7 +8,7 @@ import probatio
 from homeassistant.helpers import config_validation as cv
 from homeassistant.util import dt as dt_util
 
-from ..agent.encoding import Json, plain
+from ..agent.encoding import Json, iso, plain
 from ..agent.request import MAX_TEXT_CHARACTERS
 from ..problems import CauseError
 from ..store.memories import HOUSEHOLD, PERSONAL, Entry, Kind, Origin, Source, Tombstone
@@ -108,7 +108,7 @@ def exported(entry: Entry) -> Json:
         "kind": entry.kind.value,
         "chat": origin.chat,
         "speaker": entry.speaker,
-        "time": dt_util.utc_from_timestamp(entry.time).isoformat(),
+        "time": iso(entry.time),
         "text": entry.text,
     }
     if origin.first_turn is not None and origin.first_turn >= 0:  # Not an old version's.

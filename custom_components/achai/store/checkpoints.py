@@ -2,17 +2,12 @@
 
 import sqlite3
 import time
-from datetime import UTC, datetime
 
-from ..agent.encoding import Json
+from ..agent.encoding import Json, encode, iso
 from ..agent.records import Checkpoint, Method
 from .database import Database
 
 _MOST_LISTED = 100
-_IN_SCOPE = """
-    FROM checkpoints JOIN chats ON chats.id = chat_id
-    WHERE conversation_id = :id AND caller = ifnull(:caller, caller)
-"""
 
 
 def checkpoint_in(sql: sqlite3.Connection, chat_id: int) -> Checkpoint:
@@ -28,6 +23,17 @@ def checkpoint_in(sql: sqlite3.Connection, chat_id: int) -> Checkpoint:
         row["first_turn"],
         (row["pruned_turn"], row["pruned_index"]),
     )
+
+
+def checkpoints_of(sql: sqlite3.Connection, chat_ids: list[int]) -> list[Json]:
+    """Return the newest checkpoints of some chats, as actions and commands give them."""
+    rows = sql.execute(
+        "SELECT id, time, method, summary, summarised AS turns_summarised,"
+        " first_turn - summarised AS turns_dropped, tokens_before, tokens_after FROM checkpoints"
+        " WHERE chat_id IN (SELECT value FROM json_each(?)) ORDER BY id DESC LIMIT ?",
+        (encode(chat_ids), _MOST_LISTED),
+    )
+    return [dict(row) | {"time": iso(row["time"])} for row in rows]
 
 
 def add_checkpoint(sql: sqlite3.Connection, chat_id: int, new: Checkpoint) -> bool:
@@ -69,22 +75,11 @@ class CheckpointStore:
 
     async def listed(self, conversation_id: str, caller: str | None) -> list[Json] | None:
         """Return the newest ones first, or None if there is no such chat."""
-        scope = {"id": conversation_id, "caller": caller, "most": _MOST_LISTED}
 
         def job(sql: sqlite3.Connection) -> list[Json] | None:
-            known = "SELECT 1 FROM chats WHERE conversation_id = :id"
-            if not sql.execute(f"{known} AND caller = ifnull(:caller, caller)", scope).fetchone():
-                return None
-            rows = sql.execute(
-                "SELECT checkpoints.id, time, method, summary, summarised AS turns_summarised,"
-                " checkpoints.first_turn - summarised AS turns_dropped, tokens_before, tokens_after"
-                f" {_IN_SCOPE} ORDER BY checkpoints.id DESC LIMIT :most",
-                scope,
-            )
-            return [
-                dict(row) | {"time": datetime.fromtimestamp(row["time"], UTC).isoformat()}
-                for row in rows
-            ]
+            query = "SELECT id FROM chats WHERE conversation_id = ? AND caller = ifnull(?, caller)"
+            chat_ids = [id_ for (id_,) in sql.execute(query, (conversation_id, caller))]
+            return checkpoints_of(sql, chat_ids) if chat_ids else None
 
         return await self._database.run(job)
 
@@ -93,7 +88,8 @@ class CheckpointStore:
 
         def job(sql: sqlite3.Connection) -> list[int]:
             found = sql.execute(
-                f"SELECT chat_id, checkpoints.id {_IN_SCOPE}"
+                "SELECT chat_id, checkpoints.id FROM checkpoints JOIN chats ON chats.id = chat_id"
+                " WHERE conversation_id = :id AND caller = ifnull(:caller, caller)"
                 " AND checkpoints.id = ifnull(:wanted, checkpoints.id)"
                 " ORDER BY checkpoints.id DESC LIMIT 1",
                 {"id": conversation_id, "caller": caller, "wanted": id_},

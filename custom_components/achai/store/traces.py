@@ -3,16 +3,15 @@
 import json
 import sqlite3
 import zlib
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 from ..agent.encoding import Json
 from ..agent.trace import Record
+from .checkpoints import checkpoints_of
 from .database import Database
 
 TURNS_KEPT = 20
 
-_MOST_CHECKPOINTS = 100
 _MOST_MESSAGES_SEARCHED = 2000
 
 
@@ -75,13 +74,6 @@ class TraceStore:
                 " WHERE tokens NOTNULL LIMIT 1",
                 (chat_id, _MOST_MESSAGES_SEARCHED),
             ).fetchone()
-            rows = sql.execute(
-                "SELECT id, time, method, summary, summarised AS turns_summarised,"
-                " first_turn - summarised AS turns_dropped, tokens_before, tokens_after"
-                " FROM checkpoints WHERE chat_id = ? ORDER BY id DESC LIMIT ?",
-                (chat_id, _MOST_CHECKPOINTS),
-            )
-            checkpoints = [dict(r) | {"time": datetime.fromtimestamp(r["time"], UTC)} for r in rows]
-            return Context(chat[0], chat[1], fixed and fixed[0], checkpoints)
+            return Context(chat[0], chat[1], fixed and fixed[0], checkpoints_of(sql, [chat_id]))
 
         return await self._database.run(job)

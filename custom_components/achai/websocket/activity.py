@@ -7,9 +7,8 @@ from homeassistant.const import Platform
 from homeassistant.core import HomeAssistant
 from homeassistant.helpers import device_registry as dr
 from homeassistant.helpers import entity_registry as er
-from homeassistant.util import dt as dt_util
 
-from ..agent.encoding import Json, plain
+from ..agent.encoding import Json, iso, plain
 from ..agent.phrasebook import CHINESE, ENGLISH
 from ..agent.receipts import Receipt, ReceiptStatus
 from ..const import DOMAIN
@@ -60,7 +59,7 @@ async def _list_approvals(asked: Asked) -> Json:
     items = [
         {
             "approval_id": calls[0].receipt.approval_id,
-            "expires": _iso(calls[0].receipt.expires or 0),
+            "expires": iso(calls[0].receipt.expires or 0),
             "receipts": [await _receipt(asked, call) for call in calls],
         }
         for calls in found
@@ -88,7 +87,7 @@ async def _receipt(asked: Asked, listed: Listed) -> Json:
         shown |= {"name": effect.name, "data": effect.data}
     return given | {
         "summary": _summary(receipt, asked.language),
-        "time": _iso(receipt.time),
+        "time": iso(receipt.time),
         "caller": await _caller(asked.hass, receipt.caller),
         "agent_id": agent_id,
         "agent_name": agent.title if agent else None,
@@ -114,7 +113,7 @@ async def _schedule(asked: Asked, entry: Entry) -> Json:
         "kind": entry.kind,
         "title": describing.title(entry, asked.language),
         "owner": await _caller(asked.hass, f"user:{entry.owner}") if entry.owner else None,
-        "due": _iso(when.due) if entry.paused is None else None,
+        "due": iso(when.due) if entry.paused is None else None,
         "paused_seconds": entry.paused,
         "repeats": describing.timing(when, time.time(), asked.language) if when.days else None,
     }
@@ -131,10 +130,6 @@ async def _caller(hass: HomeAssistant, key: str) -> Json:
     elif device := dr.async_get(hass).async_get(id_):
         name = device.name_by_user or device.name
     return {"kind": kind, "name": name}
-
-
-def _iso(moment: float) -> str:
-    return dt_util.utc_from_timestamp(moment).isoformat()
 
 
 COMMANDS: list[Command] = [_list_receipts, _list_approvals, _list_schedules, _cancel_schedule]

@@ -2,12 +2,11 @@
 
 import time
 from dataclasses import replace
-from datetime import UTC, datetime
 
 import probatio
 from homeassistant.exceptions import Unauthorized
 
-from ..agent.encoding import Json
+from ..agent.encoding import Json, iso
 from ..agent.messages import AssistantMessage, ToolMessage, UserMessage
 from ..agent.receipts import Receipt, ReceiptStatus
 from ..agent.turn import BY_MODEL, BY_REFLEX
@@ -87,7 +86,7 @@ async def _chat(asked: Asked, chat: ListedChat) -> Json:
         "agent_id": entity_of(asked.hass, chat.key.agent),
         "title": chat.title,
         "channel": chat.key.channel,
-        "updated": datetime.fromtimestamp(chat.updated, UTC),
+        "updated": iso(chat.updated),
         "own": is_own(asked, chat),
         "owner": owner.name if owner else None,
     }
@@ -100,7 +99,7 @@ def _turn(turn: StoredTurn) -> Json:
         "turn_id": turn.id,
         "number": turn.number,
         "request_id": turn.request_id,
-        "time": datetime.fromtimestamp(turn.time, UTC),
+        "time": iso(turn.time),
         "text": said.text,
         "attachments": said.attachments,
         "steps": _steps(turn),

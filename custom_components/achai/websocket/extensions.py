@@ -2,11 +2,11 @@
 
 import probatio
 
-from ..agent.encoding import Json
+from ..agent.encoding import Json, iso
 from ..iot.device import key_of
 from ..iot.link import CAUSES as IOT_CAUSES
 from ..iot.live import LiveDevice
-from ..iot.plot import iso, plot
+from ..iot.plot import plot
 from .handling import ID, Asked, Command, command
 
 _HOURS = probatio.All(probatio.Coerce(float), probatio.Range(min=0.01, max=24 * 366))

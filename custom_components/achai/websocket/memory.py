@@ -2,9 +2,8 @@
 
 import probatio
 from homeassistant.exceptions import Unauthorized
-from homeassistant.util import dt as dt_util
 
-from ..agent.encoding import Json, plain
+from ..agent.encoding import Json, iso, plain
 from ..memory import transfer
 from ..memory.shelves import name_of, shelves_of
 from ..store.memories import HOUSEHOLD, PERSONAL, Kind
@@ -72,7 +71,7 @@ async def _memory(asked: Asked, listed: Listed) -> Json:
         "owner": owner,
         "owner_name": user.name if user else None,
         "speaker": entry.speaker,
-        "time": dt_util.utc_from_timestamp(entry.time).isoformat(),
+        "time": iso(entry.time),
         "source": entry.source,
         "chat_id": entry.origin.chat_id if may_open else None,
     }

@@ -1,11 +1,9 @@
 """The commands of suggested reflexes."""
 
-from datetime import UTC, datetime
-
 import probatio
 
 from ..agent.effects import Effect
-from ..agent.encoding import Json
+from ..agent.encoding import Json, iso
 from ..agent.phrasebook import CHINESE, ENGLISH
 from ..const import CONF_REFLEXES, CONF_SKILLS, SUBENTRY_AGENT
 from ..store.sightings import Ripe
@@ -50,7 +48,7 @@ def _item(ripe: Ripe, language: str) -> Json:
         "suggestion_id": ripe.key,
         "text": ripe.text,
         "times": ripe.times,
-        "time": datetime.fromtimestamp(ripe.time, UTC),
+        "time": iso(ripe.time),
         "summary": phrases.intention(effects),
         "calls": ripe.offer["calls"],
         "reply": ripe.offer["reply"],
