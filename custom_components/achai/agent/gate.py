@@ -215,9 +215,7 @@ class Gate:
             raise tool_error(tool, err) from err
 
     def _announce(self, turn: Turn, receipt: Receipt) -> None:
-        # Every user can listen to events, and arguments and errors may hold someone's words.
-        data = {k: v for k, v in receipt.as_dict().items() if k not in ("arguments", "error")}
-        data["agent_id"] = turn.request.agent_id
+        data = receipt.as_event(turn.request.agent_id)
         self._hass.bus.async_fire(EVENT_ACTION, data, context=turn.request.context)
 
 

@@ -111,13 +111,18 @@ def _load(language: str) -> Phrasebook:
 ENGLISH, CHINESE = _load("en"), _load("zh")
 
 
+def phrasebook_in(language: str) -> Phrasebook:
+    """Return that of a language, which is English for all but Chinese."""
+    return CHINESE if language.startswith("zh") else ENGLISH
+
+
 @lru_cache(maxsize=16)
 def phrasebook_for(text: str, language: str) -> Phrasebook:
     """Answer in the language that was used, whatever the pipeline is set to."""
     if has_han(text):
         return ENGLISH if language.startswith("ja") or _KANA.search(text) else CHINESE
     wordy = len(re.findall("[a-z]+", fold(text))) > 1
-    return CHINESE if language.startswith("zh") and not wordy else ENGLISH
+    return ENGLISH if wordy else phrasebook_in(language)
 
 
 def _answers(kind: str) -> re.Pattern[str]:

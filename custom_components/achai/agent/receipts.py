@@ -61,3 +61,8 @@ class Receipt:
             ],
             "error": self.error,
         }
+
+    def as_event(self, agent_id: str | None) -> Json:
+        """Leave out the arguments and the error, as every user can listen to events."""
+        public = {k: v for k, v in self.as_dict().items() if k not in ("arguments", "error")}
+        return public | {"agent_id": agent_id}

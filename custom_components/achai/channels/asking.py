@@ -5,15 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import probatio
-from homeassistant.const import Platform
 from homeassistant.core import Context, HomeAssistant
 from homeassistant.exceptions import ServiceValidationError
 from homeassistant.helpers import config_validation as cv
-from homeassistant.helpers import entity_registry as er
 from homeassistant.util.ulid import ulid_now
 
 from ..agent.agent import Agent
 from ..agent.encoding import Json
+from ..agent.entities import entity_of
 from ..agent.request import Request
 from ..attachments.reading import AttachmentReader
 from ..const import DOMAIN
@@ -78,9 +77,8 @@ class Asking:
         )
 
     def _agent(self, wanted: str | None) -> tuple[Agent, str]:
-        registry = er.async_get(self.hass)
         for subentry_id, agent in self.agents.items():
-            entity_id = registry.async_get_entity_id(Platform.CONVERSATION, DOMAIN, subentry_id)
+            entity_id = entity_of(self.hass, subentry_id)
             if entity_id and wanted in (None, entity_id) and self.hass.states.get(entity_id):
                 return agent, entity_id
         if wanted:

@@ -8,14 +8,13 @@ from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from homeassistant.const import Platform
 from homeassistant.core import Context, HomeAssistant, callback
-from homeassistant.helpers import entity_registry as er
 from homeassistant.helpers.event import async_track_time_interval
 from homeassistant.helpers.start import async_at_started
 from homeassistant.util.hass_dict import HassKey
 
 from ..agent.encoding import Json
+from ..agent.entities import entity_of
 from ..agent.receipts import Receipt, ReceiptStatus
 from ..agent.records import StoreError
 from ..const import CONF_RECEIPTS_KEEP_DAYS, DEFAULT_RECEIPTS_KEEP_DAYS, DOMAIN, EVENT_ACTION
@@ -134,13 +133,8 @@ class Ledger:
         notices.show(self._hass, notices.CORRUPT, {name: {"file": name} for name in names})
 
     def _announce(self, receipt: Receipt, context: Context, **more: bool) -> None:
-        # As in the gate: every user can listen, and arguments and errors may hold someone's words.
-        data = {k: v for k, v in receipt.as_dict().items() if k not in ("arguments", "error")}
-        registry = er.async_get(self._hass)
-        agent_id = registry.async_get_entity_id(Platform.CONVERSATION, DOMAIN, receipt.agent)
-        self._hass.bus.async_fire(
-            EVENT_ACTION, data | more | {"agent_id": agent_id}, context=context
-        )
+        data = receipt.as_event(entity_of(self._hass, receipt.agent))
+        self._hass.bus.async_fire(EVENT_ACTION, data | more, context=context)
 
     def _soon(self, work: Coroutine[None, None, None]) -> None:
         async def guarded() -> None:

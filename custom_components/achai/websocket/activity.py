@@ -3,15 +3,14 @@
 import time
 
 import probatio
-from homeassistant.const import Platform
 from homeassistant.core import HomeAssistant
 from homeassistant.helpers import device_registry as dr
 from homeassistant.helpers import entity_registry as er
 
 from ..agent.encoding import Json, iso, plain
-from ..agent.phrasebook import CHINESE, ENGLISH
+from ..agent.entities import entity_of
+from ..agent.phrasebook import phrasebook_in
 from ..agent.receipts import Receipt, ReceiptStatus
-from ..const import DOMAIN
 from ..memory.transfer import timestamp
 from ..schedule import describing
 from ..schedule.entry import Entry
@@ -80,8 +79,7 @@ async def _cancel_schedule(asked: Asked) -> None:
 
 async def _receipt(asked: Asked, listed: Listed) -> Json:
     receipt = listed.receipt
-    registry, agent = er.async_get(asked.hass), asked.entry.subentries.get(receipt.agent)
-    agent_id = registry.async_get_entity_id(Platform.CONVERSATION, DOMAIN, receipt.agent)
+    agent = asked.entry.subentries.get(receipt.agent)
     given = receipt.as_dict()
     for shown, effect in zip(given["effects"], receipt.effects, strict=True):
         shown |= {"name": effect.name, "data": effect.data}
@@ -89,7 +87,7 @@ async def _receipt(asked: Asked, listed: Listed) -> Json:
         "summary": _summary(receipt, asked.language),
         "time": iso(receipt.time),
         "caller": await _caller(asked.hass, receipt.caller),
-        "agent_id": agent_id,
+        "agent_id": entity_of(asked.hass, receipt.agent),
         "agent_name": agent.title if agent else None,
         "handled_by": "reflex" if receipt.handled_by == "reflex" else "model",
         "chat_id": receipt.chat_id if listed.has_chat else None,
@@ -98,7 +96,7 @@ async def _receipt(asked: Asked, listed: Listed) -> Json:
 
 def _summary(receipt: Receipt, language: str) -> str:
     """Say what was done, or for a call that did not succeed, what it was to do."""
-    phrases = CHINESE if language.startswith("zh") else ENGLISH
+    phrases = phrasebook_in(language)
     report = phrases.report(receipt.effects) if receipt.status is ReceiptStatus.SUCCEEDED else ""
     text = report.rstrip(".。") or phrases.intention(receipt.effects)
     if report and (details := [e.value for e in receipt.effects if e.verb == "run_with"]):

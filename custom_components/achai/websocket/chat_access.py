@@ -1,10 +1,5 @@
 """Which chats a client may read, and speak in."""
 
-from homeassistant.const import Platform
-from homeassistant.core import HomeAssistant
-from homeassistant.helpers import entity_registry as er
-
-from ..const import DOMAIN
 from ..store.chat_list import ListedChat
 from .handling import CAUSES, Asked
 
@@ -27,8 +22,3 @@ async def own_chat(asked: Asked) -> ListedChat:
     if not is_own(asked, chat := await readable_chat(asked)):
         raise CAUSES("chat_of_another")
     return chat
-
-
-def entity_of(hass: HomeAssistant, agent: str) -> str | None:
-    """Return the id that clients know an agent by, unless the agent has been removed."""
-    return er.async_get(hass).async_get_entity_id(Platform.CONVERSATION, DOMAIN, agent)

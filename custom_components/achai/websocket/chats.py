@@ -7,12 +7,13 @@ import probatio
 from homeassistant.exceptions import Unauthorized
 
 from ..agent.encoding import Json, iso
+from ..agent.entities import entity_of
 from ..agent.messages import AssistantMessage, ToolMessage, UserMessage
 from ..agent.receipts import Receipt, ReceiptStatus
 from ..agent.turn import BY_MODEL, BY_REFLEX
 from ..store.chat_list import ListedChat
 from ..store.transcripts import StoredTurn
-from .chat_access import entity_of, is_own, own_chat, readable_chat
+from .chat_access import is_own, own_chat, readable_chat
 from .handling import CAUSES, ID, LIMIT, NUMBER, QUERY, Asked, Command, command
 from .streaming import call_as_dict
 

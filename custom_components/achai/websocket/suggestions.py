@@ -4,7 +4,7 @@ import probatio
 
 from ..agent.effects import Effect
 from ..agent.encoding import Json, iso
-from ..agent.phrasebook import CHINESE, ENGLISH
+from ..agent.phrasebook import phrasebook_in
 from ..const import CONF_REFLEXES, CONF_SKILLS, SUBENTRY_AGENT
 from ..store.sightings import Ripe
 from .handling import ID, LIMIT, Asked, Command, command
@@ -40,7 +40,7 @@ async def _dismiss(asked: Asked) -> None:
 
 
 def _item(ripe: Ripe, language: str) -> Json:
-    phrases = CHINESE if language.startswith("zh") else ENGLISH
+    phrases = phrasebook_in(language)
     effects = [
         Effect(id_, name, "", verb=verb, value=v) for id_, name, verb, v in ripe.offer["effects"]
     ]

@@ -10,12 +10,13 @@ from homeassistant.components.websocket_api.connection import ActiveConnection
 
 from ..agent.agent import Agent
 from ..agent.encoding import Json, plain
+from ..agent.entities import entity_of
 from ..agent.messages import Call
 from ..agent.request import ChatKey, Redo, Request
 from ..attachments.contents import MOST_MEGABYTES, check_count
 from ..channels.once import ask_once
 from ..undo.sentences import TOOL as UNDO
-from .chat_access import entity_of, own_chat
+from .chat_access import own_chat
 from .handling import CAUSES, ID, NUMBER, Asked, Command, command, subscription
 from .streaming import Stream
 from .uploads import take_upload
