@@ -11,7 +11,8 @@ from pathlib import Path
 
 from ..agent.words import has_han, words
 from .catalog import Catalog, Place, Words
-from .kinds import KIND_NAMED, KINDS, Kind, holds, members, phrases
+from .kinds import KIND_NAMED, KINDS, Kind, members, phrases
+from .names import having, holds
 
 type Ids = AbstractSet[str]
 type _Spans = list[tuple[int, Words]]
@@ -23,6 +24,8 @@ _LONGEST_TEXT = 400
 _LONGEST_PHRASE = 12
 _MOST_CUES = 16
 _STEM = 4
+# Where very many names share the words, they do so as a phrase, and checking would be slow.
+_MOST_CHECKED = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +118,9 @@ def _names_and_places(
             yield catalog.named[key], _NAME
     for key in _mentions(spans, catalog.places_named):
         # An entity with no area often has one in its name.
-        unplaced = _having(catalog, key, catalog.in_area.get(None, set()))
+        unplaced = having(
+            catalog, key, catalog.in_area.get(None, set()), most_checked=_MOST_CHECKED
+        )
         for place in catalog.places_named[key]:
             reading.places[place] = catalog.ids_in([place]) | unplaced
             yield reading.places[place], _PLACE
@@ -170,23 +175,12 @@ def _parts_of_names(
 
 def _called(catalog: Catalog, key: Words) -> Ids:
     """Return the entities with these words in their name, or in their area's or floor's."""
-    ids = _having(catalog, key)
+    ids = having(catalog, key, most_checked=_MOST_CHECKED)
     places = catalog.places_with_word.get(key[0], [])
     if len(key) > 1:
         rarest = min((catalog.places_with_word.get(word, []) for word in key), key=len)
         places = [place for place in rarest if any(holds(name, key) for name in place.keys)]
     return ids | catalog.ids_in(places) if places else ids
-
-
-def _having(catalog: Catalog, key: Words, among: Ids | None = None) -> Ids:
-    sets: list[Ids] = [catalog.with_word.get(word, set()) for word in key]
-    ids, *others = sorted(sets if among is None else [*sets, among], key=len)
-    for other in others:
-        ids = ids & other
-    # Where very many names share the words, they do so as a phrase, and checking would be slow.
-    if len(key) == 1 or len(ids) > 60:
-        return ids
-    return {id_ for id_ in ids if any(holds(name, key) for name in catalog.entities[id_].keys)}
 
 
 @dataclass(frozen=True, slots=True)

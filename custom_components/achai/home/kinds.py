@@ -2,11 +2,11 @@
 
 import tomllib
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from ..agent.words import words
 from .catalog import Catalog, Words
+from .names import having, with_words
 
 # A relay is often named for what it powers: "Fan Plug" is a fan.
 _ENDINGS = tuple(
@@ -69,24 +69,10 @@ def members(catalog: Catalog, kind: Kind) -> frozenset[str]:
         for domain in kind.named_in:
             others = catalog.in_domain.get(domain, set()) - found
             for key in kind.words:
-                named = others & _with_words(catalog, key)
+                named = with_words(catalog, key, others)
                 found.update(id_ for id_ in named if is_called(catalog, id_, key))
         known[kind] = frozenset(found.difference(*(having(catalog, k) for k in kind.unless)))
     return known[kind]
-
-
-def having(catalog: Catalog, key: Words, *, first: bool = False) -> set[str]:
-    """Return the entities that have these words side by side in a name, or only the `first`."""
-    found = _with_words(catalog, key)
-    if len(key) == 1:
-        return found
-    ids = (id_ for id_ in found if any(holds(name, key) for name in catalog.entities[id_].keys))
-    return set(islice(ids, 1 if first else None))
-
-
-def holds(name: Words, key: Words) -> bool:
-    """Return whether `key` is a stretch of `name`."""
-    return any(name[at : at + len(key)] == key for at in range(len(name) - len(key) + 1))
 
 
 def is_called(catalog: Catalog, entity_id: str, key: Words) -> bool:
@@ -96,8 +82,3 @@ def is_called(catalog: Catalog, entity_id: str, key: Words) -> bool:
         if any(bare[-len(key + end) :] == key + end for end in ((), *_ENDINGS)):
             return True
     return False
-
-
-def _with_words(catalog: Catalog, key: Words) -> set[str]:
-    first, *rest = sorted((catalog.with_word.get(word, set()) for word in key), key=len)
-    return first.intersection(*rest)

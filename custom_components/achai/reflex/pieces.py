@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from ..agent.words import has_han
 from ..home.catalog import Catalog, Place, Words
-from ..home.kinds import KIND_NAMED, Kind, having, holds
+from ..home.kinds import KIND_NAMED, Kind
+from ..home.names import having, holds
 from .lexicon import MEANINGS, THINGS, Tags, covered, forbidden
 from .numbers import number_at, respellings
 from .tokens import Token

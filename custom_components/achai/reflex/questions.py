@@ -6,7 +6,8 @@ from functools import partial
 
 from ..agent.tool import Result
 from ..home.catalog import Catalog, Entity
-from ..home.kinds import KINDS, having, members
+from ..home.kinds import KINDS, members
+from ..home.names import having
 from .answers import Answers
 from .lexicon import MEANINGS
 from .mentions import GLUE, NOUNS, TARGETS, Mention, mention_in, without_courtesy

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from ..agent.encoding import Json
 from ..home.catalog import Entity, Place, Words
 from ..home.index import Home
-from ..home.kinds import KINDS, having, holds, is_called, members
+from ..home.kinds import KINDS, is_called, members
+from ..home.names import having, holds
 from ..home.target import EVERYWHERE
 from .mentions import NOUNS, Mention
 from .outcomes import AbsentError, UnreadError
