@@ -9,5 +9,11 @@ export async function keepingFocus(element, redraw) {
   element.removeEventListener("focusin", note);
   if (!key || document.activeElement !== document.body) return;
   element.tabIndex = -1;
-  (element.querySelector(`[data-key="${CSS.escape(key)}"]`) ?? element).focus({ preventScroll: true });
+  refocus(element, key);
+}
+
+/** Focus the control with this `data-key`, or else `element`. */
+export function refocus(element, key) {
+  const control = key && element.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  (control || element).focus({ preventScroll: true });
 }

@@ -36,23 +36,3 @@ export function loaded(draw, attributes = {}) {
   refresh();
   return { element, refresh };
 }
-
-/**
- * A list that loads a page at a time. `fetch(cursor)` returns `{items, next}`, where `next` is the
- * following cursor or null. `row(item)` returns an `li`, and `none()` the empty state.
- */
-export function pagedList({ fetch, row, none }) {
-  return loaded(async () => {
-    let { items, next } = await fetch(undefined);
-    if (!items.length && !next) return none();
-    const list = h("ul", { class: "list" }, items.map(row));
-    const showMore = async () => {
-      ({ items, next } = await fetch(next));
-      list.append(...items.map(row));
-      more.hidden = !next;
-    };
-    const more = h("div", { class: "more", hidden: !next });
-    more.append(button(common("more"), showMore, { kind: "plain" }));
-    return [list, more];
-  });
-}

@@ -3,7 +3,7 @@
 import { h, icon } from "../../kit/dom.js";
 import { button, card } from "../../kit/widgets.js";
 import { when } from "../../kit/words.js";
-import { liveList } from "../../kit/live-list.js";
+import { pagedList } from "../../kit/paged-list.js";
 import { callerName, chatLink, detailsButton, exactCall, sentence } from "./receipt.js";
 import { t } from "./words.js";
 
@@ -32,7 +32,7 @@ export function approvals(app, refresh) {
   }
   const fetch = (cursor) => app.call("approvals/list", { cursor, limit: 10 });
   const none = () => h("p", { class: "quiet muted" }, icon("check-circle-outline"), t("no_approvals"));
-  const list = liveList({ fetch, row, none });
+  const list = pagedList({ fetch, row, none });
   list.element.ariaLive = "polite";
   return { element: card(t("approvals"), null, list.element), refresh: list.refresh };
 }
@@ -63,7 +63,7 @@ export function unknownOutcomes(app, refresh) {
     element.hidden = !cursor && !page.items.length;
     return page;
   }
-  const list = liveList({ fetch, row, none: () => null });
+  const list = pagedList({ fetch, row, none: () => null });
   const hint = h("p", { class: "padded muted" }, t("unknown_hint"));
   const element = card(t("unknown_outcomes"), null, hint, list.element);
   element.hidden = true;

@@ -4,7 +4,7 @@ import { h, icon } from "../../kit/dom.js";
 import { empty } from "../../kit/states.js";
 import { card, searchBox, select } from "../../kit/widgets.js";
 import { when } from "../../kit/words.js";
-import { liveList } from "../../kit/live-list.js";
+import { pagedList } from "../../kit/paged-list.js";
 import { STATUSES, callerName, chatLink, detailsButton, sentence, statusChip } from "./receipt.js";
 import { t } from "./words.js";
 
@@ -34,7 +34,7 @@ export function receipts(app) {
     filter("handled_by", ["reflex", "model"]),
     filter("period", ["today", "yesterday", "week", "month"]),
   );
-  const list = liveList({
+  const list = pagedList({
     fetch(cursor) {
       const { period, ...fields } = chosen;
       return app.call("receipts/list", { ...fields, ...bounds(period), cursor, limit: 30 });

@@ -4,7 +4,7 @@ import { dialog } from "../../kit/dialogs.js";
 import { h, icon } from "../../kit/dom.js";
 import { card, iconButton } from "../../kit/widgets.js";
 import { when } from "../../kit/words.js";
-import { liveList } from "../../kit/live-list.js";
+import { pagedList } from "../../kit/paged-list.js";
 import { callerName } from "./receipt.js";
 import { t } from "./words.js";
 
@@ -35,6 +35,6 @@ export function schedules(app) {
     );
   }
   const none = () => h("p", { class: "quiet muted" }, icon("timer-outline"), t("no_schedules"));
-  const list = liveList({ fetch: () => app.call("schedules/list"), row, none });
+  const list = pagedList({ fetch: () => app.call("schedules/list"), row, none });
   return { element: card(t("schedules"), null, list.element), refresh: list.refresh };
 }

@@ -1,7 +1,8 @@
 // The chats, newest first.
 
 import { h } from "../../kit/dom.js";
-import { empty, pagedList } from "../../kit/states.js";
+import { pagedList } from "../../kit/paged-list.js";
+import { empty } from "../../kit/states.js";
 import { button, iconButton, searchBox, toggle } from "../../kit/widgets.js";
 import { when } from "../../kit/words.js";
 import { t } from "./words.js";
@@ -23,18 +24,21 @@ export function chatList(app, { leave, startNew }) {
           onclick: leave,
         },
         h("span", { class: "cut" }, chat.title || t("untitled")),
-        h("span", { class: "cut muted" }, !chat.own && chat.owner && `${chat.owner} · `, when(chat.updated)),
+        h("span", { class: "cut muted" }, !chat.own && chat.owner && `${chat.owner} · `, chat.when),
       ),
     );
   const chats = pagedList({
-    fetch: (cursor) => app.call("chats/list", { ...filter, limit: 30, cursor }),
+    async fetch(cursor) {
+      const { items, next } = await app.call("chats/list", { ...filter, limit: 30, cursor });
+      return { items: items.map((chat) => ({ ...chat, when: when(chat.updated) })), next };
+    },
     row,
     none: () => (filter.query ? empty("magnify", t("no_match")) : empty("forum-outline", t("no_chats"))),
   });
   chats.element.classList.add("rows");
   const narrow = (name) => (value) => {
     filter[name] = value || undefined;
-    return chats.refresh();
+    return chats.reset();
   };
 
   function mark(id) {

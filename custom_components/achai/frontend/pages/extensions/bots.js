@@ -3,8 +3,8 @@
 import { confirm, dialog } from "../../kit/dialogs.js";
 import { fill, h, icon } from "../../kit/dom.js";
 import { button, card, chip, field, iconButton, select, toggle } from "../../kit/widgets.js";
-import { liveList } from "./live.js";
 import { leadToOptions } from "./notices.js";
+import { polledList } from "./polled-list.js";
 import { t } from "./words.js";
 
 const TONES = { connected: "good", connecting: "warn", retrying: "warn", failed: "bad" };
@@ -34,7 +34,7 @@ export function botsCard(app, signal) {
 
   const none = () => leadToOptions(app, "forum-outline", t("no_bots"));
   const row = (bot) => botRow(app, bot, pair, () => list.refresh());
-  const list = liveList({ fetch, key: (bot) => `${bot.id} ${bot.name}`, row, none }, signal);
+  const list = polledList({ fetch, key: (bot) => `${bot.id} ${bot.name}`, row, none }, signal);
   return card(t("bots"), pairButton, list.element);
 }
 

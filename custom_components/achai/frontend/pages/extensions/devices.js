@@ -5,8 +5,8 @@ import { card, chip, iconButton } from "../../kit/widgets.js";
 import { when } from "../../kit/words.js";
 import { controlFor } from "./controls.js";
 import { showHistory } from "./history.js";
-import { liveList } from "./live.js";
 import { leadToOptions } from "./notices.js";
+import { polledList } from "./polled-list.js";
 import { worded } from "./values.js";
 import { t } from "./words.js";
 
@@ -22,7 +22,7 @@ export function devicesCard(app, signal) {
   }
   const key = ({ value, time, available, problem, ...definition }) => JSON.stringify(definition);
   const none = () => leadToOptions(app, "access-point", t("no_devices"));
-  const list = liveList({ fetch, key, row: (device) => deviceRow(app, device, list.refresh), none }, signal);
+  const list = polledList({ fetch, key, row: (device) => deviceRow(app, device, list.refresh), none }, signal);
   return card(t("devices"), state, list.element);
 }
 

@@ -3,8 +3,8 @@
 import { fill, h, icon } from "../../kit/dom.js";
 import { empty, loaded } from "../../kit/states.js";
 import { button, card, chip, iconButton } from "../../kit/widgets.js";
-import { liveList } from "./live.js";
 import { leadToOptions } from "./notices.js";
+import { polledList } from "./polled-list.js";
 import { tryTool } from "./trial.js";
 import { t } from "./words.js";
 
@@ -16,7 +16,7 @@ export function serversCard(app, signal) {
     return { items: servers, problems };
   }
   const none = () => leadToOptions(app, "server-network", t("no_servers"));
-  const list = liveList({ fetch, key: (server) => server.name, row: (server) => serverRow(app, server.name), none }, signal);
+  const list = polledList({ fetch, key: (server) => server.name, row: (server) => serverRow(app, server.name), none }, signal);
   const reload = () => app.act("reload", {}, true).then(list.refresh);
   return card(t("servers"), iconButton("refresh", t("reload"), reload), list.element);
 }

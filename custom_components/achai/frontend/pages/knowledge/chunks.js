@@ -2,7 +2,8 @@
 
 import { dialog } from "../../kit/dialogs.js";
 import { h } from "../../kit/dom.js";
-import { empty, pagedList } from "../../kit/states.js";
+import { pagedList } from "../../kit/paged-list.js";
+import { empty } from "../../kit/states.js";
 import { t } from "./words.js";
 
 /** Return where in its document a chunk stands, after `first`. */

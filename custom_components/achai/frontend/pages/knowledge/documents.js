@@ -1,11 +1,11 @@
 // The documents of the chosen folder, and how far their indexing is.
 
 import { fill, h, icon } from "../../kit/dom.js";
-import { empty, pagedList } from "../../kit/states.js";
+import { pagedList } from "../../kit/paged-list.js";
+import { empty } from "../../kit/states.js";
 import { button, chip, iconButton } from "../../kit/widgets.js";
 import { number } from "../../kit/words.js";
 import { showChunks } from "./chunks.js";
-import { keepingFocus } from "../../kit/focus.js";
 import { createFolder, moveDocument, moveFolder, removeDocument, removeFolder } from "./moves.js";
 import { nameOf } from "./places.js";
 import { t } from "./words.js";
@@ -20,12 +20,9 @@ const ICONS = new Map([
 ]);
 
 export function documentsCard(app, view, drop, signal) {
-  const indexing = new Map();
-
   function row(item) {
     const { title: name, state } = item;
-    const status = h("span", {}, state !== "ready" && chip(t(state), state === "failed" ? "bad" : "accent"));
-    if (state === "indexing") indexing.set(item.id, status);
+    const status = h("span", { "data-indexing": state === "indexing" && item.id }, state !== "ready" && chip(t(state), state === "failed" ? "bad" : "accent"));
     const size = item.chunks > 0 && t(item.chunks === 1 ? "one_chunk" : "chunks", { count: number(item.chunks) });
     const key = (control) => ({ "data-key": `${item.id} ${control}` });
     return h(
@@ -36,7 +33,7 @@ export function documentsCard(app, view, drop, signal) {
         "div",
         { class: "grow" },
         h("button", { type: "button", class: "title", onclick: () => showChunks(app, item), ...key("open") }, name),
-        h("div", { class: "row muted" }, [!view.place && nameOf(item), size].filter(Boolean).join(" · "), status),
+        h("div", { class: "row muted" }, [item.where, size].filter(Boolean).join(" · "), status),
         item.error && h("div", { class: "error" }, item.error, " ", item.chunks > 0 && t("old_stays")),
       ),
       iconButton("file-move-outline", t("move_it", { name }), () => moveDocument(app, view, item), key("move")),
@@ -46,9 +43,8 @@ export function documentsCard(app, view, drop, signal) {
 
   const list = pagedList({
     async fetch(cursor) {
-      const page = await app.call("knowledge/documents", { ...view.place, cursor });
-      if (!cursor) indexing.clear();
-      return page;
+      const { items, next } = await app.call("knowledge/documents", { ...view.place, cursor });
+      return { items: items.map((item) => ({ ...item, where: !view.place && nameOf(item) })), next };
     },
     row,
     none: () => empty("book-open-variant-outline", t("none")),
@@ -56,9 +52,10 @@ export function documentsCard(app, view, drop, signal) {
 
   let waiting;
   async function follow() {
-    if (!indexing.size) return (waiting = undefined);
+    const indexing = [...list.element.querySelectorAll("[data-indexing]")];
+    if (!indexing.length) return (waiting = undefined);
     const { knowledge } = await app.act("status", {}, true);
-    const status = indexing.get(knowledge.indexing?.id);
+    const status = indexing.find(({ dataset }) => dataset.indexing === knowledge.indexing?.id);
     if (status) fill(status, chip(`${t("indexing")} ${knowledge.indexing.percent}%`, "accent"));
     if (knowledge.waiting !== waiting || !waiting) await view.changed();
     waiting = knowledge.waiting;
@@ -84,7 +81,11 @@ export function documentsCard(app, view, drop, signal) {
     element: h("section", { class: "card", "aria-label": t("documents") }, header, drop.element, list.element),
     refresh() {
       head();
-      return keepingFocus(list.element, list.refresh);
+      return list.refresh();
+    },
+    reset() {
+      head();
+      return list.reset();
     },
   };
 }

@@ -25,7 +25,8 @@ export default function open(app, path, signal) {
   drop.listenOn(element);
   function route(next) {
     view.place = placeOf(next);
-    for (const part of [tree, documents, drop, search]) part.refresh();
+    documents.reset();
+    for (const part of [tree, drop, search]) part.refresh();
   }
   return { element, route };
 }

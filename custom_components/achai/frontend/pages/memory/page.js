@@ -3,7 +3,7 @@
 import { h } from "../../kit/dom.js";
 import { empty } from "../../kit/states.js";
 import { button, card, searchBox, select } from "../../kit/widgets.js";
-import { liveList } from "../../kit/live-list.js";
+import { pagedList } from "../../kit/paged-list.js";
 import { add } from "./editing.js";
 import { row } from "./row.js";
 import { transferButtons } from "./transfer.js";
@@ -38,7 +38,7 @@ export default function open(app) {
     whose,
     select(t("kind"), [["", t("any_kind")], ...kinds], "", choose("kind")),
   );
-  const list = liveList({
+  const list = pagedList({
     fetch: (cursor) => app.call("memories/list", { ...chosen, cursor }),
     row: (memory) => row(app, memory, list.refresh),
     none: () => empty("head-lightbulb-outline", t(Object.keys(chosen).length ? "no_match" : "none")),

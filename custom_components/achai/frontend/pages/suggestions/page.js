@@ -1,7 +1,8 @@
 // Sentences that a model always turns into the same calls, each one click from being a reflex.
 
 import { fill, h, icon } from "../../kit/dom.js";
-import { empty, pagedList } from "../../kit/states.js";
+import { pagedList } from "../../kit/paged-list.js";
+import { empty } from "../../kit/states.js";
 import { button, card, chip, iconButton, json } from "../../kit/widgets.js";
 import { t } from "./words.js";
 

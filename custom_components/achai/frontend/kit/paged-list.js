@@ -1,19 +1,21 @@
 // A paged list that can be refreshed without losing the reader's place or the keyboard's focus.
 
 import { fill, h } from "./dom.js";
+import { refocus } from "./focus.js";
 import { failed, loading } from "./states.js";
 import { button } from "./widgets.js";
 import { common } from "./words.js";
 
 /**
  * `fetch(cursor)` returns `{items, next}`, `row(item)` an `li`, and `none()` the empty state.
+ * A row is made anew only when its item changes.
  * `refresh` reads again as many pages as are shown, and `reset` starts over from the first.
  */
-export function liveList({ fetch, row, none }) {
+export function pagedList({ fetch, row, none }) {
   const list = h("ul", { class: "list" });
   const state = h("div", {}, loading());
   const more = h("div", { class: "more", hidden: true });
-  const element = h("div", { tabindex: -1, style: "outline: none" }, list, state, more);
+  const element = h("div", { class: "paged", tabindex: -1 }, list, state, more);
   let rows = new Map();
   let shown = { items: [], next: undefined, pages: 0 };
   let wanted = 1;
@@ -35,6 +37,7 @@ export function liveList({ fetch, row, none }) {
 
   function show(now, message) {
     const hadFocus = element.matches(":focus-within");
+    const control = element.querySelector(":focus");
     const old = rows;
     shown = now;
     rows = new Map();
@@ -50,7 +53,7 @@ export function liveList({ fetch, row, none }) {
     }
     fill(state, message);
     more.hidden = !now.next;
-    if (hadFocus && !element.matches(":focus-within")) element.focus({ preventScroll: true });
+    if (hadFocus && !element.matches(":focus-within")) refocus(element, control?.dataset.key);
   }
 
   function refresh() {

@@ -10,7 +10,7 @@ const LOOK_MILLISECONDS = 2000;
  * `fetch()` returns `{items, problems}`, and `row(item)` returns `{element, update(item)}`. A row
  * is made anew only when its `key(item)` changes. Asking again and again outlasts a reload of Achai.
  */
-export function liveList({ fetch, key, row, none }, signal) {
+export function polledList({ fetch, key, row, none }, signal) {
   const [notices, list] = [h("div", {}, loading()), h("ul", { class: "list" })];
   let [rows, noticed, timer] = [new Map(), null, null];
 
