@@ -27,8 +27,9 @@ CREATE TABLE requests (
     digest TEXT NOT NULL,                  -- Of the text.
     conversation_id TEXT NOT NULL,
     response TEXT,                         -- NULL until the turn has ended.
-    PRIMARY KEY (agent, caller, id)
+    PRIMARY KEY (id, caller, agent)        -- In this order, as forgetting knows no agent.
 );
+CREATE INDEX requests_by_chat ON requests (conversation_id);
 -- A row lasts until the chat has been told how the approval ended. The trigger makes it part of
 -- the receipt's own commit.
 CREATE TABLE approvals (id TEXT PRIMARY KEY, receipt_id TEXT NOT NULL) WITHOUT ROWID;
