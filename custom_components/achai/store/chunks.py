@@ -11,7 +11,9 @@ from .passages import Passage, add_passages
 SHELF = "knowledge"
 """All bases share it and are told apart by source, so that moving a document indexes nothing."""
 
-_SELECT = "SELECT p.id, position, text, page, heading FROM passages p JOIN chunks ON passage = p.id"
+_SELECT = """
+    SELECT p.id, position, text, page, heading FROM passages p JOIN chunks ON passage_id = p.id
+"""
 
 
 @dataclass(frozen=True, slots=True)

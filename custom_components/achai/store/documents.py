@@ -81,7 +81,7 @@ class DocumentStore:
             sql.executemany("INSERT OR IGNORE INTO folders VALUES (?, ?)", folders)
             _put(sql, document)
             sql.execute(
-                "REPLACE INTO drafts (document, text, folder, title) VALUES (?, ?, ?, ?)",
+                "REPLACE INTO drafts (document_id, text, folder, title) VALUES (?, ?, ?, ?)",
                 (document.id, version.text, version.folder, version.title),
             )
 
@@ -89,13 +89,13 @@ class DocumentStore:
 
     async def draft(self, id_: str) -> Version:
         """Return the pending version."""
-        query = "SELECT text, folder, title, digest FROM drafts WHERE document = ?"
+        query = "SELECT text, folder, title, digest FROM drafts WHERE document_id = ?"
         row = await self._run(lambda sql: sql.execute(query, (id_,)).fetchone())
         return Version(*row or ())
 
     async def begin(self, id_: str, digest: str) -> None:
         """Note which chunks are being written."""
-        query = "UPDATE drafts SET digest = ? WHERE document = ?"
+        query = "UPDATE drafts SET digest = ? WHERE document_id = ?"
         await self._run(lambda sql: sql.execute(query, (digest, id_)).rowcount)
 
     async def update(
@@ -112,7 +112,7 @@ class DocumentStore:
             for document in documents:
                 _put(sql, document)
                 if not document.pending:
-                    sql.execute("DELETE FROM drafts WHERE document = ?", (document.id,))
+                    sql.execute("DELETE FROM drafts WHERE document_id = ?", (document.id,))
 
         await self._run(job)
 

@@ -1,6 +1,6 @@
 """Versions of a turn, and moving a chat from one branch to another.
 
-A turn off the current branch has a negative number: see `schema/versions.py`.
+A turn off the current branch has a negative number: see `schema/1/1_chats.sql`.
 """
 
 import sqlite3

@@ -8,7 +8,7 @@ CREATE TABLE memories (
     last_turn INTEGER,
     digest TEXT NOT NULL,                  -- Of a fact's words.
     subject TEXT NOT NULL,                 -- A digest of what a fact gives the one value of.
-    came_by TEXT NOT NULL DEFAULT 'told'   -- Or extracted, or imported.
+    came_by TEXT NOT NULL                  -- told, extracted or imported.
 );
 CREATE INDEX memories_by_chat ON memories (chat);
 CREATE INDEX memories_by_chat_id ON memories (chat_id) WHERE chat_id IS NOT NULL;

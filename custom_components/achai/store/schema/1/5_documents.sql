@@ -15,14 +15,14 @@ CREATE TABLE documents (
     error TEXT                             -- JSON, by language.
 );
 CREATE TABLE drafts (                      -- What it takes to go on indexing after a restart.
-    document TEXT PRIMARY KEY REFERENCES documents ON DELETE CASCADE,
+    document_id TEXT PRIMARY KEY REFERENCES documents ON DELETE CASCADE,
     digest TEXT,                           -- Of the chunks that are being written.
     text TEXT,
     folder TEXT,                           -- With the title, what the document takes
     title TEXT                             -- once its new version is whole.
 );
 CREATE TABLE chunks (
-    passage INTEGER PRIMARY KEY REFERENCES passages ON DELETE CASCADE,
+    passage_id INTEGER PRIMARY KEY REFERENCES passages ON DELETE CASCADE,
     page INTEGER,
     heading TEXT NOT NULL
 );

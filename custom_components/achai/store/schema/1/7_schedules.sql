@@ -1,1 +1,4 @@
-CREATE TABLE schedules (id TEXT PRIMARY KEY, body TEXT NOT NULL) STRICT;
+CREATE TABLE schedules (
+    id TEXT PRIMARY KEY,
+    body TEXT NOT NULL                     -- The whole entry, as JSON.
+);
