@@ -1,8 +1,7 @@
 """What the model is sent: a fixed part that servers can cache, the chat, and this turn's notes."""
 
-import logging
 import time
-from collections.abc import AsyncGenerator, Iterable, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 from typing import Protocol
@@ -13,20 +12,12 @@ from .encoding import encode, plain
 from .messages import AssistantMessage, Document, Message, ToolMessage, UserMessage
 from .model import Completion, Fault, Model, ModelError, Prompt, Text, Thinking, ToolSpec
 from .past import Past
-from .tokens import Meter, Room, spec_text
+from .shown_tools import called_for, name_tools, specs_for
+from .tokens import Meter, Room
 from .tool import Tool
-from .toolbox import is_foreign, kind_of, rank
 from .turn import Turn
 
-_LOGGER = logging.getLogger(__name__)
-
-_BYTES_FOR_NEW_TOOLS = 800
-_BYTES_FOR_TOOL_NAMES = 500
-_BYTES_FOR_SERVER_NAMES = 80
-_LARGEST_UNASKED_TOOL = 1500
-_MOST_EXTRA_TOOLS = 10
 _SMALLEST_RESULT = 200
-_TOKENS_AROUND_A_TOOL = 15
 _SMALLEST_CAUSE_OF_OVERFLOW = 500
 _SHARE_FOR_DOCUMENTS = 0.7
 """Of the room that is left. The rest is for results, and for the next question."""
@@ -40,19 +31,6 @@ class ContextSource(Protocol):
 
     async def notes(self, turn: Turn) -> str:
         """Return text to ride on this turn's message."""
-
-
-def estimate_tokens(text: str) -> int:
-    """Count on the high side, for a budget that must be the same under any model."""
-    return len(text.encode(errors="replace")) // 3 + 4
-
-
-async def tokens_of_new_tools(turn: Turn) -> int:
-    """Return what the tools that this sentence calls for add to a request's uncached part."""
-    said = turn.messages[0]
-    assert isinstance(said, UserMessage)
-    tools = [tool for name in said.tools if (tool := await turn.toolbox.find(name))]
-    return sum(estimate_tokens(spec_text(s)) + _TOKENS_AROUND_A_TOOL for s in _specs_of(tools))
 
 
 class Window:
@@ -91,11 +69,11 @@ class Window:
         span = turn.trace.open("context")
         tools = {tool.name: tool for tool in await turn.toolbox.listed()}
         rare = [tool for tool in tools.values() if not tool.core]
-        fixed = [*(s.fixed(turn) for s in sources), *turn.toolbox.instructions, _name_tools(rare)]
+        fixed = [*(s.fixed(turn) for s in sources), *turn.toolbox.instructions, name_tools(rare)]
         said = turn.messages[0]
         assert isinstance(said, UserMessage)
         # The tools come first, as they leave less room for notes.
-        turn.messages[0] = said = replace(said, tools=_called_for(rare, said.text))
+        turn.messages[0] = said = replace(said, tools=called_for(rare, said.text))
         notes = [*[await source.notes(turn) for source in sources], turn.request.instructions]
         said = turn.messages[0]  # A source may have put pictures on it.
         assert isinstance(said, UserMessage)
@@ -116,9 +94,8 @@ class Window:
             try:
                 async with aclosing(self._traced(prompt)) as pieces:
                     async for piece in pieces:
-                        may_retry &= isinstance(
-                            piece, Thinking
-                        )  # Or its words would be spoken twice.
+                        # A retry after any words would speak them twice.
+                        may_retry &= isinstance(piece, Thinking)
                         if isinstance(piece, Completion):
                             self._learn(prompt, piece)
                         yield piece
@@ -207,19 +184,7 @@ class Window:
             self._turn.checkpoint = past.measured(self._found, self._meter)
 
     def _specs(self) -> list[ToolSpec]:
-        """Return the core tools, then those that this chat has needed, oldest first."""
-        names: list[str] = []
-        for messages in (*self._turn.history, self._turn.messages):
-            for message in messages:
-                if isinstance(message, UserMessage):
-                    names += message.tools
-                elif isinstance(message, AssistantMessage):
-                    names += (call.tool for call in message.calls)
-        names += (name for result in self._turn.results for name in result.reveals)
-        rare = [n for n in names if n in self._tools and not self._tools[n].core]
-        latest = list(dict.fromkeys(reversed(rare)))[:_MOST_EXTRA_TOOLS]
-        extra = [self._tools[name] for name in dict.fromkeys(rare) if name in latest]
-        return _specs_of([*(tool for tool in self._tools.values() if tool.core), *extra])
+        return specs_for(self._turn, self._tools)
 
 
 def _squeezed(messages: list[Message], meter: Meter, room: float) -> list[Message]:
@@ -239,43 +204,3 @@ def _squeezed(messages: list[Message], meter: Meter, room: float) -> list[Messag
     if meter.messages(messages) > room * 1.3 + 500:  # Short of that, let the server judge.
         raise ModelError(Fault.OVERFLOW, "the prompt and this turn exceed the context window")
     return messages
-
-
-def _specs_of(tools: Sequence[Tool]) -> list[ToolSpec]:
-    specs = []
-    for tool in tools:
-        try:
-            specs.append(tool.spec)
-        except Exception:  # One bad schema must not fail every request.
-            _LOGGER.exception("The schema of %s cannot be shown to a model", tool.name)
-    return specs
-
-
-def _called_for(rare: Sequence[Tool], text: str) -> tuple[str, ...]:
-    """Choose the rare tools that the sentence points to. They are never cached, so few."""
-    names: list[str] = []
-    spent = 0
-    # Ranked apart, so that no server's names can push our own tools out.
-    own = rank([t for t in rare if not is_foreign(t)], text, by_description=False)
-    foreign = rank(list(filter(is_foreign, rare)), text, by_description=False)
-    small = [s for s in _specs_of(foreign[:4]) if len(spec_text(s)) <= _LARGEST_UNASKED_TOOL]
-    for spec in [*_specs_of(own[:4]), *small][:4]:
-        spent += len(spec_text(spec).encode(errors="replace"))
-        if names and spent > _BYTES_FOR_NEW_TOOLS:
-            break
-        names.append(spec.name)
-    return tuple(names)
-
-
-def _name_tools(rare: Sequence[Tool]) -> str:
-    """Tell what kinds of tool there are to search for."""
-    text = _joined((kind_of(t) for t in rare if not is_foreign(t)), _BYTES_FOR_TOOL_NAMES)
-    servers = (kind_of(tool).partition("__")[2] for tool in rare if is_foreign(tool))
-    if named := _joined(servers, _BYTES_FOR_SERVER_NAMES):
-        text = ", ".join(filter(None, [text, f"mcp ({named})"]))
-    return f"tools__search finds more tools, for: {text}." if text else ""
-
-
-def _joined(names: Iterable[str], most_bytes: int) -> str:
-    text = ", ".join(dict.fromkeys(names)).encode()
-    return text[:most_bytes].decode(errors="ignore") + "…" * (len(text) > most_bytes)
