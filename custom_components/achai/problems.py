@@ -9,6 +9,7 @@ from pathlib import Path
 from homeassistant.core import HomeAssistant
 from homeassistant.helpers import issue_registry as ir
 
+from .agent.shortening import shortened
 from .const import DOMAIN
 
 _LOGGER = logging.getLogger(__name__)
@@ -105,5 +106,4 @@ def code_span(text: str) -> str:
 
 
 def _one_line(value: object) -> str:
-    text = " ".join(str(value).split())
-    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
+    return shortened(" ".join(str(value).split()), _LONGEST_VALUE)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from .messages import AssistantMessage, UserMessage
 from .model import ToolSpec
+from .shortening import shortened_to_bytes
 from .tokens import spec_text
 from .tool import Tool
 from .toolbox import is_foreign, kind_of, rank
@@ -85,5 +86,4 @@ def _specs_of(tools: Sequence[Tool]) -> list[ToolSpec]:
 
 
 def _joined(names: Iterable[str], most_bytes: int) -> str:
-    text = ", ".join(dict.fromkeys(names)).encode()
-    return text[:most_bytes].decode(errors="ignore") + "…" * (len(text) > most_bytes)
+    return shortened_to_bytes(", ".join(dict.fromkeys(names)), most_bytes)

@@ -5,6 +5,7 @@ from contextlib import aclosing
 from ..agent.encoding import encode
 from ..agent.messages import Picture, UserMessage
 from ..agent.model import Completion, Fault, Model, ModelError, Prompt, Usage
+from ..agent.shortening import shortened
 
 _INSTRUCTIONS = (
     "You are the eyes of an assistant that cannot see. Answer the request as far as the picture"
@@ -29,7 +30,7 @@ async def look(model: Model, picture: Picture, question: str) -> tuple[str, Usag
         replies = [piece async for piece in pieces if isinstance(piece, Completion)]
     if not (answer := replies[-1].message.text.strip()):
         raise ModelError(Fault.CUT_OFF, "the answer about a picture was empty")
-    return answer[:_LONGEST_ANSWER] + "…" * (len(answer) > _LONGEST_ANSWER), replies[-1].usage
+    return shortened(answer, _LONGEST_ANSWER), replies[-1].usage
 
 
 async def describe(model: Model, pictures: tuple[Picture, ...], question: str) -> tuple[str, Usage]:

@@ -5,6 +5,7 @@ from homeassistant.core import HomeAssistant, State
 from homeassistant.util import dt as dt_util
 
 from ..agent.encoding import encode
+from ..agent.shortening import shortened
 from .catalog import Catalog, Entity
 from .index import Home
 
@@ -124,5 +125,4 @@ def _shown(state: State, keys: tuple[str, ...]) -> list[str]:
 
 
 def _short(text: str) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "…"
+    return shortened(" ".join(text.split()), _LONGEST_VALUE)

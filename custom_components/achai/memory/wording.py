@@ -4,6 +4,7 @@ import hashlib
 import re
 
 from ..agent.codes import hide_in_text
+from ..agent.shortening import shortened_to_bytes
 from ..agent.words import fold, has_han, words
 from ..store.forgetting import Likeness
 from ..store.memories import HOUSEHOLD, Entry, Kind, Origin
@@ -75,8 +76,7 @@ def is_negative(text: str) -> bool:
 
 def excerpt_of(text: str) -> str:
     """Return a memory as it is recalled into a turn: one short line, with no lock's code."""
-    line = " ".join(hide_in_text(text).split()).encode()
-    return line[:_EXCERPT_BYTES].decode(errors="ignore") + "…" * (len(line) > _EXCERPT_BYTES)
+    return shortened_to_bytes(" ".join(hide_in_text(text).split()), _EXCERPT_BYTES)
 
 
 def fact_of(text: str, shelf: str, speaker: str, time: float, origin: Origin) -> Entry:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ..agent.encoding import encode, plain
 from ..agent.request import ChatKey
+from ..agent.shortening import shortened
 from .database import Database
 
 _LONGEST_TITLE = 60
@@ -97,4 +98,4 @@ def _listed(row: sqlite3.Row) -> ListedChat:
 def _first_sentence(text: str) -> str:
     """Worked out on reading, so that words which are forgotten leave no copy in a title."""
     sentence = found[0].strip() if (found := _SENTENCE.match(text.strip())) else ""
-    return sentence if len(sentence) <= _LONGEST_TITLE else f"{sentence[:_LONGEST_TITLE]}…"
+    return shortened(sentence, _LONGEST_TITLE)

@@ -16,6 +16,7 @@ from homeassistant.util import dt as dt_util
 from ..agent.effects import Level
 from ..agent.encoding import Json
 from ..agent.schema import object_schema
+from ..agent.shortening import shortened
 from ..agent.tool import Result, Tool, ToolContext, ToolError, tool
 from ..home.index import HomeIndex
 from .figures import duration, figure, mean
@@ -215,5 +216,4 @@ def _moment(value: str) -> datetime | None:
 def _shown(value: str) -> str:
     if moment := _moment(value):
         return clock(moment.timestamp())
-    value = " ".join(value.split())
-    return value if len(value) <= _LONGEST_STATE else value[:_LONGEST_STATE] + "…"
+    return shortened(" ".join(value.split()), _LONGEST_STATE)

@@ -10,6 +10,7 @@ from ..agent.codes import HIDDEN, hide_in_text
 from ..agent.effects import Effect, Level
 from ..agent.encoding import Json
 from ..agent.request import Request
+from ..agent.shortening import shortened
 from ..agent.tool import Plan, Result, Tool, ToolContext, ToolError, tool
 from ..agent.toolbox import Offer
 from ..memory.memory import Memory, RunningTurn
@@ -122,13 +123,12 @@ def _done(context: ToolContext, what: str, entry: Entry) -> Result:
 
 
 def _shown(entry: Entry) -> Json:
-    text = hide_in_text(entry.text)
     shown = {
         "id": entry.id,
         "kind": entry.kind.value,
         "memory": owner_of(entry),
         "date": dt_util.as_local(dt_util.utc_from_timestamp(entry.time)).date().isoformat(),
         "speaker": entry.speaker,
-        "text": text[:_LONGEST_SHOWN] + "…" * (len(text) > _LONGEST_SHOWN),
+        "text": shortened(hide_in_text(entry.text), _LONGEST_SHOWN),
     }
     return {key: value for key, value in shown.items() if value}
