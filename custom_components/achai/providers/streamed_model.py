@@ -4,6 +4,7 @@ import logging
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator
 from contextlib import AsyncExitStack, aclosing
+from typing import Protocol, Self
 
 from ..agent.encoding import Json
 from ..agent.model import Completion, Fault, ModelError, Prompt, Text, Thinking
@@ -20,7 +21,14 @@ _MAX_DIALECTS = 8
 _SHORTEST_KEY = 12
 
 
-class StreamedModel[DialectT](ABC):
+class Correctable(Protocol):
+    """A dialect."""
+
+    def corrected(self, complaint: str, body: Json) -> Self | None:
+        """Return a dialect that answers the server's complaint about `body`, if there is one."""
+
+
+class StreamedModel[DialectT: Correctable](ABC):
     """A `Model`. Its dialect is the choices in a request, corrected by what the server refuses."""
 
     def __init__(
@@ -35,10 +43,6 @@ class StreamedModel[DialectT](ABC):
     @abstractmethod
     def _body(self, prompt: Prompt, dialect: DialectT) -> Json:
         """Return the body that asks for a streamed reply to `prompt`."""
-
-    @abstractmethod
-    def _corrected(self, dialect: DialectT, complaint: str, body: Json) -> DialectT | None:
-        """Return a dialect that answers the server's complaint about `body`, if there is one."""
 
     @abstractmethod
     def _chunks(self, response: Response) -> AsyncGenerator[Json]:
@@ -116,7 +120,7 @@ class StreamedModel[DialectT](ABC):
                 )
             except RefusedError as err:
                 refused.append(body)
-                corrected = self._corrected(dialect, err.detail, body)
+                corrected = dialect.corrected(err.detail, body)
                 if err.fault is not Fault.REJECTED or corrected is None:
                     raise
                 dialect, body = corrected, self._body(prompt, corrected)

@@ -47,9 +47,6 @@ class Messages(StreamedModel[Dialect]):
     def _body(self, prompt: Prompt, dialect: Dialect) -> Json:
         return self._requests.body(prompt, dialect)
 
-    def _corrected(self, dialect: Dialect, complaint: str, body: Json) -> Dialect | None:
-        return dialect.corrected(complaint, body)
-
     def _chunks(self, response: Response) -> AsyncGenerator[Json]:
         return json_events(response)
 

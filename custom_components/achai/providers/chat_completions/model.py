@@ -31,9 +31,6 @@ class ChatCompletions(StreamedModel[Dialect]):
     def _body(self, prompt: Prompt, dialect: Dialect) -> Json:
         return self._requests.body(prompt, dialect)
 
-    def _corrected(self, dialect: Dialect, complaint: str, body: Json) -> Dialect | None:
-        return dialect.corrected(complaint, body)
-
     def _chunks(self, response: Response) -> AsyncGenerator[Json]:
         return _chunks(response)
 
