@@ -1,5 +1,8 @@
 """An effect is judged on its targets, whatever the verb."""
 
+import json
+from pathlib import Path
+
 import pytest
 from homeassistant.helpers import entity_registry as er
 from homeassistant.setup import async_setup_component
@@ -100,3 +103,33 @@ async def test_an_intent_of_has_that_a_script_has_replaced_asks(house):
     assert await async_setup_component(house.hass, "intent_script", config)
     response = await house.call("todo__HassListCompleteItem", name="Shopping List", item="Rice")
     assert (response["status"], house.state("lock.front")) == ("needs_approval", "locked")
+
+
+UNLOCK = {"action": "lock.unlock", "target": {"entity_id": "lock.front"}}
+GARAGE = {"action": "cover.open_cover", "target": {"entity_id": "cover.garage"}}
+TEMPLATED = {"action": "{{ 'lock.unlock' }}", "target": {"entity_id": "lock.front"}}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "runs"),
+    [
+        ([UNLOCK], [UNLOCK, GARAGE], False),
+        ([TEMPLATED], [GARAGE | {"action": "{{ 'cover.open_cover' }}"}], False),
+        ([TEMPLATED], [TEMPLATED], True),
+        ([UNLOCK], [UNLOCK | {"alias": "Reworded"}], True),
+    ],
+)
+async def test_a_yes_is_void_once_its_script_does_something_else(house, before, after, runs):
+    hass = house.hass
+    assert await async_setup_component(hass, "script", {"script": {"x": {"sequence": before}}})
+    house.expose("script.x")
+    asked, states = await house.call("script__x"), house.snapshot()
+    edited = json.dumps({"script": {"x": {"sequence": after}}})
+    await hass.async_add_executor_job(
+        Path(hass.config.path("configuration.yaml")).write_text, edited
+    )
+    await hass.services.async_call("script", "reload", blocking=True)
+    answer = await house.act("ask", text="yes", conversation_id=asked["conversation_id"])
+    await hass.async_block_till_done()
+    assert house.changed_since(states) == ({"lock.front"} if runs else set())
+    assert ("has changed" in answer["speech"]) != runs

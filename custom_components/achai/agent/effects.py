@@ -61,9 +61,13 @@ class Effect:
     """For undo: the settings of the target and of its members, by entity id."""
     after: Json | None = field(default=None, compare=False, repr=False)
     """What those settings had become when the call ended."""
+    reach: str = field(default="", compare=False, repr=False)
+    """If it needs an approval: a digest of all that it reaches, such as a script's steps."""
 
     def same_as(self, other: Effect) -> bool:
         """Return whether both do the same to the same target."""
+        if self.reach and other.reach and self.reach != other.reach:
+            return False
         return (self.target, self.action, self.data) == (other.target, other.action, other.data)
 
 

@@ -1,5 +1,6 @@
 """What admins have set about levels."""
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -20,6 +21,8 @@ class Part(NamedTuple):
     entity_id: str | None
     """None for a step that cannot be read."""
     level: Level
+    deed: str = ""
+    """What is done to it, in any words that change when that does."""
 
 
 PARTS: HassKey[Callable[[Effect], Sequence[Part]]] = HassKey(f"{DOMAIN}_parts")
@@ -61,6 +64,14 @@ class Policy:
         self, hass: HomeAssistant, tool: Tool, arguments: Json, plan: Plan, *, wraps: bool
     ) -> Plan:
         """Return the plan with the admins' levels. One that `wraps` other calls only tightens."""
+        plan = self._levelled(hass, tool, arguments, plan, wraps=wraps)
+        if level_needed(plan.effects) is Level.ALLOW:
+            return plan
+        return replace(plan, effects=tuple(_pinned(hass, effect) for effect in plan.effects))
+
+    def _levelled(
+        self, hass: HomeAssistant, tool: Tool, arguments: Json, plan: Plan, *, wraps: bool
+    ) -> Plan:
         if not (self._entities or self._devices or self._tools):
             return plan
         of_tool = self._tools.get(tool.name)
@@ -77,7 +88,7 @@ class Policy:
         return replace(plan, effects=tuple(effects))
 
     def _level(self, hass: HomeAssistant, effect: Effect, of_tool: Level | None) -> Level:
-        parts = hass.data[PARTS](effect) if PARTS in hass.data else ()
+        parts = _parts(hass, effect)
         outer = self._set_for(hass, effect.target) or of_tool
         # Allowing a script or a tool does not lift what was set for an entity that it reaches.
         levels = [self._set_for(hass, part.entity_id) or outer or part.level for part in parts]
@@ -94,3 +105,13 @@ class Policy:
         if entry is None:
             return None
         return self._entities.get(entry.id) or self._devices.get(entry.device_id)
+
+
+def _parts(hass: HomeAssistant, effect: Effect) -> Sequence[Part]:
+    return hass.data[PARTS](effect) if PARTS in hass.data else ()
+
+
+def _pinned(hass: HomeAssistant, effect: Effect) -> Effect:
+    """Tie an approval to what a script, scene or group holds now, as it may be edited."""
+    deeds = "\n".join(sorted(f"{part.entity_id} {part.deed}" for part in _parts(hass, effect)))
+    return replace(effect, reach=hashlib.sha256(deeds.encode(errors="replace")).hexdigest()[:16])

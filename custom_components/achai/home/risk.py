@@ -14,7 +14,7 @@ from ..agent.policy import Part, highest
 from ..agent.words import fold
 from ..const import DOMAIN
 from .groups import members_of
-from .sequences import Act, read_entity, read_script
+from .sequences import Act, read_entity, read_script, source_of
 
 _ORDINARY = frozenset(
     "button calendar camera climate counter cover date datetime fan humidifier input_boolean "
@@ -109,7 +109,11 @@ def _reached(hass: HomeAssistant, start: Iterable[Act | Level]) -> list[Part]:
             inner = _inside(hass, state, act) if state else []
             safe = _is_safe(hass, state, act, inner) if state else _secures(act)
             own = Level.ALLOW if safe else Level.CONFIRM
-            parts.append(Part(act.entity_id, highest(own, *minimums.get(act.entity_id, ()))))
+            level = highest(own, *minimums.get(act.entity_id, ()))
+            # Steps that cannot be read all look alike, so there the script's own words count.
+            unread = any(isinstance(step, Level) for step in inner)
+            words = source_of(hass, state) if state and unread else ""
+            parts.append(Part(act.entity_id, level, f"{act.service} {words}"))
             for id_ in _wrapped(hass, act.entity_id):
                 parts.append(Part(id_, highest(own, *minimums.get(id_, ()))))
             waiting += inner

@@ -11,6 +11,7 @@ from homeassistant.helpers.target import TargetSelection, async_extract_referenc
 from homeassistant.helpers.template import Template
 
 from ..agent.effects import Level
+from ..agent.encoding import encode
 from ..const import DOMAIN
 
 
@@ -37,8 +38,7 @@ _HOLDERS = {"script": "script", "automation": "action_script"}
 
 def read_entity(hass: HomeAssistant, state: State) -> Reading:
     """Read what running a script or an automation, or activating a scene, does."""
-    component = hass.data.get(DATA_INSTANCES, {}).get(state.domain)
-    entity = component.get_entity(state.entity_id) if component else None
+    entity = _entity(hass, state)
     if state.domain != "scene":
         yield from read_script(hass, getattr(entity, _HOLDERS[state.domain], None))
     elif config := getattr(entity, "scene_config", None):
@@ -55,6 +55,16 @@ def read_script(hass: HomeAssistant, script: object) -> Reading:
         yield Level.CONFIRM
     else:
         yield from _steps(hass, sequence)
+
+
+def source_of(hass: HomeAssistant, state: State) -> str:
+    """Return a script or an automation as it was written."""
+    return encode(getattr(_entity(hass, state), "raw_config", None))
+
+
+def _entity(hass: HomeAssistant, state: State) -> object:
+    component = hass.data.get(DATA_INSTANCES, {}).get(state.domain)
+    return component.get_entity(state.entity_id) if component else None
 
 
 def _reproducing(entity_id: str, wanted: State) -> Act:
