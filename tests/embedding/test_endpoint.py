@@ -115,6 +115,12 @@ async def test_a_reply_of_the_wrong_shape_is_refused(api, data):
         await api.embedder("m").embed(["a", "b"])
 
 
+async def test_a_short_key_is_hidden_only_as_a_whole_word(api):
+    api.reply = refusal("Credit exceeded. 密钥ce无效", 429)
+    with pytest.raises(CauseError, match=r"Credit exceeded\. 密钥\[hidden\]无效"):
+        await api.embedder("m", embedding_url=f"{api.url}/v1?key=ce").embed(["x"])
+
+
 async def test_a_refusal_is_quoted_without_the_key(api):
     api.reply = refusal(f"No credit left for {KEY}", 429)
     with pytest.raises(CauseError, match="No credit left") as caught:

@@ -16,6 +16,7 @@ from homeassistant.helpers.aiohttp_client import async_get_clientsession
 from yarl import URL
 
 from ..agent.encoding import Json
+from ..agent.keys import without_keys
 from ..const import CONF_EMBEDDING_API_KEY, CONF_EMBEDDING_MODEL, CONF_EMBEDDING_URL
 from ..problems import CauseError
 from .address import web_address
@@ -210,9 +211,7 @@ class EndpointEmbedder:
         detail = body.decode(errors="replace")
         with suppress(*MALFORMED):
             detail = str(json.loads(detail)["error"]["message"])
-        for secret in filter(None, (self._key, url.password, *url.query.values())):
-            detail = detail.replace(secret, "***")
-        return detail[:1000]
+        return without_keys(detail, (self._key, url.password, *url.query.values()))[:1000]
 
 
 def _unit_rows(body: bytearray, count: int) -> list[Vectors]:

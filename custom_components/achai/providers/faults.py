@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable
 
 from ..agent.encoding import Json
+from ..agent.keys import HIDDEN, without_keys
 from ..agent.model import Fault, ModelError
 from .wire import as_count, as_object, as_objects, as_text
 
 _READ_CHARACTERS = 4000
 _SHOWN_CHARACTERS = 400
-_HIDDEN = "[redacted]"
 
 # The words count for more than the status: an empty account is a 400, 402, 403 or 429.
 _WORDS = tuple(
@@ -125,10 +125,5 @@ def _classify(status: int, words: str) -> Fault:
 
 def redact(text: str, secrets: Iterable[str]) -> str:
     """Return one short line of `text`, without keys."""
-    for secret in filter(None, secrets):
-        if len(secret) >= 8:
-            text = text.replace(secret, _HIDDEN)
-        else:  # A key such as "x" must not riddle every word.
-            text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", _HIDDEN, text)
-    text = _KEY_LIKE.sub(_HIDDEN, text[:_READ_CHARACTERS])
+    text = _KEY_LIKE.sub(HIDDEN, without_keys(text, secrets)[:_READ_CHARACTERS])
     return " ".join(text.split())[:_SHOWN_CHARACTERS].encode(errors="replace").decode()
