@@ -99,6 +99,6 @@ async def test_an_admin_uses_skills_servers_and_devices(visit, site):  # noqa: F
     await press("Delete tea")
     await press("Delete", dialog)
     await expect(skills).not_to_contain_text("泡茶的方法")
-    assert not {"tea", "good-night"} & library(house).shelf.skills.keys()
+    assert not {"tea", "good-night"} & library(house).enabled.skills.keys()
     await assert_no_markup(page)
     await page.close()  # Home Assistant's frontend throws if `site` unloads an open panel.

@@ -8,7 +8,7 @@ from ..agent.turn import Turn
 from ..agent.words import words
 from ..home.catalog import Catalog
 from ..home.index import HomeIndex
-from .library import Shelf, SkillLibrary
+from .library import Enabled, SkillLibrary
 from .listing import fixed_listing, noted_listing
 from .rehearsal import rehearsed
 from .skill import Skill
@@ -18,7 +18,7 @@ _ROUTINES = frozenset({"automation", "button", "input_boolean", "input_button", 
 
 @dataclass(frozen=True, slots=True)
 class _Choice:
-    shelf: Shelf
+    enabled: Enabled
     names: frozenset[str]
     for_model: dict[str, Skill]
     listing: str
@@ -43,12 +43,14 @@ class ChosenSkills:
     def get(self, name: str) -> Skill | None:
         """Return one of them, even if it has only phrases."""
         choice = self._choice()
-        return choice.shelf.skills[name] if name in choice.names else None
+        return choice.enabled.skills[name] if name in choice.names else None
 
     def search(self, text: str) -> list[Skill]:
         """Return those for a model that some text points to, the likeliest first."""
         choice = self._choice()
-        return [choice.for_model[n] for n in choice.shelf.keywords.rank(text) if n in choice.names]
+        return [
+            choice.for_model[n] for n in choice.enabled.keywords.rank(text) if n in choice.names
+        ]
 
     def fixed(self, turn: Turn) -> str:
         """List as many as fit."""
@@ -69,18 +71,20 @@ class ChosenSkills:
         def catalog() -> Catalog:
             return self._index.view(request.caller).catalog
 
-        if len(fits := choice.shelf.matcher.fits(request.text, choice.names, catalog)) != 1:
+        if len(fits := choice.enabled.matcher.fits(request.text, choice.names, catalog)) != 1:
             return None
         if fits[0].skill.bundled and _names_a_routine(request.text, catalog()):
             return None
         return await rehearsed(turn, fits[0])
 
     def _choice(self) -> _Choice:
-        shelf = self._library.shelf
-        if self._last is None or self._last.shelf is not shelf:
-            names = frozenset(n for n in shelf.skills if self._wanted is None or n in self._wanted)
-            for_model = {n: s for n, s in shelf.skills.items() if n in names and s.for_model}
-            self._last = _Choice(shelf, names, for_model, *fixed_listing([*for_model.values()]))
+        enabled = self._library.enabled
+        if self._last is None or self._last.enabled is not enabled:
+            names = frozenset(
+                n for n in enabled.skills if self._wanted is None or n in self._wanted
+            )
+            for_model = {n: s for n, s in enabled.skills.items() if n in names and s.for_model}
+            self._last = _Choice(enabled, names, for_model, *fixed_listing([*for_model.values()]))
         return self._last
 
 

@@ -22,7 +22,7 @@ _LOGGER = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Shelf:
+class Enabled:
     """The skills that are switched on, the users' first. Any change makes a new one."""
 
     skills: dict[str, Skill] = field(default_factory=dict)
@@ -47,7 +47,7 @@ class SkillLibrary:
         self._lock = asyncio.Lock()
         self.skills: dict[str, Skill] = {}
         """All that loaded, with those that are switched off."""
-        self.shelf = Shelf()
+        self.enabled = Enabled()
         self.problems: list[Problem] = []
         self._stopped = False
 
@@ -123,7 +123,7 @@ class SkillLibrary:
 
     def _write(self, packed: Packed, replace: bool) -> str:
         text, skill = read_pasted(packed.text, packed.name)
-        others = [other for other in self.shelf.skills.values() if other.name != skill.name]
+        others = [other for other in self.enabled.skills.values() if other.name != skill.name]
         for clash in Matcher([*others, skill]).clashes:
             if clash.subject == skill.name:
                 raise clash.cause
@@ -131,21 +131,21 @@ class SkillLibrary:
         return skill.name
 
     async def _load(self) -> None:
-        skills, shelf, problems = await self._hass.async_add_executor_job(self._read)
+        skills, enabled, problems = await self._hass.async_add_executor_job(self._read)
         if self._stopped:  # A repair raised now would outlive the entry.
             return
         for name, skill in skills.items():
             if (old := self.skills.get(name)) and old.sha256 != skill.sha256:
                 _LOGGER.info("Skill %s is now version %r, %s", name, skill.version, skill.sha256)
-        self.skills, self.shelf, self.problems = skills, shelf, problems
+        self.skills, self.enabled, self.problems = skills, enabled, problems
         self._problems.report("skills", problems)
 
-    def _read(self) -> tuple[dict[str, Skill], Shelf, list[Problem]]:
+    def _read(self) -> tuple[dict[str, Skill], Enabled, list[Problem]]:
         skills, problems = read_all(self._own, self._others)
         on = {name: skill for name, skill in skills.items() if name not in self.off}
         for_model = (skill for skill in on.values() if skill.for_model)
-        shelf = Shelf(on, Matcher(on.values()), Keywords(for_model))
-        return skills, shelf, problems + shelf.matcher.clashes
+        enabled = Enabled(on, Matcher(on.values()), Keywords(for_model))
+        return skills, enabled, problems + enabled.matcher.clashes
 
 
 def _texts(option: str | list[str] | None) -> list[str]:

@@ -21,7 +21,7 @@ def _described(asked: Asked, skill: Skill) -> Json:
         "description": skill.description,
         "version": skill.version,
         "source": "bundled" if skill.bundled else "own" if library.owns(skill) else "folder",
-        "enabled": skill.name in library.shelf.skills,
+        "enabled": skill.name in library.enabled.skills,
         "phrases": len(skill.phrases),
     }
 
