@@ -7,18 +7,17 @@ from homeassistant.components import ai_task, conversation
 from homeassistant.config_entries import ConfigSubentry
 from homeassistant.core import Context, HomeAssistant
 from homeassistant.exceptions import HomeAssistantError, ServiceValidationError
-from homeassistant.helpers import device_registry as dr
 from homeassistant.helpers.entity_platform import AddConfigEntryEntitiesCallback
 
 from .actions.handling import error
 from .agent.agent import Agent
+from .agent.entities import device_of
 from .agent.events import Status
 from .agent.request import Request
 from .attachments.contents import check_count
 from .attachments.reading import AttachmentReader
 from .channels import callers, structures
 from .channels.causes import CAUSES
-from .const import DOMAIN
 from .problems import CauseError
 from .runtime import AchaiConfigEntry
 from .tools.llm_apis import chat_for
@@ -49,12 +48,7 @@ class TaskEntity(ai_task.AITaskEntity):
     def __init__(self, agent: Agent, reader: AttachmentReader, subentry: ConfigSubentry) -> None:
         self._agent, self._reader = agent, reader
         self._attr_unique_id = subentry.subentry_id
-        self._attr_device_info = dr.DeviceInfo(
-            identifiers={(DOMAIN, subentry.subentry_id)},
-            name=subentry.title,
-            manufacturer="Achai",
-            entry_type=dr.DeviceEntryType.SERVICE,
-        )
+        self._attr_device_info = device_of(subentry)
 
     @override
     async def _async_generate_data(

@@ -6,14 +6,13 @@ from typing import Literal
 from homeassistant.components import conversation
 from homeassistant.config_entries import ConfigSubentry
 from homeassistant.core import HomeAssistant
-from homeassistant.helpers import device_registry as dr
 from homeassistant.helpers import llm
 from homeassistant.helpers.entity_platform import AddConfigEntryEntitiesCallback
 
 from .agent.agent import Agent
+from .agent.entities import device_of
 from .agent.running import Locks
 from .channels.assist import converse
-from .const import DOMAIN
 from .personas import apis_of
 from .runtime import AchaiConfigEntry
 
@@ -41,12 +40,7 @@ class AgentEntity(conversation.ConversationEntity):
         self._logs = Locks()
         self._arrived: dict[int, float] = {}
         self._attr_unique_id = subentry.subentry_id
-        self._attr_device_info = dr.DeviceInfo(
-            identifiers={(DOMAIN, subentry.subentry_id)},
-            name=subentry.title,
-            manufacturer="Achai",
-            entry_type=dr.DeviceEntryType.SERVICE,
-        )
+        self._attr_device_info = device_of(subentry)
         if llm.LLM_API_ASSIST in apis_of(subentry):
             self._attr_supported_features = conversation.ConversationEntityFeature.CONTROL
 

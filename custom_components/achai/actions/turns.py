@@ -13,7 +13,7 @@ from ..agent.events import Status
 from ..agent.messages import Call
 from ..agent.request import MAX_TEXT_CHARACTERS
 from ..attachments.reading import ATTACHMENTS_SCHEMA
-from ..channels.asking import LIMITS
+from ..channels.asking import LIMITS, TIMEOUT
 from ..channels.structures import STRUCTURE_SCHEMA
 from ..const import DOMAIN
 from ..runtime import Runtime
@@ -29,9 +29,7 @@ ASK_SCHEMA = _WHERE.extend(
             cv.string, probatio.Length(min=1, max=MAX_TEXT_CHARACTERS)
         ),
         probatio.Optional("request_id"): ID,
-        probatio.Optional("timeout"): probatio.All(
-            probatio.Coerce(float), probatio.Range(min=0, max=600, min_included=False)
-        ),
+        probatio.Optional("timeout"): TIMEOUT,
         probatio.Optional("attachments"): ATTACHMENTS_SCHEMA,
         probatio.Optional("structure"): STRUCTURE_SCHEMA,
         **LIMITS,

@@ -1,7 +1,9 @@
-"""Inside, an agent goes by its subentry's id. Users know it by its entity's, which can change."""
+"""An agent in Home Assistant's registries. Inside, it goes by its subentry's id."""
 
+from homeassistant.config_entries import ConfigSubentry
 from homeassistant.const import Platform
 from homeassistant.core import HomeAssistant
+from homeassistant.helpers import device_registry as dr
 from homeassistant.helpers import entity_registry as er
 
 from ..const import DOMAIN
@@ -10,3 +12,13 @@ from ..const import DOMAIN
 def entity_of(hass: HomeAssistant, agent: str) -> str | None:
     """Return the id that clients know an agent by, unless the agent has been removed."""
     return er.async_get(hass).async_get_entity_id(Platform.CONVERSATION, DOMAIN, agent)
+
+
+def device_of(subentry: ConfigSubentry) -> dr.DeviceInfo:
+    """Return the device that holds the agent's entity."""
+    return dr.DeviceInfo(
+        identifiers={(DOMAIN, subentry.subentry_id)},
+        name=subentry.title,
+        manufacturer="Achai",
+        entry_type=dr.DeviceEntryType.SERVICE,
+    )

@@ -15,9 +15,9 @@ from .scaling import SUFFIXES, is_picture, scaled
 
 MOST_ATTACHMENTS = 10
 MOST_MEGABYTES = 25
+MOST_BYTES = MOST_MEGABYTES * 1_000_000
 MOST_SECONDS = 60
 
-_MOST_BYTES = MOST_MEGABYTES * 1_000_000
 _LONGEST_NAME = 100
 
 
@@ -68,13 +68,13 @@ def bytes_at(path: Path) -> bytes:
         if not stat.S_ISREG(path.stat().st_mode):  # Opening a pipe would hang.
             raise CAUSES("no_file")
         with path.open("rb") as file:
-            return file.read(_MOST_BYTES + 1)
+            return file.read(MOST_BYTES + 1)
     except (OSError, ValueError) as err:
         raise CAUSES("no_file") from err
 
 
 def _check_size(data: bytes) -> None:
-    if len(data) > _MOST_BYTES:
+    if len(data) > MOST_BYTES:
         raise CAUSES("too_large", limit=MOST_MEGABYTES)
 
 

@@ -22,6 +22,7 @@ from .once import ask_once, response_to
 from .structures import json_schema_of, validator_of
 
 _NAME = probatio.All(str, probatio.Length(min=1, max=200))
+TIMEOUT = probatio.All(probatio.Coerce(float), probatio.Range(min=0, max=600, min_included=False))
 LIMITS = {
     probatio.Optional("read_only"): cv.boolean,
     probatio.Optional("tools"): probatio.All(cv.ensure_list, [_NAME], probatio.Length(max=500)),

@@ -20,7 +20,7 @@ from ..search.engine import SearchEngine
 from ..store.chunks import Chunk, ChunkStore
 from ..store.documents import Document, DocumentStore, Version
 from .catalog import Catalog
-from .causes import CAUSES
+from .causes import CAUSES, stored_cause
 from .inbox import Inbox
 from .pace import AbandonedError
 from .reading import Reader
@@ -209,7 +209,7 @@ class Indexer:
 
     def _report(self) -> None:
         problems = [
-            Problem(d.title, CauseError("unread", {"en": "{en}", "zh": "{zh}"}, d.error))
+            Problem(d.title, stored_cause(d.error))
             for d in self._catalog.documents.values()
             if d.error
         ]

@@ -10,12 +10,11 @@ from homeassistant.util.ulid import ulid_now
 from ..agent.encoding import Json
 from ..agent.records import StoreError
 from ..extension import Surroundings
-from ..problems import CauseError
 from ..search.engine import SearchEngine
 from ..store.chunks import SHELF, Chunk, ChunkStore
 from ..store.documents import Document, DocumentStore, Folder, Version
 from .catalog import Catalog, one_line
-from .causes import CAUSES
+from .causes import CAUSES, stored_cause
 from .chunking import clean
 from .indexer import Indexer
 from .paths import allowed_file
@@ -143,7 +142,7 @@ class Knowledge:
         if document.pending:
             await self._indexer.wait(id_)
         elif document.error:  # It failed before anybody was waiting.
-            raise CauseError("unread", {"en": "{en}", "zh": "{zh}"}, document.error)
+            raise stored_cause(document.error)
 
     def percent(self, id_: str) -> int | None:
         """Return how far a document is, if it is the one being indexed."""

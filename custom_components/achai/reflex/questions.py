@@ -7,6 +7,7 @@ from functools import partial
 from ..agent.tool import Result
 from ..home.catalog import Catalog, Entity
 from ..home.kinds import KINDS, members
+from ..home.listing import LOOK_UP
 from ..home.names import having
 from .answers import Answers
 from .lexicon import MEANINGS
@@ -15,7 +16,6 @@ from .outcomes import AbsentError, Outcome, Unclear, Understood, UnreadError
 from .pieces import Piece, Reading
 from .targets import Targets
 
-_LOOK = "homeassistant__GetLiveContext"
 _OWN_TAGS = (
     *("is", "what", "whether", "which", "count", "any", "or", "aside", "comma"),
     *("state", "setting", "measure", "sky", "today", "outside", "items"),
@@ -189,7 +189,7 @@ class Questions:
         def reply(results: Sequence[Result]) -> str:
             return "" if results[0].error else answer(of or entities)
 
-        return Understood(((_LOOK, self.targets.slots(entities, [])),), reply)
+        return Understood(((LOOK_UP, self.targets.slots(entities, [])),), reply)
 
 
 def _is_the_rooms(catalog: Catalog, sensor: Entity, setting: str) -> bool:

@@ -1,7 +1,11 @@
 """Which chats a client may read, and speak in."""
 
+import probatio
+
 from ..store.chat_list import ListedChat
-from .handling import CAUSES, Asked
+from .handling import CAUSES, NUMBER, Asked
+
+CHAT = {probatio.Required("chat_id"): NUMBER}
 
 
 def is_own(asked: Asked, chat: ListedChat) -> bool:

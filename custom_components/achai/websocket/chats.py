@@ -13,11 +13,10 @@ from ..agent.receipts import Receipt, ReceiptStatus
 from ..agent.turn import BY_MODEL, BY_REFLEX
 from ..store.chat_list import ListedChat
 from ..store.transcripts import StoredTurn
-from .chat_access import is_own, own_chat, readable_chat
+from .chat_access import CHAT, is_own, own_chat, readable_chat
 from .handling import CAUSES, ID, LIMIT, NUMBER, QUERY, Asked, Command, command
 from .streaming import call_as_dict
 
-_CHAT = {probatio.Required("chat_id"): NUMBER}
 _TITLE = {probatio.Required("title"): probatio.All(str, probatio.Length(max=200))}
 _PAGE = {**LIMIT, probatio.Optional("cursor"): probatio.Any(None, NUMBER)}
 _FILTERS = {
@@ -44,7 +43,7 @@ async def _list(asked: Asked) -> Json:
     }
 
 
-@command("chats/get", {**_CHAT, **_PAGE}, admin=False)
+@command("chats/get", {**CHAT, **_PAGE}, admin=False)
 async def _get(asked: Asked) -> Json:
     chat, limit = await readable_chat(asked), asked.fields["limit"]
     turns = await asked.runtime.chats.transcripts.newest(chat.id, asked.fields.get("cursor"), limit)
@@ -55,12 +54,12 @@ async def _get(asked: Asked) -> Json:
     }
 
 
-@command("chats/rename", _CHAT | _TITLE, admin=False)
+@command("chats/rename", CHAT | _TITLE, admin=False)
 async def _rename(asked: Asked) -> None:
     await asked.runtime.chats.listed.rename((await own_chat(asked)).id, asked.fields["title"])
 
 
-@command("chats/delete", _CHAT, admin=False)
+@command("chats/delete", CHAT, admin=False)
 async def _delete(asked: Asked) -> None:
     key = (await readable_chat(asked)).key
     await asked.runtime.running.stop(lambda running: running == key)
@@ -69,7 +68,7 @@ async def _delete(asked: Asked) -> None:
     asked.runtime.approvals.recount()
 
 
-@command("chats/choose", {**_CHAT, probatio.Required("turn_id"): NUMBER}, admin=False)
+@command("chats/choose", {**CHAT, probatio.Required("turn_id"): NUMBER}, admin=False)
 async def _choose(asked: Asked) -> None:
     chat = await own_chat(asked)
     async with asked.runtime.running.locks[chat.key]:

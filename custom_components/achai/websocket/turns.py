@@ -13,10 +13,11 @@ from ..agent.encoding import Json, plain
 from ..agent.entities import entity_of
 from ..agent.messages import Call
 from ..agent.request import ChatKey, Redo, Request
-from ..attachments.contents import MOST_MEGABYTES, check_count
+from ..attachments.contents import MOST_BYTES, check_count
+from ..channels.asking import TIMEOUT
 from ..channels.once import ask_once
 from ..undo.sentences import TOOL as UNDO
-from .chat_access import own_chat
+from .chat_access import CHAT, own_chat
 from .handling import CAUSES, ID, NUMBER, Asked, Command, command, subscription
 from .streaming import Stream
 from .uploads import take_upload
@@ -24,15 +25,12 @@ from .uploads import take_upload
 CHANNEL = "panel"
 MOST_IN_FLIGHT = 8
 
-_MOST_BYTES = MOST_MEGABYTES * 1_000_000
 _ASK = {
     probatio.Optional("text"): str,
     probatio.Optional("agent_id"): ID,
     probatio.Optional("conversation_id"): ID,
     probatio.Optional("request_id"): ID,
-    probatio.Optional("timeout"): probatio.All(
-        probatio.Coerce(float), probatio.Range(min=0, max=600, min_included=False)
-    ),
+    probatio.Optional("timeout"): TIMEOUT,
     probatio.Optional("attachments"): [ID],
     probatio.Optional("chat_id"): NUMBER,
     probatio.Optional("redo"): NUMBER,
@@ -40,7 +38,7 @@ _ASK = {
     probatio.Optional("approval_id"): ID,
     probatio.Optional("approve"): bool,
 }
-_UNDO = {probatio.Required("chat_id"): NUMBER, probatio.Required("request_id"): ID}
+_UNDO = {**CHAT, probatio.Required("request_id"): ID}
 _NEEDS = {"redo": "chat_id", "approval_id": "approve", "approve": "approval_id"}
 _NOT_WITH_APPROVAL = ("text", "redo", "attachments")
 _PART_OF_THE_REQUEST = ("attachments", "redo", "keep", "approval_id")
@@ -154,7 +152,7 @@ async def _completed(asked: Asked, agent: Agent, request: Request) -> Request:
         request = replace(request, text=text, redo=redo)
     check_count(file_ids := fields.get("attachments", []))
     attachments = [
-        await runtime.attachments.uploaded(*await take_upload(asked.hass, file_id, _MOST_BYTES))
+        await runtime.attachments.uploaded(*await take_upload(asked.hass, file_id, MOST_BYTES))
         for file_id in file_ids
     ]
     return replace(request, attachments=tuple(attachments))

@@ -5,10 +5,10 @@ import probatio
 from ..agent.encoding import Json
 from ..agent.past import Past
 from ..agent.trace import mark_of
+from .chat_access import CHAT
 from .handling import CAUSES, NUMBER, Asked, Command, command
 
-_CHAT = {probatio.Required("chat_id"): NUMBER}
-_TURN = _CHAT | {probatio.Required("turn_id"): NUMBER}
+_TURN = CHAT | {probatio.Required("turn_id"): NUMBER}
 _REQUEST = _TURN | {probatio.Required("number"): probatio.All(NUMBER, probatio.Range(min=1))}
 # A trace knows reflexes and context sources by where their code is. These names are public.
 _REFLEXES = {
@@ -54,7 +54,7 @@ async def _request(asked: Asked) -> Json:
     return {"body": body}
 
 
-@command("why/context", _CHAT, admin=True)
+@command("why/context", CHAT, admin=True)
 async def _context(asked: Asked) -> Json:
     runtime, chat_id = asked.runtime, asked.fields["chat_id"]
     context, chat = await runtime.traces.context(chat_id), await runtime.chats.find(chat_id)
