@@ -70,6 +70,7 @@ async def async_setup_entry(hass: HomeAssistant, entry: AchaiConfigEntry) -> boo
     )
     entry.async_on_unload(entry.add_update_listener(partial(_changed, settings)))
     await hass.config_entries.async_forward_entry_setups(entry, _platforms(runtime))
+    runtime.bots.ready.set()
     await async_show_panel(hass)
     return True
 

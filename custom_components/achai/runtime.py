@@ -128,9 +128,8 @@ class Runtime:
         self.bots = Bots(around, self.asking, self.running, self.approvals)
         self._extensions: list[Extension] = [self.tally, self._search, self.memory, self.knowledge]
         self._extensions += [self.iot, self.mcp, self.skills, self.shell, prompts]
-        self._extensions += [self.ledger, self.approvals, self.scheduler, mqtt_chat]
+        self._extensions += [self.ledger, self.bots, self.approvals, self.scheduler, mqtt_chat]
         self._extensions += [BlueprintCopies(around), OwnApi(around, self._everyone[DOMAIN])]
-        self._extensions.append(self.bots)  # Messages come in only while all the rest is there.
         self._agents_without_their_model = [
             sub.subentry_id
             for sub in agents
@@ -157,6 +156,7 @@ class Runtime:
 
     async def stop(self) -> None:
         """End the running turns, and let go of everything."""
+        await self.bots.stop()  # Or they would start new turns.
         await self.running.stop(lambda _: True)
         await asyncio.gather(*(agent.compressor.stop() for agent in self.agents.values()))
         for extension in reversed(self._extensions):

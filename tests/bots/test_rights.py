@@ -1,14 +1,16 @@
 """Who may do and read what through a bot."""
 
+import asyncio
 import re
 import time
 from dataclasses import replace
+from uuid import uuid4
 
 import pytest
 from homeassistant.exceptions import HomeAssistantError, Unauthorized
 from homeassistant.setup import async_setup_component
 
-from custom_components.achai.channels.bots import pairing
+from custom_components.achai.channels.bots import inbox, pairing, turns
 from custom_components.achai.channels.bots.platform import Address, Incoming
 from tests.flows.forms import Dialog
 from tests.vendor_server import Hang
@@ -17,6 +19,15 @@ from .conftest import CODE
 from .server import until
 
 UNLOCK = "unlock the front door"
+
+
+async def deliver(rig, text, age=0):
+    """Have QQ deliver a message of Ann's that is so many seconds old, and return the reply."""
+    server, id_ = rig.server, uuid4().hex
+    sent = time.strftime("%Y-%m-%dT%H:%M:%S+00:00", time.gmtime(time.time() - age))
+    data = {"id": id_, "author": {"user_openid": "ann"}, "content": text, "timestamp": sent}
+    server.windows[id_] = replace(next(iter(server.windows.values())), used=set())
+    return await rig.next_in("ann", server.dispatch("C2C_MESSAGE_CREATE", data))
 
 
 async def test_a_paired_person_confirms_in_private(rig):
@@ -41,14 +52,8 @@ async def test_a_yes_confirms_no_question_that_was_not_delivered(rig):
 
 @pytest.mark.parametrize("platform", ["qq"])
 async def test_a_message_that_comes_late_or_cannot_be_read_does_nothing(rig):
-    async def deliver(id_, text, **more):
-        data = {"id": id_, "author": {"user_openid": "ann"}, "content": text} | more
-        rig.server.windows[id_] = replace(next(iter(rig.server.windows.values())), used=set())
-        return await rig.next_in("ann", rig.server.dispatch("C2C_MESSAGE_CREATE", data))
-
-    old = time.strftime("%Y-%m-%dT%H:%M:%S+00:00", time.gmtime(time.time() - 1200))
-    assert "20 minutes late" in await deliver("a", "turn off the lounge light", timestamp=old)
-    assert "but not this" in await deliver("b", "")
+    assert "20 minutes late" in await deliver(rig, "turn off the lounge light", age=1200)
+    assert "but not this" in await deliver(rig, "")
     assert rig.house.statuses() == []
 
 
@@ -57,7 +62,7 @@ async def test_a_group_cannot_confirm_and_an_admin_approves_in_private(rig, memb
     await rig.pair("bob", member)
     assert "administrator's approval" in await rig.ask("bob", UNLOCK, group="g1")
     (notice,) = await until(lambda: server.texts("ann")[2:])
-    assert "unlock Front Door" in notice
+    assert "Member, in a group, needs your approval to:\nunlock Front Door" in notice
     verdict = re.search(r"approve \w{6}", notice)[0]
     assert notice in await rig.ask("ann", "/approvals")
     assert "Only an administrator" in await rig.ask("ann", "yes", group="g1")
@@ -72,16 +77,16 @@ async def test_a_group_cannot_confirm_and_an_admin_approves_in_private(rig, memb
     assert len(server.texts("bob")) == 3
 
 
-async def test_an_admin_denies_and_cannot_approve_what_is_cut_off(rig):
+@pytest.mark.parametrize("text", ["a long note " * 100, "see [this](x)", "at http://a.example"])
+async def test_an_admin_can_only_deny_what_might_be_cut_or_altered(rig, text):
     house = rig.house
     options = house.entry.options | {"admin": {"tools": ["memory__save"]}}
     house.hass.config_entries.async_update_entry(house.entry, options=options)
     await house.hass.async_block_till_done()
     await rig.becomes("connected")
-    asking = house.call("memory__save", text="a long note " * 100)
-    assert "too long to show" in await rig.next_in("ann", asking)
-    ((id_,),) = house.sql("SELECT approval_id FROM receipts")
-    assert "too long to show" in await rig.ask("ann", f"approve {id_}")
+    asking = house.call("memory__save", text=text)
+    id_ = re.search(r"cannot show .*deny (\w{6})", await rig.next_in("ann", asking))[1]
+    assert "cannot show" in await rig.ask("ann", f"approve {id_}")
     assert "said no" in await rig.ask("ann", f"deny {id_}")
     assert house.statuses() == ["denied"]
 
@@ -92,6 +97,8 @@ async def test_a_sender_has_their_users_rights_and_no_more(rig, hass_read_only_u
         await rig.ask("kid", "turn off the lounge light", group=group)
     assert rig.house.state("light.lounge") == "on"
     await rig.hass.auth.async_deactivate_user(hass_read_only_user)
+    with pytest.raises(HomeAssistantError, match="no such pairing"):
+        await rig.use("notify", "send_message", rig.entity("notify")[1], message="x")
     assert CODE.search(await rig.ask("kid", "is the lounge light on?"))
 
 
@@ -185,21 +192,97 @@ async def test_codes_expire_and_come_at_a_limited_rate(house, monkeypatch):
     monkeypatch.setattr(pairing, "monotonic", lambda: now)
 
     def code_for(sender):
-        return desk.code_for("bot", Incoming("id", Address("private", sender), sender, "hi"))
+        offer = desk.offer_for("bot", Incoming("id", Address("private", sender), sender, "hi"))
+        return offer and offer.code
 
     codes = [code_for(str(n)) for n in range(12)]
     assert (len(set(codes[:10])), codes[10:], code_for("0")) == (10, [None, None], None)
     now += 61
     assert code_for("0") == codes[0]
-    now += 550
-    assert desk.take(codes[0]).sender == "0"
+    assert desk.take(codes[1]).sender == "1"
+    now += 540
     with pytest.raises(Exception, match="may have expired"):
-        desk.take(codes[1])
+        desk.take(codes[0])
 
 
-async def test_stop_ends_the_running_turn(rig):
+async def test_stop_ends_the_running_and_waiting_turns(rig):
     assert await rig.ask("ann", "/stop") == "Nothing is running."
     rig.house.server.script = [hang := Hang()]
     await rig.server.say("ann", "tell me a story")
     await hang.started.wait()
-    assert await rig.ask("ann", "/stop") == "Stopped."
+    await rig.server.say("ann", "turn off the desk lamp")
+    await rig.server.say("ann", "/stop")
+    await until(lambda: rig.server.texts("ann")[3:] == ["Stopped.", "Stopped."])
+    assert rig.house.state("light.desk") == "on"
+
+
+@pytest.mark.parametrize("between", ["notification", "command", "restart"])
+async def test_a_yes_confirms_nothing_once_the_chat_has_moved_on(rig, between):
+    await rig.ask("ann", UNLOCK)
+    if between == "notification":
+        await rig.use("notify", "send_message", rig.entity("notify")[0], message="Tea?")
+    elif between == "command":
+        await rig.ask("ann", "/stop")
+    else:
+        await rig.house.restart()
+        await rig.becomes("connected")
+    assert "I cannot be sure" in await rig.ask("ann", "yes")
+    assert rig.house.statuses() == ["denied"]
+
+
+async def test_a_yes_written_before_the_question_was_delivered_confirms_nothing(rig, monkeypatch):
+    monkeypatch.setattr(turns, "_ACKNOWLEDGING_SECONDS", 0)
+    rig.server.acking.clear()
+    await rig.ask("ann", UNLOCK)
+    await rig.server.say("ann", "ok")
+    await until(lambda: len(rig.house.sql("SELECT * FROM requests")) == 2)
+    rig.server.acking.set()
+    await until(lambda: rig.house.statuses() == ["denied"])
+
+
+@pytest.mark.parametrize("platform", ["qq"])
+async def test_a_yes_that_was_held_up_on_its_way_confirms_nothing(rig):
+    await rig.ask("ann", UNLOCK)
+    assert "I cannot be sure" in await deliver(rig, "yes", age=60)
+
+
+async def test_a_groups_approved_call_runs_as_its_sender_or_not_at_all(rig, member):
+    house = rig.house
+    await rig.pair("bob", member)
+
+    async def asked(text):
+        notice = await rig.next_in("ann", rig.ask("bob", text, group="g1"))
+        return re.search(r"approve \w{6}", notice)[0]
+
+    await rig.ask("ann", await asked(UNLOCK))
+    assert rig.hass.states.get("lock.front").context.user_id == member.id
+    verdict = await asked("open the garage door")
+    await rig.hass.auth.async_deactivate_user(member)
+    assert "is gone" in await rig.ask("ann", verdict)
+    assert house.state("cover.garage") == "closed"
+
+
+async def test_only_one_senders_messages_within_the_pause_are_merged(rig, member, monkeypatch):
+    await rig.pair("bob", member)
+    monkeypatch.setattr(inbox, "MERGE_SECONDS", 0.2)
+    for sender in ("ann", "bob"):
+        await rig.server.say(sender, f"greetings from {sender}", group="g1")
+    await asyncio.sleep(0.4)
+    await rig.server.say("ann", "and more", group="g1")
+    await until(lambda: len(rig.server.texts("g1")) == 3)
+    said = rig.house.sql("SELECT text FROM messages WHERE role = 'user' ORDER BY id")
+    assert said == [("greetings from ann",), ("greetings from bob",), ("and more",)]
+
+
+async def test_revoking_stops_the_running_turn_and_withholds_a_queued_notice(rig):
+    house = rig.house
+    house.server.script = [hang := Hang()]
+    await rig.server.say("ann", "tell me a story")
+    await hang.started.wait()
+    await house.act("ask", text=UNLOCK, user=False)
+    await house.act("list_receipts")
+    await house.act("unpair", respond=False, bot_id=rig.id, sender="ann")
+    await hang.left.wait()
+    await until(lambda: rig.server.texts("ann")[2:])
+    assert CODE.search(await rig.ask("ann", "hello"))
+    assert not [text for text in rig.server.texts("ann") if "approval" in text]

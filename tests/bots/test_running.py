@@ -1,6 +1,7 @@
 """Starting, stopping, changing and removing bots."""
 
 import asyncio
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -144,3 +145,24 @@ async def test_the_manuals_example_sends_to_a_chat(idle):
     script = Script(idle.hass, cv.SCRIPT_SCHEMA(parse_yaml(example)), "An example", "script")
     await script.async_run(context=Context())
     assert idle.server.texts("alice")[-1] == "The washing is done."
+
+
+async def test_a_restart_goes_on_though_its_caller_is_cancelled_and_says_so(rig):
+    rig.server.acking.clear()  # A reply that is still on its way holds the stop up.
+    await rig.ask("ann", "turn off the desk lamp")
+    pressing = asyncio.create_task(rig.use("button", "press"))
+    await asyncio.sleep(0.05)
+    pressing.cancel()
+    assert "being stopped or restarted" in await rig.ask("ann", "turn off the lounge light")
+    rig.server.acking.set()
+    await until(lambda: rig.server.logins == 2)
+    assert "Bedroom Light" in await rig.ask("ann", "turn off the bedroom light")
+    assert rig.house.state("light.lounge") == "on"
+
+
+async def test_a_timer_that_ran_out_during_a_restart_rings_in_its_chat(rig):
+    await rig.ask("ann", "set a timer for 1 minute")
+    await rig.hass.config_entries.async_unload(rig.house.entry.entry_id)
+    rig.house.sql("UPDATE schedules SET body = json_set(body, '$.when.moment', ?)", time.time())
+    ringing = rig.hass.config_entries.async_setup(rig.house.entry.entry_id)
+    assert "timer" in (await rig.next_in("ann", ringing)).lower()

@@ -178,14 +178,15 @@ class Agent:
         late = any(time.time() > (receipt.expires or 0) for receipt in waiting)
         # It queued up behind the question, and does not say that it is meant for it.
         early = turn.request.arrived < turn.chat.updated and not turn.request.answers
-        if answer and not late and not early:
+        unsure = "early" if early else None if turn.request.may_confirm else "unsure"
+        if answer and not late and not unsure:
             return _approve(turn, waiting)
         for receipt in waiting:
             status = ReceiptStatus.EXPIRED if late else ReceiptStatus.DENIED
             await self.gate.settle(turn, receipt, status)
         if answer is None:
             return None
-        excuse = "declined" if not answer else "expired" if late else "early"
+        excuse = "declined" if not answer else "expired" if late else str(unsure)
         return Match(reply=lambda _: turn.request.phrases.say(excuse))
 
     async def _take_verdict(self, turn: Turn, verdict: Verdict) -> Match:

@@ -228,6 +228,7 @@ def _receipt(
     level: Level = Level.ALLOW,
 ) -> Receipt:
     limited = turn.handled_by == BY_MODEL and turn.request.limited
+    caller = turn.request.caller
     return Receipt(
         id=key,
         time=time.time(),
@@ -241,6 +242,7 @@ def _receipt(
         effects=effects,
         level=level,
         status=ReceiptStatus.STARTED,
+        sender=caller.user.id if caller.in_group and caller.user else None,
     )
 
 

@@ -38,6 +38,8 @@ class Receipt:
     approval_id: str | None = None
     expires: float | None = None
     error: str | None = None
+    sender: str | None = None
+    """In a group chat: the id of the user who asked."""
 
     @property
     def targets(self) -> list[str]:

@@ -113,6 +113,8 @@ class Request:
     """Settles an approval that waits in this chat, instead of reading `text`."""
     answers: str | None = None
     """The one approval that `text` is a yes or no to. It settles no other."""
+    may_confirm: bool = True
+    """False if the channel cannot be sure that a yes is meant for the chat's waiting question."""
     redo: Redo | None = None
     attachments: tuple[Picture | Document, ...] = ()
     structure: Json | None = None

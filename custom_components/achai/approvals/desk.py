@@ -158,7 +158,8 @@ class Approvals:
 
     async def _tell(self, approval: Approval, verdict: Verdict, cause: str | None) -> Answer | None:
         chat, answer = approval.chat, None
-        if chat and chat.agent in self._agents and (caller := await self._caller(chat.caller)):
+        caller = await self._caller(chat.caller, approval.sender) if chat else None
+        if chat and chat.agent in self._agents and caller:
             phrases = phrasebook_for(approval.last_words, self._hass.config.language)
             registry = er.async_get(self._hass)
             entity_id = registry.async_get_entity_id(Platform.CONVERSATION, DOMAIN, chat.agent)
@@ -183,14 +184,12 @@ class Approvals:
         await self._store.close(approval.id)
         return answer
 
-    async def _caller(self, key: str) -> Caller | None:
+    async def _caller(self, key: str, sender: str | None) -> Caller | None:
         """Return who asked, as the call runs with their rights and not the admin's."""
-        if key == GROUP:  # Its effects were resolved with the sender's rights, and cannot change.
-            return Caller(in_group=True)
         kind, _, name = key.partition(":")
-        if kind == "user":
-            user = await self._hass.auth.async_get_user(name)
-            return Caller(user) if user and user.is_active else None
+        if kind in ("user", GROUP):
+            user = await self._hass.auth.async_get_user(sender or name)
+            return Caller(user, in_group=kind == GROUP) if user and user.is_active else None
         if "." in name:
             entry = er.async_get(self._hass).async_get(name)
             return Caller(None, entry.device_id if entry else None, name)

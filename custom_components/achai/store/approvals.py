@@ -8,7 +8,7 @@ from .database import Database
 
 _SELECT = """
     SELECT approval_id, receipts.id, status, expires, receipts.request_id, receipts.agent, channel,
-        conversation_id, receipts.caller, text
+        conversation_id, receipts.caller, text, sender
     FROM receipts LEFT JOIN chats ON chats.id = receipts.chat_id
     LEFT JOIN messages ON messages.id = chats.head
 """
@@ -27,6 +27,7 @@ class Approval:
     """None once the chat has been cleared."""
     last_words: str
     """The chat's newest message, which shows its language."""
+    sender: str | None
 
 
 class ApprovalStore:
@@ -56,4 +57,4 @@ class ApprovalStore:
 
 def _approval(row: sqlite3.Row) -> Approval:
     chat = ChatKey(*row[5:9]) if row["channel"] else None
-    return Approval(row[0], row[1], row[2], row[3], row[4], chat, row["text"] or "")
+    return Approval(row[0], row[1], row[2], row[3], row[4], chat, row["text"] or "", row["sender"])

@@ -11,6 +11,7 @@ from ..agent.encoding import Json, iso, plain
 from ..agent.entities import entity_of
 from ..agent.phrasebook import phrasebook_in
 from ..agent.receipts import Receipt, ReceiptStatus
+from ..agent.request import GROUP
 from ..memory.transfer import timestamp
 from ..schedule import describing
 from ..schedule.entry import Entry
@@ -86,7 +87,7 @@ async def _receipt(asked: Asked, listed: Listed) -> Json:
     return given | {
         "summary": _summary(receipt, asked.language),
         "time": iso(receipt.time),
-        "caller": await _caller(asked.hass, receipt.caller),
+        "caller": await _caller(asked.hass, receipt.caller, receipt.sender),
         "agent_id": entity_of(asked.hass, receipt.agent),
         "agent_name": agent.title if agent else None,
         "handled_by": "reflex" if receipt.handled_by == "reflex" else "model",
@@ -117,11 +118,11 @@ async def _schedule(asked: Asked, entry: Entry) -> Json:
     }
 
 
-async def _caller(hass: HomeAssistant, key: str) -> Json:
+async def _caller(hass: HomeAssistant, key: str, sender: str | None = None) -> Json:
     """Name a person or a satellite. One that has been removed has no name."""
     kind, _, id_ = key.partition(":")
     name = None
-    if kind == "user" and (user := await hass.auth.async_get_user(id_)):
+    if kind in ("user", GROUP) and (user := await hass.auth.async_get_user(sender or id_)):
         name = user.name
     elif state := hass.states.get(id_):
         name = state.name

@@ -93,15 +93,9 @@ class Bot:
             self._holding.run(self._connection.hold(platform, inbox.heard))
 
     async def switch(self, *, on: bool, afresh: bool = False) -> None:
-        """Start or stop it, for good."""
-        async with self._switching:
-            if on != self.enabled:
-                marks = Marks(self._parts.around.database, STOPPED_MARKS)
-                await marks.save({self.id: None if on else True})
-                self.enabled = on
-            if afresh or not on or self.state is State.FAILED:
-                await self._stop()
-            self.start()
+        """Start or stop it, for good. That is not left half done if the caller is cancelled."""
+        switching = self._switch(on=on, afresh=afresh)
+        await asyncio.shield(self._parts.around.hass.async_create_task(switching))
 
     async def restart(self) -> None:
         """Connect anew."""
@@ -127,14 +121,32 @@ class Bot:
 
     async def send(self, chat: KnownChat, text: str, *, after_reply: bool = False) -> None:
         """Say something unasked, or raise `CauseError`."""
-        if chat.kind == "private" and not await self._parts.pairing.user_of(self.id, chat.sender):
-            raise CAUSES("not_paired")
-        if (running := self._running) is None:
-            raise CAUSES("bot_stopped")
-        if after_reply:
-            async with running.turns.locks[chat.address]:
+        user = await self._parts.pairing.user_of(self.id, chat.sender)
+        if after_reply and self._running:
+            async with self._running.turns.locks[chat.address]:
                 pass
-        await running.outbox.send(chat.address, text)
+        # It was meant for that user, and the pairing may have ended while it waited.
+        still = await self._parts.pairing.user_of(self.id, chat.sender)
+        if chat.kind == "private" and (user is None or still is not user):
+            raise CAUSES("not_paired")
+        if self._running is None:
+            raise CAUSES("bot_stopped")
+        await self._running.outbox.send(chat.address, text)
+
+    async def stop_sender(self, sender: str) -> None:
+        """Stop what one sender has set going."""
+        if self._running:
+            await self._running.turns.stop_sender(sender)
+
+    async def _switch(self, *, on: bool, afresh: bool) -> None:
+        async with self._switching:
+            if on != self.enabled:
+                marks = Marks(self._parts.around.database, STOPPED_MARKS)
+                await marks.save({self.id: None if on else True})
+                self.enabled = on
+            if afresh or not on or self.state is State.FAILED:
+                await self._stop()
+            self.start()
 
     async def _stop(self) -> None:
         if self._running:

@@ -41,7 +41,11 @@ class Bots:
         self.pairing = Pairing(around)
         self.chats: KnownChats = KnownChats(around.database, lambda: self.entities.update())  # noqa: PLW0108
         self.entities = BotEntities(around, self.by_id, self.chats.of)
-        self._parts = Parts(around, asking, running, approvals, self.pairing, self.chats)
+        self.ready = asyncio.Event()
+        """Set it once messages can be answered."""
+        self._parts = Parts(
+            around, asking, running, approvals, self.pairing, self.chats, self.ready
+        )
         self._stopped = Marks(around.database, STOPPED_MARKS)
         self._sending, self._following = Tasks(around.hass), asyncio.Lock()
         self._stop_listening: CALLBACK_TYPE | None = None
@@ -62,6 +66,7 @@ class Bots:
             self._stop_listening()
         self._stop_listening = None
         self.entities.let_go()
+        self.ready.set()  # Whoever waits is told that it is too late.
         async with self._following:
             await asyncio.gather(*(bot.retire() for bot in self.by_id.values()))
         await self._sending.stop()
@@ -129,6 +134,7 @@ class Bots:
         if not await self.pairing.revoke(lambda p: (p.bot_id, p.sender) == (bot_id, sender)):
             raise CAUSES("not_paired")
         await self._forget_chats_of(bot_id, sender)
+        await self.bot(bot_id).stop_sender(sender)
 
     async def tell(self, key: ChatKey, text: str, *, after_reply: bool = False) -> bool:
         """Write to a chat, if it is a bot's and is still the same person's."""

@@ -23,6 +23,8 @@ _SHORT_ID = 6
 _LONGEST_SHOWN = 1000
 _MOST_LISTED = 3
 
+# QQ takes links out, and the others may read these as Markdown.
+_ALTERED = re.compile(r"://|www\.|\](?:\(|:)|[`*\\]|~~|&#", re.IGNORECASE)
 _STOP = re.compile(r"/(?:stop|停止)")
 _LIST = re.compile(r"/(?:approvals|待批准)")
 _VERDICT = re.compile(rf"/?(?:(approve|批准)|deny|拒绝)\s*([0-9a-f]{{{_SHORT_ID},32}})[.。!]?")
@@ -66,7 +68,7 @@ class Commands:
                 raise CAUSES("bot_not_waiting")
             approval, receipts = found[0]
             if approves and _in_full(receipts, language) is None:
-                raise CAUSES("bot_too_long_to_show")
+                raise CAUSES("bot_cannot_show", id=start)
             verdict = Verdict(approval.id, "approved" if approves else "denied")
             speech = (await approvals.settle(verdict, Context(user.id)))["speech"]
         except CauseError as err:
@@ -83,18 +85,20 @@ async def notice(
 ) -> str:
     """Return what an admin reads of a waiting approval, and how to answer it."""
     kind, _, id_ = receipts[0].caller.partition(":")
-    user = await hass.auth.async_get_user(id_) if kind == "user" else None
+    id_ = approval.sender or (id_ if kind == "user" else "")
+    user, short = await hass.auth.async_get_user(id_), approval.id[:_SHORT_ID]
     who = user.name if user and user.name else CAUSES("bot_somebody")
-    lines = [CAUSES("bot_asks", who=who).text(language)]
+    lines = [CAUSES("bot_asks_in_group" if approval.sender else "bot_asks", who=who).text(language)]
     if what := _in_full(receipts, language):
-        lines += [what, CAUSES("bot_how_to_answer", id=approval.id[:_SHORT_ID]).text(language)]
+        lines += [what, CAUSES("bot_how_to_answer", id=short).text(language)]
     else:
-        lines.append(CAUSES("bot_too_long_to_show").text(language))
+        lines.append(CAUSES("bot_cannot_show", id=short).text(language))
     return "\n".join(lines)
 
 
 def _in_full(receipts: Sequence[Receipt], language: str) -> str | None:
-    """Word the calls, unless a platform might cut that off. Nothing is approved unseen."""
+    """Word the calls, unless a platform might cut or alter that. Nothing is approved unseen."""
     phrases, effects = phrasebook_for("", language), to_approve(receipts)
     what = "\n".join(phrases.intention([effect]) for effect in effects) or receipts[0].tool
-    return what if len(what) <= _LONGEST_SHOWN else None
+    is_plain = what.replace("\n", "").isprintable() and not _ALTERED.search(what)
+    return what if is_plain and len(what) <= _LONGEST_SHOWN else None

@@ -5,6 +5,7 @@ import hashlib
 import logging
 import time
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
 
 from homeassistant.auth.models import User
@@ -13,7 +14,6 @@ from ...agent.records import StoreError
 from .commands import Commands
 from .known_chats import KnownChat
 from .outbox import Outbox
-from .pairing import CODE_SECONDS
 from .parts import CHANNEL, Parts
 from .platform import CAUSES, Address, Incoming
 from .tasks import Tasks
@@ -51,7 +51,7 @@ class Inbox:
         self._bursts: dict[tuple[Address, str], _Burst] = {}
         # Strangers' messages are not stored, yet must not be obeyed once their sender is paired.
         self._recent: dict[str, None] = parts.around.kept.setdefault("bot_messages", {})
-        self._is_open = True
+        self._is_open, self._is_closing = True, False
 
     def heard(self, message: Incoming) -> None:
         """Take a message in. It returns at once, as the platform waits for its acknowledgement."""
@@ -69,15 +69,22 @@ class Inbox:
             self._reading.run(self._read_all())
 
     async def close(self) -> None:
-        """Hear no more. Whoever still waits is told so, if that can be done quickly."""
-        self._is_open = False
+        """Run no more turns. Whoever waits or writes meanwhile is told so, if that is quick."""
+        self._is_closing = True
         await self._turns.close()
-        await self._reading.stop(_PARTING_SECONDS)
         for key in list(self._bursts):
             self._end_burst(key)
-        await self._answering.stop(_PARTING_SECONDS)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_PARTING_SECONDS):
+                while len(self._reading) or len(self._answering):
+                    await self._reading.finish()
+                    await self._answering.finish()
+        self._is_open = False
+        await self._reading.stop()
+        await self._answering.stop()
 
     async def _read_all(self) -> None:
+        await self._parts.ready.wait()
         while self._unread:
             message, arrived = self._unread[0]
             try:
@@ -92,14 +99,16 @@ class Inbox:
     async def _read(self, message: Incoming, arrived: float) -> None:
         parts = self._parts
         if (user := await parts.pairing.user_of(self._bot_id, message.sender)) is None:
-            if code := parts.pairing.code_for(self._bot_id, message):
-                self._refuse(message, "pairing_code", code=code, minutes=CODE_SECONDS // 60)
+            if offer := parts.pairing.offer_for(self._bot_id, message):
+                self._refuse(message, "pairing_code", code=offer.code, minutes=offer.minutes)
             return
         if await parts.asking.requests.claim((CHANNEL, CHANNEL, self._id_of(message)), "", ""):
             return
         chat = KnownChat(self._bot_id, *message.chat, message.sender, user.name or "")
         await parts.chats.note(chat)
-        if message.sent and arrived - message.sent > LATE_SECONDS:
+        if self._is_closing:
+            self._refuse(message, "bot_stopping")
+        elif message.sent and arrived - message.sent > LATE_SECONDS:
             self._refuse(message, "bot_late", minutes=round((arrived - message.sent) / 60))
         elif not message.text and not message.enclosures:
             self._refuse(message, "bot_unreadable")
@@ -109,6 +118,7 @@ class Inbox:
     def _take(self, message: Incoming, arrived: float, user: User) -> None:
         key = (message.chat, message.sender)
         if len(self._answering) < 2 * MOST_WAITING and (job := self._commands.job(message, user)):
+            self._outbox.questions.pop(message.chat, None)
             self._end_burst(key)
             self._answering.run(job)
             return
@@ -140,6 +150,7 @@ class Inbox:
             self._answering.run(self._turns.answer(burst.messages, burst.arrived))
 
     def _refuse(self, message: Incoming, why: str, **values: object) -> None:
+        self._outbox.questions.pop(message.chat, None)
         if len(self._answering) < 2 * MOST_WAITING:
             self._answering.run(self._outbox.answer(message, CAUSES(why, **values)))
 

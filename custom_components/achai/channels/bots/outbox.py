@@ -20,15 +20,17 @@ class Outbox:
     ) -> None:
         self._hass, self._platform, self._changed = hass, platform, changed
         self.problem: CauseError | None = None
+        self.questions: dict[Address, float] = {}
+        """When a question was delivered, for each chat in which nothing has been said since."""
 
     def begin(self, to: Incoming) -> Reply:
         """Begin an answer, which `finish` ends."""
         return self._platform.reply(to)
 
-    async def finish(self, reply: Reply, text: str) -> bool:
+    async def finish(self, chat: Address, reply: Reply, text: str) -> bool:
         """End an answer, and return whether it was delivered."""
         try:
-            await self._noting(reply.finish(text))
+            await self._noting(chat, reply.finish(text))
         except CauseError:
             return False
         return True
@@ -36,17 +38,18 @@ class Outbox:
     async def answer(self, to: Incoming, words: CauseError | str) -> bool:
         """Answer in one go."""
         text = words if isinstance(words, str) else words.text(self.language_of(to))
-        return await self.finish(self.begin(to), text)
+        return await self.finish(to.chat, self.begin(to), text)
 
     async def send(self, chat: Address, text: str) -> None:
         """Say something unasked, or raise `CauseError`."""
-        await self._noting(self._platform.send(chat, text))
+        await self._noting(chat, self._platform.send(chat, text))
 
     def language_of(self, message: Incoming) -> str:
         """Return the language to answer in."""
         return phrasebook_for(message.text[:500], self._hass.config.language).language
 
-    async def _noting(self, sending: Awaitable[None]) -> None:
+    async def _noting(self, chat: Address, sending: Awaitable[None]) -> None:
+        self.questions.pop(chat, None)
         try:
             await sending
         except PlatformError as err:
@@ -54,6 +57,8 @@ class Outbox:
             self.problem = err.cause
             self._changed()
             raise err.cause from None
+        finally:
+            self.questions.pop(chat, None)
         if self.problem:
             self.problem = None
             self._changed()

@@ -18,6 +18,7 @@ from .platform import CAUSES, Address, Incoming
 
 CODE_SECONDS = 600
 
+_LEAST_LEFT_SECONDS = 120
 _SENDER_SECONDS = 60
 _BOT_SECONDS = 60
 _MOST_OF_A_BOT = 10
@@ -51,6 +52,11 @@ class Offer:
     language: str
     until: float
     told: float
+
+    @property
+    def minutes(self) -> int:
+        """Return how long it had left when it was last told."""
+        return int((self.until - self.told + 1) // 60)
 
 
 class Pairing:
@@ -99,7 +105,7 @@ class Pairing:
         user = await self._hass.auth.async_get_user(paired.user_id) if paired else None
         return user if user and user.is_active else None
 
-    def code_for(self, bot_id: str, message: Incoming) -> str | None:
+    def offer_for(self, bot_id: str, message: Incoming) -> Offer | None:
         """Return a stranger's code, or None if it is too soon to say it or it is a group."""
         now, chat = monotonic(), message.chat
         self._drop_offers(lambda offer: offer.until <= now)
@@ -110,14 +116,16 @@ class Pairing:
         if len(told) == told.maxlen and now - told[0] < _BOT_SECONDS:
             return None
         told.append(now)
-        code = offer.code if offer else "".join(secrets.choice(_ALPHABET) for _ in range(_LENGTH))
+        if offer and offer.until - now >= _LEAST_LEFT_SECONDS:
+            code, until = offer.code, offer.until
+        else:
+            code = "".join(secrets.choice(_ALPHABET) for _ in range(_LENGTH))
+            until = now + CODE_SECONDS
         name, said = _short(message.sender_name), _short(message.text)
         language = phrasebook_for(said, self._hass.config.language).language
-        until = now + CODE_SECONDS
-        self._offers[key] = Offer(
-            code, bot_id, message.sender, name, chat, said, language, until, now
-        )
-        return code if chat.kind == "private" else None
+        offer = Offer(code, bot_id, message.sender, name, chat, said, language, until, now)
+        self._offers[key] = offer
+        return offer if chat.kind == "private" else None
 
     def take(self, code: str) -> Offer:
         """Use a code up, however it was typed."""

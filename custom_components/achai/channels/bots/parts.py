@@ -1,5 +1,6 @@
 """What all bots share."""
 
+import asyncio
 from dataclasses import dataclass
 
 from ...agent.running import RunningTurns
@@ -22,3 +23,5 @@ class Parts:
     approvals: Approvals
     pairing: Pairing
     chats: KnownChats
+    ready: asyncio.Event
+    """Messages wait for this, as bots connect before the agents' entities are there."""

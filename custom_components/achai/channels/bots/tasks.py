@@ -26,10 +26,13 @@ class Tasks:
         self._tasks.add(task)
         task.add_done_callback(self._ended)
 
-    async def stop(self, grace: float = 0) -> None:
-        """Give them so many seconds, then cancel them."""
-        if grace and self._tasks:
-            await asyncio.wait(self._tasks, timeout=grace)
+    async def finish(self) -> None:
+        """Wait until none is left."""
+        while self._tasks:
+            await asyncio.wait(self._tasks)
+
+    async def stop(self) -> None:
+        """Cancel them."""
         while tasks := [task for task in self._tasks if not task.done()]:
             for task in tasks:
                 task.cancel()

@@ -1,5 +1,8 @@
 """A paired sender's messages as a turn of the bot's agent."""
 
+import math
+import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,7 +15,6 @@ from homeassistant.helpers import entity_registry as er
 
 from ...agent.agent import Agent
 from ...agent.messages import Document, Picture
-from ...agent.phrasebook import yes_or_no
 from ...agent.request import Caller, Request
 from ...agent.running import Locks
 from ...attachments.contents import check_count
@@ -26,6 +28,8 @@ from .streaming import streamed
 
 _TURN_SECONDS = 600
 _CLOCK_SLACK_SECONDS = 10
+_ACKNOWLEDGING_SECONDS = 0.5
+"""How long a message may have been on show when the platform says that it was delivered."""
 
 
 class Turns:
@@ -36,8 +40,8 @@ class Turns:
         self._bot_id, self._settings = subentry.subentry_id, subentry.data
         self._account = account_of(subentry.data)
         self.locks = Locks()
-        self._unseen: dict[Address, float] = parts.around.kept.setdefault(self._account, {})
-        """The chats whose question was not delivered, with when its request came."""
+        self._stops = Counter[Address]()
+        self._speakers: dict[Address, str] = {}
         self._is_open = True
 
     def conversation_id(self, chat: Address) -> str:
@@ -47,7 +51,8 @@ class Turns:
     async def answer(self, messages: Sequence[Incoming], arrived: float) -> None:
         """Run the turn, and deliver its reply."""
         last = messages[-1]
-        async with self.locks[last.chat]:
+        chat, stops = last.chat, self._stops[last.chat]
+        async with self.locks[chat]:
             try:
                 prepared = await self._prepare(messages, arrived)
             except CauseError as err:
@@ -56,27 +61,36 @@ class Turns:
             if prepared is None:
                 return
             agent, request = prepared
-            reply = self._outbox.begin(last)
-            answer = await streamed(agent, request, reply)
-            if answer.approval_id:
-                self._unseen[last.chat] = request.arrived
-            if await self._outbox.finish(reply, answer.speech):
-                self._unseen.pop(last.chat, None)
+            if stops != self._stops[chat]:
+                await self._outbox.answer(last, request.phrases.say("cancelled", "trouble"))
+                return
+            reply, self._speakers[chat] = self._outbox.begin(last), last.sender
+            try:
+                answer = await streamed(agent, request, reply)
+            finally:
+                del self._speakers[chat]
+            if await self._outbox.finish(chat, reply, answer.speech) and answer.approval_id:
+                self._outbox.questions[chat] = time.time() - _ACKNOWLEDGING_SECONDS
 
     async def stop(self, chat: Address) -> bool:
-        """Stop the turn that runs in a chat, and return whether one did."""
-        was_running, wanted = self.locks[chat].locked(), self.conversation_id(chat)
-        await self._parts.running.stop(
-            lambda key: (key.channel, key.conversation_id) == (CHANNEL, wanted)
-        )
+        """Stop the turns that run or wait in a chat, and return whether there were any."""
+        self._stops[chat] += 1
+        was_running = self.locks[chat].locked()
+        await self._stop_running({chat})
         return was_running
+
+    async def stop_sender(self, sender: str) -> None:
+        """Stop one sender's running turns."""
+        await self._stop_running({chat for chat, who in self._speakers.items() if who == sender})
 
     async def close(self) -> None:
         """Stop the running turns, and start no other."""
-        self._is_open, prefix = False, f"{self._account}:"
-        await self._parts.running.stop(
-            lambda key: key.channel == CHANNEL and key.conversation_id.startswith(prefix)
-        )
+        self._is_open = False
+        await self._stop_running(set(self._speakers))
+
+    async def _stop_running(self, chats: set[Address]) -> None:
+        wanted = {(CHANNEL, self.conversation_id(chat)) for chat in chats}
+        await self._parts.running.stop(lambda key: (key.channel, key.conversation_id) in wanted)
 
     async def _prepare(
         self, messages: Sequence[Incoming], arrived: float
@@ -89,9 +103,10 @@ class Turns:
         agent, request = await self._request(user, first.chat, text)
         if not self._is_open:
             raise CAUSES("bot_stopping")
-        if yes_or_no(text):  # A yes from before a question, or to one never seen, confirms nothing.
-            written = first.sent + _CLOCK_SLACK_SECONDS if first.sent else arrived
-            arrived = min(arrived, written, self._unseen.get(first.chat, arrived))
+        # A yes counts only if the question is the last thing in the chat, and was there first.
+        written = min(arrived, first.sent + _CLOCK_SLACK_SECONDS if first.sent else arrived)
+        follows = written > self._outbox.questions.get(first.chat, math.inf)
+        request = replace(request, may_confirm=follows)
         caller = Caller(user)
         if first.chat.kind == "group":
             allowed = first.chat.id in self._settings.get(CONF_GROUP_MEMORY, ())

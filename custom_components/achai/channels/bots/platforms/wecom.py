@@ -37,8 +37,8 @@ _BUSY_WAIT = 60
 
 _BAD_CREDENTIALS, _TOO_OFTEN, _CHAT_LIMITED, _NOT_SUBSCRIBED = 853000, 45009, 846607, 846609
 
-# Mentions, tags such as <font> and <think>, and pictures, which load without a tap.
-_MARKUP = re.compile(r"<(?=[@/!a-z])|!(?=\[)|@(?=all\b|所有人)", re.IGNORECASE | re.ASCII)
+# Mentions, tags such as <font> and <think>, pictures, and links with a label.
+_MARKUP = re.compile(r"<(?=[@/!a-z])|!(?=\[)|\](?=\()|@(?=all\b|所有人)", re.IGNORECASE | re.ASCII)
 
 # A form's check makes a client of its own, whose login would end the running one's connection.
 _LISTENING: list[tuple[str, str, str]] = []

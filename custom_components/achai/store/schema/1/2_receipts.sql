@@ -13,7 +13,8 @@ CREATE TABLE receipts (
     status TEXT NOT NULL,
     approval_id TEXT,
     expires REAL,
-    error TEXT
+    error TEXT,
+    sender TEXT                            -- In a group chat: the user who asked.
 );
 CREATE INDEX receipts_waiting ON receipts (chat_id) WHERE status = 'waiting';
 CREATE INDEX receipts_started ON receipts (chat_id) WHERE status = 'started';
