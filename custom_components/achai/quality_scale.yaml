@@ -19,9 +19,7 @@ rules:
     comment: Achai adds no conditions.
   docs-high-level-description: done
   docs-installation-instructions: done
-  docs-removal-instructions:
-    status: todo
-    comment: The manual does not say how to remove Achai and its data.
+  docs-removal-instructions: done
   docs-triggers:
     status: exempt
     comment: Achai adds no triggers. Its events are documented.
@@ -46,15 +44,16 @@ rules:
     status: done
     comment: >-
       An MQTT device with a state topic is unavailable while it cannot be reached. An agent stays
-      available without its model, and a write-only device so that a write fails aloud.
+      available without its model, and a write-only device or a bot's chat so that a write fails
+      aloud.
   integration-owner:
     status: todo
     comment: The manifest names no code owner.
   log-when-unavailable:
     status: done
     comment: >-
-      The broker and MCP servers are logged once as they go and once as they return. A model is not
-      polled, so each turn that it fails is logged, and its return once.
+      The broker, MCP servers and bots are logged once as they go and once as they return. A model
+      is not polled, so each turn that it fails is logged, and its return once.
   parallel-updates: done
   reauthentication-flow:
     status: exempt
@@ -67,8 +66,8 @@ rules:
   devices:
     status: done
     comment: >-
-      Each agent, each AI task and the usage sensors have a device. An MQTT device is a single value,
-      and so an entity alone.
+      Each agent, AI task and bot has a device, as have the usage sensors. An MQTT device is a
+      single value, and so an entity alone.
   diagnostics: done
   discovery:
     status: exempt
@@ -81,9 +80,7 @@ rules:
   docs-known-limitations: done
   docs-supported-devices: done
   docs-supported-functions: done
-  docs-troubleshooting:
-    status: todo
-    comment: The manual has no page on troubleshooting.
+  docs-troubleshooting: done
   docs-use-cases: done
   dynamic-devices: done
   entity-category: done
@@ -111,6 +108,7 @@ rules:
   inject-websession:
     status: done
     comment: >-
-      The shared aiohttp session is used throughout. An MCP connection has its own httpx client,
-      whose headers hold its keys and which is closed with it.
+      The shared aiohttp session is used, with two exceptions. An MCP connection has its own httpx
+      client, whose headers hold its keys. A model's download has a session that leaves signed
+      addresses as they are.
   strict-typing: done

@@ -166,3 +166,16 @@ async def test_a_timer_that_ran_out_during_a_restart_rings_in_its_chat(rig):
     rig.house.sql("UPDATE schedules SET body = json_set(body, '$.when.moment', ?)", time.time())
     ringing = rig.hass.config_entries.async_setup(rig.house.entry.entry_id)
     assert "timer" in (await rig.next_in("ann", ringing)).lower()
+
+
+@pytest.mark.parametrize(
+    ("second", "changed"),
+    [("turn off the desk lamp", {"light.lounge", "light.desk"}), ("no, wait", set())],
+)
+async def test_quick_commands_need_no_model_if_each_is_plain(rig, monkeypatch, second, changed):
+    monkeypatch.setattr(inbox, "MERGE_SECONDS", 0.2)
+    before = rig.house.snapshot()
+    await rig.server.say("ann", "turn off the lounge light")
+    await rig.ask("ann", second)
+    assert rig.house.changed_since(before) == changed
+    assert bool(rig.house.server.requests) != bool(changed)

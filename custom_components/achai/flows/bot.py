@@ -26,7 +26,6 @@ from yarl import URL
 from ..channels.bots.platform import PlatformError, Setting
 from ..channels.bots.platforms import PLATFORMS, account_of
 from ..const import CONF_AGENT, CONF_BASE_URL, CONF_GROUP_MEMORY, SUBENTRY_AGENT, SUBENTRY_BOT
-from ..problems import code_span
 from .fields import PASSWORD, is_key
 from .problems import FormError
 
@@ -113,9 +112,7 @@ class BotFlow(ConfigSubentryFlow):
         try:
             await kind(async_get_clientsession(self.hass), data).check()
         except PlatformError as err:
-            raise FormError(
-                "refused", code_span(err.cause.text(self.hass.config.language))
-            ) from err
+            raise FormError("refused", err.cause.text(self.hass.config.language)) from err
 
     def _form(
         self, platform: str, values: Mapping[str, Any], error: FormError | None = None

@@ -48,6 +48,7 @@ class Parser:
         is_fresh = time.time() - turn.chat.updated < RECENT_SECONDS and not request.earlier
         reader = _Reader(home, phrases, _recent(turn, home) if is_fresh else frozenset())
         outcome = (is_fresh and _completed(turn, reader)) or reader.read(request.text)
+        outcome = outcome or _line_by_line(_Reader(home, phrases), request.text)
         match outcome:
             case Understood():
                 return await _rehearsed(turn, home, outcome, misheard=reader.misheard)
@@ -147,6 +148,19 @@ def _completed(turn: Turn, reader: _Reader) -> Outcome | None:
             ):
                 return reader.read(said, chosen)
     return None
+
+
+def _line_by_line(reader: _Reader, text: str) -> Outcome | None:
+    """Read a chat's quick messages, which come as lines, if each is a plain command by itself."""
+    if len(lines := [line for line in text.splitlines() if line.strip()]) < 2:
+        return None
+    orders = []
+    for line in lines:
+        outcome = reader.read(line)
+        if not isinstance(outcome, Understood) or outcome.reply or reader.misheard:
+            return None
+        orders.append(outcome)
+    return Understood(tuple(call for order in orders for call in order.calls))
 
 
 async def _rehearsed(

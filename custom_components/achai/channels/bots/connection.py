@@ -61,6 +61,10 @@ class Connection:
 
     def become(self, state: State, problem: CauseError | None = None) -> None:
         """Show a new state."""
+        if (self.state, state) == (State.CONNECTED, State.RETRYING):
+            _LOGGER.info("A bot lost its connection: %s", problem)
+        elif (self.state, state) == (State.RETRYING, State.CONNECTED):
+            _LOGGER.info("A bot is connected again")
         self.state, self.problem = state, problem
         self._changed()
 
