@@ -57,7 +57,7 @@ def build_parser() -> ArgumentParser:
     add("--limit", metavar="N", type=_up_to(1000), default=20, help=say("help_limit"))
     add = command("reconcile").add_argument
     add("receipt_id", type=_id)
-    add("outcome", choices=OUTCOMES)
+    add("status", choices=OUTCOMES)
     return parser
 
 

@@ -39,9 +39,9 @@ async def list_receipts(server: Server, flags: Namespace) -> Exit:
 
 async def reconcile(server: Server, flags: Namespace) -> Exit:
     """Record how a call with an unknown outcome ended."""
-    fields = {"receipt_id": flags.receipt_id, "status": flags.outcome}
+    fields = {"receipt_id": flags.receipt_id, "status": flags.status}
     async with server.connected() as connection:
         await connection.act("reconcile", respond=False, **fields)
-    recorded = say("reconciled", status=say(f"status_{flags.outcome}"))
+    recorded = say("reconciled", status=say(f"status_{flags.status}"))
     server.screen.line(exact(fields) if flags.json else recorded)
     return Exit.DONE

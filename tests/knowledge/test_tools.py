@@ -31,12 +31,12 @@ async def test_an_agent_filters_lists_and_reads_within_its_bases(unstarted):
     hidden = await library.add(title="Plant", text="A valve.", knowledge_base="Work")
     found = (await call(library, "search", query="valve", limit=20))["results"]
     assert {each["title"] for each in found} == {"Boiler", "Tap"}
-    assert len((await call(library, "search", query="valve", file="tap"))["results"]) == 1
+    assert len((await call(library, "search", query="valve", document="tap"))["results"]) == 1
     listed = (await call(library, "list"))["documents"]
     assert [each["folder"] for each in listed] == ["Home", "Home/Bath"]
-    read = await call(library, "read", file="Boiler", chunk=3)
+    read = await call(library, "read", document="Boiler", chunk=3)
     assert [each["chunk"] for each in read["chunks"]] == [2, 3, 4]
-    assert "error" in await call(library, "read", file=hidden)
+    assert "error" in await call(library, "read", document=hidden)
     assert "error" in await call(library, "add", knowledge_base="Work", **NOTE)
 
 

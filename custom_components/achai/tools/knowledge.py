@@ -52,9 +52,9 @@ class KnowledgeTools:
     def _documents(self) -> list[Document]:
         return self._knowledge.catalog.of(self._bases())
 
-    def _matching(self, file: str) -> list[Document]:
+    def _matching(self, name: str) -> list[Document]:
         """Return the documents with that id or title, or else with it in their title or folder."""
-        documents, wanted = self._documents(), file.strip().casefold()
+        documents, wanted = self._documents(), name.strip().casefold()
         if not wanted:
             return documents
         exact = [d for d in documents if wanted in (d.id.casefold(), d.title.casefold())]
@@ -68,18 +68,18 @@ class KnowledgeTools:
         async def search(
             context: ToolContext,
             query: Annotated[str, {"maxLength": 2000}],
-            file: str = "",
+            document: str = "",
             limit: Annotated[int, {"minimum": 1, "maximum": 20}] = _MOST_FOUND,
         ) -> Result:
             """Search the household's documents and manuals."""
-            found = await self._knowledge.search(query, self._matching(file), limit)
+            found = await self._knowledge.search(query, self._matching(document), limit)
             if not found:
                 note = "Nothing found. Try other words, or the documents' language."
                 return Result({"results": [], "note": note}, reveals=("knowledge__list",))
             results = _fitting({"title": f.document.title} | _quote(f.chunk) for f in found)
             return Result({"results": results, "note": _CITE}, reveals=("knowledge__read",))
 
-        return replace(search, shown=object_schema({"query": _TEXT, "file": _TEXT}, ["query"]))
+        return replace(search, shown=object_schema({"query": _TEXT, "document": _TEXT}, ["query"]))
 
     def _list_tool(self) -> Tool:
         keywords = "documents files manuals knowledge 文档 文件 资料 知识库"
@@ -100,19 +100,19 @@ class KnowledgeTools:
         @tool("knowledge__read", level=Level.READ, keywords="chapter 章节 原文")
         async def read(
             context: ToolContext,
-            file: str,
+            document: str,
             chunk: Annotated[int, {"minimum": 0, "maximum": 10**9}] = 0,
         ) -> Json:
             """Read a chunk of a document, with the chunks before and after it."""
-            if len(found := self._matching(file)) != 1:
+            if len(found := self._matching(document)) != 1:
                 ids = _fitting({"id": d.id} | _entry(d) for d in found)
-                raise ToolError("Name one document, or give its id as file.", documents=ids)
-            if chunk >= (document := found[0]).chunks:
-                raise ToolError(f"It has {document.chunks} chunks, counted from 0.")
-            chunks = await self._knowledge.read(document, chunk - 1, chunk + 1)
+                raise ToolError("Name one document, or give its id as document.", documents=ids)
+            if chunk >= (meant := found[0]).chunks:
+                raise ToolError(f"It has {meant.chunks} chunks, counted from 0.")
+            chunks = await self._knowledge.read(meant, chunk - 1, chunk + 1)
             quotes = _fitting(map(_quote, sorted(chunks, key=lambda c: c.position != chunk)))
             quotes.sort(key=lambda quote: quote["chunk"])
-            return {"title": document.title, "chunks": quotes, "of": document.chunks, "note": _CITE}
+            return {"title": meant.title, "chunks": quotes, "of": meant.chunks, "note": _CITE}
 
         return read
 
