@@ -15,7 +15,6 @@ from homeassistant.const import CONF_NAME, CONF_PLATFORM
 from homeassistant.data_entry_flow import section
 from homeassistant.helpers.aiohttp_client import async_get_clientsession
 from homeassistant.helpers.selector import (
-    SelectOptionDict,
     SelectSelector,
     SelectSelectorConfig,
     SelectSelectorMode,
@@ -26,7 +25,7 @@ from yarl import URL
 from ..channels.bots.platform import PlatformError, Setting
 from ..channels.bots.platforms import PLATFORMS, account_of
 from ..const import CONF_AGENT, CONF_BASE_URL, CONF_GROUP_MEMORY, SUBENTRY_AGENT, SUBENTRY_BOT
-from .fields import PASSWORD, is_key
+from .fields import PASSWORD, is_key, labelled
 from .problems import FormError
 
 _ADVANCED = "advanced"
@@ -173,9 +172,10 @@ class BotFlow(ConfigSubentryFlow):
 
 
 def _choice(labels: Mapping[str, str], *, multiple: bool = False) -> SelectSelector:
-    options = [SelectOptionDict(value=value, label=label) for value, label in labels.items()]
     mode = SelectSelectorMode.LIST if multiple else SelectSelectorMode.DROPDOWN
-    return SelectSelector(SelectSelectorConfig(options=options, multiple=multiple, mode=mode))
+    return SelectSelector(
+        SelectSelectorConfig(options=labelled(labels), multiple=multiple, mode=mode)
+    )
 
 
 def _checked_address(text: str) -> str:
