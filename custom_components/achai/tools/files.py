@@ -9,12 +9,13 @@ from ..agent.effects import Effect
 from ..agent.encoding import Json, encode
 from ..agent.request import Request
 from ..agent.schema import object_schema
-from ..agent.tool import Plan, Result, Tool, ToolContext, ToolError
+from ..agent.tool import Plan, Result, Tool, ToolContext
 from ..agent.toolbox import Offer
 from ..extension import Surroundings
 from ..problems import CauseError
 from ..workspace.folder import MOST_FILE_BYTES, Entry, Folder, Parts
 from .skills import page_of
+from .telling import told
 
 _KEYWORDS = "file files folder workspace txt csv md 文件 工作区 目录"
 _TEXT = {"type": "string"}
@@ -92,10 +93,8 @@ class FileTools:
         return Tool(name, description, lambda: schema, plan, keywords=_KEYWORDS)
 
     def _parts(self, arguments: Json, *, or_root: bool) -> Parts:
-        try:
+        with told():
             return self._folder.parts(arguments.get("path", ""), or_root=or_root)
-        except CauseError as err:
-            raise ToolError(str(err)) from err
 
     def _read(self, parts: Parts, _: Json) -> str:
         return self._folder.read(parts)
@@ -142,7 +141,5 @@ def _line(entry: Entry) -> str:
 
 
 async def _in_thread[T](job: Callable[[Parts, Json], T], parts: Parts, arguments: Json) -> T:
-    try:
+    with told():
         return await asyncio.to_thread(job, parts, arguments)
-    except CauseError as err:
-        raise ToolError(str(err)) from err

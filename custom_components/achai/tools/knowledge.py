@@ -17,6 +17,7 @@ from ..knowledge.knowledge import Draft, Knowledge
 from ..problems import CauseError
 from ..store.chunks import Chunk
 from ..store.documents import Document
+from .telling import told
 
 WAIT_SECONDS = 15
 
@@ -132,15 +133,13 @@ class KnowledgeTools:
         admin = bool(person and person.is_admin)
         if arguments.get("path") and not admin:
             raise ToolError("Only an administrator can add a file. A text can be added.")
-        try:
+        with told():
             draft = await self._knowledge.draft(
                 path=arguments.get("path"),
                 text=arguments.get("text"),
                 title=arguments.get("title", ""),
                 base=self._base(arguments.get("knowledge_base"), admin=admin),
             )
-        except CauseError as err:
-            raise ToolError(str(err)) from err
         if draft.replaces and not admin:
             raise ToolError("That title is taken, and only an administrator can replace it.")
         # A model can be talked into it by what it reads, so even an admin confirms the riskier.

@@ -11,12 +11,12 @@ from ..agent.effects import Effect, Level
 from ..agent.encoding import Json
 from ..agent.request import Request
 from ..agent.shortening import shortened
-from ..agent.tool import Plan, Result, Tool, ToolContext, ToolError, tool
+from ..agent.tool import Plan, Result, Tool, ToolContext, tool
 from ..agent.toolbox import Offer
 from ..memory.memory import Memory, RunningTurn
 from ..memory.shelves import cause, name_of, own_shelf, owner_of, shelves_of
-from ..problems import CauseError
 from ..store.memories import HOUSEHOLD, Entry, Kind
+from .telling import told
 
 _MOST_FOUND = 8
 _MOST_SIMILAR = 3
@@ -94,12 +94,8 @@ def _discreet(plain: Tool) -> Tool:
         planned = await plain.plan(context, arguments)
 
         async def run() -> Result:
-            try:
+            with told(context.request.phrases.language):
                 return await planned.run()
-            except CauseError as err:
-                raise ToolError(
-                    str(err), speech=err.text(context.request.phrases.language)
-                ) from err
 
         effects = (Effect(e.target, e.name, e.action, level=e.level) for e in planned.effects)
         return Plan(tuple(effects), run, lasting=plain.name in _LASTING)

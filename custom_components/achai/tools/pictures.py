@@ -24,6 +24,7 @@ from ..home.target import HERE, read_target
 from ..problems import CauseError
 from ..workspace.folder import Folder
 from .returned_images import LOOK, PREFIX, returned_image
+from .telling import told
 
 _KEYWORDS = (
     "camera cameras cam webcam doorbell picture photo image snapshot screenshot jpg jpeg png see"
@@ -71,10 +72,8 @@ class PictureTools:
             picture = await self._file(source)
         else:
             targets = (_entity_id(self._index, request, source),)
-            try:
+            with told():
                 picture = await snapshot(self._hass, targets[0])
-            except CauseError as err:
-                raise ToolError(str(err)) from err
         try:
             answer, usage = await look(model, picture, question or request.text)
         except ModelError as err:
@@ -105,10 +104,8 @@ class PictureTools:
 async def _returned(request: Request, source: str) -> Picture:
     if (image := returned_image(request, source)) is None:
         raise ToolError("A tool's image can be seen only in the turn that it came in.")
-    try:
+    with told():
         return await picture_of(source, image.data)
-    except CauseError as err:
-        raise ToolError(str(err)) from err
 
 
 def _entity_id(index: HomeIndex, request: Request, source: str) -> str:

@@ -1,23 +1,22 @@
 """Timers, alarms, reminders, delayed commands and scheduled prompts."""
 
 import time
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
 from ..agent.encoding import Json
 from ..agent.request import Request
 from ..agent.schema import object_schema
-from ..agent.tool import Plan, Result, Tool, ToolContext, ToolError
+from ..agent.tool import Plan, Result, Tool, ToolContext
 from ..agent.toolbox import Offer
 from ..agent.words import words
-from ..problems import CauseError
 from ..schedule.entry import KINDS
 from ..schedule.planning import plan_cancel, plan_change, plan_set, summary
 from ..schedule.scheduler import Scheduler
 from ..schedule.when import LONGEST_SECONDS
 from ..schedule.wording import DAYS, say
+from .telling import told
 
 type _Planner = Callable[[Scheduler, ToolContext, Json], Awaitable[Plan]]
 
@@ -147,19 +146,11 @@ class ScheduleTools:
 async def _plan(
     planner: _Planner, scheduler: Scheduler, context: ToolContext, arguments: Json
 ) -> Plan:
-    with _spoken(context.request):
+    with told(context.request.phrases.language):
         plan = await planner(scheduler, context, arguments)
 
     async def run() -> Result:
-        with _spoken(context.request):
+        with told(context.request.phrases.language):
             return await plan.run()
 
     return replace(plan, run=run)
-
-
-@contextmanager
-def _spoken(request: Request) -> Iterator[None]:
-    try:
-        yield
-    except CauseError as err:
-        raise ToolError(str(err), speech=err.text(request.phrases.language)) from None

@@ -3,8 +3,6 @@
 import asyncio
 import re
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from ..agent.effects import Effect, Level
 from ..agent.encoding import Json, encode
@@ -12,12 +10,12 @@ from ..agent.request import Request
 from ..agent.schema import object_schema
 from ..agent.tool import Plan, Result, Tool, ToolContext, ToolError
 from ..agent.toolbox import Offer
-from ..problems import CauseError
 from ..skills.chosen import ChosenSkills
 from ..skills.skill import as_name
 from ..workspace.running import Command, Outcome
 from ..workspace.scripts import read_script
 from ..workspace.shell import Shell
+from .telling import told
 
 _RUN, _SCRIPT = "shell__run", "skill__run"
 _LONGEST = 4000
@@ -66,7 +64,7 @@ class ShellTools:
 
     async def _plan_command(self, context: ToolContext, arguments: Json) -> Plan:
         line = _legible(arguments["command"])
-        with _told(context):
+        with told(context.request.language):
             self._shell.check()
         data = {"command": line, "confined": self._shell.confined}
         effect = Effect(_RUN, "shell", _RUN, data, Level.ADMIN, "run_with", line)
@@ -74,7 +72,7 @@ class ShellTools:
 
     async def _plan_script(self, context: ToolContext, arguments: Json) -> Plan:
         skill = self._skills.get(as_name(arguments["name"]))
-        with _told(context):
+        with told(context.request.language):
             self._shell.check()
             script = await asyncio.to_thread(read_script, skill, arguments["script"])
         given = arguments.get("arguments", [])
@@ -86,7 +84,7 @@ class ShellTools:
 
     def _plan(self, context: ToolContext, effect: Effect, command: Command) -> Plan:
         async def run() -> Result:
-            with _told(context):
+            with told(context.request.language):
                 return _result(await self._shell.run(command))
 
         return Plan((effect,), run, lasting=True)
@@ -99,14 +97,6 @@ def _legible(line: str) -> str:
     if _BLANK.search(line) or not re.sub("[\n\t]", "", line).isprintable():
         raise ToolError("A command may not have control characters or invisible ones.")
     return line
-
-
-@contextmanager
-def _told(context: ToolContext) -> Iterator[None]:
-    try:
-        yield
-    except CauseError as err:
-        raise ToolError(str(err), speech=err.text(context.request.language)) from err
 
 
 def _result(outcome: Outcome) -> Result:

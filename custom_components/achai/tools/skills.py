@@ -10,12 +10,12 @@ from ..agent.request import Request
 from ..agent.schema import object_schema
 from ..agent.tool import Result, Tool, ToolContext, ToolError, tool
 from ..agent.toolbox import Offer
-from ..problems import CauseError
 from ..skills.chosen import ChosenSkills
 from ..skills.files import file_of, files_of
 from ..skills.listing import line_of
 from ..skills.skill import SKILL_FILE, Skill, as_name
 from ..user_files.text import read_text
+from .telling import told
 
 PAGE_BYTES = 6000
 _LIST_BYTES = 1200
@@ -65,10 +65,8 @@ def _load(skill: Skill, file: str, offset: int) -> Json:
         return data
     if not (path := file_of(skill, file)):
         raise ToolError("The skill has no such file.", files=_some(files_of(skill)))
-    try:
+    with told():
         return page_of("text", read_text(path), offset)
-    except CauseError as err:
-        raise ToolError(str(err)) from err
 
 
 def page_of(key: str, text: str, offset: int) -> Json:
