@@ -14,7 +14,7 @@ from ..agent.toolbox import Offer
 from ..extension import Surroundings
 from ..problems import CauseError
 from ..workspace.folder import MOST_FILE_BYTES, Entry, Folder, Parts
-from .skills import page_of
+from .paging import page_of
 from .telling import told
 
 _KEYWORDS = "file files folder workspace txt csv md 文件 工作区 目录"

@@ -5,7 +5,7 @@ import re
 import shlex
 
 from ..agent.effects import Effect, Level
-from ..agent.encoding import Json, encode
+from ..agent.encoding import Json
 from ..agent.request import Request
 from ..agent.schema import object_schema
 from ..agent.tool import Plan, Result, Tool, ToolContext, ToolError
@@ -15,6 +15,7 @@ from ..skills.skill import as_name
 from ..workspace.running import Command, Outcome
 from ..workspace.scripts import read_script
 from ..workspace.shell import Shell
+from .paging import start_of
 from .telling import told
 
 _RUN, _SCRIPT = "shell__run", "skill__run"
@@ -100,9 +101,7 @@ def _legible(line: str) -> str:
 
 
 def _result(outcome: Outcome) -> Result:
-    output = outcome.output
-    while (size := len(encode(output).encode())) > _OUTPUT_BYTES:
-        output = output[: len(output) * _OUTPUT_BYTES // size]
+    output = start_of(outcome.output, _OUTPUT_BYTES)
     data: Json = {"exit_code": outcome.exit_code, "output": output}
     if output != outcome.output or len(output.encode()) < outcome.output_bytes:
         data["note"] = f"Cut: the whole had {outcome.output_bytes} bytes."

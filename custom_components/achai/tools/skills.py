@@ -15,9 +15,9 @@ from ..skills.files import file_of, files_of
 from ..skills.listing import line_of
 from ..skills.skill import SKILL_FILE, Skill, as_name
 from ..user_files.text import read_text
+from .paging import page_of
 from .telling import told
 
-PAGE_BYTES = 6000
 _LIST_BYTES = 1200
 _MOST_FOUND = 8
 
@@ -67,20 +67,6 @@ def _load(skill: Skill, file: str, offset: int) -> Json:
         raise ToolError("The skill has no such file.", files=_some(files_of(skill)))
     with told():
         return page_of("text", read_text(path), offset)
-
-
-def page_of(key: str, text: str, offset: int) -> Json:
-    """Return as much of a text as fits in a result."""
-    if offset and offset >= len(text):
-        raise ToolError(f"The text ends at offset {len(text)}.")
-    page = text[offset : offset + PAGE_BYTES]
-    while (size := len(encode(page).encode())) > PAGE_BYTES:
-        page = page[: len(page) * PAGE_BYTES // size]
-    if offset + len(page) == len(text):
-        return {key: page}
-    if (line_end := page.rfind("\n")) > len(page) // 2:
-        page = page[: line_end + 1]
-    return {key: page, "note": f"There is more. Call again with offset={offset + len(page)}."}
 
 
 def _some(names: list[str]) -> list[str]:
