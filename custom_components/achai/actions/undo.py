@@ -7,10 +7,10 @@ from homeassistant.core import HomeAssistant, ServiceCall, SupportsResponse, cal
 from homeassistant.helpers import config_validation as cv
 
 from ..agent.encoding import Json
+from ..agent.limits import UNDO
 from ..agent.messages import Call
 from ..const import DOMAIN
 from ..runtime import Runtime
-from ..undo.sentences import TOOL
 from .fields import ID
 from .handling import CHANNEL, action, raise_unless_read
 
@@ -34,7 +34,7 @@ async def _undo(runtime: Runtime, call: ServiceCall) -> Json:
     arguments = {"request_id": fields.pop("request_id")} if "request_id" in fields else {}
     # A lone word leaves the reply in Home Assistant's language.
     agent, request = await runtime.asking.request(CHANNEL, call.context, fields | {"text": "undo"})
-    answer = await agent.ask(replace(request, call=Call(TOOL, arguments)))
+    answer = await agent.ask(replace(request, call=Call(UNDO, arguments)))
     response = answer.as_dict()
     raise_unless_read(call, response)
     return response

@@ -5,8 +5,8 @@ from .request import Request
 from .tool import Plan, Tool, ToolError
 
 SEARCH = "tools__search"
+UNDO = "home__undo"
 
-_UNDO = "home__undo"
 _LATER_PROMPT = "time__schedule_prompt"
 _ANY_DEVICE = ("intent__HassTurnOn", "intent__HassTurnOff")
 
@@ -40,7 +40,7 @@ def check_plan(request: Request, tool: Tool, plan: Plan, *, wraps: bool) -> None
     """Refuse a named tool that would do the work of others. Wrapped calls are checked as calls."""
     if tool.name.startswith("time__") and plan.lasting and not wraps:  # It rewords a prompt.
         raise OffLimitsError(request, "outlasts_limit", tool.name)
-    if tool.name == _UNDO and not all(is_named(request, name) for name in _ANY_DEVICE):
+    if tool.name == UNDO and not all(is_named(request, name) for name in _ANY_DEVICE):
         for effect in plan.effects:
             if not is_named(request, domain := effect.target.partition(".")[0]):
                 raise OffLimitsError(request, "not_among_tools", domain)

@@ -12,6 +12,7 @@ from homeassistant.util.hass_dict import HassKey
 from ..const import CONF_ADMIN, CONF_ALLOW, CONF_CONFIRM, DOMAIN
 from .effects import Effect, Level
 from .encoding import Json
+from .limits import UNDO
 from .tool import Plan, Tool, opaque_effects
 
 
@@ -29,7 +30,6 @@ PARTS: HassKey[Callable[[Effect], Sequence[Part]]] = HassKey(f"{DOMAIN}_parts")
 """Looks inside an effect. That takes knowledge of the home, which this package has none of."""
 
 _RUN_PROGRAMS = ("shell__", "skill__")
-_UNDO = "home__undo"
 # The strictest comes last, and so wins for what is listed twice.
 _LEVELS = {CONF_ALLOW: Level.ALLOW, CONF_CONFIRM: Level.CONFIRM, CONF_ADMIN: Level.ADMIN}
 
@@ -75,7 +75,7 @@ class Policy:
         if not (self._entities or self._devices or self._tools):
             return plan
         of_tool = self._tools.get(tool.name)
-        if of_tool is Level.ALLOW and tool.name == _UNDO:  # Its steps keep their own levels.
+        if of_tool is Level.ALLOW and tool.name == UNDO:  # Its steps keep their own levels.
             of_tool = None
         if not plan.effects and of_tool in (Level.CONFIRM, Level.ADMIN):
             return replace(plan, effects=opaque_effects(tool.name, "", arguments, of_tool))

@@ -15,6 +15,7 @@ from homeassistant.helpers.event import async_track_state_change_event
 
 from ..agent.effects import Effect, Level, Observed
 from ..agent.encoding import Json
+from ..agent.policy import highest
 from ..agent.request import Request
 from ..agent.tool import Plan, Result, ToolError
 from ..const import DOMAIN
@@ -81,7 +82,7 @@ def plan_steps(home: Home, request: Request, steps: Sequence[tuple[Entity, Step]
             raise ToolError(f"This user may not control {entity.name}.", speech=speech)
         level = level_of(home.hass, home.state(entity), step.service.rpartition(".")[2], step.data)
         if step.is_intent and _is_overridden(home.hass, step.service):
-            level = max(level, Level.CONFIRM, key=lambda each: each.rank)
+            level = highest(level, Level.CONFIRM)
         action = step.service if "." in step.service else f"{entity.domain}.{step.service}"
         name = spoken_name(home, entity)
         effects.append(Effect(entity.id, name, action, step.data, level, step.verb, step.value))

@@ -7,6 +7,7 @@ from homeassistant.auth.permissions.const import POLICY_CONTROL
 
 from ..agent.effects import Effect, Observed
 from ..agent.encoding import Json
+from ..agent.policy import highest
 from ..agent.request import Request
 from ..agent.schema import object_schema
 from ..agent.tool import Plan, Result, Tool, ToolContext, ToolError
@@ -156,8 +157,7 @@ class IotTools:
         said = _said(live.device, value, request)
         verb = ("turn_on" if value else "turn_off") if isinstance(value, bool) else "set"
         # The entity carries the level too, but not while it is still being added.
-        levels = (live.device.approval, level_of(home.hass, home.state(entity), verb, {}))
-        level = max(levels, key=lambda each: each.rank)
+        level = highest(live.device.approval, level_of(home.hass, home.state(entity), verb, {}))
         effect = Effect(entity.id, entity.name, "iot__set", {"value": value}, level, verb, said)
 
         async def run() -> Result:

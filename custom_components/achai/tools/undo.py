@@ -1,6 +1,7 @@
 """Put back what a request changed."""
 
 from ..agent.encoding import Json
+from ..agent.limits import UNDO
 from ..agent.request import Request
 from ..agent.schema import object_schema
 from ..agent.tool import Plan, Tool, ToolContext
@@ -9,7 +10,6 @@ from ..extension import Surroundings
 from ..home.index import HomeIndex
 from ..store.undo import UndoStore
 from ..undo.planning import plan_undo, refusal
-from ..undo.sentences import TOOL
 
 _SCHEMA = object_schema({"request_id": {"type": "string"}}, [])
 _TIMEOUT = 90.0  # One device can take several steps, each with its own wait.
@@ -19,9 +19,9 @@ class UndoTools:
     """A source of one tool."""
 
     def __init__(self, around: Surroundings, index: HomeIndex) -> None:
-        self._store, self._index = UndoStore(around.database, TOOL), index
+        self._store, self._index = UndoStore(around.database, UNDO), index
         tool = Tool(
-            TOOL,
+            UNDO,
             "Put devices back as they were before the user's previous request.",
             lambda: _SCHEMA,
             self._plan,

@@ -8,6 +8,7 @@ from homeassistant.auth.permissions.const import POLICY_CONTROL
 
 from ..agent.effects import Effect, Observed
 from ..agent.encoding import Json
+from ..agent.limits import UNDO
 from ..agent.receipts import ReceiptStatus
 from ..agent.request import Request
 from ..agent.tool import Plan, Result, ToolError
@@ -19,7 +20,6 @@ from ..problems import Causes
 from ..store.undo import PastCall
 from .changes import Change, change_of, merged
 from .restoring import steps_back
-from .sentences import TOOL
 
 CAUSES = Causes(__file__)
 
@@ -39,7 +39,7 @@ def refusal(request: Request, key: str) -> ToolError:
 
 def plan_undo(home: Home, request: Request, calls: Sequence[PastCall]) -> Plan:
     """Return the plan, or raise `ToolError` if something stays and nothing can be put back."""
-    others = [call for call in calls if call.tool != TOOL]
+    others = [call for call in calls if call.tool != UNDO]
     if calls and not others:
         raise refusal(request, "no_redo")
     review = _Review(home, request)

@@ -2,12 +2,11 @@
 
 import re
 
+from ..agent.limits import UNDO
 from ..agent.messages import Call
 from ..agent.reflex import Match
 from ..agent.turn import Turn
 from ..agent.words import fold
-
-TOOL = "home__undo"
 
 _LONGEST = 60
 _PUNCTUATION = re.compile(r"[\s.,!。、~]+")
@@ -45,4 +44,4 @@ class UndoSentences:
 
     async def __call__(self, turn: Turn) -> Match | None:
         """Return the call, or nothing if the sentence is not ours."""
-        return Match((Call(TOOL, {}),)) if is_undo(turn.request.text) else None
+        return Match((Call(UNDO, {}),)) if is_undo(turn.request.text) else None

@@ -11,12 +11,12 @@ from homeassistant.components.websocket_api.connection import ActiveConnection
 from ..agent.agent import Agent
 from ..agent.encoding import Json, plain
 from ..agent.entities import entity_of
+from ..agent.limits import UNDO
 from ..agent.messages import Call
 from ..agent.request import ChatKey, Redo, Request
 from ..attachments.contents import MOST_BYTES, check_count
 from ..channels.asking import TIMEOUT
 from ..channels.once import ask_once
-from ..undo.sentences import TOOL as UNDO
 from .chat_access import CHAT, own_chat
 from .handling import CAUSES, ID, NUMBER, Asked, Command, command, subscription
 from .streaming import Stream
