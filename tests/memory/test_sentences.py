@@ -7,7 +7,7 @@ from pytest_homeassistant_custom_component.common import async_capture_events
 
 from custom_components.achai.memory.distilling import read_answer
 from custom_components.achai.memory.sentences import read_forget, read_remember
-from custom_components.achai.memory.wording import fact_of, likeness_of
+from custom_components.achai.memory.wording import fact_of, fingerprint_of
 from custom_components.achai.store.memories import HOUSEHOLD, Origin
 
 from .conftest import recalled, stored
@@ -85,7 +85,7 @@ def test_no_text_breaks_the_readers():
             assert telling.text in " ".join(text.split())
         read_forget(text)
         assert all(read_answer(text)[1])
-        likeness_of(fact_of(text, HOUSEHOLD, "", 0, Origin())).repeated_in(text)
+        fingerprint_of(fact_of(text, HOUSEHOLD, "", 0, Origin())).repeated_in(text)
 
 
 @pytest.mark.parametrize(

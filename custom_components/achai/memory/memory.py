@@ -16,11 +16,11 @@ from ..agent.turn import Turn
 from ..extension import Surroundings
 from ..search.engine import SearchEngine
 from ..store import forgetting, memories, memory_lists
-from ..store.forgetting import Likeness
+from ..store.forgetting import Fingerprint
 from ..store.memories import Entry, Kind, Origin, Tombstone
 from .archiver import Archiver
 from .shelves import cause
-from .wording import fact_of, likeness_of
+from .wording import fact_of, fingerprint_of
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ class Memory:
     def __init__(self, around: Surroundings, engine: SearchEngine, background: Background) -> None:
         self._around, self._engine, self._run = around, engine, around.database.run
         self._in_use: set[str] = set()
-        self._just_forgotten: deque[tuple[float, Likeness]] = deque()
+        self._just_forgotten: deque[tuple[float, Fingerprint]] = deque()
         self._erasing: set[asyncio.Task[None]] = set()
         self.archiver = Archiver(around, engine, background, self._in_use)
 
@@ -125,9 +125,9 @@ class Memory:
 
     async def forget(self, entry: Entry) -> None:
         """Erase a memory and its copies."""
-        likeness = likeness_of(entry)
-        self._just_forgotten.append((time.time(), likeness))
-        await self._run(partial(forgetting.forget, likeness=likeness), sync=True)
+        fingerprint = fingerprint_of(entry)
+        self._just_forgotten.append((time.time(), fingerprint))
+        await self._run(partial(forgetting.forget, fingerprint=fingerprint), sync=True)
         await self._engine.changed()
         await self._run(forgetting.flush_log)
 
@@ -137,10 +137,10 @@ class Memory:
         lately = self._just_forgotten
         while lately and lately[0][0] < time.time() - _LONGEST_TURN_SECONDS:
             lately.popleft()
-        if likenesses := [likeness for when, likeness in lately if when >= turn.request.arrived]:
+        if fingerprints := [each for when, each in lately if when >= turn.request.arrived]:
             # Not eager, so that the request's response is stored first.
             task = self._around.hass.async_create_task(
-                self._erase_from(turn.chat.id, likenesses), "achai forgetting", eager_start=False
+                self._erase_from(turn.chat.id, fingerprints), "achai forgetting", eager_start=False
             )
             self._erasing.add(task)
             task.add_done_callback(self._erasing.discard)
@@ -154,7 +154,7 @@ class Memory:
         def bury(sql: sqlite3.Connection, tombstones: Sequence[Tombstone]) -> None:
             for tombstone in tombstones:
                 if tombstone.digest and (entry := memories.find(sql, tombstone.id)):
-                    forgetting.forget(sql, likeness_of(entry))
+                    forgetting.forget(sql, fingerprint_of(entry))
                 memories.remove(sql, *tombstone)
 
         self._in_use.update(entry.shelf for entry in entries)
@@ -177,10 +177,10 @@ class Memory:
             after = max(page)
         return entries, await self._run(memories.tombstones)
 
-    async def _erase_from(self, chat_id: int, likenesses: Sequence[Likeness]) -> None:
+    async def _erase_from(self, chat_id: int, fingerprints: Sequence[Fingerprint]) -> None:
         def job(sql: sqlite3.Connection) -> None:
-            for likeness in likenesses:
-                forgetting.erase_copies(sql, likeness, chat_id)
+            for fingerprint in fingerprints:
+                forgetting.erase_copies(sql, fingerprint, chat_id)
 
         try:
             await self._run(job)

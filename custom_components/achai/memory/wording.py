@@ -6,7 +6,7 @@ import re
 from ..agent.codes import hide_in_text
 from ..agent.shortening import shortened_to_bytes
 from ..agent.words import fold, has_han, words
-from ..store.forgetting import Likeness
+from ..store.forgetting import Fingerprint
 from ..store.memories import HOUSEHOLD, Entry, Kind, Origin
 
 _EXCERPT_BYTES = 240
@@ -96,7 +96,7 @@ def fact_of(text: str, shelf: str, speaker: str, time: float, origin: Origin) ->
     )
 
 
-def likeness_of(entry: Entry) -> Likeness:
+def fingerprint_of(entry: Entry) -> Fingerprint:
     """Return how to know what repeats a memory. Only a fact is looked for in other words."""
     wanted, phrase = content_words(entry.text), f" {' '.join(words(entry.text))} "
 
@@ -110,7 +110,7 @@ def likeness_of(entry: Entry) -> Likeness:
     # Stored texts are not folded, so the clues are taken from the text as it is.
     pieces = re.findall(r"[a-z0-9]{1,5}|[^\W\x00-\x7f]", entry.text.lower())
     clues = sorted(dict.fromkeys(filter(content_words, pieces)), key=len, reverse=True)[:3]
-    return Likeness(
+    return Fingerprint(
         entry,
         excerpt_of(entry.text),
         tuple(clues) if entry.kind is Kind.FACT else (),

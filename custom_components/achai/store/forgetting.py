@@ -16,7 +16,7 @@ _TURN = "SELECT * FROM messages WHERE chat_id = ? AND turn = ?"
 
 
 @dataclass(frozen=True, slots=True)
-class Likeness:
+class Fingerprint:
     """How to know a memory's copies."""
 
     entry: Entry
@@ -29,32 +29,34 @@ class Likeness:
     """A looser test, for a reply by a model that had just been shown the memory."""
 
 
-def forget(sql: sqlite3.Connection, likeness: Likeness) -> None:
+def forget(sql: sqlite3.Connection, fingerprint: Fingerprint) -> None:
     """Erase the memory, the turns that it came from or that repeat it, and their summaries."""
-    entry, origin = likeness.entry, likeness.entry.origin
+    entry, origin = fingerprint.entry, fingerprint.entry.origin
     remove(sql, entry.id, entry.shelf, entry.digest)
     if entry.kind is Kind.SUMMARY:
-        erase_copies(sql, likeness)
+        erase_copies(sql, fingerprint)
         return
     where = "shelf = ? AND kind != 'fact' AND EXISTS (SELECT 1 FROM json_each(?) c"
     where += " WHERE instr(lower(p.text), c.value))"
-    clued = select(sql, where, entry.shelf, json.dumps(likeness.clues)).values()
-    for found in (entry, *(other for other in clued if likeness.repeated_in(other.text))):
+    clued = select(sql, where, entry.shelf, json.dumps(fingerprint.clues)).values()
+    for found in (entry, *(other for other in clued if fingerprint.repeated_in(other.text))):
         remove(sql, found.id, found.shelf)
         if found.kind is not Kind.SUMMARY:
             _unarchive(sql, "chat", found.origin.chat, found.origin.first_turn)
     if origin.chat_id is not None and origin.first_turn is not None:
         _blank(sql, origin.chat_id, origin.first_turn, whole=True)
-    erase_copies(sql, likeness)
+    erase_copies(sql, fingerprint)
 
 
-def erase_copies(sql: sqlite3.Connection, likeness: Likeness, only_chat: int | None = None) -> None:
+def erase_copies(
+    sql: sqlite3.Connection, fingerprint: Fingerprint, only_chat: int | None = None
+) -> None:
     """Erase what transcripts hold of a memory.
 
     What a user said is erased only in chats of the memory's own shelf, or in a turn that saved or
     forgot it, so that nobody can reach into another person's chats through a household fact.
     """
-    entry = likeness.entry
+    entry = fingerprint.entry
     by_id = f'"id":{encode(entry.id)}'
     rows = sql.execute(
         "SELECT m.*, caller FROM messages m JOIN chats ON chats.id = chat_id"
@@ -66,31 +68,31 @@ def erase_copies(sql: sqlite3.Connection, likeness: Likeness, only_chat: int | N
         {
             "chat": only_chat,
             "caller": None if entry.shelf == HOUSEHOLD else entry.shelf.removeprefix("memory:"),
-            "note": encode(likeness.excerpt)[1:-1],
+            "note": encode(fingerprint.excerpt)[1:-1],
             "id": by_id,
-            "enough": len(likeness.clues) // 2 + 1,
-            "clues": json.dumps(likeness.clues),
+            "enough": len(fingerprint.clues) // 2 + 1,
+            "clues": json.dumps(fingerprint.clues),
         },
     ).fetchall()
     shown_in: dict[int, int] = {}
     for row in rows:
         chat_id, turn = row["chat_id"], row["turn"]
-        if likeness.repeated_in(row["text"]) and (
+        if fingerprint.repeated_in(row["text"]) and (
             shelf_of_caller(row["caller"]) == entry.shelf or _acted_on(sql, chat_id, turn, by_id)
         ):
             _blank(sql, chat_id, turn, whole=True)
         elif row["role"] == "tool" and '"tool":"memory__' in row["data"]:
-            if by_id in row["data"] or any(map(likeness.repeated_in, _texts_found(row))):
+            if by_id in row["data"] or any(map(fingerprint.repeated_in, _texts_found(row))):
                 shown_in.setdefault(chat_id, turn)
                 _blank(sql, chat_id, turn, whole=False)
-        elif row["role"] == "user" and _drop_note(sql, row["id"], likeness):
+        elif row["role"] == "user" and _drop_note(sql, row["id"], fingerprint):
             shown_in.setdefault(chat_id, turn)
             replies = [m for m in sql.execute(_TURN, (chat_id, turn)) if m["role"] == "assistant"]
-            if any(likeness.touched_on_in(m["text"] + _reasoning(m)) for m in replies):
+            if any(fingerprint.touched_on_in(m["text"] + _reasoning(m)) for m in replies):
                 _blank(sql, chat_id, turn, whole=False)
     for chat_id, turn in shown_in.items():
-        _blank_later_replies(sql, chat_id, turn, likeness)
-    _drop_titles(sql, likeness)
+        _blank_later_replies(sql, chat_id, turn, fingerprint)
+    _drop_titles(sql, fingerprint)
     # A receipt outlives its chat, and so may be all that is left of the turn that saved a fact.
     query = "SELECT * FROM receipts WHERE tool IN ('memory__save', 'memory__correct')"
     for receipt in sql.execute(
@@ -111,7 +113,7 @@ def shelf_of_caller(caller: str) -> str:
 
 
 def _blank_later_replies(
-    sql: sqlite3.Connection, chat_id: int, shown: int, likeness: Likeness
+    sql: sqlite3.Connection, chat_id: int, shown: int, fingerprint: Fingerprint
 ) -> None:
     """Erase later answers from a memory, which stays in view once it has been shown."""
     turns = sql.execute(
@@ -121,15 +123,15 @@ def _blank_later_replies(
         (chat_id, shown),
     ).fetchall()
     for turn, exchange, reply in turns:
-        if likeness.repeated_in(exchange) and likeness.touched_on_in(reply):
+        if fingerprint.repeated_in(exchange) and fingerprint.touched_on_in(reply):
             _blank(sql, chat_id, turn, whole=False)
 
 
-def _drop_titles(sql: sqlite3.Connection, likeness: Likeness) -> None:
+def _drop_titles(sql: sqlite3.Connection, fingerprint: Fingerprint) -> None:
     """Take back the titles that repeat a memory, in the chats of its own shelf."""
     titled = sql.execute("SELECT id, caller, title FROM chats WHERE title NOTNULL").fetchall()
     for chat_id, caller, title in titled:
-        if shelf_of_caller(caller) == likeness.entry.shelf and likeness.repeated_in(title):
+        if shelf_of_caller(caller) == fingerprint.entry.shelf and fingerprint.repeated_in(title):
             sql.execute("UPDATE chats SET title = NULL WHERE id = ?", (chat_id,))
 
 
@@ -149,16 +151,18 @@ def _texts_found(message: sqlite3.Row) -> list[str]:
     return [found["text"] for found in json.loads(message["data"])["data"].get("results", ())]
 
 
-def _recalls(line: str, likeness: Likeness) -> bool:
+def _recalls(line: str, fingerprint: Fingerprint) -> bool:
     """Return whether a line of notes is the memory, or a message or summary that repeats it."""
     is_memory = _RECALLED.match(line) is not None
-    return is_memory and (line.endswith(f": {likeness.excerpt}") or likeness.repeated_in(line))
+    return is_memory and (
+        line.endswith(f": {fingerprint.excerpt}") or fingerprint.repeated_in(line)
+    )
 
 
-def _drop_note(sql: sqlite3.Connection, message_id: int, likeness: Likeness) -> bool:
+def _drop_note(sql: sqlite3.Connection, message_id: int, fingerprint: Fingerprint) -> bool:
     query = "SELECT data ->> 'notes', chat_id FROM messages WHERE id = ?"
     notes, chat_id = sql.execute(query, (message_id,)).fetchone()
-    kept = "\n".join(line for line in notes.split("\n") if not _recalls(line, likeness))
+    kept = "\n".join(line for line in notes.split("\n") if not _recalls(line, fingerprint))
     if kept != notes:
         query = "UPDATE messages SET data = json_set(data, '$.notes', ?) WHERE id = ?"
         sql.execute(query, (kept, message_id))
