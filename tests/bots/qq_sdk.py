@@ -45,6 +45,8 @@ async def main(app_id, secret):
             **dict.fromkeys(unused.split(), lambda *_: None),
         )
     )
+    # Its first pause may begin before it has read the server's interval, and then lasts 30 s.
+    gateway._heartbeat_interval = 0.08  # noqa: SLF001
     async with httpx.AsyncClient() as client:
         api.setup(client)
         gateway.start(await api.get_gateway_url(), asyncio.get_running_loop())

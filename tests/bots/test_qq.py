@@ -11,6 +11,7 @@ import pytest
 
 from custom_components.achai.channels.bots.platform import Address, PlatformError
 from custom_components.achai.channels.bots.platforms import qq
+from custom_components.achai.channels.bots.platforms.qq_messages import read_message
 
 from .qq_server import APP_ID, APP_SECRET, BOT, QqServer
 from .server import until
@@ -72,10 +73,10 @@ async def test_qqs_own_sdk_talks_to_the_server(socket_enabled):
         try:
             await until(lambda: server.sockets, 60)
             await server.say("ann", "你好", picture=b"png")
-            await until(lambda: server.shown)
+            await until(lambda: server.shown and server.heartbeats)
             await server.sockets[0].close(code=4009)
             await server.say("bob", "missed", group="family")
-            await until(lambda: server.resumes and len(server.shown) == 2 and server.heartbeats)
+            await until(lambda: server.resumes and len(server.shown) == 2)
         finally:
             process.kill()
             await process.communicate()
@@ -267,7 +268,7 @@ async def test_a_group_that_shows_all_its_messages_is_heard(rig):
     data = {"id": "1", "author": {"member_openid": "ann"}, "group_openid": "family"}
     for other in ({"is_you": False}, {"scope": "all"}):
         data["mentions"] = [BOT | other]
-        assert not qq.read_message("GROUP_MESSAGE_CREATE", data, None).mentioned
+        assert not read_message("GROUP_MESSAGE_CREATE", data, None).mentioned
 
 
 async def test_text_is_sent_without_links_or_markup(rig):
@@ -297,10 +298,10 @@ async def test_each_kind_of_message_is_read(rig):
         assert message.mentioned
     voice = {"content_type": "voice", "url": "//127.0.0.1/v", "asr_refer_text": "关灯"}
     data = {"id": "1", "author": {"user_openid": "ann"}, "attachments": [voice]}
-    message = qq.read_message("C2C_MESSAGE_CREATE", data, None)
+    message = read_message("C2C_MESSAGE_CREATE", data, None)
     assert (message.text, message.enclosures) == ("关灯", ())
     data["author"]["bot"] = True
-    assert qq.read_message("C2C_MESSAGE_CREATE", data, None) is None
+    assert read_message("C2C_MESSAGE_CREATE", data, None) is None
 
 
 async def test_damaged_frames_never_end_the_connection(rig):

@@ -89,7 +89,7 @@ async def test_only_what_waits_for_an_admin_is_an_approval(house, send):
 async def test_an_admin_sees_and_cancels_anyones_timer(house, send, member):
     await house.say("set a timer for 10 minutes", user=member, chat="theirs")
     (timer,) = (await send("schedules/list"))["items"]
-    assert (timer["kind"], timer["owner"]["name"]) == ("timer", "Member")
+    assert (timer["kind"], timer["caller"]["name"]) == ("timer", "Member")
     assert dt_util.parse_datetime(timer["due"]) > dt_util.utcnow()
     await send("schedules/cancel", schedule_id=timer["schedule_id"])
     assert not house.sql("SELECT * FROM schedules")

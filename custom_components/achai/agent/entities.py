@@ -15,7 +15,7 @@ def entity_of(hass: HomeAssistant, agent: str) -> str | None:
 
 
 def device_of(subentry: ConfigSubentry) -> dr.DeviceInfo:
-    """Return the device that holds the agent's entity."""
+    """Return the device that holds an agent's or a bot's entities."""
     return dr.DeviceInfo(
         identifiers={(DOMAIN, subentry.subentry_id)},
         name=subentry.title,

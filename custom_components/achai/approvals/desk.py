@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from homeassistant.components import persistent_notification
-from homeassistant.const import Platform
 from homeassistant.core import CALLBACK_TYPE, Context, Event, callback
 from homeassistant.helpers import entity_registry as er
 from homeassistant.helpers.event import async_call_later
@@ -15,6 +14,7 @@ from homeassistant.helpers.event import async_call_later
 from ..agent.agent import Agent
 from ..agent.effects import Level
 from ..agent.encoding import Json
+from ..agent.entities import entity_of
 from ..agent.events import Answer
 from ..agent.phrasebook import phrasebook_for
 from ..agent.policy import PARTS
@@ -161,8 +161,6 @@ class Approvals:
         caller = await self._caller(chat.caller, approval.sender) if chat else None
         if chat and chat.agent in self._agents and caller:
             phrases = phrasebook_for(approval.last_words, self._hass.config.language)
-            registry = er.async_get(self._hass)
-            entity_id = registry.async_get_entity_id(Platform.CONVERSATION, DOMAIN, chat.agent)
             request = Request(
                 text=phrases.say(f"verdict_{verdict.outcome}"),
                 caller=caller,
@@ -170,7 +168,7 @@ class Approvals:
                 conversation_id=chat.conversation_id,
                 language=phrases.language,
                 context=Context(caller.user.id if caller.user else None, cause),
-                agent_id=entity_id or "",
+                agent_id=entity_of(self._hass, chat.agent) or "",
                 id=approval.request_id,
                 verdict=verdict,
             )

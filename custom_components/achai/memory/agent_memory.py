@@ -12,7 +12,7 @@ from ..agent.turn import Turn
 from ..store.memories import Entry, Kind
 from .memory import Memory
 from .sentences import fitting, read_forget, read_remember, surely_erases
-from .shelves import cause, name_of, shelves_of
+from .shelves import CAUSES, name_of, shelves_of
 from .wording import excerpt_of
 
 _LOGGER = logging.getLogger(__name__)
@@ -65,7 +65,7 @@ class AgentMemory:
         request = turn.request
         if telling := read_remember(request.text):
             if not request.caller.has_memory:
-                refusal = cause("not_in_this_group").text(request.phrases.language)
+                refusal = CAUSES("not_in_this_group").text(request.phrases.language)
                 return Match(reply=lambda _: refusal, sure=telling.sure)
             arguments = {"text": telling.text, "household": telling.for_household}
             return Match((Call("memory__save", arguments),), sure=telling.sure)
@@ -77,7 +77,7 @@ class AgentMemory:
         if is_one and surely_erases(request.text):
             return Match(tuple(Call("memory__forget", {"id": fact.id}) for fact in found))
         key = "say_forget_that" if is_one else "several_fit" if found else "none_fits"
-        excuse = cause(key).text(request.phrases.language)
+        excuse = CAUSES(key).text(request.phrases.language)
         return Match(reply=lambda _: excuse, sure=False, trouble="not_understood")
 
     def after_turn(self, turn: Turn) -> None:

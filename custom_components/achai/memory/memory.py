@@ -19,7 +19,7 @@ from ..store import forgetting, memories, memory_lists
 from ..store.forgetting import Fingerprint
 from ..store.memories import Entry, Kind, Origin, Tombstone
 from .archiver import Archiver
-from .shelves import cause
+from .shelves import CAUSES
 from .wording import fact_of, fingerprint_of
 
 _LOGGER = logging.getLogger(__name__)
@@ -72,7 +72,7 @@ class Memory:
         """Store a fact. Return it, and those that it superseded."""
         text = plain(text).strip()
         if not 0 < len(text) <= LONGEST_FACT:
-            raise cause("bad_length", most=LONGEST_FACT)
+            raise CAUSES("bad_length", most=LONGEST_FACT)
 
         def job(sql: sqlite3.Connection) -> tuple[Entry, list[Entry]]:
             origin = memories.running_turn(sql, *turn) if turn else Origin()
@@ -89,7 +89,7 @@ class Memory:
     ) -> Entry:
         """Put a new fact in the place of an old one, on the same shelf."""
         if old.kind is not Kind.FACT:
-            raise cause("not_a_fact", id=old.id)
+            raise CAUSES("not_a_fact", id=old.id)
         return (await self.remember(text, old.shelf, speaker, turn=turn, replaces=old.id))[0]
 
     async def recall(
@@ -120,7 +120,7 @@ class Memory:
         """Return a memory on these shelves, or with None on any. Another's is as good as absent."""
         entry = await self._run(partial(memories.find, id_=plain(id_)))
         if entry is None or (shelves is not None and entry.shelf not in shelves):
-            raise cause("unknown_memory", id=plain(id_))
+            raise CAUSES("unknown_memory", id=plain(id_))
         return entry
 
     async def forget(self, entry: Entry) -> None:
@@ -149,7 +149,7 @@ class Memory:
         """Store what is new, erase what was forgotten, and return how many were stored."""
         for id_, count in Counter(entry.id for entry in entries).most_common(1):
             if count > 1:
-                raise cause("repeated_id", id=id_)
+                raise CAUSES("repeated_id", id=id_)
 
         def bury(sql: sqlite3.Connection, tombstones: Sequence[Tombstone]) -> None:
             for tombstone in tombstones:

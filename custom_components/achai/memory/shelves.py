@@ -8,7 +8,7 @@ from ..problems import Causes
 from ..store.forgetting import shelf_of_caller
 from ..store.memories import HOUSEHOLD, PERSONAL, Entry
 
-cause = Causes(__file__)
+CAUSES = Causes(__file__)
 
 
 def own_shelf(caller: Caller) -> str:
@@ -44,7 +44,7 @@ async def named_shelf(hass: HomeAssistant, caller: Caller, person: str) -> tuple
     found = [user for user in users if user.id in ids]
     found = found or [user for user in users if name_of(user).casefold() == person.casefold()]
     if not (caller.person and (caller.person.is_admin or found == [caller.person])):
-        raise cause("not_yours")
+        raise CAUSES("not_yours")
     if len(found) != 1:
-        raise cause("unknown_person", person=person)
+        raise CAUSES("unknown_person", person=person)
     return PERSONAL + found[0].id, found[0]

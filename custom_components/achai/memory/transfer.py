@@ -14,7 +14,7 @@ from ..problems import CauseError
 from ..store.memories import HOUSEHOLD, PERSONAL, Entry, Kind, Origin, Source, Tombstone
 from ..user_files.json_text import parse_json
 from ..user_files.text import decode
-from .shelves import cause
+from .shelves import CAUSES
 from .wording import fact_of
 
 
@@ -81,10 +81,10 @@ def read(data: Json) -> tuple[list[Entry], list[Tombstone]]:
 def _fault(err: probatio.Invalid) -> CauseError:
     match err.path:
         case [part, int(index), field, *_]:
-            return cause("bad_field", part=part, number=index + 1, field=field, error=err.msg)
+            return CAUSES("bad_field", part=part, number=index + 1, field=field, error=err.msg)
         case [part, int(index)]:
-            return cause("bad_item", part=part, number=index + 1)
-    return cause("not_an_export")
+            return CAUSES("bad_item", part=part, number=index + 1)
+    return CAUSES("not_an_export")
 
 
 def _entry(item: Json) -> Entry:

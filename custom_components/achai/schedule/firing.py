@@ -14,7 +14,7 @@ from homeassistant.util import dt as dt_util
 from homeassistant.util.ulid import ulid_now
 
 from ..agent.agent import Agent
-from ..agent.encoding import encode
+from ..agent.encoding import encode, iso
 from ..agent.events import Status
 from ..agent.messages import Call
 from ..agent.request import GROUP, Caller, ChatKey, Request
@@ -82,7 +82,7 @@ class Firing:
             "kind": entry.kind,
             "label": None if entry.owner else entry.label,
             "status": status,
-            "due": dt_util.utc_from_timestamp(entry.when.due).isoformat(),
+            "due": iso(entry.when.due),
             "agent_id": entry.origin.agent_id or None,
             "device_id": entry.origin.device_id,
             "user_id": entry.owner,

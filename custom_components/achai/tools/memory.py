@@ -14,7 +14,7 @@ from ..agent.shortening import shortened
 from ..agent.tool import Plan, Result, Tool, ToolContext, tool
 from ..agent.toolbox import Offer
 from ..memory.memory import Memory, RunningTurn
-from ..memory.shelves import cause, name_of, own_shelf, owner_of, shelves_of
+from ..memory.shelves import CAUSES, name_of, own_shelf, owner_of, shelves_of
 from ..store.memories import HOUSEHOLD, Entry, Kind
 from .telling import told
 
@@ -105,7 +105,7 @@ def _discreet(plain: Tool) -> Tool:
 
 def _without_code(text: str) -> str:
     if HIDDEN in hide_in_text(text):
-        raise cause("no_codes")
+        raise CAUSES("no_codes")
     return text
 
 
@@ -114,7 +114,7 @@ def _turn(context: ToolContext) -> RunningTurn:
 
 
 def _done(context: ToolContext, what: str, entry: Entry) -> Result:
-    speech = cause(f"{what}_{owner_of(entry)}").text(context.request.phrases.language)
+    speech = CAUSES(f"{what}_{owner_of(entry)}").text(context.request.phrases.language)
     return Result({"id": entry.id, "memory": owner_of(entry)}, speech=speech)
 
 

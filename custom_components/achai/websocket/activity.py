@@ -111,7 +111,7 @@ async def _schedule(asked: Asked, entry: Entry) -> Json:
         "schedule_id": entry.id,
         "kind": entry.kind,
         "title": describing.title(entry, asked.language),
-        "owner": await _caller(asked.hass, f"user:{entry.owner}") if entry.owner else None,
+        "caller": await _caller(asked.hass, f"user:{entry.owner}") if entry.owner else None,
         "due": iso(when.due) if entry.paused is None else None,
         "paused_seconds": entry.paused,
         "repeats": describing.timing(when, time.time(), asked.language) if when.days else None,

@@ -16,7 +16,7 @@ async def _list(asked: Asked) -> Json:
     bots, users = asked.runtime.bots, await asked.hass.auth.async_get_users()
     return await bots.pairing.listing() | {
         "bots": [
-            shown | bots.bot(shown["id"]).problems(asked.language)
+            shown | bots.bot(shown["bot_id"]).problems(asked.language)
             for shown in bots.status()["bots"]
         ],
         "users": [

@@ -88,7 +88,7 @@ async def _chat(asked: Asked, chat: ListedChat) -> Json:
         "channel": chat.key.channel,
         "updated": iso(chat.updated),
         "own": is_own(asked, chat),
-        "owner": owner.name if owner else None,
+        "owner_name": owner.name if owner else None,
     }
 
 

@@ -36,7 +36,7 @@ class Bot:
     def __init__(
         self, parts: Parts, subentry: ConfigSubentry, changed: Callable[[], None], *, enabled: bool
     ) -> None:
-        self._parts, self._subentry, self._changed = parts, subentry, changed
+        self._parts, self.subentry, self._changed = parts, subentry, changed
         self.id, self.enabled = subentry.subentry_id, enabled
         self._settings = subentry.data
         self._connection, self._holding = Connection(changed), Tasks(parts.around.hass)
@@ -47,7 +47,7 @@ class Bot:
     @property
     def title(self) -> str:
         """Return its name."""
-        return self._subentry.title
+        return self.subentry.title
 
     @property
     def platform(self) -> str:
@@ -75,7 +75,7 @@ class Bot:
         if not self.enabled or self._running or self._is_retired:
             return
         parts, hass = self._parts, self._parts.around.hass
-        self._settings = settings = self._subentry.data
+        self._settings = settings = self.subentry.data
         kind = PLATFORMS.get(self.platform)
         if kind is None or not all(s.choices or settings.get(s.key) for s in kind.settings):
             self._connection.become(State.FAILED, CAUSES("bot_unusable"))
@@ -88,7 +88,7 @@ class Bot:
                 self._connection.become(State.FAILED, CAUSES("bot_unusable"))
                 return
             outbox = Outbox(hass, platform, self._changed)
-            turns = Turns(parts, self._subentry, outbox)
+            turns = Turns(parts, self.subentry, outbox)
             self._running = _Running(inbox := Inbox(parts, self.id, outbox, turns), outbox, turns)
             self._holding.run(self._connection.hold(platform, inbox.heard))
 
@@ -103,8 +103,8 @@ class Bot:
 
     async def follow_settings(self) -> None:
         """Restart it if it has been reconfigured."""
-        if self._subentry.data != self._settings:
-            self._settings = self._subentry.data
+        if self.subentry.data != self._settings:
+            self._settings = self.subentry.data
             await self.switch(on=self.enabled, afresh=True)
 
     async def retire(self) -> None:

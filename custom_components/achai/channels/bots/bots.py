@@ -76,7 +76,7 @@ class Bots:
         return {
             "bots": [
                 {
-                    "id": bot.id,
+                    "bot_id": bot.id,
                     "name": bot.title,
                     "platform": bot.platform,
                     "state": bot.state.value,

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 
 from homeassistant.const import Platform
 from homeassistant.exceptions import HomeAssistantError
-from homeassistant.helpers import device_registry as dr
 from homeassistant.helpers import entity_registry as er
 from homeassistant.helpers.dispatcher import async_dispatcher_connect
 from homeassistant.helpers.entity import Entity
 from homeassistant.helpers.entity_platform import AddConfigEntryEntitiesCallback
 
+from ...agent.entities import device_of
 from ...agent.records import StoreError
 from ...const import DOMAIN
 from ...extension import Surroundings
@@ -30,12 +30,7 @@ class BotEntity(Entity):
     def __init__(self, bot: Bot) -> None:
         self._bot = bot
         self._attr_unique_id = f"{bot.id}_{self.translation_key}"
-        self._attr_device_info = dr.DeviceInfo(
-            identifiers={(DOMAIN, bot.id)},
-            name=bot.title,
-            manufacturer="Achai",
-            entry_type=dr.DeviceEntryType.SERVICE,
-        )
+        self._attr_device_info = device_of(bot.subentry)
 
     async def async_added_to_hass(self) -> None:
         """Follow the bots."""

@@ -8,9 +8,8 @@ from dataclasses import asdict, dataclass
 from time import monotonic
 
 from homeassistant.auth.models import User
-from homeassistant.util import dt as dt_util
 
-from ...agent.encoding import Json, plain
+from ...agent.encoding import Json, iso, plain
 from ...agent.phrasebook import phrasebook_for
 from ...extension import Surroundings
 from ...store.marks import Marks
@@ -96,7 +95,7 @@ class Pairing:
     async def described(self, paired: Paired) -> Json:
         """Return a pairing as admins see it."""
         user = await self._hass.auth.async_get_user(paired.user_id)
-        since = dt_util.utc_from_timestamp(paired.time).isoformat()
+        since = iso(paired.time)
         return asdict(paired) | {"user_name": user.name if user else None, "time": since}
 
     async def user_of(self, bot_id: str, sender: str) -> User | None:

@@ -8,17 +8,16 @@ from dataclasses import replace
 
 from homeassistant.auth.models import User
 from homeassistant.config_entries import ConfigSubentry
-from homeassistant.const import Platform
 from homeassistant.core import Context
 from homeassistant.exceptions import HomeAssistantError
-from homeassistant.helpers import entity_registry as er
 
 from ...agent.agent import Agent
+from ...agent.entities import entity_of
 from ...agent.messages import Document, Picture
 from ...agent.request import Caller, Request
 from ...agent.running import Locks
 from ...attachments.contents import check_count
-from ...const import CONF_AGENT, CONF_GROUP_MEMORY, DOMAIN
+from ...const import CONF_AGENT, CONF_GROUP_MEMORY
 from ...problems import CauseError
 from .outbox import Outbox
 from .parts import CHANNEL, Parts
@@ -114,9 +113,8 @@ class Turns:
         return agent, replace(request, caller=caller, arrived=arrived, attachments=attachments)
 
     async def _request(self, user: User, chat: Address, text: str) -> tuple[Agent, Request]:
-        registry, agent = er.async_get(self._hass), self._settings.get(CONF_AGENT, "")
         # No other agent stands in, as it might be allowed more.
-        if not (entity_id := registry.async_get_entity_id(Platform.CONVERSATION, DOMAIN, agent)):
+        if not (entity_id := entity_of(self._hass, self._settings[CONF_AGENT])):
             raise CAUSES("bot_without_agent")
         fields = {
             "text": text,

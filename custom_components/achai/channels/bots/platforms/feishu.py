@@ -15,11 +15,13 @@ from uuid import uuid4
 import aiohttp
 
 from ....agent.encoding import Json
+from ....agent.keys import without_keys
+from ..fields import text_at
 from ..platform import CAUSES, Address, Incoming, Platform, PlatformError, Reply, Setting
 from ..sending import Pace, split
 from ..web import Answer, Token, as_json, download, reaching, request
 from .feishu_frames import CONTROL, DATA, Frame, Pieces, decode, encode
-from .feishu_messages import ELEMENT, dump, plain, plain_card, read_event, text_at
+from .feishu_messages import ELEMENT, dump, plain, plain_card, read_event
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -229,7 +231,7 @@ class Feishu(Platform):
         error = _RefusedError(answer)
         if error.passing or not error.code or error.code in {*_BUSY, *_EXPLAINED}:
             return error
-        detail = _detail(answer.body).replace(self._data["app_secret"], "…")
+        detail = without_keys(_detail(answer.body), [self._data["app_secret"]])
         return PlatformError(CAUSES("bad_credentials", detail=detail), lasting=True)
 
     def _configure(self, config: object) -> None:

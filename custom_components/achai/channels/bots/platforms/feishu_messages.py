@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from ....agent.encoding import Json
+from ..fields import text_at
 from ..platform import Address, Enclosure, Incoming
 from ..web import as_json
 
@@ -49,13 +50,6 @@ def plain_card(text: str, *, streaming: bool) -> Json:
     config = {"streaming_mode": streaming, "update_multi": True, "summary": summary}
     card = {"schema": "2.0", "config": config, "body": {"elements": [element]}}
     return {"type": "card_json", "data": dump(card)}
-
-
-def text_at(value: object, *keys: str) -> str:
-    """Return the text under these keys, without lone surrogates, or an empty one."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value.encode(errors="replace").decode() if isinstance(value, str) else ""
 
 
 def dump(value: Json) -> str:

@@ -4,7 +4,6 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from datetime import datetime
 from functools import partial
 from time import monotonic
 from typing import Any, NamedTuple, NoReturn
@@ -13,9 +12,12 @@ from urllib.parse import quote
 import aiohttp
 
 from ....agent.encoding import Json
-from ..platform import CAUSES, Address, Enclosure, Incoming, Platform, PlatformError, Reply, Setting
+from ....agent.keys import without_keys
+from ..fields import object_at, text_at
+from ..platform import CAUSES, Address, Incoming, Platform, PlatformError, Reply, Setting
 from ..sending import Pace, split
-from ..web import Answer, Token, as_json, connected, download, request
+from ..web import Answer, Token, as_json, connected, request
+from .qq_messages import read_message
 
 # Since August 2026 the one host, for tokens and unpublished bots too. QQ's SDK names older ones.
 _HOST = "https://api.bot.qq.com"
@@ -54,10 +56,7 @@ _RETRY_SECONDS = 1.0
 _MOST_BYTES = 4000
 _MOST_PARTS = 3  # Leaves one of a private message's replies for a reminder.
 _MOST_WINDOWS = 1000
-_MOST_ENCLOSURES = 20
 
-_MENTION = re.compile(r"^\s*(?:<@!?\w+>|@\S+(?:\s|$))")
-_FACE = re.compile(r"<faceType=[^<>]*>")
 _MARKUP = re.compile(r"<(?=[@#/a-z])|@(?=everyone)", re.IGNORECASE)
 _LINK = re.compile(r"(?:[a-z]{2,10}://|www\.)[!-~]+", re.IGNORECASE)
 _HOST_DOT = re.compile(r"(?<=\w)\.(?=[a-z])|(?<=\d)\.(?=\d+\.\d)", re.IGNORECASE)
@@ -130,7 +129,7 @@ class Qq(Platform):
         keys = {"appId": self._data["app_id"], "clientSecret": self._data["app_secret"]}
         url = f"{self._host}/app/getAppAccessToken"
         answer = await request(self._session, "POST", url, json=keys)
-        token = _text(answer.body.get("access_token"))
+        token = text_at(answer.body, "access_token")
         if token and token.isascii() and token.isprintable():
             self._last_token = token
             # Asking early returns the same token, so `Token` waits for its last minute.
@@ -155,9 +154,8 @@ class Qq(Platform):
         return answer
 
     def _detail(self, answer: Answer) -> str:
-        message = _text(answer.body.get("message"))
-        for secret in filter(None, (self._data["app_secret"], self._last_token)):
-            message = message.replace(secret, "…")
+        keys = (self._data["app_secret"], self._last_token)
+        message = without_keys(text_at(answer.body, "message"), keys)
         return f"{min(_codes(answer), default=f'HTTP {answer.status}')} {message}"
 
     def _refusal(self, answer: Answer) -> PlatformError:
@@ -175,11 +173,11 @@ class Qq(Platform):
 
     async def _gateway(self) -> tuple[str, Json]:
         answer = await self._call("GET", "/gateway/bot")
-        url = _text(answer.body.get("url"))
+        url = text_at(answer.body, "url")
         # The token is sent there, so it must be as well protected as the API.
         if not url.startswith(("wss://", "ws://") if self._host.startswith("http:") else "wss://"):
             raise self._refusal(answer)
-        return url, _object(answer.body.get("session_start_limit"))
+        return url, object_at(answer.body, "session_start_limit")
 
     async def _hold(
         self,
@@ -207,7 +205,7 @@ class Qq(Platform):
                     return
                 raise self._closed(code, token)
             frame = as_json(received.data)
-            op, data = frame.get("op"), _object(frame.get("d"))
+            op, data = frame.get("op"), object_at(frame, "d")
             if op == _HELLO and not token:
                 # A little early, so that a slow network does not make it late.
                 seconds = 0.8 * (_number(data.get("heartbeat_interval")) or 30_000) / 1000
@@ -247,11 +245,11 @@ class Qq(Platform):
 
     def _dispatch(self, frame: Json, heard: Callable[[Incoming], None]) -> bool:
         """Take an event, and tell whether it completes the login."""
-        event, data = _text(frame.get("t")), _object(frame.get("d"))
+        event, data = text_at(frame, "t"), object_at(frame, "d")
         if type(seq := frame.get("s")) is int:
             self._seq = seq  # QQ's only acknowledgement: it goes with the next heartbeat or resume.
         if event == "READY":
-            self._session_id = _text(data.get("session_id"))
+            self._session_id = text_at(data, "session_id")
         elif message := read_message(event, data, self._session):
             self._open_window(message)
             heard(message)
@@ -342,61 +340,6 @@ class _Reply(Reply):
         await self._deliver(text)
 
 
-def read_message(event: str, data: Json, session: aiohttp.ClientSession) -> Incoming | None:
-    """Return the message in an event, unless it is of another kind, damaged, or from a bot."""
-    author = _object(data.get("author"))
-    text, mentioned = _FACE.sub("", _text(data.get("content"))), False
-    if event == "C2C_MESSAGE_CREATE":
-        sender = _text(author.get("user_openid"))
-        chat = Address("private", sender)
-    elif event in {"GROUP_AT_MESSAGE_CREATE", "GROUP_MESSAGE_CREATE"}:
-        # QQ may give a person another id in each group, and nothing proves that two are one.
-        sender = _text(author.get("member_openid"))
-        chat = Address("group", _text(data.get("group_openid")))
-        text, mentioned = _without_mention(event, data, text)
-    else:
-        return None
-    if not (sender and chat.id and _text(data.get("id"))) or author.get("bot"):
-        return None
-    enclosures = []
-    for attachment in _objects(data.get("attachments"))[:_MOST_ENCLOSURES]:
-        if _text(attachment.get("content_type")).startswith("voice"):
-            text += f"\n{_text(attachment.get('asr_refer_text'))}"
-        elif url := _text(attachment.get("url")).strip():
-            if not url.startswith(("https://", "http://")):
-                url = f"https://{url.removeprefix('//')}"
-            name = _text(attachment.get("filename")) or "file"
-            enclosures.append(Enclosure(name, _fetcher(session, url)))
-    return Incoming(
-        id=_text(data["id"]),
-        chat=chat,
-        sender=sender,
-        text=text.strip(),
-        sender_name=_text(author.get("username")),
-        mentioned=mentioned,
-        sent=_time(data.get("timestamp")),
-        enclosures=tuple(enclosures),
-    )
-
-
-def _without_mention(event: str, data: Json, text: str) -> tuple[str, bool]:
-    """Return a group's text without the bot's mention, and whether it had one."""
-    if event == "GROUP_AT_MESSAGE_CREATE":
-        return _MENTION.sub("", text), True
-    # A group that shows the bot all its messages sends mentions under this other event too.
-    for mention in _objects(data.get("mentions")):
-        if mention.get("is_you") is True and mention.get("scope") != "all":
-            for id_ in (_text(mention.get("id")), _text(mention.get("member_openid"))):
-                text = text.replace(f"<@{id_}>", "").replace(f"<@!{id_}>", "")
-            return text, True
-    return text, False
-
-
-def _fetcher(session: aiohttp.ClientSession, url: str) -> Callable[[], Awaitable[bytes]]:
-    # Unlike a partial, a closure does not show the signed address when it is printed.
-    return lambda: download(session, url)
-
-
 def _without_links(text: str) -> str:
     """Leave links out. QQ also takes a name such as `light.hall` for one, so its dot goes."""
     return _HOST_DOT.sub("·", _LINK.sub("[link/链接]", text))
@@ -410,14 +353,6 @@ def _codes(answer: Answer) -> set[int]:
     return {int(_number(answer.body.get(key))) for key in ("code", "err_code")} - {0}
 
 
-def _time(value: object) -> float | None:
-    try:
-        time = datetime.fromisoformat(_text(value))
-    except ValueError:
-        return None
-    return time.timestamp() if time.tzinfo else None
-
-
 def _number(value: object) -> float:
     """Read a positive number, which QQ may send as a string, or return 0."""
     try:
@@ -425,15 +360,3 @@ def _number(value: object) -> float:
     except ValueError:
         return 0
     return number if 0 < number < 1e12 else 0
-
-
-def _text(value: object) -> str:
-    return value.encode(errors="replace").decode() if isinstance(value, str) else ""
-
-
-def _object(value: object) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def _objects(value: object) -> list[Json]:
-    return [*map(_object, value)] if isinstance(value, list) else []

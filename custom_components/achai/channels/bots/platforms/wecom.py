@@ -12,10 +12,12 @@ from uuid import uuid4
 import aiohttp
 
 from ....agent.encoding import Json
+from ....agent.keys import without_keys
+from ..fields import object_at, text_at
 from ..platform import CAUSES, Address, Incoming, Platform, PlatformError, Reply, Setting
 from ..sending import Pace, split
 from ..web import as_json, connected, reaching
-from .wecom_messages import Callbacks, object_at, text_at
+from .wecom_messages import Callbacks
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -311,7 +313,7 @@ def _parts(text: str, most: int = _MOST_PARTS) -> list[str]:
 def _detail(ack: Json, secret: str = "") -> str:
     """Return a refusal's words and code, without the hint, which holds the home's address."""
     words = re.split(r",? *(?:hint:|from ip:)", text_at(ack, "errmsg"))[0]
-    return f"{words.replace(secret, '…') if secret else words} ({ack.get('errcode')})"
+    return f"{without_keys(words, [secret])} ({ack.get('errcode')})"
 
 
 def _req_id(frame: Json) -> str:

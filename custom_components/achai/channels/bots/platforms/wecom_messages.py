@@ -10,6 +10,7 @@ from urllib.parse import unquote
 import aiohttp
 
 from ....agent.encoding import Json
+from ..fields import object_at, text_at
 from ..platform import CAUSES, Address, Enclosure, Incoming, Named, PlatformError
 from ..web import download
 
@@ -17,17 +18,6 @@ _MOST_ITEMS = 50
 _MOST_PADDING = 32
 # A mention is plain text. Only where U+2005 ends it can a name be known to hold spaces.
 _MENTION = re.compile(r"(?<![A-Za-z0-9._])@(?:[^@\n\u2005]{1,40}(?=\u2005)|[^@\s]+)")
-
-
-def object_at(parent: Json, key: str) -> Json:
-    """Return a field if it is an object, or an empty one."""
-    return value if isinstance(value := parent.get(key), dict) else {}
-
-
-def text_at(parent: Json, key: str) -> str:
-    """Return a field if it is text, without lone surrogates, or an empty one."""
-    value = parent.get(key)
-    return value.encode(errors="replace").decode() if isinstance(value, str) else ""
 
 
 class Callbacks:

@@ -17,14 +17,14 @@ const ICONS = {
 };
 
 export function schedules(app) {
-  function row({ schedule_id, kind, title, owner, due, repeats }) {
+  function row({ schedule_id, kind, title, caller, due, repeats }) {
     async function cancel() {
       const submit = () => app.call("schedules/cancel", { schedule_id });
       const body = h("p", {}, t("cancel_text", { title }));
       await dialog(app, { title: t("cancel_title"), body, submit, label: t("cancel_it"), danger: true });
       await list.refresh();
     }
-    const about = [owner ? callerName(owner) : t("household"), repeats].filter(Boolean).join(" · ");
+    const about = [caller ? callerName(caller) : t("household"), repeats].filter(Boolean).join(" · ");
     return h(
       "li",
       { class: "item" },

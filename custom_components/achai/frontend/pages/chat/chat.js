@@ -191,9 +191,9 @@ export class Chat {
   }
 
   #drawFoot() {
-    const { own, owner } = this.#about;
+    const { own, owner_name } = this.#about;
     if (!own) {
-      const text = t("read_only", { owner: owner || t("somebody") });
+      const text = t("read_only", { owner: owner_name || t("somebody") });
       fill(this.#foot, h("p", { class: "read-only muted" }, icon("eye-outline"), text));
     } else if (!this.#foot.firstChild) {
       fill(this.#foot, this.#composer.element);

@@ -24,7 +24,7 @@ export function chatList(app, { leave, startNew }) {
           onclick: leave,
         },
         h("span", { class: "cut" }, chat.title || t("untitled")),
-        h("span", { class: "cut muted" }, !chat.own && chat.owner && `${chat.owner} · `, chat.when),
+        h("span", { class: "cut muted" }, !chat.own && chat.owner_name && `${chat.owner_name} · `, chat.when),
       ),
     );
   const chats = pagedList({

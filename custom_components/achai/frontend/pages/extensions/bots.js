@@ -17,7 +17,7 @@ export function botsCard(app, signal) {
     const { pairings, strangers, ...found } = await app.call("bots/list");
     users = found.users;
     pairButton.hidden = !found.bots.length;
-    const of = (bot, all) => all.filter((one) => one.bot_id === bot.id);
+    const of = (bot, all) => all.filter((one) => one.bot_id === bot.bot_id);
     return { items: found.bots.map((bot) => ({ ...bot, pairings: of(bot, pairings), strangers: of(bot, strangers) })), problems: [] };
   }
 
@@ -34,18 +34,18 @@ export function botsCard(app, signal) {
 
   const none = () => leadToOptions(app, "forum-outline", t("no_bots"));
   const row = (bot) => botRow(app, bot, pair, () => list.refresh());
-  const list = polledList({ fetch, key: (bot) => `${bot.id} ${bot.name}`, row, none }, signal);
+  const list = polledList({ fetch, key: (bot) => `${bot.bot_id} ${bot.name}`, row, none }, signal);
   return card(t("bots"), pairButton, list.element);
 }
 
-function botRow(app, { id, name, platform }, pair, refresh) {
-  const steer = (verb) => app.call("bots/steer", { bot_id: id, verb }).then(refresh);
+function botRow(app, { bot_id, name, platform }, pair, refresh) {
+  const steer = (verb) => app.call("bots/steer", { bot_id, verb }).then(refresh);
   const [about, state, people] = [h("div", { class: "grow" }), h("span"), h("ul", { class: "list people" })];
   const running = toggle(t("run_it", { name }), true, (on) => steer(on ? "start" : "stop"));
   const restart = iconButton("restart", t("restart_it", { name }), () => steer("restart"));
 
   async function unpair(paired) {
-    const act = () => app.act("unpair", { bot_id: id, sender: paired.sender });
+    const act = () => app.act("unpair", { bot_id, sender: paired.sender });
     const values = { name: paired.user_name ?? t("removed_user") };
     await confirm(app, { title: t("unpair_it", values), text: t("unpair_text"), label: t("unpair"), act });
     await refresh();
