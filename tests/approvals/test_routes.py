@@ -167,3 +167,35 @@ async def test_after_outside_text_each_memory_needs_a_yes(modelled):
     assert "And the pot" in again["speech"]
     assert modelled.statuses() == ["succeeded", "waiting"]
     assert (await attempt(modelled, two))["status"] == "done"
+
+
+async def test_asking_for_a_yes_to_a_tool_does_not_stand_in_for_an_admin(furnished):
+    step = {"action": "achai.forget", "data": {"id": "1"}}
+    config = {"script": {"tidy": {"alias": "Tidy", "sequence": [step]}}}
+    assert await async_setup_component(furnished.hass, "script", config)
+    furnished.expose("script.tidy")
+    house = await furnished.start(options={"confirm": {"tools": ["intent__HassTurnOn"]}})
+    assert (await house.call("intent__HassTurnOn", name="Tidy"))["receipts"][0]["level"] == "admin"
+
+
+async def test_a_script_named_like_an_opener_asks_however_deep_its_relay_is(furnished):
+    def turning_on(entity_id):
+        return [{"action": "homeassistant.turn_on", "target": {"entity_id": entity_id}}]
+
+    scripts = {
+        "pulse": {"alias": "Pulse", "sequence": turning_on("switch.coffee")},
+        "a": {"alias": "Open the gate", "sequence": turning_on("script.pulse")},
+        "b": {"alias": "Buzz the door", "sequence": turning_on("group.relays")},
+        "c": {
+            "alias": "Door welcome",
+            "sequence": turning_on("script.c") + turning_on("fan.study"),
+        },
+    }
+    config = {"script": scripts, "group": {"relays": {"entities": ["switch.coffee"]}}}
+    for domain in config:
+        assert await async_setup_component(furnished.hass, domain, config)
+    house = await furnished.start(model=False)
+    for name in "abc":
+        house.expose(f"script.{name}")
+        await house.call("intent__HassTurnOn", name=f"script.{name}")
+    assert house.statuses() == ["waiting", "waiting", "succeeded"]

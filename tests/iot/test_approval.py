@@ -72,3 +72,19 @@ async def test_exposure_and_permissions_hide_a_device(site):
     for name, why in (("garden_pump", "aren't allowed"), ("living_room_temp", "can't find")):
         with pytest.raises(HomeAssistantError, match=why):
             await house.act("set_iot", user=guest, name=name, value=1)
+
+
+@pytest.mark.parametrize("setting", ["allow", "confirm"])
+async def test_a_level_on_a_tool_or_a_scene_does_not_lower_a_devices(site, setting):
+    house, hass = await site.start(RELAY | {"approval": "admin"}), site.hass
+    scenes = [{"name": "Monsoon", "entities": {"switch.garden_pump": "on"}}]
+    assert await async_setup_component(hass, "scene", {"scene": scenes})
+    levels = {setting: {"tools": ["iot__set"], "entities": ["scene.monsoon"]}}
+    hass.config_entries.async_update_entry(house.entry, options=house.entry.options | levels)
+    await hass.async_block_till_done()
+    house.expose("scene.monsoon")
+    responses = [
+        await house.call("iot__set", name="garden_pump", value=True),
+        await house.call("intent__HassTurnOn", name="Monsoon"),
+    ]
+    assert [response["receipts"][0]["level"] for response in responses] == ["admin", "admin"]

@@ -193,3 +193,19 @@ def test_only_whole_sentences_are_an_undo():
         parts = [chance.choice(plain), chance.choice(["not", "the lamp", "tomorrow", "别", "闹钟"])]
         chance.shuffle(parts)
         assert not is_undo(chance.choice(["", " ", ", "]).join(parts))
+
+
+async def test_an_undo_needs_the_level_of_the_tool_that_made_the_change(furnished):
+    levels = {"admin": {"tools": ["light__HassLightSet"]}, "allow": {"tools": ["home__action"]}}
+    house = await furnished.start(model=False, options=levels)
+    asked = await call(house, "light__HassLightSet", name="Desk Lamp", brightness=20)
+    await house.act("approve", approval_id=asked["approval_id"])
+    before = house.snapshot()
+    (receipt,) = (asked := await undo(house))["receipts"]
+    assert (receipt["status"], receipt["level"]) == ("waiting", "admin")
+    await house.act("approve", approval_id=asked["approval_id"])
+    assert house.changed_since(before) == {"light.desk"}
+
+    for action in ("unlock", "lock"):  # An allowed tool lends an undo nothing.
+        await call(house, "home__action", name="Front Door", action=action)
+    assert (await undo(house))["status"] == "needs_approval"

@@ -24,6 +24,8 @@ class Part(NamedTuple):
     level: Level
     deed: str = ""
     """What is done to it, in any words that change when that does."""
+    least: Level = Level.ALLOW
+    """What its own definition demands, which only a level set for itself can lower."""
 
 
 PARTS: HassKey[Callable[[Effect], Sequence[Part]]] = HassKey(f"{DOMAIN}_parts")
@@ -81,19 +83,30 @@ class Policy:
             return replace(plan, effects=opaque_effects(tool.name, "", arguments, of_tool))
         effects = []
         for effect in plan.effects:
-            level = self._level(hass, effect, of_tool)
+            made_by = (self._tools.get(name) for name in plan.undoes.get(effect.target, ()))
+            lent = [level for level in made_by if level in (Level.CONFIRM, Level.ADMIN)]
+            of_step = highest(of_tool or Level.ALLOW, *lent) if lent else of_tool
+            level = self._level(hass, effect, of_step)
             if wraps or tool.name.startswith(_RUN_PROGRAMS):
                 level = highest(level, effect.level)
             effects.append(replace(effect, level=level))
         return replace(plan, effects=tuple(effects))
 
     def _level(self, hass: HomeAssistant, effect: Effect, of_tool: Level | None) -> Level:
-        parts = _parts(hass, effect)
-        outer = self._set_for(hass, effect.target) or of_tool
+        parts, of_target = _parts(hass, effect), self._set_for(hass, effect.target)
+
+        def instead_of(default: Level) -> Level:
+            # Whoever makes a tool ask does not mean a yes to stand in for an admin.
+            of_call = highest(of_tool, default) if of_tool is Level.CONFIRM else of_tool
+            return of_target or of_call or default
+
         # Allowing a script or a tool does not lift what was set for an entity that it reaches.
-        levels = [self._set_for(hass, part.entity_id) or outer or part.level for part in parts]
+        levels = [
+            self._set_for(hass, part.entity_id) or highest(instead_of(part.level), part.least)
+            for part in parts
+        ]
         if not parts or effect.level.rank > highest(*(part.level for part in parts)).rank:
-            levels.append(outer or effect.level)  # The tool knows of a risk that no part shows.
+            levels.append(instead_of(effect.level))  # The tool knows of a risk that no part shows.
         return highest(*levels)
 
     def _set_for(self, hass: HomeAssistant, entity_id: str | None) -> Level | None:

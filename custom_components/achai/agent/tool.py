@@ -1,7 +1,7 @@
 """A tool: one typed function that declares its approval level."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -68,6 +68,8 @@ class Plan:
     run: Callable[[], Awaitable[Result]]
     lasting: bool = False
     """It leaves words that are obeyed or read later, which outside text must not plant."""
+    undoes: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """By target, the tools whose work it takes back. Levels set on those hold for it too."""
 
 
 @dataclass(frozen=True)

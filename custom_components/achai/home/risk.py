@@ -109,13 +109,14 @@ def _reached(hass: HomeAssistant, start: Iterable[Act | Level]) -> list[Part]:
             inner = _inside(hass, state, act) if state else []
             safe = _is_safe(hass, state, act, inner) if state else _secures(act)
             own = Level.ALLOW if safe else Level.CONFIRM
-            level = highest(own, *minimums.get(act.entity_id, ()))
+            least = highest(*minimums.get(act.entity_id, ()))
             # Steps that cannot be read all look alike, so there the script's own words count.
             unread = any(isinstance(step, Level) for step in inner)
             words = source_of(hass, state) if state and unread else ""
-            parts.append(Part(act.entity_id, level, f"{act.service} {words}"))
+            parts.append(Part(act.entity_id, highest(own, least), f"{act.service} {words}", least))
             for id_ in _wrapped(hass, act.entity_id):
-                parts.append(Part(id_, highest(own, *minimums.get(id_, ()))))
+                least = highest(*minimums.get(id_, ()))
+                parts.append(Part(id_, highest(own, least), least=least))
             waiting += inner
     return parts
 
@@ -134,11 +135,23 @@ def _is_safe(hass: HomeAssistant, state: State, act: Act, inner: list[Act | Leve
         return act.service.startswith("alarm_arm") and state.state == "disarmed"
     if state.domain in ("automation", "scene", "script"):
         # A relay does not say what it is wired to, but "Open the gate" around it does.
-        domains = {a.entity_id.partition(".")[0] for a in inner if isinstance(a, Act)}
-        return not (domains & _RELAYS and _is_called(hass, state, _OPENER_NAME))
+        return not (_is_called(hass, state, _OPENER_NAME) and _works_a_relay(hass, inner))
     if state.domain == "group":
         return members_of(state) is not None
     return _secures(act) or not _opens(hass, state)
+
+
+def _works_a_relay(hass: HomeAssistant, steps: list[Act | Level]) -> bool:
+    seen, waiting = set[tuple[str, str]](), list(steps)
+    while waiting:
+        if isinstance(act := waiting.pop(), Level) or (act.entity_id, act.service) in seen:
+            continue
+        if act.entity_id.partition(".")[0] in _RELAYS:
+            return True
+        seen.add((act.entity_id, act.service))
+        if state := hass.states.get(act.entity_id):
+            waiting += _inside(hass, state, act)
+    return False
 
 
 def _secures(act: Act) -> bool:

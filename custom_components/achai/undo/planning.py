@@ -64,7 +64,16 @@ def plan_undo(home: Home, request: Request, calls: Sequence[PastCall]) -> Plan:
         speech = phrases.sentences([phrases.report(effects), *notes])
         return Result(data, error, effects, speech=speech)
 
-    return Plan(tuple(effect for wave in waves for effect in wave.effects), run)
+    effects = tuple(effect for wave in waves for effect in wave.effects)
+    return Plan(effects, run, undoes=_tools_by_entity(others))
+
+
+def _tools_by_entity(calls: Sequence[PastCall]) -> dict[str, set[str]]:
+    tools: dict[str, set[str]] = {}
+    for call in calls:
+        for entity_id in (id_ for effect in call.effects for id_ in effect.before or ()):
+            tools.setdefault(entity_id, set()).add(call.tool)
+    return tools
 
 
 class _Review:
