@@ -11,7 +11,7 @@ from homeassistant.helpers import llm
 from PIL import Image
 
 from tests.flows.forms import Dialog
-from tests.vendor_server import HttpError
+from tests.vendor_server import Hang, HttpError
 
 TASK = "ai_task.achai_ai_task"
 STRUCTURE = {"people": {"required": True, "selector": {"number": {"min": 0}}}}
@@ -120,3 +120,19 @@ async def test_unloading_waits_until_a_tasks_call_is_on_record(tasked):
     with pytest.raises(HomeAssistantError, match="Stopped"):
         await task
     assert tasked.statuses() == ["unknown"]
+
+
+async def test_overlapping_tasks_get_one_approval_for_one_call(tasked):
+    hass = tasked.hass
+    api = next(api for api in llm.async_get_apis(hass) if api.id == "assist")
+    hangs = [Hang(then=[("intent__HassTurnOff", {"name": "Front Door"})]) for _ in range(2)]
+    tasked.server.script = [*hangs]
+    fields = {"task_name": "t", "entity_id": TASK, "instructions": "Go", "llm_api": api}
+    tasks = [asyncio.create_task(ai_task.async_generate_data(hass, **fields)) for _ in hangs]
+    for hang in hangs:
+        await hang.started.wait()
+    for hang in hangs:
+        hang.release()
+    await asyncio.gather(*tasks, return_exceptions=True)
+    assert tasked.statuses() == ["waiting"]
+    assert "already waits" in tasked.results()[0]["error"]

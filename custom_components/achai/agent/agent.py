@@ -104,7 +104,7 @@ class Agent:
 
     def _begin(self, key: ChatKey, request: Request, chat: Chat) -> Turn:
         if request.one_off:  # Its chat is only where approvals wait.
-            chat = Chat(chat.id, (), chat.updated, chat.waiting)
+            chat = Chat(chat.id, (), chat.updated)
         if request.structure:
             asked = filter(None, (request.instructions, in_words(request.structure)))
             request = replace(request, instructions="\n".join(asked))
@@ -165,7 +165,7 @@ class Agent:
 
     async def _settle_approval(self, turn: Turn) -> Match | None:
         """Read the answer to a waiting question. Anything but a plain yes drops it."""
-        if not turn.chat.waiting or turn.request.one_off:
+        if not turn.chat.waiting:
             return None
         is_more = turn.request.earlier or turn.request.needs_model
         answer = None if is_more else yes_or_no(turn.request.text)

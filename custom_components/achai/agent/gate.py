@@ -22,7 +22,7 @@ from .rehearsal import rehearse, tool_error
 from .repeats import done_before, done_in_turn
 from .tool import Plan, Result, Tool, ToolError, opaque_effects
 from .turn import BY_LIMITED_MODEL, BY_MODEL, Turn
-from .waiting import as_waiting
+from .waiting import as_waiting, check_not_waiting
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -40,6 +40,7 @@ class Gate:
         self._hass = hass
         self._receipts = receipts
         self._acted_in: dict[str, None] = {}
+        self._one_off_asking = asyncio.Lock()
 
     def judge(self, tool: Tool, arguments: Json, plan: Plan, wraps: bool) -> Plan:
         """Return the plan with the levels that admins have set."""
@@ -133,6 +134,14 @@ class Gate:
         self._announce(turn, receipt)
 
     async def _ask(self, turn: Turn, receipt: Receipt) -> Result:
+        if not turn.request.one_off:
+            return await self._hold(turn, receipt)
+        # Such turns overlap in one chat, so more may wait than when this one began.
+        async with self._one_off_asking:
+            check_not_waiting(await self._receipts.waiting(turn.chat.id), receipt)
+            return await self._hold(turn, receipt)
+
+    async def _hold(self, turn: Turn, receipt: Receipt) -> Result:
         receipt = as_waiting(turn, receipt)
         turn.receipts[receipt.id] = receipt
         try:

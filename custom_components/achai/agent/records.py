@@ -122,5 +122,8 @@ class Receipts(Protocol):
     async def add(self, receipt: Receipt) -> None:
         """Commit a new receipt."""
 
+    async def waiting(self, chat_id: int) -> Sequence[Receipt]:
+        """Return the calls of a chat that wait for an approval."""
+
     async def update(self, receipt: Receipt, expected: ReceiptStatus) -> bool:
         """Commit a change, unless the stored status is no longer `expected`."""

@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 
 from .effects import Level
@@ -16,8 +17,6 @@ MAX_WAITING_ONE_OFFS = 32
 
 def as_waiting(turn: Turn, receipt: Receipt) -> Receipt:
     """Put the receipt under the turn's one approval, or raise `ToolError`."""
-    if turn.request.one_off:
-        _check_not_waiting(turn, receipt)
     if not turn.waiting:
         seconds = ADMIN_SECONDS if receipt.level is Level.ADMIN else CONFIRM_SECONDS
         approval_id, expires = secrets.token_hex(16), time.time() + seconds
@@ -32,9 +31,9 @@ def as_waiting(turn: Turn, receipt: Receipt) -> Receipt:
     return replace(receipt, status=ReceiptStatus.WAITING)
 
 
-def _check_not_waiting(turn: Turn, receipt: Receipt) -> None:
+def check_not_waiting(waiting: Sequence[Receipt], receipt: Receipt) -> None:
     """Keep a program that tries again from having one call approved twice."""
-    if any((r.tool, r.arguments) == (receipt.tool, receipt.arguments) for r in turn.chat.waiting):
+    if any((r.tool, r.arguments) == (receipt.tool, receipt.arguments) for r in waiting):
         raise ToolError("This call already waits for an administrator. Do not repeat it.")
-    if len(turn.chat.waiting) >= MAX_WAITING_ONE_OFFS:
+    if len(waiting) >= MAX_WAITING_ONE_OFFS:
         raise ToolError("Too many calls wait for an administrator. This one did not run.")

@@ -10,11 +10,10 @@ from homeassistant.exceptions import HomeAssistantError
 from homeassistant.helpers import llm
 
 from ..agent.agent import Agent
-from ..agent.encoding import Json, encode, plain
+from ..agent.encoding import Json, plain
 from ..agent.messages import Call, UserMessage
 from ..agent.records import Chat
 from ..agent.request import ChatKey, Request
-from ..agent.running import Locks
 from ..agent.tool import Tool
 from ..agent.toolbox import Toolbox
 from ..agent.turn import Turn
@@ -37,7 +36,7 @@ class OwnApi(llm.API):
 
     def __init__(self, around: Surroundings, agent: Agent) -> None:
         super().__init__(hass=around.hass, id=DOMAIN, name="Achai")
-        self._agent, self._calling = agent, Locks()
+        self._agent = agent
         self._trusted = (around.entry.options.get(CONF_ALLOW) or {}).get("tools") or ()
         self._unregister: CALLBACK_TYPE | None = None
 
@@ -88,9 +87,7 @@ class OwnApi(llm.API):
         # We cannot see what the other model has read, so it may add a fact, but no more unasked.
         outside = call.tool not in (*_ONLY_ADDS, *self._trusted)
         request = replace(await self._request(llm_context), call=call, outside=outside)
-        # Equal calls take turns, so that the second finds the first one waiting for an admin.
-        async with self._calling[request.caller.key, call.tool, encode(call.arguments)]:
-            answer = await self._agent.ask(request)
+        answer = await self._agent.ask(request)
         if not answer.results:
             return llm.ToolResult({"error": answer.speech}, error=True)
         return llm.ToolResult(plain(answer.results[0].data), answer.results[0].error)

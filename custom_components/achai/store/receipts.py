@@ -65,6 +65,10 @@ class ReceiptStore:
         row = await self._database.run(lambda sql: sql.execute(query, (receipt_id,)).fetchone())
         return None if row is None else read_receipt(row)
 
+    async def waiting(self, chat_id: int) -> tuple[Receipt, ...]:
+        """Return the calls of a chat that wait for an approval."""
+        return await self._database.run(lambda sql: waiting_in(sql, chat_id))
+
     async def newest(
         self, limit: int, status: str | None = None, request_id: str | None = None
     ) -> list[Receipt]:
