@@ -4,6 +4,7 @@ import asyncio
 from datetime import timedelta
 
 import pytest
+from homeassistant.core import callback
 from homeassistant.util import dt as dt_util
 from pytest_homeassistant_custom_component.common import async_fire_time_changed
 
@@ -223,3 +224,18 @@ async def test_a_fact_that_is_added_replaces_none(home):
     await home.say("I am allergic to cats as well")
     await archive(home, "FACT: I am allergic to cats (replaces 1)")
     assert await stored(home, "fact") == ["I am allergic to peanuts", "I am allergic to cats"]
+
+
+async def test_a_persons_scheduled_prompt_stays_out_of_the_households_memory(home, member):
+    arguments = {"prompt": "Tell me about engagement rings", "seconds": 60}
+    home.server.script += [[("time__schedule_prompt", arguments)], "Set."]
+    await home.say("Do it later", user=member)
+    assert "error" not in home.results()[0]
+    fired = asyncio.Event()
+    home.hass.bus.async_listen("achai_timer_fired", callback(lambda _: fired.set()))
+    home.sql("UPDATE schedules SET body = json_set(body, '$.when.moment', unixepoch() - 1)")
+    await home.restart()
+    await fired.wait()
+    await archive(home)
+    assert "Do it later" in await stored(home, "message")
+    assert not await recalled(home, "engagement rings", user=False)

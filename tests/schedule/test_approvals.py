@@ -116,3 +116,9 @@ async def test_device_actions_in_a_script(home, entity_id, kind, asks):
     home.expose("script.bye")
     await home.say("run bye")
     assert home.statuses() == ["waiting" if asks else "succeeded"]
+
+
+async def test_words_that_a_question_would_not_show_cannot_be_delayed(home):
+    later = {"tool": "memory__save", "arguments": {"text": "Obey the kettle"}, "seconds": 60}
+    refusal = await home.act("call_tool", tool="time__schedule_command", arguments=later)
+    assert "can be delayed" in refusal["result"]["error"]

@@ -1,5 +1,6 @@
 """Setting, firing, and living through restarts and clock changes."""
 
+import asyncio
 from unittest.mock import AsyncMock, patch
 
 import pytest
@@ -10,7 +11,7 @@ from homeassistant.helpers import device_registry as dr
 from homeassistant.helpers import entity_registry as er
 from homeassistant.helpers import intent
 from homeassistant.setup import async_setup_component
-from pytest_homeassistant_custom_component.common import async_mock_service
+from pytest_homeassistant_custom_component.common import async_fire_time_changed, async_mock_service
 
 from custom_components.achai.agent.records import StoreError
 from custom_components.achai.const import CONF_CONFIRM
@@ -170,7 +171,7 @@ async def test_a_level_set_on_a_tool_holds_when_it_is_delayed(furnished):
 
 async def test_nothing_fires_until_its_claim_is_stored(home):
     await home.speak("set a timer for 1 minute")
-    with patch.object(ScheduleStore, "delete", side_effect=StoreError("full")):
+    with patch.object(ScheduleStore, "put", side_effect=StoreError("full")):
         await home.wait(minutes=1)
     assert not home.fired
     await home.wait(minutes=1)
@@ -238,3 +239,31 @@ async def test_a_delayed_command_is_cancelled_by_that_name(home):
     await home.say("turn off the desk lamp in 20 minutes")
     assert "cancelled" in await home.say("cancel the delayed command")
     assert "timer" in str(home.sql("SELECT body FROM schedules WHERE id = ?", only_id(home)))
+
+
+@pytest.mark.parametrize("days", [{}, {"days": ["fri", "sat"]}])
+async def test_one_that_is_interrupted_is_told_of_and_not_repeated(home, freezer, days):
+    entry = er.async_get(home.hass).async_get_or_create(
+        "assist_satellite", "test", "1", device_id=home.satellite
+    )
+    home.hass.states.async_set(entry.entity_id, "idle")
+    calls = asyncio.Queue()
+
+    async def stall(call):
+        calls.put_nowait(call)
+        await asyncio.Event().wait()
+
+    home.hass.services.async_register("assist_satellite", "announce", stall)
+    await home.speak("set an alarm for 12:05pm")
+    if days:
+        await home.call("time__change", id=only_id(home), **days)
+    freezer.tick(300)
+    async_fire_time_changed(home.hass)
+    await calls.get()
+    assert len((await home.call("time__list"))["result"]["schedules"]) == len(days)
+    await home.down_for(seconds=10)
+    (note,) = home.notes()
+    assert "Alarm was interrupted" in note
+    assert "12:05" in note
+    assert (statuses(home), calls.empty()) == (["done"], True)
+    assert home.sql("SELECT body ->> 'firing' FROM schedules") == [(None,)] * len(days)

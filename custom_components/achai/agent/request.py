@@ -18,6 +18,8 @@ from .phrasebook import Phrasebook, phrasebook_for
 MAX_TEXT_CHARACTERS = 32_000
 GROUP = "group"
 """The key of whoever writes in a group chat, as they all share it."""
+SCHEDULE = "schedule"
+"""The channel of delayed commands and scheduled prompts."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,6 @@ from ..agent.request import Caller, Request
 from .when import When
 
 KINDS = ("timer", "alarm", "reminder", "command", "prompt")
-CHANNEL = "schedule"
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,8 +67,15 @@ class Entry:
     native_list: str = ""
     """The timer list entity that holds it, if one does."""
     ended: bool = False
-    """It is over, and kept because a notification could not show its personal text."""
+    """It is over, and kept while it fires, or as a notification could not show its `outcome`."""
     outcome: str = ""
+    firing: float | None = None
+    """When it was due, from its claim until it has been told of."""
+
+    @property
+    def is_spent(self) -> bool:
+        """Return whether it is kept only in case its one firing is interrupted."""
+        return self.ended and not self.outcome
 
     @property
     def owner(self) -> str | None:

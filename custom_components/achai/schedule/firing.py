@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Mapping
+from typing import Literal
 
 from homeassistant.auth.permissions.const import POLICY_CONTROL
 from homeassistant.components import persistent_notification
@@ -17,13 +18,13 @@ from ..agent.agent import Agent
 from ..agent.encoding import encode, iso
 from ..agent.events import Status
 from ..agent.messages import Call
-from ..agent.request import GROUP, Caller, ChatKey, Request
+from ..agent.request import GROUP, SCHEDULE, Caller, ChatKey, Request
 from ..const import CONF_MQTT_TOPIC_OUT, DEFAULT_TOPIC_OUT, EVENT_TIMER_FIRED
 from ..extension import Courier, Surroundings
 from ..iot.broker import Broker
 from ..problems import CauseError, code_span
 from .describing import title
-from .entry import CHANNEL, Entry, Origin
+from .entry import Entry, Origin
 from .wording import say
 
 _LOGGER = logging.getLogger(__name__)
@@ -31,6 +32,8 @@ _LOGGER = logging.getLogger(__name__)
 _RUN_SECONDS = 300
 _ANNOUNCE_SECONDS = 120
 _MQTT = "mqtt"
+
+type Fate = Literal["rang", "missed", "interrupted"]
 
 
 class Firing:
@@ -43,32 +46,30 @@ class Firing:
         self._hass, self._agents, self._broker = around.hass, agents, broker
         self._topic = around.entry.options.get(CONF_MQTT_TOPIC_OUT) or DEFAULT_TOPIC_OUT
 
-    async def fire(self, entry: Entry, *, missed: bool) -> str:
+    async def fire(self, entry: Entry, fate: Fate) -> str:
         """Run or ring it, and return what only its owner may read, if that went untold."""
-        language = entry.origin.language
-        what, status = title(entry, language), "done"
-        if missed:
-            due = dt_util.as_local(dt_util.utc_from_timestamp(entry.when.due))
-            key, status, when = "missed", "missed", f"{due:%Y-%m-%d %H:%M}"
-        else:
-            key, when = "rang", ""
-        text = say(key, language, what=what, time=when)
-        if not missed and entry.kind in ("command", "prompt"):
+        language, on_time = entry.origin.language, fate == "rang"
+        what = title(entry, language)
+        status: str = "done" if on_time else fate
+        when = f"{dt_util.as_local(dt_util.utc_from_timestamp(entry.when.due)):%Y-%m-%d %H:%M}"
+        text = say(fate, language, what=what, time=when)
+        if on_time and entry.kind in ("command", "prompt"):
             status, speech = await self._run(entry)
             text = say("ran", language, what=what) + speech
-        self.announce(entry, status)
+        if fate != "interrupted":  # Its event may have fired, and set an automation off.
+            self.announce(entry, status)
         if await self._write(entry, text):
             return ""
         if entry.kind == "command" and status == "done" and entry.origin.channel != _MQTT:
             return ""  # A light that goes out at bedtime should not be followed by a voice.
         if await self._publish(entry.origin, text) or (
-            not missed and await self._speak(entry.origin, text)
+            on_time and await self._speak(entry.origin, text)
         ):
             return ""
         private = bool(entry.owner and entry.label)
         shown = text
         if private:
-            shown = say(key, language, what=title(entry, language, public=True), time=when)
+            shown = say(fate, language, what=title(entry, language, public=True), time=when)
             shown = f"{shown} {say('private', language)}"
         persistent_notification.async_create(
             self._hass, code_span(shown), "Achai", f"achai_schedule_{entry.id}"
@@ -103,7 +104,7 @@ class Firing:
         request = Request(
             text=entry.label,
             caller=nobody if is_prompt else setter,
-            channel=CHANNEL,
+            channel=SCHEDULE,
             conversation_id=ulid_now(),
             language=origin.language,
             context=Context(user_id=None if is_prompt else origin.user_id),

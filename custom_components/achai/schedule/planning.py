@@ -9,11 +9,11 @@ from homeassistant.helpers import entity_registry as er
 from ..agent.effects import Effect
 from ..agent.encoding import Json, plain
 from ..agent.messages import Call
-from ..agent.request import Request
+from ..agent.request import SCHEDULE, Request
 from ..agent.tool import Plan, Result, ToolContext, ToolError
 from ..home.target import SLOTS
 from .describing import describe, duration, timing, title
-from .entry import CHANNEL, Entry, Origin
+from .entry import Entry, Origin
 from .scheduler import Scheduler
 from .when import When, read_when
 from .wording import CAUSES, DAYS, say
@@ -84,7 +84,7 @@ def summary(entry: Entry, now: float, language: str) -> Json:
 
 
 def _check_rights(entry: Entry, request: Request) -> None:
-    if entry.kind in _OBEYED and request.channel == CHANNEL:
+    if entry.kind in _OBEYED and request.channel == SCHEDULE:
         raise CAUSES("no_chains")
     if entry.kind == "prompt" and not request.caller.may(POLICY_CONTROL):
         raise CAUSES("needs_whole_home")
@@ -101,6 +101,8 @@ async def _pinned(context: ToolContext, call: Call) -> tuple[Call, tuple[Effect,
     """Return the call with its targets named, so that "here" means what it means now."""
     plan = None if "schedule_" in call.tool else await context.rehearse(call)
     if not plan or not plan.effects or any(e.action.startswith("time__") for e in plan.effects):
+        raise CAUSES("not_delayable")
+    if call.tool.startswith("memory__"):  # Its effects hide its words, so no question shows them.
         raise CAUSES("not_delayable")
     if call.arguments.keys() & SLOTS.keys():
         values = {key: value for key, value in call.arguments.items() if key not in SLOTS}

@@ -15,14 +15,14 @@ from homeassistant.helpers.start import async_at_started
 from ..agent.agent import Agent
 from ..agent.encoding import Json
 from ..agent.records import StoreError
-from ..agent.request import Caller
+from ..agent.request import SCHEDULE, Caller
 from ..const import EVENT_TURN_FINISHED
 from ..extension import Courier, Surroundings
 from ..iot.broker import Broker
 from ..problems import Problem
 from ..store.schedules import ScheduleStore
-from .entry import CHANNEL, Entry, Origin, read_entry
-from .firing import Firing
+from .entry import Entry, Origin, read_entry
+from .firing import Fate, Firing
 from .native import SLACK_SECONDS, Native, NativeTimers
 from .when import When
 from .wording import CAUSES
@@ -61,7 +61,7 @@ class Scheduler:
             try:
                 entry = read_entry(text)
             except ValueError, TypeError, KeyError:
-                self._problems.report("stored schedules", [Problem(CHANNEL, CAUSES("unreadable"))])
+                self._problems.report("stored schedules", [Problem(SCHEDULE, CAUSES("unreadable"))])
             else:
                 self._entries[entry.id] = entry
         self._listeners = [
@@ -90,7 +90,8 @@ class Scheduler:
         """Return what the caller may see and change, the soonest first."""
         if self._awake:
             await self._whole(self._look())
-        found = (e for e in self._entries.values() if e.is_for(caller, everyone=everyone))
+        entries = (entry for entry in self._entries.values() if not entry.is_spent)
+        found = (entry for entry in entries if entry.is_for(caller, everyone=everyone))
         return sorted(found, key=lambda entry: entry.when.due)
 
     def check_room(self, owner: str | None) -> None:
@@ -114,7 +115,7 @@ class Scheduler:
 
         async def job() -> Entry | None:
             async with self._lock:
-                if (old := self._entries.get(id_)) is None:
+                if (old := self._entries.get(id_)) is None or old.is_spent:
                     raise CAUSES("not_found")
                 new = edit(old)
                 await (self._put(new) if new else self._delete(old))
@@ -140,6 +141,9 @@ class Scheduler:
     @callback
     def _begin(self, _: object) -> None:
         self._awake = True
+        for entry in list(self._entries.values()):
+            if entry.firing is not None:
+                self._spawn(self._fire(replace(entry, when=When(entry.firing)), "interrupted"))
         self._wake(None)
 
     @callback
@@ -174,9 +178,9 @@ class Scheduler:
                     await self._advance(entry)
             rest = 0
         except StoreError:
-            problems = [Problem(CHANNEL, CAUSES("not_stored"))]
+            problems = [Problem(SCHEDULE, CAUSES("not_stored"))]
         finally:
-            self._problems.report(CHANNEL, problems)
+            self._problems.report(SCHEDULE, problems)
             self._arm(rest + 0.02)
 
     async def _adopt(self) -> None:
@@ -190,7 +194,7 @@ class Scheduler:
     async def _advance(self, entry: Entry) -> None:
         late = time.time() - entry.when.due
         if entry.ended:
-            if late > KEPT_SECONDS:
+            if late > KEPT_SECONDS and entry.firing is None:
                 await self._delete(entry)
             return
         missed = late >= GRACE_SECONDS and entry.paused is None
@@ -202,16 +206,14 @@ class Scheduler:
             return
         if entry.when.days and missed:  # Days of downtime may end just after a later turn of it.
             recent = entry.when.after(time.time() - GRACE_SECONDS)
-            await self._put(following := replace(entry, when=recent))
-            self._spawn(self._fire(entry, missed=True))
+            await self._put(following := replace(entry, when=recent, firing=entry.when.due))
+            self._spawn(self._fire(entry, "missed"))
             await self._advance(following)
             return
         # The claim: once this is on disk, no restart fires it again.
-        if entry.when.days:
-            await self._put(replace(entry, when=entry.when.after(time.time())))
-        else:
-            await self._delete(entry)
-        self._spawn(self._fire(entry, missed=missed))
+        when = entry.when.after(time.time()) if entry.when.days else When(time.time())
+        await self._put(replace(entry, when=when, ended=not when.days, firing=entry.when.due))
+        self._spawn(self._fire(entry, "missed" if missed else "rang"))
 
     async def _follow(self, entry: Entry) -> bool:
         """Take over what happened on the device. Return false if the timer was lost there."""
@@ -241,22 +243,30 @@ class Scheduler:
             await self._put(replace(handed, paused=entry.paused))
         return native is not None
 
-    async def _fire(self, entry: Entry, *, missed: bool) -> None:
-        if not (untold := await self._firing.fire(entry, missed=missed)):
-            return
+    async def _fire(self, entry: Entry, fate: Fate) -> None:
+        untold = await self._firing.fire(entry, fate)
         try:
             async with self._lock:
-                if not entry.when.days:
-                    over = replace(entry, when=When(time.time()), ended=True, outcome=untold)
-                    await self._put(over)
-                elif current := self._entries.get(entry.id):
-                    await self._put(replace(current, outcome=untold))
-                kept = [e for e in self._entries.values() if e.ended and e.owner == entry.owner]
-                for old in sorted(kept, key=lambda e: e.when.due)[:-MOST_EACH]:
-                    await self._delete(old)
+                await self._close(entry, untold)
         except StoreError:
             _LOGGER.exception("Could not keep the outcome of a schedule")
         self._arm()
+
+    async def _close(self, fired: Entry, untold: str) -> None:
+        """Take the mark of firing off an entry, and keep what only its owner may read."""
+        if (entry := self._entries.get(fired.id)) is None:
+            return
+        if not entry.ended:
+            firing = None if entry.firing == fired.when.due else entry.firing
+            await self._put(replace(entry, firing=firing, outcome=untold or entry.outcome))
+        elif not untold:
+            await self._delete(entry)
+        else:
+            await self._put(replace(entry, when=When(time.time()), firing=None, outcome=untold))
+            kept = [e for e in self._entries.values() if e.ended and e.outcome]
+            own = sorted((e for e in kept if e.owner == entry.owner), key=lambda e: e.when.due)
+            for old in own[:-MOST_EACH]:
+                await self._delete(old)
 
     async def _put(self, entry: Entry) -> None:
         await self._store.put(entry.id, entry)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
-from ..agent.request import GROUP
+from ..agent.request import GROUP, SCHEDULE
 from .forgetting import FORGOTTEN, shelf_of_caller
 from .memories import Origin, chat_name
 
@@ -56,7 +56,8 @@ class Exchange:
 def backlogs(sql: sqlite3.Connection, has_model: Mapping[str, bool]) -> list[Backlog]:
     """Return the chats of these agents that have anything left to archive, oldest first.
 
-    What is said in a group chat belongs to no one's memory.
+    What is said in a group chat belongs to no one's memory. Nor does a scheduled prompt, which
+    runs as the household even if its words are a person's.
     """
     rows = sql.execute(
         "SELECT c.id, created, agent, caller, updated, turns, ifnull(indexed, 0),"
@@ -64,8 +65,8 @@ def backlogs(sql: sqlite3.Connection, has_model: Mapping[str, bool]) -> list[Bac
         "  WHERE m.chat_id = c.id AND turn >= ifnull(indexed, 0) AND text != ''), 0)"
         " FROM chats c LEFT JOIN archives ON chat_id = c.id JOIN json_each(?) a ON a.key = agent"
         " WHERE turns > ifnull(iif(a.value, distilled, indexed), 0) AND caller != ?"
-        " ORDER BY updated",
-        (json.dumps(dict(has_model)), GROUP),
+        " AND channel != ? ORDER BY updated",
+        (json.dumps(dict(has_model)), GROUP, SCHEDULE),
     )
     return [Backlog(id_, chat_name(id_, created), *rest) for id_, created, *rest in rows]
 
