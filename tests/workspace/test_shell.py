@@ -217,3 +217,11 @@ async def test_no_script_is_trusted_unconfined(no_namespaces, unfurnished):
     await unfurnished.act("trust_script", skill="greet", script="scripts/hi.py")
     await unfurnished.call("skill__run", **SCRIPT)
     assert unfurnished.sql("SELECT level FROM receipts") == [("admin",)]
+
+
+async def test_a_command_leaves_no_file_that_runs_as_its_owner(either, workspace):
+    if await refuses(either):
+        return
+    line = "mkdir d && touch a d/b && ln a c && chmod 4755 a && chmod 2750 d/b"
+    assert (await either.run(Command.of(line))).exit_code == 0
+    assert [(workspace / name).stat().st_mode & 0o7777 for name in ("a", "d/b")] == [0o755, 0o750]

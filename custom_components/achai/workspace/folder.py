@@ -130,19 +130,17 @@ class Folder:
         return _size(self.walk())
 
     def sweep(self, before: Sequence[Entry]) -> None:
-        """Remove the links, pipes and sockets that have come since `before`.
+        """Remove the links, pipes, sockets and set-id bits that have come since `before`.
 
         Restoring a backup copies what a link points at into its place, and fails on a pipe.
         """
-        old = {(entry.status.st_ino, entry.status.st_mtime_ns) for entry in before}
+        old = {_identity(entry.status) for entry in before}
         with suppress(CauseError), self._open(()) as root:
             for _, inner, names, folder in os.fwalk(dir_fd=root):
                 for name in (*inner, *names):
                     with suppress(OSError):
-                        status = os.lstat(name, dir_fd=folder)
-                        odd = stat.S_IFMT(status.st_mode) not in (stat.S_IFREG, stat.S_IFDIR)
-                        if odd and (status.st_ino, status.st_mtime_ns) not in old:
-                            os.unlink(name, dir_fd=folder)
+                        if _identity(status := os.lstat(name, dir_fd=folder)) not in old:
+                            _make_harmless(folder, name, status.st_mode)
 
     @contextmanager
     def _open(self, parts: Parts, *, create: bool = False) -> Iterator[int]:
@@ -172,6 +170,17 @@ class Folder:
 def _is_plain(status: os.stat_result) -> bool:
     """Refuse a file with a second name too, as that one may be anywhere."""
     return stat.S_ISREG(status.st_mode) and status.st_nlink <= 1
+
+
+def _identity(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_ino, status.st_mtime_ns, status.st_mode
+
+
+def _make_harmless(folder: int, name: str, mode: int) -> None:
+    if stat.S_IFMT(mode) not in (stat.S_IFREG, stat.S_IFDIR):
+        os.unlink(name, dir_fd=folder)
+    elif stat.S_ISREG(mode) and mode & (stat.S_ISUID | stat.S_ISGID):
+        os.chmod(name, mode & 0o777, dir_fd=folder)  # No command runs that could swap it.
 
 
 def _check_size(data: bytes) -> None:
