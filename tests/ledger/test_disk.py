@@ -109,8 +109,11 @@ async def start_on(house, spoil):
         lambda data: data.replace(b"CREATE TABLE marks", b"CREATE \xa5\xa5\xa5\xa5\xa5 marks"),
         lambda data: data[:44] + b"\xa5" * 4 + data[48:],
         lambda data: data[:60] + b"\xa5" * 4 + data[64:],
+        lambda data: data[:60] + bytes(4) + data[64:],
+        lambda data: data[:18] + b"\xa5" + data[19:],
+        lambda _: b"",
     ],
-    ids=["schema", "format", "version"],
+    ids=["schema", "format", "version", "no_version", "write_format", "emptied"],
 )
 async def test_a_damaged_schema_or_header_is_set_aside(house, spoil):
     await start_on(house, spoil)

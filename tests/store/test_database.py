@@ -3,9 +3,12 @@
 import threading
 from pathlib import Path
 
+import pytest
 from homeassistant.config_entries import ConfigEntryState
 
+from custom_components.achai.agent.records import StoreError
 from custom_components.achai.store import migrations
+from custom_components.achai.store.database import Database
 
 
 async def test_a_migration_keeps_the_data(house, monkeypatch):
@@ -61,3 +64,14 @@ async def test_unloading_leaves_nothing_behind(house):
     assert await house.hass.config_entries.async_unload(house.entry.entry_id)
     assert not [t for t in threading.enumerate() if t.name.startswith("achai")]
     assert [p.name for p in Path(house.hass.config.path("achai")).glob("achai.db*")] == ["achai.db"]
+
+
+async def test_a_file_that_could_not_be_made_does_not_pass_for_an_emptied_one(tmp_path):
+    path = tmp_path / "a.db"
+    (in_the_way := tmp_path / "a.db-journal").mkdir()
+    with pytest.raises(StoreError):
+        await Database(path).open()
+    in_the_way.rmdir()
+    await (database := Database(path)).open()
+    await database.close()
+    assert [file.name for file in tmp_path.iterdir()] == ["a.db"]

@@ -20,11 +20,20 @@ def code_of(err: Exception) -> int:
     return int(getattr(err, "sqlite_errorcode", 0)) & 0xFF
 
 
-def is_damage(err: sqlite3.Error, sql: sqlite3.Connection) -> bool:
+def is_damage(err: sqlite3.Error, sql: sqlite3.Connection, path: Path) -> bool:
     """Return whether the file itself is to blame."""
+    if code_of(err) == sqlite3.SQLITE_READONLY:
+        return _header_forbids_writing(path)
     if getattr(err, "sqlite_errorcode", 0) == sqlite3.SQLITE_CORRUPT_VTAB:
         return not looks_sound(sql)  # A wrong statement on a full-text table gives this too.
     return isinstance(err, DamagedError) or _is_corrupt(err)
+
+
+def has_sound_version(sql: sqlite3.Connection, version: int) -> bool:
+    """Return whether a file can have this version. Tables come in one commit with the first."""
+    return version > 0 or (
+        not version and not sql.execute("SELECT 1 FROM sqlite_schema").fetchall()
+    )
 
 
 def looks_sound(sql: sqlite3.Connection) -> bool:
@@ -79,10 +88,9 @@ def carry_over(sql: sqlite3.Connection, saved: Salvage) -> None:
         sql.execute("INSERT INTO sqlite_sequence VALUES ('chats', ?)", (int(time.time() * 1000),))
 
 
-def lost_all_but_log(path: Path) -> bool:
-    """Return whether the file is empty, and its log is not. SQLite would delete the log."""
-    log = path.with_name(f"{path.name}-wal")
-    return log.exists() and log.stat().st_size > 0 and path.exists() and not path.stat().st_size
+def is_empty(path: Path) -> bool:
+    """Return whether the file has no bytes. SQLite would take it for new, and delete its log."""
+    return path.exists() and not path.stat().st_size
 
 
 def set_aside(path: Path) -> None:
@@ -100,6 +108,13 @@ def files_set_aside(path: Path) -> list[str]:
     """Return the names of the corrupt files that lie beside the database."""
     names = (file.name for file in path.parent.glob(f"{path.name}.corrupt-*"))
     return sorted(name for name in names if not name.endswith(("-wal", "-shm", "-journal")))
+
+
+def _header_forbids_writing(path: Path) -> bool:
+    """Read the write version, which is 1 or 2. SQLite takes a higher one for a read-only file."""
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(19)[18:] > b"\x02"
+    return False
 
 
 def _is_corrupt(err: sqlite3.Error) -> bool:

@@ -35,6 +35,7 @@ class Database:
         self._reported: tuple[str | None, int] = (None, 0)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="achai_store")
         self._connection: sqlite3.Connection | None = None
+        self._is_new = False
         self._closed = False
 
     async def open(self) -> None:
@@ -63,9 +64,9 @@ class Database:
             try:
                 return self._transact(job, sync)
             except sqlite3.Error as err:
-                if damage.code_of(err) in _DISK_FAULTS:
-                    self.fault, self._fault_time = str(err), time.monotonic()
                 if not self._replace_if_damaged(err):
+                    if damage.code_of(err) in _DISK_FAULTS:
+                        self.fault, self._fault_time = str(err), time.monotonic()
                     raise
             return self._transact(job, sync)
 
@@ -117,7 +118,7 @@ class Database:
             self.on_change()
 
     def _open(self) -> None:
-        if damage.lost_all_but_log(self.path):
+        if damage.is_empty(self.path):
             damage.set_aside(self.path)
         try:
             self._connect()
@@ -127,6 +128,7 @@ class Database:
 
     def _connect(self) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
+        self._is_new = not self.path.exists()
         had_log = self.path.with_name(f"{self.path.name}-wal").exists()
         self._connection = connection = sqlite3.connect(self.path, timeout=_PATIENCE_MS / 1000)
         connection.row_factory = sqlite3.Row
@@ -136,7 +138,7 @@ class Database:
             # Closing would otherwise move its log into it.
             connection.setconfig(sqlite3.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, had_log)
             raise
-        if version < 0 or not damage.looks_sound(connection):
+        if not (damage.has_sound_version(connection, version) and damage.looks_sound(connection)):
             raise damage.DamagedError("the file failed its check")
         for pragma in ("journal_mode = WAL", "synchronous = NORMAL"):
             connection.execute(f"PRAGMA {pragma}")
@@ -145,7 +147,7 @@ class Database:
         connection.execute("PRAGMA secure_delete = ON")  # A cleared chat leaves no text behind.
 
     def _replace_if_damaged(self, err: sqlite3.Error) -> bool:
-        if (old := self._connection) is None or not damage.is_damage(err, old):
+        if (old := self._connection) is None or not damage.is_damage(err, old, self.path):
             return False
         _LOGGER.error("%s is corrupt, and is being set aside: %s", self.path, err)
         saved = damage.salvage(old)
@@ -165,4 +167,7 @@ class Database:
         if self._connection:
             with suppress(sqlite3.Error):
                 self._connection.close()
+            with suppress(OSError):  # A full disk left it so. It must not pass for an emptied one.
+                if self._is_new and damage.is_empty(self.path):
+                    self.path.unlink()
         self._connection = None
