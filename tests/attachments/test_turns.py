@@ -1,5 +1,6 @@
 """Attachments, from the action or from Assist to the model."""
 
+import asyncio
 from pathlib import Path
 
 import pytest
@@ -140,3 +141,21 @@ async def test_a_blind_fallback_is_told_what_the_vision_model_sees(unfurnished):
     assert [request["model"] for request in house.server.requests] == ["m", "eyes", "spare"]
     assert ("A red cat." in told(house), sent(house)) == (True, [])
     assert (answer["speech"], answer["usage"]["input_tokens"]) == ("It is a cat.", 200)
+
+
+async def test_the_timeout_covers_reading_and_a_repeat_reads_nothing(unfurnished):
+    house = await unfurnished.start({"vision": True})
+    await add_camera(house, "camera.porch", "Porch", encoded())
+    porch = {"media_content_id": "media-source://camera/camera.porch"}
+    await ask(house, porch, request_id="one", timeout=30)
+
+    async def stall(*_, **__):
+        await asyncio.Event().wait()
+
+    house.hass.data["entity_components"]["camera"].get_entity(
+        "camera.porch"
+    ).async_camera_image = stall
+    late = await ask(house, porch, request_id="two", timeout=0.05)
+    assert (late["status"], late["speech"]) == ("failed", "I ran out of time.")
+    assert (await ask(house, porch, request_id="one"))["replayed"]
+    assert len(house.server.requests) == 1

@@ -1,5 +1,6 @@
 """The fields of `achai.ask`, from an action or from MQTT, as a turn of an agent."""
 
+import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,7 +14,9 @@ from homeassistant.util.ulid import ulid_now
 from ..agent.agent import Agent
 from ..agent.encoding import Json
 from ..agent.entities import entity_of
+from ..agent.events import Answer, Status
 from ..agent.request import Request
+from ..agent.turn import BY_REFLEX
 from ..attachments.reading import AttachmentReader
 from ..const import DOMAIN
 from ..store.requests import RequestStore
@@ -44,9 +47,15 @@ class Asking:
         if structure := fields.get("structure"):
             validator = validator_of(structure)
             request = replace(request, structure=json_schema_of(validator), check_data=validator)
-        if named := fields.get("attachments"):
-            attachments = await self.attachments.named(named, request.caller)
-            request = replace(request, attachments=attachments)
+        named, key = fields.get("attachments"), (agent.id, request.caller.key, request.id)
+        # A repeat is replayed, even if what it attaches has gone meanwhile.
+        if named and not await self.requests.has(key):
+            try:
+                request = await self._with_attachments(request, named)
+            except TimeoutError:
+                speech = request.phrases.say("out_of_time", "trouble")
+                late = Answer(speech, Status.FAILED, BY_REFLEX, request.conversation_id, request.id)
+                return response_to(request, late)
         if "request_id" not in fields:
             return response_to(request, await agent.ask(request))
         more = {
@@ -76,6 +85,14 @@ class Asking:
             read_only=fields.get("read_only", False),
             only_tools=_names(fields["tools"]) if "tools" in fields else None,
         )
+
+    async def _with_attachments(self, request: Request, named: list[Json]) -> Request:
+        """Read them within the request's time, and leave the turn what remains of it."""
+        start = self.hass.loop.time()
+        async with asyncio.timeout(request.timeout):
+            attachments = await self.attachments.named(named, request.caller)
+        left = request.timeout and request.timeout - (self.hass.loop.time() - start)
+        return replace(request, attachments=attachments, timeout=left)
 
     def _agent(self, wanted: str | None) -> tuple[Agent, str]:
         for subentry_id, agent in self.agents.items():
