@@ -11,6 +11,7 @@ import benchmarks
 from benchmarks.commands import (
     cache,
     fuzz,
+    idle,
     model,
     mqtt,
     reachable,
@@ -77,7 +78,7 @@ def parse_arguments(argv: list[str] | None = None) -> Namespace:
         sub.set_defaults(run=module.run)
         add = sub.add_argument
         add("--timeout", type=at_least(1), default=120, help="seconds for a turn (default: 120)")
-        if module not in (fuzz, reachable, recall, vectors):
+        if module not in (fuzz, idle, reachable, recall, vectors):
             add("--achai-only", action="store_true", help="leave out Home Assistant's agent")
             add("--agent", type=json_object, default={}, metavar="JSON", help="Achai's settings")
         return sub
@@ -114,4 +115,7 @@ def parse_arguments(argv: list[str] | None = None) -> Namespace:
     add("--width", type=at_least(8), default=384, help="dimensions (default: 384)")
     add("--queries", type=at_least(1), default=30, help="default: 30")
     add("--topics", type=at_least(0), default=1000, help="0 makes pure noise (default: 1000)")
+    add = command(idle).add_argument
+    add("--starts", type=at_least(1), default=7, help="of each kind (default: 7)")
+    add("--clock", choices=["wall", "cpu"], default="wall", help="which to judge (default: wall)")
     return parser.parse_args(argv)

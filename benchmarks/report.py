@@ -4,8 +4,9 @@ import json
 import statistics
 import sys
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from benchmarks import BenchError
 from benchmarks.cases import Result
 from benchmarks.judge import OUTCOMES
 
@@ -33,6 +34,12 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
 def progress(text: str) -> None:
     """Print beside the tables, which have stdout to themselves."""
     print(text, file=sys.stderr, flush=True)
+
+
+def require(checks: Mapping[str, bool]) -> None:
+    """Fail with each complaint whose check does not hold."""
+    if complaints := [complaint for complaint, holds in checks.items() if not holds]:
+        raise BenchError("\n".join(complaints))
 
 
 def share(part: int, whole: int) -> str | None:
