@@ -10,13 +10,16 @@ from types import ModuleType
 import benchmarks
 from benchmarks.commands import (
     cache,
+    endurance,
     fuzz,
+    growth,
     idle,
     model,
     mqtt,
     reachable,
     recall,
     reflexes,
+    reloads,
     replay,
     scale,
     shown,
@@ -78,7 +81,7 @@ def parse_arguments(argv: list[str] | None = None) -> Namespace:
         sub.set_defaults(run=module.run)
         add = sub.add_argument
         add("--timeout", type=at_least(1), default=120, help="seconds for a turn (default: 120)")
-        if module not in (fuzz, idle, reachable, recall, vectors):
+        if module not in (endurance, fuzz, growth, idle, reachable, recall, reloads, vectors):
             add("--achai-only", action="store_true", help="leave out Home Assistant's agent")
             add("--agent", type=json_object, default={}, metavar="JSON", help="Achai's settings")
         return sub
@@ -115,7 +118,12 @@ def parse_arguments(argv: list[str] | None = None) -> Namespace:
     add("--width", type=at_least(8), default=384, help="dimensions (default: 384)")
     add("--queries", type=at_least(1), default=30, help="default: 30")
     add("--topics", type=at_least(0), default=1000, help="0 makes pure noise (default: 1000)")
+    add = command(endurance).add_argument
+    add("--turns", type=at_least(400), default=10_000, help="default: 10000")
+    add("--seed", type=at_least(0), default=1, help="default: 1")
+    command(reloads).add_argument("--times", type=at_least(10), default=50, help="default: 50")
     add = command(idle).add_argument
     add("--starts", type=at_least(1), default=7, help="of each kind (default: 7)")
     add("--clock", choices=["wall", "cpu"], default="wall", help="which to judge (default: wall)")
+    command(growth)
     return parser.parse_args(argv)
