@@ -119,7 +119,7 @@ def parse_arguments(argv: list[str] | None = None) -> Namespace:
     add("--queries", type=at_least(1), default=30, help="default: 30")
     add("--topics", type=at_least(0), default=1000, help="0 makes pure noise (default: 1000)")
     add = command(endurance).add_argument
-    add("--turns", type=at_least(400), default=10_000, help="default: 10000")
+    add("--turns", type=at_least(400), default=10_000, help="default: 10000; memory needs 6000")
     add("--seed", type=at_least(0), default=1, help="default: 1")
     command(reloads).add_argument("--times", type=at_least(10), default=50, help="default: 50")
     add = command(idle).add_argument

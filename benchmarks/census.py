@@ -3,14 +3,19 @@
 import asyncio
 import gc
 import re
+import sys
 import threading
 from collections import Counter
+from functools import lru_cache
 
 import psutil
 from homeassistant.core import HomeAssistant
 from homeassistant.helpers.dispatcher import DATA_DISPATCHER
 
 type Census = dict[str, Counter[str]]
+
+_OURS = "custom_components.achai"
+_CACHE = type(lru_cache(print))
 
 
 def _name_of(value: object) -> str:
@@ -20,6 +25,16 @@ def _name_of(value: object) -> str:
 def _timer_name(timer: asyncio.TimerHandle) -> str:
     callback = timer._callback  # noqa: SLF001
     return getattr(callback, "__qualname__", None) or _name_of(callback)
+
+
+def count_blocks() -> int:
+    """Return Python's blocks of memory, without Achai's caches of words, which have a limit."""
+    for cache in gc.get_objects():
+        is_ours = type(cache) is _CACHE and str(cache.__module__).startswith(_OURS)
+        if is_ours and cache.cache_info().maxsize:
+            cache.cache_clear()
+    gc.collect()
+    return sys.getallocatedblocks()
 
 
 def _ask_the_system() -> Census:
@@ -43,7 +58,7 @@ async def take_census(hass: HomeAssistant) -> Census:
     threads = [t.name for t in threading.enumerate() if not t.name.startswith("SyncWorker")]
     return {
         "Objects of Achai's classes": Counter(
-            {name: n for name, n in objects.items() if name.startswith("custom_components.achai")}
+            {name: n for name, n in objects.items() if name.startswith(_OURS)}
         ),
         "All objects": objects,
         "Listeners": Counter(hass.bus.async_listeners())

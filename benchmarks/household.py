@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import time
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -26,6 +27,9 @@ from demo.core import MEDIA_LOGGERS, running
 from demo.flows import add_integration
 from demo.simulator.integration import install
 from demo.simulator.rooms import arrange
+
+PAUSE_SECONDS = 3  # Longer than the quiet for which summaries wait.
+QUIET_CPU_SECONDS, MOST_PAUSES = 0.04, 20
 
 
 class Complaints(logging.Handler):
@@ -92,9 +96,13 @@ class Household:
             sessions.popitem()[1].async_cleanup()
 
     async def rest(self) -> None:
-        """Give background work a moment to end."""
+        """Wait until the work in the background, such as summaries, has died down."""
         self.end_sessions()
-        await asyncio.sleep(1)
+        for _ in range(MOST_PAUSES):
+            began = time.process_time()
+            await asyncio.sleep(PAUSE_SECONDS)
+            if time.process_time() - began < QUIET_CPU_SECONDS:
+                break
         await self.house.hass.async_block_till_done()
 
 

@@ -33,6 +33,8 @@ MIX = {
 }
 SENT_TWICE = IMPATIENT = 0.1  # Shares of the turns that come by `achai.ask`.
 IMPATIENT_SECONDS = 2.5
+LASTING_CHATS = 12  # The others start afresh now and then.
+AFRESH = 0.2
 
 
 def home_with_locks() -> Json:
@@ -52,7 +54,7 @@ class Chat:
         self._house, self.room = household.house, ROOMS[number]
         self._dice = random.Random(f"{seed} {number}")
         self._jobs = (f"job{n}" for n in count(number, len(ROOMS)))
-        self._script = self._sentences()
+        self._script, self._conversation_id = self._sentences(), self.room
         self.job, self.context = "", Context()
 
     def _is(self, domain: str, thing: str, state: str) -> bool:
@@ -63,6 +65,8 @@ class Chat:
         while True:
             (kind,) = self._dice.choices([*MIX], MIX.values())
             job, verb = self.job, "Off" if self._is("switch", "plug", "on") else "On"
+            if self._number >= LASTING_CHATS and self._dice.random() < AFRESH:
+                self._conversation_id = job
             if kind == "Lock" and self._is("lock", "lock", "locked"):
                 yield "Lock: question", f"Unlock the {room} Lock"
                 yield kind, "Yes"
@@ -97,13 +101,13 @@ class Chat:
         device = house.devices[f"{self.room} Speaker"] if self._number % 4 else None
         self.context = Context(user_id=None if device else house.owner_id)
         result = await conversation.async_converse(
-            house.hass, text, self.room, self.context, "en", house.agent_id, device
+            house.hass, text, self._conversation_id, self.context, "en", house.agent_id, device
         )
         return {"speech": result.response.speech["plain"]["speech"]}
 
     async def _ask(self, text: str) -> Json:
         self.context = Context(user_id=self._house.owner_id)
-        fields = {"text": text, "conversation_id": self.room, "request_id": self.job}
+        fields = {"text": text, "conversation_id": self._conversation_id, "request_id": self.job}
         if self._dice.random() < IMPATIENT:
             fields["timeout"] = IMPATIENT_SECONDS
         times = 2 if self._dice.random() < SENT_TWICE else 1

@@ -1,8 +1,6 @@
 """Run 20 chats at once while the model, the broker and an MCP server fail at random."""
 
 import asyncio
-import gc
-import sys
 import time
 from argparse import Namespace
 from collections import Counter
@@ -10,6 +8,7 @@ from collections import Counter
 import psutil
 
 from benchmarks.audit import ACTING, FLAWS, Turn, audit
+from benchmarks.census import count_blocks
 from benchmarks.house import Site
 from benchmarks.household import booted
 from benchmarks.neighbours import neighbours
@@ -18,7 +17,7 @@ from benchmarks.report import print_table, progress, require
 from benchmarks.traffic import ROOMS, home_with_locks, open_chats
 
 LEGS = 10
-# Over the second half, when caches are full. Keeping one object a turn is twice too much.
+# Over the second half, when all is warm. Keeping one string a turn would be twice too much.
 MOST_MB, MOST_BLOCKS_A_TURN = 5, 0.5
 STATUSES = ("done", "needs_approval", "failed", "unknown")
 
@@ -43,9 +42,8 @@ async def run(site: Site, args: Namespace) -> None:
             await asyncio.gather(*(chat.talk(each) for chat in chats))
             await household.rest()
             ms = (time.process_time() - began) * 1000 / each / len(chats)
-            gc.collect()
             mb = psutil.Process().memory_info().rss / 1e6
-            legs.append((leg * each * len(chats), mb, sys.getallocatedblocks(), ms))
+            legs.append((leg * each * len(chats), mb, count_blocks(), ms))
             progress(f"{legs[-1][0]:,} turns, {mb:.1f} MB")
     turns, faults = await asyncio.to_thread(audit, path, site.config_dir / "achai" / "achai.db")
     kinds = sorted({turn.kind for turn in turns})

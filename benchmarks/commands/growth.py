@@ -1,8 +1,6 @@
 """Compare costs with the usual and ten times the chats, receipts, memories, skills, devices."""
 
-import gc
 import statistics
-import sys
 import time
 from argparse import Namespace
 from collections.abc import Awaitable, Callable
@@ -14,6 +12,7 @@ from homeassistant.helpers import entity_registry as er
 from benchmarks import belongings
 from benchmarks.agents import BUILT_IN
 from benchmarks.belongings import ask, remark, word
+from benchmarks.census import count_blocks
 from benchmarks.homes import generated_home
 from benchmarks.house import Site, start
 from benchmarks.household import Complaints, Household
@@ -94,11 +93,9 @@ async def measure(site: Site, around: Neighbours, times: int) -> dict[str, float
         for label, use in uses_of(household).items():
             repeats = [await cpu_ms(use(number)) for number in range(REPEATS)]
             costs[f"{label}, ms"] = statistics.median(repeats)
-        gc.collect()
-        loaded = sys.getallocatedblocks()
+        loaded = count_blocks()
         await house.hass.config_entries.async_unload(household.entry.entry_id)
-        gc.collect()
-        costs["Python's blocks that unloading frees"] = loaded - sys.getallocatedblocks()
+        costs["Python's blocks that unloading frees"] = loaded - count_blocks()
         costs["The database, MB"] = (site.config_dir / "achai" / "achai.db").stat().st_size / 1e6
     return costs
 
