@@ -55,7 +55,7 @@ class Chat:
         self._dice = random.Random(f"{seed} {number}")
         self._jobs = (f"job{n}" for n in count(number, len(ROOMS)))
         self._script, self._conversation_id = self._sentences(), self.room
-        self.job, self.context = "", Context()
+        self.job, self._kind, self.context = "", "", Context()
 
     def _is(self, domain: str, thing: str, state: str) -> bool:
         return self._house.hass.states.is_state(f"{domain}.{self.room.lower()}_{thing}", state)
@@ -86,7 +86,7 @@ class Chat:
     async def talk(self, turns: int) -> None:
         for _ in range(turns):
             before, self.job = self.job, next(self._jobs)
-            kind, text = next(self._script)
+            self._kind, text = next(self._script)
             asked_in = before if text == "Yes" else self.job  # The receipt is that turn's.
             say = self._assist if self._number % 4 < 2 else self._ask
             try:
@@ -94,7 +94,9 @@ class Chat:
                     outcome = await say(text)
             except Exception as err:  # noqa: BLE001  That is a lost turn.
                 outcome = {"speech": "", "exception": repr(err)}
-            self._journal.note(turn=self.job, kind=kind, text=text, asked_in=asked_in, **outcome)
+            self._journal.note(
+                turn=self.job, kind=self._kind, text=text, asked_in=asked_in, **outcome
+            )
 
     async def _assist(self, text: str) -> Json:
         house = self._house
@@ -108,7 +110,7 @@ class Chat:
     async def _ask(self, text: str) -> Json:
         self.context = Context(user_id=self._house.owner_id)
         fields = {"text": text, "conversation_id": self._conversation_id, "request_id": self.job}
-        if self._dice.random() < IMPATIENT:
+        if self._dice.random() < IMPATIENT and self._kind.startswith("Model"):
             fields["timeout"] = IMPATIENT_SECONDS
         times = 2 if self._dice.random() < SENT_TWICE else 1
         call = self._house.hass.services.async_call

@@ -22,7 +22,7 @@ LOOSE = "All objects"
 async def reload_and_use(household: Household, chats: list[Chat], number: int) -> None:
     """Reload by turns as the button does, and as a change of options does."""
     entries, entry = household.house.hass.config_entries, household.entry
-    before = getattr(entry, "runtime_data", None)
+    before = entry.runtime_data
     if number % 2:
         entries.async_update_entry(entry, options=entry.options | {"iot_keep_days": number})
     else:
@@ -38,7 +38,9 @@ async def count_unloaded(household: Household) -> Census:
     hass = household.house.hass
     await hass.config_entries.async_unload(household.entry.entry_id)
     await household.rest()
-    return await take_census(hass)
+    census = await take_census(hass)
+    await hass.config_entries.async_setup(household.entry.entry_id)
+    return census
 
 
 async def run(site: Site, args: Namespace) -> None:
