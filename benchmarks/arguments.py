@@ -121,7 +121,7 @@ def parse_arguments(argv: list[str] | None = None) -> Namespace:
     add = command(endurance).add_argument
     add("--turns", type=at_least(400), default=10_000, help="default: 10000; memory needs 6000")
     add("--seed", type=at_least(0), default=1, help="default: 1")
-    command(reloads).add_argument("--times", type=at_least(10), default=50, help="default: 50")
+    command(reloads).add_argument("--times", type=at_least(20), default=50, help="default: 50")
     add = command(idle).add_argument
     add("--starts", type=at_least(1), default=7, help="of each kind (default: 7)")
     add("--clock", choices=["wall", "cpu"], default="wall", help="which to judge (default: wall)")
