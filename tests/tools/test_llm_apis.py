@@ -1,11 +1,14 @@
 """HA's other tools pass through the same gate."""
 
+import asyncio
 from datetime import time
 
 import probatio
 import pytest
 from homeassistant.components.intent import async_register_timer_handler
+from homeassistant.components.llm import DATA_PLATFORMS
 from homeassistant.helpers import intent, llm
+from homeassistant.loader import Integration
 
 
 class Echo(llm.Tool):
@@ -66,3 +69,30 @@ async def test_timers_are_offered_where_they_can_ring_and_carry_no_command(model
     await modelled.speak("A timer of five minutes")
     assert "intent__HassStartTimer" in modelled.shown_tools()
     assert {timer.start_minutes for timer in timers} == {5}
+
+
+@pytest.mark.parametrize("stopped", ["first", "second"])
+async def test_a_turn_stopped_as_tools_load_harms_no_other(modelled, monkeypatch, caplog, stopped):
+    platforms, arrived, go_on = modelled.hass.data[DATA_PLATFORMS], asyncio.Queue(), asyncio.Event()
+    load_all, load_one = platforms.async_get_platforms, Integration.async_get_platform
+
+    async def slowly(integration, name):
+        if name == "llm":
+            await go_on.wait()
+        return await load_one(integration, name)
+
+    monkeypatch.setattr(Integration, "async_get_platform", slowly)
+    monkeypatch.setattr(
+        type(platforms), "async_get_platforms", lambda _: arrived.put_nowait(None) or load_all()
+    )
+    call, turns = modelled.hass.services.async_call, {}
+    for chat in ("first", "second"):
+        fields = {"text": "Tell me a joke", "conversation_id": chat}
+        turns[chat] = asyncio.create_task(call("achai", "ask", fields, True, return_response=True))
+        await arrived.get()
+        await asyncio.sleep(0.01)
+    await call("achai", "cancel", {"conversation_id": stopped}, True)
+    go_on.set()
+    assert (await turns.pop(stopped))["status"] == "failed"
+    assert [(await turn)["status"] for turn in turns.values()] == ["done"]
+    assert "left out" not in caplog.text

@@ -77,7 +77,8 @@ class ApiTools:
     async def _rest_of_assist(self, context: llm.LLMContext) -> tuple[list[llm.Tool], str]:
         tools: list[llm.Tool] = []
         prompts = []
-        platforms = await self._hass.data[DATA_PLATFORMS].async_get_platforms()
+        # All callers share one load, which a stopped turn would break for the others.
+        platforms = await asyncio.shield(self._hass.data[DATA_PLATFORMS].async_get_platforms())
         for domain in sorted(platforms.keys() - _REPLACED):
             try:
                 offered = platforms[domain].async_get_tools(self._hass, context, self._api_id)
