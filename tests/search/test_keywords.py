@@ -1,5 +1,6 @@
 """Search with no model."""
 
+import asyncio
 import random
 import sqlite3
 from contextlib import closing
@@ -7,6 +8,8 @@ from datetime import UTC, datetime
 from unittest.mock import patch
 
 import pytest
+
+from custom_components.achai.search import engine
 
 FACTS = [
     "The spare key is in the kitchen drawer",
@@ -153,3 +156,21 @@ async def test_a_search_that_is_split_into_many_jobs_finds_the_same(library):
     whole = await library.hits("spare dog 花生")
     with patch("custom_components.achai.store.postings._SECONDS_A_JOB", -1):
         assert await library.hits("spare dog 花生") == whole
+
+
+async def test_a_burst_of_searches_holds_the_postings_of_two_at_most(library):
+    await library.add(*FACTS)
+    read, counts, running = engine.read_postings, [], set()
+
+    async def counted(*arguments):
+        running.add(asyncio.current_task())
+        counts.append(len(running))
+        try:
+            return await read(*arguments)
+        finally:
+            running.remove(asyncio.current_task())
+
+    with patch.object(engine, "read_postings", counted):
+        found = await asyncio.gather(*(library.find("spare key", limit=1) for _ in range(10)))
+    assert found == [FACTS[:1]] * 10
+    assert max(counts) <= 2

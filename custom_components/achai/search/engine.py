@@ -1,16 +1,19 @@
 """Keywords and vectors, fused."""
 
+import asyncio
 import heapq
 import sqlite3
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ..agent.encoding import Json
 from ..const import CONF_KEYWORD_WEIGHT, CONF_VECTOR_WEIGHT, DEFAULT_WEIGHT
-from ..embedding import create_embedder
+from ..embedding import Vectors, create_embedder
 from ..extension import Surroundings
 from ..store.passages import (
     Passage,
+    Shelf,
     erase_log,
     find_shelves,
     lengths_of,
@@ -23,10 +26,17 @@ from .indexer import Indexer
 from .ranking import REACH, Keywords, Likeness, fuse
 from .relevance import Subject
 
+if TYPE_CHECKING:
+    from .nearest import VectorIndex
+
+type _Embedded = tuple[VectorIndex, Vectors]
+
 _LONGEST_QUERY = 1000
 _MOST_TERMS = 128
 _CANDIDATES = 150
 """From keywords, and as many from vectors. Their neighbours are candidates too."""
+_AT_ONCE = 2
+"""Searches share one connection, so more would only hold more postings in memory."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +56,7 @@ class SearchEngine:
     def __init__(self, around: Surroundings) -> None:
         self._around = around
         self._indexer: Indexer | None = None
+        self._room = asyncio.Semaphore(_AT_ONCE)
         options = around.entry.options
         self._keyword_weight = float(options.get(CONF_KEYWORD_WEIGHT, DEFAULT_WEIGHT))
         self._vector_weight = float(options.get(CONF_VECTOR_WEIGHT, DEFAULT_WEIGHT))
@@ -87,19 +98,33 @@ class SearchEngine:
         patient: bool = True,
     ) -> list[Hit]:
         """Return the best passages. If not `patient`, it never waits for a model to load."""
-        run, work = self._around.database.run, self._around.hass.async_add_executor_job
         query = _bounded(query)
         if not query or limit < 1:
             return []
-        terms = list(dict.fromkeys(search_terms(query)))[:_MOST_TERMS]
-        if not (found := await run(lambda sql: find_shelves(sql, shelves))):
+        if not (found := await self._around.database.run(lambda sql: find_shelves(sql, shelves))):
             return []
+        embedded = None
+        if self._indexer and self._vector_weight > 0:
+            embedded = await self._indexer.embed_query(query, patient=patient)
+        async with self._room:
+            return await self._rank(query, embedded, found, sources, limit)
+
+    async def _rank(
+        self,
+        query: str,
+        embedded: _Embedded | None,
+        found: Sequence[Shelf],
+        sources: Collection[str] | None,
+        limit: int,
+    ) -> list[Hit]:
+        run, work = self._around.database.run, self._around.hass.async_add_executor_job
+        terms = list(dict.fromkeys(search_terms(query)))[:_MOST_TERMS]
         postings = await read_postings(self._around.database, terms, found, sources)
         keywords = await work(Keywords, postings, found)
         most = max(_CANDIDATES, limit)
         by_words = keywords.best(most)
         places = await run(lambda sql: places_around(sql, by_words, REACH))
-        likeness = await self._likeness(query, shelves, sources, places, patient=patient)
+        likeness = await self._likeness(embedded, [shelf.name for shelf in found], sources, places)
         if by_vector := heapq.nlargest(most, likeness, key=likeness.__getitem__):
             places |= await run(lambda sql: places_around(sql, by_vector, REACH))
         weights = (1.0, 0.0)  # Keywords serve while there are no vectors, whatever their weight.
@@ -115,17 +140,12 @@ class SearchEngine:
 
     async def _likeness(
         self,
-        query: str,
+        embedded: _Embedded | None,
         shelves: Collection[str],
         sources: Collection[str] | None,
         also: Collection[int],
-        *,
-        patient: bool,
     ) -> dict[int, Likeness]:
-        if not (indexer := self._indexer) or self._vector_weight <= 0:
-            return {}
-        embedded = await indexer.embed_query(query, patient=patient)
-        if not embedded or not indexer.serves(embedded[0]):
+        if not (embedded and self._indexer and self._indexer.serves(embedded[0])):
             return {}
         index, vector = embedded
 
