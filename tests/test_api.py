@@ -11,7 +11,7 @@ from custom_components.achai.api import Level, ToolError, async_register_tool, t
 
 
 async def test_the_example_in_the_docs_works(modelled):
-    docs = (Path(__file__).parents[1] / "docs" / "tools.md").read_text()
+    docs = (Path(__file__).parents[1] / "docs" / "extending.md").read_text()
     example = {}
     exec(re.search(r"```python\n(.*?)```", docs, re.DOTALL)[1], example)
     await example["async_setup_entry"](modelled.hass, modelled.entry)
