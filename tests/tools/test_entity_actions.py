@@ -51,3 +51,12 @@ async def test_it_reaches_nothing_else(helpers, target, action, data, error):
 async def test_an_unknown_action_lists_the_known_ones(helpers):
     response = await helpers.call("home__action", name="House Mode", action="choose")
     assert response["result"]["actions"]["select_option"] == ["option"]
+
+
+@pytest.mark.parametrize("members", [["media_player.nursery"], "Media_Player.Nursery"])
+async def test_a_speaker_that_is_joined_keeps_its_level(furnished, members):
+    await furnished.add("media_player.nursery", "Nursery Radio")
+    house = await furnished.start(options={"admin": {"entities": ["media_player.nursery"]}})
+    data = {"group_members": members}
+    response = await house.call("home__action", name="Speaker", action="join", data=data)
+    assert [(r["status"], r["level"]) for r in response["receipts"]] == [("waiting", "admin")]

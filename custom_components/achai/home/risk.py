@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from homeassistant.core import CALLBACK_TYPE, HomeAssistant, State
+from homeassistant.helpers import config_validation as cv
 from homeassistant.helpers import entity_registry as er
 from homeassistant.helpers import intent
 from homeassistant.util.hass_dict import HassKey
@@ -83,7 +84,9 @@ def parts_of(hass: HomeAssistant, effect: Effect) -> list[Part]:
         if action == "time__command":  # A delayed command reaches what it will do later.
             action, data = data["later"]["action"], data["later"]["data"]
         service = action.rpartition(".")[2]
-        return _reached(hass, [Act(effect.target, service, data.get("position"))])
+        joined = (str(speaker).lower() for speaker in cv.ensure_list(data.get("group_members")))
+        moved = (effect.target, *joined)
+        return _reached(hass, [Act(id_, service, data.get("position")) for id_ in moved])
     if effect.target.rpartition("__")[0].endswith(("intent", "intent_script")):
         for handler in intent.async_get(hass):
             if handler.intent_type == effect.target.rpartition("__")[2] and is_scripted(handler):
