@@ -1,4 +1,4 @@
-"""What other integrations may use to give Achai's agents a tool. See docs/tools.md."""
+"""What other integrations may use to give Achai's agents a tool. See docs/extending.md."""
 
 import re
 

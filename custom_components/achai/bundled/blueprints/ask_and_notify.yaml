@@ -2,11 +2,11 @@ blueprint:
   name: "Achai: ask and notify / 询问并通知"
   description: >-
     When something triggers, asks an agent and sends its answer to a phone. /
-    触发时询问智能体，并把回答发到手机。
+    触发时询问代理，并把回答发到手机。
   domain: automation
   input:
     agent:
-      name: Agent / 智能体
+      name: Agent / 代理
       selector:
         entity:
           filter:

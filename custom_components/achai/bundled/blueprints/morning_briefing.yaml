@@ -2,11 +2,11 @@ blueprint:
   name: "Achai: morning briefing / 早间简报"
   description: >-
     Speaks a briefing at a set time. The agent can read, and change nothing. /
-    在设定的时间播报简报。智能体只能读取，不能改动任何东西。
+    在设定的时间播报简报。代理只能读取，不能改动任何东西。
   domain: automation
   input:
     agent:
-      name: Agent / 智能体
+      name: Agent / 代理
       selector:
         entity:
           filter:

@@ -2,11 +2,11 @@ blueprint:
   name: "Achai: who is at the door / 门口是谁"
   description: >-
     When the doorbell rings, describes the camera's picture on a phone. The agent needs a model that
-    can see, and is given no tools. / 门铃响时，把摄像头画面的描述发到手机。智能体需要能看图的模型，且不会获得任何工具。
+    can see, and is given no tools. / 门铃响时，把摄像头画面的描述发到手机。代理需要能看图的模型，且不会获得任何工具。
   domain: automation
   input:
     agent:
-      name: Agent / 智能体
+      name: Agent / 代理
       selector:
         entity:
           filter:
