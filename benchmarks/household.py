@@ -101,7 +101,9 @@ class Household:
         for _ in range(MOST_PAUSES):
             began = time.process_time()
             await asyncio.sleep(PAUSE_SECONDS)
-            if time.process_time() - began < QUIET_CPU_SECONDS:
+            # Archiving uses no CPU while its model stalls, but holds the list of all chats.
+            archiving = any("achai archiving" in t.get_name() for t in asyncio.all_tasks())
+            if not archiving and time.process_time() - began < QUIET_CPU_SECONDS:
                 break
         await self.house.hass.async_block_till_done()
 
