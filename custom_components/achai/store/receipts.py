@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import fields
 
 from ..agent.effects import Effect, Level, Observed
@@ -49,7 +49,7 @@ class ReceiptStore:
             cursor = sql.execute(
                 "UPDATE receipts SET status = :status, effects = :effects, error = :error"
                 " WHERE id = :id AND status = :expected",
-                _row(receipt) | {"expected": expected},
+                _row(receipt, ("id", "status", "effects", "error")) | {"expected": expected},
             )
             return cursor.rowcount == 1
 
@@ -109,8 +109,8 @@ def of_request(sql: sqlite3.Connection, key: tuple[str, str, str]) -> tuple[Rece
     return tuple(map(read_receipt, sql.execute(query, key)))
 
 
-def _row(receipt: Receipt) -> Json:
-    values = {column: getattr(receipt, column) for column in _COLUMNS}
+def _row(receipt: Receipt, columns: Iterable[str] = _COLUMNS) -> Json:
+    values = {column: getattr(receipt, column) for column in columns}
     return {k: encode(v) if k in ("arguments", "effects") else plain(v) for k, v in values.items()}
 
 
