@@ -12,6 +12,7 @@ from homeassistant.util.yaml import parse_yaml
 
 from achai_cli.flags import read_flags
 from benchmarks.arguments import parse_arguments
+from benchmarks.datasets import load
 from custom_components.achai import const
 from custom_components.achai.providers.vendors import VENDORS
 from demo.options import build_parser
@@ -147,3 +148,9 @@ def test_the_commands_in_the_examples_take_their_flags(tmp_path):
             parsers[program](flags)  # It exits on a flag that it does not know.
             tried.add(program)
     assert tried == parsers.keys()
+
+
+def test_the_example_of_a_data_set_loads(tmp_path):
+    (tmp_path / "mine.json").write_text(examples("json", "development")[0])
+    (dataset,) = load(tmp_path, ["mine"], re.compile(""))
+    assert len(dataset.cases) == 2
