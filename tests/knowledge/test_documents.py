@@ -192,3 +192,11 @@ async def test_a_removed_document_is_read_no_further(library, monkeypatch):
     await library.do("remove_document", id=id_)
     await asyncio.wait_for(library.add(title="Next", text="Tap."), 5)
     assert library.texts() == ["Tap."]
+
+
+async def test_documents_that_come_at_once_keep_their_order(library):
+    texts = [f"Valve {n}." for n in range(8)]
+    await asyncio.gather(*(library.add(text=text, wait=False) for text in texts))
+    await library.house.restart()
+    await library.settle()
+    assert library.texts() == texts

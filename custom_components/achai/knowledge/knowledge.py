@@ -1,11 +1,12 @@
 """Add, remove, search and read documents."""
 
 import asyncio
+import time
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from homeassistant.util.ulid import ulid_now
+from homeassistant.util.ulid import ulid_at_time
 
 from ..agent.encoding import Json
 from ..agent.records import StoreError
@@ -54,6 +55,7 @@ class Knowledge:
         self._chunks = ChunkStore(around.database)
         self.catalog = Catalog(DocumentStore(around.database))
         self._indexer = Indexer(around, self.catalog, engine)
+        self._last_id_time = 0.0
 
     async def start(self) -> None:
         """Read the catalog, and go on indexing."""
@@ -120,14 +122,14 @@ class Knowledge:
         A text that has taken the title since the draft was made is replaced only with
         `overwrite`, as the gate has not judged that.
         """
-        id_ = await asyncio.shield(self._queue(draft, ulid_now(), overwrite=overwrite))
+        id_ = await asyncio.shield(self._queue(draft, self._new_id(), overwrite=overwrite))
         if wait:
             await self.wait(id_)
         return id_
 
     async def add_upload(self, name: str, data: bytes, place: Folder, title: str = "") -> str:
         """Queue a file that has no path. It replaces the folder's upload or text of that title."""
-        version, title = ulid_now(), one_line(title) or one_line(name) or "?"
+        version, title = self._new_id(), one_line(title) or one_line(name) or "?"
         await asyncio.to_thread(self._indexer.inbox.put, version, name, data)
         draft = Draft(*place, title, path=None, text=None, replaces=None, titled=True)
         try:
@@ -149,10 +151,15 @@ class Knowledge:
         progress = self._indexer.progress
         return progress.percent if progress and progress.id == id_ else None
 
+    def _new_id(self) -> str:
+        """Ids order the queue and the list, and two ULIDs of one millisecond would not."""
+        self._last_id_time = max(time.time(), self._last_id_time + 0.002)
+        return ulid_at_time(self._last_id_time)
+
     async def _queue(self, draft: Draft, pending: str, *, overwrite: bool) -> str:
         async with self.catalog.lock:
             old = self._replaced(draft, overwrite=overwrite)
-            old = old or Document(ulid_now(), draft.base, "", draft.title, draft.path)
+            old = old or Document(self._new_id(), draft.base, "", draft.title, draft.path)
             new = replace(old, pending=pending, error=None)
             if not old.source:  # One that is searched keeps its name until the new one is whole.
                 folder = old.folder if draft.folder is None else draft.folder
