@@ -91,3 +91,28 @@ async def test_a_verb_finds_its_one_plain_meaning(modelled, tool, arguments, tar
         "media_player.idle", "Radio", "lounge", "idle", {"supported_features": ["pause"]}
     )
     assert await reach(modelled, tool, arguments) == {target}
+
+
+async def test_namesakes_lists_and_odd_names(house):
+    for key, name, area in [
+        ("near", "Spot", "lounge"),
+        ("far", "Spot", "study"),
+        ("left", "Sconce", "study"),
+        ("right", "Sconce", "bedroom"),
+        ("star", "★", None),
+    ]:
+        await house.add(f"light.{key}", name, area, "on")
+    for tool, arguments, outcome in [
+        ("intent__HassTurnOff", {"name": "Spot"}, {"light.near"}),
+        ("intent__HassTurnOff", {"name": "★"}, {"light.star"}),
+        ("intent__HassTurnOff", {"name": "Counter Light, Kitchen Ceiling Light"}, KITCHEN),
+        ("intent__HassTurnOff", {"name": "Sconce"}, "Add its area"),
+        ("intent__HassTurnOff", {"name": "Desk Lamp", "floor": "Attic"}, "No area or floor"),
+        ("light__HassLightSet", {"area": "Kitchen", "color": "red"}, "cannot do this"),
+    ]:
+        before = house.snapshot()
+        house.server.script = [[(tool, arguments)], "Well."]
+        await house.speak("Do it")
+        if isinstance(outcome, str):
+            assert outcome in house.results()[-1]["error"]
+        assert house.changed_since(before) == (set() if isinstance(outcome, str) else outcome)
