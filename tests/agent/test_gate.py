@@ -10,9 +10,12 @@ import pytest
 from homeassistant.helpers import entity_registry as er
 from pytest_homeassistant_custom_component.common import async_capture_events
 
+from custom_components.achai.agent.tool import Plan, Result, Tool
 from custom_components.achai.api import Level, async_register_tool, tool
+from tests.websocket.chatting import Chatter
 
 UNLOCK = [("intent__HassTurnOff", {"name": "Front Door"})]
+NO_ARGUMENTS = {"type": "object", "properties": {}}
 
 
 @pytest.mark.parametrize("yes", ["yes", "Yes, please.", "OK", "go ahead", "是的", "好的。", "確認"])
@@ -230,3 +233,72 @@ async def test_a_silent_model_hides_no_failure_of_its_last_round(modelled):
     calls = [("intent__HassTurnOn", {"name": name}) for name in ("Sauna", "Floor Lamp")]
     modelled.server.script = [calls, ""]
     assert "I can't find Sauna" in await modelled.say("Both on")
+
+
+async def test_a_failing_ledger_never_acts_unrecorded_or_hides_what_was_done(house):
+    def fail(event, how="FAIL, 'full'"):
+        house.sql("DROP TRIGGER IF EXISTS t")
+        house.sql(f"CREATE TRIGGER t BEFORE {event} ON receipts BEGIN SELECT RAISE({how}); END")
+
+    fail("INSERT")
+    assert "database" in await house.say("unlock the front door")
+    house.sql("DROP TRIGGER t")
+    await house.say("yes")
+    assert (house.state("lock.front"), house.statuses()) == ("locked", [])
+
+    await house.say("unlock the front door")
+    fail("UPDATE", "IGNORE")  # The claim changes no row, as when another has settled it.
+    await house.say("yes")
+    assert house.state("lock.front") == "locked"
+
+    fail("UPDATE")
+    assert await house.say("turn on the floor lamp", chat="b") == "Turned on Floor Lamp."
+    assert (house.state("light.floor_lamp"), house.statuses()[-1]) == ("on", "started")
+
+
+async def test_a_yes_does_nothing_once_the_agent_is_read_only(house):
+    await house.say("unlock the front door")
+    await house.change_agent(read_only=True)
+    await house.say("yes")
+    assert (house.state("lock.front"), house.statuses()) == ("locked", ["failed"])
+
+
+async def test_a_tool_that_breaks_while_planning_and_a_flood_of_calls_run_nothing(modelled):
+    async def plan(context, arguments):
+        raise KeyError("private")
+
+    async_register_tool(modelled.hass, Tool("test__broken", "Break.", lambda: NO_ARGUMENTS, plan))
+    flood = [("test__broken", {}), *[("test__missing", {})] * 99]
+    modelled.server.script = [[*flood, ("intent__HassTurnOn", {"name": "Floor Lamp"})], "Hm."]
+    await modelled.say("Go")
+    first, *_, last = (result["error"] for result in modelled.results())
+    assert first == "test__broken failed with KeyError."
+    assert "may make 100 calls" in last
+    assert (modelled.state("light.floor_lamp"), modelled.statuses()) == ("off", [])
+
+
+async def test_a_redo_asks_before_a_reworded_repeat(modelled, hass_ws_client):
+    fed = []
+
+    async def plan(context, arguments):
+        async def run():
+            fed.append(arguments["food"])
+            return Result({})
+
+        return Plan((), run)
+
+    schema = {"type": "object", "properties": {"food": {"type": "string"}}}
+    async_register_tool(modelled.hass, Tool("test__feed", "Feed.", lambda: schema, plan))
+    me = Chatter(await hass_ws_client(modelled.hass))
+    for name, first, second in [
+        ("todo__HassListAddItem", {"item": "tea"}, {"item": "some tea"}),
+        ("test__feed", {"food": "fish"}, {"food": "tuna"}),
+    ]:
+        modelled.server.script = [[(name, first)], "Done."]
+        await me.start(text="See to it")
+        modelled.server.script = [[(name, second)], "Done."]
+        asked = await me.redo(0)
+        assert asked["status"] == "needs_approval", name
+    assert (modelled.state("todo.shopping"), fed) == ("2", ["fish"])
+    await me.go_on(approval_id=asked["approval_id"], approve=True)
+    assert fed == ["fish", "tuna"]
