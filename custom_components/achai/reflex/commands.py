@@ -7,8 +7,9 @@ from homeassistant.core import State
 from ..agent.encoding import Json, encode
 from ..agent.tool import ToolError
 from ..home.catalog import Entity, Place
-from ..home.groups import members_of
+from ..home.groups import members_of, within
 from ..home.kinds import KINDS, members
+from ..home.names import having
 from ..home.verbs import motion
 from ..home.verbs.verb import OutOfRangeError, Verb
 from .clauses import Clause, clauses_of
@@ -132,18 +133,20 @@ class Commands:
             near = ids & self.targets.home.catalog.ids_in([here])
             ids = near if spared < near else ids
         # A group would take the spared devices with it.
-        if not (left := {id_ for id_ in ids - spared if not self._members(id_) & spared}):
+        hass = self.targets.home.hass
+        spared = spared.union(*(within(hass, id_) for id_ in spared))
+        if not (left := {id_ for id_ in ids - spared if not within(hass, id_) & spared}):
             raise AbsentError
-        if any(self._members(id_) for id_ in spared):
-            left.difference_update(*map(self._members, spared))
         return Found(frozenset(left), meant=True)
 
     def _able(self, found: Found, mention: Mention, wish: Wish) -> list[Entity] | Unclear | Unable:
         catalog, ids = self.targets.home.catalog, found.ids
         if not found.meant and not (ids := ids & self.chosen):
             return Unclear(tuple(catalog.get(found.ids)))
-        if not mention.has("name", "part"):  # A group may reach beyond the room that was named.
-            ids = frozenset(id_ for id_ in ids if self._known_members(id_) <= ids)
+        if not mention.has("name"):  # A group may reach beyond the room that was named.
+            # A room's name can be read as a part too, and then names no group.
+            called = set[str]().union(*(having(catalog, p.key) for p in mention.only("part")))
+            ids = frozenset(id_ for id_ in ids if id_ in called or self._known_members(id_) <= ids)
         if not ids:
             raise UnreadError
         entities = catalog.get(ids)
@@ -210,9 +213,8 @@ class Commands:
         return self.targets.home.state(self.targets.home.catalog.entities[entity_id])
 
     def _known_members(self, entity_id: str) -> set[str]:
-        return {
-            id_ for id_ in self._members(entity_id) if id_ in self.targets.home.catalog.entities
-        }
+        home = self.targets.home
+        return {id_ for id_ in within(home.hass, entity_id) if id_ in home.catalog.entities}
 
     def _members(self, entity_id: str) -> set[str]:
         return set(members_of(self._state(entity_id)) or ())
