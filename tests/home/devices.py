@@ -30,6 +30,7 @@ class Mower(Simulated, lawn_mower.LawnMowerEntity):
     async_start_mowing = sets(activity="mowing")
     async_pause = sets(activity="paused")
     async_dock = sets(activity="docked")
+    async_stop = sets(activity="idle")
 
 
 class Alarm(Simulated, alarm.AlarmControlPanelEntity):

@@ -22,6 +22,7 @@ DEVICES = [
     ("vacuum.basic", "cleaning", able("state", "return_home")),
     ("lawn_mower.goat", "docked", able("start_mowing", "pause", "dock")),
     ("lawn_mower.sheep", "mowing", able("dock")),
+    ("lawn_mower.ox", "mowing", able("dock", "stop")),
     ("todo.fixed", None, {}),
 ]
 # Each row starts where the one before ended. The last item is a state, or an attribute's value.
@@ -53,6 +54,7 @@ DONE = [
     ("StopMoving", "lawn_mower.goat", {}, "paused"),
     ("LawnMowerDock", "lawn_mower.goat", {}, "docked"),
     ("StopMoving", "lawn_mower.sheep", {}, "docked"),
+    ("StopMoving", "lawn_mower.ox", {}, "idle"),
 ]
 REFUSED = [
     ("TurnOn", "climate.pump", {}),  # It could heat or cool.

@@ -56,6 +56,8 @@ def stop(state: State) -> Step | None:
             return Step(f"stop_{state.domain}", "stop")
         case "vacuum" if has(state, VacuumEntityFeature.STOP):
             return Step("stop", "stop", is_in("idle", "docked", "paused"))
+        case "lawn_mower" if has(state, LawnMowerEntityFeature.STOP):
+            return Step("stop", "stop", is_in("idle", "docked", "paused"))
         case "vacuum" | "lawn_mower":
             return halt(state) or dock.step(state)
     return None
