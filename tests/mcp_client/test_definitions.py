@@ -13,6 +13,7 @@ from custom_components.achai.mcp_client.definition import (
     parse_server,
     raw_servers,
 )
+from custom_components.achai.mcp_client.redaction import Redactor
 from custom_components.achai.problems import CauseError
 from custom_components.achai.user_files.watcher import INTERVAL
 from tests.mcp_client.rig import (
@@ -77,6 +78,10 @@ def test_an_address_reads_alike_from_any_client(raw, transport):
         (LOCAL | {"env": {"KEY": "${env:secret}"}}, "placeholder"),
         (LOCAL | {"args": [["secret"]]}, "not_text"),
         (LOCAL | {"timeout": "nan"}, "bad_timeout"),
+        (LOCAL | {"timeout": "secret"}, "bad_timeout"),
+        ({"command": "KEY=secret"}, "nothing_to_reach"),
+        ({"command": "cmd /c"}, "nothing_to_reach"),
+        ({"url": "http://127.0.0.1:secret"}, "bad_url"),
         (LOCAL | {"disabled": "perhaps"}, "not_a_flag"),
         ({"command": "run 'secret"}, "open_quote"),
         ({"url": "ws://secret"}, "bad_url"),
@@ -88,6 +93,34 @@ def test_a_bad_definition_names_its_cause_and_no_value(raw, cause):
         parse_server("a", raw)
     assert caught.value.key == cause
     assert "secret" not in caught.value.text("en") + caught.value.text("zh")
+
+
+@pytest.mark.parametrize("value", [LOCAL, [LOCAL], [{"name": "a"} | LOCAL] * 2])
+def test_each_server_needs_a_name_of_its_own(value):
+    with pytest.raises(CauseError) as caught:
+        raw_servers(value)
+    assert caught.value.key == "no_servers"
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        ["--api-key", "s3cret"],
+        ["--token=s3cret"],
+        ["--header", "Authorization: Bearer s3cret"],
+        ["--header=Authorization: Bearer s3cret"],
+        ["-e", "API_KEY=s3cret"],
+        ["--env=API_KEY=s3cret"],
+        ["postgres://ada:s3cret@127.0.0.1/home"],
+        ["--database=postgres://ada:s3cret@127.0.0.1/home"],
+        ["-e", "DATABASE=postgres://ada:s3cret@127.0.0.1/home"],
+    ],
+)
+def test_a_key_among_the_arguments_is_hidden(args):
+    redactor = Redactor(parse_server("a", {"command": "run", "args": ["--units=metric", *args]}))
+    assert redactor.json({"said": ["s3cret is wrong", "metric"]}) == {
+        "said": ["[hidden] is wrong", "metric"]
+    }
 
 
 async def test_the_file_is_watched_however_it_is_saved(home):
@@ -129,3 +162,15 @@ def test_the_package_is_imported_only_by_what_is_loaded_late():
     )
     found = {p.parent for p in package.rglob("*.py") if importing.search(p.read_text())}
     assert found == {package / "mcp_client" / "wire"}
+
+
+async def test_an_empty_file_bad_options_and_a_full_disk_stop_no_server(home, caplog):
+    path_of(home, "mcp_config.json").touch()
+    await home.start(options={"mcp_servers": "nonsense"})
+    (problem,) = await problems(home)
+    assert problem.startswith("MCP mcp_servers: ")
+    home.sql("CREATE TRIGGER no BEFORE INSERT ON marks BEGIN SELECT RAISE(FAIL, 'full'); END")
+    write(home, "mcp_config.json", {"a": MINIMAL})
+    assert await problems(home) == [problem]
+    assert await result(home, "a__pid")
+    assert "Could not store the tools of a" in caplog.text

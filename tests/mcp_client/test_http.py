@@ -40,6 +40,8 @@ class Scripted:
                 self.sessions += 1
                 headers["Mcp-Session-Id"] = str(self.sessions)
                 reply["result"] = {"protocolVersion": "2025-03-26"}
+            case "tools/list" if not self.pages:
+                reply["error"] = {"code": -32601, "message": "Method not found"}
             case "tools/list":
                 reply["result"] = self.pages[message.get("params", {}).get("cursor")]
             case "tools/call":
@@ -62,6 +64,9 @@ class Scripted:
                 return web.Response(content_type="text/event-stream")
             case "garbage":
                 return web.Response(text=f"{{{KEY}", content_type="application/json")
+            case "question":
+                reply = {"jsonrpc": "2.0", "id": (await request.json())["id"]}
+                return web.json_response(reply | {"result": {"resultType": "input_required"}})
             case 400:
                 return web.Response(status=400, text="Bad Request: No valid session ID provided")
         return web.Response(status=trouble if isinstance(trouble, int) else 200)
@@ -153,3 +158,53 @@ async def test_keys_are_sent_and_never_shown(remote, home, caplog):
     logged = [r for r in caplog.get_records("call") if r.name != "aiohttp.access"]  # The server's.
     text = json.dumps(shown) + "".join(map(logging.Formatter().format, logged))
     assert [secret for secret in (KEY, HEADER, IN_QUERY) if secret in text] == []
+
+
+async def test_a_refusal_or_a_question_is_a_plain_failure_and_no_tools_are_no_fault(remote, home):
+    await start(home, web=remote.defined)
+    for trouble, words in (("question", "further input"), (403, "refused the key (HTTP 403)")):
+        remote.trouble = [trouble]
+        assert words in (await home.call("mcp__web__write"))["result"]["error"]
+    assert home.statuses() == ["failed"] * 2
+    remote.pages = {}
+    await home.restart()
+    assert await problems(home) == []
+    assert (await home.act("status"))["servers"][0]["tools"] == 0
+
+
+async def test_what_is_wrong_with_an_sse_server_is_named(remote, home):
+    async def greet(request):
+        kind, text = greetings[request.match_info["name"]]
+        response = web.StreamResponse(headers={"Content-Type": kind})
+        await response.prepare(request)
+        await response.write(text.encode())
+        if "endpoint" in text:
+            await asyncio.Event().wait()
+        return response
+
+    async def take(request):
+        if request.match_info["name"] == "dropping":
+            request.transport.close()
+        return web.Response(status=403 if request.match_info["name"] == "refusing" else 405)
+
+    def pointing(address):
+        return "text/event-stream", f"event: endpoint\ndata: {address}\n\n"
+
+    greetings = {
+        "page": ("text/html", "<p>Hello"),
+        "mute": ("text/event-stream", "data: hello\n\n"),
+        "pointing": pointing(remote.defined["url"]),
+        "refusing": pointing("/refusing"),
+        "dropping": pointing("/dropping"),
+    }
+    app = web.Application()
+    app.add_routes([web.get("/{name}", greet), web.post("/{name}", take)])
+    async with TestServer(app, host="127.0.0.1") as server:
+        base = {"type": "sse", "api_key": KEY}
+        defined = {name: base | {"url": str(server.make_url(f"/{name}"))} for name in greetings}
+        found = dict(problem.split(": ", 1) for problem in await start(home, **defined))
+    assert "not an MCP server" in found["MCP page"] == found["MCP mute"]
+    assert "another host or port" in found["MCP pointing"]
+    assert "refused the key (HTTP 403)" in found["MCP refusing"]
+    assert "closed the connection" in found["MCP dropping"]
+    assert remote.sessions == 0

@@ -65,9 +65,10 @@ def _named_values(server: Server) -> Iterator[tuple[str, str]]:
     for before, argument in pairwise(("", *server.args)):
         if before.startswith("-") and "=" not in before and _SECRET_NAME.search(before):
             yield before, argument
-        if (pair := re.match(r"([\w-]+)[=:](.+)", argument)) and _SECRET_NAME.search(pair[1]):
-            yield pair[1], pair[2].rpartition(" ")[2]
-        yield from _in_address(argument)
+        for text in (argument, argument.partition("=")[2]):  # As in --env=API_KEY=…
+            if (pair := re.match(r"([\w-]+)[=:](.+)", text)) and _SECRET_NAME.search(pair[1]):
+                yield pair[1], pair[2].rpartition(" ")[2]
+            yield from _in_address(text)
     yield from _in_address(server.url)
 
 
