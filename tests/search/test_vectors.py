@@ -5,6 +5,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
+import sqlite_vec
 from homeassistant.requirements import RequirementsNotFound
 
 from tests.search.conftest import Model
@@ -145,3 +146,34 @@ async def test_a_model_that_shifts_its_queries_still_finds_a_paraphrase(library)
     await library.add(*FACTS, "question")
     await library.indexed()
     assert (await library.find("puppy"))[0] == "Old dog"
+
+
+async def test_a_reload_tries_at_once_what_the_disk_had_refused(library):
+    await library.start(Model())
+    refusal = "BEFORE INSERT ON passage_vectors BEGIN SELECT RAISE(FAIL, 'disk is full'); END"
+    await library.sql(f"CREATE TRIGGER no {refusal}")
+    with patch("custom_components.achai.search.indexer.RETRY_SECONDS", (3600,)):
+        await library.add(*FACTS)
+        await library.until(library.problems.texts)
+        assert "disk is full" in library.problems.texts()[0]
+        await library.sql("DROP TRIGGER no")
+        await library.engine.reload()
+        assert library.problems.texts() == []
+        await library.indexed()
+    assert (await library.find("puppy"))[0] == "Old dog"
+
+
+async def test_sqlite_vec_is_used_as_soon_as_it_is_installed(library):
+    async def install(*_, **__):
+        sys.modules["sqlite_vec"] = sqlite_vec
+
+    library.hass.config.skip_pip = False
+    with (
+        patch.dict(sys.modules, sqlite_vec=None),
+        patch("homeassistant.requirements.RequirementsManager.async_process_requirements", install),
+    ):
+        await library.start(Model())
+        await library.add(*FACTS)
+        await library.indexed()
+        assert (await library.find("puppy"))[0] == "Old dog"
+    assert library.engine.status()["vector_search"] == "sqlite-vec"

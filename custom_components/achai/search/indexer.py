@@ -194,7 +194,8 @@ class Indexer:
         as_queries = await self._embed(index, texts, query=True)
         index.calibrate(as_queries, await self._embed(index, texts))
         self._index = index
-        self._tried.set()
+        if not self._away:  # `retry` waits on until the problem is withdrawn, or is there again.
+            self._tried.set()
         return index
 
     async def _embed(
