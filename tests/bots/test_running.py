@@ -6,8 +6,10 @@ from types import SimpleNamespace
 
 import pytest
 from homeassistant.core import Context
+from homeassistant.data_entry_flow import UnknownStep
 from homeassistant.exceptions import HomeAssistantError
 from homeassistant.helpers import config_validation as cv
+from homeassistant.helpers import entity_registry as er
 from homeassistant.helpers.script import Script
 from homeassistant.util.yaml import parse_yaml
 
@@ -86,9 +88,24 @@ async def test_the_form_keeps_a_secret_only_for_the_same_address(rig):
     assert dialog.result["errors"] == {"secret": "required"}
     await dialog.answer(advanced={"base_url": "ftp://127.0.0.1"})
     assert dialog.problem == ("wecom", "bad_address")
+    await dialog.answer(advanced={"base_url": "ws://127.0.0.1:port"})
+    assert dialog.problem == ("wecom", "bad_address")
+    assert (await dialog.answer(name=" ")).result["errors"] == {"name": "name_required"}
+    await dialog.answer(name="Bot", secret="密钥", advanced={"base_url": rig.server.url})
+    assert dialog.result["errors"] == {"secret": "bad_characters"}
     await dialog.answer(name="Renamed", advanced={"base_url": rig.server.url})
     assert entry.subentries[rig.id].data["secret"] == rig.server.secret
     assert (rig.sensor.name, rig.server.logins) == ("Renamed Connection", 1)
+
+    with pytest.raises(UnknownStep):  # Only a platform's name is a step.
+        await rig.hass.config_entries.subentries.async_init(
+            (entry.entry_id, "bot"), context={"source": "telegraph"}
+        )
+    (agent,) = entry.get_subentries_of_type("conversation")
+    rig.hass.config_entries.async_remove_subentry(entry, agent.subentry_id)
+    await rig.hass.async_block_till_done()
+    for bot in (None, entry.subentries[rig.id]):
+        assert (await Dialog.subentry(rig.hass, entry, "bot", bot)).result["reason"] == "no_agent"
 
 
 @pytest.mark.parametrize("platform", ["qq"])
@@ -179,3 +196,45 @@ async def test_quick_commands_need_no_model_if_each_is_plain(rig, monkeypatch, s
     await rig.ask("ann", second)
     assert rig.house.changed_since(before) == changed
     assert bool(rig.house.server.requests) != bool(changed)
+
+
+async def test_what_keeps_a_message_from_running_is_told_and_the_bot_goes_on(rig, monkeypatch):
+    house, order = rig.house, "turn off the desk lamp"
+    house.sql("CREATE TRIGGER no BEFORE INSERT ON requests BEGIN SELECT RAISE(FAIL, 'full'); END")
+    assert "could not record this message" in await rig.ask("ann", order)
+    house.sql("DROP TRIGGER no")
+    expired = rig.server.sealed(b"pixels")
+    rig.server.files.clear()
+    sending = rig.server.deliver("ann", {"msgtype": "image", "image": expired})
+    assert "could not get the attachment" in await rig.next_in("ann", sending)
+    assert (house.statuses(), house.server.requests) == ([], [])
+
+    monkeypatch.setattr(inbox, "MERGE_SECONDS", 60)  # So only their number ends the wait.
+    for number in range(19):
+        await rig.server.say("ann", f"line {number}")
+    await rig.ask("ann", "line 19")
+    (request,) = house.server.requests
+    assert "\n".join(f"line {n}" for n in range(20)) in request["messages"][-1]["content"]
+
+    monkeypatch.setattr(inbox, "MERGE_SECONDS", 0)
+    er.async_get(rig.hass).async_remove("conversation.achai")
+    assert "agent is gone" in await rig.ask("ann", order)
+    assert house.state("light.desk") == "on"
+
+
+async def test_a_flood_is_cut_short_and_the_bot_goes_on(rig, monkeypatch):
+    monkeypatch.setattr(inbox, "_MOST_UNREAD", 2)
+    monkeypatch.setattr(inbox, "_MOST_RECENT", 2)
+    monkeypatch.setattr(inbox, "_MOST_MERGED", 2)
+    monkeypatch.setattr(inbox, "MERGE_SECONDS", 60)
+
+    async def flood():
+        for word in ("first", "second", "third"):
+            await rig.server.say("ann", word)
+
+    await rig.next_in("ann", flood())
+    await rig.server.say("ann", "fourth")
+    await rig.ask("ann", "fifth")
+    *_, earlier, _, later = rig.house.server.requests[-1]["messages"]
+    assert "first\nsecond" in earlier["content"]
+    assert "fourth\nfifth" in later["content"]

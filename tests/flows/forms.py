@@ -70,6 +70,8 @@ class Dialog:
 
     def _show(self, result):
         self.result = result
+        if result["type"] == "abort" and result["reason"] != "single_instance_allowed":  # HA's own.
+            assert result["reason"] in self._texts["abort"]
         if result["type"] == "menu":
             labels = self._texts["step"][result["step_id"]]["menu_options"]
             assert set(result["menu_options"]) <= labels.keys()

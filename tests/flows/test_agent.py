@@ -97,3 +97,13 @@ async def test_bad_answers_are_refused(core):
     assert "division by zero" in dialog.shown
     assert (await dialog.answer(name=" ")).problem == ("user", "name_required")
     assert (agent.title, agent.data) == ("Achai", {})
+
+
+async def test_with_achai_stopped_an_agent_keeps_its_choices_and_a_task_needs_a_model(core):
+    entry = await set_up(core)
+    await core.config_entries.async_unload(entry.entry_id)
+    dialog, agent = await reconfigure(core, entry, skills=["tea"])
+    assert dialog.options("skills") == ["tea"]
+    await dialog.answer(name="Renamed", abilities={"all_skills": False, "skills": ["tea"]})
+    assert (agent.title, agent.data) == ("Renamed", {"skills": ["tea"]})
+    assert (await Dialog.subentry(core, entry, "ai_task_data")).result["reason"] == "no_model"

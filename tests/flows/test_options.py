@@ -61,6 +61,9 @@ async def test_a_device_from_the_form_becomes_an_entity_and_goes_again(core, vis
 async def test_a_pasted_device_opens_in_the_form_with_nothing_lost(entry, visit):
     dialog = await visit("devices", "device_paste")
     assert "line 1" in refusal(await dialog.answer(text="{devices}"))
+    assert refusal(await dialog.answer(text="[]")) == "This defines nothing."
+    twice = json.dumps([PUMP | {"access": "read_write"}] * 2)
+    assert "already one named pump" in refusal(await dialog.answer(text=twice))
     assert refusal(await dialog.answer(text=json.dumps([PUMP]))).startswith("pump: ")
     more = {"Access": "read_write", "approval": "confirm", "json_path": 'x["a.b"]', "qos": 1}
     await dialog.answer(text=json.dumps({"devices": [PUMP | more]}))
@@ -153,10 +156,17 @@ async def test_a_key_does_not_follow_a_server_to_a_new_address(core, entry, visi
     url = f"http://127.0.0.1:{unused_tcp_port}"
     dialog = await visit("servers", "server_paste")
     assert refusal(await dialog.answer(text='{"mcpServers": {"a": {}}}')).startswith("a: ")
+    assert refusal(await dialog.answer(text="{}")) == "This defines nothing."
     await dialog.answer(text=json.dumps({"a": {"serverUrl": f"{url}/mcp", "apiKey": "s3cret"}}))
     (problem,) = (await act(core, "reload"))["problems"]
     repair = ir.async_get(core).async_get_issue("achai", "not_loaded")
     assert problem in repair.translation_placeholders["problems"]
+
+    dialog, second = await visit("servers", "server_http"), {"url": url, "untested": True}
+    assert "already one named a" in refusal(await dialog.answer(name=" a ", **second))
+    await dialog.answer(name="b", headers="Authorization:", api_key="new", disabled=True, **second)
+    added = entry.options["mcp_servers"]["b"]
+    assert (added["api_key"], added["headers"]) == ("new", {})
 
     dialog = await (await visit("servers", "server_edit")).answer(name="a")
     assert dialog.value("url") == f"{url}/mcp"
@@ -164,7 +174,7 @@ async def test_a_key_does_not_follow_a_server_to_a_new_address(core, entry, visi
     assert "again" in refusal(await dialog.answer(**moved, headers=dialog.value("headers")))
     await dialog.answer(**moved)
     assert "s3cret" not in str(entry.options)
-    await (await visit("servers", "server_remove")).answer(names=["a"])
+    await (await visit("servers", "server_remove")).answer(names=["a", "b"])
     assert ir.async_get(core).async_get_issue("achai", "not_loaded") is None
 
 
@@ -228,3 +238,15 @@ async def test_switching_the_shell_off_withdraws_running_it_unconfined(entry, vi
     assert entry.options == {"shell": True, "shell_unconfined": True}
     await (await visit("safety")).answer(shell=False, shell_unconfined=True, receipts_keep_days=7)
     assert entry.options == {"receipts_keep_days": 7}
+
+
+async def test_a_budget_is_set_and_lifted_but_only_while_achai_runs(core, entry, visit):
+    await core.config_entries.async_unload(entry.entry_id)
+    assert (await visit()).result["reason"] == "not_loaded"
+    await core.config_entries.async_setup(entry.entry_id)
+    await (await visit("budget")).answer(daily_tokens=5000)
+    assert entry.options == {"daily_tokens": 5000}
+    dialog = await visit("budget")
+    assert dialog.value("daily_tokens") == 5000
+    await dialog.answer()
+    assert entry.options == {}

@@ -168,3 +168,11 @@ async def test_the_window_comes_from_the_server(core, vendor, listed, props, cho
         vendor.pages["/props"] = Body(props)
     (model,) = subentries(await set_up(core, vendor, **choices), "model")
     assert create_model(async_get_clientsession(core), model.data).context_tokens == window
+
+
+async def test_a_hosted_vendor_needs_no_list_and_is_not_taken_for_llama_cpp(core, vendor):
+    vendor.api_key = KEY
+    vendor.pages["/v1/models"] = Body({"object": "list"})
+    vendor.pages["/props"] = Body({"default_generation_settings": {"n_ctx": 4096}})
+    (model,) = subentries(await set_up(core, vendor, "deepseek"), "model")
+    assert create_model(async_get_clientsession(core), model.data).context_tokens > 4096

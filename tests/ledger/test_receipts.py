@@ -11,6 +11,7 @@ from homeassistant.setup import async_setup_component
 from pytest_homeassistant_custom_component.common import async_capture_events
 
 from custom_components.achai import logbook
+from tests.flows.forms import TEXTS, Dialog
 
 
 def repairs(house, kind):
@@ -51,6 +52,13 @@ async def test_a_request_id_acts_once_concurrently_and_after_a_restart(house):
     assert house.statuses() == ["succeeded"]
     with pytest.raises(ServiceValidationError):
         await house.act("ask", text="turn on the desk lamp", request_id="one")
+
+
+async def test_a_response_that_cannot_be_kept_is_given_and_its_request_not_run_again(house):
+    house.sql("CREATE TRIGGER no BEFORE UPDATE ON requests BEGIN SELECT RAISE(FAIL, 'full'); END")
+    fields = {"text": "turn off the desk lamp", "request_id": "one"}
+    assert [(await house.act("ask", **fields))["status"] for _ in range(2)] == ["done", "unknown"]
+    assert house.statuses() == ["succeeded"]
 
 
 async def test_only_risky_calls_and_request_ids_wait_for_the_disk(furnished):
@@ -97,6 +105,38 @@ async def test_the_repair_outlasts_a_restart_and_its_flow_settles_it(house):
     assert "Desk Lamp" in menu["description_placeholders"]["targets"]
     await flows.async_configure(menu["flow_id"], {"next_step_id": "succeeded"})
     assert (house.statuses(), repairs(house, "unknown_outcome")) == (["succeeded"], [])
+
+
+async def test_an_answer_that_was_not_saved_can_be_given_again_but_counts_once(house):
+    hass, texts = house.hass, TEXTS["issues"]["unknown_outcome"]["fix_flow"]
+    assert await async_setup_component(hass, "repairs", {})
+    await interrupt(house)
+    (issue_id,) = repairs(house, "unknown_outcome")
+    flows, context = repairs_flow_manager(hass), {"issue_id": issue_id}
+    stopped, refused, saved, late, reopened = [
+        Dialog(flows, texts, await flows.async_init("achai", context=context)) for _ in range(5)
+    ]
+    await hass.config_entries.async_unload(house.entry.entry_id)
+    assert (await stopped.answer(next_step_id="failed")).result["reason"] == "not_saved"
+    await house.restart()
+    house.sql("CREATE TRIGGER no BEFORE UPDATE ON receipts BEGIN SELECT RAISE(FAIL, 'full'); END")
+    assert (await refused.answer(next_step_id="failed")).result["reason"] == "not_saved"
+    assert (house.statuses(), repairs(house, "unknown_outcome")) == (["unknown"], [issue_id])
+    house.sql("DROP TRIGGER no")
+
+    events, describers = async_capture_events(hass, "achai_action"), {}
+    assert (await saved.answer(next_step_id="failed")).result["type"] == "create_entry"
+    assert (await late.answer(next_step_id="succeeded")).result["reason"] == "settled"
+    assert (await flows.async_configure(reopened.result["flow_id"]))["reason"] == "settled"
+    assert (house.statuses(), repairs(house, "unknown_outcome")) == (["failed"], [])
+    logbook.async_describe_events(hass, lambda _, kind, it: describers.update({kind: it}))
+    hass.states.async_remove("conversation.achai")
+    assert [describers["achai_action"](event) for event in events] == [
+        {
+            "name": "Achai",
+            "message": "failed to run intent__HassTurnOff (Desk Lamp), as an administrator found",
+        }
+    ]
 
 
 async def test_a_call_that_is_cut_short_raises_the_repair_at_once(house):
