@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -34,6 +35,9 @@ async def test_the_signature_is_the_schema(modelled):
         return [colour, coats, walls, context.request.caller.key]
 
     unregister = async_register_tool(modelled.hass, paint)
+    for refused, why in ((paint, "already registered"), (replace(paint, name="paint"), "named")):
+        with pytest.raises(ValueError, match=why):
+            async_register_tool(modelled.hass, refused)
     await modelled.restart()
     await modelled.say("Hello")
     (shown,) = (t["function"] for t in modelled.server.requests[0]["tools"] if "paint" in str(t))

@@ -18,6 +18,10 @@ async def test_an_imported_message_is_recalled_under_its_id_and_never_doubled(ho
     assert (found["id"], found["text"]) == ("D1:1", " I adopted a  greyhound. ")
     with pytest.raises(ServiceValidationError, match="more than one"):
         await home.act("import_memory", messages=messages * 2)
+    with pytest.raises(ServiceValidationError, match="only a fact can be corrected"):
+        await home.act("correct_memory", id="D1:1", text="I adopted a cat.")
+    with pytest.raises(ServiceValidationError, match="between 1 and"):
+        await home.act("remember", text=" ")
     with pytest.raises(Unauthorized):
         await home.act("export_memory", user=member)
 
@@ -79,3 +83,16 @@ async def test_a_cleared_chat_is_gone_from_the_write_ahead_log(home):
     ((chat,),) = home.sql("SELECT conversation_id FROM chats")
     await home.act("clear_chat", conversation_id=chat, respond=False)
     assert b"zebrafish" not in Path(home.hass.config.path("achai", "achai.db-wal")).read_bytes()
+
+
+async def test_an_import_forgets_what_was_forgotten_elsewhere(home):
+    fact = await home.act("remember", text="I dye my hair")
+    before = await home.act("export_memory")
+    await home.act("forget", id=fact["id"], respond=False)
+    after = await home.act("export_memory")
+    await home.hass.config_entries.async_unload(home.entry.entry_id)
+    Path(home.hass.config.path("achai", "achai.db")).rename(home.hass.config.path("old.db"))
+    await home.restart()
+    assert await home.act("import_memory", **before) == {"imported": 1}
+    await home.act("import_memory", **after)
+    assert (await stored(home, "fact"), await recalled(home, "hair")) == ([], [])

@@ -84,6 +84,17 @@ async def test_the_state_after_an_opening_outage_has_its_time(recorded):
     assert found["first_known"] == "on, from Mon 2026-03-30 09:00"
 
 
+async def test_moments_are_told_in_local_time_and_many_states_are_counted(recorded):
+    await live(recorded, "event.bell", ("28 09:00", "2026-03-28T08:00:00+00:00"))
+    found = await summary(recorded, "bell", "yesterday")
+    assert (found["times"], found["last_before"]) == (0, "Sat 2026-03-28 09:00")
+    alarms = [(f"30 {hour:02}:00", f"2026-04-01T{hour:02}:30:00+00:00") for hour in range(20)]
+    await live(recorded, "sensor.alarm", *alarms)
+    found = await summary(recorded, "alarm", "yesterday")
+    assert found["latest_changes"][0] == "Mon 2026-03-30 19:00 Wed 2026-04-01 21:30"
+    assert found["states"][-1] == f"and {21 - len(found['states'])} more"
+
+
 async def test_the_mean_is_weighted_by_time_and_skips_outages(recorded):
     steps = (("29 23:00", "10"), ("30 18:00", "30"), ("30 20:00", "unavailable"))
     await live(recorded, "sensor.shed", *steps, **CELSIUS)
@@ -99,6 +110,12 @@ async def test_readings_in_an_earlier_unit_are_left_out(recorded):
     found = await summary(recorded, "shed", "yesterday")
     assert found["mean"] == "20°C"
     assert "another unit" in found["note"]
+    await live(recorded, "sensor.loft", steps[0], ("31 12:00", "20"), **CELSIUS)
+    assert (await summary(recorded, "loft", "yesterday")).keys() == {"name", "note"}
+
+    meter = {"state_class": "total_increasing", "unit_of_measurement": "kWh"}
+    await live(recorded, "sensor.meter", ("29 23:00", "100"), ("30 12:00", "104"), **meter)
+    assert "not what was used" in (await summary(recorded, "meter", "yesterday"))["note"]
 
 
 async def test_the_mean_of_a_wind_direction_goes_round(recorded):

@@ -9,6 +9,7 @@ from homeassistant.components.intent import async_register_timer_handler
 from homeassistant.components.llm import DATA_PLATFORMS
 from homeassistant.helpers import intent, llm
 from homeassistant.loader import Integration
+from homeassistant.setup import async_setup_component
 
 
 class Echo(llm.Tool):
@@ -96,3 +97,28 @@ async def test_a_turn_stopped_as_tools_load_harms_no_other(modelled, monkeypatch
     assert (await turns.pop(stopped))["status"] == "failed"
     assert [(await turn)["status"] for turn in turns.values()] == ["done"]
     assert "left out" not in caplog.text
+
+
+class Remote(Echo):
+    """As from an MCP server that is another Home Assistant."""
+
+    name = "HassTurnOff"
+    parameters = probatio.Schema({probatio.Required("word"): probatio.All(str, probatio.Url())})
+
+
+class Merging(llm.API):
+    async def async_get_api_instance(self, llm_context):
+        off = next(h for h in intent.async_get(self.hass) if h.intent_type == "HassTurnOff")
+        tools = [Remote(), llm.IntentTool("off", off, integration="test")]
+        return llm.APIInstance(self, "", llm_context, [llm.NamespacedTool("far", t) for t in tools])
+
+
+async def test_a_namespace_hides_no_device_tool_from_the_gate(unfurnished):
+    assert await async_setup_component(unfurnished.hass, "intent", {})
+    llm.async_register_api(unfurnished.hass, Merging(hass=unfurnished.hass, id="far", name="Far"))
+    house = await unfurnished.start(llm_hass_api=["far"])
+    assert "There is no tool" in (await house.call("far__off"))["result"]["error"]
+    refused = await house.call("far__HassTurnOff", word="door")
+    assert refused["result"]["error"].startswith("Invalid arguments")
+    waiting = await house.call("far__HassTurnOff", word=house.server.url)
+    assert (waiting["status"], house.statuses()) == ("needs_approval", ["waiting"])

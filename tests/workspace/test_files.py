@@ -37,6 +37,8 @@ async def test_reads_any_common_encoding_in_pages(house, workspace):
         while len(read) < len(whole):
             read += await text_of(house, "read", path="a.txt", offset=len(read))
         assert read == whole
+    beyond = await house.call("files__read", path="a.txt", offset=len(whole))
+    assert beyond["result"]["error"] == f"The text ends at offset {len(whole)}."
 
 
 async def test_sizes_are_limited(house, workspace, monkeypatch):
@@ -47,6 +49,11 @@ async def test_sizes_are_limited(house, workspace, monkeypatch):
     assert [result["error"] for result in results] == [True, False, False, True, False]
     (workspace / "c").write_text("x" * 101)
     assert (await house.call("files__read", path="c"))["error"]
+    assert "no such file" in (await house.call("files__read", path="d/e"))["result"]["error"]
+    for most in (3, 2):  # With no room for one more, and with too many already.
+        monkeypatch.setattr(folder, "MOST_ENTRIES", most)
+        refused = await house.call("files__write", path="d", content="")
+        assert f"over {most} entries" in refused["result"]["error"]
 
 
 async def test_a_write_after_a_read_needs_a_yes(modelled, workspace):

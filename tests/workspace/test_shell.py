@@ -6,11 +6,13 @@ import shutil
 import socket
 import subprocess
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 from homeassistant.exceptions import ServiceValidationError, Unauthorized
 
 from custom_components.achai.problems import CauseError
+from custom_components.achai.workspace import running
 from custom_components.achai.workspace.folder import Folder
 from custom_components.achai.workspace.running import Command, Limits, Run
 from tests.skills.writing import problems, put, text_of
@@ -225,3 +227,48 @@ async def test_a_command_leaves_no_file_that_runs_as_its_owner(either, workspace
     line = "mkdir d && touch a d/b && ln a c && chmod 4755 a && chmod 2750 d/b"
     assert (await either.run(Command.of(line))).exit_code == 0
     assert [(workspace / name).stat().st_mode & 0o7777 for name in ("a", "d/b")] == [0o755, 0o750]
+
+
+async def test_shell_scripts_run_and_a_model_hears_how_they_ended(shell, unfurnished, monkeypatch):
+    house = unfurnished
+    if await refuses(shell):
+        return
+
+    async def run(script, name="greet"):
+        return (await house.call("skill__run", name=name, script=script))["result"]
+
+    scripts = {"fails.sh": "echo no; exit 3", "talks": "#!/bin/sh\nseq 9999; exec sleep 9"}
+    for name, text in scripts.items():
+        put(house, f"greet/{name}", text)
+    put(house, "plain.md", "No folder.")
+    await add_skill(house)
+    for name in scripts:
+        await house.act("trust_script", skill="greet", script=name)
+    shell.limits = Limits(output_bytes=10_000)
+    failed, stopped = await run("fails.sh"), await run("talks")
+    assert (failed["output"], failed["error"]) == ("no\n", "The command ended with exit code 3.")
+    assert "stopped (output)" in stopped["error"]
+    assert (stopped["output"][:4], stopped["note"][:4]) == ("1\n2\n", "Cut:")
+
+    for script, name in (("SKILL.md", "greet"), ("plain.md", "plain"), ("fails.sh", "unknown")):
+        assert "no such script" in (await run(script, name))["error"]
+    with monkeypatch.context() as patch:  # No mode keeps root from reading.
+        patch.setattr("pathlib.Path.open", Mock(side_effect=PermissionError(13, "Denied")))
+        assert "could not be started: Denied" in (await run("fails.sh"))["error"]
+    put(house, "greet/data", bytes(5_000_000))
+    assert "over 5 MB" in (await run("fails.sh"))["error"]
+    long = await house.call("shell__run", command="a" * 4001)
+    assert long["result"]["error"] == "A command may have 4000 characters."
+
+
+async def test_a_command_that_is_stopped_early_or_cannot_start_says_so(workspace, monkeypatch):
+    def new():
+        return Run(Folder(workspace.parent), [], Limits())
+
+    (early := new()).stop()
+    assert (await early.outcome(Command.of("touch a"), confined=False)).stopped == "cancelled"
+    for name, words in (("_LAUNCHER", "No such file"), ("PYTHON", "started: No such file")):
+        monkeypatch.setattr(running, name, str(workspace / "gone"))  # As during an update.
+        with pytest.raises(CauseError, match=words):
+            await new().outcome(Command.of("touch a"), confined=False)
+    assert not (workspace / "a").exists()
