@@ -1,12 +1,15 @@
 """Bytes become a small picture or a document's text, or a clear error."""
 
+import asyncio
 import io
+import os
 import random
 from contextlib import suppress
 
 import pytest
 from PIL import Image
 
+from custom_components.achai.attachments import contents, extracting
 from custom_components.achai.attachments.contents import content_of, reading
 from custom_components.achai.attachments.scaling import scaled
 from custom_components.achai.problems import CauseError
@@ -90,3 +93,22 @@ async def test_what_cannot_be_read_is_named_with_its_cause():
             async with reading(name):
                 await content_of(name, data)
         assert "无法使用附件" in caught.value.text("zh-Hans")
+
+
+async def test_a_recording_a_pipe_and_a_stalled_source_are_refused(tmp_path, monkeypatch):
+    with pytest.raises(CauseError, match="Sound and video"):
+        await content_of("song", b"ID3\4\0\0", "audio/mpeg")
+    assert (await content_of("code.ts", b"let a = 1", "video/mp2t")).text == "let a = 1"
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(CauseError, match="no such file"):
+        await contents.content_at(tmp_path / "pipe")
+    monkeypatch.setattr(contents, "MOST_SECONDS", 0)
+    with pytest.raises(CauseError, match=r"porch.*took over"):
+        async with reading("porch"):
+            await asyncio.Event().wait()
+
+
+async def test_an_overlong_document_is_cut_and_says_so(monkeypatch):
+    monkeypatch.setattr(extracting, "MOST_CHARACTERS", 8)
+    read = await content_of("a.docx", docx("".join(map(paragraph, ("First", "Second", "Third")))))
+    assert read.text == "First\nSec\n[Cut: the rest was not read.]"

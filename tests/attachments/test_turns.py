@@ -75,6 +75,9 @@ async def test_documents_share_the_window_and_shrink_if_the_server_refuses(unfur
     house = await unfurnished.start()
     put(house, "achai/workspace/long.txt", "锅炉的压力。\n".encode() * 5000)
     put(house, "achai/workspace/short.txt", b"The filter is behind the flap.")
+    house.hass.states.async_set("camera.made_up", "idle")  # No integration is behind it.
+    with pytest.raises(HomeAssistantError, match="no such camera"):
+        await ask(house, {"media_content_id": "camera.made_up"})
     house.server.script = [house.server.overflow()]
     answer = await ask(house, [{"path": "long.txt"}, {"path": "short.txt"}])
     assert answer["status"] == "done"
@@ -91,6 +94,7 @@ async def test_who_may_attach_what(unfurnished, member):
     allowed = put(house, "allowed/a.txt", b"Allowed")
     hass.config.allowlist_external_dirs = {str(allowed.parent)}
     put(house, "secrets.yaml", b"key: 1")
+    put(house, "media/untyped", b"Text")
     put(house, "achai/workspace/a.txt", b"Ours").with_name("link.txt").symlink_to(allowed)
     assert await async_setup_component(hass, "media_source", {})
     await add_camera(house, "camera.porch", "Porch", encoded())
@@ -117,6 +121,7 @@ async def test_who_may_attach_what(unfurnished, member):
         ({"path": "a\0"}, []),
         (media("media_source/local/../secrets.yaml"), []),
         (media("media_source/local/gone.png"), []),
+        (media("media_source/local/untyped"), []),
         (media("camera/camera.gone"), []),
         ({"media_content_id": house.server.url}, []),
         ([{"path": "a.txt"}] * 11, []),

@@ -68,9 +68,13 @@ def docx(body, prolog=""):
     )
 
 
-def xlsx(rows, strings):
+def xlsx(rows, strings, codes=()):
+    """Styles 0 to 2 are plain, a date and a percentage. Those of `codes` follow."""
     shared = "".join(f"<si><t>{text}</t></si>" for text in strings)
     styles = '<xf numFmtId="0"/><xf numFmtId="14"/><xf numFmtId="9"/>'
+    styles += "".join(f'<xf numFmtId="{164 + n}"/>' for n in range(len(codes)))
+    own = "".join(f"<numFmt numFmtId='{n}' formatCode='{c}'/>" for n, c in enumerate(codes, 164))
+    formats = f"<numFmts>{own}</numFmts><cellXfs>{styles}</cellXfs>"
     return zipped(
         {
             "_rels/.rels": _links(("officeDocument", "xl/workbook.xml")),
@@ -80,7 +84,7 @@ def xlsx(rows, strings):
             "xl/workbook.xml": '<workbook xmlns:r="r"><sheet name="Parts" r:id="r0"/></workbook>',
             "xl/s.xml": f"<worksheet>{''.join(f'<row>{row}</row>' for row in rows)}</worksheet>",
             "xl/t.xml": f"<sst>{shared}</sst>",
-            "xl/f.xml": f"<styleSheet><cellXfs>{styles}</cellXfs></styleSheet>",
+            "xl/f.xml": f"<styleSheet>{formats}</styleSheet>",
         }
     )
 

@@ -97,6 +97,26 @@ def test_a_damaged_file_is_read_or_refused_with_a_cause(tmp_path, name):
             assert err.text("zh")  # noqa: PT017
 
 
+def test_a_cell_reads_as_the_sheet_shows_it(tmp_path):
+    cells = [
+        ("00000", 1067, "01067"),
+        ("h:mm", 0.3125, "7:30"),
+        ("[h]:mm:ss", 1.50005, "36:00:04"),
+        ('0.0 "days"', 2.5, "2.5"),
+        ("[Red]0.00", -3, "-3"),
+        ("[$-804]yyyy年m月d日", 45366, "2024-03-15"),
+    ]
+    rows = [f'<c s="{n}"><v>{value}</v></c>' for n, (_, value, _) in enumerate(cells, 3)]
+    sheet = xlsx([*rows, '<c t="b"><v>1</v></c>'], [], [code for code, _, _ in cells])
+    ((_, _, text),) = read(tmp_path / "a.xlsx", sheet)
+    assert text.split("\n") == [*(shown for _, _, shown in cells), "TRUE"]
+
+
+def test_excels_hint_names_the_delimiter(tmp_path):
+    text = "sep=!\r\nItem!Price\r\nKettle!30\r\nLamp, tall!12"
+    assert read(tmp_path / "a.csv", text) == [(None, "", ROWS)]
+
+
 def test_chunks_fit_and_lose_nothing():
     chance = random.Random(5)
     parts = ["word ", "End. ", "滤网", "。", "\n", ", ", "x" * 300, "长" * 90, "😀", "1.5 "]
@@ -133,6 +153,7 @@ BAD = {
     "deep.docx": (docx("<w:p>" * 400 + "</w:p>" * 400), "too much time or memory"),
     "big.txt": (b"a" * 1_000_001, "too large"),
     "blank.txt": (b" \n", "no text"),
+    "cell.csv": (b"a" * 200_000, "corrupt"),
     "program.bin": (bytes(range(256)) + bytes(99), "not text"),
 }
 
@@ -143,6 +164,16 @@ async def test_a_bad_file_gets_a_clear_message_and_leaves_nothing(library, monke
     for name, (data, message) in BAD.items():
         with pytest.raises(ServiceValidationError, match=message):
             await library.add_file(name, data)
+    for fields, message in (
+        ({"text": "a" * 1_000_001}, "holds too much"),
+        ({"text": " \0 "}, "no text"),
+    ):
+        with pytest.raises(ServiceValidationError, match=message):
+            await library.add(**fields)
+    for limit, message in (("MOST_CHARACTERS", "holds too much"), ("PAGE_SECONDS", "much time")):
+        monkeypatch.setattr(f"custom_components.achai.knowledge.formats.pdf.{limit}", 0)
+        with pytest.raises(ServiceValidationError, match=message):
+            await library.add_file("long.pdf", pdf("Hello"))
     assert await library.documents() == []
 
 

@@ -69,3 +69,27 @@ async def test_an_admin_confirms_files_and_replacements_and_an_automation_cannot
     assert (await call(library, "add", **NOTE))["status"] == "Added."
     for arguments in (NOTE, {"path": "a.txt"}):
         assert (await house.call("knowledge__add", **arguments))["status"] == "needs_approval"
+
+
+async def test_a_model_is_told_what_is_wrong_and_a_long_list_comes_in_pages(library):
+    house, titles = library.house, [f"{n:02} {'长' * 180}" for n in range(16)]
+    assert "either a path or a text" in (await call(library, "add", title="Nothing"))["error"]
+    assert (await call(library, "add", text="###", knowledge_base="Attic"))["title"] == "###"
+    assert "has 1 chunks" in (await call(library, "read", document="###", chunk=1))["error"]
+    (library.workspace / "blank.txt").write_text(" ")
+    house.server.script = [[("knowledge__add", {"path": "blank.txt"})], "It is blank."]
+    await house.say("Keep blank.txt")
+    assert "no text" in house.results()[0]["error"]
+    await library.add(path="blank.txt", wait=False)
+    await library.settle()
+    (failed,) = (await call(library, "list", folder="blank"))["documents"]
+    assert failed["state"] == "The document has no text."
+
+    ids = [await library.add(title=title, text="A valve.") for title in titles]
+    first = await call(library, "list", folder="长")
+    rest = await call(library, "list", folder="长", offset=first["next_offset"])
+    assert [each["title"] for each in first["documents"] + rest["documents"]] == titles
+    unclear = await call(library, "read", document="长")
+    assert ("Name one" in unclear["error"], unclear["documents"][0]["id"]) == (True, ids[0])
+    await house.change_agent(knowledge_bases=[])
+    assert "no tool" in (await call(library, "list"))["error"]

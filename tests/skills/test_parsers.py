@@ -52,6 +52,9 @@ def test_front_matter_is_read_leniently():
         assert (skill.name, skill.description) == ("green-tea", description)
         assert skill.body.startswith("# Title")
     assert read("---\nOnly a rule.\n---\nMore").description == "Only a rule."
+    assert read("---\nOne rule, never closed.").body == "One rule, never closed."
+    with pytest.raises(CauseError, match="over 32,000 characters"):
+        read(text_of("s", "x" * 32_000))
 
 
 def test_phrases_survive_a_slip_in_another_field():
@@ -75,6 +78,7 @@ def test_a_bad_phrase_is_named_with_its_cause():
     text = {"a": "text", "b": "text"}
     for change, cause in (
         ({"replay": "x"}, "unknown key replay"),
+        ({"calls": [{"tool": "t"}] * 101}, "calls has more than"),
         ({"say": "go {m}"}, "{m} is not declared"),
         ({"say": "go"}, "lacks the slot n"),
         ({"say": "{n}!"}, "a word of its own"),

@@ -145,3 +145,20 @@ async def test_the_bundled_skills_say_what_to_expose(unfurnished):
     put(house, "good-night.md", "Ours.")
     await problems(house)
     assert "understand" in await house.say("run the good night routine")
+
+
+async def test_a_phrase_never_claims_what_it_could_not_do_or_read(house, caplog):
+    fan = {"tool": "intent__HassTurnOn", "arguments": {"domain": "fan", "area": "Garage"}}
+    slots = {"n": {"type": "int", "min": 1}}
+    assert not await teach(
+        house,
+        {"say": "air it", "calls": [LAMP_ON, fan], "otherwise": "No fan there."},
+        {"say": "count {n}", "slots": slots, "reply": "{n}."},
+        {"say": "moon", "calls": {"tool": "time__now"}, "reply": "It is {result.date.moon}."},
+        GO | {"calls": LAMP_ON, "reply": "It is {result.colour}."},
+    )
+    assert (await house.say("air it"), house.state("light.floor_lamp")) == ("No fan there.", "off")
+    assert await house.say("count 0") == "I can't set that value."
+    assert await house.say("moon") == "Sorry, that didn't work."
+    assert "needs 'result.date.moon', which is missing" in caplog.text
+    assert await house.say("abracadabra") == "Turned on Floor Lamp."

@@ -54,6 +54,15 @@ async def test_a_zip_takes_the_place_of_a_skill_and_its_files(client, unfurnishe
     await client.send("skills/delete", name="tea")
     assert not [*plain.parent.iterdir()]
 
+    theirs = put(unfurnished, "tea/notes.txt", "Not a skill's.")
+    assert await send(skill, replace=True) == "same_name"
+    put(unfurnished, "tea.md", "Boil.")
+    assert await send(skill, replace=True) == "same_name"
+    await client.send("skills/delete", name="tea")
+    assert (plain.exists(), theirs.read_text()) == (False, "Not a skill's.")
+    put(unfurnished, "coffee", "A file where the folder would go.")
+    assert await client.send("skills/save", text=text_of("coffee")) == "unwritable"
+
 
 async def test_a_skill_of_another_folder_is_copied_with_its_files(client, unfurnished):
     put(unfurnished, "../../shared/tea/notes.txt", "x")

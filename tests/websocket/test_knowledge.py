@@ -87,3 +87,30 @@ async def test_two_adds_of_one_title_at_once_make_one_document(library):
     assert len(set(ids)) == len(await library.documents()) == 1
     with pytest.raises(CauseError, match="already there"):
         await shelf.add(judged_as_new)
+
+
+async def test_a_failing_disk_is_named_and_leaves_no_upload_behind(library, client, monkeypatch):
+    house, refusal = library.house, "BEGIN SELECT RAISE(FAIL, 'disk is full'); END"
+    folder = Path(house.hass.config.path("achai", "uploads"))
+    with monkeypatch.context() as patched:
+        patched.setattr(knowledge, "MOST_MEGABYTES", 0)
+        assert (await client.add("a.md", b"walrus"))["code"] == "upload_too_large"
+    folder.touch()
+    assert "File exists" in (await client.add("a.md", b"walrus"))["message"]
+    folder.unlink()
+    house.sql(f"CREATE TRIGGER no BEFORE INSERT ON documents {refusal}")
+    assert (await client.add("a.md", b"walrus"))["type"] == "error"
+    assert (kept(library), await library.documents()) == ([], [])
+    house.sql("DROP TRIGGER no")
+
+    house.sql(f"CREATE TRIGGER no BEFORE INSERT ON passages {refusal}")
+    assert "disk is full" in (await client.add("a.md", b"walrus"))["message"]
+    (waiting,) = kept(library)
+    assert "disk is full" in (await client.add("b.md", b"seal"))["message"]
+    await house.hass.config_entries.async_unload(house.entry.entry_id)
+    house.sql("DROP TRIGGER no")
+    waiting.rename(folder / "left-by-a-crash.md")
+    await house.restart()
+    await library.settle()
+    lost, added = await library.documents()
+    assert ("Upload it again" in lost["error"], added["chunks"], kept(library)) == (True, 1, [])

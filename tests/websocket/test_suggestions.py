@@ -107,6 +107,13 @@ async def test_a_dismissal_lasts_and_a_deleted_chat_takes_its_sentences(house, s
     assert not house.sql("SELECT 1 FROM sightings")
 
 
+async def test_a_sentence_that_cannot_be_counted_still_acts(house, send, caplog):
+    house.sql("CREATE TRIGGER no BEFORE INSERT ON sightings BEGIN SELECT RAISE(FAIL, 'full'); END")
+    await teach(house, "snug", LAMP)
+    assert (house.state("light.floor_lamp"), await offered(send)) == ("on", {})
+    assert not [record for record in caplog.records if record.levelname == "ERROR"]
+
+
 def test_a_draft_says_exactly_what_was_seen():
     chance, drafted = random.Random(8), 0
     pieces = [*"{}[]:#-'\"\\&*!|>%@`\n\t 灯ß１", "{a}", "{{a}}", "---", "off", "null", "1.10", "so"]
