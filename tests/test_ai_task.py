@@ -3,6 +3,7 @@
 import asyncio
 from pathlib import Path
 
+import probatio
 import pytest
 from homeassistant.components import ai_task
 from homeassistant.core import Context
@@ -57,6 +58,15 @@ async def test_tasks_take_one_request_each_and_leave_no_messages(tasked):
     (media / "door.png").write_bytes(b"\0no picture")
     with pytest.raises(ServiceValidationError):
         await generate(tasked, attachments=attachments)
+    for structure, words in (
+        (probatio.Schema([str]), "named fields"),
+        (probatio.Schema({"a": probatio.In(5)}), "cannot be described"),
+        (probatio.Schema({"a" * 32_000: str}), "32000 characters at most"),
+    ):
+        with pytest.raises(HomeAssistantError, match=words):
+            await ai_task.async_generate_data(
+                tasked.hass, task_name="t", entity_id=TASK, instructions="Go", structure=structure
+            )
     assert len(server.requests) == 5
     assert tasked.sql("SELECT count(*) FROM messages") == [(0,)]
     assert tasked.sql("SELECT count(*) FROM chats") == [(1,)]

@@ -322,3 +322,18 @@ async def test_damaged_frames_do_no_harm(rig):
     await rig.server.say("ann", "still here")
     while (await rig.next()).text != "still here":
         pass
+
+
+async def test_no_draft_is_sent_twice_or_after_a_refusal_and_no_empty_answer(rig):
+    await (await rig.reply()).finish("")
+    reply = await rig.reply()
+    for _ in range(2):
+        await reply.show("Wait")
+    assert [shown.drafts for shown in rig.server.shown] == [["Wait"]]
+    reply = await rig.reply()
+    rig.server.callbacks.clear()
+    for draft in ("One", "One, two"):
+        await reply.show(draft)
+    assert rig.server.commands.count("aibot_respond_msg") == 2
+    await reply.finish("Done")
+    assert rig.server.texts("ann") == ["Done"]

@@ -4,7 +4,7 @@ import asyncio
 import json
 
 import pytest
-from homeassistant.components import assist_pipeline, tts
+from homeassistant.components import assist_pipeline, conversation, tts
 from homeassistant.core import Context
 from homeassistant.helpers import chat_session
 from homeassistant.setup import async_setup_component
@@ -131,3 +131,13 @@ async def test_a_reply_that_the_pipeline_took_drops_a_waiting_question(pipeline)
     for text in ("what time is it", "yes"):
         await Run(pipeline, text, "chat").task
     assert (pipeline.state("lock.front"), pipeline.statuses()) == ("locked", ["denied"])
+
+
+async def test_a_pipeline_prepares_it_in_any_language_and_a_deleted_user_is_refused(house, member):
+    hass = house.hass
+    assert conversation.async_get_conversation_languages(hass, AGENT) == "*"
+    await conversation.async_prepare_agent(hass, AGENT, "*")
+    await hass.auth.async_remove_user(member)
+    refused = (await house.converse("turn off the desk lamp", "theirs", member)).response
+    assert (refused.error_code, house.state("light.desk")) == ("unknown", "on")
+    assert await house.say("turn off the desk lamp") == "Turned off Desk Lamp."

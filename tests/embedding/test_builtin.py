@@ -4,11 +4,13 @@ import asyncio
 import random
 import threading
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 from custom_components.achai.embedding import check_embedding
+from custom_components.achai.embedding.everyday import everyday_texts
 from custom_components.achai.embedding.local_model import LocalModel
 from custom_components.achai.embedding.worker import Worker
 from custom_components.achai.problems import CauseError
@@ -184,3 +186,20 @@ async def test_a_query_overtakes_a_running_batch_and_a_cancelled_one_stops():
 async def test_off_gives_no_embedder(hass, embedder):
     assert embedder(embedding="off") is None
     await check_embedding(hass, {"embedding": "off"})
+
+
+def test_a_model_that_cannot_be_read_or_held_says_which(tmp_path, monkeypatch):
+    write(tmp_path, files())
+    for error, key in ((PermissionError(13, "Denied"), "unreadable"), (MemoryError, "no_memory")):
+        with monkeypatch.context() as patch:
+            patch.setattr(Path, "read_bytes", Mock(side_effect=error))
+            with pytest.raises(CauseError) as caught:
+                LocalModel(tmp_path)
+        assert caught.value.key == key
+
+
+@pytest.mark.parametrize(
+    ("language", "scripts"), [("en-GB", {True}), ("zh-Hans", {False}), ("de", {True, False})]
+)
+def test_the_everyday_texts_follow_the_homes_language(language, scripts):
+    assert {text.isascii() for text in everyday_texts(language)} == scripts

@@ -229,3 +229,28 @@ async def test_a_failure_to_connect_is_outlasted_once_the_hub_has_answered(hub, 
         hub.detours, hub.dead_end = 1, f"http://127.0.0.1:{deaf.getsockname()[1]}/"
         await embedder("o/m").load()
     assert (hub.detours, stored(tmp_path)) == (0, hub.files)
+
+
+async def test_a_bad_mirror_or_disk_is_named_and_the_download_works_once_mended(
+    hub, embedder, tmp_path, monkeypatch
+):
+    async def cause(**options):
+        with pytest.raises(CauseError) as caught:
+            await embedder("o/m", **options).load()
+        return caught.value.key
+
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        assert await cause(embedding_hub=f"http://127.0.0.1:{deaf.getsockname()[1]}") == "hub_away"
+    hub.refusals = [206]  # A part, with no word of which.
+    assert await cause() == "hub_away"
+    (tmp_path / ".cache").touch()
+    assert await cause() == "unwritable"
+    (tmp_path / ".cache").unlink()
+    hub.files = files() | {"config.json": b"{"}
+    assert await cause() == "damaged"
+
+    monkeypatch.setattr(downloads, "_WRITE_BYTES", 100)
+    hub.files, hub.refusals = files(), [416]
+    await embedder("o/m").load()
+    assert stored(tmp_path) == hub.files

@@ -167,3 +167,29 @@ async def test_tls_checks_the_certificate_and_carries_a_burst(hass, broker, tmp_
     await asyncio.gather(*(ours.publish("t/x", str(number)) for number in range(150)))
     await until(lambda: len(heard) == 150)
     await ours.stop()
+
+
+async def test_a_topic_that_the_broker_refuses_is_named(unfurnished):
+    async def serve(reader, writer):
+        await reader.read(200)
+        writer.write(b"\x20\x02\x00\x00")
+        while packet := await reader.read(200):
+            if packet[0] == 0x82:  # SUBSCRIBE, whose id the refusal repeats.
+                writer.write(b"\x90\x03" + packet[2:4] + b"\x80")
+        writer.close()
+
+    async with await asyncio.start_server(serve, "127.0.0.1", 0) as server:
+        options = {"mqtt_host": "127.0.0.1", "mqtt_port": server.sockets[0].getsockname()[1]}
+        house = await unfurnished.start(options=options | {"iot_devices": [TEMP]})
+        found = (await house.act("reload"))["problems"]
+        await house.hass.config_entries.async_unload(house.entry.entry_id)
+    assert ["t/temp" in problem for problem in found] == [True]
+
+
+@pytest.mark.parametrize("site", ["shared"], indirect=True)
+async def test_home_assistants_broker_is_blamed_once_it_stays_away(site, monkeypatch):
+    monkeypatch.setattr(shared_link, "_GRACE_SECONDS", 0.01)
+    await site.start(TEMP)
+    await site.broker.stop()
+    repair = await until(lambda: ir.async_get(site.hass).async_get_issue("achai", "not_loaded"))
+    assert "not connected to its broker" in repair.translation_placeholders["problems"]

@@ -134,3 +134,11 @@ async def test_a_disabled_device_stays_so_when_it_becomes_another_kind_of_entity
     registry.async_update_entity("number.fan_speed", disabled_by=er.RegistryEntryDisabler.USER)
     await site.edit(FAN | {"choices": [1, 2]})
     assert registry.async_get("select.fan_speed").disabled
+
+
+async def test_a_doubled_name_and_bad_options_are_named_and_the_rest_works(site):
+    house = await site.start(FAN, FAN | {"name": "Fan Speed", "max": 5}, iot_devices="nonsense")
+    doubled, options = await site.reload()
+    assert doubled.endswith("Fan Speed: An earlier device has the same name.")
+    assert options.startswith("iot_devices: ")
+    assert house.state("number.fan_speed", "max") == 1200

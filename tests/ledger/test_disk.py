@@ -202,7 +202,11 @@ async def test_a_backup_under_load_restores_soundly(house, tmp_path_factory, ord
         assert sql.execute("SELECT count(*) FROM receipts").fetchone()[0] >= 4
 
 
-async def test_our_trouble_never_aborts_a_backup(house):
+async def test_our_trouble_never_aborts_a_backup(house, caplog):
+    await backup.async_pre_backup(house.hass)
     await house.entry.runtime_data.ledger.database.close()
+    await backup.async_post_backup(house.hass)
+    assert "Could not empty the database's log" in caplog.text
     await backup.async_pre_backup(house.hass)
     await backup.async_post_backup(house.hass)
+    assert "copy of the database may not be sound" in caplog.text

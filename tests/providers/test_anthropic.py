@@ -11,7 +11,7 @@ from custom_components.achai.agent.messages import AssistantMessage, Call, Pictu
 from custom_components.achai.agent.model import Fault, ModelError, Prompt, ToolSpec, Usage
 from custom_components.achai.providers import create_model
 from custom_components.achai.providers.anthropic.reply import MessageReply
-from custom_components.achai.providers.discovery import find_server
+from custom_components.achai.providers.discovery import find_server, reported_traits
 from custom_components.achai.providers.protocol import Traits
 from tests.vendor_server import Body, Chunks, Say
 
@@ -216,8 +216,10 @@ async def test_a_structure_is_enforced_where_it_can_be_and_else_asked_for(vendor
 
     seen = await ask({"type": "integer", "maximum": 9})
     assert seen.structure["properties"]["n"] == {"type": "integer", "description": '{"maximum":9}'}
+    either = [{"type": "string", "enum": ["never"]}, {"type": "string", "format": "date"}]
+    assert (await ask({"oneOf": either})).structure["properties"]["n"] == {"anyOf": either}
     vendor.script = [vendor.error(400, "Schema is too complex for compilation.")]
-    for field in ({"type": "boolean"}, {"type": "object"}, {}):
+    for field in ({"type": "boolean"}, {"type": "object"}, {}, {"$ref": "#"}):
         seen = await ask(field)
         assert (seen.structure, '"required"' in seen.system) == (None, True)
     assert (await ask({"type": ["array", "null"], "items": {"type": "string"}})).structure
@@ -236,6 +238,16 @@ async def test_the_list_is_read_page_by_page(vendor, session):
     server = await find_server(session, data, [vendor.url])
     assert server.models == {"a": Traits(200_000), "b": Traits(200_000, vision=True)}
     assert queries == [None, "a"]
+
+
+async def test_an_alias_is_described_though_unlisted_and_a_page_is_no_list(vendor, session):
+    data = {"provider": "anthropic", "api_key": "test-key", "base_url": vendor.url, "model": "new"}
+    vendor.pages["/v1/models/new"] = Body(listed("new-1", max_input_tokens=1_000_000))
+    server = await find_server(session, data, [vendor.url])
+    assert await reported_traits(session, data, server) == Traits(1_000_000)
+    vendor.pages["/v1/models"] = Body({"hello": "world"})
+    with pytest.raises(ModelError, match="no list of models"):
+        await find_server(session, data, [vendor.url])
 
 
 def test_no_damaged_stream_breaks_the_reader():

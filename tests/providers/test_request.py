@@ -7,6 +7,7 @@ import pytest
 
 from custom_components.achai.agent.messages import AssistantMessage, Call, ToolMessage, UserMessage
 from custom_components.achai.agent.model import Fault, ToolSpec
+from custom_components.achai.providers.declarations import Declarations, function_tool
 from tests.vendor_server import Chunks, HttpError, call_chunk, chunk, flaws
 
 from .asking import HELLO, TURN_ON, complete, failure, with_results
@@ -258,3 +259,12 @@ def test_the_server_of_these_tests_is_strict(fields):
     body = {"model": "m", "stream": True, "messages": [USER]}
     assert not list(flaws(body))
     assert list(flaws(body | fields))
+
+
+def test_declarations_are_kept_but_not_without_limit():
+    declarations = Declarations(function_tool)
+    tools = [ToolSpec(f"test__{number}", "Do.", {}) for number in range(1100)]
+    (first,) = declarations.of(tools[:1])
+    assert declarations.of(tools[:1])[0] is first
+    assert declarations.of(tools) == [*map(function_tool, tools)]
+    assert declarations.of(tools[:1])[0] is not first

@@ -1,13 +1,14 @@
 """The file, its version, and what a restart finds in it."""
 
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from homeassistant.config_entries import ConfigEntryState
 
 from custom_components.achai.agent.records import StoreError
-from custom_components.achai.store import migrations
+from custom_components.achai.store import migrations, snapshot
 from custom_components.achai.store.database import Database
 
 
@@ -75,3 +76,14 @@ async def test_a_file_that_could_not_be_made_does_not_pass_for_an_emptied_one(tm
     await (database := Database(path)).open()
     await database.close()
     assert [file.name for file in tmp_path.iterdir()] == ["a.db"]
+
+
+async def test_a_backup_that_finds_the_file_ruined_holds_a_new_one(tmp_path):
+    database = Database(tmp_path / "achai.db")
+    await database.open()
+    (tmp_path / "ruined").write_bytes(b"\xa5" * 8192)
+    (tmp_path / "ruined").replace(database.path)
+    with closing(await snapshot.hold(database)) as reader:
+        assert reader.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    assert database.replacements == 1
+    await database.close()
