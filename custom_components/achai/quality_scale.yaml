@@ -60,7 +60,11 @@ rules:
     comment: >-
       The entry has no credentials. Each model subentry has its own key, and a refused one raises a
       repair that asks for a new key and tests it.
-  test-coverage: done
+  test-coverage:
+    status: done
+    comment: >-
+      Two modules are tested as child processes, where coverage does not count them:
+      workspace/launcher.py and knowledge/formats/pdf_child.py.
 
   # Gold
   devices:

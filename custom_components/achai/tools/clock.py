@@ -1,6 +1,5 @@
 """The time."""
 
-from contextlib import suppress
 from zoneinfo import ZoneInfo
 
 from homeassistant.util import dt as dt_util
@@ -15,8 +14,7 @@ async def now(context: ToolContext, time_zone: str | None = None) -> Json:
     """Get the date and time, here or in an IANA time zone."""
     zone: ZoneInfo | None = None
     if time_zone:
-        with suppress(ValueError, OSError):  # Not every supported release of HA need catch these.
-            zone = await dt_util.async_get_time_zone(time_zone)
+        zone = await dt_util.async_get_time_zone(time_zone)
         if zone is None:
             raise ToolError(f"{time_zone[:80]} is not a time zone such as Asia/Shanghai.")
     moment = dt_util.now(zone)
