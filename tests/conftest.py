@@ -1,6 +1,7 @@
 """Fixtures that every test gets."""
 
 import linecache
+import threading
 import traceback
 from itertools import islice
 
@@ -20,6 +21,15 @@ def shallow_origins():
         patch.setattr(traceback, "walk_stack", lambda frame: islice(walk(frame), 2))
         patch.setattr(linecache, "checkcache", lambda *_: None)  # It would stat each frame's file.
         yield
+
+
+@pytest.fixture(autouse=True)
+def reaped_children():
+    """Without pidfd, asyncio watches a child in a thread, which ends a moment after the child."""
+    yield
+    for thread in threading.enumerate():
+        if thread.name.startswith("asyncio-waitpid-"):
+            thread.join(1)
 
 
 @pytest.fixture

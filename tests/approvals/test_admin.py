@@ -4,6 +4,7 @@ import asyncio
 from datetime import timedelta
 
 import pytest
+from homeassistant.components import assist_pipeline
 from homeassistant.components.persistent_notification import DOMAIN as NOTIFICATIONS
 from homeassistant.exceptions import ServiceValidationError, Unauthorized
 from homeassistant.helpers import entity_registry as er
@@ -129,12 +130,11 @@ async def test_a_read_only_agent_answers_and_changes_nothing(furnished):
 
 
 async def test_preferring_local_commands_raises_a_repair(house):
-    pipelines = pytest.importorskip("homeassistant.components.assist_pipeline")
     assert await async_setup_component(house.hass, "assist_pipeline", {})
     for prefers in (True, False):
-        await pipelines.async_update_pipeline(
+        await assist_pipeline.async_update_pipeline(
             house.hass,
-            pipelines.async_get_pipeline(house.hass),
+            assist_pipeline.async_get_pipeline(house.hass),
             conversation_engine=AGENT,
             prefer_local_intents=prefers,
         )

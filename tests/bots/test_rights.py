@@ -173,9 +173,10 @@ async def test_a_stranger_in_a_group_is_paired_from_the_admins_list(rig, member)
     assert len(rig.server.texts("g1")) == 1
 
 
-async def test_a_script_that_an_agent_runs_pairs_nobody(rig):
+async def test_a_script_that_an_agent_runs_pairs_nobody(rig, caplog):
     code = CODE.search(await rig.ask("eve", "hello"))[0]
-    step = {"action": "achai.pair", "data": {"code": code, "person": rig.house.owner.id}}
+    data = {"code": code, "person": rig.house.owner.id}
+    step = {"action": "achai.pair", "data": data, "continue_on_error": True}
     assert await async_setup_component(rig.hass, "script", {"script": {"x": {"sequence": [step]}}})
     rig.house.expose("script.x")
     await rig.hass.async_block_till_done()
@@ -183,7 +184,7 @@ async def test_a_script_that_an_agent_runs_pairs_nobody(rig):
     if "approval_id" in waiting:
         await rig.house.act("approve", approval_id=waiting["approval_id"])
     await rig.hass.async_block_till_done()
-    assert rig.hass.states.get("script.x").attributes["last_triggered"]
+    assert "cannot pair anyone" in caplog.text
     assert len((await rig.house.act("list_pairings"))["pairings"]) == 1
 
 

@@ -8,7 +8,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from tests.mcp_client.rig import problems, result, start, tool
+from tests.mcp_client.rig import problems, result, servers, start, tool, until, write
 
 KEY, HEADER, IN_QUERY = "sk-the-api-key", "the-header-value", "the-query-token"
 
@@ -108,7 +108,10 @@ async def test_a_call_that_may_have_run_is_unknown_and_not_repeated(remote, home
 
 
 async def test_a_call_to_a_server_that_is_down_has_plainly_failed(remote, home):
-    await start(home, web=remote.defined)
+    # With no reload: the listing it asks for could be cut off, and take the call with it.
+    write(home, "mcp_config.json", {"mcpServers": {"web": remote.defined}})
+    await home.start(reflexes=False)
+    await until(lambda: servers(home).tools_of("web"))
     await remote.stop()
     assert "nothing ran" in (await home.call("mcp__web__write"))["result"]["error"]
     assert home.statuses() == ["failed"]

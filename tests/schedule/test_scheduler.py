@@ -1,11 +1,13 @@
 """Setting, firing, and living through restarts and clock changes."""
 
 import asyncio
+from importlib import import_module
 from unittest.mock import AsyncMock, patch
 
 import pytest
 from homeassistant.components.intent import async_register_timer_handler
 from homeassistant.components.intent.const import TIMER_DATA
+from homeassistant.const import MAJOR_VERSION, MINOR_VERSION
 from homeassistant.core import Context
 from homeassistant.helpers import device_registry as dr
 from homeassistant.helpers import entity_registry as er
@@ -214,8 +216,11 @@ async def test_a_native_timer_is_followed_and_restored(home):
     assert not home.sql("SELECT id FROM schedules")
 
 
+@pytest.mark.skipif(
+    (MAJOR_VERSION, MINOR_VERSION) < (2026, 12), reason="These timer lists came with 2026.12."
+)
 async def test_a_timer_list_holds_the_countdown(home):
-    lists = pytest.importorskip("homeassistant.components.timer_list.in_memory")  # Since 2026.12.
+    lists = import_module("homeassistant.components.timer_list.in_memory")
 
     class Timers(lists.InMemoryTimerListEntity):
         _attr_unique_id = _attr_name = "timers"
