@@ -77,7 +77,8 @@ async def test_the_official_sdk_talks_to_the_server(server):
     try:
         await until(lambda: server.heartbeats, 30)
         await server.say("ann", "你好", picture=b"pixels")
-        await until(lambda: len(server.texts("ann")) == 2)
+        # Closing any sooner could lose the last acknowledgement, which the SDK waits for.
+        assert await process.stdout.readline() == b"acknowledged\n"
         await server.replace()
         output, _ = await process.communicate()
     finally:

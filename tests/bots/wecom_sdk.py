@@ -56,6 +56,8 @@ async def main(url, bot_id, secret):
     seen = {"picture": data.decode(), "complaints": list(log.complaints)}
     body = {"msgtype": "markdown", "markdown": {"content": "unasked"}}
     await client.send_message(frame["body"]["from"]["userid"], body)
+    sys.stdout.write("acknowledged\n")
+    sys.stdout.flush()
     seen["event"] = (await frames.get())["body"]["event"]["eventtype"]
     client.disconnect()
     sys.stdout.write(json.dumps(seen))

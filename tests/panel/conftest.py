@@ -24,7 +24,11 @@ async def web(core, hass_storage):
 
 @pytest.fixture
 async def visit(web, core, hass_admin_user):
-    """Give `visit(path, user=…)`, which opens the panel and returns Playwright's page."""
+    """Give `visit(path, user=…)`, which opens the panel and returns Playwright's page.
+
+    Ask for this after a fixture that starts Achai, so that the pages close first. Home Assistant's
+    frontend can throw when an open panel is removed.
+    """
     async with new_browser(find_chromium()) as browser:
         visits = Visits(core, web, browser, hass_admin_user)
         yield visits.open

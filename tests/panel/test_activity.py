@@ -5,7 +5,7 @@ from playwright.async_api import expect
 from tests.panel.visit import MARKUP, screenshots
 
 
-async def test_an_admin_approves_settles_cancels_and_searches(visit, house, member):
+async def test_an_admin_approves_settles_cancels_and_searches(web, house, member, visit):
     await house.hass.auth.async_update_user(house.owner, name="Alex")
     await house.hass.auth.async_update_user(member, name="Mei")
     await house.say("close the lounge curtains")

@@ -6,7 +6,7 @@ from tests.bots.conftest import CODE, hurried, idle, platform, rig  # noqa: F401
 from tests.panel.visit import MARKUP, assert_no_markup, screenshots
 
 
-async def test_an_admin_pairs_unpairs_and_stops_a_bot(visit, rig, member):  # noqa: F811
+async def test_an_admin_pairs_unpairs_and_stops_a_bot(web, rig, member, visit):  # noqa: F811
     code = CODE.search(await rig.ask("bob", "hello"))[0]
     await rig.server.say("eve", MARKUP, group="family")
     page = await visit("extensions")

@@ -79,7 +79,7 @@ async def happens(event):
     await asyncio.wait_for(event.wait(), 20)
 
 
-async def test_an_admin_talks_steers_and_corrects(visit, house, member):
+async def test_an_admin_talks_steers_and_corrects(web, house, member, visit):
     await house.converse("turn off the desk lamp", user=member)
     await house.converse("Is the coffee maker on?", chat="coffee")
     await house.converse("Close the lounge curtains", chat="curtains")
@@ -198,7 +198,7 @@ async def keeps_the_list(chat):
     await expect(chat.page.get_by_text("How can I help?")).to_be_visible()
 
 
-async def test_a_member_on_a_phone_writes_stops_and_leaves(visit, house, member):
+async def test_a_member_on_a_phone_writes_stops_and_leaves(web, house, member, visit):
     await house.converse("turn off the desk lamp", chat="the owner")
     for number in range(22):
         await house.converse(f"set the floor lamp to {number + 1}%", user=member)
@@ -296,7 +296,7 @@ async def follows_and_stops(chat, house):
     await chat.ends_with("再来")
 
 
-async def test_markdown_is_drawn_safely_whatever_it_holds(visit, house):
+async def test_markdown_is_drawn_safely_whatever_it_holds(web, house, visit):
     page = await visit()
     checks = await asyncio.to_thread(Path(__file__).with_name("markdown_checks.js").read_text)
     await page.locator(".chat-page").wait_for()

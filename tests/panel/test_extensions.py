@@ -19,7 +19,7 @@ TOOLS = [
 ]
 
 
-async def test_an_admin_uses_skills_servers_and_devices(visit, site):  # noqa: F811
+async def test_an_admin_uses_skills_servers_and_devices(web, site, visit):  # noqa: F811
     house = site.house
     write(house, "tools.json", TOOLS)
     write(house, "mcp_config.json", {"mcpServers": {"notes": MINIMAL}})

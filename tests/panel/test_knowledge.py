@@ -20,7 +20,7 @@ def file(name, data):
     return {"name": name, "mimeType": "application/octet-stream", "buffer": data}
 
 
-async def test_an_admin_files_uploads_reads_and_searches_documents(visit, house):
+async def test_an_admin_files_uploads_reads_and_searches_documents(web, house, visit):
     for base, title in (("Recipes", "Dumplings"), ("Recipes", "Sourdough"), ("House", "Lease")):
         await house.act("add_document", text=title, title=title, knowledge_base=base, wait=True)
     page = await visit("knowledge")

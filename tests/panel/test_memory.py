@@ -11,7 +11,7 @@ def file(text):
     return {"name": "memory.json", "mimeType": "application/json", "buffer": text.encode()}
 
 
-async def test_an_admin_imports_exports_and_sees_everyones(visit, house, member):
+async def test_an_admin_imports_exports_and_sees_everyones(web, house, member, visit):
     await house.hass.auth.async_update_user(house.owner, name="Alex")
     await house.hass.auth.async_update_user(member, name="Mei")
     await house.act("remember", text="The Wi-Fi for guests is called Orchard", person="household")
@@ -41,7 +41,7 @@ async def test_an_admin_imports_exports_and_sees_everyones(visit, house, member)
     assert exported == await house.act("export_memory")
 
 
-async def test_a_member_adds_finds_edits_and_forgets(visit, house, member):
+async def test_a_member_adds_finds_edits_and_forgets(web, house, member, visit):
     await house.act("remember", text="The present is in the attic")
     said = [{"id": f"{MARKUP}{n}", "speaker": MARKUP, "text": f"{MARKUP}{n}"} for n in range(51)]
     await house.act("import_memory", messages=said)

@@ -20,7 +20,7 @@ def counted(read, cached, written):
     return {"choices": [], "usage": usage | {"prompt_tokens_details": {"cached_tokens": cached}}}
 
 
-async def test_an_admin_sees_why_reverts_a_compression_and_makes_a_reflex(visit, furnished):
+async def test_an_admin_sees_why_reverts_a_compression_and_makes_a_reflex(web, furnished, visit):
     house = await furnished.start({"model": "qwen3-4b"})
     await teach(house, "Time for a film", COSY)
     await teach(house, "书房好闷", FAN, times=4)

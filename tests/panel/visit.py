@@ -46,7 +46,7 @@ class Visits:
             if not page.is_closed():
                 await assert_no_markup(page)
                 await page.close()
-        assert not self._faults
+        assert not self._faults, "\n".join(self._faults)
 
     def _on_error(self, error):
         if "achai_frontend" in (error.stack or ""):
