@@ -75,10 +75,10 @@ class Runtime:
         self.memory = Memory(around, self._search, self._background)
         self.knowledge = Knowledge(around, self._search)
         self._receipts = ReceiptStore(self._database)
-        self._index = HomeIndex(hass)
+        self.index = HomeIndex(hass)
         self.chats = ChatStore(self._database)
         self.traces = TraceStore(self._database)
-        self.suggestions = Suggestions(around, self.skills, self._index)
+        self.suggestions = Suggestions(around, self.skills, self.index)
         self.running = RunningTurns()
         self.tally, self.attachments = Tally(around), AttachmentReader(around)
         session = async_get_clientsession(hass)
@@ -107,8 +107,8 @@ class Runtime:
             background=self._background,
             models=self._models,
             prompts=prompts,
-            index=self._index,
-            devices=DeviceTools(self._index),
+            index=self.index,
+            devices=DeviceTools(self.index),
             iot=self.iot,
             mcp=self.mcp,
             skills=self.skills,
@@ -140,7 +140,7 @@ class Runtime:
         """Open the database and read the home."""
         await self._database.open()
         await self._receipts.recover()
-        await self._index.start()
+        await self.index.start()
         for extension in self._extensions:
             await extension.start()
         for agent in self._agents_without_their_model:
@@ -162,7 +162,7 @@ class Runtime:
         for extension in reversed(self._extensions):
             await extension.stop()
         self._problems.clear()
-        self._index.stop()
+        self.index.stop()
         await self._database.close()
         for model in self._models.values():
             model.clear_repair()
@@ -191,7 +191,7 @@ class Runtime:
                 {"name": sub.title, "model": self._model_title(sub)}
                 for sub in self._subentries.values()
             ],
-            "entities": len(self._index),
+            "entities": len(self.index),
             "running_turns": len(self.running),
             **{key: value for part in self._extensions for key, value in part.status().items()},
         }

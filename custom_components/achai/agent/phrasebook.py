@@ -103,8 +103,11 @@ def _capitalised(text: str) -> str:
 
 
 def _load(language: str) -> Phrasebook:
-    path = Path(__file__).with_name("phrases") / f"{language}.toml"
-    return Phrasebook(language, tomllib.loads(path.read_text("utf-8")))
+    data: Json = {}
+    for path in sorted(Path(__file__).with_name("phrases").glob(f"{language}/*.toml")):
+        for section, texts in tomllib.loads(path.read_text("utf-8")).items():
+            data.setdefault(section, {}).update(texts)
+    return Phrasebook(language, data)
 
 
 # Read on import, which HA does off the event loop.
