@@ -21,7 +21,7 @@ from .encoding import plain
 from .ending import answer_of, closing_words, reply_of, transcript_of
 from .events import Answer, Break, Event
 from .gate import Gate
-from .messages import AssistantMessage, Call, UserMessage
+from .messages import AssistantMessage, Call, UserMessage, has_outside_text
 from .model import Model, ModelError, Text
 from .phrasebook import yes_or_no
 from .receipts import Receipt, ReceiptStatus
@@ -112,7 +112,7 @@ class Agent:
         last = history[-1][-1] if history else None
         question = last.text[-300:] if isinstance(last, AssistantMessage) else ""
         text = hide_in_text(request.text[: MAX_TEXT_CHARACTERS + 1], question)
-        request = replace(request, text=text)
+        request = replace(request, text=text, context=request.caller.bind(request.context))
         toolbox = Toolbox(self.tools, request)
         said = UserMessage(text, attachments=tuple(a.name for a in request.attachments))
         return Turn(key, request, chat, toolbox, [said], history, self.gate.judge)
@@ -131,8 +131,10 @@ class Agent:
         if resumes:
             approved = next(iter(turn.approved.values()))
             turn.replaced = await self.chats.versions.carry_on(approved, turn.request.id)
-        # A model that resumes goes on from whatever it had read before the question.
-        turn.outside = resumes or bool(turn.request.attachments)
+        # A model wrote the approved calls, perhaps from outside text, and they are stored again.
+        turn.outside = bool(turn.request.attachments) or (
+            bool(turn.approved) and has_outside_text(turn.history)
+        )
         if match:
             turn.trouble = match.trouble
             if match.calls:

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Sequence
 
 from .background import Background, completion_of
-from .messages import Message, UserMessage
+from .messages import Message, UserMessage, has_outside_text
 from .model import Model, ModelError
 from .past import Past
 from .records import MAX_TURNS, Chats, Method, StoreError
@@ -117,7 +117,7 @@ class Compressor:
         dropped = await self._chats.turns(chat_id, start, min(first, until))
         turns = [*dropped, *past.turns[: max(until - first, 0)]]
         if not any(map(_reached_a_model, turns)):
-            return past.summarised(summary, until, Method.DROP)
+            return past.summarised(summary, until, Method.DROP, outside=False)
         meter = self.meter(self._model)
         window = min(room.request if meter is room.meter else meter.room(), meter.ceiling)
         tokens = min(room.tokens * _FOR_THE_SUMMARY, window / 5, _LONGEST_SUMMARY)
@@ -130,7 +130,7 @@ class Compressor:
             tokens=max(tokens, _SHORTEST_SUMMARY),
         )
         summary, method = await summariser.extend(summary, turns)
-        return past.summarised(summary, until, method)
+        return past.summarised(summary, until, method, outside=has_outside_text(turns))
 
 
 def _is_behind(past: Past) -> bool:

@@ -172,6 +172,7 @@ class Window:
         turn.room = Room(meter, min(self._tokens, meter.ceiling) - fixed, self._tokens)
         left = turn.room.tokens - meter.messages(turn.messages)
         self._keep(self._past.fitted(meter, left))
+        turn.outside |= self._past.outside
         specs = self._specs()
         room = self._tokens - meter.prompt(Prompt(self._system, (), specs))
         if not self._past.turns and self._past.tokens(meter) > left:  # Even the summary must wait.

@@ -6,7 +6,7 @@ from dataclasses import replace
 from .codes import hide_in_message
 from .effects import Effect, Level
 from .events import Answer, Status
-from .messages import AssistantMessage, Message, ToolMessage
+from .messages import AssistantMessage, Message, ToolMessage, UserMessage
 from .receipts import Receipt, ReceiptStatus
 from .turn import BY_MODEL, Turn
 
@@ -69,7 +69,9 @@ def transcript_of(turn: Turn) -> list[Message]:
     results = {m.call_id: m for m in turn.messages if isinstance(m, ToolMessage)}
     stopped = {"error": "The turn was stopped before this call had a result."}
     messages: list[Message] = []
-    for message in turn.messages:
+    said, *rest = turn.messages
+    assert isinstance(said, UserMessage)
+    for message in (replace(said, outside=turn.outside), *rest):
         if not isinstance(message, ToolMessage):
             messages.append(hide_in_message(message))
         if isinstance(message, AssistantMessage):

@@ -93,7 +93,7 @@ class Gate:
     ) -> Result:
         level = level_needed(plan.effects)
         request = turn.request
-        if plan.lasting and (request.outside or (turn.outside and turn.handled_by == BY_MODEL)):
+        if plan.lasting and turn.distrusted:
             level = highest(level, Level.CONFIRM)
             effects = plan.effects or opaque_effects(tool.name, "", arguments, level)
             plan = replace(plan, effects=effects)
@@ -103,7 +103,7 @@ class Gate:
             level, turn.asks_again = highest(level, Level.CONFIRM), True
             effects = plan.effects or opaque_effects(tool.name, "", arguments, level)
             plan = replace(plan, effects=effects)
-        if level is Level.CONFIRM and (request.one_off or not request.caller.attended):
+        if level is Level.CONFIRM and not request.attended:
             level = Level.ADMIN
         receipt = _receipt(turn, key, tool, arguments, plan.effects, level)
         if self._policy.read_only and not tool.reads:

@@ -1,4 +1,7 @@
-"""What a request that is limited to reading, or to named tools, may call."""
+"""What a read-only user, or a request that is limited to reading or to named tools, may call."""
+
+from homeassistant.auth.permissions.const import POLICY_CONTROL
+from homeassistant.core import valid_entity_id
 
 from .phrasebook import ENGLISH
 from .request import Request
@@ -34,6 +37,16 @@ def objection(request: Request, tool: Tool) -> str | None:
     if tool.name == _LATER_PROMPT:
         return "outlasts_limit"
     return None if is_named(request, tool.name) else "not_among_tools"
+
+
+def check_rights(request: Request, tool: Tool, plan: Plan) -> None:
+    """Keep a read-only user to their own things, and to the entities that they may control."""
+    caller = request.caller
+    if tool.reads or plan.personal or not caller.read_only:
+        return
+    targets = [effect.target for effect in plan.effects] or [tool.name]
+    if not all(valid_entity_id(id_) and caller.may(POLICY_CONTROL, id_) for id_ in targets):
+        raise OffLimitsError(request, "no_rights", tool.name)
 
 
 def check_plan(request: Request, tool: Tool, plan: Plan, *, wraps: bool) -> None:

@@ -2,6 +2,7 @@
 
 import secrets
 import string
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from .encoding import Json
@@ -57,6 +58,8 @@ class UserMessage:
     """Sent during their own turn only, and never stored."""
     attachments: tuple[str, ...] = ()
     """The names of the files that came with it."""
+    outside: bool = False
+    """Its turn holds outside text, or a reply that a model wrote with some in its context."""
 
     @property
     def content(self) -> str:
@@ -89,3 +92,8 @@ class ToolMessage:
 
 
 type Message = UserMessage | AssistantMessage | ToolMessage
+
+
+def has_outside_text(turns: Iterable[Iterable[Message]]) -> bool:
+    """Return whether any of these turns holds outside text, or a reply made from it."""
+    return any(isinstance(m, UserMessage) and m.outside for turn in turns for m in turn)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from .encoding import encode
-from .messages import Message, ToolMessage, UserMessage
+from .messages import Message, ToolMessage, UserMessage, has_outside_text
 from .records import MAX_TURNS, Checkpoint, Method
 from .tokens import Meter
 
@@ -40,6 +40,11 @@ class Past:
         return meter.messages(self.messages())
 
     @property
+    def outside(self) -> bool:
+        """Return whether it holds outside text, or a reply or summary made from some."""
+        return self.checkpoint.outside or has_outside_text(self.turns)
+
+    @property
     def old_turns(self) -> int:
         """Return how many turns come before those that hold the latest five messages."""
         count, spared = len(self.turns), 0
@@ -69,10 +74,19 @@ class Past:
         checkpoint = replace(self.checkpoint, method=Method.DROP, first_turn=first)
         return Past(checkpoint, self.turns[count:])
 
-    def summarised(self, summary: str, until: int, method: Method) -> Past:
-        """Put a summary in place of the turns before number `until`."""
+    def summarised(self, summary: str, until: int, method: Method, *, outside: bool) -> Past:
+        """Put a summary in place of the turns before number `until`.
+
+        `outside` says whether those turns held outside text.
+        """
         rest = self.without(until - self.checkpoint.first_turn)
-        checkpoint = replace(rest.checkpoint, method=method, summary=summary, summarised=until)
+        checkpoint = replace(
+            rest.checkpoint,
+            method=method,
+            summary=summary,
+            summarised=until,
+            outside=outside or self.checkpoint.outside,
+        )
         return Past(checkpoint, rest.turns)
 
     def fitted(self, meter: Meter, room: float) -> Past:

@@ -46,6 +46,8 @@ class Checkpoint:
     tokens_after: int = 0
     edits: int = 0
     """How often the chat's messages had been edited when it was loaded."""
+    outside: bool = False
+    """The summary was made from outside text."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -40,7 +40,9 @@ async def rehearse(turn: Turn, call: Call, key: str = "") -> tuple[Tool, Json, P
         wraps = True
         return (await rehearse(turn, other, key))[2]
 
-    context = ToolContext(turn.request, turn.chat.id, key, deadline, turn.toolbox.listed, plan_of)
+    context = ToolContext(
+        turn.request, turn.chat.id, key, deadline, turn.toolbox.listed, plan_of, turn.distrusted
+    )
     try:
         arguments = validate(call.arguments, tool.parameters)
         plan = await tool.plan(context, arguments)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from homeassistant.auth.models import User
+from homeassistant.auth.permissions.const import POLICY_CONTROL
 from homeassistant.core import Context
 from homeassistant.helpers import llm
 from homeassistant.util.ulid import ulid_now
@@ -20,6 +21,21 @@ GROUP = "group"
 """The key of whoever writes in a group chat, as they all share it."""
 SCHEDULE = "schedule"
 """The channel of delayed commands and scheduled prompts."""
+
+
+class GroupContext(Context):
+    """The context of a turn in a group chat.
+
+    HA hands one context object down through every script that a call starts. An action of ours
+    that gets this one knows that its answer is for a group, whichever user the context names.
+    """
+
+    __slots__ = ("has_memory",)
+
+    def __init__(self, context: Context, *, has_memory: bool) -> None:
+        super().__init__(context.user_id, context.parent_id, context.id)
+        self.origin_event = context.origin_event
+        self.has_memory = has_memory
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +70,22 @@ class Caller:
             return f"user:{self.person.id}"
         place = self.satellite_id or self.device_id
         return f"satellite:{place}" if place else "unattended"
+
+    @property
+    def is_admin(self) -> bool:
+        """Return whether this is an admin in private, who may see everybody's data."""
+        return bool(self.person and self.person.is_admin)
+
+    @property
+    def read_only(self) -> bool:
+        """Return whether this is a user who may change nothing that the household shares."""
+        return not self.may(POLICY_CONTROL)
+
+    def bind(self, context: Context) -> Context:
+        """Return the context, so that whatever runs in it reaches no more than this caller."""
+        if self.in_group or not self.has_memory:
+            return GroupContext(context, has_memory=self.has_memory)
+        return context
 
     def may(self, policy: str, entity_id: str | None = None) -> bool:
         """Apply HA's permissions to one entity, or with none named, to all of them."""
@@ -137,6 +169,11 @@ class Request:
     def limited(self) -> bool:
         """Return whether it may use fewer tools than its agent has."""
         return self.read_only or self.only_tools is not None
+
+    @property
+    def attended(self) -> bool:
+        """Return whether a question can be put to somebody, and answered."""
+        return self.caller.attended and not self.one_off
 
     @property
     def needs_model(self) -> bool:

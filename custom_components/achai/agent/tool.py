@@ -30,6 +30,13 @@ class ToolContext:
     """Lists the agent's tools."""
     rehearse: Callable[[Call], Awaitable[Plan]]
     """Plans another call as the gate would, or raises `ToolError`. Nothing runs."""
+    distrusted: bool = False
+    """A model made the call with outside text in its context."""
+
+    @property
+    def level_of_undeclared(self) -> Level:
+        """Return the level of a foreign tool that does not say whether it destroys anything."""
+        return Level.CONFIRM if self.distrusted or not self.request.attended else Level.ALLOW
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,9 +74,14 @@ class Plan:
     effects: tuple[Effect, ...]
     run: Callable[[], Awaitable[Result]]
     lasting: bool = False
-    """It leaves words that are obeyed or read later, which outside text must not plant."""
+    """It leaves words that are obeyed or read later, or forgets or cancels something.
+
+    Outside text must not bring that about unasked.
+    """
     undoes: Mapping[str, Collection[str]] = field(default_factory=dict)
     """By target, the tools whose work it takes back. Levels set on those hold for it too."""
+    personal: bool = False
+    """It changes only what is the caller's own, so even a read-only user may run it."""
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ class Turn:
     judge: Callable[[Tool, Json, Plan, bool], Plan] = lambda _tool, _arguments, plan, _wraps: plan
     """Puts the admins' levels on a plan, given whether it wraps other calls."""
     outside: bool = False
-    """A model may have read text that nobody in the home wrote."""
+    """Text that nobody in the home wrote, or a reply or summary made from it, is in context."""
     handled_by: str = BY_REFLEX
     results: list[Result] = field(default_factory=list)
     unresolved: int = 0
@@ -59,6 +59,11 @@ class Turn:
     trace: Trace = field(default_factory=Trace)
     trouble: str | None = None
     """Why the turn fell short: a key of the phrasebooks' `trouble`."""
+
+    @property
+    def distrusted(self) -> bool:
+        """Return whether the calls now being made may come from outside text."""
+        return self.request.outside or (self.outside and self.handled_by == BY_MODEL)
 
     @property
     def waiting(self) -> list[Receipt]:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
+from dataclasses import replace
 
 from homeassistant.components import conversation
 from homeassistant.core import valid_entity_id
@@ -152,7 +153,14 @@ def _answered_by_others(
             turns[-1].append(message)
         else:  # A satellite started the conversation. Servers want the user to speak first.
             turns.append([UserMessage("", notes="The home speaks first."), message])
-    return tuple(tuple(turn) for turn in turns if isinstance(turn[-1], AssistantMessage))
+    return tuple(_marked(turn) for turn in turns if isinstance(turn[-1], AssistantMessage))
+
+
+def _marked(turn: list[Message]) -> tuple[Message, ...]:
+    """Take the results of another agent's tools for outside text, as their source is unknown."""
+    said, *rest = turn
+    assert isinstance(said, UserMessage)
+    return replace(said, outside=any(isinstance(m, ToolMessage) for m in rest)), *rest
 
 
 def _messages(contents: list[conversation.Content]) -> Iterator[Message]:

@@ -38,8 +38,11 @@ class RemoteTool:
     checked: Json
     """The schema for the gate."""
     destructive: bool
+    """It says that it destroys something."""
+    harmless: bool
+    """It says that it only reads, or destroys nothing."""
     digest: str
-    """Changes with anything that a model reads or that sets the level."""
+    """Changes with anything that a model reads, and with `destructive`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,8 +75,8 @@ def _is_name(name: object) -> bool:
 
 def _tool(raw: Json, redactor: Redactor) -> RemoteTool:
     hints = raw["annotations"] if isinstance(raw.get("annotations"), dict) else {}
-    # The protocol's default is "destructive", which would make nearly every tool ask.
     destructive = hints.get("destructiveHint") is True
+    harmless = hints.get("readOnlyHint") is True or hints.get("destructiveHint") is False
     title = raw.get("title") or hints.get("title")
     description = redactor.text(str(raw.get("description") or title or raw["name"])).strip()
     schema = raw.get("inputSchema") or {}
@@ -90,6 +93,7 @@ def _tool(raw: Json, redactor: Redactor) -> RemoteTool:
         shown,
         _checked(shown),
         destructive,
+        harmless,
         hashlib.sha256(pinned.encode()).hexdigest(),
     )
 

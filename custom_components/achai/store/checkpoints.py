@@ -22,6 +22,7 @@ def checkpoint_in(sql: sqlite3.Connection, chat_id: int) -> Checkpoint:
         row["summarised"],
         row["first_turn"],
         (row["pruned_turn"], row["pruned_index"]),
+        outside=bool(row["outside"]),
     )
 
 
@@ -50,8 +51,8 @@ def add_checkpoint(sql: sqlite3.Connection, chat_id: int, new: Checkpoint) -> bo
     # What a turn has dropped or pruned meanwhile stays so.
     sql.execute(
         "INSERT INTO checkpoints (chat_id, time, method, summary, summarised, first_turn,"
-        " pruned_turn, pruned_index, tokens_before, tokens_after)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        " pruned_turn, pruned_index, tokens_before, tokens_after, outside)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
             chat_id,
             time.time(),
@@ -62,6 +63,7 @@ def add_checkpoint(sql: sqlite3.Connection, chat_id: int, new: Checkpoint) -> bo
             *max(new.pruned, latest.pruned),
             new.tokens_before,
             new.tokens_after,
+            new.outside,
         ),
     )
     return True

@@ -45,6 +45,7 @@ _READS = _ABOUT_ENTITIES | {
     "HassTimerStatus",
 }
 _HARMLESS = {*_TIMERS, "HassBroadcast", "HassShoppingListAddItem", "HassShoppingListCompleteItem"}
+_CANCELS = frozenset(_TIMERS) - {"HassStartTimer", "HassTimerStatus", "HassUnpauseTimer"}
 # A timer's command would run later, when nobody is there to be asked.
 _HIDDEN_SLOTS = ("conversation_command", "preferred_area_id", "preferred_floor_id")
 
@@ -108,7 +109,8 @@ class IntentTools:
                 raise ToolError("A timer cannot carry a command.")
             run = partial(self._run, handler.intent_type, context.request, arguments)
             effects = opaque_effects(name, _title(handler), arguments, level)
-            return Plan(as_read(self._hass, effects), run)
+            lasting = handler.intent_type in _CANCELS
+            return Plan(as_read(self._hass, effects), run, lasting=lasting)
 
         own_words = _TIMERS.get(handler.intent_type, "")
         return Tool(

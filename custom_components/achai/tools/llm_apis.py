@@ -109,7 +109,8 @@ class ApiTools:
                     return Result(data, error=True, outside=True)
                 return Result(result.data, result.error, outside=True)
 
-            return Plan(as_read(self._hass, _effects(theirs, arguments, level)), run)
+            needed = context.level_of_undeclared if _is_undeclared(theirs, level) else level
+            return Plan(as_read(self._hass, _effects(theirs, arguments, needed)), run)
 
         return Tool(
             theirs.name,
@@ -174,6 +175,14 @@ def _parts(api: llm.API | None) -> list[llm.API]:
     if isinstance(api, llm.MergedAPI):
         return [part for merged in api.llm_apis for part in _parts(merged)]
     return [api] if api else []
+
+
+def _is_undeclared(tool: llm.Tool, level: Level) -> bool:
+    """HA marks a tool that declares nothing as destructive, so the two cannot be told apart."""
+    while isinstance(tool, llm.NamespacedTool):
+        tool = tool.tool
+    judged_by_us = isinstance(tool, llm.IntentTool) or level is not Level.ALLOW
+    return tool.annotations.destructive and not judged_by_us
 
 
 def _effects(tool: llm.Tool, arguments: Json, level: Level) -> tuple[Effect, ...]:

@@ -48,7 +48,8 @@ class McpTools:
             asks = tool.destructive or self._servers.has_changed(server.name, tool)
             # A server that is itself a Home Assistant unlocks doors under these names.
             asks |= tool.name.rpartition("__")[2] in DEVICE_INTENTS
-            level = Level.CONFIRM if asks else Level.ALLOW
+            level = Level.ALLOW if tool.harmless else context.level_of_undeclared
+            level = Level.CONFIRM if asks else level
             require_whole_home(context.request, level)
 
             async def run() -> Result:
