@@ -1,6 +1,6 @@
 """What a call would do, and what was seen of it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from .encoding import Json
@@ -63,6 +63,18 @@ class Effect:
     """What those settings had become when the call ended."""
     reach: str = field(default="", compare=False, repr=False)
     """If it needs an approval: a digest of all that it reaches, such as a script's steps."""
+    undo: Json | None = field(default=None, compare=False, repr=False)
+    """The `tool` and `arguments` of the call that takes it back. See `undone_by`."""
+
+    def undone_by(self, tool: str, **arguments: object) -> Effect:
+        """Return the effect, for a result, with the call that "undo that" is to make.
+
+        That call passes the gate as any other does, and anybody can make it, so its tool checks
+        the caller's reach. It checks as it runs that nothing has changed since, and says in
+        `speech` what it did or why not. The arguments are stored: give ids, never words.
+        """
+        observed = self.observed or Observed.SENT
+        return replace(self, observed=observed, undo={"tool": tool, "arguments": arguments})
 
     def same_as(self, other: Effect) -> bool:
         """Return whether both do the same to the same target."""

@@ -22,7 +22,7 @@ class UndoTools:
         self._store, self._index = UndoStore(around.database, UNDO), index
         tool = Tool(
             UNDO,
-            "Put devices back as they were before the user's previous request.",
+            "Take back the user's previous request: devices, timers, list items, saved facts.",
             lambda: _SCHEMA,
             self._plan,
             keywords="undo revert restore 撤销 撤消 撤回 还原 恢复 改回",
@@ -46,4 +46,4 @@ class UndoTools:
             raise refusal(request, "unrecorded")
         elif not (calls := await self._store.last(context.chat_id, request.id, context.key)):
             raise refusal(request, "nothing_yet")
-        return plan_undo(self._index.view(caller), request, calls)
+        return await plan_undo(self._index.view(caller), context, calls)

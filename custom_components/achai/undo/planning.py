@@ -9,9 +9,10 @@ from homeassistant.auth.permissions.const import POLICY_CONTROL
 from ..agent.effects import Effect, Observed
 from ..agent.encoding import Json
 from ..agent.limits import UNDO
+from ..agent.messages import Call
 from ..agent.receipts import ReceiptStatus
 from ..agent.request import Request
-from ..agent.tool import Plan, Result, ToolError
+from ..agent.tool import Plan, Result, ToolContext, ToolError
 from ..home.catalog import Entity
 from ..home.index import Home
 from ..home.snapshot import snapshot
@@ -37,35 +38,82 @@ def refusal(request: Request, key: str) -> ToolError:
     return ToolError(str(cause), speech=cause.text(request.phrases.language))
 
 
-def plan_undo(home: Home, request: Request, calls: Sequence[PastCall]) -> Plan:
+async def plan_undo(home: Home, context: ToolContext, calls: Sequence[PastCall]) -> Plan:
     """Return the plan, or raise `ToolError` if something stays and nothing can be put back."""
+    request, phrases = context.request, context.request.phrases
     others = [call for call in calls if call.tool != UNDO]
     if calls and not others:
         raise refusal(request, "no_redo")
     review = _Review(home, request)
     changes = merged(change for call in others for change in review.changes(call))
     ways = [way for change in changes if (way := review.way_back(change))]
-    notes, phrases = review.notes(), request.phrases
-    if not ways and notes:
-        raise ToolError(phrases.sentences(notes), speech=phrases.sentences(notes))
-    if not ways:
+    tools = _tools_by_entity(others)
+    reversals, refused = await _plan_reversals(context, others, tools)
+    notes = [*refused, *review.notes()]
+    if not ways and not reversals:
+        if notes:
+            raise ToolError(phrases.sentences(notes), speech=phrases.sentences(notes))
         notes = [CAUSES("nothing_needed").text(phrases.language)]
     # Entities go side by side, and each one's steps in order.
     waves = [plan_steps(home, request, list(filter(None, wave))) for wave in zip_longest(*ways)]
 
     async def run() -> Result:
         results = [await wave.run() for wave in waves]
-        effects = tuple(effect for result in results for effect in result.effects)
-        data: Json = {"note": phrases.sentences(notes)} if notes else {}
+        report = phrases.report(effect for result in results for effect in result.effects)
+        data: Json = {}
         for result in results:
             for group, lines in result.data.items():
                 data.setdefault(group, []).extend(lines)
-        error = bool(results) and all(result.error for result in results)
-        speech = phrases.sentences([phrases.report(effects), *notes])
-        return Result(data, error, effects, speech=speech)
+        taken_back = [await _reverse(plan, request) for plan in reversals]
+        if said := phrases.sentences([*(result.speech for result in taken_back), *notes]):
+            data["note"] = said
+        results += taken_back
+        return Result(
+            data,
+            error=bool(results) and all(result.error for result in results),
+            effects=tuple(effect for result in results for effect in result.effects),
+            speech=phrases.sentences([report, said]),
+            outside=any(result.outside for result in results),
+        )
 
-    effects = tuple(effect for wave in waves for effect in wave.effects)
-    return Plan(effects, run, undoes=_tools_by_entity(others))
+    effects = tuple(effect for plan in (*waves, *reversals) for effect in plan.effects)
+    return Plan(effects, run, lasting=any(plan.lasting for plan in reversals), undoes=tools)
+
+
+async def _plan_reversals(
+    context: ToolContext, calls: Sequence[PastCall], tools: dict[str, set[str]]
+) -> tuple[list[Plan], list[str]]:
+    """Plan the calls that effects recorded, the last first, and say why any is refused."""
+    plans, refused = [], []
+    for call in reversed(calls):
+        for way in (effect.undo for effect in reversed(call.effects) if effect.undo):
+            try:
+                plan = await context.rehearse(Call(way["tool"], way["arguments"]))
+            except ToolError as err:
+                refused.append(_why_not(err, context.request))
+                continue
+            plans.append(plan)
+            for effect in plan.effects:
+                tools.setdefault(effect.target, set()).add(call.tool)
+    return plans, refused
+
+
+async def _reverse(plan: Plan, request: Request) -> Result:
+    """Run one recorded call. If it fails, the others still run."""
+    try:
+        result = await plan.run()
+    except ToolError as err:
+        result = replace(err.result, speech=_why_not(err, request))
+    observed = Observed.FAILED if result.error else Observed.SENT
+    effects = result.effects or plan.effects
+    return replace(
+        result,
+        effects=tuple(replace(e, observed=e.observed or observed, undo=None) for e in effects),
+    )
+
+
+def _why_not(err: ToolError, request: Request) -> str:
+    return err.result.speech or CAUSES("part_stays").text(request.phrases.language)
 
 
 def _tools_by_entity(calls: Sequence[PastCall]) -> dict[str, set[str]]:
@@ -96,6 +144,8 @@ class _Review:
 
     def changes(self, call: PastCall) -> Iterator[Change]:
         for effect in () if call.status in _NEVER_RAN else call.effects:
+            if effect.undo:
+                continue
             if effect.observed in (None, Observed.UNKNOWN):
                 if call.status is not ReceiptStatus.FAILED:
                     self._unsure.update(effect.before or [effect.target])
