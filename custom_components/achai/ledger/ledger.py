@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import sqlite3
-import time
 from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -110,8 +109,9 @@ class Ledger:
     @callback
     def _tidy(self, _: datetime | None = None) -> None:
         days = self._around.entry.options.get(CONF_RECEIPTS_KEEP_DAYS, DEFAULT_RECEIPTS_KEEP_DAYS)
+        self.database.clock.read()  # Or an idle day would pass for a jump.
         if days:
-            self._soon(prune(self.database, time.time() - float(days) * 86400))
+            self._soon(prune(self.database, float(days) * 86400))
 
     def _database_changed(self) -> None:
         fault = self.database.fault

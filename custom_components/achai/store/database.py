@@ -7,10 +7,11 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from ..agent.records import StoreError
-from . import damage
+from . import clock, damage
 from .migrations import NewerDatabaseError, migrate, version_of
 
 _LOGGER = logging.getLogger(__name__)
@@ -25,6 +26,8 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.clock = clock.Clock()
+        """Says what is old. Use it once the database is open."""
         self.fault: str | None = None
         """Why the disk refused a job, until jobs are writing again."""
         self._fault_time = 0.0
@@ -42,6 +45,8 @@ class Database:
         """Create or migrate the file. A corrupt one is set aside."""
         try:
             await self._submit(self._open)
+            load = partial(clock.load, now=time.time())
+            self.clock = clock.Clock(await self._submit(partial(self._attempt, load, False)))
         except StoreError:
             await self.close()
             raise
@@ -59,18 +64,25 @@ class Database:
 
         If it finds the file corrupt, it runs once more, on a new file.
         """
+        if not self._closed and (stretches := self.clock.take_unsaved()):
+            self._thread.submit(self._save_clock, stretches)
+        return await self._submit(partial(self._attempt, job, sync))
 
-        def attempt() -> T:
-            try:
-                return self._transact(job, sync)
-            except sqlite3.Error as err:
-                if not self._replace_if_damaged(err):
-                    if damage.code_of(err) in _DISK_FAULTS:
-                        self.fault, self._fault_time = str(err), time.monotonic()
-                    raise
+    def _save_clock(self, stretches: str) -> None:
+        try:
+            self._transact(partial(clock.save, stretches=stretches), sync=False)
+        except sqlite3.Error, OSError:
+            self.clock.not_saved()
+
+    def _attempt[T](self, job: Callable[[sqlite3.Connection], T], sync: bool) -> T:
+        try:
             return self._transact(job, sync)
-
-        return await self._submit(attempt)
+        except sqlite3.Error as err:
+            if not self._replace_if_damaged(err):
+                if damage.code_of(err) in _DISK_FAULTS:
+                    self.fault, self._fault_time = str(err), time.monotonic()
+                raise
+        return self._transact(job, sync)
 
     async def wait_for_readers(self, wait: bool) -> None:
         """Say whether a job that empties the log may wait for other connections."""
