@@ -17,6 +17,7 @@ from .agent.fallback import WithFallback
 from .agent.gate import Gate
 from .agent.instructions import Instructions
 from .agent.model import Model
+from .agent.own_contexts import OwnContexts
 from .agent.policy import Policy
 from .agent.reflex import Reflex
 from .agent.request import Request
@@ -104,6 +105,7 @@ class Personas:
     around: Surroundings
     chats: ChatStore
     receipts: ReceiptStore
+    own_contexts: OwnContexts
     running: RunningTurns
     background: Background
     models: Mapping[str, Model]
@@ -177,7 +179,7 @@ class Personas:
             hass=self.around.hass,
             id=id_,
             chats=self.chats,
-            gate=Gate(self.around.hass, self.receipts, policy),
+            gate=Gate(self.around.hass, self.receipts, policy, self.own_contexts),
             running=self.running,
             model=model,
             context_tokens=int(settings.get(CONF_CONTEXT_TOKENS) or 0),

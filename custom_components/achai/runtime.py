@@ -13,6 +13,7 @@ from homeassistant.util.hass_dict import HassKey
 from .agent.agent import Agent
 from .agent.background import Background
 from .agent.encoding import Json
+from .agent.own_contexts import OwnContexts
 from .agent.request import ChatKey
 from .agent.running import RunningTurns
 from .approvals.desk import Approvals
@@ -92,7 +93,10 @@ class Runtime:
         self.tasks: dict[str, Agent] = {}
         """The agents of AI Task entities."""
         self._everyone: dict[str, Agent] = {}
-        self.approvals = Approvals(around, self._receipts, self._everyone, self._tell_soon)
+        own_contexts = self._kept.setdefault("own_contexts", OwnContexts())
+        self.approvals = Approvals(
+            around, self._receipts, self._everyone, own_contexts, self._tell_soon
+        )
         self.ledger = Ledger(around, self._receipts)
         self.scheduler = Scheduler(around, self.agents, self.iot.broker, self._tell)
         self.shell = Shell(around, self.skills)
@@ -103,6 +107,7 @@ class Runtime:
             around=around,
             chats=self.chats,
             receipts=self._receipts,
+            own_contexts=own_contexts,
             running=self.running,
             background=self._background,
             models=self._models,

@@ -127,6 +127,31 @@ async def test_a_group_has_no_personal_memory_and_the_households_only_if_allowed
     assert await read_by_model("g2") == (False, False)
 
 
+@pytest.mark.parametrize("platform", ["qq"])
+async def test_a_script_approved_from_a_group_has_the_groups_reach_all_the_way_down(rig):
+    house, found = rig.house, []
+    await house.act("remember", text="The spare key is under the blue pot")
+    await house.act("remember", text="The spare key of the shed is in the hall", person="household")
+    rig.hass.bus.async_listen("found", lambda event: found.append(event.data["what"]))
+    steps = [
+        {"action": "achai.recall", "data": {"query": "spare key"}, "response_variable": "one"},
+        {"action": "achai.export_memory", "response_variable": "two"},
+        {"event": "found", "event_data": {"what": "Found {{ one }} {{ two }}"}},
+    ]
+    outer = {"alias": "Keys", "sequence": [{"action": "script.turn_on", "entity_id": "script.b"}]}
+    config = {"script": {"a": outer, "b": {"sequence": steps}}}
+    assert await async_setup_component(rig.hass, "script", config)
+    house.expose("script.a")
+    await rig.hass.async_block_till_done()
+    house.server.script = [[("intent__HassTurnOn", {"name": "Keys"})]]
+    assert "administrator's approval" in await rig.ask("ann", "where are they?", group="g1")
+    (waiting,) = (await house.act("list_receipts", status="waiting"))["receipts"]
+    await house.act("approve", approval_id=waiting["approval_id"])
+    await until(lambda: found)
+    assert "blue pot" not in found[0]
+    assert "in the hall" not in found[0]
+
+
 async def test_a_groups_talk_is_not_archived_and_its_prompts_read_no_memory(rig):
     house = rig.house
     await house.act("remember", text="The spare key is in the hall", person="household")

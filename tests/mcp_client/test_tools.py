@@ -42,6 +42,27 @@ async def test_only_a_destructive_tool_asks_and_every_call_has_a_receipt(home):
     assert calls(home).count("both") == 1
 
 
+async def test_a_tool_that_declares_nothing_asks_when_unattended_or_after_outside_text(home):
+    hints = {
+        "delete_note": {},
+        "writes": {"readOnlyHint": False},
+        "reads": {"readOnlyHint": True},
+        "adds": {"destructiveHint": False},
+        "allowed": {},
+    }
+    write(home, "tools.json", [tool(name, annotations=hint) for name, hint in hints.items()])
+    await start(home, {"allow": {"tools": ["mcp__a__allowed"]}}, a=MINIMAL)
+    unattended, after_text = [], []
+    for name in hints:
+        answer = await home.act("call_tool", False, tool=f"mcp__a__{name}")
+        unattended.append(answer["receipts"][0]["level"])
+        home.server.script = [[("mcp__a__reads", {"n": 1})], [(f"mcp__a__{name}", {})], "Done."]
+        after_text.append((await home.act("ask", text="Go"))["receipts"][-1]["level"])
+    assert unattended == ["admin", "admin", "allow", "allow", "allow"]
+    assert after_text == ["confirm", "confirm", "allow", "allow", "allow"]
+    assert "delete_note" not in calls(home)
+
+
 async def test_a_user_with_limited_rights_is_refused(home, hass_read_only_user):
     await start(home, a=MINIMAL)
     home.server.script = [[("mcp__a__echo", {})], "No."]

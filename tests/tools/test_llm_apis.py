@@ -47,6 +47,11 @@ async def test_a_chosen_api_works_beside_a_broken_one(extended):
     assert extended.statuses() == ["succeeded"]
 
 
+async def test_a_tool_that_declares_nothing_waits_for_an_admin_when_unattended(extended):
+    answer = await extended.act("call_tool", False, tool="extra__echo", arguments={"word": "hi"})
+    assert (answer["status"], answer["receipts"][0]["level"]) == ("needs_approval", "admin")
+
+
 @pytest.mark.parametrize("tool", ["extra__off", "homeassistant__call_action"])
 async def test_no_api_is_a_way_around_the_gate(extended, tool):
     response = await extended.call(tool, name="Front Door")

@@ -7,6 +7,7 @@ from homeassistant.helpers.service import async_register_admin_service
 from ..agent.encoding import Json
 from ..agent.request import Verdict
 from ..approvals.desk import CAUSES
+from ..channels.callers import identify
 from ..const import DOMAIN
 from ..runtime import Runtime
 from .fields import ID
@@ -38,4 +39,5 @@ async def _settle(runtime: Runtime, call: ServiceCall, verdict: Verdict) -> Json
         user = await call.hass.auth.async_get_user(call.data["user_id"])
         if not (user and user.is_active and user.is_admin):
             raise CAUSES("not_an_admin")
-    return await runtime.approvals.settle(verdict, call.context)
+    by_admin = "user_id" in call.data or (await identify(call.hass, call.context)).is_admin
+    return await runtime.approvals.settle(verdict, call.context, by_admin=by_admin)

@@ -45,7 +45,7 @@ def action(
 async def chat_owner(call: ServiceCall) -> str | None:
     """Return whose chats the call may reach: the caller's, or with None, anybody's."""
     caller = await identify(call.hass, call.context)
-    return None if caller.person and caller.person.is_admin else caller.key
+    return None if caller.is_admin else caller.key
 
 
 def raise_unless_read(call: ServiceCall, response: Json) -> None:

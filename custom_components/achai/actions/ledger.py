@@ -6,6 +6,7 @@ from homeassistant.helpers.service import async_register_admin_service
 
 from ..agent.encoding import Json, iso
 from ..agent.receipts import Receipt, ReceiptStatus
+from ..channels.callers import identify
 from ..const import DOMAIN
 from ..ledger.ledger import OUTCOMES
 from ..runtime import Runtime
@@ -37,6 +38,13 @@ async def _list(runtime: Runtime, call: ServiceCall) -> Json:
     receipts = await runtime.ledger.receipts.newest(
         call.data["limit"], call.data.get("status"), call.data.get("request_id")
     )
+    if not (await identify(call.hass, call.context)).is_admin:
+        # The automation that an approval's event started may pass that approval on to an admin.
+        asked = {r.approval_id for r in receipts if r.id == call.context.parent_id}
+        receipts = [
+            r if r.status is ReceiptStatus.WAITING and r.approval_id in asked else r.for_household()
+            for r in receipts
+        ]
     return {"receipts": [_listed(receipt) for receipt in receipts]}
 
 

@@ -7,6 +7,7 @@ from homeassistant.helpers.service import async_register_admin_service
 
 from ..agent.encoding import Json
 from ..channels.bots.platform import CAUSES
+from ..channels.callers import identify
 from ..const import DOMAIN
 from ..runtime import Runtime
 from .fields import ID
@@ -28,7 +29,7 @@ def async_register(hass: HomeAssistant) -> None:
 
 
 async def _pair(runtime: Runtime, call: ServiceCall) -> Json:
-    _check_decided(runtime, call)
+    await _check_admin(runtime, call)
     user = await _user(call.hass, call.data["person"])
     return await runtime.bots.pairing.described(await runtime.bots.pair(call.data["code"], user))
 
@@ -39,8 +40,15 @@ async def _unpair(runtime: Runtime, call: ServiceCall) -> None:
 
 
 async def _list(runtime: Runtime, call: ServiceCall) -> Json:
-    _check_decided(runtime, call)
+    await _check_admin(runtime, call)
     return await runtime.bots.pairing.listing()
+
+
+async def _check_admin(runtime: Runtime, call: ServiceCall) -> None:
+    """Refuse an automation, as a pairing opens a person's memory and any member can trigger one."""
+    _check_decided(runtime, call)
+    if not (await identify(call.hass, call.context)).is_admin:
+        raise CAUSES("pairing_needs_admin")
 
 
 def _check_decided(runtime: Runtime, call: ServiceCall) -> None:

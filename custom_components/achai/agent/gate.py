@@ -14,6 +14,7 @@ from .effects import Effect, Level, Observed, same_effects
 from .encoding import Json, encode, plain
 from .limits import OffLimitsError
 from .messages import Call, ToolMessage
+from .own_contexts import OwnContexts
 from .phrasebook import ENGLISH
 from .policy import Policy, highest, level_needed
 from .receipts import Receipt, ReceiptStatus
@@ -28,27 +29,24 @@ _LOGGER = logging.getLogger(__name__)
 
 MAX_RESULT_BYTES = 8000
 
-_CONTEXTS_KEPT = 2000
 _STOPPED = "The turn was stopped before this call started."
 
 
 class Gate:
     """Validates a call, resolves its effects, decides, records, runs, and records again."""
 
-    def __init__(self, hass: HomeAssistant, receipts: Receipts, policy: Policy) -> None:
+    def __init__(
+        self, hass: HomeAssistant, receipts: Receipts, policy: Policy, own_contexts: OwnContexts
+    ) -> None:
         self._policy = policy
         self._hass = hass
         self._receipts = receipts
-        self._acted_in: dict[str, None] = {}
+        self._own_contexts = own_contexts
         self._one_off_asking = asyncio.Lock()
 
     def judge(self, tool: Tool, arguments: Json, plan: Plan, wraps: bool) -> Plan:
         """Return the plan with the levels that admins have set."""
         return self._policy.apply(self._hass, tool, arguments, plan, wraps=wraps)
-
-    def caused(self, context: Context) -> bool:
-        """Return whether this comes of a call that ran here, as a script's steps do."""
-        return context.id in self._acted_in or context.parent_id in self._acted_in
 
     async def run(self, turn: Turn, call: Call) -> ToolMessage:
         """Take one call as far as it may go, and add its result to the turn."""
@@ -162,8 +160,9 @@ class Gate:
             "level": level.value,
             "summary": turn.request.phrases.intention(effects, values=False),
         }
-        # Not the turn's own context, or an automation that asks an admin would count as `caused`.
-        context = Context(turn.request.context.user_id)
+        # Not the turn's context, or an automation that asks an admin would count as our own doing.
+        # With the receipt's id, that automation can be recognised, and shown the waiting calls.
+        context = Context(turn.request.context.user_id, id=turn.waiting[0].id)
         self._hass.bus.async_fire(EVENT_APPROVAL_REQUESTED, data, context=context)
 
     async def _resume(self, turn: Turn, receipt: Receipt, tool: Tool, plan: Plan) -> Result:
@@ -188,9 +187,7 @@ class Gate:
         return await self._carry_out(turn, started, tool, plan)
 
     async def _carry_out(self, turn: Turn, receipt: Receipt, tool: Tool, plan: Plan) -> Result:
-        self._acted_in[turn.request.context.id] = None
-        if len(self._acted_in) > _CONTEXTS_KEPT:
-            del self._acted_in[next(iter(self._acted_in))]
+        self._own_contexts.add(turn.request.context)
         try:
             result = await self._execute(tool, plan)
         except asyncio.CancelledError:

@@ -1,10 +1,11 @@
 """The record of each call that has, or would have had, an effect."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from .effects import Effect, Level
 from .encoding import Json, plain
+from .request import GROUP
 
 
 class ReceiptStatus(StrEnum):
@@ -45,6 +46,15 @@ class Receipt:
     def targets(self) -> list[str]:
         """Return what the call acts on."""
         return list(dict.fromkeys(effect.target for effect in self.effects))
+
+    @property
+    def is_personal(self) -> bool:
+        """Return whether it comes from a person's own chat, or from a group's."""
+        return self.caller.startswith("user:") or self.caller == GROUP
+
+    def for_household(self) -> Receipt:
+        """Return it without a person's words."""
+        return replace(self, arguments={}, error=None) if self.is_personal else self
 
     def as_dict(self) -> Json:
         """Return the receipt as actions give it."""

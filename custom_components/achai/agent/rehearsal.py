@@ -8,7 +8,7 @@ from homeassistant.exceptions import HomeAssistantError
 from .arguments import InvalidArgumentsError, validate
 from .codes import has_code
 from .encoding import Json
-from .limits import OffLimitsError, check_plan, objection
+from .limits import OffLimitsError, check_plan, check_rights, objection
 from .messages import Call
 from .tool import Plan, Tool, ToolContext, ToolError
 from .turn import Turn
@@ -46,6 +46,7 @@ async def rehearse(turn: Turn, call: Call, key: str = "") -> tuple[Tool, Json, P
     try:
         arguments = validate(call.arguments, tool.parameters)
         plan = await tool.plan(context, arguments)
+        check_rights(turn.request, tool, plan)
         if turn.request.only_tools is not None:
             check_plan(turn.request, tool, plan, wraps=wraps)
         return tool, arguments, turn.judge(tool, arguments, plan, wraps)

@@ -16,6 +16,7 @@ from ..agent.effects import Level
 from ..agent.encoding import Json
 from ..agent.entities import entity_of
 from ..agent.events import Answer
+from ..agent.own_contexts import OwnContexts
 from ..agent.phrasebook import phrasebook_for
 from ..agent.policy import PARTS
 from ..agent.receipts import Receipt, ReceiptStatus
@@ -35,6 +36,7 @@ _LOGGER = logging.getLogger(__name__)
 CAUSES = Causes(__file__)
 NOTIFICATION = f"{DOMAIN}_approvals"
 _RETRY_SECONDS = 60
+_AUTOMATION_TRIGGERED = "automation_triggered"
 
 
 class Approvals:
@@ -45,23 +47,26 @@ class Approvals:
         around: Surroundings,
         receipts: ReceiptStore,
         agents: Mapping[str, Agent],
+        own_contexts: OwnContexts,
         tell: Callable[[ChatKey, str], None],
     ) -> None:
         """`tell` takes how an approval ended to its chat, if that is one that can be written to."""
         self._pass_on = tell
         self._hass, self._entry = around.hass, around.entry
-        self._receipts, self._agents = receipts, agents
+        self._receipts, self._agents, self._own_contexts = receipts, agents, own_contexts
         self._store = ApprovalStore(around.database)
         self._pipelines = PreferLocalWatch(around.hass)
         self._settling, self._reviewing = Locks(), asyncio.Lock()
         self._stop_listening: CALLBACK_TYPE | None = None
         self._stop_timer: CALLBACK_TYPE = lambda: None
+        self._stop_following: CALLBACK_TYPE = lambda: None
         self._count = 0
 
     async def start(self) -> None:
         """Take up what waited when the last run ended."""
         self._hass.data[PARTS] = lambda effect: parts_of(self._hass, effect)
         self._stop_listening = self._hass.bus.async_listen(EVENT_APPROVAL_REQUESTED, self._asked)
+        self._stop_following = self._hass.bus.async_listen(_AUTOMATION_TRIGGERED, self._follow)
         self._pipelines.start()
         await self._review()
 
@@ -74,6 +79,7 @@ class Approvals:
             return
         self._stop_listening()
         self._stop_listening = None
+        self._stop_following()
         self._pipelines.stop()
         async with self._reviewing:
             self._stop_timer()
@@ -87,7 +93,7 @@ class Approvals:
     def is_own_doing(self, context: Context) -> bool:
         """Return whether an agent set this call off, so that it is no admin's decision."""
         # HA lets a call with no user into an admin's action, and a script has its starter's user.
-        return any(agent.gate.caused(context) for agent in self._agents.values())
+        return context in self._own_contexts
 
     async def waiting(self) -> list[tuple[Approval, list[Receipt]]]:
         """Return those that wait for an admin, each with its calls."""
@@ -99,8 +105,11 @@ class Approvals:
                 found.append((approval, [receipt for receipt in receipts if receipt]))
         return found
 
-    async def settle(self, verdict: Verdict, context: Context) -> Json:
-        """Approve or deny, and return the first call's receipt, with all of them."""
+    async def settle(self, verdict: Verdict, context: Context, *, by_admin: bool = True) -> Json:
+        """Approve or deny, and return the first call's receipt, with all of them.
+
+        An automation that acts for no admin is not shown a person's words.
+        """
         if self.is_own_doing(context):
             raise CAUSES("own_doing")
         async with self._settling[verdict.approval_id]:
@@ -109,13 +118,21 @@ class Approvals:
             answer = await self._tell(calls[0], verdict, context.id)
         await self._review()
         stored = [await self._receipts.get(call.receipt_id) for call in calls]
-        receipts = [receipt.as_dict() for receipt in stored if receipt]
-        return receipts[0] | {"receipts": receipts, "speech": answer.speech if answer else ""}
+        found = [receipt for receipt in stored if receipt]
+        receipts = [(r if by_admin else r.for_household()).as_dict() for r in found]
+        speech = answer.speech if answer and (by_admin or not found[0].is_personal) else ""
+        return receipts[0] | {"receipts": receipts, "speech": speech}
 
     @callback
     def recount(self) -> None:
         """Look again, as a chat was changed in a way that drops its approvals."""
         self._review_soon()
+
+    @callback
+    def _follow(self, event: Event) -> None:
+        """Count an automation that one of our calls set off as ours, and so on down the chain."""
+        if event.context in self._own_contexts:
+            self._own_contexts.add(event.context)
 
     @callback
     def _asked(self, event: Event) -> None:

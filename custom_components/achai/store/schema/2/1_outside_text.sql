@@ -12,7 +12,8 @@ WHERE json_valid(data) AND (
     (role = 'user' AND json_array_length(data, '$.attachments') > 0)
     OR (role = 'tool' AND substr(data ->> 'tool', 1, instr(data ->> 'tool', '__') - 1) NOT IN (
         'intent', 'homeassistant', 'home', 'light', 'climate', 'fan', 'humidifier', 'vacuum',
-        'lawn_mower', 'media_player', 'iot', 'memory', 'math', 'tools'
+        'lawn_mower', 'media_player', 'iot', 'memory', 'math', 'tools', 'time', 'history',
+        'statistics', 'weather', 'number'
     ))
 )
 GROUP BY chat_id;
