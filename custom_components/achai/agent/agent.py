@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import AsyncExitStack, aclosing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from homeassistant.core import HomeAssistant
 from homeassistant.exceptions import TemplateError
@@ -38,6 +38,8 @@ from .turn import BY_MODEL, Turn
 _LOGGER = logging.getLogger(__name__)
 
 _NO_CHAT = Chat(0, (), 0)
+_UNSTORED_CHAT = Chat(0, (), 0)
+"""Takes the place of a chat that the disk had no room for."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +61,8 @@ class Agent:
     compressor: Compressor
     after_turn: Sequence[Callable[[Turn], None]]
     """Told of each turn once it is stored."""
+    _incomplete: set[int] = field(default_factory=set, init=False)
+    """The chats whose last turn could not be stored."""
 
     async def ask(
         self, request: Request, listen: Callable[[Event], None] = lambda _: None
@@ -72,7 +76,7 @@ class Agent:
                 async with self.running.stoppable(key, deadline):
                     if not request.one_off:
                         await held.enter_async_context(self.running.locks[key])
-                    turn = self._begin(key, request, await self.chats.open(key))
+                    turn = self._begin(key, request, await self._open(key))
                     if request.redo or request.answers:
                         turn = await self._refer_back(turn)
                     async with aclosing(self._respond(turn)) as events:
@@ -86,6 +90,16 @@ class Agent:
             finally:
                 await self._end(turn, listen)
         return answer_of(turn)
+
+    async def _open(self, key: ChatKey) -> Chat:
+        """Load the chat. Lights work without one, as they must when the disk is full."""
+        try:
+            chat = await self.chats.open(key)
+        except StoreError as err:
+            _LOGGER.debug("A turn goes on without its chat: %s", err)
+            return _UNSTORED_CHAT
+        # Or "turn it off" would mean the device of an earlier turn.
+        return replace(chat, turns=(), updated=0) if chat.id in self._incomplete else chat
 
     async def _refer_back(self, turn: Turn) -> Turn:
         """Find the question or turn that a request is about. If it is gone, nothing is stored."""
@@ -235,7 +249,7 @@ class Agent:
             turn.messages.append(AssistantMessage(closing_words(turn)))
             listen(Break())
             listen(Text(reply_of(turn)))
-        if turn.chat is not _NO_CHAT and not turn.request.one_off:
+        if turn.chat.id and not turn.request.one_off:
             await self._store(turn)
             for tell in self.after_turn:
                 tell(turn)
@@ -252,12 +266,18 @@ class Agent:
 
     async def _store(self, turn: Turn) -> None:
         earlier = [tuple(map(hide_in_message, t)) for t in turn.request.earlier]
+        is_stored = False
         try:
             turns = [*earlier, transcript_of(turn)]
             await self.chats.append(turn.chat.id, turn.request.id, turns, trace=_record_of(turn))
+            is_stored = True
             await self.compressor.after_turn(turn)
-        except StoreError:
-            _LOGGER.exception("Could not store a turn")
+        except StoreError as err:
+            _LOGGER.warning("Could not store a turn: %s", err)
+        if is_stored:
+            self._incomplete.discard(turn.chat.id)
+        else:
+            self._incomplete.add(turn.chat.id)
 
 
 def _approve(turn: Turn, waiting: Sequence[Receipt]) -> Match:

@@ -10,6 +10,7 @@ from .codes import has_code
 from .encoding import Json
 from .limits import OffLimitsError, check_plan, check_rights, objection
 from .messages import Call
+from .records import StoreError
 from .tool import Plan, Tool, ToolContext, ToolError
 from .turn import Turn
 
@@ -64,5 +65,7 @@ def tool_error(tool: Tool, err: Exception) -> ToolError:
         return ToolError(f"{tool.name} gave no result in time. It may have run: do not repeat it.")
     if isinstance(err, HomeAssistantError):
         return ToolError(str(err) or type(err).__name__)
+    if isinstance(err, StoreError):
+        return ToolError(f"Not done. The disk may be full or read-only: {err}")
     _LOGGER.error("The tool %s failed", tool.name, exc_info=err)
     return ToolError(f"{tool.name} failed with {type(err).__name__}.")
