@@ -89,6 +89,7 @@ async def test_an_admin_talks_steers_and_corrects(web, house, member, visit):
     await screenshots(chat.page, "chat-welcome")
     await streams_and_approves(chat, house)
     await regenerates_and_edits(chat, house)
+    await overwrites_only_what_was_shown(chat, house)
     await loses_no_text(chat, house)
     await approves_as_an_admin(chat, house)
     await keeps_the_list(chat)
@@ -149,6 +150,58 @@ async def regenerates_and_edits(chat, house):
     await chat.press("Previous version")
     await chat.ends_with("First")
     await expect(chat.last.get_by_label("Previous version")).to_be_focused()
+
+
+async def overwrites_only_what_was_shown(chat, house):
+    ((conversation_id,),) = house.sql("SELECT conversation_id FROM chats WHERE channel = 'panel'")
+    count, alert = await chat.turns.count(), chat.page.locator(".composer [role=alert]")
+    poem, going = chat.turns.nth(count - 1), chat.dialog.get_by_role("listitem")
+
+    async def in_another_tab(text):
+        await chat.page.locator("home-assistant").evaluate(
+            """(app, fields) => new Promise((resolve) => app.hass.connection.subscribeMessage(
+              (event) => event.type === "done" && resolve(), { type: "achai/ask", ...fields }))""",
+            {"text": text, "conversation_id": conversation_id},
+        )
+
+    async def choose_overwrite():
+        await chat.press("Regenerate", poem)
+        await chat.dialog.get_by_label("Overwrite").check()
+
+    stopped, unlock = Hang(), [("intent__HassTurnOn", {"name": "Garage Door"})]
+    house.server.script = ["Elsewhere", stopped, unlock, "Fourth", "Late", "Fifth"]
+    await in_another_tab(f"From a phone {MARKUP}")
+    await choose_overwrite()
+    await expect(going).to_contain_text(["First", f"From a phone {MARKUP}"])
+    await screenshots(chat.page, "chat-overwrite")
+    await chat.press("Regenerate", chat.dialog)
+    await happens(stopped.started)
+    await expect(poem).to_contain_text("First")
+    await chat.press("Stop")
+    await expect(alert).to_contain_text("Nothing was overwritten")
+    await chat.ends_with("Elsewhere")
+
+    await choose_overwrite()
+    await chat.press("Regenerate", chat.dialog)
+    await chat.ends_with("This needs your approval")
+    await chat.page.reload()
+    await chat.ends_with("Nothing above is overwritten")
+    await expect(poem).to_contain_text("First")
+    await expect(chat.turns).to_have_count(count + 2)
+    await chat.press("Approve")
+    await chat.ends_with("Fourth")
+    assert not house.sql("SELECT 1 FROM messages WHERE text = 'Elsewhere'")
+    await house.hass.services.async_call(
+        "cover", "close_cover", {"entity_id": "cover.garage"}, True
+    )
+
+    await choose_overwrite()
+    await in_another_tab("While the dialog was open")
+    await chat.press("Regenerate", chat.dialog)
+    await chat.ends_with("Fifth")
+    await expect(chat.page.get_by_text("the old version was kept").first).to_be_visible()
+    await chat.press("Previous version")
+    await chat.ends_with("Late")
 
 
 async def loses_no_text(chat, house):

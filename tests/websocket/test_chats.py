@@ -50,8 +50,7 @@ async def test_chats_are_listed_searched_and_kept_to_their_owner(
     assert ([turn["number"] for turn in older["items"]], older["next"]) == ([0], None)
 
 
-async def test_any_order_of_edits_and_choices_leaves_the_branch_expected(furnished, hass_ws_client):
-    house = await furnished.start(model=False)
+async def test_any_order_of_edits_and_choices_leaves_the_branch_expected(house, hass_ws_client):
     me, dice = Chatter(await hass_ws_client(house.hass)), random.Random(8)
     await me.start(text="t0")
     paths, current = {(await me.turns())[0]["turn_id"]: ("t0",)}, ("t0",)

@@ -19,7 +19,7 @@ from .context import ContextSource, Window
 from .effects import Level
 from .encoding import plain
 from .ending import answer_of, closing_words, reply_of, transcript_of
-from .events import Answer, Break, Event
+from .events import Answer, Break, Event, Status
 from .gate import Gate
 from .messages import AssistantMessage, Call, UserMessage, has_outside_text
 from .model import Model, ModelError, Text
@@ -77,7 +77,7 @@ class Agent:
                     if not request.one_off:
                         await held.enter_async_context(self.running.locks[key])
                     turn = self._begin(key, request, await self._open(key))
-                    if request.redo or request.answers:
+                    if request.redo or request.answers or turn.chat.waiting:
                         turn = await self._refer_back(turn)
                     async with aclosing(self._respond(turn)) as events:
                         async for event in events:
@@ -103,17 +103,18 @@ class Agent:
 
     async def _refer_back(self, turn: Turn) -> Turn:
         """Find the question or turn that a request is about. If it is gone, nothing is stored."""
-        key, request, chat_id = turn.key, turn.request, turn.chat.id
-        if request.answers and turn.chat.asks(request.answers):
-            return turn
-        redo = request.redo
-        if not redo or not (
-            replaced := await self.chats.versions.rewind(chat_id, redo, request.id)
-        ):
+        key, request, versions = turn.key, turn.request, self.chats.versions
+        if request.answers and not turn.chat.asks(request.answers):
             return self._begin(key, request, _NO_CHAT)
-        request = replace(request, instructions=note_for_model(replaced, values=redo.keep))
-        turn = self._begin(key, request, await self.chats.open(key))
-        turn.replaced = replaced
+        if redo := request.redo:
+            fork = await versions.fork(turn.chat.id, redo, request.id)
+            if not (fork and fork.replaced):
+                return self._begin(key, request, _NO_CHAT)
+            request = replace(request, instructions=note_for_model(fork.replaced, values=redo.keep))
+        elif not ((asked := _answered(turn)) and (fork := await versions.resume(asked))):
+            return turn
+        turn = self._begin(key, request, fork.chat)
+        turn.fork, turn.replaced = fork, fork.replaced
         return turn
 
     def _begin(self, key: ChatKey, request: Request, chat: Chat) -> Turn:
@@ -271,6 +272,11 @@ class Agent:
             turns = [*earlier, transcript_of(turn)]
             await self.chats.append(turn.chat.id, turn.request.id, turns, trace=_record_of(turn))
             is_stored = True
+            if turn.fork:
+                whole = _is_whole(turn)
+                await self.chats.versions.place(
+                    turn.chat.id, turn.fork, turn.request.id, whole=whole
+                )
             await self.compressor.after_turn(turn)
         except StoreError as err:
             _LOGGER.warning("Could not store a turn: %s", err)
@@ -284,6 +290,22 @@ def _approve(turn: Turn, waiting: Sequence[Receipt]) -> Match:
     calls = tuple(Call(receipt.tool, receipt.arguments) for receipt in waiting)
     turn.approved = {call.id: receipt for call, receipt in zip(calls, waiting, strict=True)}
     return Match(calls)
+
+
+def _answered(turn: Turn) -> Receipt | None:
+    """Return a waiting call that the request says yes or no to."""
+    request, waiting = turn.request, turn.chat.waiting
+    if verdict := request.verdict:
+        return next((r for r in waiting if r.approval_id == verdict.approval_id), None)
+    if request.earlier or request.needs_model or yes_or_no(request.text) is None:
+        return None
+    return next((r for r in waiting if r.level is not Level.ADMIN), None)
+
+
+def _is_whole(turn: Turn) -> bool:
+    """Return whether a redo, or the answer to its question, has ended in a full reply."""
+    ran = any(receipt.status is ReceiptStatus.SUCCEEDED for receipt in turn.receipts.values())
+    return answer_of(turn).status is Status.DONE and bool(turn.request.redo or ran)
 
 
 def _taken_by(turn: Turn, match: Match) -> str | None:

@@ -78,11 +78,29 @@ class Replaced:
     """The tools that were called in turns so old that their receipts have been deleted."""
 
 
+@dataclass(frozen=True, slots=True)
+class Fork:
+    """The place of a turn that is part of another version. The stored chat is still as it was."""
+
+    chat: Chat
+    """The chat as it is up to that place."""
+    parent: int | None
+    """The message that the turn follows."""
+    redo: Redo
+    replaced: Replaced | None = None
+
+
 class Branches(Protocol):
     """The versions of turns."""
 
-    async def rewind(self, chat_id: int, redo: Redo, request_id: str) -> Replaced | None:
-        """Take a chat back to just before a turn, if it has that turn."""
+    async def fork(self, chat_id: int, redo: Redo, request_id: str) -> Fork | None:
+        """Return the place just before a turn, if the chat has that turn."""
+
+    async def resume(self, asked: Receipt) -> Fork | None:
+        """If an unfinished overwrite asked for this approval, return the place of the answer."""
+
+    async def place(self, chat_id: int, fork: Fork, request_id: str, *, whole: bool) -> None:
+        """Move the turn that was just stored to its place. Only a whole one overwrites."""
 
     async def carry_on(self, approved: Receipt, request_id: str) -> Replaced | None:
         """If it was a redo that asked, pass what it replaced on to the request that answers."""

@@ -115,8 +115,10 @@ class Redo(NamedTuple):
 
     turn_id: int
     keep: bool
-    """Whether the old version stays to be chosen, or is erased."""
+    """Whether the old version stays to be chosen, or is erased once the new one is whole."""
     edited: bool
+    seen: frozenset[int] = frozenset()
+    """The turns that the user has seen. If any other follows the old version, it all stays."""
 
 
 @dataclass(frozen=True, slots=True)

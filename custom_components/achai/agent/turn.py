@@ -7,7 +7,7 @@ from .encoding import Json
 from .messages import Message
 from .model import Usage
 from .receipts import Receipt, ReceiptStatus
-from .records import Chat, Checkpoint, Replaced
+from .records import Chat, Checkpoint, Fork, Replaced
 from .request import ChatKey, Request
 from .tokens import Room
 from .tool import Plan, Result, Tool
@@ -45,6 +45,8 @@ class Turn:
     """The receipts that the user has just said yes to, by the id of the call that runs each."""
     inherited: frozenset[str] = frozenset()
     """The receipts that there were when another model took over. None of them is repeated."""
+    fork: Fork | None = None
+    """Where the turn belongs, if that is not at the end of its chat."""
     replaced: Replaced | None = None
     """What earlier versions of this turn did. None of it is repeated without a yes."""
     asks_again: bool = False

@@ -8,7 +8,7 @@ from itertools import groupby, islice
 
 from ..agent.encoding import encode
 from ..agent.messages import Message
-from ..agent.receipts import Receipt
+from ..agent.receipts import Receipt, ReceiptStatus
 from .database import Database
 from .message_rows import message_of
 from .receipts import read_receipt
@@ -53,6 +53,22 @@ class Transcripts:
 
         return await self._database.run(job)
 
+    async def pending(self, chat_id: int) -> StoredTurn | None:
+        """Return the turn off the branch with which an overwrite waits for an approval."""
+
+        def job(sql: sqlite3.Connection) -> StoredTurn | None:
+            rows = sql.execute(
+                "SELECT m.* FROM overwrites o JOIN messages m USING (chat_id)"
+                " WHERE o.chat_id = ? AND m.id >= asking AND turn = -asking ORDER BY m.id",
+                (chat_id,),
+            ).fetchall()
+            if not rows:
+                return None
+            turn = _turn(sql, rows, _receipts(sql, [r for r in rows if r["role"] == "tool"]))
+            return turn if any(r.status is ReceiptStatus.WAITING for r in turn.receipts) else None
+
+        return await self._database.run(job)
+
 
 def _turn(
     sql: sqlite3.Connection, rows: Sequence[sqlite3.Row], receipts: Sequence[Receipt]
@@ -67,7 +83,7 @@ def _turn(
         first["request_id"],
         first["time"],
         tuple(map(message_of, rows)),
-        tuple(sorted([first["id"], *others])),
+        tuple(sorted({first["id"], *others})),
         tuple(r for r in receipts if called and r.request_id == first["request_id"]),
     )
 

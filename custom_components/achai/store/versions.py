@@ -1,21 +1,29 @@
 """Versions of a turn, and moving a chat from one branch to another.
 
 A turn off the current branch has a negative number: see `schema/1/1_chats.sql`.
+
+A redo leaves the chat as it is while it runs. It is stored at the end like any turn, and one more
+transaction moves it to its place. So a crash at any point loses nothing.
 """
 
+import json
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from itertools import groupby
+from typing import NamedTuple
 
 from ..agent.encoding import encode
 from ..agent.messages import UserMessage
 from ..agent.receipts import Receipt
-from ..agent.records import Replaced
+from ..agent.records import MAX_TURNS, Chat, Fork, Replaced
 from ..agent.request import Redo
+from .checkpoints import checkpoint_in
 from .database import Database
 from .forgetting import blank_records, flush_log
 from .message_rows import message_of
-from .receipts import read_receipt
+from .receipts import read_receipt, waiting_in
 
 _OPENING = """
     SELECT m.*, p.time AS since FROM messages m LEFT JOIN messages p ON p.id = m.parent
@@ -39,11 +47,30 @@ _UNRECORDED = """
             WHERE chat_id = :chat AND status NOT IN ('waiting', 'started', 'unknown'))
         AND request_id NOT IN (SELECT request_id FROM receipts WHERE chat_id = :chat)
 """
-_DROP_WAITING = f"""
-    UPDATE receipts SET status = 'denied' WHERE chat_id = :chat AND status = 'waiting' AND (
+_LEFT_WAITING = f"""
+    SELECT id FROM receipts WHERE chat_id = :chat AND status = 'waiting' AND (
         request_id NOT IN ({_ON_BRANCH}) OR approval_id NOT IN (
             SELECT approval_id FROM receipts WHERE status = 'waiting' AND level = 'admin'))
 """  # noqa: S608
+_LAST_OPENING = """
+    SELECT m.*, head FROM messages m JOIN chats ON chats.id = chat_id
+    WHERE chat_id = ? AND turn = turns - 1 ORDER BY m.id LIMIT 1
+"""
+_UNFINISHED = """
+    SELECT o.* FROM overwrites o JOIN chats ON chats.id = chat_id
+    WHERE chat_id = ? AND request_id = ? AND o.head = chats.head
+"""
+_EXCERPT_CHARACTERS = 200
+
+
+class Excerpt(NamedTuple):
+    """How a turn begins, and how its reply does."""
+
+    turn_id: int
+    text: str
+    reply: str
+    current: bool
+    """It is on the chat's current branch."""
 
 
 class Versions:
@@ -66,35 +93,104 @@ class Versions:
                 return False
             if opening["turn"] < 0:
                 _move_head(sql, chat_id, max(_from(sql, chat_id, {turn_id})))
+                _deny(sql, sql.execute(_LEFT_WAITING, {"chat": chat_id}).fetchall())
             return True
 
         return await self._database.run(job)
 
-    async def rewind(self, chat_id: int, redo: Redo, request_id: str) -> Replaced | None:
-        """Take a chat back to just before a turn, if it has that turn."""
+    async def following(self, chat_id: int, turn_id: int) -> list[Excerpt]:
+        """Return all that overwriting a turn would erase, oldest first, if the chat has it."""
 
-        def job(sql: sqlite3.Connection) -> Replaced | None:
+        def job(sql: sqlite3.Connection) -> list[Excerpt]:
+            if _opening(sql, chat_id, turn_id) is None:
+                return []
+            ids = encode(list(_from(sql, chat_id, {turn_id})))
+            rows = sql.execute(
+                "SELECT id, turn, substr(text, 1, ?) AS text FROM messages"
+                " WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id",
+                (_EXCERPT_CHARACTERS, ids),
+            )
+            turns = (list(turn) for _, turn in groupby(rows, lambda row: row["turn"]))
+            return [
+                Excerpt(t[0]["id"], t[0]["text"], t[-1]["text"], t[0]["turn"] >= 0) for t in turns
+            ]
+
+        return await self._database.run(job)
+
+    async def opened_by(self, chat_id: int, request_ids: Collection[str]) -> set[int]:
+        """Return the first turn of each of these requests. A verdict may bear the same id."""
+        query = (
+            "SELECT min(id) FROM messages WHERE chat_id = ?"
+            " AND request_id IN (SELECT value FROM json_each(?)) GROUP BY request_id"
+        )
+        values = (chat_id, encode(list(request_ids)))
+        return await self._database.run(lambda sql: {row[0] for row in sql.execute(query, values)})
+
+    async def fork(self, chat_id: int, redo: Redo, request_id: str) -> Fork | None:
+        """Return the place just before a turn, if the chat has that turn.
+
+        The approvals that the later turns wait for are dropped now, as the redo may ask again.
+        """
+
+        def job(sql: sqlite3.Connection) -> Fork | None:
             if (opening := _opening(sql, chat_id, redo.turn_id)) is None:
                 return None
-            _move_head(sql, chat_id, opening["parent"])
-            query = "SELECT id FROM messages WHERE chat_id = ? AND parent IS ? AND turn < 0"
-            versions = {row[0] for row in sql.execute(query, (chat_id, opening["parent"]))}
-            requests = encode(set(_from(sql, chat_id, versions).values()))
-            scope = {"chat": chat_id, "requests": requests, "since": opening["since"] or 0}
-            receipts = tuple(map(read_receipt, sql.execute(_REPLACED, scope)))
-            unrecorded = frozenset(row[0] for row in sql.execute(_UNRECORDED, scope))
+            with _as_if_at(sql, chat_id, opening["parent"]) as chat:
+                replaced = _replaced(sql, opening, edited=redo.edited)
+                left_waiting = sql.execute(_LEFT_WAITING, {"chat": chat_id}).fetchall()
+            _deny(sql, left_waiting)
             sql.execute(
                 "INSERT OR REPLACE INTO redos VALUES (?, ?, ?, ?)",
-                (chat_id, request_id, encode([r.id for r in receipts]), redo.edited),
+                (chat_id, request_id, encode([r.id for r in replaced.receipts]), redo.edited),
             )
-            if not redo.keep:
-                _erase(sql, chat_id, redo.turn_id)
-            return Replaced(receipts, redo.edited, unrecorded)
+            chat = replace(chat, waiting=waiting_in(sql, chat_id))
+            return Fork(chat, opening["parent"], redo, replaced)
 
-        replaced = await self._database.run(job)
-        if not redo.keep:
+        return await self._database.run(job)
+
+    async def resume(self, asked: Receipt) -> Fork | None:
+        """If an unfinished overwrite asked for this approval, return the place of the answer."""
+        chat_id = asked.chat_id
+
+        def job(sql: sqlite3.Connection) -> Fork | None:
+            if (row := sql.execute(_UNFINISHED, (chat_id, asked.request_id)).fetchone()) is None:
+                return None
+            query = "SELECT max(id) FROM messages WHERE chat_id = ? AND turn = ?"
+            (parent,) = sql.execute(query, (chat_id, -row["asking"])).fetchone()
+            if parent is None:  # It has been erased, or chosen.
+                return None
+            redo = Redo(row["turn_id"], False, False, frozenset(json.loads(row["seen"])))
+            waiting = waiting_in(sql, chat_id)
+            with _as_if_at(sql, chat_id, parent) as chat:
+                return Fork(replace(chat, waiting=waiting), parent, redo)
+
+        return await self._database.run(job)
+
+    async def place(self, chat_id: int, fork: Fork, request_id: str, *, whole: bool) -> None:
+        """Move the turn that was just stored to its place. Only a whole one overwrites.
+
+        An overwrite that is not whole becomes another version, and the chat stays as it was.
+        """
+        redo = fork.redo
+
+        def job(sql: sqlite3.Connection) -> bool:
+            new = sql.execute(_LAST_OPENING, (chat_id,)).fetchone()
+            if new is None or new["request_id"] != request_id:
+                return False  # The chat was cleared meanwhile.
+            _move_head(sql, chat_id, new["parent"])
+            sql.execute("UPDATE messages SET parent = ? WHERE id = ?", (fork.parent, new["id"]))
+            sql.execute("DELETE FROM overwrites WHERE chat_id = ?", (chat_id,))
+            if redo.keep or whole:
+                _move_head(sql, chat_id, new["head"])
+                return not redo.keep and _overwrite(sql, chat_id, redo, new["id"])
+            if any(receipt.request_id == request_id for receipt in waiting_in(sql, chat_id)):
+                asking = (chat_id, request_id, new["id"], new["parent"])
+                query = "INSERT INTO overwrites VALUES (?, ?, ?, ?, ?, ?)"
+                sql.execute(query, (*asking, redo.turn_id, encode(sorted(redo.seen))))
+            return False
+
+        if await self._database.run(job):
             await self._database.run(flush_log)
-        return replaced
 
     async def carry_on(self, approved: Receipt, request_id: str) -> Replaced | None:
         """If it was a redo that asked, pass what it replaced on to the request that answers."""
@@ -128,6 +224,64 @@ def _from(sql: sqlite3.Connection, chat_id: int, starts: Collection[int]) -> dic
     return found
 
 
+def _turns_from(sql: sqlite3.Connection, chat_id: int, turn_id: int) -> set[int]:
+    """Return a turn and all that follow from it, on any branch."""
+    query = (
+        "SELECT min(id) FROM messages WHERE id IN (SELECT value FROM json_each(?)) GROUP BY turn"
+    )
+    return {row[0] for row in sql.execute(query, (encode(list(_from(sql, chat_id, {turn_id}))),))}
+
+
+def _deny(sql: sqlite3.Connection, receipts: list[sqlite3.Row]) -> None:
+    sql.executemany("UPDATE receipts SET status = 'denied' WHERE id = ?", map(tuple, receipts))
+
+
+@contextmanager
+def _as_if_at(sql: sqlite3.Connection, chat_id: int, head: int | None) -> Iterator[Chat]:
+    """Give the chat as it would be with another head, and take the change back afterwards."""
+    # Placing the turn counts as an edit, so a compression of this view is never stored.
+    (edits,) = sql.execute("SELECT edits FROM chats WHERE id = ?", (chat_id,)).fetchone()
+    sql.execute("SAVEPOINT as_if")
+    try:
+        _move_head(sql, chat_id, head)
+        chat = sql.execute("SELECT * FROM chats WHERE id = ?", (chat_id,)).fetchone()
+        checkpoint = checkpoint_in(sql, chat_id)
+        first = max(checkpoint.first_turn, chat["turns"] - MAX_TURNS)
+        query = "SELECT * FROM messages WHERE chat_id = ? AND turn >= ? ORDER BY id"
+        rows = groupby(sql.execute(query, (chat_id, first)), lambda row: row["turn"])
+        turns = tuple(tuple(map(message_of, turn)) for _, turn in rows)
+        checkpoint = replace(checkpoint, first_turn=first, edits=edits)
+        yield Chat(chat_id, turns, chat["updated"], checkpoint=checkpoint)
+    finally:
+        if sql.in_transaction:  # A full disk ends it.
+            sql.execute("ROLLBACK TO as_if")
+            sql.execute("RELEASE as_if")
+
+
+def _replaced(sql: sqlite3.Connection, opening: sqlite3.Row, *, edited: bool) -> Replaced:
+    """Return what every version of a turn has done. The head is just before that turn."""
+    chat_id = opening["chat_id"]
+    query = "SELECT id FROM messages WHERE chat_id = ? AND parent IS ? AND turn < 0"
+    versions = {row[0] for row in sql.execute(query, (chat_id, opening["parent"]))}
+    requests = encode(set(_from(sql, chat_id, versions).values()))
+    scope = {"chat": chat_id, "requests": requests, "since": opening["since"] or 0}
+    receipts = tuple(map(read_receipt, sql.execute(_REPLACED, scope)))
+    return Replaced(receipts, edited, frozenset(row[0] for row in sql.execute(_UNRECORDED, scope)))
+
+
+def _overwrite(sql: sqlite3.Connection, chat_id: int, redo: Redo, new_turn_id: int) -> bool:
+    """Erase the old version, unless a turn that the user has not seen follows from it."""
+    going = _turns_from(sql, chat_id, redo.turn_id)
+    if not going or not going <= redo.seen | {redo.turn_id}:
+        return False
+    # Erasing takes the chat's stored requests with it, but the new turn's repeat nothing that goes.
+    sent = sql.execute("SELECT * FROM sent WHERE message_id = ?", (new_turn_id,)).fetchone()
+    _erase(sql, chat_id, redo.turn_id)
+    if sent:
+        sql.execute(f"INSERT INTO sent VALUES ({', '.join('?' * len(sent))})", tuple(sent))  # noqa: S608
+    return True
+
+
 def _move_head(sql: sqlite3.Connection, chat_id: int, head: int | None) -> None:
     coming: list[int] = []
     query = "SELECT parent, turn FROM messages WHERE id = ?"
@@ -144,7 +298,6 @@ def _move_head(sql: sqlite3.Connection, chat_id: int, head: int | None) -> None:
     _renumber(sql, chat_id, numbers)
     turns = fork + len(arriving)
     sql.execute("UPDATE chats SET head = ?, turns = ? WHERE id = ?", (head, turns, chat_id))
-    sql.execute(_DROP_WAITING, {"chat": chat_id})
 
 
 def _renumber(sql: sqlite3.Connection, chat_id: int, numbers: dict[int, int]) -> None:

@@ -1,4 +1,6 @@
-"""Which chats a client may read, and speak in."""
+"""Which chats a client may read and speak in, and what it has been shown of them."""
+
+from dataclasses import dataclass, field
 
 import probatio
 
@@ -6,6 +8,29 @@ from ..store.chat_list import ListedChat
 from .handling import CAUSES, NUMBER, Asked
 
 CHAT = {probatio.Required("chat_id"): NUMBER}
+
+_SHOWN = "achai_shown"
+
+
+@dataclass(frozen=True, slots=True)
+class Shown:
+    """What one connection has been sent. Home Assistant holds it as a subscription."""
+
+    turn_ids: set[int] = field(default_factory=set)
+    request_ids: set[str] = field(default_factory=set)
+    """Of the turns that it ran itself."""
+
+    def __call__(self) -> None:
+        """Forget it all, as the connection has closed."""
+        self.turn_ids.clear()
+        self.request_ids.clear()
+
+
+def shown_to(asked: Asked) -> Shown:
+    """Return what the client's connection has been sent."""
+    shown = asked.connection.subscriptions.setdefault(_SHOWN, Shown())
+    assert isinstance(shown, Shown)
+    return shown
 
 
 def is_own(asked: Asked, chat: ListedChat) -> bool:

@@ -13,7 +13,7 @@ from ..agent.receipts import Receipt, ReceiptStatus
 from ..agent.turn import BY_MODEL, BY_REFLEX
 from ..store.chat_list import ListedChat
 from ..store.transcripts import StoredTurn
-from .chat_access import CHAT, is_own, own_chat, readable_chat
+from .chat_access import CHAT, is_own, own_chat, readable_chat, shown_to
 from .handling import CAUSES, ID, LIMIT, NUMBER, QUERY, Asked, Command, command
 from .streaming import call_as_dict
 
@@ -43,15 +43,23 @@ async def _list(asked: Asked) -> Json:
     }
 
 
-@command("chats/get", {**CHAT, **_PAGE}, admin=False)
+@command("chats/get", {**CHAT, **_PAGE, probatio.Optional("following"): NUMBER}, admin=False)
 async def _get(asked: Asked) -> Json:
-    chat, limit = await readable_chat(asked), asked.fields["limit"]
-    turns = await asked.runtime.chats.transcripts.newest(chat.id, asked.fields.get("cursor"), limit)
-    return {
+    chat, fields, chats = await readable_chat(asked), asked.fields, asked.runtime.chats
+    turns = await chats.transcripts.newest(chat.id, fields.get("cursor"), fields["limit"])
+    pending = None if fields.get("cursor") else await chats.transcripts.pending(chat.id)
+    page: Json = {
         "chat": await _chat(asked, chat),
         "items": [_turn(turn) for turn in reversed(turns)],
         "next": turns[-1].id if turns and turns[-1].number else None,
+        "pending": pending and _turn(pending),
     }
+    if "following" in fields:
+        if not (following := await chats.versions.following(chat.id, fields["following"])):
+            raise CAUSES("turn_gone")
+        page["following"] = [turn._asdict() for turn in following]
+    shown_to(asked).turn_ids.update(turn.id for turn in turns)
+    return page
 
 
 @command("chats/rename", CHAT | _TITLE, admin=False)

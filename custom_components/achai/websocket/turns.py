@@ -17,7 +17,7 @@ from ..agent.request import ChatKey, Redo, Request
 from ..attachments.contents import MOST_BYTES, check_count
 from ..channels.asking import TIMEOUT
 from ..channels.once import ask_once
-from .chat_access import CHAT, own_chat
+from .chat_access import CHAT, own_chat, shown_to
 from .handling import CAUSES, ID, NUMBER, Asked, Command, command, subscription
 from .streaming import Stream
 from .uploads import take_upload
@@ -35,13 +35,14 @@ _ASK = {
     probatio.Optional("chat_id"): NUMBER,
     probatio.Optional("redo"): NUMBER,
     probatio.Optional("keep"): bool,
+    probatio.Optional("seen"): [NUMBER],
     probatio.Optional("approval_id"): ID,
     probatio.Optional("approve"): bool,
 }
 _UNDO = {**CHAT, probatio.Required("request_id"): ID}
-_NEEDS = {"redo": "chat_id", "approval_id": "approve", "approve": "approval_id"}
+_NEEDS = {"redo": "chat_id", "seen": "redo", "approval_id": "approve", "approve": "approval_id"}
 _NOT_WITH_APPROVAL = ("text", "redo", "attachments")
-_PART_OF_THE_REQUEST = ("attachments", "redo", "keep", "approval_id")
+_PART_OF_THE_REQUEST = ("attachments", "redo", "keep", "seen", "approval_id")
 
 _in_flight: Counter[ActiveConnection] = Counter()
 
@@ -86,6 +87,10 @@ async def _ask(asked: Asked) -> None:
                 approvals.recount()
         key = _key(agent, request)._replace(conversation_id=response["conversation_id"])
         chat_id = await asked.runtime.chats.listed.id_of(key)
+        if "redo" in fields and not fields.get("keep", True):
+            old = await asked.runtime.chats.versions.said(fields["chat_id"], fields["redo"])
+            response = response | {"overwritten": old is None}
+    shown_to(asked).request_ids.add(request.id)
     asked.send({"type": "done", "chat_id": chat_id} | response)
 
 
@@ -95,6 +100,7 @@ async def _undo(asked: Asked) -> Json:
         agent, request = await _request(asked, {"chat_id": asked.fields["chat_id"]})
         call = Call(UNDO, {"request_id": plain(asked.fields["request_id"])})
         request = replace(request, text=request.phrases.say("button_undo"), call=call)
+        shown_to(asked).request_ids.add(request.id)
         return (await agent.ask(request)).as_dict()
 
 
@@ -149,6 +155,7 @@ async def _completed(asked: Asked, agent: Agent, request: Request) -> Request:
             raise CAUSES("attach_again", names=", ".join(said.attachments))
         text = request.text if "text" in fields else said.text
         redo = Redo(fields["redo"], fields.get("keep", True), text.strip() != said.text.strip())
+        redo = redo if redo.keep else redo._replace(seen=await _seen(asked))
         request = replace(request, text=text, redo=redo)
     check_count(file_ids := fields.get("attachments", []))
     attachments = [
@@ -156,6 +163,15 @@ async def _completed(asked: Asked, agent: Agent, request: Request) -> Request:
         for file_id in file_ids
     ]
     return replace(request, attachments=tuple(attachments))
+
+
+async def _seen(asked: Asked) -> frozenset[int]:
+    """Return the turns that the client says its user has seen, or else those that it was sent."""
+    if "seen" in asked.fields:
+        return frozenset(asked.fields["seen"])
+    shown, chat_id = shown_to(asked), asked.fields["chat_id"]
+    own = await asked.runtime.chats.versions.opened_by(chat_id, shown.request_ids)
+    return frozenset(shown.turn_ids | own)
 
 
 def _key(agent: Agent, request: Request) -> ChatKey:

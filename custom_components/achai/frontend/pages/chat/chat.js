@@ -26,6 +26,7 @@ export class Chat {
   #live = null;
   #draft = null;
   #unheard = null; // The ids and draft of a turn whose end did not arrive.
+  #pending = false; // An overwrite waits for an approval.
   #loads = 0;
   #poll;
   #why = null;
@@ -134,8 +135,11 @@ export class Chat {
     }
   }
 
-  #fetch(cursor) {
-    return this.#app.call("chats/get", { chat_id: this.id, limit: TURNS_A_PAGE, cursor });
+  /** An overwrite that waits for an approval is shown after the turns that it would replace. */
+  async #fetch(cursor) {
+    const page = await this.#app.call("chats/get", { chat_id: this.id, limit: TURNS_A_PAGE, cursor });
+    if (page.pending) page.items.push({ ...page.pending, pending: true });
+    return page;
   }
 
   /** Show the newest turns as they are stored, and return them. */
@@ -146,6 +150,7 @@ export class Chat {
     if (run !== this.#loads || this.#closing.signal.aborted) return page.items;
     const before = this.#about;
     this.#about = page.chat;
+    this.#pending = Boolean(page.pending);
     this.#why = why;
     if (this.#meter) this.#meter.refresh();
     else if (why) this.#meter = why.contextMeter(this.#app, this.id);
@@ -202,10 +207,10 @@ export class Chat {
   }
 
   async #redo(turn, editing) {
-    const choice = await askHowToRedo(this.#app, turn, editing);
+    const choice = await askHowToRedo(this.#app, this.id, turn, editing);
     if (!choice) return;
-    const { keep, text, files } = choice;
-    this.#ask({ redo: turn.turn_id, keep, text, attachments: [] }, { text: text ?? "", files }, turn);
+    const { keep, seen, text, files } = choice;
+    this.#ask({ redo: turn.turn_id, keep, seen, text, attachments: [] }, { text: text ?? "", files }, turn);
   }
 
   #settle({ level, approval_id }, approve) {
@@ -234,7 +239,7 @@ export class Chat {
     this.#loads++;
     this.#setBusy(true);
     this.#announce("");
-    this.#thread.begin(live.element, replaced);
+    this.#thread.begin(live.element, fields.keep === false ? null : replaced);
     if (fields.approval_id || replaced) this.focus(); // The button that was pressed goes.
     let done;
     try {
@@ -256,14 +261,19 @@ export class Chat {
   }
 
   async #conclude(done, draft) {
+    const overwriting = this.#pending;
     if (!done) this.#giveBack(draft);
     try {
       const turns = this.id === null ? [] : await this.#load();
-      if (done?.status !== "failed") return;
+      if (!done) return;
       const acted = done.receipts.length > 0;
-      if (!turns.some((turn) => turn.request_id === done.request_id)) {
-        this.#giveBack(draft, acted ? t("may_have_run") : done.speech);
-      } else if (draft.files.length && !acted) this.#composer.restore(draft); // Files are not stored.
+      const shown = turns.some((turn) => turn.request_id === done.request_id);
+      if (!shown && (overwriting || done.overwritten === false)) {
+        this.#giveBack(acted ? { text: "", files: [] } : draft, `${done.speech} ${t("not_overwritten")}`);
+      } else if (done.status === "done" && done.overwritten === false) this.#app.toast(t("unseen_kept"));
+      else if (done.status !== "failed") return;
+      else if (!shown) this.#giveBack(draft, acted ? t("may_have_run") : done.speech);
+      else if (draft.files.length && !acted) this.#composer.restore(draft); // Files are not stored.
     } catch (error) {
       if (done) this.#composer.showError(messageOf(error)); // The streamed reply stays in sight.
     }

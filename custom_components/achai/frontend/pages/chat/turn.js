@@ -19,10 +19,11 @@ export function messageView(text, names, tool = null) {
 export function turnView(app, turn, own, actions) {
   const reply = turn.steps.findLast((step) => step.type === "text")?.text;
   const changes = (key) => ({ class: "changes", "data-key": key });
-  const edit = own && iconButton("pencil-outline", t("edit"), () => actions.redo(turn, true), changes("edit"));
+  const edit = own && !turn.pending && iconButton("pencil-outline", t("edit"), () => actions.redo(turn, true), changes("edit"));
   return h(
     "article",
     { class: "turn" },
+    turn.pending && h("p", { class: "muted" }, t("pending")),
     messageView(turn.text, turn.attachments, edit),
     h("span", { class: "unseen" }, t("reply")),
     h("div", { class: "reply" }, turn.steps.map((step) => stepView(app, step))),
@@ -30,7 +31,7 @@ export function turnView(app, turn, own, actions) {
     approval(app, turn.receipts, own, actions.settle),
     h(
       "div",
-      { class: "tools" },
+      { class: "tools", hidden: Boolean(turn.pending) },
       own && turn.versions.length > 1 && switcher(turn, actions.choose),
       reply && iconButton("content-copy", t("copy"), () => copy(app, reply)),
       own && turn.text && iconButton("refresh", t("regenerate"), () => actions.redo(turn, false), changes("redo")),

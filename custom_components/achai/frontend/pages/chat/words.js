@@ -74,6 +74,24 @@ export const t = translator({
   old_version: ["The present version", "当前版本"],
   keep: ["Keep it, so that I can switch back", "保留，之后可以切换回来"],
   overwrite: ["Overwrite it, and all that follows it", "覆盖它及其后的所有消息"],
+  going: [
+    "Once the new reply is complete, these turns ({count}) are erased for good:",
+    "新回复完整生成后，以下 {count} 轮对话将被永久删除：",
+  ],
+  going_turns: ["Turns that will be erased", "将被删除的对话"],
+  other_version: ["Other version", "其他版本"],
+  pending: [
+    "A new version waits for an approval. Nothing above is overwritten until it is complete.",
+    "新版本正在等待批准。在它完成之前，上面的内容不会被覆盖。",
+  ],
+  not_overwritten: [
+    "Nothing was overwritten. The attempt is kept as another version.",
+    "没有覆盖任何内容，这次尝试已保留为另一个版本。",
+  ],
+  unseen_kept: [
+    "New messages arrived meanwhile, so the old version was kept. The arrows switch back to it.",
+    "期间有新消息，因此保留了旧版本，可用箭头切换回去。",
+  ],
   done_stays: ["What this turn did in your home is not undone.", "这一轮已在家中执行的操作不会被撤销。"],
   previous: ["Previous version", "上一个版本"],
   next: ["Next version", "下一个版本"],
