@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from homeassistant.config_entries import ConfigEntry
 from homeassistant.core import HomeAssistant
 from homeassistant.helpers import entity_registry as er
 from homeassistant.util.hass_dict import HassKey
@@ -31,9 +32,12 @@ class Part(NamedTuple):
 PARTS: HassKey[Callable[[Effect], Sequence[Part]]] = HassKey(f"{DOMAIN}_parts")
 """Looks inside an effect. That takes knowledge of the home, which this package has none of."""
 
+ANY = "*"
+"""Ends the id of a part that a template chooses: `lock.*` is any lock."""
+
 _RUN_PROGRAMS = ("shell__", "skill__")
 # The strictest comes last, and so wins for what is listed twice.
-_LEVELS = {CONF_ALLOW: Level.ALLOW, CONF_CONFIRM: Level.CONFIRM, CONF_ADMIN: Level.ADMIN}
+LEVELS = {CONF_ALLOW: Level.ALLOW, CONF_CONFIRM: Level.CONFIRM, CONF_ADMIN: Level.ADMIN}
 
 
 def highest(*levels: Level) -> Level:
@@ -51,16 +55,24 @@ def level_needed(effects: Sequence[Effect]) -> Level:
 class Policy:
     """For one agent. An entity's level wins over its device's, and that over the tool's."""
 
-    def __init__(self, options: Mapping[str, Any], read_only: bool) -> None:
+    def __init__(self, entry: ConfigEntry | Mapping[str, Any], read_only: bool) -> None:
         self.read_only = read_only
-        self._entities, self._devices, self._tools = (
-            {
+        self._entry = entry
+        self._options: object = None
+        self._by_kind: dict[str, dict[str | None, Level]] = {}
+
+    def _set(self, kind: str) -> dict[str | None, Level]:
+        """Return the levels of entities, devices or tools, which can change without a reload."""
+        options: Any = getattr(self._entry, "options", self._entry)
+        if options is not self._options:
+            self._options, self._by_kind = options, {}
+        if kind not in self._by_kind:
+            self._by_kind[kind] = {
                 name: level
-                for key, level in _LEVELS.items()
+                for key, level in LEVELS.items()
                 for name in (options.get(key) or {}).get(kind) or ()
             }
-            for kind in ("entities", "devices", "tools")
-        )
+        return self._by_kind[kind]
 
     def apply(
         self, hass: HomeAssistant, tool: Tool, arguments: Json, plan: Plan, *, wraps: bool
@@ -74,26 +86,27 @@ class Policy:
     def _levelled(
         self, hass: HomeAssistant, tool: Tool, arguments: Json, plan: Plan, *, wraps: bool
     ) -> Plan:
-        if not (self._entities or self._devices or self._tools):
+        if not any(map(self._set, ("entities", "devices", "tools"))):
             return plan
-        of_tool = self._tools.get(tool.name)
+        of_tool = self._set("tools").get(tool.name)
         if of_tool is Level.ALLOW and tool.name == UNDO:  # Its steps keep their own levels.
             of_tool = None
         if not plan.effects and of_tool in (Level.CONFIRM, Level.ADMIN):
             return replace(plan, effects=opaque_effects(tool.name, "", arguments, of_tool))
         effects = []
         for effect in plan.effects:
-            made_by = (self._tools.get(name) for name in plan.undoes.get(effect.target, ()))
+            made_by = (self._set("tools").get(name) for name in plan.undoes.get(effect.target, ()))
             lent = [level for level in made_by if level in (Level.CONFIRM, Level.ADMIN)]
             of_step = highest(of_tool or Level.ALLOW, *lent) if lent else of_tool
-            level = self._level(hass, effect, of_step)
+            level = self.level_for(hass, effect, of_step)
             if wraps or tool.name.startswith(_RUN_PROGRAMS):
                 level = highest(level, effect.level)
             effects.append(replace(effect, level=level))
         return replace(plan, effects=tuple(effects))
 
-    def _level(self, hass: HomeAssistant, effect: Effect, of_tool: Level | None) -> Level:
-        parts, of_target = _parts(hass, effect), self._set_for(hass, effect.target)
+    def level_for(self, hass: HomeAssistant, effect: Effect, of_tool: Level | None = None) -> Level:
+        """Return what an effect needs, with all that it reaches."""
+        parts, of_target = _parts(hass, effect), self.set_for(hass, effect.target)
 
         def instead_of(default: Level) -> Level:
             # Whoever makes a tool ask does not mean a yes to stand in for an admin.
@@ -102,22 +115,34 @@ class Policy:
 
         # Allowing a script or a tool does not lift what was set for an entity that it reaches.
         levels = [
-            self._set_for(hass, part.entity_id) or highest(instead_of(part.level), part.least)
+            self.set_for(hass, part.entity_id) or highest(instead_of(part.level), part.least)
             for part in parts
         ]
         if not parts or effect.level.rank > highest(*(part.level for part in parts)).rank:
             levels.append(instead_of(effect.level))  # The tool knows of a risk that no part shows.
+        if not of_target and any(self._may_reach_admins(hass, part) for part in parts):
+            return Level.ADMIN
         return highest(*levels)
 
-    def _set_for(self, hass: HomeAssistant, entity_id: str | None) -> Level | None:
+    def _may_reach_admins(self, hass: HomeAssistant, part: Part) -> bool:
+        """Return whether a template could name an entity that waits for an admin."""
+        if not part.entity_id or not part.entity_id.endswith(ANY):
+            return False
+        ids = hass.states.async_entity_ids(part.entity_id.rpartition(".")[0] or None)
+        return any(self.set_for(hass, entity_id) is Level.ADMIN for entity_id in ids)
+
+    def listed(self, hass: HomeAssistant, entity_id: str) -> Level | None:
+        """Return the level that is set for the entity itself."""
+        entry, levels = er.async_get(hass).async_get(entity_id), self._set("entities")
+        return levels.get(entity_id) or (levels.get(entry.id) if entry else None)
+
+    def set_for(self, hass: HomeAssistant, entity_id: str | None) -> Level | None:
+        """Return the level that is set for the entity, or else for its device."""
         if entity_id is None:
             return None
-        if level := self._entities.get(entity_id):
-            return level
         entry = er.async_get(hass).async_get(entity_id)
-        if entry is None:
-            return None
-        return self._entities.get(entry.id) or self._devices.get(entry.device_id)
+        of_device = self._set("devices").get(entry.device_id) if entry else None
+        return self.listed(hass, entity_id) or of_device
 
 
 def _parts(hass: HomeAssistant, effect: Effect) -> Sequence[Part]:

@@ -13,6 +13,7 @@ const t = translator({
   knowledge: ["Knowledge", "知识库"],
   extensions: ["Extensions", "扩展"],
   suggestions: ["Suggestions", "建议"],
+  guards: ["Guards", "防护"],
   pages: ["Pages of Achai", "Achai 的页面"],
   sidebar: ["Sidebar", "侧边栏"],
   settings: ["Settings", "设置"],
@@ -22,6 +23,7 @@ const t = translator({
 const PAGES = [
   { name: "chat", icon: "message-text-outline", members: true },
   { name: "activity", icon: "history" },
+  { name: "guards", icon: "shield-lock-outline" },
   { name: "memory", icon: "head-lightbulb-outline", members: true },
   { name: "knowledge", icon: "book-open-variant-outline" },
   { name: "extensions", icon: "puzzle-outline" },

@@ -29,6 +29,8 @@ from homeassistant.helpers import intent
 
 from ..agent.request import Caller
 from .catalog import Catalog, Entity, Place
+from .opener_names import vocabulary
+from .openers import VERDICTS, Verdict
 
 ASSISTANT = "conversation"
 
@@ -60,6 +62,8 @@ class HomeIndex:
         """What each user with limited rights sees."""
         self._stale: set[str] = set()
         self._unregistered: set[str] = set()
+        self._verdicts: dict[str, tuple[object, Verdict]] = {}
+        """Which entities open the house, exposed or not. Each is judged when first needed."""
         self._places_stale = True
         self._listeners: list[CALLBACK_TYPE] = []
         self._catch_up: asyncio.Handle | None = None
@@ -70,6 +74,8 @@ class HomeIndex:
 
     async def start(self) -> None:
         """Listen, and read the home a batch at a time."""
+        await self._hass.async_add_executor_job(vocabulary)
+        self._hass.data[VERDICTS] = self._verdicts
         bus = self._hass.bus
         self._listeners = [
             bus.async_listen(EVENT_STATE_CHANGED, self._on_entity, _is_renamed_added_or_removed),
@@ -87,6 +93,7 @@ class HomeIndex:
     @callback
     def stop(self) -> None:
         """Stop listening."""
+        self._hass.data.pop(VERDICTS, None)
         while self._listeners:
             self._listeners.pop()()
         if self._catch_up:
@@ -143,6 +150,7 @@ class HomeIndex:
 
     def _mark(self, *entity_ids: str | None) -> None:
         self._parts.clear()  # Rights can go by device or area, so any event may have moved them.
+        self._verdicts.clear()  # Each rests on the other entities of its device too.
         self._stale.update(filter(None, entity_ids))
         if self._catch_up is None:
             self._catch_up = self._hass.loop.call_soon(self._refresh_some)

@@ -1,21 +1,20 @@
 """Which level an action on an entity needs."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from homeassistant.core import CALLBACK_TYPE, HomeAssistant, State
 from homeassistant.helpers import config_validation as cv
-from homeassistant.helpers import entity_registry as er
 from homeassistant.helpers import intent
 from homeassistant.util.hass_dict import HassKey
 
 from ..agent.effects import Effect, Level
 from ..agent.encoding import Json
-from ..agent.policy import Part, highest
-from ..agent.words import fold
+from ..agent.policy import ANY, Part, highest
 from ..const import DOMAIN
 from .groups import members_of
-from .sequences import Act, read_entity, read_script, source_of
+from .openers import COVERS, RELAYS, SEQUENCES, Verdict, judge, wrapped
+from .sequences import Act, read_entity, read_script, source_of, triggered_by
 
 _ORDINARY = frozenset(
     "button calendar camera climate counter cover date datetime fan humidifier input_boolean "
@@ -23,20 +22,18 @@ _ORDINARY = frozenset(
     "media_player notify number remote select siren switch text time timer todo vacuum valve "
     "water_heater weather".split()
 )
-_GUARDED_CLASSES = frozenset({"garage", "gate", "door", "gas"})
 _CLOSING = re.compile(r"(?:close|stop)_")
-# Many home-made openers have no device class, so what they are called counts too.
-_COVER_NAME = re.compile(r"\b(?:garage|gate|door|gas)\b|门|[燃煤然]气")
-_RELAY_NAME = re.compile(
-    r"\b(?:door|gate|unlock|lock|strike|opener|buzzer|gas|open garage)\b"
-    r"|门|[开解]锁|[燃煤然]气|气阀"
-)
-_OPENER_NAME = re.compile(rf"{_RELAY_NAME.pattern}|\bgarage\b|车库")
-_HARMLESS_NAME = re.compile(
-    r"light|lamp|camera|bell|chime|blind|curtain|shade|child lock|灯|帘|摄像|铃|童锁"
-)
-_RELAYS = frozenset({"switch", "button", "input_button", "input_boolean"})
-_COMMANDS = frozenset({"number", "select", "text"})
+_HELPERS = frozenset({"input_boolean", "input_button"})
+_RISKIEST = {
+    "alarm_control_panel": "alarm_disarm",
+    "automation": "trigger",
+    "cover": "open_cover",
+    "group": "turn_on",
+    "lock": "unlock",
+    "scene": "turn_on",
+    "script": "turn_on",
+    "valve": "open_valve",
+}
 _DEEPEST_GROUP = 8
 _MINIMUMS: HassKey[dict[str, list[Level]]] = HassKey(f"{DOMAIN}_minimum_levels")
 
@@ -67,7 +64,7 @@ def minimum_level(hass: HomeAssistant, entity_id: str) -> Level:
         seen.add(current)
         if state := hass.states.get(current):
             waiting += members_of(state) or ()
-        waiting += _wrapped(hass, current)
+        waiting += wrapped(hass, current)
     return highest(*(level for id_ in seen for level in minimums.get(id_, ())))
 
 
@@ -106,6 +103,12 @@ def _reached(hass: HomeAssistant, start: Iterable[Act | Level]) -> list[Part]:
     while waiting:
         if isinstance(act := waiting.pop(), Level):
             parts.append(Part(None, act))
+        elif act.entity_id.endswith(ANY):
+            prefix = act.entity_id.removesuffix(ANY)
+            demanded = (
+                level for id_ in minimums if id_.startswith(prefix) for level in minimums[id_]
+            )
+            parts.append(Part(act.entity_id, highest(Level.CONFIRM, *demanded)))
         elif (key := (act.entity_id, act.service, act.position == 0)) not in seen:
             seen.add(key)
             state = hass.states.get(act.entity_id)
@@ -117,11 +120,24 @@ def _reached(hass: HomeAssistant, start: Iterable[Act | Level]) -> list[Part]:
             unread = any(isinstance(step, Level) for step in inner)
             words = source_of(hass, state) if state and unread else ""
             parts.append(Part(act.entity_id, highest(own, least), f"{act.service} {words}", least))
-            for id_ in _wrapped(hass, act.entity_id):
+            for id_ in wrapped(hass, act.entity_id):
                 least = highest(*minimums.get(id_, ()))
                 parts.append(Part(id_, highest(own, least), least=least))
             waiting += inner
+            waiting += _set_off(hass, act.entity_id)
     return parts
+
+
+def _set_off(hass: HomeAssistant, entity_id: str) -> list[Act]:
+    """Return what opens the house among the steps of the automations that a helper triggers."""
+    if entity_id.partition(".")[0] not in _HELPERS:
+        return []
+    start = [Act(automation, "trigger") for automation in triggered_by(hass, entity_id)]
+    return [
+        act
+        for act, state in _walk(hass, start)
+        if state.domain not in SEQUENCES and not _is_safe(hass, state, act, [])
+    ]
 
 
 def _inside(hass: HomeAssistant, state: State, act: Act) -> list[Act | Level]:
@@ -136,25 +152,33 @@ def _is_safe(hass: HomeAssistant, state: State, act: Act, inner: list[Act | Leve
     """Judge the entity itself, apart from what is inside it."""
     if state.domain == "alarm_control_panel":  # Going from away to home disarms some zones.
         return act.service.startswith("alarm_arm") and state.state == "disarmed"
-    if state.domain in ("automation", "scene", "script"):
+    if state.domain in SEQUENCES:
         # A relay does not say what it is wired to, but "Open the gate" around it does.
-        return not (_is_called(hass, state, _OPENER_NAME) and _works_a_relay(hass, inner))
+        return not (judge(hass, state).reason and _works_a_relay(hass, inner))
     if state.domain == "group":
         return members_of(state) is not None
     return _secures(act) or not _opens(hass, state)
 
 
 def _works_a_relay(hass: HomeAssistant, steps: list[Act | Level]) -> bool:
-    seen, waiting = set[tuple[str, str]](), list(steps)
+    return any(
+        state.domain in RELAYS
+        or (state.domain in COVERS and not (_secures(act) or judge(hass, state).harmless))
+        for act, state in _walk(hass, steps)
+    )
+
+
+def _walk(hass: HomeAssistant, steps: Iterable[Act | Level]) -> Iterator[tuple[Act, State]]:
+    """Yield the steps that can be read, and theirs, to any depth."""
+    seen, waiting = set[tuple[str, str, bool]](), list(steps)
     while waiting:
-        if isinstance(act := waiting.pop(), Level) or (act.entity_id, act.service) in seen:
+        if isinstance(act := waiting.pop(), Level):
             continue
-        if act.entity_id.partition(".")[0] in _RELAYS:
-            return True
-        seen.add((act.entity_id, act.service))
-        if state := hass.states.get(act.entity_id):
+        key = (act.entity_id, act.service, act.position == 0)
+        if key not in seen and (state := hass.states.get(act.entity_id)):
+            seen.add(key)
+            yield act, state
             waiting += _inside(hass, state, act)
-    return False
 
 
 def _secures(act: Act) -> bool:
@@ -163,16 +187,6 @@ def _secures(act: Act) -> bool:
         shuts = act.service == f"set_{domain}_position" and act.position == 0
         return shuts or bool(_CLOSING.match(act.service))
     return domain == "lock" and act.service == "lock"
-
-
-def _wrapped(hass: HomeAssistant, entity_id: str) -> list[str]:
-    """Return the switch behind an entity that only shows it as a light or a cover."""
-    registry = er.async_get(hass)
-    entry = registry.async_get(entity_id)
-    wraps = entry.options.get("switch_as_x") if entry else None
-    if wraps and (wrapped := wraps.get("entity_id")):
-        return [er.async_resolve_entity_id(registry, wrapped) or wrapped]
-    return []
 
 
 def is_built_in(handler: intent.IntentHandler) -> bool:
@@ -194,26 +208,30 @@ def _lets_in(hass: HomeAssistant, state: State, depth: int = 0) -> bool:
             return True
         if state.domain in ("group", "scene"):
             return False
-    return _opens(hass, state)
+    return _opens(hass, state) or bool(_set_off(hass, state.entity_id))
 
 
 def _opens(hass: HomeAssistant, state: State) -> bool:
-    if state.domain not in _ORDINARY:
-        return True
-    if state.domain in ("cover", "valve"):
-        if device_class := state.attributes.get("device_class"):
-            return device_class in _GUARDED_CLASSES
-        return _is_called(hass, state, _COVER_NAME)
-    if state.domain in _COMMANDS:  # Elsewhere these are settings. On MQTT they can be the opener.
-        entry = er.async_get(hass).async_get(state.entity_id)
-        return bool(entry and entry.platform == DOMAIN) and _is_called(hass, state, _RELAY_NAME)
-    return state.domain in _RELAYS and _is_called(hass, state, _RELAY_NAME)
+    return state.domain not in _ORDINARY or judge(hass, state).reason is not None
 
 
-def _is_called(hass: HomeAssistant, state: State, pattern: re.Pattern[str]) -> bool:
-    entry = er.async_get(hass).async_get(state.entity_id)
-    written = [state.name, *intent.async_get_entity_aliases(hass, entry, state=state)]
-    if entry and entry.platform == DOMAIN:  # An MQTT device answers to this even when renamed.
-        written.append(entry.original_name or "")
-    names = (fold(name).replace("_", " ") for name in written)
-    return any(pattern.search(name) and not _HARMLESS_NAME.search(name) for name in names)
+def riskiest_service(state: State) -> str | None:
+    """Return a service that needs as high a level as any, or None if it cannot be worked."""
+    return _RISKIEST.get(state.domain, "turn_on" if state.domain in _ORDINARY else None)
+
+
+def why_guarded(hass: HomeAssistant, state: State) -> Verdict:
+    """Return why its riskiest service asks by default, if it does."""
+    if state.domain in ("lock", "alarm_control_panel"):
+        return Verdict(state.domain)
+    parts = _reached(hass, [Act(state.entity_id, riskiest_service(state) or "")])
+    asking = [part for part in parts if part.level is not Level.ALLOW]
+    if asking and asking[0].entity_id == state.entity_id:
+        if (own := judge(hass, state)).reason:
+            return own
+        if asking[0].least is not Level.ALLOW:
+            return Verdict("definition")
+    for part in asking:
+        if part.entity_id != state.entity_id and (inner := hass.states.get(part.entity_id or "")):
+            return Verdict("reaches", inner.name)
+    return Verdict("unreadable" if asking else None)

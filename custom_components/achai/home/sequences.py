@@ -1,5 +1,6 @@
 """Read the calls out of scripts, automations and scenes, without running them."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from homeassistant.helpers.template import Template
 
 from ..agent.effects import Level
 from ..agent.encoding import encode
+from ..agent.policy import ANY
 from ..const import DOMAIN
 
 
@@ -60,6 +62,17 @@ def read_script(hass: HomeAssistant, script: object) -> Reading:
 def source_of(hass: HomeAssistant, state: State) -> str:
     """Return a script or an automation as it was written."""
     return encode(getattr(_entity(hass, state), "raw_config", None))
+
+
+def triggered_by(hass: HomeAssistant, entity_id: str) -> Iterator[str]:
+    """Yield the automations that are on, and have a trigger that names the entity."""
+    named = re.compile(rf"\b{re.escape(entity_id)}\b")
+    for state in hass.states.async_all("automation"):
+        automation = _entity(hass, state)
+        if state.state == "on" and entity_id in getattr(automation, "referenced_entities", ()):
+            config = getattr(automation, "raw_config", None) or {}
+            if named.search(encode(config.get("triggers") or config.get("trigger"))):
+                yield state.entity_id
 
 
 def _entity(hass: HomeAssistant, state: State) -> object:
@@ -119,7 +132,8 @@ def _service(hass: HomeAssistant, step: Mapping[str, Any]) -> Reading:
     action = step.get("action")
     blocks = [step.get(key, {}) for key in ("data", "data_template", "target")]
     if not isinstance(action, str) or not all(map(_has_plain_keys, blocks)):
-        yield Level.CONFIRM
+        domain = action.partition(".")[0] if isinstance(action, str) else "homeassistant"
+        yield from _any_of(domain)
         return
     domain, _, service = action.partition(".")
     if domain == DOMAIN:  # Achai's own actions approve, and speak in the caller's name.
@@ -137,6 +151,12 @@ def _service(hass: HomeAssistant, step: Mapping[str, Any]) -> Reading:
             yield from _targets(hass, block, domain, Act("", service, position))
 
 
+def _any_of(domain: str) -> Reading:
+    """Stand for a template, which may name any entity of the action's domain."""
+    yield Level.CONFIRM
+    yield Act(ANY if domain in ("homeassistant", "scene", "script") else f"{domain}.{ANY}", "")
+
+
 def _has_plain_keys(block: object) -> bool:
     return isinstance(block, Mapping) and all(isinstance(key, str) for key in block)
 
@@ -146,7 +166,7 @@ def _targets(hass: HomeAssistant, block: Mapping[str, Any], domain: str, act: Ac
     for key, values in named.items():
         values[:] = [v.template if isinstance(v, Template) and v.is_static else v for v in values]
         if not all(isinstance(value, str) for value in values):
-            yield Level.CONFIRM
+            yield from _any_of(domain)
         named[key] = [p.strip() for v in values if isinstance(v, str) for p in v.split(",")]
     registry, anywhere = er.async_get(hass), domain == "homeassistant"
     direct = [id_.lower() for id_ in named.pop("entity_id", ())]

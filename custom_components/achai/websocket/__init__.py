@@ -3,7 +3,19 @@
 from homeassistant.components import websocket_api
 from homeassistant.core import HomeAssistant, callback
 
-from . import activity, bots, chats, extensions, knowledge, memory, skills, suggestions, turns, why
+from . import (
+    activity,
+    bots,
+    chats,
+    extensions,
+    guards,
+    knowledge,
+    memory,
+    skills,
+    suggestions,
+    turns,
+    why,
+)
 
 
 @callback
@@ -20,6 +32,7 @@ def async_register_commands(hass: HomeAssistant) -> None:
         extensions,
         suggestions,
         bots,
+        guards,
     ):
         for handler in subject.COMMANDS:
             websocket_api.async_register_command(hass, handler)

@@ -1,0 +1,259 @@
+"""Whether a name, in any language, is that of something which opens the house."""
+
+import json
+import re
+import tomllib
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from enum import StrEnum, auto
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from ..agent.words import fold
+
+
+class Kind(StrEnum):
+    """What a word says of the thing that it names."""
+
+    DOOR = auto()
+    """A door or a lock. Blinds are often named after the door that they hang at."""
+    GATE = auto()
+    GARAGE = auto()
+    """A door when it stands alone, and a room in "Light Garage"."""
+    OPENER = auto()
+    """Says outright what it does, as "unlock" and "strike" do."""
+    OPEN = auto()
+    HARMLESS = auto()
+    CARRIER = auto()
+    """A plug or a camera: harmless itself, but an opener may hang on it."""
+    BELL = auto()
+    """A carrier that often has an opener."""
+    SHUTTER = auto()
+    """Harmless at a door, but a garage's shutter is its door."""
+    SITE = auto()
+    """Makes a place of the word before it: "Pump House"."""
+    USUAL = auto()
+    """Often stands beside an opener's word, and so explains a compound."""
+    PLAIN = auto()
+    LINK = auto()
+    AND = auto()
+
+
+class Word(NamedTuple):
+    """A word of a name."""
+
+    kind: Kind
+    head_last: bool = False
+    """Its language puts the thing last: a "Bell Gate" is a gate, a "luz puerta" is a light."""
+    only_in: frozenset[str] = frozenset()
+    """For a spelling that is ordinary elsewhere, the languages in which it means this."""
+
+
+class Meaning(NamedTuple):
+    """What a whole name says."""
+
+    opens: frozenset[Kind]
+    """The kinds of its words that open something, less those that only say where it is."""
+    harmless: bool
+    located: bool
+    """It is a harmless thing at a door, gate or garage."""
+    bell: bool
+
+
+_WAYS = frozenset({Kind.DOOR, Kind.GATE, Kind.GARAGE, Kind.OPENER})
+_THINGS = frozenset({Kind.HARMLESS, Kind.CARRIER, Kind.BELL, Kind.SHUTTER})
+_BEFORE_A_WAY = (Kind.GARAGE, Kind.USUAL)
+_UNKNOWN = Word(Kind.PLAIN)
+_HEAD_LAST = ("en", "zh", "ja", "ko")
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u0652]")
+_LETTERS = str.maketrans("øðłıđ", "odlid")
+_ARTICLE = re.compile("^(?:ال|ה)")
+# In French, Italian and Portuguese this is "holder of", as in porte-savon.
+_HOLDER = re.compile(r"\bport[ae]-(\w+)", re.IGNORECASE)
+_LONGEST_WORD, _LONGEST_PHRASE, _SHORTEST_PART = 40, 3, 3
+
+
+class Vocabulary:
+    """The words of all languages at once, as names need not be in the home's language."""
+
+    def __init__(
+        self, written: Mapping[str, Mapping[str, str]], collected: Mapping[str, Mapping[str, str]]
+    ) -> None:
+        self._words: dict[str, Word] = {}
+        self._endings: set[str] = set()
+        self._stems: dict[str, Word] = {}
+        self._doubtful: dict[str, frozenset[str]] = {}
+        for language, kinds in written.items():
+            for text in kinds.get("doubtful", "").split():
+                self._doubtful[text] = self._doubtful.get(text, frozenset()) | {language}
+        entries = list(_entries(written))
+        for text, word in entries:
+            self._add(text, word)
+        entries += [(text, word) for text, word in _entries(collected) if not self._split(text)]
+        for text, word in entries:
+            self._add(text, word)
+        for text, word in entries:  # Last, so that no word's own spelling is taken.
+            self._add(_bare(text), word)
+
+    def _add(self, text: str, word: Word) -> None:
+        key = text.strip("*")
+        self._words.setdefault(key, word._replace(only_in=self._doubtful.get(key, frozenset())))
+        if text.endswith("*"):
+            self._stems.setdefault(key, word)
+        # Without its accent, an ending as short as "tür" also ends "Temperatur".
+        if text.startswith("*") and key not in self._doubtful:
+            self._endings.add(key)
+
+    def read(self, name: str, language: str = "en") -> Meaning:
+        """Judge a name. The home's `language` only settles words such as the Swedish "port"."""
+        name = unicodedata.normalize("NFKC", name)
+        name = _HOLDER.sub(lambda m: m[0] if self._split(fold(m[1])) else m[1], name)
+        words = list(self._read(name))
+        # "Port" and "Öppna port" are gates anywhere. "Port 2" and "Serial Port" are not.
+        if _UNKNOWN in words or any(map(str.isdigit, name)):
+            home = language.partition("-")[0]
+            words = [_UNKNOWN if w.only_in and home not in w.only_in else w for w in words]
+        clauses = (list(part) for _, part in groupby(words, lambda w: w.kind is Kind.AND))
+        opens = frozenset(kind for clause in clauses for kind in _opening(clause))
+        kinds = [word.kind for word in words]
+        # "Camera Relay" is a relay, where "Camera Light Relay" works a light.
+        harmless = Kind.HARMLESS in kinds or Kind.SHUTTER in kinds
+        harmless |= Kind.CARRIER in kinds and kinds[-1] is not Kind.USUAL
+        located = not opens and not _WAYS.isdisjoint(kinds)
+        return Meaning(opens, harmless and not opens, located, Kind.BELL in kinds)
+
+    def _read(self, name: str) -> Iterator[Word]:
+        tokens = [fold(part) for token in _tokens(name) for part in self._humps(token)]
+        while tokens:
+            for count in range(min(_LONGEST_PHRASE, len(tokens)), 1, -1):
+                if phrase := self._words.get("_".join(tokens[:count])):
+                    yield phrase
+                    del tokens[:count]
+                    break
+            else:
+                token = tokens.pop(0)
+                if token[0] in "&+":
+                    yield Word(Kind.AND)
+                elif _IS_UNSPACED.match(token):
+                    yield from self._scan(token)
+                else:
+                    yield from self._split(token[-_LONGEST_WORD:]) or [_UNKNOWN]
+
+    def _humps(self, token: str) -> list[str]:
+        """Split CamelCase, unless the whole is a word, as "OutDoor" is."""
+        if token.islower() or fold(token) in self._words:
+            return [token]
+        cuts = [
+            at
+            for at in range(1, len(token))
+            if token[at].isupper() and (token[at - 1].islower() or token[at + 1 : at + 2].islower())
+        ]
+        return [token[a:b] for a, b in zip([0, *cuts], [*cuts, None], strict=True)]
+
+    def _scan(self, text: str) -> Iterator[Word]:
+        """Read a script that has no spaces, by the longest word at each place."""
+        at = 0
+        while at < len(text):
+            size = next((n for n in range(12, 1, -1) if text[at : at + n] in self._words), 1)
+            yield self._words.get(text[at : at + size], _UNKNOWN)
+            at += size
+
+    def _whole(self, text: str) -> Word | None:
+        forms = [text, _ARTICLE.sub("", text)]
+        if len(text) > 4:  # Short words differ by their accents alone: cổng is a gate, công is not.
+            forms += [_bare(text), text.removesuffix("s"), _bare(text).removesuffix("s")]
+        return next((self._words[form] for form in forms if form in self._words), None)
+
+    def _split(self, text: str) -> list[Word]:
+        """Read a word or a compound from its end. Nothing is found in "Monitor" or "Campbell"."""
+        if whole := self._whole(text):
+            return [whole]
+        for cut in range(2, len(text) - _SHORTEST_PART + 1):
+            start, end = text[:cut], text[cut:]
+            if not (last := self._whole(end)) or last.kind in (Kind.LINK, Kind.AND):
+                continue
+            first = self._first_part(start)
+            if first or {end, end.removesuffix("s")} & self._endings:
+                if first and first[-1].kind in _BEFORE_A_WAY:
+                    last = last._replace(only_in=frozenset())
+                if first and first[-1].kind in _THINGS:  # A compound always ends in its thing.
+                    last = last._replace(head_last=True)
+                return [*first, last]
+        stems = (text[:size] for size in range(len(text), _SHORTEST_PART, -1))
+        return next(([self._stems[stem]] for stem in stems if stem in self._stems), [])
+
+    def _first_part(self, text: str) -> list[Word]:
+        """Read the start of a compound, which may end in a joining letter."""
+        if len(text) < _SHORTEST_PART:
+            return []
+        joined = self._words.get(text[:-1]) if text[-1] in "sne" and len(text) > 3 else None
+        words = [joined] if joined and text not in self._words else self._split(text)
+        return [] if any(w.kind in (Kind.LINK, Kind.AND) or w.only_in for w in words) else words
+
+
+@cache
+def vocabulary() -> Vocabulary:
+    """Return the words. The first call reads files."""
+    written = tomllib.loads(Path(__file__).with_name("opener_words.toml").read_text("utf-8"))
+    collected = json.loads(Path(__file__).with_name("assist_words.json").read_bytes())
+    return Vocabulary(written, collected["languages"])
+
+
+def _opening(clause: Sequence[Word]) -> Iterator[Kind]:
+    """Yield the words that open something, less those that only say where a harmless thing is."""
+    kinds = [word.kind for word in clause]
+    says_open = Kind.OPEN in kinds
+    if says_open and Kind.BELL in kinds and Kind.HARMLESS not in kinds:
+        yield Kind.OPENER
+    things = [
+        at for at, kind in enumerate(kinds) if kind in _THINGS and Kind.SITE not in kinds[at + 1 :]
+    ]
+    for at, kind in enumerate(kinds):
+        if kind in _WAYS and not any(_locates(clause, at, thing, says_open) for thing in things):
+            yield kind
+
+
+def _locates(clause: Sequence[Word], way_at: int, thing_at: int, says_open: bool) -> bool:
+    """Return whether a word such as "gate" only says where, or whose, a harmless thing is."""
+    way, thing = clause[way_at], clause[thing_at].kind
+    if thing is Kind.SHUTTER and way.kind is not Kind.DOOR:
+        return False
+    if thing in (Kind.CARRIER, Kind.BELL) and (says_open or way.kind is Kind.OPENER):
+        return False
+    if thing_at > way_at:
+        return clause[thing_at - 1].kind is not Kind.LINK  # "Gate by the lamp" is a gate.
+    if way.kind is Kind.OPENER:
+        return False
+    linked = any(word.kind is Kind.LINK for word in clause[thing_at:way_at])
+    return linked or not way.head_last or (way.kind is Kind.GARAGE and thing is not Kind.BELL)
+
+
+def _entries(languages: Mapping[str, Mapping[str, str]]) -> Iterator[tuple[str, Word]]:
+    for language, kinds in languages.items():
+        for kind in Kind:
+            word = Word(kind, language in _HEAD_LAST)
+            yield from ((text, word) for text in fold(kinds.get(kind, "")).split())
+
+
+def _tokens(name: str) -> Iterator[str]:
+    """Split at all but letters and their marks, and where a script without spaces begins."""
+
+    def script(char: str) -> int:
+        if char in "&+":
+            return 1
+        if unicodedata.category(char)[0] not in "LM":
+            return 0
+        return 2 if _IS_UNSPACED.match(char) else 3
+
+    return ("".join(chars) for kind, chars in groupby(name, script) if kind)
+
+
+def _bare(text: str) -> str:
+    if text.isascii():
+        return text
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFD", text))
+    return unicodedata.normalize("NFC", plain).translate(_LETTERS)
