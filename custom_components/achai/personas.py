@@ -174,7 +174,7 @@ class Personas:
         return replace(self._bare(DOMAIN, {}, None), context=[skills], tools=tools)
 
     def _bare(self, id_: str, settings: Settings, model: Model | None) -> Agent:
-        policy = Policy(self.around.entry.options, settings.get(CONF_READ_ONLY, False))
+        policy = Policy(self.around.entry, settings.get(CONF_READ_ONLY, False))
         return Agent(
             hass=self.around.hass,
             id=id_,
