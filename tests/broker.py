@@ -75,6 +75,16 @@ class BrokerWithPeers(EmbeddedBroker):
             await peer.subscribe(topic)
         return peer
 
+    async def drop_hung(self):
+        """Close the connections that `hang` has stopped reading from."""
+
+        async def drop():
+            for transport in list(self._broker.transports):
+                if not transport.is_reading():
+                    transport.abort()
+
+        await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(drop(), self._loop))
+
     async def stop(self):
         while self._peers:
             await self._peers.pop().close()

@@ -41,6 +41,9 @@ async def test_an_admin_uses_skills_servers_and_devices(web, site, visit):  # no
         await site.peer.publish(topic, payload)
     await servers.get_by_text("notes", exact=True).click()
     await expect(devices).to_contain_text("21.5 °C")
+    await expect(devices).to_contain_text("Back at five")
+    site.hub.devices["living_room_temp"].time -= 6 * 86400
+    await expect(devices).to_contain_text("last reported 6 days ago")
     await screenshots(page, "extensions")
     await press("History of Living room temp")
     await expect(dialog.get_by_role("img", name="highest 23.")).to_be_visible()

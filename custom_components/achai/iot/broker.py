@@ -97,6 +97,11 @@ class Broker:
 
         return unsubscribe
 
+    def ask_for_retained(self, topic: str) -> bool:
+        """Have a topic's retained message delivered again, and return whether that is possible."""
+        link = self._link
+        return bool(link and link.connected and topic in self._listeners and link.renew(topic))
+
     async def publish(self, topic: str, payload: str, qos: int = 0) -> None:
         """Send now, unretained, or raise `CauseError`. Its key "unacknowledged" means "perhaps"."""
         self._publishing += 1

@@ -6,6 +6,7 @@ from homeassistant.core import callback
 from homeassistant.exceptions import HomeAssistantError, ServiceValidationError
 from homeassistant.helpers.entity import Entity
 
+from ..agent.ages import Age, track_age
 from ..agent.effects import Level
 from ..const import DOMAIN
 from ..home.risk import require_level
@@ -45,8 +46,12 @@ class DeviceEntity(Entity):
     async def async_added_to_hass(self) -> None:
         """Follow the device. This runs again when the entity's id is changed."""
         self.async_on_remove(self._live.watch(self._on_news))
+        self.async_on_remove(track_age(self.hass, self.entity_id, self._age))
         if self._device.approval is not Level.ALLOW:
             self.async_on_remove(require_level(self.hass, self.entity_id, self._device.approval))
+
+    def _age(self) -> Age | None:
+        return self._live.age if self.available else None
 
     @callback
     def _on_news(self) -> None:

@@ -10,13 +10,14 @@ from ..agent.records import StoreError
 from ..const import CONF_IOT_DEVICES, CONF_IOT_KEEP_DAYS, DEFAULT_IOT_KEEP_DAYS
 from ..extension import Surroundings
 from ..problems import Problem
-from ..store.readings import Reading, ReadingStore
+from ..store.readings import Kept, ReadingStore
 from ..user_files.text import find
 from ..user_files.watcher import Watcher
 from .broker import Broker
 from .link import CAUSES
 from .live import LiveDevice
 from .logbook import Logbook
+from .replays import MOST_HEARD
 from .roster import MakeEntity, Roster
 from .sources import FILE, Definitions, read_file, read_option
 
@@ -37,6 +38,8 @@ class IotHub:
         self.devices: dict[str, LiveDevice] = {}
         """By key."""
         self._from_file: Definitions = around.kept.get(FILE, Definitions())
+        self._defined: set[str] = set()
+        """The keys of the faulty devices too."""
         self._faulty: list[Problem] = []
         self._watcher = Watcher(hass, lambda: [find(around.folder, FILE)], self._load)
         self._changing = asyncio.Lock()
@@ -56,9 +59,9 @@ class IotHub:
 
     async def start(self) -> None:
         """Read the definitions. The broker is reached in the background."""
-        self.logbook.start()
         await self._watcher.start()
         await self._load()
+        self.logbook.start(self._defined)
 
     async def reload(self) -> None:
         """Read the file again, and try the broker."""
@@ -70,6 +73,7 @@ class IotHub:
         self._stopped = True
         self._watcher.stop()
         async with self._changing:
+            await asyncio.gather(*(live.part() for live in self.devices.values()))
             while self.devices:
                 self.devices.popitem()[1].stop()
         await self.broker.stop()
@@ -121,31 +125,29 @@ class IotHub:
                 await self.roster.hide(live.device)
         if wanted.complete:
             self.roster.keep_only(wanted.names)
+            self._defined.clear()
+        self._defined.update(wanted.names)
         if not (new := [key for key in wanted.devices if key not in self.devices]):
             return
-        last, replayed = (
-            await self._last_readings(new),
-            self._around.kept.setdefault("replayed", {}),
-        )
+        await self.logbook.flush()
+        kept = {key: await self._kept(key) for key in new}
         for key in new:
-            device = wanted.devices[key]
-            self.devices[key] = LiveDevice(device, self.broker, self.logbook.add, replayed)
-            self.devices[key].start(last.get(key))
+            self.devices[key] = LiveDevice(wanted.devices[key], self.broker, self.logbook)
+            self.devices[key].start(kept[key])
         await self.roster.show([self.devices[key] for key in new])
 
-    async def _last_readings(self, keys: list[str]) -> dict[str, Reading]:
-        await self.logbook.flush()
+    async def _kept(self, key: str) -> Kept:
         try:
-            return await self.logbook.store.latest(keys)
+            return await self.logbook.store.kept(key, MOST_HEARD + 1)
         except StoreError as err:
-            _LOGGER.warning("Devices start without their last readings: %s", err)
-            return {}
+            _LOGGER.warning("A device starts without its last reading: %s", err)
+            return Kept()
 
     def _on_broker(self) -> None:
         if self._connected != self.broker.connected:
             self._connected = self.broker.connected
             for live in self.devices.values():
-                live.announce()
+                live.on_connection()
         self._report()
 
     def _report(self) -> None:

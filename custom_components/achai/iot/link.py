@@ -50,6 +50,10 @@ class Link(ABC):
         """Subscribe, or do so again, which brings the retained message again."""
 
     @abstractmethod
+    def renew(self, topic: str) -> bool:
+        """Bring the retained message again and miss no other, or return False."""
+
+    @abstractmethod
     def unsubscribe(self, topic: str) -> None:
         """Unsubscribe."""
 

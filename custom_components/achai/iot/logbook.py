@@ -2,14 +2,15 @@
 
 import asyncio
 import logging
-import time
+from collections.abc import Callable, Collection
 from datetime import timedelta
 
 from homeassistant.core import CALLBACK_TYPE, HomeAssistant, callback
 from homeassistant.helpers.event import async_track_time_interval
 
+from ..agent.encoding import Json
 from ..agent.records import StoreError
-from ..store.readings import Reading, ReadingStore
+from ..store.readings import Note, Reading, ReadingStore
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -29,14 +30,17 @@ class Logbook:
         self._hass, self.store, self.keep_days = hass, store, keep_days
         self.stored = self.lost = 0
         self._waiting: list[Reading] = []
+        self._notes: dict[str, Callable[[], Json]] = {}
+        self._defined: Collection[str] = ()
         self._writing = asyncio.Lock()
         self._writer: asyncio.Task[None] | None = None
         self._pruner: asyncio.Task[None] | None = None
         self._stop_pruning: CALLBACK_TYPE | None = None
         self._failing = False
 
-    def start(self) -> None:
-        """Prune now, and from time to time."""
+    def start(self, defined: Collection[str]) -> None:
+        """Prune now, and from time to time. `defined` holds the keys of the present devices."""
+        self._defined = defined
         self._prune_soon()
         self._stop_pruning = async_track_time_interval(
             self._hass, self._prune_soon, _PRUNE_EVERY, cancel_on_shutdown=True
@@ -57,27 +61,37 @@ class Logbook:
             self.lost += 1
             return
         self._waiting.append(reading)
+        self._write_soon()
+
+    def note(self, device: str, read: Callable[[], Json]) -> None:
+        """Store a device's note, as it then is, together with the readings up to then."""
+        self._notes[device] = read
+        self._write_soon()
+
+    def _write_soon(self) -> None:
         if not self._writer or self._writer.done():
             self._writer = self._hass.async_create_background_task(self._write(), "achai readings")
 
     async def flush(self) -> None:
         """Write what waits now. What cannot be written goes on waiting."""
         async with self._writing:
-            for _ in range(0, len(self._waiting), _BATCH):
+            for _ in range(0, len(self._waiting) or bool(self._notes), _BATCH):
                 # Taken out first, as the write goes on even if this is cancelled.
                 batch, self._waiting[:_BATCH] = self._waiting[:_BATCH], []
+                notes, self._notes = self._notes, {}
                 try:
-                    await self.store.add(batch)
+                    await self.store.add([*batch, *(Note(k, read()) for k, read in notes.items())])
                 except StoreError as err:
                     if not self._failing:
                         _LOGGER.warning("Readings cannot be stored: %s", err)
                     self._waiting[:0], self._failing = batch, True
+                    self._notes |= notes
                     return
                 self.stored += len(batch)
                 self._failing = False
 
     async def _write(self) -> None:
-        while self._waiting:
+        while self._waiting or self._notes:
             await asyncio.sleep(_WRITE_SECONDS)
             await self.flush()
 
@@ -88,6 +102,6 @@ class Logbook:
 
     async def _prune(self) -> None:
         try:
-            await self.store.prune(time.time() - self.keep_days * 86400, MOST_PER_DEVICE)
+            await self.store.prune(self.keep_days * 86400, MOST_PER_DEVICE, self._defined)
         except StoreError as err:
             _LOGGER.warning("Old readings cannot be deleted: %s", err)

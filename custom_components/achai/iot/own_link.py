@@ -106,6 +106,11 @@ class OwnLink(Link):
             self._unacknowledged.add(topic)
             self._subscribing[self._client.subscribe(topic, qos)[1]] = topic
 
+    def renew(self, topic: str) -> bool:
+        """Subscribe again, which a broker must do without a gap."""
+        self.subscribe(topic, self._topics[topic])
+        return True
+
     def unsubscribe(self, topic: str) -> None:
         """Unsubscribe."""
         del self._topics[topic]

@@ -52,6 +52,7 @@ class SharedLink(Link):
         super().__init__(deliver, changed)
         self._hass = hass
         self._held: dict[str, ExitStack] = {}
+        self._renewing: set[str] = set()
         self._unwatch: CALLBACK_TYPE | None = None
         self._stale = False
 
@@ -82,6 +83,22 @@ class SharedLink(Link):
         self._topics[topic] = qos
         self._unacknowledged.add(topic)
         self._look_again()
+
+    def renew(self, topic: str) -> bool:
+        """Subscribe again, unless others in Home Assistant would get the replay too."""
+        if not is_connected(self._hass) or topic not in self._held:
+            return False
+        from homeassistant.components.mqtt.models import DATA_MQTT
+
+        listeners = sum(
+            each.topic == topic or bool(each.complex_matcher and each.complex_matcher(topic))
+            for each in self._hass.data[DATA_MQTT].client.subscriptions
+        )
+        if listeners > 1:  # One of them might be an automation's trigger.
+            return False
+        self._renewing.add(topic)
+        self._look_again()
+        return True
 
     def unsubscribe(self, topic: str) -> None:
         """Unsubscribe."""
@@ -123,7 +140,9 @@ class SharedLink(Link):
             self._unwatch = self._unwatch or mqtt.async_subscribe_connection_status(
                 hass, self._look_again
             )
-            for topic in self._topics.keys() - self._held.keys():
+            renewing, self._renewing = self._renewing, set()
+            for topic in self._topics.keys() - (self._held.keys() - renewing):
+                earlier = self._held.get(topic)
                 qos, on_message = self._topics[topic], partial(self._on_message, topic)
                 self._held[topic] = held = ExitStack()
                 held.callback(await mqtt.async_subscribe(hass, topic, on_message, qos, None))
@@ -131,6 +150,8 @@ class SharedLink(Link):
                 # It is announced under the highest QoS that anyone in Home Assistant asked for.
                 for highest in range(qos, _HIGHEST_QOS + 1):
                     held.callback(mqtt.async_on_subscribe_done(hass, topic, highest, done))
+                if earlier:  # Only now, so that the topic is never without a subscription.
+                    earlier.close()
         if is_connected(hass):
             self._become(connected=True)
         elif not is_set_up(hass):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from homeassistant.core import State
 
+from ..agent.ages import Age, age_of, common_age
 from ..agent.phrasebook import Phrasebook
 from ..agent.tool import Result
 from ..home.catalog import Entity
@@ -67,7 +68,7 @@ class Answers:
         if any_ and True in truths:
             entities, truths = [e for e in entities if self.holds(e, asked)], {True}
         states = self._states(entities)
-        if truths in ({True}, {False}):
+        if truths in ({True}, {False}) and not any(map(self._age, entities)):
             return self.phrases.say("yes" if True in truths else "no", "answer", fact=states)
         return states
 
@@ -112,18 +113,25 @@ class Answers:
         return self.phrases.say("items", "answer", name=entity.name, items=listed)
 
     def _states(self, entities: Sequence[Entity], *, listed: bool = False) -> str:
-        groups: dict[str, list[Entity]] = {}
+        groups: dict[tuple[str, bool], list[Entity]] = {}
         for entity in entities:
-            groups.setdefault(_condition(self.home.state(entity)), []).append(entity)
+            key = (_condition(self.home.state(entity)), self._age(entity) is not None)
+            groups.setdefault(key, []).append(entity)
         sentences = []
-        for state, group in sorted(groups.items(), key=lambda item: len(item[1])):
+        for (state, _), group in sorted(groups.items(), key=lambda item: len(item[1])):
             names = self._listed([spoken_name(self.home, e) for e in group], _MOST_NAMES)
             if len(group) > _MOST_NAMES and not listed:
                 names = self.phrases.count(entity.id for entity in group)
             verb = self.phrases.data["joints"]["is" if len(group) == 1 else "are"]
             values = {"names": names, "is": verb, "state": self.phrases.word("states", state)}
-            sentences.append(self.phrases.say("state", "answer", **values))
+            if ages := [*filter(None, map(self._age, group))]:
+                sentences.append(common_age(ages).sentence(self.phrases, names, values["state"]))
+            else:
+                sentences.append(self.phrases.say("state", "answer", **values))
         return self.phrases.sentences(sentences)
+
+    def _age(self, entity: Entity) -> Age | None:
+        return age_of(self.home.hass, entity.id)
 
     def _listed(self, names: list[str], most: int) -> str:
         if len(names) > most:
@@ -153,7 +161,10 @@ class Answers:
             what = self.phrases.word("settings", setting)
             return say("setting", "answer", name=name, what=what, value=f"{round(value * scale)}%")
         if entity.domain.endswith(("sensor", "number", "select", "counter")):
-            return say("value", "answer", name=name, value=reading(self.home.hass, state))
+            shown = reading(self.home.hass, state)
+            if age := self._age(entity):
+                return age.sentence(self.phrases, name, shown)
+            return say("value", "answer", name=name, value=shown)
         return self._states([entity])
 
     def _outside(self, weather: State, setting: str) -> str:

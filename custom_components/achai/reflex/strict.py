@@ -12,6 +12,7 @@ from homeassistant.exceptions import TemplateError
 from homeassistant.helpers import llm
 from homeassistant.helpers.template import Template, TemplateState
 
+from ..agent.ages import age_notes
 from ..agent.encoding import Json, plain
 from ..agent.messages import Call
 from ..agent.reflex import Match
@@ -25,6 +26,7 @@ from .doubts import asks_for_no_state, is_users_own, was_declined
 from .strict_matcher import Matcher
 
 _LONGEST_SENTENCE = 300
+_MOST_AGES = 5
 _DEVICE_TOOLS = {name.partition("__")[2]: name for name in VERBS}
 
 
@@ -105,7 +107,16 @@ class _Reply:
             speech = template.async_render(self._variables(result), parse_result=False)
         except TemplateError:
             return ""
-        return " ".join(speech.split())
+        speech = " ".join(speech.split())
+        return speech and " ".join([speech, *self._ages(result)])
+
+    def _ages(self, result: Result) -> list[str]:
+        """HA's templates speak of every state as current."""
+        about = [effect.target for effect in result.effects]
+        if isinstance(result.data, llm.IntentResponseDict):
+            response = result.data.original
+            about += [s.entity_id for s in response.matched_states or response.unmatched_states]
+        return age_notes(self.hass, self.turn.request.phrases, about)[:_MOST_AGES]
 
     def _variables(self, result: Result) -> Json:
         slots = {name: slot.text or slot.value for name, slot in self.recognized.entities.items()}

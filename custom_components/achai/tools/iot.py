@@ -119,7 +119,7 @@ class IotTools:
             seen = self._find(request, home, arguments["name"])
             device = seen.live.device
             data = _definition(device) | self._condition(seen.live)
-            speech = _worded(seen, request).text(request.phrases.language)
+            speech = _worded(seen, request)
             if device.state_topic and (hours := arguments.get("hours")):
                 data["history"] = await summarise(self._hub.logbook, device, hours)
             return Result(data, targets=(seen.entity.id,), speech=speech)
@@ -137,9 +137,11 @@ class IotTools:
         if live.time is None:
             data |= {"value": None, "note": "Unknown: it has not reported a value."}
         else:
-            data |= {"value": live.value, "age_seconds": max(0, round(time.time() - live.time))}
-        if live.retained:
-            data["note"] = "A retained value, which may be older than its age."
+            data["value"], age = live.value, live.age
+            if not (age and age.is_unknown):
+                data["age_seconds"] = max(0, round(time.time() - live.time))
+            if age:
+                data["note"] = f"It may have changed since: {age.note()}. Say so."
         return data | ({"bad_payload_ignored": str(live.complaint)} if live.complaint else {})
 
     async def _plan_set(self, context: ToolContext, arguments: Json) -> Plan:
@@ -201,6 +203,7 @@ def _listing(seen: list[_Seen]) -> Result:
     devices = [
         _definition(s.live.device)
         | ({"value": s.live.value} if s.live.device.state_topic else {})
+        | ({"age": age.note()} if (age := s.live.age) else {})
         | ({} if s.live.reachable else {"status": "offline"})
         for s in seen[:_MOST_LISTED]
     ]
@@ -215,11 +218,16 @@ def _said(device: Device, value: Value, request: Request) -> str:
     return f"{number}{' ' if device.unit[:1].isalpha() else ''}{device.unit}"
 
 
-def _worded(seen: _Seen, request: Request) -> CauseError:
-    live, name = seen.live, seen.entity.name
+def _worded(seen: _Seen, request: Request) -> str:
+    live, name, phrases = seen.live, seen.entity.name, request.phrases
     if not live.device.state_topic:
-        return CAUSES("write_only", name=name)
+        return CAUSES("write_only", name=name).text(phrases.language)
     if live.value is None:
-        return CAUSES("no_reading" if live.reachable else "is_offline", name=name)
+        key = "no_reading" if live.reachable else "is_offline"
+        return CAUSES(key, name=name).text(phrases.language)
     value = _said(live.device, live.value, request)
-    return CAUSES("reading" if live.reachable else "last_reading", name=name, value=value)
+    if age := live.age:
+        offline = "" if live.reachable else CAUSES("is_offline", name=name).text(phrases.language)
+        return phrases.sentences([offline, age.sentence(phrases, name, value)])
+    key = "reading" if live.reachable else "last_reading"
+    return CAUSES(key, name=name, value=value).text(phrases.language)

@@ -3,6 +3,7 @@
 import probatio
 
 from ..agent.encoding import Json, iso
+from ..agent.phrasebook import phrasebook_in
 from ..iot.device import key_of
 from ..iot.link import CAUSES as IOT_CAUSES
 from ..iot.live import LiveDevice
@@ -57,6 +58,8 @@ def _described(live: LiveDevice, language: str) -> Json:
         "choices": list(live.device.choices),
         "value": live.value,
         "time": iso(live.time) if live.time else None,
+        "retained": live.retained,
+        "age": age.note(phrasebook_in(language)) if (age := live.age) else None,
         "available": live.reachable,
         "problem": live.complaint.text(language) if live.complaint else None,
     }

@@ -20,7 +20,7 @@ export function devicesCard(app, signal) {
     fill(state, broker !== "unused" && chip(t(broker), TONES[broker]));
     return { items: devices, problems };
   }
-  const key = ({ value, time, available, problem, ...definition }) => JSON.stringify(definition);
+  const key = ({ value, time, retained, age, available, problem, ...definition }) => JSON.stringify(definition);
   const none = () => leadToOptions(app, "access-point", t("no_devices"));
   const list = polledList({ fetch, key, row: (device) => deviceRow(app, device, list.refresh), none }, signal);
   return card(t("devices"), state, list.element);
@@ -42,14 +42,15 @@ function deviceRow(app, device, refresh) {
   );
   function update(now) {
     const news = now.time ? t("updated", { time: when(now.time) }) : t(now.access === "write" ? "write_only" : "no_value");
+    const old = now.age && chip(now.age, "warn");
     fill(
       about,
-      h("div", { class: "row" }, h("span", { class: "name" }, now.title), !now.available && chip(t("unavailable"), "bad")),
-      h("div", { class: "muted" }, [now.area, now.description, news].filter(Boolean).join(" · ")),
+      h("div", { class: "row" }, h("span", { class: "name" }, now.title), !now.available && chip(t("unavailable"), "bad"), old),
+      h("div", { class: "muted" }, [now.area, now.description, !old && news].filter(Boolean).join(" · ")),
       now.problem && h("div", { class: "error" }, now.problem),
     );
     value.textContent = now.value === null ? "–" : worded(now, now.value);
-    value.classList.toggle("stale", !now.available);
+    value.classList.toggle("stale", !now.available || Boolean(old));
   }
   return { element, update };
 }
