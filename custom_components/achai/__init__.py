@@ -91,7 +91,7 @@ def _platforms(runtime: Runtime) -> list[Platform]:
 
 
 async def _start_afresh(hass: HomeAssistant, entry: AchaiConfigEntry) -> None:
-    """Reload once a corrupt database has been replaced, as much of the old one is in memory."""
+    """Reload once another database file has taken over, as much of the old one is in memory."""
     runtime = entry.runtime_data
     for _ in range(_MOST_PAUSES):  # Let the turn that met the damage answer first.
         await asyncio.sleep(_PAUSE_SECONDS)

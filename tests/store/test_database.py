@@ -4,10 +4,8 @@ import threading
 from contextlib import closing
 from pathlib import Path
 
-import pytest
 from homeassistant.config_entries import ConfigEntryState
 
-from custom_components.achai.agent.records import StoreError
 from custom_components.achai.store import migrations, snapshot
 from custom_components.achai.store.database import Database
 
@@ -70,8 +68,9 @@ async def test_unloading_leaves_nothing_behind(house):
 async def test_a_file_that_could_not_be_made_does_not_pass_for_an_emptied_one(tmp_path):
     path = tmp_path / "a.db"
     (in_the_way := tmp_path / "a.db-journal").mkdir()
-    with pytest.raises(StoreError):
-        await Database(path).open()
+    await (database := Database(path)).open()
+    await database.close()
+    assert database.is_copy
     in_the_way.rmdir()
     await (database := Database(path)).open()
     await database.close()

@@ -12,7 +12,7 @@ import time
 from typing import NamedTuple
 
 JUMP_SECONDS = 86400
-"""A longer step between two readings is a jump. The ledger takes one every few hours."""
+"""A longer step between two readings is a jump. The ledger takes one every minute."""
 
 _SAVE_SECONDS = 3600
 _MOST_STRETCHES = 500

@@ -1,24 +1,47 @@
-"""The connection and its thread."""
+"""The connection and its thread, and how they go on when the file or the disk fails."""
 
 import asyncio
 import logging
 import sqlite3
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from ..agent.records import StoreError
-from . import clock, damage
-from .migrations import NewerDatabaseError, migrate, version_of
+from . import clock, damage, files
+from .migrations import NewerDatabaseError, migrate
+from .salvage import salvage
 
 _LOGGER = logging.getLogger(__name__)
 
+MOST_HELD = 4000
+"""Writes, of which a call makes two."""
+
 _PATIENCE_MS = 5000
 _FAULT_SECONDS = 60  # A full disk still takes the odd small write.
-_DISK_FAULTS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR)
+_PROBE_BYTES = 65536
+_MOST_COPIED_BYTES = 16_000_000
+_BULKY = ("chats", "messages", "sent", "receipts", "readings", "passages", "memories", "chunks")
+_BULKY_OR_DERIVED = (*_BULKY, "passage_vectors", "passage_bits", "sightings")
+
+type Job[T] = Callable[[sqlite3.Connection], T]
+
+
+class DiskError(StoreError):
+    """The disk is full, read-only or failing."""
+
+
+@dataclass(slots=True)
+class Backlog:
+    """The writes that wait for the disk, oldest first."""
+
+    jobs: deque[Job[object]] = field(default_factory=lambda: deque(maxlen=MOST_HELD))
+    overflowed: bool = False
 
 
 class Database:
@@ -28,25 +51,33 @@ class Database:
         self.path = path
         self.clock = clock.Clock()
         """Says what is old. Use it once the database is open."""
+        self.backlog = Backlog()
         self.fault: str | None = None
         """Why the disk refused a job, until jobs are writing again."""
-        self._fault_time = 0.0
         self.replacements = 0
-        """How often a corrupt file has given way to a new one."""
+        """How often the file in use has given way to another."""
         self.on_change: Callable[[], None] = lambda: None
         """Called on the event loop when either of those has changed."""
+        self.was_missing = False
+        """`open` found no file."""
+        self.is_copy = False
+        """The file could not be written at the start, so jobs read a copy of it in memory."""
+        self.is_starting = True
+        """Meanwhile a copy takes writes, as a start makes them again once the file is back."""
+        self._fault_time = 0.0
+        self._next_rebuild = 0.0
         self._reported: tuple[str | None, int] = (None, 0)
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="achai_store")
         self._connection: sqlite3.Connection | None = None
-        self._is_new = False
+        self._identity: tuple[int | None, int | None] | None = None
         self._closed = False
 
     async def open(self) -> None:
-        """Create or migrate the file. A corrupt one is set aside."""
+        """Create, migrate or rebuild the file."""
         try:
             await self._submit(self._open)
             load = partial(clock.load, now=time.time())
-            self.clock = clock.Clock(await self._submit(partial(self._attempt, load, False)))
+            self.clock = clock.Clock(await self._submit(partial(self._attempt, load)))
         except StoreError:
             await self.close()
             raise
@@ -56,57 +87,55 @@ class Database:
         if self._closed:
             return
         self._closed = True
-        self._thread.submit(self._disconnect)
+        self._thread.submit(self._close)
         await asyncio.get_running_loop().run_in_executor(None, self._thread.shutdown)
 
-    async def run[T](self, job: Callable[[sqlite3.Connection], T], *, sync: bool = False) -> T:
+    async def run[T](self, job: Job[T], *, sync: bool = False) -> T:
         """Run `job`, even if the caller is cancelled. With `sync`, it outlasts a power cut.
 
-        If it finds the file corrupt, it runs once more, on a new file.
+        If it finds the file damaged, it runs once more, on a rebuilt file.
         """
-        if not self._closed and (stretches := self.clock.take_unsaved()):
-            self._thread.submit(self._save_clock, stretches)
-        return await self._submit(partial(self._attempt, job, sync))
+        self._watch_clock()
+        return await self._submit(partial(self._attempt, job, sync=sync))
 
-    def _save_clock(self, stretches: str) -> None:
-        try:
-            self._transact(partial(clock.save, stretches=stretches), sync=False)
-        except sqlite3.Error, OSError:
-            self.clock.not_saved()
+    async def run_or_hold[T](
+        self, job: Job[T], *, sync: bool = False, follows: bool = False
+    ) -> T | None:
+        """Run `job`, or if the disk refuses, return None and run it once the disk is back.
 
-    def _attempt[T](self, job: Callable[[sqlite3.Connection], T], sync: bool) -> T:
-        try:
-            return self._transact(job, sync)
-        except sqlite3.Error as err:
-            if not self._replace_if_damaged(err):
-                if damage.code_of(err) in _DISK_FAULTS:
-                    self.fault, self._fault_time = str(err), time.monotonic()
-                raise
-        return self._transact(job, sync)
+        One that `follows` changes rows that may still be held, so it is not tried before them.
+        """
+
+        def attempt() -> T | None:
+            with suppress(DiskError):
+                return self._attempt(job, sync=sync, follows=follows)
+            self.backlog.overflowed |= len(self.backlog.jobs) == self.backlog.jobs.maxlen
+            self.backlog.jobs.append(job)
+            return None
+
+        self._watch_clock()
+        return await self._submit(attempt)
+
+    async def look(self) -> None:
+        """See whether the file is still there, and whether a disk that failed is back."""
+        self._watch_clock()
+        with suppress(DiskError):
+            await self._submit(self._look)
 
     async def wait_for_readers(self, wait: bool) -> None:
         """Say whether a job that empties the log may wait for other connections."""
         pragma = f"PRAGMA busy_timeout = {_PATIENCE_MS if wait else 0}"
         await self.run(lambda sql: sql.execute(pragma).close())
 
-    def _transact[T](self, job: Callable[[sqlite3.Connection], T], sync: bool) -> T:
-        if self._connection is None:  # Replacing the file failed, perhaps for want of space.
-            self._connect()
-        connection = self._connection
-        assert connection is not None
-        changes = connection.total_changes
-        if sync:
-            connection.execute("PRAGMA synchronous = FULL")
-        try:
-            with connection:
-                result = job(connection)
-        finally:
-            if sync:
-                connection.execute("PRAGMA synchronous = NORMAL")
-        wrote = connection.total_changes > changes
-        if self.fault and wrote and time.monotonic() - self._fault_time >= _FAULT_SECONDS:
-            self.fault = None
-        return result
+    def _watch_clock(self) -> None:
+        def save(stretches: str) -> None:
+            try:
+                self._transact(partial(clock.save, stretches=stretches))
+            except sqlite3.Error, OSError, StoreError:
+                self.clock.not_saved()
+
+        if not self._closed and (stretches := self.clock.take_unsaved()):
+            self._thread.submit(save, stretches)
 
     async def _submit[T](self, job: Callable[[], T]) -> T:
         if self._closed:
@@ -129,57 +158,212 @@ class Database:
             self._reported = condition
             self.on_change()
 
-    def _open(self) -> None:
-        if damage.is_empty(self.path):
-            damage.set_aside(self.path)
+    # The rest runs on the database's thread.
+
+    def _attempt[T](self, job: Job[T], *, sync: bool = False, follows: bool = False) -> T:
         try:
-            self._connect()
-        except sqlite3.Error as err:
-            if not self._replace_if_damaged(err):
+            try:
+                return self._in_order(job, sync=sync, follows=follows)
+            except (sqlite3.Error, ValueError) as err:
+                sql = self._connection
+                if self.is_copy or not sql or not damage.is_damage(err, sql):
+                    raise
+                if self.fault and time.monotonic() < self._next_rebuild:
+                    raise self._refusal() from err
+                self._rebuild(err)
+                self._connect()
+            return self._in_order(job, sync=sync, follows=follows)
+        except (sqlite3.Error, OSError) as err:
+            if not damage.is_disk_fault(err):
                 raise
+            self._note_fault(err)
+            raise self._refusal() from err
 
-    def _connect(self) -> None:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        self._is_new = not self.path.exists()
-        had_log = self.path.with_name(f"{self.path.name}-wal").exists()
-        self._connection = connection = sqlite3.connect(self.path, timeout=_PATIENCE_MS / 1000)
-        connection.row_factory = sqlite3.Row
+    def _in_order[T](self, job: Job[T], *, sync: bool, follows: bool) -> T:
+        """Run a job after what is held. Until that is on the disk, it may only read."""
         try:
-            version = version_of(connection)  # First, so that a newer file is left untouched.
-        except NewerDatabaseError:
-            # Closing would otherwise move its log into it.
-            connection.setconfig(sqlite3.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, had_log)
-            raise
-        if not (damage.has_sound_version(connection, version) and damage.looks_sound(connection)):
-            raise damage.DamagedError("the file failed its check")
-        for pragma in ("journal_mode = WAL", "synchronous = NORMAL"):
-            connection.execute(f"PRAGMA {pragma}")
-        migrate(connection)
-        connection.execute("PRAGMA foreign_keys = ON")
-        connection.execute("PRAGMA secure_delete = ON")  # A cleared chat leaves no text behind.
+            self._catch_up()
+        except (sqlite3.Error, OSError) as err:
+            if not damage.is_disk_fault(err) or not self._connection:
+                raise
+            self._note_fault(err)
+            may_write = False
+        else:
+            may_write = not self.is_copy or self.is_starting
+        if follows and self.backlog.jobs:
+            raise self._refusal()
+        return self._transact(job, sync=sync, may_write=may_write)
 
-    def _replace_if_damaged(self, err: sqlite3.Error) -> bool:
-        if (old := self._connection) is None or not damage.is_damage(err, old, self.path):
-            return False
-        _LOGGER.error("%s is corrupt, and is being set aside: %s", self.path, err)
-        saved = damage.salvage(old)
-        old.setconfig(sqlite3.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, True)  # Keep it as it was found.
-        self._disconnect()
-        damage.set_aside(self.path)
-        self.replacements += 1
-        try:
+    def _catch_up(self) -> None:
+        if self.is_copy:
+            return
+        if self._connection is None:  # It was lost while the file was being replaced.
             self._connect()
+        elif files.identity(self.path) != self._identity:
+            self._write_out()
+        while jobs := self.backlog.jobs:
+            try:
+                self._transact(jobs[0])
+            except sqlite3.IntegrityError:  # A commit that was reported as failed had worked.
+                _LOGGER.debug("A held write was already on the disk")
+            jobs.popleft()
+
+    def _transact[T](self, job: Job[T], *, sync: bool = False, may_write: bool = True) -> T:
+        if (connection := self._connection) is None:
+            raise self._refusal()
+        changes = connection.total_changes
+        if sync:
+            connection.execute("PRAGMA synchronous = FULL")
+        try:
+            with connection:
+                result = job(connection)
+                if (wrote := connection.total_changes > changes) and not may_write:
+                    raise self._refusal()
+        finally:
+            if sync:
+                connection.execute("PRAGMA synchronous = NORMAL")
+        is_well = wrote and not self.is_copy and not self.backlog.jobs
+        if self.fault and is_well and time.monotonic() - self._fault_time >= _FAULT_SECONDS:
+            self.fault = None
+        return result
+
+    def _note_fault(self, err: Exception) -> None:
+        cause = (isinstance(err, OSError) and err.strerror) or str(err)
+        if not self.fault:
+            _LOGGER.error("Cannot write to %s: %s", self.path, cause)
+        self.fault, self._fault_time = cause, time.monotonic()
+
+    def _refusal(self) -> DiskError:
+        return DiskError(f"{self.path.name}: {self.fault}")
+
+    def _look(self) -> None:
+        if self.is_copy:
+            copy, self._connection = self._connection, None
+            try:
+                self._open_file()
+            except sqlite3.Error, OSError, StoreError:
+                self._connection = copy
+                return
+            assert copy
+            copy.close()
+            self.is_copy = False
+            self.replacements += 1
+        if self.fault:
+            self._attempt(_probe)
+            self.fault = None
+        else:
+            self._attempt(lambda _: None)
+
+    def _open(self) -> None:
+        try:
+            files.promote(self.path)
+            self.was_missing = not self.path.exists()
+            self._open_file()
+        except (sqlite3.Error, OSError) as err:
+            if not damage.is_disk_fault(err):
+                raise
+            self._note_fault(err)
+            self._open_copy()
+
+    def _open_file(self) -> None:
+        """Connect to a file that is sound and takes writes, or to none."""
+        if not self.path.exists():  # Its log may be all that is left of it.
+            files.set_aside(self.path, files.free_name(self.path, "missing"))
+        try:
+            try:
+                self._connect()
+            except sqlite3.Error as err:
+                if not damage.is_corrupt(err):
+                    raise
+                self._rebuild(err)
+                self._connect()
+            self._transact(_probe)
         except sqlite3.Error:
             self._disconnect()
             raise
-        self._transact(lambda sql: damage.carry_over(sql, saved), sync=True)
-        return True
 
-    def _disconnect(self) -> None:
+    def _open_copy(self) -> None:
+        self._connection = copy = sqlite3.connect(":memory:")
+        copy.row_factory, self.is_copy = sqlite3.Row, True
+        if self.path.exists():
+            is_large = self.path.stat().st_size > _MOST_COPIED_BYTES
+            salvage(self.path, copy, ("approvals", *(_BULKY_OR_DERIVED if is_large else ())))
+        migrate(copy)
+        copy.execute("PRAGMA foreign_keys = ON")
+
+    def _connect(self) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        files.promote(self.path)
+        if damage.has_bad_header(self.path):
+            raise damage.DamagedError("the header is damaged")
+        inode, log = files.identity(self.path)
+        connection = sqlite3.connect(self.path, timeout=_PATIENCE_MS / 1000)
+        connection.row_factory = sqlite3.Row
+        try:
+            damage.check(connection)  # First, so that a newer file is left untouched.
+            for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = ON"):
+                connection.execute(f"PRAGMA {pragma}")  # The last, so that erased text is gone.
+            migrate(connection)
+            connection.execute("PRAGMA foreign_keys = ON")
+        except sqlite3.Error, NewerDatabaseError:
+            # Closing would otherwise move a log that was found into the file.
+            connection.setconfig(sqlite3.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, log is not None)
+            connection.close()
+            if inode is None:  # What a full disk left of a new file must not pass for damage.
+                with suppress(OSError):
+                    files.remove(self.path)
+            raise
+        self._connection, self._identity = connection, files.identity(self.path)
+
+    def _rebuild(self, err: Exception) -> None:
+        """Put a file with all that can be read in the place of the damaged one, which is kept."""
+        _LOGGER.error("%s is damaged, and is being rebuilt: %s", self.path, err)
+        self._next_rebuild = time.monotonic() + _FAULT_SECONDS
+        name = files.free_name(self.path, "corrupt")
+        with files.successor(self.path) as new:
+            files.note_incident(new, name, sorted(salvage(self.path, new)))
+        self._disconnect(untouched=True)
+        files.set_aside(self.path, name)
+        self.replacements += 1
+
+    def _write_out(self) -> None:
+        """Save a database that was deleted or replaced, which the connection can still read."""
+        assert self._connection
+        assert self._identity
+        if self.fault and time.monotonic() < self._next_rebuild:
+            raise OSError(self.fault)
+        _LOGGER.error("%s was deleted or replaced while in use, and is written again", self.path)
+        self._next_rebuild = time.monotonic() + _FAULT_SECONDS
+        is_foreign = files.identity(self.path)[0] not in (None, self._identity[0])
+        name = files.free_name(self.path, "replaced")
+        with files.successor(self.path) as new:
+            self._connection.backup(new)
+            if not is_foreign:
+                files.note_incident(new, "deleted", time.time())
+        self._disconnect(untouched=True)
+        if is_foreign:
+            files.set_aside(self.path, name)
+        else:
+            files.remove(self.path)
+        self.replacements += 1
+        self._connect()
+
+    def _close(self) -> None:
+        if self._connection:
+            self._next_rebuild = 0
+            with suppress(sqlite3.Error, OSError, StoreError):
+                self._catch_up()
+        self._disconnect()
+
+    def _disconnect(self, *, untouched: bool = False) -> None:
         if self._connection:
             with suppress(sqlite3.Error):
+                self._connection.setconfig(sqlite3.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, untouched)
                 self._connection.close()
-            with suppress(OSError):  # A full disk left it so. It must not pass for an emptied one.
-                if self._is_new and damage.is_empty(self.path):
-                    self.path.unlink()
         self._connection = None
+
+
+def _probe(sql: sqlite3.Connection) -> None:
+    """Write more than the odd small row, which even a full disk may take."""
+    sql.execute("REPLACE INTO marks VALUES ('probe', '', ?)", (f'"{"0" * _PROBE_BYTES}"',))
+    sql.execute("DELETE FROM marks WHERE kind = 'probe'")

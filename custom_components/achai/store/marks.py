@@ -21,8 +21,8 @@ class Marks:
             lambda sql: {key: json.loads(value) for key, value in sql.execute(query, (self._kind,))}
         )
 
-    async def save(self, values: Mapping[str, object]) -> None:
-        """Add or replace some. None removes one."""
+    async def save(self, values: Mapping[str, object], *, may_wait: bool = False) -> None:
+        """Add or replace some. None removes one. What `may_wait` is held if the disk refuses."""
         gone = [(self._kind, key) for key in values]
         rows = [(self._kind, key, encode(v)) for key, v in values.items() if v is not None]
 
@@ -30,4 +30,4 @@ class Marks:
             sql.executemany("DELETE FROM marks WHERE kind = ? AND key = ?", gone)
             sql.executemany("INSERT INTO marks VALUES (?, ?, ?)", rows)
 
-        await self._database.run(job)
+        await (self._database.run_or_hold if may_wait else self._database.run)(job)

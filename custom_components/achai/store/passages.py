@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import astuple, dataclass
 
 from .terms import date_terms, on_shelf, search_terms
@@ -46,13 +46,18 @@ def add_passages(sql: sqlite3.Connection, passages: Sequence[Passage]) -> list[i
 
     To change a passage's shelf, label, time or text, delete it and add it again.
     """
-    ids, rows = [], []
-    for passage in passages:
+    query = "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)"
+    added = {sql.execute(query, astuple(passage)).lastrowid or 0: passage for passage in passages}
+    index_passages(sql, added)
+    return [*added]
+
+
+def index_passages(sql: sqlite3.Connection, passages: Mapping[int, Passage]) -> None:
+    """Put rows of `passages` into every index."""
+    rows = []
+    for id_, passage in passages.items():
         text = search_terms(passage.text)
         about = [*search_terms(passage.label), *date_terms(passage.time)]
-        row = sql.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)", astuple(passage))
-        assert row.lastrowid
-        ids.append(id_ := row.lastrowid)
         ((shelf,),) = sql.execute(
             "INSERT INTO shelves (name, passages, length) VALUES (?1, 1, ?2) ON CONFLICT (name)"
             " DO UPDATE SET passages = passages + 1, length = length + ?2 RETURNING id",
@@ -63,7 +68,6 @@ def add_passages(sql: sqlite3.Connection, passages: Sequence[Passage]) -> list[i
         rows.append((id_, *(" ".join(on_shelf(shelf, t) for t in part) for part in (text, about))))
     # Together, since other statements in between make FTS5 write a segment for each.
     sql.executemany("INSERT INTO passage_words (rowid, text, about) VALUES (?, ?, ?)", rows)
-    return ids
 
 
 def find_shelves(sql: sqlite3.Connection, names: Collection[str]) -> list[Shelf]:

@@ -12,6 +12,8 @@ from ..agent.receipts import Receipt, ReceiptStatus
 from .database import Database
 
 _RISKY = (Level.CONFIRM, Level.ADMIN)
+_OPEN = (ReceiptStatus.WAITING, ReceiptStatus.STARTED)
+_UNDO = "home__undo"
 _COLUMNS = [field.name for field in fields(Receipt)]
 _INSERT = f"INSERT INTO receipts ({', '.join(_COLUMNS)}) VALUES (:{', :'.join(_COLUMNS)})"  # noqa: S608
 # A turn that was never stored never put its question, so a later yes must not answer it.
@@ -35,12 +37,16 @@ class ReceiptStore:
         self.on_unknown: Callable[[], None] = lambda: None
 
     async def add(self, receipt: Receipt) -> None:
-        """Commit a new receipt. A risky one is on the disk before this returns."""
+        """Commit a new receipt. A risky one is on the disk before this returns.
+
+        If the disk refuses, that of an ordinary call is held until the disk is back.
+        """
         risky = bool(receipt.approval_id) or receipt.level in _RISKY
         risky = risky or any(effect.level in _RISKY for effect in receipt.effects)
-        await self._database.run(
-            lambda sql: sql.execute(_INSERT, _row(receipt)).close(), sync=risky
-        )
+        # An undo cannot see held receipts, and would take back an earlier action than the last.
+        needs_disk = (risky or receipt.tool == _UNDO) and receipt.status in _OPEN
+        run = self._database.run if needs_disk else self._database.run_or_hold
+        await run(lambda sql: sql.execute(_INSERT, _row(receipt)).close(), sync=risky)
 
     async def update(self, receipt: Receipt, expected: ReceiptStatus) -> bool:
         """Commit a change, unless the stored status is no longer `expected`."""
@@ -54,7 +60,11 @@ class ReceiptStore:
             return cursor.rowcount == 1
 
         # What a person has decided must not look open again after a power cut.
-        changed = await self._database.run(job, sync=expected is not ReceiptStatus.STARTED)
+        sync = expected is not ReceiptStatus.STARTED
+        if receipt.status is ReceiptStatus.STARTED or expected is ReceiptStatus.UNKNOWN:
+            changed = await self._database.run(job, sync=sync)
+        else:
+            changed = await self._database.run_or_hold(job, sync=sync, follows=True) is not False
         if changed and receipt.status is ReceiptStatus.UNKNOWN:
             self.on_unknown()
         return changed
@@ -94,7 +104,7 @@ class ReceiptStore:
             sql.execute(_NEVER_ASKED)
             return [*map(read_receipt, interrupted)]
 
-        self.interrupted = await self._database.run(job)
+        self.interrupted = await self._database.run_or_hold(job, follows=True) or []
 
 
 def waiting_in(sql: sqlite3.Connection, chat_id: int) -> tuple[Receipt, ...]:

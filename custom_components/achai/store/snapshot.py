@@ -3,7 +3,7 @@
 import sqlite3
 from pathlib import Path
 
-from .database import Database
+from .database import Database, DiskError
 from .forgetting import flush_log
 
 
@@ -15,6 +15,8 @@ async def hold(database: Database) -> sqlite3.Connection:
     """
 
     def job(sql: sqlite3.Connection) -> sqlite3.Connection:
+        if database.is_copy:
+            raise DiskError(f"{database.path.name}: {database.fault}")
         flush_log(sql)
         return _reader(database.path)
 

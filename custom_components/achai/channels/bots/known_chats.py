@@ -52,7 +52,7 @@ class KnownChats:
     async def note(self, chat: KnownChat) -> None:
         """Add a chat, if it is new and there is room."""
         if chat.key not in self._chats and len(self.of(chat.bot_id)) < MOST_OF_A_BOT:
-            await self._marks.save({chat.key: asdict(chat)})
+            await self._marks.save({chat.key: asdict(chat)}, may_wait=True)
             self._chats[chat.key] = chat
             self._changed()
 

@@ -1,0 +1,233 @@
+"""Copy every row that can still be read into a new database, and rebuild what is derived."""
+
+import sqlite3
+import time
+from collections.abc import Collection, Iterable
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import migrations
+from .damage import JSON_COLUMNS
+from .pages import MAGIC, Pages, Record
+from .passages import Passage, index_passages
+
+_TYPES = {"INTEGER": int, "REAL": int | float, "TEXT": str, "BLOB": bytes}
+_REBUILT = ("passage_sizes", "passage_queue")
+_DERIVED = {*_REBUILT, "passage_vectors", "passage_bits", "shelves", "search_state"}
+_DERIVED |= {"sqlite_sequence", "sent", "sentences", "sightings", "archives"}
+"""Losing rows of these loses nothing that anybody stored."""
+
+_IDS_SKIPPED = 1_000_000
+# Half a fact, or a passage of no known owner, could be neither shown nor forgotten.
+_HALVES = (
+    ("memories", "passage_id NOT IN (SELECT id FROM passages)"),
+    ("passages", "id NOT IN (SELECT passage_id FROM memories UNION SELECT passage_id FROM chunks)"),
+)
+_MEND_CHATS = """
+    CREATE TEMP TABLE broken AS
+        SELECT chat_id AS id FROM messages WHERE parent NOT IN (SELECT id FROM messages)
+        UNION SELECT id FROM chats WHERE head NOT IN (SELECT id FROM messages);
+    DELETE FROM messages WHERE chat_id IN broken AND (chat_id, turn) NOT IN (
+        SELECT chat_id, turn FROM messages WHERE role = 'user');
+    UPDATE messages AS m SET parent = (
+        SELECT max(id) FROM messages
+        WHERE chat_id = m.chat_id AND id < m.id AND (turn >= 0 OR turn = m.turn)
+    ) WHERE parent NOT IN (SELECT id FROM messages);
+    UPDATE chats SET head = (SELECT max(id) FROM messages WHERE chat_id = chats.id AND turn >= 0)
+        WHERE id IN broken;
+    -- A call may have lost its result, which no provider accepts. So the model starts afresh.
+    INSERT INTO checkpoints (chat_id, time, method, summary, summarised, first_turn, pruned_turn,
+        pruned_index, tokens_before, tokens_after)
+        SELECT id, updated, 'drop', '', turns, turns, 0, 0, 0, 0 FROM chats WHERE id IN broken;
+    DROP TABLE broken;
+"""
+_MEND_THE_REST = """
+    DELETE FROM passage_bits WHERE id NOT IN (SELECT id FROM passage_vectors)
+        OR (shelf, id) NOT IN (SELECT shelf, id FROM passage_sizes);
+    DELETE FROM passage_vectors WHERE id NOT IN (SELECT id FROM passage_bits);
+    DELETE FROM passage_queue WHERE id IN (SELECT id FROM passage_vectors);
+    DELETE FROM shelves WHERE passages = 0;
+    INSERT INTO search_state (erased) SELECT 0 WHERE NOT EXISTS (SELECT 1 FROM search_state);
+    DELETE FROM sightings WHERE message_id NOT IN (SELECT id FROM messages)
+        OR key NOT IN (SELECT key FROM sentences);
+    UPDATE sentences SET (times, alone) = (
+        SELECT count(offer), ifnull(sum(alone), 0) FROM sightings WHERE key = sentences.key);
+    -- Nothing is approved on the word of a damaged file.
+    UPDATE receipts SET status = 'expired' WHERE status = 'waiting';
+    DELETE FROM approvals WHERE receipt_id NOT IN (SELECT id FROM receipts);
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class _Table:
+    name: str
+    columns: list[sqlite3.Row]
+    """In the order in which a record has them."""
+    has_rowid: bool
+
+    def fits(self, records: Iterable[Record]) -> bool:
+        """Return whether these could be its rows. One from before a column was added is short."""
+        for rowid, values in records:
+            if (rowid is not None) != self.has_rowid or len(values) > len(self.columns):
+                return False
+            for place, column in enumerate(self.columns):
+                if (value := values[place] if place < len(values) else None) is not None:
+                    if not isinstance(value, _TYPES.get(column["type"], object)):
+                        return False
+                elif column["notnull"] and (place < len(values) or not column["dflt_value"]):
+                    return False
+        return True
+
+    def insert(self, sql: sqlite3.Connection, record: Record) -> bool:
+        """Add a row, and return whether it was acceptable."""
+        rowid, values = record
+        if (rowid is not None) != self.has_rowid or len(values) > len(self.columns):
+            return False
+        row = {f'"{c["name"]}"': value for c, value in zip(self.columns, values, strict=False)}
+        if self.has_rowid:
+            keys = [c for c in self.columns if c["pk"]]
+            is_alias = len(keys) == 1 and keys[0]["type"] == "INTEGER"
+            row[f'"{keys[0]["name"]}"' if is_alias else "rowid"] = rowid
+        query = f"INSERT INTO {self.name} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"  # noqa: S608
+        try:
+            sql.execute(query, [*row.values()])
+        except sqlite3.IntegrityError:
+            return False
+        return True
+
+
+def salvage(path: Path, sql: sqlite3.Connection, skip: Collection[str] = ()) -> set[str]:
+    """Fill an empty database from the file, and return the tables that may have lost rows."""
+    sql.row_factory = sqlite3.Row
+    with closing(Pages(path)) as pages:
+        roots = {
+            str(values[1]): values[3]
+            for _, values in pages.tree(1)
+            if len(values) == 5 and isinstance(values[3], int)
+        }
+        migrations.migrate(sql, _version(pages, roots))
+        triggers = sql.execute("SELECT name, sql FROM sqlite_schema WHERE type = 'trigger'")
+        triggers_by_name = dict(triggers.fetchall())
+        with sql:
+            for name in triggers_by_name:
+                sql.execute(f"DROP TRIGGER {name}")
+            lost = _copy(pages, roots, sql, skip)
+            lost |= _drop_unusable(sql)
+            _keep_ids_unused(sql, are_known="sqlite_sequence" not in lost)
+            _index_again(sql)
+    sql.executescript(";".join([_MEND_CHATS, _MEND_THE_REST, *triggers_by_name.values()]))
+    migrations.migrate(sql)
+    return lost - _DERIVED
+
+
+def _version(pages: Pages, names: Collection[str]) -> int:
+    """Tell the version by what the schema has, as the number in the header may be damaged."""
+    stated = int.from_bytes(pages.header[60:64], signed=True)
+    if pages.header.startswith(MAGIC):
+        migrations.refuse_if_newer(stated)
+    versions = range(1, len(migrations.MIGRATIONS) + 1)
+    unknown = {
+        v: len({*names} - {name for name, _ in migrations.layout_of_version(v)}) for v in versions
+    }
+    possible = [v for v in versions if unknown[v] == min(unknown.values())]
+    if stated in possible:
+        return stated
+    return possible[0] if names else versions[-1]
+
+
+def _copy(
+    pages: Pages, roots: dict[str, int], sql: sqlite3.Connection, skip: Collection[str]
+) -> set[str]:
+    tables = {table.name: table for table in _tables(sql)}
+    usual = dict(sql.execute("SELECT name, rootpage FROM sqlite_schema WHERE rootpage").fetchall())
+    for table in tables.values():
+        sql.execute(f"DELETE FROM {table.name}")  # noqa: S608
+    lost, taken = set(), set(roots.values())
+    # Where the schema is unreadable, a table most likely starts on the page that it was made on.
+    guessed = {n: root for n, root in usual.items() if n not in roots and root not in taken}
+    lost.update(tables.keys() - roots.keys() - guessed.keys())
+    for name, root in (roots | guessed).items():
+        if not root:
+            continue
+        if name not in tables or name in _REBUILT or name in skip:
+            if not skip:
+                list(pages.tree(root, read=False))  # So that its pages do not pass for strays.
+            continue
+        table, faults = tables[name], pages.faults
+        for record in pages.tree(root):
+            if (name in guessed and not table.fits([record])) or not _add(sql, table, record):
+                lost.add(name)
+        if pages.faults > faults:
+            lost.add(name)
+    # The pages under a bad one are whole. They go to the one damaged table that they fit.
+    for records in pages.strays() if lost and not skip else ():
+        fitting = [tables[name] for name in lost if tables[name].fits(records)]
+        width = max(len(values) for _, values in records)
+        fitting = [table for table in fitting if len(table.columns) == width] or fitting
+        for record in records if len(fitting) == 1 else ():
+            _add(sql, fitting[0], record)
+    return lost
+
+
+def _add(sql: sqlite3.Connection, table: _Table, record: Record) -> bool:
+    if table.name != "sqlite_sequence":
+        return table.insert(sql, record)
+    if is_sound := [*map(type, values := record[1])] == [str, int]:
+        sql.execute("INSERT INTO sqlite_sequence VALUES (?, ?)", values)
+    return is_sound
+
+
+def _tables(sql: sqlite3.Connection) -> list[_Table]:
+    """Return the ordinary tables, which leaves out full-text indexes and their inner tables."""
+    tables = []
+    query = "SELECT name, wr FROM pragma_table_list WHERE type = 'table' AND schema = 'main'"
+    for name, without_rowid in sql.execute(f"{query} AND name != 'sqlite_schema'").fetchall():
+        columns = sql.execute("SELECT * FROM pragma_table_info(?)", (name,)).fetchall()
+        if without_rowid:
+            columns.sort(key=lambda column: (not column["pk"], column["pk"]))
+        tables.append(_Table(name, columns, not without_rowid))
+    return tables
+
+
+def _drop_unusable(sql: sqlite3.Connection) -> set[str]:
+    """Delete rows that would trip whatever reads them, and return their tables."""
+    lost = set()
+    sql.execute("UPDATE requests SET response = NULL WHERE NOT json_valid(response)")
+    conditions = [(table, f"NOT json_valid({column})") for table, column in JSON_COLUMNS]
+    for table, condition in (*conditions, *_orphans(sql), *_HALVES, *_orphans(sql)):
+        if sql.execute(f"DELETE FROM {table} WHERE {condition}").rowcount:  # noqa: S608
+            lost.add(table)
+    return lost
+
+
+def _orphans(sql: sqlite3.Connection) -> list[tuple[str, str]]:
+    """Return for each foreign key its table, and the condition that its parent is gone."""
+    rows = sql.execute(
+        'SELECT t.name, k."from", k."table", ifnull(k."to", ('
+        '  SELECT name FROM pragma_table_info(k."table") WHERE pk = 1))'
+        " FROM sqlite_schema t, pragma_foreign_key_list(t.name) k WHERE t.type = 'table'"
+    )
+    return [
+        (table, f"{column} NOTNULL AND {column} NOT IN (SELECT {key} FROM {parent})")  # noqa: S608
+        for table, column, parent, key in rows
+    ]
+
+
+def _keep_ids_unused(sql: sqlite3.Connection, *, are_known: bool) -> None:
+    """Receipts, clients and running turns hold ids, which must not become someone else's."""
+    query = "SELECT name, max(seq) FROM sqlite_sequence GROUP BY name"
+    highest = dict(sql.execute(query).fetchall())
+    if not are_known:
+        query = "SELECT name FROM sqlite_schema WHERE sql LIKE '% AUTOINCREMENT%'"
+        highest = {name: highest.get(name, 0) + _IDS_SKIPPED for (name,) in sql.execute(query)}
+        highest["chats"] = max(highest["chats"], int(time.time() * 1000))
+    sql.execute("DELETE FROM sqlite_sequence")
+    sql.executemany("INSERT INTO sqlite_sequence VALUES (?, ?)", highest.items())
+
+
+def _index_again(sql: sqlite3.Connection) -> None:
+    sql.execute("UPDATE shelves SET passages = 0, length = 0, version = version + 1")
+    rows = sql.execute("SELECT id, shelf, source, position, label, time, text FROM passages")
+    while batch := rows.fetchmany(500):
+        index_passages(sql, {row[0]: Passage(*row[1:]) for row in batch})
