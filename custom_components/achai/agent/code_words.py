@@ -1,0 +1,251 @@
+"""Reads a text as the roles of its words and numbers, by which `codes.py` tells what is a code."""
+
+import re
+import tomllib
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from unicode_rbnf import RbnfEngine
+
+from .encoding import Json
+from .words import fold
+
+HIDDEN = "[code]"
+
+# A role is one letter, so that a sentence is a string and a rule is a regular expression.
+_CONTENT = {
+    "secret": "S",
+    "code": "C",
+    "keypad": "K",
+    "guarded": "G",
+    "unlock": "V",
+    "open": "W",
+    "topic": "T",
+    "kind": "R",
+    "place": "P",
+    "network": "I",
+    "unit": "U",
+}
+_GRAMMAR = {
+    "is": "=",
+    "to": "t",
+    "with": "w",
+    "by": "b",
+    "in": "i",
+    "at": "a",
+    "of": "o",
+    "and": "&",
+    "filler": "f",
+    "when": "q",
+}
+_MARKS = (
+    dict.fromkeys(".!?。\n", ".")
+    | dict.fromkeys(",;、", ",")
+    | dict.fromkeys(":=", "=")
+    | dict.fromkeys("%°€$£¥₽", "U")
+    | {HIDDEN: "M"}
+)
+# The other roles: x is any other word, N a number of 4 to 8 digits, Y such a number that may well
+# be a year, a time or an amount, Z one of 3 or over 8 digits, n a shorter one, and A one with
+# letters in it. M is a code that has been hidden.
+
+_UNSPACED = "぀-ヿ㐀-鿿가-힣〇"
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_RULESETS = re.compile(
+    r"spellout-(numbering|cardinal(-(masculine|feminine|neuter|common|reale|native|sinokorean))?)"
+)
+_SPELLED = (*range(100), *range(100, 1000, 100), *range(1000, 10000, 1000))
+_PLAIN_DIGITS = re.compile(r"\d+|\d(?:[-.,]\d)+|\d{1,3}(?:-\d{1,3})+")
+_GROUPED_DIGITS = re.compile(r"\d{1,3}[.,]\d{3}|\d{3,4}(?:-\d{3,4})+")
+_ORDINARY = re.compile(r"(?:19|20)\d\d|0\d[0-5]\d|(?:1\d|2[0-3])[0-5][05]|\d+00")
+_LONGEST_WORD = 48
+_LONGEST_STEM = 16
+_MOST_READINGS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """A text in one language: a role for each word or number, and where each stands."""
+
+    roles: str
+    spans: Sequence[tuple[int, int]]
+
+
+@dataclass(frozen=True, slots=True)
+class _Language:
+    grammar: dict[str, str]
+    numbers: dict[str, int]
+
+
+@lru_cache(maxsize=4096)
+def _bare(word: str) -> str:
+    """Drop case, width and accents."""
+    letters = unicodedata.normalize("NFD", fold(word))
+    return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", letters))
+
+
+def _number_words(language: str) -> dict[str, int]:
+    engine, words = RbnfEngine.for_language(language), dict[str, int]()
+    rulesets = [name for name in engine.rulesets if _RULESETS.fullmatch(name)]
+    for number in _SPELLED:
+        for text in engine.format_number(number, ruleset_names=rulesets).text_by_ruleset.values():
+            parts = re.split(r"[\s-]+", _bare(text.replace("\xad", "")))
+            if len(parts) > 1 and number >= 100:  # As "cents" in "deux cents".
+                words.setdefault(parts[-1], 100 if number < 1000 else 1000)
+            elif len(parts) == 1 and not (_IS_UNSPACED.match(text) and number > 10 and text[1:]):
+                words.setdefault(parts[0], number)
+    return words
+
+
+def _load() -> tuple[dict[str, str], dict[str, _Language], dict[str, list[str]]]:
+    """Return the roles that hold everywhere, the languages, and the languages of each word."""
+    data: Json = tomllib.loads(Path(__file__).with_name("code_words.toml").read_text("utf-8"))
+    content, languages, homes = dict[str, str](), dict[str, _Language](), dict[str, list[str]]()
+    for name, lists in data.items():
+        own = {_bare(w): role for key, role in _CONTENT.items() for w in lists.get(key, "").split()}
+        content = own | content
+        exact = {w: role for key, role in _GRAMMAR.items() for w in lists.get(key, "").split()}
+        grammar = {_bare(word): role for word, role in exact.items()} | exact  # "è" is not "e".
+        numbers = _number_words(lists.get("cldr", name))
+        numbers |= {_bare(word): value for word, value in lists.get("numbers", {}).items()}
+        languages[name] = _Language(grammar, numbers)
+        for word in {*own, *grammar, *numbers}:
+            homes.setdefault(word, []).append(name)
+    return content, languages, homes
+
+
+# Read on import, which HA does off the event loop.
+_ROLES, _LANGUAGES, _HOMES = _load()
+_TOKEN = re.compile(
+    "|".join(
+        (
+            re.escape(HIDDEN),
+            r"[+$€£¥]?\d+(?:[-.,:/]\d+)+",
+            r"[+$€£¥]\d+",
+            rf"[^\W_{_UNSPACED}]+",
+            *sorted((w for w in _HOMES if _IS_UNSPACED.match(w) and w[1:]), key=len, reverse=True),
+            rf"[{_UNSPACED}{re.escape(''.join(_MARKS.keys() - {HIDDEN}))}]",
+        )
+    )
+)
+# These keep a text's length, so that a token's place is the same in the text as it was written.
+_SAME_LENGTH = {
+    point: folded
+    for point in (*range(0x4E00, 0xA000), *range(0xFF01, 0xFF5F))
+    if len(folded := fold(chr(point))) == 1 and folded != chr(point)
+}
+
+
+def readings(text: str, cues: str = "") -> Iterator[Reading]:
+    """Read `text` in the languages that know most of its words, if a word has a role of `cues`."""
+    tokens = list(_TOKEN.finditer(text.translate(_SAME_LENGTH)))
+    words = [token[0][:_LONGEST_WORD].lower() for token in tokens]
+    known = {word: _content(word) for word in set(words)}
+    if cues and not any(role in cues for role, _ in known.values()):
+        return
+    votes = Counter(name for _, entry in known.values() for name in _HOMES.get(entry, ()))
+    most = max(votes.values(), default=0)
+    for name in [name for name in _LANGUAGES if votes[name] == most][:_MOST_READINGS]:
+        yield _read(words, [token.span() for token in tokens], known, _LANGUAGES[name])
+
+
+def _content(word: str) -> tuple[str, str]:
+    """Return the role that a word has in any language, and the entry that gave it."""
+    if word in _MARKS or word.isdecimal():
+        return _MARKS.get(word, "x"), word
+    bare = _bare(word)
+    if bare in _ROLES or bare in _HOMES:
+        return _ROLES.get(bare, "x"), bare
+    sizes = range(min(len(bare), _LONGEST_STEM), 2, -1)
+    end = next((entry for size in sizes if (entry := f"*{bare[-size:]}") in _ROLES), "")
+    if (
+        end and end[1:] != bare and _ROLES[end] in "SC"
+    ):  # "Türcode" is a secret, and "Fehlercode" is none.
+        first = bare[: 1 - len(end)]
+        roles = (_content(form)[0] for form in (first, first[:-1], first[:-2]) if form[2:])
+        role = next((role for role in roles if role != "x"), "x")
+        unknown = _ROLES[end] if first[3:] else "x"
+        return "S" if role in "SKGVW" else role if role in "TRI" else unknown, end
+    entry = next((entry for size in sizes if (entry := f"{bare[:size]}*") in _ROLES), end)
+    return _ROLES.get(entry, "x"), entry
+
+
+def _read(
+    words: list[str],
+    places: list[tuple[int, int]],
+    known: dict[str, tuple[str, str]],
+    language: _Language,
+) -> Reading:
+    grammar = language.grammar
+    role_of = {w: grammar.get(w) or grammar.get(_bare(w)) or role for w, (role, _) in known.items()}
+    value_of = {word: _value(_bare(word), language.numbers) for word in known}
+    roles, spans, at = list[str](), list[tuple[int, int]](), 0
+    while at < len(words):
+        if any(map(str.isdecimal, words[at])):
+            end, role = _in_digits(words, at)
+        else:
+            end, role = _in_words(words, at, value_of, role_of)
+        role = role or role_of[words[at]]
+        # Where words have no spaces between them, a stretch of unknown characters is one word.
+        if not (role == "x" and roles[-1:] == ["x"] and _IS_UNSPACED.match(words[at])):
+            roles.append(role)
+            spans.append((places[at][0], places[end - 1][1]))
+        at = end
+    return Reading("".join(roles), spans)
+
+
+def _value(word: str, numbers: dict[str, int]) -> int | None:
+    """Return a number word's value. A compound, as German writes 4821, counts as a thousand."""
+    if word in numbers or len(word) < 10:
+        return numbers.get(word)
+    sizes = range(3, min(len(word) - 2, _LONGEST_STEM + 8))
+    starts = any(word[: size + 1] in numbers for size in sizes)
+    return 1000 if starts and any(word[-size:] in numbers for size in sizes) else None
+
+
+def _in_digits(words: list[str], start: int) -> tuple[int, str]:
+    """Return the end and the role of a number such as 4821, 48 21 or 4, 8, 2, 1."""
+    word, end = words[start], start + 1
+    digits = re.sub(r"\D", "", word)
+    if word.isalnum() and not word.isdecimal():
+        is_amount = _content(word.lstrip("0123456789"))[0] == "U"
+        return end, "A" if len(digits) >= 3 and not is_amount else "x"
+    if not _PLAIN_DIGITS.fullmatch(word):
+        return end, "Z" if _GROUPED_DIGITS.fullmatch(word) else "x"
+    while len(word) <= 3:
+        after = end + (words[end : end + 1] in ([","], ["、"]) and len(word) <= 2)
+        if after >= len(words) or not words[after].isdecimal() or len(words[after]) > 3:
+            break
+        digits, end = digits + words[after], after + 1
+    return end, _role_of_digits(digits) or "n"
+
+
+def _in_words(
+    words: list[str], start: int, value_of: dict[str, int | None], role_of: dict[str, str]
+) -> tuple[int, str]:
+    """Return the end and the role of a number in words, or no role if none starts here."""
+    values, end, at = list[int](), start + 1, start
+    while at < len(words):
+        if (value := value_of[words[at]]) is not None:
+            if values and 0 < value < 10 and values[-1] in range(20, 100, 10):
+                value += values.pop()
+            values.append(value)
+            end = at + 1
+        elif not (values and at == end and role_of[words[at]] in ",&"):
+            break
+        at += 1
+    if max(values, default=0) < 100:
+        role = _role_of_digits("".join(map(str, values)))
+    else:
+        role = "Y" if max(values) >= 1000 or 10 < values[0] < 100 else "Z"
+    return (end, role) if role else (start + 1, "")
+
+
+def _role_of_digits(digits: str) -> str:
+    if 4 <= len(digits) <= 8:
+        return "Y" if _ORDINARY.fullmatch(digits) else "N"
+    return "Z" if len(digits) >= 3 else ""
