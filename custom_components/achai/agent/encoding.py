@@ -11,6 +11,7 @@ from typing import Any
 type Json = dict[str, Any]
 
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+_MOST_VALUES = 200_000
 
 
 def plain(value: object) -> Any:
@@ -42,6 +43,11 @@ def plain(value: object) -> Any:
 def encode(value: object) -> str:
     """Return compact JSON, with Chinese left readable."""
     return _COMPACT.encode(plain(value))
+
+
+def has_too_many_values(data: bytes | bytearray) -> bool:
+    """Return whether JSON is unsafe to parse. Two bytes of it can become a hundred in memory."""
+    return sum(map(data.count, (b",", b"[", b"{"))) > _MOST_VALUES
 
 
 def iso(timestamp: float) -> str:

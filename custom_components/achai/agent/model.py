@@ -71,6 +71,14 @@ class Completion:
     """The model wrote a tool call as text. That text was held back, and is not in `message`."""
     took_over: bool = False
     """It is the fallback model's."""
+    cut: bool = False
+    """A limit on its length ended it, so its text must never be taken as whole."""
+
+    @property
+    def whole_lines(self) -> str:
+        """Return the text without a last line that was cut. Cut JSON has no whole part."""
+        text = self.message.text
+        return text if not self.cut else "" if "{" in text else text.rpartition("\n")[0]
 
 
 class Fault(StrEnum):

@@ -20,6 +20,7 @@ from .request import Request
 from .turn import Turn
 
 _TRIES = 2
+_CUT = "it was cut off at the limit on its length, so it must be shorter"
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 
 
@@ -54,17 +55,19 @@ async def fill(turn: Turn, window: DataWindow) -> AsyncGenerator[Event]:
             note = f"That answer cannot be used: {fault}. Give it again, as the JSON object alone."
             turn.messages.append(UserMessage("", notes=note))
             yield Break()
+        cut = False
         async with aclosing(window.think()) as pieces:
             async for piece in pieces:
                 if isinstance(piece, Completion):
                     turn.usage += piece.usage
+                    cut = piece.cut
                     turn.messages.append(replace(piece.message, calls=()))  # It was shown no tool.
                 else:
                     yield piece
-        fault = _take(turn)
+        fault = _CUT if cut else _take(turn)  # A server may close the JSON that it cut.
     if fault is not None:
         turn.messages.pop()  # What does not fit is not the reply.
-        turn.trouble = "bad_data"
+        turn.trouble = "cut_short" if fault == _CUT else "bad_data"
 
 
 def _take(turn: Turn) -> str | None:

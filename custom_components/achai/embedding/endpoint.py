@@ -15,7 +15,7 @@ from homeassistant.core import HomeAssistant
 from homeassistant.helpers.aiohttp_client import async_get_clientsession
 from yarl import URL
 
-from ..agent.encoding import Json
+from ..agent.encoding import Json, has_too_many_values
 from ..agent.keys import without_keys
 from ..const import CONF_EMBEDDING_API_KEY, CONF_EMBEDDING_MODEL, CONF_EMBEDDING_URL
 from ..problems import CauseError
@@ -35,7 +35,8 @@ _LONGEST_TEXT = 8000
 _SHORT_TEXT = 200
 """Characters that fit any model."""
 _PROBE = "hello"
-_MOST_REPLY_BYTES = 8 * 2**20
+_MOST_REPLY_BYTES = 4 * 2**20
+_MOST_ERROR_BYTES = 2**16
 _TOO_MUCH = re.compile(
     r"too (long|large|many)|exceed|maximum|batch size|(less|larger) than", re.IGNORECASE
 )
@@ -199,6 +200,8 @@ class EndpointEmbedder:
             ) as response:
                 async for chunk in response.content.iter_any():
                     body += chunk
+                    if response.status != HTTPStatus.OK and len(body) > _MOST_ERROR_BYTES:
+                        return response.status, body[:_MOST_ERROR_BYTES]
                     if len(body) > _MOST_REPLY_BYTES:
                         raise CAUSES("bad_reply", host=url.host)
                 return response.status, body
@@ -217,6 +220,8 @@ class EndpointEmbedder:
 def _unit_rows(body: bytearray, count: int) -> list[Vectors]:
     import numpy as np  # noqa: PLC0415 - It is slow to import, so not on the event loop.
 
+    if has_too_many_values(body):
+        raise ValueError("too many values")
     data = json.loads(body)["data"]
     items = [data] if isinstance(data, dict) else data  # Ark's multimodal API gives one.
     by_index = {item.get("index", at): item["embedding"] for at, item in enumerate(items)}

@@ -8,7 +8,7 @@ from ..agent.model import Fault, ModelError
 from .transport import Response
 from .wire import as_object, load
 
-MAX_EVENT_BYTES = 4 * 2**20
+MAX_EVENT_BYTES = 2 * 2**20
 
 
 class EventReader:

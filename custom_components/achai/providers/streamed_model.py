@@ -1,6 +1,8 @@
 """Ask a model and stream its reply, whatever the protocol."""
 
+import asyncio
 import logging
+import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator
 from contextlib import AsyncExitStack, aclosing
@@ -19,6 +21,8 @@ _LOGGER = logging.getLogger(__name__)
 
 _MAX_DIALECTS = 8
 _SHORTEST_KEY = 12
+_LARGE_CHUNK_BYTES = 2**16
+_BUSY_SECONDS = 0.01
 
 
 class Correctable(Protocol):
@@ -73,11 +77,18 @@ class StreamedModel[DialectT: Correctable](ABC):
             response = await self._ask(prompt, stack)
             reply = self._reply(prompt)
             chunks = await stack.enter_async_context(aclosing(self._chunks(response)))
+            read, paused = 0, time.monotonic()
             try:
                 async for chunk in chunks:
                     self._check(chunk)
-                    for piece in reply.feed(chunk):
+                    # Filtering much text at once would hold up the event loop.
+                    large, read = response.size - read > _LARGE_CHUNK_BYTES, response.size
+                    fed = await asyncio.to_thread(reply.feed, chunk) if large else reply.feed(chunk)
+                    for piece in fed:
                         yield piece
+                    if time.monotonic() - paused > _BUSY_SECONDS:
+                        await asyncio.sleep(0)
+                        paused = time.monotonic()
             except ModelError as err:
                 # Only the usage and an end mark follow a finish reason. The reply can do without.
                 lost = err.fault in (Fault.CUT_OFF, Fault.TIMEOUT)

@@ -7,7 +7,11 @@ from ..agent.encoding import plain
 from ..agent.model import Text, Thinking
 from .history import FILLER
 from .think_tags import ThinkTags
+from .wire import too_large
 from .written_calls import WrittenCalls
+
+MAX_CHARACTERS = 2**18
+"""Of text and thinking together: some 65,000 tokens of English."""
 
 # A small model copies the filler from its history, and has then said nothing.
 _LEAD_IN = re.compile(rf"^[\s{FILLER}]+")
@@ -25,6 +29,7 @@ class TextFilter:
         self._calls = WrittenCalls(tools)
         self._text: list[str] = []
         self._thinking: list[str] = []
+        self._size = 0
 
     @property
     def text(self) -> str:
@@ -48,15 +53,21 @@ class TextFilter:
 
     def think(self, chunk: str) -> list[Thinking | Text]:
         """Take thinking that the server itself kept apart."""
-        return self._sort([Thinking(plain(chunk))]) if chunk else []
+        return self._sort([Thinking(self._counted(chunk))]) if chunk else []
 
     def feed(self, chunk: str) -> list[Thinking | Text]:
         """Take content, and return the pieces that are now certain."""
-        return self._sort(self._tags.feed(plain(chunk))) if chunk else []
+        return self._sort(self._tags.feed(self._counted(chunk))) if chunk else []
 
     def finish(self) -> list[Thinking | Text]:
         """Return the pieces that were held back in vain."""
         return self._sort(self._tags.finish()) + self._say(self._calls.feed("", last=True))
+
+    def _counted(self, chunk: str) -> str:
+        self._size += len(chunk)
+        if self._size > MAX_CHARACTERS:
+            raise too_large()
+        return str(plain(chunk))
 
     def _sort(self, pieces: Iterable[Thinking | Text | None]) -> list[Thinking | Text]:
         passed: list[Thinking | Text] = []

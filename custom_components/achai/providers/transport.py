@@ -14,18 +14,21 @@ from yarl import URL
 from ..agent.model import Fault, ModelError
 from .faults import RefusedError, redact, refusal
 from .settings import Settings
-from .wire import load
+from .wire import load, too_large
 
 _LOGGER = logging.getLogger(__name__)
 
 RETRY_DELAYS = (0.25, 1.0)
 RETRY_WINDOW = 6.0
 """No retry starts later than this many seconds after the first try, as someone is waiting."""
-MAX_BODY_BYTES = 8 * 2**20
-MAX_STREAM_BYTES = 64 * 2**20
+MAX_BODY_BYTES = 4 * 2**20
+MAX_STREAM_BYTES = 16 * 2**20
+"""At some 250 bytes an event, this is a reply of over 60,000 tokens."""
 
 _PASSING = frozenset({Fault.UNREACHABLE, Fault.CUT_OFF, Fault.RATE_LIMIT, Fault.SERVER})
 _DRAIN_SECONDS = 0.05
+_MAX_ERROR_BYTES = 2**16
+_BYTES_A_READ = 2**14
 
 
 class Transport:
@@ -130,7 +133,7 @@ class Transport:
         body: object = raw.reason
         if raw.content_type != "text/html":
             with suppress(ModelError):  # The status still says enough.
-                data = await response.read_all()
+                data = await response.read_all(_MAX_ERROR_BYTES)
                 body = data.decode(errors="replace") or body
                 body = load(data)
         refused = refusal(raw.status, body, self.secrets)
@@ -151,23 +154,26 @@ class Response:
         self._transport = transport
         self._content = raw.content
         self._deadline = deadline
-        self._size = 0
+        self.size = 0
+        """The bytes that have been read."""
 
     async def read(self) -> bytes:
         """Return the next bytes, or none at the end."""
-        chunk = await self._transport.wait(self._content.readany(), self._deadline)
-        self._size += len(chunk)
-        if self._size > MAX_STREAM_BYTES:
-            raise ModelError(Fault.SERVER, "the reply is too large")
+        chunk = await self._transport.wait(self._content.read(_BYTES_A_READ), self._deadline)
+        self.size += len(chunk)
+        if self.size > MAX_STREAM_BYTES:
+            raise too_large()
+        if len(chunk) == _BYTES_A_READ:  # More is waiting, so the next read would not pause.
+            await asyncio.sleep(0)
         return chunk
 
-    async def read_all(self) -> bytes:
+    async def read_all(self, most: int = MAX_BODY_BYTES) -> bytes:
         """Return all the rest."""
         body = bytearray()
         while chunk := await self.read():
             body += chunk
-            if len(body) > MAX_BODY_BYTES:
-                raise ModelError(Fault.SERVER, "the reply is too large")
+            if len(body) > most:
+                raise too_large()
         return bytes(body)
 
     async def drain(self) -> None:

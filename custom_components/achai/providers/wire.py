@@ -5,8 +5,15 @@ from typing import Any
 
 from homeassistant.helpers.json import json_bytes
 
-from ..agent.encoding import Json, encode
+from ..agent.encoding import Json, encode, has_too_many_values
 from ..agent.model import Fault, ModelError
+
+_MOST_MODELS = 5000
+
+
+def too_large() -> ModelError:
+    """Return the error for a reply that is beyond any real one."""
+    return ModelError(Fault.SERVER, "the reply is too large")
 
 
 def dump(value: Json) -> bytes:
@@ -19,6 +26,8 @@ def dump(value: Json) -> bytes:
 
 def load(data: bytes) -> Any:
     """Parse what a server sent."""
+    if has_too_many_values(data):
+        raise too_large()
     try:
         return json.loads(data.decode("utf-8-sig", errors="replace"))
     except ValueError, RecursionError:
@@ -33,6 +42,11 @@ def as_object(value: object) -> Json:
 def as_objects(value: object) -> list[Json]:
     """Return the objects in `value`, if it is a list."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def as_models(value: object) -> list[Json]:
+    """Return the entries of a list of models, up to more than any vendor has."""
+    return as_objects(value)[:_MOST_MODELS]
 
 
 def as_text(value: object) -> str:

@@ -70,6 +70,7 @@ class WrittenCalls:
         self._listed = "".join(f"\n{name}" for name in self._names)
         self._rest = ""
         self._passed = 0  # How much of `_rest`, a word that may yet grow, has been passed on.
+        self._judged = 0  # Objects that open before this lie within one that was no call.
         self.found = False
 
     def feed(self, chunk: str, *, last: bool = False) -> str:
@@ -78,7 +79,7 @@ class WrittenCalls:
             return ""
         text = self._rest + chunk
         keep = end = len(text)
-        at = 0
+        at = self._judged = 0
         while candidate := _CANDIDATE.search(text, at):
             verdict = self._judge(text, candidate.start(), last)
             if isinstance(verdict, _Verdict):
@@ -121,9 +122,11 @@ class WrittenCalls:
         return word.end()
 
     def _judge_object(self, text: str, at: int, last: bool) -> _Verdict | int:
+        if at < self._judged:
+            return at + 1
         if not _OBJECT.match(text, at):
             return _Verdict.WAIT if not last and _OBJECT_START.fullmatch(text, at) else at + 1
-        end = _end_of_object(text, at)
+        end = closed = _end_of_object(text, at)
         if end is None:
             if not last and len(text) < at + _LONGEST_OBJECT:
                 return _Verdict.WAIT
@@ -136,6 +139,8 @@ class WrittenCalls:
             or any(self._is_tool(value if key in _NAME_KEYS else key) for key, value in pairs)
         ):
             return _Verdict.CALL
+        if closed or end - at == _LONGEST_OBJECT:
+            self._judged = closed or at + _LONGEST_OBJECT // 2
         return at + 1
 
     def _is_tool(self, word: str) -> bool:

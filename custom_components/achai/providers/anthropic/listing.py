@@ -7,7 +7,7 @@ from ...agent.model import Fault, ModelError
 from ..protocol import Traits
 from ..settings import Settings
 from ..transport import Transport
-from ..wire import as_count, as_object, as_objects, as_text
+from ..wire import as_count, as_models, as_object, as_text
 
 _FIRST_PAGE = "models?limit=1000"
 _MAX_PAGES = 10
@@ -21,7 +21,7 @@ async def list_models(transport: Transport, _settings: Settings) -> dict[str, Tr
         page = as_object(await transport.get(path))
         if not isinstance(page.get("data"), list):
             raise ModelError(Fault.UNREACHABLE, "the address gives no list of models")
-        for model in as_objects(page["data"]):
+        for model in as_models(page["data"]):
             if as_text(model.get("id")) and model.get("lifecycle") != "retired":
                 models[model["id"]] = _traits(model)
         if not (page.get("has_more") and (last := as_text(page.get("last_id")))):

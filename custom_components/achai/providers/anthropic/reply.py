@@ -12,6 +12,12 @@ from .dialect import is_thinking
 
 _MAX_BLOCKS = 1024
 _GROWING = ("text", "thinking", "signature", "partial_json")
+_COUNTS = (
+    "input_tokens",
+    "output_tokens",
+    "cache_read_input_tokens",
+    "cache_creation_input_tokens",
+)
 _OUT_OF_WINDOW = "model_context_window_exceeded"
 
 
@@ -68,13 +74,14 @@ class MessageReply(Reply):
             case "content_block_start":
                 if len(self._blocks) >= _MAX_BLOCKS:
                     raise ModelError(Fault.SERVER, "the reply has too many blocks")
+                self._hold(chunk.get("content_block"))
                 block = self._blocks[index] = _Block(as_object(chunk.get("content_block")))
                 return self._grow(block, block.start)
             case "content_block_delta" if index in self._blocks:
                 return self._grow(self._blocks[index], delta)
             case "message_delta":
                 self._count(chunk)
-                self.finish_reason = as_text(delta.get("stop_reason")) or self.finish_reason
+                self._stopped(as_text(delta.get("stop_reason")) or self.finish_reason)
                 if self.finish_reason == "refusal":
                     raise ModelError(Fault.REJECTED, "the model declined to answer")
         return []
@@ -85,9 +92,8 @@ class MessageReply(Reply):
         if self.finish_reason == _OUT_OF_WINDOW and not self.filter.text:
             # Nothing has been said yet, so the turn can make room and ask again.
             raise ModelError(Fault.OVERFLOW, "the reply filled the context window")
-        cut = self.finish_reason in ("max_tokens", _OUT_OF_WINDOW)
         calls = [
-            self._finished(block, cut=cut and block is blocks[-1])
+            self._finished(block, cut=self._cut and block is blocks[-1])
             for block in blocks
             if block.kind == "tool_use"
         ]
@@ -104,14 +110,15 @@ class MessageReply(Reply):
     def _grow(self, block: _Block, fields: Json) -> list[Thinking | Text]:
         for field in _GROWING:
             if piece := as_text(fields.get(field)):
+                self._hold(piece)
                 block.pieces[field].append(piece)
         thought = self.filter.think(as_text(fields.get("thinking")))
         return thought + self.filter.feed(as_text(fields.get("text")))
 
     def _count(self, fields: Json) -> None:
         """Take running totals, of which a later event may leave some out."""
-        for name, value in as_object(fields.get("usage")).items():
-            if count := as_count(value):
+        for name in _COUNTS:
+            if count := as_count(as_object(fields.get("usage")).get(name)):
                 self._usage[name] = count
 
     def _finished(self, block: _Block, *, cut: bool) -> Call:

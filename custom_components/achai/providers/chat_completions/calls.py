@@ -28,8 +28,8 @@ class Draft:
         return self.arguments.rstrip().endswith("}") and read_arguments(self.arguments) is not None
 
 
-def add_delta(drafts: list[Draft], delta: Json) -> None:
-    """Continue one of `drafts`, or begin another. An empty field never overwrites."""
+def add_delta(drafts: list[Draft], delta: Json) -> list[object]:
+    """Continue one of `drafts` or begin another, and return the values that were added."""
     function = as_object(delta.get("function"))
     index, call_id, name = delta.get("index"), as_text(delta.get("id")), function.get("name")
     name = as_text(name).strip()
@@ -38,20 +38,24 @@ def add_delta(drafts: list[Draft], delta: Json) -> None:
         arguments = "" if arguments is None else json.dumps(arguments)
     extra = {key: value for key, value in delta.items() if value and key not in _STANDARD_FIELDS}
 
+    added: list[object] = [arguments, extra or ""]
     draft = _continued(drafts, index, call_id, name, arguments)
     if draft is None:
         if not (call_id or name or arguments):
-            return
+            return []
         if len(drafts) >= MAX_CALLS:
             raise ModelError(Fault.SERVER, f"the reply has more than {MAX_CALLS} calls")
         drafts.append(draft := Draft(index))
-    draft.id = draft.id or call_id
+        added.append(index)
+    added += ["" if draft.id else call_id, "" if name == draft.name else name]
+    draft.id = draft.id or call_id  # An empty field never overwrites.
     draft.name = name if name.startswith(draft.name) else draft.name + name
     draft.extra |= extra
     if draft.arguments == "{}" and arguments.strip():  # It only held the place.
         draft.arguments = arguments
     elif not (arguments in (draft.arguments, "{}") and draft.whole):  # Some repeat it at the end.
         draft.arguments += arguments
+    return added
 
 
 def _continued(

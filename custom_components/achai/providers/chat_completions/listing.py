@@ -9,7 +9,7 @@ from ..faults import RefusedError
 from ..protocol import Traits
 from ..settings import Settings
 from ..transport import Transport
-from ..wire import as_count, as_object, as_objects, as_text
+from ..wire import as_count, as_models, as_object, as_text
 
 _WINDOW_FIELDS = (
     ("context_length",),  # OpenRouter
@@ -58,7 +58,7 @@ async def _listed(transport: Transport) -> dict[str, Traits] | None:
     listing = listing if isinstance(listing, list) else as_object(listing).get("data")
     if not isinstance(listing, list):
         return None
-    return {plain(model["id"]): _traits(model) for model in as_objects(listing) if _can_chat(model)}
+    return {plain(model["id"]): _traits(model) for model in as_models(listing) if _can_chat(model)}
 
 
 def _traits(model: Json) -> Traits:

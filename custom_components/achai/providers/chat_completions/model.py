@@ -9,7 +9,7 @@ from ...agent.model import Fault, ModelError, Prompt
 from ..faults import refusal
 from ..reply import Reply
 from ..settings import Settings
-from ..sse import EventReader
+from ..sse import MAX_EVENT_BYTES, EventReader
 from ..streamed_model import StreamedModel
 from ..transport import Response, connect_with_bearer
 from ..wire import as_object, as_objects, load
@@ -52,7 +52,7 @@ async def _chunks(response: Response) -> AsyncGenerator[Json]:
     while not data.strip() and (data := await response.read()):
         pass  # Busy servers send blank lines to keep the connection.
     if data.lstrip().startswith(b"{"):
-        whole = as_object(load(data + await response.read_all()))
+        whole = as_object(load(data + await response.read_all(MAX_EVENT_BYTES)))
         if not any(as_object(c.get("message")) for c in as_objects(whole.get("choices"))):
             whole = whole if whole.get("error") else {"error": whole or "the reply is empty"}
         yield whole

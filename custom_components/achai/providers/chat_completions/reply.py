@@ -11,7 +11,11 @@ _FAILED = {
     "error": Fault.SERVER,
     "abort": Fault.CUT_OFF,
     "insufficient_system_resource": Fault.SERVER,
-    "content_filter": Fault.REJECTED,
+    "network_error": Fault.SERVER,
+    **dict.fromkeys(
+        ("content_filter", "content_filtered", "sensitive", "safety", "recitation", "refusal"),
+        Fault.REJECTED,
+    ),
 }
 
 
@@ -31,24 +35,26 @@ class ChatReply(Reply):
         self._usage = as_object(chunk.get("usage")) or self._usage
         self._timings = as_object(chunk.get("timings")) or self._timings
         choice = next(iter(as_objects(chunk.get("choices"))), {})
-        reason = as_text(choice.get("finish_reason"))
+        reason = as_text(choice.get("finish_reason")).lower()
         if reason in _FAILED:
             raise ModelError(_FAILED[reason], f"the reply ended with {reason}")
 
         delta = as_object(choice.get("delta"))
         calls = as_objects(delta.get("tool_calls"))
         if delta:
-            self._streamed |= {field for field, value in delta.items() if value}
+            fields = {field for field, value in delta.items() if value} - self._streamed
+            self._hold(list(fields) or "")
+            self._streamed |= fields
         else:  # A stream may close with the whole message, which must not be said or run twice.
             message = as_object(choice.get("message"))
             delta = {field: message[field] for field in message.keys() - self._streamed}
             calls = [c | {"index": n} for n, c in enumerate(as_objects(delta.get("tool_calls")))]
         for call in calls:
-            add_delta(self._drafts, call)
+            self._hold(*add_delta(self._drafts, call))
         for detail in as_objects(delta.get("reasoning_details")):
             self._add_detail(detail)
         if reason or calls:  # Some servers finish after each call, and then go on.
-            self.finish_reason = reason
+            self._stopped(reason)
 
         # A server that sends both fields sends the same words in each.
         pieces = self.filter.think(
@@ -76,14 +82,17 @@ class ChatReply(Reply):
             str(detail.get("type"))
         )
         if key and all(last.get(name) == detail.get(name) for name in ("type", "index")):
+            changed = [name for name in detail.keys() - {key} if last.get(name) != detail[name]]
+            self._hold(detail.get(key), *changed, *(detail[name] for name in changed))
             joined = as_text(last.get(key)) + as_text(detail.get(key))
             last |= {name: value for name, value in detail.items() if value} | {key: joined}
         else:
+            self._hold(detail)
             self._details.append(detail)
 
     def _finished(self, draft: Draft) -> Call:
         # Even if it parses: a server may close the JSON that its limit cut.
-        cut = self.finish_reason == "length" and draft is self._drafts[-1]
+        cut = self._cut and draft is self._drafts[-1]
         return self._call(draft.name, None if cut else draft.arguments, draft.id, draft.extra)
 
 

@@ -7,7 +7,7 @@ from ...agent.model import Fault, ModelError
 from ..protocol import Traits
 from ..settings import Settings
 from ..transport import Transport
-from ..wire import as_count, as_object, as_objects, as_text
+from ..wire import as_count, as_models, as_object, as_text
 
 _FIRST_PAGE = "models?pageSize=1000"
 _MAX_PAGES = 10
@@ -23,7 +23,7 @@ async def list_models(transport: Transport, _settings: Settings) -> dict[str, Tr
         page = as_object(await transport.get(path))
         if path == _FIRST_PAGE and not isinstance(page.get("models"), list):
             raise ModelError(Fault.UNREACHABLE, "the address gives no list of models")
-        for model in as_objects(page.get("models")):
+        for model in as_models(page.get("models")):
             name = as_text(model.get("name")).removeprefix("models/")
             methods = model.get("supportedGenerationMethods")
             generates = not isinstance(methods, list) or "generateContent" in methods

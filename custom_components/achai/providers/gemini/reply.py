@@ -6,12 +6,18 @@ from ...agent.encoding import Json, encode, plain
 from ...agent.messages import Call
 from ...agent.model import Completion, Fault, ModelError, Prompt, Text, Thinking, Usage
 from ..faults import redact
-from ..reply import Reply
+from ..reply import MAX_CALLS, Reply
 from ..wire import as_count, as_object, as_objects, as_text
 
 _SIGNATURE = "thoughtSignature"
 _BOTCHED_CALL = ("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL")
 _ENDED = ("", "STOP", "MAX_TOKENS", *_BOTCHED_CALL)
+_COUNTS = (
+    "promptTokenCount",
+    "candidatesTokenCount",
+    "thoughtsTokenCount",
+    "cachedContentTokenCount",
+)
 _UNEXPLAINED = ("OTHER", "MALFORMED_RESPONSE")
 
 
@@ -26,7 +32,8 @@ class ContentReply(Reply):
 
     def feed(self, chunk: Json) -> list[Thinking | Text]:
         """Take a chunk of a stream, and return its pieces."""
-        self._usage |= as_object(chunk.get("usageMetadata"))
+        usage = as_object(chunk.get("usageMetadata"))
+        self._usage |= {name: as_count(usage[name]) for name in _COUNTS if name in usage}
         if blocked := as_text(as_object(chunk.get("promptFeedback")).get("blockReason")):
             raise ModelError(Fault.REJECTED, redact(f"the request was blocked for {blocked}", ()))
         candidate = next(iter(as_objects(chunk.get("candidates"))), {})
@@ -34,10 +41,11 @@ class ContentReply(Reply):
         if reason not in _ENDED:
             fault = Fault.SERVER if reason in _UNEXPLAINED else Fault.REJECTED
             raise ModelError(fault, redact(f"the reply ended with {reason}", ()))
-        self.finish_reason = reason or self.finish_reason
+        self._stopped(reason or self.finish_reason)
 
         pieces = []
         for part in as_objects(as_object(candidate.get("content")).get("parts")):
+            self._hold(part)
             self._parts.append(part)
             take = self.filter.think if part.get("thought") else self.filter.feed
             pieces += take(as_text(part.get("text")))
@@ -46,8 +54,9 @@ class ContentReply(Reply):
     def completion(self) -> Completion:
         """Return the whole reply, once the filter has finished."""
         called = [part for part in self._parts if "functionCall" in part]
-        cut = self.finish_reason == "MAX_TOKENS"
-        calls = [self._finished(part, cut=cut and part is called[-1]) for part in called]
+        if len(called) > MAX_CALLS:
+            raise ModelError(Fault.SERVER, f"the reply has more than {MAX_CALLS} calls")
+        calls = [self._finished(part, cut=self._cut and part is called[-1]) for part in called]
         kept = self._kept()
         signed = any(_SIGNATURE in part for part in kept)
         own = {"model": self._model, "parts": kept} if signed else {}

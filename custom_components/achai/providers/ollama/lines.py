@@ -18,7 +18,9 @@ async def json_lines(response: Response) -> AsyncGenerator[Json]:
             line += part
             if len(line) > MAX_EVENT_BYTES:
                 raise ModelError(Fault.SERVER, "a line of the stream is too large")
-            if part.endswith(b"\n") and line.strip():
+            if line.isspace():
+                line.clear()
+            elif part.endswith(b"\n"):
                 yield (chunk := as_object(load(bytes(line))))
                 if chunk.get("done"):
                     await response.drain()

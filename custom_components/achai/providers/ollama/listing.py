@@ -9,7 +9,7 @@ from ..faults import RefusedError
 from ..protocol import Traits
 from ..settings import Settings
 from ..transport import Transport
-from ..wire import as_count, as_object, as_objects, as_text, dump, load
+from ..wire import as_count, as_models, as_object, as_text, dump, load
 
 _NOT_FOR_CHAT = re.compile(r"embed|rerank", re.IGNORECASE)
 _NUM_CTX = re.compile(r"^num_ctx\s+(\d{1,9})$", re.MULTILINE)
@@ -20,7 +20,7 @@ async def list_models(transport: Transport, _settings: Settings) -> dict[str, Tr
     tags = as_object(await transport.get("api/tags"))
     if "models" not in tags:
         raise RefusedError(Fault.UNREACHABLE, "the server is not Ollama", 200)
-    names = (plain(as_text(model.get("name"))) for model in as_objects(tags["models"]))
+    names = (plain(as_text(model.get("name"))) for model in as_models(tags["models"]))
     return {name: Traits() for name in names if name and not _NOT_FOR_CHAT.search(name)}
 
 

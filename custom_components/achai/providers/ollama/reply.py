@@ -5,7 +5,7 @@ import json
 from ...agent.encoding import Json
 from ...agent.messages import Call
 from ...agent.model import Completion, Fault, ModelError, Prompt, Text, Thinking, Usage
-from ..reply import Reply
+from ..reply import MAX_CALLS, Reply
 from ..settings import Settings
 from ..wire import as_count, as_object, as_objects, as_text
 
@@ -22,7 +22,10 @@ class OllamaReply(Reply):
     def feed(self, chunk: Json) -> list[Thinking | Text]:
         """Take a line of a stream, and return its pieces."""
         message = as_object(chunk.get("message"))
-        self._calls += as_objects(message.get("tool_calls"))
+        self._hold(*(calls := as_objects(message.get("tool_calls"))))
+        self._calls += calls
+        if len(self._calls) > MAX_CALLS:
+            raise ModelError(Fault.SERVER, f"the reply has more than {MAX_CALLS} calls")
         if chunk.get("done"):
             self._finish(chunk)
         pieces = self.filter.think(as_text(message.get("thinking")))
@@ -33,19 +36,17 @@ class OllamaReply(Reply):
         return self._complete([self._finished(call) for call in self._calls], self._usage, {})
 
     def _finish(self, chunk: Json) -> None:
-        self.finish_reason = as_text(chunk.get("done_reason")) or "stop"
+        self._stopped(as_text(chunk.get("done_reason")) or "stop")
         read, written = as_count(chunk.get("prompt_eval_count")), as_count(chunk.get("eval_count"))
         self._usage = Usage(read, written, as_count(chunk.get("prompt_eval_cached_count")))
         # A server too old to know `truncate` cuts the prompt to exactly the window.
-        if read == self._window or (
-            self.finish_reason == "length" and read + written >= self._window
-        ):
+        if read == self._window or (self._cut and read + written >= self._window):
             raise ModelError(Fault.OVERFLOW, f"the window of {self._window} tokens is full")
 
     def _finished(self, call: Json) -> Call:
         function = as_object(call.get("function"))
         arguments = function.get("arguments")
         text = arguments if isinstance(arguments, str) else json.dumps(arguments)
-        cut = self.finish_reason == "length" and call is self._calls[-1]
+        cut = self._cut and call is self._calls[-1]
         name = as_text(function.get("name"))
         return self._call(name, None if cut else text, as_text(call.get("id")), {})
