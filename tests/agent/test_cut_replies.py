@@ -2,6 +2,8 @@
 
 import pytest
 
+from custom_components.achai.agent.messages import AssistantMessage
+from custom_components.achai.agent.model import Completion
 from custom_components.achai.agent.phrasebook import CHINESE, ENGLISH
 from tests.providers.servers import SERVERS, settings_for
 from tests.vendor_server import Chunks, Say, chunk
@@ -51,3 +53,13 @@ async def test_cut_data_is_not_taken_though_it_parses(modelled):
         modelled.server.script = script
         answer = await modelled.act("ask", **asked)
         assert (answer.get("data"), NOTICE in answer["speech"]) == (data, data is None)
+
+
+def test_only_whole_lines_of_a_cut_reply_can_become_memories():
+    for text, whole in (
+        (f"SUMMARY: Pills.\nFACT: {HALF}", "SUMMARY: Pills."),
+        (f"SUMMARY: {HALF}", ""),
+        (f'{{\n"summary": "Pills.",\n"facts": ["{HALF}', ""),
+    ):
+        assert Completion(AssistantMessage(text), cut=True).whole_lines == whole
+        assert Completion(AssistantMessage(text)).whole_lines == text
