@@ -26,11 +26,17 @@ CHECK = (
 )
 
 _CONFIRMED = re.compile(r"\W*(ok|okay|好的?|确认|通过)\W*", re.IGNORECASE)
+_WHOLE_SENTENCES = re.compile(r".*(?:[.!?]\s|[。！？\n])", re.DOTALL)
+_SHORTENED = " [cut off]"
 _ROUNDS = 3
 _LONGEST_RESULT = 400
 _TOKENS_FOR_FAULTS = 150
 _TOKENS_FOR_HEADINGS = 60
 _SMALLEST_PART = 100
+
+
+class _CutError(ModelError):
+    """The model's limit on a reply ended it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +70,7 @@ class Summariser:
                     raise
                 window -= room - min(room, self.meter.text(part)) / 2
             else:
-                summary, rest = self.meter.start_of(new, self.tokens), rest[len(part) :]
+                summary, rest = self._fitted(new), rest[len(part) :]
         return summary, method
 
     async def _confirmed(self, material: str) -> str | None:
@@ -84,13 +90,30 @@ class Summariser:
         return None
 
     async def _draft(self, material: str) -> str:
-        length = f"Write at most {self.tokens / 2:.0f} words or Chinese characters."
-        return await self._ask(WRITE, f"{material}\n\n{length}")
+        """Return a whole draft. If the model's limit cuts it, ask once for a shorter one."""
+
+        def asking(words: float) -> str:
+            return f"{material}\n\nWrite at most {words:.0f} words or Chinese characters."
+
+        tokens = min(self.tokens, self.model.max_tokens or self.tokens)
+        with suppress(_CutError):
+            return await self._ask(WRITE, asking(tokens / 2))
+        return await self._ask(WRITE, asking(tokens / 4))
+
+    def _fitted(self, summary: str) -> str:
+        """Shorten a summary that is too long to whole sentences, and say that some are missing."""
+        if self.meter.start_of(summary, self.tokens) == summary:
+            return summary
+        start = self.meter.start_of(summary, self.tokens - self.meter.text(_SHORTENED))
+        whole = _WHOLE_SENTENCES.match(start)
+        return (whole[0].rstrip() if whole else start) + _SHORTENED
 
     async def _ask(self, system: str, text: str) -> str:
         prompt = Prompt(system, [UserMessage(text)])
         reply = await self.complete(self.model, prompt)
         self.meter.learn(prompt, reply.usage.input_tokens)
+        if reply.cut:
+            raise _CutError(Fault.CUT_OFF, "the limit on a reply's length cut it")
         if not (words := reply.message.text.strip()):
             raise ModelError(Fault.CUT_OFF, "the reply was empty")
         return words
