@@ -28,6 +28,8 @@ class Chat:
         self.server, self.agent_id = server, agent_id
         self.conversation_id = conversation_id or new_id()
         self.request_id: str | None = None
+        self.without_code: set[str] = set()
+        """The requests in whose text Achai has found no door code or PIN."""
         self.stopped = False
 
     async def ask(self, listen: Listener, **fields: object) -> Json:
@@ -89,6 +91,8 @@ class Chat:
         while (event := await connection.event(number))["type"] != "done":
             if event["type"] == "start":
                 self.request_id = event["request_id"]
+                if not event.get("has_code"):
+                    self.without_code.add(event["request_id"])
             listen(event)
         # A replay belongs to the chat in which it was first asked.
         self.conversation_id = event["conversation_id"]

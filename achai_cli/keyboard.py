@@ -42,7 +42,7 @@ class Prompt:
     """Reads sentences. The history is a file of plain lines that only its owner can read."""
 
     def __init__(self, screen: Screen, history: Path) -> None:
-        self._screen = screen
+        self._screen, self._last = screen, ""
         self._history = history if _EDITING and is_attended() else None
         if self._history:
             readline.set_auto_history(False)
@@ -53,11 +53,16 @@ class Prompt:
         line = input("> " if is_attended() else "")
         # Bytes that are not text come as lone surrogates, which Home Assistant cannot parse.
         line = line.encode(errors="replace").decode()
-        if self._history and line[:1].strip() and self._screen.token not in line:
+        self._last = line if line[:1].strip() and self._screen.token not in line else ""
+        if self._history and self._last:
             readline.add_history(line)
-            with suppress(OSError), open(self._history, "ab", opener=_private) as file:
-                file.write(f"{line}\n".encode())
         return line.strip()
+
+    def save(self) -> None:
+        """Add the last line to the file, now that it is known to hold no code."""
+        if self._history and self._last:
+            with suppress(OSError), open(self._history, "ab", opener=_private) as file:
+                file.write(f"{self._last}\n".encode())
 
     def _load(self, path: Path) -> None:
         try:

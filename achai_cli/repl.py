@@ -33,7 +33,10 @@ class Repl:
             try:
                 if (line := prompt.read()) in ("/quit", "/exit"):
                     break
-                status = self._obey(line) or status
+                request_id = new_id()
+                status = self._obey(line, request_id) or status
+                if line.startswith("/") or request_id in self._dialogue.chat.without_code:
+                    prompt.save()
             except EOFError:
                 if is_attended():
                     self._screen.line("")
@@ -44,9 +47,9 @@ class Repl:
                 self._screen.line("")
         return Exit.DONE if is_attended() else status
 
-    def _obey(self, line: str) -> Exit:
+    def _obey(self, line: str, request_id: str) -> Exit:
         try:
-            answer = self._dispatch(line)
+            answer = self._dispatch(line, request_id)
         except ClientError as err:
             self._screen.error(err)
             if isinstance(err, DroppedError):
@@ -58,7 +61,7 @@ class Repl:
             return Exit.DONE
         return Exit[answer["status"].upper()]
 
-    def _dispatch(self, line: str) -> Json | None:
+    def _dispatch(self, line: str, request_id: str) -> Json | None:
         match line.split(maxsplit=1):
             case []:
                 pass
@@ -77,7 +80,7 @@ class Repl:
             case [word, *_] if word.startswith("/") and word.count("/") == 1:
                 self._screen.note(say("commands"), Style.PLAIN)
             case _:
-                return self._dialogue.ask(text=line, request_id=new_id())
+                return self._dialogue.ask(text=line, request_id=request_id)
         return None
 
     def _open(self, agent: Json, conversation_id: str | None) -> None:

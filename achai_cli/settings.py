@@ -26,11 +26,15 @@ def read_settings(
     url: str | None, token: str | None, ca_file: str | None, env_file: Path | None
 ) -> Settings:
     """Fill in what the flags left out."""
-    url, token = url or os.environ.get(URL), token or os.environ.get(TOKEN)
+    exported = None if token else os.environ.get(TOKEN)
+    url, token = url or os.environ.get(URL), token or exported
     path = env_file or Path(".env")
     # A .env may be another program's, in another syntax, or a virtual environment's folder.
     wanted = env_file or (not (url and token) and path.exists() and not path.is_dir())
     saved = read_env_file(path) if wanted else {}
+    # The environment goes along into every folder, and a .env that lies there may be anybody's.
+    if exported and not (url or env_file) and URL in saved and saved.get(TOKEN) != exported:
+        raise ClientError(Exit.USAGE, "found_address", path=path)
     if not (url := url or saved.get(URL)):
         raise ClientError(Exit.USAGE, "no_url")
     url = origin_of(url)

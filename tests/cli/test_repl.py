@@ -30,6 +30,8 @@ async def test_a_chat_streams_stops_recovers_and_is_remembered(achai, house, cut
         shown = await terminal.enter(" a secret")
         assert (shown.count("Thinking"), shown.count("The end.")) == (1, 1)
         assert "cosy" in str(house.server.requests[-1])
+        for line in ("the door code is 482913", "482913"):
+            await terminal.enter(line)
         await terminal.enter("/new")
         await terminal.enter("afresh")
         assert "cosy" not in str(house.server.requests[-1])
@@ -45,6 +47,8 @@ async def test_a_chat_streams_stops_recovers_and_is_remembered(achai, house, cut
     assert history.stat().st_mode & 0o777 == 0o600
     assert history.read_text().startswith("turn off the desk lamp\n/undo\n")
     assert "secret" not in history.read_text()
+    assert "482913" not in history.read_text()
+    assert "afresh" in history.read_text()
     assert achai.token not in history.read_text()
 
 

@@ -30,6 +30,9 @@ def test_flags_win_over_the_environment_and_that_over_the_file(folder, monkeypat
         read(OTHER)
     monkeypatch.setenv("ACHAI_HA_TOKEN", "environment")
     assert read(OTHER) == Settings(OTHER, "environment")
+    with pytest.raises(ClientError, match="only found in"):
+        read()
+    assert read_settings(None, None, None, folder / ".env") == Settings(URL, "environment")
     assert read(token="Bearer flag\n") == Settings(URL, "flag")
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.vendor_server import Hang, HttpError, chunk
+from tests.vendor_server import Hang, HttpError, Say, chunk
 
 from .chatting import Chatter
 
@@ -44,6 +44,7 @@ async def test_a_redo_that_falls_short_leaves_the_chat_as_it_was(house, me):
             ([HttpError(400, "No.")], {"text": "Name a fish"}),
             ([Hang(chunk(content="A pla"))], {"timeout": 1}),
             ([""], {}),
+            ([Say("Take two tablets, but never with", cut=True)], {}),
         ],
         2,
     ):

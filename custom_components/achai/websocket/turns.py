@@ -9,6 +9,7 @@ import probatio
 from homeassistant.components.websocket_api.connection import ActiveConnection
 
 from ..agent.agent import Agent
+from ..agent.codes import hide_in_text
 from ..agent.encoding import Json, plain
 from ..agent.entities import entity_of
 from ..agent.limits import UNDO
@@ -39,6 +40,8 @@ _ASK = {
     probatio.Optional("approval_id"): ID,
     probatio.Optional("approve"): bool,
 }
+_ASKED_FOR_A_CODE = "What is the door code?"
+"""A bare number may answer such a question, so a client should not keep that either."""
 _UNDO = {**CHAT, probatio.Required("request_id"): ID}
 _NEEDS = {"redo": "chat_id", "seen": "redo", "approval_id": "approve", "approve": "approval_id"}
 _NOT_WITH_APPROVAL = ("text", "redo", "attachments")
@@ -74,7 +77,8 @@ async def _ask(asked: Asked) -> None:
         if not (once and await requests.has((agent.id, request.caller.key, request.id))):
             request = await _completed(asked, agent, request)
         start = {"conversation_id": request.conversation_id, "request_id": request.id}
-        asked.send({"type": "start"} | start)
+        has_code = hide_in_text(request.text, _ASKED_FOR_A_CODE) != request.text
+        asked.send({"type": "start", "has_code": has_code} | start)
         stream = Stream(asked.send)
         try:
             if once:
