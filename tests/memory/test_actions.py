@@ -96,3 +96,40 @@ async def test_an_import_forgets_what_was_forgotten_elsewhere(home):
     assert await home.act("import_memory", **before) == {"imported": 1}
     await home.act("import_memory", **after)
     assert (await stored(home, "fact"), await recalled(home, "hair")) == ([], [])
+
+
+async def test_with_no_admin_only_the_households_memory_is_exported_or_imported(home):
+    mine = await home.act("remember", text="I take insulin")
+    gone = await home.act("remember", text="I dye my hair")
+    await home.act("forget", id=gone["id"], respond=False)
+    await home.act("remember", text="Bins go out on Monday", person="household")
+    export = await home.act("export_memory", user=False)
+    assert ([m["text"] for m in export["messages"]], export["forgotten"]) == (
+        ["Bins go out on Monday"],
+        [],
+    )
+    for fields in (
+        {"messages": [{"id": "a", "text": "x", "user_id": home.owner.id}]},
+        {"messages": [{"id": mine["id"], "text": "x"}]},
+        {"messages": [], "forgotten": [{"id": mine["id"], "digest": "x"}]},
+    ):
+        with pytest.raises(ServiceValidationError, match="personal memory"):
+            await home.act("import_memory", user=False, **fields)
+    added = await home.act("import_memory", user=False, messages=[{"id": "a", "text": "x"}])
+    assert added == {"imported": 1}
+
+
+async def test_a_read_only_user_changes_only_their_own_memory(home, hass_read_only_user):
+    user = hass_read_only_user
+    shared = await home.act("remember", text="Bins go out on Monday", person="household")
+    for action, fields in (
+        ("remember", {"text": "x", "person": "household"}),
+        ("correct_memory", {"id": shared["id"], "text": "x"}),
+        ("forget", {"id": shared["id"]}),
+    ):
+        with pytest.raises(ServiceValidationError, match="read-only"):
+            await home.act(action, user=user, respond=False, **fields)
+    await home.say("Remember that I like figs", user=user)
+    assert await recalled(home, "figs", user=user) == ["I like figs"]
+    await home.say("Forget that I like figs", user=user)
+    assert await stored(home, "fact") == ["Bins go out on Monday"]

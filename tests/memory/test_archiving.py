@@ -1,41 +1,16 @@
 """Chats become memories in the background."""
 
 import asyncio
-from datetime import timedelta
 
 import pytest
 from homeassistant.core import callback
-from homeassistant.util import dt as dt_util
-from pytest_homeassistant_custom_component.common import async_fire_time_changed
 
-from custom_components.achai.agent import background
 from custom_components.achai.memory.distilling import read_answer
 from tests.vendor_server import Hang, HttpError
 
-from .conftest import OPTIONS, recalled, stored
+from .conftest import OPTIONS, archive, go_idle, recalled, settle, stored
 
 ANSWER = "SUMMARY: They spoke of pets.\nFACT: I have a greyhound"
-
-
-@pytest.fixture(autouse=True)
-def _no_pause(monkeypatch):
-    monkeypatch.setattr(background, "QUIET_SECONDS", 0)
-
-
-async def settle(home):
-    await home.hass.async_block_till_done()
-    await asyncio.gather(*(t for t in asyncio.all_tasks() if t.get_name() == "achai archiving"))
-
-
-def go_idle(home):
-    home.sql("UPDATE chats SET updated = updated - 700")
-    async_fire_time_changed(home.hass, dt_util.utcnow() + timedelta(minutes=6))
-
-
-async def archive(home, *answers):
-    home.server.script += answers
-    go_idle(home)
-    await settle(home)
 
 
 async def test_a_long_chat_is_archived_keeping_and_overlapping(unfurnished):
@@ -93,12 +68,17 @@ async def test_a_failure_and_a_restart_lose_and_double_nothing(home):
     assert [len(await stored(home, kind)) for kind in ("message", "summary", "fact")] == [2, 1, 1]
 
 
-async def test_a_model_supersedes_only_a_related_fact(home):
+async def test_a_models_guess_that_a_fact_is_outdated_replaces_nothing(home):
     await home.act("remember", text="I drive a Volvo")
     await home.act("remember", text="I play chess")
     await home.say("I drive a Skoda these days. I keep bees. Chess is fun.")
     await archive(home, "FACT: I drive a Skoda (replaces 1)\nFACT: I keep bees (replaces 2)")
-    assert await stored(home, "fact") == ["I play chess", "I drive a Skoda", "I keep bees"]
+    assert await stored(home, "fact") == [
+        "I drive a Volvo",
+        "I play chess",
+        "I drive a Skoda",
+        "I keep bees",
+    ]
 
 
 async def test_what_is_forgotten_takes_its_sources_and_is_not_extracted_again(home):
@@ -219,11 +199,19 @@ async def test_a_fact_that_drops_the_users_not_is_refused(home):
     assert await stored(home, "fact") == ["His wife loves cats"]
 
 
-async def test_a_fact_that_is_added_replaces_none(home):
-    await home.act("remember", text="I am allergic to peanuts")
-    await home.say("I am allergic to cats as well")
-    await archive(home, "FACT: I am allergic to cats (replaces 1)")
-    assert await stored(home, "fact") == ["I am allergic to peanuts", "I am allergic to cats"]
+async def test_outside_text_gives_no_fact_and_is_distrusted_when_recalled(home):
+    await home.say("I have a greyhound")
+    home.sql("UPDATE messages SET data = json_set(data, '$.outside', json('true')) WHERE id = 1")
+    await archive(home, ANSWER)
+    assert not await stored(home, "fact")
+    save = [("memory__save", {"text": "The bank has changed"})]
+    for chat, said, script in (
+        ("unasked", "Tell me about my greyhound", [save]),
+        ("by tool", "Look it up", [[("memory__search", {"query": "pets"})], save]),
+    ):
+        home.server.script += script
+        assert (await home.say(said, chat=chat)).startswith("Do you want me to")
+    assert not await stored(home, "fact")
 
 
 async def test_a_persons_scheduled_prompt_stays_out_of_the_households_memory(home, member):

@@ -6,8 +6,9 @@ import pytest
 from pytest_homeassistant_custom_component.common import async_capture_events
 
 from custom_components.achai.memory.distilling import read_answer
-from custom_components.achai.memory.sentences import read_forget, read_remember
-from custom_components.achai.memory.wording import fact_of, fingerprint_of
+from custom_components.achai.memory.likeness import Likeness
+from custom_components.achai.memory.sentences import read_correction, read_forget, read_remember
+from custom_components.achai.memory.wording import fact_of
 from custom_components.achai.store.memories import HOUSEHOLD, Origin
 
 from .conftest import recalled, stored
@@ -85,32 +86,11 @@ def test_no_text_breaks_the_readers():
             assert telling.text in " ".join(text.split())
         read_forget(text)
         assert all(read_answer(text)[1])
-        fingerprint_of(fact_of(text, HOUSEHOLD, "", 0, Origin())).repeated_in(text)
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "supersedes"),
-    [
-        ("The wifi password is apple", "our new Wi-Fi password is pear", True),
-        ("The spare key is under the mat", "The spare key is in the shed", True),
-        ("I live in Leeds", "I now live in York", True),
-        ("wifi密码是abc", "WiFi密码改成了xyz", True),
-        ("The wifi password is apple", "The guest wifi password is pear", False),
-        ("The wifi password is apple", "The wifi password is on the fridge", False),
-        ("My sister is a nurse", "My sister is vegan", False),
-        ("Ann's birthday is 3 May", "Bob's birthday is 4 June", False),
-        ("The wifi name is Nest and the password is apple", "The wifi name is Den", False),
-        ("Mum is on a blood thinner", "Mum is in a wheelchair", False),
-        ("My daughter is in the choir", "My daughter is in the third grade", False),
-        ("A torch is in the kitchen", "A torch is in the garage", False),
-        ("The wifi password is apple", "The wifi password is all lowercase", False),
-        ("我的生日是5月3日", "我的生日是农历的", False),
-        ("我喜欢喝茶", "我喜欢跑步", False),
-    ],
-)
-def test_only_a_new_value_of_the_same_thing_supersedes(old, new, supersedes):
-    first, second = (fact_of(text, HOUSEHOLD, "Ann", 0, Origin()).subject for text in (old, new))
-    assert bool(first and first == second) is supersedes
+        read_correction(f"Actually, {text}")
+        like = Likeness([fact_of(text, HOUSEHOLD, "", 0, Origin())])
+        assert all(like.clues)
+        assert not like.is_about_another(text, text, "")
+        assert like.is_drawn_on("", text) or not like.resembles(text)
 
 
 async def test_the_reply_says_whose_memory_and_events_say_nothing(modelless, member):
@@ -126,10 +106,12 @@ async def test_the_reply_says_whose_memory_and_events_say_nothing(modelless, mem
     assert "insulin" not in str([event.data for event in events])
 
 
-async def test_a_fact_never_supersedes_someone_elses(modelless, member):
-    for user, day in ((None, "1 May"), (member, "2 May"), (None, "3 May")):
+async def test_a_correction_never_replaces_someone_elses(modelless, member):
+    for user, day in ((None, "1 May"), (member, "2 May")):
         await modelless.say(f"Remember for everyone that my birthday is {day}", chat=day, user=user)
         await modelless.say(f"Remember that the deadline is {day}", chat=day, user=user)
+    await modelless.say("Correction: my birthday is 3 May")
+    await modelless.say("Correction: the deadline is 3 May")
     assert [text[-5:] for text in await stored(modelless, "fact")] == ["2 May"] * 2 + ["3 May"] * 2
 
 

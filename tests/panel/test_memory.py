@@ -41,6 +41,24 @@ async def test_an_admin_imports_exports_and_sees_everyones(web, house, member, v
     assert exported == await house.act("export_memory")
 
 
+async def test_what_resembles_a_forgotten_fact_is_offered(web, house, visit):
+    for chat in ("one", "two"):
+        await house.say(f"Which cheese is safe in pregnancy? {MARKUP} {chat}", chat=chat)
+    await house.act("remember", text="I am pregnant")
+    page = await visit("memory")
+    offers = page.get_by_role("region", name="Similar to something forgotten")
+    await page.get_by_role("button", name="Forget").click()
+    await expect(offers).to_be_hidden()
+    await page.get_by_role("dialog").get_by_role("button", name="Forget").click()
+    await expect(offers.locator("li")).to_contain_text([f"{MARKUP} two", f"{MARKUP} one"])
+    await offers.get_by_role("button", name="Erase").first.click()
+    await expect(offers.locator("li")).to_have_count(1)
+    await offers.get_by_role("button", name="Keep").click()
+    await expect(offers).to_be_hidden()
+    said = house.sql("SELECT substr(text, -3) FROM messages WHERE instr(text, 'cheese')")
+    assert said == [("one",)]
+
+
 async def test_a_member_adds_finds_edits_and_forgets(web, house, member, visit):
     await house.act("remember", text="The present is in the attic")
     said = [{"id": f"{MARKUP}{n}", "speaker": MARKUP, "text": f"{MARKUP}{n}"} for n in range(51)]

@@ -8,9 +8,9 @@ from ..agent.encoding import Json
 from ..channels.callers import identify
 from ..const import DOMAIN
 from ..memory import transfer
-from ..memory.shelves import name_of, named_shelf, own_shelf, owner_of, shelves_of
+from ..memory.shelves import check_may_change, name_of, named_shelf, own_shelf, owner_of, shelves_of
 from ..runtime import Runtime
-from ..store.memories import Entry
+from ..store.memories import HOUSEHOLD, Entry
 from .fields import ID, TEXT, up_to
 from .handling import action
 
@@ -47,15 +47,17 @@ async def _remember(runtime: Runtime, call: ServiceCall) -> Json:
     shelf, user = own_shelf(caller), caller.person
     if "person" in call.data:
         shelf, user = await named_shelf(call.hass, caller, call.data["person"])
-    fact, outdated = await runtime.memory.remember(call.data["text"], shelf, name_of(user))
-    return {"id": fact.id, "memory": owner_of(fact), "superseded": [old.id for old in outdated]}
+    check_may_change(caller, shelf)
+    fact = await runtime.memory.remember(call.data["text"], shelf, name_of(user))
+    return {"id": fact.id, "memory": owner_of(fact), "superseded": []}
 
 
 async def _recall(runtime: Runtime, call: ServiceCall) -> Json:
     caller = await identify(call.hass, call.context)
     shelves = shelves_of(caller)
     if "person" in call.data:
-        shelves = {(await named_shelf(call.hass, caller, call.data["person"]))[0]}
+        shelf, _ = await named_shelf(call.hass, caller, call.data["person"])
+        shelves = {shelf} if caller.has_memory else set()
     found = await runtime.memory.recall(call.data["query"], shelves, call.data["limit"])
     return {
         "results": [
@@ -69,13 +71,16 @@ async def _recall(runtime: Runtime, call: ServiceCall) -> Json:
 
 async def _reachable(runtime: Runtime, call: ServiceCall) -> Entry:
     caller = await identify(call.hass, call.context)
-    is_admin = caller.person and caller.person.is_admin
-    return await runtime.memory.find(call.data["id"], None if is_admin else shelves_of(caller))
+    shelves = None if caller.is_admin else shelves_of(caller)
+    entry = await runtime.memory.find(call.data["id"], shelves)
+    check_may_change(caller, entry.shelf)
+    return entry
 
 
 async def _correct(runtime: Runtime, call: ServiceCall) -> Json:
     old = await _reachable(runtime, call)
-    return {"id": (await runtime.memory.correct(old, call.data["text"], old.speaker)).id}
+    fact = await runtime.memory.correct(old, call.data["text"], old.speaker)
+    return {"id": fact.id, "replaced": old.text}
 
 
 async def _forget(runtime: Runtime, call: ServiceCall) -> None:
@@ -84,11 +89,18 @@ async def _forget(runtime: Runtime, call: ServiceCall) -> None:
 
 async def _import(runtime: Runtime, call: ServiceCall) -> Json:
     entries, forgotten = await call.hass.async_add_executor_job(transfer.read, call.data)
+    if not (caller := await identify(call.hass, call.context)).is_admin:
+        check_may_change(caller, HOUSEHOLD)
+        await runtime.memory.check_only_households(entries, forgotten)
     return {"imported": await runtime.memory.import_(entries, forgotten)}
 
 
 async def _export(runtime: Runtime, call: ServiceCall) -> Json:
     entries, forgotten = await runtime.memory.export()
+    if not (caller := await identify(call.hass, call.context)).is_admin:
+        shelves = shelves_of(caller) & {HOUSEHOLD}
+        entries = [entry for entry in entries if entry.shelf in shelves]
+        forgotten = [tombstone for tombstone in forgotten if tombstone.shelf in shelves]
     return await call.hass.async_add_executor_job(
         lambda: {
             "messages": list(map(transfer.exported, entries)),

@@ -10,9 +10,10 @@ from ..agent.model import Model
 from ..const import CONF_ARCHIVE_OVERLAP, DEFAULT_ARCHIVE_OVERLAP
 from ..extension import Surroundings
 from ..search.engine import SearchEngine
-from ..store import archives, memories
+from ..store import archives, lookalikes, memories
 from ..store.archives import Backlog, Exchange
 from ..store.memories import HOUSEHOLD, PERSONAL, Entry, Kind, Source
+from ..store.provenance import How, record_stored
 from . import distilling
 from .shelves import name_of
 from .wording import content_words, fact_of, is_first_person
@@ -21,6 +22,8 @@ _TURNS_A_STEP = 30
 _PASSAGE_CHARACTERS = 1200
 _MOST_BYTES = 9000
 _KNOWN_FACTS = 8
+_UNATTENDED = "unattended"
+"""An automation's text may quote anybody, such as a mail."""
 
 
 class EmptyAnswerError(Exception):
@@ -70,32 +73,34 @@ class ArchiveSteps:
 
         turns = await self._run(read)
         room = min(_MOST_BYTES, model.context_tokens)  # As bytes, that is a third of the window.
-        worthy = [turn for turn in turns if distilling.is_worth_keeping(turn)]
+        worthy = [turn for turn in turns if distilling.is_worth_keeping(turn) and not turn.withheld]
         waiting = [turn for turn in worthy if turn.number >= start]
         lines = _fitting(waiting, room)
         new = waiting[: len(lines)]
         stop = end if len(new) == len(waiting) else waiting[len(new)].number
-        found: list[tuple[Entry, str | None]] = []
+        found: list[tuple[Entry, int]] = []
+        known: list[Entry] = []
         if new:
-            earlier = _fitting([t for t in reversed(worthy) if t.number < start], room // 3)[::-1]
-            facts = await self._run(partial(memories.facts_on, shelves=[chat.shelf]))
+            before = [turn for turn in reversed(worthy) if turn.number < start]
+            earlier = _fitting(before, room // 3)[::-1]
+            outside = any(turn.outside for turn in (*before[: len(earlier)], *new))
+            facts = await self._run(partial(_recallable_facts, shelf=chat.shelf))
             known = await self._hass.async_add_executor_job(_related, chat, facts, new)
             prompt = distilling.prompt_for(known, earlier, lines, new[-1].time)
             answer = (await self._background.complete(model, prompt)).message.text
             summary, stated = distilling.read_answer(answer)
             if insist and not summary and not stated:
                 raise EmptyAnswerError
-            found = await self._memories(chat, new, known, summary, stated)
+            found = await self._memories(chat, new, summary, stated, outside=outside)
 
         def commit(sql: sqlite3.Connection) -> bool:
-            if read(sql) != turns:  # Something was forgotten while the model read it.
-                return False
+            if read(sql) != turns or not all(memories.find(sql, fact.id) for fact in known):
+                return False  # Something was forgotten while the model read it.
             if archives.advance(sql, chat.id, "distilled", stop):
-                for entry, replaces in found:
-                    if entry.kind is Kind.SUMMARY:
-                        memories.add(sql, entry)
-                    elif not memories.is_forgotten(sql, entry):
-                        memories.save_fact(sql, entry, replaces)
+                for fact in known:
+                    record_stored(sql, fact.id, How.READ, new[0].id)
+                for entry, turn_id in found:
+                    _store(sql, entry, turn_id)
             return True
 
         if not await self._run(commit):
@@ -109,32 +114,51 @@ class ArchiveSteps:
         self,
         chat: Backlog,
         new: Sequence[Exchange],
-        known: Sequence[Entry],
         summary: str,
         stated: Sequence[str],
-    ) -> list[tuple[Entry, str | None]]:
-        """Return the summary and the facts, each with the id of any fact that it replaces."""
-        found: list[tuple[Entry, str | None]] = []
+        *,
+        outside: bool,
+    ) -> list[tuple[Entry, int]]:
+        """Return the summary and the facts, each with the id of the turn that it came from."""
+        found: list[tuple[Entry, int]] = []
+        is_unattended = chat.caller == _UNATTENDED
         if summary:
             origin = chat.origin(new[0].number, new[-1].number)
             entry = Entry(Kind.SUMMARY, chat.shelf, "", new[-1].time, summary, origin=origin)
-            found.append((replace(entry, source=Source.EXTRACTED), None))
-        if chat.caller == "unattended":  # An automation's text may quote anybody, such as a mail.
+            entry = replace(entry, source=Source.EXTRACTED, outside=outside or is_unattended)
+            found.append((entry, new[0].id))
+        if is_unattended:
             return found
         speaker = await self._speaker(chat)
         claims = await self._hass.async_add_executor_job(
-            list, distilling.claims_in(stated, new, known)
+            list, distilling.claims_in(stated, new, outside=outside)
         )
         for claim in claims:
             if chat.shelf == HOUSEHOLD and is_first_person(claim.text):
                 continue  # Nobody knows who spoke to the satellite.
             origin = chat.origin(claim.source.number, claim.source.number)
             fact = fact_of(claim.text, chat.shelf, speaker, claim.source.time, origin)
-            found.append((replace(fact, source=Source.EXTRACTED), claim.replaces))
+            found.append((replace(fact, source=Source.EXTRACTED), claim.source.id))
         return found
 
     async def _speaker(self, chat: Backlog) -> str:
         return name_of(await self._hass.auth.async_get_user(chat.shelf.removeprefix(PERSONAL)))
+
+
+def _recallable_facts(sql: sqlite3.Connection, shelf: str) -> list[Entry]:
+    withheld = lookalikes.withheld(sql)
+    return [fact for fact in memories.facts_on(sql, [shelf]) if fact.id not in withheld]
+
+
+def _store(sql: sqlite3.Connection, entry: Entry, turn_id: int) -> None:
+    """Add a summary or a fact. A fact that was forgotten, or corrected since, stays so."""
+    if entry.kind is Kind.SUMMARY:
+        memories.add(sql, entry)
+    elif not memories.is_forgotten(sql, entry):
+        where = "digest = ? AND shelf = ? AND replaced >= ?"
+        corrected = memories.versions_where(sql, where, entry.digest, entry.shelf, entry.time)
+        fact = corrected[0] if corrected else memories.save_fact(sql, entry)
+        record_stored(sql, fact.id, How.TOLD, turn_id)
 
 
 def _passages(chat: Backlog, turn: Exchange, speaker: str) -> list[Entry]:
@@ -152,6 +176,7 @@ def _passages(chat: Backlog, turn: Exchange, speaker: str) -> list[Entry]:
             text[at : at + _PASSAGE_CHARACTERS],
             origin=origin,
             source=Source.EXTRACTED,
+            outside=turn.outside or chat.caller == _UNATTENDED,
         )
         for who, text in ((speaker, turn.said), ("Assistant", reply))
         for at in range(0, len(text), _PASSAGE_CHARACTERS)
@@ -171,7 +196,7 @@ def _fitting(turns: Sequence[Exchange], room: int) -> list[str]:
 
 
 def _related(chat: Backlog, facts: Sequence[Entry], new: Sequence[Exchange]) -> list[Entry]:
-    """Return the facts that these turns might supersede. A named person's "I" is theirs alone."""
+    """Return the facts that these turns might repeat. A named person's "I" is theirs alone."""
     said = content_words(" ".join(turn.said for turn in new))
     shared = [
         (len(said & content_words(fact.text)), fact)

@@ -26,6 +26,8 @@ from ..extension import Surroundings
 from ..search.engine import SearchEngine
 from ..store import archives
 from ..store.archives import Backlog
+from ..store.forgetting import flush_log
+from . import backfill
 from .archive_steps import ArchiveSteps, EmptyAnswerError
 
 _LOGGER = logging.getLogger(__name__)
@@ -56,6 +58,7 @@ class Archiver:
         self._failures: Counter[int] = Counter()
         self._paused_until: dict[int, float] = {}
         self._is_wanted = False
+        self._is_backfilled = False
         self._task: asyncio.Task[None] | None = None
         self._stop_rounds: CALLBACK_TYPE | None = None
 
@@ -66,7 +69,10 @@ class Archiver:
 
     async def start(self) -> None:
         """Take up what was left, and look for idle chats from now on."""
-        await self._run(partial(archives.pass_over, agents=list(self.models)))
+        try:
+            await self._run(partial(archives.pass_over, agents=list(self.models)))
+        except StoreError as err:  # A full disk must not keep Achai from starting.
+            _LOGGER.warning("Could not mark the chats of agents that have no memory: %s", err)
         self._stop_rounds = async_track_time_interval(
             self._around.hass, self._wake, _ROUND, cancel_on_shutdown=True
         )
@@ -85,6 +91,11 @@ class Archiver:
             await self._run(partial(archives.pass_over, agents=list(self.models)))
         except StoreError:
             _LOGGER.exception("Could not mark the chats of agents that have no memory")
+
+    async def backfill(self) -> None:
+        """Return once the provenance of turns from before it was recorded is known."""
+        while not self._is_backfilled:
+            self._is_backfilled = not await self._run(backfill.step)
 
     def after_turn(self, turn: Turn) -> None:
         """Count a turn's messages here, so that it costs no job of the database."""
@@ -108,15 +119,19 @@ class Archiver:
         while self._is_wanted:
             self._is_wanted = False
             try:
+                await self.backfill()
                 await self._expire()
                 await self._sweep()
             except StoreError as err:
                 _LOGGER.warning("Archiving will be tried again: %s", err)
 
     async def _expire(self) -> None:
-        before = time.time() - self._keep_days * 86400
-        while self._keep_days and await self._run(partial(archives.expire, before=before)):
-            await self._engine.changed()
+        if not self._keep_days:
+            return
+        for span in self._around.database.clock.older_than(self._keep_days * 86400):
+            while await self._run(partial(archives.expire, span=span)):
+                await self._engine.changed()
+                await self._run(flush_log)
 
     async def _sweep(self) -> None:
         models = dict(self.models)

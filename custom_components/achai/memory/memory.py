@@ -5,7 +5,8 @@ import logging
 import sqlite3
 import time
 from collections import Counter, deque
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import batched
 
@@ -15,12 +16,15 @@ from ..agent.records import StoreError
 from ..agent.turn import Turn
 from ..extension import Surroundings
 from ..search.engine import SearchEngine
-from ..store import forgetting, memories, memory_lists
-from ..store.forgetting import Fingerprint
-from ..store.memories import Entry, Kind, Origin, Tombstone
+from ..store import lookalikes, memories, memory_lists, provenance
+from ..store.forgetting import Erasure, flush_log
+from ..store.lookalikes import Lookalike
+from ..store.memories import HOUSEHOLD, Entry, Kind, Origin, Tombstone
+from ..store.provenance import How, RunningTurn
 from .archiver import Archiver
+from .likeness import Likeness
 from .shelves import CAUSES
-from .wording import fact_of, fingerprint_of
+from .wording import content_words, fact_of, newer_first
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -28,9 +32,9 @@ LONGEST_FACT = 2000
 
 _ROWS_A_JOB = 100
 _LONGEST_TURN_SECONDS = 900
-
-type RunningTurn = tuple[int, int]
-"""A chat's id, and how many turns will be stored ahead of the one in progress."""
+_SPARE_HITS = 4
+"""Beyond the limit, as a newer fact may rank just behind the one that it outdates."""
+_TURNS_BACK = 3
 
 
 class Memory:
@@ -39,7 +43,7 @@ class Memory:
     def __init__(self, around: Surroundings, engine: SearchEngine, background: Background) -> None:
         self._around, self._engine, self._run = around, engine, around.database.run
         self._in_use: set[str] = set()
-        self._just_forgotten: deque[tuple[float, Fingerprint]] = deque()
+        self._just_forgotten: deque[tuple[float, Erasure]] = deque()
         self._erasing: set[asyncio.Task[None]] = set()
         self.archiver = Archiver(around, engine, background, self._in_use)
 
@@ -61,36 +65,43 @@ class Memory:
         return {"chats_awaiting_summary": self.archiver.failing}
 
     async def remember(
-        self,
-        text: str,
-        shelf: str,
-        speaker: str,
-        *,
-        turn: RunningTurn | None = None,
-        replaces: str | None = None,
-    ) -> tuple[Entry, list[Entry]]:
-        """Store a fact. Return it, and those that it superseded."""
-        text = plain(text).strip()
-        if not 0 < len(text) <= LONGEST_FACT:
-            raise CAUSES("bad_length", most=LONGEST_FACT)
-
-        def job(sql: sqlite3.Connection) -> tuple[Entry, list[Entry]]:
-            origin = memories.running_turn(sql, *turn) if turn else Origin()
-            fact = fact_of(text, shelf, speaker, time.time(), origin)
-            return memories.save_fact(sql, fact, replaces, is_newest=True)
-
-        self._in_use.add(shelf)
-        saved = await self._run(job)
-        await self._engine.changed()
-        return saved
+        self, text: str, shelf: str, speaker: str, *, turn: RunningTurn | None = None, id_: str = ""
+    ) -> Entry:
+        """Store a fact beside all others. One that is known already keeps its own id."""
+        return await self._save(text, shelf, speaker, turn, id_, None)
 
     async def correct(
-        self, old: Entry, text: str, speaker: str, turn: RunningTurn | None = None
+        self, old: Entry, text: str, speaker: str, *, turn: RunningTurn | None = None, id_: str = ""
     ) -> Entry:
-        """Put a new fact in the place of an old one, on the same shelf."""
+        """Put a new fact in the place of an old one, which is kept as its earlier version."""
         if old.kind is not Kind.FACT:
             raise CAUSES("not_a_fact", id=old.id)
-        return (await self.remember(text, old.shelf, speaker, turn=turn, replaces=old.id))[0]
+        return await self._save(text, old.shelf, speaker, turn, id_, old)
+
+    async def take_back(
+        self, id_: str, old_id: str | None, turn: RunningTurn, *, keep: bool
+    ) -> Entry | None:
+        """Undo saving a fact, and return the one that it had replaced. With `keep`, both stand."""
+
+        def job(sql: sqlite3.Connection) -> Entry | None:
+            if (fact := memories.find(sql, id_)) is None:
+                raise CAUSES("changed_since")
+            old = memories.restore(sql, old_id, id_) if old_id else None
+            if old_id and not old:
+                raise CAUSES("changed_since")
+            if old:
+                provenance.record(sql, turn, How.SHOWN, {old.id: None})
+            if old and not keep:
+                memories.supersede(sql, fact, old.id, time.time())
+            elif not keep:
+                if memories.earlier_versions(sql, id_):
+                    raise CAUSES("changed_since")
+                memories.remove(sql, id_, fact.shelf)
+            return old
+
+        restored = await self._run(job)
+        await self._engine.changed()
+        return restored
 
     async def recall(
         self, query: str, shelves: Collection[str], limit: int, *, unasked: bool = False
@@ -98,11 +109,28 @@ class Memory:
         """Return memories with their scores. `unasked`, it is quick and takes only the relevant."""
         if not (shelves := self._in_use.intersection(shelves)):
             return []
-        hits = await self._engine.search(plain(query), sorted(shelves), limit, patient=not unasked)
-        if not (scores := {hit.id: hit.score for hit in hits if hit.relevant or not unasked}):
-            return []
-        found = await self._run(partial(memories.of_passages, ids=list(scores)))
-        return [(found[id_], score) for id_, score in scores.items() if id_ in found]
+        search = partial(self._engine.search, plain(query), sorted(shelves), patient=not unasked)
+        most = limit + _SPARE_HITS
+        while True:
+            hits = await search(most)
+            if not (scores := {hit.id: hit.score for hit in hits if hit.relevant or not unasked}):
+                return []
+            found, withheld = await self._run(partial(_read_hits, ids=list(scores)))
+            kept = [id_ for id_ in scores if id_ in found and found[id_].id not in withheld]
+            if len(kept) >= min(limit, len(found)) or len(hits) < most:
+                break
+            most *= 4  # What is withheld must not crowd out the rest.
+        entries = newer_first(query, [found[id_] for id_ in kept])
+        return list(zip(entries, (scores[id_] for id_ in kept), strict=True))[:limit]
+
+    async def note_use(self, turn: RunningTurn, how: How, marks: Mapping[str, int | None]) -> None:
+        """Record that a turn holds these memories, so that forgetting them reaches it."""
+        if marks:
+            await self._run(partial(provenance.record, turn=turn, how=how, marks=marks))
+
+    async def lately_used(self, chat_id: int) -> set[str]:
+        """Return the ids of the memories that a chat's last stored turn told or was shown."""
+        return await self._run(partial(provenance.in_last_turn, chat_id=chat_id))
 
     async def facts(self, shelves: Collection[str]) -> list[Entry]:
         """Return every fact on these shelves."""
@@ -123,13 +151,34 @@ class Memory:
             raise CAUSES("unknown_memory", id=plain(id_))
         return entry
 
-    async def forget(self, entry: Entry) -> None:
-        """Erase a memory and its copies."""
-        fingerprint = fingerprint_of(entry)
-        self._just_forgotten.append((time.time(), fingerprint))
-        await self._run(partial(forgetting.forget, fingerprint=fingerprint), sync=True)
-        await self._engine.changed()
-        await self._run(forgetting.flush_log)
+    async def shelf_of(self, id_: str, shelves: Collection[str]) -> str:
+        """Return which of these shelves has, or once had, a memory."""
+        found = await self._run(partial(memories.shelves_holding, ids=[plain(id_)]))
+        if not found or not found.issubset(shelves):
+            raise CAUSES("unknown_memory", id=plain(id_))
+        return found.pop()
+
+    async def forget(self, entry: Entry) -> set[str]:
+        """Erase a memory and what came from it. Return the shelves where more resembles it."""
+        erasure = await self._erase(lambda sql, erasure: erasure.forget(sql, entry))
+        return erasure.resembling
+
+    async def lookalikes(
+        self, shelves: Collection[str], barred_turns: str, before: int, most: int
+    ) -> list[Lookalike]:
+        """Return what is kept out of recall because it resembles a forgotten fact."""
+        return await self._run(
+            lambda sql: lookalikes.listed(sql, shelves, barred_turns, before, most)
+        )
+
+    async def settle(self, lookalike: Lookalike, *, erase: bool) -> None:
+        """Erase one of those, or let it be recalled again."""
+        if not erase:
+            await self._run(partial(lookalikes.release, id_=lookalike.id))
+        elif (turn_id := lookalike.turn_id) is not None:
+            await self._erase(lambda sql, erasure: erasure.forget_turn(sql, turn_id))
+        else:
+            await self.forget(await self.find(lookalike.memory_id or "", None))
 
     def after_turn(self, turn: Turn) -> None:
         """Count a stored turn, and erase from it what was forgotten while it ran."""
@@ -137,13 +186,23 @@ class Memory:
         lately = self._just_forgotten
         while lately and lately[0][0] < time.time() - _LONGEST_TURN_SECONDS:
             lately.popleft()
-        if fingerprints := [each for when, each in lately if when >= turn.request.arrived]:
+        if erasures := [each for when, each in lately if when >= turn.request.arrived]:
             # Not eager, so that the request's response is stored first.
             task = self._around.hass.async_create_task(
-                self._erase_from(turn.chat.id, fingerprints), "achai forgetting", eager_start=False
+                self._erase_from(turn.chat.id, erasures), "achai forgetting", eager_start=False
             )
             self._erasing.add(task)
             task.add_done_callback(self._erasing.discard)
+
+    async def check_only_households(
+        self, entries: Sequence[Entry], forgotten: Sequence[Tombstone]
+    ) -> None:
+        """Raise `CauseError` if an import would add to, replace or erase a personal memory."""
+        items: list[Entry | Tombstone] = [*entries, *forgotten]
+        ids = [item.id for item in items] + [t.successor for t in forgotten if t.successor]
+        shelves = await self._run(partial(memories.shelves_holding, ids=ids))
+        if shelves.union(item.shelf for item in items) - {HOUSEHOLD}:
+            raise CAUSES("personal_import")
 
     async def import_(self, entries: Sequence[Entry], forgotten: Sequence[Tombstone]) -> int:
         """Store what is new, erase what was forgotten, and return how many were stored."""
@@ -153,10 +212,18 @@ class Memory:
 
         def bury(sql: sqlite3.Connection, tombstones: Sequence[Tombstone]) -> None:
             for tombstone in tombstones:
-                if tombstone.digest and (entry := memories.find(sql, tombstone.id)):
-                    forgetting.forget(sql, fingerprint_of(entry))
+                entry = memories.find(sql, tombstone.id)
+                if entry and entry.shelf != tombstone.shelf:
+                    continue
+                if entry and (tombstone.digest or entry.kind is not Kind.FACT):
+                    Erasure(Likeness).forget(sql, entry)
+                elif entry and tombstone.successor:
+                    memories.supersede(sql, entry, tombstone.successor, time.time())
+                elif entry:  # Nothing says that its owner forgot or corrected it.
+                    continue
                 memories.remove(sql, *tombstone)
 
+        await self.archiver.backfill()
         self._in_use.update(entry.shelf for entry in entries)
         imported, buried = 0, {tombstone.id for tombstone in forgotten}
         for some in batched(forgotten, _ROWS_A_JOB, strict=False):
@@ -166,25 +233,90 @@ class Memory:
                 partial(memories.import_entries, entries=batch, buried=buried)
             )
         await self._engine.changed()
+        if forgotten:
+            await self._run(memories.drop_orphaned_versions)
+            await self._run(flush_log)
         return imported
 
     async def export(self) -> tuple[list[Entry], list[Tombstone]]:
         """Return every memory, and what is kept of the forgotten."""
         entries: list[Entry] = []
-        after = 0
+        after, withheld = 0, await self._run(lookalikes.withheld)
         while page := await self._run(partial(memories.page, after=after, limit=5 * _ROWS_A_JOB)):
-            entries += page.values()
+            entries += (replace(e, withheld=True) if e.id in withheld else e for e in page.values())
             after = max(page)
         return entries, await self._run(memories.tombstones)
 
-    async def _erase_from(self, chat_id: int, fingerprints: Sequence[Fingerprint]) -> None:
+    async def _save(
+        self,
+        text: str,
+        shelf: str,
+        speaker: str,
+        turn: RunningTurn | None,
+        id_: str,
+        old: Entry | None,
+    ) -> Entry:
+        text = plain(text).strip()
+        if not 0 < len(text) <= LONGEST_FACT:
+            raise CAUSES("bad_length", most=LONGEST_FACT)
+
+        def job(sql: sqlite3.Connection) -> Entry:
+            if old and memories.find(sql, old.id) is None:
+                raise CAUSES("unknown_memory", id=old.id)
+            origin = memories.running_turn(sql, turn.chat_id, turn.unstored) if turn else Origin()
+            new = fact_of(text, shelf, speaker, time.time(), origin, id_)
+            if old and old.text != text and old.digest == new.digest:  # Such as a capital letter.
+                memories.add(sql, fact := new)
+            else:
+                fact = memories.save_fact(sql, new)
+            if old and old.id != fact.id:
+                memories.supersede(sql, old, fact.id, fact.time)
+            if turn:
+                provenance.record(sql, turn, How.TOLD, {fact.id: None})
+                _record_earlier_telling(sql, fact, turn)
+            return fact
+
+        self._in_use.add(shelf)
+        fact = await self._run(job)
+        await self._engine.changed()
+        return fact
+
+    async def _erase(self, job: Callable[[sqlite3.Connection, Erasure], None]) -> Erasure:
+        await self.archiver.backfill()
+        erasure = Erasure(Likeness)
+        self._just_forgotten.append((time.time(), erasure))
+        await self._run(lambda sql: job(sql, erasure), sync=True)
+        await self._engine.changed()
+        await self._run(flush_log)
+        return erasure
+
+    async def _erase_from(self, chat_id: int, erasures: Sequence[Erasure]) -> None:
         def job(sql: sqlite3.Connection) -> None:
-            for fingerprint in fingerprints:
-                forgetting.erase_copies(sql, fingerprint, chat_id)
+            for erasure in erasures:
+                erasure.finish(sql, chat_id)
 
         try:
-            await self._run(job)
+            await self._run(job, sync=True)
+            await self._run(flush_log)
             await self._engine.changed()
-            await self._run(forgetting.flush_log)
         except StoreError:
             _LOGGER.exception("Could not erase a forgotten memory from the turn that ran meanwhile")
+
+
+def _read_hits(sql: sqlite3.Connection, ids: Sequence[int]) -> tuple[dict[int, Entry], set[str]]:
+    return memories.of_passages(sql, ids), lookalikes.withheld(sql)
+
+
+def _record_earlier_telling(sql: sqlite3.Connection, fact: Entry, turn: RunningTurn) -> None:
+    """After "remember that" or "yes, please", a model saves what was said a moment before."""
+    wanted = content_words(fact.text)
+
+    def has_it(text: str) -> bool:
+        return 2 * len(wanted & content_words(text)) > len(wanted)
+
+    if not turn.said or has_it(turn.said):
+        return
+    for turn_id, said in provenance.last_turns(sql, turn.chat_id, _TURNS_BACK):
+        if has_it(said):
+            provenance.record_stored(sql, fact.id, How.TOLD, turn_id)
+            return

@@ -21,6 +21,14 @@ def shelves_of(caller: Caller) -> set[str]:
     return {own_shelf(caller), HOUSEHOLD} if caller.has_memory else set()
 
 
+def check_may_change(caller: Caller, shelf: str) -> None:
+    """Raise `CauseError` if the caller has no memory, or is read-only and the shelf is shared."""
+    if not caller.has_memory:
+        raise CAUSES("not_in_this_group")
+    if shelf == HOUSEHOLD and caller.read_only:
+        raise CAUSES("read_only")
+
+
 def owner_of(entry: Entry) -> str:
     """Return which kind of memory holds an entry."""
     return "household" if entry.shelf == HOUSEHOLD else "personal"

@@ -44,12 +44,15 @@ _MESSAGE = probatio.Schema(
         probatio.Optional("kind", default=Kind.MESSAGE.value): probatio.In([*map(str, Kind)]),
         probatio.Optional("user_id"): _ID,
         probatio.Optional("turns"): probatio.All([_TURN], probatio.Length(min=2, max=2)),
+        probatio.Optional("outside", default=False): cv.boolean,
+        probatio.Optional("withheld", default=False): cv.boolean,
     }
 )
 _TOMBSTONE = probatio.Schema(
     {
         probatio.Required("id"): _ID,
         probatio.Optional("digest", default=""): _NAME,
+        probatio.Optional("replaced_by"): _ID,
         probatio.Optional("user_id"): _ID,
     }
 )
@@ -92,12 +95,16 @@ def _entry(item: Json) -> Entry:
     origin = Origin(plain(item["chat"]), None, first, last)
     speaker, text, id_ = plain(item["speaker"]), plain(item["text"]), plain(item["id"])
     if item["kind"] == Kind.FACT:
-        return replace(fact_of(text, _shelf(item), speaker, item["time"], origin), id=id_)
-    return Entry(Kind(item["kind"]), _shelf(item), speaker, item["time"], text, id_, origin)
+        entry = fact_of(text, _shelf(item), speaker, item["time"], origin, id_)
+    else:
+        entry = Entry(Kind(item["kind"]), _shelf(item), speaker, item["time"], text, id_, origin)
+    return replace(entry, outside=item["outside"], withheld=item["withheld"])
 
 
 def _tombstone(item: Json) -> Tombstone:
-    return Tombstone(plain(item["id"]), _shelf(item), plain(item["digest"]))
+    return Tombstone(
+        plain(item["id"]), _shelf(item), plain(item["digest"]), plain(item.get("replaced_by"))
+    )
 
 
 def exported(entry: Entry) -> Json:
@@ -113,12 +120,14 @@ def exported(entry: Entry) -> Json:
     }
     if origin.first_turn is not None and origin.first_turn >= 0:  # Not an old version's.
         item["turns"] = [origin.first_turn, origin.last_turn]
+    item |= {flag: True for flag in ("outside", "withheld") if getattr(entry, flag)}
     return item | _owner(entry.shelf)
 
 
 def exported_tombstone(tombstone: Tombstone) -> Json:
     """Return one of `forgotten`."""
-    return {"id": tombstone.id, "digest": tombstone.digest} | _owner(tombstone.shelf)
+    successor = {"replaced_by": tombstone.successor} if tombstone.successor else {}
+    return {"id": tombstone.id, "digest": tombstone.digest} | successor | _owner(tombstone.shelf)
 
 
 def _shelf(item: Json) -> str:

@@ -2,12 +2,13 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
+from itertools import combinations, takewhile
 
 from ..agent.codes import hide_in_text
 from ..agent.shortening import shortened_to_bytes
 from ..agent.words import fold, has_han, words
-from ..store.forgetting import Fingerprint
-from ..store.memories import HOUSEHOLD, Entry, Kind, Origin
+from ..store.memories import HOUSEHOLD, Entry, Kind, Origin, new_id
 
 _EXCERPT_BYTES = 240
 _STEM_LETTERS = 5
@@ -22,6 +23,11 @@ _FILLERS = _ARTICLES | frozenset(
 _FIRST_PERSON = re.compile(r"\b(?:i|im|ive|me|my|mine|user|users)\b|我(?![们家])|用户")
 _NEGATION = re.compile(
     r"\b(?:no|not|never|cannot|(?:do|does|did|is|are|was|ca|wo|has|have)nt)\b|[不没]"
+)
+_PEOPLE = re.compile(
+    r"\b(?:son|daughter|wife|husband|partner|m[ou]m|dad|(?:grand)?(?:mother|father)|grand[mp]a"
+    r"|sister|brother|aunt|uncle|cousin|friend|neighbou?r|colleague|cat|dog)(?=s?\b)"
+    r"|儿子|女儿|老婆|老公|妻子|丈夫|朋友|同事|邻居|[爸妈爷奶哥姐弟妹猫狗]"
 )
 # What a thing has one of. "My sister is a nurse" does not undo "my sister is vegan".
 _SINGLE = (
@@ -42,11 +48,12 @@ _REMARK = (
     r"(?:not|never|too|very|also|case|hard|easy|long|short|secret|important|\w+ed \w+"
     r"|all|private|the same|(?:in )?(?:lower|upper) ?case)\b"
 )
+_IS = r"(?:is|(?:has )?(?:been )?changed to)"
 _SUBJECTS = [
     (slot, re.compile(pattern))
     for slot, pattern in (
         ("place", rf"(?!{_NO_SINGLE_THING})(.+?) (?:is|are) (?:now )?(?:kept )?{_PLACE}.+"),
-        ("value", rf"(.*\b(?:{_SINGLE})(?: (?:for|of|to) .+?)?) is (?!{_REMARK}).+"),
+        ("value", rf"(.*\b(?:{_SINGLE})(?: (?:for|of|to) .+?)?) {_IS} (?!{_REMARK}).+"),
         ("value", rf"(.*\bfavou?rite .+?) is (?!{_REMARK}).+"),
         ("home", r"(.+?) (?:now )?lives? in .+"),
         ("value", rf"(.*(?:{_SINGLE_ZH}))(?:现在|已经)?(?:是|为|改成了?|改为|换成了?).+(?<!的)"),
@@ -60,8 +67,24 @@ _UPDATE = re.compile(r"\b(?:new|now|current)\b|现在|新(?=的|密码|地址)")
 
 
 def content_words(text: str) -> set[str]:
-    """Return the words that carry meaning, long ones cut so that their endings do not count."""
-    return {w[:_STEM_LETTERS] if w.isalpha() else w for w in words(text) if w not in _FILLERS}
+    """Return the words that carry meaning."""
+    return set(meaningful(text))
+
+
+def meaningful(text: str) -> list[str]:
+    """Return those words in order, long ones cut so that their endings do not count."""
+    return [w[:_STEM_LETTERS] if w.isalpha() else w for w in words(text) if w not in _FILLERS]
+
+
+def topic_of(text: str) -> frozenset[str]:
+    """Return the first word that carries meaning. In Chinese that is two characters."""
+    found = meaningful(text)
+    return frozenset(found[: 2 if found and has_han(found[0]) else 1])
+
+
+def people_in(text: str) -> set[str]:
+    """Return the relatives, friends and pets that the text speaks of."""
+    return set(_PEOPLE.findall(fold(text)))
 
 
 def is_first_person(text: str) -> bool:
@@ -79,10 +102,12 @@ def excerpt_of(text: str) -> str:
     return shortened_to_bytes(" ".join(hide_in_text(text).split()), _EXCERPT_BYTES)
 
 
-def fact_of(text: str, shelf: str, speaker: str, time: float, origin: Origin) -> Entry:
-    """Return a fact, with what tells whether another repeats or supersedes it."""
+def fact_of(
+    text: str, shelf: str, speaker: str, time: float, origin: Origin, id_: str = ""
+) -> Entry:
+    """Return a fact, with what tells whether another repeats it or is on the same subject."""
     mine = shelf == HOUSEHOLD and is_first_person(text)
-    subject = "" if mine and not speaker else _subject_of(text)
+    subject = "" if mine and not speaker else subject_of(text)
     who = speaker if mine else ""
     return Entry(
         Kind.FACT,
@@ -90,42 +115,43 @@ def fact_of(text: str, shelf: str, speaker: str, time: float, origin: Origin) ->
         speaker,
         time,
         text,
+        id_ or new_id(),
         origin=origin,
         digest=_digest(who, text),
         subject=subject and _digest(who, subject),
     )
 
 
-def fingerprint_of(entry: Entry) -> Fingerprint:
-    """Return how to know what repeats a memory. Only a fact is looked for in other words."""
-    wanted, phrase = content_words(entry.text), f" {' '.join(words(entry.text))} "
-
-    def repeated_in(text: str) -> bool:
-        if entry.kind is not Kind.FACT or not wanted:
-            return False
-        if len(wanted) < (5 if has_han(phrase) else 3):  # So few words meet by chance.
-            return phrase in f" {' '.join(words(text))} "
-        return len(wanted & content_words(text)) >= 0.85 * len(wanted)
-
-    # Stored texts are not folded, so the clues are taken from the text as it is.
-    pieces = re.findall(r"[a-z0-9]{1,5}|[^\W\x00-\x7f]", entry.text.lower())
-    clues = sorted(dict.fromkeys(filter(content_words, pieces)), key=len, reverse=True)[:3]
-    return Fingerprint(
-        entry,
-        excerpt_of(entry.text),
-        tuple(clues) if entry.kind is Kind.FACT else (),
-        repeated_in,
-        lambda text: bool(wanted & content_words(text)),
-    )
+def newer_first(query: str, found: Sequence[Entry]) -> list[Entry]:
+    """Where facts on one subject answer the query equally well, put the newer ahead."""
+    asked, entries = content_words(query), list(found)
+    facts = [at for at, entry in enumerate(entries) if entry.kind is Kind.FACT]
+    met = {entries[at].id: asked & content_words(entries[at].text) for at in facts}
+    said = {entries[at].id: words(entries[at].text) for at in facts}
+    for at, later in combinations(facts, 2):
+        one, other = entries[at], entries[later]
+        if other.time <= one.time or not met[one.id] <= met[other.id]:
+            continue
+        if (one.subject and one.subject == other.subject) or _start_alike(
+            said[one.id], said[other.id]
+        ):
+            entries[at], entries[later] = other, one
+    return entries
 
 
-def _subject_of(text: str) -> str:
+def _start_alike(these: Sequence[str], those: Sequence[str]) -> bool:
+    alike = [a for a, _ in takewhile(lambda p: p[0] == p[1], zip(these, those, strict=False))]
+    return 2 * len(alike) > min(len(these), len(those)) and not _FILLERS.issuperset(alike)
+
+
+def subject_of(text: str) -> str:
+    """Guess what a fact gives the one value or place of. Nothing is replaced on this alone."""
     sentence = " ".join(fold(text).replace("-", "").split()).rstrip(".!。")
     if not _MORE_CLAUSES.search(sentence):
         for slot, pattern in _SUBJECTS:
             if found := pattern.fullmatch(sentence):
                 subject = _UPDATE.sub("", found[1]) if slot == "value" else found[1]
-                return f"{slot} {subject.removeprefix('our ')}"
+                return f"{slot} {re.sub('^(?:our|the) ', '', subject)}"
     return ""
 
 

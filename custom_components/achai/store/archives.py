@@ -8,8 +8,12 @@ from itertools import groupby
 from typing import Literal
 
 from ..agent.request import GROUP, SCHEDULE
-from .forgetting import FORGOTTEN, shelf_of_caller
+from .chats import delete_chats
+from .clock import Span
+from .forgetting import shelf_of_caller
 from .memories import Origin, chat_name
+from .provenance import unquote_everywhere
+from .wordless import FORGOTTEN
 
 _ROWS_A_JOB = 50
 
@@ -51,6 +55,11 @@ class Exchange:
     tools: tuple[str, ...]
     """Those that were called with success."""
     on_devices: bool
+    id: int = 0
+    """Of its first message."""
+    outside: bool = False
+    withheld: bool = False
+    """It resembles a forgotten fact."""
 
 
 def backlogs(sql: sqlite3.Connection, has_model: Mapping[str, bool]) -> list[Backlog]:
@@ -97,7 +106,8 @@ def exchanges(sql: sqlite3.Connection, chat_id: int, start: int, end: int) -> li
     """Return the turns with these numbers, `end` excluded."""
     rows = sql.execute(
         "SELECT turn, time, role, text, data ->> 'notes' != '' AS noted, data ->> 'tool' AS tool,"
-        " data ->> 'error' AS failed, instr(data ->> 'targets', '.') AS entities"
+        " data ->> 'error' AS failed, instr(data ->> 'targets', '.') AS entities,"
+        " id, data ->> 'outside' AS outside, id IN (SELECT turn_id FROM lookalikes) AS withheld"
         " FROM messages WHERE chat_id = ? AND turn >= ? AND turn < ? ORDER BY id",
         (chat_id, start, end),
     )
@@ -116,25 +126,23 @@ def advance(
     return sql.execute(query, {"to": to, "id": chat_id}).rowcount == 1
 
 
-def expire(sql: sqlite3.Connection, before: float) -> int:
-    """Delete some of the chats and archives that are too old, and return how many rows went."""
+def expire(sql: sqlite3.Connection, span: Span) -> int:
+    """Delete some of the chats and archives of this span, and return how many rows went."""
     chats = sql.execute(
-        "DELETE FROM chats WHERE id IN (SELECT id FROM chats WHERE updated < ? LIMIT ?)"
-        " RETURNING conversation_id, caller, agent",
-        (before, _ROWS_A_JOB),
+        "SELECT * FROM chats WHERE updated >= ? AND updated < ?"
+        " AND id NOT IN (SELECT chat_id FROM receipts WHERE status = 'waiting') LIMIT ?",
+        (*span, _ROWS_A_JOB),
     ).fetchall()
-    sql.executemany(
-        "UPDATE requests SET response = json_set(response, '$.speech', '')"
-        " WHERE conversation_id = ? AND caller = ? AND agent = ?",
-        map(tuple, chats),
-    )
+    delete_chats(sql, chats)
     archived = sql.execute(
         "DELETE FROM memories WHERE passage_id IN (SELECT passage_id FROM memories"
         " CROSS JOIN passages p ON p.id = passage_id"
-        " WHERE chat_id NOTNULL AND kind != 'fact' AND time < ? LIMIT ?)",
-        (before, _ROWS_A_JOB),
-    )
-    return len(chats) + archived.rowcount
+        " WHERE chat_id NOTNULL AND kind != 'fact' AND time >= ? AND time < ? LIMIT ?)"
+        " RETURNING id",
+        (*span, _ROWS_A_JOB),
+    ).fetchall()
+    unquote_everywhere(sql, [id_ for (id_,) in archived])
+    return len(chats) + len(archived)
 
 
 def _exchange(rows: Sequence[sqlite3.Row]) -> Exchange:
@@ -151,4 +159,7 @@ def _exchange(rows: Sequence[sqlite3.Row]) -> Exchange:
         by_model=bool(first["noted"]),  # A model is always told the time, and a reflex never.
         tools=tuple(row["tool"] for row in rows if row["tool"] and not row["failed"]),
         on_devices=any(row["entities"] for row in rows),
+        id=first["id"],
+        outside=bool(first["outside"]),
+        withheld=bool(first["withheld"]),
     )

@@ -16,10 +16,12 @@ from .checkpoints import CheckpointStore, add_checkpoint, checkpoint_in
 from .database import Database
 from .forgetting import flush_log
 from .message_rows import message_of
+from .provenance import turn_stored, unquote_everywhere
 from .receipts import waiting_in
 from .traces import keep_bodies
 from .transcripts import Transcripts
 from .versions import Versions
+from .wordless import blank_chats, blank_receipts
 
 _ROLES = {UserMessage: "user", AssistantMessage: "assistant", ToolMessage: "tool"}
 _FIND = "SELECT * FROM chats WHERE agent = ? AND channel = ? AND conversation_id = ? AND caller = ?"
@@ -95,7 +97,8 @@ class ChatStore:
         def job(sql: sqlite3.Connection) -> None:
             query = "SELECT head, turns FROM chats WHERE id = ?"
             if (chat := sql.execute(query, (chat_id,)).fetchone()) is None:
-                return  # It was cleared meanwhile.
+                blank_receipts(sql, "chat_id = ?", chat_id)  # It was cleared meanwhile.
+                return
             (head, count), now = chat, time.time()
             for turn in turns:
                 for message in turn:
@@ -110,6 +113,8 @@ class ChatStore:
                         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                         (*row, traced and traced.summary),
                     ).lastrowid
+                    if head and message is turns[-1][0]:
+                        turn_stored(sql, chat_id, request_id, head)
                     if head and traced and traced.bodies:
                         keep_bodies(sql, chat_id, head, traced)
                 count += 1
@@ -132,28 +137,27 @@ class ChatStore:
         def job(sql: sqlite3.Connection) -> int:
             scope = {"id": conversation_id, "caller": caller, "agent": agent, "channel": channel}
             chats = sql.execute(
-                "DELETE FROM chats WHERE conversation_id = :id AND caller = ifnull(:caller, caller)"
-                " AND agent = ifnull(:agent, agent) AND channel = ifnull(:channel, channel)"
-                " RETURNING id",
+                "SELECT * FROM chats WHERE conversation_id = :id"
+                " AND caller = ifnull(:caller, caller) AND agent = ifnull(:agent, agent)"
+                " AND channel = ifnull(:channel, channel)",
                 scope,
             ).fetchall()
-            sql.executemany(
-                "UPDATE receipts SET status = 'denied' WHERE chat_id = ? AND status = 'waiting'",
-                map(tuple, chats),
-            )
-            # The request stays known, so that it cannot act twice, but its words go.
-            sql.execute(
-                "UPDATE requests"
-                " SET response = json_replace(response, '$.speech', '', '$.data', NULL)"
-                " WHERE conversation_id = :id AND caller = ifnull(:caller, caller)"
-                " AND agent = ifnull(:agent, agent)",
-                scope,
-            )
+            delete_chats(sql, chats)
             return len(chats)
 
         count = await self._database.run(job)
         await self._database.run(flush_log)
         return count
+
+
+def delete_chats(sql: sqlite3.Connection, chats: Sequence[sqlite3.Row]) -> None:
+    """Delete these rows of `chats`, and their words wherever else they are kept."""
+    for chat in chats:
+        query = "SELECT id FROM memories WHERE chat_id = ? AND kind != 'fact'"
+        archived = [id_ for (id_,) in sql.execute(query, (chat["id"],))]
+        sql.execute("DELETE FROM chats WHERE id = ?", (chat["id"],))
+        unquote_everywhere(sql, archived)
+    blank_chats(sql, chats)
 
 
 def _chat(sql: sqlite3.Connection, chat: sqlite3.Row) -> Chat:

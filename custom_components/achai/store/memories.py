@@ -4,10 +4,11 @@ import json
 import secrets
 import sqlite3
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
+from ..agent.encoding import encode
 from .passages import Passage, add_passages
 
 HOUSEHOLD = "memory:household"
@@ -15,7 +16,7 @@ PERSONAL = "memory:user:"
 
 _SELECT = """
     SELECT kind, shelf, label, time, text, m.id, chat, chat_id, first_turn, last_turn, digest,
-        subject, came_by, passage_id
+        subject, came_by, outside, passage_id
     FROM memories m CROSS JOIN passages p ON p.id = passage_id WHERE
 """
 
@@ -48,6 +49,11 @@ class Origin:
     last_turn: int | None = None
 
 
+def new_id() -> str:
+    """Return an id for a memory. It is short, as models copy it."""
+    return secrets.token_hex(6)
+
+
 @dataclass(frozen=True, slots=True)
 class Entry:
     """One memory."""
@@ -57,11 +63,15 @@ class Entry:
     speaker: str
     time: float
     text: str
-    id: str = field(default_factory=lambda: secrets.token_hex(6))  # Short, as models copy it.
+    id: str = field(default_factory=new_id)
     origin: Origin = Origin()
     digest: str = ""
     subject: str = ""
     source: Source = Source.TOLD
+    outside: bool = False
+    """It was made from text that nobody in the home need have written."""
+    withheld: bool = False
+    """In an export or an import: it resembles a forgotten fact, and is not recalled."""
 
 
 class Tombstone(NamedTuple):
@@ -70,6 +80,8 @@ class Tombstone(NamedTuple):
     id: str
     shelf: str
     digest: str
+    successor: str | None = None
+    """The fact that a correction put in its place."""
 
 
 def select(sql: sqlite3.Connection, where: str, *values: object) -> dict[int, Entry]:
@@ -105,6 +117,17 @@ def shelves_in_use(sql: sqlite3.Connection) -> set[str]:
     return {shelf for (shelf,) in sql.execute(query)}
 
 
+def shelves_holding(sql: sqlite3.Connection, ids: Sequence[str]) -> set[str]:
+    """Return the shelves that have, or once had, a memory with one of these ids."""
+    rows = sql.execute(
+        "SELECT shelf FROM memories m CROSS JOIN passages p ON p.id = passage_id"
+        " WHERE m.id IN (SELECT value FROM json_each(?1))"
+        " UNION SELECT shelf FROM forgotten WHERE id IN (SELECT value FROM json_each(?1))",
+        (json.dumps(ids),),
+    )
+    return {shelf for (shelf,) in rows}
+
+
 def chat_name(chat_id: int, created: float) -> str:
     """Name a chat so that one from another home's export is not taken for it."""
     return f"chat-{int(created)}-{chat_id}"
@@ -129,25 +152,30 @@ def add(sql: sqlite3.Connection, entry: Entry) -> None:
     passage = Passage(entry.shelf, source, position, entry.speaker, entry.time, entry.text)
     (passage_id,) = add_passages(sql, [passage])
     place = (origin.chat, origin.chat_id, origin.first_turn, origin.last_turn)
-    came_by = entry.source.value
+    about = (entry.digest, entry.subject, entry.source.value, entry.outside)
     sql.execute(
-        "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (passage_id, entry.id, entry.kind.value, *place, entry.digest, entry.subject, came_by),
+        "INSERT INTO memories VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (passage_id, entry.id, entry.kind.value, *place, *about),
     )
+    if entry.withheld:
+        sql.execute("INSERT INTO lookalikes VALUES (NULL, ?, ?, NULL)", (entry.shelf, entry.id))
 
 
-def remove(sql: sqlite3.Connection, id_: str, shelf: str, digest: str = "") -> None:
+def remove(
+    sql: sqlite3.Connection, id_: str, shelf: str, digest: str = "", successor: str | None = None
+) -> None:
     """Delete a memory so that no import brings it back, nor with `digest` any extraction."""
     sql.execute("DELETE FROM memories WHERE id = ?", (id_,))
     sql.execute(
-        "INSERT INTO forgotten VALUES (?, ?, ?)"
-        " ON CONFLICT DO UPDATE SET digest = max(digest, excluded.digest)",
-        (id_, shelf, digest),
+        "INSERT INTO forgotten VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE"
+        " SET digest = max(digest, excluded.digest),"
+        " successor = ifnull(excluded.successor, successor)",
+        (id_, shelf, digest, successor),
     )
 
 
 def tombstones(sql: sqlite3.Connection) -> list[Tombstone]:
-    """Return what was forgotten or superseded."""
+    """Return what was forgotten or corrected."""
     return [Tombstone(*row) for row in sql.execute("SELECT * FROM forgotten")]
 
 
@@ -158,26 +186,73 @@ def is_forgotten(sql: sqlite3.Connection, entry: Entry, despite: Collection[str]
     return any(id_ == entry.id or id_ not in despite for (id_,) in sql.execute(query, values))
 
 
-def save_fact(
-    sql: sqlite3.Connection, fact: Entry, replaces: str | None = None, *, is_newest: bool = False
-) -> tuple[Entry, list[Entry]]:
-    """Return the fact that now stands, and the older ones of its shelf that it superseded."""
-    where = "kind = 'fact' AND (digest = ? OR subject = nullif(?, '') OR m.id = ?) AND shelf = ?"
-    rivals = list(select(sql, where, fact.digest, fact.subject, replaces, fact.shelf).values())
-    if not is_newest and (newer := [rival for rival in rivals if rival.time > fact.time]):
-        return newer[0], []
-    same = next((rival for rival in rivals if rival.text == fact.text), None)
-    outdated = [rival for rival in rivals if rival is not same]
-    for old in outdated:
-        remove(sql, old.id, old.shelf)
-        if old.digest != fact.digest and old.origin != fact.origin:  # Its turn tells the old value.
-            sql.execute(
-                "DELETE FROM memories WHERE kind = 'message' AND chat = ? AND first_turn = ?",
-                (old.origin.chat, old.origin.first_turn),
-            )
+def save_fact(sql: sqlite3.Connection, fact: Entry) -> Entry:
+    """Add a fact beside all others, and return it. One that is known takes the later date."""
+    known = select(sql, "kind = 'fact' AND digest = ? AND shelf = ?", fact.digest, fact.shelf)
+    same = next((old for old in known.values() if _bare(old.text) == _bare(fact.text)), None)
     if same is None:
         add(sql, fact)
-    return same or fact, outdated
+        return fact
+    if fact.time <= same.time:
+        return same
+    if fact.source is not Source.TOLD and _is_withheld(sql, same.id):
+        return same  # Adding it anew would let it be recalled, which only its owner may ask for.
+    sql.execute("DELETE FROM memories WHERE id = ?", (same.id,))
+    add(sql, same := replace(same, time=fact.time))
+    return same
+
+
+def supersede(sql: sqlite3.Connection, old: Entry, successor: str, time: float) -> None:
+    """Take a fact out of recall, and keep it as an earlier version of another."""
+    remove(sql, old.id, old.shelf, successor=successor)
+    keep_version(sql, old, time)
+
+
+def keep_version(sql: sqlite3.Connection, old: Entry, time: float) -> None:
+    """Keep the words of a replaced fact, to bring it back or to know its copies."""
+    values = (old.id, old.shelf, old.digest, time, encode(old))
+    sql.execute("INSERT OR IGNORE INTO fact_versions VALUES (?, ?, ?, ?, ?)", values)
+
+
+def versions_where(sql: sqlite3.Connection, where: str, *values: object) -> list[Entry]:
+    """Return the replaced facts that meet a condition."""
+    found = []
+    for (stored,) in sql.execute(f"SELECT entry FROM fact_versions WHERE {where}", values):  # noqa: S608
+        data = json.loads(stored)
+        data.update(kind=Kind.FACT, origin=Origin(**data["origin"]), source=Source(data["source"]))
+        found.append(Entry(**data))
+    return found
+
+
+def earlier_versions(sql: sqlite3.Connection, id_: str) -> dict[str, Entry | None]:
+    """Return all that a fact has replaced, by id. The words of some may not be known."""
+    ids = sql.execute(
+        "WITH RECURSIVE line (id) AS (SELECT ?1 UNION"
+        " SELECT forgotten.id FROM forgotten JOIN line ON successor = line.id)"
+        " SELECT id FROM line WHERE id != ?1",
+        (id_,),
+    ).fetchall()
+    return {old: next(iter(versions_where(sql, "id = ?", old)), None) for (old,) in ids}
+
+
+def drop_orphaned_versions(sql: sqlite3.Connection) -> None:
+    """Delete the earlier versions that lead to no standing fact, as nobody could forget them."""
+    sql.execute(
+        "DELETE FROM fact_versions WHERE id NOT IN (WITH RECURSIVE line (id) AS ("
+        " SELECT id FROM memories WHERE kind = 'fact' UNION"
+        " SELECT forgotten.id FROM forgotten JOIN line ON successor = line.id) SELECT id FROM line)"
+    )
+
+
+def restore(sql: sqlite3.Connection, old_id: str, successor: str) -> Entry | None:
+    """Bring back a fact that this one replaced, if it is still kept."""
+    where = "id = (SELECT id FROM forgotten WHERE id = ? AND successor = ?)"
+    for old in versions_where(sql, where, old_id, successor):
+        sql.execute("DELETE FROM fact_versions WHERE id = ?", (old_id,))
+        sql.execute("DELETE FROM forgotten WHERE id = ?", (old_id,))
+        add(sql, old)
+        return old
+    return None
 
 
 def import_entries(
@@ -197,16 +272,29 @@ def import_entries(
             continue
         if known:
             sql.execute("DELETE FROM memories WHERE id = ?", (entry.id,))
-        if entry.kind is Kind.FACT:
-            count += save_fact(sql, entry)[0] is entry
+        if known and known.kind is Kind.FACT and known.shelf == entry.shelf:
+            supersede(sql, replace(known, id=new_id()), entry.id, entry.time)
+            add(sql, entry)
+            count += 1
+        elif entry.kind is Kind.FACT:
+            count += save_fact(sql, entry) is entry
         else:
             add(sql, entry)
             count += 1
     return count
 
 
+def _bare(text: str) -> str:
+    """Leave the case of all but the first letter, as it may be a password's."""
+    return " ".join((text[:1].lower() + text[1:]).split()).rstrip(".。")
+
+
+def _is_withheld(sql: sqlite3.Connection, id_: str) -> bool:
+    return bool(sql.execute("SELECT 1 FROM lookalikes WHERE memory_id = ?", (id_,)).fetchone())
+
+
 def _entry(row: sqlite3.Row) -> Entry:
-    kind, shelf, speaker, time, text, id_, *origin, digest, subject, came_by, _ = row
+    kind, shelf, speaker, time, text, id_, *origin, digest, subject, came_by, outside, _ = row
     return Entry(
         Kind(kind),
         shelf,
@@ -218,4 +306,5 @@ def _entry(row: sqlite3.Row) -> Entry:
         digest,
         subject,
         Source(came_by),
+        bool(outside),
     )

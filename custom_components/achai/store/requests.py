@@ -9,6 +9,7 @@ from ..agent.encoding import Json, encode
 from ..agent.receipts import Receipt
 from .database import Database
 from .receipts import of_request
+from .wordless import wordless_response
 
 type RequestKey = tuple[str, str, str]
 """The agent, the caller and the request's id."""
@@ -52,6 +53,16 @@ class RequestStore:
         return await self._database.run(lambda sql: bool(sql.execute(query, key).fetchone()))
 
     async def finish(self, key: RequestKey, response: Json) -> None:
-        """Keep the response."""
-        query = "UPDATE requests SET response = ? WHERE agent = ? AND caller = ? AND id = ?"
-        await self._database.run(lambda sql: sql.execute(query, (encode(response), *key)).close())
+        """Keep the response, without its words if its chat was cleared meanwhile."""
+
+        def job(sql: sqlite3.Connection) -> None:
+            has_chat = sql.execute(
+                "SELECT 1 FROM requests r JOIN chats USING (conversation_id, caller, agent)"
+                " WHERE agent = ? AND caller = ? AND r.id = ?",
+                key,
+            ).fetchone()
+            kept = response if has_chat else wordless_response(response)
+            query = "UPDATE requests SET response = ? WHERE agent = ? AND caller = ? AND id = ?"
+            sql.execute(query, (encode(kept), *key))
+
+        await self._database.run(job)

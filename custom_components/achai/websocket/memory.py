@@ -5,9 +5,11 @@ from homeassistant.exceptions import Unauthorized
 
 from ..agent.encoding import Json, iso, plain
 from ..memory import transfer
-from ..memory.shelves import name_of, shelves_of
+from ..memory.shelves import CAUSES, check_may_change, name_of, shelves_of
+from ..store.lookalikes import Lookalike
 from ..store.memories import HOUSEHOLD, PERSONAL, Kind
 from ..store.memory_lists import Filters, Listed
+from ..store.scanning import TOP, page_of
 from .handling import ID, LIMIT, NUMBER, QUERY, Asked, Command, command
 from .uploads import take_upload
 
@@ -19,6 +21,7 @@ _LIST = {
     probatio.Optional("kind"): probatio.In([*map(str, Kind)]),
     probatio.Optional("query", default=""): QUERY,
 }
+_SETTLE = {probatio.Required("lookalike_id"): NUMBER, probatio.Required("erase"): bool}
 
 
 @command("memories/list", _LIST, admin=False)
@@ -45,6 +48,40 @@ async def _import(asked: Asked) -> Json:
     entries, forgotten = await asked.hass.async_add_executor_job(transfer.read_file, data)
     imported = await asked.runtime.memory.import_(entries, forgotten)
     return {"imported": imported, "skipped": len(entries) - imported}
+
+
+@command("memories/lookalikes", {**LIMIT, probatio.Optional("cursor"): NUMBER}, admin=False)
+async def _lookalikes(asked: Asked) -> Json:
+    limit = asked.fields["limit"]
+    found = await _offered(asked, asked.fields.get("cursor", TOP), limit + 1)
+    page, following = page_of([(each.id, each) for each in found], limit)
+    items = [
+        {
+            "lookalike_id": each.id,
+            "text": each.text,
+            "owner": "household" if each.shelf == HOUSEHOLD else each.shelf.removeprefix(PERSONAL),
+            "time": iso(each.time),
+            "chat_id": each.chat_id,
+        }
+        for each in page
+    ]
+    return {"items": items, "next": following}
+
+
+@command("memories/settle", _SETTLE, admin=False)
+async def _settle(asked: Asked) -> None:
+    id_ = asked.fields["lookalike_id"]
+    found = await _offered(asked, id_ + 1, 1)
+    if not found or found[0].id != id_:
+        raise CAUSES("unknown_memory", id=id_)
+    check_may_change(asked.caller, found[0].shelf)
+    await asked.runtime.memory.settle(found[0], erase=asked.fields["erase"])
+
+
+async def _offered(asked: Asked, before: int, most: int) -> list[Lookalike]:
+    """Leave out the turns of the household's chats, unless an admin asks, who may open those."""
+    barred = "" if asked.is_admin else HOUSEHOLD
+    return await asked.runtime.memory.lookalikes(shelves_of(asked.caller), barred, before, most)
 
 
 def _shelves(asked: Asked) -> set[str] | None:
@@ -77,4 +114,4 @@ async def _memory(asked: Asked, listed: Listed) -> Json:
     }
 
 
-COMMANDS: list[Command] = [_list, _owners, _import]
+COMMANDS: list[Command] = [_list, _owners, _import, _lookalikes, _settle]

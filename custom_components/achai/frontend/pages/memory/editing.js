@@ -12,8 +12,8 @@ export function add(app, owners, owner) {
   const text = textBox("");
   const whose = select(t("whose"), owners, owner);
   async function submit() {
-    const { superseded } = await app.act("remember", { text: text.value, person: whose.value }, true);
-    app.toast(t(superseded.length ? "replaced" : "saved"));
+    await app.act("remember", { text: text.value, person: whose.value });
+    app.toast(t("saved"));
   }
   const body = [field(t("fact"), text), field(t("whose"), whose), h("p", { class: "muted" }, t("add_hint"))];
   return dialog(app, { title: t("add_title"), body, submit });
@@ -23,7 +23,7 @@ export function edit(app, memory) {
   const text = textBox(memory.text);
   async function submit() {
     await app.act("correct_memory", { id: memory.id, text: text.value });
-    app.toast(t("saved"));
+    app.toast(t("replaced", { old: memory.text }));
   }
   return dialog(app, { title: t("edit_title"), body: field(t("fact"), text), submit });
 }

@@ -5,6 +5,7 @@ import { empty } from "../../kit/states.js";
 import { button, card, searchBox, select } from "../../kit/widgets.js";
 import { pagedList } from "../../kit/paged-list.js";
 import { add } from "./editing.js";
+import { lookalikes } from "./lookalikes.js";
 import { row } from "./row.js";
 import { transferButtons } from "./transfer.js";
 import { t } from "./words.js";
@@ -38,9 +39,10 @@ export default function open(app) {
     whose,
     select(t("kind"), [["", t("any_kind")], ...kinds], "", choose("kind")),
   );
+  const offers = lookalikes(app, () => list.refresh());
   const list = pagedList({
     fetch: (cursor) => app.call("memories/list", { ...chosen, cursor }),
-    row: (memory) => row(app, memory, list.refresh),
+    row: (memory) => row(app, memory, () => Promise.all([list.refresh(), offers.refresh()])),
     none: () => empty("head-lightbulb-outline", t(Object.keys(chosen).length ? "no_match" : "none")),
   });
   async function addOne() {
@@ -51,5 +53,6 @@ export default function open(app) {
     app.isAdmin && transferButtons(app, list.reset),
     button(t("add"), addOne, { kind: "primary", icon: "plus" }),
   ];
-  return { element: h("div", { class: "page memory" }, card(t("title"), tools, filters, list.element)) };
+  const memories = card(t("title"), tools, filters, list.element);
+  return { element: h("div", { class: "page memory" }, offers.element, memories) };
 }
