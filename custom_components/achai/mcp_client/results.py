@@ -12,6 +12,7 @@ from .redaction import Redactor
 # Under the gate's own limit, whose cut would be of JSON and not of the text.
 _MOST_BYTES = 7000
 _MOST_IMAGES = 10
+_LONGEST_PARSED = 1_000_000  # JSON inside a text has passed no limit on its values.
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def read_result(raw: Json, redactor: Redactor) -> Result:
         else:  # A plain value comes wrapped in just this way.
             wrapped = isinstance(structured, dict) and structured.keys() == {key}
             data = structured if wrapped else {key: structured}
-    if len(encode(data).encode()) > _MOST_BYTES:
+    if len(text) > _MOST_BYTES or len(encode(data).encode()) > _MOST_BYTES:
         whole = "\n".join(filter(None, [text, "" if structured is None else encode(structured)]))
         data = {key: _start_of(whole), "note": f"Cut: the whole has {len(whole)} characters."}
     if images := tuple(filter(None, map(_image_of, blocks)))[:_MOST_IMAGES]:
@@ -94,8 +95,9 @@ def _size(encoded: str) -> str:
 
 def _repeats(text: str, structured: object) -> bool:
     forms: list[object] = [text]
-    with suppress(ValueError, RecursionError):
-        forms.append(json.loads(text))
+    if len(text) <= _LONGEST_PARSED:
+        with suppress(ValueError, RecursionError):
+            forms.append(json.loads(text))
     return any(structured in (form, {"result": form}) for form in forms)
 
 

@@ -17,10 +17,12 @@ from mcp.client.stdio import get_default_environment
 from ...problems import CauseError
 from ..definition import CAUSES, Server
 from ..redaction import Redactor
-from .link import MOST_BYTES, MOST_MEGABYTES, Link, Streams, streams_over
+from .link import Link, Streams, streams_over
+from .sizes import limited
 
 _GRACE_SECONDS = 1.0
 _LAST_OUTPUT_SECONDS = 0.1
+_PIECE_BYTES = 65_536
 _KEPT_BYTES = 16_000
 _SHOWN_CHARACTERS = 250
 _LAUNCHERS = frozenset("npx uvx node npm pnpm yarn bunx bun deno uv pipx docker".split())
@@ -30,7 +32,7 @@ class _Child(SubprocessStreamProtocol):
     """Tells of the exit at once, where `Process.wait` also waits for the pipes."""
 
     def __init__(self) -> None:
-        super().__init__(MOST_BYTES, asyncio.get_running_loop())
+        super().__init__(_PIECE_BYTES, asyncio.get_running_loop())
         self.exited = asyncio.Event()
         self.errors = b""
 
@@ -65,17 +67,17 @@ async def child_streams(server: Server, folder: Path, link: Link) -> AsyncGenera
             else cause
         )
 
-    async def lines() -> AsyncGenerator[str]:
+    async def output() -> AsyncGenerator[bytes]:
         assert child.stdout
-        try:
-            while line := await child.stdout.readline():
-                yield line.decode(errors="replace").lstrip("\ufeff")
-        except ValueError:
-            link.lose(CAUSES("too_large", limit=MOST_MEGABYTES))
-        else:
-            await child.wait(_GRACE_SECONDS)
-            await asyncio.sleep(_LAST_OUTPUT_SECONDS)
-            link.lose(why())
+        while piece := await child.stdout.read(_PIECE_BYTES):
+            yield piece
+
+    async def lines() -> AsyncGenerator[str]:
+        async for line in limited(output(), b"\n", link.lose):
+            yield line.decode(errors="replace").lstrip("\ufeff")
+        await child.wait(_GRACE_SECONDS)
+        await asyncio.sleep(_LAST_OUTPUT_SECONDS)
+        link.lose(why())
 
     async def send(text: bytes) -> None:
         assert child.stdin

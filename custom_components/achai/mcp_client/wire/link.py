@@ -13,9 +13,6 @@ from mcp.types import jsonrpc_message_adapter
 
 from ...problems import CauseError
 
-MOST_MEGABYTES = 16
-MOST_BYTES = MOST_MEGABYTES * 2**20
-
 type Streams = tuple[MemoryObjectReceiveStream[SessionMessage | Exception], Writer]
 
 

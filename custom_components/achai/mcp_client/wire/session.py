@@ -1,6 +1,7 @@
 """One session with a server, from the handshake to its end."""
 
 import asyncio
+import json
 from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
@@ -22,6 +23,7 @@ from ..redaction import Redactor
 from .child import child_streams
 from .link import Link
 from .quiet import quiet
+from .sizes import TOO_LARGE, Meter, too_large
 from .web import DELIVERY, Delivery, http_streams, sse_streams
 
 SHORTEST_PATIENCE = 10.0
@@ -81,6 +83,7 @@ class Session:
         """Return the definitions on every page, as they were sent."""
         tools: list[object] = []
         cursors: list[str] = []
+        meter = Meter()  # All the pages together have the limits of one message.
         if self._link.cause:
             raise self._link.cause
         async with self._link.while_up(_patience(self._server)):
@@ -92,6 +95,8 @@ class Session:
                     if err.code != types.METHOD_NOT_FOUND or self._link.refusal:
                         raise
                     break  # It has only prompts or resources.
+                if not meter.fits(json.dumps(page).encode()):
+                    raise too_large()
                 tools += page["tools"] if isinstance(page.get("tools"), list) else ()
                 cursor = page.get("nextCursor")
                 # Older servers end a list with an empty cursor, which is now one like any other.
@@ -109,6 +114,9 @@ class Session:
                 result = await self._ask(types.CallToolRequest(params=params))
         except MCPError as err:
             said = Redactor(self._server).text(err.message)[:_LONGEST_ERROR]
+            lost_to = self._link.cause and self._link.cause.key
+            if not delivery.not_sent and (err.code == TOO_LARGE or lost_to == "too_large"):
+                raise UnansweredError(str(too_large())) from None
             if delivery.not_sent:
                 raise NotSentError(f"Nothing ran. {self._link.cause}") from None
             broken_off = err.code == types.CONNECTION_CLOSED and said.startswith(_BROKEN_OFF)
@@ -220,6 +228,8 @@ def _cause_of(err: BaseException, link: Link, redactor: Redactor) -> CauseError:
         err = err.exceptions[0]
     if isinstance(err, CauseError):
         return err
+    if isinstance(err, MCPError) and err.code == TOO_LARGE:
+        return too_large()
     if isinstance(err, TimeoutError):
         return CAUSES("silent")
     error = redactor.text(str(err) or type(err).__name__)

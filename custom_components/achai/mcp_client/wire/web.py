@@ -1,7 +1,8 @@
 """The two HTTP transports, on a client that notes what became of each message."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+import json
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -15,7 +16,8 @@ from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 
 from ..definition import CAUSES, Server
 from ..redaction import Redactor
-from .link import MOST_BYTES, Link, Streams, streams_over
+from .link import Link, Streams, streams_over
+from .sizes import limited
 
 _CONNECT_SECONDS = 5
 _GOODBYE_SECONDS = 2
@@ -35,6 +37,34 @@ class Delivery:
 DELIVERY: ContextVar[Delivery] = ContextVar("delivery")
 
 
+class _LimitedBody(httpx2.AsyncByteStream):
+    """A response's body, measured after it is decompressed."""
+
+    def __init__(self, response: httpx2.Response, link: Link) -> None:
+        self._sent = httpx2.Response(
+            response.status_code,
+            headers=response.headers,
+            stream=response.stream,
+            request=response.request,
+        )
+        self._link = link
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        is_events = self._sent.headers.get("content-type", "").lower().startswith(_EVENTS)
+        separator, request_id = b"\n\n" * (is_events and self._sent.is_success), None
+        with suppress(ValueError, httpx2.RequestNotRead):
+            request_id = json.loads(self._sent.request.content).get("id")
+        async with (
+            aclosing(self._sent.aiter_bytes()) as pieces,
+            aclosing(limited(pieces, separator, self._link.lose, request_id)) as messages,
+        ):
+            async for message in messages:
+                yield message
+
+    async def aclose(self) -> None:
+        await self._sent.aclose()
+
+
 class _Client(httpx2.AsyncClient):
     """A connection's own, as its headers hold keys and HA's shared one cannot be closed."""
 
@@ -43,7 +73,7 @@ class _Client(httpx2.AsyncClient):
             verify=client_context(alpn_protocols=SSL_ALPN_HTTP11),
             headers={"User-Agent": SERVER_SOFTWARE},
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-            event_hooks={"request": [self._stay_home]},
+            event_hooks={"request": [self._stay_home], "response": [self._limit]},
         )
         self.headers.update(server.headers)
         self._server, self._link = server, link
@@ -57,6 +87,11 @@ class _Client(httpx2.AsyncClient):
             "https",
         ):
             raise CAUSES("elsewhere")
+
+    async def _limit(self, response: httpx2.Response) -> None:
+        """Limit every body, also that of an error or a redirect, which the library reads whole."""
+        response.stream = _LimitedBody(response, self._link)
+        response.headers.pop("content-encoding", None)
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         if request.method == "DELETE":
@@ -107,9 +142,7 @@ async def http_streams(server: Server, link: Link) -> AsyncGenerator[Any]:
     """Speak streamable HTTP."""
     async with (
         _Client(server, link) as client,
-        streamable_http_client(
-            server.url, http_client=client, max_sse_event_size=MOST_BYTES
-        ) as pair,
+        streamable_http_client(server.url, http_client=client, max_sse_event_size=None) as pair,
     ):
         yield pair
 
@@ -130,7 +163,7 @@ async def sse_streams(server: Server, link: Link) -> AsyncGenerator[Streams]:
             raise CAUSES("unauthorized" if status in (401, 403) else "http_status", status=status)
         if not response.headers.get("content-type", "").lower().startswith(_EVENTS):
             raise CAUSES("not_mcp")
-        events = aiter(httpx2.EventSource(response, max_event_size=MOST_BYTES))
+        events = aiter(httpx2.EventSource(response, max_event_size=None))
         async for event in events:
             if event.event == "endpoint":
                 endpoint = response.url.join(event.data)
