@@ -1,48 +1,20 @@
 """What did not load, and why, in the user's language and as a repair."""
 
 import logging
-import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 from homeassistant.core import HomeAssistant
 from homeassistant.helpers import issue_registry as ir
 
-from .agent.shortening import shortened
+from .agent.causes import CauseError, Causes, one_line
 from .const import DOMAIN
+
+__all__ = ["CauseError", "Causes", "Problem", "Problems", "code_span"]
 
 _LOGGER = logging.getLogger(__name__)
 
 _MOST_SHOWN = 30
-_LONGEST_VALUE = 300
-
-
-class CauseError(Exception):
-    """Something that a user wrote or runs is at fault. As a string, it is in English."""
-
-    def __init__(self, key: str, texts: Mapping[str, str], values: Mapping[str, object]) -> None:
-        self.key, self._texts, self._values = key, texts, values
-        super().__init__(self.text("en"))
-
-    def text(self, language: str) -> str:
-        """Return the cause in a language."""
-        values = {
-            name: value.text(language) if isinstance(value, CauseError) else _one_line(value)
-            for name, value in self._values.items()
-        }
-        return self._texts["zh" if language.startswith("zh") else "en"].format(**values)
-
-
-class Causes:
-    """A folder's `causes.toml`, with an `en` and a `zh` text in each table. Load it on import."""
-
-    def __init__(self, beside: str) -> None:
-        self._texts = tomllib.loads(Path(beside).with_name("causes.toml").read_text("utf-8"))
-
-    def __call__(self, key: str, /, **values: object) -> CauseError:
-        """Return an error to raise or report."""
-        return CauseError(key, self._texts[key], values)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +26,7 @@ class Problem:
 
     def text(self, language: str) -> str:
         """Return the name and the cause."""
-        return f"{_one_line(self.subject)}: {self.cause.text(language)}"
+        return f"{one_line(self.subject)}: {self.cause.text(language)}"
 
 
 class Problems:
@@ -103,7 +75,3 @@ class Problems:
 def code_span(text: str) -> str:
     """Keep text from files and servers from being read as Markdown."""
     return f"`{' '.join(text.split()).replace('`', "'")}`"
-
-
-def _one_line(value: object) -> str:
-    return shortened(" ".join(str(value).split()), _LONGEST_VALUE)

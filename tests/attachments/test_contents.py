@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 from PIL import Image
 
-from custom_components.achai.attachments import contents, extracting
+from custom_components.achai.attachments import contents
 from custom_components.achai.attachments.contents import content_of, reading
 from custom_components.achai.attachments.scaling import scaled
 from custom_components.achai.problems import CauseError
@@ -18,6 +18,10 @@ from tests.knowledge.files import docx, paragraph, pdf
 from .pictures import encoded, opened
 
 KINDS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "BMP", "TIFF")
+
+
+def small(data):
+    return opened(*scaled(io.BytesIO(data)))
 
 
 def near(pixel, colour):
@@ -36,7 +40,7 @@ def test_a_photo_is_scaled_turned_upright_and_stripped():
     photo.paste("red", (0, 0, 1500, 1500))
     exif[0x0112], exif[0x010F] = 6, "Secret maker"
     photo.save(out := io.BytesIO(), "JPEG", exif=exif, comment="Secret place")
-    image = opened(scaled("a", out.getvalue()).base64)
+    image = small(out.getvalue())
     assert b"Secret" not in image.fp.getvalue()
     assert image.size == (512, 1024)
     assert near(image.getpixel((256, 100)), (255, 0, 0))
@@ -51,7 +55,7 @@ def test_odd_colours_and_shapes_come_out_as_they_look():
         (encoded(mode="CMYK", colour=(0, 255, 255, 0), kind="JPEG"), (255, 0, 0)),
         (encoded((5000, 1), "black", mode="1"), (0, 0, 0)),
     ):
-        image = opened(scaled("a", data).base64)
+        image = small(data)
         assert near(image.getpixel((0, 0)), colour)
         assert min(image.size) >= 32
 
@@ -65,7 +69,7 @@ def test_a_damaged_picture_is_read_or_refused():
             data = bytearray(whole[: chance.choice([len(whole), chance.randrange(1, len(whole))])])
             data[chance.randrange(min(len(data), 200))] = chance.randrange(256)
             with suppress(CauseError):
-                assert max(opened(scaled("a", bytes(data)).base64).size) <= 1024
+                assert max(small(data).size) <= 1024
 
 
 async def test_documents_are_read_in_any_encoding_and_format():
@@ -109,6 +113,6 @@ async def test_a_recording_a_pipe_and_a_stalled_source_are_refused(tmp_path, mon
 
 
 async def test_an_overlong_document_is_cut_and_says_so(monkeypatch):
-    monkeypatch.setattr(extracting, "MOST_CHARACTERS", 8)
+    monkeypatch.setattr(contents, "MOST_CHARACTERS", 8)
     read = await content_of("a.docx", docx("".join(map(paragraph, ("First", "Second", "Third")))))
     assert read.text == "First\nSec\n[Cut: the rest was not read.]"

@@ -4,7 +4,7 @@ import io
 import zipfile
 
 from pypdf import PdfWriter
-from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
+from pypdf.generic import ArrayObject, DecodedStreamObject, DictionaryObject, NameObject
 
 
 def _names(**entries):
@@ -106,3 +106,26 @@ def pptx(*slides):
             **parts,
         }
     )
+
+
+def changed(file, parts):
+    """Return an Office file with some parts added, or rewritten by a function of their text."""
+    with zipfile.ZipFile(io.BytesIO(file)) as archive:
+        old = {name: archive.read(name).decode() for name in archive.namelist()}
+    return zipped(old | {n: new(old[n]) if callable(new) else new for n, new in parts.items()})
+
+
+def drawn_pdf(*contents):
+    """Each page is its operators. What they mark as `/OC /Off` is on a layer that is off."""
+    writer = PdfWriter(io.BytesIO(pdf(*[""] * len(contents))), full=True)
+    on, off = (writer._add_object(_names(Type="/OCG")) for _ in range(2))  # noqa: SLF001
+    writer.root_object[NameObject("/OCProperties")] = _names(
+        OCGs=ArrayObject([on, off]), D=_names(OFF=ArrayObject([off]))
+    )
+    for page, operators in zip(writer.pages, contents, strict=True):
+        page["/Resources"][NameObject("/Properties")] = _names(On=on, Off=off)
+        content = DecodedStreamObject()
+        content.set_data(operators.encode())
+        page[NameObject("/Contents")] = writer._add_object(content.flate_encode())  # noqa: SLF001
+    writer.write(out := io.BytesIO())
+    return out.getvalue()

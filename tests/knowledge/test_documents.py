@@ -4,11 +4,14 @@ import asyncio
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 from homeassistant.exceptions import ServiceValidationError, Unauthorized
 
-from custom_components.achai.knowledge import chunking, reading
+from custom_components.achai.knowledge import child
+from custom_components.achai.knowledge.paths import open_real
 from custom_components.achai.store.chunks import ChunkStore
+from tests.mcp_client.rig import alive, until
 
 LONG = "\n".join(f"# Part {n}\nNew valve {n}." for n in range(12))
 
@@ -170,28 +173,39 @@ async def test_a_long_run_of_backticks_is_read_quickly(library):
     assert time.process_time() - began < 5
 
 
-async def test_a_huge_line_is_never_searched_whole(library, monkeypatch):
-    lengths, clean = [], chunking.clean
-    monkeypatch.setattr(chunking, "clean", lambda text: lengths.append(len(text)) or clean(text))
+async def test_a_huge_line_loses_no_word(library):
     await library.add_file("a.txt", "word " * 25_000)
-    assert max(lengths) <= 50_000
     assert " ".join(library.texts()).split() == ["word"] * 25_000
 
 
-async def test_a_removed_document_is_read_no_further(library, monkeypatch):
-    begun = asyncio.Event()
-
-    def endless(_, pace):
-        library.house.hass.loop.call_soon_threadsafe(begun.set)
-        while True:
-            pace()
-
-    monkeypatch.setattr(reading, "blocks_of", endless)
-    id_ = await library.add_file("a.txt", "Valve.", wait=False)
-    await begun.wait()
+async def test_a_removed_document_is_read_no_further(library, monkeypatch, tmp_path):
+    (endless := tmp_path / "endless.py").write_text("import time; time.sleep(600)")
+    with monkeypatch.context() as patched:
+        patched.setattr(child, "_MAIN", endless)
+        id_ = await library.add_file("a.txt", "Valve.", wait=False)
+        await until(lambda: running(endless))
     await library.do("remove_document", id=id_)
-    await asyncio.wait_for(library.add(title="Next", text="Tap."), 5)
+    await library.add(title="Next", text="Tap.")
     assert library.texts() == ["Tap."]
+    assert not running(endless)
+
+
+def running(program):
+    return any(
+        str(program) in each.cmdline() for each in psutil.Process().children() if alive(each.pid)
+    )
+
+
+def test_a_link_put_in_after_the_check_is_not_followed(tmp_path):
+    (real := tmp_path.resolve() / "real").mkdir()
+    (real / "a.txt").write_text("Valve.")
+    (real / "b.txt").symlink_to(real / "a.txt")
+    (real / "folder").symlink_to(real)
+    with open_real(real / "a.txt") as file:
+        assert file.read() == b"Valve."
+    for path in (real / "b.txt", real / "folder/a.txt", real):
+        with pytest.raises(OSError, match=r"symbolic|Not a"):
+            open_real(path)
 
 
 async def test_documents_that_come_at_once_keep_their_order(library):

@@ -1,15 +1,15 @@
 """Reading files, and cutting them into chunks."""
 
+import io
 import json
 import random
 
 import pytest
 from homeassistant.exceptions import ServiceValidationError
 
-from custom_components.achai.knowledge import reading
+from custom_components.achai.knowledge import child, parsing
 from custom_components.achai.knowledge.blocks import Block
 from custom_components.achai.knowledge.chunking import chunks_of, tokens_in
-from custom_components.achai.knowledge.formats import package
 from custom_components.achai.knowledge.formats.tables import csv_blocks
 from custom_components.achai.problems import CauseError
 
@@ -69,12 +69,14 @@ SAMPLES = {
 
 
 def chunked(blocks, size=300, overlap=0):
-    return chunks_of(blocks, size, overlap, lambda: None)
+    return [*chunks_of(blocks, size, overlap)]
 
 
 def read(path, data):
-    path.write_bytes(data.encode() if isinstance(data, str) else data)
-    return [(c.page, c.heading, c.text) for c in chunked(reading.blocks_of(path, lambda: None))]
+    file = io.BytesIO(data.encode() if isinstance(data, str) else data)
+    return [
+        (c.page, c.heading, c.text) for c in chunked(parsing.blocks_of(file, path.suffix.lower()))
+    ]
 
 
 @pytest.mark.parametrize("name", SAMPLES)
@@ -149,9 +151,8 @@ BAD = {
     "cut.xlsx": (b"PK\3\4 and no more", "corrupt"),
     "other.zip": (zipped({"a": "b"}), "Save it as PDF"),
     "entity.docx": (docx(paragraph("&a;"), '<!DOCTYPE d [<!ENTITY a "b">]>'), "DOCTYPE"),
-    "swollen.docx": (docx(" " * 1_100_000), "too large"),
-    "deep.docx": (docx("<w:p>" * 400 + "</w:p>" * 400), "too much time or memory"),
-    "big.txt": (b"a" * 1_000_001, "too large"),
+    "deep.docx": (docx("<w:p>" * 400 + "</w:p>" * 400), "nested too deeply"),
+    "big.txt": (b"a" * 10_000_001, "too large"),
     "blank.txt": (b" \n", "no text"),
     "cell.csv": (b"a" * 200_000, "corrupt"),
     "program.bin": (bytes(range(256)) + bytes(99), "not text"),
@@ -159,8 +160,6 @@ BAD = {
 
 
 async def test_a_bad_file_gets_a_clear_message_and_leaves_nothing(library, monkeypatch):
-    monkeypatch.setattr(package, "MOST_UNPACKED_MEGABYTES", 1)
-    monkeypatch.setattr(reading, "MOST_TEXT_MEGABYTES", 1)
     for name, (data, message) in BAD.items():
         with pytest.raises(ServiceValidationError, match=message):
             await library.add_file(name, data)
@@ -170,14 +169,13 @@ async def test_a_bad_file_gets_a_clear_message_and_leaves_nothing(library, monke
     ):
         with pytest.raises(ServiceValidationError, match=message):
             await library.add(**fields)
-    for limit, message in (("MOST_CHARACTERS", "holds too much"), ("PAGE_SECONDS", "much time")):
-        monkeypatch.setattr(f"custom_components.achai.knowledge.formats.pdf.{limit}", 0)
-        with pytest.raises(ServiceValidationError, match=message):
-            await library.add_file("long.pdf", pdf("Hello"))
+    monkeypatch.setattr(child, "SILENT_SECONDS", 0)
+    with pytest.raises(ServiceValidationError, match="much time"):
+        await library.add_file("long.pdf", pdf("Hello"))
     assert await library.documents() == []
 
 
 def test_a_quote_that_is_never_closed_swallows_no_row():
-    rows = [b.text for b in csv_blocks('Item\tNote\nPipe\t"big one\nTap\tbrass\n', lambda: None)]
+    rows = [b.text for b in csv_blocks('Item\tNote\nPipe\t"big one\nTap\tbrass\n')]
     assert "Tap" in rows[-1]
     assert "Pipe" not in rows[-1]

@@ -1,5 +1,5 @@
 """Why an attachment was refused."""
 
-from ..problems import Causes
+from ..agent.causes import Causes
 
 CAUSES = Causes(__file__)

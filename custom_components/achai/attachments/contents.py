@@ -1,23 +1,30 @@
 """Read bytes or a file as a picture or a document. Whoever calls has checked the right to."""
 
 import asyncio
-import stat
-from collections.abc import AsyncIterator, Sized
-from contextlib import asynccontextmanager
+import re
+from collections.abc import AsyncIterator, Callable, Iterable, Sized
+from contextlib import aclosing, asynccontextmanager
+from functools import lru_cache
 from pathlib import Path
 
 from ..agent.encoding import plain
 from ..agent.messages import Document, Picture
+from ..knowledge import child
+from ..knowledge.causes import CAUSES as DOCUMENT_CAUSES
+from ..knowledge.parsing import file_text
+from ..knowledge.paths import open_real
 from ..problems import CauseError
 from .causes import CAUSES
-from .extracting import extracted
 from .scaling import SUFFIXES, is_picture, scaled
 
 MOST_ATTACHMENTS = 10
 MOST_MEGABYTES = 25
 MOST_BYTES = MOST_MEGABYTES * 1_000_000
 MOST_SECONDS = 60
+MOST_CHARACTERS = 1_000_000
 
+_PICTURE_MEGABYTES = 300  # A decoder holds all the pixels, and that of WebP four times over.
+_AT_ONCE = 2
 _LONGEST_NAME = 100
 
 
@@ -43,7 +50,8 @@ async def reading(name: str) -> AsyncIterator[None]:
 async def picture_of(name: str, data: bytes) -> Picture:
     """Read what must be a picture."""
     _check_size(data)
-    return await asyncio.to_thread(scaled, _tidy(name), data)
+    jpeg = await _parsed(scaled, data, megabytes=_PICTURE_MEGABYTES)
+    return Picture(_tidy(name), "image/jpeg", jpeg)
 
 
 async def content_of(name: str, data: bytes, media_type: str = "") -> Picture | Document:
@@ -54,23 +62,48 @@ async def content_of(name: str, data: bytes, media_type: str = "") -> Picture | 
     if media_type.startswith(("audio/", "video/")) and b"\0" in data[:1000]:
         raise CAUSES("recording")
     _check_size(data)
-    return await extracted(_tidy(name), data)
+    found = re.search(r"\.\w{1,10}$", _tidy(name).lower(), re.ASCII)
+    suffix = found[0] if found else ""
+    if not (text := (await _parsed(file_text, data, suffix, MOST_CHARACTERS)).strip()):
+        raise DOCUMENT_CAUSES("empty")
+    return Document(_tidy(name), text)
 
 
-async def content_at(path: Path, media_type: str = "") -> Picture | Document:
+async def content_at(
+    path: Path, media_type: str = "", *, follow_links: bool = True
+) -> Picture | Document:
     """Read a file that may be either."""
-    return await content_of(path.name, await asyncio.to_thread(bytes_at, path), media_type)
+    real = await asyncio.to_thread(path.resolve) if follow_links else path
+    return await content_of(path.name, await asyncio.to_thread(bytes_at, real), media_type)
 
 
 def bytes_at(path: Path) -> bytes:
-    """Return a file's bytes, up to one more than may be attached. It blocks."""
+    """Return up to one byte more than may be attached. It follows no link, and blocks."""
     try:
-        if not stat.S_ISREG(path.stat().st_mode):  # Opening a pipe would hang.
-            raise CAUSES("no_file")
-        with path.open("rb") as file:
+        with open_real(path) as file:
             return file.read(MOST_BYTES + 1)
     except (OSError, ValueError) as err:
         raise CAUSES("no_file") from err
+
+
+async def _parsed(
+    parser: Callable[..., Iterable[str]],
+    data: bytes,
+    *arguments: object,
+    megabytes: int = child.MOST_MEGABYTES,
+) -> str:
+    async with (
+        _children(asyncio.get_running_loop()),
+        child.as_file(data) as file,
+        aclosing(child.run_in_child(parser, file, *arguments, megabytes=megabytes)) as pieces,
+    ):
+        return "".join([piece async for piece in pieces])
+
+
+@lru_cache(maxsize=1)
+def _children(_: asyncio.AbstractEventLoop) -> asyncio.Semaphore:
+    """Keep many turns at once from multiplying the cap on memory."""
+    return asyncio.Semaphore(_AT_ONCE)
 
 
 def _check_size(data: bytes) -> None:

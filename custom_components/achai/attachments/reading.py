@@ -81,10 +81,10 @@ class AttachmentReader:
             return await content_of(name, data)
 
     async def _at_path(self, given: str, *, trusted: bool) -> Picture | Document:
-        if trusted:
-            return await content_at(await asyncio.to_thread(allowed_file, self._hass, given))
-        path = await asyncio.to_thread(workspace_file, self._workspace, given)
-        return await content_at(await asyncio.to_thread(allowed_file, self._hass, str(path)))
+        if not trusted:
+            given = str(await asyncio.to_thread(workspace_file, self._workspace, given))
+        real = await asyncio.to_thread(allowed_file, self._hass, given)
+        return await content_at(real, follow_links=False)
 
     async def _of_entity(self, entity_id: str, caller: Caller, *, trusted: bool) -> Picture:
         if not self._hass.states.get(entity_id) or not caller.may(POLICY_READ, entity_id):

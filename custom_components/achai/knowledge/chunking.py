@@ -5,12 +5,11 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from ..store.chunks import Chunk
 from .blocks import Block
-from .causes import CAUSES
-from .pace import Pace
+from .causes import CAUSES, CauseError
 
 MOST_CHARACTERS = 10_000_000
+MOST_CHUNKS = 100_000
 _LONGEST_BLOCK = 50_000
 
 # Where to cut, from the best place to the worst: sentences, lines, clauses, words.
@@ -35,33 +34,44 @@ def clean(text: str) -> str:
     return unicodedata.normalize("NFC", _ODD_SPACE.sub(" ", _UNSEEN.sub("", text)))
 
 
-def chunks_of(blocks: Iterable[Block], size: int, overlap: int, pace: Pace) -> list[Chunk]:
-    """Return chunks of at most `size` tokens, none of which crosses a page or a heading."""
-    chunks: list[Chunk] = []
-    for (page, heading), section in groupby(_limited(blocks, pace), lambda b: (b.page, b.heading)):
+def too_long() -> CauseError:
+    """Return the error for a document with more than `MOST_CHARACTERS`."""
+    return CAUSES("too_long", limit=MOST_CHARACTERS // 1_000_000)
+
+
+def chunks_of(blocks: Iterable[Block], size: int, overlap: int) -> Iterator[Block]:
+    """Yield chunks of at most `size` tokens, none of which crosses a page or a heading."""
+    last, count = None, 0
+    for (page, heading), section in groupby(_limited(blocks), lambda b: (b.page, b.heading)):
         # A title with nothing under it but subsections would only crowd them out of the results.
-        if chunks and (last := chunks[-1]).heading.rpartition(" > ")[2] == last.text:
-            del chunks[len(chunks) - heading.startswith(f"{last.heading} > ") :]
-        pieces = (piece for block in section for piece in _pieces(block.text, size, pace))
-        for text in _packed(pieces, size, min(overlap, size // 2), pace):
-            chunks.append(Chunk(len(chunks), text, page, heading))
-    return chunks
+        is_title = last and last.heading.rpartition(" > ")[2] == last.text
+        if last and is_title and heading.startswith(f"{last.heading} > "):
+            last = None
+        pieces = (piece for block in section for piece in _pieces(block.text, size))
+        for text in _packed(pieces, size, min(overlap, size // 2)):
+            if (count := count + 1) > MOST_CHUNKS:
+                raise CAUSES("too_many_chunks", limit=f"{MOST_CHUNKS:,}")
+            if last:
+                yield last
+            last = Block(text, page, heading)
+    if last:
+        yield last
 
 
-def _limited(blocks: Iterable[Block], pace: Pace) -> Iterator[Block]:
-    total = 0
+def _limited(blocks: Iterable[Block]) -> Iterator[Block]:
+    total, heading = 0, ""
     for block in blocks:
-        pace()
-        if (total := total + len(block.text)) > MOST_CHARACTERS:
-            raise CAUSES("too_long", limit=MOST_CHARACTERS // 1_000_000)
+        total += len(block.text) + len(block.heading) * (block.heading != heading)
+        heading = block.heading
+        if total > MOST_CHARACTERS:
+            raise too_long()
         for part in _slices(block.text):
-            pace()
             if text := clean(part).rstrip():
-                yield Block(f"{text}\n", block.page, clean(block.heading))
+                yield Block(f"{text}\n", block.page, clean(heading))
 
 
 def _slices(text: str) -> Iterator[str]:
-    """Cut a huge block, since one search through it would hold the GIL against the event loop."""
+    """Cut a huge block, so that cleaning and splitting never copy all of it."""
     start = 0
     while (end := start + _LONGEST_BLOCK) < len(text):
         cuts = (text.rfind(mark, start, end) + 1 for mark in ("。", ". ", "\n", " "))
@@ -71,18 +81,17 @@ def _slices(text: str) -> Iterator[str]:
     yield text[start:]
 
 
-def _pieces(text: str, size: int, pace: Pace, depth: int = 0) -> Iterator[str]:
+def _pieces(text: str, size: int, depth: int = 0) -> Iterator[str]:
     """Yield parts that fit, which joined are the text. What fits, such as a row, stays whole."""
-    pace()
     if tokens_in(text) <= size:
         yield text
     elif depth == len(_CUTS):
         step = max(1, int(size * len(text) / tokens_in(text) / 2))
         for start in range(0, len(text), step):
-            yield from _pieces(text[start : start + step], size, pace, depth)
+            yield from _pieces(text[start : start + step], size, depth)
     else:
         for part in _split(text, _CUTS[depth]):
-            yield from _pieces(part, size, pace, depth + 1)
+            yield from _pieces(part, size, depth + 1)
 
 
 def _split(text: str, cuts: re.Pattern[str]) -> Iterator[str]:
@@ -94,10 +103,9 @@ def _split(text: str, cuts: re.Pattern[str]) -> Iterator[str]:
         yield text[start:]
 
 
-def _packed(pieces: Iterable[str], size: int, overlap: int, pace: Pace) -> Iterator[str]:
+def _packed(pieces: Iterable[str], size: int, overlap: int) -> Iterator[str]:
     text, fresh = "", False
     for piece in pieces:
-        pace()
         if (room := size - tokens_in(piece)) < tokens_in(text):
             if fresh:
                 yield text.strip()

@@ -28,7 +28,7 @@ class Inbox:
 
     def find(self, version: str) -> Path | None:
         """Return a version's file, if it is still there."""
-        return next(self._folder.glob(f"{version}.*"), None)
+        return next(self._folder.resolve().glob(f"{version}.*"), None)
 
     def discard(self, version: str) -> None:
         """Delete a version's file, if it has one."""

@@ -22,7 +22,6 @@ from ..store.documents import Document, DocumentStore, Version
 from .catalog import Catalog
 from .causes import CAUSES, stored_cause
 from .inbox import Inbox
-from .pace import AbandonedError
 from .reading import Reader
 
 _LOGGER = logging.getLogger(__name__)
@@ -30,7 +29,14 @@ _LOGGER = logging.getLogger(__name__)
 # A turn waits for the database job before its own, so each is a few milliseconds.
 _TOKENS_A_JOB = 600
 _ERASED_A_JOB = 1  # Wiping a chunk from the keyword index costs more than adding it.
+_COMPARED_A_JOB = 200
 _LONGEST_REST_SECONDS = 0.05
+# How a migration names the version of a document that it wants read again.
+_AGAIN, _PDF_AGAIN = "again-", "again-pdf-"
+
+
+class AbandonedError(Exception):
+    """Nobody wants the result any more."""
 
 
 @dataclass(slots=True)
@@ -141,13 +147,19 @@ class Indexer:
         except AbandonedError:
             return
         except CauseError as err:
-            await self._finish(document, version, 0, err)
+            if _is_read_again(document):
+                await self._keep_old(document, err)
+            else:
+                await self._finish(document, version, 0, err)
         except Exception as err:  # One bad document must not stop the others.
             _LOGGER.exception("Could not read the document %s", document.id)
             await self._finish(document, version, 0, CAUSES("failed", error=type(err).__name__))
         else:
-            await self._write(document, chunks, version.digest, progress)
-            await self._finish(document, version, len(chunks), None)
+            if _is_read_again(document) and await self._is_unchanged(document, chunks):
+                await self._keep_old(document, None)
+            else:
+                await self._write(document, chunks, version.digest, progress)
+                await self._finish(document, version, len(chunks), None)
         if not document.path and version.text is None:
             await asyncio.to_thread(self.inbox.discard, document.pending or "")
 
@@ -158,7 +170,30 @@ class Indexer:
             return await self._reader.read(document.path, version.text or "", progress)
         if file := await asyncio.to_thread(self.inbox.find, document.pending or ""):
             return await self._reader.read_file(file, progress)
-        raise CAUSES("upload_lost")
+        raise CAUSES("upload_not_kept" if _is_read_again(document) else "upload_lost")
+
+    async def _is_unchanged(self, document: Document, chunks: list[Chunk]) -> bool:
+        if document.chunks != len(chunks):
+            return False
+        for first in range(0, len(chunks), _COMPARED_A_JOB):
+            stored = self._chunks.between(document.source or "", first, first + _COMPARED_A_JOB - 1)
+            if await stored != chunks[first : first + _COMPARED_A_JOB]:
+                return False
+        return True
+
+    async def _keep_old(self, document: Document, cause: CauseError | None) -> None:
+        """End a second reading that gave nothing new. If no text is left, all of it was hidden."""
+        async with self._catalog.lock:
+            if not (now := self._current(document)):
+                return
+            after = replace(now, pending=None)
+            if cause and cause.key in ("empty", "scanned"):
+                after = replace(after, source=None, chunks=0, error=_texts(cause))
+            elif cause and not (now.pending or "").startswith(_PDF_AGAIN):  # Few have layers.
+                after = replace(after, error=_texts(CAUSES("not_read_again", cause=cause)))
+            await self._catalog.write([after])
+            self.wake(now.pending, None if after.source else now.source)
+            self.tell(now.id, None)
 
     async def _write(
         self, document: Document, chunks: Sequence[Chunk], begun: str | None, progress: Progress
@@ -193,8 +228,7 @@ class Indexer:
                     version = replace(version, folder=None)  # The later move stands.
                 await self._catalog.complete(now, version, chunks)
             elif all(waiter.done() for waiter in self._waiters.get(now.id, ())):
-                error = {language: cause.text(language) for language in ("en", "zh")}
-                await self._catalog.write([replace(after, error=error)])
+                await self._catalog.write([replace(after, error=_texts(cause))])
             elif now.source:  # The caller hears of it, so nothing is left to clear up.
                 await self._catalog.write([after])
             else:
@@ -214,6 +248,14 @@ class Indexer:
             if d.error
         ]
         self._around.problems.report("knowledge", problems)
+
+
+def _is_read_again(document: Document) -> bool:
+    return (document.pending or "").startswith(_AGAIN)
+
+
+def _texts(cause: CauseError) -> dict[str, str]:
+    return {language: cause.text(language) for language in ("en", "zh")}
 
 
 async def _restfully[T](job: Awaitable[T]) -> T:

@@ -1,7 +1,10 @@
 """Which files may become documents. All of it blocks."""
 
+import errno
 import os
+import stat
 from pathlib import Path
+from typing import BinaryIO
 
 from homeassistant.core import HomeAssistant
 
@@ -32,3 +35,24 @@ def allowed_file(hass: HomeAssistant, given: str) -> Path:
     except (OSError, ValueError) as err:
         raise CAUSES("no_file", path=given) from err
     return path
+
+
+def open_real(path: Path) -> BinaryIO:
+    """Open a regular file by a path that had no link when it was checked, or raise `OSError`.
+
+    No link is followed, so one that was put there since the check leads nowhere.
+    """
+    as_folder = os.O_DIRECTORY | os.O_NOFOLLOW | getattr(os, "O_PATH", os.O_RDONLY)
+    folder = os.open(path.anchor, as_folder)
+    try:
+        for name in path.parts[1:-1]:
+            above, folder = folder, os.open(name, as_folder, dir_fd=folder)
+            os.close(above)
+        # Without O_NONBLOCK, opening a pipe would hang.
+        opened = os.open(path.name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+    finally:
+        os.close(folder)
+    if not stat.S_ISREG(os.fstat(opened).st_mode):
+        os.close(opened)
+        raise OSError(errno.EINVAL, "Not a regular file")
+    return os.fdopen(opened, "rb")

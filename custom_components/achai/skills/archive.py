@@ -6,13 +6,17 @@ import zlib
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from ..user_files.text import decode
+from ..problems import CauseError
+from ..user_files import text as user_text
+from ..user_files.causes import CAUSES as FILE_CAUSES
 from .causes import CAUSES
 from .files import MOST_FILES
 from .skill import SKILL_FILE
 
 MOST_BYTES = 20_000_000
 
+_MOST_ENTRIES = 20_000  # With those left out, such as a repository's `.git`.
+_LONGEST_PATH = 1000
 _BOUNDED = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 
 
@@ -31,7 +35,9 @@ def unpack(name: str, data: bytes) -> Packed:
     stem = PurePosixPath(name).stem
     stem = "" if stem.lower() == "skill" else stem
     if not data.startswith(b"PK\3\4"):
-        return Packed(decode(data), stem)
+        return Packed(_text(data), stem)
+    if data.count(b"PK\1\2") > _MOST_ENTRIES:  # zipfile reads the whole list as it opens.
+        raise _too_large()
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             files = _files(archive)
@@ -48,22 +54,36 @@ def unpack(name: str, data: bytes) -> Packed:
     main = min(found, key=lambda path: len(path.parts), default=None)
     if not main or not all(path.is_relative_to(main.parent) for path in found):
         raise CAUSES("one_skill")
-    text, root = decode(files.pop(main)), main.parent
+    text, root = _text(files.pop(main)), main.parent
     beside = {str(p.relative_to(root)): d for p, d in files.items() if root in p.parents}
     return Packed(text, root.name or stem, beside)
+
+
+def _text(data: bytes) -> str:
+    if len(data) > user_text.MOST_BYTES:  # Decoded, it could be four times as large.
+        raise FILE_CAUSES("too_large", limit=f"{user_text.MOST_BYTES // 1000:,}")
+    return user_text.decode(data)
+
+
+def _too_large() -> CauseError:
+    return CAUSES("large_archive", files=MOST_FILES, limit=MOST_BYTES // 1_000_000)
 
 
 def _files(archive: zipfile.ZipFile) -> dict[PurePosixPath, bytes]:
     wanted = {}
     for entry in archive.infolist():
+        if len(entry.filename) > _LONGEST_PATH:
+            raise CAUSES("bad_archive")
         path = PurePosixPath(entry.filename.replace("\\", "/"))
         if path.is_absolute() or ".." in path.parts or entry.compress_type not in _BOUNDED:
             raise CAUSES("bad_archive")
         hidden = any(part.startswith((".", "__MACOSX")) for part in path.parts)
         if path.parts and not hidden and not entry.filename.endswith(("/", "\\")):
             wanted[path] = entry
-    if len(wanted) > MOST_FILES or sum(e.file_size for e in wanted.values()) > MOST_BYTES:
-        raise CAUSES("large_archive", files=MOST_FILES, limit=MOST_BYTES // 1_000_000)
+        if len(wanted) > MOST_FILES:
+            raise _too_large()
+    if sum(entry.file_size for entry in wanted.values()) > MOST_BYTES:
+        raise _too_large()
     files = {}
     for path, entry in wanted.items():
         with archive.open(entry) as opened:  # By size, as an entry may hold more than it states.

@@ -1,5 +1,5 @@
 """Why a user's file could not be read."""
 
-from ..problems import Causes
+from ..agent.causes import Causes
 
 CAUSES = Causes(__file__)

@@ -6,6 +6,9 @@ from typing import Any
 
 from .causes import CAUSES
 
+_LONGEST_BY_HAND = 4_000_000
+_FEW_CONTAINERS = 250_000
+_CHARACTERS_A_CONTAINER = 25
 _OF_AN_ENTRY = frozenset({"topic", "command", "url"})
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _COMMENT = re.compile(
@@ -16,7 +19,13 @@ _LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])")
 
 def parse_json(text: str) -> Any:
     """Return the value, or raise `CauseError`. The error never quotes a value: it may be a key."""
-    bare = _LAST_COMMA.sub(_blanked, _COMMENT.sub(_blanked, text))
+    # Each tiny array or object takes twenty times its text. No export is made of those.
+    most = max(_FEW_CONTAINERS, len(text) // _CHARACTERS_A_CONTAINER)
+    if text.count("[") + text.count("{") + text.count(",") // 4 > most:
+        raise CAUSES("too_many_values", limit=f"{most:,}")
+    bare = text
+    if len(text) <= _LONGEST_BY_HAND:  # The search for comments takes ten times the text.
+        bare = _LAST_COMMA.sub(_blanked, _COMMENT.sub(_blanked, text))
     try:
         return json.loads(bare, object_pairs_hook=_object)
     except json.JSONDecodeError as err:

@@ -1,62 +1,156 @@
-"""The text of a web page."""
+"""The text of a web page, as far as a browser shows it."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from html.parser import HTMLParser
 
 from ..blocks import Block, Outline
-from ..pace import Pace
 from .tables import table_lines
 
-_HIDDEN = {"script", "style", "template", "svg"}
+_PIECE = 65_536
+_DEEPEST = 512  # As in browsers.
+_HIDDEN = {"script", "style", "template", "svg", "datalist"}
+_VOID = {*"area base br col embed hr img input link meta param source track wbr".split()}
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BREAKS = {
     *("address", "article", "aside", "blockquote", "body", "br", "caption", "dd", "details", "div"),
     *("dt", "figcaption", "footer", "header", "hr", "li", "main", "nav", "ol", "option", "p"),
     *("pre", "section", "summary", "table", "td", "th", "title", "tr", "ul", *_HEADINGS),
 }
+# End tags may be left out. A start tag ends the first set's open elements, up to one of the second.
+_ENDS = {
+    **dict.fromkeys(_BREAKS - {"br"}, ({"p"}, {"table", "td", "th", "button", *_HIDDEN})),
+    "li": ({"li", "p"}, {"ul", "ol", "menu", "table", *_HIDDEN}),
+    "option": ({"option"}, {"select", *_HIDDEN}),
+    **dict.fromkeys(("dd", "dt"), ({"dd", "dt", "p"}, {"dl", "table", *_HIDDEN})),
+    **dict.fromkeys(("td", "th"), ({"td", "th"}, {"table", *_HIDDEN})),
+    "tr": ({"tr", "td", "th", "caption", "colgroup"}, {"table", *_HIDDEN}),
+    **dict.fromkeys(
+        ("tbody", "tfoot", "thead"),
+        ({"tbody", "tfoot", "thead", "tr", "caption", "colgroup"}, {"table", *_HIDDEN}),
+    ),
+}
+_STYLE_SHEET = re.compile(r"<style\b([^<>]*)>(.*?)(?:</style|\Z)", re.IGNORECASE | re.DOTALL)
+_DISPLAY = re.compile(r"(?<![\w-])(display|visibility)\s*:\s*([\w-]+)", re.IGNORECASE)
+_PLAIN_SELECTOR = re.compile(r"([a-zA-Z][\w-]*)?([.#][\w-]+)")
 
 
-def html_blocks(text: str, pace: Pace) -> Iterator[Block]:
+def html_blocks(text: str) -> Iterator[Block]:
     """Yield paragraphs and table rows under their headings."""
-    page = _Page(pace)
-    page.feed(text)
+    page = _Page(_hiding_selectors(text))
+    for start in range(0, len(text), _PIECE):
+        page.feed(text[start : start + _PIECE])
+        yield from page.take()
     page.close()
     page.end_table()
-    yield from page.blocks
+    yield from page.take()
+
+
+def _hides(declarations: str) -> bool | None:
+    """Return whether some CSS hides an element or shows it, or None if it does neither."""
+    values = {name.lower(): value.lower() for name, value in _DISPLAY.findall(declarations)}
+    return not {"none", "hidden", "collapse"}.isdisjoint(values.values()) if values else None
+
+
+def _hiding_selectors(text: str) -> set[str]:
+    """Return those like `.a`, `#a` and `p.a` that hide. One that a rule shows is a tab or menu."""
+    hiding, shown = set[tuple[str, str]](), set[str]()
+    for sheet in _STYLE_SHEET.finditer(text):
+        css = re.sub(r"(?s)/\*.*?(?:\*/|\Z)|<!--|-->", "", sheet[2])
+        opened = ["@media"] * ("print" in sheet[1] and "screen" not in sheet[1])
+        for part in re.finditer(r"([^{}]*+)([{}]|\Z)", css):
+            if part[2] == "{":
+                opened.append(part[1].rpartition(";")[2])
+            elif opened:
+                selectors, hides = opened.pop().split(","), _hides(part[1])
+                if hides is False:
+                    subjects = " ".join(name for each in selectors for name in each.split()[-1:])
+                    shown.update(re.findall(r"[.#][\w-]+", subjects))
+                elif hides and not opened:
+                    plain = (_PLAIN_SELECTOR.fullmatch(each.strip()) for each in selectors)
+                    hiding.update(((found[1] or "").lower(), found[2]) for found in plain if found)
+    return {tag + name for tag, name in hiding if name not in shown}
 
 
 class _Page(HTMLParser):
-    def __init__(self, pace: Pace) -> None:
+    def __init__(self, hiding: set[str]) -> None:
         super().__init__()
-        self.blocks: list[Block] = []
-        self._pace, self._outline = pace, Outline()
+        self._hiding, self._outline = hiding, Outline()
+        self._ready: list[Iterable[Block]] = []
         self._text: list[str] = []
         self._rows: list[list[str]] = []
-        self._hidden, self._level, self._verbatim = "", 0, False
+        self._open: list[str] = []
+        self._hidden = 0
+        """How many elements were open with the outermost hidden one, or 0 outside any."""
+        self._level, self._verbatim = 0, False
+
+    def take(self) -> Iterator[Block]:
+        """Yield the blocks that are whole, and forget them."""
+        ready, self._ready = self._ready, []
+        for blocks in ready:
+            yield from blocks
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        self._pace()
-        if self._hidden or tag in _HIDDEN:
-            self._hidden = self._hidden or tag
-        elif tag == "img":
+        if tag in _ENDS:
+            self._end_open(*_ENDS[tag])
+        hides = not self._hidden and self._is_hidden(tag, dict(attrs))
+        if tag not in _VOID and (hides or len(self._open) < _DEEPEST or self._hidden):
+            self._open.append(tag)
+            self._hidden = len(self._open) if hides else self._hidden
+        if hides and tag in ("td", "th") and self._rows:
+            self._end_text()
+            self._rows[-1].append("")  # The cells after it keep their headers.
+        if hides or self._hidden:
+            return
+        if tag == "img":
             self._text.append(f" {dict(attrs).get('alt') or ''} ")
         elif tag == "br" and self._level:
             self._text.append(" ")
         elif tag in _BREAKS:
-            self._end_text()
-            if tag in _HEADINGS or tag == "table":  # A table with these in it is only layout.
-                self.end_table()
-            elif tag == "tr":
-                self._rows.append([])
-            elif tag in ("td", "th") and self._rows:
-                self._rows[-1].append("")
-            self._level = _HEADINGS.get(tag, 0)
-            self._verbatim |= tag == "pre"
+            self._start_block(tag)
+
+    def _start_block(self, tag: str) -> None:
+        self._end_text()
+        if tag in _HEADINGS or tag == "table":  # A table with these in it is only layout.
+            self.end_table()
+        elif tag == "tr":
+            self._rows.append([])
+        elif tag in ("td", "th") and self._rows:
+            self._rows[-1].append("")
+        self._level = _HEADINGS.get(tag, 0)
+        self._verbatim |= tag == "pre"
+
+    def _is_hidden(self, tag: str, attributes: dict[str, str | None]) -> bool:
+        if tag in ("html", "body"):  # Pages hide themselves until their scripts have loaded.
+            return False
+        if tag in _HIDDEN or attributes.get("hidden", "until-found") != "until-found":
+            return True
+        if (inline := _hides(attributes.get("style") or "")) is not None:
+            return inline
+        names = [f".{name}" for name in (attributes.get("class") or "").split()]
+        names.append(f"#{attributes.get('id') or ''}")
+        return any(name in self._hiding or tag + name in self._hiding for name in names)
+
+    def _end_open(self, tags: set[str], within: set[str]) -> None:
+        """Close the outermost of those tags that lies inside the nearest of `within`."""
+        for depth in range(len(self._open) - 1, max(-1, len(self._open) - _DEEPEST), -1):
+            if self._open[depth] in within:
+                break
+            if self._open[depth] in tags:
+                self._close_to(depth)
+
+    def _close_to(self, depth: int) -> None:
+        del self._open[depth:]
+        if depth < self._hidden:
+            self._hidden = 0
 
     def handle_endtag(self, tag: str) -> None:
-        if self._hidden:
-            self._hidden = "" if tag == self._hidden else self._hidden
-        elif tag in _BREAKS and tag != "br":
+        hidden_from = self._hidden
+        if tag in (nearest := self._open[: -_DEEPEST - 1 : -1]):
+            self._close_to(depth := len(self._open) - 1 - nearest.index(tag))
+            if hidden_from and depth >= hidden_from - 1:
+                return
+        if not self._hidden and tag in _BREAKS and tag != "br":
             self._end_text()
             self._verbatim &= tag != "pre"
             if tag == "table":
@@ -69,18 +163,18 @@ class _Page(HTMLParser):
     def end_table(self) -> None:
         """Add all that is held."""
         self._end_text()
-        for line in table_lines(self._rows):
-            self._pace()
-            self.blocks.append(self._outline.block(line))
+        if self._rows:  # Its lines are made one by one, as each repeats the header.
+            heading = self._outline.block("").heading
+            self._ready.append(Block(line, None, heading) for line in table_lines(self._rows))
         self._rows = []
 
     def _end_text(self) -> None:
         text, self._text = "".join(self._text), []
         if self._level:
-            self.blocks += self._outline.enter(self._level, text)
+            self._ready.append([*self._outline.enter(self._level, text)])
         elif self._rows and self._rows[-1]:
             self._rows[-1][-1] += f" {text}"
         elif text.strip():
             text = text if self._verbatim else " ".join(text.split())
-            self.blocks.append(self._outline.block(text))
+            self._ready.append([self._outline.block(text)])
         self._level = 0

@@ -1,6 +1,7 @@
 """The zip of XML parts that an Office file is, read within limits."""
 
 import posixpath
+import sys
 import zipfile
 from collections.abc import Iterator
 from typing import NoReturn
@@ -8,18 +9,18 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from ..causes import CAUSES
-from ..pace import Pace
 
 MOST_UNPACKED_MEGABYTES = 100
-_MOST_HELD_ELEMENTS = 300_000
+_DEEPEST = 300
+_OUTLINES = "custGeom"  # A drawing's points: no text, and perhaps most of a slide.
 _PIECE_BYTES = 16_384
 
 
 class Package:
     """Tags and attributes come without their prefixes, which differ between Office's dialects."""
 
-    def __init__(self, archive: zipfile.ZipFile, pace: Pace) -> None:
-        self._archive, self._pace = archive, pace
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
         self._room = MOST_UNPACKED_MEGABYTES * 1_000_000
         self.names = set(archive.namelist())
 
@@ -40,15 +41,20 @@ class Package:
         """Return the name of the part of that kind that one refers to, if there is one."""
         return next((name for found, name in self.links(part).values() if found == kind), "")
 
-    def elements(self, part: str, *tags: str, optional: bool = False) -> Iterator[Element]:
-        """Yield the outermost elements with those tags, holding no more than a few at a time."""
+    def elements(
+        self, part: str, *tags: str, optional: bool = False, again: bool = False
+    ) -> Iterator[Element]:
+        """Yield the outermost elements with those tags, holding no more than a few at a time.
+
+        With `again`, a second pass through a part counts a tenth towards the unpacked size.
+        """
         if optional and part not in self.names:
             return
         if self._archive.getinfo(part).flag_bits & 1:
             raise CAUSES("encrypted")
         if self._archive.getinfo(part).compress_type not in (0, zipfile.ZIP_DEFLATED):
             raise CAUSES("unsupported")  # zipfile unpacks the other methods without a limit.
-        collector, parser = _Collector(tags, self._pace), expat.ParserCreate()
+        collector, parser = _Collector(tags), expat.ParserCreate()
         parser.buffer_text = True
         parser.StartElementHandler, parser.EndElementHandler = collector.start, collector.end
         parser.CharacterDataHandler = collector.data
@@ -56,15 +62,19 @@ class Package:
         with self._archive.open(part) as file:
             while True:
                 piece = file.read(_PIECE_BYTES)
-                self._room -= len(piece)
+                self._room -= len(piece) // 10 if again else len(piece)
                 if self._room < 0:
                     raise CAUSES("oversized", limit=MOST_UNPACKED_MEGABYTES)
-                self._pace()
                 parser.Parse(piece, not piece)
                 yield from collector.whole
                 collector.whole.clear()
                 if not piece:
                     return
+
+
+def is_on(value: str | None) -> bool:
+    """Read one of Office's booleans."""
+    return value in ("1", "true", "on")
 
 
 def _refuse_doctype(*_: object) -> NoReturn:
@@ -73,32 +83,34 @@ def _refuse_doctype(*_: object) -> NoReturn:
 
 
 class _Collector:
-    def __init__(self, tags: tuple[str, ...], pace: Pace) -> None:
+    def __init__(self, tags: tuple[str, ...]) -> None:
         self.whole: list[Element] = []
-        self._tags, self._pace, self._builder = tags, pace, TreeBuilder()
-        self._depth = self._held = self._nesting = 0
+        self._tags, self._builder = tags, TreeBuilder()
+        self._depth = self._nesting = self._skipped = 0
 
     def start(self, name: str, attributes: dict[str, str]) -> None:
-        self._pace()
         self._nesting += 1
-        if max(self._held, self._nesting * 1000) > _MOST_HELD_ELEMENTS:
-            raise CAUSES("too_hard")
-        tag = name.rpartition(":")[2]
-        if self._depth or tag in self._tags:
+        if self._nesting > _DEEPEST:
+            raise CAUSES("too_deep", limit=_DEEPEST)
+        tag = sys.intern(name.rpartition(":")[2])
+        if self._skipped or tag == _OUTLINES:
+            self._skipped += 1
+        elif self._depth or tag in self._tags:
             self._depth += 1
-            self._held += 1
             # A slide has both `id` and `r:id`, so the prefixed one is kept apart, as `:id`.
             named = {key[max(0, key.find(":")) :]: value for key, value in attributes.items()}
             self._builder.start(tag, named)
 
     def end(self, name: str) -> None:
         self._nesting -= 1
-        if self._depth:
+        if self._skipped:
+            self._skipped -= 1
+        elif self._depth:
             self._depth -= 1
             element = self._builder.end(name.rpartition(":")[2])
             if not self._depth:
                 self.whole.append(element)
-                self._builder, self._held = TreeBuilder(), 0
+                self._builder = TreeBuilder()
 
     def data(self, text: str) -> None:
         if self._depth:

@@ -1,6 +1,7 @@
-"""XLSX: each sheet's rows, with dates as dates."""
+"""XLSX: each sheet's rows, with dates as dates, and without what its author has hidden."""
 
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from datetime import datetime, timedelta
 from xml.etree.ElementTree import Element
 
 from ..blocks import Block
-from .package import Package
+from .package import Package, is_on
 from .tables import table_lines
 
 # ECMA-376's built-in formats, as far as they tell what a number is. 27 to 58 are East Asian.
@@ -17,21 +18,62 @@ _BUILT_IN = {
     **dict.fromkeys((*range(14, 18), 22, *range(27, 32), 36, *range(50, 55), 57, 58), "y"),
     **dict.fromkeys((*range(18, 22), *range(32, 36), 45, 46, 47, 55, 56), "h"),
 }
+_COLUMNS = 16_384
+_BLANK_FORMAT = ";;;"
 _LITERAL = re.compile(r'"[^"]*"|\[(?![hms]+\])[^]]*\]|[\\_*].|general')
 
 
 def sheet_blocks(package: Package, main: str) -> Iterator[Block]:
     """Yield the rows, with the sheet's name as their heading."""
     strings = package.elements(package.linked(main, "sharedStrings"), "si", optional=True)
-    from_1904 = any(
-        found.get("date1904") in ("1", "true") for found in package.elements(main, "workbookPr")
-    )
+    from_1904 = any(is_on(found.get("date1904")) for found in package.elements(main, "workbookPr"))
     epoch = datetime.fromisoformat("1904-01-01" if from_1904 else "1899-12-30")
     book = _Book([*map(_string, strings)], _formats(package, main), epoch)
     links = package.links(main)
     for sheet in list(package.elements(main, "sheet")):
-        rows = map(book.cells, package.elements(links[sheet.attrib[":id"]][1], "row"))
+        if sheet.get("state", "visible") != "visible":
+            continue
+        rows = _shown_rows(package, links[sheet.attrib[":id"]][1], book)
         yield from (Block(line, heading=sheet.get("name", "")[:100]) for line in table_lines(rows))
+
+
+def _shown_rows(package: Package, part: str, book: _Book) -> Iterator[list[str]]:
+    hidden_columns: set[int] = set()
+    filtered, number = None, 0
+    for element in package.elements(part, "col", "row"):
+        if element.tag == "col":
+            if _is_hidden(element, "width"):
+                first, last = int(element.attrib["min"]), int(element.attrib["max"])
+                hidden_columns.update(range(max(first, 1), min(last, _COLUMNS) + 1))
+            continue
+        number = int(element.get("r", number + 1))
+        if _is_hidden(element, "ht"):
+            filtered = _filtered_rows(package, part) if filtered is None else filtered
+            if not any(number in rows for rows in filtered):
+                continue
+        cells = enumerate(book.cells(element), 1)
+        yield ["" if column in hidden_columns else value for column, value in cells]
+
+
+def _is_hidden(element: Element, size: str) -> bool:
+    return is_on(element.get("hidden")) or float(element.get(size) or 1) == 0
+
+
+def _filtered_rows(package: Package, part: str) -> list[range]:
+    """Return the rows under a filter that is in use. It marks those it leaves out as hidden."""
+    found = [*package.elements(part, "autoFilter", "sheetPr", "customSheetViews", again=True)]
+    for kind, table in package.links(part).values():
+        if kind == "table":
+            found += package.elements(table, "autoFilter", optional=True)
+    ranges = []
+    filters = [element for element in found if element.tag == "autoFilter"]
+    for element in filters:
+        ends = [*map(int, re.findall(r"\d+", element.get("ref", "")))]
+        if element.find("filterColumn/*") is not None:
+            ranges.append(range(ends[0] + 1, ends[-1] + 1) if ends else range(2, sys.maxsize))
+    if not filters and any(is_on(element.get("filterMode")) for element in found):
+        return [range(2, sys.maxsize)]  # An advanced filter, whose range the sheet does not hold.
+    return ranges
 
 
 def _formats(package: Package, main: str) -> dict[int, str]:
@@ -42,7 +84,8 @@ def _formats(package: Package, main: str) -> dict[int, str]:
         for entry in group:
             number = int(entry.get("numFmtId", 0))
             if entry.tag == "numFmt":
-                codes[number] = _LITERAL.sub("", entry.get("formatCode", "")[:255].lower())
+                code = entry.get("formatCode", "")[:255].lower()
+                codes[number] = code if code == _BLANK_FORMAT else _LITERAL.sub("", code).strip(";")
             else:
                 styles.append(number)
     return {style: codes.get(number, "") for style, number in enumerate(styles)}
@@ -72,6 +115,8 @@ class _Book:
 
     def _value(self, cell: Element) -> str:
         value, kind = cell.findtext("v") or "", cell.get("t", "n")
+        if (code := self.formats.get(int(cell.get("s") or 0), "")) == _BLANK_FORMAT:
+            return ""
         if (inline := cell.find("is")) is not None:
             return _string(inline)
         if value and kind == "s":
@@ -80,7 +125,7 @@ class _Book:
             return "TRUE" if value == "1" else "FALSE"
         if kind == "n":
             with suppress(ValueError, OverflowError):
-                return self._number(float(value), self.formats.get(int(cell.get("s", 0)), ""))
+                return self._number(float(value), code)
         return value
 
     def _number(self, number: float, code: str) -> str:

@@ -1,7 +1,6 @@
 """Rows that keep their headers, and CSV."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +9,7 @@ from itertools import chain, islice, zip_longest
 
 from ..blocks import Block
 from ..causes import CAUSES
-from ..pace import Pace
+from ..chunking import MOST_CHARACTERS, too_long
 
 _SAMPLE_ROWS = 30
 _SAMPLE_CHARACTERS = 50_000
@@ -26,8 +25,7 @@ def row_text(header: Sequence[str], row: Sequence[str]) -> str:
 
 def table_lines(rows: Iterable[Sequence[str]]) -> Iterator[str]:
     """Yield a line a row. The header is the first row that is about as full as any."""
-    tidy = ([" ".join(cell.split()) for cell in row] for row in rows)
-    filled = (row for row in tidy if any(row))
+    filled = (row for row in _tidy(rows) if any(row))
     sample = list(islice(filled, _SAMPLE_ROWS))
     widths = [sum(map(bool, row)) for row in sample]
     usual = Counter(width for width in widths if width > 1).most_common(1)
@@ -47,7 +45,7 @@ def table_lines(rows: Iterable[Sequence[str]]) -> Iterator[str]:
             yield row_text(header, row)
 
 
-def csv_blocks(text: str, _: Pace) -> Iterator[Block]:
+def csv_blocks(text: str) -> Iterator[Block]:
     """Yield the rows."""
     if declared := re.match(r'"?sep=(.)"?\n', text, re.IGNORECASE):  # Excel's hint.
         text, delimiter = text[declared.end() :], declared[1]
@@ -59,6 +57,15 @@ def csv_blocks(text: str, _: Pace) -> Iterator[Block]:
         raise CAUSES("corrupt", error=err) from err
 
 
+def _tidy(rows: Iterable[Sequence[str]]) -> Iterator[list[str]]:
+    """Measure before copying, as a workbook's cells can all be one long string."""
+    total = 0
+    for row in rows:
+        if (total := total + sum(map(len, row))) > MOST_CHARACTERS:
+            raise too_long()
+        yield [" ".join(cell.split()) for cell in row]
+
+
 def _is_value(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell)) and not _YEAR.fullmatch(cell)
 
@@ -66,9 +73,8 @@ def _is_value(cell: str) -> bool:
 def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
     # A quote that is never closed is an inch mark or a slip, and must not swallow later rows.
     quote = None if text.count('"') == 1 else '"'
-    return csv.reader(
-        io.StringIO(text), delimiter=delimiter, skipinitialspace=True, quotechar=quote
-    )
+    lines = (line[0] for line in re.finditer(r".*\n|.+", text))
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, quotechar=quote)
 
 
 def _delimiter(sample: str) -> str:

@@ -2,10 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ..blocks import Block, Outline
-from ..pace import Pace
 from .tables import row_text
 
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:\s+|(?=[一-鿿]))(\S.*)")
@@ -13,25 +12,27 @@ _UNDERLINE = re.compile(r" {0,3}(=+|-{2,})")
 _FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
 _TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[ |:-]+")
 _YAML_KEY = re.compile(r"([^\s#:\-][^:]*):(?:\s|$)")
-_MOST_LINES = 2000  # Of one block, since searching a huge string holds the GIL.
+_PATH, _VALUES = b"\xfe", b"\xff"  # Marks that UTF-8 never has.
+_LONGEST_PATH = 200
+_MOST_LINES = 2000  # Of one block.
 
 
-def plain_blocks(text: str, pace: Pace) -> Iterator[Block]:
+def plain_blocks(text: str) -> Iterator[Block]:
     """Yield the paragraphs."""
     lines: list[str] = []
-    for line in _lines(text, pace):
+    for line in _lines(text):
         lines.append(line)
         if not line or len(lines) >= _MOST_LINES:
             yield Block("\n".join(lines))
             lines = []
 
 
-def markdown_blocks(text: str, pace: Pace) -> Iterator[Block]:
+def markdown_blocks(text: str) -> Iterator[Block]:
     """Yield paragraphs and table rows under their headings."""
     outline, fence = Outline(), ""
     lines: list[str] = []
     header: list[str] = []
-    for line in _lines(text, pace):
+    for line in _lines(text):
         mark = _FENCE.match(line)
         header = header if "|" in line else []
         if fence or mark:
@@ -60,10 +61,10 @@ def markdown_blocks(text: str, pace: Pace) -> Iterator[Block]:
     yield outline.block("\n".join(lines))
 
 
-def yaml_blocks(text: str, pace: Pace) -> Iterator[Block]:
+def yaml_blocks(text: str) -> Iterator[Block]:
     """Yield the lines under their top-level key. Parsing would lose comments and fail on tags."""
     key, comments = "", list[str]()
-    for line in _lines(text, pace):
+    for line in _lines(text):
         if line.startswith("#"):  # It is about what follows.
             comments.append(line)
             continue
@@ -74,45 +75,40 @@ def yaml_blocks(text: str, pace: Pace) -> Iterator[Block]:
         comments = []
 
 
-def json_blocks(text: str, pace: Pace) -> Iterator[Block]:
-    """Yield values with the keys that lead to them. What is not strict JSON is read as text."""
-
-    def paced(pairs: list[tuple[str, object]]) -> tuple[tuple[str, object], ...]:
-        pace()
-        return tuple(pairs)  # Not a dict, which would lose a repeated key.
-
+def json_blocks(text: str) -> Iterator[Block]:
+    """Yield values with the keys that lead to them, or the text if it cannot be parsed."""
     try:
-        value = json.loads(text, object_pairs_hook=paced, parse_float=str, parse_int=str)
-        blocks = list(_values(value, "", pace))
-    except ValueError, RecursionError:
-        yield from plain_blocks(text, pace)
-    else:
-        yield from blocks
+        value = json.loads(text, object_pairs_hook=_flattened, parse_float=str, parse_int=str)
+        lines = _flattened([("", value)])
+    except ValueError, RecursionError, MemoryError:
+        lines = None
+    if lines is None:
+        yield from plain_blocks(text)
+        return
+    for line in re.finditer(b"%s(.*?)%s([^%s]*)" % (_PATH, _VALUES, _PATH), lines, re.DOTALL):
+        path = line[1].decode().strip(".")[-_LONGEST_PATH:]
+        yield Block(f"{path}: " * bool(path) + line[2].decode())
 
 
-def _values(value: object, path: str, pace: Pace) -> Iterator[Block]:
-    pace()
-    if isinstance(value, tuple | list):
-        pairs = value if isinstance(value, tuple) else [("", item) for item in value]
-        flat = []
-        for key, item in pairs:
-            pace()
-            if not isinstance(item, tuple | list):
-                text = item if isinstance(item, str) else json.dumps(item)
-                flat.append(f"{key}: " * bool(key) + text)
-        if flat:
-            yield Block(f"{path}: " * bool(path) + "; ".join(flat))
-        for key, item in pairs:
-            if isinstance(item, tuple | list):
-                yield from _values(item, f"{path}.{key}".strip(".")[-200:], pace)
-    else:
-        yield Block(str(value))
+def _flattened(pairs: Iterable[tuple[str, object]]) -> bytes:
+    """Return an object's lines, each a path and values. A tree takes ten times the memory."""
+    flat, nested = [], []
+    for key, item in pairs:
+        inner = _flattened(("", each) for each in item) if isinstance(item, list) else item
+        if isinstance(inner, bytes):
+            step = f"{key[-_LONGEST_PATH:]}.".encode(errors="ignore") * bool(key)
+            nested.append(inner.replace(_PATH, _PATH + step))
+        else:
+            flat.append(
+                f"{key}: " * bool(key) + (item if isinstance(item, str) else json.dumps(item))
+            )
+    own = _PATH + _VALUES + "; ".join(flat).encode(errors="ignore") if flat else b""
+    return b"".join([own, *nested])
 
 
-def _lines(text: str, pace: Pace) -> Iterator[str]:
+def _lines(text: str) -> Iterator[str]:
     """Yield the lines, and a blank one after the last."""
     for line in re.finditer(r"^.*", text, re.MULTILINE):
-        pace()
         yield line[0].rstrip()
     yield ""
 
