@@ -95,7 +95,12 @@ class Runtime:
         self._everyone: dict[str, Agent] = {}
         own_contexts = self._kept.setdefault("own_contexts", OwnContexts())
         self.approvals = Approvals(
-            around, self._receipts, self._everyone, own_contexts, self._tell_soon
+            around,
+            self._receipts,
+            self._everyone,
+            own_contexts,
+            self._tell_soon,
+            self._group_has_memory,
         )
         self.ledger = Ledger(around, self._receipts)
         self.scheduler = Scheduler(around, self.agents, self.iot.broker, self._tell)
@@ -206,6 +211,9 @@ class Runtime:
 
     def _tell_soon(self, chat: ChatKey, text: str) -> None:
         self.bots.tell_soon(chat, text)
+
+    def _group_has_memory(self, chat: ChatKey) -> bool:
+        return self.bots.group_has_memory(chat)
 
     def _model_title(self, agent: ConfigSubentry) -> str | None:
         model = self._models.get(agent.data.get(CONF_MODEL) or next(iter(self._models), ""))

@@ -49,9 +49,10 @@ class Approvals:
         agents: Mapping[str, Agent],
         own_contexts: OwnContexts,
         tell: Callable[[ChatKey, str], None],
+        group_has_memory: Callable[[ChatKey], bool],
     ) -> None:
         """`tell` takes how an approval ended to its chat, if that is one that can be written to."""
-        self._pass_on = tell
+        self._pass_on, self._group_has_memory = tell, group_has_memory
         self._hass, self._entry = around.hass, around.entry
         self._receipts, self._agents, self._own_contexts = receipts, agents, own_contexts
         self._store = ApprovalStore(around.database)
@@ -175,7 +176,7 @@ class Approvals:
 
     async def _tell(self, approval: Approval, verdict: Verdict, cause: str | None) -> Answer | None:
         chat, answer = approval.chat, None
-        caller = await self._caller(chat.caller, approval.sender) if chat else None
+        caller = await self._caller(chat, approval.sender) if chat else None
         if chat and chat.agent in self._agents and caller:
             phrases = phrasebook_for(approval.last_words, self._hass.config.language)
             request = Request(
@@ -199,12 +200,16 @@ class Approvals:
         await self._store.close(approval.id)
         return answer
 
-    async def _caller(self, key: str, sender: str | None) -> Caller | None:
+    async def _caller(self, chat: ChatKey, sender: str | None) -> Caller | None:
         """Return who asked, as the call runs with their rights and not the admin's."""
-        kind, _, name = key.partition(":")
+        kind, _, name = chat.caller.partition(":")
         if kind in ("user", GROUP):
             user = await self._hass.auth.async_get_user(sender or name)
-            return Caller(user, in_group=kind == GROUP) if user and user.is_active else None
+            if not (user and user.is_active):
+                return None
+            if kind == GROUP:
+                return Caller(user, in_group=True, has_memory=self._group_has_memory(chat))
+            return Caller(user)
         if "." in name:
             entry = er.async_get(self._hass).async_get(name)
             return Caller(None, entry.device_id if entry else None, name)

@@ -13,7 +13,7 @@ from ...agent.encoding import Json
 from ...agent.request import GROUP, ChatKey
 from ...agent.running import RunningTurns
 from ...approvals.desk import Approvals
-from ...const import DOMAIN, EVENT_APPROVAL_REQUESTED, SUBENTRY_BOT
+from ...const import CONF_GROUP_MEMORY, DOMAIN, EVENT_APPROVAL_REQUESTED, SUBENTRY_BOT
 from ...extension import Surroundings
 from ...problems import CauseError, Problem
 from ...store.marks import Marks
@@ -149,6 +149,14 @@ class Bots:
         """Do the same without waiting for the platform."""
         if key.channel == CHANNEL and self._stop_listening:
             self._sending.run(self.tell(key, text, after_reply=True))
+
+    def group_has_memory(self, key: ChatKey) -> bool:
+        """Return whether this is a bot's group that may use the household's memory."""
+        for bot in self.by_id.values() if key.channel == CHANNEL else ():
+            subentry = self._around.entry.subentries.get(bot.id)
+            if subentry and (chat := bot.chat_named(key.conversation_id)):
+                return chat.id in subentry.data.get(CONF_GROUP_MEMORY, ())
+        return False
 
     async def _forget_chats_of(self, bot_id: str, sender: str) -> None:
         theirs = (bot_id, "private", sender)
