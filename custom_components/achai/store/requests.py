@@ -3,11 +3,11 @@
 import json
 import sqlite3
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..agent.encoding import Json, encode
 from ..agent.receipts import Receipt
-from .database import Database
+from .database import MOST_HELD, Database
 from .receipts import of_request
 from .wordless import wordless_response
 
@@ -31,6 +31,8 @@ class RequestStore:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._held: dict[RequestKey, SeenRequest] = {}
+        """Those that wait for a disk that is full or read-only."""
 
     async def claim(self, key: RequestKey, digest: str, conversation_id: str) -> SeenRequest | None:
         """Record a new request, or return what is known of an old one."""
@@ -45,7 +47,15 @@ class RequestStore:
             sql.execute("INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, NULL)", values)
             return None
 
-        return await self._database.run(job, sync=True)
+        if not self._database.backlog.jobs:
+            self._held.clear()
+        if seen := self._held.get(key) or await self._database.run_or_hold(job, sync=True):
+            return seen
+        if self._database.backlog.jobs:
+            self._held[key] = SeenRequest(digest, conversation_id, None)
+            if len(self._held) > MOST_HELD:
+                del self._held[next(iter(self._held))]
+        return None
 
     async def has(self, key: RequestKey) -> bool:
         """Return whether a request has come before."""
@@ -65,4 +75,6 @@ class RequestStore:
             query = "UPDATE requests SET response = ? WHERE agent = ? AND caller = ? AND id = ?"
             sql.execute(query, (encode(kept), *key))
 
-        await self._database.run(job)
+        if held := self._held.get(key):
+            self._held[key] = replace(held, response=response)
+        await self._database.run_or_hold(job, follows=True)
