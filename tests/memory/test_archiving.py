@@ -149,6 +149,13 @@ def test_a_messy_answer_is_read(answer):
     assert read_answer(answer) == ("Pets.", ["Has a dog"])
 
 
+def test_an_overlong_answer_gives_no_half_fact():
+    summary, facts = read_answer(
+        f"SUMMARY: {'a' * 7970}\nFACT: I take two pills, but never at night"
+    )
+    assert (summary[-1], facts) == ("…", [])
+
+
 async def test_a_chinese_fact_is_extracted_recalled_and_forgotten(home):
     home.server.script.append("好的，我会注意花生。")
     await home.say("我女儿对花生过敏，晚饭做什么好？我女儿对花生过敏。")

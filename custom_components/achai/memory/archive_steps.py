@@ -87,7 +87,7 @@ class ArchiveSteps:
             facts = await self._run(partial(_recallable_facts, shelf=chat.shelf))
             known = await self._hass.async_add_executor_job(_related, chat, facts, new)
             prompt = distilling.prompt_for(known, earlier, lines, new[-1].time)
-            answer = (await self._background.complete(model, prompt)).message.text
+            answer = (await self._background.complete(model, prompt)).whole_lines
             summary, stated = distilling.read_answer(answer)
             if insist and not summary and not stated:
                 raise EmptyAnswerError

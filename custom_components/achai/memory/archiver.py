@@ -69,10 +69,7 @@ class Archiver:
 
     async def start(self) -> None:
         """Take up what was left, and look for idle chats from now on."""
-        try:
-            await self._run(partial(archives.pass_over, agents=list(self.models)))
-        except StoreError as err:  # A full disk must not keep Achai from starting.
-            _LOGGER.warning("Could not mark the chats of agents that have no memory: %s", err)
+        await self._run(partial(archives.pass_over, agents=list(self.models)))
         self._stop_rounds = async_track_time_interval(
             self._around.hass, self._wake, _ROUND, cancel_on_shutdown=True
         )

@@ -12,6 +12,7 @@ from ..agent.codes import HIDDEN, hide_in_text
 from ..agent.encoding import plain
 from ..agent.messages import UserMessage
 from ..agent.model import Prompt
+from ..agent.shortening import shortened
 from ..agent.words import has_han, words
 from ..store.archives import Exchange
 from ..store.memories import Entry
@@ -100,7 +101,9 @@ def prompt_for(
 
 def read_answer(answer: str) -> tuple[str, list[str]]:
     """Return the summary and the facts, from our form, JSON, Markdown lists or plain prose."""
-    answer = plain(answer.rpartition("</think>")[2])[:_LONGEST_ANSWER]
+    answer = plain(answer.rpartition("</think>")[2])
+    if len(answer) > _LONGEST_ANSWER:  # Half a fact may say the opposite of the whole.
+        answer = answer[:_LONGEST_ANSWER].rpartition("\n")[0]
     summary: list[str] = []
     facts: list[str] = []
     in_facts = False
@@ -113,9 +116,8 @@ def read_answer(answer: str) -> tuple[str, list[str]]:
             facts.append(bullet[1])
         elif not in_facts and not line.startswith("```"):
             summary.append(line)
-    return " ".join(" ".join(summary).split())[:_LONGEST_SUMMARY], [
-        *dict.fromkeys(filter(None, facts))
-    ]
+    text = shortened(" ".join(" ".join(summary).split()), _LONGEST_SUMMARY)
+    return text, [*dict.fromkeys(filter(None, facts))]
 
 
 def claims_in(facts: Sequence[str], new: Sequence[Exchange], *, outside: bool) -> Iterator[Claim]:

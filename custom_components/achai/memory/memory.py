@@ -126,7 +126,8 @@ class Memory:
     async def note_use(self, turn: RunningTurn, how: How, marks: Mapping[str, int | None]) -> None:
         """Record that a turn holds these memories, so that forgetting them reaches it."""
         if marks:
-            await self._run(partial(provenance.record, turn=turn, how=how, marks=marks))
+            job = partial(provenance.record, turn=turn, how=how, marks=marks)
+            await self._around.database.run_or_hold(job)
 
     async def lately_used(self, chat_id: int) -> set[str]:
         """Return the ids of the memories that a chat's last stored turn told or was shown."""
