@@ -4,6 +4,7 @@ from homeassistant.components.sensor import async_rounded_state
 from homeassistant.core import HomeAssistant, State
 from homeassistant.util import dt as dt_util
 
+from ..agent.ages import age_of
 from ..agent.encoding import encode
 from ..agent.shortening import shortened
 from .catalog import Catalog, Entity
@@ -100,6 +101,8 @@ def status(hass: HomeAssistant, state: State) -> str:
     if state.domain in _STATELESS and state.state != "unavailable":
         return "ready"
     parts, attributes = [reading(hass, state)], state.attributes
+    if age := age_of(hass, state.entity_id):
+        parts[0] += f" ({age.note()})"
     if state.domain == "todo" and state.state.isdigit():
         parts[0] += " open items"
     if isinstance(brightness := attributes.get("brightness"), int | float):

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -13,6 +13,7 @@ from homeassistant.exceptions import HomeAssistantError
 from homeassistant.helpers import intent
 from homeassistant.helpers.event import async_track_state_change_event
 
+from ..agent.ages import age_of
 from ..agent.effects import Effect, Level, Observed
 from ..agent.encoding import Json
 from ..agent.policy import highest
@@ -116,6 +117,7 @@ async def _take(
         return replace(effect, observed=Observed.UNAVAILABLE), "unavailable"
     members = leaves_of(hass, before)
     earlier = {effect.target: snapshot(before), **snapshots(hass, members)}
+    was_old = _any_is_old(hass, earlier)
 
     def seen(observed: Observed) -> Effect:
         later = snapshots(hass, earlier)
@@ -140,7 +142,16 @@ async def _take(
     if step.reached:
         await _settle(hass, effect.target, step)
     after = hass.states.get(effect.target) or State(effect.target, "unavailable")
-    return seen(_observed(step, before, after)), status(hass, after)
+    observed = _observed(step, before, after)
+    if observed is Observed.ALREADY and was_old:
+        observed = Observed.SENT if _any_is_old(hass, earlier) else Observed.CHANGED
+    return seen(observed), status(hass, after)
+
+
+def _any_is_old(hass: HomeAssistant, entity_ids: Iterable[str]) -> bool:
+    """Return whether one of them shows a value that its device has not reported lately."""
+    states = filter(None, map(hass.states.get, entity_ids))
+    return any(s.attributes.get(RETAINED) or age_of(hass, s.entity_id) for s in states)
 
 
 async def _call(hass: HomeAssistant, request: Request, effect: Effect, step: Step) -> None:
