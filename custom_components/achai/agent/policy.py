@@ -55,16 +55,15 @@ def level_needed(effects: Sequence[Effect]) -> Level:
 class Policy:
     """For one agent. An entity's level wins over its device's, and that over the tool's."""
 
-    def __init__(self, entry: ConfigEntry | Mapping[str, Any], read_only: bool) -> None:
+    def __init__(self, entry: ConfigEntry, read_only: bool) -> None:
         self.read_only = read_only
         self._entry = entry
-        self._options: object = None
+        self._options: Mapping[str, Any] | None = None
         self._by_kind: dict[str, dict[str | None, Level]] = {}
 
     def _set(self, kind: str) -> dict[str | None, Level]:
         """Return the levels of entities, devices or tools, which can change without a reload."""
-        options: Any = getattr(self._entry, "options", self._entry)
-        if options is not self._options:
+        if (options := self._entry.options) is not self._options:
             self._options, self._by_kind = options, {}
         if kind not in self._by_kind:
             self._by_kind[kind] = {
