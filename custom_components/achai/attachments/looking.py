@@ -30,7 +30,8 @@ async def look(model: Model, picture: Picture, question: str) -> tuple[str, Usag
         replies = [piece async for piece in pieces if isinstance(piece, Completion)]
     if not (answer := replies[-1].message.text.strip()):
         raise ModelError(Fault.CUT_OFF, "the answer about a picture was empty")
-    return shortened(answer, _LONGEST_ANSWER), replies[-1].usage
+    notice = " [This description was cut off.]" if replies[-1].cut else ""
+    return shortened(answer, _LONGEST_ANSWER) + notice, replies[-1].usage
 
 
 async def describe(model: Model, pictures: tuple[Picture, ...], question: str) -> tuple[str, Usage]:
