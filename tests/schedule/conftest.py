@@ -29,7 +29,8 @@ async def home(furnished, freezer):
 
     async def wait(**span):
         freezer.tick(timedelta(**span))
-        async_fire_time_changed(hass)
+        # The frozen clock takes the loop's back with it, which a real one does not.
+        async_fire_time_changed(hass, fire_all=timedelta(**span) < timedelta())
         await settle()
 
     async def down_for(**span):

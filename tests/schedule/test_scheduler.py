@@ -56,13 +56,6 @@ async def test_a_members_model_cannot_reach_another_persons(house, member):
     assert house.results() == [{"schedules": []}, {"error": "I can't find that timer or schedule."}]
 
 
-async def test_undo_takes_a_delayed_command_for_no_change(home):
-    await home.say("turn off the desk lamp in 5 minutes")
-    before = home.snapshot()
-    await home.say("undo that")
-    assert not home.changed_since(before)
-
-
 async def test_an_admin_reaches_another_persons_only_by_asking_for_it(home, member):
     await home.say("set a timer for 5 minutes", chat="m", user=member)
     await home.say("cancel all timers")
@@ -142,7 +135,7 @@ async def test_a_risky_command_is_approved_when_set_and_when_moved(home):
 async def test_a_command_does_not_outlast_the_right_to_give_it(home, member):
     await home.say("turn off the desk lamp in 5 minutes", chat="m", user=member)
     await home.say("turn on the coffee maker in 5 minutes")
-    await home.hass.auth.async_deactivate_user(member)
+    await home.hass.auth.async_update_user(member, group_ids=["system-read-only"])
     home.expose("switch.coffee", False)
     before = home.snapshot()
     await home.wait(minutes=5)

@@ -12,7 +12,7 @@ from custom_components.achai.home import steps
 from custom_components.achai.undo.sentences import is_undo
 
 
-async def call(house, tool, **arguments):
+async def call(house, tool, /, **arguments):
     return await house.act("call_tool", tool=tool, arguments=arguments, conversation_id="c")
 
 

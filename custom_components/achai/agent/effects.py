@@ -1,5 +1,7 @@
 """What a call would do, and what was seen of it."""
 
+import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
@@ -65,6 +67,8 @@ class Effect:
     """If it needs an approval: a digest of all that it reaches, such as a script's steps."""
     undo: Json | None = field(default=None, compare=False, repr=False)
     """The `tool` and `arguments` of the call that takes it back. See `undone_by`."""
+    registered: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
+    """Once it is stored: the registry's id of each entity that it means. See `identity`."""
 
     def undone_by(self, tool: str, **arguments: object) -> Effect:
         """Return the effect, for a result, with the call that "undo that" is to make.
@@ -73,7 +77,7 @@ class Effect:
         the caller's reach. It checks as it runs that nothing has changed since, and says in
         `speech` what it did or why not. The arguments are stored: give ids, never words.
         """
-        observed = self.observed or Observed.SENT
+        observed = self.observed or Observed.CHANGED
         return replace(self, observed=observed, undo={"tool": tool, "arguments": arguments})
 
     def same_as(self, other: Effect) -> bool:
@@ -86,3 +90,9 @@ class Effect:
 def same_effects(these: tuple[Effect, ...], those: tuple[Effect, ...]) -> bool:
     """Return whether both lists do the same, in the same order."""
     return len(these) == len(those) and all(map(Effect.same_as, these, those, strict=True))
+
+
+def reach_of(deeds: Iterable[tuple[str | None, str]]) -> str:
+    """Return the digest of what is done to each entity that an effect reaches."""
+    lines = "\n".join(sorted(f"{entity_id} {deed}" for entity_id, deed in deeds))
+    return hashlib.sha256(lines.encode(errors="replace")).hexdigest()[:16]

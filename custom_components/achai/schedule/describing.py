@@ -38,6 +38,15 @@ def timing(when: When, now: float, language: str) -> str:
     return say("at", language, time=f"{local:%H:%M}", day=day)
 
 
+def timing_of(entry: Entry, now: float, language: str) -> str:
+    """Return when an entry is due, or why it is not."""
+    if entry.ended or entry.held:
+        return say("over" if entry.ended else "held", language)
+    if entry.paused is not None:
+        return say("paused", language, duration=duration(entry.paused, language))
+    return timing(entry.when, now, language)
+
+
 def title(entry: Entry, language: str, *, public: bool = False) -> str:
     """Return "Timer (pasta)". In public, a person's own words are left out."""
     kind = say(entry.kind, language)
@@ -50,9 +59,6 @@ def describe(entry: Entry, now: float, language: str) -> str:
     """Return a sentence for a list."""
     if entry.ended:
         return entry.outcome
-    if entry.paused is None:
-        when = timing(entry.when, now, language)
-    else:
-        when = say("paused", language, duration=duration(entry.paused, language))
+    when = timing_of(entry, now, language)
     line = say("line", language, what=title(entry, language), when=when)
     return f"{line} {say('last_time', language)}{entry.outcome}" if entry.outcome else line

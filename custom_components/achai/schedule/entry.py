@@ -1,17 +1,20 @@
 """One timer, alarm, reminder, delayed command or scheduled prompt."""
 
-import json
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from homeassistant.auth.permissions.const import POLICY_CONTROL
+from homeassistant.core import HomeAssistant
 
 from ..agent.effects import Effect, Level
 from ..agent.encoding import Json
+from ..agent.identity import followed_call, identified, moves, registry_ids, renamed
 from ..agent.request import Caller, Request
 from .when import When
 
 KINDS = ("timer", "alarm", "reminder", "command", "prompt")
+OBEYED = ("command", "prompt")
+"""The kinds that act, where the others only ring."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,16 +74,44 @@ class Entry:
     outcome: str = ""
     firing: float | None = None
     """When it was due, from its claim until it has been told of."""
+    outside: bool = False
+    """A model wrote its label with outside text in its context."""
+    held: bool = False
+    """Whoever set it is disabled."""
+    registered: dict[str, str] = field(default_factory=dict)
+    """The registry's id of its satellite."""
+    since: float = 0
+    """What the clock read when it was set, or last rang."""
+    retry: When | None = None
+    """The time that it was due, before the clock passed that in what may have been a jump."""
+    retry_before: float = 0
+    """If the clock comes back to before this, it was a jump."""
 
     @property
     def is_spent(self) -> bool:
-        """Return whether it is kept only in case its one firing is interrupted."""
+        """Return whether it is kept only in case its firing is interrupted, or the clock wrong."""
         return self.ended and not self.outcome
 
     @property
     def owner(self) -> str | None:
         """Return the person's id, or nothing for the household."""
         return self.origin.user_id if self.origin.personal else None
+
+    def identified(self, hass: HomeAssistant) -> Entry:
+        """Note which entities it means now."""
+        registered = registry_ids(hass, filter(None, [self.origin.satellite_id]))
+        return replace(self, granted=identified(hass, self.granted), registered=registered)
+
+    def followed(self, hass: HomeAssistant) -> Entry:
+        """Return it with the ids that those entities have now."""
+        arguments, granted = followed_call(hass, self.arguments, self.granted)
+        satellite = renamed(self.origin.satellite_id, moves(hass, self.registered))
+        origin = replace(self.origin, satellite_id=satellite)
+        return replace(self, arguments=arguments, granted=granted, origin=origin)
+
+    def is_own(self, caller: Caller) -> bool:
+        """Return whether it is the caller's, and not the household's or another person's."""
+        return caller.person is not None and caller.person.id == self.owner
 
     def is_for(self, caller: Caller, *, everyone: bool = False) -> bool:
         """Return whether it is the caller's or the household's. Admins may ask for everyone's."""
@@ -92,10 +123,13 @@ class Entry:
         return person is not None and (person.id == self.owner or (everyone and person.is_admin))
 
 
-def read_entry(text: str) -> Entry:
+def entry_of(data: Json) -> Entry:
     """Read what was stored."""
-    data = json.loads(text)
-    data["when"] = When(**data["when"] | {"days": tuple(data["when"]["days"])})
-    data["origin"] = Origin(**data["origin"])
-    data["granted"] = tuple(Effect(**e | {"level": Level(e["level"])}) for e in data["granted"])
-    return Entry(**data)
+    times = {
+        key: When(**data[key] | {"days": tuple(data[key]["days"])})
+        for key in ("when", "retry")
+        if key == "when" or data.get(key)
+    }
+    granted = tuple(Effect(**e | {"level": Level(e["level"])}) for e in data["granted"])
+    values: Json = data | times | {"origin": Origin(**data["origin"]), "granted": granted}
+    return Entry(**values)

@@ -17,6 +17,7 @@ from homeassistant.util.ulid import ulid_now
 from ..agent.agent import Agent
 from ..agent.encoding import encode, iso
 from ..agent.events import Status
+from ..agent.identity import REMOVED
 from ..agent.messages import Call
 from ..agent.request import GROUP, SCHEDULE, Caller, ChatKey, Request
 from ..const import CONF_MQTT_TOPIC_OUT, DEFAULT_TOPIC_OUT, EVENT_TIMER_FIRED
@@ -24,7 +25,7 @@ from ..extension import Courier, Surroundings
 from ..iot.broker import Broker
 from ..problems import CauseError, code_span
 from .describing import title
-from .entry import Entry, Origin
+from .entry import OBEYED, Entry, Origin
 from .wording import say
 
 _LOGGER = logging.getLogger(__name__)
@@ -48,12 +49,13 @@ class Firing:
 
     async def fire(self, entry: Entry, fate: Fate) -> str:
         """Run or ring it, and return what only its owner may read, if that went untold."""
+        entry = entry.followed(self._hass)
         language, on_time = entry.origin.language, fate == "rang"
         what = title(entry, language)
         status: str = "done" if on_time else fate
         when = f"{dt_util.as_local(dt_util.utc_from_timestamp(entry.when.due)):%Y-%m-%d %H:%M}"
         text = say(fate, language, what=what, time=when)
-        if on_time and entry.kind in ("command", "prompt"):
+        if on_time and entry.kind in OBEYED:
             status, speech = await self._run(entry)
             text = say("ran", language, what=what) + speech
         if fate != "interrupted":  # Its event may have fired, and set an automation off.
@@ -71,10 +73,12 @@ class Firing:
         if private:
             shown = say(fate, language, what=title(entry, language, public=True), time=when)
             shown = f"{shown} {say('private', language)}"
-        persistent_notification.async_create(
-            self._hass, code_span(shown), "Achai", f"achai_schedule_{entry.id}"
-        )
+        persistent_notification.async_create(self._hass, code_span(shown), "Achai", _note(entry))
         return text if private else ""
+
+    def withdraw(self, entry: Entry) -> None:
+        """Take back the notification of one that only a wrong clock made due."""
+        persistent_notification.async_dismiss(self._hass, _note(entry))
 
     def announce(self, entry: Entry, status: str) -> None:
         """Fire the event, which every user can listen to."""
@@ -99,6 +103,8 @@ class Firing:
         # An unattended caller has no limits, so a prompt must not outlast its setter's rights.
         if agent is None or gone or (is_prompt and not setter.may(POLICY_CONTROL)):
             return Status.FAILED.value, say("setter_gone", origin.language)
+        if any(effect.target.endswith(REMOVED) for effect in entry.granted):
+            return Status.FAILED.value, say("device_gone", origin.language)
         # A prompt's answer goes back to where it was set, and a group may hold outsiders.
         nobody = Caller(in_group=origin.in_group, has_memory=not origin.in_group)
         request = Request(
@@ -112,6 +118,7 @@ class Firing:
             timeout=_RUN_SECONDS,
             call=None if is_prompt else Call(entry.tool, entry.arguments),
             granted=entry.granted,
+            outside=is_prompt and entry.outside,
         )
         answer = await agent.ask(request)
         failed = not is_prompt and any(result.error for result in answer.results)
@@ -156,3 +163,7 @@ class Firing:
             _LOGGER.warning("A schedule could not ring on %s: %r", satellite, err)
             return False
         return True
+
+
+def _note(entry: Entry) -> str:
+    return f"achai_schedule_{entry.id}"

@@ -1,12 +1,15 @@
 """Keeps the entries, and fires each at most once."""
 
 import asyncio
+import json
 import logging
+import math
 import time
 from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import replace
 from typing import Any
 
+from homeassistant.auth import EVENT_USER_REMOVED, EVENT_USER_UPDATED
 from homeassistant.core import CALLBACK_TYPE, HassJob, callback
 from homeassistant.exceptions import HomeAssistantError
 from homeassistant.helpers.event import async_call_later
@@ -21,8 +24,11 @@ from ..extension import Courier, Surroundings
 from ..iot.broker import Broker
 from ..problems import Problem
 from ..store.schedules import ScheduleStore
-from .entry import Entry, Origin, read_entry
+from ..store.undo import UndoData
+from . import jumps
+from .entry import Entry, Origin, entry_of
 from .firing import Fate, Firing
+from .jumps import GRACE_SECONDS
 from .native import SLACK_SECONDS, Native, NativeTimers
 from .when import When
 from .wording import CAUSES
@@ -31,7 +37,6 @@ _LOGGER = logging.getLogger(__name__)
 
 MOST_EACH = 50
 """For each person, and for the household."""
-GRACE_SECONDS = 300
 KEPT_SECONDS = 86_400
 
 _LOOK_SECONDS = 20  # The loop's timers do not notice when the clock is set.
@@ -45,7 +50,12 @@ class Scheduler:
         self, around: Surroundings, agents: Mapping[str, Agent], broker: Broker, courier: Courier
     ) -> None:
         self.hass, self._problems = around.hass, around.problems
-        self._store = ScheduleStore(around.database)
+        self._database, self._store = around.database, ScheduleStore(around.database)
+        self.undo_data = UndoData(around.database)
+        self._countdowns = jumps.Countdowns()
+        self._unsaved: dict[str, float] = {}
+        """By id, when to store an entry that differs in memory, on the monotonic clock."""
+        self._interrupted: set[str] = set()
         self._firing = Firing(around, agents, broker, courier)
         self._native = NativeTimers(around.hass)
         self._entries: dict[str, Entry] = {}
@@ -59,13 +69,20 @@ class Scheduler:
         """Read the entries. None fires until HA has started, and its devices are there."""
         for text in await self._store.read():
             try:
-                entry = read_entry(text)
+                entry = entry_of(json.loads(text))
             except ValueError, TypeError, KeyError:
                 self._problems.report("stored schedules", [Problem(SCHEDULE, CAUSES("unreadable"))])
-            else:
-                self._entries[entry.id] = entry
+                continue
+            if not entry.since:  # The first release noted neither this nor its entities.
+                entry = replace(entry.identified(self.hass), since=min(time.time(), entry.when.due))
+                self._unsaved[entry.id] = 0
+            if entry.firing is not None:
+                self._interrupted.add(entry.id)
+            self._entries[entry.id] = entry
         self._listeners = [
             self.hass.bus.async_listen(EVENT_TURN_FINISHED, self._after_turn),
+            self.hass.bus.async_listen(EVENT_USER_REMOVED, self._wake),
+            self.hass.bus.async_listen(EVENT_USER_UPDATED, self._wake),
             async_at_started(self.hass, self._begin),
         ]
 
@@ -88,43 +105,64 @@ class Scheduler:
 
     async def visible(self, caller: Caller, *, everyone: bool = False) -> list[Entry]:
         """Return what the caller may see and change, the soonest first."""
-        if self._awake:
-            await self._whole(self._look())
-        entries = (entry for entry in self._entries.values() if not entry.is_spent)
-        found = (entry for entry in entries if entry.is_for(caller, everyone=everyone))
+        await self._catch_up()
+        since = time.time() - KEPT_SECONDS
+        found = (
+            entry
+            for entry in self._entries.values()
+            if entry.is_for(caller, everyone=everyone)
+            and not (entry.ended and (entry.is_spent or entry.when.due < since))
+        )
         return sorted(found, key=lambda entry: entry.when.due)
+
+    async def on_devices(self) -> dict[str, Entry]:
+        """Return the timers that devices are counting, by id."""
+        await self._catch_up()
+        return {id_: entry for id_, entry in self._entries.items() if entry.native_id}
+
+    async def had_to_ask(self, receipt_id: str) -> bool:
+        """Return whether a model's call has waited for an approval."""
+        return await self._store.had_to_ask(receipt_id)
 
     def check_room(self, owner: str | None) -> None:
         """Raise `CauseError` if the owner has as many as one may."""
         if sum(e.owner == owner and not e.ended for e in self._entries.values()) >= MOST_EACH:
             raise CAUSES("too_many", limit=MOST_EACH)
 
-    async def add(self, entry: Entry) -> None:
-        """Store an entry, and start it."""
-
-        async def job() -> None:
-            async with self._lock:
-                self.check_room(entry.owner)
-                await self._put(entry)
-                await self._hand_to_device(entry)
-
-        await self._whole(job())
-
     async def change(self, id_: str, edit: Callable[[Entry], Entry | None]) -> Entry | None:
         """Replace an entry with what `edit` makes of it, or remove it."""
 
+        def existing(old: Entry | None) -> Entry | None:
+            if old is None or old.is_spent:
+                raise CAUSES("not_found")
+            return edit(old)
+
+        return await self.swap(id_, existing)
+
+    async def swap(self, id_: str, edit: Callable[[Entry | None], Entry | None]) -> Entry | None:
+        """Add, replace or remove an entry, as `edit` says. Return it as it then is."""
+
         async def job() -> Entry | None:
             async with self._lock:
-                if (old := self._entries.get(id_)) is None or old.is_spent:
-                    raise CAUSES("not_found")
-                new = edit(old)
-                await (self._put(new) if new else self._delete(old))
-                await self._native.cancel(old)  # A native timer cannot be renamed, only replaced.
-                if new:
+                old = self._entries.get(id_)
+                if new := edit(old):
+                    if old is None:
+                        self.check_room(new.owner)
+                    await self._put(new := replace(new, since=time.time(), retry=None))
+                    self._countdowns.start(new)
+                elif old:
+                    await self._delete(old)
+                if old:  # A native timer cannot be renamed, only replaced.
+                    await self._native.cancel(old)
+                if new and not new.held:
                     await self._hand_to_device(new)
                 return new
 
         return await self._whole(job())
+
+    async def _catch_up(self) -> None:
+        if self._awake:
+            await self._whole(self._look())
 
     async def _whole[T](self, job: Coroutine[Any, Any, T]) -> T:
         """Finish a job though its turn is cancelled, or memory and the database would differ."""
@@ -141,9 +179,6 @@ class Scheduler:
     @callback
     def _begin(self, _: object) -> None:
         self._awake = True
-        for entry in list(self._entries.values()):
-            if entry.firing is not None:
-                self._spawn(self._fire(replace(entry, when=When(entry.firing)), "interrupted"))
         self._wake(None)
 
     @callback
@@ -162,9 +197,14 @@ class Scheduler:
         self._alarm = None
         if not self._awake or not self._entries:
             return
-        entries, now = self._entries.values(), time.time()
-        waits = [e.when.due - now for e in entries if not e.ended and e.paused is None]
-        follows = any(e.kind == "timer" and e.origin.device_id and not e.ended for e in entries)
+        entries, now = (
+            [e for e in self._entries.values() if not e.ended and not e.held],
+            time.time(),
+        )
+        clock = self._database.clock
+        running = (e for e in entries if e.paused is None and not jumps.is_doubted(e, clock))
+        waits = [entry.when.due - now for entry in running]
+        follows = any(entry.kind == "timer" and entry.origin.device_id for entry in entries)
         wait = _FOLLOW_SECONDS if follows else min([_LOOK_SECONDS, *waits])
         job = HassJob(self._wake, cancel_on_shutdown=True)
         self._alarm = async_call_later(self.hass, max(at_least, wait), job)
@@ -175,7 +215,8 @@ class Scheduler:
             async with self._lock:
                 await self._adopt()
                 for entry in sorted(self._entries.values(), key=lambda e: e.when.due):
-                    await self._advance(entry)
+                    if current := await self._check_user(entry):
+                        await self._advance(await self._check_clock(current))
             rest = 0
         except StoreError:
             problems = [Problem(SCHEDULE, CAUSES("not_stored"))]
@@ -189,12 +230,44 @@ class Scheduler:
         for native in self._native.running().values():
             if native.id not in known:
                 origin = Origin(self.hass.config.language, device_id=native.device_id)
-                await self._put(_as_on_device(Entry("timer", When(), origin, native.name), native))
+                entry = Entry("timer", When(), origin, native.name, since=time.time())
+                await self._put(_as_on_device(entry, native))
+
+    async def _check_user(self, entry: Entry) -> Entry | None:
+        """Return the entry, unless whoever set it is removed or disabled."""
+        if not entry.origin.user_id:
+            return entry
+        if (user := await self.hass.auth.async_get_user(entry.origin.user_id)) is None:
+            await self._native.cancel(entry)
+            await self._delete(entry)
+            return None
+        if entry.held == user.is_active:
+            await self._native.cancel(entry)
+            await self._put(entry := replace(entry, held=not user.is_active, native_id=""))
+        return None if entry.held else entry
+
+    async def _check_clock(self, entry: Entry) -> Entry:
+        """Return the entry as it stands after whatever the clock has done."""
+        if again := jumps.set_again(entry, self._database.clock):
+            await self._put(entry := again)
+            if not entry.ended:
+                self._firing.withdraw(entry)
+        if moved := self._countdowns.moved(entry):
+            # Not stored yet: after a restart the clock may well be as it was before.
+            self._entries[entry.id] = entry = moved
+            self._unsaved[entry.id] = time.monotonic() + jumps.DOUBT_SECONDS
+        elif self._unsaved.get(entry.id, math.inf) <= time.monotonic():
+            await self._put(entry)
+        return entry
 
     async def _advance(self, entry: Entry) -> None:
-        late = time.time() - entry.when.due
+        late, clock = time.time() - entry.when.due, self._database.clock
+        if entry.id in self._interrupted and entry.firing is not None:
+            self._interrupted.remove(entry.id)
+            self._spawn(self._fire(replace(entry, when=When(entry.firing)), "interrupted"))
         if entry.ended:
-            if late > KEPT_SECONDS and entry.firing is None:
+            spans = clock.older_than(jumps.RETRY_SECONDS if entry.retry else KEPT_SECONDS)
+            if entry.firing is None and any(a <= entry.when.due < b for a, b in spans):
                 await self._delete(entry)
             return
         missed = late >= GRACE_SECONDS and entry.paused is None
@@ -202,8 +275,9 @@ class Scheduler:
             return
         if not missed and await self._hand_to_device(entry):
             return
-        if late < 0 or entry.paused is not None:
+        if late < 0 or entry.paused is not None or jumps.is_doubted(entry, clock):
             return
+        entry = jumps.passing(entry, clock, missed=missed)
         if entry.when.days and missed:  # Days of downtime may end just after a later turn of it.
             recent = entry.when.after(time.time() - GRACE_SECONDS)
             await self._put(following := replace(entry, when=recent, firing=entry.when.due))
@@ -238,13 +312,22 @@ class Scheduler:
             _LOGGER.debug("A device did not take a timer: %s", err)
             return False
         if native:
+            self._countdowns.forget(entry)
             # In memory first, so that a failed write does not start it a second time.
             self._entries[entry.id] = handed = _as_on_device(entry, native)
             await self._put(replace(handed, paused=entry.paused))
         return native is not None
 
     async def _fire(self, entry: Entry, fate: Fate) -> None:
-        untold = await self._firing.fire(entry, fate)
+        try:
+            untold = await self._firing.fire(entry, fate)
+        except Exception:
+            _LOGGER.exception("A schedule failed as it fired")
+            if fate != "interrupted":
+                await self._fire(entry, "interrupted")
+            return
+        if self.hass.is_stopping:  # Notifications go with HA, so the next start tells of it.
+            return
         try:
             async with self._lock:
                 await self._close(entry, untold)
@@ -259,11 +342,11 @@ class Scheduler:
         if not entry.ended:
             firing = None if entry.firing == fired.when.due else entry.firing
             await self._put(replace(entry, firing=firing, outcome=untold or entry.outcome))
-        elif not untold:
+        elif not untold and not entry.retry:
             await self._delete(entry)
         else:
             await self._put(replace(entry, when=When(time.time()), firing=None, outcome=untold))
-            kept = [e for e in self._entries.values() if e.ended and e.outcome]
+            kept = [e for e in self._entries.values() if e.ended and e.firing is None]
             own = sorted((e for e in kept if e.owner == entry.owner), key=lambda e: e.when.due)
             for old in own[:-MOST_EACH]:
                 await self._delete(old)
@@ -271,10 +354,13 @@ class Scheduler:
     async def _put(self, entry: Entry) -> None:
         await self._store.put(entry.id, entry)
         self._entries[entry.id] = entry
+        self._unsaved.pop(entry.id, None)
 
     async def _delete(self, entry: Entry) -> None:
         await self._store.delete(entry.id)
         del self._entries[entry.id]
+        self._unsaved.pop(entry.id, None)
+        self._countdowns.forget(entry)
 
 
 def _as_on_device(entry: Entry, native: Native) -> Entry:

@@ -85,6 +85,8 @@ class ScheduleSentences:
         if not naming.cancels:
             arguments = {"kind": naming.kind, "label": naming.label}
             return Match((Call("time__list", {k: v for k, v in arguments.items() if v}),))
+        if (caller := turn.request.caller).read_only:  # With none of their own, they hear why not.
+            found = [entry for entry in found if entry.is_own(caller)] or found
         if len(found) > 1 and not naming.all:
             names = say("comma", language).join(title(entry, language) for entry in found)
             return Match(reply=lambda _: f"{say('which_one', language)} {names}")

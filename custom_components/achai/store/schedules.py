@@ -1,6 +1,7 @@
 """Timers, alarms and schedules. They are few, and are all held in memory."""
 
 from ..agent.encoding import encode
+from ..agent.turn import BY_LIMITED_MODEL, BY_MODEL
 from .database import Database
 
 
@@ -25,3 +26,11 @@ class ScheduleStore:
         """Remove one."""
         query = "DELETE FROM schedules WHERE id = ?"
         await self._database.run(lambda sql: sql.execute(query, (id_,)).close(), sync=True)
+
+    async def had_to_ask(self, receipt_id: str) -> bool:
+        """Return whether a model made the call, and it has waited for an approval."""
+        query = (
+            "SELECT 1 FROM receipts WHERE id = ? AND approval_id NOTNULL AND handled_by IN (?, ?)"
+        )
+        values = (receipt_id, BY_MODEL, BY_LIMITED_MODEL)
+        return await self._database.run(lambda sql: bool(sql.execute(query, values).fetchone()))

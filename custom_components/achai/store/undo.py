@@ -1,13 +1,16 @@
-"""Finds the calls of the request that is to be undone."""
+"""Finds the calls of the request that is to be undone, and keeps what undoing them takes."""
 
 import json
 import sqlite3
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 
 from ..agent.effects import Effect
+from ..agent.encoding import Json, encode
 from ..agent.phrasebook import yes_or_no
 from ..agent.receipts import ReceiptStatus
+from ..agent.records import StoreError
 from .database import Database
 from .receipts import read_effects
 
@@ -67,6 +70,34 @@ class UndoStore:
             return _calls(sql, chats[0][0], request_id, 0) if len(chats) == 1 else None
 
         return await self._database.run(job)
+
+
+class UndoData:
+    """Words that undo needs, by receipt. They are erased with the receipt's own, or its chat."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def keep(self, receipt_id: str, chat_id: int, body: Json) -> bool:
+        """Return whether it is stored. The call has run either way."""
+        query = "INSERT OR REPLACE INTO undo_data SELECT id, ?, ? FROM receipts WHERE id = ?"
+        row = (chat_id, encode(body), receipt_id)
+        try:
+            return await self._database.run(lambda sql: sql.execute(query, row).rowcount == 1)
+        except StoreError:
+            return False
+
+    async def get(self, receipt_id: str) -> Json:
+        """Return what was kept, which is empty if it is gone."""
+        query = "SELECT body FROM undo_data WHERE receipt_id = ?"
+        row = await self._database.run(lambda sql: sql.execute(query, (receipt_id,)).fetchone())
+        return dict(json.loads(row[0])) if row else {}
+
+    async def drop(self, receipt_id: str) -> None:
+        """Erase what has been used."""
+        query = "DELETE FROM undo_data WHERE receipt_id = ?"
+        with suppress(StoreError):
+            await self._database.run(lambda sql: sql.execute(query, (receipt_id,)).close())
 
 
 def _end(sql: sqlite3.Connection) -> int:

@@ -12,7 +12,7 @@ from ..agent.tool import Plan, Result, Tool, ToolContext
 from ..agent.toolbox import Offer
 from ..agent.words import words
 from ..schedule.entry import KINDS
-from ..schedule.planning import plan_cancel, plan_change, plan_set, summary
+from ..schedule.planning import plan_cancel, plan_change, plan_put_back, plan_set, summary
 from ..schedule.scheduler import Scheduler
 from ..schedule.when import LONGEST_SECONDS
 from ..schedule.wording import DAYS, say
@@ -46,7 +46,7 @@ async def _plan_list(scheduler: Scheduler, context: ToolContext, arguments: Json
         ]
         speech = say("space", language).join(line["text"] for line in found)
         # A prompt's answer may quote whatever it read.
-        outside = any(entry.kind == "prompt" and entry.outcome for entry in entries)
+        outside = any(e.outside or (e.kind == "prompt" and e.outcome) for e in entries)
         return Result({"schedules": found}, speech=speech or say("none", language), outside=outside)
 
     return Plan((), run)
@@ -117,6 +117,14 @@ _TOOLS: list[tuple[str, str, _Planner, Json, list[str], str]] = [
         ["ids"],
         f"{_ANY} cancel 取消",
     ),
+    (
+        "put_back",
+        "Take back what one call did to timers and schedules.",
+        plan_put_back,
+        {"receipt": _TEXT},
+        ["receipt"],
+        "",
+    ),
 ]
 
 
@@ -133,6 +141,7 @@ class ScheduleTools:
                     partial(_plan, planner, scheduler),
                     reads=verb == "list",
                     keywords=keywords,
+                    listed=verb != "put_back",
                 )
                 for verb, description, planner, properties, required, keywords in _TOOLS
             ]

@@ -5,9 +5,11 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from homeassistant.auth.permissions.const import POLICY_CONTROL
+from homeassistant.core import HomeAssistant
 
 from ..agent.effects import Effect, Observed
-from ..agent.encoding import Json
+from ..agent.encoding import Json, encode
+from ..agent.identity import REMOVED, followed
 from ..agent.limits import UNDO
 from ..agent.messages import Call
 from ..agent.receipts import ReceiptStatus
@@ -38,10 +40,16 @@ def refusal(request: Request, key: str) -> ToolError:
     return ToolError(str(cause), speech=cause.text(request.phrases.language))
 
 
-async def plan_undo(home: Home, context: ToolContext, calls: Sequence[PastCall]) -> Plan:
+async def plan_undo(
+    hass: HomeAssistant, home: Home | None, context: ToolContext, calls: Sequence[PastCall]
+) -> Plan:
     """Return the plan, or raise `ToolError` if something stays and nothing can be put back."""
     request, phrases = context.request, context.request.phrases
-    others = [call for call in calls if call.tool != UNDO]
+    others = [
+        replace(call, effects=tuple(followed(hass, effect) for effect in call.effects))
+        for call in calls
+        if call.tool != UNDO
+    ]
     if calls and not others:
         raise refusal(request, "no_redo")
     review = _Review(home, request)
@@ -55,7 +63,8 @@ async def plan_undo(home: Home, context: ToolContext, calls: Sequence[PastCall])
             raise ToolError(phrases.sentences(notes), speech=phrases.sentences(notes))
         notes = [CAUSES("nothing_needed").text(phrases.language)]
     # Entities go side by side, and each one's steps in order.
-    waves = [plan_steps(home, request, list(filter(None, wave))) for wave in zip_longest(*ways)]
+    steps = [list(filter(None, wave)) for wave in zip_longest(*ways)]
+    waves = [plan_steps(home, request, wave) for wave in steps if home]
 
     async def run() -> Result:
         results = [await wave.run() for wave in waves]
@@ -77,7 +86,9 @@ async def plan_undo(home: Home, context: ToolContext, calls: Sequence[PastCall])
         )
 
     effects = tuple(effect for plan in (*waves, *reversals) for effect in plan.effects)
-    return Plan(effects, run, lasting=any(plan.lasting for plan in reversals), undoes=tools)
+    lasting = any(plan.lasting for plan in reversals)
+    # Each part has been held to the caller's rights by itself.
+    return Plan(effects, run, lasting=lasting, undoes=tools, personal=True)
 
 
 async def _plan_reversals(
@@ -86,7 +97,8 @@ async def _plan_reversals(
     """Plan the calls that effects recorded, the last first, and say why any is refused."""
     plans, refused = [], []
     for call in reversed(calls):
-        for way in (effect.undo for effect in reversed(call.effects) if effect.undo):
+        ways = {encode(effect.undo): effect.undo for effect in call.effects if effect.undo}
+        for way in reversed(ways.values()):
             try:
                 plan = await context.rehearse(Call(way["tool"], way["arguments"]))
             except ToolError as err:
@@ -127,7 +139,7 @@ def _tools_by_entity(calls: Sequence[PastCall]) -> dict[str, set[str]]:
 class _Review:
     """Sorts a request's effects into those with a way back, and those to tell the user of."""
 
-    def __init__(self, home: Home, request: Request) -> None:
+    def __init__(self, home: Home | None, request: Request) -> None:
         self._home, self._request = home, request
         self._names: dict[str, dict[str, None]] = {}
         self._unsure: set[str] = set()
@@ -150,8 +162,10 @@ class _Review:
                 if call.status is not ReceiptStatus.FAILED:
                     self._unsure.update(effect.before or [effect.target])
                     self._note("unknown_outcome", effect.name)
-            elif len(effect.before or ()) > 1:
-                yield from self._of_members(effect)
+            elif effect.target.endswith(REMOVED):
+                self._note("removed", effect.name)
+            elif self._home and len(effect.before or ()) > 1:
+                yield from self._of_members(self._home, effect)
             elif effect.observed not in (Observed.FAILED, Observed.UNAVAILABLE):
                 yield from self._of_target(effect)
 
@@ -159,7 +173,7 @@ class _Review:
         home = self._home
         if change.entity_id in self._unsure:
             return []
-        if (entity := home.catalog.entities.get(change.entity_id)) is None:
+        if home is None or (entity := home.catalog.entities.get(change.entity_id)) is None:
             if change.before != change.after:
                 self._note("hidden", "")
             return []
@@ -196,8 +210,7 @@ class _Review:
         elif effect.action != "iot__set":  # It did something that no setting shows.
             self._note("one_way", effect.name)
 
-    def _of_members(self, effect: Effect) -> Iterator[Change]:
-        home = self._home
+    def _of_members(self, home: Home, effect: Effect) -> Iterator[Change]:
         if effect.action.rpartition(".")[2] in _ONE_WAY:
             self._note("one_way", effect.name)
             return
