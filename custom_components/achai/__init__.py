@@ -11,6 +11,7 @@ from homeassistant.helpers.typing import ConfigType
 
 from .agent.records import StoreError
 from .const import DOMAIN, SUBENTRY_BOT
+from .home.levels import follow_renames, without_entity_levels
 from .panel import async_hide_panel, async_show_panel
 from .runtime import AchaiConfigEntry, Runtime
 from .services import async_register_services
@@ -43,6 +44,7 @@ async def async_setup(hass: HomeAssistant, config: ConfigType) -> bool:
 
 async def async_setup_entry(hass: HomeAssistant, entry: AchaiConfigEntry) -> bool:
     """Start the agents."""
+    follow_renames(hass, entry)
     runtime, settings = Runtime(hass, entry), _all_but_bots(entry)
     try:
         await runtime.start()
@@ -102,11 +104,12 @@ async def _start_afresh(hass: HomeAssistant, entry: AchaiConfigEntry) -> None:
 
 def _all_but_bots(entry: AchaiConfigEntry) -> object:
     others = [sub for sub in entry.subentries.values() if sub.subentry_type != SUBENTRY_BOT]
-    return entry.data, entry.options, [(sub.subentry_id, sub.title, sub.data) for sub in others]
+    options = without_entity_levels(entry.options)
+    return entry.data, options, [(sub.subentry_id, sub.title, sub.data) for sub in others]
 
 
 async def _changed(before: object, hass: HomeAssistant, entry: AchaiConfigEntry) -> None:
-    """Take a change of settings in. One that concerns a bot disturbs nothing else."""
+    """Take a change of settings in. One of a bot or an entity's level disturbs nothing else."""
     if _all_but_bots(entry) == before:
         await entry.runtime_data.bots.follow_settings()
     else:
