@@ -1,19 +1,28 @@
-"""A disk that takes no more, a corrupt file, and backups."""
+"""A disk that takes no more, a file that is damaged or goes, and backups."""
 
 import asyncio
 import itertools
+import logging
+import resource
 import shutil
 import sqlite3
 import tarfile
-from contextlib import closing, suppress
+from collections import deque
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import pytest
+from homeassistant.components.repairs import repairs_flow_manager
 from homeassistant.config_entries import ConfigEntryState
 from homeassistant.exceptions import HomeAssistantError
+from homeassistant.helpers import issue_registry as ir
+from homeassistant.setup import async_setup_component
+from homeassistant.util import dt as dt_util
+from pytest_homeassistant_custom_component.common import async_fire_time_changed
 
 from custom_components.achai import backup
 from custom_components.achai.agent.records import StoreError
+from custom_components.achai.ledger.ledger import LOOK_EVERY
 from tests.ledger.test_receipts import repairs
 
 
@@ -59,11 +68,163 @@ async def test_nothing_risky_runs_that_cannot_be_recorded(house, spoil, monkeypa
     assert not repairs(house, "database_unwritable")
 
 
-async def test_a_request_id_that_cannot_be_recorded_does_not_run(house):
-    await make_read_only(house)
-    with pytest.raises(HomeAssistantError, match="readonly"):
-        await house.act("ask", text="turn off the desk lamp", request_id="one")
-    assert house.state("light.desk") == "on"
+@contextmanager
+def no_writes():
+    """Have the kernel refuse this process every write to a file."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    logging.disable()  # pytest captures the log in a file.
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        logging.disable(logging.NOTSET)
+
+
+async def a_minute_passes(house):
+    async_fire_time_changed(house.hass, dt_util.utcnow() + LOOK_EVERY)
+    await house.hass.async_block_till_done(wait_background_tasks=True)
+    await house.hass.async_block_till_done()
+
+
+@pytest.mark.parametrize("at_start", [False, True])
+async def test_ordinary_devices_work_without_a_disk(house, at_start):
+    await house.act("remember", text="The boiler is in the loft")
+    await house.say("turn off the counter light")
+    if at_start:
+        await house.hass.config_entries.async_unload(house.entry.entry_id)
+    fields = {"text": "turn on the bedroom fan", "request_id": "one"}
+    with no_writes():
+        if at_start:
+            assert await house.hass.config_entries.async_setup(house.entry.entry_id)
+        before = house.snapshot()
+        await house.say("turn off the desk lamp")
+        await house.speak("turn on the floor lamp")
+        await house.call("intent__HassTurnOn", name="Coffee Maker")
+        assert [(await house.act("ask", **fields))["replayed"] for _ in range(2)] == [False, True]
+        house.server.script = ["Which one?"]
+        await house.say("turn it on")  # Not the counter light, though no later turn was stored.
+        await house.say("undo")
+        assert "disk may be full or read-only" in await house.say("unlock the front door")
+        await house.say("yes")
+        with pytest.raises(HomeAssistantError):
+            await house.act("remember", text="The fuse box is in the hall")
+        assert "boiler" in str(await house.act("recall", query="boiler"))
+        await a_minute_passes(house)
+        assert repairs(house, "database_") == ["database_unwritable_disk"]
+        await house.restart()
+    changed = {"light.desk", "light.floor_lamp", "switch.coffee", "fan.bedroom"}
+    assert house.changed_since(before) == changed
+    await a_minute_passes(house)
+    assert not repairs(house, "database_")
+    assert house.statuses() == ["succeeded"] * 5
+    assert (await house.act("ask", **fields))["replayed"]
+    await house.say("unlock the front door")
+    await house.say("yes")
+    assert house.state("lock.front") == "unlocked"
+
+
+async def test_a_question_that_was_dropped_without_a_disk_stays_dropped(house):
+    await house.say("unlock the front door")
+    with no_writes():
+        await house.say("turn off the desk lamp")
+    await house.say("yes")
+    assert (house.state("lock.front"), house.statuses()) == ("locked", ["denied", "succeeded"])
+
+
+async def test_past_the_limit_the_oldest_receipts_go_and_a_repair_says_so(house):
+    house.entry.runtime_data.ledger.database.backlog.jobs = deque(maxlen=4)
+    with no_writes():
+        for state in ("off", "on", "off"):
+            await house.say(f"turn {state} the desk lamp")
+            assert house.state("light.desk") == state
+    await a_minute_passes(house)
+    assert house.statuses() == ["succeeded"] * 2
+    assert repairs(house, "receipts_dropped")
+
+
+async def test_a_first_start_without_a_disk_leaves_no_false_alarm(furnished):
+    with no_writes():
+        house = await furnished.start(model=False)
+        await house.say("turn off the desk lamp")
+    await a_minute_passes(house)
+    assert house.statuses() == ["succeeded"]
+    assert not repairs(house, "database_")
+
+
+async def test_damage_on_a_full_disk_is_mended_once_there_is_room(house):
+    await house.say("turn off the desk lamp")
+    await house.hass.config_entries.async_unload(house.entry.entry_id)
+    overwrite(path_of(house), root_of(house, "messages_by_chat"))
+    with no_writes():
+        assert await house.hass.config_entries.async_setup(house.entry.entry_id)
+        await house.say("turn on the desk lamp")
+    await a_minute_passes(house)
+    assert house.statuses() == ["succeeded"] * 2
+    assert "Nothing was lost" in placeholders(house, "database_corrupt")["lost"]
+
+
+def placeholders(house, kind):
+    (name,) = repairs(house, kind)
+    return ir.async_get(house.hass).async_get_issue("achai", name).translation_placeholders
+
+
+def put_another(path):
+    path.with_name("other").write_bytes(b"another file")
+    path.with_name("other").replace(path)
+
+
+@pytest.mark.parametrize(
+    ("mishap", "repair"),
+    [
+        (Path.unlink, "database_deleted"),
+        (lambda path: path.with_name("achai.db-wal").unlink(), "database_deleted"),
+        (lambda path: shutil.rmtree(path.parent), "database_deleted"),
+        (put_another, "database_replaced"),
+    ],
+    ids=["file", "log", "folder", "replaced"],
+)
+@pytest.mark.parametrize("then", ["write", "idle", "stop"])
+async def test_a_file_that_goes_while_in_use_takes_nothing_with_it(house, mishap, repair, then):
+    await house.say("turn off the desk lamp")
+    mishap(path_of(house))
+    if then == "write":
+        await house.say("turn on the desk lamp")
+    await (house.restart() if then == "stop" else a_minute_passes(house))
+    assert house.statuses() == ["succeeded"] * (2 if then == "write" else 1)
+    assert repairs(house, "database_") == repairs(house, repair) != []
+    kept = [file.read_bytes() for file in path_of(house).parent.glob("*.replaced-*[0-9]")]
+    assert kept == [b"another file"] * (mishap is put_another)
+
+
+async def test_a_start_without_the_file_is_reported_until_that_is_read(house):
+    hass = house.hass
+    await hass.config_entries.async_unload(house.entry.entry_id)
+    path_of(house).unlink()
+    assert await hass.config_entries.async_setup(house.entry.entry_id)
+    await house.restart()
+    (name,) = repairs(house, "database_missing")
+    assert await async_setup_component(hass, "repairs", {})
+    flows = repairs_flow_manager(hass)
+    form = await flows.async_init("achai", data={"issue_id": name})
+    assert form["description_placeholders"]["time"]
+    await flows.async_configure(form["flow_id"], {})
+    await house.restart()
+    assert not repairs(house, "database_")
+
+
+async def test_a_restored_file_and_a_new_entry_raise_no_alarm(house):
+    entries, path = house.hass.config_entries, path_of(house)
+    await entries.async_unload(house.entry.entry_id)
+    older = path.read_bytes()
+    path.unlink()
+    path.write_bytes(older)
+    assert await entries.async_setup(house.entry.entry_id)
+    assert not repairs(house, "database_")
+    await entries.async_remove(house.entry.entry_id)
+    path.unlink()
+    await house.start()
+    assert not repairs(house, "database_")
 
 
 def overwrite(path, page):
@@ -89,7 +250,8 @@ async def test_a_file_found_corrupt_at_the_start_is_set_aside(house, table):
     (name,) = (await house.act("status"))["database"]["set_aside"]
     assert path.with_name(name).read_bytes() == damaged
     await house.restart()
-    assert repairs(house, "database_corrupt")
+    lost = placeholders(house, "database_corrupt")["lost"]
+    assert {"messages": "- Chats", "receipts": "- Receipts"}.get(table, "") in lost
     path.with_name(name).unlink()
     await house.act("reload")
     assert not repairs(house, "database_corrupt")

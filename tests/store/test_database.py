@@ -65,18 +65,6 @@ async def test_unloading_leaves_nothing_behind(house):
     assert [p.name for p in Path(house.hass.config.path("achai")).glob("achai.db*")] == ["achai.db"]
 
 
-async def test_a_file_that_could_not_be_made_does_not_pass_for_an_emptied_one(tmp_path):
-    path = tmp_path / "a.db"
-    (in_the_way := tmp_path / "a.db-journal").mkdir()
-    await (database := Database(path)).open()
-    await database.close()
-    assert database.is_copy
-    in_the_way.rmdir()
-    await (database := Database(path)).open()
-    await database.close()
-    assert [file.name for file in tmp_path.iterdir()] == ["a.db"]
-
-
 async def test_a_backup_that_finds_the_file_ruined_holds_a_new_one(tmp_path):
     database = Database(tmp_path / "achai.db")
     await database.open()
