@@ -71,7 +71,9 @@ class Specimen:
         await (database := Database(self.path)).open()
         try:
             for table in KEPT:
-                await database.run(lambda sql, t=table: sql.execute(f"SELECT * FROM {t}").fetchall())
+                await database.run(
+                    lambda sql, t=table: sql.execute(f"SELECT * FROM {t}").fetchall()
+                )
             incidents = await Marks(database, files.INCIDENTS).load()
         finally:
             await database.close()
@@ -110,7 +112,7 @@ def specimen(tmp_path):
 async def test_damage_to_an_index_loses_nothing(specimen, name, offset):
     assert await specimen.damage(specimen.start_of(name, "leaf") + offset) == ({}, [])
     with closing(sqlite3.connect(specimen.path)) as sql:
-        match = "SELECT count(*) FROM passage_terms WHERE term LIKE '%fact%'"
+        match = "SELECT doc FROM passage_terms WHERE term LIKE '%fact%'"
         assert sql.execute(match).fetchone() == (60,)
         assert sql.execute("SELECT count(*) FROM search_state").fetchone() == (1,)
 

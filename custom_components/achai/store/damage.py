@@ -40,6 +40,11 @@ def is_disk_fault(err: Exception) -> bool:
     return isinstance(err, OSError) or _code_of(err) in _DISK_FAULTS
 
 
+def is_busy(err: Exception) -> bool:
+    """Return whether another connection was in the way."""
+    return _code_of(err) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+
+
 def is_damage(err: Exception, sql: sqlite3.Connection) -> bool:
     """Return whether the file itself is to blame for a job's error."""
     if getattr(err, "sqlite_errorcode", 0) == sqlite3.SQLITE_CORRUPT_VTAB:
@@ -77,7 +82,7 @@ def check(sql: sqlite3.Connection) -> None:
     try:
         version, layout = migrations.version_of(sql), migrations.layout_of(sql)
     except (sqlite3.Error, UnicodeDecodeError) as err:  # A complaint may quote the damaged schema.
-        if is_disk_fault(err) or _code_of(err) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+        if is_disk_fault(err) or is_busy(err):
             raise
         raise DamagedError(str(err)) from err
     if not migrations.has_version(layout, version):
@@ -94,8 +99,7 @@ def _looks_sound(sql: sqlite3.Connection) -> bool:
         # Unlike the quick check, this finds an index that disagrees with its table.
         (verdict,) = sql.execute("PRAGMA integrity_check(1)").fetchall()[0]
     except sqlite3.Error as err:
-        busy = (sqlite3.SQLITE_INTERRUPT, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
-        return is_disk_fault(err) or _code_of(err) in busy
+        return is_disk_fault(err) or is_busy(err) or _code_of(err) == sqlite3.SQLITE_INTERRUPT
     except UnicodeDecodeError:
         return False
     finally:

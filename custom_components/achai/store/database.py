@@ -204,8 +204,11 @@ class Database:
         while jobs := self.backlog.jobs:
             try:
                 self._transact(jobs[0])
-            except sqlite3.IntegrityError:  # A commit that was reported as failed had worked.
-                _LOGGER.debug("A held write was already on the disk")
+            except Exception as err:
+                if damage.is_disk_fault(err) or damage.is_corrupt(err) or damage.is_busy(err):
+                    raise
+                # It would hold up every later write. Perhaps a commit that "failed" had worked.
+                _LOGGER.warning("A held write was dropped: %s", err)
             jobs.popleft()
 
     def _transact[T](self, job: Job[T], *, sync: bool = False, may_write: bool = True) -> T:

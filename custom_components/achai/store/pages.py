@@ -75,7 +75,7 @@ class Pages:
 
     def _schema_rows(self, size: int) -> int:
         self._size = size
-        rows = sum(1 for _ in self.tree(1))
+        rows = sum(values[0] == "table" for _, values in self.tree(1))
         self._reached.clear()
         return rows
 
