@@ -130,7 +130,7 @@ class Database:
     def _watch_clock(self) -> None:
         def save(stretches: str) -> None:
             try:
-                self._transact(partial(clock.save, stretches=stretches))
+                self._transact(partial(clock.save, stretches=stretches), sync=False)
             except sqlite3.Error, OSError, StoreError:
                 self.clock.not_saved()
 
@@ -192,7 +192,13 @@ class Database:
             may_write = not self.is_copy or self.is_starting
         if follows and self.backlog.jobs:
             raise self._refusal()
-        return self._transact(job, sync=sync, may_write=may_write)
+        return self._transact(job if may_write else partial(self._only_read, job), sync)
+
+    def _only_read[T](self, job: Job[T], sql: sqlite3.Connection) -> T:
+        changes, result = sql.total_changes, job(sql)
+        if sql.total_changes > changes:
+            raise self._refusal()
+        return result
 
     def _catch_up(self) -> None:
         if self.is_copy:
@@ -203,7 +209,7 @@ class Database:
             self._write_out()
         while jobs := self.backlog.jobs:
             try:
-                self._transact(jobs[0])
+                self._transact(jobs[0], sync=False)
             except Exception as err:
                 if damage.is_disk_fault(err) or damage.is_corrupt(err) or damage.is_busy(err):
                     raise
@@ -211,7 +217,7 @@ class Database:
                 _LOGGER.warning("A held write was dropped: %s", err)
             jobs.popleft()
 
-    def _transact[T](self, job: Job[T], *, sync: bool = False, may_write: bool = True) -> T:
+    def _transact[T](self, job: Job[T], sync: bool) -> T:
         if (connection := self._connection) is None:
             raise self._refusal()
         changes = connection.total_changes
@@ -220,11 +226,10 @@ class Database:
         try:
             with connection:
                 result = job(connection)
-                if (wrote := connection.total_changes > changes) and not may_write:
-                    raise self._refusal()
         finally:
             if sync:
                 connection.execute("PRAGMA synchronous = NORMAL")
+        wrote = connection.total_changes > changes
         is_well = wrote and not self.is_copy and not self.backlog.jobs
         if self.fault and is_well and time.monotonic() - self._fault_time >= _FAULT_SECONDS:
             self.fault = None
@@ -280,7 +285,7 @@ class Database:
                     raise
                 self._rebuild(err)
                 self._connect()
-            self._transact(_probe)
+            self._transact(_probe, sync=False)
         except sqlite3.Error:
             self._disconnect()
             raise
