@@ -190,3 +190,13 @@ async def test_after_a_crash_a_yes_answers_only_a_question_that_was_put(house, a
     await house.restart()
     await house.say("yes")
     assert (house.state("lock.front") == "unlocked") is asked
+
+
+async def test_a_clock_that_jumps_a_year_ahead_and_back_erases_nothing(house, freezer):
+    fields = {"text": "turn off the desk lamp", "request_id": "one"}
+    await house.act("ask", **fields)
+    for days in (365, -365):
+        freezer.tick(days * 86400)
+        await house.restart()
+    assert house.statuses() == ["succeeded"]
+    assert (await house.act("ask", **fields))["replayed"]

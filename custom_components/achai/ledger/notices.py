@@ -25,7 +25,7 @@ KINDS = (UNKNOWN_OUTCOME, CORRUPT, UNWRITABLE, REPLACED, *INCIDENTS.values())
 _CAUSES = Causes(__file__)
 _TABLES = {
     "chats": ("chats", "messages", "checkpoints", "redos"),
-    "memories": ("memories", "passages", "forgotten"),
+    "memories": ("memories", "passages", "forgotten", "fact_versions"),
     "documents": ("documents", "folders", "drafts", "chunks"),
     "receipts": ("receipts", "requests", "approvals"),
     "schedules": ("schedules",),

@@ -14,6 +14,7 @@ JSON_COLUMNS = (
     ("receipts", "effects"),
     ("requests", "response"),
     ("messages", "data"),
+    ("fact_versions", "entry"),
     ("redos", "receipts"),
     ("documents", "error"),
     ("sightings", "offer"),

@@ -194,7 +194,8 @@ def _drop_unusable(sql: sqlite3.Connection) -> set[str]:
     """Delete rows that would trip whatever reads them, and return their tables."""
     lost = set()
     sql.execute("UPDATE requests SET response = NULL WHERE NOT json_valid(response)")
-    conditions = [(table, f"NOT json_valid({column})") for table, column in JSON_COLUMNS]
+    layout = migrations.layout_of(sql)  # It may be that of an earlier version.
+    conditions = [(t, f"NOT json_valid({c})") for t, c in JSON_COLUMNS if (t, c) in layout]
     for table, condition in (*conditions, *_orphans(sql), *_HALVES, *_orphans(sql)):
         if sql.execute(f"DELETE FROM {table} WHERE {condition}").rowcount:  # noqa: S608
             lost.add(table)
