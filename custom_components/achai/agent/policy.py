@@ -1,6 +1,5 @@
 """What admins have set about levels."""
 
-import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ from homeassistant.helpers import entity_registry as er
 from homeassistant.util.hass_dict import HassKey
 
 from ..const import CONF_ADMIN, CONF_ALLOW, CONF_CONFIRM, DOMAIN
-from .effects import Effect, Level
+from .effects import Effect, Level, reach_of
 from .encoding import Json
 from .limits import UNDO
 from .tool import Plan, Tool, opaque_effects
@@ -150,5 +149,5 @@ def _parts(hass: HomeAssistant, effect: Effect) -> Sequence[Part]:
 
 def _pinned(hass: HomeAssistant, effect: Effect) -> Effect:
     """Tie an approval to what a script, scene or group holds now, as it may be edited."""
-    deeds = "\n".join(sorted(f"{part.entity_id} {part.deed}" for part in _parts(hass, effect)))
-    return replace(effect, reach=hashlib.sha256(deeds.encode(errors="replace")).hexdigest()[:16])
+    deeds = ((part.entity_id, part.deed) for part in _parts(hass, effect))
+    return replace(effect, reach=reach_of(deeds))
