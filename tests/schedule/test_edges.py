@@ -100,3 +100,16 @@ async def test_a_timer_that_cannot_ring_where_it_was_set_leaves_a_notification(h
         await home.wait(minutes=1)
     assert home.notes() == ["`Timer (tea): it's time.`", "`Timer (pasta): it's time.`"]
     assert statuses(home) == ["done", "done"]
+
+
+async def test_schedules_fire_once_while_the_disk_refuses_writes(home):
+    await home.speak("set a timer for 1 minute")
+    await home.say("turn off the desk lamp in 1 minute")
+    database = home.entry.runtime_data.ledger.database
+    await database.run(lambda sql: sql.execute("PRAGMA query_only = ON").close())
+    assert "set: in" not in await home.speak("set a timer for 2 minutes")
+    await home.wait(minutes=1)
+    assert (statuses(home), home.state("light.desk")) == (["done", "done"], "off")
+    await home.down_for(seconds=30)
+    await home.wait(minutes=1)
+    assert (statuses(home), home.sql("SELECT id FROM schedules")) == (["done", "done"], [])

@@ -97,7 +97,9 @@ class Firing:
     async def _run(self, entry: Entry) -> tuple[str, str]:
         origin, is_prompt = entry.origin, entry.kind == "prompt"
         user = await self._hass.auth.async_get_user(origin.user_id) if origin.user_id else None
-        setter = Caller(user, origin.device_id, origin.satellite_id, origin.in_group)
+        setter = Caller(
+            user, origin.device_id, origin.satellite_id, origin.in_group, not origin.in_group
+        )
         agent = self._agents.get(origin.agent)
         gone = origin.user_id and not (user and user.is_active)
         # An unattended caller has no limits, so a prompt must not outlast its setter's rights.

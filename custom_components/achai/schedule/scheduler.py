@@ -148,10 +148,11 @@ class Scheduler:
                 if new := edit(old):
                     if old is None:
                         self.check_room(new.owner)
-                    await self._put(new := replace(new, since=time.time(), retry=None))
+                    new = replace(new, since=time.time(), retry=None)
+                    await self._put(new, may_wait=False)
                     self._countdowns.start(new)
                 elif old:
-                    await self._delete(old)
+                    await self._delete(old, may_wait=False)
                 if old:  # A native timer cannot be renamed, only replaced.
                     await self._native.cancel(old)
                 if new and not new.held:
@@ -351,13 +352,14 @@ class Scheduler:
             for old in own[:-MOST_EACH]:
                 await self._delete(old)
 
-    async def _put(self, entry: Entry) -> None:
-        await self._store.put(entry.id, entry)
+    async def _put(self, entry: Entry, *, may_wait: bool = True) -> None:
+        """Store an entry. A full disk stops no firing, but refuses what a user asks for."""
+        await self._store.put(entry.id, entry, may_wait=may_wait)
         self._entries[entry.id] = entry
         self._unsaved.pop(entry.id, None)
 
-    async def _delete(self, entry: Entry) -> None:
-        await self._store.delete(entry.id)
+    async def _delete(self, entry: Entry, *, may_wait: bool = True) -> None:
+        await self._store.delete(entry.id, may_wait=may_wait)
         del self._entries[entry.id]
         self._unsaved.pop(entry.id, None)
         self._countdowns.forget(entry)
