@@ -136,9 +136,10 @@ class Personas:
         after_turn.append(self.suggestions.after_turn)
         if "schedules" in settings.get(CONF_TOOLS, TOOL_GROUPS):
             reflexes.append(ScheduleSentences(self.scheduler, home))
+        reflexes.append(UndoSentences())
         if home is not None:
             context.append(Brief(home))
-            reflexes += [UndoSentences(), Parser(home), StrictSentences(hass, home)]
+            reflexes += [Parser(home), StrictSentences(hass, home)]
         context.append(skills)
         if settings.get(CONF_MEMORY, True):
             memory = AgentMemory(self.memory, subentry.subentry_id, summary_model)
@@ -215,10 +216,12 @@ class Personas:
         around, groups = self.around, settings.get(CONF_TOOLS, TOOL_GROUPS)
         # Each with its group, if it can be switched off. Reflexes find devices soonest.
         sources: list[tuple[ToolSource, str | None]] = []
+        undo = UndoTools(around, home)
         if home is not None:
-            sources += [(self.devices, None), (IntentTools(around.hass, home), None)]
+            assist = (self.devices, IntentTools(around.hass, home))
+            sources += [(undo.watching(source, self.scheduler), None) for source in assist]
             sources += [(OverTimeTools(home), "history"), (IotTools(self.iot, home), "iot")]
-            sources.append((UndoTools(around, home), None))
+        sources.append((undo, None))
         if settings.get(CONF_MEMORY, True):
             sources.append((MemoryTools(self.memory), None))
         sources += [

@@ -12,6 +12,7 @@ from ..const import EVENT_ACTION, EVENT_APPROVAL_REQUESTED
 from .codes import has_code
 from .effects import Effect, Level, Observed, same_effects
 from .encoding import Json, encode, plain
+from .identity import followed_receipt, identified
 from .limits import OffLimitsError
 from .messages import Call, ToolMessage
 from .own_contexts import OwnContexts
@@ -51,6 +52,9 @@ class Gate:
     async def run(self, turn: Turn, call: Call) -> ToolMessage:
         """Take one call as far as it may go, and add its result to the turn."""
         approved = turn.approved.pop(call.id, None)
+        if approved:  # An entity's id may have been renamed while the question waited.
+            approved = followed_receipt(self._hass, approved)
+            call = replace(call, arguments=approved.arguments)
         key = approved.id if approved else ulid_now()
         span = turn.trace.open("call", tool=call.tool[:80], call_id=call.id)
         try:
@@ -140,6 +144,7 @@ class Gate:
             return await self._hold(turn, receipt)
 
     async def _hold(self, turn: Turn, receipt: Receipt) -> Result:
+        receipt = replace(receipt, effects=identified(self._hass, receipt.effects))
         receipt = as_waiting(turn, receipt)
         turn.receipts[receipt.id] = receipt
         try:
@@ -206,7 +211,8 @@ class Gate:
             status = ReceiptStatus.UNKNOWN
         error = str(result.data.get("error", "failed"))[:500] if result.error else None
         try:
-            await self.settle(turn, replace(receipt, effects=result.effects, error=error), status)
+            effects = identified(self._hass, result.effects)
+            await self.settle(turn, replace(receipt, effects=effects, error=error), status)
         except StoreError:  # It has happened all the same, and the user must hear so.
             _LOGGER.exception("Could not record the outcome of receipt %s", receipt.id)
         return result

@@ -49,10 +49,8 @@ def check_rights(request: Request, tool: Tool, plan: Plan) -> None:
         raise OffLimitsError(request, "no_rights", tool.name)
 
 
-def check_plan(request: Request, tool: Tool, plan: Plan, *, wraps: bool) -> None:
+def check_plan(request: Request, tool: Tool, plan: Plan) -> None:
     """Refuse a named tool that would do the work of others. Wrapped calls are checked as calls."""
-    if tool.name.startswith("time__") and plan.lasting and not wraps:  # It rewords a prompt.
-        raise OffLimitsError(request, "outlasts_limit", tool.name)
     if tool.name == UNDO and not all(is_named(request, name) for name in _ANY_DEVICE):
         for effect in plan.effects:
             if not is_named(request, domain := effect.target.partition(".")[0]):

@@ -49,7 +49,7 @@ async def rehearse(turn: Turn, call: Call, key: str = "") -> tuple[Tool, Json, P
         plan = await tool.plan(context, arguments)
         check_rights(turn.request, tool, plan)
         if turn.request.only_tools is not None:
-            check_plan(turn.request, tool, plan, wraps=wraps)
+            check_plan(turn.request, tool, plan)
         return tool, arguments, turn.judge(tool, arguments, plan, wraps)
     except InvalidArgumentsError as err:
         raise ToolError(f"Invalid arguments: {err}", parameters=tool.spec.parameters) from err
