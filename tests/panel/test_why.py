@@ -11,7 +11,7 @@ COSY = [
     ("intent__HassTurnOff", {"name": "Lounge Light"}),
 ]
 CHECKPOINT = (
-    "INSERT INTO checkpoints VALUES (NULL, ?, unixepoch(), 'fast', ?, 1, 1, 0, 0, 5210, 940)"
+    "INSERT INTO checkpoints VALUES (NULL, ?, unixepoch(), 'fast', ?, 1, 1, 0, 0, 5210, 940, 0)"
 )
 
 
