@@ -13,7 +13,7 @@ def index_megabytes(house: House) -> float:
     Names and ids count too, though Home Assistant holds some of the same strings.
     """
     (entry,) = house.hass.config_entries.async_entries("achai")
-    catalog = entry.runtime_data.index._catalog  # noqa: SLF001  Its size is no public matter.
+    catalog = entry.runtime_data.shared.index._catalog  # noqa: SLF001  Its size is no public matter.
     # The tools that are cached there lead to all of Home Assistant.
     seen, waiting, size = {id(house.hass), id(catalog.derived.get("tools"))}, [catalog], 0
     while waiting:

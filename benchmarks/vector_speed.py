@@ -15,11 +15,11 @@ import numpy as np
 import sqlite_vec
 
 from benchmarks.house import Site
-from custom_components.achai.embedding import Vectors
+from custom_components.achai.search.embedding import Vectors
 from custom_components.achai.search.nearest import VectorIndex, pack_mean
+from custom_components.achai.search.passages import Passage, add_passages, find_scopes
+from custom_components.achai.search.vectors import load_extension
 from custom_components.achai.store.migrations import migrate
-from custom_components.achai.store.passages import Passage, add_passages, find_shelves
-from custom_components.achai.store.vectors import load_extension
 
 TOP = 10
 BATCH = 256
@@ -60,7 +60,7 @@ def scan(sql: sqlite3.Connection, query: Vectors) -> list[int]:
 
 
 def search(sql: sqlite3.Connection, index: VectorIndex, query: Vectors) -> list[int]:
-    found = index.search(sql, query, find_shelves(sql, ["bench"])[0], None)
+    found = index.search(sql, query, find_scopes(sql, ["bench"])[0], None)
     return heapq.nlargest(TOP, found, key=found.__getitem__)
 
 
@@ -82,7 +82,7 @@ def measure(site: Site, args: Namespace) -> None:
         sql.execute("PRAGMA journal_mode = WAL")
         load_extension(sql, sqlite_vec.loadable_path())
         fill(sql, vectors, mean)
-        centre = np.frombuffer(find_shelves(sql, ["bench"])[0].centre or mean, "<f4")
+        centre = np.frombuffer(find_scopes(sql, ["bench"])[0].centre or mean, "<f4")
         exact = np.argsort((centre - queries) @ unit(vectors - centre).T)[:, :TOP] + 1
         _, plain_ms = timed(partial(scan, sql), queries)
         print(json.dumps({"search": "vec0", "median_ms": round(plain_ms, 1)}))

@@ -14,11 +14,12 @@ from achai_cli.flags import read_flags
 from benchmarks.arguments import parse_arguments
 from benchmarks.datasets import load
 from custom_components.achai import const
+from custom_components.achai.features.mqtt.hub import MqttHub
 from custom_components.achai.providers.vendors import VENDORS
 from demo.options import build_parser
 from tests.attachments.pictures import add_camera, encoded
 from tests.broker import broker  # noqa: F401
-from tests.knowledge.files import pdf
+from tests.features.knowledge.files import pdf
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("README*.md"), *(ROOT / "docs").rglob("*.md")]
@@ -112,7 +113,7 @@ async def test_the_example_files_load(furnished, broker, tmp_path):  # noqa: F81
     (folder / "mcp_config.json").write_text(json.dumps(servers))
     house = await furnished.start(options=broker.options)
     status = await house.act("status")
-    assert len(house.entry.runtime_data.iot.file_devices) == 3
+    assert len(house.entry.runtime_data.shared.get(MqttHub).file_devices) == 3
     assert not [text for text in (await house.act("reload"))["problems"] if "MCP" not in text]
     assert {server["name"] for server in status["servers"]} == {"recipes", "pantry"}
     assert "invalid" not in {server["state"] for server in status["servers"]}
@@ -125,7 +126,7 @@ async def test_the_examples_of_extending_work(furnished, monkeypatch):
     house = await furnished.start({"provider": "example"})
     assert await tool["async_setup_entry"](house.hass, house.entry)
     house.server.script = [[("feeder__feed", {"grams": 20})], "Fed."]
-    (agent,) = house.entry.runtime_data.agents.values()
+    (agent,) = house.entry.runtime_data.shared.agents.values()
     shown = []
     for text, status in (("feed the cat", "needs_approval"), ("yes", "done")):
         heard = channel["hear"](agent, "conversation.achai", house.owner, text, shown.append)

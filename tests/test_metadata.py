@@ -19,7 +19,7 @@ from homeassistant.util.yaml import load_yaml_dict
 from packaging.requirements import Requirement
 
 from custom_components.achai.agent.model import Fault, ModelError
-from custom_components.achai.flows.problems import FormError
+from custom_components.achai.features.base.flow import FormError
 from tests.flows.forms import set_up
 
 ROOT = Path(__file__).parent.parent

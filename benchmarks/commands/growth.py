@@ -55,7 +55,7 @@ def uses_of(household: Household) -> dict[str, Callable[[int], Awaitable[object]
         await act("forget", id=saved["id"])
 
     def search_chats(number: int) -> Awaitable[object]:
-        return entry.runtime_data.chats.listed.newest(None, None, word(number), None, 50)
+        return entry.runtime_data.shared.chats.listed.newest(None, None, word(number), None, 50)
 
     return {
         "Reloading, and a first turn": start_again,

@@ -1,22 +1,22 @@
 """Achai: a household agent that runs inside Home Assistant."""
 
-import asyncio
 from functools import partial
 
+from homeassistant.components import websocket_api
 from homeassistant.const import EVENT_HOMEASSISTANT_STOP, Platform
 from homeassistant.core import Event, HomeAssistant
 from homeassistant.exceptions import ConfigEntryError, ConfigEntryNotReady
 from homeassistant.helpers import config_validation as cv
 from homeassistant.helpers.typing import ConfigType
 
-from .agent.records import StoreError
+from .agent.storage import StoreError
 from .const import DOMAIN, SUBENTRY_BOT
+from .features.base.protocols import ChatPlatform
 from .home.levels import follow_renames, without_entity_levels
 from .panel import async_hide_panel, async_show_panel
-from .runtime import AchaiConfigEntry, Runtime
+from .runtime import FEATURES, AchaiConfigEntry, Runtime
 from .services import async_register_services
 from .store.migrations import NewerDatabaseError
-from .websocket import async_register_commands
 
 CONFIG_SCHEMA = cv.config_entry_only_config_schema(DOMAIN)
 PLATFORMS = [
@@ -31,14 +31,12 @@ PLATFORMS = [
     Platform.TEXT,
 ]
 
-_PAUSE_SECONDS = 0.25
-_MOST_PAUSES = 120
-
 
 async def async_setup(hass: HomeAssistant, config: ConfigType) -> bool:
     """Register the actions, so that automations validate even while the entry is not loaded."""
     async_register_services(hass)
-    async_register_commands(hass)
+    for command in (command for feature in FEATURES for command in feature.commands):
+        websocket_api.async_register_command(hass, command)
     return True
 
 
@@ -67,12 +65,10 @@ async def async_setup_entry(hass: HomeAssistant, entry: AchaiConfigEntry) -> boo
         await runtime.stop()
 
     entry.async_on_unload(hass.bus.async_listen(EVENT_HOMEASSISTANT_STOP, stop))
-    runtime.ledger.when_replaced(
-        lambda: entry.async_create_background_task(hass, _start_afresh(hass, entry), "achai anew")
-    )
     entry.async_on_unload(entry.add_update_listener(partial(_changed, settings)))
     await hass.config_entries.async_forward_entry_setups(entry, _platforms(runtime))
-    runtime.bots.ready.set()
+    for platform in runtime.shared.find(ChatPlatform):
+        platform.open_chats()
     await async_show_panel(hass)
     return True
 
@@ -82,7 +78,7 @@ async def async_unload_entry(hass: HomeAssistant, entry: AchaiConfigEntry) -> bo
     platforms = _platforms(entry.runtime_data)
     if unloaded := await hass.config_entries.async_unload_platforms(entry, platforms):
         await entry.runtime_data.stop()
-        if not entry.runtime_data.handed_over:  # Or a change made in the panel would close it.
+        if not entry.runtime_data.is_restarting:  # Or a change made in the panel would close it.
             async_hide_panel(hass)
     return unloaded
 
@@ -90,16 +86,6 @@ async def async_unload_entry(hass: HomeAssistant, entry: AchaiConfigEntry) -> bo
 def _platforms(runtime: Runtime) -> list[Platform]:
     """Leave AI Task out where there is none, as it brings the camera and media stacks along."""
     return [*PLATFORMS, Platform.AI_TASK] if runtime.tasks else PLATFORMS
-
-
-async def _start_afresh(hass: HomeAssistant, entry: AchaiConfigEntry) -> None:
-    """Reload once another database file has taken over, as much of the old one is in memory."""
-    runtime = entry.runtime_data
-    for _ in range(_MOST_PAUSES):  # Let the turn that met the damage answer first.
-        await asyncio.sleep(_PAUSE_SECONDS)
-        if not len(runtime.running):
-            break
-    await _reload(hass, entry)
 
 
 def _all_but_bots(entry: AchaiConfigEntry) -> object:
@@ -111,11 +97,7 @@ def _all_but_bots(entry: AchaiConfigEntry) -> object:
 async def _changed(before: object, hass: HomeAssistant, entry: AchaiConfigEntry) -> None:
     """Take a change of settings in. One of a bot or an entity's level disturbs nothing else."""
     if _all_but_bots(entry) == before:
-        await entry.runtime_data.bots.follow_settings()
+        for platform in entry.runtime_data.shared.find(ChatPlatform):
+            await platform.follow_settings()
     else:
-        await _reload(hass, entry)
-
-
-async def _reload(hass: HomeAssistant, entry: AchaiConfigEntry) -> None:
-    entry.runtime_data.hand_over()
-    hass.config_entries.async_schedule_reload(entry.entry_id)
+        entry.runtime_data.shared.restart()

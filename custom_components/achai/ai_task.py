@@ -9,18 +9,17 @@ from homeassistant.core import Context, HomeAssistant
 from homeassistant.exceptions import HomeAssistantError, ServiceValidationError
 from homeassistant.helpers.entity_platform import AddConfigEntryEntitiesCallback
 
-from .actions.handling import error
 from .agent.agent import Agent
+from .agent.answer import Status
 from .agent.entities import device_of
-from .agent.events import Status
 from .agent.request import Request
 from .attachments.contents import check_count
 from .attachments.reading import AttachmentReader
-from .channels import callers, structures
-from .channels.causes import CAUSES
-from .problems import CauseError
+from .features.base import callers, structures
+from .features.base.actions import error
+from .home.llm_apis import chat_for
+from .language import TranslatedError
 from .runtime import AchaiConfigEntry
-from .tools.llm_apis import chat_for
 
 PARALLEL_UPDATES = 0
 CHANNEL = "ai_task"
@@ -32,7 +31,7 @@ async def async_setup_entry(
     """Add an entity for each task agent."""
     runtime = entry.runtime_data
     for subentry_id, agent in runtime.tasks.items():
-        entity = TaskEntity(agent, runtime.attachments, entry.subentries[subentry_id])
+        entity = TaskEntity(agent, runtime.shared.asking.attachments, entry.subentries[subentry_id])
         async_add_entities([entity], config_subentry_id=subentry_id)
 
 
@@ -58,7 +57,7 @@ class TaskEntity(ai_task.AITaskEntity):
         context = chat_log.llm_api.llm_context.context if chat_log.llm_api else None
         try:
             request = await self._request(task, context or Context())
-        except CauseError as err:
+        except TranslatedError as err:
             cause = err.text(self.hass.config.language)
             raise error(ServiceValidationError, "refused", cause=cause) from err
         answer = await self._agent.ask(request)
@@ -72,7 +71,7 @@ class TaskEntity(ai_task.AITaskEntity):
 
     async def _request(self, task: ai_task.GenDataTask, context: Context) -> Request:
         if task.llm_api and task.llm_api.requires_admin:
-            raise CAUSES("admin_api", name=task.llm_api.name)
+            raise TranslatedError("requests", "admin_api", name=task.llm_api.name)
         check_count(files := task.attachments or ())
         request = Request(
             text=task.instructions,

@@ -11,14 +11,14 @@ from homeassistant.config_entries import (
 )
 from homeassistant.core import callback
 
-from .const import DOMAIN, NO_MODEL, SUBENTRY_AGENT, SUBENTRY_BOT, SUBENTRY_MODEL, SUBENTRY_TASK
+from .const import DOMAIN, NO_MODEL, SUBENTRY_AGENT, SUBENTRY_MODEL, SUBENTRY_TASK
 from .flows.agent import DEFAULT_NAME, AgentFlow
-from .flows.bot import BotFlow
 from .flows.model import ModelFlow
 from .flows.model_steps import ModelSteps, model_title
 from .flows.options import AchaiOptionsFlow
 from .flows.task import TASK_NAME, TaskFlow
 from .providers.vendors import VENDORS
+from .runtime import FEATURES
 
 
 class AchaiConfigFlow(ModelSteps[ConfigFlowResult], ConfigFlow, domain=DOMAIN):
@@ -37,7 +37,7 @@ class AchaiConfigFlow(ModelSteps[ConfigFlowResult], ConfigFlow, domain=DOMAIN):
             SUBENTRY_MODEL: ModelFlow,
             SUBENTRY_AGENT: AgentFlow,
             SUBENTRY_TASK: TaskFlow,
-            SUBENTRY_BOT: BotFlow,
+            **{kind: flow for feature in FEATURES for kind, flow in feature.subentry_flows.items()},
         }
 
     @staticmethod

@@ -12,8 +12,8 @@ from homeassistant.helpers.entity_platform import AddConfigEntryEntitiesCallback
 from .agent.agent import Agent
 from .agent.entities import device_of
 from .agent.running import Locks
+from .agents import apis_of
 from .channels.assist import converse
-from .personas import apis_of
 from .runtime import AchaiConfigEntry
 
 PARALLEL_UPDATES = 0
@@ -23,7 +23,7 @@ async def async_setup_entry(
     hass: HomeAssistant, entry: AchaiConfigEntry, async_add_entities: AddConfigEntryEntitiesCallback
 ) -> None:
     """Add an entity for each agent."""
-    for subentry_id, agent in entry.runtime_data.agents.items():
+    for subentry_id, agent in entry.runtime_data.shared.agents.items():
         entity = AgentEntity(agent, entry.subentries[subentry_id])
         async_add_entities([entity], config_subentry_id=subentry_id)
 

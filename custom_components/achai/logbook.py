@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from homeassistant.core import Event, HomeAssistant, callback
 
+from .agent.entities import entity_names
 from .const import DOMAIN, EVENT_ACTION
-from .ledger.notices import entity_names
 
 _MOST_NAMES = 5
 # The logbook has no translations for messages.

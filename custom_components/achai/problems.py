@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from homeassistant.core import HomeAssistant
 from homeassistant.helpers import issue_registry as ir
 
-from .agent.causes import CauseError, Causes, one_line
 from .const import DOMAIN
-
-__all__ = ["CauseError", "Causes", "Problem", "Problems", "code_span"]
+from .language import TranslatedError
+from .language.text import one_line
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -22,7 +21,7 @@ class Problem:
     """One file, device, server or skill that is not working."""
 
     subject: str
-    cause: CauseError
+    cause: TranslatedError
 
     def text(self, language: str) -> str:
         """Return the name and the cause."""

@@ -1,28 +1,29 @@
-"""The one place where the concrete parts are wired together."""
+"""The one list of features, and all that lives while the entry is loaded."""
 
 import asyncio
+from collections.abc import Sequence
 from pathlib import Path
 
 from homeassistant.config_entries import ConfigEntry, ConfigSubentry
-from homeassistant.const import CONF_MODEL
+from homeassistant.const import CONF_MODEL, Platform
 from homeassistant.core import HomeAssistant
 from homeassistant.helpers import issue_registry as ir
 from homeassistant.helpers.aiohttp_client import async_get_clientsession
-from homeassistant.util.hass_dict import HassKey
+from homeassistant.helpers.entity_platform import (
+    AddConfigEntryEntitiesCallback,
+    async_get_current_platform,
+)
 
 from .agent.agent import Agent
 from .agent.background import Background
 from .agent.encoding import Json
 from .agent.own_contexts import OwnContexts
-from .agent.request import ChatKey
 from .agent.running import RunningTurns
-from .approvals.desk import Approvals
+from .agents import AgentFactory
 from .attachments.reading import AttachmentReader
-from .blueprint_copies import BlueprintCopies
-from .channels.asking import Asking
-from .channels.bots.bots import Bots
-from .channels.llm_api import OwnApi
-from .channels.mqtt_chat import MqttChat
+from .channels.bots import BotsChannel
+from .channels.chats import ChatsChannel
+from .channels.llm_api import LlmApiChannel
 from .const import (
     CONF_PROMPT_FILE,
     DOMAIN,
@@ -31,190 +32,190 @@ from .const import (
     SUBENTRY_MODEL,
     SUBENTRY_TASK,
 )
-from .extension import Extension, Surroundings
+from .environment import Environment
+from .features.approvals import ApprovalsFeature
+from .features.base.asking import Asking
+from .features.base.feature import KEPT, Feature, Shared
+from .features.base.protocols import ChatPlatform
+from .features.blueprints import BlueprintsFeature
+from .features.calculator import CalculatorFeature
+from .features.clock import ClockFeature
+from .features.devices import DevicesFeature
+from .features.history import HistoryFeature
+from .features.knowledge import KnowledgeFeature
+from .features.levels import LevelsFeature
+from .features.mcp import McpFeature
+from .features.memory import MemoryFeature
+from .features.mqtt import MqttFeature
+from .features.pictures import PicturesFeature
+from .features.receipts import ReceiptsFeature
+from .features.schedule import ScheduleFeature
+from .features.skills import SkillsFeature
+from .features.undo import UndoFeature
+from .features.usage import UsageFeature
+from .features.workspace import WorkspaceFeature
+from .files.prompts import PromptFiles
 from .home.index import HomeIndex
-from .iot.hub import IotHub
-from .knowledge.knowledge import Knowledge
-from .ledger.ledger import Ledger
-from .mcp_client.servers import McpServers
-from .memory.memory import Memory
-from .personas import Personas
 from .problems import Problems
 from .providers import create_model
-from .schedule.scheduler import Scheduler
+from .providers.watched import Budget, WatchedModel
 from .search.engine import SearchEngine
-from .skills.library import SkillLibrary
-from .skills.suggestions import Suggestions
 from .store.chats import ChatStore
 from .store.database import Database
 from .store.receipts import ReceiptStore
 from .store.requests import RequestStore
-from .store.traces import TraceStore
-from .tools.devices import DeviceTools
-from .usage.tally import Tally
-from .user_files.prompts import PromptFiles
-from .watched_model import WatchedModel
-from .workspace.shell import Shell
+
+# They start in this order, and their reflexes get a sentence in this order. A model is shown their
+# tools and context from the bottom up, so the devices come first there.
+FEATURES: tuple[type[Feature], ...] = (
+    UsageFeature,
+    CalculatorFeature,
+    ClockFeature,
+    PicturesFeature,
+    McpFeature,
+    SkillsFeature,
+    WorkspaceFeature,
+    KnowledgeFeature,
+    MemoryFeature,
+    MqttFeature,
+    LevelsFeature,
+    ReceiptsFeature,  # Those after it may act on what they find in the database.
+    BotsChannel,
+    ChatsChannel,
+    LlmApiChannel,
+    ApprovalsFeature,
+    BlueprintsFeature,
+    ScheduleFeature,
+    UndoFeature,
+    HistoryFeature,
+    DevicesFeature,
+)
 
 type AchaiConfigEntry = ConfigEntry[Runtime]
 
-_KEPT: HassKey[Json] = HassKey(f"{DOMAIN}_kept")
-
 
 class Runtime:
-    """Everything that lives while the entry is loaded."""
+    """Makes the shared parts, the features and the agents, and starts and stops them."""
 
     def __init__(self, hass: HomeAssistant, entry: AchaiConfigEntry) -> None:
-        self._hass = hass
-        folder = Path(hass.config.path(DOMAIN))
-        self._database = Database(folder / "achai.db")
-        self._problems = Problems(hass)
-        self._kept = hass.data.pop(_KEPT, {})
-        around = Surroundings(hass, entry, folder, self._database, self._problems, self._kept)
-        self.iot, self.mcp, self.skills = IotHub(around), McpServers(around), SkillLibrary(around)
-        self._background, self._search = Background(), SearchEngine(around)
-        self.memory = Memory(around, self._search, self._background)
-        self.knowledge = Knowledge(around, self._search)
-        self._receipts = ReceiptStore(self._database)
-        self.index = HomeIndex(hass)
-        self.chats = ChatStore(self._database)
-        self.traces = TraceStore(self._database)
-        self.suggestions = Suggestions(around, self.skills, self.index)
-        self.running = RunningTurns()
-        self.tally, self.attachments = Tally(around), AttachmentReader(around)
-        session = async_get_clientsession(hass)
+        self.shared = shared = _make_shared(hass, entry)
+        shared.features.extend(feature(shared) for feature in FEATURES)
+        session, budgets = async_get_clientsession(hass), shared.find(Budget)
         self._models = {
-            sub.subentry_id: WatchedModel(around, sub, create_model(session, sub.data), self.tally)
+            sub.subentry_id: WatchedModel(shared, sub, create_model(session, sub.data), budgets)
             for sub in entry.get_subentries_of_type(SUBENTRY_MODEL)
         }
-        agents = entry.get_subentries_of_type(SUBENTRY_AGENT)
-        self._subentries = {sub.subentry_id: sub for sub in agents}
-        self.agents: dict[str, Agent] = {}
-        self.tasks: dict[str, Agent] = {}
-        """The agents of AI Task entities."""
-        self._everyone: dict[str, Agent] = {}
-        own_contexts = self._kept.setdefault("own_contexts", OwnContexts())
-        self.approvals = Approvals(
-            around,
-            self._receipts,
-            self._everyone,
-            own_contexts,
-            self._tell_soon,
-            self._group_has_memory,
-        )
-        self.ledger = Ledger(around, self._receipts)
-        self.scheduler = Scheduler(around, self.agents, self.iot.broker, self._tell)
-        self.shell = Shell(around, self.skills)
+        self._subentries = agents = entry.get_subentries_of_type(SUBENTRY_AGENT)
         files = {name for sub in agents if (name := sub.data.get(CONF_PROMPT_FILE))}
-        texts = self._kept.setdefault("prompts", {})
-        prompts = PromptFiles(hass, folder, self._problems, files, texts)
-        personas = Personas(
-            around=around,
-            chats=self.chats,
-            receipts=self._receipts,
-            own_contexts=own_contexts,
-            running=self.running,
-            background=self._background,
-            models=self._models,
-            prompts=prompts,
-            index=self.index,
-            devices=DeviceTools(self.index),
-            iot=self.iot,
-            mcp=self.mcp,
-            skills=self.skills,
-            suggestions=self.suggestions,
-            memory=self.memory,
-            knowledge=self.knowledge,
-            scheduler=self.scheduler,
-            shell=self.shell,
-            tally=self.tally,
+        texts = shared.kept.setdefault("prompts", {})
+        self._prompts = PromptFiles(hass, shared.folder, shared.problems, files, texts)
+        factory = AgentFactory(shared, self._models, self._prompts)
+        shared.agents.update((sub.subentry_id, factory.agent(sub)) for sub in agents)
+        self.tasks: dict[str, Agent] = {
+            sub.subentry_id: factory.task_agent(sub)
+            for sub in entry.get_subentries_of_type(SUBENTRY_TASK)
+        }
+        """The agents of AI Task entities."""
+        shared.all_agents.update(shared.agents | self.tasks | {DOMAIN: factory.api_agent()})
+        self._parts: Sequence[SearchEngine | PromptFiles | Feature] = (
+            shared.search,
+            self._prompts,
+            *shared.features,
         )
-        self.agents.update((sub.subentry_id, personas.agent(sub)) for sub in agents)
-        tasks = entry.get_subentries_of_type(SUBENTRY_TASK)
-        self.tasks.update((sub.subentry_id, personas.task_agent(sub)) for sub in tasks)
-        self._everyone.update(self.agents | self.tasks | {DOMAIN: personas.api_agent()})
-        self.asking = Asking(hass, self.agents, RequestStore(self._database), self.attachments)
-        mqtt_chat = MqttChat(around, self.iot.broker, self.asking.ask)
-        self.bots = Bots(around, self.asking, self.running, self.approvals)
-        self._extensions: list[Extension] = [self.tally, self._search, self.memory, self.knowledge]
-        self._extensions += [self.iot, self.mcp, self.skills, self.shell, prompts]
-        self._extensions += [self.ledger, self.bots, self.approvals, self.scheduler, mqtt_chat]
-        self._extensions += [BlueprintCopies(around), OwnApi(around, self._everyone[DOMAIN])]
-        self._agents_without_their_model = [
-            sub.subentry_id
-            for sub in agents
-            if (sub.data.get(CONF_MODEL) or NO_MODEL) not in (NO_MODEL, *self._models)
-        ]
 
     async def start(self) -> None:
-        """Open the database and read the home."""
-        await self._database.open()
-        await self._receipts.recover()
-        await self.index.start()
-        for extension in self._extensions:
-            await extension.start()
-        for agent in self._agents_without_their_model:
-            ir.async_create_issue(
-                self._hass,
-                DOMAIN,
-                f"missing_model_{agent}",
-                is_fixable=False,
-                severity=ir.IssueSeverity.WARNING,
-                translation_key="missing_model",
-                translation_placeholders={"agent": self._subentries[agent].title},
-            )
+        """Open the database, read the home, and start the features."""
+        shared = self.shared
+        await shared.database.open()
+        await shared.receipts.recover()
+        await shared.index.start()
+        for part in self._parts:
+            await part.start()
+        for agent in self._subentries:
+            if (agent.data.get(CONF_MODEL) or NO_MODEL) not in (NO_MODEL, *self._models):
+                ir.async_create_issue(
+                    shared.hass,
+                    DOMAIN,
+                    f"missing_model_{agent.subentry_id}",
+                    is_fixable=False,
+                    severity=ir.IssueSeverity.WARNING,
+                    translation_key="missing_model",
+                    translation_placeholders={"agent": agent.title},
+                )
 
     async def stop(self) -> None:
         """End the running turns, and let go of everything."""
-        await self.bots.stop()  # Or they would start new turns.
-        await self.running.stop(lambda _: True)
-        await asyncio.gather(*(agent.compressor.stop() for agent in self.agents.values()))
-        for extension in reversed(self._extensions):
-            await extension.stop()
-        self._problems.clear()
-        self.index.stop()
-        await self._database.close()
+        shared = self.shared
+        for platform in shared.find(ChatPlatform):  # Or they would start new turns.
+            await platform.stop()
+        await shared.running.stop(lambda _: True)
+        await asyncio.gather(*(agent.compressor.stop() for agent in shared.agents.values()))
+        for part in reversed(self._parts):
+            await part.stop()
+        shared.problems.clear()
+        shared.index.stop()
+        await shared.database.close()
         for model in self._models.values():
             model.clear_repair()
-        for agent in self._agents_without_their_model:
-            ir.async_delete_issue(self._hass, DOMAIN, f"missing_model_{agent}")
+        for agent in self._subentries:
+            ir.async_delete_issue(shared.hass, DOMAIN, f"missing_model_{agent.subentry_id}")
 
     @property
-    def handed_over(self) -> bool:
+    def is_restarting(self) -> bool:
         """Return whether another runtime is about to follow."""
-        return self._hass.data.get(_KEPT) is self._kept
-
-    def hand_over(self) -> None:
-        """Leave for the next runtime what should outlast a change of options."""
-        self._hass.data[_KEPT] = self._kept
+        return self.shared.hass.data.get(KEPT) is self.shared.kept
 
     async def reload(self) -> list[str]:
         """Read the users' files again, and return what did not load."""
-        await asyncio.gather(*(extension.reload() for extension in self._extensions))
-        return self._problems.texts()
+        await asyncio.gather(*(part.reload() for part in self._parts))
+        return self.shared.problems.texts()
 
     def status(self) -> Json:
         """Return the response of `achai.status`."""
         return {
             "models": [{"name": m.title, "state": m.state} for m in self._models.values()],
             "agents": [
-                {"name": sub.title, "model": self._model_title(sub)}
-                for sub in self._subentries.values()
+                {"name": sub.title, "model": self._model_title(sub)} for sub in self._subentries
             ],
-            "entities": len(self.index),
-            "running_turns": len(self.running),
-            **{key: value for part in self._extensions for key, value in part.status().items()},
+            "entities": len(self.shared.index),
+            "running_turns": len(self.shared.running),
+            **{key: value for part in self._parts for key, value in part.status().items()},
         }
-
-    async def _tell(self, chat: ChatKey, text: str) -> bool:
-        return await self.bots.tell(chat, text)
-
-    def _tell_soon(self, chat: ChatKey, text: str) -> None:
-        self.bots.tell_soon(chat, text)
-
-    def _group_has_memory(self, chat: ChatKey) -> bool:
-        return self.bots.group_has_memory(chat)
 
     def _model_title(self, agent: ConfigSubentry) -> str | None:
         model = self._models.get(agent.data.get(CONF_MODEL) or next(iter(self._models), ""))
         return model.title if model else None
+
+
+async def async_setup_features_platform(
+    hass: HomeAssistant, entry: AchaiConfigEntry, add: AddConfigEntryEntitiesCallback
+) -> None:
+    """Let each feature add its entities of the platform that is being set up."""
+    platform = Platform(async_get_current_platform().domain)
+    for feature in entry.runtime_data.shared.features:
+        await feature.add_entities(platform, add)
+
+
+def _make_shared(hass: HomeAssistant, entry: AchaiConfigEntry) -> Shared:
+    folder = Path(hass.config.path(DOMAIN))
+    env = Environment(
+        hass=hass,
+        entry=entry,
+        folder=folder,
+        database=Database(folder / "achai.db"),
+        problems=Problems(hass),
+        kept=hass.data.pop(KEPT, {}),
+    )
+    agents: dict[str, Agent] = {}
+    return Shared(
+        **vars(env),
+        index=HomeIndex(hass),
+        search=SearchEngine(env),
+        chats=ChatStore(env.database),
+        receipts=ReceiptStore(env.database),
+        running=RunningTurns(),
+        background=Background(),
+        own_contexts=env.kept.setdefault("own_contexts", OwnContexts()),
+        asking=Asking(hass, agents, RequestStore(env.database), AttachmentReader(env)),
+        agents=agents,
+    )

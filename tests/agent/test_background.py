@@ -17,7 +17,7 @@ PROMPT = Prompt("Be brief.", [UserMessage("Work")])
 async def model(furnished, monkeypatch):
     monkeypatch.setattr(background, "QUIET_SECONDS", 0.01)
     await furnished.start(options={"embedding": "off"})
-    (agent,) = furnished.entry.runtime_data.agents.values()
+    (agent,) = furnished.entry.runtime_data.shared.agents.values()
     return agent.model
 
 

@@ -35,7 +35,7 @@ class Chat:
         self.house, self.vendor, self.turns = house, vendor, 0
 
     async def idle(self):
-        for agent in self.house.entry.runtime_data.agents.values():
+        for agent in self.house.entry.runtime_data.shared.agents.values():
             await agent.compressor.idle()
 
     async def say(self, text=ENGLISH * 12, *, wait=True, user=None):

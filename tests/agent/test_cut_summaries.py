@@ -5,9 +5,9 @@ import pytest
 from custom_components.achai.agent.background import completion_of
 from custom_components.achai.agent.messages import UserMessage
 from custom_components.achai.agent.model import ModelError
-from custom_components.achai.agent.records import Method
+from custom_components.achai.agent.storage import Method
 from custom_components.achai.agent.summary import Summariser
-from custom_components.achai.agent.tokens import Meter
+from custom_components.achai.agent.tokens import TokenCounter
 from tests.providers.conftest import make_model, model, session, vendor
 from tests.vendor_server import Say
 
@@ -19,7 +19,7 @@ CUT = Say("Ann takes two tablets, but never with", cut=True)
 async def test_a_cut_summary_is_asked_for_again_and_a_long_one_is_marked(vendor, model):
     summariser = Summariser(
         model=model,
-        meter=Meter(model),
+        meter=TokenCounter(model),
         complete=completion_of,
         method=Method.FAST,
         window=8192,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from custom_components.achai.agent import fallback
+from custom_components.achai.providers import fallback
 from tests.vendor_server import Drop, HttpError, VendorServer, text_chunks
 
 NO_QUOTA = HttpError(429, "You exceeded your current quota.", code="insufficient_quota")
@@ -68,5 +68,5 @@ async def test_a_small_fallback_gets_what_fits_and_leaves_the_first_its_window(u
             await house.act("ask", text="a long story " * 600, conversation_id="c")
         assert (await house.act("ask", text="go on", conversation_id="c"))["speech"] == "Here."
     assert len(small.raw_requests[-1]) < 4096 * 4
-    (agent,) = house.entry.runtime_data.agents.values()
+    (agent,) = house.entry.runtime_data.shared.agents.values()
     assert agent.compressor.meter(agent.model).ceiling > 100_000

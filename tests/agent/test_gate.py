@@ -12,7 +12,7 @@ from pytest_homeassistant_custom_component.common import async_capture_events
 
 from custom_components.achai.agent.tool import Plan, Result, Tool
 from custom_components.achai.api import Level, async_register_tool, tool
-from tests.websocket.chatting import Chatter
+from tests.channels.chats.chatting import Chatter
 
 UNLOCK = [("intent__HassTurnOff", {"name": "Front Door"})]
 NO_ARGUMENTS = {"type": "object", "properties": {}}

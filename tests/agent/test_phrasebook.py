@@ -11,7 +11,7 @@ def blanks(text):
 
 
 def test_both_languages_have_the_same_sentences_with_the_same_blanks():
-    for section in ("say", "trouble", "observed", "counts"):
+    for section in ("say", "failure", "observed", "counts"):
         english, chinese = ENGLISH.data[section], CHINESE.data[section]
         assert {k: blanks(v) for k, v in english.items()} == {
             k: blanks(v) for k, v in chinese.items()
@@ -23,4 +23,4 @@ def test_both_languages_have_the_same_sentences_with_the_same_blanks():
 
 
 def test_every_fault_of_a_model_can_be_spoken():
-    assert set(Fault) <= ENGLISH.data["trouble"].keys()
+    assert set(Fault) <= ENGLISH.data["failure"].keys()

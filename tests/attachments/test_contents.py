@@ -12,8 +12,8 @@ from PIL import Image
 from custom_components.achai.attachments import contents
 from custom_components.achai.attachments.contents import content_of, reading
 from custom_components.achai.attachments.scaling import scaled
-from custom_components.achai.problems import CauseError
-from tests.knowledge.files import docx, paragraph, pdf
+from custom_components.achai.language import TranslatedError
+from tests.features.knowledge.files import docx, paragraph, pdf
 
 from .pictures import encoded, opened
 
@@ -68,7 +68,7 @@ def test_a_damaged_picture_is_read_or_refused():
         for _ in range(15):
             data = bytearray(whole[: chance.choice([len(whole), chance.randrange(1, len(whole))])])
             data[chance.randrange(min(len(data), 200))] = chance.randrange(256)
-            with suppress(CauseError):
+            with suppress(TranslatedError):
                 assert max(small(data).size) <= 1024
 
 
@@ -93,21 +93,21 @@ async def test_what_cannot_be_read_is_named_with_its_cause():
         ("huge.txt", bytes(25_000_001), "25 MB"),
         ("blank.txt", b" \n", "no text"),
     ):
-        with pytest.raises(CauseError, match=f"{name}.*{words}") as caught:
+        with pytest.raises(TranslatedError, match=f"{name}.*{words}") as caught:
             async with reading(name):
                 await content_of(name, data)
         assert "无法使用附件" in caught.value.text("zh-Hans")
 
 
 async def test_a_recording_a_pipe_and_a_stalled_source_are_refused(tmp_path, monkeypatch):
-    with pytest.raises(CauseError, match="Sound and video"):
+    with pytest.raises(TranslatedError, match="Sound and video"):
         await content_of("song", b"ID3\4\0\0", "audio/mpeg")
     assert (await content_of("code.ts", b"let a = 1", "video/mp2t")).text == "let a = 1"
     os.mkfifo(tmp_path / "pipe")
-    with pytest.raises(CauseError, match="no such file"):
+    with pytest.raises(TranslatedError, match="no such file"):
         await contents.content_at(tmp_path / "pipe")
     monkeypatch.setattr(contents, "MOST_SECONDS", 0)
-    with pytest.raises(CauseError, match=r"porch.*took over"):
+    with pytest.raises(TranslatedError, match=r"porch.*took over"):
         async with reading("porch"):
             await asyncio.Event().wait()
 

@@ -2,7 +2,7 @@
 
 from playwright.async_api import expect
 
-from tests.bots.conftest import CODE, hurried, idle, platform, rig  # noqa: F401
+from tests.channels.bots.conftest import CODE, hurried, idle, platform, rig  # noqa: F401
 from tests.panel.visit import MARKUP, assert_no_markup, screenshots
 
 

@@ -5,11 +5,11 @@ import time
 
 from playwright.async_api import expect
 
-from custom_components.achai.store.readings import Reading
-from tests.iot.conftest import FAN, PUMP, TEMP, broker, site  # noqa: F401
-from tests.mcp_client.rig import MINIMAL, calls, tool, write
+from custom_components.achai.features.mqtt.store import Reading
+from tests.features.mcp.rig import MINIMAL, calls, tool, write
+from tests.features.mqtt.conftest import FAN, PUMP, TEMP, broker, site  # noqa: F401
+from tests.features.skills.writing import library, put, text_of
 from tests.panel.visit import MARKUP, assert_no_markup, screenshots
-from tests.skills.writing import library, put, text_of
 
 SIGN = {"name": "door_sign", "topic": "t/sign", "type": "string"}
 QUERY = {"query": {"type": "string", "description": "Words to look for"}, "n": {"type": "integer"}}

@@ -2,7 +2,7 @@
 
 from playwright.async_api import expect
 
-from tests.knowledge.files import pdf
+from tests.features.knowledge.files import pdf
 from tests.panel.visit import MARKUP, screenshots
 
 DROP = """(zone, files) => {

@@ -84,4 +84,4 @@ async def test_a_member_adds_finds_edits_and_forgets(web, house, member, visit):
     await expect(dialog).to_contain_text(MARKUP)
     await dialog.get_by_role("button", name="Forget").click()
     await expect(rows).to_have_count(0)
-    assert not house.sql("SELECT * FROM passages WHERE shelf = ?", f"memory:user:{member.id}")
+    assert not house.sql("SELECT * FROM passages WHERE scope = ?", f"memory:user:{member.id}")

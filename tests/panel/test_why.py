@@ -2,9 +2,9 @@
 
 from playwright.async_api import expect
 
+from tests.features.skills.test_suggestions import FAN, LAMP, teach
 from tests.panel.visit import MARKUP, screenshots
 from tests.vendor_server import Chunks, calls_chunks, text_chunks
-from tests.websocket.test_suggestions import FAN, LAMP, teach
 
 COSY = [
     ("light__HassLightSet", {"name": "Floor Lamp", "brightness": 30}),

@@ -8,10 +8,10 @@ import pytest
 from aiohttp import web
 
 from custom_components.achai.agent.model import ModelError
-from custom_components.achai.embedding.endpoint import EndpointEmbedder
-from custom_components.achai.problems import CauseError
+from custom_components.achai.language import TranslatedError
 from custom_components.achai.providers import create_model, transport
 from custom_components.achai.providers.discovery import find_server
+from custom_components.achai.search.embedding.endpoint import EndpointEmbedder
 from tests.memory_cap import memory_cap
 from tests.vendor_server import Say, call_chunk, chunk
 
@@ -144,9 +144,9 @@ async def test_embeddings_without_end_are_refused(hass, flood):
         ((b'{"error":[', b"{},", 503), "refused"),
     ):
         flood.pour(*body)
-        with pytest.raises(CauseError):  # Loads numpy, which is no part of the reading.
+        with pytest.raises(TranslatedError):  # Loads numpy, which is no part of the reading.
             await embedder.check()
-        with memory_cap(), pytest.raises(CauseError) as caught:
+        with memory_cap(), pytest.raises(TranslatedError) as caught:
             await embedder.check()
         assert caught.value.key == cause
 

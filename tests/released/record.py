@@ -6,8 +6,8 @@ from pathlib import Path
 
 from custom_components.achai import const
 from custom_components.achai.store.migrations import MIGRATIONS
-from tests.bots.conftest import Rig
-from tests.bots.qq_server import QqServer
+from tests.channels.bots.conftest import Rig
+from tests.channels.bots.qq_server import QqServer
 
 from .household import FOLDER, OPTIONS, move_in
 from .surface import surface_of

@@ -33,7 +33,7 @@ async def surface_of(house):
         if name.startswith("achai/"):
             given = {k: v for k, v in _keys(schema).items() if k not in ("id", "type")}
             lines.update(_named(f"command {name}", given))
-    (agent,) = house.entry.runtime_data.agents.values()
+    (agent,) = house.entry.runtime_data.shared.agents.values()
     request = Request("", Caller(house.owner), "test", "test", "en", Context(), "")
     for tool in await Toolbox(agent.tools, request).everything():
         if not tool.name.startswith(("intent__", "llm__")) or tool.core:  # The rest are HA's own.

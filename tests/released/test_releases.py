@@ -8,8 +8,8 @@ import pytest
 from pytest_homeassistant_custom_component.common import MockConfigEntry
 
 from custom_components.achai.store.migrations import MIGRATIONS
-from tests.bots.conftest import Rig
-from tests.bots.qq_server import QqServer
+from tests.channels.bots.conftest import Rig
+from tests.channels.bots.qq_server import QqServer
 
 from .household import OPTIONS, RELEASES, move_in
 from .surface import surface_of

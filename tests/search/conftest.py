@@ -10,12 +10,13 @@ import numpy as np
 import pytest
 from pytest_homeassistant_custom_component.common import MockConfigEntry
 
-from custom_components.achai.embedding.everyday import everyday_texts
-from custom_components.achai.extension import Surroundings
-from custom_components.achai.problems import CauseError, Problems
+from custom_components.achai.environment import Environment
+from custom_components.achai.language import TranslatedError
+from custom_components.achai.problems import Problems
+from custom_components.achai.search.embedding.everyday import everyday_texts
 from custom_components.achai.search.engine import SearchEngine
+from custom_components.achai.search.passages import Passage, add_passages
 from custom_components.achai.store.database import Database
-from custom_components.achai.store.passages import Passage, add_passages
 
 SYNONYMS = {"automobile": "car", "physician": "doctor", "puppy": "dog"}
 
@@ -38,7 +39,7 @@ class Model:
     async def embed(self, texts, *, query=False):
         await self.open.wait()
         if self.away:
-            raise CauseError("away", {"en": "It is away.", "zh": "不在。"}, {})
+            raise TranslatedError("away", {"en": "It is away.", "zh": "不在。"}, {})
         self.texts += [text for text in texts if not query and text not in everyday_texts("en")]
         return np.array([self.vector(text) for text in texts], np.float32)
 
@@ -68,13 +69,13 @@ class Library:
         if self.engine:
             await self.engine.stop()
         entry = MockConfigEntry(options={"embedding_model": model and model.name} | options)
-        around = Surroundings(self.hass, entry, self.folder, self.database, self.problems, {})
+        around = Environment(self.hass, entry, self.folder, self.database, self.problems, {})
         self.engine = SearchEngine(around)
         with patch("custom_components.achai.search.engine.create_embedder", return_value=model):
             await self.engine.start()
 
-    async def add(self, *texts, shelf="home", source="", first=0, label="", time=None):
-        passages = [Passage(shelf, source, n, label, time, t) for n, t in enumerate(texts, first)]
+    async def add(self, *texts, scope="home", source="", first=0, label="", time=None):
+        passages = [Passage(scope, source, n, label, time, t) for n, t in enumerate(texts, first)]
         await self.database.run(lambda sql: add_passages(sql, passages))
         await self.engine.changed()
 
@@ -83,8 +84,8 @@ class Library:
         await self.engine.changed()
         return [tuple(row) for row in rows]
 
-    async def hits(self, query, shelves=("home",), limit=10, **more):
-        return await self.engine.search(query, shelves, limit, **more)
+    async def hits(self, query, scopes=("home",), limit=10, **more):
+        return await self.engine.search(query, scopes, limit, **more)
 
     async def find(self, query, **more):
         return [hit.passage.text for hit in await self.hits(query, **more)]

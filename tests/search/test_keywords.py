@@ -94,12 +94,12 @@ async def test_facts_have_no_neighbours(library):
     assert await library.find("wedding") == ["A wedding"]
 
 
-async def test_another_shelf_changes_nothing(library):
+async def test_another_scope_changes_nothing(library):
     await library.add("My diary is under the bed, with much else", source="s")
     before = await library.hits("diary bed")
-    await library.add(*["diary"] * 400, shelf="other", source="s")
+    await library.add(*["diary"] * 400, scope="other", source="s")
     assert await library.hits("diary bed") == before
-    assert await library.hits("diary", shelves=[]) == []
+    assert await library.hits("diary", scopes=[]) == []
 
 
 async def test_sources_limit_a_search_before_candidates_are_chosen(library):
@@ -120,7 +120,7 @@ async def test_deleting_by_any_connection_leaves_no_trace_in_the_files(library):
     assert "靐".encode() not in stored
     await library.sql("INSERT INTO passage_words (passage_words) VALUES ('integrity-check')")
     await library.sql("DELETE FROM passages")
-    for table in ("shelves", "passage_sizes", "passage_queue", "passage_terms"):
+    for table in ("scopes", "passage_sizes", "passage_queue", "passage_terms"):
         assert await library.sql(f"SELECT * FROM {table}") == []
 
 
@@ -154,7 +154,7 @@ async def test_any_text_is_only_text(library):
 async def test_a_search_that_is_split_into_many_jobs_finds_the_same(library):
     await library.add(*FACTS)
     whole = await library.hits("spare dog 花生")
-    with patch("custom_components.achai.store.postings._SECONDS_A_JOB", -1):
+    with patch("custom_components.achai.search.postings._SECONDS_A_JOB", -1):
         assert await library.hits("spare dog 花生") == whole
 
 

@@ -94,11 +94,11 @@ async def test_weights_choose_between_words_and_meaning(library, weights, best):
     assert (await library.find("automobile"))[0] == best
 
 
-async def test_both_back_ends_rank_one_file_alike_and_keep_to_shelves_and_sources(library):
+async def test_both_back_ends_rank_one_file_alike_and_keep_to_scopes_and_sources(library):
     await library.start(Model())
     await library.add("Blue car", "Old dog", source="a")
     await library.add(*(f"car {n % 97} {n}" for n in range(1200)), source="b")
-    await library.add(*["car"] * 20, shelf="other")
+    await library.add(*["car"] * 20, scope="other")
     await library.indexed()
 
     async def results():

@@ -6,11 +6,11 @@ from contextlib import closing
 
 import pytest
 
-from custom_components.achai.agent.records import StoreError
+from custom_components.achai.agent.storage import StoreError
+from custom_components.achai.search.passages import Passage, add_passages
 from custom_components.achai.store import files, migrations
 from custom_components.achai.store.database import Database
-from custom_components.achai.store.marks import Marks
-from custom_components.achai.store.passages import Passage, add_passages
+from custom_components.achai.store.key_values import KeyValueStore
 
 PAGE = 4096
 KEPT = ("schedules", "readings", "marks", "forgotten", "chats", "messages", "memories", "passages")
@@ -22,7 +22,7 @@ def furnish(sql):
         sql.execute("INSERT INTO schedules VALUES (?, ?)", (f"s{n}", body))
         sql.execute("INSERT INTO readings VALUES ('fridge', ?, ?)", (n + 0.5, -(n**5) or "007"))
         sql.execute("INSERT INTO marks VALUES ('test', ?, ?)", (f"k{n}", body))
-        sql.execute("INSERT INTO forgotten (id, shelf, digest) VALUES (?, 'home', 'd')", (f"f{n}",))
+        sql.execute("INSERT INTO forgotten (id, scope, digest) VALUES (?, 'home', 'd')", (f"f{n}",))
     for n in range(60):
         (passage,) = add_passages(sql, [Passage("home", "", 0, "Ann", 1.0, f"fact{n} " * 30)])
         sql.execute(
@@ -74,7 +74,7 @@ class Specimen:
                 await database.run(
                     lambda sql, t=table: sql.execute(f"SELECT * FROM {t}").fetchall()
                 )
-            incidents = await Marks(database, files.INCIDENTS).load()
+            incidents = await KeyValueStore(database, files.INCIDENTS).load()
         finally:
             await database.close()
         assert not database.fault
@@ -104,7 +104,7 @@ def specimen(tmp_path):
         ("passage_words_data", 0),
         ("passage_words_content", 0),
         ("passage_sizes", 0),
-        ("shelves", 0),
+        ("scopes", 0),
         ("search_state", 0),
         ("sqlite_sequence", 0),
     ],
@@ -173,7 +173,7 @@ async def test_a_damaged_file_of_the_first_release_is_brought_up_to_date(tmp_pat
 
 async def test_damage_while_running_keeps_what_is_only_in_the_log(specimen):
     await (database := Database(specimen.path)).open()
-    await (marks := Marks(database, "late")).save({"key": 1})
+    await (marks := KeyValueStore(database, "late")).save({"key": 1})
     with specimen.path.open("r+b") as file:
         file.seek(specimen.start_of("readings", "internal"))
         file.write(b"\xa5" * 16)

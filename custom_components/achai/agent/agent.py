@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass, field, replace
 
@@ -12,28 +12,26 @@ from homeassistant.exceptions import TemplateError
 
 from ..const import EVENT_TURN_FINISHED
 from . import loop
+from .answer import Answer, Break, Event, Status, answer_of, closing_words, reply_of, transcript_of
 from .background import Background
 from .codes import hide_in_message, hide_in_text
 from .compression import Compressor
 from .context import ContextSource, Window
 from .effects import Level
 from .encoding import plain
-from .ending import answer_of, closing_words, reply_of, transcript_of
-from .events import Answer, Break, Event, Status
 from .gate import Gate
 from .messages import AssistantMessage, Call, UserMessage, has_outside_text
 from .model import Model, ModelError, Text
 from .phrasebook import yes_or_no
 from .receipts import Receipt, ReceiptStatus
-from .records import Chat, Chats, StoreError
-from .reflex import Match, Reflex
 from .repeats import note_for_model
 from .request import MAX_TEXT_CHARACTERS, ChatKey, Request, Verdict
 from .running import RunningTurns, StoppedError
+from .storage import Chat, Chats, StoreError
 from .structure import DataWindow, fill, in_words
 from .toolbox import Toolbox, ToolSource
 from .trace import Record
-from .turn import BY_MODEL, Turn
+from .turn import BY_MODEL, Match, Reflex, Turn
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -54,8 +52,8 @@ class Agent:
     model: Model | None
     context_tokens: int | None
     max_rounds: int
-    reflexes: Sequence[Reflex]
-    context: Sequence[ContextSource]
+    reflexes: Mapping[str, Reflex]
+    context: Mapping[str, ContextSource]
     tools: Sequence[ToolSource]
     background: Background
     compressor: Compressor
@@ -83,10 +81,10 @@ class Agent:
                         async for event in events:
                             listen(event)
             except asyncio.CancelledError:
-                turn.trouble = "cancelled"
+                turn.failure = "cancelled"
                 raise
-            except Exception as err:  # noqa: BLE001  `_trouble` logs it.
-                turn.trouble = _trouble(err)
+            except Exception as err:  # noqa: BLE001  `_failure_of` logs it.
+                turn.failure = _failure_of(err)
             finally:
                 await self._end(turn, listen)
         return answer_of(turn)
@@ -135,7 +133,7 @@ class Agent:
     async def _respond(self, turn: Turn) -> AsyncGenerator[Event]:
         verdict = turn.request.verdict
         if turn.chat is _NO_CHAT:
-            match: Match | None = Match(trouble="moved_on")
+            match: Match | None = Match(failure="moved_on")
         elif verdict:
             match = await self._take_verdict(turn, verdict)
         else:
@@ -151,7 +149,7 @@ class Agent:
             bool(turn.approved) and has_outside_text(turn.history)
         )
         if match:
-            turn.trouble = match.trouble
+            turn.failure = match.failure
             if match.calls:
                 turn.messages.append(AssistantMessage(calls=match.calls))
                 async for event in loop.act(turn, match.calls, self.gate):
@@ -175,7 +173,7 @@ class Agent:
             async with aclosing(loop.run(turn, window, self.gate, self.max_rounds)) as events:
                 async for event in events:
                     yield event
-        if isinstance(window, DataWindow) and not turn.waiting and not turn.trouble:
+        if isinstance(window, DataWindow) and not turn.waiting and not turn.failure:
             async with aclosing(fill(turn, window)) as events:
                 async for event in events:
                     yield event
@@ -224,28 +222,28 @@ class Agent:
             return Match((turn.request.call,))
         if len(turn.request.text) > MAX_TEXT_CHARACTERS:
             turn.messages[0] = UserMessage(turn.request.text[:200] + "…")
-            return Match(trouble="too_long")
+            return Match(failure="too_long")
         if turn.request.needs_model:
-            return None if self.model else Match(trouble="needs_model")
+            return None if self.model else Match(failure="needs_model")
         unsure, span = None, turn.trace.open("reflexes")
-        for reflex in self.reflexes:
+        for name, reflex in self.reflexes.items():
             if (match := await reflex(turn)) and match.sure:
                 span.close()
-                turn.trace.matched(reflex)
+                turn.trace.reflex = name
                 return match
             unsure = unsure or match
         span.close()
         if self.model and turn.request.text.strip():
             return None
-        return unsure or Match(trouble="not_understood")
+        return unsure or Match(failure="not_understood")
 
     async def _end(self, turn: Turn, listen: Callable[[Event], None]) -> None:
         try:
             # A question that was never finished, or a yes that was cut short, approves nothing.
-            for receipt in (*turn.approved.values(), *(turn.waiting if turn.trouble else ())):
+            for receipt in (*turn.approved.values(), *(turn.waiting if turn.failure else ())):
                 await self.gate.settle(turn, receipt, ReceiptStatus.DENIED)
         except StoreError:
-            turn.trouble = "store"
+            turn.failure = "store"
         if not reply_of(turn):
             turn.messages.append(AssistantMessage(closing_words(turn)))
             listen(Break())
@@ -309,7 +307,7 @@ def _is_whole(turn: Turn) -> bool:
 
 
 def _taken_by(turn: Turn, match: Match) -> str | None:
-    return "call" if turn.request.call else None if match.trouble else "approval"
+    return "call" if turn.request.call else None if match.failure else "approval"
 
 
 def _record_of(turn: Turn) -> Record:
@@ -318,12 +316,12 @@ def _record_of(turn: Turn) -> Record:
         turn.request.arrived,
         turn.chat.checkpoint.edits,
         handled_by=turn.handled_by,
-        trouble=turn.trouble,
+        trouble=turn.failure,
         usage=(usage.input_tokens, usage.output_tokens, usage.cached_tokens),
     )
 
 
-def _trouble(err: Exception) -> str:
+def _failure_of(err: Exception) -> str:
     match err:
         case StoppedError():
             return "cancelled" if err.on_request else "out_of_time"

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from unicode_rbnf import RbnfEngine
 
+from ..language.text import fold
 from .encoding import Json
-from .words import fold
 
 HIDDEN = "[code]"
 

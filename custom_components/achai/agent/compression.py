@@ -5,12 +5,12 @@ import logging
 from collections.abc import Sequence
 
 from .background import Background, completion_of
+from .history import History
 from .messages import Message, UserMessage, has_outside_text
 from .model import Model, ModelError
-from .past import Past
-from .records import MAX_TURNS, Chats, Method, StoreError
+from .storage import MAX_TURNS, Chats, Method, StoreError
 from .summary import Summariser
-from .tokens import Meter, Room
+from .tokens import TokenBudget, TokenCounter
 from .turn import Turn
 
 _LOGGER = logging.getLogger(__name__)
@@ -32,14 +32,14 @@ class Compressor:
         self._chats, self._background = chats, background
         self._model = None if mode == "disabled" else model
         self._method = Method.FAST if mode == "fast" else Method.ITERATIVE
-        self._meters: dict[Model, Meter] = {}
-        self._due: dict[int, Room] = {}
+        self._meters: dict[Model, TokenCounter] = {}
+        self._due: dict[int, TokenBudget] = {}
         self._worker: asyncio.Task[None] | None = None
         self._stopped = False
 
-    def meter(self, model: Model) -> Meter:
+    def meter(self, model: Model) -> TokenCounter:
         """Return what has been learnt of a model's tokens."""
-        return self._meters.setdefault(model, Meter(model))
+        return self._meters.setdefault(model, TokenCounter(model))
 
     async def after_turn(self, turn: Turn) -> None:
         """Store what the turn cut, and start on a chat that is nearly full."""
@@ -47,13 +47,15 @@ class Compressor:
             await self._chats.add_checkpoint(turn.chat.id, turn.checkpoint)
         if not (turn.room and self._model) or self._stopped:
             return
-        past = Past(turn.checkpoint or turn.chat.checkpoint, [*turn.history, tuple(turn.messages)])
+        past = History(
+            turn.checkpoint or turn.chat.checkpoint, [*turn.history, tuple(turn.messages)]
+        )
         if _is_behind(past) or _is_over(past, turn.room, _FULL):
             self._due[turn.chat.id] = turn.room
             if not self._worker or self._worker.done():
                 self._worker = asyncio.create_task(self._work(), name="achai compression")
 
-    async def at_once(self, chat_id: int, past: Past, room: Room) -> Past:
+    async def at_once(self, chat_id: int, past: History, room: TokenBudget) -> History:
         """Compress within a live turn. Somebody waits, so nothing is checked or caught up on."""
         past = past.pruned()
         start = past.checkpoint.summarised
@@ -89,11 +91,11 @@ class Compressor:
             except Exception:
                 _LOGGER.exception("Compressing a chat failed")
 
-    async def _compress(self, chat_id: int, room: Room) -> bool:
+    async def _compress(self, chat_id: int, room: TokenBudget) -> bool:
         """Add one checkpoint if it is needed, and return whether more is to be summarised."""
         if (chat := await self._chats.find(chat_id)) is None:
             return False
-        past = found = Past(chat.checkpoint, chat.turns)
+        past = found = History(chat.checkpoint, chat.turns)
         until = past.checkpoint.first_turn
         # What was dropped comes first. The window may as well shrink now, as its prefix changes.
         if _is_over(past, room, _ENOUGH if _is_behind(past) else _FULL):
@@ -109,8 +111,8 @@ class Compressor:
         return stored and end < until
 
     async def _summarised(
-        self, chat_id: int, past: Past, until: int, room: Room, *, live: bool
-    ) -> Past:
+        self, chat_id: int, past: History, until: int, room: TokenBudget, *, live: bool
+    ) -> History:
         assert self._model
         summary, start = past.checkpoint.summary, past.checkpoint.summarised
         first = past.checkpoint.first_turn
@@ -133,11 +135,11 @@ class Compressor:
         return past.summarised(summary, until, method, outside=has_outside_text(turns))
 
 
-def _is_behind(past: Past) -> bool:
+def _is_behind(past: History) -> bool:
     return past.checkpoint.summarised < past.checkpoint.first_turn
 
 
-def _is_over(past: Past, room: Room, share: float) -> bool:
+def _is_over(past: History, room: TokenBudget, share: float) -> bool:
     return len(past.turns) > MAX_TURNS * share or past.tokens(room.meter) > room.tokens * share
 
 

@@ -1,5 +1,7 @@
 """An agent in Home Assistant's registries. Inside, it goes by its subentry's id."""
 
+from collections.abc import Iterable
+
 from homeassistant.config_entries import ConfigSubentry
 from homeassistant.const import Platform
 from homeassistant.core import HomeAssistant
@@ -22,3 +24,8 @@ def device_of(subentry: ConfigSubentry) -> dr.DeviceInfo:
         manufacturer="Achai",
         entry_type=dr.DeviceEntryType.SERVICE,
     )
+
+
+def entity_names(hass: HomeAssistant, targets: Iterable[str]) -> list[str]:
+    """Name the targets that are entities. Any other may be someone's words, such as a path."""
+    return [state.name for target in targets if (state := hass.states.get(target))]

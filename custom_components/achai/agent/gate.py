@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+import secrets
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 
 from homeassistant.core import Context, HomeAssistant
@@ -17,14 +19,13 @@ from .limits import OffLimitsError
 from .messages import Call, ToolMessage
 from .own_contexts import OwnContexts
 from .phrasebook import ENGLISH
+from .planning import plan_call, tool_error
 from .policy import Policy, highest, level_needed
 from .receipts import Receipt, ReceiptStatus
-from .records import Receipts, StoreError
-from .rehearsal import rehearse, tool_error
 from .repeats import done_before, done_in_turn
+from .storage import Receipts, StoreError
 from .tool import Plan, Result, Tool, ToolError, opaque_effects
 from .turn import BY_LIMITED_MODEL, BY_MODEL, Turn
-from .waiting import as_waiting, check_not_waiting
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -58,7 +59,7 @@ class Gate:
         key = approved.id if approved else ulid_now()
         span = turn.trace.open("call", tool=call.tool[:80], call_id=call.id)
         try:
-            tool, arguments, plan = await rehearse(turn, call, key)
+            tool, arguments, plan = await plan_call(turn, call, key)
             if approved:
                 result = await self._resume(turn, approved, tool, plan)
             elif tool.reads and level_needed(plan.effects) is Level.ALLOW:
@@ -269,3 +270,32 @@ def _limited(data: Json) -> Json:
         return result
     start = text[: MAX_RESULT_BYTES * 3 // 4].decode(errors="ignore")  # Escaping adds to it.
     return {"start_of_result": start, "note": f"Cut: the whole has {len(text)} bytes."}
+
+
+CONFIRM_SECONDS = 120
+ADMIN_SECONDS = 3600
+MAX_WAITING_ONE_OFFS = 32
+
+
+def as_waiting(turn: Turn, receipt: Receipt) -> Receipt:
+    """Put the receipt under the turn's one approval, or raise `ToolError`."""
+    if not turn.waiting:
+        seconds = ADMIN_SECONDS if receipt.level is Level.ADMIN else CONFIRM_SECONDS
+        approval_id, expires = secrets.token_hex(16), time.time() + seconds
+        receipt = replace(receipt, approval_id=approval_id, expires=expires)
+    else:
+        first = turn.waiting[0]
+        if first.level is Level.ADMIN:
+            receipt = replace(receipt, level=Level.ADMIN)
+        elif receipt.level is Level.ADMIN:  # The user's yes must not carry it along.
+            raise ToolError("Not done. Call it again once the user has answered.")
+        receipt = replace(receipt, approval_id=first.approval_id, expires=first.expires)
+    return replace(receipt, status=ReceiptStatus.WAITING)
+
+
+def check_not_waiting(waiting: Sequence[Receipt], receipt: Receipt) -> None:
+    """Keep a program that tries again from having one call approved twice."""
+    if any((r.tool, r.arguments) == (receipt.tool, receipt.arguments) for r in waiting):
+        raise ToolError("This call already waits for an administrator. Do not repeat it.")
+    if len(waiting) >= MAX_WAITING_ONE_OFFS:
+        raise ToolError("Too many calls wait for an administrator. This one did not run.")

@@ -8,9 +8,11 @@ from .request import Request
 from .tool import Plan, Tool, ToolError
 
 SEARCH = "tools__search"
+
 UNDO = "home__undo"
 
 _LATER_PROMPT = "time__schedule_prompt"
+
 _ANY_DEVICE = ("intent__HassTurnOn", "intent__HassTurnOff")
 
 

@@ -6,8 +6,8 @@ from contextlib import aclosing
 from dataclasses import replace
 from itertools import groupby
 
+from .answer import Break, Called, Event, Returned
 from .context import Window
-from .events import Break, Called, Event, Returned
 from .gate import Gate
 from .messages import AssistantMessage, Call, UserMessage
 from .model import Completion, Fault, ModelError, Text, Thinking
@@ -41,7 +41,7 @@ async def run(turn: Turn, window: Window, gate: Gate, max_rounds: int) -> AsyncG
             if reply.cut:
                 yield _mark_as_cut(turn, reply.message)
             return
-    turn.trouble = "too_many_rounds"
+    turn.failure = "too_many_rounds"
 
 
 async def _think(window: Window) -> AsyncGenerator[Thinking | Text | Completion]:
@@ -60,10 +60,10 @@ async def _think(window: Window) -> AsyncGenerator[Thinking | Text | Completion]
 
 def _mark_as_cut(turn: Turn, message: AssistantMessage) -> Text | Break:
     """Say so in the reply itself, where every channel and the model's next turn will find it."""
-    turn.trouble = "cut_short"
+    turn.failure = "cut_short"
     if not message.text:  # The turn's closing words will tell, after what was done.
         return Break()
-    notice = f"…\n\n{turn.request.phrases.say(turn.trouble, 'trouble')}"
+    notice = f"…\n\n{turn.request.phrases.say(turn.failure, 'trouble')}"
     turn.messages[-1] = replace(message, text=message.text + notice, opaque={})
     return Text(notice)
 

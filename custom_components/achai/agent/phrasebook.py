@@ -1,15 +1,14 @@
-"""The sentences that code speaks. Each language's are data, in `phrases/`."""
+"""The sentences that code speaks. Each language's are data, in `language/`."""
 
 import re
-import tomllib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 
+from ..language import table
+from ..language.text import fold, has_han
 from .effects import Effect, Observed
 from .encoding import Json
-from .words import fold, has_han
 
 _MOST_NAMES = 3
 _KANA = re.compile("[ぁ-ヿ]")
@@ -102,16 +101,7 @@ def _capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def _load(language: str) -> Phrasebook:
-    data: Json = {}
-    for path in sorted(Path(__file__).with_name("phrases").glob(f"{language}/*.toml")):
-        for section, texts in tomllib.loads(path.read_text("utf-8")).items():
-            data.setdefault(section, {}).update(texts)
-    return Phrasebook(language, data)
-
-
-# Read on import, which HA does off the event loop.
-ENGLISH, CHINESE = _load("en"), _load("zh")
+ENGLISH, CHINESE = (Phrasebook(code, table(code, "replies")) for code in ("en", "zh"))
 
 
 def phrasebook_in(language: str) -> Phrasebook:

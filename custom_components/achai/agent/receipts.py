@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from .effects import Effect, Level
 from .encoding import Json, plain
-from .request import GROUP
+from .request import GROUP, ChatKey
 
 
 class ReceiptStatus(StrEnum):
@@ -78,3 +78,19 @@ class Receipt:
         """Leave out the arguments and the error, as every user can listen to events."""
         public = {k: v for k, v in self.as_dict().items() if k not in ("arguments", "error")}
         return public | {"agent_id": agent_id}
+
+
+@dataclass(frozen=True, slots=True)
+class Approval:
+    """An approval, by its first receipt."""
+
+    id: str
+    receipt_id: str
+    status: str
+    expires: float
+    request_id: str
+    chat: ChatKey | None
+    """None once the chat has been cleared."""
+    last_words: str
+    """The chat's newest message, which shows its language."""
+    sender: str | None

@@ -6,7 +6,7 @@ from .effects import Effect, Level, Observed, same_effects
 from .encoding import Json, plain
 from .phrasebook import ENGLISH
 from .receipts import Receipt, ReceiptStatus
-from .records import Replaced
+from .storage import Replaced
 from .tool import opaque_effects
 from .turn import Turn
 

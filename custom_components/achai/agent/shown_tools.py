@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 
+from ..language.text import shortened_to_bytes
 from .messages import AssistantMessage, UserMessage
 from .model import ToolSpec
-from .shortening import shortened_to_bytes
 from .tokens import spec_text
 from .tool import Tool
 from .toolbox import is_foreign, kind_of, rank

@@ -9,11 +9,10 @@ from typing import override
 
 import probatio
 
+from .answer import Break, Event, reply_of
 from .arguments import InvalidArgumentsError, validate
 from .context import Window
 from .encoding import Json, encode, plain
-from .ending import reply_of
-from .events import Break, Event
 from .messages import UserMessage
 from .model import Completion, Prompt, ToolSpec
 from .request import Request
@@ -67,7 +66,7 @@ async def fill(turn: Turn, window: DataWindow) -> AsyncGenerator[Event]:
         fault = _CUT if cut else _take(turn)  # A server may close the JSON that it cut.
     if fault is not None:
         turn.messages.pop()  # What does not fit is not the reply.
-        turn.trouble = "cut_short" if fault == _CUT else "bad_data"
+        turn.failure = "cut_short" if fault == _CUT else "bad_data"
 
 
 def _take(turn: Turn) -> str | None:

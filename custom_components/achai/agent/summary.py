@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from .encoding import encode
 from .messages import AssistantMessage, Message, ToolMessage, UserMessage
 from .model import Completion, Fault, Model, ModelError, Prompt
-from .records import Method
-from .tokens import Meter
+from .storage import Method
+from .tokens import TokenCounter
 
 WRITE = (
     "You keep the running summary of a chat between a user and a home assistant. Merge the summary"
@@ -44,7 +44,7 @@ class Summariser:
     """Writes summaries of at most `tokens`."""
 
     model: Model
-    meter: Meter
+    meter: TokenCounter
     complete: Callable[[Model, Prompt], Awaitable[Completion]]
     method: Method
     window: float

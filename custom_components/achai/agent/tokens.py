@@ -30,7 +30,7 @@ def spec_text(spec: ToolSpec) -> str:
     return json.dumps(shown, ensure_ascii=False, separators=(",", ":"), skipkeys=True, default=str)
 
 
-class Meter:
+class TokenCounter:
     """Guesses apart for ASCII and for other scripts, and learns a rate for each from the server.
 
     Tokenizers agree on English, but take from half a token to three for a Chinese character.
@@ -101,10 +101,10 @@ class Meter:
         self._rates = (rates[0] * scale, rates[1] * scale)
 
 
-class Room(NamedTuple):
+class TokenBudget(NamedTuple):
     """The tokens that the fixed part leaves for a chat, and whose tokens they are."""
 
-    meter: Meter
+    meter: TokenCounter
     tokens: float
     request: float
     """What a whole request may take. An agent may have a smaller window than its model."""

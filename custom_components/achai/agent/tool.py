@@ -1,17 +1,19 @@
 """A tool: one typed function that declares its approval level."""
 
 import inspect
-from collections.abc import Awaitable, Callable, Collection, Mapping
+import types
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any, Literal, TypeAliasType, Union, cast, get_args, get_origin
 
+from ..language import TranslatedError
 from .effects import Effect, Level
 from .encoding import Json
 from .messages import Call
 from .model import ToolSpec, Usage
 from .request import Request
-from .schema import schema_of
 
 DEFAULT_TIMEOUT = 30.0
 
@@ -28,7 +30,7 @@ class ToolContext:
     """The event loop's time at which the call is cancelled."""
     tools: Callable[[], Awaitable[list[Tool]]]
     """Lists the agent's tools."""
-    rehearse: Callable[[Call], Awaitable[Plan]]
+    plan_call: Callable[[Call], Awaitable[Plan]]
     """Plans another call as the gate would, or raises `ToolError`. Nothing runs."""
     distrusted: bool = False
     """A model made the call with outside text in its context."""
@@ -124,16 +126,21 @@ type ToolFunction = Callable[..., Awaitable[object]]
 def tool(
     name: str,
     *,
-    level: Level,
+    level: Level | None = None,
     title: str = "",
     keywords: str = "",
     core: bool = False,
+    listed: bool = True,
+    shown: Json | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Callable[[ToolFunction], Tool]:
     """Make a tool of `async def function(context: ToolContext, **typed_arguments)`.
 
-    The docstring is what a model reads, and `title` is what a user hears. The function returns
-    something like JSON, or raises `ToolError`.
+    The docstring is what a model reads, and `title` is what a user hears.
+
+    With a `level`, the function runs once the gate allows it, and returns something like JSON.
+    Without one, it changes nothing itself and returns a `Plan`, whose effects the gate judges.
+    Either way it may raise `ToolError`.
     """
 
     def decorate(function: ToolFunction) -> Tool:
@@ -141,9 +148,14 @@ def tool(
             raise TypeError(f"The tool {name} must be an async function")
         if not (description := " ".join((function.__doc__ or "").split())):
             raise TypeError(f"The tool {name} needs a docstring")
+        if level is None and inspect.get_annotations(function, eval_str=True).get("return") != Plan:
+            raise TypeError(f"The tool {name} needs a level, or must return a Plan")
         schema = schema_of(function)
 
         async def plan(context: ToolContext, arguments: Json) -> Plan:
+            if level is None:
+                return cast("Plan", await function(context, **arguments))
+
             async def run() -> Result:
                 value = await function(context, **arguments)
                 if isinstance(value, Result):
@@ -152,8 +164,18 @@ def tool(
 
             return Plan(opaque_effects(name, title, arguments, level), run)
 
-        reads = level is Level.READ
-        return Tool(name, description, lambda: schema, plan, reads, core, keywords, timeout=timeout)
+        return Tool(
+            name,
+            description,
+            lambda: schema,
+            plan,
+            reads=level is Level.READ,
+            core=core,
+            keywords=keywords,
+            listed=listed,
+            shown=shown,
+            timeout=timeout,
+        )
 
     return decorate
 
@@ -165,3 +187,63 @@ def opaque_effects(name: str, title: str, arguments: Json, level: Level) -> tupl
     title = title or name.partition("__")[2].replace("_", " ") or name
     detail = ", ".join(f"{key}: {value}" for key, value in arguments.items())
     return (Effect(name, title, name, arguments, level, "run_with" if detail else "run", detail),)
+
+
+_TYPES: dict[object, str] = {
+    str: "string",
+    int: "integer",
+    float: "number",
+    bool: "boolean",
+    dict: "object",
+    list: "array",
+}
+
+
+def schema_of(function: Callable[..., Any]) -> Json:
+    """Describe the parameters after the first, which is the tool's context."""
+    _, *parameters = inspect.signature(function, eval_str=True).parameters.values()
+    properties: Json = {}
+    for parameter in parameters:
+        try:
+            properties[parameter.name] = _describe(parameter.annotation)
+        except TypeError as err:
+            raise TypeError(f"Parameter {parameter.name} of {function.__name__}: {err}") from None
+    return object_schema(properties, [p.name for p in parameters if p.default is p.empty])
+
+
+def object_schema(properties: Json, required: list[str]) -> Json:
+    """Return the schema of a tool that takes these arguments and no others."""
+    schema: Json = {"type": "object", "properties": properties, "additionalProperties": False}
+    return schema | {"required": required} if required else schema
+
+
+def _describe(hint: Any) -> Json:
+    if isinstance(hint, TypeAliasType):
+        return _describe(hint.__value__)
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin is Annotated:  # A text describes the parameter; a mapping adds schema keywords.
+        schema = _describe(arguments[0])
+        for extra in arguments[1:]:
+            schema |= dict(extra) if isinstance(extra, Mapping) else {"description": str(extra)}
+        return schema
+    if origin is Literal:
+        return {"type": _TYPES[type(arguments[0])], "enum": list(arguments)}
+    if origin is Union:
+        options = [_describe(option) for option in arguments if option is not types.NoneType]
+        return options[0] if len(options) == 1 else {"anyOf": options}
+    if origin is list:
+        return {"type": "array", "items": _describe(arguments[0])}
+    if hint is Any:
+        return {}
+    if kind := _TYPES.get(origin or hint):
+        return {"type": kind}
+    raise TypeError("use str, int, float, bool, list, dict, Literal or a union of them")
+
+
+@contextmanager
+def as_tool_errors(spoken_in: str | None = None) -> Iterator[None]:
+    """Turn a `TranslatedError` into a `ToolError`, with speech if a language is given."""
+    try:
+        yield
+    except TranslatedError as err:
+        raise ToolError(str(err), speech=err.text(spoken_in) if spoken_in else "") from err

@@ -6,12 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
+from ..language.text import has_han, terms, words
+from .encoding import Json
 from .limits import SEARCH, is_named, objection
 from .request import Request
-from .tool import Tool
-from .words import has_han, terms, words
+from .tool import Plan, Tool, ToolContext
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -122,3 +123,28 @@ def _terms_of(name: str, keywords: str, description: str) -> frozenset[str]:
     found = terms(f"{keywords} {label if description or not keywords else ''} {description}")
     # One Chinese character is too common a thing to share, unless it was given as a keyword.
     return frozenset(t for t in found if len(t) > 1 or (has_han(t) and t in keywords.split()))
+
+
+def offering(*tools: Tool) -> ToolSource:
+    """Return a source that always has these tools."""
+    offer = Offer(tools)
+
+    async def source(_: Request) -> Offer:
+        return offer
+
+    return source
+
+
+def with_plans(
+    source: ToolSource,
+    wanted: Callable[[str], bool],
+    plan: Callable[[Tool, ToolContext, Json], Awaitable[Plan]],
+) -> ToolSource:
+    """Return the source with another way to plan the tools whose names are wanted."""
+
+    async def offer(request: Request) -> Offer:
+        plain = await source(request)
+        tools = [replace(t, plan=partial(plan, t)) if wanted(t.name) else t for t in plain.tools]
+        return replace(plain, tools=tools)
+
+    return offer

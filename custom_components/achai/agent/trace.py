@@ -14,7 +14,6 @@ from .model import Prompt
 MOST_BODY_BYTES = 1_000_000
 """Of all the requests of one turn."""
 
-_ROOT = __name__.removesuffix("agent.trace")
 _SKILL = re.compile(r"^([^\s:]+): ", re.MULTILINE)
 _COMPACT = json.JSONEncoder(separators=(",", ":"))
 
@@ -52,7 +51,7 @@ class Trace:
 
     began: float = field(default_factory=lambda: time.monotonic())  # noqa: PLW0108  Clocks get faked.
     reflex: str | None = None
-    """What took the sentence: "approval", "call", or the module of a reflex."""
+    """What took the sentence: "approval", "call", or the name of a reflex."""
     spans: list[Span] = field(default_factory=list)
     shown: Json = field(default_factory=dict)
     bodies: list[bytes] = field(default_factory=list)
@@ -62,13 +61,8 @@ class Trace:
         self.spans.append(span := Span(type_, time.monotonic(), facts))
         return span
 
-    def matched(self, reflex: object) -> None:
-        """Note the reflex that took the sentence."""
-        self.reflex = _module_of(reflex)
-
-    def gathered(self, source: object, fixed: str, notes: str) -> None:
+    def gathered(self, subject: str, fixed: str, notes: str) -> None:
         """Note what a source gave. Its lines are known by their marks among the message's notes."""
-        subject = _module_of(source).partition(".")[0]
         if subject == "skills":
             self.shown["skills"] = _SKILL.findall(f"{fixed}\n{notes}")
         if notes:
@@ -123,7 +117,3 @@ def _fit_to_keep(message: Message) -> Message:
         assert isinstance(hidden, AssistantMessage)
         return replace(hidden, opaque={})  # It may repeat the calls.
     return message
-
-
-def _module_of(part: object) -> str:
-    return part.__module__.removeprefix(_ROOT)

@@ -1,15 +1,15 @@
 """One turn in progress."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
 from .encoding import Json
-from .messages import Message
+from .messages import Call, Message
 from .model import Usage
 from .receipts import Receipt, ReceiptStatus
-from .records import Chat, Checkpoint, Fork, Replaced
 from .request import ChatKey, Request
-from .tokens import Room
+from .storage import Chat, Checkpoint, Fork, Replaced
+from .tokens import TokenBudget
 from .tool import Plan, Result, Tool
 from .toolbox import Toolbox
 from .trace import Trace
@@ -53,14 +53,14 @@ class Turn:
     """A call waits because of that."""
     checkpoint: Checkpoint | None = None
     """The compression that this turn needed in order to fit. It is stored with the turn."""
-    room: Room | None = None
+    room: TokenBudget | None = None
     """What the model's window had left for the chat, if a model was asked."""
     usage: Usage = field(default_factory=Usage)
     data: Json | None = None
     """The reply, once it has fitted the request's structure."""
     trace: Trace = field(default_factory=Trace)
-    trouble: str | None = None
-    """Why the turn fell short: a key of the phrasebooks' `trouble`."""
+    failure: str | None = None
+    """Why the turn fell short: a key of the phrasebooks' `failure`."""
 
     @property
     def distrusted(self) -> bool:
@@ -71,3 +71,18 @@ class Turn:
     def waiting(self) -> list[Receipt]:
         """Return the calls that wait for an approval."""
         return [r for r in self.receipts.values() if r.status is ReceiptStatus.WAITING]
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """A sentence, read without a model."""
+
+    calls: tuple[Call, ...] = ()
+    reply: Callable[[Sequence[Result]], str] | None = None
+    """Words the reply. Where it gives none, the receipts are read out."""
+    sure: bool = True
+    """If not, it is a question or an excuse, and a model should have the sentence instead."""
+    failure: str | None = None
+
+
+type Reflex = Callable[[Turn], Awaitable[Match | None]]

@@ -30,7 +30,7 @@ class Attached:
         said = turn.messages[0]
         assert isinstance(said, UserMessage)
         if (model := seeing(self._model, self._vision_model)) is None:
-            turn.trouble = "cannot_see"
+            turn.failure = "cannot_see"
             return f"Pictures attached, which no model could see: {names}"
         if model is self._model:
             turn.messages[0] = replace(said, pictures=pictures)

@@ -9,12 +9,10 @@ from pathlib import Path
 
 from ..agent.encoding import plain
 from ..agent.messages import Document, Picture
-from ..knowledge import child
-from ..knowledge.causes import CAUSES as DOCUMENT_CAUSES
-from ..knowledge.parsing import file_text
-from ..knowledge.paths import open_real
-from ..problems import CauseError
-from .causes import CAUSES
+from ..files.documents import child
+from ..files.documents.parsing import file_text
+from ..files.paths import open_real
+from ..language import TranslatedError
 from .scaling import SUFFIXES, is_picture, scaled
 
 MOST_ATTACHMENTS = 10
@@ -29,9 +27,9 @@ _LONGEST_NAME = 100
 
 
 def check_count(attachments: Sized) -> None:
-    """Raise `CauseError` if one turn cannot take so many."""
+    """Raise `TranslatedError` if one turn cannot take so many."""
     if len(attachments) > MOST_ATTACHMENTS:
-        raise CAUSES("too_many", limit=MOST_ATTACHMENTS)
+        raise TranslatedError("attachments", "too_many", limit=MOST_ATTACHMENTS)
 
 
 @asynccontextmanager
@@ -41,10 +39,10 @@ async def reading(name: str) -> AsyncIterator[None]:
         async with asyncio.timeout(MOST_SECONDS):
             yield
     except TimeoutError as err:
-        cause = CAUSES("too_slow", seconds=MOST_SECONDS)
-        raise CAUSES("attachment", name=plain(name), cause=cause) from err
-    except CauseError as err:
-        raise CAUSES("attachment", name=plain(name), cause=err) from err
+        cause = TranslatedError("attachments", "too_slow", seconds=MOST_SECONDS)
+        raise TranslatedError("attachments", "attachment", name=plain(name), cause=cause) from err
+    except TranslatedError as err:
+        raise TranslatedError("attachments", "attachment", name=plain(name), cause=err) from err
 
 
 async def picture_of(name: str, data: bytes) -> Picture:
@@ -60,12 +58,12 @@ async def content_of(name: str, data: bytes, media_type: str = "") -> Picture | 
     if is_picture(data) or said_to_be:
         return await picture_of(name, data)
     if media_type.startswith(("audio/", "video/")) and b"\0" in data[:1000]:
-        raise CAUSES("recording")
+        raise TranslatedError("attachments", "recording")
     _check_size(data)
     found = re.search(r"\.\w{1,10}$", _tidy(name).lower(), re.ASCII)
     suffix = found[0] if found else ""
     if not (text := (await _parsed(file_text, data, suffix, MOST_CHARACTERS)).strip()):
-        raise DOCUMENT_CAUSES("empty")
+        raise TranslatedError("knowledge", "empty")
     return Document(_tidy(name), text)
 
 
@@ -83,7 +81,7 @@ def bytes_at(path: Path) -> bytes:
         with open_real(path) as file:
             return file.read(MOST_BYTES + 1)
     except (OSError, ValueError) as err:
-        raise CAUSES("no_file") from err
+        raise TranslatedError("attachments", "no_file") from err
 
 
 async def _parsed(
@@ -108,7 +106,7 @@ def _children(_: asyncio.AbstractEventLoop) -> asyncio.Semaphore:
 
 def _check_size(data: bytes) -> None:
     if len(data) > MOST_BYTES:
-        raise CAUSES("too_large", limit=MOST_MEGABYTES)
+        raise TranslatedError("attachments", "too_large", limit=MOST_MEGABYTES)
 
 
 def _tidy(name: str) -> str:

@@ -5,7 +5,7 @@ from contextlib import aclosing
 from ..agent.encoding import encode
 from ..agent.messages import Picture, UserMessage
 from ..agent.model import Completion, Fault, Model, ModelError, Prompt, Usage
-from ..agent.shortening import shortened
+from ..language.text import shortened
 
 _INSTRUCTIONS = (
     "You are the eyes of an assistant that cannot see. Answer the request as far as the picture"

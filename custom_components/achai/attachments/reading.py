@@ -15,10 +15,10 @@ from homeassistant.helpers.importlib import async_import_module
 
 from ..agent.messages import Document, Picture
 from ..agent.request import Caller
-from ..extension import Surroundings
-from ..knowledge.paths import allowed_file
-from ..workspace.folder import Folder
-from .causes import CAUSES
+from ..environment import Environment
+from ..files.paths import allowed_file
+from ..files.workspace import Folder
+from ..language import TranslatedError
 from .contents import check_count, content_at, content_of, reading
 from .sources import snapshot, workspace_file
 
@@ -44,10 +44,10 @@ ATTACHMENTS_SCHEMA = probatio.All(
 
 
 class AttachmentReader:
-    """Each method raises `CauseError` for what cannot be read."""
+    """Each method raises `TranslatedError` for what cannot be read."""
 
-    def __init__(self, around: Surroundings) -> None:
-        self._hass, self._workspace = around.hass, Folder(around.folder)
+    def __init__(self, env: Environment) -> None:
+        self._hass, self._workspace = env.hass, Folder(env.folder)
 
     async def named(
         self, items: Sequence[Mapping[str, Any]], caller: Caller
@@ -88,16 +88,16 @@ class AttachmentReader:
 
     async def _of_entity(self, entity_id: str, caller: Caller, *, trusted: bool) -> Picture:
         if not self._hass.states.get(entity_id) or not caller.may(POLICY_READ, entity_id):
-            raise CAUSES("no_camera")
+            raise TranslatedError("attachments", "no_camera")
         if not trusted and not async_should_expose(self._hass, "conversation", entity_id):
-            raise CAUSES("no_camera")
+            raise TranslatedError("attachments", "no_camera")
         return await snapshot(self._hass, entity_id)
 
     async def _of_media(self, given: str, *, trusted: bool) -> Picture | Document:
         if not given.startswith("media-source://"):
-            raise CAUSES("not_local")
+            raise TranslatedError("attachments", "not_local")
         if not trusted and not given.startswith(_FOR_MEMBERS):
-            raise CAUSES("admins_source")
+            raise TranslatedError("attachments", "admins_source")
         hass = self._hass
         media_source = await async_import_module(hass, "homeassistant.components.media_source")
         try:
@@ -107,9 +107,9 @@ class AttachmentReader:
                 return await content_of(given.rpartition("/")[2], image.content, image.mime_type)
             media = await media_source.async_resolve_media(hass, given, None)
         except HomeAssistantError as err:
-            raise CAUSES("no_media", error=err) from err
+            raise TranslatedError("attachments", "no_media", error=err) from err
         except AssertionError as err:  # HA's way to refuse a local file of no known type.
-            raise CAUSES("no_file") from err
+            raise TranslatedError("attachments", "no_file") from err
         if media.path is None:
-            raise CAUSES("not_local")
+            raise TranslatedError("attachments", "not_local")
         return await content_at(media.path, media.mime_type)

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, BinaryIO
 
-from ..agent.causes import CauseError
-from .causes import CAUSES
+from ..language import TranslatedError
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -36,7 +35,7 @@ def is_picture(data: bytes) -> bool:
 
 
 def scaled(file: BinaryIO) -> Iterator[str]:
-    """Yield the picture or an animation's first frame, as base64, or raise `CauseError`."""
+    """Yield the picture or an animation's first frame, as base64, or raise `TranslatedError`."""
     from PIL import AvifImagePlugin, Image, UnidentifiedImageError  # noqa: PLC0415  It is slow to import.
 
     AvifImagePlugin.DEFAULT_MAX_THREADS = 1  # Each thread's stack counts against the cap.
@@ -44,15 +43,15 @@ def scaled(file: BinaryIO) -> Iterator[str]:
     try:
         with Image.open(file, formats=_FORMATS) as image:
             small = _small(image)
-    except CauseError, MemoryError:
+    except TranslatedError, MemoryError:
         raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as err:
-        raise CAUSES("too_many_pixels", limit=MOST_MEGAPIXELS) from err
+        raise TranslatedError("attachments", "too_many_pixels", limit=MOST_MEGAPIXELS) from err
     except UnidentifiedImageError as err:
         known = is_picture(start) and start[4:8] != b"ftyp"
-        raise CAUSES("damaged" if known else "not_a_picture") from err
+        raise TranslatedError("attachments", "damaged" if known else "not_a_picture") from err
     except Exception as err:  # Each decoder has its own ways to fail.
-        raise CAUSES("damaged") from err
+        raise TranslatedError("attachments", "damaged") from err
     # A new canvas carries no metadata, and shows what is transparent as on paper.
     size = max(small.width, _SHORTEST_SIDE), max(small.height, _SHORTEST_SIDE)
     canvas = Image.new("RGB", size, "white")
@@ -67,7 +66,7 @@ def _small(image: Image) -> Image:
 
     image.draft(None, (LONGEST_SIDE, LONGEST_SIDE))  # A JPEG is then decoded at a fraction.
     if image.width * image.height > MOST_MEGAPIXELS * 1_000_000:
-        raise CAUSES("too_many_pixels", limit=MOST_MEGAPIXELS)
+        raise TranslatedError("attachments", "too_many_pixels", limit=MOST_MEGAPIXELS)
     image.load()
     # Converted and reduced in strips, as a copy of the whole would double the memory.
     mode = "RGBA" if image.has_transparency_data else "RGB"

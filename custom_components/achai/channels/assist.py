@@ -9,8 +9,8 @@ from homeassistant.core import valid_entity_id
 from homeassistant.helpers import intent, llm
 
 from ..agent.agent import Agent
+from ..agent.answer import Answer, Break, Called, Event, Returned, Status
 from ..agent.encoding import plain
-from ..agent.events import Answer, Break, Called, Event, Returned, Status
 from ..agent.messages import (
     AssistantMessage,
     Call,
@@ -23,8 +23,8 @@ from ..agent.messages import (
 from ..agent.model import Text, Thinking
 from ..agent.request import Request
 from ..attachments.contents import check_count, content_at, reading
-from ..problems import CauseError
-from .callers import identify
+from ..features.base.callers import identify
+from ..language import TranslatedError
 
 type Delta = conversation.AssistantContentDeltaDict | conversation.ToolResultContentDeltaDict
 
@@ -38,7 +38,7 @@ async def converse(
     language = agent.hass.config.language if said.language == "*" else said.language
     try:
         attachments = await _attachments(log)
-    except CauseError as err:
+    except TranslatedError as err:
         response = intent.IntentResponse(language)
         response.async_set_error(
             intent.IntentResponseErrorCode.FAILED_TO_HANDLE, err.text(language)
@@ -118,7 +118,7 @@ def _response(answer: Answer, language: str) -> intent.IntentResponse:
     codes = intent.IntentResponseErrorCode
     if answer.status is Status.FAILED:
         code = (
-            codes.NO_INTENT_MATCH if answer.trouble == "not_understood" else codes.FAILED_TO_HANDLE
+            codes.NO_INTENT_MATCH if answer.failure == "not_understood" else codes.FAILED_TO_HANDLE
         )
         response.async_set_error(code, answer.speech)
         return response

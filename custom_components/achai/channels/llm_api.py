@@ -10,16 +10,16 @@ from homeassistant.exceptions import HomeAssistantError
 from homeassistant.helpers import llm
 
 from ..agent.agent import Agent
-from ..agent.encoding import Json, plain
+from ..agent.encoding import plain
 from ..agent.messages import Call, UserMessage
-from ..agent.records import Chat
 from ..agent.request import ChatKey, Request
+from ..agent.storage import Chat
 from ..agent.tool import Tool
 from ..agent.toolbox import Toolbox
 from ..agent.turn import Turn
 from ..const import CONF_ALLOW, DOMAIN
-from ..extension import Surroundings
-from .callers import identify
+from ..features.base.callers import identify
+from ..features.base.feature import Feature, Shared
 
 CHANNEL = "llm_api"
 
@@ -32,20 +32,17 @@ _ONLY_ADDS = ("memory__save",)
 
 
 class OwnApi(llm.API):
-    """An extension. Each call is a turn of an agent that has no model, and so passes the gate."""
+    """Each call is a turn of an agent that has no model, and so passes the gate."""
 
-    def __init__(self, around: Surroundings, agent: Agent) -> None:
-        super().__init__(hass=around.hass, id=DOMAIN, name="Achai")
-        self._agent = agent
-        self._trusted = (around.entry.options.get(CONF_ALLOW) or {}).get("tools") or ()
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(hass=shared.hass, id=DOMAIN, name="Achai")
+        self._shared = shared
+        self._trusted = (shared.entry.options.get(CONF_ALLOW) or {}).get("tools") or ()
         self._unregister: CALLBACK_TYPE | None = None
 
     async def start(self) -> None:
         """Offer the API."""
         self._unregister = llm.async_register_api(self.hass, self)
-
-    async def reload(self) -> None:
-        """Do nothing, as the tools are looked up for each request."""
 
     async def stop(self) -> None:
         """Withdraw it."""
@@ -53,9 +50,9 @@ class OwnApi(llm.API):
             self._unregister()
         self._unregister = None
 
-    def status(self) -> Json:
-        """Add nothing."""
-        return {}
+    @property
+    def _agent(self) -> Agent:
+        return self._shared.all_agents[DOMAIN]
 
     @override
     async def async_get_api_instance(self, llm_context: llm.LLMContext) -> llm.APIInstance:
@@ -65,7 +62,7 @@ class OwnApi(llm.API):
         tools: list[llm.Tool] = [_Offered(tool, self._call) for tool in await toolbox.everything()]
         key = ChatKey(self._agent.id, CHANNEL, CHANNEL, request.caller.key)
         turn = Turn(key, request, Chat(0, (), 0), toolbox, [UserMessage("")], [])
-        parts = [_PROMPT, *(source.fixed(turn) for source in self._agent.context)]
+        parts = [_PROMPT, *(source.fixed(turn) for source in self._agent.context.values())]
         return llm.APIInstance(self, "\n\n".join(filter(None, parts)), llm_context, tools)
 
     async def _request(self, llm_context: llm.LLMContext) -> Request:
@@ -91,6 +88,21 @@ class OwnApi(llm.API):
         if not answer.results:
             return llm.ToolResult({"error": answer.speech}, error=True)
         return llm.ToolResult(plain(answer.results[0].data), answer.results[0].error)
+
+
+class LlmApiChannel(Feature):
+    """Offers the API while Achai is loaded."""
+
+    def __init__(self, shared: Shared) -> None:
+        self.shared, self._api = shared, OwnApi(shared)
+
+    async def start(self) -> None:
+        """Offer it."""
+        await self._api.start()
+
+    async def stop(self) -> None:
+        """Withdraw it."""
+        await self._api.stop()
 
 
 class _Offered(llm.Tool):

@@ -47,12 +47,12 @@ from ..const import (
     SUMMARY_MODES,
     TOOL_GROUPS,
 )
-from ..problems import CauseError
-from ..user_files.prompts import prompt_names, read_prompt
-from .fields import CONTEXT_TOKENS, labelled, whole_number
+from ..features.base.feature import shared_of
+from ..features.base.flow import CONTEXT_TOKENS, FormError, choice, labelled, whole_number
+from ..features.base.protocols import AgentChoices
+from ..files.prompts import prompt_names, read_prompt
+from ..language import TranslatedError
 from .model_choice import FIRST_MODEL, model_choice, model_titles
-from .option_steps import choice
-from .problems import FormError
 
 DEFAULT_NAME = "Achai"
 
@@ -154,7 +154,7 @@ class AgentFlow(ConfigSubentryFlow):
                 await read_prompt(self.hass, self._folder, answers[CONF_PROMPT_FILE])
         except TemplateError as err:
             raise FormError("invalid_prompt", str(err)) from err
-        except CauseError as err:
+        except TranslatedError as err:
             raise FormError("invalid_prompt_file", err.text(self.hass.config.language)) from err
 
     async def _form(
@@ -234,14 +234,11 @@ class AgentFlow(ConfigSubentryFlow):
         }
 
     def _names(self) -> dict[str, list[str]]:
-        if (entry := self._get_entry()).state is not ConfigEntryState.LOADED:
-            return {key: [] for key in _ALL}
-        runtime = entry.runtime_data
-        return {
-            CONF_SERVERS: [server["name"] for server in runtime.mcp.status()["servers"]],
-            CONF_SKILLS: list(runtime.skills.skills),
-            CONF_KNOWLEDGE_BASES: runtime.knowledge.names,
-        }
+        names: dict[str, list[str]] = {key: [] for key in _ALL}
+        if (entry := self._get_entry()).state is ConfigEntryState.LOADED:
+            for feature in shared_of(entry).find(AgentChoices):
+                names |= feature.choices()
+        return names
 
     def _apis(self, chosen: list[str]) -> dict[str, str]:
         # A chosen API whose integration is down just now must survive a change to the form.

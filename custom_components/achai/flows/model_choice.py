@@ -6,7 +6,7 @@ from homeassistant.config_entries import ConfigEntry
 from homeassistant.helpers.selector import SelectSelector, SelectSelectorConfig, SelectSelectorMode
 
 from ..const import SUBENTRY_MODEL
-from .fields import labelled
+from ..features.base.flow import labelled
 
 FIRST_MODEL = "first"
 

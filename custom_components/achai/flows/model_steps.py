@@ -33,12 +33,19 @@ from ..const import (
     DEFAULT_CONTEXT_TOKENS,
     NO_MODEL,
 )
+from ..features.base.flow import (
+    CONTEXT_TOKENS,
+    PASSWORD,
+    SECRET_KEY,
+    FormError,
+    is_key,
+    number,
+    whole_number,
+)
 from ..providers.addresses import base_urls, without_credentials
 from ..providers.discovery import Server, find_server, reported_traits, try_model
 from ..providers.settings import CONF_REPORTED_TOKENS, CONF_REPORTED_VISION, default_timeouts
 from ..providers.vendors import VENDORS, Vendor
-from .fields import CONTEXT_TOKENS, PASSWORD, SECRET_KEY, is_key, number, whole_number
-from .problems import FormError
 
 CONF_FORGET_KEY = "forget_key"
 

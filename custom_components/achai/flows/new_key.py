@@ -9,11 +9,10 @@ from homeassistant.const import CONF_API_KEY
 from homeassistant.helpers.aiohttp_client import async_get_clientsession
 
 from ..agent.model import ModelError
+from ..features.base.flow import PASSWORD, SECRET_KEY, FormError, is_key
 from ..providers.addresses import without_credentials
 from ..providers.discovery import try_model
 from ..providers.settings import Settings
-from .fields import PASSWORD, SECRET_KEY, is_key
-from .problems import FormError
 
 
 class NewKeyFlow(RepairsFlow):

@@ -11,7 +11,7 @@ from .catalog import Entity
 from .cues import Ids
 from .describe import choices, short_label, status
 from .index import Home, HomeIndex
-from .listing import LOOK_UP, listing
+from .overview import LOOK_UP, listing
 from .relevance import Relevance, relevance
 
 # A server reads the notes anew on every turn, so their length is time that the user waits.

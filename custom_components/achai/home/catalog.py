@@ -7,7 +7,7 @@ from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..agent.words import words
+from ..language.text import words
 
 type Words = tuple[str, ...]
 

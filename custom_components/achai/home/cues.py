@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
-from ..agent.words import has_han, words
+from ..language.text import has_han, words
 from .catalog import Catalog, Place, Words
 from .kinds import KIND_NAMED, KINDS, Kind, members, phrases
 from .names import having, holds

@@ -6,7 +6,7 @@ from homeassistant.util import dt as dt_util
 
 from ..agent.ages import age_of
 from ..agent.encoding import encode
-from ..agent.shortening import shortened
+from ..language.text import shortened
 from .catalog import Catalog, Entity
 from .index import Home
 

@@ -4,7 +4,7 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..agent.words import words
+from ..language.text import words
 from .catalog import Catalog, Words
 from .names import having, with_words
 

@@ -11,7 +11,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from ..agent.words import fold
+from ..language.text import fold
 
 
 class Kind(StrEnum):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..agent.phrasebook import Phrasebook
 from ..agent.tool import ToolError
-from ..agent.words import words
+from ..language.text import words
 from .catalog import Catalog, Entity
 from .describe import label
 from .index import Home
@@ -190,3 +190,32 @@ def _only_valve(entities: list[Entity], target: Target) -> list[Entity]:
     valves = [entity for entity in entities if entity.domain == "valve"]
     lone = len(valves) == 1 and valves[0].device_class is None
     return valves if lone and target.classes == {"water"} else []
+
+
+def find(home: Home, target: Target) -> list[Entity]:
+    """Return all that fits. Unlike acting, looking does not need a single reading."""
+    catalog = home.catalog
+    if unknown := target.unknown_areas + target.unknown_floors + target.unknown_kinds:
+        domains = sorted(catalog.in_domain)
+        hint = (
+            " Such devices may not be exposed to Assist." if unknown == target.unknown_kinds else ""
+        )
+        message = f"{unknown[0][:80]} is no area, floor or domain here.{hint}"
+        raise ToolError(message, domains=domains)
+    if target.names:
+        found = list(dict.fromkeys(e for name in target.names for e in lookup(catalog, name)))
+    elif places := target.areas or target.floors:
+        found = catalog.get(catalog.ids_in(places))
+    else:
+        found = catalog.get(catalog.entities)
+    if target.areas or target.floors:
+        found = [entity for entity in found if target.holds(entity)]
+    if target.domains or target.classes:
+        found = target.of_kind(found) or (found if target.names else [])
+    if not found:
+        near = nearest(catalog, " ".join(target.names), lambda _: True)
+        raise ToolError(
+            "Nothing was found. It may not exist, or may not be exposed to Assist.",
+            near=[label(home, entity) for entity in near],
+        )
+    return found

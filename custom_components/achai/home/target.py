@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from homeassistant.const import Platform
 
 from ..agent.encoding import Json
-from ..agent.words import words
+from ..language.text import words
 from .catalog import Catalog, Entity, Place
 from .index import Home
 

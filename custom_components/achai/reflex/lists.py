@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from ..agent.words import fold
 from ..home.verbs import lists
+from ..language.text import fold
 from .lexicon import LANGUAGES, MEANINGS, NOT_IN_ITEMS, covered, forbidden
 from .mentions import GLUE, NOUNS, TARGETS, mention_in, without_courtesy
 from .outcomes import Outcome, Unclear, Understood, UnreadError

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 from homeassistant.util import slugify
 
-from ..agent.words import has_han
 from ..home.catalog import Catalog
 from ..home.kinds import KIND_NAMED
+from ..language.text import has_han
 from .lexicon import LANGUAGES, MEANINGS, forbidden
 from .tokens import Token
 

@@ -7,14 +7,13 @@ from itertools import islice
 
 from ..agent.messages import AssistantMessage, Call, ToolMessage, UserMessage
 from ..agent.phrasebook import Phrasebook, phrasebook_for
-from ..agent.reflex import Match
-from ..agent.rehearsal import rehearse
+from ..agent.planning import plan_call
 from ..agent.tool import ToolError
-from ..agent.turn import Turn
-from ..agent.words import words
+from ..agent.turn import Match, Turn
 from ..home.index import Home, HomeIndex
 from ..home.risk import is_guarded
 from ..home.target import SLOTS
+from ..language.text import words
 from .answers import Answers
 from .choices import chosen_by, question_about
 from .commands import Commands
@@ -172,7 +171,7 @@ async def _rehearsed(
     is_plain = len(calls) == 1 and calls[0].arguments.keys() <= SLOTS.keys() and not misheard
     for call in () if is_plain else calls:
         try:
-            _, _, plan = await rehearse(turn, call)
+            _, _, plan = await plan_call(turn, call)
         except ToolError as err:
             return _excuse(err.result.speech or turn.request.phrases.say("bad_value"))
         states = (home.hass.states.get(effect.target) for effect in plan.effects)
@@ -182,4 +181,4 @@ async def _rehearsed(
 
 
 def _excuse(speech: str) -> Match:
-    return Match(reply=lambda _: speech, sure=False, trouble="not_understood")
+    return Match(reply=lambda _: speech, sure=False, failure="not_understood")

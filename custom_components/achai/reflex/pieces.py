@@ -5,10 +5,10 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ..agent.words import has_han
 from ..home.catalog import Catalog, Place, Words
 from ..home.kinds import KIND_NAMED, Kind
 from ..home.names import having, holds
+from ..language.text import has_han
 from .lexicon import MEANINGS, THINGS, Tags, covered, forbidden
 from .numbers import number_at, respellings
 from .tokens import Token

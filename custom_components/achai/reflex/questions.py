@@ -7,8 +7,8 @@ from functools import partial
 from ..agent.tool import Result
 from ..home.catalog import Catalog, Entity
 from ..home.kinds import KINDS, members
-from ..home.listing import LOOK_UP
 from ..home.names import having
+from ..home.overview import LOOK_UP
 from .answers import Answers
 from .lexicon import MEANINGS
 from .mentions import GLUE, NOUNS, TARGETS, Mention, mention_in, without_courtesy

@@ -15,10 +15,9 @@ from homeassistant.helpers.template import Template, TemplateState
 from ..agent.ages import age_notes
 from ..agent.encoding import Json, plain
 from ..agent.messages import Call
-from ..agent.reflex import Match
-from ..agent.rehearsal import rehearse
+from ..agent.planning import plan_call
 from ..agent.tool import Result, ToolError
-from ..agent.turn import Turn
+from ..agent.turn import Match, Turn
 from ..home.index import HomeIndex
 from ..home.target import EVERYWHERE
 from ..home.verbs import VERBS
@@ -51,7 +50,7 @@ class StrictSentences:
         for result in filter(partial(self._is_trusted, turn), recognized):
             call = _call(result)
             try:
-                await rehearse(turn, call)
+                await plan_call(turn, call)
             except ToolError as err:
                 excuse = excuse or err.result.speech
             else:
@@ -60,7 +59,7 @@ class StrictSentences:
             excuse = texts.error_responses.get("handle_error" if recognized else "no_intent", "")
         if not excuse:
             return None
-        return Match(reply=lambda _: excuse, sure=False, trouble="not_understood")
+        return Match(reply=lambda _: excuse, sure=False, failure="not_understood")
 
     def _is_trusted(self, turn: Turn, result: RecognizeResult) -> bool:
         if is_users_own(result):

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from ..agent.words import WORD, fold, singular
+from ..language.text import WORD, fold, singular
 
 COMMA = ","
 

@@ -9,22 +9,22 @@ from typing import TYPE_CHECKING
 
 from ..agent.encoding import Json
 from ..const import CONF_KEYWORD_WEIGHT, CONF_VECTOR_WEIGHT, DEFAULT_WEIGHT
-from ..embedding import Vectors, create_embedder
-from ..extension import Surroundings
-from ..store.passages import (
+from ..environment import Environment
+from .embedding import Vectors, create_embedder
+from .indexer import Indexer
+from .passages import (
     Passage,
-    Shelf,
+    Scope,
     erase_log,
-    find_shelves,
+    find_scopes,
     lengths_of,
     places_around,
     read_passages,
 )
-from ..store.postings import read_postings
-from ..store.terms import search_terms
-from .indexer import Indexer
+from .postings import read_postings
 from .ranking import REACH, Keywords, Likeness, fuse
 from .relevance import Subject
+from .terms import search_terms
 
 if TYPE_CHECKING:
     from .nearest import VectorIndex
@@ -53,18 +53,18 @@ class Hit:
 class SearchEngine:
     """An extension."""
 
-    def __init__(self, around: Surroundings) -> None:
-        self._around = around
+    def __init__(self, env: Environment) -> None:
+        self._env = env
         self._indexer: Indexer | None = None
         self._room = asyncio.Semaphore(_AT_ONCE)
-        options = around.entry.options
+        options = env.entry.options
         self._keyword_weight = float(options.get(CONF_KEYWORD_WEIGHT, DEFAULT_WEIGHT))
         self._vector_weight = float(options.get(CONF_VECTOR_WEIGHT, DEFAULT_WEIGHT))
 
     async def start(self) -> None:
         """Go on with the passages that have no vector."""
-        if embedder := create_embedder(self._around):
-            self._indexer = Indexer(self._around, embedder)
+        if embedder := create_embedder(self._env):
+            self._indexer = Indexer(self._env, embedder)
         await self.changed()
 
     async def reload(self) -> None:
@@ -84,14 +84,14 @@ class SearchEngine:
 
     async def changed(self) -> None:
         """Take note that passages were added or deleted. Await it after the transaction."""
-        await self._around.database.run(erase_log)
+        await self._env.database.run(erase_log)
         if self._indexer:
             await self._indexer.changed()
 
     async def search(
         self,
         query: str,
-        shelves: Collection[str],
+        scopes: Collection[str],
         limit: int,
         *,
         sources: Collection[str] | None = None,
@@ -101,7 +101,7 @@ class SearchEngine:
         query = _bounded(query)
         if not query or limit < 1:
             return []
-        if not (found := await self._around.database.run(lambda sql: find_shelves(sql, shelves))):
+        if not (found := await self._env.database.run(lambda sql: find_scopes(sql, scopes))):
             return []
         embedded = None
         if self._indexer and self._vector_weight > 0:
@@ -113,18 +113,18 @@ class SearchEngine:
         self,
         query: str,
         embedded: _Embedded | None,
-        found: Sequence[Shelf],
+        found: Sequence[Scope],
         sources: Collection[str] | None,
         limit: int,
     ) -> list[Hit]:
-        run, work = self._around.database.run, self._around.hass.async_add_executor_job
+        run, work = self._env.database.run, self._env.hass.async_add_executor_job
         terms = list(dict.fromkeys(search_terms(query)))[:_MOST_TERMS]
-        postings = await read_postings(self._around.database, terms, found, sources)
+        postings = await read_postings(self._env.database, terms, found, sources)
         keywords = await work(Keywords, postings, found)
         most = max(_CANDIDATES, limit)
         by_words = keywords.best(most)
         places = await run(lambda sql: places_around(sql, by_words, REACH))
-        likeness = await self._likeness(embedded, [shelf.name for shelf in found], sources, places)
+        likeness = await self._likeness(embedded, [scope.name for scope in found], sources, places)
         if by_vector := heapq.nlargest(most, likeness, key=likeness.__getitem__):
             places |= await run(lambda sql: places_around(sql, by_vector, REACH))
         weights = (1.0, 0.0)  # Keywords serve while there are no vectors, whatever their weight.
@@ -141,7 +141,7 @@ class SearchEngine:
     async def _likeness(
         self,
         embedded: _Embedded | None,
-        shelves: Collection[str],
+        scopes: Collection[str],
         sources: Collection[str] | None,
         also: Collection[int],
     ) -> dict[int, Likeness]:
@@ -151,11 +151,11 @@ class SearchEngine:
 
         def compare(sql: sqlite3.Connection) -> dict[int, Likeness]:
             likeness: dict[int, Likeness] = {}
-            for shelf in find_shelves(sql, shelves):  # Again, as a centre may have moved.
-                likeness |= index.search(sql, vector, shelf, sources, also)
+            for scope in find_scopes(sql, scopes):  # Again, as a centre may have moved.
+                likeness |= index.search(sql, vector, scope, sources, also)
             return likeness
 
-        return await self._around.database.run(compare)
+        return await self._env.database.run(compare)
 
 
 def _bounded(query: str) -> str:

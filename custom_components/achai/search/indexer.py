@@ -11,20 +11,20 @@ from typing import TYPE_CHECKING
 from homeassistant.helpers.importlib import async_import_module
 
 from ..agent.encoding import Json
-from ..agent.records import StoreError
+from ..agent.storage import StoreError
 from ..const import CONF_EMBEDDING, CONF_EMBEDDING_MODEL, CONF_EMBEDDING_URL
-from ..embedding import Embedder, Vectors
-from ..embedding.everyday import everyday_texts
-from ..extension import Surroundings
-from ..problems import CauseError, Causes, Problem
-from ..store.vectors import VectorState, adopt_model, next_waiting, read_state
+from ..environment import Environment
+from ..language import TranslatedError
+from ..problems import Problem
 from .backend import use_sqlite_vec
+from .embedding import Embedder, Vectors
+from .embedding.everyday import everyday_texts
+from .vectors import VectorState, adopt_model, next_waiting, read_state
 
 if TYPE_CHECKING:
     from .nearest import VectorIndex
 
 _LOGGER = logging.getLogger(__name__)
-_CAUSES = Causes(__file__)
 
 RETRY_SECONDS = (2.0, 5.0, 15.0, 60.0, 300.0)
 _BATCH = 16
@@ -36,13 +36,13 @@ _HURRIED_SECONDS = 1.5
 class Indexer:
     """Owns the embedder, which it loads only once there is something to embed or to search."""
 
-    def __init__(self, around: Surroundings, embedder: Embedder) -> None:
-        self._around, self._embedder = around, embedder
-        options = around.entry.options
+    def __init__(self, env: Environment, embedder: Embedder) -> None:
+        self._env, self._embedder = env, embedder
+        options = env.entry.options
         chosen = [
             options.get(k) for k in (CONF_EMBEDDING, CONF_EMBEDDING_MODEL, CONF_EMBEDDING_URL)
         ]
-        chosen.append(around.hass.config.language)  # It chooses the default model.
+        chosen.append(env.hass.config.language)  # It chooses the default model.
         self._settings = hashlib.sha256(repr(chosen).encode()).hexdigest()
         self._index: VectorIndex | None = None
         self._extension: bool | None = None
@@ -105,7 +105,7 @@ class Indexer:
                 if not (index := self._index):
                     return None
                 return index, (await self._embed(index, [query], query=True))[0]
-        except CauseError, TimeoutError:
+        except TranslatedError, TimeoutError:
             self._index = None  # The worker finds out whether it lasts, and reports it.
             self._wake()
             return None
@@ -117,7 +117,7 @@ class Indexer:
     def _wake(self) -> None:
         self._wanted.set()
         if not self._task and not self._stopped:
-            hass, entry = self._around.hass, self._around.entry
+            hass, entry = self._env.hass, self._env.entry
             self._task = entry.async_create_background_task(hass, self._work(), "achai vectors")
 
     async def _cancel(self) -> None:
@@ -127,7 +127,7 @@ class Indexer:
             await asyncio.wait([task])
 
     async def _count(self) -> VectorState:
-        state = await self._around.database.run(read_state)
+        state = await self._env.database.run(read_state)
         self._passages = state.passages
         self._unindexed = state.waiting if state.settings == self._settings else state.passages
         return state
@@ -140,12 +140,12 @@ class Indexer:
             try:
                 if await self._step():
                     self._wanted.set()
-            except CauseError as err:
+            except TranslatedError as err:
                 self._report(err)
             except Exception as err:  # Or passages would wait for ever, with nothing said.
                 if not failures and not isinstance(err, StoreError):
                     _LOGGER.exception("Could not make vectors")
-                self._report(_CAUSES("failed", error=err))
+                self._report(TranslatedError("search", "failed", error=err))
             else:
                 failures = 0
                 self._report(None)
@@ -155,42 +155,44 @@ class Indexer:
             failures += 1
             self._wanted.set()
 
-    def _report(self, error: CauseError | None) -> None:
+    def _report(self, error: TranslatedError | None) -> None:
         self._away = error is not None
         if error or self._index:
             self._tried.set()
         problems = (
-            [Problem("embedding", _CAUSES("keywords_meanwhile", cause=error))] if error else []
+            [Problem("embedding", TranslatedError("search", "keywords_meanwhile", cause=error))]
+            if error
+            else []
         )
-        self._around.problems.report("search", problems)
+        self._env.problems.report("search", problems)
 
     async def _step(self) -> bool:
         """Embed one batch, and return whether there was one."""
-        database = self._around.database
+        database = self._env.database
         index = self._index if self._index and self._embedder.is_ready else await self._load()
-        shelf, texts = await database.run(lambda sql: next_waiting(sql, _BATCH))
+        scope, texts = await database.run(lambda sql: next_waiting(sql, _BATCH))
         if texts:
             vectors = await self._embed(index, list(texts.values()))
-            await database.run(lambda sql: index.add(sql, shelf, list(texts), vectors))
+            await database.run(lambda sql: index.add(sql, scope, list(texts), vectors))
         await self._count()
         return bool(texts)
 
     async def _load(self) -> VectorIndex:
         self._index = None
         model = await self._embedder.load()
-        nearest = await async_import_module(self._around.hass, f"{__package__}.nearest")
+        nearest = await async_import_module(self._env.hass, f"{__package__}.nearest")
         if self._extension is None:
-            self._extension = await use_sqlite_vec(self._around)
+            self._extension = await use_sqlite_vec(self._env)
         mean = nearest.pack_mean(await self._embedder.mean())
         model = f"{model} {len(mean)}"
         adopt = partial(adopt_model, model=model, settings=self._settings, mean=mean)
-        while not await self._around.database.run(adopt):
+        while not await self._env.database.run(adopt):
             await self._count()
         index: VectorIndex = nearest.VectorIndex(
             (await self._count()).mean, extension=self._extension
         )
         # This also shows that the model is there, which a load that answers from memory does not.
-        texts = everyday_texts(self._around.hass.config.language)
+        texts = everyday_texts(self._env.hass.config.language)
         as_queries = await self._embed(index, texts, query=True)
         index.calibrate(as_queries, await self._embed(index, texts))
         self._index = index
@@ -205,5 +207,5 @@ class Indexer:
         texts = [text.strip()[:_LONGEST_TEXT] or "." for text in texts]
         vectors = await self._embedder.embed(texts, query=query)
         if not index.fits(vectors, len(texts)):
-            raise _CAUSES("bad_vectors")
+            raise TranslatedError("search", "bad_vectors")
         return vectors

@@ -10,17 +10,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..embedding import Vectors
-from ..store import vectors as stored
-from ..store.passages import Shelf, find_shelves
+from . import vectors as stored
+from .embedding import Vectors
+from .passages import Scope, find_scopes
 from .ranking import Likeness
 
 _RESCORED = 1000
-"""For each shelf. A smaller shelf is searched exactly."""
+"""For each scope. A smaller scope is searched exactly."""
 _CENTRED_AT = (32, 64, 128, 256, 512, 1024, 4096)
-"""The sizes at which a shelf's centre is worked out again. Each time, its bits are rewritten."""
+"""The sizes at which a scope's centre is worked out again. Each time, its bits are rewritten."""
 _PRIOR = 16
-"""How many of a shelf's own vectors the model's everyday mean counts for."""
+"""How many of a scope's own vectors the model's everyday mean counts for."""
 _CLOSE = (0.3, 0.5)
 """The bounds of a close paraphrase's cosine."""
 _DEVIATIONS = 4.5
@@ -60,31 +60,31 @@ class VectorIndex:
         self._close = float(np.clip(_DEVIATIONS * unrelated.std(), *_CLOSE))
 
     def add(self, sql: sqlite3.Connection, name: str, ids: Sequence[int], vectors: Vectors) -> None:
-        """Store the vectors of some of a shelf's waiting passages."""
-        for shelf in find_shelves(sql, [name]):
+        """Store the vectors of some of a scope's waiting passages."""
+        for scope in find_scopes(sql, [name]):
             halves = vectors.astype("<f2")
-            bits = _signs(halves - self._centre(shelf))
-            stored.save_vectors(sql, shelf, zip(ids, map(bytes, halves), bits, strict=True))
-            due = next((size for size in _CENTRED_AT if size > shelf.centred_on), None)
-            if due and stored.count_vectors(sql, shelf) >= due:
-                self._recentre(sql, shelf)
+            bits = _signs(halves - self._centre(scope))
+            stored.save_vectors(sql, scope, zip(ids, map(bytes, halves), bits, strict=True))
+            due = next((size for size in _CENTRED_AT if size > scope.centred_on), None)
+            if due and stored.count_vectors(sql, scope) >= due:
+                self._recentre(sql, scope)
 
     def search(
         self,
         sql: sqlite3.Connection,
         query: Vectors,
-        shelf: Shelf,
+        scope: Scope,
         sources: Collection[str] | None,
         also: Collection[int] = (),
     ) -> dict[int, Likeness]:
-        """Return how like the query a shelf's nearest passages are, and those in `also`."""
-        centre, query = self._centre(shelf), query - self._query_offset
+        """Return how like the query a scope's nearest passages are, and those in `also`."""
+        centre, query = self._centre(scope), query - self._query_offset
         (bits,) = _signs((query - centre)[None])
         if self._extension:
-            near = stored.nearest_by_extension(sql, shelf, bits, _RESCORED, sources)
+            near = stored.nearest_by_extension(sql, scope, bits, _RESCORED, sources)
         else:
-            near = self._nearest(sql, shelf, bits, sources)
-        found = stored.read_vectors(sql, shelf, {*near, *also})
+            near = self._nearest(sql, scope, bits, sources)
+        found = stored.read_vectors(sql, scope, {*near, *also})
         vectors = self._matrix(found)
         ranked = _cosines(vectors, query, centre)
         closeness = (cosine / self._close for cosine in _cosines(vectors, query, self._mean))
@@ -94,49 +94,49 @@ class VectorIndex:
         """Drop the bits held in memory. The next search reads them again."""
         self._bits = {}
 
-    def _centre(self, shelf: Shelf) -> Vectors:
-        return self._mean if shelf.centre is None else np.frombuffer(shelf.centre, "<f4")
+    def _centre(self, scope: Scope) -> Vectors:
+        return self._mean if scope.centre is None else np.frombuffer(scope.centre, "<f4")
 
     def _matrix(self, found: dict[int, bytes]) -> Vectors:
         halves = np.frombuffer(b"".join(found.values()), "<f2")
         return halves.reshape(-1, len(self._mean)).astype(np.float32)
 
-    def _recentre(self, sql: sqlite3.Connection, shelf: Shelf) -> None:
-        ids = [id_ for rows in stored.read_bits(sql, shelf) for id_ in rows]
-        vectors = self._matrix(found := stored.read_vectors(sql, shelf, ids))
+    def _recentre(self, sql: sqlite3.Connection, scope: Scope) -> None:
+        ids = [id_ for rows in stored.read_bits(sql, scope) for id_ in rows]
+        vectors = self._matrix(found := stored.read_vectors(sql, scope, ids))
         centre = (vectors.sum(axis=0) + _PRIOR * self._mean) / (len(found) + _PRIOR)
         bits = dict(zip(found, _signs(vectors - centre), strict=True))
-        stored.save_centre(sql, shelf, pack_mean(centre), bits)
+        stored.save_centre(sql, scope, pack_mean(centre), bits)
 
     def _nearest(
-        self, sql: sqlite3.Connection, shelf: Shelf, bits: bytes, sources: Collection[str] | None
+        self, sql: sqlite3.Connection, scope: Scope, bits: bytes, sources: Collection[str] | None
     ) -> list[int]:
         wanted = np.frombuffer(bits, np.uint64)
-        held = self._held(sql, shelf, len(wanted))
+        held = self._held(sql, scope, len(wanted))
         distances = np.zeros(len(held.ids), np.int64)
         for column, word in zip(held.columns, wanted, strict=True):
             distances += np.bitwise_count(column ^ word)
         keys = distances << 44 | held.ids  # Ties go to the lower id, as they do in SQL.
         if sources is not None:
-            keys = keys[np.isin(held.ids, stored.ids_in_sources(sql, shelf, sources))]
+            keys = keys[np.isin(held.ids, stored.ids_in_sources(sql, scope, sources))]
         if len(keys) > _RESCORED:
             keys = np.partition(keys, _RESCORED)[:_RESCORED]
         nearest: list[int] = (keys & (1 << 44) - 1).tolist()
         return nearest
 
-    def _held(self, sql: sqlite3.Connection, shelf: Shelf, words: int) -> _Bits:
-        held = self._bits.get(shelf.id)
-        if held is None or held.version != shelf.version:
-            held = _Bits(shelf.version, np.empty(0, np.int64), np.empty((words, 0), np.uint64))
-        # A shelf gets its vectors in the order of their ids, so the new ones are at the end.
+    def _held(self, sql: sqlite3.Connection, scope: Scope, words: int) -> _Bits:
+        held = self._bits.get(scope.id)
+        if held is None or held.version != scope.version:
+            held = _Bits(scope.version, np.empty(0, np.int64), np.empty((words, 0), np.uint64))
+        # A scope gets its vectors in the order of their ids, so the new ones are at the end.
         ids, columns = [held.ids], [held.columns]
-        for rows in stored.read_bits(sql, shelf, int(held.ids[-1]) if len(held.ids) else 0):
+        for rows in stored.read_bits(sql, scope, int(held.ids[-1]) if len(held.ids) else 0):
             ids.append(np.fromiter(rows, np.int64))
             columns.append(np.frombuffer(b"".join(rows.values()), np.uint64).reshape(-1, words).T)
         if len(ids) > 1:
             joined = np.ascontiguousarray(np.concatenate(columns, axis=1))
-            held = _Bits(shelf.version, np.concatenate(ids), joined)
-        self._bits[shelf.id] = held
+            held = _Bits(scope.version, np.concatenate(ids), joined)
+        self._bits[scope.id] = held
         return held
 
 

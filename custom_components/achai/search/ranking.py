@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ..store.passages import Place, Shelf
-from ..store.postings import Postings
+from .passages import Place, Scope
+from .postings import Postings
 
 NEIGHBOURS = {-2: 0.2, -1: 0.5, 1: 0.25, 2: 0.1}
 """What a word counts for, by how far away it is. An answer follows its question."""
@@ -30,7 +30,7 @@ class Likeness(NamedTuple):
     """Two cosines between a passage and the query."""
 
     ranked: float
-    """Around the shelf's own centre, which tells its passages apart best."""
+    """Around the scope's own centre, which tells its passages apart best."""
     closeness: float
     """Around the mean of everyday texts, and scaled so that 1 is a close paraphrase."""
 
@@ -41,9 +41,9 @@ class Keywords:
     FTS5's own `bm25()` knows no neighbours, and gives nothing for a word in half of a small store.
     """
 
-    def __init__(self, stems: Sequence[Postings], shelves: Sequence[Shelf]) -> None:
-        count = sum(shelf.passages for shelf in shelves)
-        usual = max(sum(shelf.length for shelf in shelves) / count, 1)
+    def __init__(self, stems: Sequence[Postings], scopes: Sequence[Scope]) -> None:
+        count = sum(scope.passages for scope in scopes)
+        usual = max(sum(scope.length for scope in scopes) / count, 1)
         idfs = [math.log(1 + (count - s.passages + 0.5) / (s.passages + 0.5)) for s in stems]
         self._total = total = sum(idfs)
         self._stems = stems
@@ -77,9 +77,9 @@ class Keywords:
         """Score passages. Neighbours' words are counted now, so none is ever stored twice."""
         at = {place: id_ for id_, place in places.items() if place[1]}
         scores = {}
-        for id_, (shelf, source, position) in places.items():
+        for id_, (scope, source, position) in places.items():
             counts = defaultdict(float, self._about.get(id_, {}))
-            near = [(at.get((shelf, source, position + n), 0), w) for n, w in NEIGHBOURS.items()]
+            near = [(at.get((scope, source, position + n), 0), w) for n, w in NEIGHBOURS.items()]
             for other, weight in ((id_, 1.0), *near):
                 for number, count in self._text.get(other, {}).items():
                     counts[number] += weight * count
@@ -101,17 +101,17 @@ def fuse(
     own: dict[int, float] = {}
     best: dict[object, float] = {}
     cosines = {place: likeness[id_].ranked for id_, place in places.items() if id_ in likeness}
-    for id_, (shelf, source, position) in places.items():
+    for id_, (scope, source, position) in places.items():
         if id_ not in likeness and not keywords[id_]:
             continue
         cosine = likeness[id_].ranked if id_ in likeness else 0
         own[id_] = weights[0] * keywords[id_] + weights[1] * _COSINE * cosine
         if source:
             near = _NEIGHBOURS_COSINE.items()
-            around = sum(w * cosines.get((shelf, source, position + n), 0) for n, w in near)
+            around = sum(w * cosines.get((scope, source, position + n), 0) for n, w in near)
             fullness = min(1, (1 + lengths.get(id_, 0)) / _FULL_TERMS)
             own[id_] += weights[1] * (_COSINE * around + _BREVITY * math.log(fullness))
-            best[shelf, source] = max(best.get((shelf, source), -math.inf), own[id_])
+            best[scope, source] = max(best.get((scope, source), -math.inf), own[id_])
     # A passage with no source is its own best, or facts would lose to every chat.
     scores = {
         id_: (score + _SOURCE_SHARE * best.get(places[id_][:2], score)) / (1 + _SOURCE_SHARE)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Set as AbstractSet
 
-from ..agent.words import singular
-from ..store.terms import UNSPACED, normal, pieces
+from ..language.text import singular
+from .terms import UNSPACED, normal, pieces
 
 # Small talk, and the frame of a question: neither names a subject.
 _FILLER = frozenset(

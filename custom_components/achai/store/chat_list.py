@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..agent.encoding import encode, plain
 from ..agent.request import ChatKey
-from ..agent.shortening import shortened
+from ..language.text import shortened
 from .database import Database
 
 _LONGEST_TITLE = 60

@@ -8,20 +8,19 @@ from itertools import groupby
 
 from ..agent.encoding import encode, plain
 from ..agent.messages import AssistantMessage, Message, ToolMessage, UserMessage
-from ..agent.records import MAX_TURNS, Chat, Checkpoint
 from ..agent.request import ChatKey
+from ..agent.storage import MAX_TURNS, Chat, Checkpoint
 from ..agent.trace import Record
 from .chat_list import ChatList
 from .checkpoints import CheckpointStore, add_checkpoint, checkpoint_in
 from .database import Database
-from .forgetting import flush_log
 from .message_rows import message_of
 from .provenance import turn_stored, unquote_everywhere
 from .receipts import waiting_in
 from .traces import keep_bodies
 from .transcripts import Transcripts
 from .versions import Versions
-from .wordless import blank_chats, blank_receipts
+from .wordless import blank_chats, blank_receipts, flush_log
 
 _ROLES = {UserMessage: "user", AssistantMessage: "assistant", ToolMessage: "tool"}
 _FIND = "SELECT * FROM chats WHERE agent = ? AND channel = ? AND conversation_id = ? AND caller = ?"

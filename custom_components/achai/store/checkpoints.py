@@ -4,7 +4,7 @@ import sqlite3
 import time
 
 from ..agent.encoding import Json, encode, iso
-from ..agent.records import Checkpoint, Method
+from ..agent.storage import Checkpoint, Method
 from .database import Database
 
 _MOST_LISTED = 100

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from ..agent.records import StoreError
+from ..agent.storage import StoreError
 from . import clock, damage, files
 from .migrations import NewerDatabaseError, migrate
 from .salvage import salvage

@@ -5,7 +5,7 @@ from contextlib import closing
 from functools import cache
 from pathlib import Path
 
-from ..agent.records import StoreError
+from ..agent.storage import StoreError
 
 _FOLDERS = sorted(Path(__file__).parent.glob("schema/[0-9]*"), key=lambda path: int(path.name))
 MIGRATIONS = [

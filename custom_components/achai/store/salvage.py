@@ -7,14 +7,14 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..search.passages import Passage, index_passages
 from . import migrations
 from .damage import JSON_COLUMNS
 from .pages import MAGIC, Pages, Record
-from .passages import Passage, index_passages
 
 _TYPES = {"INTEGER": int, "REAL": int | float, "TEXT": str, "BLOB": bytes}
 _REBUILT = ("passage_sizes", "passage_queue")
-_DERIVED = {*_REBUILT, "passage_vectors", "passage_bits", "shelves", "search_state"}
+_DERIVED = {*_REBUILT, "passage_vectors", "passage_bits", "scopes", "search_state"}
 _DERIVED |= {"sqlite_sequence", "sent", "sentences", "sightings", "archives"}
 """Losing rows of these loses nothing that anybody stored."""
 
@@ -44,10 +44,10 @@ _MEND_CHATS = """
 """
 _MEND_THE_REST = """
     DELETE FROM passage_bits WHERE id NOT IN (SELECT id FROM passage_vectors)
-        OR (shelf, id) NOT IN (SELECT shelf, id FROM passage_sizes);
+        OR (scope, id) NOT IN (SELECT scope, id FROM passage_sizes);
     DELETE FROM passage_vectors WHERE id NOT IN (SELECT id FROM passage_bits);
     DELETE FROM passage_queue WHERE id IN (SELECT id FROM passage_vectors);
-    DELETE FROM shelves WHERE passages = 0;
+    DELETE FROM scopes WHERE passages = 0;
     INSERT INTO search_state (erased) SELECT 0 WHERE NOT EXISTS (SELECT 1 FROM search_state);
     DELETE FROM sightings WHERE message_id NOT IN (SELECT id FROM messages)
         OR key NOT IN (SELECT key FROM sentences);
@@ -228,7 +228,7 @@ def _keep_ids_unused(sql: sqlite3.Connection, *, are_known: bool) -> None:
 
 
 def _index_again(sql: sqlite3.Connection) -> None:
-    sql.execute("UPDATE shelves SET passages = 0, length = 0, version = version + 1")
-    rows = sql.execute("SELECT id, shelf, source, position, label, time, text FROM passages")
+    sql.execute("UPDATE scopes SET passages = 0, length = 0, version = version + 1")
+    rows = sql.execute("SELECT id, scope, source, position, label, time, text FROM passages")
     while batch := rows.fetchmany(500):
         index_passages(sql, {row[0]: Passage(*row[1:]) for row in batch})

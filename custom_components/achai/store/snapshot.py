@@ -3,8 +3,11 @@
 import sqlite3
 from pathlib import Path
 
+from homeassistant.util.hass_dict import HassKey
+
+from ..const import DOMAIN
 from .database import Database, DiskError
-from .forgetting import flush_log
+from .wordless import flush_log
 
 
 async def hold(database: Database) -> sqlite3.Connection:
@@ -40,3 +43,7 @@ def _reader(path: Path) -> sqlite3.Connection:
         reader.close()
         raise
     return reader
+
+
+BACKUP_READER: HassKey[sqlite3.Connection] = HassKey(f"{DOMAIN}_backup_reader")
+"""There while a backup is being taken. It outlasts a reload."""

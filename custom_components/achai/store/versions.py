@@ -17,13 +17,13 @@ from typing import NamedTuple
 from ..agent.encoding import encode
 from ..agent.messages import UserMessage
 from ..agent.receipts import Receipt
-from ..agent.records import MAX_TURNS, Chat, Fork, Replaced
 from ..agent.request import Redo
+from ..agent.storage import MAX_TURNS, Chat, Fork, Replaced
 from .checkpoints import checkpoint_in
 from .database import Database
-from .forgetting import blank_records, flush_log
 from .message_rows import message_of
 from .receipts import read_receipt, waiting_in
+from .wordless import blank_records, flush_log
 
 _OPENING = """
     SELECT m.*, p.time AS since FROM messages m LEFT JOIN messages p ON p.id = m.parent

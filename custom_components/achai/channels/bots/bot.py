@@ -9,14 +9,13 @@ from homeassistant.const import CONF_PLATFORM
 from homeassistant.helpers.aiohttp_client import async_get_clientsession
 
 from ...const import CONF_AGENT
-from ...problems import CauseError
-from ...store.marks import Marks
+from ...language import TranslatedError
+from ...store.key_values import KeyValueStore
 from .connection import Connection, State
 from .inbox import Inbox
 from .known_chats import KnownChat
 from .outbox import Outbox
 from .parts import Parts
-from .platform import CAUSES
 from .platforms import PLATFORMS
 from .tasks import Tasks
 from .turns import Turns
@@ -39,7 +38,7 @@ class Bot:
         self._parts, self.subentry, self._changed = parts, subentry, changed
         self.id, self.enabled = subentry.subentry_id, enabled
         self._settings = subentry.data
-        self._connection, self._holding = Connection(changed), Tasks(parts.around.hass)
+        self._connection, self._holding = Connection(changed), Tasks(parts.shared.hass)
         self._running: _Running | None = None
         self._switching = asyncio.Lock()
         self._is_retired = False
@@ -60,7 +59,7 @@ class Bot:
         return self._connection.state
 
     @property
-    def lasting_problem(self) -> CauseError | None:
+    def lasting_problem(self) -> TranslatedError | None:
         """Return what a person should look into."""
         return self._connection.problem if self._connection.needs_help else None
 
@@ -74,18 +73,18 @@ class Bot:
         """Connect in the background, unless it is switched off or runs already."""
         if not self.enabled or self._running or self._is_retired:
             return
-        parts, hass = self._parts, self._parts.around.hass
+        parts, hass = self._parts, self._parts.shared.hass
         self._settings = settings = self.subentry.data
         kind = PLATFORMS.get(self.platform)
         if kind is None or not all(s.choices or settings.get(s.key) for s in kind.settings):
-            self._connection.become(State.FAILED, CAUSES("bot_unusable"))
-        elif settings.get(CONF_AGENT) not in parts.asking.agents:
-            self._connection.become(State.FAILED, CAUSES("bot_without_agent"))
+            self._connection.become(State.FAILED, TranslatedError("bots", "bot_unusable"))
+        elif settings.get(CONF_AGENT) not in parts.shared.asking.agents:
+            self._connection.become(State.FAILED, TranslatedError("bots", "bot_without_agent"))
         else:
             try:
                 platform = kind(async_get_clientsession(hass), settings)
             except KeyError:
-                self._connection.become(State.FAILED, CAUSES("bot_unusable"))
+                self._connection.become(State.FAILED, TranslatedError("bots", "bot_unusable"))
                 return
             outbox = Outbox(hass, platform, self._changed)
             turns = Turns(parts, self.subentry, outbox)
@@ -95,7 +94,7 @@ class Bot:
     async def switch(self, *, on: bool, afresh: bool = False) -> None:
         """Start or stop it, for good. That is not left half done if the caller is cancelled."""
         switching = self._switch(on=on, afresh=afresh)
-        await asyncio.shield(self._parts.around.hass.async_create_task(switching))
+        await asyncio.shield(self._parts.shared.hass.async_create_task(switching))
 
     async def restart(self) -> None:
         """Connect anew."""
@@ -120,7 +119,7 @@ class Bot:
         return next((c for c in chats if named and named(c.address) == conversation_id), None)
 
     async def send(self, chat: KnownChat, text: str, *, after_reply: bool = False) -> None:
-        """Say something unasked, or raise `CauseError`."""
+        """Say something unasked, or raise `TranslatedError`."""
         user = await self._parts.pairing.user_of(self.id, chat.sender)
         if after_reply and self._running:
             async with self._running.turns.locks[chat.address]:
@@ -128,9 +127,9 @@ class Bot:
         # It was meant for that user, and the pairing may have ended while it waited.
         still = await self._parts.pairing.user_of(self.id, chat.sender)
         if chat.kind == "private" and (user is None or still is not user):
-            raise CAUSES("not_paired")
+            raise TranslatedError("bots", "not_paired")
         if self._running is None:
-            raise CAUSES("bot_stopped")
+            raise TranslatedError("bots", "bot_stopped")
         await self._running.outbox.send(chat.address, text)
 
     async def stop_sender(self, sender: str) -> None:
@@ -141,7 +140,7 @@ class Bot:
     async def _switch(self, *, on: bool, afresh: bool) -> None:
         async with self._switching:
             if on != self.enabled:
-                marks = Marks(self._parts.around.database, STOPPED_MARKS)
+                marks = KeyValueStore(self._parts.shared.database, STOPPED_MARKS)
                 await marks.save({self.id: None if on else True})
                 self.enabled = on
             if afresh or not on or self.state is State.FAILED:

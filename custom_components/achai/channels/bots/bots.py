@@ -11,20 +11,17 @@ from homeassistant.helpers.dispatcher import async_dispatcher_send
 from ...agent.effects import Level
 from ...agent.encoding import Json
 from ...agent.request import GROUP, ChatKey
-from ...agent.running import RunningTurns
-from ...approvals.desk import Approvals
 from ...const import CONF_GROUP_MEMORY, DOMAIN, EVENT_APPROVAL_REQUESTED, SUBENTRY_BOT
-from ...extension import Surroundings
-from ...problems import CauseError, Problem
-from ...store.marks import Marks
-from ..asking import Asking
+from ...features.base.feature import Shared
+from ...language import TranslatedError, translate
+from ...problems import Problem
+from ...store.key_values import KeyValueStore
 from .bot import STOPPED_MARKS, Bot
 from .commands import notice
 from .entities import SIGNAL, BotEntities
 from .known_chats import KnownChat, KnownChats
 from .pairing import Paired, Pairing
 from .parts import CHANNEL, Parts
-from .platform import CAUSES
 from .tasks import Tasks
 
 _MOST_UNSENT = 100
@@ -33,21 +30,18 @@ _MOST_UNSENT = 100
 class Bots:
     """An extension."""
 
-    def __init__(
-        self, around: Surroundings, asking: Asking, running: RunningTurns, approvals: Approvals
-    ) -> None:
-        self._around, self._hass = around, around.hass
+    def __init__(self, shared: Shared) -> None:
+        self.shared = shared
+        self._env, self._hass = shared, shared.hass
         self.by_id: dict[str, Bot] = {}
-        self.pairing = Pairing(around)
-        self.chats: KnownChats = KnownChats(around.database, lambda: self.entities.update())  # noqa: PLW0108
-        self.entities = BotEntities(around, self.by_id, self.chats.of)
+        self.pairing = Pairing(shared)
+        self.chats: KnownChats = KnownChats(shared.database, lambda: self.entities.update())  # noqa: PLW0108
+        self.entities = BotEntities(shared, self.by_id, self.chats.of)
         self.ready = asyncio.Event()
         """Set it once messages can be answered."""
-        self._parts = Parts(
-            around, asking, running, approvals, self.pairing, self.chats, self.ready
-        )
-        self._stopped = Marks(around.database, STOPPED_MARKS)
-        self._sending, self._following = Tasks(around.hass), asyncio.Lock()
+        self._parts = Parts(shared, self.pairing, self.chats, self.ready)
+        self._stopped = KeyValueStore(shared.database, STOPPED_MARKS)
+        self._sending, self._following = Tasks(shared.hass), asyncio.Lock()
         self._stop_listening: CALLBACK_TYPE | None = None
 
     async def start(self) -> None:
@@ -86,12 +80,16 @@ class Bots:
             ]
         }
 
+    def open_chats(self) -> None:
+        """Begin to answer messages."""
+        self.ready.set()
+
     async def follow_settings(self) -> None:
         """Add, restart and remove bots as their subentries have changed, and leave the others."""
         async with self._following:
             if self._stop_listening is None:
                 return
-            subentries = self._around.entry.get_subentries_of_type(SUBENTRY_BOT)
+            subentries = self._env.entry.get_subentries_of_type(SUBENTRY_BOT)
             wanted = {subentry.subentry_id: subentry for subentry in subentries}
             for id_ in self.by_id.keys() - wanted.keys():
                 await self.by_id.pop(id_).retire()
@@ -111,9 +109,9 @@ class Bots:
             self.entities.update()
 
     def bot(self, bot_id: str) -> Bot:
-        """Return one, or raise `CauseError`."""
+        """Return one, or raise `TranslatedError`."""
         if bot_id not in self.by_id:
-            raise CAUSES("unknown_bot")
+            raise TranslatedError("bots", "unknown_bot")
         return self.by_id[bot_id]
 
     async def pair(self, code: str, user: User) -> Paired:
@@ -125,14 +123,14 @@ class Bots:
         chat = KnownChat(bot.id, *offer.chat, offer.sender, user.name or "")
         await self.chats.note(chat)
         if chat.kind == "private":
-            text = CAUSES("now_paired", user=user.name).text(offer.language)
+            text = translate("bots", "now_paired", offer.language, user=user.name)
             self._sending.run(_send(bot, chat, text))
         return paired
 
     async def unpair(self, bot_id: str, sender: str) -> None:
         """Make a sender a stranger again."""
         if not await self.pairing.revoke(lambda p: (p.bot_id, p.sender) == (bot_id, sender)):
-            raise CAUSES("not_paired")
+            raise TranslatedError("bots", "not_paired")
         await self._forget_chats_of(bot_id, sender)
         await self.bot(bot_id).stop_sender(sender)
 
@@ -153,7 +151,7 @@ class Bots:
     def group_has_memory(self, key: ChatKey) -> bool:
         """Return whether this is a bot's group that may use the household's memory."""
         for bot in self.by_id.values() if key.channel == CHANNEL else ():
-            subentry = self._around.entry.subentries.get(bot.id)
+            subentry = self._env.entry.subentries.get(bot.id)
             if subentry and (chat := bot.chat_named(key.conversation_id)):
                 return chat.id in subentry.data.get(CONF_GROUP_MEMORY, ())
         return False
@@ -169,7 +167,7 @@ class Bots:
             self._sending.run(self._ask_admins(event.data.get("approval_id")))
 
     async def _ask_admins(self, approval_id: object) -> None:
-        for approval, receipts in await self._parts.approvals.waiting():
+        for approval, receipts in await self._parts.waiting_approvals():
             if approval.id != approval_id:
                 continue
             text = await notice(self._hass, approval, receipts, self._hass.config.language)
@@ -181,18 +179,18 @@ class Bots:
 
     def _rename(self, bot: Bot) -> None:
         devices = dr.async_get(self._hass)
-        for device in dr.async_entries_for_config_entry(devices, self._around.entry.entry_id):
+        for device in dr.async_entries_for_config_entry(devices, self._env.entry.entry_id):
             if (DOMAIN, bot.id) in device.identifiers:
                 devices.async_update_device(device.id, name=bot.title)
 
     def _changed(self) -> None:
         causes = ((bot.title, bot.lasting_problem) for bot in self.by_id.values())
-        self._around.problems.report(CHANNEL, [Problem(name, c) for name, c in causes if c])
+        self._env.problems.report(CHANNEL, [Problem(name, c) for name, c in causes if c])
         async_dispatcher_send(self._hass, SIGNAL)
 
 
 async def _send(bot: Bot, chat: KnownChat, text: str, *, after_reply: bool = False) -> bool:
-    with suppress(CauseError):  # The bot's sensor shows it.
+    with suppress(TranslatedError):  # The bot's sensor shows it.
         await bot.send(chat, text, after_reply=after_reply)
         return True
     return False

@@ -7,16 +7,16 @@ from typing import Any
 from homeassistant.auth.models import User
 from homeassistant.core import Context, HomeAssistant
 
-from ...agent.ending import to_approve
+from ...agent.answer import to_approve
 from ...agent.phrasebook import phrasebook_for
-from ...agent.receipts import Receipt
+from ...agent.receipts import Approval, Receipt
 from ...agent.request import Verdict
-from ...agent.words import fold
-from ...problems import CauseError
-from ...store.approvals import Approval
+from ...features.base.protocols import ApprovalQueue
+from ...language import TranslatedError, translate
+from ...language.text import fold
 from .outbox import Outbox
 from .parts import CHANNEL, Parts
-from .platform import CAUSES, Incoming
+from .platform import Incoming
 from .turns import Turns
 
 _SHORT_ID = 6
@@ -44,40 +44,43 @@ class Commands:
         if not (verdict := _VERDICT.fullmatch(text)) and not _LIST.fullmatch(text):
             return None
         if message.chat.kind != "private" or not user.is_admin:
-            return self._outbox.answer(message, CAUSES("bot_only_admin"))
+            return self._outbox.answer(message, TranslatedError("bots", "bot_only_admin"))
         if verdict:
             return self._settle(message, user, verdict[2], approves=bool(verdict[1]))
         return self._list(message)
 
     async def _stop(self, message: Incoming) -> None:
         if not await self._turns.stop(message.chat):  # A turn that is stopped says so itself.
-            await self._outbox.answer(message, CAUSES("bot_nothing_runs"))
+            await self._outbox.answer(message, TranslatedError("bots", "bot_nothing_runs"))
 
     async def _list(self, message: Incoming) -> None:
-        hass, language = self._parts.around.hass, self._outbox.language_of(message)
-        waiting = sorted(await self._parts.approvals.waiting(), key=lambda pair: pair[0].expires)
+        hass, language = self._parts.shared.hass, self._outbox.language_of(message)
+        waiting = sorted(await self._parts.waiting_approvals(), key=lambda pair: pair[0].expires)
         texts = [await notice(hass, *pair, language) for pair in waiting[:_MOST_LISTED]]
-        count = CAUSES("bot_waiting", count=len(waiting)).text(language)
+        count = translate("bots", "bot_waiting", language, count=len(waiting))
         await self._outbox.answer(message, "\n\n".join([count, *texts]))
 
     async def _settle(self, message: Incoming, user: User, start: str, *, approves: bool) -> None:
-        approvals, language = self._parts.approvals, self._outbox.language_of(message)
-        found = [pair for pair in await approvals.waiting() if pair[0].id.startswith(start)]
+        language = self._outbox.language_of(message)
+        found = [
+            pair for pair in await self._parts.waiting_approvals() if pair[0].id.startswith(start)
+        ]
         try:
             if len(found) != 1:
-                raise CAUSES("bot_not_waiting")
+                raise TranslatedError("bots", "bot_not_waiting")
             approval, receipts = found[0]
             if approves and _in_full(receipts, language) is None:
-                raise CAUSES("bot_cannot_show", id=start)
+                raise TranslatedError("bots", "bot_cannot_show", id=start)
             verdict = Verdict(approval.id, "approved" if approves else "denied")
+            (approvals,) = self._parts.shared.find(ApprovalQueue)
             speech = (await approvals.settle(verdict, Context(user.id)))["speech"]
-        except CauseError as err:
+        except TranslatedError as err:
             await self._outbox.answer(message, err)
             return
         asked_in = approval.chat and (approval.chat.channel, approval.chat.conversation_id)
         # The chat that asked is told anyway.
         if asked_in != (CHANNEL, self._turns.conversation_id(message.chat)):
-            await self._outbox.answer(message, speech or CAUSES("bot_asker_gone"))
+            await self._outbox.answer(message, speech or TranslatedError("bots", "bot_asker_gone"))
 
 
 async def notice(
@@ -87,12 +90,14 @@ async def notice(
     kind, _, id_ = receipts[0].caller.partition(":")
     id_ = approval.sender or (id_ if kind == "user" else "")
     user, short = await hass.auth.async_get_user(id_), approval.id[:_SHORT_ID]
-    who = user.name if user and user.name else CAUSES("bot_somebody")
-    lines = [CAUSES("bot_asks_in_group" if approval.sender else "bot_asks", who=who).text(language)]
+    who = user.name if user and user.name else TranslatedError("bots", "bot_somebody")
+    lines = [
+        translate("bots", "bot_asks_in_group" if approval.sender else "bot_asks", language, who=who)
+    ]
     if what := _in_full(receipts, language):
-        lines += [what, CAUSES("bot_how_to_answer", id=short).text(language)]
+        lines += [what, translate("bots", "bot_how_to_answer", language, id=short)]
     else:
-        lines.append(CAUSES("bot_cannot_show", id=short).text(language))
+        lines.append(translate("bots", "bot_cannot_show", language, id=short))
     return "\n".join(lines)
 
 

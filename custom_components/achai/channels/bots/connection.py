@@ -6,8 +6,8 @@ import random
 from collections.abc import Callable
 from enum import StrEnum
 
-from ...problems import CauseError
-from .platform import CAUSES, Incoming, Platform, PlatformError
+from ...language import TranslatedError
+from .platform import Incoming, Platform, PlatformError
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ class Connection:
     def __init__(self, changed: Callable[[], None]) -> None:
         self._changed = changed
         self.state = State.STOPPED
-        self.problem: CauseError | None = None
+        self.problem: TranslatedError | None = None
         self._failures = 0
         self._since: float | None = None
 
@@ -59,7 +59,7 @@ class Connection:
             await asyncio.sleep(max(pause * random.uniform(0.8, 1), error.wait))  # noqa: S311
         self.become(State.FAILED, error.cause)
 
-    def become(self, state: State, problem: CauseError | None = None) -> None:
+    def become(self, state: State, problem: TranslatedError | None = None) -> None:
         """Show a new state."""
         if (self.state, state) == (State.CONNECTED, State.RETRYING):
             _LOGGER.info("A bot lost its connection: %s", problem)
@@ -76,7 +76,7 @@ class Connection:
             return err
         except Exception as err:
             _LOGGER.exception("A bot's connection failed unexpectedly")
-            return PlatformError(CAUSES("bot_crashed", error=type(err).__name__))
+            return PlatformError(TranslatedError("bots", "bot_crashed", error=type(err).__name__))
 
     def _ready(self) -> None:
         self._since = self._since or _now()

@@ -2,8 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
-from homeassistant.const import Platform
+from homeassistant.components.button import ButtonDeviceClass, ButtonEntity
+from homeassistant.components.notify import NotifyEntity
+from homeassistant.components.notify.const import NotifyEntityFeature
+from homeassistant.components.sensor import SensorDeviceClass, SensorEntity
+from homeassistant.components.switch import SwitchEntity
+from homeassistant.const import EntityCategory, Platform
 from homeassistant.exceptions import HomeAssistantError
 from homeassistant.helpers import entity_registry as er
 from homeassistant.helpers.dispatcher import async_dispatcher_connect
@@ -11,11 +17,12 @@ from homeassistant.helpers.entity import Entity
 from homeassistant.helpers.entity_platform import AddConfigEntryEntitiesCallback
 
 from ...agent.entities import device_of
-from ...agent.records import StoreError
+from ...agent.storage import StoreError
 from ...const import DOMAIN
-from ...extension import Surroundings
-from ...problems import CauseError
+from ...environment import Environment
+from ...language import TranslatedError
 from .bot import Bot
+from .connection import State
 from .known_chats import KnownChat
 
 SIGNAL = f"{DOMAIN}_bot_changed"
@@ -40,8 +47,12 @@ class BotEntity(Entity):
     def _translating(self) -> Iterator[None]:
         try:
             yield
-        except (CauseError, StoreError) as err:
-            cause = err.text(self.hass.config.language) if isinstance(err, CauseError) else str(err)
+        except (TranslatedError, StoreError) as err:
+            cause = (
+                err.text(self.hass.config.language)
+                if isinstance(err, TranslatedError)
+                else str(err)
+            )
             raise HomeAssistantError(
                 translation_domain=DOMAIN,
                 translation_key="refused",
@@ -64,11 +75,11 @@ class BotEntities:
 
     def __init__(
         self,
-        around: Surroundings,
+        env: Environment,
         bots: Mapping[str, Bot],
         chats_of: Callable[[str], list[KnownChat]],
     ) -> None:
-        self._hass, self._entry = around.hass, around.entry
+        self._hass, self._entry = env.hass, env.entry
         self._bots, self._chats_of = bots, chats_of
         self._platforms: list[tuple[type[BotEntity], AddConfigEntryEntitiesCallback]] = []
         self._chat_platform: tuple[type[ChatEntity], AddConfigEntryEntitiesCallback] | None = None
@@ -120,3 +131,68 @@ class BotEntities:
             is_own = entity.domain == Platform.NOTIFY and entity.config_subentry_id == bot.id
             if is_own and entity.unique_id not in chats:
                 registry.async_remove(entity.entity_id)
+
+
+class BotState(BotEntity, SensorEntity):
+    """Whether a bot is connected, and if not, why."""
+
+    _attr_translation_key = "bot_state"
+    _attr_device_class = SensorDeviceClass.ENUM
+    _attr_entity_category = EntityCategory.DIAGNOSTIC
+    _attr_options = [state.value for state in State]  # noqa: RUF012
+
+    @property
+    def native_value(self) -> str:
+        """Return the state of its connection."""
+        return self._bot.state.value
+
+    @property
+    def extra_state_attributes(self) -> dict[str, str | None]:
+        """Return what stands in the way of connecting, and of sending."""
+        return self._bot.problems(self.hass.config.language)
+
+
+class BotSwitch(BotEntity, SwitchEntity):
+    """Starts and stops one bot. It stays as it was left, through restarts."""
+
+    _attr_translation_key = "bot_enabled"
+    _attr_entity_category = EntityCategory.CONFIG
+
+    @property
+    def is_on(self) -> bool:
+        """Return whether the bot is meant to run."""
+        return self._bot.enabled
+
+    async def async_turn_on(self, **kwargs: Any) -> None:
+        """Start it."""
+        with self._translating():
+            await self._bot.switch(on=True)
+
+    async def async_turn_off(self, **kwargs: Any) -> None:
+        """Stop it."""
+        with self._translating():
+            await self._bot.switch(on=False)
+
+
+class BotRestart(BotEntity, ButtonEntity):
+    """Connects anew, at once."""
+
+    _attr_translation_key = "bot_restart"
+    _attr_device_class = ButtonDeviceClass.RESTART
+    _attr_entity_category = EntityCategory.CONFIG
+
+    async def async_press(self) -> None:
+        """Restart the bot, or start it if it is stopped."""
+        with self._translating():
+            await self._bot.restart()
+
+
+class ChatNotify(ChatEntity, NotifyEntity):
+    """A paired person's private chat, or a group in which one has written to the bot."""
+
+    _attr_supported_features = NotifyEntityFeature.TITLE
+
+    async def async_send_message(self, message: str, title: str | None = None) -> None:
+        """Send it, or raise the platform's reason."""
+        with self._translating():
+            await self._bot.send(self._chat, f"{title}\n{message}" if title else message)

@@ -10,12 +10,13 @@ from dataclasses import dataclass
 
 from homeassistant.auth.models import User
 
-from ...agent.records import StoreError
+from ...agent.storage import StoreError
+from ...language import TranslatedError
 from .commands import Commands
 from .known_chats import KnownChat
 from .outbox import Outbox
 from .parts import CHANNEL, Parts
-from .platform import CAUSES, Address, Incoming
+from .platform import Address, Incoming
 from .tasks import Tasks
 from .turns import Turns
 
@@ -46,11 +47,11 @@ class Inbox:
     def __init__(self, parts: Parts, bot_id: str, outbox: Outbox, turns: Turns) -> None:
         self._parts, self._bot_id, self._outbox, self._turns = parts, bot_id, outbox, turns
         self._commands = Commands(parts, outbox, turns)
-        self._reading, self._answering = Tasks(parts.around.hass), Tasks(parts.around.hass)
+        self._reading, self._answering = Tasks(parts.shared.hass), Tasks(parts.shared.hass)
         self._unread: deque[tuple[Incoming, float]] = deque()
         self._bursts: dict[tuple[Address, str], _Burst] = {}
         # Strangers' messages are not stored, yet must not be obeyed once their sender is paired.
-        self._recent: dict[str, None] = parts.around.kept.setdefault("bot_messages", {})
+        self._recent: dict[str, None] = parts.shared.kept.setdefault("bot_messages", {})
         self._is_open, self._is_closing = True, False
 
     def heard(self, message: Incoming) -> None:
@@ -102,7 +103,9 @@ class Inbox:
             if offer := parts.pairing.offer_for(self._bot_id, message):
                 self._refuse(message, "pairing_code", code=offer.code, minutes=offer.minutes)
             return
-        if await parts.asking.requests.claim((CHANNEL, CHANNEL, self._id_of(message)), "", ""):
+        if await parts.shared.asking.requests.claim(
+            (CHANNEL, CHANNEL, self._id_of(message)), "", ""
+        ):
             return
         chat = KnownChat(self._bot_id, *message.chat, message.sender, user.name or "")
         await parts.chats.note(chat)
@@ -110,7 +113,7 @@ class Inbox:
             self._refuse(message, "bot_stopping")
         elif message.sent and arrived - message.sent > LATE_SECONDS:
             self._refuse(message, "bot_late", minutes=round((arrived - message.sent) / 60))
-        elif not message.text and not message.enclosures:
+        elif not message.text and not message.files:
             self._refuse(message, "bot_unreadable")
         else:
             self._take(message, arrived, user)
@@ -152,7 +155,9 @@ class Inbox:
     def _refuse(self, message: Incoming, why: str, **values: object) -> None:
         self._outbox.questions.pop(message.chat, None)
         if len(self._answering) < 2 * MOST_WAITING:
-            self._answering.run(self._outbox.answer(message, CAUSES(why, **values)))
+            self._answering.run(
+                self._outbox.answer(message, TranslatedError("bots", why, **values))
+            )
 
     def _id_of(self, message: Incoming) -> str:
         whole = f"{self._turns.conversation_id(message.chat)}\0{message.id}"

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Literal
 
 from ...store.database import Database
-from ...store.marks import Marks
+from ...store.key_values import KeyValueStore
 from .platform import Address
 
 MOST_OF_A_BOT = 200
@@ -38,7 +38,7 @@ class KnownChats:
     """Kept in the database. `changed` is called when there is one more or one less."""
 
     def __init__(self, database: Database, changed: Callable[[], None]) -> None:
-        self._marks, self._changed = Marks(database, "bot_chat"), changed
+        self._marks, self._changed = KeyValueStore(database, "bot_chat"), changed
         self._chats: dict[str, KnownChat] = {}
 
     async def load(self) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from homeassistant.core import HomeAssistant
 
 from ...agent.phrasebook import phrasebook_for
-from ...problems import CauseError
+from ...language import TranslatedError
 from .platform import Address, Incoming, Platform, PlatformError, Reply
 
 _LOGGER = logging.getLogger(__name__)
@@ -19,7 +19,7 @@ class Outbox:
         self, hass: HomeAssistant, platform: Platform, changed: Callable[[], None]
     ) -> None:
         self._hass, self._platform, self._changed = hass, platform, changed
-        self.problem: CauseError | None = None
+        self.problem: TranslatedError | None = None
         self.questions: dict[Address, float] = {}
         """When a question was delivered, for each chat in which nothing has been said since."""
 
@@ -31,17 +31,17 @@ class Outbox:
         """End an answer, and return whether it was delivered."""
         try:
             await self._noting(chat, reply.finish(text))
-        except CauseError:
+        except TranslatedError:
             return False
         return True
 
-    async def answer(self, to: Incoming, words: CauseError | str) -> bool:
+    async def answer(self, to: Incoming, words: TranslatedError | str) -> bool:
         """Answer in one go."""
         text = words if isinstance(words, str) else words.text(self.language_of(to))
         return await self.finish(to.chat, self.begin(to), text)
 
     async def send(self, chat: Address, text: str) -> None:
-        """Say something unasked, or raise `CauseError`."""
+        """Say something unasked, or raise `TranslatedError`."""
         await self._noting(chat, self._platform.send(chat, text))
 
     def language_of(self, message: Incoming) -> str:

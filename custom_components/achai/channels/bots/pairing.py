@@ -11,9 +11,10 @@ from homeassistant.auth.models import User
 
 from ...agent.encoding import Json, iso, plain
 from ...agent.phrasebook import phrasebook_for
-from ...extension import Surroundings
-from ...store.marks import Marks
-from .platform import CAUSES, Address, Incoming
+from ...environment import Environment
+from ...language import TranslatedError
+from ...store.key_values import KeyValueStore
+from .platform import Address, Incoming
 
 CODE_SECONDS = 600
 
@@ -61,12 +62,12 @@ class Offer:
 class Pairing:
     """Gives strangers codes, and keeps what admins have bound."""
 
-    def __init__(self, around: Surroundings) -> None:
-        self._hass = around.hass
-        self._marks = Marks(around.database, "bot_pairing")
+    def __init__(self, env: Environment) -> None:
+        self._hass = env.hass
+        self._marks = KeyValueStore(env.database, "bot_pairing")
         self._paired: dict[str, Paired] = {}
         # Both are bounded by the bot's rate.
-        self._offers: dict[str, Offer] = around.kept.setdefault("bot_offers", {})
+        self._offers: dict[str, Offer] = env.kept.setdefault("bot_offers", {})
         self._told: dict[tuple[str, str], deque[float]] = {}
 
     async def load(self) -> None:
@@ -132,7 +133,7 @@ class Pairing:
         for key, offer in self._offers.items():
             if offer.code == typed and offer.until > monotonic():
                 return self._offers.pop(key)
-        raise CAUSES("unknown_code")
+        raise TranslatedError("bots", "unknown_code")
 
     async def bind(self, offer: Offer, user: User) -> Paired:
         """Give an offer's sender the rights of `user`."""

@@ -3,10 +3,9 @@
 import asyncio
 from dataclasses import dataclass
 
-from ...agent.running import RunningTurns
-from ...approvals.desk import Approvals
-from ...extension import Surroundings
-from ..asking import Asking
+from ...agent.receipts import Approval, Receipt
+from ...features.base.feature import Shared
+from ...features.base.protocols import ApprovalQueue
 from .known_chats import KnownChats
 from .pairing import Pairing
 
@@ -17,11 +16,12 @@ CHANNEL = "bot"
 class Parts:
     """The rest of Achai, as a bot needs it."""
 
-    around: Surroundings
-    asking: Asking
-    running: RunningTurns
-    approvals: Approvals
+    shared: Shared
     pairing: Pairing
     chats: KnownChats
     ready: asyncio.Event
     """Messages wait for this, as bots connect before the agents' entities are there."""
+
+    async def waiting_approvals(self) -> list[tuple[Approval, list[Receipt]]]:
+        """Return what waits for an admin."""
+        return [pair for queue in self.shared.find(ApprovalQueue) for pair in await queue.waiting()]

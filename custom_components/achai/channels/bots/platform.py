@@ -7,9 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, NoReturn
 
 import aiohttp
 
-from ...problems import CauseError, Causes
-
-CAUSES = Causes(__file__)
+from ...language import TranslatedError
 
 
 class Address(NamedTuple):
@@ -25,7 +23,7 @@ class Named(bytes):
     name = ""
 
 
-class Enclosure(NamedTuple):
+class IncomingFile(NamedTuple):
     """A picture or a file. Nothing is fetched for a sender who is not paired."""
 
     name: str
@@ -46,7 +44,7 @@ class Incoming:
     mentioned: bool = False
     sent: float | None = None
     """In Unix seconds, if the platform tells."""
-    enclosures: tuple[Enclosure, ...] = ()
+    files: tuple[IncomingFile, ...] = ()
     token: str = field(default="", repr=False)
     """What else the platform needs in order to reply."""
 
@@ -63,7 +61,7 @@ class Setting(NamedTuple):
 class PlatformError(Exception):
     """Something did not go through. The cause is for users, and never holds a secret."""
 
-    def __init__(self, cause: CauseError, *, lasting: bool = False, wait: float = 0) -> None:
+    def __init__(self, cause: TranslatedError, *, lasting: bool = False, wait: float = 0) -> None:
         super().__init__(str(cause))
         self.cause = cause
         self.lasting = lasting

@@ -4,7 +4,8 @@ import asyncio
 from collections import deque
 from collections.abc import Hashable
 
-from .platform import CAUSES, PlatformError
+from ...language import TranslatedError
+from .platform import PlatformError
 
 _LONGEST_WAIT = 90
 _BREAKS = ("\n\n", "\n", "。", ". ", " ")
@@ -44,6 +45,6 @@ class Pace:
         slots = self._slots.setdefault(key, deque(maxlen=self._count))
         slot = max(now, slots[0] + self._seconds) if len(slots) == self._count else now
         if slot - now > _LONGEST_WAIT:
-            raise PlatformError(CAUSES("too_fast"))
+            raise PlatformError(TranslatedError("bots", "too_fast"))
         slots.append(slot)
         await asyncio.sleep(slot - now)

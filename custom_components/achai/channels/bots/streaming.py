@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from ...agent.agent import Agent
-from ...agent.events import Answer, Break, Called, Event
+from ...agent.answer import Answer, Break, Called, Event
 from ...agent.model import Text
 from ...agent.request import Request
 from .platform import PlatformError, Reply

@@ -18,10 +18,10 @@ from ...agent.request import Caller, Request
 from ...agent.running import Locks
 from ...attachments.contents import check_count
 from ...const import CONF_AGENT, CONF_GROUP_MEMORY
-from ...problems import CauseError
+from ...language import TranslatedError
 from .outbox import Outbox
 from .parts import CHANNEL, Parts
-from .platform import CAUSES, Address, Incoming, PlatformError
+from .platform import Address, Incoming, PlatformError
 from .platforms import account_of
 from .streaming import streamed
 
@@ -35,7 +35,7 @@ class Turns:
     """In each chat, an answer is delivered before the next turn starts."""
 
     def __init__(self, parts: Parts, subentry: ConfigSubentry, outbox: Outbox) -> None:
-        self._parts, self._outbox, self._hass = parts, outbox, parts.around.hass
+        self._parts, self._outbox, self._hass = parts, outbox, parts.shared.hass
         self._bot_id, self._settings = subentry.subentry_id, subentry.data
         self._account = account_of(subentry.data)
         self.locks = Locks()
@@ -54,14 +54,14 @@ class Turns:
         async with self.locks[chat]:
             try:
                 prepared = await self._prepare(messages, arrived)
-            except CauseError as err:
+            except TranslatedError as err:
                 await self._outbox.answer(last, err)
                 return
             if prepared is None:
                 return
             agent, request = prepared
             if stops != self._stops[chat]:
-                await self._outbox.answer(last, request.phrases.say("cancelled", "trouble"))
+                await self._outbox.answer(last, request.phrases.say("cancelled", "failure"))
                 return
             reply, self._speakers[chat] = self._outbox.begin(last), last.sender
             try:
@@ -89,7 +89,9 @@ class Turns:
 
     async def _stop_running(self, chats: set[Address]) -> None:
         wanted = {(CHANNEL, self.conversation_id(chat)) for chat in chats}
-        await self._parts.running.stop(lambda key: (key.channel, key.conversation_id) in wanted)
+        await self._parts.shared.running.stop(
+            lambda key: (key.channel, key.conversation_id) in wanted
+        )
 
     async def _prepare(
         self, messages: Sequence[Incoming], arrived: float
@@ -101,7 +103,7 @@ class Turns:
             return None
         agent, request = await self._request(user, first.chat, text)
         if not self._is_open:
-            raise CAUSES("bot_stopping")
+            raise TranslatedError("bots", "bot_stopping")
         # A yes counts only if the question is the last thing in the chat, and was there first.
         written = min(arrived, first.sent + _CLOCK_SLACK_SECONDS if first.sent else arrived)
         follows = written > self._outbox.questions.get(first.chat, math.inf)
@@ -115,7 +117,7 @@ class Turns:
     async def _request(self, user: User, chat: Address, text: str) -> tuple[Agent, Request]:
         # No other agent stands in, as it might be allowed more.
         if not (entity_id := entity_of(self._hass, self._settings[CONF_AGENT])):
-            raise CAUSES("bot_without_agent")
+            raise TranslatedError("bots", "bot_without_agent")
         fields = {
             "text": text,
             "agent_id": entity_id,
@@ -123,18 +125,18 @@ class Turns:
             "timeout": _TURN_SECONDS,
         }
         try:
-            return await self._parts.asking.request(CHANNEL, Context(user.id), fields)
+            return await self._parts.shared.asking.request(CHANNEL, Context(user.id), fields)
         except HomeAssistantError:
-            raise CAUSES("bot_without_agent") from None
+            raise TranslatedError("bots", "bot_without_agent") from None
 
     async def _attachments(self, messages: Sequence[Incoming]) -> tuple[Picture | Document, ...]:
-        check_count(enclosures := [e for message in messages for e in message.enclosures])
+        check_count(files := [e for message in messages for e in message.files])
         found = []
-        for enclosure in enclosures:
+        for file in files:
             try:
-                data = await enclosure.fetch()
+                data = await file.fetch()
             except PlatformError as err:
-                raise CAUSES("bot_no_file", cause=err.cause) from None
-            name = getattr(data, "name", "") or enclosure.name
-            found.append(await self._parts.asking.attachments.uploaded(name, bytes(data)))
+                raise TranslatedError("bots", "bot_no_file", cause=err.cause) from None
+            name = getattr(data, "name", "") or file.name
+            found.append(await self._parts.shared.asking.attachments.uploaded(name, bytes(data)))
         return tuple(found)

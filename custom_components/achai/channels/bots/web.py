@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import aiohttp
 
 from ...agent.encoding import Json
-from .platform import CAUSES, Named, PlatformError
+from ...language import TranslatedError
+from .platform import Named, PlatformError
 
 MOST_DOWNLOAD_BYTES = 20_000_000
 
@@ -33,7 +34,9 @@ def reaching() -> Iterator[None]:
     try:
         yield
     except (aiohttp.ClientError, OSError, TimeoutError) as err:
-        raise PlatformError(CAUSES("unreachable", error=type(err).__name__)) from None
+        raise PlatformError(
+            TranslatedError("bots", "unreachable", error=type(err).__name__)
+        ) from None
 
 
 def as_json(data: str | bytes) -> Json:
@@ -62,7 +65,9 @@ async def download(session: aiohttp.ClientSession, url: str, **options: Any) -> 
     with reaching():
         async with asyncio.timeout(3 * _SECONDS), session.get(url, **options) as response:
             if not response.ok:
-                raise PlatformError(CAUSES("download_failed", status=response.status))
+                raise PlatformError(
+                    TranslatedError("bots", "download_failed", status=response.status)
+                )
             data = Named(await _read(response, MOST_DOWNLOAD_BYTES))
             if disposition := response.content_disposition:
                 data.name = disposition.filename or ""
@@ -109,5 +114,5 @@ async def _read(response: aiohttp.ClientResponse, most_bytes: int) -> bytes:
     async for piece in response.content.iter_any():
         data += piece
         if len(data) > most_bytes:
-            raise PlatformError(CAUSES("too_large", limit=most_bytes // 1_000_000))
+            raise PlatformError(TranslatedError("bots", "too_large", limit=most_bytes // 1_000_000))
     return bytes(data)

@@ -16,8 +16,9 @@ import aiohttp
 
 from ....agent.encoding import Json
 from ....agent.keys import without_keys
+from ....language import TranslatedError
 from ..fields import text_at
-from ..platform import CAUSES, Address, Incoming, Platform, PlatformError, Reply, Setting
+from ..platform import Address, Incoming, Platform, PlatformError, Reply, Setting
 from ..sending import Pace, split
 from ..web import Answer, Token, as_json, download, reaching, request
 from .feishu_frames import CONTROL, DATA, Frame, Pieces, decode, encode
@@ -71,13 +72,13 @@ class _RefusedError(PlatformError):
             or self.code in {*_TOO_FAST, _STILL_SENDING}
         )
         if self.code == _NO_SCOPE and (scopes := _SCOPES.search(str(body.get("msg")))):
-            cause = CAUSES("feishu_scope", scopes=scopes[1])
+            cause = TranslatedError("bots", "feishu_scope", scopes=scopes[1])
         elif self.code in _EXPLAINED:
-            cause = CAUSES(_EXPLAINED[self.code])
+            cause = TranslatedError("bots", _EXPLAINED[self.code])
         elif self.code is None:
-            cause = CAUSES("unreachable", error=f"HTTP {status}")
+            cause = TranslatedError("bots", "unreachable", error=f"HTTP {status}")
         else:
-            cause = CAUSES("refused", detail=_detail(body))
+            cause = TranslatedError("bots", "refused", detail=_detail(body))
         reset = headers.get("x-ogw-ratelimit-reset", "")
         super().__init__(cause, wait=int(reset) if re.fullmatch(r"[0-9]{1,4}", reset) else 0)
 
@@ -104,7 +105,7 @@ class Feishu(Platform):
         """Get a token and ask who the bot is, which opens no connection."""
         open_id = text_at(await self.call("GET", "bot/v3/info"), "bot", "open_id")
         if not open_id:
-            raise PlatformError(CAUSES("feishu_no_bot"))
+            raise PlatformError(TranslatedError("bots", "feishu_no_bot"))
         self._open_id = open_id
 
     async def listen(
@@ -223,7 +224,7 @@ class Feishu(Platform):
         except KeyError, ValueError:
             raise self._login_error(answer) from None
         if not url.startswith(("wss://", "ws://") if self._base.startswith("http:") else "wss://"):
-            raise PlatformError(CAUSES("refused", detail="no TLS"))
+            raise PlatformError(TranslatedError("bots", "refused", detail="no TLS"))
         self._configure(answer.body["data"].get("ClientConfig"))
         return url, service
 
@@ -232,7 +233,9 @@ class Feishu(Platform):
         if error.passing or not error.code or error.code in {*_BUSY, *_EXPLAINED}:
             return error
         detail = without_keys(_detail(answer.body), [self._data["app_secret"]])
-        return PlatformError(CAUSES("bad_credentials", detail=detail), lasting=True)
+        return PlatformError(
+            TranslatedError("bots", "bad_credentials", detail=detail), lasting=True
+        )
 
     def _configure(self, config: object) -> None:
         """Take the pace of pings. That of reconnecting is the same for all platforms."""
@@ -259,14 +262,14 @@ class Feishu(Platform):
             except TimeoutError:
                 if answered:
                     continue
-                raise PlatformError(CAUSES("silent")) from None
+                raise PlatformError(TranslatedError("bots", "silent")) from None
             if message.type is aiohttp.WSMsgType.BINARY:
                 answered = True
                 event = await self._take(socket, pieces, message.data)
                 if event and (incoming := read_event(event, self._open_id, self._fetch)):
                     heard(incoming)
             elif message.type is not aiohttp.WSMsgType.TEXT:
-                raise PlatformError(CAUSES("dropped", detail=socket.close_code))
+                raise PlatformError(TranslatedError("bots", "dropped", detail=socket.close_code))
 
     async def _take(
         self, socket: aiohttp.ClientWebSocketResponse, pieces: Pieces, data: bytes
@@ -368,14 +371,14 @@ def _handshake_error(err: aiohttp.WSServerHandshakeError) -> PlatformError:
     if headers.get("handshake-autherrcode") == _CONNECTION_LIMIT:
         return _too_many_connections()
     if not (status := headers.get("handshake-status")):
-        return PlatformError(CAUSES("unreachable", error=f"HTTP {err.status}"))
+        return PlatformError(TranslatedError("bots", "unreachable", error=f"HTTP {err.status}"))
     detail = _detail({"code": status, "msg": headers.get("handshake-msg")})
-    return PlatformError(CAUSES("refused", detail=detail), lasting=status == "403")
+    return PlatformError(TranslatedError("bots", "refused", detail=detail), lasting=status == "403")
 
 
 def _too_many_connections() -> PlatformError:
     # It is not lasting, since connections that were left behind time out.
-    return PlatformError(CAUSES("feishu_connections"), wait=120)
+    return PlatformError(TranslatedError("bots", "feishu_connections"), wait=120)
 
 
 def _detail(body: Json) -> str:

@@ -8,7 +8,7 @@ from functools import partial
 
 from ....agent.encoding import Json
 from ..fields import text_at
-from ..platform import Address, Enclosure, Incoming
+from ..platform import Address, Incoming, IncomingFile
 from ..web import as_json
 
 _LOGGER = logging.getLogger(__name__)
@@ -77,8 +77,8 @@ def _read_message(author: Json, message: Json, bot: str, fetch: _Fetch) -> Incom
         text=_PLACEHOLDER.sub(lambda found: names.get(found[0], found[0]), text).strip(),
         mentioned=bool(own),
         sent=int(created) / 1000 if created else None,
-        enclosures=tuple(
-            Enclosure(name, partial(fetch, id_, kind, key))
+        files=tuple(
+            IncomingFile(name, partial(fetch, id_, kind, key))
             for name, kind, key in resources[:_MOST_ENCLOSURES]
             if key
         ),

@@ -13,8 +13,9 @@ import aiohttp
 
 from ....agent.encoding import Json
 from ....agent.keys import without_keys
+from ....language import TranslatedError
 from ..fields import object_at, text_at
-from ..platform import CAUSES, Address, Incoming, Platform, PlatformError, Reply, Setting
+from ..platform import Address, Incoming, Platform, PlatformError, Reply, Setting
 from ..sending import Pace, split
 from ..web import Answer, Token, as_json, connected, request
 from .qq_messages import read_message
@@ -109,13 +110,15 @@ class Qq(Platform):
             url, limit = await self._gateway()
             if not self._session_id and limit.get("remaining") == 0:
                 wait = min(max(_number(limit.get("reset_after")) / 1000, _PAUSE_SECONDS), 86400)
-                raise PlatformError(CAUSES("qq_sessions", minutes=round(wait / 60)), wait=wait)
+                raise PlatformError(
+                    TranslatedError("bots", "qq_sessions", minutes=round(wait / 60)), wait=wait
+                )
             began = monotonic()
             async with connected(self._session, url) as socket:
                 await self._hold(socket, ready, heard)
             # QQ retires healthy connections as a matter of course, which is no outage.
             if monotonic() - began < _STEADY_SECONDS:
-                raise PlatformError(CAUSES("dropped", detail="reconnect"))
+                raise PlatformError(TranslatedError("bots", "dropped", detail="reconnect"))
 
     def reply(self, to: Incoming) -> Reply:
         """Answer within the message's window."""
@@ -135,7 +138,7 @@ class Qq(Platform):
             # Asking early returns the same token, so `Token` waits for its last minute.
             return token, _number(answer.body.get("expires_in")) or 7200
         if _codes(answer) & _WRONG_CREDENTIALS:
-            cause = CAUSES("bad_credentials", detail=self._detail(answer))
+            cause = TranslatedError("bots", "bad_credentials", detail=self._detail(answer))
             raise PlatformError(cause, lasting=True)
         raise self._refusal(answer)
 
@@ -162,14 +165,16 @@ class Qq(Platform):
         codes = _codes(answer)
         if codes & _NOT_ON_ALLOW_LIST:
             # Not lasting: it is mended in QQ's console, and nothing tells us when.
-            return PlatformError(CAUSES("qq_allow_list"), wait=_PAUSE_SECONDS)
+            return PlatformError(TranslatedError("bots", "qq_allow_list"), wait=_PAUSE_SECONDS)
         if codes & _URL_FORBIDDEN:
-            return PlatformError(CAUSES("qq_url"))
+            return PlatformError(TranslatedError("bots", "qq_url"))
         if codes & _RATE_LIMITED or answer.status == 429:
-            return PlatformError(CAUSES("qq_rate"), wait=_PAUSE_SECONDS)
+            return PlatformError(TranslatedError("bots", "qq_rate"), wait=_PAUSE_SECONDS)
         if answer.status >= 500 and not codes:
-            return PlatformError(CAUSES("unreachable", error=f"HTTP {answer.status}"))
-        return PlatformError(CAUSES("refused", detail=self._detail(answer)))
+            return PlatformError(
+                TranslatedError("bots", "unreachable", error=f"HTTP {answer.status}")
+            )
+        return PlatformError(TranslatedError("bots", "refused", detail=self._detail(answer)))
 
     async def _gateway(self) -> tuple[str, Json]:
         answer = await self._call("GET", "/gateway/bot")
@@ -195,7 +200,7 @@ class Qq(Platform):
                     received = await socket.receive()
             except TimeoutError:
                 if waiting:
-                    raise PlatformError(CAUSES("silent")) from None
+                    raise PlatformError(TranslatedError("bots", "silent")) from None
                 await socket.send_json({"op": _HEARTBEAT, "d": self._seq})
                 due, waiting = clock() + interval, True
                 continue
@@ -224,7 +229,7 @@ class Qq(Platform):
                 if frame.get("d") is not True:
                     self._session_id = ""
                 self._token.drop(token)  # QQ does not say whether the token was at fault.
-                raise PlatformError(CAUSES("dropped", detail="invalid session"))
+                raise PlatformError(TranslatedError("bots", "dropped", detail="invalid session"))
 
     def _login(self, token: str) -> Json:
         key = {"token": f"QQBot {token}"}
@@ -237,11 +242,11 @@ class Qq(Platform):
         if code in _SESSION_LOST or code in _FINAL:
             self._session_id = ""
         if code in _FINAL:
-            return PlatformError(CAUSES(_FINAL[code], code=code), lasting=True)
+            return PlatformError(TranslatedError("bots", _FINAL[code], code=code), lasting=True)
         if code == _BAD_TOKEN:
             self._token.drop(token)
         wait = _PAUSE_SECONDS if code == _TOO_FAST else 0
-        return PlatformError(CAUSES("dropped", detail=code), wait=wait)
+        return PlatformError(TranslatedError("bots", "dropped", detail=code), wait=wait)
 
     def _dispatch(self, frame: Json, heard: Callable[[Incoming], None]) -> bool:
         """Take an event, and tell whether it completes the login."""
@@ -309,7 +314,9 @@ class Qq(Platform):
         error = self._refusal(answer)
         if error.cause.key == "qq_rate" or _codes(answer) & _ACTIVE_FORBIDDEN:
             limits = {"minutes": rules.minutes, "replies": rules.replies}
-            raise PlatformError(CAUSES("qq_window", detail=self._detail(answer), **limits))
+            raise PlatformError(
+                TranslatedError("bots", "qq_window", detail=self._detail(answer), **limits)
+            )
         raise error
 
     async def _submit(self, path: str, body: Json) -> Answer:

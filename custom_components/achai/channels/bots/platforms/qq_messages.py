@@ -8,7 +8,7 @@ import aiohttp
 
 from ....agent.encoding import Json
 from ..fields import object_at, objects_at, text_at
-from ..platform import Address, Enclosure, Incoming
+from ..platform import Address, Incoming, IncomingFile
 from ..web import download
 
 _MOST_ENCLOSURES = 20
@@ -32,7 +32,7 @@ def read_message(event: str, data: Json, session: aiohttp.ClientSession) -> Inco
         return None
     if not (sender and chat.id and text_at(data, "id")) or author.get("bot"):
         return None
-    enclosures = []
+    files = []
     for attachment in objects_at(data, "attachments")[:_MOST_ENCLOSURES]:
         if text_at(attachment, "content_type").startswith("voice"):
             text += f"\n{text_at(attachment.get('asr_refer_text'))}"
@@ -40,7 +40,7 @@ def read_message(event: str, data: Json, session: aiohttp.ClientSession) -> Inco
             if not url.startswith(("https://", "http://")):
                 url = f"https://{url.removeprefix('//')}"
             name = text_at(attachment, "filename") or "file"
-            enclosures.append(Enclosure(name, _fetcher(session, url)))
+            files.append(IncomingFile(name, _fetcher(session, url)))
     return Incoming(
         id=text_at(data["id"]),
         chat=chat,
@@ -49,7 +49,7 @@ def read_message(event: str, data: Json, session: aiohttp.ClientSession) -> Inco
         sender_name=text_at(author, "username"),
         mentioned=mentioned,
         sent=_time(data.get("timestamp")),
-        enclosures=tuple(enclosures),
+        files=tuple(files),
     )
 
 

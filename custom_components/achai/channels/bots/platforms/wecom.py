@@ -13,8 +13,9 @@ import aiohttp
 
 from ....agent.encoding import Json
 from ....agent.keys import without_keys
+from ....language import TranslatedError
 from ..fields import object_at, text_at
-from ..platform import CAUSES, Address, Incoming, Platform, PlatformError, Reply, Setting
+from ..platform import Address, Incoming, Platform, PlatformError, Reply, Setting
 from ..sending import Pace, split
 from ..web import as_json, connected, reaching
 from .wecom_messages import Callbacks
@@ -97,9 +98,11 @@ class Wecom(Platform):
             if (code := ack.get("errcode")) != 0:
                 detail = _detail(ack, secret)
                 if code == _BAD_CREDENTIALS:
-                    raise PlatformError(CAUSES("bad_credentials", detail=detail), lasting=True)
+                    raise PlatformError(
+                        TranslatedError("bots", "bad_credentials", detail=detail), lasting=True
+                    )
                 wait = _BUSY_WAIT if code == _TOO_OFTEN else 0
-                raise PlatformError(CAUSES("refused", detail=detail), wait=wait)
+                raise PlatformError(TranslatedError("bots", "refused", detail=detail), wait=wait)
             yield link
 
     def _take(self, frame: Json, heard: Callable[[Incoming], None]) -> None:
@@ -117,8 +120,8 @@ class Wecom(Platform):
         self._replaced.append(now := _now())
         if len(self._replaced) == _MOST_REPLACEMENTS and now - self._replaced[0] < _CONTEST_SECONDS:
             self._replaced.clear()
-            return PlatformError(CAUSES("wecom_contested"), lasting=True)
-        return PlatformError(CAUSES("wecom_replaced"), wait=_REPLACED_WAIT)
+            return PlatformError(TranslatedError("bots", "wecom_contested"), lasting=True)
+        return PlatformError(TranslatedError("bots", "wecom_replaced"), wait=_REPLACED_WAIT)
 
 
 class _Link:
@@ -152,7 +155,7 @@ class _Link:
             if frame.get("cmd"):
                 return frame
             if frame.get("errcode") == _NOT_SUBSCRIBED:  # The socket stays open, but is of no use.
-                raise PlatformError(CAUSES("dropped", detail=_NOT_SUBSCRIBED))
+                raise PlatformError(TranslatedError("bots", "dropped", detail=_NOT_SUBSCRIBED))
             if (req_id := _req_id(frame)) in self._awaited:
                 self._awaited.pop(req_id).set_result(frame)
             elif req_id.startswith("ping") and frame.get("errcode") == 0:
@@ -174,11 +177,11 @@ class _Link:
                 await self._write(command, req_id, body)
                 ack = await asyncio.shield(future)
         if ack is None:
-            raise PlatformError(CAUSES("wecom_unconfirmed"))
+            raise PlatformError(TranslatedError("bots", "wecom_unconfirmed"))
         if ack.get("errcode") == _CHAT_LIMITED:
-            raise PlatformError(CAUSES("wecom_limited"))
+            raise PlatformError(TranslatedError("bots", "wecom_limited"))
         if ack.get("errcode") != 0:
-            raise PlatformError(CAUSES("refused", detail=_detail(ack)))
+            raise PlatformError(TranslatedError("bots", "refused", detail=_detail(ack)))
 
     def abandon(self) -> None:
         """Release all who wait for an acknowledgement."""
@@ -187,7 +190,7 @@ class _Link:
 
     async def _ping(self) -> None:
         if self._missed >= _MOST_MISSED_PINGS:
-            raise PlatformError(CAUSES("silent"))
+            raise PlatformError(TranslatedError("bots", "silent"))
         self._ping_at, self._missed = _now() + _PING_SECONDS, self._missed + 1
         await self._write("ping", _new_id("ping"))
 
@@ -201,7 +204,7 @@ class _Link:
         message = await self._socket.receive()
         if message.type not in (aiohttp.WSMsgType.TEXT, aiohttp.WSMsgType.BINARY):
             code = message.data if isinstance(message.data, int) else message.type.name.lower()
-            raise PlatformError(CAUSES("dropped", detail=code))
+            raise PlatformError(TranslatedError("bots", "dropped", detail=code))
         return as_json(message.data)
 
 
@@ -253,7 +256,7 @@ class _Outbox:
                     await self._up.wait()
                 return self._link
         except TimeoutError:
-            raise PlatformError(CAUSES("wecom_offline")) from None
+            raise PlatformError(TranslatedError("bots", "wecom_offline")) from None
 
 
 class _Stream(Reply):

@@ -10,8 +10,9 @@ from urllib.parse import unquote
 import aiohttp
 
 from ....agent.encoding import Json
+from ....language import TranslatedError
 from ..fields import object_at, text_at
-from ..platform import CAUSES, Address, Enclosure, Incoming, Named, PlatformError
+from ..platform import Address, Incoming, IncomingFile, Named, PlatformError
 from ..web import download
 
 _MOST_ITEMS = 50
@@ -35,11 +36,11 @@ class Callbacks:
         chat = Address("group", text_at(body, "chatid")) if group else Address("private", sender)
         if not (id_ and sender and chat.id and kind in ("single", "group")):
             return None
-        text, enclosures = self._contents(body)
+        text, files = self._contents(body)
         quoted, quoted_enclosures = self._contents(object_at(body, "quote"))
         if quoted:
             # These may be anyone's words, so they must not pass for the sender's command.
-            enclosures.append(Enclosure("quoted message.txt", partial(_encoded, quoted)))
+            files.append(IncomingFile("quoted message.txt", partial(_encoded, quoted)))
         sent = body.get("create_time")
         return Incoming(
             id=id_,
@@ -48,20 +49,20 @@ class Callbacks:
             text=self._without_mention(text) if group else text,
             mentioned=group,  # No other message of a group is delivered.
             sent=sent if isinstance(sent, int) and 10**9 < sent < 10**10 else None,
-            enclosures=(*enclosures, *quoted_enclosures),
+            files=(*files, *quoted_enclosures),
             token=text_at(object_at(frame, "headers"), "req_id"),
         )
 
-    def _contents(self, message: Json) -> tuple[str, list[Enclosure]]:
-        texts, enclosures = [], []
+    def _contents(self, message: Json) -> tuple[str, list[IncomingFile]]:
+        texts, files = [], []
         for item in _items(message):
             content = object_at(item, kind := text_at(item, "msgtype"))
             if kind in ("text", "voice"):
                 texts.append(text_at(content, "content").strip(" \n"))
             elif kind in ("image", "file") and (url := text_at(content, "url")):
                 fetch = partial(self._fetch, url, text_at(content, "aeskey"))
-                enclosures.append(Enclosure("picture" if kind == "image" else "file", fetch))
-        return "\n".join(filter(None, texts)), enclosures
+                files.append(IncomingFile("picture" if kind == "image" else "file", fetch))
+        return "\n".join(filter(None, texts)), files
 
     def _without_mention(self, text: str) -> str:
         if not (found := list(_MENTION.finditer(text))):
@@ -102,5 +103,5 @@ def _decrypted(sealed: bytes, encoded_key: str) -> bytes:
         padded = b""
     count = padded[-1] if padded else 0
     if not 0 < count <= _MOST_PADDING or not padded.endswith(bytes([count]) * count):
-        raise PlatformError(CAUSES("wecom_undecryptable"))
+        raise PlatformError(TranslatedError("bots", "wecom_undecryptable"))
     return padded[:-count]

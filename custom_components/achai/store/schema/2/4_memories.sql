@@ -8,7 +8,7 @@ ALTER TABLE forgotten ADD COLUMN successor TEXT;  -- The fact that a correction 
 CREATE INDEX forgotten_by_successor ON forgotten (successor) WHERE successor NOTNULL;
 CREATE TABLE fact_versions (               -- Corrected facts, until their successor is forgotten.
     id TEXT PRIMARY KEY,
-    shelf TEXT NOT NULL,
+    scope TEXT NOT NULL,
     digest TEXT NOT NULL,
     replaced REAL NOT NULL,
     entry TEXT NOT NULL                    -- The whole fact, as JSON.
@@ -36,7 +36,7 @@ INSERT INTO memory_backfill SELECT 0, ifnull((SELECT max(id) FROM messages), 0)
 
 CREATE TABLE lookalikes (                  -- What resembles a forgotten fact, and is not recalled.
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    shelf TEXT NOT NULL,
+    scope TEXT NOT NULL,
     memory_id TEXT UNIQUE REFERENCES memories (id) ON DELETE CASCADE,
     turn_id INTEGER UNIQUE REFERENCES messages ON DELETE CASCADE
 );

@@ -1,1 +1,0 @@
-"""The `achai.` actions, one file a subject."""

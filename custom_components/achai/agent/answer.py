@@ -1,0 +1,186 @@
+"""What a turn tells its channel while it runs."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+
+from .codes import hide_in_message
+from .effects import Effect, Level
+from .encoding import Json, plain
+from .messages import AssistantMessage, Call, Message, ToolMessage, UserMessage
+from .model import Text, Thinking, Usage
+from .receipts import Receipt, ReceiptStatus
+from .tool import Result
+from .turn import BY_MODEL, Turn
+
+
+class Status(StrEnum):
+    """How a turn ended."""
+
+    DONE = "done"
+    NEEDS_APPROVAL = "needs_approval"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, slots=True)
+class Called:
+    """These calls go to the gate now."""
+
+    calls: tuple[Call, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Returned:
+    """A call has its result."""
+
+    message: ToolMessage
+
+
+@dataclass(frozen=True, slots=True)
+class Break:
+    """The text so far is not the reply. What follows is a new message."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """The end of a turn."""
+
+    speech: str
+    status: Status
+    handled_by: str
+    conversation_id: str
+    request_id: str
+    receipts: tuple[Receipt, ...] = ()
+    results: tuple[Result, ...] = ()
+    usage: Usage = field(default_factory=Usage)
+    failure: str | None = None
+    data: Json | None = None
+
+    @property
+    def approval_id(self) -> str | None:
+        """Return the approval that the turn ended by asking for."""
+        waiting = (r.approval_id for r in self.receipts if r.status is ReceiptStatus.WAITING)
+        return next(waiting, None)
+
+    def as_dict(self) -> Json:
+        """Return the response of `achai.ask`."""
+        response = {
+            "speech": self.speech,
+            "status": self.status.value,
+            "handled_by": self.handled_by,
+            "conversation_id": self.conversation_id,
+            "request_id": self.request_id,
+            "replayed": False,
+            "receipts": [receipt.as_dict() for receipt in self.receipts],
+            "usage": plain(self.usage),
+        }
+        return response | {"approval_id": self.approval_id} if self.approval_id else response
+
+
+type Event = Thinking | Text | Called | Returned | Break
+
+
+def reply_of(turn: Turn) -> str:
+    """Return the reply that a model or a reflex has already given, if any."""
+    last = turn.messages[-1]
+    return last.text.strip() if isinstance(last, AssistantMessage) and not last.calls else ""
+
+
+def closing_words(turn: Turn) -> str:
+    """Word a reply from the receipts: what was done, what went wrong, what needs a yes."""
+    phrases = turn.request.phrases
+    # A tool that has words of its own needs none from us.
+    worded = [effect for result in turn.results if result.speech for effect in result.effects]
+    effects = [e for receipt in turn.receipts.values() for e in receipt.effects]
+    sentences = [phrases.report(effect for effect in effects if effect not in worded)]
+    # A model may have gone on from a failed call to a better one, so only its last round counts.
+    rounds = [m.calls for m in turn.messages if isinstance(m, AssistantMessage) and m.calls]
+    last_round = sum(map(len, rounds[:-1])) if turn.handled_by == BY_MODEL else 0
+    for index, result in enumerate(turn.results):
+        if not result.error or index >= last_round:
+            sentences.append(result.speech)
+    unsaid = (r.error and not r.speech and not r.effects for r in turn.results[last_round:])
+    if any(unsaid) and any(sentences):
+        sentences.append(phrases.say("partly_failed"))
+    if turn.waiting:
+        effects = to_approve(turn.waiting)
+        question = "needs_admin" if turn.waiting[0].level is Level.ADMIN else "confirm"
+        if turn.asks_again:
+            sentences.append(phrases.say("done_before"))
+        sentences.append(phrases.say(question, what=phrases.intention(effects)))
+    elif not turn.failure and not any(sentences):
+        if turn.handled_by == BY_MODEL:
+            turn.failure = "silent"
+        elif any(result.error for result in turn.results):
+            turn.failure = "call_failed"
+        else:
+            sentences.append(phrases.say("done"))
+    if turn.failure:
+        sentences.append(phrases.say(turn.failure, "failure"))
+    return phrases.sentences(sentences)
+
+
+def to_approve(receipts: Iterable[Receipt]) -> list[Effect]:
+    """Return the effects of waiting calls, as whoever approves them must see them."""
+    return [_spelled_out(effect, receipt) for receipt in receipts for effect in receipt.effects]
+
+
+def _spelled_out(effect: Effect, receipt: Receipt) -> Effect:
+    """Add the words that an effect keeps to itself, as nobody can approve them unseen."""
+    if effect.verb != "run" or effect.target != receipt.tool or not receipt.arguments:
+        return effect
+    detail = ", ".join(f"{key}: {value}" for key, value in receipt.arguments.items())
+    return replace(effect, verb="run_with", value=detail)
+
+
+def transcript_of(turn: Turn) -> list[Message]:
+    """Return the turn as it is stored: each call with one result, and no codes."""
+    results = {m.call_id: m for m in turn.messages if isinstance(m, ToolMessage)}
+    stopped = {"error": "The turn was stopped before this call had a result."}
+    messages: list[Message] = []
+    said, *rest = turn.messages
+    assert isinstance(said, UserMessage)
+    for message in (replace(said, outside=turn.outside), *rest):
+        if not isinstance(message, ToolMessage):
+            messages.append(hide_in_message(message))
+        if isinstance(message, AssistantMessage):
+            messages += (
+                results.get(call.id) or ToolMessage(call.id, call.tool, stopped, error=True)
+                for call in message.calls
+            )
+    return messages
+
+
+def answer_of(turn: Turn) -> Answer:
+    """Sum the turn up."""
+    if turn.waiting:
+        status = Status.NEEDS_APPROVAL
+    elif any(receipt.status is ReceiptStatus.UNKNOWN for receipt in turn.receipts.values()):
+        status = Status.UNKNOWN
+    elif turn.failure or _all_failed(turn):
+        status = Status.FAILED
+    else:
+        status = Status.DONE
+    return Answer(
+        speech=reply_of(turn),
+        status=status,
+        handled_by=turn.handled_by,
+        conversation_id=turn.request.conversation_id,
+        request_id=turn.request.id,
+        receipts=tuple(turn.receipts.values()),
+        results=tuple(turn.results),
+        usage=turn.usage,
+        failure=turn.failure,
+        data=turn.data,
+    )
+
+
+def _all_failed(turn: Turn) -> bool:
+    """Return whether nothing that was tried worked. A model's failed lookups do not count."""
+    if turn.handled_by != BY_MODEL:
+        return bool(turn.results) and all(result.error for result in turn.results)
+    own = [r for r in turn.receipts.values() if r.request_id == turn.request.id]
+    # Having failed to resolve a target, a model may ask which is meant. That is no failure.
+    gave_up = turn.unresolved and not reply_of(turn).endswith(("?", "？")) and not turn.receipts
+    return bool(own or gave_up) and all(r.status is not ReceiptStatus.SUCCEEDED for r in own)

@@ -1,1 +1,0 @@
-"""Approvals that wait for an admin."""

@@ -1,0 +1,193 @@
+"""Commands that run a turn."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import probatio
+from homeassistant.components.websocket_api.connection import ActiveConnection
+
+from ...agent.agent import Agent
+from ...agent.codes import hide_in_text
+from ...agent.encoding import Json, plain
+from ...agent.entities import entity_of
+from ...agent.limits import UNDO
+from ...agent.messages import Call
+from ...agent.request import ChatKey, Redo, Request
+from ...attachments.contents import MOST_BYTES, check_count
+from ...features.base.asking import TIMEOUT, ask_once
+from ...features.base.websocket import (
+    ID,
+    NUMBER,
+    Command,
+    CommandCall,
+    command,
+    subscription,
+    take_upload,
+)
+from ...language import TranslatedError
+from .access import CHAT, own_chat, recount_approvals, shown_to
+from .streaming import Stream
+
+CHANNEL = "panel"
+MOST_IN_FLIGHT = 8
+
+_ASK = {
+    probatio.Optional("text"): str,
+    probatio.Optional("agent_id"): ID,
+    probatio.Optional("conversation_id"): ID,
+    probatio.Optional("request_id"): ID,
+    probatio.Optional("timeout"): TIMEOUT,
+    probatio.Optional("attachments"): [ID],
+    probatio.Optional("chat_id"): NUMBER,
+    probatio.Optional("redo"): NUMBER,
+    probatio.Optional("keep"): bool,
+    probatio.Optional("seen"): [NUMBER],
+    probatio.Optional("approval_id"): ID,
+    probatio.Optional("approve"): bool,
+}
+_ASKED_FOR_A_CODE = "What is the door code?"
+"""A bare number may answer such a question, so a client should not keep that either."""
+_UNDO = {**CHAT, probatio.Required("request_id"): ID}
+_NEEDS = {"redo": "chat_id", "seen": "redo", "approval_id": "approve", "approve": "approval_id"}
+_NOT_WITH_APPROVAL = ("text", "redo", "attachments")
+_PART_OF_THE_REQUEST = ("attachments", "redo", "keep", "seen", "approval_id")
+
+_in_flight: Counter[ActiveConnection] = Counter()
+
+
+@command("agents", {}, admin=False)
+async def _agents(asked: CommandCall) -> Json:
+    agents = []
+    for agent in asked.shared.agents.values():
+        entity_id = entity_of(asked.hass, agent.id)
+        if entity_id and (state := asked.hass.states.get(entity_id)):
+            has_model = agent.model is not None
+            agents.append({"agent_id": entity_id, "name": state.name, "has_model": has_model})
+    return {"agents": agents, "is_admin": asked.is_admin}
+
+
+@subscription("ask", _ASK, admin=False)
+async def _ask(asked: CommandCall) -> None:
+    fields, requests = asked.fields, asked.shared.asking.requests
+    _check_fields(fields)
+    with _counted(asked.connection):
+        agent, request = await _request(asked, fields)
+        if "approval_id" in fields:
+            word = request.phrases.say("button_yes" if fields["approve"] else "button_no")
+            request = replace(request, text=word, answers=fields["approval_id"])
+        given = {name: fields[name] for name in _PART_OF_THE_REQUEST if name in fields}
+        given["text"], once = request.text, "request_id" in fields
+        # What a repeat refers to is used up: its files, its approval, the turn that it overwrote.
+        if not (once and await requests.has((agent.id, request.caller.key, request.id))):
+            request = await _completed(asked, agent, request)
+        start = {"conversation_id": request.conversation_id, "request_id": request.id}
+        has_code = hide_in_text(request.text, _ASKED_FOR_A_CODE) != request.text
+        asked.send({"type": "start", "has_code": has_code} | start)
+        stream = Stream(asked.send)
+        try:
+            if once:
+                response = await ask_once(agent, requests, request, given, stream.listen)
+            else:
+                response = (await agent.ask(request, stream.listen)).as_dict()
+        finally:
+            stream.flush()
+            if request.redo:
+                recount_approvals(asked.shared)
+        key = _key(agent, request)._replace(conversation_id=response["conversation_id"])
+        chat_id = await asked.shared.chats.listed.id_of(key)
+        if "redo" in fields and not fields.get("keep", True):
+            old = await asked.shared.chats.versions.said(fields["chat_id"], fields["redo"])
+            response = response | {"overwritten": old is None}
+    shown_to(asked).request_ids.add(request.id)
+    asked.send({"type": "done", "chat_id": chat_id} | response)
+
+
+@command("chats/undo", _UNDO, admin=False)
+async def _undo(asked: CommandCall) -> Json:
+    with _counted(asked.connection):
+        agent, request = await _request(asked, {"chat_id": asked.fields["chat_id"]})
+        call = Call(UNDO, {"request_id": plain(asked.fields["request_id"])})
+        request = replace(request, text=request.phrases.say("button_undo"), call=call)
+        shown_to(asked).request_ids.add(request.id)
+        return (await agent.ask(request)).as_dict()
+
+
+def _check_fields(fields: Json) -> None:
+    for field, needed in _NEEDS.items():
+        if field in fields and needed not in fields:
+            raise TranslatedError("panel", "field_needs", field=field, other=needed)
+    if "approval_id" in fields:
+        if other := next((name for name in _NOT_WITH_APPROVAL if name in fields), None):
+            raise TranslatedError("panel", "field_excludes", field="approval_id", other=other)
+    elif "redo" not in fields and "text" not in fields:
+        raise TranslatedError("panel", "field_needs", field="achai/ask", other="text")
+
+
+@contextmanager
+def _counted(connection: ActiveConnection) -> Iterator[None]:
+    if _in_flight[connection] >= MOST_IN_FLIGHT:
+        raise TranslatedError("panel", "too_many_turns", most=MOST_IN_FLIGHT)
+    _in_flight[connection] += 1
+    try:
+        yield
+    finally:
+        _in_flight[connection] -= 1
+        if not _in_flight[connection]:
+            del _in_flight[connection]
+
+
+async def _request(asked: CommandCall, fields: Json) -> tuple[Agent, Request]:
+    channel, fields = CHANNEL, {"text": ""} | plain(fields)
+    if "chat_id" in fields:
+        key = (await own_chat(asked)).key
+        if (entity_id := entity_of(asked.hass, key.agent)) is None:
+            raise TranslatedError("panel", "agent_gone")
+        channel = key.channel
+        fields |= {"agent_id": entity_id, "conversation_id": key.conversation_id}
+    agent, request = await asked.shared.asking.request(channel, asked.context, fields)
+    return agent, replace(request, language=asked.language)
+
+
+async def _completed(asked: CommandCall, agent: Agent, request: Request) -> Request:
+    """Look up what the message refers to."""
+    fields, shared = asked.fields, asked.shared
+    if request.answers:
+        chat_id = await shared.chats.listed.id_of(_key(agent, request))
+        chat = await shared.chats.find(chat_id) if chat_id else None
+        if not (chat and chat.asks(request.answers)):
+            raise TranslatedError("panel", "question_gone")
+    if "redo" in fields:
+        if (said := await shared.chats.versions.said(fields["chat_id"], fields["redo"])) is None:
+            raise TranslatedError("panel", "turn_gone")
+        if said.attachments and "attachments" not in fields:
+            raise TranslatedError("panel", "attach_again", names=", ".join(said.attachments))
+        text = request.text if "text" in fields else said.text
+        redo = Redo(fields["redo"], fields.get("keep", True), text.strip() != said.text.strip())
+        redo = redo if redo.keep else redo._replace(seen=await _seen(asked))
+        request = replace(request, text=text, redo=redo)
+    check_count(file_ids := fields.get("attachments", []))
+    attachments = [
+        await shared.asking.attachments.uploaded(
+            *await take_upload(asked.hass, file_id, MOST_BYTES)
+        )
+        for file_id in file_ids
+    ]
+    return replace(request, attachments=tuple(attachments))
+
+
+async def _seen(asked: CommandCall) -> frozenset[int]:
+    """Return the turns that the client says its user has seen, or else those that it was sent."""
+    if "seen" in asked.fields:
+        return frozenset(asked.fields["seen"])
+    shown, chat_id = shown_to(asked), asked.fields["chat_id"]
+    own = await asked.shared.chats.versions.opened_by(chat_id, shown.request_ids)
+    return frozenset(shown.turn_ids | own)
+
+
+def _key(agent: Agent, request: Request) -> ChatKey:
+    return ChatKey(agent.id, request.channel, request.conversation_id, request.caller.key)
+
+
+COMMANDS: list[Command] = [_agents, _ask, _undo]

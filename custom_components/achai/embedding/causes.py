@@ -1,5 +1,0 @@
-"""Why a model gave no vectors."""
-
-from ..problems import Causes
-
-CAUSES = Causes(__file__)

@@ -1,0 +1,225 @@
+"""Where approvals wait for an admin, are settled, and expire."""
+
+import asyncio
+import logging
+import time
+from dataclasses import replace
+
+from homeassistant.components import persistent_notification
+from homeassistant.core import CALLBACK_TYPE, Context, Event, callback
+from homeassistant.helpers import entity_registry as er
+from homeassistant.helpers.event import async_call_later
+
+from ...agent.answer import Answer
+from ...agent.effects import Level
+from ...agent.encoding import Json
+from ...agent.entities import entity_of
+from ...agent.phrasebook import phrasebook_for
+from ...agent.policy import PARTS
+from ...agent.receipts import Approval, Receipt, ReceiptStatus
+from ...agent.request import GROUP, Caller, ChatKey, Request, Verdict
+from ...agent.running import Locks
+from ...agent.storage import StoreError
+from ...const import DOMAIN, EVENT_APPROVAL_REQUESTED
+from ...home.risk import parts_of
+from ...language import TranslatedError
+from ..base.feature import Shared
+from ..base.protocols import ChatPlatform
+from .prefer_local import PreferLocalWatch
+from .store import ApprovalStore
+
+_LOGGER = logging.getLogger(__name__)
+
+NOTIFICATION = f"{DOMAIN}_approvals"
+_RETRY_SECONDS = 60
+_AUTOMATION_TRIGGERED = "automation_triggered"
+
+
+class Approvals:
+    """An extension. A verdict is a turn in the chat that asked, so that the chat learns of it."""
+
+    def __init__(self, shared: Shared) -> None:
+        self.shared, self._hass, self._entry = shared, shared.hass, shared.entry
+        self._receipts, self._agents = shared.receipts, shared.all_agents
+        self._own_contexts = shared.own_contexts
+        self._store = ApprovalStore(shared.database)
+        self._pipelines = PreferLocalWatch(shared.hass)
+        self._settling, self._reviewing = Locks(), asyncio.Lock()
+        self._stop_listening: CALLBACK_TYPE | None = None
+        self._stop_timer: CALLBACK_TYPE = lambda: None
+        self._stop_following: CALLBACK_TYPE = lambda: None
+        self._count = 0
+
+    async def start(self) -> None:
+        """Take up what waited when the last run ended."""
+        self._hass.data[PARTS] = lambda effect: parts_of(self._hass, effect)
+        self._stop_listening = self._hass.bus.async_listen(EVENT_APPROVAL_REQUESTED, self._asked)
+        self._stop_following = self._hass.bus.async_listen(_AUTOMATION_TRIGGERED, self._follow)
+        self._pipelines.start()
+        await self._review()
+
+    async def reload(self) -> None:
+        """Do nothing, as there are no files to read."""
+
+    async def stop(self) -> None:
+        """Let go. What waits stays in the database."""
+        if self._stop_listening is None:
+            return
+        self._stop_listening()
+        self._stop_listening = None
+        self._stop_following()
+        self._pipelines.stop()
+        async with self._reviewing:
+            self._stop_timer()
+            self._notify(0)
+        del self._hass.data[PARTS]
+
+    def status(self) -> Json:
+        """Return how many wait for an admin."""
+        return {"waiting_approvals": self._count}
+
+    @property
+    def waiting_count(self) -> int:
+        """Return how many wait for an admin."""
+        return self._count
+
+    def is_own_doing(self, context: Context) -> bool:
+        """Return whether an agent set this call off, so that it is no admin's decision."""
+        # HA lets a call with no user into an admin's action, and a script has its starter's user.
+        return context in self._own_contexts
+
+    async def waiting(self) -> list[tuple[Approval, list[Receipt]]]:
+        """Return those that wait for an admin, each with its calls."""
+        found = []
+        for approval in await self._store.open():
+            calls = await self._store.waiting(approval.id)
+            receipts = [await self._receipts.get(call.receipt_id) for call in calls]
+            if calls and approval.expires > time.time():
+                found.append((approval, [receipt for receipt in receipts if receipt]))
+        return found
+
+    async def settle(self, verdict: Verdict, context: Context, *, by_admin: bool = True) -> Json:
+        """Approve or deny, and return the first call's receipt, with all of them.
+
+        An automation that acts for no admin is not shown a person's words.
+        """
+        if self.is_own_doing(context):
+            raise TranslatedError("approvals", "own_doing")
+        async with self._settling[verdict.approval_id]:
+            if not (calls := await self._store.waiting(verdict.approval_id)):
+                raise TranslatedError("approvals", "not_waiting")
+            answer = await self._tell(calls[0], verdict, context.id)
+        await self._review()
+        stored = [await self._receipts.get(call.receipt_id) for call in calls]
+        found = [receipt for receipt in stored if receipt]
+        receipts = [(r if by_admin else r.for_household()).as_dict() for r in found]
+        speech = answer.speech if answer and (by_admin or not found[0].is_personal) else ""
+        return receipts[0] | {"receipts": receipts, "speech": speech}
+
+    @callback
+    def recount(self) -> None:
+        """Look again, as a chat was changed in a way that drops its approvals."""
+        self._review_soon()
+
+    @callback
+    def _follow(self, event: Event) -> None:
+        """Count an automation that one of our calls set off as ours, and so on down the chain."""
+        if event.context in self._own_contexts:
+            self._own_contexts.add(event.context)
+
+    @callback
+    def _asked(self, event: Event) -> None:
+        if event.data.get("level") == Level.ADMIN:
+            self._review_soon()
+
+    @callback
+    def _review_soon(self, _: object = None) -> None:
+        self._entry.async_create_task(self._hass, self._review())
+
+    async def _review(self) -> None:
+        """Expire what is due, show what is left, and wake for the next."""
+        async with self._reviewing:
+            if self._stop_listening is None:
+                return
+            try:
+                left = [a.expires for a in await self._store.open() if await self._still_waits(a)]
+            except StoreError as err:
+                _LOGGER.warning("Could not look through the approvals: %s", err)
+                left = [time.time() + _RETRY_SECONDS]
+            else:
+                self._notify(len(left))
+            self._stop_timer()
+            if left:
+                delay = max(min(left) - time.time(), 1)
+                self._stop_timer = async_call_later(self._hass, delay, self._review_soon)
+
+    async def _still_waits(self, approval: Approval) -> bool:
+        waits = approval.status == ReceiptStatus.WAITING
+        if waits and approval.expires > time.time():
+            return True
+        async with self._settling[approval.id]:
+            # Read again, as an admin may have settled it while the lock was held.
+            now = next((a for a in await self._store.open() if a.id == approval.id), None)
+            if now and now.status in (ReceiptStatus.WAITING, ReceiptStatus.EXPIRED):
+                await self._tell(now, Verdict(now.id, "expired"), None)
+            else:
+                await self._store.close(approval.id)
+        return False
+
+    async def _tell(self, approval: Approval, verdict: Verdict, cause: str | None) -> Answer | None:
+        chat, answer = approval.chat, None
+        caller = await self._caller(chat, approval.sender) if chat else None
+        if chat and chat.agent in self._agents and caller:
+            phrases = phrasebook_for(approval.last_words, self._hass.config.language)
+            request = Request(
+                text=phrases.say(f"verdict_{verdict.outcome}"),
+                caller=caller,
+                channel=chat.channel,
+                conversation_id=chat.conversation_id,
+                language=phrases.language,
+                context=Context(caller.user.id if caller.user else None, cause),
+                agent_id=entity_of(self._hass, chat.agent) or "",
+                id=approval.request_id,
+                verdict=verdict,
+            )
+            answer = await self._agents[chat.agent].ask(request)
+            for platform in self.shared.find(ChatPlatform):
+                platform.tell_soon(chat, answer.speech)
+        # With its agent or its caller gone, a call can only be dropped.
+        status = ReceiptStatus.EXPIRED if verdict.outcome == "expired" else ReceiptStatus.DENIED
+        for call in await self._store.waiting(approval.id):
+            if receipt := await self._receipts.get(call.receipt_id):
+                await self._receipts.update(replace(receipt, status=status), ReceiptStatus.WAITING)
+        await self._store.close(approval.id)
+        return answer
+
+    async def _caller(self, chat: ChatKey, sender: str | None) -> Caller | None:
+        """Return who asked, as the call runs with their rights and not the admin's."""
+        kind, _, name = chat.caller.partition(":")
+        if kind in ("user", GROUP):
+            user = await self._hass.auth.async_get_user(sender or name)
+            if not (user and user.is_active):
+                return None
+            if kind == GROUP:
+                allowed = any(p.group_has_memory(chat) for p in self.shared.find(ChatPlatform))
+                return Caller(user, in_group=True, has_memory=allowed)
+            return Caller(user)
+        if "." in name:
+            entry = er.async_get(self._hass).async_get(name)
+            return Caller(None, entry.device_id if entry else None, name)
+        return Caller(None, name or None)
+
+    def _notify(self, count: int) -> None:
+        before, self._count = self._count, count
+        if count:
+            # Every user sees notifications, so this one says only how many.
+            language = self._hass.config.language
+            text, title = (
+                TranslatedError("approvals", "notice", count=count),
+                TranslatedError("approvals", "title"),
+            )
+            persistent_notification.async_create(
+                self._hass, text.text(language), title.text(language), NOTIFICATION
+            )
+        elif before:
+            persistent_notification.async_dismiss(self._hass, NOTIFICATION)

@@ -1,0 +1,1 @@
+"""What every feature builds on. Its files are named like those of a feature."""

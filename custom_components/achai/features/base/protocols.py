@@ -1,0 +1,75 @@
+"""What one feature may need of another. `Shared.find` returns the features that follow each."""
+
+from typing import Protocol, runtime_checkable
+
+from homeassistant.core import Context
+
+from ...agent.encoding import Json
+from ...agent.receipts import Approval, Receipt
+from ...agent.request import ChatKey, Verdict
+from ...agent.toolbox import ToolSource
+
+
+@runtime_checkable
+class ChatPlatform(Protocol):
+    """Has chats that can be written to unasked, as bots do."""
+
+    async def tell(self, key: ChatKey, text: str) -> bool:
+        """Write to a chat if it is one of its own, and return whether that was delivered."""
+
+    def tell_soon(self, key: ChatKey, text: str) -> None:
+        """Do the same in the background."""
+
+    def group_has_memory(self, key: ChatKey) -> bool:
+        """Return whether this is a group of its own that may use the household's memory."""
+
+    def open_chats(self) -> None:
+        """Begin to answer messages, as the agents' entities now exist."""
+
+    async def follow_settings(self) -> None:
+        """Take in a change of its own settings, without a reload."""
+
+    async def stop(self) -> None:
+        """Take no more messages."""
+
+
+@runtime_checkable
+class Publisher(Protocol):
+    """Has a connection to an MQTT broker."""
+
+    async def publish(self, topic: str, payload: str) -> None:
+        """Send a message, or raise `TranslatedError`."""
+
+
+@runtime_checkable
+class ApprovalQueue(Protocol):
+    """Holds the calls that wait for an admin."""
+
+    @property
+    def waiting_count(self) -> int:
+        """Return how many approvals wait."""
+
+    async def waiting(self) -> list[tuple[Approval, list[Receipt]]]:
+        """Return them, each with its calls."""
+
+    async def settle(self, verdict: Verdict, context: Context) -> Json:
+        """Approve or deny one."""
+
+    def recount(self) -> None:
+        """Look again, as a chat was changed in a way that drops its approvals."""
+
+
+@runtime_checkable
+class ToolWatcher(Protocol):
+    """Records what the home's tools do, so that it can be undone."""
+
+    def watching(self, source: ToolSource) -> ToolSource:
+        """Return the same tools, watched."""
+
+
+@runtime_checkable
+class AgentChoices(Protocol):
+    """Has things among which an agent's form lets the user choose."""
+
+    def choices(self) -> dict[str, list[str]]:
+        """Return their names, by the form's field."""

@@ -1,0 +1,144 @@
+"""Assist's device tools, resolved and run by us so that the gate knows their effects."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import cache
+from typing import Annotated
+
+from ...agent.effects import Level
+from ...agent.encoding import Json
+from ...agent.request import Request
+from ...agent.tool import Plan, Result, Tool, ToolContext, ToolError, object_schema, schema_of, tool
+from ...agent.toolbox import Offer
+from ...home.catalog import Entity
+from ...home.describe import describe
+from ...home.index import Home, HomeIndex
+from ...home.resolver import Resolver, find
+from ...home.steps import Step, plan_steps
+from ...home.target import SLOTS, read_target
+from ...home.verbs import VERBS
+from ...home.verbs.verb import OutOfRangeError, Verb
+from .entity_actions import action_tool
+
+
+class DeviceTools:
+    """A source of tools. Those for devices that the home lacks are not listed."""
+
+    def __init__(self, index: HomeIndex) -> None:
+        self._index = index
+        self._verbs = [(verb.domains, _tool(index, verb)) for verb in VERBS.values()]
+        self._others = [live_context_tool(index), action_tool(index)]
+
+    async def __call__(self, request: Request) -> Offer:
+        """Return the tools for this caller's view of the home."""
+        catalog = self._index.view(request.caller).catalog
+        if "tools" not in catalog.derived:
+            tools = [
+                tool if domains & catalog.in_domain.keys() else replace(tool, listed=False)
+                for domains, tool in self._verbs
+            ]
+            catalog.derived["tools"] = Offer([*tools, *self._others])
+        offer: Offer = catalog.derived["tools"]
+        return offer
+
+
+def _tool(index: HomeIndex, verb: Verb) -> Tool:
+    own = schema_of(verb.step)
+
+    async def plan(context: ToolContext, arguments: Json) -> Plan:
+        request = context.request
+        home = index.view(request.caller)
+        values = {key: value for key, value in arguments.items() if key in own["properties"]}
+        if verb.needs and not values:
+            raise ToolError(f"Invalid arguments: {verb.needs} is required.")
+        slots = {key: value for key, value in arguments.items() if key not in values}
+
+        @cache
+        def step_for(entity: Entity) -> Step | OutOfRangeError | None:
+            try:
+                return verb.step(home.state(entity), **values)
+            except OutOfRangeError as err:
+                return err
+
+        resolver = Resolver(
+            home,
+            request.phrases,
+            lambda e: bool(step_for(e)),
+            verb.domains,
+            verb.single,
+            verb.active,
+        )
+        steps = []
+        for entity in resolver.resolve(read_target(home, slots)):
+            if isinstance(step := step_for(entity), OutOfRangeError):
+                limits = {"low": f"{step.low:g}", "high": f"{step.high:g}"}
+                speech = request.phrases.say("out_of_range", name=entity.name, **limits)
+                raise ToolError(f"{entity.name}: {step}.", speech=speech)
+            assert step
+            steps.append((entity, step))
+        return plan_steps(home, request, steps)
+
+    schema = own | {"properties": SLOTS | own["properties"]}
+    # One name is what models do best. A list is accepted too.
+    shown = object_schema(
+        {key: own["properties"].get(key, {"type": "string"}) for key in verb.shown},
+        own.get("required", [verb.needs] if verb.needs else []),
+    )
+    return Tool(
+        verb.name,
+        verb.step.__doc__ or "",
+        lambda: schema,
+        plan,
+        core=not verb.keywords,
+        keywords=verb.keywords,
+        shown=shown,
+    )
+
+
+PAGE_BYTES = 4500
+_FEW = 3
+
+
+def live_context_tool(index: HomeIndex) -> Tool:
+    """Return `homeassistant__GetLiveContext`."""
+
+    @tool("homeassistant__GetLiveContext", level=Level.READ, core=True)
+    async def get_live_context(
+        context: ToolContext,
+        name: list[str] | None = None,
+        area: list[str] | None = None,
+        floor: list[str] | None = None,
+        domain: list[str] | None = None,
+        device_class: list[str] | None = None,
+        state: str | None = None,
+        offset: Annotated[int, {"minimum": 0}] = 0,
+    ) -> Result:
+        """Get the live state of devices and sensors. Filter to get fewer."""
+        home = index.view(context.request.caller)
+        slots = {"name": name, "area": area, "floor": floor, "domain": domain}
+        slots["device_class"] = device_class
+        found = find(home, read_target(home, {key: v for key, v in slots.items() if v}))
+        if state:
+            found = [entity for entity in found if home.state(entity).state == state.casefold()]
+        return _page(home, found, offset)
+
+    shown = {key: {"type": "string"} for key in ("name", "area", "domain", "state")}
+    return replace(get_live_context, shown=object_schema(shown, []))
+
+
+def _page(home: Home, found: list[Entity], offset: int) -> Result:
+    lines: list[str] = []
+    size = 0
+    for entity in found[offset:]:
+        line = describe(home, entity, full=len(found) <= _FEW)
+        if (size := size + len(line.encode()) + 3) > PAGE_BYTES and lines:
+            break
+        lines.append(line)
+    end = offset + len(lines)
+    data: Json = {"entities": lines}
+    if left := found[end:]:
+        data["left_out"] = dict(Counter(entity.domain for entity in left).most_common())
+        data["note"] = f"{len(lines)} of {len(found)} shown. Filter, or pass offset={end}."
+    return Result(
+        data, targets=tuple(entity.id for entity in found[offset:end]) if not left else ()
+    )

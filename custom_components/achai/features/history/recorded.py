@@ -1,0 +1,96 @@
+"""Choose entities and have them summarised from the recorder, off the event loop."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+from homeassistant.core import HomeAssistant, State
+from homeassistant.helpers.recorder import DATA_INSTANCE, async_migration_in_progress
+
+from ...agent.encoding import Json
+from ...agent.tool import Result, ToolError
+from ...home.catalog import Entity
+from ...home.describe import label
+from ...home.index import Home
+from ...home.resolver import MOST_CANDIDATES, find
+from ...home.target import read_target
+from .periods import Period
+
+HISTORY = "history__get_summary"
+STATISTICS = "statistics__get_summary"
+MOST_ENTITIES = 6
+SHOWN: Json = {
+    "name": {"type": "string"},
+    "area": {"type": "string"},
+    "period": {"type": "string", "description": "today, last 6 hours, last month, ISO date"},
+}
+"""One name is what models do best. A list is accepted too."""
+
+_COMMIT_SECONDS = 2
+
+
+def has_recorder(hass: HomeAssistant) -> bool:
+    """Return whether Home Assistant keeps a history."""
+    return "recorder" in hass.config.components
+
+
+def has_statistics(state: State) -> bool:
+    """Return whether the recorder compiles statistics for the entity."""
+    return state.domain == "sensor" and bool(state.attributes.get("state_class"))
+
+
+def named(home: Home, names: list[str] | None, areas: list[str] | None) -> list[Entity]:
+    """Return what the names fit. A name that fits nothing may be a kind, such as "energy"."""
+    target = read_target(home, {"name": names or (), "area": areas or ()})
+    try:
+        return find(home, target)
+    except ToolError:
+        as_kind = read_target(home, {"device_class": names or (), "area": areas or ()})
+        if len(target.names) != 1 or as_kind.unknown_kinds:
+            raise
+        return find(home, as_kind)
+
+
+def labels(home: Home, entities: list[Entity]) -> list[str]:
+    """Return the first few, for a model to choose from."""
+    return [label(home, entity) for entity in entities[:MOST_CANDIDATES]]
+
+
+async def summarise(
+    home: Home, entities: list[Entity], period: Period, summary: Callable[[State], Json]
+) -> Result:
+    """Run `summary` for each entity in the recorder's executor. It may raise `ToolError`."""
+    hass = home.hass
+    if not has_recorder(hass):
+        raise ToolError("Home Assistant's recorder is not running, so nothing is on record.")
+    if async_migration_in_progress(hass):
+        raise ToolError("The recorder is upgrading its database. Try again later.")
+    if len(entities) > MOST_ENTITIES:
+        raise ToolError(
+            f"{len(entities)} entities fit, and {MOST_ENTITIES} is the most. Give a name or area.",
+            candidates=labels(home, entities),
+        )
+    subjects = [(label(home, entity), home.state(entity)) for entity in entities]
+    recorder = hass.data[DATA_INSTANCE]
+    data: Json = {"period": str(period), "note": "The recorder is behind: the latest is missing."}
+    with suppress(TimeoutError):  # It commits every few seconds, and a door may have just opened.
+        async with asyncio.timeout(_COMMIT_SECONDS):
+            await recorder.async_block_till_done()
+        del data["note"]
+
+    found = data["entities"] = []
+    for name, state in subjects:  # One job each, so that a cancelled call stops between them.
+        try:
+            if recorder.entity_filter and not recorder.entity_filter(state.entity_id):
+                raise ToolError("It is excluded from the recorder, so nothing is on record.")
+            found.append({"name": name} | await recorder.async_add_executor_job(summary, state))
+        except ToolError as err:
+            found.append({"name": name} | err.result.data)
+    if failed := all("error" in entry for entry in found):
+        data = {"error": found[0].pop("error") if len(found) == 1 else "None has data."} | data
+    return Result(
+        data,
+        failed,
+        targets=tuple(state.entity_id for _, state in subjects),
+        reveals=tuple({entry["see"] for entry in found if "see" in entry}),
+    )

@@ -1,0 +1,121 @@
+"""The commands of knowledge bases. Actions search them, and move and remove what is in them."""
+
+import asyncio
+import heapq
+from collections import Counter
+
+import probatio
+
+from ...agent.encoding import Json
+from ...files.documents.reading import MOST_MEGABYTES
+from ..base.websocket import (
+    ID,
+    LIMIT,
+    NUMBER,
+    QUERY,
+    Command,
+    CommandCall,
+    command,
+    subscription,
+    take_upload,
+)
+from .knowledge import Knowledge
+from .store import Document
+
+_PROGRESS_SECONDS = 0.25
+_PLACE = {probatio.Optional("knowledge_base"): ID, probatio.Optional("folder", default=""): QUERY}
+
+
+@command("knowledge/folders", {}, admin=True)
+async def _folders(asked: CommandCall) -> Json:
+    catalog = asked.shared.get(Knowledge).catalog
+    counts = Counter((d.base, d.folder) for d in catalog.documents.values())
+    in_order = sorted(catalog.folders, key=lambda f: (f[0].casefold(), f[1].split("/")))
+    return {
+        "folders": [
+            {"knowledge_base": base, "folder": folder, "documents": counts[base, folder]}
+            for base, folder in in_order
+        ]
+    }
+
+
+@command(
+    "knowledge/documents",
+    {**_PLACE, **LIMIT, probatio.Optional("cursor", default=""): str},
+    admin=True,
+)
+async def _documents(asked: CommandCall) -> Json:
+    catalog, fields = asked.shared.get(Knowledge).catalog, asked.fields
+    documents, limit = [*catalog.documents.values()], fields["limit"]
+    if "knowledge_base" in fields or fields["folder"]:
+        base, folder = catalog.existing(fields.get("knowledge_base"), fields["folder"])
+        documents = [d for d in documents if d.folder == folder and d.base == base]
+
+    def first() -> list[Document]:
+        later = (d for d in documents if _key(d) > fields["cursor"])
+        return heapq.nsmallest(limit + 1, later, key=_key)
+
+    found = await asked.hass.async_add_executor_job(first)
+    return {
+        "items": [document.as_dict(asked.language) for document in found[:limit]],
+        "next": _key(found[limit - 1]) if found[limit:] else None,
+    }
+
+
+def _key(document: Document) -> str:
+    return f"{document.title.casefold()}\n{document.id}"
+
+
+@command(
+    "knowledge/chunks",
+    {probatio.Required("document_id"): ID, **LIMIT, probatio.Optional("cursor", default=0): NUMBER},
+    admin=True,
+)
+async def _chunks(asked: CommandCall) -> Json:
+    knowledge, first, limit = (
+        asked.shared.get(Knowledge),
+        asked.fields["cursor"],
+        asked.fields["limit"],
+    )
+    document = knowledge.catalog.get(asked.fields["document_id"])
+    chunks = await knowledge.read(document, first, first + limit + 1)
+    return {
+        "items": [
+            {"position": c.position, "text": c.text, "page": c.page, "heading": c.heading or None}
+            for c in chunks[:limit]
+        ],
+        "next": chunks[limit].position if chunks[limit:] else None,
+    }
+
+
+@subscription(
+    "knowledge/upload",
+    {probatio.Required("file_id"): ID, probatio.Optional("title"): ID, **_PLACE},
+    admin=True,
+)
+async def _upload(asked: CommandCall) -> None:
+    knowledge, fields = asked.shared.get(Knowledge), asked.fields
+
+    async def queue() -> str:
+        name, data = await take_upload(asked.hass, fields["file_id"], MOST_MEGABYTES * 1_000_000)
+        place = knowledge.catalog.place(fields.get("knowledge_base"), fields["folder"])
+        return await knowledge.add_upload(name, data, place, fields.get("title", ""))
+
+    async def report(id_: str) -> None:
+        last = None
+        while True:
+            if (percent := knowledge.percent(id_)) not in (None, last):
+                asked.send({"type": "progress", "percent": (last := percent)})
+            await asyncio.sleep(_PROGRESS_SECONDS)
+
+    id_ = await asyncio.shield(queue())  # A file that has arrived is added, whoever leaves.
+    asked.send({"type": "queued", "document_id": id_})
+    reporting = asked.hass.async_create_background_task(report(id_), "achai upload progress")
+    try:
+        await knowledge.wait(id_)
+    finally:
+        reporting.cancel()
+    asked.send({"type": "done", "document_id": id_, "chunks": knowledge.catalog.get(id_).chunks})
+
+
+COMMANDS: list[Command] = [_folders, _documents, _chunks, _upload]

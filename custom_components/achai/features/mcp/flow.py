@@ -1,0 +1,214 @@
+"""Add, change and remove MCP servers, and choose their tools."""
+
+import shlex
+from collections.abc import Mapping
+
+import probatio
+from homeassistant.config_entries import ConfigFlowResult
+from homeassistant.helpers.selector import BooleanSelector
+
+from ...const import CONF_MCP_SERVERS, CONF_MCP_TOOLS_OFF
+from ...files.json_text import parse_json
+from ...language import TranslatedError
+from ..base.flow import PASSWORD, PASTE, TEXT, Answers, OptionSteps, choice, filled_in, listed
+from .definition import parse_server, raw_servers
+from .servers import McpServers
+
+_NAME = probatio.Required("name")
+_MARKS = {"env": "=", "headers": ":"}
+_UNTESTED = "untested"
+
+
+class ServerSteps(OptionSteps):
+    """Steps of the options flow."""
+
+    subjects = ("servers",)
+
+    _server = ""
+    """The one that is being changed."""
+    _shown_tools: frozenset[str] = frozenset()
+    _shown_changes: object = None
+
+    @property
+    def _servers(self) -> dict[str, object]:
+        return raw_servers(self.config_entry.options.get(CONF_MCP_SERVERS, {}))
+
+    @property
+    def _with_tools(self) -> list[str]:
+        mcp = self._shared.get(McpServers)
+        return sorted(name for name in {*self._servers, *mcp.file_servers} if mcp.tools_of(name))
+
+    async def async_step_servers(self, user_input: Answers | None = None) -> ConfigFlowResult:
+        """Offer what can be done."""
+        steps = ["server_http", "server_command", "server_paste"]
+        steps += ["server_choose"] * bool(self._with_tools)
+        steps += ["server_edit", "server_remove"] * bool(self._servers)
+        steps += ["server_accept"] * bool(self._shared.get(McpServers).changed_tools())
+        names = {
+            "own": listed(self._servers),
+            "in_file": listed(self._shared.get(McpServers).file_servers),
+        }
+        return self.async_show_menu(
+            step_id="servers", menu_options=steps, description_placeholders=names
+        )
+
+    async def async_step_server_http(self, user_input: Answers | None = None) -> ConfigFlowResult:
+        """Define a server by its address."""
+        fields = {_NAME: TEXT, probatio.Required("url"): TEXT, "api_key": PASSWORD}
+        return await self._define("server_http", fields | {"headers": PASTE}, user_input)
+
+    async def async_step_server_command(
+        self, user_input: Answers | None = None
+    ) -> ConfigFlowResult:
+        """Define a server that is a program on this machine."""
+        fields = {_NAME: TEXT, probatio.Required("command"): TEXT, "args": TEXT, "env": PASTE}
+        return await self._define("server_command", fields | {"cwd": TEXT}, user_input)
+
+    async def async_step_server_edit(self, user_input: Answers | None = None) -> ConfigFlowResult:
+        """Ask which server to change."""
+        if user_input is None:
+            return self._form("server_edit", {_NAME: choice(self._servers)})
+        self._server = user_input["name"]
+        if "command" in self._as_stored():
+            return await self.async_step_server_command()
+        return await self.async_step_server_http()
+
+    async def async_step_server_paste(self, user_input: Answers | None = None) -> ConfigFlowResult:
+        """Take the JSON that a server's documentation gives."""
+        error = None
+        if user_input is not None:
+            try:
+                return self._save({CONF_MCP_SERVERS: self._servers | _pasted(user_input["text"])})
+            except TranslatedError as err:
+                error = err
+        return self._form("server_paste", {probatio.Required("text"): PASTE}, user_input, error)
+
+    async def async_step_server_remove(self, user_input: Answers | None = None) -> ConfigFlowResult:
+        """Remove some."""
+        if user_input is None:
+            return self._form("server_remove", {"names": choice(self._servers, multiple=True)})
+        gone = user_input.get("names", ())
+        return self._save({CONF_MCP_SERVERS: _without(self._servers, *gone)})
+
+    async def async_step_server_choose(self, user_input: Answers | None = None) -> ConfigFlowResult:
+        """Ask whose tools to choose among."""
+        if user_input is None:
+            return self._form("server_choose", {_NAME: choice(self._with_tools)})
+        self._server = user_input["name"]
+        return await self.async_step_server_tools()
+
+    async def async_step_server_tools(self, user_input: Answers | None = None) -> ConfigFlowResult:
+        """Switch tools on and off."""
+        all_off = dict(self.config_entry.options.get(CONF_MCP_TOOLS_OFF, {}))
+        off = set(all_off.pop(self._server, ()))
+        if user_input is not None:
+            if off := (off | self._shown_tools).difference(user_input.get("tools", ())):
+                all_off[self._server] = sorted(off)
+            return self._save({CONF_MCP_TOOLS_OFF: all_off})
+        self._shown_tools = tools = frozenset(self._shared.get(McpServers).tools_of(self._server))
+        fields = {"tools": choice(sorted(tools), multiple=True)}
+        return self._form("server_tools", fields, {"tools": sorted(tools - off)})
+
+    async def async_step_server_accept(self, user_input: Answers | None = None) -> ConfigFlowResult:
+        """Accept tools whose definitions have changed."""
+        mcp = self._shared.get(McpServers)
+        changes = {key: mcp.tools_of(key[0]).get(key[1], "") for key in mcp.changed_tools()}
+        if user_input is not None and changes == self._shown_changes:  # Only what was seen.
+            for name in user_input.get("names", ()):
+                await mcp.accept_changes(name)
+            return self._save({})
+        self._shown_changes = changes
+        lines = listed(f"{server} / {tool}: {text}" for (server, tool), text in changes.items())
+        fields = {"names": choice(sorted({server for server, _ in changes}), multiple=True)}
+        return self._form("server_accept", fields, changes=lines)
+
+    async def _define(
+        self, step_id: str, fields: Mapping[object, object], answers: Answers | None
+    ) -> ConfigFlowResult:
+        stored, error = self._as_stored(), None
+        if answers is not None:
+            name, others = answers["name"].strip(), _without(self._servers, self._server)
+            try:
+                if name in others:
+                    raise TranslatedError("forms", "name_taken", name=name)
+                raw = _definition(_without(filled_in(answers), "name", _UNTESTED), stored)
+                server = parse_server(name, raw)
+                if not answers.get(_UNTESTED):
+                    await self._shared.get(McpServers).check(server)
+            except TranslatedError as err:
+                error = err
+            else:
+                await self._shared.get(McpServers).rename(self._server, name)
+                return self._save(self._renamed(name) | {CONF_MCP_SERVERS: others | {name: raw}})
+        shown = stored | {"name": self._server}
+        for key in stored.keys() & _MARKS:
+            shown[key] = "\n".join(f"{name}{_MARKS[key]}" for name in stored[key])
+        switches = dict.fromkeys(("disabled", _UNTESTED), BooleanSelector())
+        return self._form(step_id, {**fields, **switches}, answers or shown, error)
+
+    def _renamed(self, name: str) -> Answers:
+        """Keep a renamed server's tools switched off."""
+        off = self.config_entry.options.get(CONF_MCP_TOOLS_OFF, {})
+        return {CONF_MCP_TOOLS_OFF: {name if k == self._server else k: v for k, v in off.items()}}
+
+    def _as_stored(self) -> Answers:
+        """Return the server that is being changed under our own keys, however it was pasted."""
+        raw = self._servers.get(self._server)
+        try:
+            disabled = parse_server(self._server, raw).disabled
+            assert isinstance(raw, Mapping)
+            switched_on = {k: v for k, v in raw.items() if k.lower() not in ("disabled", "enabled")}
+            server = parse_server(self._server, switched_on)
+        except TranslatedError:
+            return {}
+        return filled_in(
+            {
+                "disabled": disabled,
+                "url": server.url,
+                "headers": dict(server.headers),
+                "command": shlex.quote(server.command) if server.command else "",
+                "args": shlex.join(server.args),
+                "env": dict(server.env),
+                "cwd": server.cwd,
+                "timeout": server.timeout,
+                "disabledTools": sorted(server.tools_off),
+            }
+        )
+
+
+def _without[T](values: Mapping[str, T], *keys: str) -> dict[str, T]:
+    return {key: value for key, value in values.items() if key not in keys}
+
+
+def _definition(given: Answers, stored: Answers) -> Answers:
+    """Fill in the stored secrets, which are never shown and never go to another place."""
+    raw = given | {key: stored[key] for key in ("timeout", "disabledTools") if key in stored}
+    is_same = all(given.get(key) == stored.get(key) for key in ("url", "command", "args"))
+    for key in given.keys() & _MARKS:
+        raw[key] = pairs = _pairs(given[key], key)
+        for name in [name for name, value in pairs.items() if not value]:
+            if name.lower() == "authorization" and "api_key" in given:
+                del pairs[name]
+            elif name in stored.get(key, ()):
+                if not is_same:
+                    raise TranslatedError("forms", "enter_again", name=name)
+                pairs[name] = stored[key][name]
+    return raw
+
+
+def _pairs(text: str, key: str) -> dict[str, str]:
+    parts = [line.partition(_MARKS[key]) for line in text.splitlines() if line.strip()]
+    if not all(name.strip() and mark for name, mark, _ in parts):
+        raise TranslatedError("forms", "not_pairs", key=key, mark=_MARKS[key])
+    return {name.strip(): value.strip() for name, _, value in parts}
+
+
+def _pasted(text: str) -> dict[str, object]:
+    if not (servers := raw_servers(parse_json(text))):
+        raise TranslatedError("forms", "nothing_pasted")
+    for name, raw in servers.items():
+        try:
+            parse_server(name, raw)
+        except TranslatedError as err:
+            raise TranslatedError("forms", "of_one", name=name, cause=err) from err
+    return servers

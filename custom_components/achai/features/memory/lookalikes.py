@@ -1,0 +1,70 @@
+"""Turns and memories that resemble a forgotten fact. Their owner erases or keeps them."""
+
+import sqlite3
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from ...agent.encoding import encode
+from ...store.provenance import messages_of
+from ...store.wordless import FORGOTTEN
+from .store import find
+
+# A turn takes its archived messages and its summaries out of recall with it.
+_WITHHELD = """
+    SELECT memory_id FROM lookalikes WHERE memory_id NOTNULL
+    UNION SELECT m.id FROM lookalikes l CROSS JOIN messages t ON t.id = l.turn_id
+        CROSS JOIN memories m ON m.chat_id = t.chat_id
+        WHERE m.kind != 'fact' AND t.turn BETWEEN m.first_turn AND m.last_turn
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Lookalike:
+    """A memory, or a turn of a chat."""
+
+    id: int
+    scope: str
+    memory_id: str | None
+    turn_id: int | None
+    chat_id: int | None
+    time: float
+    text: str
+
+
+def add(
+    sql: sqlite3.Connection, scope: str, *, memory_id: str | None = None, turn_id: int | None = None
+) -> None:
+    """Keep a memory or a turn out of recall."""
+    query = "INSERT OR IGNORE INTO lookalikes VALUES (NULL, ?, ?, ?)"
+    sql.execute(query, (scope, memory_id, turn_id))
+
+
+def withheld(sql: sqlite3.Connection) -> set[str]:
+    """Return the ids of the memories that must not be recalled."""
+    return {id_ for (id_,) in sql.execute(_WITHHELD)}
+
+
+def listed(
+    sql: sqlite3.Connection, scopes: Collection[str], barred_turns: str, before: int, most: int
+) -> list[Lookalike]:
+    """Return those of some scopes, the last found first, without the turns of one scope."""
+    rows = sql.execute(
+        "SELECT * FROM lookalikes WHERE scope IN (SELECT value FROM json_each(?)) AND id < ?"
+        " AND (turn_id ISNULL OR scope != ?) ORDER BY id DESC LIMIT ?",
+        (encode(scopes), before, barred_turns, most),
+    ).fetchall()
+    return [found for row in rows if (found := _lookalike(sql, row))]
+
+
+def release(sql: sqlite3.Connection, id_: int) -> None:
+    """Let one be recalled again."""
+    sql.execute("DELETE FROM lookalikes WHERE id = ?", (id_,))
+
+
+def _lookalike(sql: sqlite3.Connection, row: sqlite3.Row) -> Lookalike | None:
+    key = row["id"], row["scope"], row["memory_id"], row["turn_id"]
+    if messages := messages_of(sql, row["turn_id"]):
+        text = "\n".join(m["text"] for m in messages if m["text"] not in ("", FORGOTTEN))
+        return Lookalike(*key, messages[0]["chat_id"], messages[0]["time"], text)
+    entry = find(sql, row["memory_id"])
+    return Lookalike(*key, None, entry.time, entry.text) if entry else None

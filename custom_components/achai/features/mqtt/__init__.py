@@ -1,0 +1,78 @@
+"""Devices that are defined by their MQTT topics, and chat over MQTT."""
+
+from homeassistant.const import Platform
+from homeassistant.helpers.entity_platform import AddConfigEntryEntitiesCallback
+
+from ...agent.encoding import Json
+from ...const import DOMAIN
+from ..base.feature import Abilities, AgentSettings, Feature, Shared
+from .actions import ACTIONS
+from .broker_flow import BrokerSteps
+from .chat import MqttChat
+from .entity import (
+    DeviceBinarySensor,
+    DeviceNumber,
+    DeviceSelect,
+    DeviceSensor,
+    DeviceSwitch,
+    DeviceText,
+)
+from .flow import DeviceSteps
+from .hub import MqttHub
+from .tools import MqttTools
+from .websocket import COMMANDS
+
+_ENTITIES = {
+    Platform.BINARY_SENSOR: DeviceBinarySensor,
+    Platform.NUMBER: DeviceNumber,
+    Platform.SELECT: DeviceSelect,
+    Platform.SENSOR: DeviceSensor,
+    Platform.SWITCH: DeviceSwitch,
+    Platform.TEXT: DeviceText,
+}
+
+
+class MqttFeature(MqttHub, Feature):
+    """Follows the `Publisher` protocol. Devices and chat share one connection."""
+
+    actions = ACTIONS
+    commands = COMMANDS
+    option_steps = (DeviceSteps, BrokerSteps)
+
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
+        self.shared = shared
+        self._chat = MqttChat(shared, self.broker, shared.asking.ask)
+
+    def abilities(self, agent: AgentSettings) -> Abilities:
+        """Give the devices' tools."""
+        if agent.home is None or not agent.has_tools("iot"):
+            return Abilities()
+        return Abilities(tools=[MqttTools(self, agent.home)])
+
+    def api_abilities(self, api_id: str) -> Abilities:
+        """Give them to Achai's own API."""
+        return Abilities(tools=[MqttTools(self, self.shared.index)] if api_id == DOMAIN else ())
+
+    async def add_entities(self, platform: Platform, add: AddConfigEntryEntitiesCallback) -> None:
+        """Show the devices of this platform, now and later."""
+        if platform in _ENTITIES:
+            await self.add_platform(_ENTITIES[platform])
+
+    async def start(self) -> None:
+        """Start the devices, then the chat."""
+        await super().start()
+        await self._chat.start()
+
+    async def stop(self) -> None:
+        """Stop both."""
+        await self._chat.stop()
+        await super().stop()
+
+    def status(self) -> Json:
+        """Return the state of both."""
+        return super().status() | self._chat.status()
+
+    async def publish(self, topic: str, payload: str) -> None:
+        """Send a message, or raise `TranslatedError`."""
+        await self.broker.publish(topic, payload)

@@ -1,0 +1,198 @@
+"""What the entities of all devices have in common."""
+
+import re
+from typing import Any
+
+from homeassistant.components.binary_sensor import BinarySensorEntity
+from homeassistant.components.number import NumberEntity, NumberMode
+from homeassistant.components.select import SelectEntity
+from homeassistant.components.sensor import SensorDeviceClass, SensorEntity, SensorStateClass
+from homeassistant.components.switch import SwitchEntity
+from homeassistant.components.text import TextEntity
+from homeassistant.core import callback
+from homeassistant.exceptions import HomeAssistantError, ServiceValidationError
+from homeassistant.helpers.entity import Entity
+
+from ...agent.ages import Age, track_age
+from ...agent.effects import Level
+from ...const import DOMAIN
+from ...home.risk import require_level
+from ...home.steps import RETAINED
+from ...language import TranslatedError
+from .device import Device, Value
+from .live import LiveDevice
+
+UNIQUE_PREFIX = "iot_"
+
+
+class DeviceEntity(Entity):
+    """Shows a live device."""
+
+    _attr_has_entity_name = True
+    _attr_should_poll = False
+    _unrecorded_attributes = frozenset({"description"})
+
+    def __init__(self, live: LiveDevice) -> None:
+        self._live, self._device = live, live.device
+        self._attr_unique_id = UNIQUE_PREFIX + live.device.key
+        self._attr_name = live.device.title
+        self._attr_assumed_state = not live.device.state_topic
+
+    @property
+    def available(self) -> bool:
+        """Return whether its state can be trusted."""
+        # Home Assistant skips an action on an unavailable entity, and a write must fail aloud.
+        return self._live.reachable or not self._device.state_topic
+
+    @property
+    def extra_state_attributes(self) -> dict[str, Any]:
+        """Return the description, and whether the value is one that was kept from earlier."""
+        attributes = {"description": self._device.description, RETAINED: self._live.retained}
+        return {key: value for key, value in attributes.items() if value}
+
+    async def async_added_to_hass(self) -> None:
+        """Follow the device. This runs again when the entity's id is changed."""
+        self.async_on_remove(self._live.watch(self._on_news))
+        self.async_on_remove(track_age(self.hass, self.entity_id, self._age))
+        if self._device.approval is not Level.ALLOW:
+            self.async_on_remove(require_level(self.hass, self.entity_id, self._device.approval))
+
+    def _age(self) -> Age | None:
+        return self._live.age if self.available else None
+
+    @callback
+    def _on_news(self) -> None:
+        self.async_write_ha_state()
+
+    async def _write(self, given: object) -> None:
+        kind: type[HomeAssistantError] = ServiceValidationError
+        try:
+            value = self._live.accept(given)
+            kind = HomeAssistantError
+            await self._live.send(value)
+        except TranslatedError as err:
+            said = (
+                err
+                if err.key == "unacknowledged"
+                else TranslatedError("mqtt", "cannot_set", name=self._device.title, cause=err)
+            )
+            raise kind(
+                translation_domain=DOMAIN,
+                translation_key="turn_failed",
+                translation_placeholders={"speech": said.text(self.hass.config.language)},
+            ) from err
+
+
+# A unit, and what the name must hold where the unit does not tell.
+_CLASSES = (
+    (("°C", "°F"), "", SensorDeviceClass.TEMPERATURE),
+    (("W", "kW"), "", SensorDeviceClass.POWER),
+    (("%",), "humid|湿度", SensorDeviceClass.HUMIDITY),
+    (("%",), "batter|电量|电池", SensorDeviceClass.BATTERY),
+)
+
+
+class DeviceSensor(DeviceEntity, SensorEntity):
+    """An `int`, `float` or `string` that is read."""
+
+    def __init__(self, live: LiveDevice) -> None:
+        super().__init__(live)
+        if live.device.is_numeric:  # Home Assistant refuses a text with a unit.
+            self._attr_native_unit_of_measurement = live.device.unit or None
+            self._attr_device_class = _class_of(live.device)
+            self._attr_state_class = SensorStateClass.MEASUREMENT
+
+    @property
+    def native_value(self) -> Value | None:
+        """Return the last good value."""
+        return self._live.value
+
+
+def _class_of(device: Device) -> SensorDeviceClass | None:
+    """Return the class by which "the temperature in the study" finds it."""
+    for units, pattern, device_class in _CLASSES:
+        if device.unit in units and re.search(pattern, device.key):
+            return device_class
+    return None
+
+
+class DeviceBinarySensor(DeviceEntity, BinarySensorEntity):
+    """A `bool` that is read."""
+
+    @property
+    def is_on(self) -> bool | None:
+        """Return the last good value."""
+        return None if self._live.value is None else bool(self._live.value)
+
+
+_NO_LIMIT = 10**15  # A number entity must have limits, and its own are 0 and 100.
+
+
+class DeviceNumber(DeviceEntity, NumberEntity):
+    """An `int` or `float` that is written."""
+
+    def __init__(self, live: LiveDevice) -> None:
+        super().__init__(live)
+        device = live.device
+        self._attr_native_min_value = -_NO_LIMIT if device.min is None else device.min
+        self._attr_native_max_value = _NO_LIMIT if device.max is None else device.max
+        self._attr_native_step = 1 if device.type == "int" else 0.01
+        self._attr_native_unit_of_measurement = device.unit or None
+        self._attr_mode = NumberMode.BOX if None in (device.min, device.max) else NumberMode.AUTO
+
+    @property
+    def native_value(self) -> float | None:
+        """Return the last good value."""
+        return None if isinstance(value := self._live.value, str) else value
+
+    async def async_set_native_value(self, value: float) -> None:
+        """Send the number."""
+        await self._write(value)
+
+
+class DeviceSelect(DeviceEntity, SelectEntity):
+    """A device with `choices` that is written."""
+
+    @property
+    def options(self) -> list[str]:
+        """Return the choices."""
+        return list(map(str, self._device.choices))
+
+    @property
+    def current_option(self) -> str | None:
+        """Return the last good value."""
+        return None if self._live.value is None else str(self._live.value)
+
+    async def async_select_option(self, option: str) -> None:
+        """Send the choice."""
+        await self._write(option)
+
+
+class DeviceSwitch(DeviceEntity, SwitchEntity):
+    """A `bool` that is written."""
+
+    @property
+    def is_on(self) -> bool | None:
+        """Return the last good value."""
+        return None if self._live.value is None else bool(self._live.value)
+
+    async def async_turn_on(self, **kwargs: Any) -> None:
+        """Send the payload for on."""
+        await self._write(True)
+
+    async def async_turn_off(self, **kwargs: Any) -> None:
+        """Send the payload for off."""
+        await self._write(False)
+
+
+class DeviceText(DeviceEntity, TextEntity):
+    """A `string` that is written."""
+
+    @property
+    def native_value(self) -> str | None:
+        """Return the last good value."""
+        return None if self._live.value is None else str(self._live.value)
+
+    async def async_set_value(self, value: str) -> None:
+        """Send the text."""
+        await self._write(value)

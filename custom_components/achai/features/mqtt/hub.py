@@ -1,0 +1,158 @@
+"""The MQTT devices that are running, and their broker."""
+
+import asyncio
+import logging
+
+from homeassistant.helpers.entity_platform import async_get_current_platform
+
+from ...agent.encoding import Json
+from ...agent.storage import StoreError
+from ...const import CONF_IOT_DEVICES, CONF_IOT_KEEP_DAYS, DEFAULT_IOT_KEEP_DAYS
+from ...environment import Environment
+from ...files.text import find
+from ...files.watcher import Watcher
+from ...language import TranslatedError
+from ...problems import Problem
+from .broker import Broker
+from .live import LiveDevice
+from .logbook import Logbook
+from .replays import MOST_HEARD
+from .roster import MakeEntity, Roster
+from .sources import FILE, Definitions, read_file, read_option
+from .store import Kept, ReadingStore
+
+_LOGGER = logging.getLogger(__name__)
+
+
+class MqttHub:
+    """An extension."""
+
+    def __init__(self, env: Environment) -> None:
+        self._env = env
+        hass, options = env.hass, env.entry.options
+        days = options.get(CONF_IOT_KEEP_DAYS)
+        days = days if isinstance(days, int | float) and days > 0 else DEFAULT_IOT_KEEP_DAYS
+        self.broker = Broker(hass, options, self._on_broker)
+        self.logbook = Logbook(hass, ReadingStore(env.database), days)
+        self.roster = Roster(hass, env.entry)
+        self.devices: dict[str, LiveDevice] = {}
+        """By key."""
+        self._from_file: Definitions = env.kept.get(FILE, Definitions())
+        self._defined: set[str] = set()
+        """The keys of the faulty devices too."""
+        self._faulty: list[Problem] = []
+        self._watcher = Watcher(hass, lambda: [find(env.folder, FILE)], self._load)
+        self._changing = asyncio.Lock()
+        self._connected = self._stopped = False
+
+    @property
+    def file_devices(self) -> list[str]:
+        """Return the names that the file defines, whether or not they loaded."""
+        return list(self._from_file.names.values())
+
+    @property
+    def problems(self) -> list[Problem]:
+        """Return what is wrong with the definitions and the broker."""
+        problems = [Problem("MQTT", self.broker.fault)] if self.broker.fault else []
+        problems += (
+            Problem(t, TranslatedError("mqtt", "topic_refused"))
+            for t in sorted(self.broker.refused)
+        )
+        return self._faulty + problems
+
+    async def start(self) -> None:
+        """Read the definitions. The broker is reached in the background."""
+        await self._watcher.start()
+        await self._load()
+        self.logbook.start(self._defined)
+
+    async def reload(self) -> None:
+        """Read the file again, and try the broker."""
+        await self._load()
+        await self.broker.settle()
+
+    async def stop(self) -> None:
+        """Disconnect, and store the last readings."""
+        self._stopped = True
+        self._watcher.stop()
+        async with self._changing:
+            await asyncio.gather(*(live.part() for live in self.devices.values()))
+            while self.devices:
+                self.devices.popitem()[1].stop()
+        await self.broker.stop()
+        await self.logbook.stop()
+
+    def status(self) -> Json:
+        """Return states and counts, and no address, login or value."""
+        return {
+            "mqtt": {
+                "connection": "own" if self.broker.is_own else "home_assistant",
+                "state": self.broker.state,
+                "devices": len(self.devices),
+                "offline": sum(live.offline for live in self.devices.values()),
+                "bad_payloads": sum(live.bad_payloads for live in self.devices.values()),
+                "readings_stored": self.logbook.stored,
+                "readings_lost": self.logbook.lost,
+            }
+        }
+
+    async def add_platform(self, make: MakeEntity) -> None:
+        """Show the devices of the platform that is being set up, now and later."""
+        platform = async_get_current_platform()
+        async with self._changing:
+            self.roster.attach(platform, make)
+            await self.roster.show(
+                [live for live in self.devices.values() if live.device.platform == platform.domain]
+            )
+
+    async def _load(self) -> None:
+        env = self._env
+        async with self._changing:
+            self._from_file = await env.hass.async_add_executor_job(
+                read_file, env.folder, self._from_file
+            )
+            env.kept[FILE] = self._from_file
+            if self._stopped:
+                return
+            option = read_option(env.entry.options.get(CONF_IOT_DEVICES), CONF_IOT_DEVICES)
+            wanted = self._from_file.under(option)
+            self._faulty = [problem for _, problem in wanted.problems]
+            await self._apply(wanted)
+            self._report()
+
+    async def _apply(self, wanted: Definitions) -> None:
+        self.broker.keep_open(bool(wanted.devices))
+        for key, live in list(self.devices.items()):
+            if wanted.devices.get(key) != live.device:
+                self.devices.pop(key).stop()
+                await self.roster.hide(live.device)
+        if wanted.complete:
+            self.roster.keep_only(wanted.names)
+            self._defined.clear()
+        self._defined.update(wanted.names)
+        if not (new := [key for key in wanted.devices if key not in self.devices]):
+            return
+        await self.logbook.flush()
+        kept = {key: await self._kept(key) for key in new}
+        for key in new:
+            self.devices[key] = LiveDevice(wanted.devices[key], self.broker, self.logbook)
+            self.devices[key].start(kept[key])
+        await self.roster.show([self.devices[key] for key in new])
+
+    async def _kept(self, key: str) -> Kept:
+        try:
+            return await self.logbook.store.kept(key, MOST_HEARD + 1)
+        except StoreError as err:
+            _LOGGER.warning("A device starts without its last reading: %s", err)
+            return Kept()
+
+    def _on_broker(self) -> None:
+        if self._connected != self.broker.connected:
+            self._connected = self.broker.connected
+            for live in self.devices.values():
+                live.on_connection()
+        self._report()
+
+    def _report(self) -> None:
+        if not self._stopped:
+            self._env.problems.report("iot", self.problems)

@@ -1,0 +1,186 @@
+"""The connection of Home Assistant's MQTT integration, which may come and go."""
+
+import asyncio
+import secrets
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from typing import TYPE_CHECKING
+
+from homeassistant.config_entries import SIGNAL_CONFIG_ENTRY_CHANGED
+from homeassistant.core import CALLBACK_TYPE, HomeAssistant, callback
+from homeassistant.exceptions import HomeAssistantError
+from homeassistant.helpers.dispatcher import async_dispatcher_connect
+
+from ...language import TranslatedError
+from .link import ANSWER_SECONDS, Link, Message
+
+if TYPE_CHECKING:
+    from homeassistant.components.mqtt.models import ReceiveMessage
+
+# The integration is large, so it is imported only where it is known to be loaded.
+# ruff: noqa: PLC0415
+
+_MQTT = "mqtt"
+_HIGHEST_QOS = 2
+_GRACE_SECONDS = 20.0
+"""Home Assistant tries to reconnect every ten seconds."""
+
+
+def is_connected(hass: HomeAssistant) -> bool:
+    """Return whether Home Assistant is connected to its broker."""
+    if not hass.config_entries.async_loaded_entries(_MQTT):
+        return False
+    from homeassistant.components import mqtt
+
+    return mqtt.is_connected(hass)
+
+
+def is_set_up(hass: HomeAssistant) -> bool:
+    """Return whether Home Assistant has a broker."""
+    return hass.config_entries.async_has_entries(_MQTT, False, False)
+
+
+class SharedLink(Link):
+    """Home Assistant keeps our subscriptions through its reconnects and reloads."""
+
+    def __init__(
+        self,
+        hass: HomeAssistant,
+        deliver: Callable[[str, Message], None],
+        changed: Callable[[], None],
+    ) -> None:
+        super().__init__(deliver, changed)
+        self._hass = hass
+        self._held: dict[str, ExitStack] = {}
+        self._renewing: set[str] = set()
+        self._unwatch: CALLBACK_TYPE | None = None
+        self._stale = False
+
+    async def run(self) -> None:
+        """Follow the integration until cancelled."""
+        stop = async_dispatcher_connect(self._hass, SIGNAL_CONFIG_ENTRY_CHANGED, self._look_again)
+        try:
+            while True:
+                self._stale = False
+                await self._catch_up()
+                while not await self.until(lambda: self._stale, _GRACE_SECONDS):
+                    self._blame()
+        finally:
+            stop()
+            if self._unwatch:
+                self._unwatch()
+            for topic in list(self._held):
+                self._held.pop(topic).close()
+
+    async def settle(self) -> None:
+        """Return once it listens to every topic or has a fault."""
+        await self.until(lambda: self._is_listening() or self.fault, ANSWER_SECONDS)
+        self._blame()
+
+    def subscribe(self, topic: str, qos: int) -> None:
+        """Subscribe, or do so again."""
+        self._release(topic)
+        self._topics[topic] = qos
+        self._unacknowledged.add(topic)
+        self._look_again()
+
+    def renew(self, topic: str) -> bool:
+        """Subscribe again, unless others in Home Assistant would get the replay too."""
+        if not is_connected(self._hass) or topic not in self._held:
+            return False
+        from homeassistant.components.mqtt.models import DATA_MQTT
+
+        listeners = sum(
+            each.topic == topic or bool(each.complex_matcher and each.complex_matcher(topic))
+            for each in self._hass.data[DATA_MQTT].client.subscriptions
+        )
+        if listeners > 1:  # One of them might be an automation's trigger.
+            return False
+        self._renewing.add(topic)
+        self._look_again()
+        return True
+
+    def unsubscribe(self, topic: str) -> None:
+        """Unsubscribe."""
+        self._release(topic)
+        del self._topics[topic]
+        self._unacknowledged.discard(topic)
+
+    async def publish(self, topic: str, payload: str, qos: int) -> None:
+        """Send, if the broker is there."""
+        from homeassistant.components import mqtt
+
+        # Home Assistant resends what was not acknowledged, however much later it reconnects.
+        if (qos and not await self._answers()) or not is_connected(self._hass):
+            raise TranslatedError("mqtt", "down")
+        try:
+            async with asyncio.timeout(ANSWER_SECONDS):
+                await mqtt.async_publish(self._hass, topic, payload, qos, retain=False)
+        except TimeoutError:
+            raise TranslatedError("mqtt", "unacknowledged") from None
+        except HomeAssistantError as err:
+            raise TranslatedError("mqtt", "unacknowledged" if qos else "down") from err
+
+    async def _answers(self) -> bool:
+        """Make a round trip that nobody else sees, and that does no harm if it comes late."""
+        self.subscribe(probe := f"achai/probe/{secrets.token_hex(8)}", 0)
+        try:
+            await self.until(
+                lambda: probe not in self._unacknowledged or not self.connected, ANSWER_SECONDS
+            )
+            return probe not in self._unacknowledged
+        finally:
+            self.unsubscribe(probe)
+
+    async def _catch_up(self) -> None:
+        hass = self._hass
+        if hass.config_entries.async_loaded_entries(_MQTT):
+            from homeassistant.components import mqtt
+
+            self._unwatch = self._unwatch or mqtt.async_subscribe_connection_status(
+                hass, self._look_again
+            )
+            renewing, self._renewing = self._renewing, set()
+            for topic in self._topics.keys() - (self._held.keys() - renewing):
+                earlier = self._held.get(topic)
+                qos, on_message = self._topics[topic], partial(self._on_message, topic)
+                self._held[topic] = held = ExitStack()
+                held.callback(await mqtt.async_subscribe(hass, topic, on_message, qos, None))
+                done = partial(self._on_subscribed, topic)
+                # It is announced under the highest QoS that anyone in Home Assistant asked for.
+                for highest in range(qos, _HIGHEST_QOS + 1):
+                    held.callback(mqtt.async_on_subscribe_done(hass, topic, highest, done))
+                if earlier:  # Only now, so that the topic is never without a subscription.
+                    earlier.close()
+        if is_connected(hass):
+            self._become(connected=True)
+        elif not is_set_up(hass):
+            self._become(connected=False, fault=TranslatedError("mqtt", "no_mqtt"))
+        else:
+            self._unacknowledged.update(self._topics)
+            lasting = self.fault and self.fault.key == "mqtt_down"
+            self._become(connected=False, fault=self.fault if lasting else None)
+
+    def _blame(self) -> None:
+        if not self.connected and not self.fault:
+            self._become(connected=False, fault=TranslatedError("mqtt", "mqtt_down"))
+
+    def _release(self, topic: str) -> None:
+        if held := self._held.pop(topic, None):
+            held.close()
+
+    @callback
+    def _look_again(self, *_: object) -> None:
+        self._stale = True
+        self._wake()
+
+    @callback
+    def _on_subscribed(self, topic: str) -> None:
+        self._unacknowledged.discard(topic)
+        self._wake()
+
+    @callback
+    def _on_message(self, topic: str, message: ReceiveMessage) -> None:
+        assert not isinstance(message.payload, str)
+        self._deliver(topic, Message(message.topic, bytes(message.payload), bool(message.retain)))

@@ -1,0 +1,235 @@
+"""Read and set MQTT devices."""
+
+import time
+from dataclasses import dataclass, replace
+
+from homeassistant.auth.permissions.const import POLICY_CONTROL
+
+from ...agent.effects import Effect, Observed
+from ...agent.encoding import Json
+from ...agent.policy import highest
+from ...agent.request import Request
+from ...agent.tool import Plan, Result, Tool, ToolContext, ToolError, object_schema
+from ...agent.toolbox import Offer
+from ...home.catalog import Entity
+from ...home.index import Home, HomeIndex
+from ...home.resolver import nearest
+from ...home.risk import level_of
+from ...home.snapshot import snapshots
+from ...language import TranslatedError, translate
+from ...language.text import words
+from .device import Device, Value, key_of
+from .history import summarise
+from .hub import MqttHub
+from .live import LiveDevice
+
+_MOST_LISTED = 40
+_KEYWORDS = "iot mqtt"
+_TEXT = {"type": "string"}
+_HOURS = {"type": "number", "minimum": 0, "description": "Also sum up this many past hours"}
+_GET = object_schema({"name": _TEXT, "hours": _HOURS}, [])
+_SET = object_schema(
+    {"name": _TEXT, "value": {"type": ["string", "number", "boolean"]}}, ["name", "value"]
+)
+_NOTES = {
+    Observed.ALREADY: "It was so already.",
+    Observed.UNCHANGED: "The command was sent, but the device has not reported this value.",
+    Observed.SENT: "The device has not confirmed it. Say that it was sent, not that it changed.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class _Seen:
+    """A device that the caller may see."""
+
+    live: LiveDevice
+    entity: Entity
+
+
+class MqttTools:
+    """A source of tools. They are shown when a sentence names a device, and unlisted with none."""
+
+    def __init__(self, hub: MqttHub, index: HomeIndex) -> None:
+        self._hub, self._index = hub, index
+        self._tools = [
+            Tool(
+                "iot__get",
+                "Read an MQTT device: value, age and history. With no name, list the devices.",
+                lambda: _GET,
+                self._plan_get,
+                reads=True,
+            ),
+            Tool(
+                "iot__set",
+                "Send a value to an MQTT device.",
+                lambda: _SET,
+                self._plan_set,
+                # Some servers refuse a list of types, and every type is read from text.
+                shown=object_schema({"name": _TEXT, "value": _TEXT}, _SET["required"]),
+            ),
+        ]
+
+    async def __call__(self, request: Request) -> Offer:
+        """Return the tools."""
+        seen = self._seen(self._index.view(request.caller))
+        writable = [each for each in seen if each.live.device.command_topic]
+        return Offer(
+            [
+                replace(tool, listed=bool(served), keywords=_keywords(served))
+                for tool, served in zip(self._tools, (seen, writable), strict=True)
+            ]
+        )
+
+    def _seen(self, home: Home) -> list[_Seen]:
+        return [
+            _Seen(live, entity)
+            for live in self._hub.devices.values()
+            if (entity := home.catalog.entities.get(self._hub.roster.entity_id(live.device) or ""))
+        ]
+
+    def _find(self, request: Request, home: Home, name: str) -> _Seen:
+        seen, key, said = self._seen(home), key_of(name), words(name)
+        found = [s for s in seen if key == s.live.device.key or name == s.entity.id]
+        found = found or [s for s in seen if said in s.entity.keys]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            options = request.phrases.join([s.live.device.title for s in found[:4]], "or")
+            raise ToolError(
+                f"Several devices fit {name[:80]}.",
+                speech=request.phrases.say("which", options=options),
+                candidates=[s.live.device.name for s in found[:_MOST_LISTED]],
+            )
+        names = {s.entity.id: s.live.device.name for s in seen}
+        near = [entity.id for entity in nearest(home.catalog, name, lambda e: e.id in names)]
+        raise ToolError(
+            f"No MQTT device is named {name[:80]}. It may not be exposed to Assist.",
+            speech=request.phrases.say("not_found", name=name[:80]),
+            near=[names[id_] for id_ in near or list(names)[:_MOST_LISTED]],
+        )
+
+    async def _plan_get(self, context: ToolContext, arguments: Json) -> Plan:
+        async def run() -> Result:
+            request = context.request
+            home = self._index.view(request.caller)
+            if "name" not in arguments:
+                return _listing(self._seen(home))
+            seen = self._find(request, home, arguments["name"])
+            device = seen.live.device
+            data = _definition(device) | self._condition(seen.live)
+            speech = _worded(seen, request)
+            if device.state_topic and (hours := arguments.get("hours")):
+                data["history"] = await summarise(self._hub.logbook, device, hours)
+            return Result(data, targets=(seen.entity.id,), speech=speech)
+
+        return Plan((), run)
+
+    def _condition(self, live: LiveDevice) -> Json:
+        data: Json = {}
+        if not self._hub.broker.connected:
+            data["status"] = "The broker is not connected."
+        elif live.offline:
+            data["status"] = "offline"
+        if not live.device.state_topic:
+            return data | {"value": None, "note": "It takes commands, and reports no value."}
+        if live.time is None:
+            data |= {"value": None, "note": "Unknown: it has not reported a value."}
+        else:
+            data["value"], age = live.value, live.age
+            if not (age and age.is_unknown):
+                data["age_seconds"] = max(0, round(time.time() - live.time))
+            if age:
+                data["note"] = f"It may have changed since: {age.note()}. Say so."
+        return data | ({"bad_payload_ignored": str(live.complaint)} if live.complaint else {})
+
+    async def _plan_set(self, context: ToolContext, arguments: Json) -> Plan:
+        request = context.request
+        home = self._index.view(request.caller)
+        seen = self._find(request, home, arguments["name"])
+        live, entity = seen.live, seen.entity
+        if not request.caller.may(POLICY_CONTROL, entity.id):
+            speech = request.phrases.say("not_permitted", name=entity.name)
+            raise ToolError(f"This user may not control {entity.name}.", speech=speech)
+        try:
+            value = live.accept(arguments["value"])
+        except TranslatedError as err:
+            raise _refusal(request, entity, err) from err
+        said = _said(live.device, value, request)
+        verb = ("turn_on" if value else "turn_off") if isinstance(value, bool) else "set"
+        # The entity carries the level too, but not while it is still being added.
+        level = highest(live.device.approval, level_of(home.hass, home.state(entity), verb, {}))
+        effect = Effect(entity.id, entity.name, "iot__set", {"value": value}, level, verb, said)
+
+        async def run() -> Result:
+            language = request.phrases.language
+            before = snapshots(home.hass, [entity.id]) if live.device.state_topic else None
+            try:
+                observed = await live.command(value)
+            except TranslatedError as err:
+                if err.key != "unacknowledged":
+                    raise _refusal(request, entity, err) from err
+                unknown = (replace(effect, observed=Observed.UNKNOWN),)
+                error = {"error": f"{err} Do not repeat the call."}
+                return Result(error, True, unknown, speech=err.text(language))
+            status = "unchanged" if observed is Observed.ALREADY else observed.value
+            data = {"name": live.device.name, "status": status, "value": value}
+            data |= {"note": _NOTES[observed]} if observed in _NOTES else {}
+            sent = translate("mqtt", "sent", language, name=entity.name, value=said)
+            speech = sent if observed is Observed.SENT else ""
+            after = before and snapshots(home.hass, before)
+            done = replace(effect, observed=observed, before=before, after=after)
+            return Result(data, effects=(done,), speech=speech)
+
+        return Plan((effect,), run)
+
+
+def _keywords(seen: list[_Seen]) -> str:
+    return " ".join([_KEYWORDS, *(name for each in seen for name in each.entity.names)])
+
+
+def _refusal(request: Request, entity: Entity, cause: TranslatedError) -> ToolError:
+    speech = translate(
+        "mqtt", "cannot_set", request.phrases.language, name=entity.name, cause=cause
+    )
+    return ToolError(f"{entity.name}: {cause}", speech=speech)
+
+
+def _definition(device: Device) -> Json:
+    keys = ("name", "type", "access", "unit", "description", "min", "max", "choices")
+    return {key: value for key in keys if (value := getattr(device, key)) not in (None, "", ())}
+
+
+def _listing(seen: list[_Seen]) -> Result:
+    devices = [
+        _definition(s.live.device)
+        | ({"value": s.live.value} if s.live.device.state_topic else {})
+        | ({"age": age.note()} if (age := s.live.age) else {})
+        | ({} if s.live.reachable else {"status": "offline"})
+        for s in seen[:_MOST_LISTED]
+    ]
+    more = [s.live.device.name for s in seen[_MOST_LISTED:]]
+    return Result({"devices": devices} | ({"more": more} if more else {}))
+
+
+def _said(device: Device, value: Value, request: Request) -> str:
+    if isinstance(value, bool):
+        return request.phrases.word("states", "on" if value else "off")
+    number = f"{value:.15g}" if isinstance(value, float) else str(value)
+    return f"{number}{' ' if device.unit[:1].isalpha() else ''}{device.unit}"
+
+
+def _worded(seen: _Seen, request: Request) -> str:
+    live, name, phrases = seen.live, seen.entity.name, request.phrases
+    if not live.device.state_topic:
+        return translate("mqtt", "write_only", phrases.language, name=name)
+    if live.value is None:
+        key = "no_reading" if live.reachable else "is_offline"
+        return translate("mqtt", key, phrases.language, name=name)
+    value = _said(live.device, live.value, request)
+    if age := live.age:
+        offline = (
+            "" if live.reachable else translate("mqtt", "is_offline", phrases.language, name=name)
+        )
+        return phrases.sentences([offline, age.sentence(phrases, name, value)])
+    key = "reading" if live.reachable else "last_reading"
+    return translate("mqtt", key, phrases.language, name=name, value=value)

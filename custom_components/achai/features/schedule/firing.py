@@ -1,0 +1,169 @@
+"""What happens when an entry is due: it runs, and is told of where it was set."""
+
+import asyncio
+import logging
+from typing import Literal
+
+from homeassistant.auth.permissions.const import POLICY_CONTROL
+from homeassistant.components import persistent_notification
+from homeassistant.const import STATE_UNAVAILABLE, Platform
+from homeassistant.core import Context
+from homeassistant.exceptions import HomeAssistantError
+from homeassistant.helpers import entity_registry as er
+from homeassistant.util import dt as dt_util
+from homeassistant.util.ulid import ulid_now
+
+from ...agent.answer import Status
+from ...agent.encoding import encode, iso
+from ...agent.identity import REMOVED
+from ...agent.messages import Call
+from ...agent.request import GROUP, SCHEDULE, Caller, ChatKey, Request
+from ...const import CONF_MQTT_TOPIC_OUT, DEFAULT_TOPIC_OUT, EVENT_TIMER_FIRED
+from ...language import TranslatedError
+from ...problems import code_span
+from ..base.feature import Shared
+from ..base.protocols import ChatPlatform, Publisher
+from .describing import title
+from .entry import OBEYED, Entry, Origin
+from .wording import say
+
+_LOGGER = logging.getLogger(__name__)
+
+_RUN_SECONDS = 300
+_ANNOUNCE_SECONDS = 120
+_MQTT = "mqtt"
+
+type Fate = Literal["rang", "missed", "interrupted"]
+
+
+class Firing:
+    """Acts on entries that have been claimed."""
+
+    def __init__(self, shared: Shared) -> None:
+        self._shared = shared
+        self._hass, self._agents = shared.hass, shared.agents
+        self._topic = shared.entry.options.get(CONF_MQTT_TOPIC_OUT) or DEFAULT_TOPIC_OUT
+
+    async def fire(self, entry: Entry, fate: Fate) -> str:
+        """Run or ring it, and return what only its owner may read, if that went untold."""
+        entry = entry.followed(self._hass)
+        language, on_time = entry.origin.language, fate == "rang"
+        what = title(entry, language)
+        status: str = "done" if on_time else fate
+        when = f"{dt_util.as_local(dt_util.utc_from_timestamp(entry.when.due)):%Y-%m-%d %H:%M}"
+        text = say(fate, language, what=what, time=when)
+        if on_time and entry.kind in OBEYED:
+            status, speech = await self._run(entry)
+            text = say("ran", language, what=what) + speech
+        if fate != "interrupted":  # Its event may have fired, and set an automation off.
+            self.announce(entry, status)
+        if await self._write(entry, text):
+            return ""
+        if entry.kind == "command" and status == "done" and entry.origin.channel != _MQTT:
+            return ""  # A light that goes out at bedtime should not be followed by a voice.
+        if await self._publish(entry.origin, text) or (
+            on_time and await self._speak(entry.origin, text)
+        ):
+            return ""
+        private = bool(entry.owner and entry.label)
+        shown = text
+        if private:
+            shown = say(fate, language, what=title(entry, language, public=True), time=when)
+            shown = f"{shown} {say('private', language)}"
+        persistent_notification.async_create(self._hass, code_span(shown), "Achai", _note(entry))
+        return text if private else ""
+
+    def withdraw(self, entry: Entry) -> None:
+        """Take back the notification of one that only a wrong clock made due."""
+        persistent_notification.async_dismiss(self._hass, _note(entry))
+
+    def announce(self, entry: Entry, status: str) -> None:
+        """Fire the event, which every user can listen to."""
+        data = {
+            "id": entry.id,
+            "kind": entry.kind,
+            "label": None if entry.owner else entry.label,
+            "status": status,
+            "due": iso(entry.when.due),
+            "agent_id": entry.origin.agent_id or None,
+            "device_id": entry.origin.device_id,
+            "user_id": entry.owner,
+        }
+        self._hass.bus.async_fire(EVENT_TIMER_FIRED, data)
+
+    async def _run(self, entry: Entry) -> tuple[str, str]:
+        origin, is_prompt = entry.origin, entry.kind == "prompt"
+        user = await self._hass.auth.async_get_user(origin.user_id) if origin.user_id else None
+        setter = Caller(
+            user, origin.device_id, origin.satellite_id, origin.in_group, not origin.in_group
+        )
+        agent = self._agents.get(origin.agent)
+        gone = origin.user_id and not (user and user.is_active)
+        # An unattended caller has no limits, so a prompt must not outlast its setter's rights.
+        if agent is None or gone or (is_prompt and not setter.may(POLICY_CONTROL)):
+            return Status.FAILED.value, say("setter_gone", origin.language)
+        if any(effect.target.endswith(REMOVED) for effect in entry.granted):
+            return Status.FAILED.value, say("device_gone", origin.language)
+        # A prompt's answer goes back to where it was set, and a group may hold outsiders.
+        nobody = Caller(in_group=origin.in_group, has_memory=not origin.in_group)
+        request = Request(
+            text=entry.label,
+            caller=nobody if is_prompt else setter,
+            channel=SCHEDULE,
+            conversation_id=ulid_now(),
+            language=origin.language,
+            context=Context(user_id=None if is_prompt else origin.user_id),
+            agent_id=origin.agent_id,
+            timeout=_RUN_SECONDS,
+            call=None if is_prompt else Call(entry.tool, entry.arguments),
+            granted=entry.granted,
+            outside=is_prompt and entry.outside,
+        )
+        answer = await agent.ask(request)
+        failed = not is_prompt and any(result.error for result in answer.results)
+        status = Status.FAILED if failed and answer.status is Status.DONE else answer.status
+        return status.value, answer.speech
+
+    async def _write(self, entry: Entry, text: str) -> bool:
+        origin = entry.origin
+        caller = GROUP if origin.in_group else f"user:{entry.owner}"
+        chat = ChatKey(origin.agent, origin.channel, origin.conversation_id, caller)
+        platforms = self._shared.find(ChatPlatform)
+        return any([await platform.tell(chat, text) for platform in platforms])
+
+    async def _publish(self, origin: Origin, text: str) -> bool:
+        if origin.channel != _MQTT or not (brokers := self._shared.find(Publisher)):
+            return False
+        reply = {"speech": text, "conversation_id": origin.conversation_id}
+        try:  # The chat of plain text is named after its channel.
+            await brokers[0].publish(
+                self._topic, text if origin.conversation_id == _MQTT else encode(reply)
+            )
+        except TranslatedError as err:
+            _LOGGER.warning("A schedule could not ring over MQTT: %s", err)
+            return False
+        return True
+
+    async def _speak(self, origin: Origin, text: str) -> bool:
+        satellite = origin.satellite_id
+        if not satellite and origin.device_id:
+            entries = er.async_entries_for_device(er.async_get(self._hass), origin.device_id)
+            ids = (e.entity_id for e in entries if e.domain == Platform.ASSIST_SATELLITE)
+            satellite = next(ids, None)
+        state = self._hass.states.get(satellite) if satellite else None
+        if state is None or state.state == STATE_UNAVAILABLE:  # HA would skip it in silence.
+            return False
+        data = {"entity_id": satellite, "message": text}
+        try:
+            async with asyncio.timeout(_ANNOUNCE_SECONDS):
+                await self._hass.services.async_call(
+                    Platform.ASSIST_SATELLITE, "announce", data, blocking=True
+                )
+        except (HomeAssistantError, TimeoutError) as err:
+            _LOGGER.warning("A schedule could not ring on %s: %r", satellite, err)
+            return False
+        return True
+
+
+def _note(entry: Entry) -> str:
+    return f"achai_schedule_{entry.id}"

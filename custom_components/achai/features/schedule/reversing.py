@@ -1,0 +1,133 @@
+"""Notes what a call does to entries, and takes that back."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from ...agent.effects import Effect, Observed
+from ...agent.encoding import Json
+from ...agent.request import Caller
+from ...agent.tool import Plan, Result, Tool, ToolContext
+from ...agent.toolbox import ToolSource, with_plans
+from ...language import TranslatedError
+from .describing import timing_of, title
+from .entry import Entry, entry_of
+from .native import SLACK_SECONDS
+from .scheduler import Scheduler
+from .when import When
+from .wording import say
+
+PUT_BACK = "time__put_back"
+
+type Swap = tuple[Entry | None, Entry | None]
+"""An entry before and after a call."""
+
+
+async def undoable(
+    scheduler: Scheduler, context: ToolContext, effects: Sequence[Effect], swaps: Sequence[Swap]
+) -> tuple[Effect, ...]:
+    """Return the effects of a call that has run, with their way back if that could be stored."""
+    body = {"schedules": swaps, "time": time.time()}
+    if not await scheduler.undo_data.keep(context.key, context.chat_id, body):
+        return tuple(replace(effect, observed=Observed.CHANGED) for effect in effects)
+    return tuple(effect.undone_by(PUT_BACK, receipt=context.key) for effect in effects)
+
+
+def watch_timers(scheduler: Scheduler, context: ToolContext, plan: Plan) -> Plan:
+    """Return the plan of one of HA's timer intents, made to record what it does."""
+
+    async def run() -> Result:
+        before = await scheduler.on_devices()
+        result = await plan.run()
+        after, soon = await scheduler.on_devices(), time.time() + SLACK_SECONDS
+        # One that rang meanwhile was not cancelled.
+        over = {e.id for e in before.values() if e.paused is None and e.when.due <= soon}
+        pairs = ((before.get(id_), after.get(id_)) for id_ in before | after if id_ not in over)
+        swaps = [(was, now) for was, now in pairs if not (was and now and _is_same(was, now))]
+        if result.error or not swaps:
+            return result
+        return replace(result, effects=await undoable(scheduler, context, plan.effects, swaps))
+
+    return replace(plan, run=run, lasting="Start" not in plan.effects[0].target)
+
+
+async def stored_swaps(
+    scheduler: Scheduler, caller: Caller, receipt: str
+) -> tuple[list[Swap], float]:
+    """Return what a call did and when, or raise `TranslatedError` if that is not the caller's."""
+    body = await scheduler.undo_data.get(receipt)
+    swaps = [
+        (entry_of(was) if was else None, entry_of(now) if now else None)
+        for was, now in body.get("schedules", ())
+    ]
+    entries = [entry for swap in swaps for entry in swap if entry]
+    # Whoever stands at a device can change its timers, whoever set them.
+    if not entries or not all(
+        entry.is_for(caller, everyone=True)
+        or (entry.native_id and entry.origin.device_id == caller.device_id)
+        for entry in entries
+    ):
+        raise TranslatedError("schedule", "not_kept")
+    return swaps, body["time"]
+
+
+async def put_back(scheduler: Scheduler, swap: Swap, then: float, language: str) -> str:
+    """Take one change back and say so, or raise `TranslatedError` that says why not."""
+    was, now = swap
+    known = was or now
+    assert known
+    what = title(known, language)
+    back = await scheduler.swap(known.id, partial(_earlier, swap, then, what))
+    if back is None:
+        return say("cancelled", language, what=what)
+    return say("back", language, what=what, when=timing_of(back, time.time(), language))
+
+
+def _earlier(swap: Swap, then: float, what: str, current: Entry | None) -> Entry | None:
+    (was, now), moment = swap, time.time()
+    if now and (current is None or current.ended):
+        raise TranslatedError("schedule", "already_over", what=what)
+    if current and not (now and _is_same(now, current)):
+        raise TranslatedError("schedule", "changed_since", what=what)
+    if was is None:
+        return None
+    when = was.when
+    if was.paused is not None:
+        when = When(moment + was.paused)
+    elif now and now.paused is not None:  # It goes on with the time that it had left.
+        when = When(moment + when.due - then)
+    elif when.days:
+        when = when.after(moment)
+    if was.ended or when.due <= moment:
+        raise TranslatedError("schedule", "too_late", what=what)
+    firing = current.firing if current else None
+    return replace(was, when=when, native_id="", native_list="", firing=firing)
+
+
+def _is_same(then: Entry, now: Entry) -> bool:
+    """Return whether nobody has changed it. Repeating, and a device's rounding, do not count."""
+    if then.label != now.label or (then.paused is None) != (now.paused is None):
+        return False
+    if then.paused is not None and now.paused is not None:
+        return abs(then.paused - now.paused) <= 2 * SLACK_SECONDS
+    if then.when.days:
+        return now.when in (then.when, then.when.after(time.time()))
+    return not now.when.days and abs(then.when.due - now.when.due) <= 2 * SLACK_SECONDS
+
+
+_ON_TIMERS = frozenset(
+    f"intent__Hass{name}"
+    for name in "StartTimer CancelTimer CancelAllTimers IncreaseTimer DecreaseTimer".split()
+    + "PauseTimer UnpauseTimer".split()
+)
+
+
+def watching_timers(scheduler: Scheduler, source: ToolSource) -> ToolSource:
+    """Return the source, with what its tools do to a device's own timers recorded for undo."""
+
+    async def plan(tool: Tool, context: ToolContext, arguments: Json) -> Plan:
+        planned = await tool.plan(context, arguments)
+        return watch_timers(scheduler, context, planned) if planned.effects else planned
+
+    return with_plans(source, _ON_TIMERS.__contains__, plan)

@@ -1,0 +1,1 @@
+"""Readers of file formats. Each gives blocks, or raises `TranslatedError`."""

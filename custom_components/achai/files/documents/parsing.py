@@ -1,0 +1,112 @@
+"""From a file of any format to its chunks or its text. It runs in the child of `child.py`."""
+
+import codecs
+import os
+from collections.abc import Callable, Iterable, Iterator
+from typing import BinaryIO
+
+from ...language import TranslatedError
+from ..text import decode
+from .blocks import Block
+from .chunking import MOST_CHARACTERS, chunks_of, clean, too_long
+from .formats.html import html_blocks
+from .formats.office import office_blocks
+from .formats.pdf import Pdf
+from .formats.tables import csv_blocks
+from .formats.texts import json_blocks, markdown_blocks, plain_blocks, yaml_blocks
+
+MOST_MEGABYTES = 100
+MOST_TEXT_MEGABYTES = 10
+
+_SMALL_FILE = 500_000
+_LONGEST_PIECE = 100_000
+_OFFICE = (".docx", ".xlsx", ".pptx")
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_BY_SUFFIX: dict[str, Callable[[str], Iterable[Block]]] = {
+    **dict.fromkeys((".md", ".markdown", ".mdx"), markdown_blocks),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), html_blocks),
+    **dict.fromkeys((".csv", ".tsv"), csv_blocks),
+    **dict.fromkeys((".yaml", ".yml"), yaml_blocks),
+    ".json": json_blocks,
+}
+
+
+def file_chunks(
+    file: BinaryIO, suffix: str, size: int, overlap: int
+) -> Iterator[tuple[str, int | None, str, float]]:
+    """Yield each chunk's text, page and heading, and the share of the file that has been read."""
+    blocks = blocks_of(file, suffix)
+    for chunk in chunks_of(blocks, size, overlap):
+        share = (chunk.page or 0) / blocks.pages if isinstance(blocks, Pdf) else 0
+        yield chunk.text, chunk.page, chunk.heading, share
+
+
+def file_text(file: BinaryIO, suffix: str, most: int) -> Iterator[str]:
+    """Yield pieces of the first `most` characters, with a mark at each page and at the cut."""
+    is_small = file.seek(0, os.SEEK_END) < _SMALL_FILE
+    blocks, page, total = iter(blocks_of(file, suffix)), None, 0
+    pieces = ""
+    for block in blocks:
+        if not (text := clean(block.text[: most + 1]).strip()):
+            continue
+        if block.page not in (None, page):
+            pieces += f"[Page {(page := block.page)}]\n"
+        pieces += f"{text[: most - total]}\n"
+        while len(pieces) > _LONGEST_PIECE:
+            yield pieces[:_LONGEST_PIECE]
+            pieces = pieces[_LONGEST_PIECE:]
+        if (total := total + len(text)) > most:
+            pieces += "[Cut: the rest was not read.]"
+            total += len(block.text) - len(text)
+            break
+    # A small file that swells beyond every limit is no long document whose start is of use.
+    if is_small:
+        for block in blocks:
+            if (total := total + len(block.text)) > MOST_CHARACTERS:
+                break
+        if total > MOST_CHARACTERS:
+            raise too_long()
+    yield pieces
+
+
+def blocks_of(file: BinaryIO, suffix: str) -> Iterable[Block]:
+    """Read a file by its content, and if that is text, by its suffix."""
+    if not (length := file.seek(0, os.SEEK_END)):
+        raise TranslatedError("knowledge", "empty")
+    if length > MOST_MEGABYTES * 1_000_000:
+        raise TranslatedError("knowledge", "oversized", limit=MOST_MEGABYTES)
+    file.seek(0)
+    start = file.read(16)
+    file.seek(0)
+    if start.startswith(b"%PDF-") or suffix == ".pdf":
+        return Pdf(file)
+    if start.startswith(_OLD_OFFICE):  # Office wraps an encrypted file in its old format.
+        raise TranslatedError("knowledge", "encrypted" if suffix in _OFFICE else "unsupported")
+    if start.startswith(b"PK\3\4") or suffix in _OFFICE:
+        return office_blocks(file)
+    if start.startswith((b"{\\rtf", b"\x89PNG", b"\xff\xd8\xff", b"SQLite format", b"\x1f\x8b")):
+        raise TranslatedError("knowledge", "unsupported")
+    if length > MOST_TEXT_MEGABYTES * 1_000_000:
+        raise TranslatedError("knowledge", "oversized", limit=MOST_TEXT_MEGABYTES)
+    return _BY_SUFFIX.get(suffix, plain_blocks)(_decoded(file.read(length)).lstrip("\ufeff"))
+
+
+def _decoded(data: bytes) -> str:
+    """Forgive the stray NUL of an export or a log. UTF-16 and binary files have many."""
+    if encoding := _unmarked_chinese(data):
+        data = "\ufeff".encode(encoding) + data
+    if data.count(0) <= 1 + len(data) // 1000 and not data.startswith(_UTF_16_MARKS):
+        # Line ends are mended here, as a copy of the text can be four times as large.
+        data = data.replace(b"\0", b"").replace(b"\r\n", b"\n")
+    return decode(data)
+
+
+def _unmarked_chinese(data: bytes) -> str | None:
+    """Tell UTF-16 that has no mark and few NULs, by its punctuation and everyday characters."""
+    for encoding in ("utf-16-le", "utf-16-be"):
+        sample = data[:4000].decode(encoding, "replace")
+        everyday = len(sample.encode("gb2312", "ignore").decode("gb2312"))
+        if {"，", "。"} & {*sample} and everyday > 0.9 * len(sample):
+            return encoding
+    return None

@@ -1,0 +1,199 @@
+"""The tools of HA's LLM APIs that we have no version of."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import probatio
+from homeassistant.auth.permissions.const import POLICY_READ
+from homeassistant.components.llm import DATA_PLATFORMS
+from homeassistant.core import HomeAssistant
+from homeassistant.exceptions import HomeAssistantError
+from homeassistant.helpers import intent, llm
+
+from ..agent.effects import Effect, Level
+from ..agent.encoding import Json
+from ..agent.request import Request
+from ..agent.tool import Plan, Result, Tool, ToolContext, ToolError, opaque_effects
+from ..agent.tool_search import search
+from ..agent.toolbox import Offer, Toolbox, ToolSource
+from ..const import DOMAIN
+from .index import ASSISTANT
+from .intents import DEVICE_INTENTS, as_read, level_of_intent, require_whole_home
+
+_LOGGER = logging.getLogger(__name__)
+
+_API_SECONDS = 10
+_LONGEST_PROMPT = 4000
+_MOST_ALWAYS_SHOWN = 12
+# We have our own of all that these offer, and the first alone lists the whole home each time.
+_REPLACED = frozenset(
+    "homeassistant climate fan humidifier intent lawn_mower light llm media_player vacuum".split()
+)
+_KEYWORDS = {
+    "calendar__get_events": "calendar event appointment meeting schedule plan agenda busy tonight "
+    "tomorrow week 日历 日程 安排 会议",
+    "todo__get_items": "list task todo chore shopping grocery buy 清单 待办 任务 购物",
+    "assist_satellite__HassBroadcast": "broadcast announce everyone 广播 通知",
+}
+
+
+class ApiTools:
+    """A source of tools: one API that an admin chose."""
+
+    def __init__(self, hass: HomeAssistant, api_id: str, api: llm.API | None = None) -> None:
+        self._hass = hass
+        self._api_id, self._api = api_id, api
+
+    async def __call__(self, request: Request) -> Offer:
+        """Return the API's tools for this request."""
+        registered = (a for a in llm.async_get_apis(self._hass) if a.id == self._api_id)
+        api = self._api or next(registered, None)
+        # An admin's API ignores exposure and can run any action, so no gate could judge it.
+        if api is None or api.requires_admin:
+            return Offer(())
+        context = llm.LLMContext(
+            DOMAIN,
+            request.context,
+            request.language,
+            ASSISTANT,
+            request.caller.device_id,
+            request.agent_id,
+        )
+        if api.id == llm.LLM_API_ASSIST:
+            tools, prompt = await self._rest_of_assist(context)
+            instance = llm.APIInstance(api, prompt, context, tools, llm.selector_serializer)
+        else:
+            async with asyncio.timeout(_API_SECONDS):
+                instance = await api.async_get_api_instance(context)
+        wrapped = (self._tool(instance, tool) for tool in instance.tools)
+        offered = list(filter(None, wrapped))
+        if not request.caller.may(POLICY_READ):  # Their schemas and prompts name entities.
+            return Offer([replace(tool, listed=False) for tool in offered])
+        return Offer(offered, instance.api_prompt[:_LONGEST_PROMPT])
+
+    async def _rest_of_assist(self, context: llm.LLMContext) -> tuple[list[llm.Tool], str]:
+        tools: list[llm.Tool] = []
+        prompts = []
+        # All callers share one load, which a stopped turn would break for the others.
+        platforms = await asyncio.shield(self._hass.data[DATA_PLATFORMS].async_get_platforms())
+        for domain in sorted(platforms.keys() - _REPLACED):
+            try:
+                offered = platforms[domain].async_get_tools(self._hass, context, self._api_id)
+            except Exception:
+                _LOGGER.exception("The tools of %s are left out of this turn", domain)
+            else:
+                tools += offered.tools if offered else ()
+                prompts += [offered.prompt] if offered and offered.prompt else []
+        return tools, "\n".join(prompts)
+
+    def _tool(self, instance: llm.APIInstance, theirs: llm.Tool) -> Tool | None:
+        if (level := self._level(theirs)) is None:
+            return None
+
+        async def plan(context: ToolContext, arguments: Json) -> Plan:
+            require_whole_home(context.request, level)
+            try:
+                theirs.parameters(dict(arguments))
+            except probatio.Invalid as err:
+                raise ToolError(f"Invalid arguments: {err}"[:300]) from err
+
+            async def run() -> Result:
+                call = llm.ToolInput(theirs.name, dict(arguments))
+                try:
+                    result = await instance.async_call_tool(call)
+                except HomeAssistantError as err:  # It may quote a server.
+                    data = {"error": str(err) or type(err).__name__}
+                    return Result(data, error=True, outside=True)
+                return Result(result.data, result.error, outside=True)
+
+            needed = context.level_of_undeclared if _is_undeclared(theirs, level) else level
+            return Plan(as_read(self._hass, _effects(theirs, arguments, needed)), run)
+
+        return Tool(
+            theirs.name,
+            theirs.description or theirs.title or theirs.name,
+            lambda: _schema(theirs, instance.custom_serializer),
+            plan,
+            reads=level is Level.READ,
+            keywords=_KEYWORDS.get(theirs.name)
+            or f"{theirs.name.rpartition('__')[2]} {theirs.title or ''}",
+        )
+
+    def _level(self, tool: llm.Tool) -> Level | None:
+        """Return nothing for a tool that would be a way around our own device tools."""
+        while isinstance(tool, llm.NamespacedTool):
+            tool = tool.tool
+        if isinstance(tool, llm.IntentTool):
+            handlers = (
+                h for h in intent.async_get(self._hass) if h.intent_type == tool.intent_type
+            )
+            handler = next(handlers, None)
+            if handler is None or tool.intent_type in DEVICE_INTENTS:
+                return None
+            return level_of_intent(handler)
+        if isinstance(tool, llm.ActionTool):
+            return Level.CONFIRM
+        if tool.name.rpartition("__")[2] in DEVICE_INTENTS:  # As from an MCP server that is HA.
+            return Level.CONFIRM
+        return Level.READ if tool.annotations.read_only else Level.ALLOW
+
+
+class GivenApis:
+    """A source of tools: the API that an AI Task came with, if any."""
+
+    def __init__(self, hass: HomeAssistant, own: Mapping[str, Sequence[ToolSource]]) -> None:
+        self._hass = hass
+        self._own = own
+        """Our own tools that stand in for those of an API, by its id."""
+
+    async def __call__(self, request: Request) -> Offer:
+        """Return the tools. The chat's id names the APIs, for a verdict that comes later."""
+        given = {api.id: api for api in _parts(request.api)}
+        sources: list[ToolSource] = []
+        for api_id in request.conversation_id.split("|")[1:]:
+            sources += self._own.get(api_id, ())
+            if api_id != DOMAIN:
+                sources.append(ApiTools(self._hass, api_id, given.get(api_id)))
+        toolbox = Toolbox(sources, request)
+        tools = await toolbox.everything()
+        if sum(tool.listed for tool in tools) > _MOST_ALWAYS_SHOWN:
+            tools.append(search)
+        else:
+            tools = [replace(tool, core=True) for tool in tools]
+        return Offer(tools, "\n\n".join(toolbox.instructions))
+
+
+def chat_for(api: llm.API | None) -> str:
+    """Return the id of the chat in which the approvals of tasks with this API wait."""
+    return "|".join(["task", *(part.id for part in _parts(api))])
+
+
+def _parts(api: llm.API | None) -> list[llm.API]:
+    if isinstance(api, llm.MergedAPI):
+        return [part for merged in api.llm_apis for part in _parts(merged)]
+    return [api] if api else []
+
+
+def _is_undeclared(tool: llm.Tool, level: Level) -> bool:
+    """HA marks a tool that declares nothing as destructive, so the two cannot be told apart."""
+    while isinstance(tool, llm.NamespacedTool):
+        tool = tool.tool
+    judged_by_us = isinstance(tool, llm.IntentTool) or level is not Level.ALLOW
+    return tool.annotations.destructive and not judged_by_us
+
+
+def _effects(tool: llm.Tool, arguments: Json, level: Level) -> tuple[Effect, ...]:
+    effects = opaque_effects(tool.name, tool.title or "", arguments, level)
+    while isinstance(tool, llm.NamespacedTool):
+        tool = tool.tool
+    if isinstance(tool, llm.ActionTool) and tool.integration == "script":
+        return tuple(replace(e, target=tool.name.replace("__", ".", 1)) for e in effects)
+    return effects
+
+
+def _schema(tool: llm.Tool, serializer: Callable[[Any], Any] | None) -> Json:
+    schema: Json = probatio.to_openapi(tool.parameters, custom_serializer=serializer)
+    return schema

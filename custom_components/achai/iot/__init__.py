@@ -1,1 +1,0 @@
-"""Devices that users define on MQTT topics."""

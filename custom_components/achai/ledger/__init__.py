@@ -1,1 +1,0 @@
-"""The care of receipts and of the database."""

@@ -1,0 +1,107 @@
+"""A model whose tokens are counted, whose state is known, and whose bad key becomes a repair."""
+
+import logging
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from math import ceil
+from typing import Protocol, runtime_checkable
+
+from homeassistant.config_entries import ConfigSubentry
+from homeassistant.helpers import issue_registry as ir
+
+from ..agent.messages import AssistantMessage
+from ..agent.model import Completion, Fault, Model, ModelError, Prompt, Text, Thinking, Usage
+from ..agent.tokens import TokenCounter
+from ..const import DOMAIN
+from ..environment import Environment
+
+_LOGGER = logging.getLogger(__name__)
+
+
+@runtime_checkable
+class Budget(Protocol):
+    """Counts the tokens that models use, and may set a limit."""
+
+    @property
+    def is_over_budget(self) -> bool:
+        """Return whether no more may be spent."""
+
+    def spend(self, usage: Usage) -> None:
+        """Count one request."""
+
+
+class WatchedModel:
+    """Wraps the model of one subentry."""
+
+    def __init__(
+        self, env: Environment, subentry: ConfigSubentry, model: Model, budgets: Sequence[Budget]
+    ) -> None:
+        hass, entry, self._budgets = env.hass, env.entry, budgets
+        self._hass, self._entry, self._subentry, self._model = hass, entry, subentry, model
+        self._issue_id = f"invalid_key_{subentry.subentry_id}"
+        self.title = subentry.title
+        self.context_tokens = model.context_tokens
+        self.max_tokens = model.max_tokens
+        self.vision = model.vision
+        self.state = "untried"
+        """Or "ok", or the last request's fault."""
+
+    async def stream(self, prompt: Prompt) -> AsyncGenerator[Thinking | Text | Completion]:
+        """Pass the stream on, unless the day's budget is spent."""
+        if any(budget.is_over_budget for budget in self._budgets):
+            raise ModelError(Fault.BUDGET, "today's tokens are spent")
+        written: list[str] = []
+        is_owed = True  # A request that we close early has still been read, and is billed.
+        try:
+            async with aclosing(self._model.stream(prompt)) as pieces:
+                async for piece in pieces:
+                    if isinstance(piece, Completion):
+                        is_owed = False
+                        self._count(piece.usage, prompt, piece.message)
+                    else:
+                        written.append(piece.text)
+                    yield piece
+        except ModelError as err:
+            is_owed &= bool(written) or err.fault is Fault.CUT_OFF
+            self.state = err.fault.value
+            if err.fault is Fault.AUTH:
+                self._raise_repair()
+            raise
+        finally:
+            if is_owed:
+                self._count(Usage(), prompt, AssistantMessage("".join(written)))
+        if self.state not in ("ok", "untried"):
+            _LOGGER.info("The model %s answers again", self.title)
+        self.state = "ok"
+        self.clear_repair()
+
+    def clear_repair(self) -> None:
+        """Withdraw the repair, if there is one."""
+        ir.async_delete_issue(self._hass, DOMAIN, self._issue_id)
+
+    def _count(self, usage: Usage, prompt: Prompt, reply: AssistantMessage) -> None:
+        for budget in self._budgets:
+            budget.spend(filled_in(usage, self._model, prompt, reply))
+
+    def _raise_repair(self) -> None:
+        ir.async_create_issue(
+            self._hass,
+            DOMAIN,
+            self._issue_id,
+            data={"entry_id": self._entry.entry_id, "subentry_id": self._subentry.subentry_id},
+            is_fixable=True,
+            severity=ir.IssueSeverity.ERROR,
+            translation_key="invalid_key",
+            translation_placeholders={"model": self.title},
+        )
+
+
+def filled_in(usage: Usage, model: Model, prompt: Prompt, reply: AssistantMessage) -> Usage:
+    """Return `usage`, with a guess for each side that is missing."""
+    meter = TokenCounter(model)
+    wrote = reply.text or reply.thinking or reply.calls
+    return Usage(
+        max(usage.input_tokens, 0) or ceil(meter.prompt(prompt)),
+        max(usage.output_tokens, 0) or (ceil(meter.messages([reply])) if wrote else 0),
+        max(usage.cached_tokens, 0),
+    )

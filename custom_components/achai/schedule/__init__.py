@@ -1,1 +1,0 @@
-"""Timers, alarms and schedules."""

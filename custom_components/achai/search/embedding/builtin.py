@@ -1,0 +1,162 @@
+"""The embedder that needs no server."""
+
+import asyncio
+import os
+import re
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from homeassistant.components import persistent_notification
+from homeassistant.core import HomeAssistant
+
+from ...agent.encoding import Json
+from ...const import CONF_EMBEDDING_HUB, CONF_EMBEDDING_MODEL, DOMAIN
+from ...language import TranslatedError
+from .address import web_address
+from .embedder import Vectors
+from .everyday import everyday_texts
+from .hub import DEFAULT_HUB, HUB_NAME, Download
+from .worker import Worker
+
+if TYPE_CHECKING:
+    from .local_model import LocalModel
+
+ENGLISH_MODEL = "intfloat/e5-small-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+_NOTIFICATION = f"{DOMAIN}_embedding_download"
+_PERCENT_A_NOTICE = 5
+
+
+class BuiltinEmbedder:
+    """An `Embedder`."""
+
+    def __init__(self, hass: HomeAssistant, options: Mapping[str, Any]) -> None:
+        self._hass, self._language = hass, hass.config.language
+        default = ENGLISH_MODEL if self._language.startswith("en") else MULTILINGUAL_MODEL
+        self._name = (options.get(CONF_EMBEDDING_MODEL) or "").strip() or default
+        self._path = Path(hass.config.path(self._name))
+        self._hub = options.get(CONF_EMBEDDING_HUB) or os.environ.get("HF_ENDPOINT") or DEFAULT_HUB
+        self._worker = Worker()
+        self._model: LocalModel | None = None
+        self._mean: Vectors | None = None
+        self._loading: asyncio.Task[None] | None = None
+        self._error: TranslatedError | None = None
+        self._percent: int | None = None
+        self._closed = False
+
+    @property
+    def is_ready(self) -> bool:
+        """Return whether the model is in memory."""
+        return self._model is not None
+
+    async def check(self) -> None:
+        """Try a local model. Of one on the hub, only the hub's address is looked at."""
+        if await self._hub_name():
+            web_address(self._hub, "bad_hub")
+        else:
+            await self.load()
+
+    async def load(self) -> str:
+        """Download and load if need be. That goes on if the caller stops waiting."""
+        return (await self._loaded()).id
+
+    async def embed(self, texts: Sequence[str], *, query: bool = False) -> Vectors:
+        """Return a unit row for each text."""
+        model = await self._loaded()
+        try:
+            return await self._worker.run(model.encode(list(texts), query=query), urgent=query)
+        except TranslatedError as err:
+            if self._model is model:
+                self._model, self._mean, self._error = None, None, _bare(err)
+            raise
+
+    async def mean(self) -> Vectors:
+        """Return the mean vector of everyday texts."""
+        if self._mean is None:
+            self._mean = (await self.embed(everyday_texts(self._language))).mean(0)
+        return self._mean
+
+    async def close(self) -> None:
+        """Stop a download, which the next one resumes, and end the thread."""
+        self._closed = True
+        if self._loading:
+            self._loading.cancel()
+            await asyncio.wait([self._loading])
+        await self._worker.close()
+        if self._model:
+            self._model.close()
+        self._model = self._loading = None
+
+    def status(self) -> Json:
+        """Return the model and its state."""
+        status: Json = {"kind": "builtin", "model": self._name}
+        if self._percent is not None:
+            return status | {"state": "downloading", "progress": self._percent}
+        if self._model:
+            return status | {"state": "ready"}
+        if self._error:
+            return status | {"state": "failed", "error": self._error.text(self._language)}
+        return status | {"state": "loading" if self._loading else "idle"}
+
+    async def _loaded(self) -> LocalModel:
+        if not self._model and not self._closed:
+            if not self._loading or self._loading.done():
+                self._loading = self._hass.async_create_background_task(
+                    self._load(), "achai embedding model"
+                )
+            loading = self._loading
+            await asyncio.wait([loading])
+            if not loading.cancelled():
+                loading.result()
+        if not self._model:
+            raise self._error or TranslatedError("search", "closed")
+        return self._model
+
+    async def _load(self) -> None:
+        self._error = None
+        try:
+            model = await self._worker.call(partial(_open, await self._fetch()))
+            await self._worker.run(model.encode(["Hello, 你好."]))  # Every layer must fit.
+        except TranslatedError as err:
+            self._error = _bare(err)
+        else:
+            self._model = model
+
+    async def _hub_name(self) -> re.Match[str] | None:
+        is_here = await self._hass.async_add_executor_job(os.path.exists, self._path)
+        return None if is_here else HUB_NAME.fullmatch(self._name)
+
+    async def _fetch(self) -> Path:
+        if not (name := await self._hub_name()):
+            return self._path
+        try:
+            hub = web_address(self._hub, "bad_hub")
+            return await Download(self._hass, hub, name, self._show_progress).fetch()
+        finally:
+            self._percent = None
+            persistent_notification.async_dismiss(self._hass, _NOTIFICATION)
+
+    def _show_progress(self, done: int, total: int) -> None:
+        before, self._percent = self._percent, 100 * done // total
+        if before is None or before // _PERCENT_A_NOTICE != self._percent // _PERCENT_A_NOTICE:
+            notice = TranslatedError(
+                "search", "downloading", model=self._name, done=done // 10**6, total=total // 10**6
+            )
+            persistent_notification.async_create(
+                self._hass, notice.text(self._language), "Achai", _NOTIFICATION
+            )
+
+
+def _open(path: Path) -> LocalModel:
+    from .local_model import LocalModel  # noqa: PLC0415 - It imports numpy.
+
+    return LocalModel(path)
+
+
+def _bare(err: TranslatedError) -> TranslatedError:
+    """Drop the frames of an error that is kept, since they would keep the model's file open."""
+    err.__cause__ = err.__context__ = None
+    return err.with_traceback(None)

@@ -1,1 +1,0 @@
-"""Skills: instructions and exact phrases, in Markdown."""

@@ -1,0 +1,36 @@
+"""What undo needs to know of a call beyond its receipt."""
+
+import json
+from contextlib import suppress
+
+from ..agent.encoding import Json, encode
+from ..agent.storage import StoreError
+from .database import Database
+
+
+class UndoData:
+    """Words that undo needs, by receipt. They are erased with the receipt's own, or its chat."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def keep(self, receipt_id: str, chat_id: int, body: Json) -> bool:
+        """Return whether it is stored. The call has run either way."""
+        query = "INSERT OR REPLACE INTO undo_data SELECT id, ?, ? FROM receipts WHERE id = ?"
+        row = (chat_id, encode(body), receipt_id)
+        try:
+            return await self._database.run(lambda sql: sql.execute(query, row).rowcount == 1)
+        except StoreError:
+            return False
+
+    async def get(self, receipt_id: str) -> Json:
+        """Return what was kept, which is empty if it is gone."""
+        query = "SELECT body FROM undo_data WHERE receipt_id = ?"
+        row = await self._database.run(lambda sql: sql.execute(query, (receipt_id,)).fetchone())
+        return dict(json.loads(row[0])) if row else {}
+
+    async def drop(self, receipt_id: str) -> None:
+        """Erase what has been used."""
+        query = "DELETE FROM undo_data WHERE receipt_id = ?"
+        with suppress(StoreError):
+            await self._database.run(lambda sql: sql.execute(query, (receipt_id,)).close())

@@ -1,1 +1,0 @@
-"""Putting back what a request changed."""

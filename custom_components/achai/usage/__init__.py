@@ -1,1 +1,0 @@
-"""What the agents use and how they do: tokens, the budget, reply times."""

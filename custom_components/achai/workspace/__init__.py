@@ -1,1 +1,0 @@
-"""Files, and commands that are confined to them."""

@@ -1,0 +1,176 @@
+"""Definitions, as clients write them and people save them."""
+
+import json
+import re
+
+import pytest
+from homeassistant.util import dt as dt_util
+from pytest_homeassistant_custom_component.common import async_fire_time_changed
+
+from custom_components.achai.features.mcp.definition import (
+    Server,
+    Transport,
+    parse_server,
+    raw_servers,
+)
+from custom_components.achai.features.mcp.redaction import Redactor
+from custom_components.achai.files.watcher import INTERVAL
+from custom_components.achai.language import TranslatedError
+from tests.features.mcp.rig import (
+    HERE,
+    MINIMAL,
+    path_of,
+    problems,
+    result,
+    servers,
+    start,
+    until,
+    write,
+)
+
+URL = "http://127.0.0.1/mcp"
+LOCAL = {"command": "npx", "args": ["-y", "x"]}
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"mcpServers": {"a": LOCAL}, "globalShortcut": ""},
+        {"servers": {"a": LOCAL | {"type": "stdio"}}, "inputs": []},
+        {"mcp": {"servers": {"a": LOCAL}}},
+        {"mcp": {"a": {"type": "local", "command": ["npx", "-y", "x"], "enabled": True}}},
+        {"context_servers": {"a": {"command": {"path": "npx", "args": ["-y", "x"]}}}},
+        {"mcpServers": [{"name": "a", "transport": LOCAL | {"type": "stdio"}}]},
+        {"MCP_SERVERS": {" a ": {"Command": "npx -y x", "env": None, "disabled": "false"}}},
+        {"a": {"command": "cmd", "args": ["/c", "npx", "-y", "x"], "autoApprove": ["all"]}},
+        {"name": "a"} | LOCAL,
+    ],
+)
+def test_a_command_reads_alike_from_any_client(value):
+    parsed = [parse_server(*item) for item in raw_servers(value).items()]
+    assert parsed == [Server("a", Transport.STDIO, "npx", ("-y", "x"))]
+
+
+@pytest.mark.parametrize(
+    ("raw", "transport"),
+    [
+        ({"url": URL, "api_key": "k"}, None),
+        ({"serverUrl": URL, "apiKey": "Bearer k", "timeout": 30000}, None),
+        ({"type": "streamable-http", "url": URL, "api_key": " k\n"}, "http"),
+        ({"transport": "SSE", "url": URL, "headers": {"Authorization": "Bearer k"}}, "sse"),
+    ],
+)
+def test_an_address_reads_alike_from_any_client(raw, transport):
+    server = parse_server("a", raw)
+    assert server == Server("a", transport, url=URL, headers={"Authorization": "Bearer k"})
+    assert "Bearer" not in repr(server)
+
+
+@pytest.mark.parametrize(
+    ("raw", "cause"),
+    [
+        ("secret", "not_an_object"),
+        ({}, "nothing_to_reach"),
+        (LOCAL | {"type": "sse"}, "nothing_to_reach"),
+        (LOCAL | {"url": URL}, "command_and_url"),
+        (LOCAL | {"type": "websocket"}, "bad_transport"),
+        (LOCAL | {"env": ["KEY=secret"]}, "not_pairs"),
+        (LOCAL | {"env": {"KEY": "${env:secret}"}}, "placeholder"),
+        (LOCAL | {"args": [["secret"]]}, "not_text"),
+        (LOCAL | {"timeout": "nan"}, "bad_timeout"),
+        (LOCAL | {"timeout": "secret"}, "bad_timeout"),
+        ({"command": "KEY=secret"}, "nothing_to_reach"),
+        ({"command": "cmd /c"}, "nothing_to_reach"),
+        ({"url": "http://127.0.0.1:secret"}, "bad_url"),
+        (LOCAL | {"disabled": "perhaps"}, "not_a_flag"),
+        ({"command": "run 'secret"}, "open_quote"),
+        ({"url": "ws://secret"}, "bad_url"),
+        ({"url": URL, "api_key": "secret\nline"}, "bad_header"),
+    ],
+)
+def test_a_bad_definition_names_its_cause_and_no_value(raw, cause):
+    with pytest.raises(TranslatedError) as caught:
+        parse_server("a", raw)
+    assert caught.value.key == cause
+    assert "secret" not in caught.value.text("en") + caught.value.text("zh")
+
+
+@pytest.mark.parametrize("value", [LOCAL, [LOCAL], [{"name": "a"} | LOCAL] * 2])
+def test_each_server_needs_a_name_of_its_own(value):
+    with pytest.raises(TranslatedError) as caught:
+        raw_servers(value)
+    assert caught.value.key == "no_servers"
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        ["--api-key", "s3cret"],
+        ["--token=s3cret"],
+        ["--header", "Authorization: Bearer s3cret"],
+        ["--header=Authorization: Bearer s3cret"],
+        ["-e", "API_KEY=s3cret"],
+        ["--env=API_KEY=s3cret"],
+        ["postgres://ada:s3cret@127.0.0.1/home"],
+        ["--database=postgres://ada:s3cret@127.0.0.1/home"],
+        ["-e", "DATABASE=postgres://ada:s3cret@127.0.0.1/home"],
+    ],
+)
+def test_a_key_among_the_arguments_is_hidden(args):
+    redactor = Redactor(parse_server("a", {"command": "run", "args": ["--units=metric", *args]}))
+    assert redactor.json({"said": ["s3cret is wrong", "metric"]}) == {
+        "said": ["[hidden] is wrong", "metric"]
+    }
+
+
+async def test_the_file_is_watched_however_it_is_saved(home):
+    await home.start()
+    text = f'// 我的\r\n{{"mcpServers": {{"厨房": {json.dumps(MINIMAL)},}}}}'
+    path_of(home, "MCP_Config.JSON").write_text(text, "utf-16")
+    async_fire_time_changed(home.hass, dt_util.utcnow() + INTERVAL)
+    await until(lambda: servers(home).tools_of("厨房"))
+    await result(home, "厨房__echo")
+
+
+async def test_an_edit_restarts_only_what_it_changed_and_a_slip_nothing(home):
+    async def pids():
+        return [await result(home, f"{name}__pid") for name in "ab"]
+
+    await start(home, a=MINIMAL, b=MINIMAL)
+    before = await pids()
+    for slip in ('{"mcpServers": {"a"', "", "3", json.dumps({"a": MINIMAL, "b": {"comand": "x"}})):
+        path_of(home, "mcp_config.json").write_text(slip)
+        assert len(await problems(home)) == 1
+        assert await pids() == before
+    write(home, "mcp_config.json", {"a": MINIMAL, "b": MINIMAL | {"env": {"A": "1"}}})
+    assert await problems(home) == []
+    assert [old == new for old, new in zip(before, await pids(), strict=True)] == [True, False]
+
+
+async def test_options_win_by_name(home):
+    options = {"mcp_servers": {"a": MINIMAL, "b": {"disabled": True}}}
+    assert await start(home, options, a={"command": "no-such-program"}, b=MINIMAL) == []
+    states = {each["name"]: each["state"] for each in (await home.act("status"))["servers"]}
+    assert states == {"a": "connected", "b": "disabled"}
+    assert servers(home).file_servers == ["a", "b"]
+
+
+def test_the_package_is_imported_only_by_what_is_loaded_late():
+    package = HERE.parents[1] / "custom_components" / "achai"
+    importing = re.compile(
+        r"^(from|import) mcp\b|^from [\w.]*(mcp_client)?\.wire\.\w+ ", re.MULTILINE
+    )
+    found = {p.parent for p in package.rglob("*.py") if importing.search(p.read_text())}
+    assert found == {package / "mcp_client" / "wire"}
+
+
+async def test_an_empty_file_bad_options_and_a_full_disk_stop_no_server(home, caplog):
+    path_of(home, "mcp_config.json").touch()
+    await home.start(options={"mcp_servers": "nonsense"})
+    (problem,) = await problems(home)
+    assert problem.startswith("MCP mcp_servers: ")
+    home.sql("CREATE TRIGGER no BEFORE INSERT ON marks BEGIN SELECT RAISE(FAIL, 'full'); END")
+    write(home, "mcp_config.json", {"a": MINIMAL})
+    assert await problems(home) == [problem]
+    assert await result(home, "a__pid")
+    assert "Could not store the tools of a" in caplog.text
