@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -9,23 +10,51 @@ from .text import one_line
 
 FALLBACK = "en"
 
-# Read on import, which HA does off the event loop.
-_TABLES = {
-    (path.parent.name, path.stem): tomllib.loads(path.read_text("utf-8"))
-    for path in Path(__file__).parent.glob("*/*.toml")
+# Read on import, which HA does off the event loop, and parsed only when first used.
+_FILES = {
+    (path.parent.name, path.stem): path.read_bytes()
+    for path in sorted(Path(__file__).parent.glob("*/*.toml"))
 }
-LANGUAGES = sorted({code for code, _ in _TABLES})
+LANGUAGES = [code for code, topic in _FILES if topic == "replies"]
+"""The languages that Achai speaks. Other folders hold only word lists: see `tables`."""
+
+
+def _parse(code: str, topic: str) -> dict[str, Any]:
+    return tomllib.loads(_FILES.get((code, topic), b"").decode())
+
+
+_parse_once = cache(_parse)
 
 
 def code_of(language: str) -> str:
-    """Return the folder that serves a language tag, such as `zh` for `zh-Hans`."""
+    """Return the spoken language that serves a language tag, such as `zh` for `zh-Hans`."""
     code = language.replace("_", "-").partition("-")[0].lower()
     return code if code in LANGUAGES else FALLBACK
 
 
 def table(language: str, topic: str) -> dict[str, Any]:
-    """Return one of a language's files. It is shared, so do not change it."""
-    return _TABLES.get((code_of(language), topic), {})
+    """Return one of a spoken language's files. It is shared, so do not change it."""
+    return _parse_once(code_of(language), topic)
+
+
+def tables(topic: str) -> dict[str, dict[str, Any]]:
+    """Return a topic in every language that has it, spoken or not, by language code.
+
+    Nothing is cached, so build what you need from it once, on import.
+    """
+    return {code: _parse(code, topic) for code, name in _FILES if name == topic}
+
+
+@cache
+def _keyword_tables(topic: str) -> list[dict[str, str]]:
+    return [found.get("keywords", {}) for found in tables(topic).values()]
+
+
+def keywords(topic: str, key: str) -> str:
+    """Return an entry of a topic's `[keywords]` table, joined over all languages."""
+    if found := [entries[key] for entries in _keyword_tables(topic) if key in entries]:
+        return " ".join(found)
+    raise KeyError(f"No language has keywords.{key} in {topic}.toml")
 
 
 def translate(topic: str, key: str, language: str, /, **values: object) -> str:
