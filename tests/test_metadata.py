@@ -84,8 +84,8 @@ def test_every_rule_of_the_quality_scale_is_answered():
 def test_the_manifest_agrees_with_the_project():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert MANIFEST["version"] == project["version"]
-    for_the_client, *rest = project["dependencies"]
-    assert Requirement(for_the_client).name == "aiohttp"  # Home Assistant brings its own.
+    for_the_client, rest = project["dependencies"][:2], project["dependencies"][2:]
+    assert [Requirement(line).name for line in for_the_client] == ["aiohttp", "python-dotenv"]
     assert MANIFEST["requirements"] == rest
     for requirement in MANIFEST["requirements"]:  # An exact pin would fight Home Assistant's own.
         assert {spec.operator for spec in Requirement(requirement).specifier} == {">="}
