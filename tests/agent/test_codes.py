@@ -10,6 +10,21 @@ from custom_components.achai.agent.codes import HIDDEN, hide_in_text
 SENTENCES = """
 the safe combination is «482913»
 the keypad is «4821»
+The alarm code, in case you need it, is «4821»
+I changed the door code yesterday, it's now «4821»
+the new code for the front door, as of today, is «4821»
+the safe combination is «12» left «34» right «56» left
+my phone code is «482913»
+let me in, it's «4821»
+use «4821» to get in
+we get in at 1830 and leave in 2027
+let the 4821 guests in
+the locksmith for the safe is 5550134
+the phone number for the alarm system is 5550134
+the quote for the gate is 3450
+the budget for the garage is 4750
+the bill for the alarm was 1275
+门锁是1299买的
 my PIN is «four eight two one»
 my pin is «forty-eight twenty-one», don't tell
 the code is «double four oh one»

@@ -1,57 +1,60 @@
 """Reads a text as the roles of its words and numbers, by which `codes.py` tells what is a code."""
 
 import re
-import tomllib
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import lru_cache
-from pathlib import Path
+from typing import Any
 
 from unicode_rbnf import RbnfEngine
 
+from ..language import tables
 from ..language.text import fold
 from .encoding import Json
 
 HIDDEN = "[code]"
 
-# A role is one letter, so that a sentence is a string and a rule is a regular expression.
-_CONTENT = {
-    "secret": "S",
-    "code": "C",
-    "keypad": "K",
-    "guarded": "G",
-    "unlock": "V",
-    "open": "W",
-    "topic": "T",
-    "kind": "R",
-    "place": "P",
-    "network": "I",
-    "unit": "U",
-}
-_GRAMMAR = {
-    "is": "=",
-    "to": "t",
-    "with": "w",
-    "by": "b",
-    "in": "i",
-    "at": "a",
-    "of": "o",
-    "and": "&",
-    "filler": "f",
-    "when": "q",
-}
-_MARKS = (
-    dict.fromkeys(".!?。\n", ".")
-    | dict.fromkeys(",;、", ",")
-    | dict.fromkeys(":=", "=")
-    | dict.fromkeys("%°€$£¥₽", "U")
-    | {HIDDEN: "M"}
+
+class Role(StrEnum):
+    """What a word or number is to the rules. One letter each, so that a sentence is a string."""
+
+    # `language/en/codes.toml` explains these, under the same names.
+    SECRET, CODE, KEYPAD, GUARDED, UNLOCK, OPEN = "S", "C", "K", "G", "V", "W"
+    TOPIC, KIND, PLACE, NETWORK, UNIT = "T", "R", "P", "I", "U"
+    IS, TO, WITH, BY, IN, AT, OF, AND = "e", "t", "w", "b", "i", "a", "o", "d"
+    FILLER, WHEN, ADMIT = "f", "q", "l"
+
+    WORD = "x"
+    """Any other word."""
+    STOP, COMMA = "s", "c"
+    DIGITS = "N"
+    """A number of 4 to 8 digits."""
+    ORDINARY = "Y"
+    """Such a number that may well be a year, a time or an amount."""
+    ODD = "Z"
+    """A number of 3 digits, or of over 8."""
+    SHORT = "n"
+    MIXED = "A"
+    """A number with letters in it."""
+    HIDDEN = "M"
+    """A code that has been hidden."""
+
+
+_CONTENT = "secret code keypad guarded unlock open topic kind place network unit admit".split()
+_GRAMMAR = "is to with by in at of and filler when".split()
+_MARKS: dict[str, str] = (
+    dict.fromkeys(".!?。\n", Role.STOP)
+    | dict.fromkeys(",;、", Role.COMMA)
+    | dict.fromkeys(":=", Role.IS)
+    | dict.fromkeys("%°€$£¥₽", Role.UNIT)
+    | {HIDDEN: Role.HIDDEN}
 )
-# The other roles: x is any other word, N a number of 4 to 8 digits, Y such a number that may well
-# be a year, a time or an amount, Z one of 3 or over 8 digits, n a shorter one, and A one with
-# letters in it. M is a code that has been hidden.
+_NAMES = (Role.SECRET, Role.CODE)
+_MAKE_A_SECRET = (Role.SECRET, Role.KEYPAD, Role.GUARDED, Role.UNLOCK, Role.OPEN)
+_MAKE_NO_SECRET = (Role.TOPIC, Role.KIND, Role.NETWORK)
 
 _UNSPACED = "぀-ヿ㐀-鿿가-힣〇"
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
@@ -65,6 +68,8 @@ _ORDINARY = re.compile(r"(?:19|20)\d\d|0\d[0-5]\d|(?:1\d|2[0-3])[0-5][05]|\d+00"
 _LONGEST_WORD = 48
 _LONGEST_STEM = 16
 _MOST_READINGS = 3
+_FIRST = ("en", "zh", "de", "fr", "es", "it", "nl", "pt")
+"""Where languages disagree about a word, or fit a sentence equally, these win."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,14 +106,18 @@ def _number_words(language: str) -> dict[str, int]:
     return words
 
 
+def _roles_in(lists: Json, keys: Sequence[str]) -> dict[str, str]:
+    return {word: Role[key.upper()] for key in keys for word in lists.get(key, "").split()}
+
+
 def _load() -> tuple[dict[str, str], dict[str, _Language], dict[str, list[str]]]:
     """Return the roles that hold everywhere, the languages, and the languages of each word."""
-    data: Json = tomllib.loads(Path(__file__).with_name("code_words.toml").read_text("utf-8"))
+    data = {code: dict[str, Any]() for code in _FIRST} | tables("codes")
     content, languages, homes = dict[str, str](), dict[str, _Language](), dict[str, list[str]]()
     for name, lists in data.items():
-        own = {_bare(w): role for key, role in _CONTENT.items() for w in lists.get(key, "").split()}
+        own = {_bare(word): role for word, role in _roles_in(lists, _CONTENT).items()}
         content = own | content
-        exact = {w: role for key, role in _GRAMMAR.items() for w in lists.get(key, "").split()}
+        exact = _roles_in(lists, _GRAMMAR)
         grammar = {_bare(word): role for word, role in exact.items()} | exact  # "è" is not "e".
         numbers = _number_words(lists.get("cldr", name))
         numbers |= {_bare(word): value for word, value in lists.get("numbers", {}).items()}
@@ -156,22 +165,23 @@ def readings(text: str, cues: str = "") -> Iterator[Reading]:
 def _content(word: str) -> tuple[str, str]:
     """Return the role that a word has in any language, and the entry that gave it."""
     if word in _MARKS or word.isdecimal():
-        return _MARKS.get(word, "x"), word
+        return _MARKS.get(word, Role.WORD), word
     bare = _bare(word)
     if bare in _ROLES or bare in _HOMES:
-        return _ROLES.get(bare, "x"), bare
+        return _ROLES.get(bare, Role.WORD), bare
     sizes = range(min(len(bare), _LONGEST_STEM), 2, -1)
     end = next((entry for size in sizes if (entry := f"*{bare[-size:]}") in _ROLES), "")
-    if (
-        end and end[1:] != bare and _ROLES[end] in "SC"
-    ):  # "Türcode" is a secret, and "Fehlercode" is none.
+    # "Türcode" is a secret, and "Fehlercode" is none.
+    if end and end[1:] != bare and _ROLES[end] in _NAMES:
         first = bare[: 1 - len(end)]
         roles = (_content(form)[0] for form in (first, first[:-1], first[:-2]) if form[2:])
-        role = next((role for role in roles if role != "x"), "x")
-        unknown = _ROLES[end] if first[3:] else "x"
-        return "S" if role in "SKGVW" else role if role in "TRI" else unknown, end
+        role = next((role for role in roles if role != Role.WORD), Role.WORD)
+        unknown = _ROLES[end] if first[3:] else Role.WORD
+        if role in _MAKE_A_SECRET:
+            return Role.SECRET, end
+        return role if role in _MAKE_NO_SECRET else unknown, end
     entry = next((entry for size in sizes if (entry := f"{bare[:size]}*") in _ROLES), end)
-    return _ROLES.get(entry, "x"), entry
+    return _ROLES.get(entry, Role.WORD), entry
 
 
 def _read(
@@ -191,7 +201,7 @@ def _read(
             end, role = _in_words(words, at, value_of, role_of)
         role = role or role_of[words[at]]
         # Where words have no spaces between them, a stretch of unknown characters is one word.
-        if not (role == "x" and roles[-1:] == ["x"] and _IS_UNSPACED.match(words[at])):
+        if not (role == Role.WORD and roles[-1:] == [Role.WORD] and _IS_UNSPACED.match(words[at])):
             roles.append(role)
             spans.append((places[at][0], places[end - 1][1]))
         at = end
@@ -212,16 +222,16 @@ def _in_digits(words: list[str], start: int) -> tuple[int, str]:
     word, end = words[start], start + 1
     digits = re.sub(r"\D", "", word)
     if word.isalnum() and not word.isdecimal():
-        is_amount = _content(word.lstrip("0123456789"))[0] == "U"
-        return end, "A" if len(digits) >= 3 and not is_amount else "x"
+        is_amount = _content(word.lstrip("0123456789"))[0] == Role.UNIT
+        return end, Role.MIXED if len(digits) >= 3 and not is_amount else Role.WORD
     if not _PLAIN_DIGITS.fullmatch(word):
-        return end, "Z" if _GROUPED_DIGITS.fullmatch(word) else "x"
+        return end, Role.ODD if _GROUPED_DIGITS.fullmatch(word) else Role.WORD
     while len(word) <= 3:
         after = end + (words[end : end + 1] in ([","], ["、"]) and len(word) <= 2)
         if after >= len(words) or not words[after].isdecimal() or len(words[after]) > 3:
             break
         digits, end = digits + words[after], after + 1
-    return end, _role_of_digits(digits) or "n"
+    return end, _role_of_digits(digits) or Role.SHORT
 
 
 def _in_words(
@@ -235,17 +245,17 @@ def _in_words(
                 value += values.pop()
             values.append(value)
             end = at + 1
-        elif not (values and at == end and role_of[words[at]] in ",&"):
+        elif not (values and at == end and role_of[words[at]] in (Role.COMMA, Role.AND)):
             break
         at += 1
     if max(values, default=0) < 100:
         role = _role_of_digits("".join(map(str, values)))
     else:
-        role = "Y" if max(values) >= 1000 or 10 < values[0] < 100 else "Z"
+        role = Role.ORDINARY if max(values) >= 1000 or 10 < values[0] < 100 else Role.ODD
     return (end, role) if role else (start + 1, "")
 
 
 def _role_of_digits(digits: str) -> str:
     if 4 <= len(digits) <= 8:
-        return "Y" if _ORDINARY.fullmatch(digits) else "N"
-    return "Z" if len(digits) >= 3 else ""
+        return Role.ORDINARY if _ORDINARY.fullmatch(digits) else Role.DIGITS
+    return Role.ODD if len(digits) >= 3 else ""
