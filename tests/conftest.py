@@ -1,9 +1,9 @@
 """Fixtures that every test gets."""
 
-import linecache
+import asyncio
+import logging
 import threading
 import traceback
-from itertools import islice
 
 import pytest
 from homeassistant.components import file_upload
@@ -12,14 +12,16 @@ from homeassistant.setup import async_setup_component
 from tests.house import House
 from tests.vendor_server import VendorServer
 
+# These log a line for each component and entity of each house.
+for name in ("setup", "loader", "helpers.entity_registry", "components"):
+    logging.getLogger(f"homeassistant.{name}").setLevel(logging.WARNING)
+
 
 @pytest.fixture(autouse=True, scope="session")
-def shallow_origins():
-    """In debug mode asyncio notes the whole stack of every future, which slows the tests."""
-    walk = traceback.walk_stack
+def no_origins():
+    """In debug mode asyncio notes the stack of every future, which is slow. Its checks stay on."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(traceback, "walk_stack", lambda frame: islice(walk(frame), 2))
-        patch.setattr(linecache, "checkcache", lambda *_: None)  # It would stat each frame's file.
+        patch.setattr(asyncio.format_helpers, "extract_stack", lambda *_: traceback.StackSummary())
         yield
 
 

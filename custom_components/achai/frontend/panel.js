@@ -4,20 +4,9 @@ import { App } from "./kit/app.js";
 import { h, icon, stylesheet } from "./kit/dom.js";
 import { failed, loading } from "./kit/states.js";
 import { iconButton } from "./kit/widgets.js";
-import { setLocale, translator } from "./kit/words.js";
+import { loadTexts, setLocale, translator } from "./kit/words.js";
 
-const t = translator({
-  chat: ["Chat", "对话"],
-  activity: ["Activity", "活动"],
-  memory: ["Memory", "记忆"],
-  knowledge: ["Knowledge", "知识库"],
-  extensions: ["Extensions", "扩展"],
-  suggestions: ["Suggestions", "建议"],
-  guards: ["Guards", "防护"],
-  pages: ["Pages of Achai", "Achai 的页面"],
-  sidebar: ["Sidebar", "侧边栏"],
-  settings: ["Settings", "设置"],
-});
+const t = translator("panel");
 
 // Hiding a page is a courtesy. Each command checks its caller itself.
 const PAGES = [
@@ -33,6 +22,8 @@ const PAGES = [
 class AchaiPanel extends HTMLElement {
   #app = new App(this.attachShadow({ mode: "open" }));
   #path = [];
+  #textsFor = null;
+  #loading = null;
   #drawnFor = null;
   #page = null;
   #tabs;
@@ -66,6 +57,10 @@ class AchaiPanel extends HTMLElement {
     const app = this.#app;
     if (!app.hass || !this.isConnected) return;
     const pages = PAGES.filter((page) => page.members || app.isAdmin);
+    if (this.#textsFor !== app.language) {
+      this.#loading ??= this.#loadTexts(app.language);
+      return;
+    }
     if (this.#drawnFor !== app.language) {
       this.#drawnFor = this.lang = app.language;
       setLocale(app.hass);
@@ -80,6 +75,19 @@ class AchaiPanel extends HTMLElement {
       this.#page.path = path;
       this.#page.shown?.route?.(path);
     }
+  }
+
+  async #loadTexts(language) {
+    try {
+      await loadTexts(this.#app.hass);
+    } catch (error) {
+      console.error(error); // The next `hass`, as after a reconnection, tries again.
+      return;
+    } finally {
+      this.#loading = null;
+    }
+    this.#textsFor = language;
+    this.#update();
   }
 
   #draw(pages) {

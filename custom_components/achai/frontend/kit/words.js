@@ -1,7 +1,8 @@
-// English and Chinese, and times and numbers in the user's language.
+// The panel's texts from `translations/`, and times and numbers in the user's language.
 
 let language = "en";
 let clock = {};
+let texts = {};
 
 /** Follow the user's profile: its language, its 12 or 24 hours, and its time zone. */
 export function setLocale(hass) {
@@ -14,29 +15,27 @@ export function setLocale(hass) {
   };
 }
 
-/** Return `t(key, values)` for a table of `key: [English, Chinese]`. Texts can hold `{name}`. */
-export function translator(table) {
+/** Fetch the texts. Home Assistant gives English for those that a language lacks. */
+export async function loadTexts(hass) {
+  const { resources } = await hass.callWS({
+    type: "frontend/get_translations",
+    language: hass.locale.language.startsWith("zh") ? "zh-Hans" : hass.locale.language,
+    category: "config_panel",
+    integration: "achai",
+  });
+  texts = resources;
+}
+
+/** Return `t(key, values)` for one section of the texts. They can hold `{name}`. */
+export function translator(section) {
   return (key, values = {}) => {
-    if (!Object.hasOwn(table, key)) return String(key);
-    const text = table[key][language.startsWith("zh") ? 1 : 0];
+    const text = texts[`component.achai.config_panel.${section}.${key}`];
+    if (text === undefined) return String(key);
     return text.replace(/\{(\w+)\}/g, (_, name) => values[name] ?? "");
   };
 }
 
-export const common = translator({
-  cancel: ["Cancel", "取消"],
-  close: ["Close", "关闭"],
-  save: ["Save", "保存"],
-  delete: ["Delete", "删除"],
-  loading: ["Loading…", "正在加载…"],
-  more: ["Show more", "显示更多"],
-  retry: ["Try again", "重试"],
-  offline: [
-    "The connection to Home Assistant was lost. Try again once it is back.",
-    "与 Home Assistant 的连接已断开，请在恢复后重试。",
-  ],
-  upload_failed: ["The upload failed ({status}).", "上传失败（{status}）。"],
-});
+export const common = translator("common");
 
 /** Return the words of whatever a command, an action or a script threw. */
 export function messageOf(error) {

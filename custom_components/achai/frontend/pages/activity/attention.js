@@ -1,11 +1,12 @@
 // What needs an admin: approvals, and outcomes that Achai could not learn.
 
 import { h, icon } from "../../kit/dom.js";
-import { button, card } from "../../kit/widgets.js";
-import { when } from "../../kit/words.js";
 import { pagedList } from "../../kit/paged-list.js";
-import { callerName, chatLink, detailsButton, exactCall, sentence } from "./receipt.js";
-import { t } from "./words.js";
+import { button, card } from "../../kit/widgets.js";
+import { translator, when } from "../../kit/words.js";
+import { callerName, chatLink, detailsButton, exactCall, sentence } from "./receipts.js";
+
+const t = translator("activity");
 
 export function approvals(app, refresh) {
   function row({ approval_id, expires, receipts }) {

@@ -1,9 +1,14 @@
 // What waits for an admin, what is set for later, and what has been done.
 
-import { h } from "../../kit/dom.js";
+import { dialog } from "../../kit/dialogs.js";
+import { h, icon } from "../../kit/dom.js";
+import { pagedList } from "../../kit/paged-list.js";
+import { card, iconButton } from "../../kit/widgets.js";
+import { translator, when } from "../../kit/words.js";
 import { approvals, unknownOutcomes } from "./attention.js";
-import { receipts } from "./receipts.js";
-import { schedules } from "./schedules.js";
+import { callerName, receipts } from "./receipts.js";
+
+const t = translator("activity");
 
 const EVENTS = ["achai_action", "achai_approval_requested", "achai_turn_finished", "achai_timer_fired"];
 const CALM_MS = 400;
@@ -41,4 +46,35 @@ function follow(app, refresh, signal) {
     clearInterval(timer);
     connection.removeEventListener("ready", changed);
   });
+}
+
+const ICONS = {
+  timer: "timer-outline",
+  alarm: "alarm",
+  reminder: "bell-outline",
+  command: "calendar-clock-outline",
+  prompt: "message-text-clock-outline",
+};
+
+function schedules(app) {
+  function row({ schedule_id, kind, title, caller, due, repeats }) {
+    async function cancel() {
+      const submit = () => app.call("schedules/cancel", { schedule_id });
+      const body = h("p", {}, t("cancel_text", { title }));
+      await dialog(app, { title: t("cancel_title"), body, submit, label: t("cancel_it"), danger: true });
+      await list.refresh();
+    }
+    const about = [caller ? callerName(caller) : t("household"), repeats].filter(Boolean).join(" · ");
+    return h(
+      "li",
+      { class: "item" },
+      icon(ICONS[kind]),
+      h("div", { class: "grow" }, h("div", {}, title), h("div", { class: "muted" }, about)),
+      h("time", { datetime: due }, due ? when(due) : t("paused")),
+      iconButton("close", t("cancel_named", { title }), cancel),
+    );
+  }
+  const none = () => h("p", { class: "quiet muted" }, icon("timer-outline"), t("no_schedules"));
+  const list = pagedList({ fetch: () => app.call("schedules/list"), row, none });
+  return { element: card(t("schedules"), null, list.element), refresh: list.refresh };
 }

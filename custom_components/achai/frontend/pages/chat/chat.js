@@ -4,14 +4,15 @@ import { fill, h, icon } from "../../kit/dom.js";
 import { markdown } from "../../kit/markdown.js";
 import { failed, loading } from "../../kit/states.js";
 import { iconButton } from "../../kit/widgets.js";
-import { messageOf } from "../../kit/words.js";
+import { messageOf, translator } from "../../kit/words.js";
 import { Composer } from "./composer.js";
 import { askHowToRedo, deleteChat, renameChat } from "./dialogs.js";
 import { LiveTurn } from "./live.js";
 import { Thread } from "./thread.js";
 import { turnView } from "./turn.js";
 import { welcome } from "./welcome.js";
-import { t } from "./words.js";
+
+const t = translator("chat");
 
 const TURNS_A_PAGE = 20;
 // An approval can be settled elsewhere, or expire, and members get no event for that.

@@ -2,7 +2,9 @@
 
 import { fill, h, icon } from "../../kit/dom.js";
 import { iconButton } from "../../kit/widgets.js";
-import { t } from "./words.js";
+import { translator } from "../../kit/words.js";
+
+const t = translator("chat");
 
 export const MOST_CHARACTERS = 32000;
 const MOST_FILES = 10;

@@ -3,9 +3,10 @@
 import { confirm, dialog } from "../../kit/dialogs.js";
 import { h } from "../../kit/dom.js";
 import { chip, field } from "../../kit/widgets.js";
-import { common } from "../../kit/words.js";
+import { common, translator } from "../../kit/words.js";
 import { MOST_CHARACTERS, sendsOnEnter } from "./composer.js";
-import { t } from "./words.js";
+
+const t = translator("chat");
 
 export function renameChat(app, { chat_id, title }) {
   const input = h("input", { value: title ?? "", required: true, maxlength: 100, onfocus: () => input.select() });

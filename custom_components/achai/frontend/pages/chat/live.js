@@ -2,9 +2,11 @@
 
 import { h } from "../../kit/dom.js";
 import { growingMarkdown, markdown } from "../../kit/markdown.js";
+import { translator } from "../../kit/words.js";
 import { callStep, thinkingStep } from "./steps.js";
 import { messageView } from "./turn.js";
-import { t } from "./words.js";
+
+const t = translator("chat");
 
 const DRAW_EVERY_MS = 50;
 

@@ -3,8 +3,10 @@
 import { fill, h } from "../../kit/dom.js";
 import { empty } from "../../kit/states.js";
 import { button, iconButton } from "../../kit/widgets.js";
-import { undoneIn } from "./receipts.js";
-import { t } from "./words.js";
+import { translator } from "../../kit/words.js";
+import { undoneIn } from "./turn.js";
+
+const t = translator("chat");
 
 const NEAR_PIXELS = 24;
 

@@ -3,7 +3,9 @@
 import { fill, h, icon } from "../../kit/dom.js";
 import { empty } from "../../kit/states.js";
 import { button, select } from "../../kit/widgets.js";
-import { t } from "./words.js";
+import { translator } from "../../kit/words.js";
+
+const t = translator("chat");
 
 const SETTINGS = "/config/integrations/integration/achai";
 const EXAMPLES = [

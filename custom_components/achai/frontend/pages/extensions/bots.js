@@ -3,9 +3,10 @@
 import { confirm, dialog } from "../../kit/dialogs.js";
 import { fill, h, icon } from "../../kit/dom.js";
 import { button, card, chip, field, iconButton, select, toggle } from "../../kit/widgets.js";
-import { leadToOptions } from "./notices.js";
-import { polledList } from "./polled-list.js";
-import { t } from "./words.js";
+import { translator } from "../../kit/words.js";
+import { leadToOptions, polledList } from "./polled-list.js";
+
+const t = translator("extensions");
 
 const TONES = { connected: "good", connecting: "warn", retrying: "warn", failed: "bad" };
 

@@ -1,14 +1,14 @@
 // The card of skills.
 
-import { confirm } from "../../kit/dialogs.js";
+import { confirm, dialog } from "../../kit/dialogs.js";
 import { h } from "../../kit/dom.js";
 import { keepingFocus } from "../../kit/focus.js";
 import { loaded } from "../../kit/states.js";
-import { button, card, chip, iconButton, toggle } from "../../kit/widgets.js";
-import { common } from "../../kit/words.js";
-import { leadToOptions, problemList } from "./notices.js";
-import { editSkill, uploadSkill, viewSkill, writeSkill } from "./skill-dialogs.js";
-import { t } from "./words.js";
+import { button, card, chip, field, iconButton, toggle } from "../../kit/widgets.js";
+import { common, translator } from "../../kit/words.js";
+import { leadToOptions, problemList } from "./polled-list.js";
+
+const t = translator("extensions");
 
 export function skillsCard(app) {
   const refresh = () => keepingFocus(list.element, list.refresh);
@@ -62,4 +62,39 @@ export function skillsCard(app) {
   const upload = button(t("upload"), () => input.click(), { kind: "plain", icon: "upload" });
   const write = button(t("write"), refreshing(() => writeSkill(app)), { icon: "plus" });
   return card(t("skills"), [input, upload, write], list.element);
+}
+
+async function viewSkill(app, name) {
+  const { text, files } = await app.call("skills/get", { name });
+  const beside = files.length > 0 && h("p", { class: "muted" }, t("files", { names: files.join(", ") }));
+  await dialog(app, { title: name, body: [h("pre", { class: "extensions-source", tabindex: 0 }, text), beside], wide: true });
+}
+
+function writeSkill(app) {
+  return editor(app, { title: t("new_skill"), text: t("template") });
+}
+
+async function editSkill(app, name) {
+  const { text, source } = await app.call("skills/get", { name });
+  return editor(app, { title: t("edit_it", { name }), text, name, note: source !== "own" && t("copy_note") });
+}
+
+async function uploadSkill(app, file) {
+  const send = async (replace) => {
+    const { name } = await app.call("skills/upload", { file_id: await app.upload(file), replace });
+    app.toast(t("saved", { name }));
+  };
+  try {
+    await send(false);
+  } catch (error) {
+    if (error.code !== "exists") throw error;
+    await confirm(app, { title: t("replace_title"), text: error.message, label: t("replace"), act: () => send(true) });
+  }
+}
+
+function editor(app, { title, text, name, note }) {
+  const area = h("textarea", { class: "extensions-source", rows: 18, spellcheck: "false", required: true, value: text });
+  area.setSelectionRange(0, 0);
+  const body = [note && h("p", { class: "muted" }, note), field("SKILL.md", area)];
+  return dialog(app, { title, body, wide: true, submit: () => app.call("skills/save", { text: area.value, name }) });
 }

@@ -3,7 +3,9 @@
 import { fill, h } from "../../kit/dom.js";
 import { empty, loaded } from "../../kit/states.js";
 import { button, card, chip, iconButton, searchBox } from "../../kit/widgets.js";
-import { t } from "./words.js";
+import { translator } from "../../kit/words.js";
+
+const t = translator("guards");
 
 const GROUPS = ["unplaced", "guarded", "allowed"];
 const TONES = { allow: "", confirm: "warn", admin: "bad" };

@@ -4,11 +4,11 @@ import { fill, h, icon } from "../../kit/dom.js";
 import { pagedList } from "../../kit/paged-list.js";
 import { empty } from "../../kit/states.js";
 import { button, chip, iconButton } from "../../kit/widgets.js";
-import { number } from "../../kit/words.js";
-import { showChunks } from "./chunks.js";
-import { createFolder, moveDocument, moveFolder, removeDocument, removeFolder } from "./moves.js";
-import { nameOf } from "./places.js";
-import { t } from "./words.js";
+import { number, translator } from "../../kit/words.js";
+import { showChunks } from "./search.js";
+import { createFolder, moveDocument, moveFolder, nameOf, removeDocument, removeFolder } from "./tree.js";
+
+const t = translator("knowledge");
 
 const LOOK_MILLISECONDS = 1500;
 const ICONS = new Map([

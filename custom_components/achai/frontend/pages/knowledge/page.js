@@ -2,11 +2,9 @@
 
 import { h } from "../../kit/dom.js";
 import { documentsCard } from "./documents.js";
-import { dropZone } from "./drop.js";
-import { DEFAULT_PLACE, partsOf, placeOf } from "./places.js";
 import { searchCard } from "./search.js";
-import { treeCard } from "./tree.js";
-import { uploadsCard } from "./uploads.js";
+import { DEFAULT_PLACE, partsOf, placeOf, treeCard } from "./tree.js";
+import { dropZone, uploadsCard } from "./uploads.js";
 
 export default function open(app, path, signal) {
   const view = {

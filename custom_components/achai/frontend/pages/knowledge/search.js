@@ -1,10 +1,13 @@
 // A trial search: what an agent would find.
 
+import { dialog } from "../../kit/dialogs.js";
 import { fill, h } from "../../kit/dom.js";
+import { pagedList } from "../../kit/paged-list.js";
 import { empty, failed } from "../../kit/states.js";
 import { card, chip, searchBox } from "../../kit/widgets.js";
-import { showChunks, whereabouts } from "./chunks.js";
-import { t } from "./words.js";
+import { translator } from "../../kit/words.js";
+
+const t = translator("knowledge");
 
 export function searchCard(app, view) {
   const scope = h("span", { class: "muted" });
@@ -42,4 +45,26 @@ export function searchCard(app, view) {
   });
   refresh();
   return { element: card(t("trial"), scope, h("div", { class: "padded" }, box, tally), found), refresh };
+}
+
+/** Return where in its document a chunk stands, after `first`. */
+function whereabouts(first, chunk) {
+  return [first, chunk.page && t("page", { number: chunk.page }), chunk.heading].filter(Boolean).join(" · ");
+}
+
+export function showChunks(app, { id, title }) {
+  const list = pagedList({
+    fetch: (cursor) => app.call("knowledge/chunks", { document_id: id, limit: 20, cursor }),
+    row: (chunk) =>
+      h(
+        "li",
+        {},
+        h("div", { class: "muted" }, whereabouts(t("chunk", { number: chunk.position + 1 }), chunk)),
+        h("p", {}, chunk.text),
+      ),
+    none: () => empty("text-box-outline", t("no_chunks")),
+  });
+  list.element.className = "knowledge-chunks";
+  list.element.tabIndex = 0; // So that the keyboard can scroll it.
+  return dialog(app, { title, body: list.element, wide: true });
 }

@@ -2,8 +2,10 @@
 
 import { fill, h, icon } from "../../kit/dom.js";
 import { button, card } from "../../kit/widgets.js";
-import { messageOf } from "../../kit/words.js";
-import { t } from "./words.js";
+import { messageOf, translator } from "../../kit/words.js";
+import { DEFAULT_PLACE, nameOf } from "./tree.js";
+
+const t = translator("knowledge");
 
 const MOST_MEGABYTES = 100;
 const ICONS = { added: "check-circle-outline", failed: "alert-circle-outline", waiting: "clock-outline" };
@@ -75,4 +77,33 @@ export function uploadsCard(app, view, signal) {
   }
 
   return { element, add };
+}
+
+/** `add` gets a list of `{file, isFolder}`. */
+export function dropZone(view, add) {
+  const onchange = () => {
+    add([...input.files].map((file) => ({ file })));
+    input.value = "";
+  };
+  const input = h("input", { type: "file", multiple: true, hidden: true, onchange });
+  const text = h("div");
+  const words = h("div", { class: "grow" }, text, h("div", { class: "muted" }, t("kinds")));
+  const element = h("div", { class: "drop" }, icon("tray-arrow-up"), words, input);
+  const refresh = () => (text.textContent = t("drop", { name: nameOf(view.place ?? DEFAULT_PLACE) }));
+  refresh();
+
+  function listenOn(page) {
+    const on = (type, act) =>
+      page.addEventListener(type, (event) => {
+        if (!event.dataTransfer.types.includes("Files")) return;
+        event.preventDefault();
+        element.classList.toggle("over", type === "dragover");
+        act?.([...event.dataTransfer.items].filter((item) => item.kind === "file"));
+      });
+    on("dragover");
+    on("dragleave");
+    on("drop", (items) => add(items.map((item) => ({ file: item.getAsFile(), isFolder: item.webkitGetAsEntry()?.isDirectory }))));
+  }
+
+  return { element, refresh, listenOn, choose: () => input.click() };
 }

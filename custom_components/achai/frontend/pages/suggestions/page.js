@@ -4,7 +4,9 @@ import { fill, h, icon } from "../../kit/dom.js";
 import { pagedList } from "../../kit/paged-list.js";
 import { empty } from "../../kit/states.js";
 import { button, card, chip, iconButton, json } from "../../kit/widgets.js";
-import { t } from "./words.js";
+import { translator } from "../../kit/words.js";
+
+const t = translator("suggestions");
 
 export default function open(app) {
   const list = pagedList({

@@ -3,9 +3,9 @@
 import { h, icon } from "../../kit/dom.js";
 import { empty, loaded } from "../../kit/states.js";
 import { chip, json } from "../../kit/widgets.js";
-import { duration, number } from "../../kit/words.js";
-import { timeline } from "./timeline.js";
-import { t } from "./words.js";
+import { duration, number, translator } from "../../kit/words.js";
+
+const t = translator("why");
 
 export function account(app, ids, turn, why) {
   if (!why.handled_by) return empty("help-circle-outline", t("unrecorded"));
@@ -91,4 +91,31 @@ function request(app, ids, span) {
 
 function section(title, body) {
   return h("section", { "aria-label": title }, h("h3", {}, title), body);
+}
+
+export function timeline(why) {
+  return h("ol", { class: "timeline" }, why.timeline.map((span) => step(span, why.seconds || 1)));
+}
+
+function step(span, total) {
+  const bar = h("span", { class: `bar ${span.type} ${span.failed ? "failed" : ""}` });
+  bar.style.left = `min(${(span.start / total) * 100}%, 100% - 4px)`;
+  bar.style.width = `${(span.seconds / total) * 100}%`;
+  const heard = span.first_token !== undefined;
+  if (heard) bar.style.setProperty("--silent", `${(span.first_token / (span.seconds || 1)) * 100}%`);
+  const note = [heard && t("first_token", { time: duration(span.first_token) }), span.failed && t("failed")]
+    .filter(Boolean)
+    .join(" · ");
+  return h(
+    "li",
+    {},
+    h(
+      "span",
+      { class: "name" },
+      span.type === "call" ? h("code", {}, span.tool) : t(span.type, span),
+      note && h("small", {}, note),
+    ),
+    h("span", { class: "track", "aria-hidden": "true" }, bar),
+    h("span", { class: "time" }, duration(span.seconds)),
+  );
 }

@@ -4,8 +4,9 @@ import { confirm, dialog } from "../../kit/dialogs.js";
 import { fill, h } from "../../kit/dom.js";
 import { empty, loaded } from "../../kit/states.js";
 import { button, chip } from "../../kit/widgets.js";
-import { number, when } from "../../kit/words.js";
-import { t } from "./words.js";
+import { number, translator, when } from "../../kit/words.js";
+
+const t = translator("why");
 
 export function meter(app, chatId) {
   const element = button("", open, { kind: "plain why-meter", hidden: true });

@@ -2,9 +2,11 @@
 
 import { dialog } from "../../kit/dialogs.js";
 import { loaded } from "../../kit/states.js";
+import { translator } from "../../kit/words.js";
 import { account } from "./account.js";
 import { meter } from "./meter.js";
-import { t } from "./words.js";
+
+const t = translator("why");
 
 const addStyles = (app) => app.addStyles("./why.css", import.meta.url);
 
