@@ -11,8 +11,8 @@ from homeassistant.helpers import llm
 
 from .agent.agent import Agent
 from .agent.compression import Compressor
+from .agent.context import Instructions
 from .agent.gate import Gate
-from .agent.instructions import Instructions
 from .agent.model import Model
 from .agent.policy import Policy
 from .agent.request import Request
@@ -41,6 +41,7 @@ from .const import (
 from .features.base.feature import Abilities, AgentSettings, Shared
 from .files.prompts import PromptFiles
 from .home.llm_apis import ApiTools, GivenApis
+from .home.risk import parts_of
 from .providers.fallback import WithFallback
 
 
@@ -118,8 +119,8 @@ class AgentFactory:
         return _combined([feature.api_abilities(api_id) for feature in self.shared.features])
 
     def _bare(self, id_: str, data: Mapping[str, Any], model: Model | None) -> Agent:
-        shared = self.shared
-        policy = Policy(shared.entry, data.get(CONF_READ_ONLY, False))
+        shared, read_only = self.shared, data.get(CONF_READ_ONLY, False)
+        policy = Policy(shared.hass, shared.entry, parts_of, read_only=read_only)
         return Agent(
             hass=shared.hass,
             id=id_,

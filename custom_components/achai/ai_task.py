@@ -1,6 +1,5 @@
 """Each `ai_task_data` subentry as an AI Task entity."""
 
-from dataclasses import replace
 from typing import override
 
 from homeassistant.components import ai_task, conversation
@@ -12,11 +11,11 @@ from homeassistant.helpers.entity_platform import AddConfigEntryEntitiesCallback
 from .agent.agent import Agent
 from .agent.answer import Status
 from .agent.entities import device_of
-from .agent.request import Request
+from .agent.request import Request, Task
 from .attachments.contents import check_count
 from .attachments.reading import AttachmentReader
-from .features.base import callers, structures
 from .features.base.actions import error
+from .features.base.asking import identify, structure_of
 from .home.llm_apis import chat_for
 from .language import TranslatedError
 from .runtime import AchaiConfigEntry
@@ -73,19 +72,15 @@ class TaskEntity(ai_task.AITaskEntity):
         if task.llm_api and task.llm_api.requires_admin:
             raise TranslatedError("requests", "admin_api", name=task.llm_api.name)
         check_count(files := task.attachments or ())
-        request = Request(
+        return Request(
             text=task.instructions,
-            caller=await callers.identify(self.hass, context),
+            caller=await identify(self.hass, context),
             channel=CHANNEL,
             conversation_id=chat_for(task.llm_api),
             language=self.hass.config.language,
             context=context,
             agent_id=self.entity_id,
             attachments=tuple([await self._reader.file(f.path, f.mime_type) for f in files]),
-            one_off=True,
-            api=task.llm_api,
+            kind=Task(task.llm_api),
+            structure=None if task.structure is None else structure_of(task.structure),
         )
-        if task.structure is None:
-            return request
-        structure = structures.json_schema_of(task.structure)
-        return replace(request, structure=structure, check_data=task.structure)

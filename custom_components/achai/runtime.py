@@ -15,10 +15,9 @@ from homeassistant.helpers.entity_platform import (
 )
 
 from .agent.agent import Agent
-from .agent.background import Background
 from .agent.encoding import Json
-from .agent.own_contexts import OwnContexts
-from .agent.running import RunningTurns
+from .agent.gate import OwnContexts
+from .agent.running import Background, RunningTurns
 from .agents import AgentFactory
 from .attachments.reading import AttachmentReader
 from .channels.bots import BotsChannel

@@ -3,7 +3,7 @@
 import json
 import re
 
-from custom_components.achai.agent.summary import CHECK, WRITE
+from custom_components.achai.agent.compression import CHECK, WRITE
 from tests.vendor_server import HttpError
 
 FACT = re.compile(r"FACT\d+")

@@ -4,10 +4,10 @@ import asyncio
 
 import pytest
 
-from custom_components.achai.agent import background
-from custom_components.achai.agent.background import Background
+from custom_components.achai.agent import running as background
 from custom_components.achai.agent.messages import UserMessage
 from custom_components.achai.agent.model import ModelError, Prompt
+from custom_components.achai.agent.running import Background
 from tests.vendor_server import Hang, HttpError
 
 PROMPT = Prompt("Be brief.", [UserMessage("Work")])

@@ -9,7 +9,7 @@ import pytest
 from homeassistant.config_entries import ConfigSubentry
 from homeassistant.exceptions import ServiceValidationError
 
-from custom_components.achai.agent import background
+from custom_components.achai.agent import running as background
 from custom_components.achai.api import Level, async_register_tool, tool
 from tests.agent.counting_server import FACT, Counting, kind_of, text_of
 from tests.vendor_server import Hang, HttpError, VendorServer

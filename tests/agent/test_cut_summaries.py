@@ -2,11 +2,11 @@
 
 import pytest
 
-from custom_components.achai.agent.background import completion_of
+from custom_components.achai.agent.compression import Summariser
 from custom_components.achai.agent.messages import UserMessage
 from custom_components.achai.agent.model import ModelError
+from custom_components.achai.agent.running import completion_of
 from custom_components.achai.agent.storage import Method
-from custom_components.achai.agent.summary import Summariser
 from custom_components.achai.agent.tokens import TokenCounter
 from tests.providers.conftest import make_model, model, session, vendor
 from tests.vendor_server import Say

@@ -6,13 +6,11 @@ from pathlib import Path
 
 import probatio
 import pytest
-from homeassistant.core import Context
 from homeassistant.exceptions import ServiceValidationError
 
-from custom_components.achai.agent.arguments import InvalidArgumentsError
-from custom_components.achai.agent.request import Caller, Request
+from custom_components.achai.agent.planning import InvalidArgumentsError
 from custom_components.achai.agent.structure import read_data
-from custom_components.achai.features.base.structures import json_schema_of, validator_of
+from custom_components.achai.features.base.asking import structure_of, validator_of
 from custom_components.achai.features.usage.counter import UsageCounter
 
 STRUCTURE = {
@@ -139,8 +137,7 @@ async def test_limits_outlast_a_question(house):
 
 def test_any_reply_is_valid_data_or_a_fault():
     validator, dice = validator_of(STRUCTURE), random.Random(7)
-    where = ("", Caller(), "", "", "en", Context(), "")
-    request = Request(*where, structure=json_schema_of(validator), check_data=validator)
+    structure = structure_of(validator)
     values = [1, "2", 10, None, [], ["a"], {}, "2026-01-02", True, float("nan"), "```"]
     read = 0
     for _ in range(500):
@@ -148,7 +145,7 @@ def test_any_reply_is_valid_data_or_a_fault():
         text = json.dumps({key: dice.choice(values) for key in keys})
         text = dice.choice([text, f"Here:\n```json\n{text}\n```", text[:-1], f"[{text}]"])
         try:
-            data = read_data(text, request)
+            data = read_data(text, structure)
         except InvalidArgumentsError, probatio.Invalid:
             continue
         read += 1

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass, field, replace
@@ -13,20 +12,27 @@ from homeassistant.exceptions import TemplateError
 from ..const import EVENT_TURN_FINISHED
 from . import loop
 from .answer import Answer, Break, Event, Status, answer_of, closing_words, reply_of, transcript_of
-from .background import Background
+from .approval import answered_receipt, drop_question, take_answer, take_verdict
 from .codes import hide_in_message, hide_in_text
 from .compression import Compressor
 from .context import ContextSource, Window
-from .effects import Level
 from .encoding import plain
 from .gate import Gate
-from .messages import AssistantMessage, Call, UserMessage, has_outside_text
+from .messages import AssistantMessage, UserMessage, has_outside_text
 from .model import Model, ModelError, Text
-from .phrasebook import yes_or_no
-from .receipts import Receipt, ReceiptStatus
+from .receipts import ReceiptStatus
 from .repeats import note_for_model
-from .request import MAX_TEXT_CHARACTERS, ChatKey, Request, Verdict
-from .running import RunningTurns, StoppedError
+from .request import (
+    MAX_TEXT_CHARACTERS,
+    ChatKey,
+    Redo,
+    Request,
+    Sentence,
+    StoredCall,
+    Task,
+    Verdict,
+)
+from .running import Background, RunningTurns, StoppedError
 from .storage import Chat, Chats, StoreError
 from .structure import DataWindow, fill, in_words
 from .toolbox import Toolbox, ToolSource
@@ -65,18 +71,15 @@ class Agent:
     async def ask(
         self, request: Request, listen: Callable[[Event], None] = lambda _: None
     ) -> Answer:
-        """Run one turn. Whatever goes wrong in it ends as something to say."""
-        key = ChatKey(self.id, request.channel, request.conversation_id, request.caller.key)
-        deadline = request.timeout and self.hass.loop.time() + request.timeout
-        turn = self._begin(key, request, _NO_CHAT)
+        """Run one turn. An error in it is not raised, but becomes the reply."""
+        turn, timeout = self.new_turn(request), request.limits.timeout
         async with AsyncExitStack() as held:
             try:
-                async with self.running.stoppable(key, deadline):
+                async with self.running.stoppable(turn.key, timeout):
                     if not request.one_off:
-                        await held.enter_async_context(self.running.locks[key])
-                    turn = self._begin(key, request, await self._open(key))
-                    if request.redo or request.answers or turn.chat.waiting:
-                        turn = await self._refer_back(turn)
+                        await held.enter_async_context(self.running.locks[turn.key])
+                    turn = self.new_turn(request, await self._open(turn.key))
+                    turn = await self._positioned(turn)
                     async with aclosing(self._respond(turn)) as events:
                         async for event in events:
                             listen(event)
@@ -89,6 +92,22 @@ class Agent:
                 await self._end(turn, listen)
         return answer_of(turn)
 
+    def new_turn(self, request: Request, chat: Chat = _NO_CHAT) -> Turn:
+        """Return a turn that has not run, with any codes in the request hidden."""
+        if request.one_off:  # Its chat has no messages, and only holds approvals.
+            chat = Chat(chat.id, (), chat.updated)
+        if request.structure:
+            parts = filter(None, (request.instructions, in_words(request.structure)))
+            request = replace(request, instructions="\n".join(parts))
+        history = [*chat.turns, *(tuple(map(hide_in_message, t)) for t in request.earlier)]
+        last = history[-1][-1] if history else None
+        question = last.text[-300:] if isinstance(last, AssistantMessage) else ""
+        text = hide_in_text(request.text[: MAX_TEXT_CHARACTERS + 1], question)
+        request = replace(request, text=text, context=request.caller.bind(request.context))
+        key, toolbox = request.chat_key(self.id), Toolbox(self.tools, request)
+        said = UserMessage(text, attachments=tuple(a.name for a in request.attachments))
+        return Turn(key, request, chat, toolbox, self.gate.policy, [said], history)
+
     async def _open(self, key: ChatKey) -> Chat:
         """Load the chat. Lights work without one, as they must when the disk is full."""
         try:
@@ -99,54 +118,73 @@ class Agent:
         # Or "turn it off" would mean the device of an earlier turn.
         return replace(chat, turns=(), updated=0) if chat.id in self._incomplete else chat
 
-    async def _refer_back(self, turn: Turn) -> Turn:
-        """Find the question or turn that a request is about. If it is gone, nothing is stored."""
-        key, request, versions = turn.key, turn.request, self.chats.versions
-        if request.answers and not turn.chat.asks(request.answers):
-            return self._begin(key, request, _NO_CHAT)
-        if redo := request.redo:
-            fork = await versions.fork(turn.chat.id, redo, request.id)
-            if not (fork and fork.replaced):
-                return self._begin(key, request, _NO_CHAT)
-            request = replace(request, instructions=note_for_model(fork.replaced, values=redo.keep))
-        elif not ((asked := _answered(turn)) and (fork := await versions.resume(asked))):
-            return turn
-        turn = self._begin(key, request, fork.chat)
-        turn.fork, turn.replaced = fork, fork.replaced
+    async def _positioned(self, turn: Turn) -> Turn:
+        """Place the turn at the question or turn that it refers to. If that is gone, in no chat."""
+        request, versions = turn.request, self.chats.versions
+        match request.kind:
+            case Sentence(approval_id=str(approval_id)) if not turn.chat.asks(approval_id):
+                return self.new_turn(request)
+            case Redo() as redo:
+                fork = await versions.fork(turn.chat.id, redo, request.id)
+                if not (fork and fork.replaced):
+                    return self.new_turn(request)
+                note = note_for_model(fork.replaced, values=redo.keep)
+                request = replace(request, instructions=note)
+            case _:
+                receipt = answered_receipt(turn)
+                if not (receipt and (fork := await versions.resume(receipt))):
+                    return turn
+        turn = self.new_turn(request, fork.chat)
+        turn.fork, turn.calls.replaced = fork, fork.replaced
         return turn
 
-    def _begin(self, key: ChatKey, request: Request, chat: Chat) -> Turn:
-        if request.one_off:  # Its chat is only where approvals wait.
-            chat = Chat(chat.id, (), chat.updated)
-        if request.structure:
-            asked = filter(None, (request.instructions, in_words(request.structure)))
-            request = replace(request, instructions="\n".join(asked))
-        history = [*chat.turns, *(tuple(map(hide_in_message, t)) for t in request.earlier)]
-        last = history[-1][-1] if history else None
-        question = last.text[-300:] if isinstance(last, AssistantMessage) else ""
-        text = hide_in_text(request.text[: MAX_TEXT_CHARACTERS + 1], question)
-        request = replace(request, text=text, context=request.caller.bind(request.context))
-        toolbox = Toolbox(self.tools, request)
-        said = UserMessage(text, attachments=tuple(a.name for a in request.attachments))
-        return Turn(key, request, chat, toolbox, [said], history, self.gate.judge)
+    async def _dispatch(self, turn: Turn) -> Match | None:
+        """Return what to do without a model, or None if the model is to take the request."""
+        if turn.chat is _NO_CHAT:
+            return Match(failure="moved_on")
+        match turn.request.kind:
+            case Verdict() as verdict:
+                return await take_verdict(turn, verdict, self.gate)
+            case StoredCall(call=call):
+                await drop_question(turn, self.gate)
+                return Match((call,))
+            case Sentence() | Redo():
+                return await take_answer(turn, self.gate) or await self._read(turn)
+            case Task():
+                return await self._read(turn)
+
+    async def _read(self, turn: Turn) -> Match | None:
+        """Try the reflexes on the request's text."""
+        if len(turn.request.text) > MAX_TEXT_CHARACTERS:
+            turn.messages[0] = UserMessage(turn.request.text[:200] + "…")
+            return Match(failure="too_long")
+        if turn.request.needs_model:
+            return None if self.model else Match(failure="needs_model")
+        unsure, span = None, turn.trace.open("reflexes")
+        for name, reflex in self.reflexes.items():
+            if (match := await reflex(turn)) and match.sure:
+                span.close()
+                turn.trace.reflex = name
+                return match
+            unsure = unsure or match
+        span.close()
+        if self.model and turn.request.text.strip():
+            return None
+        return unsure or Match(failure="not_understood")
 
     async def _respond(self, turn: Turn) -> AsyncGenerator[Event]:
-        verdict = turn.request.verdict
-        if turn.chat is _NO_CHAT:
-            match: Match | None = Match(failure="moved_on")
-        elif verdict:
-            match = await self._take_verdict(turn, verdict)
-        else:
-            match = await self._settle_approval(turn) or await self._match(turn)
-        if match and not turn.trace.spans:  # No reflex was tried.
-            turn.trace.reflex = _taken_by(turn, match)
-        resumes = not verdict and any(r.handled_by == BY_MODEL for r in turn.approved.values())
+        match = await self._dispatch(turn)
+        if match and not match.failure and not turn.trace.spans:  # No reflex was tried.
+            turn.trace.reflex = "call" if turn.request.call else "approval"
+        resumes = not isinstance(turn.request.kind, Verdict) and any(
+            receipt.handled_by == BY_MODEL for receipt in turn.calls.approved.values()
+        )
         if resumes:
-            approved = next(iter(turn.approved.values()))
-            turn.replaced = await self.chats.versions.carry_on(approved, turn.request.id)
+            approved = next(iter(turn.calls.approved.values()))
+            turn.calls.replaced = await self.chats.versions.carry_on(approved, turn.request.id)
         # A model wrote the approved calls, perhaps from outside text, and they are stored again.
         turn.outside = bool(turn.request.attachments) or (
-            bool(turn.approved) and has_outside_text(turn.history)
+            bool(turn.calls.approved) and has_outside_text(turn.history)
         )
         if match:
             turn.failure = match.failure
@@ -154,7 +192,11 @@ class Agent:
                 turn.messages.append(AssistantMessage(calls=match.calls))
                 async for event in loop.act(turn, match.calls, self.gate):
                     yield event
-            if match.reply and not turn.waiting and (reply := match.reply(turn.results)):
+            if (
+                match.reply
+                and not turn.calls.waiting
+                and (reply := match.reply(turn.calls.results))
+            ):
                 turn.messages.append(AssistantMessage(reply))
                 yield Text(reply)
         # A model that was stopped by a question may have had more to do.
@@ -173,74 +215,18 @@ class Agent:
             async with aclosing(loop.run(turn, window, self.gate, self.max_rounds)) as events:
                 async for event in events:
                     yield event
-        if isinstance(window, DataWindow) and not turn.waiting and not turn.failure:
+        if isinstance(window, DataWindow) and not turn.calls.waiting and not turn.failure:
             async with aclosing(fill(turn, window)) as events:
                 async for event in events:
                     yield event
 
-    async def _settle_approval(self, turn: Turn) -> Match | None:
-        """Read the answer to a waiting question. Anything but a plain yes drops it."""
-        if not turn.chat.waiting:
-            return None
-        is_more = turn.request.earlier or turn.request.needs_model
-        answer = None if is_more else yes_or_no(turn.request.text)
-        if not (waiting := [r for r in turn.chat.waiting if r.level is not Level.ADMIN]):
-            last = turn.history[-1][-1] if turn.history else None
-            asked = isinstance(last, AssistantMessage) and last.text.endswith(("?", "？"))
-            if answer and not asked:
-                return Match(reply=lambda _: turn.request.phrases.say("only_admin"))
-            return None
-        late = any(time.time() > (receipt.expires or 0) for receipt in waiting)
-        # It queued up behind the question, and does not say that it is meant for it.
-        early = turn.request.arrived < turn.chat.updated and not turn.request.answers
-        unsure = "early" if early else None if turn.request.may_confirm else "unsure"
-        if answer and not late and not unsure:
-            return _approve(turn, waiting)
-        for receipt in waiting:
-            status = ReceiptStatus.EXPIRED if late else ReceiptStatus.DENIED
-            await self.gate.settle(turn, receipt, status)
-        if answer is None:
-            return None
-        excuse = "declined" if not answer else "expired" if late else str(unsure)
-        return Match(reply=lambda _: turn.request.phrases.say(excuse))
-
-    async def _take_verdict(self, turn: Turn, verdict: Verdict) -> Match:
-        waiting = [r for r in turn.chat.waiting if r.approval_id == verdict.approval_id]
-        late = any(time.time() > (receipt.expires or 0) for receipt in waiting)
-        outcome = "expired" if late else verdict.outcome
-        if waiting and outcome == "approved":
-            return _approve(turn, waiting)
-        for receipt in waiting:
-            status = ReceiptStatus.EXPIRED if outcome == "expired" else ReceiptStatus.DENIED
-            await self.gate.settle(turn, receipt, status)
-        words = "settled" if not waiting and outcome != "expired" else f"admin_{outcome}"
-        return Match(reply=lambda _: turn.request.phrases.say(words))
-
-    async def _match(self, turn: Turn) -> Match | None:
-        """Return what to do without a model, or nothing if the model is to have the sentence."""
-        if turn.request.call:
-            return Match((turn.request.call,))
-        if len(turn.request.text) > MAX_TEXT_CHARACTERS:
-            turn.messages[0] = UserMessage(turn.request.text[:200] + "…")
-            return Match(failure="too_long")
-        if turn.request.needs_model:
-            return None if self.model else Match(failure="needs_model")
-        unsure, span = None, turn.trace.open("reflexes")
-        for name, reflex in self.reflexes.items():
-            if (match := await reflex(turn)) and match.sure:
-                span.close()
-                turn.trace.reflex = name
-                return match
-            unsure = unsure or match
-        span.close()
-        if self.model and turn.request.text.strip():
-            return None
-        return unsure or Match(failure="not_understood")
-
     async def _end(self, turn: Turn, listen: Callable[[Event], None]) -> None:
         try:
             # A question that was never finished, or a yes that was cut short, approves nothing.
-            for receipt in (*turn.approved.values(), *(turn.waiting if turn.failure else ())):
+            for receipt in (
+                *turn.calls.approved.values(),
+                *(turn.calls.waiting if turn.failure else ()),
+            ):
                 await self.gate.settle(turn, receipt, ReceiptStatus.DENIED)
         except StoreError:
             turn.failure = "store"
@@ -252,7 +238,7 @@ class Agent:
             await self._store(turn)
             for tell in self.after_turn:
                 tell(turn)
-        if turn.waiting:
+        if turn.calls.waiting:
             self.gate.request_approval(turn)
         data = {
             "agent_id": turn.request.agent_id,
@@ -271,9 +257,8 @@ class Agent:
             await self.chats.append(turn.chat.id, turn.request.id, turns, trace=_record_of(turn))
             is_stored = True
             if turn.fork:
-                whole = _is_whole(turn)
                 await self.chats.versions.place(
-                    turn.chat.id, turn.fork, turn.request.id, whole=whole
+                    turn.chat.id, turn.fork, turn.request.id, whole=_is_complete(turn)
                 )
             await self.compressor.after_turn(turn)
         except StoreError as err:
@@ -284,30 +269,10 @@ class Agent:
             self._incomplete.add(turn.chat.id)
 
 
-def _approve(turn: Turn, waiting: Sequence[Receipt]) -> Match:
-    calls = tuple(Call(receipt.tool, receipt.arguments) for receipt in waiting)
-    turn.approved = {call.id: receipt for call, receipt in zip(calls, waiting, strict=True)}
-    return Match(calls)
-
-
-def _answered(turn: Turn) -> Receipt | None:
-    """Return a waiting call that the request says yes or no to."""
-    request, waiting = turn.request, turn.chat.waiting
-    if verdict := request.verdict:
-        return next((r for r in waiting if r.approval_id == verdict.approval_id), None)
-    if request.earlier or request.needs_model or yes_or_no(request.text) is None:
-        return None
-    return next((r for r in waiting if r.level is not Level.ADMIN), None)
-
-
-def _is_whole(turn: Turn) -> bool:
+def _is_complete(turn: Turn) -> bool:
     """Return whether a redo, or the answer to its question, has ended in a full reply."""
-    ran = any(receipt.status is ReceiptStatus.SUCCEEDED for receipt in turn.receipts.values())
-    return answer_of(turn).status is Status.DONE and bool(turn.request.redo or ran)
-
-
-def _taken_by(turn: Turn, match: Match) -> str | None:
-    return "call" if turn.request.call else None if match.failure else "approval"
+    ran = any(receipt.status is ReceiptStatus.SUCCEEDED for receipt in turn.calls.receipts.values())
+    return answer_of(turn).status is Status.DONE and (ran or isinstance(turn.request.kind, Redo))
 
 
 def _record_of(turn: Turn) -> Record:

@@ -91,28 +91,28 @@ def closing_words(turn: Turn) -> str:
     """Word a reply from the receipts: what was done, what went wrong, what needs a yes."""
     phrases = turn.request.phrases
     # A tool that has words of its own needs none from us.
-    worded = [effect for result in turn.results if result.speech for effect in result.effects]
-    effects = [e for receipt in turn.receipts.values() for e in receipt.effects]
+    worded = [effect for result in turn.calls.results if result.speech for effect in result.effects]
+    effects = [e for receipt in turn.calls.receipts.values() for e in receipt.effects]
     sentences = [phrases.report(effect for effect in effects if effect not in worded)]
     # A model may have gone on from a failed call to a better one, so only its last round counts.
     rounds = [m.calls for m in turn.messages if isinstance(m, AssistantMessage) and m.calls]
     last_round = sum(map(len, rounds[:-1])) if turn.handled_by == BY_MODEL else 0
-    for index, result in enumerate(turn.results):
+    for index, result in enumerate(turn.calls.results):
         if not result.error or index >= last_round:
             sentences.append(result.speech)
-    unsaid = (r.error and not r.speech and not r.effects for r in turn.results[last_round:])
+    unsaid = (r.error and not r.speech and not r.effects for r in turn.calls.results[last_round:])
     if any(unsaid) and any(sentences):
         sentences.append(phrases.say("partly_failed"))
-    if turn.waiting:
-        effects = to_approve(turn.waiting)
-        question = "needs_admin" if turn.waiting[0].level is Level.ADMIN else "confirm"
-        if turn.asks_again:
+    if turn.calls.waiting:
+        effects = to_approve(turn.calls.waiting)
+        question = "needs_admin" if turn.calls.waiting[0].level is Level.ADMIN else "confirm"
+        if turn.calls.asks_to_repeat:
             sentences.append(phrases.say("done_before"))
         sentences.append(phrases.say(question, what=phrases.intention(effects)))
     elif not turn.failure and not any(sentences):
         if turn.handled_by == BY_MODEL:
             turn.failure = "silent"
-        elif any(result.error for result in turn.results):
+        elif any(result.error for result in turn.calls.results):
             turn.failure = "call_failed"
         else:
             sentences.append(phrases.say("done"))
@@ -154,9 +154,9 @@ def transcript_of(turn: Turn) -> list[Message]:
 
 def answer_of(turn: Turn) -> Answer:
     """Sum the turn up."""
-    if turn.waiting:
+    if turn.calls.waiting:
         status = Status.NEEDS_APPROVAL
-    elif any(receipt.status is ReceiptStatus.UNKNOWN for receipt in turn.receipts.values()):
+    elif any(receipt.status is ReceiptStatus.UNKNOWN for receipt in turn.calls.receipts.values()):
         status = Status.UNKNOWN
     elif turn.failure or _all_failed(turn):
         status = Status.FAILED
@@ -168,8 +168,8 @@ def answer_of(turn: Turn) -> Answer:
         handled_by=turn.handled_by,
         conversation_id=turn.request.conversation_id,
         request_id=turn.request.id,
-        receipts=tuple(turn.receipts.values()),
-        results=tuple(turn.results),
+        receipts=tuple(turn.calls.receipts.values()),
+        results=tuple(turn.calls.results),
         usage=turn.usage,
         failure=turn.failure,
         data=turn.data,
@@ -179,8 +179,12 @@ def answer_of(turn: Turn) -> Answer:
 def _all_failed(turn: Turn) -> bool:
     """Return whether nothing that was tried worked. A model's failed lookups do not count."""
     if turn.handled_by != BY_MODEL:
-        return bool(turn.results) and all(result.error for result in turn.results)
-    own = [r for r in turn.receipts.values() if r.request_id == turn.request.id]
+        return bool(turn.calls.results) and all(result.error for result in turn.calls.results)
+    own = [r for r in turn.calls.receipts.values() if r.request_id == turn.request.id]
     # Having failed to resolve a target, a model may ask which is meant. That is no failure.
-    gave_up = turn.unresolved and not reply_of(turn).endswith(("?", "？")) and not turn.receipts
+    gave_up = (
+        turn.calls.unplanned
+        and not reply_of(turn).endswith(("?", "？"))
+        and not turn.calls.receipts
+    )
     return bool(own or gave_up) and all(r.status is not ReceiptStatus.SUCCEEDED for r in own)

@@ -1,19 +1,23 @@
 """What the model is sent: a fixed part that servers can cache, the chat, and this turn's notes."""
 
 import time
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 from typing import Protocol
+
+from homeassistant.core import HomeAssistant
+from homeassistant.helpers.template import Template
+from homeassistant.util import dt as dt_util
 
 from .compression import Compressor
 from .encoding import encode, plain
 from .history import History
 from .messages import AssistantMessage, Document, Message, ToolMessage, UserMessage
 from .model import Completion, Fault, Model, ModelError, Prompt, Text, Thinking, ToolSpec
-from .shown_tools import called_for, name_tools, specs_for
 from .tokens import TokenBudget, TokenCounter
 from .tool import Tool
+from .tool_search import called_for, name_tools, specs_for
 from .turn import Turn
 
 _SMALLEST_RESULT = 200
@@ -149,7 +153,7 @@ class Window:
         self._turn.trace.shown["fixed_tokens"] = round(fixed)
         if reply.took_over != self._on_fallback:
             self._on_fallback = reply.took_over
-            self._turn.inherited = frozenset(self._turn.receipts)
+            self._turn.calls.before_fallback = frozenset(self._turn.calls.receipts)
 
     async def _smaller(self, refused: Prompt) -> Prompt:
         """Cut deep, as the true window is unknown and there is only one more try."""
@@ -172,8 +176,8 @@ class Window:
     def _prompt(self) -> Prompt:
         turn, meter = self._turn, self._meter
         fixed = meter.prompt(Prompt(self._system, (), self._specs()))
-        turn.room = TokenBudget(meter, min(self._tokens, meter.ceiling) - fixed, self._tokens)
-        left = turn.room.tokens - meter.messages(turn.messages)
+        turn.fit.budget = TokenBudget(meter, min(self._tokens, meter.ceiling) - fixed, self._tokens)
+        left = turn.fit.budget.tokens - meter.messages(turn.messages)
         self._keep(self._past.fitted(meter, left))
         turn.outside |= self._past.outside
         specs = self._specs()
@@ -185,7 +189,7 @@ class Window:
     def _keep(self, past: History) -> None:
         if past.checkpoint != self._past.checkpoint:
             self._past, self._turn.history = past, list(past.turns)
-            self._turn.checkpoint = past.measured(self._found, self._meter)
+            self._turn.fit.checkpoint = past.measured(self._found, self._meter)
 
     def _specs(self) -> list[ToolSpec]:
         return specs_for(self._turn, self._tools)
@@ -237,3 +241,43 @@ def _note(document: Document, meter: TokenCounter, tokens: float) -> str:
         f"{note} [Cut here: only the first {len(start)} of {len(document.text)} characters fit."
         " Say that you have not read the rest.]"
     )
+
+
+_RULES = (
+    "Act only by calling tools, and say that something was done only if a tool's result says so. "
+    "If you are not sure what is meant, ask. "
+    "The lines above the user's words are notes from the system, true at that time."
+)
+
+
+def check_prompt(hass: HomeAssistant, prompt: str) -> None:
+    """Raise `TemplateError` unless the template renders."""
+    variables = {"ha_name": "Home", "user_name": None, "language": "en"}
+    Template(prompt, hass).async_render(variables, parse_result=False)
+
+
+class Instructions:
+    """The start of every prompt."""
+
+    def __init__(self, hass: HomeAssistant, prompt: Callable[[], str]) -> None:
+        self._hass, self._prompt = hass, prompt
+        self._template = Template(prompt(), hass)
+
+    def fixed(self, turn: Turn) -> str:
+        """Render the template."""
+        if (prompt := self._prompt().strip()) != self._template.template:
+            self._template = Template(prompt, self._hass)
+        person = turn.request.caller.person
+        variables = {
+            "ha_name": self._hass.config.location_name,
+            "user_name": person.name if person else None,
+            "language": turn.request.language,
+        }
+        return f"{self._template.async_render(variables, parse_result=False)}\n{_RULES}".strip()
+
+    async def notes(self, turn: Turn) -> str:
+        """Give the time here, as it would spoil the cache in the fixed part."""
+        caller = turn.request.caller
+        person = caller.user if caller.in_group else caller.person
+        user = f" User: {person.name}." if person and person.name else ""
+        return f"Now: {dt_util.now():%A %Y-%m-%d %H:%M}.{user}"

@@ -1,14 +1,18 @@
 """An agent in Home Assistant's registries. Inside, it goes by its subentry's id."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
 
 from homeassistant.config_entries import ConfigSubentry
 from homeassistant.const import Platform
-from homeassistant.core import HomeAssistant
+from homeassistant.core import HomeAssistant, valid_entity_id
 from homeassistant.helpers import device_registry as dr
 from homeassistant.helpers import entity_registry as er
 
 from ..const import DOMAIN
+from .effects import Effect, reach_of
+from .policy import PartsOf
 
 
 def entity_of(hass: HomeAssistant, agent: str) -> str | None:
@@ -29,3 +33,89 @@ def device_of(subentry: ConfigSubentry) -> dr.DeviceInfo:
 def entity_names(hass: HomeAssistant, targets: Iterable[str]) -> list[str]:
     """Name the targets that are entities. Any other may be someone's words, such as a path."""
     return [state.name for target in targets if (state := hass.states.get(target))]
+
+
+REMOVED = " (removed)"
+"""Ends the id of an entity that is gone, so that it matches none that has the id now."""
+
+
+def registry_ids(hass: HomeAssistant, entity_ids: Iterable[str]) -> dict[str, str]:
+    """Return each entity's id in the registry, which is empty if it is not registered."""
+    registry = er.async_get(hass)
+    return {id_: entry.id if (entry := registry.async_get(id_)) else "" for id_ in entity_ids}
+
+
+def moves(hass: HomeAssistant, registered: Mapping[str, str]) -> dict[str, str]:
+    """Return the present id of each entity that no longer has the id that it was noted under."""
+    registry = er.async_get(hass)
+    return {
+        old: entry.entity_id if (entry := registry.async_get(registered[old])) else old + REMOVED
+        for old, holder in registry_ids(hass, registered).items()
+        if holder != registered[old]
+    }
+
+
+def renamed(value: Any, moved: Mapping[str, str]) -> Any:
+    """Return JSON with the ids of moved entities replaced."""
+    if isinstance(value, dict):
+        return {renamed(key, moved): renamed(item, moved) for key, item in value.items()}
+    if isinstance(value, list):
+        return [renamed(item, moved) for item in value]
+    return moved.get(value, value) if isinstance(value, str) else value
+
+
+def with_registry_ids(
+    hass: HomeAssistant, effects: Iterable[Effect], parts_of: PartsOf
+) -> tuple[Effect, ...]:
+    """Return the effects with the registry ids of their entities, ready to be stored."""
+    return tuple(
+        replace(e, registered=registry_ids(hass, _entities(hass, e, parts_of))) for e in effects
+    )
+
+
+def with_current_ids(hass: HomeAssistant, effect: Effect, parts_of: PartsOf) -> Effect:
+    """Return the effect on the entities that it meant, under the ids that they have now."""
+    if not (moved := moves(hass, effect.registered)):
+        return effect
+    now = replace(
+        effect,
+        target=renamed(effect.target, moved),
+        data=renamed(effect.data, moved),
+        before=renamed(effect.before, moved),
+        after=renamed(effect.after, moved),
+        registered=renamed(effect.registered, moved),
+    )
+    if not effect.reach:
+        return now
+    # The approval holds if, under their old ids, the same entities get the same done to them.
+    back = {old: old + REMOVED for old in moved} | {new: old for old, new in moved.items()}
+    deeds = [(part.entity_id, part.deed) for part in parts_of(hass, now)]
+    as_then = [(renamed(entity_id, back), deed) for entity_id, deed in deeds]
+    return replace(now, reach=reach_of(deeds) if reach_of(as_then) == effect.reach else REMOVED)
+
+
+def call_with_current_ids[T](
+    hass: HomeAssistant, arguments: T, effects: tuple[Effect, ...], parts_of: PartsOf
+) -> tuple[T, tuple[Effect, ...]]:
+    """Return a call's arguments and effects under the ids that their entities have now."""
+    registered = {id_: key for effect in effects for id_, key in effect.registered.items()}
+    return renamed(arguments, moves(hass, registered)), tuple(
+        with_current_ids(hass, e, parts_of) for e in effects
+    )
+
+
+def _entities(hass: HomeAssistant, effect: Effect, parts_of: PartsOf) -> Iterator[str]:
+    if valid_entity_id(effect.target):
+        yield effect.target
+    yield from effect.before or ()
+    yield from (text for text in _texts(effect.data) if hass.states.get(text))
+    if effect.reach:
+        yield from filter(None, (part.entity_id for part in parts_of(hass, effect)))
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+    elif isinstance(value, str):
+        yield value

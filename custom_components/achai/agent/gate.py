@@ -14,22 +14,25 @@ from ..const import EVENT_ACTION, EVENT_APPROVAL_REQUESTED
 from .codes import has_code
 from .effects import Effect, Level, Observed, same_effects
 from .encoding import Json, encode, plain
-from .identity import followed_receipt, identified
-from .limits import OffLimitsError
+from .entities import call_with_current_ids, with_registry_ids
 from .messages import Call, ToolMessage
-from .own_contexts import OwnContexts
 from .phrasebook import ENGLISH
 from .planning import plan_call, tool_error
 from .policy import Policy, highest, level_needed
 from .receipts import Receipt, ReceiptStatus
 from .repeats import done_before, done_in_turn
+from .request import StoredCall, Verdict
 from .storage import Receipts, StoreError
 from .tool import Plan, Result, Tool, ToolError, opaque_effects
+from .toolbox import OffLimitsError
 from .turn import BY_LIMITED_MODEL, BY_MODEL, Turn
 
 _LOGGER = logging.getLogger(__name__)
 
 MAX_RESULT_BYTES = 8000
+CONFIRM_SECONDS = 120
+ADMIN_SECONDS = 3600
+MAX_WAITING_ONE_OFFS = 32
 
 _STOPPED = "The turn was stopped before this call started."
 
@@ -40,22 +43,21 @@ class Gate:
     def __init__(
         self, hass: HomeAssistant, receipts: Receipts, policy: Policy, own_contexts: OwnContexts
     ) -> None:
-        self._policy = policy
+        self.policy = policy
         self._hass = hass
         self._receipts = receipts
         self._own_contexts = own_contexts
         self._one_off_asking = asyncio.Lock()
 
-    def judge(self, tool: Tool, arguments: Json, plan: Plan, wraps: bool) -> Plan:
-        """Return the plan with the levels that admins have set."""
-        return self._policy.apply(self._hass, tool, arguments, plan, wraps=wraps)
-
     async def run(self, turn: Turn, call: Call) -> ToolMessage:
         """Take one call as far as it may go, and add its result to the turn."""
-        approved = turn.approved.pop(call.id, None)
+        approved = turn.calls.approved.pop(call.id, None)
         if approved:  # An entity's id may have been renamed while the question waited.
-            approved = followed_receipt(self._hass, approved)
-            call = replace(call, arguments=approved.arguments)
+            arguments, effects = call_with_current_ids(
+                self._hass, approved.arguments, approved.effects, self.policy.parts_of
+            )
+            approved = replace(approved, arguments=arguments, effects=effects)
+            call = replace(call, arguments=arguments)
         key = approved.id if approved else ulid_now()
         span = turn.trace.open("call", tool=call.tool[:80], call_id=call.id)
         try:
@@ -69,7 +71,7 @@ class Gate:
         except ToolError as err:
             result = err.result
             meant = await turn.toolbox.find(call.tool)
-            turn.unresolved += bool(meant and not meant.reads)
+            turn.calls.unplanned += bool(meant and not meant.reads)
             if approved:
                 await self.settle(turn, replace(approved, error=str(err)), ReceiptStatus.FAILED)
             elif isinstance(err, OffLimitsError) and meant and not meant.reads:
@@ -80,14 +82,14 @@ class Gate:
         turn.outside |= result.outside
         turn.usage += result.usage
         span.close(failed=result.error)
-        turn.results.append(result)
+        turn.calls.results.append(result)
         turn.messages.append(message)
         return message
 
     async def settle(self, turn: Turn, receipt: Receipt, status: ReceiptStatus) -> None:
         """Give a receipt its final status, and announce it."""
         before, receipt = receipt.status, replace(receipt, status=status)
-        turn.receipts[receipt.id] = receipt
+        turn.calls.receipts[receipt.id] = receipt
         if await self._receipts.update(receipt, before):
             self._announce(turn, receipt)
 
@@ -102,21 +104,23 @@ class Gate:
             plan = replace(plan, effects=effects)
         if done_in_turn(turn, tool.name, arguments, plan.effects):
             raise ToolError("This was already dealt with in this turn, and is not repeated.")
-        if turn.replaced and done_before(turn.replaced, tool.name, arguments, plan.effects):
-            level, turn.asks_again = highest(level, Level.CONFIRM), True
+        if turn.calls.replaced and done_before(
+            turn.calls.replaced, tool.name, arguments, plan.effects
+        ):
+            level, turn.calls.asks_to_repeat = highest(level, Level.CONFIRM), True
             effects = plan.effects or opaque_effects(tool.name, "", arguments, level)
             plan = replace(plan, effects=effects)
         if level is Level.CONFIRM and not request.attended:
             level = Level.ADMIN
         receipt = _receipt(turn, key, tool, arguments, plan.effects, level)
-        if self._policy.read_only and not tool.reads:
+        if self.policy.read_only and not tool.reads:
             return await self._refuse(turn, receipt, "read_only")
-        if granted := turn.request.granted if turn.request.call else ():
+        if isinstance(request.kind, StoredCall) and (granted := request.kind.granted):
             stricter = level_needed(plan.effects).rank > level_needed(granted).rank
             if stricter or not same_effects(granted, plan.effects):
                 return await self._refuse(turn, receipt, "stale_approval")
         # What follows a waiting call waits with it, so that effects keep their order.
-        elif level is not Level.ALLOW or turn.waiting:
+        elif level is not Level.ALLOW or turn.calls.waiting:
             return await self._ask(turn, receipt)
         try:
             await self._receipts.add(receipt)
@@ -132,7 +136,7 @@ class Gate:
 
     async def _deny(self, turn: Turn, receipt: Receipt, message: str) -> None:
         receipt = replace(receipt, status=ReceiptStatus.DENIED, error=message)
-        turn.receipts[receipt.id] = receipt
+        turn.calls.receipts[receipt.id] = receipt
         await self._receipts.add(receipt)
         self._announce(turn, receipt)
 
@@ -141,17 +145,17 @@ class Gate:
             return await self._hold(turn, receipt)
         # Such turns overlap in one chat, so more may wait than when this one began.
         async with self._one_off_asking:
-            check_not_waiting(await self._receipts.waiting(turn.chat.id), receipt)
+            _check_not_waiting(await self._receipts.waiting(turn.chat.id), receipt)
             return await self._hold(turn, receipt)
 
     async def _hold(self, turn: Turn, receipt: Receipt) -> Result:
-        receipt = replace(receipt, effects=identified(self._hass, receipt.effects))
-        receipt = as_waiting(turn, receipt)
-        turn.receipts[receipt.id] = receipt
+        effects = with_registry_ids(self._hass, receipt.effects, self.policy.parts_of)
+        receipt = _as_waiting(turn, replace(receipt, effects=effects))
+        turn.calls.receipts[receipt.id] = receipt
         try:
             await self._receipts.add(receipt)
         except StoreError:
-            del turn.receipts[receipt.id]
+            del turn.calls.receipts[receipt.id]
             raise
         if receipt.level is Level.ADMIN:
             return Result({"status": "Not done. An administrator is being asked to approve."})
@@ -159,25 +163,25 @@ class Gate:
 
     def request_approval(self, turn: Turn) -> None:
         """Tell the home that the turn ends by asking."""
-        effects = [effect for receipt in turn.waiting for effect in receipt.effects]
-        level = highest(Level.CONFIRM, turn.waiting[0].level)
+        effects = [effect for receipt in turn.calls.waiting for effect in receipt.effects]
+        level = highest(Level.CONFIRM, turn.calls.waiting[0].level)
         data = {
-            "approval_id": turn.waiting[0].approval_id,
+            "approval_id": turn.calls.waiting[0].approval_id,
             "level": level.value,
             "summary": turn.request.phrases.intention(effects, values=False),
         }
         # Not the turn's context, or an automation that asks an admin would count as our own doing.
         # With the receipt's id, that automation can be recognised, and shown the waiting calls.
-        context = Context(turn.request.context.user_id, id=turn.waiting[0].id)
+        context = Context(turn.request.context.user_id, id=turn.calls.waiting[0].id)
         self._hass.bus.async_fire(EVENT_APPROVAL_REQUESTED, data, context=context)
 
     async def _resume(self, turn: Turn, receipt: Receipt, tool: Tool, plan: Plan) -> Result:
         """Run what was approved, if it still means what the question said."""
-        if self._policy.read_only and not tool.reads:
+        if self.policy.read_only and not tool.reads:
             raise ToolError(ENGLISH.say("read_only"), speech=turn.request.phrases.say("read_only"))
         if not plan.effects and all(effect.target == tool.name for effect in receipt.effects):
             plan = replace(plan, effects=receipt.effects)  # They were made up for the question.
-        by_admin = turn.request.verdict is not None
+        by_admin = isinstance(turn.request.kind, Verdict)
         stricter = level_needed(plan.effects) is Level.ADMIN and not by_admin
         if stricter or not same_effects(receipt.effects, plan.effects):
             speech = turn.request.phrases.say("stale_approval")
@@ -212,7 +216,7 @@ class Gate:
             status = ReceiptStatus.UNKNOWN
         error = str(result.data.get("error", "failed"))[:500] if result.error else None
         try:
-            effects = identified(self._hass, result.effects)
+            effects = with_registry_ids(self._hass, result.effects, self.policy.parts_of)
             await self.settle(turn, replace(receipt, effects=effects, error=error), status)
         except StoreError:  # It has happened all the same, and the user must hear so.
             _LOGGER.exception("Could not record the outcome of receipt %s", receipt.id)
@@ -272,19 +276,14 @@ def _limited(data: Json) -> Json:
     return {"start_of_result": start, "note": f"Cut: the whole has {len(text)} bytes."}
 
 
-CONFIRM_SECONDS = 120
-ADMIN_SECONDS = 3600
-MAX_WAITING_ONE_OFFS = 32
-
-
-def as_waiting(turn: Turn, receipt: Receipt) -> Receipt:
+def _as_waiting(turn: Turn, receipt: Receipt) -> Receipt:
     """Put the receipt under the turn's one approval, or raise `ToolError`."""
-    if not turn.waiting:
+    if not turn.calls.waiting:
         seconds = ADMIN_SECONDS if receipt.level is Level.ADMIN else CONFIRM_SECONDS
         approval_id, expires = secrets.token_hex(16), time.time() + seconds
         receipt = replace(receipt, approval_id=approval_id, expires=expires)
     else:
-        first = turn.waiting[0]
+        first = turn.calls.waiting[0]
         if first.level is Level.ADMIN:
             receipt = replace(receipt, level=Level.ADMIN)
         elif receipt.level is Level.ADMIN:  # The user's yes must not carry it along.
@@ -293,9 +292,29 @@ def as_waiting(turn: Turn, receipt: Receipt) -> Receipt:
     return replace(receipt, status=ReceiptStatus.WAITING)
 
 
-def check_not_waiting(waiting: Sequence[Receipt], receipt: Receipt) -> None:
+def _check_not_waiting(waiting: Sequence[Receipt], receipt: Receipt) -> None:
     """Keep a program that tries again from having one call approved twice."""
     if any((r.tool, r.arguments) == (receipt.tool, receipt.arguments) for r in waiting):
         raise ToolError("This call already waits for an administrator. Do not repeat it.")
     if len(waiting) >= MAX_WAITING_ONE_OFFS:
         raise ToolError("Too many calls wait for an administrator. This one did not run.")
+
+
+_MOST_KEPT = 10_000
+
+
+class OwnContexts:
+    """Tells an admin's decision from something that an agent brought about."""
+
+    def __init__(self) -> None:
+        self._ids: dict[str, None] = {}
+
+    def add(self, context: Context) -> None:
+        """Remember a context. Past the limit, the oldest is dropped."""
+        self._ids[context.id] = None
+        if len(self._ids) > _MOST_KEPT:
+            del self._ids[next(iter(self._ids))]
+
+    def __contains__(self, context: Context) -> bool:
+        """Return whether it is one of them, or a child of one."""
+        return context.id in self._ids or context.parent_id in self._ids

@@ -32,7 +32,7 @@ async def run(turn: Turn, window: Window, gate: Gate, max_rounds: int) -> AsyncG
         if reply.message.calls:
             async for event in act(turn, reply.message.calls, gate):
                 yield event
-            if turn.waiting:
+            if turn.calls.waiting:
                 return
         elif reply.wrote_call:
             turn.messages.append(UserMessage("", notes=_NOT_A_CALL))
@@ -63,7 +63,7 @@ def _mark_as_cut(turn: Turn, message: AssistantMessage) -> Text | Break:
     turn.failure = "cut_short"
     if not message.text:  # The turn's closing words will tell, after what was done.
         return Break()
-    notice = f"…\n\n{turn.request.phrases.say(turn.failure, 'trouble')}"
+    notice = f"…\n\n{turn.request.phrases.say(turn.failure, 'failure')}"
     turn.messages[-1] = replace(message, text=message.text + notice, opaque={})
     return Text(notice)
 

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 from homeassistant.config_entries import ConfigEntry
 from homeassistant.core import HomeAssistant
 from homeassistant.helpers import entity_registry as er
-from homeassistant.util.hass_dict import HassKey
 
-from ..const import CONF_ADMIN, CONF_ALLOW, CONF_CONFIRM, DOMAIN
+from ..const import CONF_ADMIN, CONF_ALLOW, CONF_CONFIRM
 from .effects import Effect, Level, reach_of
 from .encoding import Json
-from .limits import UNDO
 from .tool import Plan, Tool, opaque_effects
+from .toolbox import UNDO
 
 
 class Part(NamedTuple):
@@ -28,8 +27,8 @@ class Part(NamedTuple):
     """What its own definition demands, which only a level set for itself can lower."""
 
 
-PARTS: HassKey[Callable[[Effect], Sequence[Part]]] = HassKey(f"{DOMAIN}_parts")
-"""Looks inside an effect. That takes knowledge of the home, which this package has none of."""
+type PartsOf = Callable[[HomeAssistant, Effect], Sequence[Part]]
+"""Lists all that an effect reaches. It is passed in, as `home/` reads scripts and scenes."""
 
 ANY = "*"
 """Ends the id of a part that a template chooses: `lock.*` is any lock."""
@@ -54,9 +53,11 @@ def level_needed(effects: Sequence[Effect]) -> Level:
 class Policy:
     """For one agent. An entity's level wins over its device's, and that over the tool's."""
 
-    def __init__(self, entry: ConfigEntry, read_only: bool) -> None:
-        self.read_only = read_only
-        self._entry = entry
+    def __init__(
+        self, hass: HomeAssistant, entry: ConfigEntry, parts_of: PartsOf, *, read_only: bool = False
+    ) -> None:
+        self.parts_of, self.read_only = parts_of, read_only
+        self._hass, self._entry = hass, entry
         self._options: Mapping[str, Any] | None = None
         self._by_kind: dict[str, dict[str | None, Level]] = {}
 
@@ -72,18 +73,14 @@ class Policy:
             }
         return self._by_kind[kind]
 
-    def apply(
-        self, hass: HomeAssistant, tool: Tool, arguments: Json, plan: Plan, *, wraps: bool
-    ) -> Plan:
+    def apply(self, tool: Tool, arguments: Json, plan: Plan, *, wraps: bool) -> Plan:
         """Return the plan with the admins' levels. One that `wraps` other calls only tightens."""
-        plan = self._levelled(hass, tool, arguments, plan, wraps=wraps)
+        plan = self._levelled(tool, arguments, plan, wraps=wraps)
         if level_needed(plan.effects) is Level.ALLOW:
             return plan
-        return replace(plan, effects=tuple(_pinned(hass, effect) for effect in plan.effects))
+        return replace(plan, effects=tuple(self._pinned(effect) for effect in plan.effects))
 
-    def _levelled(
-        self, hass: HomeAssistant, tool: Tool, arguments: Json, plan: Plan, *, wraps: bool
-    ) -> Plan:
+    def _levelled(self, tool: Tool, arguments: Json, plan: Plan, *, wraps: bool) -> Plan:
         if not any(map(self._set, ("entities", "devices", "tools"))):
             return plan
         of_tool = self._set("tools").get(tool.name)
@@ -96,15 +93,15 @@ class Policy:
             made_by = (self._set("tools").get(name) for name in plan.undoes.get(effect.target, ()))
             lent = [level for level in made_by if level in (Level.CONFIRM, Level.ADMIN)]
             of_step = highest(of_tool or Level.ALLOW, *lent) if lent else of_tool
-            level = self.level_for(hass, effect, of_step)
+            level = self.level_for(effect, of_step)
             if wraps or tool.name.startswith(_RUN_PROGRAMS):
                 level = highest(level, effect.level)
             effects.append(replace(effect, level=level))
         return replace(plan, effects=tuple(effects))
 
-    def level_for(self, hass: HomeAssistant, effect: Effect, of_tool: Level | None = None) -> Level:
+    def level_for(self, effect: Effect, of_tool: Level | None = None) -> Level:
         """Return what an effect needs, with all that it reaches."""
-        parts, of_target = _parts(hass, effect), self.set_for(hass, effect.target)
+        parts, of_target = self.parts_of(self._hass, effect), self.set_for(effect.target)
 
         def instead_of(default: Level) -> Level:
             # Whoever makes a tool ask does not mean a yes to stand in for an admin.
@@ -113,41 +110,36 @@ class Policy:
 
         # Allowing a script or a tool does not lift what was set for an entity that it reaches.
         levels = [
-            self.set_for(hass, part.entity_id) or highest(instead_of(part.level), part.least)
+            self.set_for(part.entity_id) or highest(instead_of(part.level), part.least)
             for part in parts
         ]
         if not parts or effect.level.rank > highest(*(part.level for part in parts)).rank:
             levels.append(instead_of(effect.level))  # The tool knows of a risk that no part shows.
-        if not of_target and any(self._may_reach_admins(hass, part) for part in parts):
+        if not of_target and any(self._may_reach_admins(part) for part in parts):
             return Level.ADMIN
         return highest(*levels)
 
-    def _may_reach_admins(self, hass: HomeAssistant, part: Part) -> bool:
+    def _may_reach_admins(self, part: Part) -> bool:
         """Return whether a template could name an entity that waits for an admin."""
         if not part.entity_id or not part.entity_id.endswith(ANY):
             return False
-        ids = hass.states.async_entity_ids(part.entity_id.rpartition(".")[0] or None)
-        return any(self.set_for(hass, entity_id) is Level.ADMIN for entity_id in ids)
+        ids = self._hass.states.async_entity_ids(part.entity_id.rpartition(".")[0] or None)
+        return any(self.set_for(entity_id) is Level.ADMIN for entity_id in ids)
 
-    def listed(self, hass: HomeAssistant, entity_id: str) -> Level | None:
+    def listed(self, entity_id: str) -> Level | None:
         """Return the level that is set for the entity itself."""
-        entry, levels = er.async_get(hass).async_get(entity_id), self._set("entities")
+        entry, levels = er.async_get(self._hass).async_get(entity_id), self._set("entities")
         return levels.get(entity_id) or (levels.get(entry.id) if entry else None)
 
-    def set_for(self, hass: HomeAssistant, entity_id: str | None) -> Level | None:
+    def set_for(self, entity_id: str | None) -> Level | None:
         """Return the level that is set for the entity, or else for its device."""
         if entity_id is None:
             return None
-        entry = er.async_get(hass).async_get(entity_id)
+        entry = er.async_get(self._hass).async_get(entity_id)
         of_device = self._set("devices").get(entry.device_id) if entry else None
-        return self.listed(hass, entity_id) or of_device
+        return self.listed(entity_id) or of_device
 
-
-def _parts(hass: HomeAssistant, effect: Effect) -> Sequence[Part]:
-    return hass.data[PARTS](effect) if PARTS in hass.data else ()
-
-
-def _pinned(hass: HomeAssistant, effect: Effect) -> Effect:
-    """Tie an approval to what a script, scene or group holds now, as it may be edited."""
-    deeds = ((part.entity_id, part.deed) for part in _parts(hass, effect))
-    return replace(effect, reach=reach_of(deeds))
+    def _pinned(self, effect: Effect) -> Effect:
+        """Tie an approval to what a script, scene or group holds now, as it may be edited."""
+        deeds = ((part.entity_id, part.deed) for part in self.parts_of(self._hass, effect))
+        return replace(effect, reach=reach_of(deeds))

@@ -22,7 +22,7 @@ def done_in_turn(turn: Turn, tool: str, arguments: Json, effects: tuple[Effect, 
     return any(
         (earlier.tool, earlier.arguments) == (tool, plain(arguments))
         or (telling and same_effects(earlier.effects, effects))
-        for earlier in turn.receipts.values()
+        for earlier in turn.calls.receipts.values()
         if _happens_once(turn, earlier)
     )
 
@@ -62,7 +62,11 @@ def _happens_once(turn: Turn, receipt: Receipt) -> bool:
     if receipt.status is ReceiptStatus.FAILED:
         return False
     guarded = receipt.level is not Level.ALLOW or bool(receipt.approval_id)
-    return guarded or receipt.id in turn.inherited or receipt.status is ReceiptStatus.UNKNOWN
+    return (
+        guarded
+        or receipt.id in turn.calls.before_fallback
+        or receipt.status is ReceiptStatus.UNKNOWN
+    )
 
 
 def _may_have_run(receipt: Receipt) -> bool:

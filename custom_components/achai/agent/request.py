@@ -1,4 +1,4 @@
-"""Who asks, and what."""
+"""A request to an agent: who asks, and which kind of request it is."""
 
 import time
 from collections.abc import Callable
@@ -103,27 +103,87 @@ class ChatKey(NamedTuple):
     caller: str
 
 
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """The request's text is read: as an answer to a waiting question, by a reflex or by a model."""
+
+    earlier: tuple[tuple[Message, ...], ...] = ()
+    """Turns of this chat that the channel answered without the agent."""
+    approval_id: str | None = None
+    """The one approval that the text says yes or no to, if it comes from a button."""
+    may_confirm: bool = True
+    """False if the channel cannot be sure that a yes is meant for the chat's waiting question."""
+    outside: bool = False
+    """A model wrote the text with outside text in its context, as for a scheduled prompt."""
+
+
+@dataclass(frozen=True, slots=True)
+class StoredCall:
+    """A given call is made as it stands. The request's text only labels it in the chat."""
+
+    call: Call
+    granted: tuple[Effect, ...] = ()
+    """Effects that were approved earlier. The call runs only if it still has exactly these."""
+    outside: bool = False
+    """The call was written by a model that may have read anything."""
+
+
+@dataclass(frozen=True, slots=True)
+class ApiCall(StoredCall):
+    """A call from another agent, through Achai's LLM API. Like a `Task`, it is one-off."""
+
+
 class Verdict(NamedTuple):
-    """How an approval ends when it is not the caller who answers."""
+    """An admin's decision, or the expiry, settles an approval that waits in the chat."""
 
     approval_id: str
     outcome: Literal["approved", "denied", "expired"]
 
 
 class Redo(NamedTuple):
-    """A stored turn that is to be answered again."""
+    """A stored turn is regenerated, from the same or from edited text."""
 
     turn_id: int
     keep: bool
-    """Whether the old version stays to be chosen, or is erased once the new one is whole."""
+    """Whether the old version is kept. If not, it is erased once the new one is complete."""
     edited: bool
     seen: frozenset[int] = frozenset()
-    """The turns that the user has seen. If any other follows the old version, it all stays."""
+    """The turns that the user has seen. If any other follows the old version, nothing is erased."""
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """A program asks a model for one answer, as an AI Task does."""
+
+    api: llm.API | None = None
+    """The LLM API whose tools the task may use."""
+
+
+type Kind = Sentence | StoredCall | Verdict | Redo | Task
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """How a caller restricts one request."""
+
+    timeout: float | None = None
+    read_only: bool = False
+    tools: tuple[str, ...] | None = None
+    """The names or namespaces of the tools that may be used. None allows all."""
+
+
+@dataclass(frozen=True, slots=True)
+class Structure:
+    """The shape of the data that an answer must hold."""
+
+    schema: Json
+    check: Callable[[Json], object]
+    """Raises `probatio.Invalid` for what JSON Schema cannot express, such as a real date."""
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """One thing said to an agent."""
+    """One thing asked of an agent."""
 
     text: str
     caller: Caller
@@ -133,48 +193,44 @@ class Request:
     context: Context
     agent_id: str
     """The agent's conversation entity."""
+    kind: Kind = field(default_factory=Sentence)
     id: str = field(default_factory=ulid_now)
     arrived: float = field(default_factory=lambda: time.time())  # noqa: PLW0108  Clocks get faked.
     """When it came in, which may be long before its turn starts."""
-    timeout: float | None = None
     instructions: str = ""
     """Extra instructions for this turn, such as a pipeline's `extra_system_prompt`."""
-    earlier: tuple[tuple[Message, ...], ...] = ()
-    """Turns of this chat that the channel answered without the agent."""
-    call: Call | None = None
-    """A call to make as it stands, instead of reading `text`."""
-    granted: tuple[Effect, ...] = ()
-    """Effects of `call` that were approved earlier. It runs only if it still has just these."""
-    verdict: Verdict | None = None
-    """Settles an approval that waits in this chat, instead of reading `text`."""
-    answers: str | None = None
-    """The one approval that `text` is a yes or no to. It settles no other."""
-    may_confirm: bool = True
-    """False if the channel cannot be sure that a yes is meant for the chat's waiting question."""
-    redo: Redo | None = None
     attachments: tuple[Picture | Document, ...] = ()
-    structure: Json | None = None
-    """The JSON Schema of the data that the answer is to hold."""
-    check_data: Callable[[Json], object] | None = None
-    """Raises `probatio.Invalid` for what that schema cannot express, such as a real date."""
-    read_only: bool = False
-    only_tools: tuple[str, ...] | None = None
-    """The names or namespaces of the tools that this turn is limited to."""
-    one_off: bool = False
-    """A program asks, and takes one answer. It cannot confirm, and no messages are read or kept."""
-    outside: bool = False
-    """`call` was written by a model that may have read anything."""
-    api: llm.API | None = None
-    """The LLM API that an AI Task was given."""
+    structure: Structure | None = None
+    limits: Limits = Limits()
+
+    @property
+    def call(self) -> Call | None:
+        """Return the call, if this is a `StoredCall`."""
+        return self.kind.call if isinstance(self.kind, StoredCall) else None
+
+    @property
+    def earlier(self) -> tuple[tuple[Message, ...], ...]:
+        """Return the turns that the channel answered without the agent, if any."""
+        return self.kind.earlier if isinstance(self.kind, Sentence) else ()
+
+    @property
+    def outside(self) -> bool:
+        """Return whether the request itself may have been made from outside text."""
+        return isinstance(self.kind, Sentence | StoredCall) and self.kind.outside
+
+    @property
+    def one_off(self) -> bool:
+        """Return whether a program asks. It cannot confirm, and no messages are read or stored."""
+        return isinstance(self.kind, Task | ApiCall)
 
     @property
     def limited(self) -> bool:
         """Return whether it may use fewer tools than its agent has."""
-        return self.read_only or self.only_tools is not None
+        return self.limits.read_only or self.limits.tools is not None
 
     @property
     def attended(self) -> bool:
-        """Return whether a question can be put to somebody, and answered."""
+        """Return whether somebody can answer a question."""
         return self.caller.attended and not self.one_off
 
     @property
@@ -184,5 +240,9 @@ class Request:
 
     @property
     def phrases(self) -> Phrasebook:
-        """Return the sentences that code speaks to this caller."""
+        """Return the fixed replies in this caller's language."""
         return phrasebook_for(self.text, self.language)
+
+    def chat_key(self, agent: str) -> ChatKey:
+        """Return the key of the chat with the agent that has this subentry id."""
+        return ChatKey(agent, self.channel, self.conversation_id, self.caller.key)

@@ -10,12 +10,12 @@ from typing import override
 import probatio
 
 from .answer import Break, Event, reply_of
-from .arguments import InvalidArgumentsError, validate
 from .context import Window
 from .encoding import Json, encode, plain
 from .messages import UserMessage
 from .model import Completion, Prompt, ToolSpec
-from .request import Request
+from .planning import InvalidArgumentsError, validate
+from .request import Structure
 from .turn import Turn
 
 _TRIES = 2
@@ -35,12 +35,13 @@ class DataWindow(Window):
     @override
     def _prompt(self) -> Prompt:
         structure = self._turn.request.structure if self.constrained else None
-        return replace(super()._prompt(), structure=structure)
+        return replace(super()._prompt(), structure=structure.schema if structure else None)
 
 
-def in_words(structure: Json) -> str:
+def in_words(structure: Structure) -> str:
     """State the schema, since some servers ignore the constraint."""
-    return f"Your final answer is one JSON object and nothing else. Its schema: {encode(structure)}"
+    schema = encode(structure.schema)
+    return f"Your final answer is one JSON object and nothing else. Its schema: {schema}"
 
 
 async def fill(turn: Turn, window: DataWindow) -> AsyncGenerator[Event]:
@@ -71,8 +72,9 @@ async def fill(turn: Turn, window: DataWindow) -> AsyncGenerator[Event]:
 
 def _take(turn: Turn) -> str | None:
     """Keep the reply as data, or return what is wrong with it."""
+    assert turn.request.structure
     try:
-        turn.data = read_data(reply_of(turn), turn.request)
+        turn.data = read_data(reply_of(turn), turn.request.structure)
     except (InvalidArgumentsError, probatio.Invalid) as err:
         return str(err)[:400] or "it does not fit the schema"
     except RecursionError:
@@ -80,7 +82,7 @@ def _take(turn: Turn) -> str | None:
     return None
 
 
-def read_data(text: str, request: Request) -> Json:
+def read_data(text: str, structure: Structure) -> Json:
     """Return the object in a reply, or raise an error that says what to change."""
     if not text.startswith("{") and (fenced := _FENCED.search(text)):
         text = fenced[1]
@@ -90,12 +92,11 @@ def read_data(text: str, request: Request) -> Json:
         raise InvalidArgumentsError(f"it is not JSON ({err})") from None
     if not isinstance(found, dict):
         raise InvalidArgumentsError("it is not a JSON object")
-    schema = request.structure or {}
+    schema = structure.schema
     # In a call an empty list is a slot left unfilled. Here it is an answer.
     fields = schema.get("properties", {})
     empty = [k for k, v in found.items() if v == [] and fields.get(k, {}).get("type") == "array"]
     required = list(dict.fromkeys([*schema.get("required", ()), *empty]))
     data: Json = plain(validate(found, schema | {"required": required}))
-    if request.check_data:
-        request.check_data(data)
+    structure.check(data)
     return data

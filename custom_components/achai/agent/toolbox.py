@@ -1,29 +1,21 @@
 """The tools that an agent has in one turn."""
 
 import logging
-import math
-import re
-from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 
-from ..language.text import has_han, terms, words
+from homeassistant.auth.permissions.const import POLICY_CONTROL
+from homeassistant.core import valid_entity_id
+
 from .encoding import Json
-from .limits import SEARCH, is_named, objection
+from .phrasebook import ENGLISH
 from .request import Request
-from .tool import Plan, Tool, ToolContext
+from .tool import Plan, Tool, ToolContext, ToolError
 
 _LOGGER = logging.getLogger(__name__)
 
 _MOST_SHOWN_WHEN_NAMED = 12
-_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_COMMON = frozenset(
-    words(
-        "a an and are at be by can do for from get hass how i in is it me my of off on or please "
-        "set that the this to tool turn use what when with you"
-    )
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +62,7 @@ class Toolbox:
         """Return every tool that a model may be told of."""
         request = self._request
         tools = [t for t in await self.everything() if t.listed and not objection(request, t)]
-        if request.only_tools is None:
+        if request.limits.tools is None:
             return tools
         named = [tool for tool in tools if tool.name != SEARCH or is_named(request, SEARCH)]
         if len(named) > _MOST_SHOWN_WHEN_NAMED:
@@ -91,38 +83,6 @@ class Toolbox:
             self._tools.setdefault(tool.name, tool)
         if offer.instructions:
             self.instructions.append(offer.instructions)
-
-
-def kind_of(tool: Tool) -> str:
-    """Return the tool's namespace, which for an MCP tool takes in its server."""
-    parts = tool.name.split("__")
-    return "__".join(parts[:2] if is_foreign(tool) else parts[:-1]) or tool.name
-
-
-def is_foreign(tool: Tool) -> bool:
-    """Return whether the tool is an MCP server's. They come by the hundred, and in any size."""
-    return tool.name.startswith("mcp__")
-
-
-def rank(tools: Sequence[Tool], query: str, *, by_description: bool) -> list[Tool]:
-    """Return the tools that share a term with `query`, those with the rarest terms first."""
-    wanted = terms(_CAMEL.sub(" ", query)) - _COMMON
-    shared = [
-        wanted & _terms_of(tool.name, tool.keywords, tool.description if by_description else "")
-        for tool in tools
-    ]
-    counts = Counter(term for found in shared for term in found)
-    scores = [sum(math.log1p(len(tools) / counts[term]) for term in found) for found in shared]
-    order = sorted(range(len(tools)), key=lambda index: -scores[index])
-    return [tools[index] for index in order if scores[index]]
-
-
-@lru_cache(maxsize=8192)
-def _terms_of(name: str, keywords: str, description: str) -> frozenset[str]:
-    label = _CAMEL.sub(" ", name if description else name.partition("__")[2])
-    found = terms(f"{keywords} {label if description or not keywords else ''} {description}")
-    # One Chinese character is too common a thing to share, unless it was given as a keyword.
-    return frozenset(t for t in found if len(t) > 1 or (has_han(t) and t in keywords.split()))
 
 
 def offering(*tools: Tool) -> ToolSource:
@@ -148,3 +108,55 @@ def with_plans(
         return replace(plain, tools=tools)
 
     return offer
+
+
+SEARCH = "tools__search"
+
+UNDO = "home__undo"
+
+_LATER_PROMPT = "time__schedule_prompt"
+
+_ANY_DEVICE = ("intent__HassTurnOn", "intent__HassTurnOff")
+
+
+class OffLimitsError(ToolError):
+    """A call is outside the limits of its request."""
+
+    def __init__(self, request: Request, why: str, tool: str) -> None:
+        speech = request.phrases.say(why, tool=tool)
+        super().__init__(f"Refused: {ENGLISH.say(why, tool=tool)}", speech=speech)
+
+
+def is_named(request: Request, name: str) -> bool:
+    """Return whether the request's list has this tool or its namespace, or there is no list."""
+    names = request.limits.tools
+    return names is None or any(name == n or name.startswith(f"{n}__") for n in names)
+
+
+def objection(request: Request, tool: Tool) -> str | None:
+    """Return why the tool may not be used, as a key of the phrasebooks."""
+    if request.limits.read_only and not tool.reads:
+        return "request_read_only"
+    if request.limits.tools is None or (request.limits.tools and tool.name == SEARCH):
+        return None
+    if tool.name == _LATER_PROMPT:
+        return "outlasts_limit"
+    return None if is_named(request, tool.name) else "not_among_tools"
+
+
+def check_rights(request: Request, tool: Tool, plan: Plan) -> None:
+    """Keep a read-only user to their own things, and to the entities that they may control."""
+    caller = request.caller
+    if tool.reads or plan.personal or not caller.read_only:
+        return
+    targets = [effect.target for effect in plan.effects] or [tool.name]
+    if not all(valid_entity_id(id_) and caller.may(POLICY_CONTROL, id_) for id_ in targets):
+        raise OffLimitsError(request, "no_rights", tool.name)
+
+
+def check_plan(request: Request, tool: Tool, plan: Plan) -> None:
+    """Refuse a named tool that would do the work of others. Wrapped calls are checked as calls."""
+    if tool.name == UNDO and not all(is_named(request, name) for name in _ANY_DEVICE):
+        for effect in plan.effects:
+            if not is_named(request, domain := effect.target.partition(".")[0]):
+                raise OffLimitsError(request, "not_among_tools", domain)

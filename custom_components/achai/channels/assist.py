@@ -21,9 +21,9 @@ from ..agent.messages import (
     UserMessage,
 )
 from ..agent.model import Text, Thinking
-from ..agent.request import Request
+from ..agent.request import Request, Sentence
 from ..attachments.contents import check_count, content_at, reading
-from ..features.base.callers import identify
+from ..features.base.asking import identify
 from ..language import TranslatedError
 
 type Delta = conversation.AssistantContentDeltaDict | conversation.ToolResultContentDeltaDict
@@ -54,7 +54,7 @@ async def converse(
         agent_id=said.agent_id,
         arrived=arrived,
         instructions=said.extra_system_prompt or "",
-        earlier=_answered_by_others(log, said.agent_id),
+        kind=Sentence(earlier=_answered_by_others(log, said.agent_id)),
         attachments=attachments,
     )
     events: asyncio.Queue[Event | None] = asyncio.Queue()

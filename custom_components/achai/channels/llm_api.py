@@ -11,14 +11,11 @@ from homeassistant.helpers import llm
 
 from ..agent.agent import Agent
 from ..agent.encoding import plain
-from ..agent.messages import Call, UserMessage
-from ..agent.request import ChatKey, Request
-from ..agent.storage import Chat
+from ..agent.messages import Call
+from ..agent.request import ApiCall, Request, Task
 from ..agent.tool import Tool
-from ..agent.toolbox import Toolbox
-from ..agent.turn import Turn
 from ..const import CONF_ALLOW, DOMAIN
-from ..features.base.callers import identify
+from ..features.base.asking import identify
 from ..features.base.feature import Feature, Shared
 
 CHANNEL = "llm_api"
@@ -57,11 +54,8 @@ class OwnApi(llm.API):
     @override
     async def async_get_api_instance(self, llm_context: llm.LLMContext) -> llm.APIInstance:
         """Return all the tools, even those with nothing to find yet, as clients keep the list."""
-        request = await self._request(llm_context)
-        toolbox = Toolbox(self._agent.tools, request)
-        tools: list[llm.Tool] = [_Offered(tool, self._call) for tool in await toolbox.everything()]
-        key = ChatKey(self._agent.id, CHANNEL, CHANNEL, request.caller.key)
-        turn = Turn(key, request, Chat(0, (), 0), toolbox, [UserMessage("")], [])
+        turn = self._agent.new_turn(await self._request(llm_context))
+        tools: list[llm.Tool] = [_Offered(t, self._call) for t in await turn.toolbox.everything()]
         parts = [_PROMPT, *(source.fixed(turn) for source in self._agent.context.values())]
         return llm.APIInstance(self, "\n\n".join(filter(None, parts)), llm_context, tools)
 
@@ -75,7 +69,7 @@ class OwnApi(llm.API):
             language=language if language and language != "*" else self.hass.config.language,
             context=context,
             agent_id=llm_context.agent_id or "",
-            one_off=True,
+            kind=Task(),
         )
 
     async def _call(self, call: Call, llm_context: llm.LLMContext) -> llm.ToolResult:
@@ -83,7 +77,7 @@ class OwnApi(llm.API):
             raise HomeAssistantError(translation_domain=DOMAIN, translation_key="not_loaded")
         # We cannot see what the other model has read, so it may add a fact, but no more unasked.
         outside = call.tool not in (*_ONLY_ADDS, *self._trusted)
-        request = replace(await self._request(llm_context), call=call, outside=outside)
+        request = replace(await self._request(llm_context), kind=ApiCall(call, outside=outside))
         answer = await self._agent.ask(request)
         if not answer.results:
             return llm.ToolResult({"error": answer.speech}, error=True)

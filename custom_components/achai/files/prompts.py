@@ -7,8 +7,8 @@ from pathlib import Path
 from homeassistant.core import HomeAssistant
 from homeassistant.exceptions import TemplateError
 
+from ..agent.context import check_prompt
 from ..agent.encoding import Json
-from ..agent.instructions import check_prompt
 from ..language import TranslatedError
 from ..problems import Problem, Problems
 from .text import find, read_text

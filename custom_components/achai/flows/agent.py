@@ -24,7 +24,7 @@ from homeassistant.helpers.selector import (
     TextSelector,
 )
 
-from ..agent.instructions import check_prompt
+from ..agent.context import check_prompt
 from ..const import (
     CONF_CONTEXT_TOKENS,
     CONF_FALLBACK_MODEL,

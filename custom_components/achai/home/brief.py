@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..agent.shown_tools import tokens_of_new_tools
+from ..agent.tool_search import tokens_of_new_tools
 from ..agent.turn import Turn
 from .catalog import Entity
 from .cues import Ids

@@ -15,7 +15,7 @@ from homeassistant.helpers import intent, llm
 
 from ..agent.effects import Effect, Level
 from ..agent.encoding import Json
-from ..agent.request import Request
+from ..agent.request import Request, Task
 from ..agent.tool import Plan, Result, Tool, ToolContext, ToolError, opaque_effects
 from ..agent.tool_search import search
 from ..agent.toolbox import Offer, Toolbox, ToolSource
@@ -151,7 +151,8 @@ class GivenApis:
 
     async def __call__(self, request: Request) -> Offer:
         """Return the tools. The chat's id names the APIs, for a verdict that comes later."""
-        given = {api.id: api for api in _parts(request.api)}
+        brought = request.kind.api if isinstance(request.kind, Task) else None
+        given = {api.id: api for api in _parts(brought)}
         sources: list[ToolSource] = []
         for api_id in request.conversation_id.split("|")[1:]:
             sources += self._own.get(api_id, ())

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
 
@@ -72,3 +73,18 @@ def shortened_to_bytes(text: str, most: int) -> str:
 def one_line(value: object) -> str:
     """Return a value as one short line, for use inside a message."""
     return shortened(" ".join(str(value).split()), _LONGEST_LINE)
+
+
+HIDDEN = "[hidden]"
+
+_SHORTEST_ANYWHERE = 8
+
+
+def without_keys(text: str, keys: Iterable[str | None]) -> str:
+    """Hide each key. Do this before cutting the text, or half a key may remain."""
+    for key in filter(None, keys):
+        if len(key) >= _SHORTEST_ANYWHERE:
+            text = text.replace(key, HIDDEN)
+        else:  # A key such as "x" must not riddle every word. Chinese has no spaces around it.
+            text = re.sub(rf"(?<!\w){re.escape(key)}(?!\w)", HIDDEN, text, flags=re.ASCII)
+    return text

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 
 from ..agent.encoding import Json
-from ..agent.keys import HIDDEN, without_keys
 from ..agent.model import Fault, ModelError
+from ..language.text import HIDDEN, without_keys
 from .wire import as_count, as_object, as_objects, as_text
 
 _READ_CHARACTERS = 4000

@@ -8,7 +8,7 @@ import pytest
 from homeassistant.util import dt as dt_util
 from pytest_homeassistant_custom_component.common import async_fire_time_changed
 
-from custom_components.achai.agent import background
+from custom_components.achai.agent import running as background
 
 OPTIONS = {"embedding": "off"}
 

@@ -22,7 +22,7 @@ from pytest_homeassistant_custom_component.common import async_fire_time_changed
 
 from custom_components.achai import backup
 from custom_components.achai.agent.storage import StoreError
-from custom_components.achai.features.receipts.ledger import LOOK_EVERY, Ledger
+from custom_components.achai.features.receipts.maintenance import LOOK_EVERY, Ledger
 from tests.features.receipts.test_receipts import repairs
 
 

@@ -11,7 +11,7 @@ from homeassistant.setup import async_setup_component
 from pytest_homeassistant_custom_component.common import async_capture_events
 
 from custom_components.achai import logbook
-from custom_components.achai.features.receipts.ledger import Ledger
+from custom_components.achai.features.receipts.maintenance import Ledger
 from tests.flows.forms import TEXTS, Dialog
 
 

@@ -7,7 +7,7 @@ from homeassistant.helpers import issue_registry as ir
 from pytest_homeassistant_custom_component.common import MockUser, async_mock_service
 
 from custom_components.achai.const import CONF_CONFIRM
-from custom_components.achai.features.receipts.ledger import Ledger
+from custom_components.achai.features.receipts.maintenance import Ledger
 from custom_components.achai.features.schedule import scheduler
 from tests.features.schedule.test_approvals import set_levels
 from tests.features.schedule.test_scheduler import only_id, statuses

@@ -5,7 +5,7 @@ from homeassistant.components.intent.const import TIMER_DATA
 from homeassistant.core import Context
 
 from custom_components.achai.agent.messages import Call
-from custom_components.achai.agent.request import Caller, Request
+from custom_components.achai.agent.request import Caller, Request, StoredCall
 from tests.features.schedule.test_scheduler import statuses
 from tests.house import AGENT
 
@@ -22,7 +22,9 @@ KINDS = {
 async def run(home, caller, tool, /, **arguments):
     (agent,) = home.entry.runtime_data.shared.agents.values()
     context = Context(user_id=caller.user.id)
-    request = Request("", caller, "test", "c", "en", context, AGENT, call=Call(tool, arguments))
+    request = Request(
+        "", caller, "test", "c", "en", context, AGENT, StoredCall(Call(tool, arguments))
+    )
     return await agent.ask(request)
 
 

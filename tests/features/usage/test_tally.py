@@ -8,7 +8,7 @@ from homeassistant.components.homeassistant.exposed_entities import async_should
 from homeassistant.util import dt as dt_util
 from pytest_homeassistant_custom_component.common import async_fire_time_changed
 
-from custom_components.achai.agent import background
+from custom_components.achai.agent import running as background
 from custom_components.achai.agent.messages import UserMessage
 from custom_components.achai.agent.model import Prompt
 from custom_components.achai.features.usage import counter as tally

@@ -6,7 +6,7 @@ from homeassistant.core import HomeAssistant, ServiceCall, SupportsResponse
 
 from ...agent.encoding import Json
 from ...features.base.actions import ID, NO_FIELDS, Action
-from ...features.base.callers import identify
+from ...features.base.asking import identify
 from ...language import TranslatedError
 from .bots import Bots
 

@@ -14,7 +14,7 @@ from homeassistant.exceptions import HomeAssistantError
 from ...agent.agent import Agent
 from ...agent.entities import entity_of
 from ...agent.messages import Document, Picture
-from ...agent.request import Caller, Request
+from ...agent.request import Caller, Request, Sentence
 from ...agent.running import Locks
 from ...attachments.contents import check_count
 from ...const import CONF_AGENT, CONF_GROUP_MEMORY
@@ -107,7 +107,7 @@ class Turns:
         # A yes counts only if the question is the last thing in the chat, and was there first.
         written = min(arrived, first.sent + _CLOCK_SLACK_SECONDS if first.sent else arrived)
         follows = written > self._outbox.questions.get(first.chat, math.inf)
-        request = replace(request, may_confirm=follows)
+        request = replace(request, kind=Sentence(may_confirm=follows))
         caller = Caller(user)
         if first.chat.kind == "group":
             allowed = first.chat.id in self._settings.get(CONF_GROUP_MEMORY, ())

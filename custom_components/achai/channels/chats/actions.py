@@ -20,11 +20,10 @@ from ...features.base.actions import (
     raise_unless_read,
     up_to,
 )
-from ...features.base.asking import LIMITS, TIMEOUT
+from ...features.base.asking import LIMITS, STRUCTURE_SCHEMA, TIMEOUT
 from ...features.base.feature import Feature
-from ...features.base.structures import STRUCTURE_SCHEMA
 from ...language import TranslatedError
-from .access import recount_approvals
+from .websocket import recount_approvals
 
 ASK_SCHEMA = WHERE.extend(
     {

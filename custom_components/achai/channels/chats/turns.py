@@ -1,7 +1,8 @@
 """Commands that run a turn."""
 
+import asyncio
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -9,12 +10,14 @@ import probatio
 from homeassistant.components.websocket_api.connection import ActiveConnection
 
 from ...agent.agent import Agent
-from ...agent.codes import hide_in_text
+from ...agent.answer import Called, Event, Returned
+from ...agent.codes import hide_in_message, hide_in_text
 from ...agent.encoding import Json, plain
 from ...agent.entities import entity_of
-from ...agent.limits import UNDO
-from ...agent.messages import Call
-from ...agent.request import ChatKey, Redo, Request
+from ...agent.messages import AssistantMessage, Call
+from ...agent.model import Text, Thinking
+from ...agent.request import Redo, Request, Sentence, StoredCall
+from ...agent.toolbox import UNDO
 from ...attachments.contents import MOST_BYTES, check_count
 from ...features.base.asking import TIMEOUT, ask_once
 from ...features.base.websocket import (
@@ -27,8 +30,7 @@ from ...features.base.websocket import (
     take_upload,
 )
 from ...language import TranslatedError
-from .access import CHAT, own_chat, recount_approvals, shown_to
-from .streaming import Stream
+from .websocket import CHAT, call_as_dict, own_chat, recount_approvals, shown_to
 
 CHANNEL = "panel"
 MOST_IN_FLIGHT = 8
@@ -76,7 +78,7 @@ async def _ask(asked: CommandCall) -> None:
         agent, request = await _request(asked, fields)
         if "approval_id" in fields:
             word = request.phrases.say("button_yes" if fields["approve"] else "button_no")
-            request = replace(request, text=word, answers=fields["approval_id"])
+            request = replace(request, text=word, kind=Sentence(approval_id=fields["approval_id"]))
         given = {name: fields[name] for name in _PART_OF_THE_REQUEST if name in fields}
         given["text"], once = request.text, "request_id" in fields
         # What a repeat refers to is used up: its files, its approval, the turn that it overwrote.
@@ -93,9 +95,9 @@ async def _ask(asked: CommandCall) -> None:
                 response = (await agent.ask(request, stream.listen)).as_dict()
         finally:
             stream.flush()
-            if request.redo:
+            if isinstance(request.kind, Redo):
                 recount_approvals(asked.shared)
-        key = _key(agent, request)._replace(conversation_id=response["conversation_id"])
+        key = request.chat_key(agent.id)._replace(conversation_id=response["conversation_id"])
         chat_id = await asked.shared.chats.listed.id_of(key)
         if "redo" in fields and not fields.get("keep", True):
             old = await asked.shared.chats.versions.said(fields["chat_id"], fields["redo"])
@@ -109,7 +111,7 @@ async def _undo(asked: CommandCall) -> Json:
     with _counted(asked.connection):
         agent, request = await _request(asked, {"chat_id": asked.fields["chat_id"]})
         call = Call(UNDO, {"request_id": plain(asked.fields["request_id"])})
-        request = replace(request, text=request.phrases.say("button_undo"), call=call)
+        request = replace(request, text=request.phrases.say("button_undo"), kind=StoredCall(call))
         shown_to(asked).request_ids.add(request.id)
         return (await agent.ask(request)).as_dict()
 
@@ -153,10 +155,10 @@ async def _request(asked: CommandCall, fields: Json) -> tuple[Agent, Request]:
 async def _completed(asked: CommandCall, agent: Agent, request: Request) -> Request:
     """Look up what the message refers to."""
     fields, shared = asked.fields, asked.shared
-    if request.answers:
-        chat_id = await shared.chats.listed.id_of(_key(agent, request))
+    if "approval_id" in fields:
+        chat_id = await shared.chats.listed.id_of(request.chat_key(agent.id))
         chat = await shared.chats.find(chat_id) if chat_id else None
-        if not (chat and chat.asks(request.answers)):
+        if not (chat and chat.asks(fields["approval_id"])):
             raise TranslatedError("panel", "question_gone")
     if "redo" in fields:
         if (said := await shared.chats.versions.said(fields["chat_id"], fields["redo"])) is None:
@@ -166,7 +168,7 @@ async def _completed(asked: CommandCall, agent: Agent, request: Request) -> Requ
         text = request.text if "text" in fields else said.text
         redo = Redo(fields["redo"], fields.get("keep", True), text.strip() != said.text.strip())
         redo = redo if redo.keep else redo._replace(seen=await _seen(asked))
-        request = replace(request, text=text, redo=redo)
+        request = replace(request, text=text, kind=redo)
     check_count(file_ids := fields.get("attachments", []))
     attachments = [
         await shared.asking.attachments.uploaded(
@@ -186,8 +188,63 @@ async def _seen(asked: CommandCall) -> frozenset[int]:
     return frozenset(shown.turn_ids | own)
 
 
-def _key(agent: Agent, request: Request) -> ChatKey:
-    return ChatKey(agent.id, request.channel, request.conversation_id, request.caller.key)
-
-
 COMMANDS: list[Command] = [_agents, _ask, _undo]
+
+
+_FIRST_PAUSE = 0.03
+_PAUSE_GROWS_BY = 0.001
+
+
+class Stream:
+    """Joins pieces of text, as HA drops a client that is a thousand messages behind.
+
+    The pause grows with each message, so that even a very long reply takes few.
+    """
+
+    def __init__(self, send: Callable[[Json], None]) -> None:
+        self._send = send
+        self._kind, self._pieces = "text", list[str]()
+        self._pause = _FIRST_PAUSE
+        self._timer: asyncio.TimerHandle | None = None
+
+    def listen(self, event: Event) -> None:
+        """Send an event, or keep a piece of text for a moment."""
+        if isinstance(event, Text | Thinking):
+            self._add("text" if isinstance(event, Text) else "thinking", event.text)
+            return
+        self.flush()
+        if isinstance(event, Called):
+            hidden = hide_in_message(AssistantMessage(calls=event.calls))
+            assert isinstance(hidden, AssistantMessage)
+            for call in hidden.calls:
+                self._send(call_as_dict(call))
+        elif isinstance(event, Returned):
+            message = event.message
+            result = {"type": "result", "call_id": message.call_id, "tool": message.tool}
+            self._send(result | {"data": message.data, "error": message.error})
+        else:
+            self._send({"type": "break"})
+
+    def flush(self) -> None:
+        """Send what is kept, and leave no timer."""
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        if self._pieces:
+            self._send({"type": self._kind, "text": "".join(self._pieces)})
+            self._pieces.clear()
+            self._pause += _PAUSE_GROWS_BY
+
+    def _add(self, kind: str, text: str) -> None:
+        if kind != self._kind:
+            self.flush()
+            self._kind = kind
+        self._pieces.append(text)
+        if self._timer is None:
+            self._tick()
+
+    def _tick(self) -> None:
+        busy = bool(self._pieces)
+        self.flush()
+        if busy:
+            self._timer = asyncio.get_running_loop().call_later(self._pause, self._tick)

@@ -8,7 +8,7 @@ from ...agent.trace import mark_of
 from ...features.base.websocket import NUMBER, Command, CommandCall, command
 from ...language import TranslatedError
 from ...store.traces import TraceStore
-from .access import CHAT
+from .websocket import CHAT
 
 _TURN = CHAT | {probatio.Required("turn_id"): NUMBER}
 _REQUEST = _TURN | {probatio.Required("number"): probatio.All(NUMBER, probatio.Range(min=1))}

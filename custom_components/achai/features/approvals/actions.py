@@ -7,7 +7,7 @@ from ...agent.encoding import Json
 from ...agent.request import Verdict
 from ...language import TranslatedError
 from ..base.actions import ID, Action
-from ..base.callers import identify
+from ..base.asking import identify
 from .queue import Approvals
 
 _SCHEMA = probatio.Schema({probatio.Required("approval_id"): ID, probatio.Optional("user_id"): ID})

@@ -15,13 +15,11 @@ from ...agent.effects import Level
 from ...agent.encoding import Json
 from ...agent.entities import entity_of
 from ...agent.phrasebook import phrasebook_for
-from ...agent.policy import PARTS
 from ...agent.receipts import Approval, Receipt, ReceiptStatus
 from ...agent.request import GROUP, Caller, ChatKey, Request, Verdict
 from ...agent.running import Locks
 from ...agent.storage import StoreError
 from ...const import DOMAIN, EVENT_APPROVAL_REQUESTED
-from ...home.risk import parts_of
 from ...language import TranslatedError
 from ..base.feature import Shared
 from ..base.protocols import ChatPlatform
@@ -52,7 +50,6 @@ class Approvals:
 
     async def start(self) -> None:
         """Take up what waited when the last run ended."""
-        self._hass.data[PARTS] = lambda effect: parts_of(self._hass, effect)
         self._stop_listening = self._hass.bus.async_listen(EVENT_APPROVAL_REQUESTED, self._asked)
         self._stop_following = self._hass.bus.async_listen(_AUTOMATION_TRIGGERED, self._follow)
         self._pipelines.start()
@@ -72,7 +69,6 @@ class Approvals:
         async with self._reviewing:
             self._stop_timer()
             self._notify(0)
-        del self._hass.data[PARTS]
 
     def status(self) -> Json:
         """Return how many wait for an admin."""
@@ -180,7 +176,7 @@ class Approvals:
                 context=Context(caller.user.id if caller.user else None, cause),
                 agent_id=entity_of(self._hass, chat.agent) or "",
                 id=approval.request_id,
-                verdict=verdict,
+                kind=verdict,
             )
             answer = await self._agents[chat.agent].ask(request)
             for platform in self.shared.find(ChatPlatform):

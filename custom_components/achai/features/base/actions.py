@@ -16,11 +16,11 @@ from homeassistant.util import dt as dt_util
 from ...agent.answer import Status
 from ...agent.encoding import Json, plain
 from ...agent.messages import Call
-from ...agent.request import MAX_TEXT_CHARACTERS
+from ...agent.request import MAX_TEXT_CHARACTERS, StoredCall
 from ...agent.storage import StoreError
 from ...const import DOMAIN
 from ...language import TranslatedError
-from .callers import identify
+from .asking import identify
 from .feature import Shared, shared_of
 
 ID = probatio.All(cv.string, probatio.Length(min=1, max=200))
@@ -113,7 +113,7 @@ WHERE = probatio.Schema(
 async def call_tool(shared: Shared, call: ServiceCall, tool: str, values: Json) -> Json:
     """Make one call through the gate, and return the turn with its result."""
     agent, request = await shared.asking.request(CHANNEL, call.context, {**call.data, "text": tool})
-    answer = await agent.ask(replace(request, call=Call(tool, plain(values))))
+    answer = await agent.ask(replace(request, kind=StoredCall(Call(tool, plain(values)))))
     response = answer.as_dict()
     raise_unless_read(call, response)
     if answer.results:

@@ -9,23 +9,24 @@ from typing import Any
 
 import probatio
 from homeassistant.core import Context, HomeAssistant
-from homeassistant.exceptions import ServiceValidationError
+from homeassistant.exceptions import HomeAssistantError, ServiceValidationError
 from homeassistant.helpers import config_validation as cv
+from homeassistant.helpers import device_registry as dr
+from homeassistant.helpers import llm, selector
 from homeassistant.util.ulid import ulid_now
 
 from ...agent.agent import Agent
 from ...agent.answer import Answer, Event, Status
 from ...agent.codes import hide_in_text
-from ...agent.encoding import Json, encode
+from ...agent.encoding import Json, encode, plain
 from ...agent.entities import entity_of
-from ...agent.request import Request
+from ...agent.request import GROUP, Caller, GroupContext, Limits, Request, Structure
 from ...agent.storage import StoreError
 from ...agent.turn import BY_REFLEX
 from ...attachments.reading import AttachmentReader
 from ...const import DOMAIN
+from ...language import TranslatedError
 from ...store.requests import RequestStore
-from .callers import identify
-from .structures import json_schema_of, validator_of
 
 _NAME = probatio.All(str, probatio.Length(min=1, max=200))
 TIMEOUT = probatio.All(probatio.Coerce(float), probatio.Range(min=0, max=600, min_included=False))
@@ -48,8 +49,7 @@ class Asking:
         """Run a turn, or replay the one that had this request id."""
         agent, request = await self.request(channel, context, fields)
         if structure := fields.get("structure"):
-            validator = validator_of(structure)
-            request = replace(request, structure=json_schema_of(validator), check_data=validator)
+            request = replace(request, structure=structure_of(validator_of(structure)))
         named, key = fields.get("attachments"), (agent.id, request.caller.key, request.id)
         # A repeat is replayed, even if what it attaches has gone meanwhile.
         if named and not await self.requests.has(key):
@@ -63,9 +63,9 @@ class Asking:
             return response_to(request, await agent.ask(request))
         more = {
             "attachments": named or None,  # By name, as a camera never shows the same twice.
-            "structure": request.structure,
-            "read_only": request.read_only or None,
-            "tools": request.only_tools,
+            "structure": request.structure and request.structure.schema,
+            "read_only": request.limits.read_only or None,
+            "tools": request.limits.tools,
         }
         given = {key: value for key, value in more.items() if value is not None}
         return await ask_once(agent, self.requests, request, given)
@@ -84,18 +84,21 @@ class Asking:
             context=context,
             agent_id=entity_id,
             id=fields.get("request_id") or ulid_now(),
-            timeout=fields.get("timeout"),
-            read_only=fields.get("read_only", False),
-            only_tools=_names(fields["tools"]) if "tools" in fields else None,
+            limits=Limits(
+                timeout=fields.get("timeout"),
+                read_only=fields.get("read_only", False),
+                tools=_names(fields["tools"]) if "tools" in fields else None,
+            ),
         )
 
     async def _with_attachments(self, request: Request, named: list[Json]) -> Request:
         """Read them within the request's time, and leave the turn what remains of it."""
-        start = self.hass.loop.time()
-        async with asyncio.timeout(request.timeout):
+        start, timeout = self.hass.loop.time(), request.limits.timeout
+        async with asyncio.timeout(timeout):
             attachments = await self.attachments.named(named, request.caller)
-        left = request.timeout and request.timeout - (self.hass.loop.time() - start)
-        return replace(request, attachments=attachments, timeout=left)
+        left = timeout and timeout - (self.hass.loop.time() - start)
+        limits = replace(request.limits, timeout=left)
+        return replace(request, attachments=attachments, limits=limits)
 
     def _agent(self, wanted: str | None) -> tuple[Agent, str]:
         for subentry_id, agent in self.agents.items():
@@ -156,3 +159,67 @@ async def ask_once(
         speech, Status.UNKNOWN, BY_REFLEX, seen.conversation_id, request.id, seen.receipts
     )
     return (seen.response or response_to(request, lost)) | {"replayed": True}
+
+
+async def describe_caller(hass: HomeAssistant, key: str, sender: str | None = None) -> Json:
+    """Name a person or a satellite. One that has been removed has no name."""
+    kind, _, id_ = key.partition(":")
+    name = None
+    if kind in ("user", GROUP) and (user := await hass.auth.async_get_user(sender or id_)):
+        name = user.name
+    elif state := hass.states.get(id_):
+        name = state.name
+    elif device := dr.async_get(hass).async_get(id_):
+        name = device.name_by_user or device.name
+    return {"kind": kind, "name": name}
+
+
+async def identify(
+    hass: HomeAssistant,
+    context: Context,
+    device_id: str | None = None,
+    satellite_id: str | None = None,
+) -> Caller:
+    """Return the caller. One who claims a user that is gone is refused, not made anonymous."""
+    user = None
+    if context.user_id and (user := await hass.auth.async_get_user(context.user_id)) is None:
+        raise HomeAssistantError(translation_domain=DOMAIN, translation_key="unknown_user")
+    if isinstance(context, GroupContext):
+        return Caller(user, in_group=True, has_memory=context.has_memory)
+    return Caller(user, device_id, satellite_id)
+
+
+MOST_CHARACTERS = 32_000
+
+_FIELD = {
+    probatio.Optional("description"): str,
+    probatio.Optional("required"): bool,
+    probatio.Required("selector"): selector.validate_selector,
+}
+STRUCTURE_SCHEMA = probatio.Schema({str: _FIELD})
+
+
+def validator_of(fields: Mapping[str, Mapping[str, Any]]) -> probatio.Schema:
+    """Return what checks data against a field that has passed `STRUCTURE_SCHEMA`."""
+    schema = {}
+    for name, field in fields.items():
+        marker = probatio.Required if field.get("required") else probatio.Optional
+        key = marker(name, description=field.get("description"))
+        schema[key] = selector.selector(field["selector"])
+    return probatio.Schema(schema)
+
+
+def structure_of(validator: probatio.Schema) -> Structure:
+    """Return the validator together with the JSON Schema that a model is given."""
+    try:
+        converted = probatio.to_openapi(
+            validator, custom_serializer=llm.selector_serializer, openapi_version="3.1.0"
+        )
+    except (TypeError, ValueError, KeyError) as err:
+        raise TranslatedError("requests", "bad_structure", detail=err) from err
+    schema: Json = plain(converted)
+    if schema.get("type") != "object":
+        raise TranslatedError("requests", "structure_without_fields")
+    if len(encode(schema)) > MOST_CHARACTERS:
+        raise TranslatedError("requests", "large_structure", limit=MOST_CHARACTERS)
+    return Structure(schema, validator)

@@ -10,12 +10,11 @@ from homeassistant.helpers.entity_platform import AddConfigEntryEntitiesCallback
 from homeassistant.util.hass_dict import HassKey
 
 from ...agent.agent import Agent
-from ...agent.background import Background
 from ...agent.context import ContextSource
 from ...agent.encoding import Json
+from ...agent.gate import OwnContexts
 from ...agent.model import Model
-from ...agent.own_contexts import OwnContexts
-from ...agent.running import RunningTurns
+from ...agent.running import Background, RunningTurns
 from ...agent.toolbox import ToolSource
 from ...agent.turn import Reflex, Turn
 from ...const import CONF_TOOLS, DOMAIN, TOOL_GROUPS

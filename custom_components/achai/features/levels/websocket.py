@@ -12,7 +12,7 @@ from ...agent.policy import LEVELS, Policy
 from ...home.groups import members_of
 from ...home.levels import set_level
 from ...home.openers import COVERS, RELAYS, judge
-from ...home.risk import level_of, riskiest_service, why_guarded
+from ...home.risk import level_of, parts_of, riskiest_service, why_guarded
 from ...language import TranslatedError
 from ..base.websocket import ID, Command, CommandCall, command
 
@@ -25,7 +25,7 @@ _SETTING = {
 
 @command("guards/list", {}, admin=True)
 async def _list(asked: CommandCall) -> Json:
-    hass, policy = asked.hass, Policy(asked.entry, read_only=False)
+    hass, policy = asked.hass, Policy(asked.hass, asked.entry, parts_of)
     exposed = list(asked.shared.index.view(asked.caller).catalog.entities)
     rows: list[Json] = []
     for batch in batched(exposed, _BATCH, strict=False):
@@ -41,7 +41,7 @@ async def _set(asked: CommandCall) -> Json:
     if (state := hass.states.get(entity_id)) is None:
         raise TranslatedError("panel", "entity_gone", entity_id=entity_id)
     set_level(hass, asked.entry, state.entity_id, LEVELS.get(asked.fields.get("level") or ""))
-    return _row(hass, Policy(asked.entry, read_only=False), state)
+    return _row(hass, Policy(asked.hass, asked.entry, parts_of), state)
 
 
 def _row(hass: HomeAssistant, policy: Policy, state: State) -> Json:
@@ -49,11 +49,11 @@ def _row(hass: HomeAssistant, policy: Policy, state: State) -> Json:
     if service := riskiest_service(state):
         default = level_of(hass, state, service, {})
         effect = Effect(state.entity_id, state.name, f"{state.domain}.{service}", {}, default)
-        level = policy.level_for(hass, effect)
+        level = policy.level_for(effect)
         reason, evidence, _ = why_guarded(hass, state)
         if level is not Level.ALLOW:
             group = "guarded"
-        elif policy.set_for(hass, state.entity_id):
+        elif policy.set_for(state.entity_id):
             group = "allowed"
         elif state.domain in RELAYS | COVERS and members_of(state) is None:
             group = None if judge(hass, state).harmless else "unplaced"
@@ -62,9 +62,9 @@ def _row(hass: HomeAssistant, policy: Policy, state: State) -> Json:
         "name": state.name,
         "group": group,
         "level": level,
-        "set": policy.listed(hass, state.entity_id),
-        "set_for_device": policy.set_for(hass, state.entity_id) is not None
-        and policy.listed(hass, state.entity_id) is None,
+        "set": policy.listed(state.entity_id),
+        "set_for_device": policy.set_for(state.entity_id) is not None
+        and policy.listed(state.entity_id) is None,
         "reason": reason,
         "evidence": evidence,
     }

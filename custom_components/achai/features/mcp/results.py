@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from ...agent.encoding import Json, encode
 from ...agent.tool import Result
-from ..base.returned_images import Illustrated, ReturnedImage
+from ..base.results import Illustrated, ReturnedImage
 from .redaction import Redactor
 
 # Under the gate's own limit, whose cut would be of JSON and not of the text.

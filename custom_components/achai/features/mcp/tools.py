@@ -9,7 +9,7 @@ from ...agent.request import Request
 from ...agent.tool import Plan, Result, Tool, ToolContext, ToolError, opaque_effects
 from ...agent.toolbox import Offer
 from ...home.intents import DEVICE_INTENTS, require_whole_home
-from ..base.returned_images import with_sources
+from ..base.results import with_sources
 from .definition import Server
 from .outcomes import CallError, UnansweredError
 from .remote_tools import RemoteTool

@@ -5,7 +5,7 @@ from homeassistant.core import ServiceCall, SupportsResponse
 
 from ...agent.encoding import Json
 from ..base.actions import ID, NO_FIELDS, TEXT, Action, up_to
-from ..base.callers import identify
+from ..base.asking import identify
 from . import transfer
 from .memory import Memory
 from .owners import check_may_change, name_of, named_scope, own_scope, owner_of, scopes_of

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from ...agent.background import Background
 from ...agent.model import Model
+from ...agent.running import Background
 from ...const import CONF_ARCHIVE_OVERLAP, DEFAULT_ARCHIVE_OVERLAP
 from ...environment import Environment
 from ...search.engine import SearchEngine

@@ -10,9 +10,9 @@ from functools import partial
 from homeassistant.core import CALLBACK_TYPE, callback
 from homeassistant.helpers.event import async_track_time_interval
 
-from ...agent.background import Background
 from ...agent.messages import ToolMessage
 from ...agent.model import Fault, Model, ModelError
+from ...agent.running import Background
 from ...agent.storage import StoreError
 from ...agent.turn import Turn
 from ...const import (

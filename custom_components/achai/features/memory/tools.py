@@ -9,7 +9,7 @@ from ...agent.codes import HIDDEN, hide_in_text
 from ...agent.effects import Effect, Level, Observed
 from ...agent.encoding import Json
 from ...agent.phrasebook import yes_or_no
-from ...agent.request import Request
+from ...agent.request import Request, Verdict
 from ...agent.tool import Plan, Result, Tool, ToolContext, as_tool_errors, object_schema, tool
 from ...agent.toolbox import Offer
 from ...language import TranslatedError
@@ -202,7 +202,7 @@ def _unchanged(effect: Effect) -> Effect:
 
 def _is_outright(request: Request) -> bool:
     """Return whether the caller made this very call, or has said yes to it."""
-    return bool(request.call or request.verdict or yes_or_no(request.text))
+    return bool(request.call or isinstance(request.kind, Verdict) or yes_or_no(request.text))
 
 
 def _without_code(text: str) -> str:

@@ -23,7 +23,7 @@ from ...home.index import HomeIndex
 from ...home.resolver import MOST_CANDIDATES, Resolver
 from ...home.target import HERE, read_target
 from ...language import TranslatedError
-from ..base.returned_images import LOOK, PREFIX, returned_image
+from ..base.results import LOOK, PREFIX, returned_image
 
 _KEYWORDS = (
     "camera cameras cam webcam doorbell picture photo image snapshot screenshot jpg jpeg png see"

@@ -6,7 +6,7 @@ from types import MappingProxyType
 from ..base.feature import Feature, Shared
 from .actions import ACTIONS
 from .flow import DismissFlow, ReconcileFlow
-from .ledger import Ledger
+from .maintenance import Ledger
 from .websocket import COMMANDS
 
 _PAUSE_SECONDS = 0.25

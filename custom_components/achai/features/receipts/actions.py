@@ -6,8 +6,8 @@ from homeassistant.core import ServiceCall, SupportsResponse
 from ...agent.encoding import Json, iso
 from ...agent.receipts import Receipt, ReceiptStatus
 from ..base.actions import ID, Action, up_to
-from ..base.callers import identify
-from .ledger import OUTCOMES, Ledger
+from ..base.asking import identify
+from .maintenance import OUTCOMES, Ledger
 
 _LIST_SCHEMA = probatio.Schema(
     {

@@ -11,7 +11,7 @@ from ...agent.storage import StoreError
 from ...const import DOMAIN
 from ...language import TranslatedError
 from ..base.feature import shared_of
-from .ledger import OUTCOMES, Ledger
+from .maintenance import OUTCOMES, Ledger
 
 
 class ReconcileFlow(RepairsFlow):

@@ -8,7 +8,7 @@ from ...agent.entities import entity_of
 from ...agent.phrasebook import phrasebook_in
 from ...agent.receipts import Receipt, ReceiptStatus
 from ..base.actions import timestamp
-from ..base.callers import describe_caller
+from ..base.asking import describe_caller
 from ..base.websocket import ID, LIMIT, NUMBER, QUERY, Command, CommandCall, command
 from . import store as activity
 from .store import Filters, Listed

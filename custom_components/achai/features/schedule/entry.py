@@ -8,8 +8,9 @@ from homeassistant.core import HomeAssistant
 
 from ...agent.effects import Effect, Level
 from ...agent.encoding import Json
-from ...agent.identity import followed_call, identified, moves, registry_ids, renamed
+from ...agent.entities import call_with_current_ids, moves, registry_ids, renamed, with_registry_ids
 from ...agent.request import Caller, Request
+from ...home.risk import parts_of
 from .when import When
 
 KINDS = ("timer", "alarm", "reminder", "command", "prompt")
@@ -100,11 +101,13 @@ class Entry:
     def identified(self, hass: HomeAssistant) -> Entry:
         """Note which entities it means now."""
         registered = registry_ids(hass, filter(None, [self.origin.satellite_id]))
-        return replace(self, granted=identified(hass, self.granted), registered=registered)
+        return replace(
+            self, granted=with_registry_ids(hass, self.granted, parts_of), registered=registered
+        )
 
     def followed(self, hass: HomeAssistant) -> Entry:
         """Return it with the ids that those entities have now."""
-        arguments, granted = followed_call(hass, self.arguments, self.granted)
+        arguments, granted = call_with_current_ids(hass, self.arguments, self.granted, parts_of)
         satellite = renamed(self.origin.satellite_id, moves(hass, self.registered))
         origin = replace(self.origin, satellite_id=satellite)
         return replace(self, arguments=arguments, granted=granted, origin=origin)

@@ -15,9 +15,9 @@ from homeassistant.util.ulid import ulid_now
 
 from ...agent.answer import Status
 from ...agent.encoding import encode, iso
-from ...agent.identity import REMOVED
+from ...agent.entities import REMOVED
 from ...agent.messages import Call
-from ...agent.request import GROUP, SCHEDULE, Caller, ChatKey, Request
+from ...agent.request import GROUP, SCHEDULE, Caller, ChatKey, Limits, Request, Sentence, StoredCall
 from ...const import CONF_MQTT_TOPIC_OUT, DEFAULT_TOPIC_OUT, EVENT_TIMER_FIRED
 from ...language import TranslatedError
 from ...problems import code_span
@@ -114,10 +114,10 @@ class Firing:
             language=origin.language,
             context=Context(user_id=None if is_prompt else origin.user_id),
             agent_id=origin.agent_id,
-            timeout=_RUN_SECONDS,
-            call=None if is_prompt else Call(entry.tool, entry.arguments),
-            granted=entry.granted,
-            outside=is_prompt and entry.outside,
+            kind=Sentence(outside=entry.outside)
+            if is_prompt
+            else StoredCall(Call(entry.tool, entry.arguments), entry.granted),
+            limits=Limits(timeout=_RUN_SECONDS),
         )
         answer = await agent.ask(request)
         failed = not is_prompt and any(result.error for result in answer.results)

@@ -10,10 +10,10 @@ from homeassistant.helpers import entity_registry as er
 
 from ...agent.effects import Effect
 from ...agent.encoding import Json, plain
-from ...agent.limits import OffLimitsError
 from ...agent.messages import Call
 from ...agent.request import SCHEDULE, Request
 from ...agent.tool import Plan, Result, ToolContext, ToolError
+from ...agent.toolbox import OffLimitsError
 from ...home.target import SLOTS
 from ...language import TranslatedError
 from .describing import describe, timing, timing_of, title
@@ -166,7 +166,7 @@ async def _set_anew(
     """Return the effects of moving or restoring an entry, which takes the right to set it."""
     request, entry = context.request, entry.followed(scheduler.hass)
     _check_rights(entry, request)
-    if entry.kind == "prompt" and request.only_tools is not None:
+    if entry.kind == "prompt" and request.limits.tools is not None:
         raise OffLimitsError(request, "outlasts_limit", "time__change")
     if entry.kind == "command":
         await context.plan_call(Call(entry.tool, entry.arguments))

@@ -5,7 +5,7 @@ import time
 import probatio
 
 from ...agent.encoding import Json, iso
-from ..base.callers import describe_caller
+from ..base.asking import describe_caller
 from ..base.websocket import ID, Command, CommandCall, command
 from . import describing
 from .entry import Entry

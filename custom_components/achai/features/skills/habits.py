@@ -45,7 +45,7 @@ def sighting_of(turn: Turn, index: HomeIndex) -> Sighting | None:
     if yes_or_no(text) is not None or _LEANING.search(text):
         return None
     # A receipt's arguments are checked ones, in which a name and a list of one name are alike.
-    receipts = turn.receipts.values()
+    receipts = turn.calls.receipts.values()
     made = [(c.tool, c.arguments) for c in (receipts if len(receipts) == len(calls) else calls)]
     shape = sorted(json.dumps(plain(call), sort_keys=True) for call in made)
     digest = hashlib.sha256("\n".join(shape).encode()).hexdigest()[:24]
@@ -60,13 +60,13 @@ def sighting_of(turn: Turn, index: HomeIndex) -> Sighting | None:
 def _is_harmless(turn: Turn, calls: Sequence[Call]) -> bool:
     """Return whether each call was allowed outright, and worked. A lookup leaves no receipt."""
     asks = reply_of(turn).endswith(("?", "？"))
-    if turn.failure or turn.replaced or asks or len(turn.receipts) != len(calls):
+    if turn.failure or turn.calls.replaced or asks or len(turn.calls.receipts) != len(calls):
         return False
     return all(
         (receipt.status, receipt.level, receipt.approval_id, receipt.request_id)
         == (ReceiptStatus.SUCCEEDED, Level.ALLOW, None, turn.request.id)
         and not _OF_THE_MOMENT.match(receipt.tool)
-        for receipt in turn.receipts.values()
+        for receipt in turn.calls.receipts.values()
     )
 
 
@@ -88,7 +88,7 @@ def _hangs_on_room(home: Home, text: str, calls: Sequence[Call], turn: Turn) -> 
     """Return whether the model may have chosen a device because the speaker was near it."""
     if home.here is None or _names(text, home.here.keys):
         return False
-    for call, receipt in zip(calls, turn.receipts.values(), strict=True):
+    for call, receipt in zip(calls, turn.calls.receipts.values(), strict=True):
         if call.arguments.get("area") in (HERE, [HERE], EVERYWHERE, [EVERYWHERE]):
             continue
         entities = home.catalog.get(t for t in receipt.targets if t in home.catalog.entities)

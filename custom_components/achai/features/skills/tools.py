@@ -10,7 +10,7 @@ from ...agent.request import Request
 from ...agent.tool import Result, Tool, ToolContext, ToolError, as_tool_errors, object_schema, tool
 from ...agent.toolbox import Offer
 from ...files.text import read_text
-from ..base.paging import page_of
+from ..base.results import page_of
 from .chosen import ChosenSkills
 from .files import file_of, files_of
 from .index_text import line_of

@@ -7,8 +7,9 @@ from homeassistant.core import ServiceCall, SupportsResponse
 from homeassistant.helpers import config_validation as cv
 
 from ...agent.encoding import Json
-from ...agent.limits import UNDO
 from ...agent.messages import Call
+from ...agent.request import StoredCall
+from ...agent.toolbox import UNDO
 from ..base.actions import CHANNEL, ID, Action, raise_unless_read
 from ..base.feature import Feature
 
@@ -28,7 +29,7 @@ async def _undo(feature: Feature, call: ServiceCall) -> Json:
     agent, request = await feature.shared.asking.request(
         CHANNEL, call.context, fields | {"text": "undo"}
     )
-    answer = await agent.ask(replace(request, call=Call(UNDO, arguments)))
+    answer = await agent.ask(replace(request, kind=StoredCall(Call(UNDO, arguments))))
     response = answer.as_dict()
     raise_unless_read(call, response)
     return response

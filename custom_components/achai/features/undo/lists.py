@@ -12,7 +12,7 @@ from homeassistant.helpers import entity_registry as er
 
 from ...agent.effects import Effect, Level, Observed
 from ...agent.encoding import Json, plain
-from ...agent.identity import moves, registry_ids
+from ...agent.entities import moves, registry_ids
 from ...agent.request import Request
 from ...agent.tool import Plan, Result, ToolContext, ToolError
 from ...home.index import Home

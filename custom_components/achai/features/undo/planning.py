@@ -9,14 +9,15 @@ from homeassistant.core import HomeAssistant
 
 from ...agent.effects import Effect, Observed
 from ...agent.encoding import Json, encode
-from ...agent.identity import REMOVED, followed
-from ...agent.limits import UNDO
+from ...agent.entities import REMOVED, with_current_ids
 from ...agent.messages import Call
 from ...agent.receipts import ReceiptStatus
 from ...agent.request import Request
 from ...agent.tool import Plan, Result, ToolContext, ToolError
+from ...agent.toolbox import UNDO
 from ...home.catalog import Entity
 from ...home.index import Home
+from ...home.risk import parts_of
 from ...home.snapshot import snapshot
 from ...home.steps import Step, plan_steps, spoken_name
 from ...language import TranslatedError, translate
@@ -44,7 +45,7 @@ async def plan_undo(
     """Return the plan, or raise `ToolError` if something stays and nothing can be put back."""
     request, phrases = context.request, context.request.phrases
     others = [
-        replace(call, effects=tuple(followed(hass, effect) for effect in call.effects))
+        replace(call, effects=tuple(with_current_ids(hass, e, parts_of) for e in call.effects))
         for call in calls
         if call.tool != UNDO
     ]

@@ -2,8 +2,8 @@
 
 import re
 
-from ...agent.limits import UNDO
 from ...agent.messages import Call
+from ...agent.toolbox import UNDO
 from ...agent.turn import Match, Turn
 from ...language.text import fold
 

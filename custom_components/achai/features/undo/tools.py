@@ -1,10 +1,9 @@
 """Put back what a request changed."""
 
 from ...agent.encoding import Json
-from ...agent.limits import UNDO
 from ...agent.request import Request
 from ...agent.tool import Plan, Tool, ToolContext, object_schema
-from ...agent.toolbox import Offer, ToolSource, with_plans
+from ...agent.toolbox import UNDO, Offer, ToolSource, with_plans
 from ...environment import Environment
 from ...home.index import HomeIndex
 from ...store.undo_data import UndoData

@@ -14,6 +14,7 @@ from homeassistant.util import dt as dt_util
 
 from ...agent.encoding import Json
 from ...agent.model import Usage
+from ...agent.request import StoredCall, Verdict
 from ...agent.storage import StoreError
 from ...agent.turn import BY_REFLEX, Turn
 from ...const import CONF_DAILY_TOKENS
@@ -76,7 +77,7 @@ class UsageCounter:
 
     def after_turn(self, turn: Turn) -> None:
         """Count a turn, unless it is a bare call or a verdict, which no model could have had."""
-        if not (turn.request.call or turn.request.verdict):
+        if not isinstance(turn.request.kind, StoredCall | Verdict):
             by_reflex = turn.handled_by == BY_REFLEX and turn.failure not in _UNANSWERED
             self._recent.append((by_reflex, max(time.time() - turn.request.arrived, 0)))
         self._changed()

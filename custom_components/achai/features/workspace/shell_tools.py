@@ -9,7 +9,7 @@ from ...agent.encoding import Json
 from ...agent.request import Request
 from ...agent.tool import Plan, Result, Tool, ToolContext, ToolError, as_tool_errors, object_schema
 from ...agent.toolbox import Offer
-from ..base.paging import start_of
+from ..base.results import start_of
 from ..skills.chosen import ChosenSkills
 from ..skills.skill import as_name
 from .running import Command, Outcome

@@ -13,7 +13,7 @@ from ...agent.toolbox import Offer
 from ...environment import Environment
 from ...files.workspace import MOST_FILE_BYTES, Entry, Folder, Parts
 from ...language import TranslatedError
-from ..base.paging import page_of
+from ..base.results import page_of
 
 _KEYWORDS = "file files folder workspace txt csv md 文件 工作区 目录"
 _TEXT = {"type": "string"}

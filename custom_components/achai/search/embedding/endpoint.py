@@ -16,9 +16,9 @@ from homeassistant.helpers.aiohttp_client import async_get_clientsession
 from yarl import URL
 
 from ...agent.encoding import Json, has_too_many_values
-from ...agent.keys import without_keys
 from ...const import CONF_EMBEDDING_API_KEY, CONF_EMBEDDING_MODEL, CONF_EMBEDDING_URL
 from ...language import TranslatedError
+from ...language.text import without_keys
 from .address import web_address
 from .architecture import MALFORMED
 from .embedder import Vectors

@@ -12,8 +12,8 @@ from uuid import uuid4
 import aiohttp
 
 from ....agent.encoding import Json
-from ....agent.keys import without_keys
 from ....language import TranslatedError
+from ....language.text import without_keys
 from ..fields import object_at, text_at
 from ..platform import Address, Incoming, Platform, PlatformError, Reply, Setting
 from ..sending import Pace, split
