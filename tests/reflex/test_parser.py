@@ -8,9 +8,8 @@ from homeassistant.helpers import area_registry as ar
 from homeassistant.helpers import entity_registry as er
 from homeassistant.setup import async_setup_component
 
-from custom_components.achai.reflex.lexicon import MEANINGS
+from custom_components.achai.reflex.lexicon import MEANINGS, keys_of
 from custom_components.achai.reflex.numbers import number_at
-from custom_components.achai.reflex.tokens import keys_of
 from demo.furnishing import AIR_CONDITIONER, CELSIUS, DIMMER, SPEAKER
 from tests.house import ENTITIES
 from tests.reflex.sentences import check_effects, check_replies, talk

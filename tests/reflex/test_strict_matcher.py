@@ -10,7 +10,7 @@ from homeassistant.core import Context
 
 from custom_components.achai.agent.request import Caller, Request
 from custom_components.achai.home.index import HomeIndex
-from custom_components.achai.reflex.strict_matcher import Matcher
+from custom_components.achai.reflex.strict import Matcher
 from tests.house import AREAS, ENTITIES
 
 LANGUAGES = ["en", "de", "fi", "ko", "tr", "zh-CN"]

@@ -129,3 +129,6 @@ def _shown(state: State, keys: tuple[str, ...]) -> list[str]:
 
 def _short(text: str) -> str:
     return shortened(" ".join(text.split()), _LONGEST_VALUE)
+
+
+LOOK_UP = "homeassistant__GetLiveContext"

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..language.text import words
-from .catalog import Catalog, Words
-from .names import having, with_words
+from .catalog import Catalog, Words, having, with_words
 
 # A relay is often named for what it powers: "Fan Plug" is a fan.
 _ENDINGS = tuple(

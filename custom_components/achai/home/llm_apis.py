@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import probatio
-from homeassistant.auth.permissions.const import POLICY_READ
+from homeassistant.auth.permissions.const import POLICY_CONTROL, POLICY_READ
 from homeassistant.components.llm import DATA_PLATFORMS
 from homeassistant.core import HomeAssistant
 from homeassistant.exceptions import HomeAssistantError
@@ -15,13 +15,15 @@ from homeassistant.helpers import intent, llm
 
 from ..agent.effects import Effect, Level
 from ..agent.encoding import Json
+from ..agent.policy import highest
 from ..agent.request import Request, Task
 from ..agent.tool import Plan, Result, Tool, ToolContext, ToolError, opaque_effects
 from ..agent.tool_search import search
 from ..agent.toolbox import Offer, Toolbox, ToolSource
 from ..const import DOMAIN
 from .index import ASSISTANT
-from .intents import DEVICE_INTENTS, as_read, level_of_intent, require_whole_home
+from .risk import is_built_in, is_scripted, parts_of
+from .verbs import VERBS
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -38,6 +40,60 @@ _KEYWORDS = {
     "todo__get_items": "list task todo chore shopping grocery buy 清单 待办 任务 购物",
     "assist_satellite__HassBroadcast": "broadcast announce everyone 广播 通知",
 }
+
+TIMER_INTENTS = frozenset(
+    "HassStartTimer HassTimerStatus HassCancelTimer HassCancelAllTimers "
+    "HassIncreaseTimer HassDecreaseTimer HassPauseTimer HassUnpauseTimer".split()
+)
+DEVICE_INTENTS = frozenset(name.partition("__")[2] for name in VERBS)
+
+STATE_INTENTS = frozenset({"HassGetState", "HassClimateGetTemperature", "HassGetWeather"})
+
+_READS = STATE_INTENTS | {
+    "HassGetCurrentDate",
+    "HassGetCurrentTime",
+    "HassNevermind",
+    "HassRespond",
+    "HassShoppingListLastItems",
+    "HassTimerStatus",
+}
+
+_HARMLESS = {
+    *TIMER_INTENTS,
+    "HassBroadcast",
+    "HassShoppingListAddItem",
+    "HassShoppingListCompleteItem",
+}
+
+
+def level_of_intent(handler: intent.IntentHandler) -> Level:
+    """Judge an intent. A user's own can do anything, even under the name of one of HA's."""
+    if is_scripted(handler):
+        config = getattr(handler, "config", {"action": True})
+        return Level.CONFIRM if config.get("action") else Level.READ
+    if is_built_in(handler):
+        if handler.intent_type in _READS:
+            return Level.READ
+        if handler.intent_type in _HARMLESS:
+            return Level.ALLOW
+    return Level.CONFIRM
+
+
+def as_read(hass: HomeAssistant, effects: tuple[Effect, ...]) -> tuple[Effect, ...]:
+    """Give a script or a user's own intent the level of its steps."""
+    return tuple(
+        replace(effect, level=highest(*(part.level for part in parts)))
+        if (parts := parts_of(hass, effect))
+        else effect
+        for effect in effects
+    )
+
+
+def require_whole_home(request: Request, level: Level) -> None:
+    """Refuse a user with limited rights a tool whose entities we cannot know."""
+    if not request.caller.may(POLICY_READ if level is Level.READ else POLICY_CONTROL):
+        speech = request.phrases.say("no_rights")
+        raise ToolError("This user's permissions do not allow this tool.", speech=speech)
 
 
 class ApiTools:

@@ -12,9 +12,8 @@ from ..agent.effects import Effect, Level
 from ..agent.encoding import Json
 from ..agent.policy import ANY, Part, highest
 from ..const import DOMAIN
-from .groups import members_of
+from .expand import Act, members_of, read_entity, read_script, source_of, triggered_by
 from .openers import COVERS, RELAYS, SEQUENCES, Verdict, judge, wrapped
-from .sequences import Act, read_entity, read_script, source_of, triggered_by
 
 _ORDINARY = frozenset(
     "button calendar camera climate counter cover date datetime fan humidifier input_boolean "

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from homeassistant.core import HomeAssistant, State
 
 from ..agent.encoding import Json
-from .groups import members_of
 
 CONTEXT = "context"
 """Beside settings that may still have been on their way: the id of the command's context."""
@@ -56,17 +55,3 @@ def snapshot(state: State | None) -> Json:
 def snapshots(hass: HomeAssistant, entity_ids: Iterable[str]) -> Json:
     """Return the settings of each."""
     return {entity_id: snapshot(hass.states.get(entity_id)) for entity_id in entity_ids}
-
-
-def leaves_of(hass: HomeAssistant, state: State) -> list[str]:
-    """Return the devices that a group or a scene stands for, through any groups within it."""
-    leaves, seen, waiting = [], {state.entity_id}, members_of(state) or []
-    while waiting:
-        if (entity_id := waiting.pop(0)) in seen:
-            continue
-        seen.add(entity_id)
-        if (member := hass.states.get(entity_id)) and (inner := members_of(member)):
-            waiting += inner
-        else:
-            leaves.append(entity_id)
-    return leaves

@@ -22,9 +22,10 @@ from ..agent.tool import Plan, Result, ToolError
 from ..const import DOMAIN
 from .catalog import Entity
 from .describe import status
+from .expand import leaves_of
 from .index import ASSISTANT, Home
 from .risk import is_built_in, level_of
-from .snapshot import CONTEXT, leaves_of, snapshot, snapshots
+from .snapshot import CONTEXT, snapshot, snapshots
 
 _LOGGER = logging.getLogger(__name__)
 

@@ -6,19 +6,17 @@ from homeassistant.core import State
 
 from ..agent.encoding import Json, encode
 from ..agent.tool import ToolError
-from ..home.catalog import Entity, Place
-from ..home.groups import members_of, within
+from ..home.catalog import Entity, Place, having
+from ..home.expand import members_of, within
 from ..home.kinds import KINDS, members
-from ..home.names import having
 from ..home.verbs import motion
 from ..home.verbs.verb import OutOfRangeError, Verb
-from .clauses import Clause, clauses_of
-from .mentions import NOUNS, SCOPES, Mention
-from .orders import Orders, active_states, domains_of, implied_domain, orders_for
-from .outcomes import AbsentError, Outcome, Unable, Unclear, Understood, UnreadError
-from .pieces import Reading
+from . import AbsentError, Outcome, Unable, Unclear, Understood, UnreadError
+from .actions import Wish, wish_of
+from .calls import Orders, active_states, domains_of, implied_domain, orders_for
+from .clauses import NOUNS, SCOPES, Clause, Mention, clauses_of
+from .lattice import Reading
 from .targets import Found, Targets
-from .wishes import Wish, wish_of
 
 # Said alone, these are more often about the talk than about the device last spoken of.
 _NEED_A_TARGET = frozenset(",on,off,open,close,stop,start,press,toggle,lock,unlock,dock".split(","))

@@ -1,31 +1,58 @@
-"""Every language's words, in one table. Scripts do not collide, so a sentence may mix them.
+"""A sentence as words and marks."""
 
-A phrase in `words/` has one or more meanings, and a meaning is a set of tags:
-
-- `fill` may stand anywhere, `lead` at the start of a clause and `tail` at its end.
-  A lead marked `called` is somebody's name, and one marked `self` may be the speaker's own plan.
-- `request` shows that something is wanted, which a `done` word ("turned", "了") needs.
-  `may` makes a request of a question, which `query` ("吗") needs. `ask` is a question mark.
-- `do` is a verb that says nothing itself. An `act` marked `particle`, and a `way` marked
-  `adjective`, are no commands alone. `powers` marks a word for electricity: "关掉", but not
-  "close". `again` points back to the last turn.
-- `way` is up or down. With `height` it is plain what it means for a temperature.
-- `setting`, `unit`, `level`, `amount`, `colour` and `mode` say what is set, and to what.
-- `all`, `here`, `house`, `it` and `them` are targets, with `the`, `in` and `of` between them.
-  A `pair` is exactly two, and a sentence that starts with a `subject` word is about something.
-- `is`, `what`, `whether`, `which`, `count`, `any`, `state`, `sky` and `aside` make questions.
-  A word marked `last` ends one, and is a negation anywhere else.
-
-A value of `*` is the phrase itself.
-"""
-
+import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from ..agent.encoding import Json
 from ..home.catalog import Words
-from .tokens import COMMA, keys_of
+from ..language.text import WORD, fold, singular
+
+COMMA = ","
+
+_APOSTROPHE_S = re.compile(r"(?<=[a-z])['’]s\b", re.IGNORECASE)
+_CLIPPED = "\ue000"  # Stands in for the apostrophe, which folding drops.
+# The marks of "22,5", "-5" and ".5" are kept as tokens that no word list has.
+_TOKEN = re.compile(
+    rf"(?P<word>{WORD.pattern})|(?P<sign>(?<=\d),(?=\d)|(?<![a-z\d])[-.](?=\d))|(?P<mark>\S)"
+)
+_PAUSES = frozenset(",.!;。")
+_SILENT = frozenset('"“”‘()「」-–—_/~')
+
+
+class Token(NamedTuple):
+    """A folded, singular word, a Chinese character, or a mark."""
+
+    key: str
+    plural: bool = False
+    clipped: bool = False
+    """It ends in 's, which is "is" unless a noun follows."""
+
+
+def tokens_of(text: str) -> tuple[Token, ...]:
+    """Split a sentence. Every pause is a comma, and none is kept at either end."""
+    tokens: list[Token] = []
+    for match in _TOKEN.finditer(fold(_APOSTROPHE_S.sub(f"s{_CLIPPED}", text))):
+        if word := match["word"]:
+            tokens.append(Token(singular(word), singular(word) != word))
+        elif match[0] == _CLIPPED and tokens:
+            tokens[-1] = tokens[-1]._replace(clipped=True)
+        elif match["sign"]:
+            tokens.append(Token("±"))
+        elif match[0] in _PAUSES:
+            if tokens and tokens[-1].key != COMMA:
+                tokens.append(Token(COMMA))
+        elif match[0] not in _SILENT:
+            tokens.append(Token(match[0]))
+    return tuple(tokens[:-1] if tokens and tokens[-1].key == COMMA else tokens)
+
+
+def keys_of(text: str) -> tuple[str, ...]:
+    """Return the tokens without their grammatical number."""
+    return tuple(token.key for token in tokens_of(text))
+
 
 type Tags = dict[str, str]
 

@@ -8,12 +8,11 @@ from itertools import islice
 
 from ..home.verbs import lists
 from ..language.text import fold
-from .lexicon import LANGUAGES, MEANINGS, NOT_IN_ITEMS, covered, forbidden
-from .mentions import GLUE, NOUNS, TARGETS, mention_in, without_courtesy
-from .outcomes import Outcome, Unclear, Understood, UnreadError
-from .pieces import Lattice
+from . import Outcome, Unclear, Understood, UnreadError
+from .clauses import GLUE, NOUNS, TARGETS, mention_in, without_courtesy
+from .lattice import Lattice
+from .lexicon import LANGUAGES, MEANINGS, NOT_IN_ITEMS, covered, forbidden, keys_of, tokens_of
 from .targets import Targets
-from .tokens import keys_of, tokens_of
 
 _VERBS = {"add": lists.add_item, "remove": lists.remove_item, "complete": lists.complete_item}
 # Either may hold the word that joins them: "add go to gym to my to do list".

@@ -5,15 +5,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from ..agent.tool import Result
-from ..home.catalog import Catalog, Entity
+from ..home.catalog import Catalog, Entity, having
+from ..home.describe import LOOK_UP
 from ..home.kinds import KINDS, members
-from ..home.names import having
-from ..home.overview import LOOK_UP
+from . import AbsentError, Outcome, Unclear, Understood, UnreadError
 from .answers import Answers
+from .clauses import GLUE, NOUNS, TARGETS, Mention, mention_in, without_courtesy
+from .lattice import Piece, Reading
 from .lexicon import MEANINGS
-from .mentions import GLUE, NOUNS, TARGETS, Mention, mention_in, without_courtesy
-from .outcomes import AbsentError, Outcome, Unclear, Understood, UnreadError
-from .pieces import Piece, Reading
 from .targets import Targets
 
 _OWN_TAGS = (

@@ -4,14 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ..agent.encoding import Json
-from ..home.catalog import Entity, Place, Words
+from ..home.catalog import Entity, Place, Words, having, holds
 from ..home.index import Home
 from ..home.kinds import KINDS, is_called, members
-from ..home.names import having, holds
 from ..home.target import EVERYWHERE
-from .mentions import NOUNS, Mention
-from .outcomes import AbsentError, UnreadError
-from .pieces import Piece, places_holding
+from . import AbsentError, UnreadError
+from .clauses import NOUNS, Mention
+from .lattice import Piece, places_holding
 
 # Their names are sentences, so a word or two of one says little.
 _BY_WHOLE_NAME = (

@@ -3,12 +3,12 @@
 from homeassistant.helpers import llm
 
 from ...agent.toolbox import ToolSource
-from ...home.brief import Brief
-from ...home.intents import IntentTools
 from ...reflex.parser import Parser
 from ...reflex.strict import StrictSentences
 from ..base.feature import Abilities, AgentSettings, Feature, Shared
 from ..base.protocols import ToolWatcher
+from .brief import Brief
+from .intents import IntentTools
 from .tools import DeviceTools
 
 

@@ -3,7 +3,11 @@
 from collections import Counter
 from dataclasses import replace
 from functools import cache
-from typing import Annotated
+from typing import Annotated, Any
+
+import probatio
+from homeassistant.core import HomeAssistant, Service, State
+from homeassistant.helpers import config_validation as cv
 
 from ...agent.effects import Level
 from ...agent.encoding import Json
@@ -17,8 +21,7 @@ from ...home.resolver import Resolver, find
 from ...home.steps import Step, plan_steps
 from ...home.target import SLOTS, read_target
 from ...home.verbs import VERBS
-from ...home.verbs.verb import OutOfRangeError, Verb
-from .entity_actions import action_tool
+from ...home.verbs.verb import OutOfRangeError, Verb, is_in
 
 
 class DeviceTools:
@@ -142,3 +145,112 @@ def _page(home: Home, found: list[Entity], offset: int) -> Result:
     return Result(
         data, targets=tuple(entity.id for entity in found[offset:end]) if not left else ()
     )
+
+
+_TARGET_KEYS = frozenset({*map(str, cv.ENTITY_SERVICE_FIELDS), "metadata"})
+# These write files, or send the camera's picture elsewhere.
+_NEVER = frozenset({"camera.snapshot", "camera.record", "camera.play_stream", "image.snapshot"})
+_VERBS = {
+    "lock": ("lock", is_in("locked")),
+    "unlock": ("unlock", is_in("unlocked", "open")),
+    "alarm_disarm": ("disarm", is_in("disarmed")),
+    "press": ("press", None),
+}
+_STATE_KEYS = frozenset({"hvac_mode", "option", "value", "operation_mode"})
+_SHOWN = {
+    "name": {"type": "string"},
+    "action": {
+        "type": "string",
+        "description": "Such as select_option, set_value, set_preset_mode",
+    },
+    "data": {"type": "object"},
+}
+_SCHEMA = object_schema(_SHOWN | SLOTS, ["name", "action"])
+
+
+def action_tool(index: HomeIndex) -> Tool:
+    """Return `home__action`."""
+
+    async def plan(context: ToolContext, arguments: Json) -> Plan:
+        request = context.request
+        home = index.view(request.caller)
+        domain, _, action = arguments["action"].strip().rpartition(".")
+        target = read_target(home, arguments | ({"domain": [domain]} if domain else {}))
+        resolver = Resolver(home, request.phrases, lambda _: True, _offering(home, action))
+        data = arguments.get("data", {})
+        _check_references(home, data)
+        steps = [
+            (e, _step(home.hass, home.state(e), action, data)) for e in resolver.resolve(target)
+        ]
+        return plan_steps(home, request, steps)
+
+    shown = object_schema(_SHOWN, _SCHEMA["required"])
+    description = "Run any other Home Assistant action of a device's own domain on it."
+    return Tool("home__action", description, lambda: _SCHEMA, plan, core=True, shown=shown)
+
+
+def _actions(hass: HomeAssistant, domain: str) -> dict[str, Service]:
+    """Return the actions that work on one entity and on nothing else."""
+    return {
+        name: service
+        for name, service in hass.services.async_services_for_domain(domain).items()
+        if service.schema is not None
+        and cv.is_entity_service_schema(service.schema)
+        and service.supports_response.value != "only"
+        and f"{domain}.{name}" not in _NEVER
+    }
+
+
+def _offering(home: Home, action: str) -> frozenset[str]:
+    has_service = home.hass.services.has_service
+    return frozenset(domain for domain in home.catalog.in_domain if has_service(domain, action))
+
+
+def _step(hass: HomeAssistant, state: State, action: str, data: Json) -> Step:
+    actions = _actions(hass, state.domain)
+    if (service := actions.get(action)) is None:
+        offered = {name: _fields(service.schema) for name, service in sorted(actions.items())}
+        raise ToolError(f"{state.domain} has no action {action[:80]}.", actions=offered)
+    try:
+        assert service.schema is not None
+        service.schema(data | {"entity_id": state.entity_id})
+    except probatio.Invalid as err:
+        raise ToolError(f"Invalid data: {err}"[:300], fields=_fields(service.schema)) from err
+    if action.startswith(("set_", "select_")) and len(data) == 1:
+        ((key, wanted),) = data.items()
+        if key in _STATE_KEYS or key in state.attributes:
+            return Step(action, "set", lambda now: _shows(now, key, wanted), data, str(wanted))
+    if action in _VERBS and not data:
+        return Step(action, *_VERBS[action])
+    details = "".join(f", {key} {value}" for key, value in data.items())
+    return Step(action, "action", None, data, action.replace("_", " ") + details)
+
+
+def _shows(state: State, key: str, wanted: Any) -> bool:
+    now = state.state if key in _STATE_KEYS else state.attributes.get(key)
+    try:
+        return abs(float(str(now)) - float(wanted)) < 1e-6
+    except TypeError, ValueError:
+        return str(now) == str(wanted)
+
+
+def _check_references(home: Home, data: Any) -> None:
+    """Refuse data that would reach beyond the named, exposed entities."""
+    if isinstance(data, dict):
+        if keys := data.keys() & (_TARGET_KEYS | {"code"}):
+            raise ToolError(f"data may not hold {', '.join(sorted(keys))}. Give the device's name.")
+        data = list(data.values())
+    if isinstance(data, list):
+        for item in data:
+            _check_references(home, item)
+    elif isinstance(data, str):
+        for part in (part.strip().lower() for part in data.rpartition("/")[2].split(",")):
+            if home.hass.states.get(part) and part not in home.catalog.entities:
+                raise ToolError(f"{part} may not exist, or may not be exposed to Assist.")
+
+
+def _fields(schema: Any) -> list[str]:
+    if isinstance(schema, dict):
+        return sorted({str(key) for key in schema} - _TARGET_KEYS - {"code"})
+    parts = getattr(schema, "validators", None) or [getattr(schema, "schema", None)]
+    return [field for part in parts if part is not None for field in _fields(part)]

@@ -1,7 +1,15 @@
 """What entities did in the past, long-term statistics, and the forecast."""
 
+from dataclasses import replace
+
+from ...agent.request import Request
+from ...agent.toolbox import Offer
+from ...home.index import HomeIndex
 from ..base.feature import Abilities, AgentSettings, Feature
-from .tools import OverTimeTools
+from .history import history_tool
+from .statistics import statistics_tool
+from .summaries import has_recorder, has_statistics
+from .weather import forecast_tool, forecasters
 
 
 class HistoryFeature(Feature):
@@ -12,3 +20,31 @@ class HistoryFeature(Feature):
         if agent.home is None or not agent.has_tools("history"):
             return Abilities()
         return Abilities(tools=[OverTimeTools(agent.home)])
+
+
+class OverTimeTools:
+    """A source of tools. One that is not listed can still be called, and then says why not."""
+
+    def __init__(self, index: HomeIndex) -> None:
+        self._index = index
+        self._history = history_tool(index)
+        self._statistics = statistics_tool(index)
+        self._forecast = forecast_tool(index)
+        # Offered a name, a model makes up a town. With one forecast, there is none to give.
+        schema = self._forecast.spec.parameters
+        nameless = {key: value for key, value in schema["properties"].items() if key != "name"}
+        self._only_forecast = replace(self._forecast, shown=schema | {"properties": nameless})
+
+    async def __call__(self, request: Request) -> Offer:
+        """Return the tools for this caller's view of the home."""
+        home = self._index.view(request.caller)
+        entities, sensors = home.catalog.entities, home.catalog.in_domain.get("sensor", ())
+        recorded = has_recorder(home.hass) and bool(entities)
+        measured = recorded and any(has_statistics(home.state(entities[id_])) for id_ in sensors)
+        forecasts = len(forecasters(home))
+        tools = (
+            (self._history, recorded),
+            (self._statistics, measured),
+            (self._forecast if forecasts > 1 else self._only_forecast, forecasts > 0),
+        )
+        return Offer([tool if works else replace(tool, listed=False) for tool, works in tools])

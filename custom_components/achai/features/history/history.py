@@ -18,9 +18,18 @@ from ...agent.encoding import Json
 from ...agent.tool import Result, Tool, ToolContext, ToolError, object_schema, tool
 from ...home.index import HomeIndex
 from ...language.text import shortened
-from .figures import duration, figure, mean
 from .periods import Period, clock, past_period
-from .recorded import HISTORY, SHOWN, STATISTICS, has_statistics, named, summarise
+from .summaries import (
+    HISTORY,
+    SHOWN,
+    STATISTICS,
+    duration,
+    figure,
+    has_statistics,
+    mean,
+    named,
+    summarise,
+)
 
 MOST_DAYS = 31
 MOST_ROWS = 20_000

@@ -14,9 +14,19 @@ from ...agent.encoding import Json
 from ...agent.tool import Result, Tool, ToolContext, ToolError, object_schema, tool
 from ...home.catalog import Entity
 from ...home.index import Home, HomeIndex
-from .figures import duration, figure, mean
 from .periods import Period, clock, past_period
-from .recorded import HISTORY, SHOWN, STATISTICS, has_statistics, labels, named, summarise
+from .summaries import (
+    HISTORY,
+    SHOWN,
+    STATISTICS,
+    duration,
+    figure,
+    has_statistics,
+    labels,
+    mean,
+    named,
+    summarise,
+)
 
 if TYPE_CHECKING:
     from .recorder_rows import Series, Slice

@@ -16,9 +16,8 @@ from ...agent.tool import Result, Tool, ToolContext, ToolError, tool
 from ...home.catalog import Entity
 from ...home.describe import label, status
 from ...home.index import Home, HomeIndex
-from .figures import figure
 from .periods import Period, clock, coming_period
-from .recorded import labels, named
+from .summaries import figure, labels, named
 
 MOST_ENTRIES = 24
 

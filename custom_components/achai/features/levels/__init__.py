@@ -1,7 +1,7 @@
 """What admins set about which calls ask first."""
 
 from ..base.feature import Feature
-from .flow import TrustSteps
+from .flow import LevelSteps
 from .websocket import COMMANDS
 
 
@@ -9,4 +9,4 @@ class LevelsFeature(Feature):
     """The form and the panel's page. The gate itself reads the levels."""
 
     commands = COMMANDS
-    option_steps = (TrustSteps,)
+    option_steps = (LevelSteps,)

@@ -1,4 +1,4 @@
-"""The limits on agents: approval levels, the shell, the receipts' age, the token budget."""
+"""The options form that sets approval levels."""
 
 from typing import Any
 
@@ -6,7 +6,6 @@ import probatio
 from homeassistant.config_entries import ConfigFlowResult
 from homeassistant.data_entry_flow import section
 from homeassistant.helpers.selector import (
-    BooleanSelector,
     DeviceSelector,
     DeviceSelectorConfig,
     EntitySelector,
@@ -17,13 +16,9 @@ from ...const import (
     CONF_ADMIN,
     CONF_ALLOW,
     CONF_CONFIRM,
-    CONF_DAILY_TOKENS,
-    CONF_RECEIPTS_KEEP_DAYS,
-    CONF_SHELL,
-    CONF_SHELL_UNCONFINED,
 )
 from ...language import TranslatedError
-from ..base.flow import TEXTS, Answers, OptionSteps, filled_in, whole_number
+from ..base.flow import TEXTS, Answers, OptionSteps, filled_in
 
 _LEVELS = (CONF_CONFIRM, CONF_ADMIN, CONF_ALLOW)
 _SUBJECTS: dict[str, Any] = {
@@ -31,17 +26,12 @@ _SUBJECTS: dict[str, Any] = {
     "devices": DeviceSelector(DeviceSelectorConfig(multiple=True)),
     "tools": TEXTS,
 }
-_SAFETY = {
-    CONF_RECEIPTS_KEEP_DAYS: whole_number(0, 36500),
-    CONF_SHELL: BooleanSelector(),
-    CONF_SHELL_UNCONFINED: BooleanSelector(),
-}
 
 
-class TrustSteps(OptionSteps):
-    """Steps of the options flow."""
+class LevelSteps(OptionSteps):
+    """The options flow's step for approval levels."""
 
-    subjects = ("levels", "safety", "budget")
+    subjects = ("levels",)
 
     async def async_step_levels(self, user_input: Answers | None = None) -> ConfigFlowResult:
         """Set what entities, devices and tools need."""
@@ -56,21 +46,6 @@ class TrustSteps(OptionSteps):
         schema = probatio.Schema({probatio.Optional(key): f for key, f in _SUBJECTS.items()})
         fields = {level: section(schema, {"collapsed": level != CONF_CONFIRM}) for level in _LEVELS}
         return self._form("levels", fields, user_input or self.config_entry.options, error)
-
-    async def async_step_safety(self, user_input: Answers | None = None) -> ConfigFlowResult:
-        """Switch the shell on or off, and set the retention."""
-        if user_input is None:
-            return self._form("safety", _SAFETY, self.config_entry.options)
-        given = {key: None if (v := user_input.get(key)) is False else v for key in _SAFETY}
-        # Switching the shell off also withdraws the acceptance of running it unconfined.
-        return self._save(given if given[CONF_SHELL] else given | {CONF_SHELL_UNCONFINED: None})
-
-    async def async_step_budget(self, user_input: Answers | None = None) -> ConfigFlowResult:
-        """Set or lift the daily token budget."""
-        if user_input is None:
-            fields = {CONF_DAILY_TOKENS: whole_number(1, 10_000_000_000)}
-            return self._form("budget", fields, self.config_entry.options)
-        return self._save({CONF_DAILY_TOKENS: user_input.get(CONF_DAILY_TOKENS)})
 
 
 def _clash(levels: dict[str, Answers]) -> TranslatedError | None:

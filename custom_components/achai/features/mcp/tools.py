@@ -8,7 +8,7 @@ from ...agent.encoding import Json
 from ...agent.request import Request
 from ...agent.tool import Plan, Result, Tool, ToolContext, ToolError, opaque_effects
 from ...agent.toolbox import Offer
-from ...home.intents import DEVICE_INTENTS, require_whole_home
+from ...home.llm_apis import DEVICE_INTENTS, require_whole_home
 from ..base.results import with_sources
 from .definition import Server
 from .outcomes import CallError, UnansweredError

@@ -6,8 +6,8 @@ from datetime import timedelta
 from homeassistant.util import dt as dt_util
 
 from ...agent.encoding import Json
+from ...reflex.lexicon import keys_of
 from ...reflex.numbers import number_at
-from ...reflex.tokens import keys_of
 from .wording import DAYS
 
 UNCLEAR: Json = {"unclear": True}

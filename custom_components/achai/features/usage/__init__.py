@@ -6,11 +6,14 @@ from homeassistant.helpers.entity_platform import AddConfigEntryEntitiesCallback
 from ..base.feature import Abilities, AgentSettings, Feature, Shared
 from ..base.protocols import ApprovalQueue
 from .counter import UsageCounter
+from .flow import BudgetSteps
 from .sensors import usage_sensors
 
 
 class UsageFeature(UsageCounter, Feature):
     """Follows the `Budget` protocol."""
+
+    option_steps = (BudgetSteps,)
 
     def __init__(self, shared: Shared) -> None:
         super().__init__(shared)

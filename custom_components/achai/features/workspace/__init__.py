@@ -6,6 +6,7 @@ from ..base.feature import Abilities, AgentSettings, Feature, Shared
 from ..skills.chosen import ChosenSkills
 from ..skills.library import SkillLibrary
 from .actions import ACTIONS
+from .flow import SafetySteps
 from .shell import Shell
 from .shell_tools import ShellTools
 from .tools import FileTools
@@ -14,6 +15,7 @@ from .tools import FileTools
 class WorkspaceFeature(Shell, Feature):
     """The shell is off until an admin switches it on."""
 
+    option_steps = (SafetySteps,)
     actions = ACTIONS
 
     def __init__(self, shared: Shared) -> None:

@@ -6,7 +6,7 @@ from homeassistant.components.vacuum.const import VacuumEntityFeature
 from homeassistant.core import State
 
 from ..steps import Step
-from . import air, light
+from . import settings
 from .verb import Change, Percent, has, is_in, near, verb
 
 
@@ -36,9 +36,9 @@ def set_position(
             return None
         position = min(100, max(0, round(now + position_step)))
     if state.domain == "light":
-        return light.light_set.step(state, brightness=position)
+        return settings.light_set.step(state, brightness=position)
     if state.domain == "fan":
-        return air.fan_speed.step(state, percentage=position)
+        return settings.fan_speed.step(state, percentage=position)
     return move(state, position) if state.domain in ("cover", "valve") else None
 
 

@@ -1,4 +1,4 @@
-"""Read the calls out of scripts, automations and scenes, without running them."""
+"""What a group or a scene holds."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,6 +15,37 @@ from ..agent.effects import Level
 from ..agent.encoding import encode
 from ..agent.policy import ANY
 from ..const import DOMAIN
+
+
+def members_of(state: State) -> list[str] | None:
+    """Return its members' ids, or None if it does not list any."""
+    members = state.attributes.get("entity_id") or state.attributes.get("group_entities")
+    return list(map(str, members)) if isinstance(members, list | tuple | set) else None
+
+
+def within(hass: HomeAssistant, entity_id: str) -> set[str]:
+    """Return its members, and theirs, to any depth."""
+    found, waiting = set[str](), [entity_id]
+    while waiting:
+        if state := hass.states.get(waiting.pop()):
+            new = set(members_of(state) or ()) - found
+            found |= new
+            waiting += new
+    return found
+
+
+def leaves_of(hass: HomeAssistant, state: State) -> list[str]:
+    """Return the devices that a group or a scene stands for, through any groups within it."""
+    leaves, seen, waiting = [], {state.entity_id}, members_of(state) or []
+    while waiting:
+        if (entity_id := waiting.pop(0)) in seen:
+            continue
+        seen.add(entity_id)
+        if (member := hass.states.get(entity_id)) and (inner := members_of(member)):
+            waiting += inner
+        else:
+            leaves.append(entity_id)
+    return leaves
 
 
 class Act(NamedTuple):

@@ -1,28 +1,28 @@
 """HA's intents that are not device commands: timers, questions, and the user's own."""
 
 import re
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import probatio
-from homeassistant.auth.permissions.const import POLICY_CONTROL, POLICY_READ
 from homeassistant.components.intent import async_device_supports_timers
 from homeassistant.core import HomeAssistant
 from homeassistant.helpers import intent, llm
 
-from ..agent.effects import Effect, Level
-from ..agent.encoding import Json
-from ..agent.policy import highest
-from ..agent.request import Request
-from ..agent.tool import Plan, Result, Tool, ToolContext, ToolError, opaque_effects
-from ..agent.toolbox import Offer
-from ..const import DOMAIN
-from .index import ASSISTANT, HomeIndex
-from .risk import is_built_in, is_scripted, parts_of
-from .verbs import VERBS
-
-DEVICE_INTENTS = frozenset(name.partition("__")[2] for name in VERBS)
+from ...agent.effects import Level
+from ...agent.encoding import Json
+from ...agent.request import Request
+from ...agent.tool import Plan, Result, Tool, ToolContext, ToolError, opaque_effects
+from ...agent.toolbox import Offer
+from ...const import DOMAIN
+from ...home.index import ASSISTANT, HomeIndex
+from ...home.llm_apis import (
+    DEVICE_INTENTS,
+    STATE_INTENTS,
+    as_read,
+    level_of_intent,
+    require_whole_home,
+)
 
 _TIMER_WORDS = "timer countdown 计时 定时 倒计"
 _TIMERS = {
@@ -35,49 +35,9 @@ _TIMERS = {
     "HassPauseTimer": "",
     "HassUnpauseTimer": "",
 }
-_ABOUT_ENTITIES = frozenset({"HassGetState", "HassClimateGetTemperature", "HassGetWeather"})
-_READS = _ABOUT_ENTITIES | {
-    "HassGetCurrentDate",
-    "HassGetCurrentTime",
-    "HassNevermind",
-    "HassRespond",
-    "HassShoppingListLastItems",
-    "HassTimerStatus",
-}
-_HARMLESS = {*_TIMERS, "HassBroadcast", "HassShoppingListAddItem", "HassShoppingListCompleteItem"}
 _CANCELS = frozenset(_TIMERS) - {"HassStartTimer", "HassTimerStatus", "HassUnpauseTimer"}
 # A timer's command would run later, when nobody is there to be asked.
 _HIDDEN_SLOTS = ("conversation_command", "preferred_area_id", "preferred_floor_id")
-
-
-def level_of_intent(handler: intent.IntentHandler) -> Level:
-    """Judge an intent. A user's own can do anything, even under the name of one of HA's."""
-    if is_scripted(handler):
-        config = getattr(handler, "config", {"action": True})
-        return Level.CONFIRM if config.get("action") else Level.READ
-    if is_built_in(handler):
-        if handler.intent_type in _READS:
-            return Level.READ
-        if handler.intent_type in _HARMLESS:
-            return Level.ALLOW
-    return Level.CONFIRM
-
-
-def as_read(hass: HomeAssistant, effects: tuple[Effect, ...]) -> tuple[Effect, ...]:
-    """Give a script or a user's own intent the level of its steps."""
-    return tuple(
-        replace(effect, level=highest(*(part.level for part in parts)))
-        if (parts := parts_of(hass, effect))
-        else effect
-        for effect in effects
-    )
-
-
-def require_whole_home(request: Request, level: Level) -> None:
-    """Refuse a user with limited rights a tool whose entities we cannot know."""
-    if not request.caller.may(POLICY_READ if level is Level.READ else POLICY_CONTROL):
-        speech = request.phrases.say("no_rights")
-        raise ToolError("This user's permissions do not allow this tool.", speech=speech)
 
 
 class IntentTools:
@@ -103,7 +63,7 @@ class IntentTools:
         name, level = f"intent__{handler.intent_type}", level_of_intent(handler)
 
         async def plan(context: ToolContext, arguments: Json) -> Plan:
-            if level is not Level.READ or handler.intent_type in _ABOUT_ENTITIES:
+            if level is not Level.READ or handler.intent_type in STATE_INTENTS:
                 require_whole_home(context.request, level)
             if "conversation_command" in arguments:
                 raise ToolError("A timer cannot carry a command.")

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from .clauses import Clause
-from .mentions import GLUE, NOUNS, TARGETS
-from .outcomes import UnreadError
-from .pieces import Reading
+from . import UnreadError
+from .clauses import GLUE, NOUNS, TARGETS, Clause
+from .lattice import Reading
 
 _OWN_TAGS = (
     *("do", "done", "act", "way", "setting", "measure", "floor"),

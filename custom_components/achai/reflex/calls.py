@@ -6,9 +6,9 @@ from homeassistant.core import State
 from homeassistant.util.unit_conversion import TemperatureConverter, TemperatureDeltaConverter
 
 from ..agent.encoding import Json
-from ..home.verbs import air, light, media, motion, number, power
+from ..home.verbs import media, motion, power, settings
 from ..home.verbs.verb import Verb
-from .wishes import Wish
+from .actions import Wish
 
 type Orders = list[tuple[Verb, Json]]
 
@@ -132,7 +132,7 @@ def _light(wish: Wish, state: State) -> Orders:
         values["brightness"] = {"low": 20, "high": 100}[wish.level]
     elif (percent := _percent(wish, min=1)) is not None:
         values["brightness"] = percent
-    return [(light.light_set, values)] if values else []
+    return [(settings.light_set, values)] if values else []
 
 
 def _fan(wish: Wish, state: State) -> Orders:
@@ -142,13 +142,13 @@ def _fan(wish: Wish, state: State) -> Orders:
             return []
         percent: float | None = int(wish.number * notch + 0.01)
         key = "percentage_step" if wish.way else "percentage"
-        return [(air.fan_speed, {key: (percent or 0) * (wish.way or 1)})]
+        return [(settings.fan_speed, {key: (percent or 0) * (wish.way or 1)})]
     if not wish.unit and 0 < (wish.number or 0) <= 10:  # Percent, or a notch?
         return []
     if wish.way:
-        return [(air.fan_speed, {"percentage_step": _step(wish)})]
+        return [(settings.fan_speed, {"percentage_step": _step(wish)})]
     percent = _percent(wish, min=int(max(notch, 1)), low=25, high=100)
-    return [] if percent is None else [(air.fan_speed, {"percentage": percent})]
+    return [] if percent is None else [(settings.fan_speed, {"percentage": percent})]
 
 
 def _player(wish: Wish, state: State) -> Orders:
@@ -176,20 +176,26 @@ def _cover(wish: Wish, state: State) -> Orders:
 def _humidifier(wish: Wish, state: State) -> Orders:
     if wish.number is None or wish.way:
         return []
-    return [*_switch_on(wish, state), (air.set_humidity, {"humidity": wish.number})]
+    return [*_switch_on(wish, state), (settings.set_humidity, {"humidity": wish.number})]
 
 
 def _number(wish: Wish, state: State) -> Orders:
     unit = state.attributes.get("unit_of_measurement") or ""
     units = {"", unit, *("percent",) * (unit == "%"), *("degree",) * unit.startswith("°")}
     fits = wish.unit in units and not (wish.way or wish.act or wish.mode or wish.colour)
-    return [(number.set_value, {"value": wish.number})] if fits and wish.number is not None else []
+    return (
+        [(settings.set_value, {"value": wish.number})] if fits and wish.number is not None else []
+    )
 
 
 def _climate(wish: Wish, state: State, unit: str) -> Orders:
     if wish.setting == "speed":
         speed = {"max": "high", "min": "low", "half": "medium"}.get(wish.level, wish.level)
-        return [(air.set_fan_mode, {"fan_mode": speed or wish.mode})] if speed or wish.mode else []
+        return (
+            [(settings.set_fan_mode, {"fan_mode": speed or wish.mode})]
+            if speed or wish.mode
+            else []
+        )
     if wish.level or wish.colour or wish.unit == "percent":
         return []
     if wish.mode and (wish.way or wish.act in ("off", "close", "stop")):
@@ -201,7 +207,7 @@ def _climate(wish: Wish, state: State, unit: str) -> Orders:
     if mode := wish.mode:
         if mode == "auto" and mode not in state.attributes.get("hvac_modes", ()):
             mode = "heat_cool"
-        orders = [(air.set_mode, {"hvac_mode": mode})]
+        orders = [(settings.set_mode, {"hvac_mode": mode})]
         if wish.number is None:
             return orders
     return [*orders, *setting] if (setting := _temperature(wish, state, unit)) else []
@@ -213,14 +219,14 @@ def _temperature(wish: Wish, state: State, unit: str) -> Orders:
         degrees = TemperatureConverter.convert(wish.number or 0, said, unit)
         if said != unit:  # Thermostats take whole °F and half °C.
             degrees = round(degrees) if unit == "°F" else round(degrees * 2) / 2
-        return [(air.set_temperature, {"temperature": degrees})]
+        return [(settings.set_temperature, {"temperature": degrees})]
     # "Turn up the AC" means colder to some and warmer to others.
     if not (wish.setting or wish.height or state.state == "heat"):
         return []
     step: float = wish.way * (2 if unit == "°F" else 1) * (2 if wish.amount == "much" else 1)
     if wish.number is not None:
         step = round(TemperatureDeltaConverter.convert(_step(wish), said, unit), 1)
-    return [(air.set_temperature, {"temperature_step": step})]
+    return [(settings.set_temperature, {"temperature_step": step})]
 
 
 def _switch_on(wish: Wish, state: State) -> Orders:
