@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -15,7 +15,6 @@ from .chat_list import ChatList
 from .checkpoints import CheckpointStore, add_checkpoint, checkpoint_in
 from .database import Database
 from .message_rows import message_of
-from .provenance import turn_stored, unquote_everywhere
 from .receipts import waiting_in
 from .traces import keep_bodies
 from .transcripts import Transcripts
@@ -40,6 +39,10 @@ class ChatStore:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self.on_turn_stored: list[Callable[[sqlite3.Connection, int, str, int], None]] = []
+        """Called in the transaction with the ids of the chat, the request and the first message."""
+        self.on_delete: list[Callable[[sqlite3.Connection, int], None]] = []
+        """Called in the transaction with the id of a chat that is about to be deleted."""
         self.checkpoints = CheckpointStore(database)
         self.listed, self.transcripts = ChatList(database), Transcripts(database)
         self.versions = Versions(database)
@@ -113,7 +116,8 @@ class ChatStore:
                         (*row, traced and traced.summary),
                     ).lastrowid
                     if head and message is turns[-1][0]:
-                        turn_stored(sql, chat_id, request_id, head)
+                        for hook in self.on_turn_stored:
+                            hook(sql, chat_id, request_id, head)
                     if head and traced and traced.bodies:
                         keep_bodies(sql, chat_id, head, traced)
                 count += 1
@@ -141,6 +145,9 @@ class ChatStore:
                 " AND channel = ifnull(:channel, channel)",
                 scope,
             ).fetchall()
+            for chat in chats:
+                for hook in self.on_delete:
+                    hook(sql, chat["id"])
             delete_chats(sql, chats)
             return len(chats)
 
@@ -152,10 +159,7 @@ class ChatStore:
 def delete_chats(sql: sqlite3.Connection, chats: Sequence[sqlite3.Row]) -> None:
     """Delete these rows of `chats`, and their words wherever else they are kept."""
     for chat in chats:
-        query = "SELECT id FROM memories WHERE chat_id = ? AND kind != 'fact'"
-        archived = [id_ for (id_,) in sql.execute(query, (chat["id"],))]
         sql.execute("DELETE FROM chats WHERE id = ?", (chat["id"],))
-        unquote_everywhere(sql, archived)
     blank_chats(sql, chats)
 
 

@@ -11,9 +11,9 @@ from ...agent.storage import StoreError
 from ...agent.trace import mark_of
 from ...agent.turn import Match, Turn
 from ...language import translate
-from ...store.provenance import How, RunningTurn
 from .memory import Memory
 from .owners import name_of, scopes_of
+from .provenance import How, RunningTurn
 from .sentences import (
     corrected,
     fitting,

@@ -10,11 +10,11 @@ from ...agent.running import Background
 from ...const import CONF_ARCHIVE_OVERLAP, DEFAULT_ARCHIVE_OVERLAP
 from ...environment import Environment
 from ...search.engine import SearchEngine
-from ...store.provenance import How, record_stored
 from . import archives, distilling, lookalikes
 from . import store as memories
 from .archives import Backlog, Exchange
 from .owners import name_of
+from .provenance import How, record_stored
 from .store import HOUSEHOLD, PERSONAL, Entry, Kind, Source
 from .wording import content_words, fact_of, is_first_person
 

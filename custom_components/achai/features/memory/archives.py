@@ -10,9 +10,9 @@ from typing import Literal
 from ...agent.request import GROUP, SCHEDULE
 from ...store.chats import delete_chats
 from ...store.clock import Span
-from ...store.provenance import unquote_everywhere
 from ...store.wordless import FORGOTTEN
 from .forgetting import scope_of_caller
+from .provenance import unquote_archive, unquote_everywhere
 from .store import Origin, chat_name
 
 _ROWS_A_JOB = 50
@@ -133,6 +133,8 @@ def expire(sql: sqlite3.Connection, span: Span) -> int:
         " AND id NOT IN (SELECT chat_id FROM receipts WHERE status = 'waiting') LIMIT ?",
         (*span, _ROWS_A_JOB),
     ).fetchall()
+    for chat in chats:
+        unquote_archive(sql, chat["id"])
     delete_chats(sql, chats)
     archived = sql.execute(
         "DELETE FROM memories WHERE passage_id IN (SELECT passage_id FROM memories"

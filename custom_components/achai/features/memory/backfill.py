@@ -10,9 +10,9 @@ from homeassistant.util import dt as dt_util
 from ...agent.codes import HIDDEN
 from ...agent.encoding import Json
 from ...agent.trace import mark_of
-from ...store.provenance import NOTE, How, messages_of, record_stored
 from ...store.wordless import blank_receipts, blank_responses
 from . import store as memories
+from .provenance import NOTE, How, messages_of, record_stored
 from .store import Origin
 from .wording import fact_of
 

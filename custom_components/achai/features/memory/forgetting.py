@@ -8,9 +8,10 @@ from typing import Protocol
 
 from ...agent.encoding import Json, encode
 from ...agent.phrasebook import phrasebook_for
-from ...store.provenance import NOTE, How, messages_of, turn_of, unquote
+from ...language import translate
 from ...store.wordless import FORGOTTEN, blank_receipts, blank_responses
 from . import lookalikes
+from .provenance import NOTE, How, messages_of, turn_of, unquote
 from .store import HOUSEHOLD, PERSONAL, Entry, Kind, earlier_versions, remove, select
 
 type _Turn = Sequence[sqlite3.Row]
@@ -240,7 +241,7 @@ class Erasure:
         reply: str = turn[-1]["text"]
         if reply and not self._like.shares_a_word(reply):
             return reply
-        return phrasebook_for(reply, "en").say("forgot", "memory")
+        return translate("memory", "forgot", phrasebook_for(reply, "en").language)
 
     def _clued(self, sql: sqlite3.Connection, scope: str) -> list[sqlite3.Row]:
         return sql.execute(

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from ...agent.encoding import encode
-from ...store.provenance import messages_of
 from ...store.wordless import FORGOTTEN
+from .provenance import messages_of
 from .store import find
 
 # A turn takes its archived messages and its summaries out of recall with it.

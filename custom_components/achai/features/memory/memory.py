@@ -14,17 +14,16 @@ from ...agent.encoding import Json, plain
 from ...agent.storage import StoreError
 from ...agent.turn import Turn
 from ...language import TranslatedError
-from ...store import provenance
-from ...store.provenance import How, RunningTurn
 from ...store.wordless import flush_log
 from ..base.feature import Shared
 from . import lists as memory_lists
-from . import lookalikes
+from . import lookalikes, provenance
 from . import store as memories
 from .archiver import Archiver
 from .forgetting import Erasure
 from .likeness import Likeness
 from .lookalikes import Lookalike
+from .provenance import How, RunningTurn
 from .store import HOUSEHOLD, Entry, Kind, Origin, Tombstone
 from .wording import content_words, fact_of, newer_first
 
@@ -49,6 +48,8 @@ class Memory:
         self._just_forgotten: deque[tuple[float, Erasure]] = deque()
         self._erasing: set[asyncio.Task[None]] = set()
         self.archiver = Archiver(shared, engine, background, self._in_use)
+        shared.chats.on_turn_stored.append(provenance.turn_stored)
+        shared.chats.on_delete.append(provenance.unquote_archive)
 
     async def start(self) -> None:
         """Note who has memories, and take up archiving where it stopped."""

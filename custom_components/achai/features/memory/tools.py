@@ -12,11 +12,11 @@ from ...agent.phrasebook import yes_or_no
 from ...agent.request import Request, Verdict
 from ...agent.tool import Plan, Result, Tool, ToolContext, as_tool_errors, object_schema, tool
 from ...agent.toolbox import Offer
-from ...language import TranslatedError
+from ...language import TranslatedError, translate
 from ...language.text import shortened
-from ...store.provenance import How, RunningTurn
 from .memory import Memory
 from .owners import name_of, own_scope, owner_of, scopes_of
+from .provenance import How, RunningTurn
 from .sentences import asks_to_correct, asks_to_erase
 from .store import HOUSEHOLD, Entry, Kind, new_id
 from .wording import excerpt_of
@@ -84,7 +84,7 @@ class MemoryTools:
         fact = await self._memory.remember(text, scope, speaker, turn=_turn(context), id_=id_)
         is_new = fact.id == id_
         done = effect.undone_by(_TAKE_BACK, id=id_) if is_new else _unchanged(effect)
-        speech = context.request.phrases.say(f"saved_{owner_of(fact)}", "memory")
+        speech = _say(context, f"saved_{owner_of(fact)}")
         return Result({"id": fact.id, "memory": owner_of(fact)}, effects=(done,), speech=speech)
 
     async def _plan_correct(self, context: ToolContext, arguments: Json) -> Plan:
@@ -105,7 +105,7 @@ class MemoryTools:
             return Result(
                 {"id": fact.id, "memory": owner_of(fact), "replaced": was},
                 effects=(_unchanged(effect) if fact.id == old.id else done,),
-                speech=request.phrases.say(f"updated_{owner_of(fact)}", "memory", old=_quoted(old)),
+                speech=_say(context, f"updated_{owner_of(fact)}", old=_quoted(old)),
             )
 
         return _plan(context, effect, old.scope, run)
@@ -127,9 +127,9 @@ class MemoryTools:
             await memory.note_use(_turn(context), How.TOLD, {entry.id: None})
             resembling = await memory.forget(entry)
             data: Json = {"erased_from": owner_of(entry)}
-            sentences = [request.phrases.say(f"forgot_{owner_of(entry)}", "memory")]
+            sentences = [_say(context, f"forgot_{owner_of(entry)}")]
             if resembling & scopes:
-                sentences.append(request.phrases.say("lookalikes", "memory"))
+                sentences.append(_say(context, "lookalikes"))
                 data["tell_the_user"] = sentences[-1]
             done = replace(_effect("forget"), level=effect.level, observed=Observed.SENT)
             return Result(data, effects=(done,), speech=request.phrases.sentences(sentences))
@@ -137,7 +137,7 @@ class MemoryTools:
         return _plan(context, effect, entry.scope, run)
 
     async def _plan_take_back(self, context: ToolContext, arguments: Json) -> Plan:
-        phrases, scopes = context.request.phrases, scopes_of(context.request.caller)
+        scopes = scopes_of(context.request.caller)
         # An undo plans all its calls first, so this fact may be one that another brings back.
         scope = await self._memory.scope_of(arguments["id"], scopes)
 
@@ -148,9 +148,7 @@ class MemoryTools:
                 _turn(context),
                 keep=arguments.get("keep", False),
             )
-            speech = phrases.say(
-                "restored" if old else "taken_back", "memory", old=old and _quoted(old)
-            )
+            speech = _say(context, "restored" if old else "taken_back", old=old and _quoted(old))
             return Result({"done": speech}, speech=speech)
 
         return _plan(context, _effect("take_back"), scope, run)
@@ -230,3 +228,7 @@ def _shown(entry: Entry) -> Json:
         "text": shortened(hide_in_text(entry.text), _LONGEST_SHOWN),
     }
     return {key: value for key, value in shown.items() if value}
+
+
+def _say(context: ToolContext, key: str, **values: object) -> str:
+    return translate("memory", key, context.request.phrases.language, **values)

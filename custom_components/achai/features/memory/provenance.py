@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from ..agent.encoding import encode
-from ..agent.trace import mark_of
+from ...agent.encoding import encode
+from ...agent.trace import mark_of
 
 NOTE = re.compile(r"- (?P<day>\d{4}-\d\d-\d\d) (?P<who>.*?): (?P<text>.*)")
 """A memory's line in a turn's notes."""
@@ -146,3 +146,9 @@ def unquote_everywhere(sql: sqlite3.Connection, ids: Collection[str]) -> None:
     ).fetchall()
     for use in uses:
         unquote(sql, messages_of(sql, use["turn_id"]), ids=[use["memory_id"]], marks=[use["mark"]])
+
+
+def unquote_archive(sql: sqlite3.Connection, chat_id: int) -> None:
+    """Do that for the archive of a chat that is about to be deleted."""
+    query = "SELECT id FROM memories WHERE chat_id = ? AND kind != 'fact'"
+    unquote_everywhere(sql, [id_ for (id_,) in sql.execute(query, (chat_id,))])
