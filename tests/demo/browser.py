@@ -18,6 +18,7 @@ PROGRAMS = (
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 )
+FLAGS = ["--disable-quic", f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {HOST}"]
 
 
 def find_chromium() -> str:
@@ -33,10 +34,9 @@ def find_chromium() -> str:
 
 @asynccontextmanager
 async def new_browser(chromium: str) -> AsyncIterator[Browser]:
-    flags = ["--disable-quic", f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {HOST}"]
     async with (
         async_playwright() as playwright,
-        await playwright.chromium.launch(executable_path=chromium, args=flags) as browser,
+        await playwright.chromium.launch(executable_path=chromium, args=FLAGS) as browser,
     ):
         yield browser
 

@@ -31,8 +31,10 @@ class Visits:
             "expires_in": 1800,
         }
         stored = {"hassTokens": json.dumps(tokens), "selectedLanguage": json.dumps(language)}
-        page = await self._browser.new_page(viewport=WIDE, locale="en-GB", service_workers="block")
+        page = await self._browser.new_page()
         self._pages.append(page)
+        await page.set_viewport_size(WIDE)
+        await page.add_init_script("delete Navigator.prototype.serviceWorker")
         page.set_default_timeout(20_000)
         await page.add_init_script(f"Object.assign(localStorage, {json.dumps(stored)})")
         page.on("pageerror", self._on_error)
@@ -44,8 +46,11 @@ class Visits:
     async def check(self):
         for page in self._pages:
             if not page.is_closed():
-                await assert_no_markup(page)
-                await page.close()
+                try:
+                    await assert_no_markup(page)
+                    await page.evaluate("localStorage.clear()")
+                finally:
+                    await page.close()
         assert not self._faults, "\n".join(self._faults)
 
     def _on_error(self, error):
