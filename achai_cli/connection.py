@@ -14,8 +14,8 @@ import aiohttp
 
 from . import Json
 from .errors import ClientError, DroppedError, Exit, refusal
-from .screen import Screen
 from .settings import Settings
+from .terminal import Screen
 from .words import language
 
 _OPENING_SECONDS = 15

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
+from .commands import OUTCOMES, STATUSES
 from .errors import ClientError, Exit
-from .receipts import OUTCOMES, STATUSES
 from .words import say
 
 _DEFAULTS = dict.fromkeys(("url", "token", "ca_file", "env_file", "agent", "conversation_id"))

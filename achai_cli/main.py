@@ -6,15 +6,13 @@ import os
 import sys
 from argparse import Namespace
 
+from .commands import ask, list_receipts, reconcile
 from .connection import Server
 from .errors import ClientError, Exit
 from .flags import read_flags
-from .keyboard import default_history
-from .one_shot import ask
-from .receipts import list_receipts, reconcile
 from .repl import Repl
-from .screen import Screen, exact, without_tokens
 from .settings import read_settings
+from .terminal import Screen, default_history, exact, without_tokens
 
 
 def main(argv: list[str] | None = None) -> int:

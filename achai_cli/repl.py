@@ -5,14 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from . import Json
-from .agents import agents_of, label
-from .chat import Chat, new_id
+from .chat import Chat, agents_of, label, new_id
+from .commands import described
 from .connection import Server
 from .dialogue import Dialogue
 from .errors import ClientError, DroppedError, Exit
-from .keyboard import Prompt, is_attended
-from .receipts import described
-from .screen import Style
+from .terminal import Prompt, Style, is_attended
 from .words import say
 
 

@@ -5,8 +5,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from achai_cli.env_file import read_env_file
 from achai_cli.errors import ClientError
+from achai_cli.settings import read_env_file
 from demo import ROOT, DemoError
 from demo.flows import GENERIC_PROVIDER, Model
 from demo.furnishing import LANGUAGES

@@ -19,8 +19,7 @@ from .agent.request import Request
 from .agent.tool_search import search
 from .agent.toolbox import Offer, offering
 from .api import REGISTERED
-from .attachments.attached import Attached
-from .attachments.looking import describe, seeing
+from .attachments.vision import AttachedPictures, describe, first_with_vision
 from .const import (
     CONF_CONTEXT_TOKENS,
     CONF_FALLBACK_MODEL,
@@ -84,7 +83,7 @@ class AgentFactory:
             context={
                 "agent": instructions,
                 **given.context,
-                "attachments": Attached(model, settings.vision_model),
+                "attachments": AttachedPictures(model, settings.vision_model),
             },
             tools=[
                 *given.tools,
@@ -105,7 +104,7 @@ class AgentFactory:
             self._bare(subentry.subentry_id, data, model),
             context={
                 "agent": Instructions(hass, lambda: TASK_PROMPT),
-                "attachments": Attached(model, self._vision_model(data)),
+                "attachments": AttachedPictures(model, self._vision_model(data)),
             },
             tools=[GivenApis(hass, own)],
         )
@@ -144,7 +143,7 @@ class AgentFactory:
         first = self.models.get(chosen)
         second = self.models.get(data.get(CONF_FALLBACK_MODEL, ""))
         if first and second and first is not second:
-            eyes = seeing(self._vision_model(data))
+            eyes = first_with_vision(self._vision_model(data))
             return WithFallback(first, second, partial(describe, eyes) if eyes else None)
         return first or second
 

@@ -6,7 +6,7 @@ import re
 import tomllib
 import unicodedata
 
-from achai_cli.screen import Screen, exact
+from achai_cli.terminal import Screen, exact
 from demo import ROOT
 
 FOLDER = ROOT / "achai_cli"

@@ -4,9 +4,8 @@ import random
 
 import pytest
 
-from achai_cli.env_file import read_env_file
 from achai_cli.errors import ClientError
-from achai_cli.settings import Settings, origin_of, read_settings
+from achai_cli.settings import Settings, origin_of, read_env_file, read_settings
 
 URL, OTHER = "http://home.invalid:8123", "https://other.invalid"
 SPELLINGS = [

@@ -1,6 +1,7 @@
 """What a caller attaches, and whether they may."""
 
 import asyncio
+import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 import probatio
 from homeassistant.auth.permissions.const import POLICY_READ
 from homeassistant.components.homeassistant.exposed_entities import async_should_expose
+from homeassistant.core import HomeAssistant
 from homeassistant.exceptions import HomeAssistantError
 from homeassistant.helpers import config_validation as cv
 from homeassistant.helpers.importlib import async_import_module
@@ -19,8 +21,7 @@ from ..environment import Environment
 from ..files.paths import allowed_file
 from ..files.workspace import Folder
 from ..language import TranslatedError
-from .contents import check_count, content_at, content_of, reading
-from .sources import snapshot, workspace_file
+from .contents import check_count, content_at, content_of, picture_of, reading
 
 _MEDIA, _PATH = "media_content_id", "path"
 _ENTITY = re.compile(r"(?:media-source://(?:camera|image)/)?((?:camera|image)\.[a-z0-9_]+)")
@@ -113,3 +114,35 @@ class AttachmentReader:
         if media.path is None:
             raise TranslatedError("attachments", "not_local")
         return await content_at(media.path, media.mime_type)
+
+
+DOMAINS = frozenset({"camera", "image"})
+
+
+async def snapshot(hass: HomeAssistant, entity_id: str) -> Picture:
+    """Return what a camera or an image entity shows now, or raise `TranslatedError`."""
+    state = hass.states.get(entity_id)
+    if state is None or state.domain not in DOMAINS & hass.config.top_level_components:
+        raise TranslatedError("attachments", "no_camera")
+    component = await async_import_module(hass, f"homeassistant.components.{state.domain}")
+    try:
+        image = await component.async_get_image(hass, entity_id)
+    except HomeAssistantError as err:
+        raise TranslatedError("attachments", "no_snapshot", error=err) from err
+    except Exception as err:  # An integration's own error may hold an address with a password.
+        raise TranslatedError("attachments", "no_snapshot", error=type(err).__name__) from err
+    return await picture_of(state.name, image.content)
+
+
+def workspace_file(folder: Folder, given: str) -> Path:
+    """Return a file in the workspace with no link on the way, or raise. It blocks."""
+    try:
+        path = Path(os.path.realpath(folder.path)).joinpath(*folder.parts(given))
+    except TranslatedError as err:
+        raise TranslatedError("attachments", "not_in_workspace") from err
+    try:
+        if Path(os.path.realpath(path)) != path or (path.is_file() and path.stat().st_nlink > 1):
+            raise TranslatedError("attachments", "not_in_workspace")
+    except OSError as err:
+        raise TranslatedError("attachments", "no_file") from err
+    return path

@@ -29,7 +29,7 @@ _WRITING = threading.RLock()
 type Parts = tuple[str, ...]
 
 
-class Entry(NamedTuple):
+class FileInfo(NamedTuple):
     """Something in the workspace."""
 
     parts: Parts
@@ -114,14 +114,14 @@ class Folder:
                 raise TranslatedError("workspace", "not_once", count=count)
             return self.write(parts, text.replace(old, new))
 
-    def entries(self, parts: Parts) -> list[Entry]:
+    def entries(self, parts: Parts) -> list[FileInfo]:
         """Return what is directly in a folder."""
         with self._open(parts) as folder:
             return _entries(folder, parts)
 
-    def walk(self, parts: Parts = ()) -> list[Entry]:
+    def walk(self, parts: Parts = ()) -> list[FileInfo]:
         """Return all that is under a folder."""
-        found: list[Entry] = []
+        found: list[FileInfo] = []
         with self._open(parts) as folder:
             _walk(folder, parts, found)
         return found
@@ -130,7 +130,7 @@ class Folder:
         """Return the bytes that it holds."""
         return _size(self.walk())
 
-    def sweep(self, before: Sequence[Entry]) -> None:
+    def sweep(self, before: Sequence[FileInfo]) -> None:
         """Remove the links, pipes, sockets and set-id bits that have come since `before`.
 
         Restoring a backup copies what a link points at into its place, and fails on a pipe.
@@ -189,24 +189,24 @@ def _check_size(data: bytes) -> None:
         raise TranslatedError("workspace", "too_large", limit=f"{MOST_FILE_BYTES // 1000:,}")
 
 
-def _size(entries: Sequence[Entry]) -> int:
+def _size(entries: Sequence[FileInfo]) -> int:
     files = (entry.status for entry in entries if not entry.is_folder)
     # Blocks can be reserved beyond a file's end. The allowance is for rounding up.
     return sum(max(file.st_size, file.st_blocks * 512 - 4096) for file in files)
 
 
-def _entries(folder: int, parts: Parts) -> list[Entry]:
+def _entries(folder: int, parts: Parts) -> list[FileInfo]:
     found = []
     with os.scandir(folder) as items:
         for item in items:
             with suppress(FileNotFoundError):
-                found.append(Entry((*parts, item.name), item.stat(follow_symlinks=False)))
+                found.append(FileInfo((*parts, item.name), item.stat(follow_symlinks=False)))
             if len(found) > MOST_ENTRIES:
                 break
     return sorted(found)
 
 
-def _walk(folder: int, parts: Parts, found: list[Entry]) -> None:
+def _walk(folder: int, parts: Parts, found: list[FileInfo]) -> None:
     for entry in _entries(folder, parts):
         found.append(entry)
         if len(found) > MOST_ENTRIES or len(entry.parts) > DEEPEST:

@@ -8,9 +8,8 @@ import pytest
 from homeassistant.exceptions import ServiceValidationError
 
 from custom_components.achai.files.documents import child, parsing
-from custom_components.achai.files.documents.blocks import Block
-from custom_components.achai.files.documents.chunking import chunks_of, tokens_in
-from custom_components.achai.files.documents.formats.tables import csv_blocks
+from custom_components.achai.files.documents.chunking import Block, chunks_of, tokens_in
+from custom_components.achai.files.documents.tables import csv_blocks
 from custom_components.achai.language import TranslatedError
 
 from .files import docx, paragraph, pdf, pptx, table, xlsx, zipped

@@ -11,9 +11,9 @@ from homeassistant.setup import async_setup_component
 
 from custom_components.achai.features.knowledge import websocket as knowledge
 from custom_components.achai.features.knowledge.knowledge import Knowledge
+from custom_components.achai.features.knowledge.reading import Reader
 from custom_components.achai.features.mcp import websocket as extensions
 from custom_components.achai.features.skills import websocket as skills
-from custom_components.achai.files.documents.reading import Reader
 from custom_components.achai.language import TranslatedError
 from tests.features.knowledge.conftest import library, unstarted  # noqa: F401
 from tests.uploading import Client

@@ -15,12 +15,11 @@ from ...const import (
     DEFAULT_CHUNK_TOKENS,
 )
 from ...environment import Environment
-from ...files.documents.reading import Chunk, Reader
 from ...language import StoredError, TranslatedError
 from ...problems import Problem
 from ...search.engine import SearchEngine
 from .catalog import Catalog
-from .inbox import Inbox
+from .reading import Chunk, Inbox, Reader
 from .store import ChunkStore, Document, DocumentStore, Version
 
 _LOGGER = logging.getLogger(__name__)

@@ -11,12 +11,12 @@ from homeassistant.util.ulid import ulid_at_time
 from ...agent.encoding import Json
 from ...agent.storage import StoreError
 from ...files.documents.chunking import clean
-from ...files.documents.reading import Chunk
 from ...files.paths import allowed_file
 from ...language import StoredError, TranslatedError
 from ..base.feature import Shared
 from .catalog import Catalog, one_line
 from .indexer import Indexer
+from .reading import Chunk
 from .store import SCOPE, ChunkStore, Document, DocumentStore, Folder, Version
 
 MOST_TEXT_CHARACTERS = 1_000_000

@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import astuple, dataclass
 
 from ...agent.encoding import Json
-from ...files.documents.reading import Chunk
 from ...search.passages import Passage, add_passages
 from ...store.database import Database
+from .reading import Chunk
 
 type Folder = tuple[str, str]
 """A knowledge base's name and a path in it, which is empty for the base itself."""

@@ -20,10 +20,10 @@ from ...agent.tool import (
     tool,
 )
 from ...agent.toolbox import Offer
-from ...files.documents.reading import Chunk
 from ...language import TranslatedError
 from .catalog import DEFAULT_BASE
 from .knowledge import Draft, Knowledge
+from .reading import Chunk
 from .store import Document
 
 WAIT_SECONDS = 15

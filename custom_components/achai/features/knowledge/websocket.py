@@ -7,7 +7,6 @@ from collections import Counter
 import probatio
 
 from ...agent.encoding import Json
-from ...files.documents.reading import MOST_MEGABYTES
 from ..base.websocket import (
     ID,
     LIMIT,
@@ -20,6 +19,7 @@ from ..base.websocket import (
     take_upload,
 )
 from .knowledge import Knowledge
+from .reading import MOST_MEGABYTES
 from .store import Document
 
 _PROGRESS_SECONDS = 0.25

@@ -12,9 +12,9 @@ from ...agent.request import Request
 from ...agent.tool import Result, ToolContext, ToolError, as_tool_errors, tool
 from ...agent.toolbox import Offer
 from ...attachments.contents import bytes_at, picture_of
-from ...attachments.looking import look, seeing
+from ...attachments.reading import DOMAINS, snapshot, workspace_file
 from ...attachments.scaling import SUFFIXES
-from ...attachments.sources import DOMAINS, snapshot, workspace_file
+from ...attachments.vision import first_with_vision, look
 from ...environment import Environment
 from ...files.workspace import Folder
 from ...home.catalog import Catalog
@@ -58,10 +58,10 @@ class PictureTools:
 
     async def __call__(self, request: Request) -> Offer:
         """Return the tool, if a model can see."""
-        return self._offer if seeing(*self._models) else Offer(())
+        return self._offer if first_with_vision(*self._models) else Offer(())
 
     async def _look(self, request: Request, source: str, question: str) -> Result:
-        if (model := seeing(*self._models)) is None:
+        if (model := first_with_vision(*self._models)) is None:
             raise ToolError("The model that can see is away.")
         targets: tuple[str, ...] = ()
         is_file = source.lower().endswith(SUFFIXES) and not self._hass.states.get(source)

@@ -11,7 +11,7 @@ from ...agent.request import Request
 from ...agent.tool import Plan, Result, Tool, ToolContext, as_tool_errors, object_schema
 from ...agent.toolbox import Offer
 from ...environment import Environment
-from ...files.workspace import MOST_FILE_BYTES, Entry, Folder, Parts
+from ...files.workspace import MOST_FILE_BYTES, FileInfo, Folder, Parts
 from ...language import TranslatedError
 from ..base.results import page_of
 
@@ -132,7 +132,7 @@ def _matches(name: str, text: str, wanted: str) -> list[str]:
     return found
 
 
-def _line(entry: Entry) -> str:
+def _line(entry: FileInfo) -> str:
     if entry.is_folder:
         return f"{entry.name}/"
     return f"{entry.name} ({f'{entry.status.st_size} bytes' if entry.is_plain else 'unreadable'})"

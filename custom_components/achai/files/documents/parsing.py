@@ -7,13 +7,12 @@ from typing import BinaryIO
 
 from ...language import TranslatedError
 from ..text import decode
-from .blocks import Block
-from .chunking import MOST_CHARACTERS, chunks_of, clean, too_long
-from .formats.html import html_blocks
-from .formats.office import office_blocks
-from .formats.pdf import Pdf
-from .formats.tables import csv_blocks
-from .formats.texts import json_blocks, markdown_blocks, plain_blocks, yaml_blocks
+from .chunking import MOST_CHARACTERS, Block, chunks_of, clean, too_long
+from .html import html_blocks
+from .office import office_blocks
+from .pdf import Pdf
+from .tables import csv_blocks
+from .texts import json_blocks, markdown_blocks, plain_blocks, yaml_blocks
 
 MOST_MEGABYTES = 100
 MOST_TEXT_MEGABYTES = 10

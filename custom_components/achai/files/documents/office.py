@@ -9,8 +9,8 @@ from typing import BinaryIO
 from xml.etree.ElementTree import Element
 from xml.parsers.expat import ExpatError
 
-from ....language import TranslatedError
-from ..blocks import Block, Outline
+from ...language import TranslatedError
+from .chunking import Block, Outline
 from .package import Package, is_on
 from .sheets import sheet_blocks
 from .tables import table_lines

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 
-from ..blocks import Block, Outline
+from .chunking import Block, Outline
 from .tables import row_text
 
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:\s+|(?=[一-鿿]))(\S.*)")

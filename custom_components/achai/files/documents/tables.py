@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice, zip_longest
 
-from ....language import TranslatedError
-from ..blocks import Block
-from ..chunking import MOST_CHARACTERS, too_long
+from ...language import TranslatedError
+from .chunking import MOST_CHARACTERS, Block, too_long
 
 _SAMPLE_ROWS = 30
 _SAMPLE_CHARACTERS = 50_000

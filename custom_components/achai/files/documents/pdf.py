@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from copy import copy
 from typing import Any, BinaryIO
 
-from ....language import TranslatedError
-from ..blocks import Block
+from ...language import TranslatedError
+from .chunking import Block
 
 _MOST_UNREAD_PAGES = 20
 _UNREAD = "[This page is too complex to be read.]"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from html.parser import HTMLParser
 
-from ..blocks import Block, Outline
+from .chunking import Block, Outline
 from .tables import table_lines
 
 _PIECE = 65_536

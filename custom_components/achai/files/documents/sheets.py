@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from xml.etree.ElementTree import Element
 
-from ..blocks import Block
+from .chunking import Block
 from .package import Package, is_on
 from .tables import table_lines
 

@@ -8,7 +8,7 @@ from typing import NoReturn
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from ....language import TranslatedError
+from ...language import TranslatedError
 
 MOST_UNPACKED_MEGABYTES = 100
 _DEEPEST = 300

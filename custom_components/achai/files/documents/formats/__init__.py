@@ -1,1 +1,0 @@
-"""Readers of file formats. Each gives blocks, or raises `TranslatedError`."""
