@@ -11,7 +11,7 @@ from homeassistant.exceptions import ServiceValidationError
 from custom_components.achai.agent.planning import InvalidArgumentsError
 from custom_components.achai.agent.structure import read_data
 from custom_components.achai.features.base.asking import structure_of, validator_of
-from custom_components.achai.features.usage.counter import UsageCounter
+from custom_components.achai.features.usage import UsageFeature
 
 STRUCTURE = {
     "count": {"required": True, "selector": {"number": {"min": 0, "max": 9}}},
@@ -72,7 +72,7 @@ async def test_without_a_model_it_says_so(furnished):
     note.write_text("Bins go out on Monday.")
     response = await house.act("ask", text="what is this?", attachments={"path": "note.txt"})
     assert (response["status"], "can't see attachments" in response["speech"]) == ("failed", True)
-    assert house.entry.runtime_data.shared.get(UsageCounter).reflex_percent == 0
+    assert house.entry.runtime_data.shared.get(UsageFeature).reflex_percent == 0
     with pytest.raises(probatio.Invalid):
         await house.act("ask", text="hello", structure={"count": {"selector": {"no": {}}}})
 

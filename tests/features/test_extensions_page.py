@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 from homeassistant.setup import async_setup_component
 
-from custom_components.achai.features.mqtt.plot import MOST_POINTS
+from custom_components.achai.features.mqtt.history import MOST_POINTS
 from custom_components.achai.features.mqtt.store import Reading
 from custom_components.achai.features.skills.archive import unpack
 from custom_components.achai.language import TranslatedError
@@ -97,8 +97,8 @@ async def test_a_server_that_did_not_load_has_its_cause_and_no_key(client, unfur
 async def test_a_history_is_bounded_and_keeps_its_extremes(site, hass_ws_client):  # noqa: F811
     await site.start(TEMP, PUMP)
     for n in range(1000):
-        site.hub.logbook.add(Reading("living_room_temp", time.time() - 3000 + n * 3, n))
-        site.hub.logbook.add(Reading("garden_pump", time.time() - 3000 + n * 3, "on"))
+        site.hub.history.add(Reading("living_room_temp", time.time() - 3000 + n * 3, n))
+        site.hub.history.add(Reading("garden_pump", time.time() - 3000 + n * 3, "on"))
     client = Client(await hass_ws_client(), None)
     points = (await client.send("iot/history", name="Living room temp", hours=1))["points"]
     assert len(points) <= MOST_POINTS

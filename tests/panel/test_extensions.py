@@ -26,7 +26,7 @@ async def test_an_admin_uses_skills_servers_and_devices(web, site, visit):  # no
     await site.start(TEMP, FAN | {"min": 0, "approval": "admin"}, PUMP, SIGN)
     for n in range(288):
         value = 21 + 2 * math.sin(n / 46) + 0.2 * math.sin(n * 1.7)
-        site.hub.logbook.add(Reading("living_room_temp", time.time() - 300 * (288 - n), value))
+        site.hub.history.add(Reading("living_room_temp", time.time() - 300 * (288 - n), value))
     await site.peer.subscribe("t/fan")
     page = await visit("extensions")
     dialog = page.locator("main dialog")

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from homeassistant.components.automation.helpers import async_get_blueprints
 
-from custom_components.achai.features.blueprints import copies as blueprint_copies
+from custom_components.achai.features import blueprints
 
 
 async def test_only_unedited_copies_are_updated(unfurnished, monkeypatch, tmp_path):
-    bundled = shutil.copytree(blueprint_copies.BUNDLED, tmp_path / "bundled")
-    monkeypatch.setattr(blueprint_copies, "BUNDLED", bundled)
+    bundled = shutil.copytree(blueprints.BUNDLED, tmp_path / "bundled")
+    monkeypatch.setattr(blueprints, "BUNDLED", bundled)
     house = await unfurnished.start()
     folder = Path(house.hass.config.path("blueprints/automation/achai"))
     cache = async_get_blueprints(house.hass)

@@ -7,7 +7,7 @@ import pytest
 from homeassistant.components.mqtt import client as mqtt_client
 from pytest_homeassistant_custom_component.common import MockConfigEntry
 
-from custom_components.achai.features.mqtt import own_link
+from custom_components.achai.features.mqtt import own_connection
 from custom_components.achai.features.mqtt.hub import MqttHub
 from custom_components.achai.home import steps
 from tests.broker import broker, until  # noqa: F401
@@ -84,7 +84,7 @@ class Site:
 @pytest.fixture
 async def site(request, broker, unfurnished, monkeypatch):  # noqa: F811
     monkeypatch.setattr(steps, "SETTLE_SECONDS", 0.3)
-    monkeypatch.setattr(own_link, "FIRST_PAUSE", 0.2)
+    monkeypatch.setattr(own_connection, "FIRST_PAUSE", 0.2)
     monkeypatch.setattr(mqtt_client, "RECONNECT_INTERVAL_SECONDS", 0.3)
     monkeypatch.setattr(mqtt_client, "TIMEOUT_ACK", 0.6)
     for name in ("INITIAL_SUBSCRIBE", "SUBSCRIBE", "UNSUBSCRIBE", "DISCOVERY"):

@@ -15,7 +15,7 @@ from homeassistant.components import mqtt
 from homeassistant.exceptions import HomeAssistantError
 from homeassistant.helpers import issue_registry as ir
 
-from custom_components.achai.features.mqtt import own_link, shared_link
+from custom_components.achai.features.mqtt import connection, own_connection
 from custom_components.achai.features.mqtt.broker import Broker, check_broker
 from custom_components.achai.language import TranslatedError
 from tests.broker import until
@@ -58,7 +58,7 @@ async def test_a_command_to_a_hung_broker_is_not_resent(site, monkeypatch):
     house = await site.start(FAN | {"qos": 1})
     await site.broker.hang()
     with monkeypatch.context() as patch:
-        for module in (own_link, shared_link):
+        for module in (own_connection, connection):
             patch.setattr(module, "ANSWER_SECONDS", 0.2)
         response = await house.call("iot__set", name="fan_speed", value=1)
     assert response["status"] == ("failed" if site.shared else "unknown")
@@ -90,7 +90,7 @@ async def test_home_assistants_connection_is_needed_only_for_devices_and_may_com
 
 
 async def test_a_topic_that_home_assistant_reads_at_a_higher_qos_settles(site, monkeypatch):
-    monkeypatch.setattr(shared_link, "ANSWER_SECONDS", 60)
+    monkeypatch.setattr(connection, "ANSWER_SECONDS", 60)
     await site.add_mqtt()
     await mqtt.async_subscribe(site.hass, "t/temp", lambda _: None, 2)
     ours = Broker(site.hass, {}, lambda: None)
@@ -160,7 +160,7 @@ async def test_tls_checks_the_certificate_and_carries_a_burst(hass, broker, tmp_
 
     trusting = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     trusting.load_verify_locations(broker.tls)
-    monkeypatch.setattr(own_link, "client_context", lambda: trusting)
+    monkeypatch.setattr(own_connection, "client_context", lambda: trusting)
     ours, heard = Broker(hass, broker.options, lambda: None), []
     ours.subscribe("t/+", heard.append)
     await ours.settle()
@@ -188,7 +188,7 @@ async def test_a_topic_that_the_broker_refuses_is_named(unfurnished):
 
 @pytest.mark.parametrize("site", ["shared"], indirect=True)
 async def test_home_assistants_broker_is_blamed_once_it_stays_away(site, monkeypatch):
-    monkeypatch.setattr(shared_link, "_GRACE_SECONDS", 0.01)
+    monkeypatch.setattr(connection, "_GRACE_SECONDS", 0.01)
     await site.start(TEMP)
     await site.broker.stop()
     repair = await until(lambda: ir.async_get(site.hass).async_get_issue("achai", "not_loaded"))

@@ -9,7 +9,6 @@ from homeassistant.util import dt as dt_util
 from pytest_homeassistant_custom_component.common import async_fire_time_changed
 
 from custom_components.achai.agent.storage import StoreError
-from custom_components.achai.features.mqtt import logbook
 from custom_components.achai.features.mqtt.store import Reading
 from custom_components.achai.files.watcher import INTERVAL
 from tests.broker import until
@@ -85,13 +84,13 @@ async def test_a_retained_value_is_stored_once(site):
 async def test_history_is_a_summary_and_old_readings_go(site, monkeypatch):
     house, now = await site.start(TEMP, iot_keep_days=1), time.time()
     for n in range(20_000):
-        site.hub.logbook.add(Reading("living_room_temp", now - 5 - 10 * n, n % 10))
+        site.hub.history.add(Reading("living_room_temp", now - 5 - 10 * n, n % 10))
     history = (await site.get("living_room_temp", hours=1e300))["history"]
     assert (history["hours"], history["readings"], history["mean"]) == (24, 8640, 4.5)
     assert len(json.dumps(history)) < 800
     await house.restart()
     await until(lambda: house.sql("SELECT count(*) FROM readings") == [(8640,)])
-    monkeypatch.setattr(logbook, "MOST_PER_DEVICE", 100)
+    monkeypatch.setattr("custom_components.achai.features.mqtt.history.MOST_PER_DEVICE", 100)
     await house.restart()
     await until(lambda: house.sql("SELECT count(*) FROM readings") == [(100,)])
 
@@ -101,13 +100,13 @@ async def test_a_failing_disk_costs_bounded_memory_and_counts_the_loss(site, mon
         raise StoreError("disk full")
 
     house = await site.start(TEMP)
-    monkeypatch.setattr(logbook, "MOST_WAITING", 10)
+    monkeypatch.setattr("custom_components.achai.features.mqtt.history.MOST_WAITING", 10)
     with monkeypatch.context() as patch:
-        patch.setattr(site.hub.logbook.store, "add", fail)
+        patch.setattr(site.hub.history.store, "add", fail)
         for n in range(15):
-            site.hub.logbook.add(Reading("living_room_temp", time.time(), n))
-            await site.hub.logbook.flush()
-    await site.hub.logbook.flush()
+            site.hub.history.add(Reading("living_room_temp", time.time(), n))
+            await site.hub.history.flush()
+    await site.hub.history.flush()
     status = (await house.act("status"))["mqtt"]
     assert (status["readings_stored"], status["readings_lost"]) == (10, 5)
 

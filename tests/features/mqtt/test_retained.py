@@ -7,7 +7,7 @@ import time
 import pytest
 from homeassistant.components import mqtt
 
-from custom_components.achai.features.mqtt import replays
+from custom_components.achai.features.mqtt import live
 from custom_components.achai.features.mqtt.store import Reading
 from tests.broker import until
 from tests.features.mqtt.conftest import PUMP, TEMP, either_connection
@@ -25,7 +25,7 @@ async def caught_up(site):
     number = str(time.monotonic_ns())
     await site.peer.publish("t/marker", number)
     await site.shows("sensor.marker", number)
-    await site.hub.logbook.flush()
+    await site.hub.history.flush()
 
 
 async def away(site, *retained, change=None):
@@ -84,7 +84,7 @@ async def test_a_device_may_go_back_to_an_earlier_value_while_achai_is_away(site
 
 @either_connection
 async def test_a_reconnect_brings_no_old_value_back(site, monkeypatch):
-    monkeypatch.setattr(replays, "_FIRST_PAUSE", 60)  # It drops before the broker can be asked.
+    monkeypatch.setattr(live, "_FIRST_PAUSE", 60)  # It drops before the broker can be asked.
     house = await site.start(FREEZER, MARKER)
     await site.peer.publish("t/freezer", "-18", retain=True)
     await site.peer.publish("t/freezer", "4")
@@ -187,13 +187,13 @@ async def test_a_value_that_has_grown_old_confirms_no_command(site):
 
 async def test_a_clock_that_jumps_erases_no_reading_and_dates_none(site, monkeypatch):
     house, now = await site.start(FREEZER, MARKER), time.time()
-    logbook = site.hub.logbook
+    history = site.hub.history
     for reading in ((now - 60, 1), (now + 365 * DAY, 2), (now, 3)):
-        logbook.add(Reading("freezer", *reading))
-    await logbook.flush()
+        history.add(Reading("freezer", *reading))
+    await history.flush()
     with monkeypatch.context() as patch:
         patch.setattr(time, "time", lambda: now + 365 * DAY)
-        await logbook.store.prune(7 * DAY, 100, ())
+        await history.store.prune(7 * DAY, 100, ())
     await away(site)
     assert (house.state(SENSOR), readings(site)) == ("3.0", [1, 2, 3])
     await away(site, change="DELETE FROM readings WHERE value = 3")

@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 
 from custom_components.achai.features.mqtt.definition import KEYS, parse_device, raw_devices
-from custom_components.achai.features.mqtt.values import (
+from custom_components.achai.features.mqtt.device import (
     convert,
     payload_of,
     read_availability,

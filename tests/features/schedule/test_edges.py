@@ -75,7 +75,7 @@ async def test_downtime_a_damaged_row_and_old_outcomes(home, monkeypatch):
     ]
     assert "cannot be read" in str(ir.async_get(home.hass).issues)
 
-    monkeypatch.setattr(scheduler, "MOST_EACH", 1)
+    monkeypatch.setattr(scheduler, "MAX_PER_OWNER", 1)
     for errand in ("buy a ring", "book a table"):
         await home.say(f"remind me to {errand} in 1 minute")
         await home.wait(minutes=1)

@@ -179,7 +179,7 @@ async def test_bad_times_and_too_many_are_refused(home):
         await home.call("time__set_alarm", **bad)
     assert "a.m. or p.m." in await home.say("set an alarm for 7")
     assert not home.sql("SELECT id FROM schedules")
-    with patch("custom_components.achai.features.schedule.scheduler.MOST_EACH", 1):
+    with patch("custom_components.achai.features.schedule.scheduler.MAX_PER_OWNER", 1):
         await home.say("set a timer for 5 minutes")
         assert "Cancel one first" in await home.say("set a timer for 6 minutes")
 

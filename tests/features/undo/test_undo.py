@@ -8,7 +8,7 @@ from homeassistant.exceptions import HomeAssistantError
 from homeassistant.setup import async_setup_component
 from pytest_homeassistant_custom_component.common import async_capture_events
 
-from custom_components.achai.features.undo.reflexes import is_undo
+from custom_components.achai.features.undo import is_undo
 from custom_components.achai.home import steps
 
 

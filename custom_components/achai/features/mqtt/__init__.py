@@ -1,13 +1,16 @@
-"""Devices that are defined by their MQTT topics, and chat over MQTT."""
+"""The action that sets an MQTT device."""
 
+import probatio
 from homeassistant.const import Platform
+from homeassistant.core import ServiceCall, SupportsResponse
+from homeassistant.exceptions import HomeAssistantError
 from homeassistant.helpers.entity_platform import AddConfigEntryEntitiesCallback
 
+from ...agent.answer import Status
 from ...agent.encoding import Json
 from ...const import DOMAIN
+from ..base.actions import ID, WHERE, Action, call_tool, error
 from ..base.feature import Abilities, AgentSettings, Feature, Shared
-from .actions import ACTIONS
-from .broker_flow import BrokerSteps
 from .chat import MqttChat
 from .entity import (
     DeviceBinarySensor,
@@ -17,10 +20,29 @@ from .entity import (
     DeviceSwitch,
     DeviceText,
 )
-from .flow import DeviceSteps
+from .flow import BrokerSteps, DeviceSteps
 from .hub import MqttHub
 from .tools import MqttTools
 from .websocket import COMMANDS
+
+_SET_IOT_SCHEMA = WHERE.extend(
+    {
+        probatio.Required("name"): ID,
+        probatio.Required("value"): probatio.Any(bool, int, float, str),
+    }
+)
+
+
+async def _set_iot(feature: Feature, call: ServiceCall) -> Json:
+    arguments = {key: call.data[key] for key in ("name", "value")}
+    response = await call_tool(feature.shared, call, "iot__set", arguments)
+    if response["status"] == Status.FAILED:
+        raise error(HomeAssistantError, "turn_failed", speech=response["speech"])
+    return response
+
+
+ACTIONS = (Action("set_iot", _set_iot, _SET_IOT_SCHEMA, SupportsResponse.OPTIONAL),)
+
 
 _ENTITIES = {
     Platform.BINARY_SENSOR: DeviceBinarySensor,

@@ -10,9 +10,8 @@ from homeassistant.core import CALLBACK_TYPE, HomeAssistant
 
 from ...const import CONF_MQTT_HOST
 from ...language import TranslatedError
-from .link import ANSWER_SECONDS, Link, Message
-from .own_link import OwnLink
-from .shared_link import SharedLink, is_connected, is_set_up
+from .connection import ANSWER_SECONDS, Connection, HaConnection, Message, is_connected, is_set_up
+from .own_connection import OwnConnection
 
 __all__ = ["Broker", "Message", "check_broker"]
 
@@ -28,7 +27,7 @@ class _Listener:
 async def check_broker(hass: HomeAssistant, options: Mapping[str, Any]) -> None:
     """Raise `TranslatedError` unless the options lead to a broker that lets us in."""
     if _has_host(options):
-        await OwnLink(options, lambda *_: None, lambda: None).check()
+        await OwnConnection(options, lambda *_: None, lambda: None).check()
     elif not is_connected(hass):
         raise TranslatedError("mqtt", "mqtt_down" if is_set_up(hass) else "no_mqtt")
 
@@ -47,7 +46,7 @@ class Broker:
         self._hass, self._options, self._changed = hass, options, changed
         self.is_own = _has_host(options)
         self._listeners: dict[str, tuple[_Listener, ...]] = {}
-        self._link: Link | None = None
+        self._connection: Connection | None = None
         self._running: asyncio.Task[None] | None = None
         self._ending: set[asyncio.Task[None]] = set()
         self._kept_open = self._stopped = self._was_connected = False
@@ -56,22 +55,22 @@ class Broker:
     @property
     def connected(self) -> bool:
         """Return whether messages can come and go."""
-        return bool(self._link and self._link.connected)
+        return bool(self._connection and self._connection.connected)
 
     @property
     def fault(self) -> TranslatedError | None:
         """Return why a broker that is needed cannot be used."""
-        return self._link.fault if self._link else None
+        return self._connection.fault if self._connection else None
 
     @property
     def refused(self) -> set[str]:
         """Return the topics that the broker does not let us read."""
-        return self._link.refused if self._link else set()
+        return self._connection.refused if self._connection else set()
 
     @property
     def state(self) -> str:
         """Return "unused", "connected", "connecting" or "down"."""
-        if self._link is None:
+        if self._connection is None:
             return "unused"
         return "connected" if self.connected else "down" if self.fault else "connecting"
 
@@ -82,8 +81,8 @@ class Broker:
         listener = _Listener(callback, qos)
         self._listeners[topic] = listeners = (*self._listeners.get(topic, ()), listener)
         self._open_or_close()
-        if self._link:
-            self._link.subscribe(topic, max(each.qos for each in listeners))
+        if self._connection:
+            self._connection.subscribe(topic, max(each.qos for each in listeners))
 
         def unsubscribe() -> None:
             if listener not in (before := self._listeners.get(topic, ())):
@@ -91,32 +90,41 @@ class Broker:
             self._listeners[topic] = tuple(each for each in before if each is not listener)
             if not self._listeners[topic]:
                 del self._listeners[topic]
-                if self._link:
-                    self._link.unsubscribe(topic)
+                if self._connection:
+                    self._connection.unsubscribe(topic)
                 self._open_or_close()
 
         return unsubscribe
 
     def ask_for_retained(self, topic: str) -> bool:
         """Have a topic's retained message delivered again, and return whether that is possible."""
-        link = self._link
-        return bool(link and link.connected and topic in self._listeners and link.renew(topic))
+        connection = self._connection
+        return bool(
+            connection
+            and connection.connected
+            and topic in self._listeners
+            and connection.renew(topic)
+        )
 
     async def publish(self, topic: str, payload: str, qos: int = 0) -> None:
         """Send now, unretained, or raise. The error "unacknowledged" means "perhaps"."""
         self._publishing += 1
         try:
             self._open_or_close()
-            if (link := self._link) and not self._was_connected:  # Its first try is under way.
-                await link.until(lambda: link.connected or link.fault, ANSWER_SECONDS)
-            if not link or not link.connected:
+            if (
+                connection := self._connection
+            ) and not self._was_connected:  # Its first try is under way.
+                await connection.until(
+                    lambda: connection.connected or connection.fault, ANSWER_SECONDS
+                )
+            if not connection or not connection.connected:
                 raise (
                     TranslatedError("mqtt", "down_because", cause=self.fault)
                     if self.fault
                     else TranslatedError("mqtt", "down")
                 )
             # Half of a surrogate pair can come out of JSON, and has no UTF-8.
-            await link.publish(topic, payload.encode(errors="replace").decode(), qos)
+            await connection.publish(topic, payload.encode(errors="replace").decode(), qos)
         finally:
             self._publishing -= 1
             self._open_or_close()
@@ -128,8 +136,8 @@ class Broker:
 
     async def settle(self) -> None:
         """Try now if it is needed, and return once it listens to every topic or has a fault."""
-        if self._link:
-            await self._link.settle()
+        if self._connection:
+            await self._connection.settle()
 
     async def stop(self) -> None:
         """Disconnect for good."""
@@ -140,21 +148,21 @@ class Broker:
 
     def _open_or_close(self) -> None:
         needed = not self._stopped and (self._listeners or self._kept_open or self._publishing)
-        if needed and not self._link:
+        if needed and not self._connection:
             self._was_connected = False
-            self._link = (
-                OwnLink(self._options, self._deliver, self._on_change)
+            self._connection = (
+                OwnConnection(self._options, self._deliver, self._on_change)
                 if self.is_own
-                else SharedLink(self._hass, self._deliver, self._on_change)
+                else HaConnection(self._hass, self._deliver, self._on_change)
             )
             self._running = self._hass.async_create_background_task(
-                self._link.run(), "achai MQTT", eager_start=False
+                self._connection.run(), "achai MQTT", eager_start=False
             )
         elif not needed and self._running:
             self._ending.add(self._running)
             self._running.add_done_callback(self._ending.discard)
             self._running.cancel()
-            self._link = self._running = None
+            self._connection = self._running = None
             self._changed()
 
     def _on_change(self) -> None:

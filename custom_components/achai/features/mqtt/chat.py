@@ -66,7 +66,7 @@ class MqttChat:
         self._unsubscribe: CALLBACK_TYPE | None = None
         self._turns: set[asyncio.Task[None]] = set()
         self._refusals: set[asyncio.Task[None]] = set()
-        self._said: deque[tuple[float, bytes]] = deque(maxlen=2 * MOST_WAITING)
+        self._recent_replies: deque[tuple[float, bytes]] = deque(maxlen=2 * MOST_WAITING)
         self._refused = 0
 
     async def start(self) -> None:
@@ -100,7 +100,9 @@ class MqttChat:
 
     def _on_message(self, message: Message) -> None:
         # A bridge or a client may copy our replies to the topic that we listen on.
-        echoes = (reply for at, reply in self._said if time.monotonic() - at < ECHO_SECONDS)
+        echoes = (
+            reply for at, reply in self._recent_replies if time.monotonic() - at < ECHO_SECONDS
+        )
         if message.retained or not message.payload.strip() or message.payload in echoes:
             return
         busy = len(self._turns) >= MOST_WAITING
@@ -136,7 +138,7 @@ class MqttChat:
         await self._publish(response["speech"] if fields is None else encode(response))
 
     async def _publish(self, reply: str) -> None:
-        self._said.append((time.monotonic(), reply.encode()))
+        self._recent_replies.append((time.monotonic(), reply.encode()))
         try:
             await self._broker.publish(self._topic_out, reply)
         except TranslatedError as err:

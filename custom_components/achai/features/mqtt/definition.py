@@ -4,15 +4,17 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from ...agent.effects import Level
 from ...agent.encoding import Json
-from ...files.json_text import refuse_doubled_keys
+from ...files.json_text import parse_json, refuse_doubled_keys
+from ...files.text import find, read_text
 from ...language import TranslatedError
-from .device import Device, JsonPath, Value, key_of
-from .values import convert, text_of
+from ...problems import Problem
+from .device import Device, JsonPath, Value, convert, key_of, text_of
 
 __all__ = ["KEYS", "Device", "key_of", "name_of", "parse_device", "raw_devices"]
 
@@ -131,7 +133,7 @@ def _fields(raw: object) -> Json:
             raise TranslatedError(
                 "mqtt",
                 "unknown_key",
-                key=ascii(key)[1:-1] if _is_odd(key) else key,
+                key=ascii(key)[1:-1] if _has_bad_characters(key) else key,
                 keys=", ".join(near),
             )
         if key in fields:
@@ -141,7 +143,7 @@ def _fields(raw: object) -> Json:
     return fields
 
 
-def _is_odd(text: str) -> bool:
+def _has_bad_characters(text: str) -> bool:
     """Tell what MQTT or a log cannot carry. A broker drops a client that sends it."""
     return any(unicodedata.category(character) in ("Cc", "Cs", "Cn") for character in text)
 
@@ -153,7 +155,7 @@ def _text(fields: Json, key: str) -> str:
     # Topics, paths and payloads are compared byte for byte.
     exact = key.endswith(("topic", "path")) or key.startswith("payload")
     text = text_of(value).strip() if exact else _tidy(value)
-    if len(text) > longest or _is_odd(text):
+    if len(text) > longest or _has_bad_characters(text):
         raise TranslatedError("mqtt", "bad_text", key=key, limit=longest)
     return text
 
@@ -229,3 +231,65 @@ def _path(text: str) -> JsonPath:
     if "".join(step[0] for step in steps) != rest or "{" in rest:
         raise TranslatedError("mqtt", "bad_path", path=text)
     return tuple(step[step.lastindex or 0] for step in steps)
+
+
+FILE = "iot_config.json"
+
+
+@dataclass(slots=True)
+class Definitions:
+    """What one source defines, by key."""
+
+    names: dict[str, str] = field(default_factory=dict)
+    """Those of the faulty devices too."""
+    devices: dict[str, Device] = field(default_factory=dict)
+    problems: list[tuple[str, Problem]] = field(default_factory=list)
+    complete: bool = True
+    """Every name is known, so a device that is not among them was removed on purpose."""
+
+    def overridden_by(self, winner: Definitions) -> Definitions:
+        """Return both together. A faulty winner wins too, as it may be the stricter one."""
+        return Definitions(
+            self.names | winner.names,
+            {k: d for k, d in self.devices.items() if k not in winner.names} | winner.devices,
+            [p for p in self.problems if p[0] not in winner.names] + winner.problems,
+            self.complete and winner.complete,
+        )
+
+
+def read_file(folder: Path, before: Definitions) -> Definitions:
+    """Read the file, which blocks. While it is broken, what it defined before goes on."""
+    if (path := find(folder, FILE)) is None:
+        return Definitions()
+    try:
+        return _read(raw_devices(parse_json(read_text(path))), path.name)
+    except TranslatedError as err:
+        return Definitions(before.names, before.devices, [("", Problem(path.name, err))], False)
+
+
+def read_option(value: object, source: str) -> Definitions:
+    """Read the devices in the entry's options."""
+    try:
+        return _read(raw_devices(value or []), source)
+    except TranslatedError as err:
+        return Definitions(problems=[("", Problem(source, err))], complete=False)
+
+
+def _read(raws: list[object], source: str) -> Definitions:
+    found = Definitions()
+    for number, raw in enumerate(raws, 1):
+        name = name_of(raw).encode(errors="replace").decode()
+        key = key_of(name)
+        try:
+            if key in found.names:
+                raise TranslatedError("mqtt", "name_twice")
+            device = parse_device(raw)
+            name, key = device.name, device.key
+            found.devices[key] = device
+        except TranslatedError as err:
+            found.problems.append((key, Problem(f"{source}, {name or f'#{number}'}", err)))
+        if key:
+            found.names.setdefault(key, name)
+        else:
+            found.complete = False
+    return found

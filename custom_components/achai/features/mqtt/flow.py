@@ -5,15 +5,47 @@ from collections.abc import Iterable
 import probatio
 from homeassistant.config_entries import ConfigFlowResult
 from homeassistant.data_entry_flow import section
-from homeassistant.helpers.selector import SelectSelector, SelectSelectorConfig, SelectSelectorMode
+from homeassistant.helpers.selector import (
+    BooleanSelector,
+    SelectSelector,
+    SelectSelectorConfig,
+    SelectSelectorMode,
+)
 
-from ...const import CONF_IOT_DEVICES
+from ...const import (
+    CONF_IOT_DEVICES,
+    CONF_IOT_KEEP_DAYS,
+    CONF_MQTT_CHAT,
+    CONF_MQTT_CLIENT_ID,
+    CONF_MQTT_HOST,
+    CONF_MQTT_PASSWORD,
+    CONF_MQTT_PORT,
+    CONF_MQTT_TLS,
+    CONF_MQTT_TOPIC_IN,
+    CONF_MQTT_TOPIC_OUT,
+    CONF_MQTT_USERNAME,
+    DEFAULT_TOPIC_IN,
+    DEFAULT_TOPIC_OUT,
+)
 from ...files.json_text import parse_json
 from ...language import TranslatedError
-from ..base.flow import PASTE, TEXT, TEXTS, Answers, OptionSteps, choice, filled_in, listed
+from ..base.flow import (
+    PASSWORD,
+    PASTE,
+    TEXT,
+    TEXTS,
+    Answers,
+    OptionSteps,
+    choice,
+    filled_in,
+    listed,
+    whole_number,
+)
+from .broker import check_broker
+from .chat import check_topics
 from .definition import key_of, name_of, parse_device, raw_devices
+from .device import text_of
 from .hub import MqttHub
-from .values import text_of
 
 
 def _words(key: str, options: str) -> SelectSelector:
@@ -37,7 +69,7 @@ _MORE = {
     "qos": _words("qos", "0 1 2"),
     "approval": _words("approval", "allow confirm admin"),
 }
-_FIELDS = {
+_DEVICE_FIELDS = {
     probatio.Required("name"): TEXT,
     probatio.Required("topic"): TEXT,
     probatio.Required("type"): _words("type", "float int bool string"),
@@ -90,7 +122,7 @@ class DeviceSteps(OptionSteps):
                 error = err
             else:
                 return self._save({CONF_IOT_DEVICES: [*others, raw]})
-        return self._form("device", _FIELDS, user_input or self._device_as_stored(), error)
+        return self._form("device", _DEVICE_FIELDS, user_input or self._device_as_stored(), error)
 
     async def async_step_device_edit(self, user_input: Answers | None = None) -> ConfigFlowResult:
         """Ask which one to change."""
@@ -170,3 +202,48 @@ def _pasted(text: str) -> list[object]:
             raise TranslatedError("forms", "name_taken", name=name)
         seen.add(key_of(name))
     return pasted
+
+
+_BROKER_FIELDS = {
+    CONF_MQTT_HOST: TEXT,
+    CONF_MQTT_PORT: whole_number(1, 65535),
+    CONF_MQTT_USERNAME: TEXT,
+    CONF_MQTT_PASSWORD: PASSWORD,
+    CONF_MQTT_CLIENT_ID: TEXT,
+    CONF_MQTT_TLS: BooleanSelector(),
+    CONF_MQTT_CHAT: BooleanSelector(),
+    CONF_MQTT_TOPIC_IN: TEXT,
+    CONF_MQTT_TOPIC_OUT: TEXT,
+    CONF_IOT_KEEP_DAYS: whole_number(1, 3650),
+}
+_LOGIN = (CONF_MQTT_HOST, CONF_MQTT_PORT, CONF_MQTT_USERNAME)
+
+
+class BrokerSteps(OptionSteps):
+    """A step of the options flow."""
+
+    subjects = ("broker",)
+
+    async def async_step_broker(self, user_input: Answers | None = None) -> ConfigFlowResult:
+        """Test and save the settings."""
+        stored, error = self.config_entry.options, None
+        if user_input is not None:
+            given = dict.fromkeys(_BROKER_FIELDS) | filled_in(user_input)
+            # The stored password is never shown, and never goes to another broker.
+            is_same = all(given[key] == stored.get(key) for key in _LOGIN)
+            given[CONF_MQTT_PASSWORD] = user_input.get(CONF_MQTT_PASSWORD) or (
+                stored.get(CONF_MQTT_PASSWORD) if is_same else None
+            )
+            try:
+                check_topics(
+                    given[CONF_MQTT_TOPIC_IN] or DEFAULT_TOPIC_IN,
+                    given[CONF_MQTT_TOPIC_OUT] or DEFAULT_TOPIC_OUT,
+                )
+                if given[CONF_MQTT_HOST]:
+                    await check_broker(self.hass, {k: v for k, v in given.items() if v})
+            except TranslatedError as err:
+                error = err
+            else:
+                return self._save(given)
+        shown = {**stored, CONF_MQTT_PASSWORD: None} if user_input is None else user_input
+        return self._form("broker", _BROKER_FIELDS, shown, error)

@@ -14,12 +14,11 @@ from ...files.watcher import Watcher
 from ...language import TranslatedError
 from ...problems import Problem
 from .broker import Broker
-from .live import LiveDevice
-from .logbook import Logbook
-from .replays import MOST_HEARD
-from .roster import MakeEntity, Roster
-from .sources import FILE, Definitions, read_file, read_option
-from .store import Kept, ReadingStore
+from .definition import FILE, Definitions, read_file, read_option
+from .entity import DeviceEntities, MakeEntity
+from .history import History
+from .live import MOST_HEARD, LiveDevice
+from .store import ReadingStore, StartData
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -33,8 +32,8 @@ class MqttHub:
         days = options.get(CONF_IOT_KEEP_DAYS)
         days = days if isinstance(days, int | float) and days > 0 else DEFAULT_IOT_KEEP_DAYS
         self.broker = Broker(hass, options, self._on_broker)
-        self.logbook = Logbook(hass, ReadingStore(env.database), days)
-        self.roster = Roster(hass, env.entry)
+        self.history = History(hass, ReadingStore(env.database), days)
+        self.entities = DeviceEntities(hass, env.entry)
         self.devices: dict[str, LiveDevice] = {}
         """By key."""
         self._from_file: Definitions = env.kept.get(FILE, Definitions())
@@ -64,7 +63,7 @@ class MqttHub:
         """Read the definitions. The broker is reached in the background."""
         await self._watcher.start()
         await self._load()
-        self.logbook.start(self._defined)
+        self.history.start(self._defined)
 
     async def reload(self) -> None:
         """Read the file again, and try the broker."""
@@ -76,11 +75,11 @@ class MqttHub:
         self._stopped = True
         self._watcher.stop()
         async with self._changing:
-            await asyncio.gather(*(live.part() for live in self.devices.values()))
+            await asyncio.gather(*(live.check_retained() for live in self.devices.values()))
             while self.devices:
                 self.devices.popitem()[1].stop()
         await self.broker.stop()
-        await self.logbook.stop()
+        await self.history.stop()
 
     def status(self) -> Json:
         """Return states and counts, and no address, login or value."""
@@ -91,8 +90,8 @@ class MqttHub:
                 "devices": len(self.devices),
                 "offline": sum(live.offline for live in self.devices.values()),
                 "bad_payloads": sum(live.bad_payloads for live in self.devices.values()),
-                "readings_stored": self.logbook.stored,
-                "readings_lost": self.logbook.lost,
+                "readings_stored": self.history.stored,
+                "readings_lost": self.history.lost,
             }
         }
 
@@ -100,8 +99,8 @@ class MqttHub:
         """Show the devices of the platform that is being set up, now and later."""
         platform = async_get_current_platform()
         async with self._changing:
-            self.roster.attach(platform, make)
-            await self.roster.show(
+            self.entities.attach(platform, make)
+            await self.entities.show(
                 [live for live in self.devices.values() if live.device.platform == platform.domain]
             )
 
@@ -115,7 +114,7 @@ class MqttHub:
             if self._stopped:
                 return
             option = read_option(env.entry.options.get(CONF_IOT_DEVICES), CONF_IOT_DEVICES)
-            wanted = self._from_file.under(option)
+            wanted = self._from_file.overridden_by(option)
             self._faulty = [problem for _, problem in wanted.problems]
             await self._apply(wanted)
             self._report()
@@ -125,26 +124,26 @@ class MqttHub:
         for key, live in list(self.devices.items()):
             if wanted.devices.get(key) != live.device:
                 self.devices.pop(key).stop()
-                await self.roster.hide(live.device)
+                await self.entities.hide(live.device)
         if wanted.complete:
-            self.roster.keep_only(wanted.names)
+            self.entities.keep_only(wanted.names)
             self._defined.clear()
         self._defined.update(wanted.names)
         if not (new := [key for key in wanted.devices if key not in self.devices]):
             return
-        await self.logbook.flush()
-        kept = {key: await self._kept(key) for key in new}
+        await self.history.flush()
+        start_data = {key: await self._start_data(key) for key in new}
         for key in new:
-            self.devices[key] = LiveDevice(wanted.devices[key], self.broker, self.logbook)
-            self.devices[key].start(kept[key])
-        await self.roster.show([self.devices[key] for key in new])
+            self.devices[key] = LiveDevice(wanted.devices[key], self.broker, self.history)
+            self.devices[key].start(start_data[key])
+        await self.entities.show([self.devices[key] for key in new])
 
-    async def _kept(self, key: str) -> Kept:
+    async def _start_data(self, key: str) -> StartData:
         try:
-            return await self.logbook.store.kept(key, MOST_HEARD + 1)
+            return await self.history.store.start_data(key, MOST_HEARD + 1)
         except StoreError as err:
             _LOGGER.warning("A device starts without its last reading: %s", err)
-            return Kept()
+            return StartData()
 
     def _on_broker(self) -> None:
         if self._connected != self.broker.connected:

@@ -1,8 +1,15 @@
-"""A device while it runs: what it last said, and writing to it."""
+"""Tell a retained message that is only a replay from one that was published while we were away.
+
+A broker does not say when it got a retained message, nor whether it retains one that it passes on
+live. But it sends its retained message again to whoever subscribes again. So after a report we ask
+for it, and until that answer comes, any value that was reported may be the retained one.
+"""
 
 import asyncio
 import logging
 import time
+import zlib
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from homeassistant.core import CALLBACK_TYPE
@@ -13,11 +20,97 @@ from ...agent.encoding import Json
 from ...home import steps
 from ...language import TranslatedError
 from .broker import Broker, Message
-from .device import Device, Value
-from .logbook import Logbook
-from .replays import Replays
-from .store import Kept, Reading
-from .values import convert, payload_of, read_availability, read_payload
+from .device import Device, Value, convert, payload_of, read_availability, read_payload
+from .history import History
+from .store import Reading, StartData
+
+MOST_HEARD = 100
+
+_FIRST_PAUSE = 0.05
+_LONGEST_PAUSE = 60.0
+_LAST_ANSWER_SECONDS = 0.5
+
+
+def _digest(value: Value) -> int:
+    """Return what stands for a value, so that none outlives its readings."""
+    text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return zlib.crc32(text.encode())
+
+
+class ReplayDetector:
+    """Follows what the broker retains for one value on one topic."""
+
+    def __init__(self, broker: Broker, topic: str, changed: Callable[[], None]) -> None:
+        """Call `changed` when `saved` has changed."""
+        self._broker, self._topic, self._changed = broker, topic, changed
+        self._retained: int | None = None
+        self._heard: set[int] = set()
+        """What was reported since the broker last showed its retained message."""
+        self._listening = False
+        """A report has come on this connection, so nothing newer can have been missed."""
+        self._answered = asyncio.Event()
+        self._timer: asyncio.TimerHandle | None = None
+        self._pause, self._asked = _FIRST_PAUSE, 0.0
+
+    @property
+    def saved(self) -> Json:
+        """Return what `restore` takes."""
+        return {"topic": self._topic, "retained": self._retained, "heard": sorted(self._heard)}
+
+    def restore(self, saved: Json | None, reported: Iterable[Value] = ()) -> None:
+        """Go on from an earlier run, or with nothing saved, from the values that were reported."""
+        if not saved:
+            self._heard = set(map(_digest, reported))
+        elif saved["topic"] == self._topic:
+            self._retained, self._heard = saved["retained"], set(saved["heard"])
+
+    def on_report(self, value: Value) -> None:
+        """Take a message that came live."""
+        self._listening = True
+        if (digest := _digest(value)) == self._retained and not self._heard:
+            return
+        if digest not in self._heard and len(self._heard) <= MOST_HEARD:
+            self._heard.add(digest)
+            self._changed()
+        if not self._timer:
+            loop = asyncio.get_running_loop()
+            # The pause grows for a device that reports all the time.
+            rested = loop.time() - self._asked > 2 * _LONGEST_PAUSE
+            self._pause = _FIRST_PAUSE if rested else min(2 * self._pause, _LONGEST_PAUSE)
+            self._timer = loop.call_later(self._pause, self._ask)
+
+    def is_replay(self, value: Value, *, surely: bool = False) -> bool:
+        """Take a retained message, and return whether it may be, or `surely` is, an old one."""
+        digest = _digest(value)
+        unchanged = digest == self._retained and not self._heard
+        known = digest == self._retained or digest in self._heard or len(self._heard) > MOST_HEARD
+        if not unchanged:
+            self._retained, self._heard = digest, set()
+            self._changed()
+        self._answered.set()
+        return self._listening or (unchanged if surely else known)
+
+    def on_disconnect(self) -> None:
+        """Note that messages may be missed from now on."""
+        self._listening = False
+        if self._timer:
+            self._timer.cancel()
+        self._timer = None
+
+    async def check_retained(self) -> None:
+        """Learn what the broker retains now, which the next run will compare with."""
+        if self._listening and self._heard and self._retained is not None and self._ask():
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_LAST_ANSWER_SECONDS):
+                    await self._answered.wait()
+
+    def _ask(self) -> bool:
+        if self._timer:
+            self._timer.cancel()
+        self._timer, self._asked = None, asyncio.get_running_loop().time()
+        self._answered.clear()
+        return self._broker.ask_for_retained(self._topic)
+
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -28,8 +121,8 @@ _UNCONFIRMED_SECONDS = 60
 class LiveDevice:
     """Follows one device's topics."""
 
-    def __init__(self, device: Device, broker: Broker, logbook: Logbook) -> None:
-        self.device, self._broker, self._logbook = device, broker, logbook
+    def __init__(self, device: Device, broker: Broker, history: History) -> None:
+        self.device, self._broker, self._history = device, broker, history
         self._key = device.key
         self.value: Value | None = None
         """The last good reading, or for a device that is only written to, what was last sent."""
@@ -40,13 +133,13 @@ class LiveDevice:
         self._undated = False
         """The value arrived as a retained message, so it is older than `time`."""
         self._reports = 0
-        self._states = Replays(broker, device.state_topic, self._save)
-        self._availability = Replays(broker, device.availability_topic, self._save)
+        self._states = ReplayDetector(broker, device.state_topic, self._save)
+        self._availability = ReplayDetector(broker, device.availability_topic, self._save)
         self._said_offline = False
         """What the availability topic last said, perhaps in an earlier run."""
         self.offline = False
         self.bad_payloads = 0
-        self.complaint: TranslatedError | None = None
+        self.payload_error: TranslatedError | None = None
         """What was wrong with the newest payload."""
         self._watchers: list[CALLBACK_TYPE] = []
         self._subscriptions: list[CALLBACK_TYPE] = []
@@ -70,24 +163,27 @@ class LiveDevice:
             Age(seconds) if seconds >= (OLD_SECONDS if is_sure else _UNCONFIRMED_SECONDS) else None
         )
 
-    def start(self, kept: Kept) -> None:
+    def start(self, start_data: StartData) -> None:
         """Begin with the last stored reading, if it still fits the definition, and subscribe."""
-        device, subscribe, note = self.device, self._broker.subscribe, kept.note or {}
-        self._states.restore(note.get("states"), kept.values)
+        device, subscribe, note = self.device, self._broker.subscribe, start_data.note or {}
+        self._states.restore(note.get("states"), start_data.values)
         self._availability.restore(note.get("availability"))
         self._said_offline = note.get("offline", False)
         if device.state_topic:
             with suppress(TranslatedError):
-                if kept.last:
-                    self.value, self.time = convert(device, kept.last.value), kept.last.time
+                if start_data.last:
+                    self.value, self.time = (
+                        convert(device, start_data.last.value),
+                        start_data.last.time,
+                    )
                     self.retained, self._undated = True, note.get("undated", False)
             self._subscriptions.append(subscribe(device.state_topic, self._on_state, device.qos))
         if topic := device.availability_topic:
             self._subscriptions.append(subscribe(topic, self._on_availability, device.qos))
 
-    async def part(self) -> None:
+    async def check_retained(self) -> None:
         """Learn what the broker retains, before the connection is closed."""
-        await asyncio.gather(self._states.part(), self._availability.part())
+        await asyncio.gather(self._states.check_retained(), self._availability.check_retained())
 
     def stop(self) -> None:
         """Unsubscribe."""
@@ -102,14 +198,14 @@ class LiveDevice:
             self._states.on_disconnect()
             self._availability.on_disconnect()
             self.retained = self.time is not None
-        self.announce()
+        self._notify_watchers()
 
     def watch(self, watcher: CALLBACK_TYPE) -> CALLBACK_TYPE:
         """Call `watcher` on any news, until the returned function is called."""
         self._watchers.append(watcher)
         return lambda: self._watchers.remove(watcher)
 
-    def announce(self) -> None:
+    def _notify_watchers(self) -> None:
         """Tell the watchers."""
         for watcher in tuple(self._watchers):
             watcher()
@@ -127,11 +223,11 @@ class LiveDevice:
         device = self.device
         if self.age and not self.retained:  # Only a new report may count as the answer.
             self.retained = True
-            self.announce()
+            self._notify_watchers()
         await self._broker.publish(device.command_topic, payload_of(device, value), device.qos)
         if not device.state_topic:
             self.value = value
-            self.announce()
+            self._notify_watchers()
 
     async def command(self, value: Value) -> Observed:
         """Send, and wait for the device itself to report the value."""
@@ -163,7 +259,7 @@ class LiveDevice:
             if not self.bad_payloads:  # Once, as a faulty device goes on all day.
                 _LOGGER.warning("%s keeps its last good value: %s", self.device.name, err)
             self.bad_payloads += 1
-            self.complaint = err.with_traceback(None)
+            self.payload_error = err.with_traceback(None)
             return
         if value is None:
             return
@@ -177,13 +273,13 @@ class LiveDevice:
             if value == self.value or not (is_new or self.value is None):
                 return
         self.value, self.time, self.retained = value, time.time(), message.retained
-        self.complaint = None
+        self.payload_error = None
         if self._undated != message.retained:
             self._undated = message.retained
             self._save()
         if is_new:
-            self._logbook.add(Reading(self._key, self.time, stored))
-        self.announce()
+            self._history.add(Reading(self._key, self.time, stored))
+        self._notify_watchers()
 
     def _on_availability(self, message: Message) -> None:
         with suppress(TranslatedError):
@@ -199,10 +295,10 @@ class LiveDevice:
                 self._save()
             if self.offline == online:
                 self.offline = not online
-                self.announce()
+                self._notify_watchers()
 
     def _save(self) -> None:
-        self._logbook.note(self._key, self._note)
+        self._history.note(self._key, self._note)
 
     def _note(self) -> Json:
         return {

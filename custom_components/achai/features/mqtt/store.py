@@ -10,7 +10,7 @@ from ...store.database import Database
 
 _DELETED_AT_ONCE = 5000
 _MOST_VALUES = 10
-_MARK = "iot"
+_KIND = "iot"
 _MOST_SEARCHED = 100_000
 _SPAN = "FROM readings WHERE device = ? AND time >= ? AND time < ?"
 
@@ -23,14 +23,14 @@ class Reading(NamedTuple):
     value: int | float | str
 
 
-class Note(NamedTuple):
+class SavedState(NamedTuple):
     """What a device needs beside its readings, to go on after a restart."""
 
     device: str
     data: Json
 
 
-class Kept(NamedTuple):
+class StartData(NamedTuple):
     """What is stored of one device."""
 
     last: Reading | None = None
@@ -39,7 +39,7 @@ class Kept(NamedTuple):
     """If there is no note, some of its latest different values."""
 
 
-class Figures(NamedTuple):
+class Statistics(NamedTuple):
     """The numbers of a span of time."""
 
     readings: int
@@ -54,11 +54,13 @@ class ReadingStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def add(self, batch: Sequence[Reading | Note]) -> None:
+    async def add(self, batch: Sequence[Reading | SavedState]) -> None:
         """Store a batch, whole or not at all."""
         readings = [item for item in batch if isinstance(item, Reading)]
         notes = [
-            (_MARK, item.device, encode(item.data)) for item in batch if isinstance(item, Note)
+            (_KIND, item.device, encode(item.data))
+            for item in batch
+            if isinstance(item, SavedState)
         ]
 
         def job(sql: sqlite3.Connection) -> None:
@@ -67,24 +69,24 @@ class ReadingStore:
 
         await self._database.run(job)
 
-    async def kept(self, device: str, most_values: int) -> Kept:
+    async def start_data(self, device: str, most_values: int) -> StartData:
         """Return what a device starts from. Its last reading is that, whatever the clock said."""
 
-        def job(sql: sqlite3.Connection) -> Kept:
+        def job(sql: sqlite3.Connection) -> StartData:
             query = (
                 "SELECT * FROM readings"
                 " WHERE rowid = (SELECT max(rowid) FROM readings WHERE device = ?)"
             )
             last = next((Reading(*row) for row in sql.execute(query, (device,))), None)
             query = "SELECT value FROM marks WHERE kind = ? AND key = ?"
-            if note := sql.execute(query, (_MARK, device)).fetchone():
-                return Kept(last, json.loads(note[0]))
+            if note := sql.execute(query, (_KIND, device)).fetchone():
+                return StartData(last, json.loads(note[0]))
             rows = sql.execute(
                 "SELECT DISTINCT value FROM"
                 " (SELECT value FROM readings WHERE device = ? ORDER BY time DESC LIMIT ?) LIMIT ?",
                 (device, _MOST_SEARCHED, most_values),
             )
-            return Kept(last, None, [row[0] for row in rows])
+            return StartData(last, None, [row[0] for row in rows])
 
         return await self._database.run(job)
 
@@ -93,16 +95,18 @@ class ReadingStore:
         query = f"SELECT * {_SPAN} ORDER BY time DESC, rowid DESC LIMIT ?"
         return [Reading(*row) for row in await self._rows(query, device, start, end, most)][::-1]
 
-    async def figures(self, device: str, start: float, end: float) -> Figures | None:
+    async def statistics(self, device: str, start: float, end: float) -> Statistics | None:
         """Sum up the numbers of a span, if it has any."""
         query = (
             f"SELECT count(*), min(value), max(value), avg(value) {_SPAN} "
             "AND typeof(value) != 'text'"
         )
         (row,) = await self._rows(query, device, start, end)
-        return Figures(*row) if row[0] else None
+        return Statistics(*row) if row[0] else None
 
-    async def tally(self, device: str, start: float, end: float) -> tuple[int, dict[str, int]]:
+    async def count_values(
+        self, device: str, start: float, end: float
+    ) -> tuple[int, dict[str, int]]:
         """Return how many readings a span has, and how often its commonest values came."""
         query = (
             f"SELECT value, count(*), sum(count(*)) OVER () {_SPAN} "
@@ -137,7 +141,7 @@ class ReadingStore:
         await self._rows(
             "DELETE FROM marks WHERE kind = ? AND key NOT IN (SELECT value FROM json_each(?))"
             " AND NOT EXISTS (SELECT 1 FROM readings WHERE device = marks.key)",
-            _MARK,
+            _KIND,
             encode(list(defined)),
         )
 

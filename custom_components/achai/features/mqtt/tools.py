@@ -39,7 +39,7 @@ _NOTES = {
 
 
 @dataclass(frozen=True, slots=True)
-class _Seen:
+class _Visible:
     """A device that the caller may see."""
 
     live: LiveDevice
@@ -71,26 +71,28 @@ class MqttTools:
 
     async def __call__(self, request: Request) -> Offer:
         """Return the tools."""
-        seen = self._seen(self._index.view(request.caller))
-        writable = [each for each in seen if each.live.device.command_topic]
+        visible = self._visible(self._index.view(request.caller))
+        writable = [each for each in visible if each.live.device.command_topic]
         return Offer(
             [
                 replace(tool, listed=bool(served), keywords=_keywords(served))
-                for tool, served in zip(self._tools, (seen, writable), strict=True)
+                for tool, served in zip(self._tools, (visible, writable), strict=True)
             ]
         )
 
-    def _seen(self, home: Home) -> list[_Seen]:
+    def _visible(self, home: Home) -> list[_Visible]:
         return [
-            _Seen(live, entity)
+            _Visible(live, entity)
             for live in self._hub.devices.values()
-            if (entity := home.catalog.entities.get(self._hub.roster.entity_id(live.device) or ""))
+            if (
+                entity := home.catalog.entities.get(self._hub.entities.entity_id(live.device) or "")
+            )
         ]
 
-    def _find(self, request: Request, home: Home, name: str) -> _Seen:
-        seen, key, said = self._seen(home), key_of(name), words(name)
-        found = [s for s in seen if key == s.live.device.key or name == s.entity.id]
-        found = found or [s for s in seen if said in s.entity.keys]
+    def _find(self, request: Request, home: Home, name: str) -> _Visible:
+        visible, key, said = self._visible(home), key_of(name), words(name)
+        found = [s for s in visible if key == s.live.device.key or name == s.entity.id]
+        found = found or [s for s in visible if said in s.entity.keys]
         if len(found) == 1:
             return found[0]
         if found:
@@ -100,7 +102,7 @@ class MqttTools:
                 speech=request.phrases.say("which", options=options),
                 candidates=[s.live.device.name for s in found[:_MOST_LISTED]],
             )
-        names = {s.entity.id: s.live.device.name for s in seen}
+        names = {s.entity.id: s.live.device.name for s in visible}
         near = [entity.id for entity in nearest(home.catalog, name, lambda e: e.id in names)]
         raise ToolError(
             f"No MQTT device is named {name[:80]}. It may not be exposed to Assist.",
@@ -113,18 +115,18 @@ class MqttTools:
             request = context.request
             home = self._index.view(request.caller)
             if "name" not in arguments:
-                return _listing(self._seen(home))
-            seen = self._find(request, home, arguments["name"])
-            device = seen.live.device
-            data = _definition(device) | self._condition(seen.live)
-            speech = _worded(seen, request)
+                return _device_list(self._visible(home))
+            visible = self._find(request, home, arguments["name"])
+            device = visible.live.device
+            data = _definition(device) | self._state_of(visible.live)
+            speech = _spoken_state(visible, request)
             if device.state_topic and (hours := arguments.get("hours")):
-                data["history"] = await summarise(self._hub.logbook, device, hours)
-            return Result(data, targets=(seen.entity.id,), speech=speech)
+                data["history"] = await summarise(self._hub.history, device, hours)
+            return Result(data, targets=(visible.entity.id,), speech=speech)
 
         return Plan((), run)
 
-    def _condition(self, live: LiveDevice) -> Json:
+    def _state_of(self, live: LiveDevice) -> Json:
         data: Json = {}
         if not self._hub.broker.connected:
             data["status"] = "The broker is not connected."
@@ -140,13 +142,15 @@ class MqttTools:
                 data["age_seconds"] = max(0, round(time.time() - live.time))
             if age:
                 data["note"] = f"It may have changed since: {age.note()}. Say so."
-        return data | ({"bad_payload_ignored": str(live.complaint)} if live.complaint else {})
+        return data | (
+            {"bad_payload_ignored": str(live.payload_error)} if live.payload_error else {}
+        )
 
     async def _plan_set(self, context: ToolContext, arguments: Json) -> Plan:
         request = context.request
         home = self._index.view(request.caller)
-        seen = self._find(request, home, arguments["name"])
-        live, entity = seen.live, seen.entity
+        visible = self._find(request, home, arguments["name"])
+        live, entity = visible.live, visible.entity
         if not request.caller.may(POLICY_CONTROL, entity.id):
             speech = request.phrases.say("not_permitted", name=entity.name)
             raise ToolError(f"This user may not control {entity.name}.", speech=speech)
@@ -154,7 +158,7 @@ class MqttTools:
             value = live.accept(arguments["value"])
         except TranslatedError as err:
             raise _refusal(request, entity, err) from err
-        said = _said(live.device, value, request)
+        said = _spoken_value(live.device, value, request)
         verb = ("turn_on" if value else "turn_off") if isinstance(value, bool) else "set"
         # The entity carries the level too, but not while it is still being added.
         level = highest(live.device.approval, level_of(home.hass, home.state(entity), verb, {}))
@@ -183,8 +187,8 @@ class MqttTools:
         return Plan((effect,), run)
 
 
-def _keywords(seen: list[_Seen]) -> str:
-    return " ".join([_KEYWORDS, *(name for each in seen for name in each.entity.names)])
+def _keywords(visible: list[_Visible]) -> str:
+    return " ".join([_KEYWORDS, *(name for each in visible for name in each.entity.names)])
 
 
 def _refusal(request: Request, entity: Entity, cause: TranslatedError) -> ToolError:
@@ -199,33 +203,33 @@ def _definition(device: Device) -> Json:
     return {key: value for key in keys if (value := getattr(device, key)) not in (None, "", ())}
 
 
-def _listing(seen: list[_Seen]) -> Result:
+def _device_list(visible: list[_Visible]) -> Result:
     devices = [
         _definition(s.live.device)
         | ({"value": s.live.value} if s.live.device.state_topic else {})
         | ({"age": age.note()} if (age := s.live.age) else {})
         | ({} if s.live.reachable else {"status": "offline"})
-        for s in seen[:_MOST_LISTED]
+        for s in visible[:_MOST_LISTED]
     ]
-    more = [s.live.device.name for s in seen[_MOST_LISTED:]]
+    more = [s.live.device.name for s in visible[_MOST_LISTED:]]
     return Result({"devices": devices} | ({"more": more} if more else {}))
 
 
-def _said(device: Device, value: Value, request: Request) -> str:
+def _spoken_value(device: Device, value: Value, request: Request) -> str:
     if isinstance(value, bool):
         return request.phrases.word("states", "on" if value else "off")
     number = f"{value:.15g}" if isinstance(value, float) else str(value)
     return f"{number}{' ' if device.unit[:1].isalpha() else ''}{device.unit}"
 
 
-def _worded(seen: _Seen, request: Request) -> str:
-    live, name, phrases = seen.live, seen.entity.name, request.phrases
+def _spoken_state(visible: _Visible, request: Request) -> str:
+    live, name, phrases = visible.live, visible.entity.name, request.phrases
     if not live.device.state_topic:
         return translate("mqtt", "write_only", phrases.language, name=name)
     if live.value is None:
         key = "no_reading" if live.reachable else "is_offline"
         return translate("mqtt", key, phrases.language, name=name)
-    value = _said(live.device, live.value, request)
+    value = _spoken_value(live.device, live.value, request)
     if age := live.age:
         offline = (
             "" if live.reachable else translate("mqtt", "is_offline", phrases.language, name=name)

@@ -7,9 +7,9 @@ from ...agent.phrasebook import phrasebook_in
 from ...language import TranslatedError
 from ..base.websocket import ID, Command, CommandCall, command
 from .device import key_of
+from .history import plot
 from .hub import MqttHub
 from .live import LiveDevice
-from .plot import plot
 
 _HOURS = probatio.All(probatio.Coerce(float), probatio.Range(min=0.01, max=24 * 366))
 
@@ -33,7 +33,7 @@ def _described(live: LiveDevice, language: str) -> Json:
         "retained": live.retained,
         "age": age.note(phrasebook_in(language)) if (age := live.age) else None,
         "available": live.reachable,
-        "problem": live.complaint.text(language) if live.complaint else None,
+        "problem": live.payload_error.text(language) if live.payload_error else None,
     }
 
 
@@ -46,7 +46,7 @@ async def _history(asked: CommandCall) -> Json:
     hub, name = asked.shared.get(MqttHub), asked.fields["name"]
     if (live := hub.devices.get(key_of(name))) is None:
         raise TranslatedError("mqtt", "unknown_device", name=name)
-    return await plot(hub.logbook, live.device, asked.fields["hours"])
+    return await plot(hub.history, live.device, asked.fields["hours"])
 
 
 COMMANDS: list[Command] = [_devices, _history]

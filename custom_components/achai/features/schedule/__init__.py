@@ -2,10 +2,10 @@
 
 from ...agent.toolbox import ToolSource
 from ..base.feature import Abilities, AgentSettings, Feature
-from .reflexes import ScheduleSentences
-from .reversing import watching_timers
+from .reflexes import ScheduleReflex
 from .scheduler import Scheduler
 from .tools import ScheduleTools
+from .undo import watching_timers
 from .websocket import COMMANDS
 
 
@@ -19,7 +19,7 @@ class ScheduleFeature(Scheduler, Feature):
         if not agent.has_tools("schedules"):
             return Abilities()
         return Abilities(
-            tools=[ScheduleTools(self)], reflexes={"schedule": ScheduleSentences(self, agent.home)}
+            tools=[ScheduleTools(self)], reflexes={"schedule": ScheduleReflex(self, agent.home)}
         )
 
     def watching(self, source: ToolSource) -> ToolSource:

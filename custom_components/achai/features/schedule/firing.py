@@ -23,9 +23,7 @@ from ...language import TranslatedError
 from ...problems import code_span
 from ..base.feature import Shared
 from ..base.protocols import ChatPlatform, Publisher
-from .describing import title
-from .entry import OBEYED, Entry, Origin
-from .wording import say
+from .schedule import OBEYED, Origin, Schedule, say, title
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -33,10 +31,10 @@ _RUN_SECONDS = 300
 _ANNOUNCE_SECONDS = 120
 _MQTT = "mqtt"
 
-type Fate = Literal["rang", "missed", "interrupted"]
+type Occasion = Literal["rang", "missed", "interrupted"]
 
 
-class Firing:
+class Dispatcher:
     """Acts on entries that have been claimed."""
 
     def __init__(self, shared: Shared) -> None:
@@ -44,55 +42,57 @@ class Firing:
         self._hass, self._agents = shared.hass, shared.agents
         self._topic = shared.entry.options.get(CONF_MQTT_TOPIC_OUT) or DEFAULT_TOPIC_OUT
 
-    async def fire(self, entry: Entry, fate: Fate) -> str:
+    async def fire(self, schedule: Schedule, occasion: Occasion) -> str:
         """Run or ring it, and return what only its owner may read, if that went untold."""
-        entry = entry.followed(self._hass)
-        language, on_time = entry.origin.language, fate == "rang"
-        what = title(entry, language)
-        status: str = "done" if on_time else fate
-        when = f"{dt_util.as_local(dt_util.utc_from_timestamp(entry.when.due)):%Y-%m-%d %H:%M}"
-        text = say(fate, language, what=what, time=when)
-        if on_time and entry.kind in OBEYED:
-            status, speech = await self._run(entry)
+        schedule = schedule.followed(self._hass)
+        language, on_time = schedule.origin.language, occasion == "rang"
+        what = title(schedule, language)
+        status: str = "done" if on_time else occasion
+        when = f"{dt_util.as_local(dt_util.utc_from_timestamp(schedule.when.due)):%Y-%m-%d %H:%M}"
+        text = say(occasion, language, what=what, time=when)
+        if on_time and schedule.kind in OBEYED:
+            status, speech = await self._run(schedule)
             text = say("ran", language, what=what) + speech
-        if fate != "interrupted":  # Its event may have fired, and set an automation off.
-            self.announce(entry, status)
-        if await self._write(entry, text):
+        if occasion != "interrupted":  # Its event may have fired, and set an automation off.
+            self.announce(schedule, status)
+        if await self._write(schedule, text):
             return ""
-        if entry.kind == "command" and status == "done" and entry.origin.channel != _MQTT:
+        if schedule.kind == "command" and status == "done" and schedule.origin.channel != _MQTT:
             return ""  # A light that goes out at bedtime should not be followed by a voice.
-        if await self._publish(entry.origin, text) or (
-            on_time and await self._speak(entry.origin, text)
+        if await self._publish(schedule.origin, text) or (
+            on_time and await self._speak(schedule.origin, text)
         ):
             return ""
-        private = bool(entry.owner and entry.label)
+        private = bool(schedule.owner and schedule.label)
         shown = text
         if private:
-            shown = say(fate, language, what=title(entry, language, public=True), time=when)
+            shown = say(occasion, language, what=title(schedule, language, public=True), time=when)
             shown = f"{shown} {say('private', language)}"
-        persistent_notification.async_create(self._hass, code_span(shown), "Achai", _note(entry))
+        persistent_notification.async_create(
+            self._hass, code_span(shown), "Achai", _notification_id(schedule)
+        )
         return text if private else ""
 
-    def withdraw(self, entry: Entry) -> None:
+    def withdraw(self, schedule: Schedule) -> None:
         """Take back the notification of one that only a wrong clock made due."""
-        persistent_notification.async_dismiss(self._hass, _note(entry))
+        persistent_notification.async_dismiss(self._hass, _notification_id(schedule))
 
-    def announce(self, entry: Entry, status: str) -> None:
+    def announce(self, schedule: Schedule, status: str) -> None:
         """Fire the event, which every user can listen to."""
         data = {
-            "id": entry.id,
-            "kind": entry.kind,
-            "label": None if entry.owner else entry.label,
+            "id": schedule.id,
+            "kind": schedule.kind,
+            "label": None if schedule.owner else schedule.label,
             "status": status,
-            "due": iso(entry.when.due),
-            "agent_id": entry.origin.agent_id or None,
-            "device_id": entry.origin.device_id,
-            "user_id": entry.owner,
+            "due": iso(schedule.when.due),
+            "agent_id": schedule.origin.agent_id or None,
+            "device_id": schedule.origin.device_id,
+            "user_id": schedule.owner,
         }
         self._hass.bus.async_fire(EVENT_TIMER_FIRED, data)
 
-    async def _run(self, entry: Entry) -> tuple[str, str]:
-        origin, is_prompt = entry.origin, entry.kind == "prompt"
+    async def _run(self, schedule: Schedule) -> tuple[str, str]:
+        origin, is_prompt = schedule.origin, schedule.kind == "prompt"
         user = await self._hass.auth.async_get_user(origin.user_id) if origin.user_id else None
         setter = Caller(
             user, origin.device_id, origin.satellite_id, origin.in_group, not origin.in_group
@@ -102,21 +102,21 @@ class Firing:
         # An unattended caller has no limits, so a prompt must not outlast its setter's rights.
         if agent is None or gone or (is_prompt and not setter.may(POLICY_CONTROL)):
             return Status.FAILED.value, say("setter_gone", origin.language)
-        if any(effect.target.endswith(REMOVED) for effect in entry.granted):
+        if any(effect.target.endswith(REMOVED) for effect in schedule.granted):
             return Status.FAILED.value, say("device_gone", origin.language)
         # A prompt's answer goes back to where it was set, and a group may hold outsiders.
         nobody = Caller(in_group=origin.in_group, has_memory=not origin.in_group)
         request = Request(
-            text=entry.label,
+            text=schedule.label,
             caller=nobody if is_prompt else setter,
             channel=SCHEDULE,
             conversation_id=ulid_now(),
             language=origin.language,
             context=Context(user_id=None if is_prompt else origin.user_id),
             agent_id=origin.agent_id,
-            kind=Sentence(outside=entry.outside)
+            kind=Sentence(outside=schedule.outside)
             if is_prompt
-            else StoredCall(Call(entry.tool, entry.arguments), entry.granted),
+            else StoredCall(Call(schedule.tool, schedule.arguments), schedule.granted),
             limits=Limits(timeout=_RUN_SECONDS),
         )
         answer = await agent.ask(request)
@@ -124,9 +124,9 @@ class Firing:
         status = Status.FAILED if failed and answer.status is Status.DONE else answer.status
         return status.value, answer.speech
 
-    async def _write(self, entry: Entry, text: str) -> bool:
-        origin = entry.origin
-        caller = GROUP if origin.in_group else f"user:{entry.owner}"
+    async def _write(self, schedule: Schedule, text: str) -> bool:
+        origin = schedule.origin
+        caller = GROUP if origin.in_group else f"user:{schedule.owner}"
         chat = ChatKey(origin.agent, origin.channel, origin.conversation_id, caller)
         platforms = self._shared.find(ChatPlatform)
         return any([await platform.tell(chat, text) for platform in platforms])
@@ -147,8 +147,8 @@ class Firing:
     async def _speak(self, origin: Origin, text: str) -> bool:
         satellite = origin.satellite_id
         if not satellite and origin.device_id:
-            entries = er.async_entries_for_device(er.async_get(self._hass), origin.device_id)
-            ids = (e.entity_id for e in entries if e.domain == Platform.ASSIST_SATELLITE)
+            schedules = er.async_entries_for_device(er.async_get(self._hass), origin.device_id)
+            ids = (e.entity_id for e in schedules if e.domain == Platform.ASSIST_SATELLITE)
             satellite = next(ids, None)
         state = self._hass.states.get(satellite) if satellite else None
         if state is None or state.state == STATE_UNAVAILABLE:  # HA would skip it in silence.
@@ -165,5 +165,5 @@ class Firing:
         return True
 
 
-def _note(entry: Entry) -> str:
-    return f"achai_schedule_{entry.id}"
+def _notification_id(schedule: Schedule) -> str:
+    return f"achai_schedule_{schedule.id}"

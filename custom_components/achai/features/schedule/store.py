@@ -28,7 +28,7 @@ class ScheduleStore:
         """Remove one."""
         await self._write("DELETE FROM schedules WHERE id = ?", (id_,), may_wait)
 
-    async def had_to_ask(self, receipt_id: str) -> bool:
+    async def waited_for_approval(self, receipt_id: str) -> bool:
         """Return whether a model made the call, and it has waited for an approval."""
         query = (
             "SELECT 1 FROM receipts WHERE id = ? AND approval_id NOTNULL AND handled_by IN (?, ?)"

@@ -8,7 +8,7 @@ from homeassistant.util import dt as dt_util
 from ...agent.encoding import Json
 from ...reflex.lexicon import keys_of
 from ...reflex.numbers import number_at
-from .wording import DAYS
+from .schedule import DAYS
 
 UNCLEAR: Json = {"unclear": True}
 """A time that may be in either half of the day."""

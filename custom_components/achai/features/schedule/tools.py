@@ -10,11 +10,9 @@ from ...agent.request import Request
 from ...agent.tool import Plan, Result, Tool, ToolContext, as_tool_errors, object_schema
 from ...agent.toolbox import Offer
 from ...language.text import words
-from .entry import KINDS
 from .planning import plan_cancel, plan_change, plan_put_back, plan_set, summary
+from .schedule import DAYS, KINDS, LONGEST_SECONDS, say
 from .scheduler import Scheduler
-from .when import LONGEST_SECONDS
-from .wording import DAYS, say
 
 type _Planner = Callable[[Scheduler, ToolContext, Json], Awaitable[Plan]]
 
@@ -35,16 +33,19 @@ _ANY = "timer alarm reminder schedule scheduled 计时 定时 闹钟 提醒 计�
 async def _plan_list(scheduler: Scheduler, context: ToolContext, arguments: Json) -> Plan:
     async def run() -> Result:
         request, label = context.request, words(arguments.get("label", ""))
-        entries = await scheduler.visible(request.caller, everyone=arguments.get("everyone", False))
+        schedules = await scheduler.visible(
+            request.caller, everyone=arguments.get("everyone", False)
+        )
         language, now = request.phrases.language, time.time()
         found = [
-            summary(entry, now, language)
-            for entry in entries
-            if arguments.get("kind", entry.kind) == entry.kind and label in ((), words(entry.label))
+            summary(schedule, now, language)
+            for schedule in schedules
+            if arguments.get("kind", schedule.kind) == schedule.kind
+            and label in ((), words(schedule.label))
         ]
         speech = say("space", language).join(line["text"] for line in found)
         # A prompt's answer may quote whatever it read.
-        outside = any(e.outside or (e.kind == "prompt" and e.outcome) for e in entries)
+        outside = any(e.outside or (e.kind == "prompt" and e.outcome) for e in schedules)
         return Result({"schedules": found}, speech=speech or say("none", language), outside=outside)
 
     return Plan((), run)

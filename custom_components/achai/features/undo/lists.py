@@ -15,6 +15,7 @@ from ...agent.encoding import Json, plain
 from ...agent.entities import moves, registry_ids
 from ...agent.request import Request
 from ...agent.tool import Plan, Result, ToolContext, ToolError
+from ...ha_compat.todo import todo_items
 from ...home.index import Home
 from ...home.steps import spoken_name
 from ...language import TranslatedError, translate
@@ -84,7 +85,7 @@ async def plan_put_back(home: Home, data: UndoData, request: Request, receipt: s
         if not request.caller.may(POLICY_CONTROL, entity.id):
             cause = TranslatedError("undo", "not_permitted", names=name)
             raise ToolError(str(cause), speech=cause.text(language))
-        changes.append(_Change(home.hass, entity.id, name, change["was"], change["now"]))
+        changes.append(_ItemChange(home.hass, entity.id, name, change["was"], change["now"]))
 
     async def run() -> Result:
         outcomes = [(change, await change.take_back(request)) for change in changes]
@@ -106,7 +107,7 @@ async def plan_put_back(home: Home, data: UndoData, request: Request, receipt: s
 
 
 @dataclass(frozen=True, slots=True)
-class _Change:
+class _ItemChange:
     """One item before and after a call. An added one has no `was`, and a removed one no `now`."""
 
     hass: HomeAssistant
@@ -175,9 +176,7 @@ def _list_of(hass: HomeAssistant, effect: Effect) -> str | None:
 
 
 def _items(hass: HomeAssistant, entity_id: str) -> list[Json]:
-    component = hass.data.get("todo")
-    entity = component.get_entity(entity_id) if component else None
-    items = getattr(entity, "todo_items", None) or ()
+    items = todo_items(hass, entity_id)
     return [{key: plain(getattr(item, key)) or None for key in _FIELDS} for item in items]
 
 

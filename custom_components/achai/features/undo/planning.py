@@ -21,9 +21,8 @@ from ...home.risk import parts_of
 from ...home.snapshot import snapshot
 from ...home.steps import Step, plan_steps, spoken_name
 from ...language import TranslatedError, translate
-from .changes import Change, change_of, merged
-from .restoring import steps_back
-from .store import PastCall
+from .devices import Change, change_of, merged, steps_back
+from .store import RecordedCall
 
 _MOST_NAMES = 5
 _NEVER_RAN = (ReceiptStatus.WAITING, ReceiptStatus.DENIED, ReceiptStatus.EXPIRED)
@@ -40,7 +39,7 @@ def refusal(request: Request, key: str) -> ToolError:
 
 
 async def plan_undo(
-    hass: HomeAssistant, home: Home | None, context: ToolContext, calls: Sequence[PastCall]
+    hass: HomeAssistant, home: Home | None, context: ToolContext, calls: Sequence[RecordedCall]
 ) -> Plan:
     """Return the plan, or raise `ToolError` if something stays and nothing can be put back."""
     request, phrases = context.request, context.request.phrases
@@ -53,16 +52,16 @@ async def plan_undo(
         raise refusal(request, "no_redo")
     review = _Review(home, request)
     changes = merged(change for call in others for change in review.changes(call))
-    ways = [way for change in changes if (way := review.way_back(change))]
+    restorations = [way for change in changes if (way := review.steps_to_restore(change))]
     tools = _tools_by_entity(others)
     reversals, refused = await _plan_reversals(context, others, tools)
     notes = [*refused, *review.notes()]
-    if not ways and not reversals:
+    if not restorations and not reversals:
         if notes:
             raise ToolError(phrases.sentences(notes), speech=phrases.sentences(notes))
         notes = [translate("undo", "nothing_needed", phrases.language)]
     # Entities go side by side, and each one's steps in order.
-    steps = [list(filter(None, wave)) for wave in zip_longest(*ways)]
+    steps = [list(filter(None, wave)) for wave in zip_longest(*restorations)]
     waves = [plan_steps(home, request, wave) for wave in steps if home]
 
     async def run() -> Result:
@@ -91,13 +90,13 @@ async def plan_undo(
 
 
 async def _plan_reversals(
-    context: ToolContext, calls: Sequence[PastCall], tools: dict[str, set[str]]
+    context: ToolContext, calls: Sequence[RecordedCall], tools: dict[str, set[str]]
 ) -> tuple[list[Plan], list[str]]:
     """Plan the calls that effects recorded, the last first, and say why any is refused."""
     plans, refused = [], []
     for call in reversed(calls):
-        ways = {encode(effect.undo): effect.undo for effect in call.effects if effect.undo}
-        for way in reversed(ways.values()):
+        restorations = {encode(effect.undo): effect.undo for effect in call.effects if effect.undo}
+        for way in reversed(restorations.values()):
             try:
                 plan = await context.plan_call(Call(way["tool"], way["arguments"]))
             except ToolError as err:
@@ -127,7 +126,7 @@ def _why_not(err: ToolError, request: Request) -> str:
     return err.result.speech or translate("undo", "part_stays", request.phrases.language)
 
 
-def _tools_by_entity(calls: Sequence[PastCall]) -> dict[str, set[str]]:
+def _tools_by_entity(calls: Sequence[RecordedCall]) -> dict[str, set[str]]:
     tools: dict[str, set[str]] = {}
     for call in calls:
         for entity_id in (id_ for effect in call.effects for id_ in effect.before or ()):
@@ -155,7 +154,7 @@ class _Review:
             notes.append(translate("undo", key, phrases.language, names=phrases.join(names)))
         return notes
 
-    def changes(self, call: PastCall) -> Iterator[Change]:
+    def changes(self, call: RecordedCall) -> Iterator[Change]:
         for effect in () if call.status in _NEVER_RAN else call.effects:
             if effect.undo:
                 continue
@@ -170,7 +169,7 @@ class _Review:
             elif effect.observed not in (Observed.FAILED, Observed.UNAVAILABLE):
                 yield from self._of_target(effect)
 
-    def way_back(self, change: Change) -> list[tuple[Entity, Step]]:
+    def steps_to_restore(self, change: Change) -> list[tuple[Entity, Step]]:
         home = self._home
         if change.entity_id in self._unsure:
             return []

@@ -30,7 +30,7 @@ _NAMED = """
 
 
 @dataclass(frozen=True, slots=True)
-class PastCall:
+class RecordedCall:
     """What undo needs of a receipt."""
 
     tool: str
@@ -44,10 +44,10 @@ class UndoStore:
     def __init__(self, database: Database, undo_tool: str) -> None:
         self._database, self._undo_tool = database, undo_tool
 
-    async def last(self, chat_id: int, request_id: str, receipt_id: str) -> list[PastCall]:
+    async def last(self, chat_id: int, request_id: str, receipt_id: str) -> list[RecordedCall]:
         """Return the calls of the last request before the undo, which has these ids."""
 
-        def job(sql: sqlite3.Connection) -> list[PastCall]:
+        def job(sql: sqlite3.Connection) -> list[RecordedCall]:
             # An undo that waited for a yes is planned again, and must mean what it meant then.
             query = "SELECT rowid, request_id FROM receipts WHERE id = ?"
             end, own = sql.execute(query, (receipt_id,)).fetchone() or (_end(sql), request_id)
@@ -57,10 +57,12 @@ class UndoStore:
 
         return await self._database.run(job)
 
-    async def named(self, request_id: str, caller: str, *, anybody: bool) -> list[PastCall] | None:
+    async def named(
+        self, request_id: str, caller: str, *, anybody: bool
+    ) -> list[RecordedCall] | None:
         """Return a request's calls, unless there is not just one such request within reach."""
 
-        def job(sql: sqlite3.Connection) -> list[PastCall] | None:
+        def job(sql: sqlite3.Connection) -> list[RecordedCall] | None:
             chats = sql.execute(_NAMED, {"id": request_id, "most": _MOST_RECEIPTS}).fetchall()
             own = [chat for chat in chats if chat["caller"] == caller]
             chats = own or (chats if anybody else [])
@@ -73,7 +75,9 @@ def _end(sql: sqlite3.Connection) -> int:
     return int(sql.execute("SELECT ifnull(max(rowid), 0) + 1 FROM receipts").fetchone()[0])
 
 
-def _calls(sql: sqlite3.Connection, chat_id: int, request_id: str, start: int) -> list[PastCall]:
+def _calls(
+    sql: sqlite3.Connection, chat_id: int, request_id: str, start: int
+) -> list[RecordedCall]:
     query = (
         "SELECT request_id, substr(text, 1, 100) FROM messages WHERE chat_id = ? AND role = 'user'"
         " ORDER BY id DESC LIMIT ?"
@@ -98,7 +102,7 @@ def _calls(sql: sqlite3.Connection, chat_id: int, request_id: str, start: int) -
         if asked in approved and yes_or_no(newest_first[answer]):
             first[answer] = first[asked]
     return [
-        PastCall(
+        RecordedCall(
             row["tool"],
             ReceiptStatus(row["status"]),
             read_effects(row),

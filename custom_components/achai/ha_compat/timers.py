@@ -1,4 +1,8 @@
-"""HA's own timers, which show and ring on a device, and are lost in a restart."""
+"""Home Assistant's own timers, which show and ring on a device and are lost in a restart.
+
+HA has two kinds, and a public API for neither: timer list entities (from 2026.12), and devices
+that register a handler with the intent integration's timer manager.
+"""
 
 import time
 from dataclasses import dataclass
@@ -12,33 +16,35 @@ from homeassistant.core import HomeAssistant
 from homeassistant.util import dt as dt_util
 from homeassistant.util.hass_dict import HassKey
 
-from ...const import DOMAIN
-from .entry import Entry
+from ..const import DOMAIN
 
 if TYPE_CHECKING:  # HA 2026.11 has no timer lists.
     from homeassistant.components.timer_list import TimerListEntity
     from homeassistant.helpers.entity_component import EntityComponent
 
-_LISTS: HassKey[EntityComponent[TimerListEntity]] = HassKey("timer_list")
-# Like the timers themselves, it outlasts a reload of Achai but not a restart of HA.
-_SEEN: HassKey[dict[str, TimerInfo]] = HassKey(f"{DOMAIN}_native_timers")
 SLACK_SECONDS = 1.5
-"""HA counts some timers in whole seconds."""
+"""How far two readings of one timer may differ, as HA counts some in whole seconds."""
+
+_LISTS: HassKey[EntityComponent[TimerListEntity]] = HassKey("timer_list")
+# The manager drops a timer when it ends, so we keep a reference to learn how it ended.
+# Like the timers themselves, this outlasts a reload of Achai but not a restart of HA.
+_SEEN: HassKey[dict[str, TimerInfo]] = HassKey(f"{DOMAIN}_native_timers")
 
 
 @dataclass(frozen=True, slots=True)
-class Native:
+class DeviceTimer:
     """A timer that is running or paused."""
 
     id: str
     name: str
-    left: float
+    seconds_left: float
     paused: bool
     device_id: str | None
     list_id: str
+    """The timer list entity that holds it, if one does."""
     holder: TimerManager | TimerListEntity
 
-    async def tell(self, verb: Literal["pause", "cancel"]) -> None:
+    async def control(self, verb: Literal["pause", "cancel"]) -> None:
         """Pause or cancel it."""
         if method := getattr(self.holder, f"async_{verb}_timer", None):
             await method(self.id)
@@ -46,26 +52,26 @@ class Native:
             getattr(self.holder, f"{verb}_timer")(self.id)
 
 
-class NativeTimers:
-    """Covers both of HA's kinds: timer list entities, and devices that register a handler."""
+class DeviceTimers:
+    """Reads, starts and cancels timers of both kinds."""
 
     def __init__(self, hass: HomeAssistant) -> None:
         self._hass = hass
         self._seen = hass.data.setdefault(_SEEN, {})
 
-    def running(self) -> dict[str, Native]:
-        """Return the timers of all devices."""
+    def running(self) -> dict[str, DeviceTimer]:
+        """Return the timers of all devices, by id."""
         found = {}
-        if handlers := self._hass.data.get(TIMER_DATA):
-            for id_, info in handlers.timers.items():
+        if manager := self._hass.data.get(TIMER_DATA):
+            for id_, info in manager.timers.items():
                 if not info.conversation_command:
                     self._seen[id_] = info
                     name, left, paused = info.name or "", info.seconds_left, not info.is_active
-                    found[id_] = Native(id_, name, left, paused, info.device_id, "", handlers)
+                    found[id_] = DeviceTimer(id_, name, left, paused, info.device_id, "", manager)
         for device_id, entity in self._lists():
             for item in entity.timers:
                 if item.status in ("active", "paused"):
-                    found[item.timer_id] = Native(
+                    found[item.timer_id] = DeviceTimer(
                         item.timer_id,
                         item.name or "",
                         item.remaining_at(dt_util.utcnow()).total_seconds(),
@@ -76,45 +82,43 @@ class NativeTimers:
                     )
         return found
 
-    def rang(self, entry: Entry) -> bool | None:
-        """Return whether a timer that is gone rang or was cancelled, or nothing if it was lost."""
-        if info := self._seen.get(entry.native_id):  # Only the time of its end tells which.
+    def rang(self, timer_id: str, due: float, *, paused: bool) -> bool | None:
+        """Return True if an ended timer rang, False if it was cancelled, None if HA lost it."""
+        if info := self._seen.get(timer_id):  # Only the time of its end tells which.
             ended = time.time() - (time.monotonic_ns() - info.updated_at) / 1e9
-            return entry.paused is None and ended >= entry.when.due - SLACK_SECONDS
+            return not paused and ended >= due - SLACK_SECONDS
         for _, entity in self._lists():
             for item in entity.timers:
-                if item.timer_id == entry.native_id:
+                if item.timer_id == timer_id:
                     return item.status == "finished"
         return None
 
-    def forget(self, entry: Entry) -> None:
-        """Let go of a timer that has ended."""
-        self._seen.pop(entry.native_id, None)
+    def forget(self, timer_id: str) -> None:
+        """Drop our reference to a timer that has ended."""
+        self._seen.pop(timer_id, None)
 
-    async def start(self, entry: Entry) -> Native | None:
-        """Start a timer on the device where it was set, if that has timers and is there."""
-        if entry.kind != "timer" or not (device_id := entry.origin.device_id):
-            return None
-        left = entry.when.due - time.time() if entry.paused is None else entry.paused
-        seconds, name = max(1, round(left)), entry.label or None
-        handlers = self._hass.data.get(TIMER_DATA)
+    async def start(
+        self, device_id: str, seconds: int, name: str | None, language: str, *, paused: bool
+    ) -> DeviceTimer | None:
+        """Start a timer on a device. Return None if the device has no timers or is unavailable."""
+        manager = self._hass.data.get(TIMER_DATA)
         if entity := next((e for d, e in self._lists() if d == device_id and e.available), None):
             id_ = await entity.async_create_timer(name=name, duration=timedelta(seconds=seconds))
-        elif handlers and handlers.is_timer_device(device_id):
+        elif manager and manager.is_timer_device(device_id):
             parts = (seconds // 3600, seconds // 60 % 60, seconds % 60)
             hours, minutes, rest = (part or None for part in parts)
-            id_ = handlers.start_timer(device_id, hours, minutes, rest, entry.origin.language, name)
+            id_ = manager.start_timer(device_id, hours, minutes, rest, language, name)
         else:
             return None
-        if (native := self.running().get(id_)) and entry.paused is not None:
-            await native.tell("pause")
-        return native
+        if (timer := self.running().get(id_)) and paused:
+            await timer.control("pause")
+        return timer
 
-    async def cancel(self, entry: Entry) -> None:
-        """Take a timer off its device."""
-        if entry.native_id and (native := self.running().get(entry.native_id)):
-            await native.tell("cancel")
-        self.forget(entry)
+    async def cancel(self, timer_id: str) -> None:
+        """Take a timer off its device, if it is on one."""
+        if timer_id and (timer := self.running().get(timer_id)):
+            await timer.control("cancel")
+        self.forget(timer_id)
 
     def _lists(self) -> list[tuple[str, TimerListEntity]]:
         component = self._hass.data.get(_LISTS)

@@ -1,9 +1,11 @@
-"""The connection of Home Assistant's MQTT integration, which may come and go."""
+"""What the two kinds of connection to a broker have in common."""
 
 import asyncio
 import secrets
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,8 +14,84 @@ from homeassistant.core import CALLBACK_TYPE, HomeAssistant, callback
 from homeassistant.exceptions import HomeAssistantError
 from homeassistant.helpers.dispatcher import async_dispatcher_connect
 
+from ...ha_compat.mqtt import count_subscribers
 from ...language import TranslatedError
-from .link import ANSWER_SECONDS, Link, Message
+
+ANSWER_SECONDS = 4.0
+"""How long a broker has to acknowledge anything."""
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """One message from the broker."""
+
+    topic: str
+    payload: bytes
+    retained: bool
+    """The broker kept it from some earlier time."""
+
+
+class Connection(ABC):
+    """A connection that comes back by itself for as long as `run` runs."""
+
+    def __init__(
+        self, deliver: Callable[[str, Message], None], changed: Callable[[], None]
+    ) -> None:
+        """Call `deliver` with the subscribed topic and each message, and `changed` on any news."""
+        self._deliver, self._changed = deliver, changed
+        self._topics: dict[str, int] = {}
+        self._unacknowledged: set[str] = set()
+        self._updated = asyncio.Event()
+        self.connected = False
+        self.fault: TranslatedError | None = None
+        """Why it is down. A drop that heals at once has none."""
+        self.refused: set[str] = set()
+        """The topics that the broker does not let us read."""
+
+    @abstractmethod
+    async def run(self) -> None:
+        """Stay connected until cancelled."""
+
+    @abstractmethod
+    def subscribe(self, topic: str, qos: int) -> None:
+        """Subscribe, or do so again, which brings the retained message again."""
+
+    @abstractmethod
+    def renew(self, topic: str) -> bool:
+        """Bring the retained message again and miss no other, or return False."""
+
+    @abstractmethod
+    def unsubscribe(self, topic: str) -> None:
+        """Unsubscribe."""
+
+    @abstractmethod
+    async def publish(self, topic: str, payload: str, qos: int) -> None:
+        """Send now or never, on a link that is connected."""
+
+    @abstractmethod
+    async def settle(self) -> None:
+        """Try now, and return once it listens to every topic or has a fault."""
+
+    async def until(self, condition: Callable[[], object], seconds: float) -> bool:
+        """Wait for a condition on the link, and return whether it holds."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while not condition():
+                    await self._updated.wait()
+        return bool(condition())
+
+    def _is_listening(self) -> bool:
+        return self.connected and not self._unacknowledged
+
+    def _wake(self) -> None:
+        self._updated.set()
+        self._updated.clear()
+
+    def _set_state(self, *, connected: bool, fault: TranslatedError | None = None) -> None:
+        self.connected, self.fault = connected, fault
+        self._wake()
+        self._changed()
+
 
 if TYPE_CHECKING:
     from homeassistant.components.mqtt.models import ReceiveMessage
@@ -41,7 +119,7 @@ def is_set_up(hass: HomeAssistant) -> bool:
     return hass.config_entries.async_has_entries(_MQTT, False, False)
 
 
-class SharedLink(Link):
+class HaConnection(Connection):
     """Home Assistant keeps our subscriptions through its reconnects and reloads."""
 
     def __init__(
@@ -59,13 +137,13 @@ class SharedLink(Link):
 
     async def run(self) -> None:
         """Follow the integration until cancelled."""
-        stop = async_dispatcher_connect(self._hass, SIGNAL_CONFIG_ENTRY_CHANGED, self._look_again)
+        stop = async_dispatcher_connect(self._hass, SIGNAL_CONFIG_ENTRY_CHANGED, self._refresh_soon)
         try:
             while True:
                 self._stale = False
-                await self._catch_up()
+                await self._refresh()
                 while not await self.until(lambda: self._stale, _GRACE_SECONDS):
-                    self._blame()
+                    self._report_if_down()
         finally:
             stop()
             if self._unwatch:
@@ -76,29 +154,25 @@ class SharedLink(Link):
     async def settle(self) -> None:
         """Return once it listens to every topic or has a fault."""
         await self.until(lambda: self._is_listening() or self.fault, ANSWER_SECONDS)
-        self._blame()
+        self._report_if_down()
 
     def subscribe(self, topic: str, qos: int) -> None:
         """Subscribe, or do so again."""
         self._release(topic)
         self._topics[topic] = qos
         self._unacknowledged.add(topic)
-        self._look_again()
+        self._refresh_soon()
 
     def renew(self, topic: str) -> bool:
         """Subscribe again, unless others in Home Assistant would get the replay too."""
         if not is_connected(self._hass) or topic not in self._held:
             return False
-        from homeassistant.components.mqtt.models import DATA_MQTT
-
-        listeners = sum(
-            each.topic == topic or bool(each.complex_matcher and each.complex_matcher(topic))
-            for each in self._hass.data[DATA_MQTT].client.subscriptions
-        )
-        if listeners > 1:  # One of them might be an automation's trigger.
+        if (
+            count_subscribers(self._hass, topic) > 1
+        ):  # One of them might be an automation's trigger.
             return False
         self._renewing.add(topic)
-        self._look_again()
+        self._refresh_soon()
         return True
 
     def unsubscribe(self, topic: str) -> None:
@@ -112,7 +186,7 @@ class SharedLink(Link):
         from homeassistant.components import mqtt
 
         # Home Assistant resends what was not acknowledged, however much later it reconnects.
-        if (qos and not await self._answers()) or not is_connected(self._hass):
+        if (qos and not await self._probe()) or not is_connected(self._hass):
             raise TranslatedError("mqtt", "down")
         try:
             async with asyncio.timeout(ANSWER_SECONDS):
@@ -122,7 +196,7 @@ class SharedLink(Link):
         except HomeAssistantError as err:
             raise TranslatedError("mqtt", "unacknowledged" if qos else "down") from err
 
-    async def _answers(self) -> bool:
+    async def _probe(self) -> bool:
         """Make a round trip that nobody else sees, and that does no harm if it comes late."""
         self.subscribe(probe := f"achai/probe/{secrets.token_hex(8)}", 0)
         try:
@@ -133,13 +207,13 @@ class SharedLink(Link):
         finally:
             self.unsubscribe(probe)
 
-    async def _catch_up(self) -> None:
+    async def _refresh(self) -> None:
         hass = self._hass
         if hass.config_entries.async_loaded_entries(_MQTT):
             from homeassistant.components import mqtt
 
             self._unwatch = self._unwatch or mqtt.async_subscribe_connection_status(
-                hass, self._look_again
+                hass, self._refresh_soon
             )
             renewing, self._renewing = self._renewing, set()
             for topic in self._topics.keys() - (self._held.keys() - renewing):
@@ -154,24 +228,24 @@ class SharedLink(Link):
                 if earlier:  # Only now, so that the topic is never without a subscription.
                     earlier.close()
         if is_connected(hass):
-            self._become(connected=True)
+            self._set_state(connected=True)
         elif not is_set_up(hass):
-            self._become(connected=False, fault=TranslatedError("mqtt", "no_mqtt"))
+            self._set_state(connected=False, fault=TranslatedError("mqtt", "no_mqtt"))
         else:
             self._unacknowledged.update(self._topics)
             lasting = self.fault and self.fault.key == "mqtt_down"
-            self._become(connected=False, fault=self.fault if lasting else None)
+            self._set_state(connected=False, fault=self.fault if lasting else None)
 
-    def _blame(self) -> None:
+    def _report_if_down(self) -> None:
         if not self.connected and not self.fault:
-            self._become(connected=False, fault=TranslatedError("mqtt", "mqtt_down"))
+            self._set_state(connected=False, fault=TranslatedError("mqtt", "mqtt_down"))
 
     def _release(self, topic: str) -> None:
         if held := self._held.pop(topic, None):
             held.close()
 
     @callback
-    def _look_again(self, *_: object) -> None:
+    def _refresh_soon(self, *_: object) -> None:
         self._stale = True
         self._wake()
 

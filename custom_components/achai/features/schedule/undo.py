@@ -10,25 +10,22 @@ from ...agent.encoding import Json
 from ...agent.request import Caller
 from ...agent.tool import Plan, Result, Tool, ToolContext
 from ...agent.toolbox import ToolSource, with_plans
+from ...ha_compat.timers import SLACK_SECONDS
 from ...language import TranslatedError
-from .describing import timing_of, title
-from .entry import Entry, entry_of
-from .native import SLACK_SECONDS
+from .schedule import Schedule, When, say, schedule_from_json, timing_of, title
 from .scheduler import Scheduler
-from .when import When
-from .wording import say
 
 PUT_BACK = "time__put_back"
 
-type Swap = tuple[Entry | None, Entry | None]
+type Change = tuple[Schedule | None, Schedule | None]
 """An entry before and after a call."""
 
 
-async def undoable(
-    scheduler: Scheduler, context: ToolContext, effects: Sequence[Effect], swaps: Sequence[Swap]
+async def record_for_undo(
+    scheduler: Scheduler, context: ToolContext, effects: Sequence[Effect], changes: Sequence[Change]
 ) -> tuple[Effect, ...]:
     """Return the effects of a call that has run, with their way back if that could be stored."""
-    body = {"schedules": swaps, "time": time.time()}
+    body = {"schedules": changes, "time": time.time()}
     if not await scheduler.undo_data.keep(context.key, context.chat_id, body):
         return tuple(replace(effect, observed=Observed.CHANGED) for effect in effects)
     return tuple(effect.undone_by(PUT_BACK, receipt=context.key) for effect in effects)
@@ -38,54 +35,56 @@ def watch_timers(scheduler: Scheduler, context: ToolContext, plan: Plan) -> Plan
     """Return the plan of one of HA's timer intents, made to record what it does."""
 
     async def run() -> Result:
-        before = await scheduler.on_devices()
+        before = await scheduler.device_timers()
         result = await plan.run()
-        after, soon = await scheduler.on_devices(), time.time() + SLACK_SECONDS
+        after, soon = await scheduler.device_timers(), time.time() + SLACK_SECONDS
         # One that rang meanwhile was not cancelled.
         over = {e.id for e in before.values() if e.paused is None and e.when.due <= soon}
         pairs = ((before.get(id_), after.get(id_)) for id_ in before | after if id_ not in over)
-        swaps = [(was, now) for was, now in pairs if not (was and now and _is_same(was, now))]
-        if result.error or not swaps:
+        changes = [(was, now) for was, now in pairs if not (was and now and _is_same(was, now))]
+        if result.error or not changes:
             return result
-        return replace(result, effects=await undoable(scheduler, context, plan.effects, swaps))
+        return replace(
+            result, effects=await record_for_undo(scheduler, context, plan.effects, changes)
+        )
 
     return replace(plan, run=run, lasting="Start" not in plan.effects[0].target)
 
 
-async def stored_swaps(
+async def stored_changes(
     scheduler: Scheduler, caller: Caller, receipt: str
-) -> tuple[list[Swap], float]:
+) -> tuple[list[Change], float]:
     """Return what a call did and when, or raise `TranslatedError` if that is not the caller's."""
     body = await scheduler.undo_data.get(receipt)
-    swaps = [
-        (entry_of(was) if was else None, entry_of(now) if now else None)
+    changes = [
+        (schedule_from_json(was) if was else None, schedule_from_json(now) if now else None)
         for was, now in body.get("schedules", ())
     ]
-    entries = [entry for swap in swaps for entry in swap if entry]
+    schedules = [schedule for change in changes for schedule in change if schedule]
     # Whoever stands at a device can change its timers, whoever set them.
-    if not entries or not all(
-        entry.is_for(caller, everyone=True)
-        or (entry.native_id and entry.origin.device_id == caller.device_id)
-        for entry in entries
+    if not schedules or not all(
+        schedule.is_for(caller, everyone=True)
+        or (schedule.native_id and schedule.origin.device_id == caller.device_id)
+        for schedule in schedules
     ):
         raise TranslatedError("schedule", "not_kept")
-    return swaps, body["time"]
+    return changes, body["time"]
 
 
-async def put_back(scheduler: Scheduler, swap: Swap, then: float, language: str) -> str:
+async def put_back(scheduler: Scheduler, change: Change, then: float, language: str) -> str:
     """Take one change back and say so, or raise `TranslatedError` that says why not."""
-    was, now = swap
+    was, now = change
     known = was or now
     assert known
     what = title(known, language)
-    back = await scheduler.swap(known.id, partial(_earlier, swap, then, what))
+    back = await scheduler.swap(known.id, partial(_restored, change, then, what))
     if back is None:
         return say("cancelled", language, what=what)
     return say("back", language, what=what, when=timing_of(back, time.time(), language))
 
 
-def _earlier(swap: Swap, then: float, what: str, current: Entry | None) -> Entry | None:
-    (was, now), moment = swap, time.time()
+def _restored(change: Change, then: float, what: str, current: Schedule | None) -> Schedule | None:
+    (was, now), moment = change, time.time()
     if now and (current is None or current.ended):
         raise TranslatedError("schedule", "already_over", what=what)
     if current and not (now and _is_same(now, current)):
@@ -105,7 +104,7 @@ def _earlier(swap: Swap, then: float, what: str, current: Entry | None) -> Entry
     return replace(was, when=when, native_id="", native_list="", firing=firing)
 
 
-def _is_same(then: Entry, now: Entry) -> bool:
+def _is_same(then: Schedule, now: Schedule) -> bool:
     """Return whether nobody has changed it. Repeating, and a device's rounding, do not count."""
     if then.label != now.label or (then.paused is None) != (now.paused is None):
         return False

@@ -11,7 +11,6 @@ from pytest_homeassistant_custom_component.common import async_fire_time_changed
 from custom_components.achai.agent import running as background
 from custom_components.achai.agent.messages import UserMessage
 from custom_components.achai.agent.model import Prompt
-from custom_components.achai.features.usage import counter as tally
 from tests.features.memory.conftest import stored
 from tests.features.memory.test_archiving import ANSWER, archive
 from tests.vendor_server import Chunks, Drop, Hang, HttpError, chunk, text_chunks
@@ -86,9 +85,9 @@ async def test_past_the_budget_only_reflexes_answer_until_midnight(furnished, mo
 
     midnight = dt_util.start_of_local_day(dt_util.now().date() + timedelta(days=1))
     with monkeypatch.context() as clock:
-        clock.setattr(tally.dt_util, "now", lambda: midnight - timedelta(seconds=1))
+        clock.setattr(dt_util, "now", lambda: midnight - timedelta(seconds=1))
         assert (await usage(house))["over_budget"]
-        clock.setattr(tally.dt_util, "now", lambda: midnight)
+        clock.setattr(dt_util, "now", lambda: midnight)
         assert (await usage(house))["tokens_today"] == 0
         await house.act("clear_chat", conversation_id="other", respond=False)
         await archive(house, ANSWER)

@@ -24,7 +24,7 @@ from ...const import (
     CONF_MQTT_USERNAME,
 )
 from ...language import TranslatedError
-from .link import ANSWER_SECONDS, Link, Message
+from .connection import ANSWER_SECONDS, Connection, Message
 
 FIRST_PAUSE = 0.5
 LONGEST_PAUSE = 15.0
@@ -35,7 +35,7 @@ _PACKETS_AT_ONCE = 100
 _BAD_LOGIN = frozenset({134, 135})
 
 
-class OwnLink(Link):
+class OwnConnection(Connection):
     """Each connection is a new client, as an old one would resend what was not acknowledged.
 
     The socket is read on the event loop, so a flood waits at the broker and not in our memory.
@@ -54,11 +54,11 @@ class OwnLink(Link):
         # A broker need accept no more than 23 letters and digits.
         self._id = str(options.get(CONF_MQTT_CLIENT_ID) or f"achai{secrets.token_hex(6)}")
         self._client: Client | None = None
-        self._verdict: ReasonCode | None = None
+        self._connack: ReasonCode | None = None
         self._subscribing: dict[int | None, str] = {}
         self._sending: set[int] = set()
         self._received = 0
-        self._hurry = False
+        self._retry_now = False
 
     async def run(self) -> None:
         """Stay connected until cancelled."""
@@ -77,9 +77,9 @@ class OwnLink(Link):
                 fault = err
             finally:
                 self._close()
-            self._hurry = False
-            self._become(connected=False, fault=fault)
-            await self.until(lambda: self._hurry, pause)
+            self._retry_now = False
+            self._set_state(connected=False, fault=fault)
+            await self.until(lambda: self._retry_now, pause)
             pause = min(pause * 2, LONGEST_PAUSE)
 
     async def check(self) -> None:
@@ -91,7 +91,7 @@ class OwnLink(Link):
 
     async def settle(self) -> None:
         """Try now, and return once it listens to every topic or has a fault."""
-        before, self._hurry = self.fault, True
+        before, self._retry_now = self.fault, True
         self._wake()
         await self.until(
             lambda: self._is_listening() or self.fault not in (None, before),
@@ -132,11 +132,11 @@ class OwnLink(Link):
 
     async def _connect(self) -> None:
         where = f"{self._host}:{str(self._port).removesuffix('.0')}"
-        dialling = self._loop.run_in_executor(None, self._dial)
+        opening = self._loop.run_in_executor(None, self._open_socket)
         client = None
         try:
             async with asyncio.timeout(_CONNECT_SECONDS):
-                client = await asyncio.shield(dialling)
+                client = await asyncio.shield(opening)
         except ssl.SSLError as err:
             why = getattr(err, "verify_message", None) or err.reason or type(err).__name__
             raise TranslatedError("mqtt", "bad_tls", where=where, error=why) from None
@@ -145,21 +145,21 @@ class OwnLink(Link):
             raise TranslatedError("mqtt", "bad_address", where=where, error=why) from None
         finally:
             if client is None:  # A thread cannot be cancelled.
-                dialling.add_done_callback(_hang_up)
+                opening.add_done_callback(_close_when_open)
         self._attach(client)
-        await self.until(lambda: self._verdict is not None or not self._client, ANSWER_SECONDS)
-        if self._verdict is not None and self._verdict.value in _BAD_LOGIN:
+        await self.until(lambda: self._connack is not None or not self._client, ANSWER_SECONDS)
+        if self._connack is not None and self._connack.value in _BAD_LOGIN:
             raise TranslatedError("mqtt", "bad_login", where=where)
-        if self._verdict is not None and self._verdict.is_failure:
-            raise TranslatedError("mqtt", "refused", where=where, error=self._verdict)
-        if not self._client or self._verdict is None:
+        if self._connack is not None and self._connack.is_failure:
+            raise TranslatedError("mqtt", "refused", where=where, error=self._connack)
+        if not self._client or self._connack is None:
             raise TranslatedError("mqtt", "not_a_broker", where=where)
         self.connected = True
         for topic, qos in self._topics.items():
             self.subscribe(topic, qos)
-        self._become(connected=True)
+        self._set_state(connected=True)
 
-    def _dial(self) -> Client:
+    def _open_socket(self) -> Client:
         client = Client(CallbackAPIVersion.VERSION2, self._id, reconnect_on_failure=False)
         if username := self._options.get(CONF_MQTT_USERNAME):
             client.username_pw_set(username, self._options.get(CONF_MQTT_PASSWORD) or None)
@@ -171,7 +171,7 @@ class OwnLink(Link):
         return client
 
     def _attach(self, client: Client) -> None:
-        loop, self._client, self._verdict = self._loop, client, None
+        loop, self._client, self._connack = self._loop, client, None
         self._sending, self._subscribing = set(), {}
         self._unacknowledged.clear()
         sock: Any = client.socket()
@@ -223,7 +223,7 @@ class OwnLink(Link):
         self._wake()
 
     def _on_connect(self, _: Client, __: object, ___: object, code: ReasonCode, *_p: Any) -> None:
-        self._verdict = code
+        self._connack = code
         self._wake()
 
     def _on_subscribe(
@@ -245,6 +245,6 @@ class OwnLink(Link):
         self._deliver(topic, Message(message.topic, message.payload, bool(message.retain)))
 
 
-def _hang_up(dialling: asyncio.Future[Client]) -> None:
-    if not dialling.cancelled() and not dialling.exception():
-        dialling.result().disconnect()
+def _close_when_open(opening: asyncio.Future[Client]) -> None:
+    if not opening.cancelled() and not opening.exception():
+        opening.result().disconnect()

@@ -1,0 +1,262 @@
+"""The sentences and errors of this folder."""
+
+import secrets
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, time, timedelta
+
+from homeassistant.auth.permissions.const import POLICY_CONTROL
+from homeassistant.core import HomeAssistant
+from homeassistant.util import dt as dt_util
+
+from ...agent.effects import Effect, Level
+from ...agent.encoding import Json
+from ...agent.entities import call_with_current_ids, moves, registry_ids, renamed, with_registry_ids
+from ...home.risk import parts_of
+from ...agent.request import Caller, Request
+from ...language import TranslatedError, translate
+
+DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+
+
+def say(key: str, language: str, /, **values: object) -> str:
+    """Return a sentence, or a part of one."""
+    return translate("schedule", key, language, **values)
+
+
+LONGEST_SECONDS = 366 * 86_400
+
+
+@dataclass(frozen=True, slots=True)
+class When:
+    """Has either `moment` or `local`."""
+
+    moment: float = 0
+    local: str = ""
+    """A date and time with no zone, so that it follows summer time and a change of zone."""
+    days: tuple[int, ...] = ()
+    """The weekdays on which it repeats. Monday is 0."""
+
+    @property
+    def due(self) -> float:
+        """Return the moment. Of an hour that comes twice it is the first; a skipped one is late."""
+        if not self.local:
+            return self.moment
+        zone = dt_util.get_default_time_zone()
+        return datetime.fromisoformat(self.local).replace(tzinfo=zone).timestamp()
+
+    def after(self, moment: float) -> When:
+        """Return the first time, from this one on, that is later than `moment`."""
+        start = datetime.fromisoformat(self.local)
+        day = max(start.date(), _date_of(moment) - timedelta(days=1))
+        while True:
+            when = replace(self, local=datetime.combine(day, start.time()).isoformat())
+            if when.due > moment and (not self.days or day.weekday() in self.days):
+                return when
+            day += timedelta(days=1)
+
+
+def read_when(arguments: Json, now: float) -> When:
+    """Read `seconds`, or `at` with an optional `date` and `days`, or raise `TranslatedError`."""
+    seconds, at, day, days = map(arguments.get, ("seconds", "at", "date", "days"))
+    if (seconds is None) == (not at) or (not at and (day or days)):
+        raise TranslatedError("schedule", "one_time")
+    if seconds is not None:
+        when = When(now + min(seconds, LONGEST_SECONDS + 1))
+    else:
+        try:
+            clock = time.fromisoformat(str(at).zfill(5))
+            first = date.fromisoformat(day) if day else _date_of(now)
+        except ValueError:
+            raise TranslatedError("schedule", "bad_time") from None
+        if clock.tzinfo or abs(first - _date_of(now)).days > 366:
+            raise TranslatedError("schedule", "bad_time" if clock.tzinfo else "out_of_range")
+        weekdays = tuple(sorted({DAYS.index(name) for name in days or ()}))
+        when = When(local=datetime.combine(first, clock).isoformat(), days=weekdays)
+        if weekdays or not day:
+            when = when.after(now)
+    if not now < when.due <= now + LONGEST_SECONDS:
+        raise TranslatedError("schedule", "out_of_range")
+    return when
+
+
+def _date_of(moment: float) -> date:
+    return dt_util.as_local(dt_util.utc_from_timestamp(moment)).date()
+
+
+KINDS = ("timer", "alarm", "reminder", "command", "prompt")
+OBEYED = ("command", "prompt")
+"""The kinds that act, where the others only ring."""
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Who set it, and where."""
+
+    language: str
+    user_id: str | None = None
+    personal: bool = False
+    device_id: str | None = None
+    satellite_id: str | None = None
+    channel: str = ""
+    conversation_id: str = ""
+    agent_id: str = ""
+    agent: str = ""
+    """The agent's subentry, which outlasts a renaming of its entity."""
+    in_group: bool = False
+
+    @classmethod
+    def of(cls, request: Request, agent: str) -> Origin:
+        """Return the origin of a request."""
+        caller = request.caller
+        return cls(
+            request.phrases.language,
+            caller.user.id if caller.user else None,
+            caller.person is not None,
+            caller.device_id,
+            caller.satellite_id,
+            request.channel,
+            request.conversation_id,
+            request.agent_id,
+            agent,
+            caller.in_group,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Schedule:
+    """Something that is due later."""
+
+    kind: str
+    when: When
+    origin: Origin
+    label: str = ""
+    """Its name, what to be reminded of, the prompt, or the command in words."""
+    id: str = field(default_factory=lambda: secrets.token_hex(5))
+    tool: str = ""
+    arguments: Json = field(default_factory=dict)
+    granted: tuple[Effect, ...] = ()
+    paused: float | None = None
+    """The seconds that a paused timer has left."""
+    native_id: str = ""
+    native_list: str = ""
+    """The timer list entity that holds it, if one does."""
+    ended: bool = False
+    """It is over, and kept while it fires, or as a notification could not show its `outcome`."""
+    outcome: str = ""
+    firing: float | None = None
+    """When it was due, from its claim until it has been told of."""
+    outside: bool = False
+    """A model wrote its label with outside text in its context."""
+    held: bool = False
+    """Whoever set it is disabled."""
+    registered: dict[str, str] = field(default_factory=dict)
+    """The registry's id of its satellite."""
+    since: float = 0
+    """What the clock read when it was set, or last rang."""
+    retry: When | None = None
+    """The time that it was due, before the clock passed that in what may have been a jump."""
+    retry_before: float = 0
+    """If the clock comes back to before this, it was a jump."""
+
+    @property
+    def is_hidden(self) -> bool:
+        """Return whether it is kept only in case its firing is interrupted, or the clock wrong."""
+        return self.ended and not self.outcome
+
+    @property
+    def owner(self) -> str | None:
+        """Return the person's id, or nothing for the household."""
+        return self.origin.user_id if self.origin.personal else None
+
+    def identified(self, hass: HomeAssistant) -> Schedule:
+        """Note which entities it means now."""
+        registered = registry_ids(hass, filter(None, [self.origin.satellite_id]))
+        return replace(self, granted=with_registry_ids(hass, self.granted, parts_of), registered=registered)
+
+    def followed(self, hass: HomeAssistant) -> Schedule:
+        """Return it with the ids that those entities have now."""
+        arguments, granted = call_with_current_ids(hass, self.arguments, self.granted, parts_of)
+        satellite = renamed(self.origin.satellite_id, moves(hass, self.registered))
+        origin = replace(self.origin, satellite_id=satellite)
+        return replace(self, arguments=arguments, granted=granted, origin=origin)
+
+    def is_own(self, caller: Caller) -> bool:
+        """Return whether it is the caller's, and not the household's or another person's."""
+        return caller.person is not None and caller.person.id == self.owner
+
+    def is_for(self, caller: Caller, *, everyone: bool = False) -> bool:
+        """Return whether it is the caller's or the household's. Admins may ask for everyone's."""
+        person = caller.person
+        if self.native_list and not caller.may(POLICY_CONTROL, self.native_list):
+            return False
+        if self.owner is None:
+            return True
+        return person is not None and (person.id == self.owner or (everyone and person.is_admin))
+
+
+def schedule_from_json(data: Json) -> Schedule:
+    """Read what was stored."""
+    times = {
+        key: When(**data[key] | {"days": tuple(data[key]["days"])})
+        for key in ("when", "retry")
+        if key == "when" or data.get(key)
+    }
+    granted = tuple(Effect(**e | {"level": Level(e["level"])}) for e in data["granted"])
+    values: Json = data | times | {"origin": Origin(**data["origin"]), "granted": granted}
+    return Schedule(**values)
+
+
+_UNITS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+_SETS = {(0, 1, 2, 3, 4, 5, 6): "daily", (0, 1, 2, 3, 4): "weekdays", (5, 6): "weekends"}
+
+
+def duration(seconds: float, language: str) -> str:
+    """Return "1 hour 5 minutes"."""
+    left, parts = max(1, round(seconds)), []
+    for unit, size in _UNITS.items():
+        count, left = divmod(left, size)
+        if count:
+            parts.append(say(unit if count == 1 else f"{unit}s", language, count=count))
+    return say("space", language).join(parts)
+
+
+def timing(when: When, now: float, language: str) -> str:
+    """Return "in 5 minutes" or "at 07:00 every weekday"."""
+    if not when.local:
+        return say("in", language, duration=duration(when.due - now, language))
+    local = datetime.fromisoformat(when.local)
+    if when.days in _SETS:
+        day = say(_SETS[when.days], language)
+    elif when.days:
+        names = say("comma", language).join(say(DAYS[day], language) for day in when.days)
+        day = say("every", language, days=names)
+    else:
+        ahead = (local.date() - dt_util.now().date()).days
+        day = say({0: "today", 1: "tomorrow"}.get(ahead, "on"), language, date=local.date())
+    return say("at", language, time=f"{local:%H:%M}", day=day)
+
+
+def timing_of(schedule: Schedule, now: float, language: str) -> str:
+    """Return when an entry is due, or why it is not."""
+    if schedule.ended or schedule.held:
+        return say("over" if schedule.ended else "held", language)
+    if schedule.paused is not None:
+        return say("paused", language, duration=duration(schedule.paused, language))
+    return timing(schedule.when, now, language)
+
+
+def title(schedule: Schedule, language: str, *, public: bool = False) -> str:
+    """Return "Timer (pasta)". In public, a person's own words are left out."""
+    kind = say(schedule.kind, language)
+    if not schedule.label or (public and schedule.owner):
+        return kind
+    return say("labelled", language, kind=kind, label=schedule.label)
+
+
+def describe(schedule: Schedule, now: float, language: str) -> str:
+    """Return a sentence for a list."""
+    if schedule.ended:
+        return schedule.outcome
+    when = timing_of(schedule, now, language)
+    line = say("line", language, what=title(schedule, language), when=when)
+    return f"{line} {say('last_time', language)}{schedule.outcome}" if schedule.outcome else line
