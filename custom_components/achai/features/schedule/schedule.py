@@ -11,8 +11,8 @@ from homeassistant.util import dt as dt_util
 from ...agent.effects import Effect, Level
 from ...agent.encoding import Json
 from ...agent.entities import call_with_current_ids, moves, registry_ids, renamed, with_registry_ids
-from ...home.risk import parts_of
 from ...agent.request import Caller, Request
+from ...home.risk import parts_of
 from ...language import TranslatedError, translate
 
 DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
@@ -171,7 +171,9 @@ class Schedule:
     def identified(self, hass: HomeAssistant) -> Schedule:
         """Note which entities it means now."""
         registered = registry_ids(hass, filter(None, [self.origin.satellite_id]))
-        return replace(self, granted=with_registry_ids(hass, self.granted, parts_of), registered=registered)
+        return replace(
+            self, granted=with_registry_ids(hass, self.granted, parts_of), registered=registered
+        )
 
     def followed(self, hass: HomeAssistant) -> Schedule:
         """Return it with the ids that those entities have now."""

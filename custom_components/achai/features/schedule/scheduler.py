@@ -22,8 +22,8 @@ from ...const import EVENT_TURN_FINISHED
 from ...ha_compat.timers import SLACK_SECONDS, DeviceTimer, DeviceTimers
 from ...language import TranslatedError
 from ...problems import Problem
-from ...store.undo_data import UndoData
 from ..base.feature import Shared
+from ..base.undo_data import UndoData
 from . import jumps
 from .firing import Dispatcher, Occasion
 from .jumps import GRACE_SECONDS

@@ -8,10 +8,9 @@ from homeassistant.core import ServiceCall, SupportsResponse
 from homeassistant.helpers import config_validation as cv
 
 from ...agent.encoding import Json
-from ...agent.toolbox import UNDO
-from ...agent.request import StoredCall
 from ...agent.messages import Call
-from ...agent.toolbox import ToolSource
+from ...agent.request import StoredCall
+from ...agent.toolbox import UNDO, ToolSource
 from ...agent.turn import Match, Turn
 from ...language.text import fold
 from ..base.actions import CHANNEL, ID, Action, raise_unless_read

@@ -19,7 +19,7 @@ from ...ha_compat.todo import todo_items
 from ...home.index import Home
 from ...home.steps import spoken_name
 from ...language import TranslatedError, translate
-from ...store.undo_data import UndoData
+from ..base.undo_data import UndoData
 from .planning import refusal
 
 _LOGGER = logging.getLogger(__name__)

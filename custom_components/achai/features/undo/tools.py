@@ -6,7 +6,7 @@ from ...agent.tool import Plan, Tool, ToolContext, object_schema
 from ...agent.toolbox import UNDO, Offer, ToolSource, with_plans
 from ...environment import Environment
 from ...home.index import HomeIndex
-from ...store.undo_data import UndoData
+from ..base.undo_data import UndoData
 from . import lists
 from .planning import plan_undo, refusal
 from .store import UndoStore

@@ -23,13 +23,13 @@ from homeassistant.util import dt as dt_util
 
 from ...agent.encoding import Json
 from ...agent.model import Usage
+from ...agent.request import StoredCall, Verdict
 from ...agent.storage import StoreError
 from ...agent.turn import BY_REFLEX, Turn
 from ...const import CONF_DAILY_TOKENS, DOMAIN
 from ...store.key_values import KeyValueStore
 from ..base.feature import Abilities, AgentSettings, Feature, Shared
 from ..base.protocols import ApprovalQueue
-from ...agent.request import StoredCall, Verdict
 from .flow import BudgetSteps
 
 _LOGGER = logging.getLogger(__name__)

@@ -3,9 +3,9 @@
 import json
 from contextlib import suppress
 
-from ..agent.encoding import Json, encode
-from ..agent.storage import StoreError
-from .database import Database
+from ...agent.encoding import Json, encode
+from ...agent.storage import StoreError
+from ...store.database import Database
 
 
 class UndoData:
