@@ -61,8 +61,7 @@ from .providers.watched import Budget, WatchedModel
 from .search.engine import SearchEngine
 from .store.chats import ChatStore
 from .store.database import Database
-from .store.receipts import ReceiptStore
-from .store.requests import RequestStore
+from .store.receipts import ReceiptStore, RequestStore
 
 # They start in this order, and their reflexes get a sentence in this order. A model is shown their
 # tools and context from the bottom up, so the devices come first there.

@@ -69,7 +69,14 @@ class Library:
         if self.engine:
             await self.engine.stop()
         entry = MockConfigEntry(options={"embedding_model": model and model.name} | options)
-        around = Environment(self.hass, entry, self.folder, self.database, self.problems, {})
+        around = Environment(
+            hass=self.hass,
+            entry=entry,
+            folder=self.folder,
+            database=self.database,
+            problems=self.problems,
+            kept={},
+        )
         self.engine = SearchEngine(around)
         with patch("custom_components.achai.search.engine.create_embedder", return_value=model):
             await self.engine.start()

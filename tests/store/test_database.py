@@ -6,7 +6,8 @@ from pathlib import Path
 
 from homeassistant.config_entries import ConfigEntryState
 
-from custom_components.achai.store import migrations, snapshot
+from custom_components.achai import backup
+from custom_components.achai.store import migrations
 from custom_components.achai.store.database import Database
 
 
@@ -70,7 +71,7 @@ async def test_a_backup_that_finds_the_file_ruined_holds_a_new_one(tmp_path):
     await database.open()
     (tmp_path / "ruined").write_bytes(b"\xa5" * 8192)
     (tmp_path / "ruined").replace(database.path)
-    with closing(await snapshot.hold(database)) as reader:
+    with closing(await backup.hold(database)) as reader:
         assert reader.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     assert database.replacements == 1
     await database.close()

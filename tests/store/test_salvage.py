@@ -8,7 +8,7 @@ import pytest
 
 from custom_components.achai.agent.storage import StoreError
 from custom_components.achai.search.passages import Passage, add_passages
-from custom_components.achai.store import files, migrations
+from custom_components.achai.store import damage, migrations
 from custom_components.achai.store.database import Database
 from custom_components.achai.store.key_values import KeyValueStore
 
@@ -74,7 +74,7 @@ class Specimen:
                 await database.run(
                     lambda sql, t=table: sql.execute(f"SELECT * FROM {t}").fetchall()
                 )
-            incidents = await KeyValueStore(database, files.INCIDENTS).load()
+            incidents = await KeyValueStore(database, damage.INCIDENTS).load()
         finally:
             await database.close()
         assert not database.fault

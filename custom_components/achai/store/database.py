@@ -13,7 +13,7 @@ from functools import partial
 from pathlib import Path
 
 from ..agent.storage import StoreError
-from . import clock, damage, files
+from . import clock, damage
 from .migrations import NewerDatabaseError, migrate
 from .salvage import salvage
 
@@ -205,7 +205,7 @@ class Database:
             return
         if self._connection is None:  # It was lost while the file was being replaced.
             self._connect()
-        elif files.identity(self.path) != self._identity:
+        elif damage.identity(self.path) != self._identity:
             self._write_out()
         while jobs := self.backlog.jobs:
             try:
@@ -264,7 +264,7 @@ class Database:
 
     def _open(self) -> None:
         try:
-            files.promote(self.path)
+            damage.promote(self.path)
             self.was_missing = not self.path.exists()
             self._open_file()
         except (sqlite3.Error, OSError) as err:
@@ -276,7 +276,7 @@ class Database:
     def _open_file(self) -> None:
         """Connect to a file that is sound and takes writes, or to none."""
         if not self.path.exists():  # Its log may be all that is left of it.
-            files.set_aside(self.path, files.free_name(self.path, "missing"))
+            damage.set_aside(self.path, damage.free_name(self.path, "missing"))
         try:
             try:
                 self._connect()
@@ -301,10 +301,10 @@ class Database:
 
     def _connect(self) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        files.promote(self.path)
+        damage.promote(self.path)
         if damage.has_bad_header(self.path):
             raise damage.DamagedError("the header is damaged")
-        inode, log = files.identity(self.path)
+        inode, log = damage.identity(self.path)
         connection = sqlite3.connect(self.path, timeout=_PATIENCE_MS / 1000)
         connection.row_factory = sqlite3.Row
         try:
@@ -319,19 +319,19 @@ class Database:
             connection.close()
             if inode is None:  # What a full disk left of a new file must not pass for damage.
                 with suppress(OSError):
-                    files.remove(self.path)
+                    damage.remove(self.path)
             raise
-        self._connection, self._identity = connection, files.identity(self.path)
+        self._connection, self._identity = connection, damage.identity(self.path)
 
     def _rebuild(self, err: Exception) -> None:
         """Put a file with all that can be read in the place of the damaged one, which is kept."""
         _LOGGER.error("%s is damaged, and is being rebuilt: %s", self.path, err)
         self._next_rebuild = time.monotonic() + _FAULT_SECONDS
-        name = files.free_name(self.path, "corrupt")
-        with files.successor(self.path) as new:
-            files.note_incident(new, name, sorted(salvage(self.path, new)))
+        name = damage.free_name(self.path, "corrupt")
+        with damage.successor(self.path) as new:
+            damage.note_incident(new, name, sorted(salvage(self.path, new)))
         self._disconnect(untouched=True)
-        files.set_aside(self.path, name)
+        damage.set_aside(self.path, name)
         self.replacements += 1
 
     def _write_out(self) -> None:
@@ -342,17 +342,17 @@ class Database:
             raise OSError(self.fault)
         _LOGGER.error("%s was deleted or replaced while in use, and is written again", self.path)
         self._next_rebuild = time.monotonic() + _FAULT_SECONDS
-        is_foreign = files.identity(self.path)[0] not in (None, self._identity[0])
-        name = files.free_name(self.path, "replaced")
-        with files.successor(self.path) as new:
+        is_foreign = damage.identity(self.path)[0] not in (None, self._identity[0])
+        name = damage.free_name(self.path, "replaced")
+        with damage.successor(self.path) as new:
             self._connection.backup(new)
             if not is_foreign:
-                files.note_incident(new, "deleted", time.time())
+                damage.note_incident(new, "deleted", time.time())
         self._disconnect(untouched=True)
         if is_foreign:
-            files.set_aside(self.path, name)
+            damage.set_aside(self.path, name)
         else:
-            files.remove(self.path)
+            damage.remove(self.path)
         self.replacements += 1
         self._connect()
 

@@ -8,7 +8,7 @@ transaction moves it to its place. So a crash at any point loses nothing.
 
 import json
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import groupby
@@ -21,9 +21,9 @@ from ..agent.request import Redo
 from ..agent.storage import MAX_TURNS, Chat, Fork, Replaced
 from .checkpoints import checkpoint_in
 from .database import Database
-from .message_rows import message_of
 from .receipts import read_receipt, waiting_in
-from .wordless import blank_records, flush_log
+from .transcripts import message_of
+from .wordless import blank_responses, flush_log
 
 _OPENING = """
     SELECT m.*, p.time AS since FROM messages m LEFT JOIN messages p ON p.id = m.parent
@@ -78,6 +78,12 @@ class Versions:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self.on_branch_changed: list[
+            Callable[[sqlite3.Connection, int, int, dict[int, int]], None]
+        ] = []
+        """Called in the transaction with the chat, the first changed turn, and the new numbers."""
+        self.on_overwrite: list[Callable[[sqlite3.Connection, int, dict[int, str]], None]] = []
+        """Called in the transaction with the chat, and the request id of each message that goes."""
 
     async def said(self, chat_id: int, turn_id: int) -> UserMessage | None:
         """Return what opened a turn, if the chat has that turn."""
@@ -92,7 +98,7 @@ class Versions:
             if (opening := _opening(sql, chat_id, turn_id)) is None:
                 return False
             if opening["turn"] < 0:
-                _move_head(sql, chat_id, max(_from(sql, chat_id, {turn_id})))
+                self._switch(sql, chat_id, max(_from(sql, chat_id, {turn_id})))
                 _deny(sql, sql.execute(_LEFT_WAITING, {"chat": chat_id}).fetchall())
             return True
 
@@ -177,12 +183,12 @@ class Versions:
             new = sql.execute(_LAST_OPENING, (chat_id,)).fetchone()
             if new is None or new["request_id"] != request_id:
                 return False  # The chat was cleared meanwhile.
-            _move_head(sql, chat_id, new["parent"])
+            self._switch(sql, chat_id, new["parent"])
             sql.execute("UPDATE messages SET parent = ? WHERE id = ?", (fork.parent, new["id"]))
             sql.execute("DELETE FROM overwrites WHERE chat_id = ?", (chat_id,))
             if redo.keep or whole:
-                _move_head(sql, chat_id, new["head"])
-                return not redo.keep and _overwrite(sql, chat_id, redo, new["id"])
+                self._switch(sql, chat_id, new["head"])
+                return not redo.keep and self._overwrite(sql, chat_id, redo, new["id"])
             if any(receipt.request_id == request_id for receipt in waiting_in(sql, chat_id)):
                 asking = (chat_id, request_id, new["id"], new["parent"])
                 query = "INSERT INTO overwrites VALUES (?, ?, ?, ?, ?, ?)"
@@ -207,6 +213,30 @@ class Versions:
             return Replaced(tuple(map(read_receipt, rows)), bool(found[0]["edited"]))
 
         return await self._database.run(job)
+
+    def _switch(self, sql: sqlite3.Connection, chat_id: int, head: int | None) -> None:
+        fork, numbers = _move_head(sql, chat_id, head)
+        for hook in self.on_branch_changed:
+            hook(sql, chat_id, fork, numbers)
+
+    def _overwrite(
+        self, sql: sqlite3.Connection, chat_id: int, redo: Redo, new_turn_id: int
+    ) -> bool:
+        """Delete the old version and its later turns, unless the user has not seen one of them."""
+        going = _turns_from(sql, chat_id, redo.turn_id)
+        if not going or not going <= redo.seen | {redo.turn_id}:
+            return False
+        messages = _from(sql, chat_id, {redo.turn_id})
+        (caller,) = sql.execute("SELECT caller FROM chats WHERE id = ?", (chat_id,)).fetchone()
+        for request_id in set(messages.values()):  # Their receipts stay.
+            blank_responses(sql, "caller = ? AND id = ?", caller, request_id)
+        for hook in self.on_overwrite:
+            hook(sql, chat_id, messages)
+        # A trigger deletes all the chat's request bodies. The new turn's quote nothing that goes.
+        sent = sql.execute("SELECT * FROM sent WHERE message_id = ?", (new_turn_id,)).fetchall()
+        sql.executemany("DELETE FROM messages WHERE id = ?", [(id_,) for id_ in messages])
+        sql.executemany("INSERT INTO sent VALUES (?, ?, ?)", sent)
+        return True
 
 
 def _opening(sql: sqlite3.Connection, chat_id: int, turn_id: int) -> sqlite3.Row | None:
@@ -269,20 +299,10 @@ def _replaced(sql: sqlite3.Connection, opening: sqlite3.Row, *, edited: bool) ->
     return Replaced(receipts, edited, frozenset(row[0] for row in sql.execute(_UNRECORDED, scope)))
 
 
-def _overwrite(sql: sqlite3.Connection, chat_id: int, redo: Redo, new_turn_id: int) -> bool:
-    """Erase the old version, unless a turn that the user has not seen follows from it."""
-    going = _turns_from(sql, chat_id, redo.turn_id)
-    if not going or not going <= redo.seen | {redo.turn_id}:
-        return False
-    # Erasing takes the chat's stored requests with it, but the new turn's repeat nothing that goes.
-    sent = sql.execute("SELECT * FROM sent WHERE message_id = ?", (new_turn_id,)).fetchone()
-    _erase(sql, chat_id, redo.turn_id)
-    if sent:
-        sql.execute(f"INSERT INTO sent VALUES ({', '.join('?' * len(sent))})", tuple(sent))  # noqa: S608
-    return True
-
-
-def _move_head(sql: sqlite3.Connection, chat_id: int, head: int | None) -> None:
+def _move_head(
+    sql: sqlite3.Connection, chat_id: int, head: int | None
+) -> tuple[int, dict[int, int]]:
+    """End the current branch at a message. Return the first changed turn, and the new numbers."""
     coming: list[int] = []
     query = "SELECT parent, turn FROM messages WHERE id = ?"
     at = head
@@ -290,59 +310,18 @@ def _move_head(sql: sqlite3.Connection, chat_id: int, head: int | None) -> None:
         coming.append(row["turn"])
         at = row["parent"]
     fork = row["turn"] + 1 if row else 0
-    _drop_what_was_made(sql, chat_id, fork)
+    sql.execute(  # Those that cover turns which leave the branch.
+        "DELETE FROM checkpoints WHERE chat_id = ?1"
+        " AND (max(summarised, first_turn) > ?2 OR (pruned_turn, pruned_index) > (?2, 0))",
+        (chat_id, fork),
+    )
     query = "SELECT turn, -min(id) FROM messages WHERE chat_id = ? AND turn >= ? GROUP BY turn"
     numbers = dict(sql.execute(query, (chat_id, fork)).fetchall())
     arriving = [turn for turn, _ in groupby(reversed(coming))]
     numbers |= {old: new for new, old in enumerate(arriving, fork)}
-    _renumber(sql, chat_id, numbers)
-    turns = fork + len(arriving)
-    sql.execute("UPDATE chats SET head = ?, turns = ? WHERE id = ?", (head, turns, chat_id))
-
-
-def _renumber(sql: sqlite3.Connection, chat_id: int, numbers: dict[int, int]) -> None:
-    """Facts follow their turn, as forgetting one erases the turn that it came from."""
-    query = "SELECT id, turn FROM messages WHERE chat_id = ?"
-    rows = sql.execute(query, (chat_id,)).fetchall()
+    rows = sql.execute("SELECT id, turn FROM messages WHERE chat_id = ?", (chat_id,)).fetchall()
     moved = [(numbers[turn], id_) for id_, turn in rows if turn in numbers]
     sql.executemany("UPDATE messages SET turn = ? WHERE id = ?", moved)
-    sql.executemany("UPDATE sightings SET turn = ? WHERE message_id = ?", moved)
-    query = "SELECT id, first_turn FROM memories WHERE chat_id = ? AND kind = 'fact'"
-    rows = sql.execute(query, (chat_id,)).fetchall()
-    moved = [(numbers[turn], id_) for id_, turn in rows if turn in numbers]
-    sql.executemany("UPDATE memories SET first_turn = ?1, last_turn = ?1 WHERE id = ?2", moved)
-
-
-def _drop_what_was_made(sql: sqlite3.Connection, chat_id: int, fork: int) -> None:
-    """Delete the summaries and archives of the turns from `fork` on, to be made anew."""
-    scope = {"chat": chat_id, "fork": fork}
-    sql.execute(
-        "DELETE FROM checkpoints WHERE chat_id = :chat"
-        " AND (max(summarised, first_turn) > :fork OR (pruned_turn, pruned_index) > (:fork, 0))",
-        scope,
-    )
-    gone = sql.execute(
-        "DELETE FROM memories WHERE chat_id = :chat AND kind != 'fact' AND last_turn >= :fork"
-        " RETURNING first_turn",
-        scope,
-    ).fetchall()
-    sql.execute(
-        "UPDATE archives SET indexed = min(indexed, :fork), distilled = min(distilled, :read)"
-        " WHERE chat_id = :chat",
-        scope | {"read": min([fork, *(row[0] for row in gone)])},
-    )
-
-
-def _erase(sql: sqlite3.Connection, chat_id: int, turn_id: int) -> None:
-    """Delete a version that is off the branch, with all that followed it. Receipts stay."""
-    messages = _from(sql, chat_id, {turn_id})
-    (caller,) = sql.execute("SELECT caller FROM chats WHERE id = ?", (chat_id,)).fetchone()
-    for request_id in set(messages.values()):
-        blank_records(sql, caller, request_id)
-    ids = encode(list(messages))
-    sql.execute(
-        "UPDATE memories SET first_turn = NULL, last_turn = NULL"
-        " WHERE chat_id = ? AND -first_turn IN (SELECT value FROM json_each(?))",
-        (chat_id, ids),
-    )
-    sql.execute("DELETE FROM messages WHERE id IN (SELECT value FROM json_each(?))", (ids,))
+    turns = fork + len(arriving)
+    sql.execute("UPDATE chats SET head = ?, turns = ? WHERE id = ?", (head, turns, chat_id))
+    return fork, numbers

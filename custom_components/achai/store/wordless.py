@@ -75,11 +75,3 @@ def _has_text(value: object) -> bool:
 def flush_log(sql: sqlite3.Connection) -> None:
     """Empty the write-ahead log, which still holds the pages as they were."""
     sql.execute("PRAGMA wal_checkpoint(TRUNCATE)").close()
-
-
-def blank_records(sql: sqlite3.Connection, caller: str, request_id: str) -> None:
-    """Take the words out of a request's response, and of its receipts of memory tools."""
-    blank_receipts(
-        sql, "caller = ? AND request_id = ? AND tool GLOB 'memory__*'", caller, request_id
-    )
-    blank_responses(sql, "caller = ? AND id = ?", caller, request_id)

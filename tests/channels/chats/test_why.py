@@ -7,7 +7,7 @@ import pytest
 from custom_components.achai.agent import trace
 from custom_components.achai.agent.messages import Picture, UserMessage
 from custom_components.achai.agent.model import Prompt
-from custom_components.achai.store import traces
+from custom_components.achai.store import chats
 from tests.vendor_server import Chunks, HttpError, VendorServer, chunk
 
 LAMP_OFF = [("intent__HassTurnOff", {"name": "Desk Lamp"})]
@@ -81,7 +81,7 @@ async def test_a_model_turn_tells_what_was_shown_and_sent_until_it_is_forgotten(
 async def test_requests_are_bounded_hold_no_secret_and_go_with_their_chat(
     furnished, send, monkeypatch
 ):
-    monkeypatch.setattr(traces, "TURNS_KEPT", 2)
+    monkeypatch.setattr(chats, "TURNS_KEPT", 2)
     house = await furnished.start({"api_key": "sk-0123456789abcdef"}, reflexes=False)
     house.server.script += [[("intent__HassTurnOff", {"name": "Front Door", "code": 987654})]]
     await house.say("my key is sk-0123456789abcdef")

@@ -15,8 +15,7 @@ from ...features.base.feature import Shared
 from ...features.base.protocols import ApprovalQueue
 from ...features.base.websocket import ID, LIMIT, NUMBER, QUERY, Command, CommandCall, command
 from ...language import TranslatedError
-from ...store.chat_list import ListedChat
-from ...store.transcripts import StoredTurn
+from ...store.transcripts import ListedChat, StoredTurn
 
 CHAT = {probatio.Required("chat_id"): NUMBER}
 

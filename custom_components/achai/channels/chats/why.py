@@ -7,7 +7,7 @@ from ...agent.history import History
 from ...agent.trace import mark_of
 from ...features.base.websocket import NUMBER, Command, CommandCall, command
 from ...language import TranslatedError
-from ...store.traces import TraceStore
+from ...store.chats import TraceStore
 from .websocket import CHAT
 
 _TURN = CHAT | {probatio.Required("turn_id"): NUMBER}

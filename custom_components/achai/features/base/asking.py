@@ -26,7 +26,7 @@ from ...agent.turn import BY_REFLEX
 from ...attachments.reading import AttachmentReader
 from ...const import DOMAIN
 from ...language import TranslatedError
-from ...store.requests import RequestStore
+from ...store.receipts import RequestStore
 
 _NAME = probatio.All(str, probatio.Length(min=1, max=200))
 TIMEOUT = probatio.All(probatio.Coerce(float), probatio.Range(min=0, max=600, min_included=False))

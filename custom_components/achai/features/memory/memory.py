@@ -20,6 +20,7 @@ from . import lists as memory_lists
 from . import lookalikes, provenance
 from . import store as memories
 from .archiver import Archiver
+from .branches import follow_branch, follow_overwrite
 from .forgetting import Erasure
 from .likeness import Likeness
 from .lookalikes import Lookalike
@@ -49,6 +50,8 @@ class Memory:
         self._erasing: set[asyncio.Task[None]] = set()
         self.archiver = Archiver(shared, engine, background, self._in_use)
         shared.chats.on_turn_stored.append(provenance.turn_stored)
+        shared.chats.versions.on_branch_changed.append(follow_branch)
+        shared.chats.versions.on_overwrite.append(follow_overwrite)
         shared.chats.on_delete.append(provenance.unquote_archive)
 
     async def start(self) -> None:

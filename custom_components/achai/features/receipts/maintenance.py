@@ -20,11 +20,10 @@ from ...agent.storage import StoreError
 from ...const import CONF_RECEIPTS_KEEP_DAYS, DEFAULT_RECEIPTS_KEEP_DAYS, DOMAIN, EVENT_ACTION
 from ...language import TranslatedError
 from ...problems import code_span
+from ...store.damage import BACKUP_READER, INCIDENTS, files_set_aside
 from ...store.database import Backlog
-from ...store.files import INCIDENTS, files_set_aside
 from ...store.key_values import KeyValueStore
-from ...store.retention import prune
-from ...store.snapshot import BACKUP_READER
+from ...store.receipts import prune
 from ..base.feature import Shared
 from . import notices
 

@@ -9,3 +9,7 @@ FROM (VALUES
 WHERE json_valid(trace) AND trace ->> 'reflex' = names.column1;
 UPDATE chats SET edits = edits_before.edits FROM edits_before WHERE edits_before.id = chats.id;
 DROP TABLE edits_before;
+
+CREATE TRIGGER sighting_moved AFTER UPDATE OF turn ON messages BEGIN
+    UPDATE sightings SET turn = new.turn WHERE message_id = new.id;
+END;
