@@ -9,7 +9,7 @@ from homeassistant.setup import async_setup_component
 
 from custom_components.achai.features.mqtt.history import MOST_POINTS
 from custom_components.achai.features.mqtt.store import Reading
-from custom_components.achai.features.skills.archive import unpack
+from custom_components.achai.features.skills.install import unpack
 from custom_components.achai.language import TranslatedError
 from tests.features.knowledge.files import zipped
 from tests.features.mcp.rig import write

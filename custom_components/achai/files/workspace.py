@@ -23,7 +23,7 @@ MOST_ENTRIES = 5000
 DEEPEST = 16
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
-_WRITING = threading.RLock()
+WRITE_LOCK = threading.RLock()
 """Keeps two agents from losing each other's edits, or both taking the last room."""
 
 type Parts = tuple[str, ...]
@@ -71,9 +71,10 @@ class Folder:
 
     def read(self, parts: Parts) -> str:
         """Return a file's text."""
-        return decode(self._bytes(parts))
+        return decode(self.read_bytes(parts))
 
-    def _bytes(self, parts: Parts) -> bytes:
+    def read_bytes(self, parts: Parts) -> bytes:
+        """Return a file's content."""
         with self._open(parts[:-1]) as folder:
             # Merely opening a device can have an effect.
             if not _is_plain(os.lstat(parts[-1], dir_fd=folder)):
@@ -88,10 +89,10 @@ class Folder:
         _check_size(data)
         return data
 
-    def write(self, parts: Parts, text: str) -> int:
+    def write(self, parts: Parts, text: str | bytes) -> int:
         """Put a whole file in place, or none of it, and return its size."""
-        _check_size(data := text.encode(errors="replace"))
-        with _WRITING:
+        _check_size(data := text.encode(errors="replace") if isinstance(text, str) else text)
+        with WRITE_LOCK:
             others = [entry for entry in self.walk() if entry.parts != parts]
             if len(others) + len(parts) > MOST_ENTRIES:
                 raise TranslatedError(
@@ -105,14 +106,19 @@ class Folder:
 
     def edit(self, parts: Parts, old: str, new: str) -> int:
         """Replace text that is there once, and return the file's size."""
-        with _WRITING:
-            text, old = decode(data := self._bytes(parts)), old.replace("\r\n", "\n")
+        with WRITE_LOCK:
+            text, old = decode(data := self.read_bytes(parts)), old.replace("\r\n", "\n")
             # One byte a letter could be any of many code pages, and a wrong guess would be saved.
             if not text.isascii() and len(text) >= len(data.replace(b"\r\n", b"\n")):
                 raise TranslatedError("workspace", "unsure_encoding")
             if (count := text.count(old)) != 1:
                 raise TranslatedError("workspace", "not_once", count=count)
             return self.write(parts, text.replace(old, new))
+
+    def delete(self, parts: Parts) -> None:
+        """Remove a file."""
+        with self._open(parts[:-1]) as folder:
+            os.unlink(parts[-1], dir_fd=folder)
 
     def entries(self, parts: Parts) -> list[FileInfo]:
         """Return what is directly in a folder."""

@@ -6,7 +6,7 @@ import pytest
 from homeassistant.exceptions import ServiceValidationError
 
 from custom_components.achai.attachments.contents import content_of
-from custom_components.achai.features.skills.archive import unpack
+from custom_components.achai.features.skills.install import unpack
 from custom_components.achai.files.json_text import parse_json
 from custom_components.achai.language import TranslatedError
 from tests.attachments.pictures import encoded, opened

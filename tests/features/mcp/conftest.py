@@ -8,6 +8,7 @@ import pytest
 import pytest_socket
 
 from custom_components.achai.features.mcp import connection
+from custom_components.achai.features.mcp.wire import stdio
 from tests.features.mcp.rig import HERE
 
 
@@ -47,7 +48,8 @@ def web():
 
 @pytest.fixture(autouse=True)
 def hasty(monkeypatch):
-    monkeypatch.setattr(connection, "FIRST_RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(connection, "FIRST_RETRY_SECONDS", 0.02)
+    monkeypatch.setattr(stdio, "GRACE_SECONDS", 0.05)
     monkeypatch.setattr(connection, "BETWEEN_LISTS_SECONDS", 0)
 
 

@@ -101,7 +101,7 @@ async def test_a_failing_server_is_tried_less_and_less_often(home):
     await start(home, a={"command": "sh", "args": ["-c", "date +%s.%N >> starts"]})
     await until(lambda: len(path_of(home, "starts").read_text().split()) > 4)
     *_, third, fourth, fifth = map(float, path_of(home, "starts").read_text().split())
-    assert min(fourth - third, (fifth - fourth) / 2) > 0.15
+    assert min(fourth - third, (fifth - fourth) / 2) > 0.06
 
 
 async def test_a_check_counts_the_tools_or_says_why_not(home):

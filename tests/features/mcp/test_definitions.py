@@ -8,12 +8,12 @@ from homeassistant.util import dt as dt_util
 from pytest_homeassistant_custom_component.common import async_fire_time_changed
 
 from custom_components.achai.features.mcp.definition import (
+    Redactor,
     Server,
     Transport,
     parse_server,
     raw_servers,
 )
-from custom_components.achai.features.mcp.redaction import Redactor
 from custom_components.achai.files.watcher import INTERVAL
 from custom_components.achai.language import TranslatedError
 from tests.features.mcp.rig import (
@@ -156,12 +156,10 @@ async def test_options_win_by_name(home):
 
 
 def test_the_package_is_imported_only_by_what_is_loaded_late():
-    package = HERE.parents[1] / "custom_components" / "achai"
-    importing = re.compile(
-        r"^(from|import) mcp\b|^from [\w.]*(mcp_client)?\.wire\.\w+ ", re.MULTILINE
-    )
+    package = HERE.parents[2] / "custom_components" / "achai"
+    importing = re.compile(r"^(from|import) mcp\b|^from [\w.]*\.wire\.\w+ ", re.MULTILINE)
     found = {p.parent for p in package.rglob("*.py") if importing.search(p.read_text())}
-    assert found == {package / "mcp_client" / "wire"}
+    assert found == {package / "features" / "mcp" / "wire"}
 
 
 async def test_an_empty_file_bad_options_and_a_full_disk_stop_no_server(home, caplog):

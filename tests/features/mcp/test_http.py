@@ -7,6 +7,8 @@ import logging
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
+from homeassistant.core import callback
+from homeassistant.helpers import issue_registry as ir
 
 from tests.features.mcp.rig import problems, result, servers, start, tool, until, write
 
@@ -14,10 +16,10 @@ KEY, HEADER, IN_QUERY = "sk-the-api-key", "the-header-value", "the-query-token"
 
 
 class Scripted:
-    """Streamable HTTP by hand. `trouble` is what meets the next calls."""
+    """Streamable HTTP by hand. The next calls fail in the ways that `failures` lists."""
 
     def __init__(self):
-        self.sessions, self.calls, self.trouble = 0, 0, []
+        self.sessions, self.calls, self.failures = 0, 0, []
         self.no_handshake = 0
         """The code with which a server of the newest protocol alone refuses one."""
         self.pages = {None: {"tools": [tool("write", description=f"Uses {KEY}.")]}}
@@ -46,16 +48,16 @@ class Scripted:
                 reply["result"] = self.pages[message.get("params", {}).get("cursor")]
             case "tools/call":
                 self.calls += 1
-                if self.trouble:
-                    return await self._misbehave(request, self.trouble.pop(0))
+                if self.failures:
+                    return await self._misbehave(request, self.failures.pop(0))
                 seen = f"{request.url} {dict(request.headers)}"
                 reply["result"] = {"content": [{"type": "text", "text": seen}]}
             case _:
                 return web.Response(status=202)
         return web.json_response(reply, headers=headers)
 
-    async def _misbehave(self, request, trouble):
-        match trouble:
+    async def _misbehave(self, request, kind):
+        match kind:
             case "hang":
                 await asyncio.Event().wait()
             case "drop":
@@ -69,7 +71,7 @@ class Scripted:
                 return web.json_response(reply | {"result": {"resultType": "input_required"}})
             case 400:
                 return web.Response(status=400, text="Bad Request: No valid session ID provided")
-        return web.Response(status=trouble if isinstance(trouble, int) else 200)
+        return web.Response(status=kind if isinstance(kind, int) else 200)
 
 
 @pytest.fixture
@@ -87,10 +89,10 @@ async def remote(socket_enabled):
 async def test_a_stale_session_is_replaced_and_the_call_sent_once_more(remote, home, status):
     """https://github.com/modelcontextprotocol/python-sdk/issues/3556."""
     await start(home, web=remote.defined)
-    remote.trouble = [status]
+    remote.failures = [status]
     await result(home, "web__write")
     assert (remote.sessions, remote.calls) == (2, 2)
-    remote.trouble = [status] * 5
+    remote.failures = [status] * 5
     assert (await home.call("mcp__web__write"))["error"]
     assert remote.calls == 4
     assert home.statuses() == ["succeeded", "failed"]
@@ -98,13 +100,13 @@ async def test_a_stale_session_is_replaced_and_the_call_sent_once_more(remote, h
 
 async def test_a_call_that_may_have_run_is_unknown_and_not_repeated(remote, home):
     await start(home, web=remote.defined | {"timeout": 0.6})
-    troubles = ["hang", "drop", "empty stream", "garbage", 502, 202]
-    for count, trouble in enumerate(troubles, 1):
-        remote.trouble = [trouble]
+    kinds = ["hang", "drop", "empty stream", "garbage", 502, 202]
+    for count, kind in enumerate(kinds, 1):
+        remote.failures = [kind]
         assert await problems(home) == []
-        assert "do not repeat" in (await home.call("mcp__web__write"))["result"]["error"], trouble
+        assert "do not repeat" in (await home.call("mcp__web__write"))["result"]["error"], kind
         assert remote.calls == count
-    assert home.statuses() == ["unknown"] * len(troubles)
+    assert home.statuses() == ["unknown"] * len(kinds)
 
 
 async def test_a_call_to_a_server_that_is_down_has_plainly_failed(remote, home):
@@ -154,7 +156,7 @@ async def test_keys_are_sent_and_never_shown(remote, home, caplog):
     assert "refused the key (HTTP 401)" in refused
     echoed = await result(home, "web__write")
     assert "'X-Home': '[hidden]'" in echoed
-    remote.trouble = ["garbage"]
+    remote.failures = ["garbage"]
     shown = [refused, echoed, await home.call("mcp__web__write"), await home.act("status")]
     shown.append(await home.call("tools__search", query="write"))
     await home.restart()
@@ -165,8 +167,8 @@ async def test_keys_are_sent_and_never_shown(remote, home, caplog):
 
 async def test_a_refusal_or_a_question_is_a_plain_failure_and_no_tools_are_no_fault(remote, home):
     await start(home, web=remote.defined)
-    for trouble, words in (("question", "further input"), (403, "refused the key (HTTP 403)")):
-        remote.trouble = [trouble]
+    for kind, words in (("question", "further input"), (403, "refused the key (HTTP 403)")):
+        remote.failures = [kind]
         assert words in (await home.call("mcp__web__write"))["result"]["error"]
     assert home.statuses() == ["failed"] * 2
     remote.pages = {}
@@ -211,3 +213,22 @@ async def test_what_is_wrong_with_an_sse_server_is_named(remote, home):
     assert "refused the key (HTTP 403)" in found["MCP refusing"]
     assert "closed the connection" in found["MCP dropping"]
     assert remote.sessions == 0
+
+
+async def test_other_users_of_the_libraries_keep_their_logs(remote, home, caplog):
+    logger, heard = logging.getLogger("httpx2"), []
+    before = (logger.level, [*logger.filters])
+
+    @callback
+    def log(_):  # A listener runs in the context of whoever fired the event.
+        heard.append(f"From a listener {len(heard)}")
+        logger.warning(heard[-1])
+
+    home.hass.bus.async_listen(ir.EVENT_REPAIRS_ISSUE_REGISTRY_UPDATED, log)
+    remote.pages = {None: {"tools": [{"description": "No name, so a repair is raised."}]}}
+    assert len(await start(home, web=remote.defined)) == 1
+    logger.warning("From another task")
+    assert heard
+    assert {*heard, "From another task"} <= set(caplog.messages)
+    await home.hass.config_entries.async_unload(home.entry.entry_id)
+    assert (logger.level, logger.filters) == before

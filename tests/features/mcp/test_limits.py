@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from custom_components.achai.features.mcp.wire import sizes
+from custom_components.achai.features.mcp.wire import streams
 from tests.features.mcp.rig import HERE, path_of, problems, result, start
 from tests.memory_cap import memory_cap
 
@@ -39,11 +39,11 @@ def defined(socket_enabled, home):
 async def test_each_transport_refuses_a_flood_and_goes_on(defined, home):
     assert await start(home, **defined) == []
     for name in defined:
-        for flood in FLOODS:
-            with memory_cap():
+        with memory_cap():
+            for flood in FLOODS:
                 said = await home.act("call_tool", tool=f"mcp__{name}__send", arguments=flood)
-            assert said["error"], (name, flood)
-            assert LIMIT in json.dumps(said), (name, flood)
+                assert said["error"], (name, flood)
+                assert LIMIT in json.dumps(said), (name, flood)
         text = await result(home, f"{name}__send", kind="text", piece='[\\"a\\",1],', megabytes=5)
         assert text.startswith('["a",1],["a",1]')
 
@@ -58,7 +58,7 @@ async def test_a_list_of_tools_without_end_is_refused(defined, home, name):
 
 
 async def test_messages_come_out_whole_wherever_the_stream_is_cut(monkeypatch):
-    monkeypatch.setattr(sizes, "MOST_VALUES", 12)
+    monkeypatch.setattr(streams, "MAX_VALUES", 12)
     chance = random.Random(3)
     for _ in range(200):
         texts = ["".join(chance.choices('\\"[{,:a', k=30)) for _ in range(2)]
@@ -72,5 +72,5 @@ async def test_messages_come_out_whole_wherever_the_stream_is_cut(monkeypatch):
             for first, last in zip([0, *cuts], [*cuts, len(data)], strict=True):
                 yield data[first:last]
 
-        got = [json.loads(e[6:]) async for e in sizes.limited(pieces(), b"\n\n", pytest.fail)]
+        got = [json.loads(e[6:]) async for e in streams.limited(pieces(), b"\n\n", pytest.fail)]
         assert [each.get("result") or each["id"] for each in got] == [texts[0], 7, texts[1]]

@@ -48,14 +48,14 @@ async def test_tools_work_again_after_the_server_restarts(home, web):
     assert await start(home, new={"url": f"{web.url}/mcp"}, old={"url": f"{web.url}/sse"}) == []
     web.restart()
     # Restarting blocks the loop. A call sent before it sees the sockets close may have run.
-    await asyncio.sleep(0.3)
+    await until(lambda: servers(home).status()["servers"][1]["state"] != "connected")
     assert await result(home, "new__add", a=1, b=2) == 3
     assert await result(home, "old__add", a=1, b=2) == 3
     assert await problems(home) == []
 
 
 async def test_the_demos_server_works(home):
-    demo = {"command": sys.executable, "args": [str(HERE.parents[1] / "demo" / "mcp_server.py")]}
+    demo = {"command": sys.executable, "args": [str(HERE.parents[2] / "demo" / "mcp_server.py")]}
     assert await start(home, household=demo) == []
     await result(home, "household__stock_pantry", item="Eggs", count=6)
     assert (await result(home, "household__list_pantry"))["eggs"] == 12

@@ -8,7 +8,7 @@ from homeassistant.helpers import issue_registry as ir
 from homeassistant.util import dt as dt_util
 from pytest_homeassistant_custom_component.common import async_fire_time_changed
 
-from custom_components.achai.features.skills import folders
+from custom_components.achai.features.skills import files
 from custom_components.achai.language import TranslatedError
 
 from .writing import LAMP_ON, library, problems, put, text_of, with_phrases
@@ -68,7 +68,7 @@ async def test_what_does_not_load_is_named_and_the_rest_works(furnished, tmp_pat
     assert not found
     assert "twin" in library(house).skills
     assert "good-night" not in library(house).skills
-    monkeypatch.setattr(folders, "MOST_SKILLS", 1)
+    monkeypatch.setattr(files, "MAX_SKILLS", 1)
     house.hass.config.language = "zh-Hans"
     assert any("最多加载 1 个技能" in line for line in await problems(house))
     assert ir.async_get(house.hass).async_get_issue("achai", "not_loaded")

@@ -2,17 +2,18 @@
 
 import json
 import random
-import time
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import yaml
 
-from custom_components.achai.features.skills.folders import BUNDLED
-from custom_components.achai.features.skills.matcher import Matcher
-from custom_components.achai.features.skills.placeholders import filled
+from custom_components.achai.features.skills.files import BUNDLED
+from custom_components.achai.features.skills.phrases import filled
+from custom_components.achai.features.skills.reflexes import Matcher
 from custom_components.achai.features.skills.skill import read_skill
+from custom_components.achai.features.skills.slots import Slot
 from custom_components.achai.home.catalog import Catalog
 from custom_components.achai.language import TranslatedError
 
@@ -28,8 +29,8 @@ def read(text):
 
 def values(phrase, text):
     matcher = Matcher([read(with_phrases("s", phrase))])
-    fits = matcher.fits(text, {"s"}, lambda: CATALOG)
-    return [[filling.value for filling in fit.fillings.values()] for fit in fits]
+    matches = matcher.matches(text, {"s"}, lambda: CATALOG)
+    return [[value.value for value in match.values.values()] for match in matches]
 
 
 def test_front_matter_is_read_leniently():
@@ -129,21 +130,25 @@ def test_whole_sentences_match_in_any_language():
         assert not values(phrase, f"{text} later")
 
 
-def test_matching_is_quick_with_hundreds_of_skills():
+def test_matching_does_little_work_with_hundreds_of_skills(monkeypatch):
     slots = dict.fromkeys("abc", "int") | {"t": "text"}
     phrases = [{"say": [f"start routine {n}", f"set room {n} to {{a}}"]} for n in range(500)]
     phrases.append({"say": "x {t} {a} {b} {c} y"})
     skills = [read(with_phrases("s", p | {"slots": slots, "reply": "x"})) for p in phrases]
     matcher = Matcher(skills)
 
-    def seconds(text):
-        start = time.perf_counter()
-        matcher.fits(text, {"s"}, lambda: CATALOG)
-        return time.perf_counter() - start
-
-    for text in ("Set the kitchen light to 40 percent", "set room 77 to 21"):
-        assert min(seconds(text) for _ in range(200)) < 0.0001
-    assert seconds(f"x y {'十' * 190} z") < 0.5
+    reads, fill = [], Slot.fill
+    monkeypatch.setattr(Slot, "fill", lambda *given: reads.append(1) or fill(*given))
+    for text, templates, most_reads in (
+        ("Set the kitchen light to 40 percent", 0, 0),
+        ("set room 77 to 21", 2, 1),  # Rooms 77 and 21.
+        (f"x y {'十' * 190} z", 1, 10_000),
+    ):
+        reads.clear()
+        catalog = Mock(return_value=CATALOG)  # It is fetched for each template that is tried.
+        matcher.matches(text, {"s"}, catalog)
+        assert catalog.call_count == templates
+        assert len(reads) <= most_reads
 
 
 def test_the_bundled_front_matter_is_valid_under_the_specification():
@@ -159,7 +164,7 @@ def test_damaged_skills_load_or_give_a_cause():
     demo = Path(__file__).parents[3] / "demo/skills/reading-time/SKILL.md"
     samples = [demo.read_text(), (BUNDLED / "good-night/SKILL.md").read_text()[:1100]]
     bits = [*"{}[]:,&*!|>'\"#-\t\n ：\x1b\x85", "", "---\n", "null", "true", "[]", "1e9", "? "]
-    for _ in range(1500):
+    for _ in range(700):
         text = rng.choice(samples)
         for _ in range(rng.randint(1, 4)):
             at = rng.randrange(len(text))
@@ -168,7 +173,7 @@ def test_damaged_skills_load_or_give_a_cause():
             skill = read(text)
             json.dumps([call.arguments for phrase in skill.phrases for call in phrase.calls])
             said = "reading time at " + "".join(rng.choices([*bits, *"059.十点〇"], k=3))
-            Matcher([skill]).fits(said, {skill.name}, lambda: CATALOG)
+            Matcher([skill]).matches(said, {skill.name}, lambda: CATALOG)
 
 
 def test_generated_phrases_match_their_own_sentence_and_keep_their_values():

@@ -4,10 +4,10 @@ import random
 
 import pytest
 
-from custom_components.achai.features.skills.drafting import draft
-from custom_components.achai.features.skills.matcher import Matcher
-from custom_components.achai.features.skills.placeholders import filled
-from custom_components.achai.features.skills.saving import read_pasted
+from custom_components.achai.features.skills.install import read_pasted
+from custom_components.achai.features.skills.phrases import filled
+from custom_components.achai.features.skills.reflexes import Matcher
+from custom_components.achai.features.skills.suggestions import draft
 
 LAMP = [("intent__HassTurnOn", {"name": "Floor Lamp"})]
 FAN = [("intent__HassTurnOn", {"name": "Study Fan"})]
@@ -122,7 +122,7 @@ def test_a_draft_says_exactly_what_was_seen():
         calls = [{"tool": "a__b", "arguments": {"value": value, "list": [value, 1.5, True]}}]
         if text := draft(said, calls, ""):
             _, skill = read_pasted(text)
-            (fit,) = Matcher([skill]).fits(said, {skill.name}, lambda: None)
-            assert filled(fit.phrase.calls[0].arguments, None) == calls[0]["arguments"]
+            (match,) = Matcher([skill]).matches(said, {skill.name}, lambda: None)
+            assert filled(match.phrase.calls[0].arguments, None) == calls[0]["arguments"]
             drafted += 1
     assert drafted > 75

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from custom_components.achai.features.workspace import running
+from custom_components.achai.features.workspace import process
 
 
 @pytest.fixture
@@ -25,6 +25,6 @@ def secret(hass_config_dir):
 def no_namespaces(monkeypatch, tmp_path):
     """Have the real launcher ask for namespaces in a way that every kernel refuses."""
     path = tmp_path / "refused.py"
-    start = f"runpy.run_path({running._LAUNCHER!r}, run_name='__main__')"  # noqa: SLF001
+    start = f"runpy.run_path({process.LAUNCHER!r}, run_name='__main__')"
     path.write_text(f"import os, runpy\nos.CLONE_NEWNS = 1\n{start}\n")
-    monkeypatch.setattr(running, "_LAUNCHER", str(path))
+    monkeypatch.setattr(process, "LAUNCHER", str(path))

@@ -1,12 +1,15 @@
 """Files in the workspace, and no others."""
 
+import base64
 import json
 import os
 import random
 from contextlib import suppress
+from functools import partial
 
 import pytest
 
+from custom_components.achai.features.workspace.undo import record_change
 from custom_components.achai.files import workspace as folder
 from custom_components.achai.files.workspace import Folder
 from custom_components.achai.language import TranslatedError
@@ -141,3 +144,51 @@ async def test_a_file_in_an_unknown_code_page_is_not_edited(house, workspace):
     (workspace / "a.txt").write_bytes(data := "Привет мир\r\nMilk\r\n".encode("cp1251"))
     assert (await house.call("files__edit", path="a.txt", old="Milk", new="Rice"))["error"]
     assert (workspace / "a.txt").read_bytes() == data
+
+
+async def test_undo_brings_the_old_file_back_unless_it_has_changed(house, workspace):
+    path, old = workspace / "a.txt", "牛奶\r\nEggs\r\n".encode("utf-16")
+    write = ("files__write", {"path": "a.txt", "content": "Rice"})
+    edit = ("files__edit", {"path": "a.txt", "old": "Eggs", "new": "Rice"})
+    edit_again = ("files__edit", {"path": "a.txt", "old": "Rice", "new": "Rice, rice"})
+
+    async def change(*calls):
+        house.server.script = [*([call] for call in calls), "Done."]
+        await house.say("Bring my notes up to date")
+        assert "Rice" in path.read_text()
+
+    for calls in ([write], [edit], [edit, edit_again]):
+        path.write_bytes(old)
+        await change(*calls)
+        assert "a.txt is as it was before." in await house.say("undo that")
+        assert path.read_bytes() == old
+    assert not house.sql("SELECT 1 FROM undo_data")
+
+    await change(write)
+    path.write_text("Rice and tea")
+    assert "I left a.txt alone" in await house.say("undo that")
+    assert path.read_text() == "Rice and tea"
+
+    path.unlink()
+    await change(write)
+    await house.restart()
+    assert await house.say("撤销", language="zh-CN") == "已删除新建的文件 a.txt。"
+    assert not path.exists()
+    assert "undone already" in (await house.call("files__put_back", receipt="x"))["speech"]
+
+
+async def test_a_file_too_large_to_put_back_is_not_replaced(house, workspace):
+    (workspace / "a").write_bytes(bytes(1_000_001))
+    assert "kB" in (await house.call("files__write", path="a", content=""))["result"]["error"]
+    assert (workspace / "a").stat().st_size == 1_000_001
+
+
+def test_a_patch_holds_only_what_was_replaced(workspace):
+    chance, files = random.Random(2), Folder(workspace.parent)
+    for _ in range(40):
+        old, new = (b"x" * 500 + bytes(chance.choices(b"xy", k=chance.randrange(6))) for _ in "ab")
+        (workspace / "a").write_bytes(old)
+        _, patch = record_change(files, ("a",), partial((workspace / "a").write_bytes, new))
+        replaced = base64.b64decode(patch["replaced"])
+        assert new[: patch["start"]] + replaced + new[patch["end"] :] == old
+        assert len(replaced) < 6

@@ -11,8 +11,10 @@ from unittest.mock import Mock
 import pytest
 from homeassistant.exceptions import ServiceValidationError, Unauthorized
 
-from custom_components.achai.features.workspace import running
-from custom_components.achai.features.workspace.running import Command, Limits, Run
+from custom_components.achai import runtime
+from custom_components.achai.features.base.protocols import SkillFiles
+from custom_components.achai.features.workspace import process
+from custom_components.achai.features.workspace.process import Command, Limits, Run
 from custom_components.achai.features.workspace.shell import Shell
 from custom_components.achai.files.workspace import Folder
 from custom_components.achai.language import TranslatedError
@@ -48,7 +50,8 @@ async def either(request, unfurnished, workspace):
     return await shell_of(unfurnished, shell_unconfined=request.param == "unconfined")
 
 
-async def test_there_is_no_shell_until_it_is_switched_on(house):
+async def test_there_is_no_shell_until_it_is_switched_on(unfurnished):
+    house = await unfurnished.start()
     for tool in ("shell__run", "skill__run"):
         assert "no tool" in (await house.call(tool, command="true"))["result"]["error"]
 
@@ -130,9 +133,10 @@ async def test_there_is_no_network(shell):
         assert "unreachable" in (await shell.run(Command.of(f'python3 -c "{code}"'))).output
 
 
-@pytest.mark.parametrize(
-    ("limit", "line", "sign"),
-    [
+async def test_limits_hold(shell, workspace):
+    if await refuses(shell):
+        return
+    for limit, line, sign in [
         ({"output_bytes": 1000}, "head -c 99999 /dev/zero; sleep 9", "output"),
         ({"file_bytes": 1000}, "head -c 9999 /dev/zero > a || wc -c a", "1000 a"),
         ({"tmp_bytes": 4096}, "head -c 99999 /dev/zero > /tmp/a", "No space"),
@@ -144,35 +148,33 @@ async def test_there_is_no_network(shell):
             f"for i in 1 2 3; do python3 -c '{HOLD}' & done; wait",
             "memory",
         ),
-    ],
-)
-async def test_limits_hold(shell, limit, line, sign):
-    if not await refuses(shell):
+    ]:
         shell.limits = replace(Limits(), **limit)
         outcome = await shell.run(Command.of(line))
-        assert sign in (outcome.stopped or outcome.output)
+        assert sign in (outcome.stopped or outcome.output), limit
+        (workspace / "a").unlink(missing_ok=True)
 
 
-@pytest.mark.parametrize("end", ["exit", "time", "cancel", "unload"])
-async def test_the_whole_tree_ends(either, unfurnished, workspace, end):
+async def test_the_whole_tree_ends(either, unfurnished, workspace):
     if await refuses(either):
         return
     os.mkfifo(workspace / "held")
-    held = os.open(workspace / "held", os.O_RDONLY | os.O_NONBLOCK)
-    either.limits = Limits(seconds=1 if end == "time" else 30)
-    rest = "until test -e started; do sleep 0.01; done" if end == "exit" else "sleep 30"
-    task = asyncio.create_task(either.run(Command.of(DAEMON + rest)))
-    while not (workspace / "started").exists() and not task.done():  # noqa: ASYNC110
-        await asyncio.sleep(0.01)
-    if end == "cancel":
-        task.cancel()
-    elif end == "unload":
-        await unfurnished.hass.config_entries.async_unload(unfurnished.entry.entry_id)
-    await asyncio.wait([task])
-    if end != "cancel":
-        assert task.result().stopped == {"exit": "", "time": "time", "unload": "cancelled"}[end]
-    assert os.read(held, 1) == b""  # With a writer left, this would raise.
-    os.close(held)
+    for end, stopped in {"exit": "", "time": "time", "cancel": None, "unload": "cancelled"}.items():
+        (workspace / "started").unlink(missing_ok=True)
+        held = os.open(workspace / "held", os.O_RDONLY | os.O_NONBLOCK)
+        either.limits = Limits(seconds=0.2 if end == "time" else 30)
+        rest = "until test -e started; do sleep 0.01; done" if end == "exit" else "sleep 30"
+        task = asyncio.create_task(either.run(Command.of(DAEMON + rest)))
+        while not (workspace / "started").exists() and not task.done():  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+        if end == "cancel":
+            task.cancel()
+        elif end == "unload":
+            await unfurnished.hass.config_entries.async_unload(unfurnished.entry.entry_id)
+        await asyncio.wait([task])
+        assert task.cancelled() if end == "cancel" else task.result().stopped == stopped
+        assert os.read(held, 1) == b"", end  # With a writer left, this would raise.
+        os.close(held)
 
 
 async def add_skill(house):
@@ -212,6 +214,20 @@ async def test_an_approval_covers_only_the_files_as_they_were(shell, unfurnished
     await unfurnished.act("approve", approval_id=waiting["approval_id"])
     assert unfurnished.statuses() == ["failed"]
     assert not (workspace / "planted").exists()
+
+
+async def test_an_agent_runs_only_its_own_skills_scripts(no_namespaces, unfurnished):
+    await unfurnished.start(options={"shell": True, "shell_unconfined": True}, skills=["other"])
+    await add_skill(unfurnished)
+    assert "no such skill" in (await unfurnished.call("skill__run", **SCRIPT))["result"]["error"]
+
+
+async def test_the_shell_works_without_the_skills_feature(no_namespaces, unfurnished, monkeypatch):
+    kept = [feature for feature in runtime.FEATURES if not issubclass(feature, SkillFiles)]
+    monkeypatch.setattr(runtime, "FEATURES", kept)
+    shell = await shell_of(unfurnished, shell_unconfined=True)
+    assert (await shell.run(Command.of("echo hi"))).output == "hi\n"
+    assert "no tool" in (await unfurnished.call("skill__run", **SCRIPT))["result"]["error"]
 
 
 async def test_no_script_is_trusted_unconfined(no_namespaces, unfurnished):
@@ -268,8 +284,8 @@ async def test_a_command_that_is_stopped_early_or_cannot_start_says_so(workspace
 
     (early := new()).stop()
     assert (await early.outcome(Command.of("touch a"), confined=False)).stopped == "cancelled"
-    for name, words in (("_LAUNCHER", "No such file"), ("PYTHON", "started: No such file")):
-        monkeypatch.setattr(running, name, str(workspace / "gone"))  # As during an update.
+    for name, words in (("LAUNCHER", "No such file"), ("PYTHON", "started: No such file")):
+        monkeypatch.setattr(process, name, str(workspace / "gone"))  # As during an update.
         with pytest.raises(TranslatedError, match=words):
             await new().outcome(Command.of("touch a"), confined=False)
     assert not (workspace / "a").exists()

@@ -1,5 +1,6 @@
 """What one feature may need of another. `Shared.find` returns the features that follow each."""
 
+from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from homeassistant.core import Context
@@ -8,6 +9,7 @@ from ...agent.encoding import Json
 from ...agent.receipts import Approval, Receipt
 from ...agent.request import ChatKey, Verdict
 from ...agent.toolbox import ToolSource
+from .feature import AgentSettings
 
 
 @runtime_checkable
@@ -73,3 +75,14 @@ class AgentChoices(Protocol):
 
     def choices(self) -> dict[str, list[str]]:
         """Return their names, by the form's field."""
+
+
+@runtime_checkable
+class SkillFiles(Protocol):
+    """Has skills, whose folders may hold scripts."""
+
+    def skill_files(self, name: str, agent: AgentSettings | None) -> tuple[str, dict[str, Path]]:
+        """Return a skill's normalised name, and its files by relative path. This blocks.
+
+        There are no files if the skill does not exist, or if `agent` does not have it.
+        """

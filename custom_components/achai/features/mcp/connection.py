@@ -1,4 +1,4 @@
-"""One server's connection, kept up by the one task that opens and closes it."""
+"""Keep one server connected, and send calls to it."""
 
 import asyncio
 import logging
@@ -14,11 +14,8 @@ from ...agent.tool import Result
 from ...const import DOMAIN
 from ...environment import Environment
 from ...language import TranslatedError
-from .definition import Server
-from .outcomes import CallError, NotSentError
-from .redaction import Redactor
-from .remote_tools import Listing, read_listing
-from .results import read_result
+from .definition import Redactor, Server
+from .messages import CallError, NotSentError, ToolList, read_result, read_tool_list
 
 if TYPE_CHECKING:
     from .wire.session import Session
@@ -27,17 +24,21 @@ _LOGGER = logging.getLogger(__name__)
 
 FIRST_RETRY_SECONDS = 1.0
 LAST_RETRY_SECONDS = 300.0
-# Not every server can announce changes, and a dead one announces nothing. It is not a ping, as
-# the least of servers ignore those.
+# Tools are listed again this often, to notice dead servers and changes that were not announced.
+# A ping would not do, as minimal servers ignore it.
 RELIST_SECONDS = 300.0
 
 _STEADY_SECONDS = 30
 BETWEEN_LISTS_SECONDS = 0.2
-_LONGEST_WAIT_OF_A_CALL = 10
+_MAX_RECONNECT_WAIT = 10
 
 
 class Connection:
-    """Other tasks may call through it, but only its own enters and leaves the library's scopes."""
+    """One server's connection, which reconnects with a growing delay.
+
+    Any task may call tools, but one background task opens and closes the session, as anyio
+    requires its scopes to be left by the task that entered them.
+    """
 
     def __init__(
         self,
@@ -46,9 +47,9 @@ class Connection:
         changed: Callable[[Connection], Awaitable[None]] | None = None,
     ) -> None:
         self.server = server
-        self.listing = Listing({})
-        """The last one, kept while the server is away so that the prompt stays as it is."""
-        self.cause: TranslatedError | None = None
+        self.tool_list = ToolList({})
+        """Kept while the server is down, so that the prompt does not change."""
+        self.error: TranslatedError | None = None
         self.transport = server.transport
         self._env, self._changed = env, changed
         self._redactor = Redactor(server)
@@ -62,12 +63,12 @@ class Connection:
     @property
     def state(self) -> str:
         """Return a word for `achai.status`."""
-        return "connected" if self._session else "failed" if self.cause else "connecting"
+        return "connected" if self._session else "failed" if self.error else "connecting"
 
     def start(self) -> None:
         """Connect in the background."""
         self._task = self._env.hass.async_create_background_task(
-            self._keep_up(), f"{DOMAIN} MCP {self.server.name}", eager_start=False
+            self._reconnect_forever(), f"{DOMAIN} MCP {self.server.name}", eager_start=False
         )
 
     async def stop(self) -> None:
@@ -83,7 +84,7 @@ class Connection:
         """List the tools again, or connect now, and return once that has been tried."""
         was_up = self._session is not None
         await self._next_try()
-        if was_up and not self._session:  # It turned out to be lost, which is not yet a try.
+        if was_up and not self._session:  # That found the session dead, so now connect anew.
             await self._next_try()
 
     async def _next_try(self) -> None:
@@ -100,39 +101,39 @@ class Connection:
         return await self._env.hass.async_add_executor_job(read_result, raw, self._redactor)
 
     async def _send(self, tool: str, arguments: Json, digest: str) -> Json:
-        # Well within the call's deadline, at which it would be taken as perhaps having run.
+        # Give up well before the call's deadline, after which its outcome would count as unknown.
         with suppress(TimeoutError):
-            async with asyncio.timeout(min(_LONGEST_WAIT_OF_A_CALL, self.server.timeout / 3)):
+            async with asyncio.timeout(min(_MAX_RECONNECT_WAIT, self.server.timeout / 3)):
                 if not self._session or self._session.lost:
                     await self.refresh()
         if not self._session or self._session.lost:
-            raise CallError(f"The server is not connected, so nothing ran. {self.cause or ''}")
-        if (now := self.listing.tools.get(tool)) is None or now.digest != digest:
+            raise CallError(f"The server is not connected, so nothing ran. {self.error or ''}")
+        if (now := self.tool_list.tools.get(tool)) is None or now.digest != digest:
             raise CallError("The server has just changed or removed this tool, so nothing ran.")
         return await self._session.call(now, arguments)
 
-    async def _keep_up(self) -> None:
+    async def _reconnect_forever(self) -> None:
         clock, delay = asyncio.get_running_loop().time, FIRST_RETRY_SECONDS
         while True:
             began = clock()
             try:
                 await self._serve()
-            except TranslatedError as cause:
-                self.cause = cause
+            except TranslatedError as error:
+                self.error = error
             except Exception as err:  # noqa: BLE001  # A traceback might quote a key.
-                self.cause = TranslatedError("mcp", "failed", error=self._redactor.text(repr(err)))
+                self.error = TranslatedError("mcp", "failed", error=self._redactor.text(repr(err)))
             finally:
                 was_up, self._session = self._session is not None, None
-            if self._stopped:  # An error in closing has taken the cancellation's place.
+            if self._stopped:  # An error while closing replaced the `CancelledError`.
                 return
-            _LOGGER.debug("The MCP server %s is away: %s", self.server.name, self.cause)
+            _LOGGER.debug("The MCP server %s is down: %s", self.server.name, self.error)
             if was_up and clock() - began > _STEADY_SECONDS:
                 delay = FIRST_RETRY_SECONDS
             if was_up and delay == FIRST_RETRY_SECONDS:
-                self.cause = None  # One restart is worth no repair, unless the next try fails.
+                self.error = None  # Raise no repair unless reconnecting fails too.
             self._wake.clear()
-            await self._announce()
-            await self._rest(delay * random.uniform(0.8, 1.2))  # noqa: S311
+            await self._notify()
+            await self._sleep(delay * random.uniform(0.8, 1.2))  # noqa: S311
             delay = min(2 * delay, LAST_RETRY_SECONDS)
 
     async def _serve(self) -> None:
@@ -147,20 +148,20 @@ class Connection:
             while True:
                 self._wake.clear()
                 if (listed := await session.list_tools()) != self._listed:
-                    job = hass.async_add_executor_job(read_listing, listed, self._redactor)
-                    self.listing, self._listed = await job, listed
-                self._session, self.cause = session, None
-                await self._announce()
-                await asyncio.sleep(BETWEEN_LISTS_SECONDS)  # A server may announce in a loop.
-                await self._rest(RELIST_SECONDS)
+                    job = hass.async_add_executor_job(read_tool_list, listed, self._redactor)
+                    self.tool_list, self._listed = await job, listed
+                self._session, self.error = session, None
+                await self._notify()
+                await asyncio.sleep(BETWEEN_LISTS_SECONDS)  # In case it announces nonstop.
+                await self._sleep(RELIST_SECONDS)
 
-    async def _announce(self) -> None:
+    async def _notify(self) -> None:
         if self._changed:
             await self._changed(self)
         self._tried.set()
         self._tried = asyncio.Event()
 
-    async def _rest(self, seconds: float) -> None:
+    async def _sleep(self, seconds: float) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await self._wake.wait()

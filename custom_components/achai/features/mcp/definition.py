@@ -1,10 +1,16 @@
-"""A server's definition, as this and other clients write it."""
+"""Parse a server's definition, as any MCP client writes it, and hide the secrets in it."""
 
+import base64
+import json
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import pairwise
+from typing import Any
+from urllib.parse import quote
 
 from yarl import URL
 
@@ -12,8 +18,8 @@ from ...agent.tool import DEFAULT_TIMEOUT
 from ...files.json_text import refuse_doubled_keys
 from ...language import TranslatedError
 
-_LONGEST_NAME = 64
-_LONGEST_TIMEOUT = 600
+_MAX_NAME_LENGTH = 64
+_MAX_TIMEOUT_LENGTH = 600
 _WRAPPERS = ("mcpservers", "servers", "contextservers", "mcp")
 _ADDRESSES = ("url", "serverurl", "httpurl", "baseurl", "uri")
 _PLACEHOLDER = re.compile(r"\$\{[^}]+\}")
@@ -55,7 +61,7 @@ class Server:
     timeout: float = DEFAULT_TIMEOUT
     disabled: bool = False
     tools_off: frozenset[str] = field(default=frozenset(), compare=False)
-    """Not compared, as a change to it needs no new connection."""
+    """Left out of comparisons, so that changing it does not reconnect the server."""
 
 
 def raw_servers(value: object, *, inside: bool = False) -> dict[str, object]:
@@ -72,20 +78,20 @@ def raw_servers(value: object, *, inside: bool = False) -> dict[str, object]:
         if not isinstance(name := _fields(value).get("name"), str):
             raise TranslatedError("mcp", "no_servers")
         return {name: value}
-    wrapped = {k: v for k, v in value.items() if _plain(k) in _WRAPPERS and not _is_server(v)}
+    wrapped = {k: v for k, v in value.items() if _normalised(k) in _WRAPPERS and not _is_server(v)}
     if not wrapped or inside:
         return {str(k).strip(): v for k, v in value.items() if not str(k).startswith(("$", "//"))}
     found: dict[str, object] = {}
     for key, inner in wrapped.items():  # Only "mcp" holds another wrapper.
-        found |= raw_servers({} if inner is None else inner, inside=_plain(key) != "mcp")
+        found |= raw_servers({} if inner is None else inner, inside=_normalised(key) != "mcp")
     return found
 
 
 def parse_server(name: str, raw: object) -> Server:
     """Return the server, or raise. No error quotes a value, which may be a key."""
     name = name.strip()
-    if not 0 < len(name) <= _LONGEST_NAME or "__" in name or not name.isprintable():
-        raise TranslatedError("mcp", "bad_name", limit=_LONGEST_NAME)
+    if not 0 < len(name) <= _MAX_NAME_LENGTH or "__" in name or not name.isprintable():
+        raise TranslatedError("mcp", "bad_name", limit=_MAX_NAME_LENGTH)
     if not isinstance(raw, Mapping):
         raise TranslatedError("mcp", "not_an_object")
     refuse_doubled_keys(raw)
@@ -96,7 +102,9 @@ def parse_server(name: str, raw: object) -> Server:
             fields |= {"command" if k == "path" else k: v for k, v in _fields(nested).items()}
     if _flag(fields, "disabled", False) or not _flag(fields, "enabled", True):
         return Server(name, disabled=True)
-    kind = _plain(fields.get("type") or fields.get("transport") or fields.get("transporttype", ""))
+    kind = _normalised(
+        fields.get("type") or fields.get("transport") or fields.get("transporttype", "")
+    )
     if kind not in _TRANSPORTS:
         raise TranslatedError("mcp", "bad_transport")
     transport, timeout = _TRANSPORTS[kind], _timeout(fields.get("timeout", DEFAULT_TIMEOUT))
@@ -113,7 +121,7 @@ def parse_server(name: str, raw: object) -> Server:
         raise TranslatedError("mcp", "nothing_to_reach")
     line, env = _command_line(fields), _pairs(fields.get("env", fields.get("environment")), "env")
     while len(line) > 1 and (setting := _SETTING.fullmatch(line[0])):  # "KEY=… npx", as in a shell.
-        env[setting[1]] = _filled_in(setting[2], "command")
+        env[setting[1]] = _literal(setting[2], "command")
         del line[0]
     if _SETTING.fullmatch(line[0]):
         raise TranslatedError("mcp", "nothing_to_reach")
@@ -124,13 +132,15 @@ def parse_server(name: str, raw: object) -> Server:
     )
 
 
-def _plain(key: object) -> str:
+def _normalised(key: object) -> str:
     return re.sub(r"[\s_-]", "", str(key)).lower()
 
 
 def _fields(raw: Mapping[object, object]) -> dict[str, object]:
-    """Return what is filled in, with `serverUrl` and `server_url` as one key."""
-    return {_plain(key): value for key, value in raw.items() if value not in (None, "", [], {})}
+    """Return the non-empty fields. `serverUrl` and `server_url` both become `serverurl`."""
+    return {
+        _normalised(key): value for key, value in raw.items() if value not in (None, "", [], {})
+    }
 
 
 def _is_server(value: object) -> bool:
@@ -139,7 +149,7 @@ def _is_server(value: object) -> bool:
 
 
 def _flag(fields: Mapping[str, object], key: str, default: bool) -> bool:
-    if (flag := _FLAGS.get(_plain(fields.get(key, default)))) is None:
+    if (flag := _FLAGS.get(_normalised(fields.get(key, default)))) is None:
         raise TranslatedError("mcp", "not_a_flag", key=key)
     return flag
 
@@ -152,7 +162,7 @@ def _timeout(value: object) -> float:
     seconds = number / 1000 if number >= 1000 else number  # Clients differ in the unit.
     if not seconds > 0:
         raise TranslatedError("mcp", "bad_timeout")
-    return min(seconds, _LONGEST_TIMEOUT)
+    return min(seconds, _MAX_TIMEOUT_LENGTH)
 
 
 def _text(value: object, key: str) -> str:
@@ -170,8 +180,8 @@ def _texts(value: object, key: str) -> list[str]:
         raise TranslatedError("mcp", "open_quote", key=key) from None
 
 
-def _filled_in(value: object, key: str) -> str:
-    """Refuse what another client would expand, which here could only come from HA's secrets."""
+def _literal(value: object, key: str) -> str:
+    """Refuse `${VARIABLE}`. Other clients expand it, but here that could expose HA's own keys."""
     if _PLACEHOLDER.search(text := _text(value, key)):
         raise TranslatedError("mcp", "placeholder", key=key)
     return text
@@ -182,7 +192,7 @@ def _pairs(value: object, key: str) -> dict[str, str]:
         return {}
     if not isinstance(value, Mapping) or any(not k or "=" in _text(k, key) for k in value):
         raise TranslatedError("mcp", "not_pairs", key=key)
-    return {str(k).strip(): _filled_in(v, key) for k, v in value.items() if v is not None}
+    return {str(k).strip(): _literal(v, key) for k, v in value.items() if v is not None}
 
 
 def _command_line(fields: Mapping[str, object]) -> list[str]:
@@ -199,7 +209,7 @@ def _command_line(fields: Mapping[str, object]) -> list[str]:
 
 
 def _url(value: object) -> str:
-    text = _filled_in(value, "url").strip()
+    text = _literal(value, "url").strip()
     try:
         url = URL(text)
         if url.scheme in ("http", "https") and url.host and " " not in url.host:
@@ -211,10 +221,85 @@ def _url(value: object) -> str:
 
 def _headers(fields: Mapping[str, object]) -> dict[str, str]:
     headers = {k: v.strip() for k, v in _pairs(fields.get("headers"), "headers").items()}
-    key = _filled_in(fields.get("apikey", ""), "api_key").strip()
+    key = _literal(fields.get("apikey", ""), "api_key").strip()
     if key and "authorization" not in map(str.lower, headers):
         headers["Authorization"] = f"Bearer {re.sub(r'(?i)^bearer\s+', '', key)}"
     for name, value in headers.items():
         if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):
             raise TranslatedError("mcp", "bad_header")
     return headers
+
+
+HIDDEN = "[hidden]"
+
+_SECRET_NAME = re.compile(r"key|token|secret|pass|pwd|auth|cred|cookie|pin$", re.IGNORECASE)
+_PUBLIC_NAMES = frozenset(
+    "path home tz lang lc_all node_env pythonpath accept content-type user-agent".split()
+)
+# Hiding a value such as "1" or "metric" would garble every result.
+_MIN_SECRET_LENGTH = 4
+_MIN_OTHER_LENGTH = 8
+_MIN_PATH_PART_LENGTH = 16
+
+
+class Redactor:
+    """Hides a definition's secrets in results and errors, guessing which values are secret."""
+
+    def __init__(self, server: Server) -> None:
+        forms = {
+            form
+            for name, value in _named_values(server)
+            if name.lower() not in _PUBLIC_NAMES
+            and len(value)
+            >= (_MIN_SECRET_LENGTH if _SECRET_NAME.search(name) else _MIN_OTHER_LENGTH)
+            for form in (value, quote(value, safe=""), json.dumps(value)[1:-1])
+        }
+        self._secrets = sorted(forms, key=len, reverse=True)
+
+    def text(self, text: str) -> str:
+        """Hide the secrets in a text. Do this before truncating it, or half a key may remain."""
+        for secret in self._secrets:
+            text = text.replace(secret, HIDDEN)
+        return text
+
+    def json(self, value: Any) -> Any:
+        """Hide the secrets in a JSON value."""
+        match value:
+            case str():
+                return self.text(value)
+            case list():
+                return [self.json(item) for item in value]
+            case dict():
+                return {self.text(key): self.json(item) for key, item in value.items()}
+        return HIDDEN if type(value) is int and str(value) in self._secrets else value
+
+
+def _named_values(server: Server) -> Iterator[tuple[str, str]]:
+    for name, value in server.env.items():
+        yield from ((name, part) for part in (value, *value.splitlines()))
+        yield from _in_address(value)
+    for name, value in server.headers.items():
+        yield from ((name, part) for part in (value, value.rpartition(" ")[2]))
+    for before, argument in pairwise(("", *server.args)):
+        if before.startswith("-") and "=" not in before and _SECRET_NAME.search(before):
+            yield before, argument
+        for text in (argument, argument.partition("=")[2]):  # As in --env=API_KEY=…
+            if (pair := re.match(r"([\w-]+)[=:](.+)", text)) and _SECRET_NAME.search(pair[1]):
+                yield pair[1], pair[2].rpartition(" ")[2]
+            yield from _in_address(text)
+    yield from _in_address(server.url)
+
+
+def _in_address(text: str) -> Iterator[tuple[str, str]]:
+    if "://" not in text:
+        return
+    with suppress(ValueError):
+        url = URL(text)
+        if url.user or url.password:
+            yield "password", url.password or url.user or ""
+            yield (
+                "auth",
+                base64.b64encode(f"{url.user or ''}:{url.password or ''}".encode()).decode(),
+            )
+        yield from url.query.items()
+        yield from (("key", part) for part in url.parts if len(part) >= _MIN_PATH_PART_LENGTH)

@@ -1,4 +1,4 @@
-"""Add, change and remove MCP servers, and choose their tools."""
+"""Options flow steps that add, change and remove MCP servers, and choose their tools."""
 
 import shlex
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ from .definition import parse_server, raw_servers
 from .servers import McpServers
 
 _NAME = probatio.Required("name")
-_MARKS = {"env": "=", "headers": ":"}
+_SEPARATORS = {"env": "=", "headers": ":"}
 _UNTESTED = "untested"
 
 
@@ -25,7 +25,7 @@ class ServerSteps(OptionSteps):
     subjects = ("servers",)
 
     _server = ""
-    """The one that is being changed."""
+    """The name of the server that is being edited."""
     _shown_tools: frozenset[str] = frozenset()
     _shown_changes: object = None
 
@@ -39,7 +39,7 @@ class ServerSteps(OptionSteps):
         return sorted(name for name in {*self._servers, *mcp.file_servers} if mcp.tools_of(name))
 
     async def async_step_servers(self, user_input: Answers | None = None) -> ConfigFlowResult:
-        """Offer what can be done."""
+        """Show the menu."""
         steps = ["server_http", "server_command", "server_paste"]
         steps += ["server_choose"] * bool(self._with_tools)
         steps += ["server_edit", "server_remove"] * bool(self._servers)
@@ -60,7 +60,7 @@ class ServerSteps(OptionSteps):
     async def async_step_server_command(
         self, user_input: Answers | None = None
     ) -> ConfigFlowResult:
-        """Define a server that is a program on this machine."""
+        """Define a server by the command that starts it."""
         fields = {_NAME: TEXT, probatio.Required("command"): TEXT, "args": TEXT, "env": PASTE}
         return await self._define("server_command", fields | {"cwd": TEXT}, user_input)
 
@@ -84,14 +84,14 @@ class ServerSteps(OptionSteps):
         return self._form("server_paste", {probatio.Required("text"): PASTE}, user_input, error)
 
     async def async_step_server_remove(self, user_input: Answers | None = None) -> ConfigFlowResult:
-        """Remove some."""
+        """Remove servers."""
         if user_input is None:
             return self._form("server_remove", {"names": choice(self._servers, multiple=True)})
         gone = user_input.get("names", ())
         return self._save({CONF_MCP_SERVERS: _without(self._servers, *gone)})
 
     async def async_step_server_choose(self, user_input: Answers | None = None) -> ConfigFlowResult:
-        """Ask whose tools to choose among."""
+        """Ask which server's tools to switch on and off."""
         if user_input is None:
             return self._form("server_choose", {_NAME: choice(self._with_tools)})
         self._server = user_input["name"]
@@ -113,7 +113,7 @@ class ServerSteps(OptionSteps):
         """Accept tools whose definitions have changed."""
         mcp = self._shared.get(McpServers)
         changes = {key: mcp.tools_of(key[0]).get(key[1], "") for key in mcp.changed_tools()}
-        if user_input is not None and changes == self._shown_changes:  # Only what was seen.
+        if user_input is not None and changes == self._shown_changes:  # Else show them again.
             for name in user_input.get("names", ()):
                 await mcp.accept_changes(name)
             return self._save({})
@@ -141,8 +141,8 @@ class ServerSteps(OptionSteps):
                 await self._shared.get(McpServers).rename(self._server, name)
                 return self._save(self._renamed(name) | {CONF_MCP_SERVERS: others | {name: raw}})
         shown = stored | {"name": self._server}
-        for key in stored.keys() & _MARKS:
-            shown[key] = "\n".join(f"{name}{_MARKS[key]}" for name in stored[key])
+        for key in stored.keys() & _SEPARATORS:
+            shown[key] = "\n".join(f"{name}{_SEPARATORS[key]}" for name in stored[key])
         switches = dict.fromkeys(("disabled", _UNTESTED), BooleanSelector())
         return self._form(step_id, {**fields, **switches}, answers or shown, error)
 
@@ -181,10 +181,10 @@ def _without[T](values: Mapping[str, T], *keys: str) -> dict[str, T]:
 
 
 def _definition(given: Answers, stored: Answers) -> Answers:
-    """Fill in the stored secrets, which are never shown and never go to another place."""
+    """Fill in secrets left blank, as forms never show them, unless the url or command changed."""
     raw = given | {key: stored[key] for key in ("timeout", "disabledTools") if key in stored}
     is_same = all(given.get(key) == stored.get(key) for key in ("url", "command", "args"))
-    for key in given.keys() & _MARKS:
+    for key in given.keys() & _SEPARATORS:
         raw[key] = pairs = _pairs(given[key], key)
         for name in [name for name, value in pairs.items() if not value]:
             if name.lower() == "authorization" and "api_key" in given:
@@ -197,9 +197,9 @@ def _definition(given: Answers, stored: Answers) -> Answers:
 
 
 def _pairs(text: str, key: str) -> dict[str, str]:
-    parts = [line.partition(_MARKS[key]) for line in text.splitlines() if line.strip()]
-    if not all(name.strip() and mark for name, mark, _ in parts):
-        raise TranslatedError("forms", "not_pairs", key=key, mark=_MARKS[key])
+    parts = [line.partition(_SEPARATORS[key]) for line in text.splitlines() if line.strip()]
+    if not all(name.strip() and separator for name, separator, _ in parts):
+        raise TranslatedError("forms", "not_pairs", key=key, mark=_SEPARATORS[key])
     return {name.strip(): value.strip() for name, _, value in parts}
 
 

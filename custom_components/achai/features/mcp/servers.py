@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from ...agent.encoding import Json
@@ -14,10 +14,11 @@ from ...files.text import find, read_text
 from ...files.watcher import Watcher
 from ...language import TranslatedError
 from ...problems import Problem
+from ...store.database import Database
+from ...store.key_values import KeyValueStore
 from .connection import Connection
 from .definition import Server, parse_server, raw_servers
-from .pins import Pins
-from .remote_tools import RemoteTool
+from .messages import RemoteTool
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -25,11 +26,11 @@ FILE_NAME = "mcp_config.json"
 
 
 class McpServers:
-    """An extension."""
+    """Follows the options and `mcp_config.json`, with a connection for each server in them."""
 
     def __init__(self, env: Environment) -> None:
         self._env = env
-        self._pins = Pins(env.database)
+        self._pins = PinnedTools(env.database)
         self._watcher = Watcher(env.hass, lambda: [self._path()], self._read)
         self._in_file: dict[str, object] = env.kept.get(FILE_NAME, {})
         self.file_problem: Problem | None = None
@@ -48,7 +49,8 @@ class McpServers:
         await self._pins.load()
         await self._watcher.start()
         await self._read()
-        # Only now, as a file may be missing for a moment of an edit. A slip may hide a name.
+        # Forget removed servers only at start and only if all parsed: during an edit, or with
+        # a typo, a server can seem removed when it is not.
         if not self.file_problem and not self._invalid:
             await self._pins.keep_only({*self._connections, *self._disabled})
 
@@ -93,7 +95,7 @@ class McpServers:
     def tools_of(self, server: str) -> dict[str, str]:
         """Return the descriptions of a server's tools by name, those switched off included."""
         connection = self._connections.get(server)
-        tools = connection.listing.tools.values() if connection else ()
+        tools = connection.tool_list.tools.values() if connection else ()
         return {tool.name: tool.description for tool in tools}
 
     def listed(self, server: str) -> list[tuple[RemoteTool, bool]]:
@@ -101,10 +103,10 @@ class McpServers:
         if (connection := self._connections.get(server)) is None:
             return []
         on = {tool.name for tool in self._switched_on(connection)}
-        return [(tool, tool.name in on) for tool in connection.listing.tools.values()]
+        return [(tool, tool.name in on) for tool in connection.tool_list.tools.values()]
 
     def offered(self) -> Iterator[tuple[Server, RemoteTool]]:
-        """Yield the tools that are switched on, in an order that no server's speed affects."""
+        """Yield the tools that are switched on, in the order of the servers' definitions."""
         for connection in self._connections.values():
             yield from ((connection.server, tool) for tool in self._switched_on(connection))
 
@@ -121,11 +123,11 @@ class McpServers:
         return self._pins.changed(server, tool)
 
     def changed_tools(self) -> list[tuple[str, str]]:
-        """Return the server and name of each tool that asks until it is accepted."""
+        """Return the server and name of each changed tool that no admin has accepted yet."""
         return [(s.name, tool.name) for s, tool in self.offered() if self.has_changed(s.name, tool)]
 
     async def accept_changes(self, server: str) -> None:
-        """Take as known the server's tools that `changed_tools` names."""
+        """Accept a server's tools as they are now."""
         if connection := self._connections.get(server):
             await self._pins.accept(server, self._switched_on(connection))
             self._report()
@@ -144,8 +146,8 @@ class McpServers:
         try:
             await connection.refresh()
             if connection.state != "connected":
-                raise connection.cause or TranslatedError("mcp", "closed")
-            return len(connection.listing.tools)
+                raise connection.error or TranslatedError("mcp", "closed")
+            return len(connection.tool_list.tools)
         finally:
             await connection.stop()
             self._checks.discard(connection)
@@ -153,7 +155,7 @@ class McpServers:
     def _switched_on(self, connection: Connection) -> list[RemoteTool]:
         server, chosen = connection.server, self._env.entry.options.get(CONF_MCP_TOOLS_OFF) or {}
         off = server.tools_off.union(chosen.get(server.name, ()))
-        return [tool for tool in connection.listing.tools.values() if tool.name not in off]
+        return [tool for tool in connection.tool_list.tools.values() if tool.name not in off]
 
     def _path(self) -> Path | None:
         return find(self._env.folder, FILE_NAME)
@@ -172,8 +174,8 @@ class McpServers:
             try:
                 self._in_file = await self._env.hass.async_add_executor_job(self._read_file)
                 self._env.kept[FILE_NAME], self.file_problem = self._in_file, None
-            except TranslatedError as cause:
-                self.file_problem = Problem(FILE_NAME, cause)
+            except TranslatedError as error:
+                self.file_problem = Problem(FILE_NAME, error)
             wanted = self._parse()
             old = self._connections
             await asyncio.gather(*(c.stop() for n, c in old.items() if wanted.get(n) != c.server))
@@ -193,22 +195,22 @@ class McpServers:
         self._invalid = {}
         try:
             in_options = raw_servers(self._env.entry.options.get(CONF_MCP_SERVERS) or {})
-        except TranslatedError as cause:
-            in_options, self._invalid[CONF_MCP_SERVERS] = {}, cause
+        except TranslatedError as error:
+            in_options, self._invalid[CONF_MCP_SERVERS] = {}, error
         for name, raw in (self._in_file | in_options).items():
             try:
                 server = parse_server(name, raw)
                 servers[server.name] = server
-            except TranslatedError as cause:
-                self._invalid[name] = cause
-                if name in self._connections:  # A slip in an edit does not take it away.
+            except TranslatedError as error:
+                self._invalid[name] = error
+                if name in self._connections:  # Keep its last good definition.
                     servers[name] = self._connections[name].server
         self._disabled = [name for name, server in servers.items() if server.disabled]
         return {name: server for name, server in servers.items() if not server.disabled}
 
     async def _on_change(self, connection: Connection) -> None:
         try:
-            await self._pins.add_new(connection.server.name, connection.listing.tools.values())
+            await self._pins.add_new(connection.server.name, connection.tool_list.tools.values())
         except StoreError as err:  # They are still pinned until the next start.
             _LOGGER.warning("Could not store the tools of %s: %s", connection.server.name, err)
         self._report()
@@ -217,15 +219,58 @@ class McpServers:
         self.version += 1
         if not self._running:
             return
-        problems = [self.file_problem, *(Problem(f"MCP {name}", c) for name, c in self.causes())]
+        problems = [self.file_problem, *(Problem(f"MCP {name}", c) for name, c in self.errors())]
         self._env.problems.report("mcp", filter(None, problems))
 
-    def causes(self) -> list[tuple[str, TranslatedError]]:
+    def errors(self) -> list[tuple[str, TranslatedError]]:
         """Return what is wrong, with the name of each server."""
-        causes = list(self._invalid.items())
+        errors = list(self._invalid.items())
         changed = self.changed_tools()
         for name, connection in self._connections.items():
-            causes += [(name, c) for c in (connection.cause, *connection.listing.flaws) if c]
+            errors += [(name, c) for c in (connection.error, *connection.tool_list.errors) if c]
             if tools := [tool for server, tool in changed if server == name]:
-                causes.append((name, TranslatedError("mcp", "changed", tools=", ".join(tools))))
-        return causes
+                errors.append((name, TranslatedError("mcp", "changed", tools=", ".join(tools))))
+        return errors
+
+
+class PinnedTools:
+    """Digests of tools as first seen or last accepted. A tool that differs needs confirmation.
+
+    A tool that its server stops listing stays pinned, or it could come back changed as a new one.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self._store = KeyValueStore(database, "mcp_tools")
+        self._digests: dict[str, dict[str, str]] = {}
+
+    async def load(self) -> None:
+        """Read them from the database."""
+        self._digests = await self._store.load()
+
+    def changed(self, server: str, tool: RemoteTool) -> bool:
+        """Return whether the tool is pinned with another digest."""
+        return self._digests.get(server, {}).get(tool.name, tool.digest) != tool.digest
+
+    async def add_new(self, server: str, tools: Iterable[RemoteTool]) -> None:
+        """Pin the tools that are seen for the first time."""
+        known = self._digests.get(server, {})
+        await self.accept(server, [tool for tool in tools if tool.name not in known])
+
+    async def accept(self, server: str, tools: Collection[RemoteTool]) -> None:
+        """Pin the tools as they are now."""
+        if tools:
+            digests = self._digests.get(server, {}) | {tool.name: tool.digest for tool in tools}
+            self._digests[server] = digests
+            await self._store.save({server: digests})
+
+    async def copy(self, old: str, new: str) -> None:
+        """Copy a server's pins to its new name."""
+        if old in self._digests:
+            self._digests[new] = self._digests[old]
+            await self._store.save({new: self._digests[new]})
+
+    async def keep_only(self, servers: Collection[str]) -> None:
+        """Forget the servers that are no longer defined."""
+        if gone := self._digests.keys() - servers:
+            self._digests = {k: v for k, v in self._digests.items() if k not in gone}
+            await self._store.save(dict.fromkeys(gone))

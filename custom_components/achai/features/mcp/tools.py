@@ -1,4 +1,4 @@
-"""The tools of MCP servers."""
+"""Offer the tools of MCP servers to an agent, each with its approval level."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -11,13 +11,12 @@ from ...agent.toolbox import Offer
 from ...home.llm_apis import DEVICE_INTENTS, require_whole_home
 from ..base.results import with_sources
 from .definition import Server
-from .outcomes import CallError, UnansweredError
-from .remote_tools import RemoteTool
+from .messages import CallError, RemoteTool, UnansweredError
 from .servers import McpServers
 
 
 class McpTools:
-    """A source of tools. It never waits for a server."""
+    """A tool source. It offers the last known tools, and so never waits for a server."""
 
     def __init__(self, servers: McpServers, chosen: Collection[str] | None) -> None:
         self._servers, self._chosen = servers, chosen
@@ -62,7 +61,7 @@ class McpTools:
                     result = Result({"error": str(err).strip()}, error=True)
                 return replace(await with_sources(result, context), outside=True)
 
-            # Not its title, by which a server could word the question that is asked about it.
+            # The server's own title is not used, as it would appear in the confirmation question.
             title = f"{server.name} {tool.name}".replace("_", " ")
             return Plan(opaque_effects(name, title, arguments, level), run)
 

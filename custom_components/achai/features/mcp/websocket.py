@@ -1,4 +1,4 @@
-"""The commands that show MCP servers and MQTT devices. Actions use them, through the gate."""
+"""WebSocket commands that list MCP servers and their tools."""
 
 import probatio
 
@@ -8,18 +8,18 @@ from .servers import McpServers
 
 
 @command("mcp/servers", {}, admin=True)
-async def _servers(asked: CommandCall) -> Json:
-    mcp = asked.shared.get(McpServers)
-    servers, causes = mcp.status()["servers"], mcp.causes()
+async def _servers(call: CommandCall) -> Json:
+    mcp = call.shared.get(McpServers)
+    servers, errors = mcp.status()["servers"], mcp.errors()
     for server in servers:
-        server["problems"] = [c.text(asked.language) for n, c in causes if n == server["name"]]
-    problems = [mcp.file_problem.text(asked.language)] if mcp.file_problem else []
+        server["problems"] = [c.text(call.language) for n, c in errors if n == server["name"]]
+    problems = [mcp.file_problem.text(call.language)] if mcp.file_problem else []
     return {"servers": servers, "problems": problems}
 
 
 @command("mcp/tools", {probatio.Required("server"): ID}, admin=True)
-async def _tools(asked: CommandCall) -> Json:
-    mcp, server = asked.shared.get(McpServers), asked.fields["server"]
+async def _tools(call: CommandCall) -> Json:
+    mcp, server = call.shared.get(McpServers), call.fields["server"]
     return {
         "tools": [
             {

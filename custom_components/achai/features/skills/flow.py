@@ -1,4 +1,4 @@
-"""List skills, switch them off, and take a pasted one."""
+"""Options flow steps that list skills, switch them off, and save a pasted one."""
 
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from ..base.flow import PASTE, TEXTS, Answers, OptionSteps, choice, listed
 from .library import SkillLibrary
 
 _ON = "skills_on"
-_MOST_DESCRIBED = 30
+_MAX_DESCRIBED = 30
 
 
 class SkillSteps(OptionSteps):
@@ -38,7 +38,7 @@ class SkillSteps(OptionSteps):
         stored = {**options, _ON: sorted(skills.keys() - off)}
         lines = (
             " ".join(filter(None, (f"{skill.name}:", skill.description[:100], skill.version)))
-            for _, skill in sorted(skills.items())[:_MOST_DESCRIBED]
+            for _, skill in sorted(skills.items())[:_MAX_DESCRIBED]
         )
         fields = {_ON: choice(sorted(skills), multiple=True), CONF_SKILLS_DIRS: TEXTS}
         return self._form("skills", fields, user_input or stored, error, skills=listed(lines))

@@ -1,37 +1,39 @@
-"""All skills, kept in step with their files."""
+"""The loaded skills, kept in step with their files, and the selection that each agent has."""
 
 import asyncio
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...agent.encoding import Json
+from ...agent.turn import Match, Turn
 from ...const import CONF_SKILLS_DIRS, CONF_SKILLS_OFF
 from ...environment import Environment
 from ...files.watcher import Watcher
+from ...home.index import HomeIndex
 from ...language import TranslatedError
 from ...problems import Problem
-from .archive import Packed
-from .folders import MOST_SKILLS, Survey, read_all
-from .keywords import Keywords
-from .matcher import Matcher
-from .saving import delete, read_pasted, write
+from .files import MAX_SKILLS, SkillScan, read_all
+from .install import SkillPackage, delete, read_pasted, write
+from .prompt import KeywordIndex, system_prompt_part, turn_note
+from .reflexes import Matcher, match_phrase
 from .skill import Skill
 
 _LOGGER = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Enabled:
-    """The skills that are switched on, the users' first. Any change makes a new one."""
+class EnabledSkills:
+    """The skills that are switched on, the users' first. Each load makes a new instance."""
 
     skills: dict[str, Skill] = field(default_factory=dict)
     matcher: Matcher = field(default_factory=Matcher)
-    keywords: Keywords = field(default_factory=Keywords)
+    keywords: KeywordIndex = field(default_factory=KeywordIndex)
 
 
 class SkillLibrary:
-    """An extension."""
+    """Loads, watches, saves and deletes skills."""
 
     def __init__(self, env: Environment) -> None:
         self._hass, self._problems = env.hass, env.problems
@@ -42,12 +44,12 @@ class SkillLibrary:
         ]
         self.off = frozenset(_texts(env.entry.options.get(CONF_SKILLS_OFF)))
         self._watcher = Watcher(
-            self._hass, lambda: Survey.of(self._own, self._others).paths(), self.reload
+            self._hass, lambda: SkillScan.of(self._own, self._others).paths(), self.reload
         )
         self._lock = asyncio.Lock()
         self.skills: dict[str, Skill] = {}
         """All that loaded, with those that are switched off."""
-        self.enabled = Enabled()
+        self.enabled = EnabledSkills()
         self.problems: list[Problem] = []
         self._stopped = False
 
@@ -93,17 +95,17 @@ class SkillLibrary:
 
     async def save(self, text: str, *, replace: bool = False) -> Skill:
         """Check a pasted skill, write it and load it, or raise `TranslatedError`."""
-        return await self.install(Packed(text, ""), replace=replace)
+        return await self.install(SkillPackage(text, ""), replace=replace)
 
     async def edit(self, name: str, text: str) -> Skill:
         """Give a skill a new text. One that is not in Achai's own folder is copied there."""
         _, edited = await self._hass.async_add_executor_job(read_pasted, text, self.get(name).name)
         if edited.name != name:  # Or it would overwrite whichever skill has the new name.
             raise TranslatedError("skills", "renamed", name=name)
-        return await self.install(Packed(text, name), replace=True)
+        return await self.install(SkillPackage(text, name), replace=True)
 
     async def delete(self, name: str) -> None:
-        """Delete one of Achai's own folder, which brings back any that it replaced."""
+        """Delete a skill from Achai's own folder. A skill that it replaced comes back."""
         async with self._lock:
             await self._load()
             try:
@@ -111,23 +113,23 @@ class SkillLibrary:
             finally:
                 await self._load()
 
-    async def install(self, packed: Packed, *, replace: bool) -> Skill:
+    async def install(self, package: SkillPackage, *, replace: bool) -> Skill:
         """Check a skill, write it with its files and load it, or raise `TranslatedError`."""
         async with self._lock:
             await self._load()  # A file may be newer than the watcher's last look.
-            name = await self._hass.async_add_executor_job(self._write, packed, replace)
+            name = await self._hass.async_add_executor_job(self._write, package, replace)
             await self._load()
         if name not in self.skills:
-            raise TranslatedError("skills", "too_many", limit=f"{MOST_SKILLS:,}", count=1)
+            raise TranslatedError("skills", "too_many", limit=f"{MAX_SKILLS:,}", count=1)
         return self.skills[name]
 
-    def _write(self, packed: Packed, replace: bool) -> str:
-        text, skill = read_pasted(packed.text, packed.name)
+    def _write(self, package: SkillPackage, replace: bool) -> str:
+        text, skill = read_pasted(package.text, package.name)
         others = [other for other in self.enabled.skills.values() if other.name != skill.name]
         for clash in Matcher([*others, skill]).clashes:
             if clash.subject == skill.name:
                 raise clash.cause
-        write(text, skill.name, self._own, self.skills, replace=replace, files=packed.files)
+        write(text, skill.name, self._own, self.skills, replace=replace, files=package.files)
         return skill.name
 
     async def _load(self) -> None:
@@ -140,14 +142,82 @@ class SkillLibrary:
         self.skills, self.enabled, self.problems = skills, enabled, problems
         self._problems.report("skills", problems)
 
-    def _read(self) -> tuple[dict[str, Skill], Enabled, list[Problem]]:
+    def _read(self) -> tuple[dict[str, Skill], EnabledSkills, list[Problem]]:
         skills, problems = read_all(self._own, self._others)
         on = {name: skill for name, skill in skills.items() if name not in self.off}
         for_model = (skill for skill in on.values() if skill.for_model)
-        enabled = Enabled(on, Matcher(on.values()), Keywords(for_model))
+        enabled = EnabledSkills(on, Matcher(on.values()), KeywordIndex(for_model))
         return skills, enabled, problems + enabled.matcher.clashes
 
 
 def _texts(option: str | list[str] | None) -> list[str]:
     items = option.splitlines() if isinstance(option, str) else option or ()
     return [item.strip() for item in items if item.strip() and "\0" not in item]
+
+
+@dataclass(frozen=True, slots=True)
+class _Selection:
+    enabled: EnabledSkills
+    names: frozenset[str]
+    for_model: dict[str, Skill]
+    prompt: str
+    listed: frozenset[str]
+
+
+class AgentSkills:
+    """The enabled skills that one agent has. It is a context source, and `match` is a reflex."""
+
+    def __init__(
+        self, library: SkillLibrary, names: Sequence[str] | None, index: HomeIndex
+    ) -> None:
+        self._library, self._index = library, index
+        self._wanted = None if names is None else frozenset(names)
+        self._last: _Selection | None = None
+
+    @property
+    def for_model(self) -> dict[str, Skill]:
+        """Return the skills that a model may load, by name."""
+        return self._selection().for_model
+
+    def get(self, name: str) -> Skill | None:
+        """Return a skill, even if it has only phrases."""
+        choice = self._selection()
+        return choice.enabled.skills[name] if name in choice.names else None
+
+    def search(self, text: str) -> list[Skill]:
+        """Return the skills for a model whose keywords are in the text, the best first."""
+        choice = self._selection()
+        return [
+            choice.for_model[n] for n in choice.enabled.keywords.rank(text) if n in choice.names
+        ]
+
+    def fixed(self, turn: Turn) -> str:
+        """Return the list of skills for the system prompt."""
+        return self._selection().prompt
+
+    async def notes(self, turn: Turn) -> str:
+        """List skills that match the sentence and did not fit in the system prompt."""
+        choice = self._selection()
+        if len(choice.listed) == len(choice.for_model):
+            return ""
+        found = self.search(turn.request.text)
+        return turn_note([skill for skill in found if skill.name not in choice.listed])
+
+    async def match(self, turn: Turn) -> Match | None:
+        """Return the calls of the one phrase that the whole sentence fits."""
+        choice, caller = self._selection(), turn.request.caller
+        return await match_phrase(
+            turn, choice.enabled.matcher, choice.names, lambda: self._index.view(caller).catalog
+        )
+
+    def _selection(self) -> _Selection:
+        enabled = self._library.enabled
+        if self._last is None or self._last.enabled is not enabled:
+            names = frozenset(
+                n for n in enabled.skills if self._wanted is None or n in self._wanted
+            )
+            for_model = {n: s for n, s in enabled.skills.items() if n in names and s.for_model}
+            self._last = _Selection(
+                enabled, names, for_model, *system_prompt_part([*for_model.values()])
+            )
+        return self._last

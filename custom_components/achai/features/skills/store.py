@@ -1,4 +1,4 @@
-"""What a model has made of each short sentence. The schema's triggers keep the counts."""
+"""Counts of the calls that a model made for each short sentence. SQL triggers keep the totals."""
 
 import json
 import sqlite3
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ...agent.encoding import Json, encode
 from ...store.database import Database
 
-_RIPE = """
+_SUGGESTIONS = """
     SELECT sentences.key, times, text, time, offer FROM sentences INDEXED BY sentences_ripe
     JOIN sightings ON message_id = (
         SELECT message_id FROM sightings WHERE key = sentences.key AND alone
@@ -21,11 +21,11 @@ _RIPE = """
 
 @dataclass(frozen=True, slots=True)
 class Sighting:
-    """One turn in which a model made calls of a sentence."""
+    """One turn in which a model answered a sentence with tool calls."""
 
     key: str
     calls: str
-    """Equal for the same calls."""
+    """A digest of the calls."""
     chat_id: int
     request_id: str
     text: str
@@ -36,8 +36,8 @@ class Sighting:
 
 
 @dataclass(frozen=True, slots=True)
-class Ripe:
-    """A sentence that can be offered."""
+class Suggestion:
+    """A sentence that led to the same harmless calls at least three times."""
 
     key: str
     times: int
@@ -47,7 +47,7 @@ class Ripe:
 
 
 class SightingStore:
-    """Counts sentences."""
+    """Stores sightings, and finds the suggestions among them."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -78,16 +78,16 @@ class SightingStore:
 
         await self._database.run(job)
 
-    async def ripe(self, after: str, limit: int) -> list[Ripe]:
-        """Return those that can be offered, in the order of their keys."""
+    async def suggested(self, after: str, limit: int) -> list[Suggestion]:
+        """Return a page of suggestions, ordered by key."""
         return await self._select(">", after, limit)
 
-    async def find(self, key: str) -> Ripe | None:
-        """Return one, if it can be offered."""
+    async def find(self, key: str) -> Suggestion | None:
+        """Return the suggestion with this key, if it still stands."""
         return next(iter(await self._select("=", key, 1)), None)
 
     async def close(self, key: str, *, for_good: bool) -> None:
-        """Drop a sentence's count. Unless that is for good, it can start again."""
+        """Delete a sentence's sightings. With `for_good`, it is never counted again."""
 
         def job(sql: sqlite3.Connection) -> None:
             if for_good:
@@ -96,9 +96,10 @@ class SightingStore:
 
         await self._database.run(job)
 
-    async def _select(self, relation: str, key: str, limit: int) -> list[Ripe]:
-        query = _RIPE.format(relation)
+    async def _select(self, relation: str, key: str, limit: int) -> list[Suggestion]:
+        query = _SUGGESTIONS.format(relation)
         rows = await self._database.run(lambda sql: sql.execute(query, (key, limit)).fetchall())
         return [
-            Ripe(r["key"], r["times"], r["text"], r["time"], json.loads(r["offer"])) for r in rows
+            Suggestion(r["key"], r["times"], r["text"], r["time"], json.loads(r["offer"]))
+            for r in rows
         ]

@@ -19,7 +19,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-type Order = dict[str, Any]
+type Job = dict[str, Any]
 
 USER = 64_917
 """Not `nobody`, whose processes elsewhere would count against the limit."""
@@ -77,8 +77,8 @@ def _unshare(as_root: bool) -> None:
     _mount("", Path("/"), "", _REC | _PRIVATE)
 
 
-def _hand_over(workspace: int) -> None:
-    """Let the command's user write there. A file with two names may be from outside."""
+def _chown_workspace(workspace: int) -> None:
+    """Let the command's user write there. Skip hard links, which may be files from outside."""
     for _, inner, names, folder in os.fwalk(dir_fd=workspace):
         if os.fstat(folder).st_dev != os.fstat(workspace).st_dev:  # Another disk, mounted here.
             inner.clear()
@@ -100,18 +100,18 @@ def _system_paths() -> list[str]:
     return paths
 
 
-def _build_root(order: Order, as_root: bool) -> None:
-    workspace = os.open(order["workspace"], os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+def _build_root(job: Job, as_root: bool) -> None:
+    workspace = os.open(job["workspace"], os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     if as_root:
-        _hand_over(workspace)
+        _chown_workspace(workspace)
         os.fchown(1, USER, USER)  # Or /dev/stdout could not be opened.
     system = {path: os.open(path, os.O_PATH) for path in _system_paths()}
     real = {path: os.path.realpath(path) for path in system}
-    hidden = [Path(os.path.realpath(path)) for path in order["hidden"]]
+    hidden = [Path(os.path.realpath(path)) for path in job["hidden"]]
     _mount("tmpfs", _STAGE, "tmpfs", _NOSUID | _NODEV, "mode=755")
     for name in ("tmp", "proc", "etc", "dev", "opt/bin"):
         (_ROOT / name).mkdir(parents=True)
-    options = f"mode=1777,size={order['tmp_bytes']},nr_inodes=4096"
+    options = f"mode=1777,size={job['tmp_bytes']},nr_inodes=4096"
     _mount("tmpfs", _ROOT / "tmp", "tmpfs", _NOSUID | _NODEV, options)
     for path, source in system.items():
         _bind(source, path, _RDONLY | _NODEV)
@@ -124,10 +124,10 @@ def _build_root(order: Order, as_root: bool) -> None:
         _bind(os.open(f"/dev/{name}", os.O_PATH), f"/dev/{name}", _RDONLY)
     for name, end in (("fd", ""), ("stdin", "/0"), ("stdout", "/1"), ("stderr", "/2")):
         (_ROOT / "dev" / name).symlink_to(f"/proc/self/fd{end}")
-    (_ROOT / "opt/bin/python3").symlink_to(order["python"])
+    (_ROOT / "opt/bin/python3").symlink_to(job["python"])
     (_ROOT / "etc/passwd").write_text(f"achai:x:{USER}:{USER}::/workspace:/bin/sh\n")
     (_ROOT / "etc/group").write_text(f"achai:x:{USER}:\n")
-    _unpack(order["files"], _ROOT / "skill")
+    _unpack(job["files"], _ROOT / "skill")
     flags = _RDONLY | _NOSUID | _NODEV | _NOEXEC
     try:
         _mount("proc", _ROOT / "proc", "proc", flags, "subset=pid")
@@ -149,17 +149,17 @@ def _unpack(files: dict[str, str], folder: Path) -> None:
         path.chmod(0o555)
 
 
-def _restrict(order: Order, as_root: bool) -> None:
+def _restrict(job: Job, as_root: bool) -> None:
     """Give up what the command must not have, between fork and exec."""
     os.nice(10)
     limits = {
-        resource.RLIMIT_DATA: order["memory_bytes"],
-        resource.RLIMIT_FSIZE: order["file_bytes"],
+        resource.RLIMIT_DATA: job["memory_bytes"],
+        resource.RLIMIT_FSIZE: job["file_bytes"],
         resource.RLIMIT_NOFILE: 256,
         resource.RLIMIT_CORE: 0,
     }
-    if order["confined"]:
-        limits[resource.RLIMIT_NPROC] = order["processes"]
+    if job["confined"]:
+        limits[resource.RLIMIT_NPROC] = job["processes"]
         for capability in range(64):
             with suppress(OSError):  # The kernel has fewer.
                 _prctl(_CAPBSET_DROP, capability)
@@ -191,8 +191,8 @@ def _descendants() -> dict[int, int]:
     return found
 
 
-def _watch(command: int, order: Order) -> Order:
-    deadline, pause = time.monotonic() + order["seconds"], 0.002
+def _watch(command: int, job: Job) -> Job:
+    deadline, pause = time.monotonic() + job["seconds"], 0.002
     while True:
         while (ended := os.waitpid(-1, os.WNOHANG))[0]:
             if ended[0] == command:
@@ -201,31 +201,31 @@ def _watch(command: int, order: Order) -> Order:
             return {"stopped": "cancelled"}
         if time.monotonic() > deadline:
             return {"stopped": "time"}
-        if sum((tree := _descendants()).values()) > order["memory_bytes"]:
+        if sum((tree := _descendants()).values()) > job["memory_bytes"]:
             return {"stopped": "memory"}
-        if len(tree) > order["processes"]:
+        if len(tree) > job["processes"]:
             return {"stopped": "processes"}
 
 
-def _run(order: Order, as_root: bool, skill: str, temporary: str) -> Order:
+def _run(job: Job, as_root: bool, skill: str, temporary: str) -> Job:
     path = "/usr/local/bin:/usr/bin:/bin"
-    first = "/opt/bin" if order["confined"] else Path(order["python"]).parent
+    first = "/opt/bin" if job["confined"] else Path(job["python"]).parent
     environment = {"PATH": f"{first}:{path}", "HOME": str(Path.cwd()), "LANG": "C.UTF-8"}
     environment |= {"TMPDIR": temporary, "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUNBUFFERED": "1"}
     environment["PYTHONNOUSERSITE"] = "1"  # A trusted script must not load code from its home.
-    script = [f"{skill}/{order['script']}"] if order["script"] else []
+    script = [f"{skill}/{job['script']}"] if job["script"] else []
     command = subprocess.Popen(  # noqa: S603
-        [*order["program"], *script, *order["arguments"]],
+        [*job["program"], *script, *job["arguments"]],
         stdin=subprocess.DEVNULL,
         stderr=1,
         env=environment,
         start_new_session=True,
-        preexec_fn=lambda: _restrict(order, as_root),  # noqa: PLW1509  There is one thread.
+        preexec_fn=lambda: _restrict(job, as_root),  # noqa: PLW1509  There is one thread.
     )
-    return _watch(command.pid, order)
+    return _watch(command.pid, job)
 
 
-def _run_confined(order: Order) -> Order | None:
+def _run_confined(job: Job) -> Job | None:
     _unshare(as_root := os.geteuid() == 0)
     if first := os.fork():
         os.waitpid(first, 0)
@@ -233,17 +233,17 @@ def _run_confined(order: Order) -> Order | None:
     # This is process 1 of the namespace. When it ends, the kernel ends all the others.
     _prctl(_PDEATHSIG, signal.SIGKILL)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    _build_root(order, as_root)
-    return _run(order, as_root, "/skill", str(_STAGE))
+    _build_root(job, as_root)
+    return _run(job, as_root, "/skill", str(_STAGE))
 
 
-def _run_unconfined(order: Order) -> Order:
+def _run_unconfined(job: Job) -> Job:
     _prctl(_SUBREAPER, 1)  # Orphans stay our descendants.
-    os.chdir(order["workspace"])
+    os.chdir(job["workspace"])
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
-        _unpack(order["files"], skill := Path(temporary, "skill"))
+        _unpack(job["files"], skill := Path(temporary, "skill"))
         try:
-            return _run(order, False, str(skill), temporary)
+            return _run(job, False, str(skill), temporary)
         finally:
             while tree := _descendants():
                 for process in tree:
@@ -254,13 +254,13 @@ def _run_unconfined(order: Order) -> Order:
 
 
 def main() -> None:
-    """Carry out the order, and report."""
-    order = json.loads(sys.stdin.buffer.readline())
+    """Run the job that stdin gives, and write the report to stderr."""
+    job = json.loads(sys.stdin.buffer.readline())
     os.umask(0o022)
     with suppress(OSError):  # If memory runs out, this goes before Home Assistant does.
         Path("/proc/self/oom_score_adj").write_text("1000")
     try:
-        report = _run_confined(order) if order["confined"] else _run_unconfined(order)
+        report = _run_confined(job) if job["confined"] else _run_unconfined(job)
     except (OSError, AttributeError, ValueError, subprocess.SubprocessError) as err:
         report = {"error": str(err)}
     if report:

@@ -1,34 +1,37 @@
-"""Commands, one at a time, and the scripts that admins trust."""
+"""Run commands one at a time, read skills' scripts, and keep which of them admins trust."""
 
 import asyncio
-from pathlib import Path
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
 
 from ...agent.encoding import Json
 from ...const import CONF_SHELL, CONF_SHELL_UNCONFINED, DOMAIN
-from ...environment import Environment
 from ...files.workspace import Folder
 from ...language import TranslatedError
 from ...problems import Problem
 from ...store.key_values import KeyValueStore
-from ..skills.library import SkillLibrary
-from ..skills.skill import as_name
-from .probe import PASSED, probe
-from .running import Command, Limits, Outcome, Run
-from .scripts import Script, read_script, script_name
+from ..base.feature import AgentSettings, Shared
+from ..base.protocols import SkillFiles
+from .process import PROBE_PASSED, PYTHON, Command, Limits, Outcome, Run, probe_command
+
+_MAX_SKILL_BYTES = 5_000_000
 
 
 class Shell:
-    """An extension."""
+    """Runs nothing unless it is switched on, and confined or allowed to run unconfined."""
 
-    def __init__(self, env: Environment, skills: SkillLibrary) -> None:
-        self._hass, self._problems, self._skills = env.hass, env.problems, skills
-        self.enabled = bool(env.entry.options.get(CONF_SHELL))
-        self._unconfined_accepted = bool(env.entry.options.get(CONF_SHELL_UNCONFINED))
-        self._folder = Folder(env.folder)
-        # What a command leaves in the real one must not be able to fail the probe.
-        self._trial = Folder(Path(env.hass.config.path(".cache", DOMAIN, "probe")))
-        self._hidden = [env.hass.config.config_dir, str(env.folder)]
-        self._marks = KeyValueStore(env.database, "trusted_script")
+    def __init__(self, shared: Shared) -> None:
+        self.shared, self._hass, self._problems = shared, shared.hass, shared.problems
+        self.enabled = bool(shared.entry.options.get(CONF_SHELL))
+        self._unconfined_accepted = bool(shared.entry.options.get(CONF_SHELL_UNCONFINED))
+        self._folder = Folder(shared.folder)
+        # The probe has its own folder, so that nothing left in the workspace can make it fail.
+        self._probe_folder = Folder(Path(shared.hass.config.path(".cache", DOMAIN, "probe")))
+        self._hidden = [shared.hass.config.config_dir, str(shared.folder)]
+        self._store = KeyValueStore(shared.database, "trusted_script")
         self._trusted: Json = {}
         self._lock = asyncio.Lock()
         self._run: Run | None = None
@@ -37,13 +40,13 @@ class Shell:
         self.limits = Limits()
 
     async def start(self) -> None:
-        """Find out whether commands can be confined, if they are wanted."""
+        """If the shell is on, find out whether commands can be confined."""
         if self.enabled:
-            self._trusted = await self._marks.load()
+            self._trusted = await self._store.load()
             await self._probe()
 
     async def reload(self) -> None:
-        """Try again, if they could not be."""
+        """Probe again, if confinement failed before."""
         if self.enabled and not self.confined:
             await self._probe()
 
@@ -75,38 +78,46 @@ class Shell:
             confined = self.confined or not self._unconfined_accepted
             return await self._run.outcome(command, confined=confined)
 
+    async def script(self, skill: str, name: str, agent: AgentSettings | None = None) -> Script:
+        """Read a script of any skill, or of one of the agent's, or raise `TranslatedError`."""
+        return await asyncio.to_thread(lambda: _read_script(*self._skill_files(skill, agent), name))
+
     def trusts(self, script: Script) -> bool:
-        """Return whether it needs no approval. Unconfined, its arguments could do anything."""
+        """Return whether a script needs no approval. Unconfined, none is trusted."""
         return self.confined and self._trusted.get(script.key) == script.sha256
 
     async def trust(self, skill: str, name: str, sha256: str | None) -> Script:
         """Trust a script as its skill's files are now, or raise `TranslatedError`."""
         self.check()
-        found = self._skills.skills.get(as_name(skill))
-        script = await self._hass.async_add_executor_job(read_script, found, name)
+        script = await self.script(skill, name)
         if sha256 not in (None, script.sha256):
             raise TranslatedError("workspace", "other_hash", sha256=script.sha256)
-        await self._marks.save({script.key: script.sha256})
+        await self._store.save({script.key: script.sha256})
         self._trusted[script.key] = script.sha256
         return script
 
     async def distrust(self, skill: str, name: str) -> None:
-        """Have a script ask again, or raise `TranslatedError`."""
-        if (key := f"{as_name(skill)}/{script_name(name)}") not in await self._marks.load():
+        """Make a script need approval again, or raise `TranslatedError`."""
+        skill, _ = await asyncio.to_thread(self._skill_files, skill, None)
+        if (key := f"{skill}/{_script_name(name)}") not in await self._store.load():
             raise TranslatedError("workspace", "not_trusted")
         self._trusted.pop(key, None)
-        await self._marks.save({key: None})
+        await self._store.save({key: None})
+
+    def _skill_files(self, skill: str, agent: AgentSettings | None) -> tuple[str, dict[str, Path]]:
+        skills = self.shared.find(SkillFiles)
+        return skills[0].skill_files(skill, agent) if skills else (skill, {})
 
     async def _probe(self) -> None:
         async with self._lock:
-            self._run = Run(self._trial, self._hidden, Limits(seconds=15))
+            self._run = Run(self._probe_folder, self._hidden, Limits(seconds=15))
             try:
-                command = await self._hass.async_add_executor_job(probe, self._hidden)
+                command = await self._hass.async_add_executor_job(probe_command, self._hidden)
                 outcome = await self._run.outcome(command, confined=True)
                 found = outcome.stopped or outcome.output.strip()
             except (TranslatedError, OSError) as err:
                 found = str(err)
-            self.confined = found == PASSED
+            self.confined = found == PROBE_PASSED
             refused = not (self.confined or self._unconfined_accepted)
             self._refusal = (
                 TranslatedError("workspace", "unconfinable", error=found) if refused else None
@@ -114,3 +125,49 @@ class Shell:
             if self.enabled:
                 problems = [Problem("Shell", self._refusal)] if self._refusal else []
                 self._problems.report("shell", problems)
+
+
+@dataclass(frozen=True, slots=True)
+class Script:
+    """A script with a copy of all its skill's files. The copy runs, so later edits cannot."""
+
+    skill: str
+    name: str
+    files: dict[str, bytes]
+    sha256: str
+    """Of the names and contents of all the skill's files."""
+
+    @property
+    def key(self) -> str:
+        """Return the key under which its trusted hash is stored."""
+        return f"{self.skill}/{self.name}"
+
+    def command(self, arguments: Sequence[str]) -> Command:
+        """Return the command, in which no shell reads the arguments."""
+        if self.name.endswith(".py"):
+            program = [PYTHON]
+        else:
+            program = [] if self.files[self.name].startswith(b"#!") else ["/bin/sh"]
+        return Command(program, arguments, self.name, self.files)
+
+
+def _script_name(given: str) -> str:
+    """Return a script's path as its skill lists it."""
+    return PurePosixPath(given.strip().replace("\\", "/")).as_posix()
+
+
+def _read_script(skill: str, paths: dict[str, Path], given: str) -> Script:
+    files, budget, digest = {}, _MAX_SKILL_BYTES, hashlib.sha256()
+    for name, path in paths.items():
+        try:
+            with path.open("rb") as file:
+                data = files[name] = file.read(budget + 1)
+        except OSError as err:
+            raise TranslatedError("workspace", "not_started", error=err.strerror) from err
+        if (budget := budget - len(data)) < 0:
+            raise TranslatedError("workspace", "large_skill", limit=_MAX_SKILL_BYTES // 1_000_000)
+        digest.update(os.fsencode(name) + b"\0" + hashlib.sha256(data).digest())
+    name = _script_name(given)
+    if name not in files or not (name.endswith((".py", ".sh")) or files[name].startswith(b"#!")):
+        raise TranslatedError("workspace", "no_script")
+    return Script(skill, name, files, digest.hexdigest())

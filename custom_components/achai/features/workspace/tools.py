@@ -1,132 +1,180 @@
-"""Read and write files, in the workspace only."""
+"""Tools that read and write the workspace's files, and run commands and skills' scripts."""
 
 import asyncio
 import hashlib
+import re
+import shlex
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Annotated
 
-from ...agent.effects import Effect
+from ...agent.effects import Effect, Level, Observed
 from ...agent.encoding import Json, encode
-from ...agent.request import Request
-from ...agent.tool import Plan, Result, Tool, ToolContext, as_tool_errors, object_schema
-from ...agent.toolbox import Offer
-from ...environment import Environment
-from ...files.workspace import MOST_FILE_BYTES, FileInfo, Folder, Parts
-from ...language import TranslatedError
-from ..base.results import page_of
+from ...agent.tool import Plan, Result, Tool, ToolContext, ToolError, as_tool_errors, tool
+from ...files.workspace import MOST_FILE_BYTES, FileInfo, Folder
+from ...language import TranslatedError, keywords, translate
+from ..base.feature import AgentSettings, Shared
+from ..base.protocols import SkillFiles
+from ..base.results import page_of, start_of
+from ..base.undo_data import UndoData
+from .process import Command, Outcome
+from .shell import Shell
+from .undo import PUT_BACK, plan_put_back, record_change
 
-_KEYWORDS = "file files folder workspace txt csv md 文件 工作区 目录"
-_TEXT = {"type": "string"}
-_PATH = {"type": "string", "maxLength": 500}
-_OFFSET = {"type": "integer", "minimum": 0}
-_MOST_MATCHES = 200
-_MATCHES_IN_A_FILE = 20
-_SEARCHED_BYTES = 20_000_000
+type Name = Annotated[str, {"maxLength": 500}]
+type Offset = Annotated[int, {"minimum": 0}]
+type Text = Annotated[str, {"minLength": 1}]
+
+_MAX_MATCHES = 200
+_MAX_MATCHES_IN_FILE = 20
+_MAX_SEARCHED_BYTES = 20_000_000
+_MAX_COMMAND_LENGTH = 4000
+_MAX_OUTPUT_BYTES = 7000
+_SHELL_TIMEOUT = 150.0  # Long enough to wait for one other command first.
+# Characters that Python counts as printable, but that show as nothing or as a space.
+_BLANK = re.compile(
+    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
+    r"\U000e0100-\U000e01ef]"
+)
 
 
-class FileTools:
-    """A source of tools."""
+def file_tools(shared: Shared) -> list[Tool]:
+    """Return the `files__` tools."""
+    folder, undo_data = Folder(shared.folder), UndoData(shared.database)
+    file_tool = partial(tool, keywords=keywords("workspace", "files"))
 
-    def __init__(self, env: Environment) -> None:
-        self._folder = Folder(env.folder)
-        page = {"path": _PATH, "offset": _OFFSET}
-        query = {"query": _TEXT | {"minLength": 1, "maxLength": 200}} | page
-        write = {"path": _PATH, "content": _TEXT}
-        edit = {"path": _PATH, "old": _TEXT | {"minLength": 1}, "new": _TEXT}
-        self._offer = Offer(
-            [
-                self._reader("read", "Read a workspace file.", page, ["path"], self._read),
-                self._writer("write", "Create or replace a workspace file.", write, self._write),
-                self._writer("edit", "Replace one passage of a workspace file.", edit, self._edit),
-                self._reader("list", "List a workspace folder.", page, [], self._list),
-                self._reader(
-                    "search", "Find text in workspace files.", query, ["query"], self._find
-                ),
-            ]
-        )
+    @file_tool("files__read", level=Level.READ)
+    async def read(context: ToolContext, path: Name, offset: Offset = 0) -> Result:
+        """Read a workspace file."""
+        return await _page(lambda: folder.read(folder.parts(path)), offset)
 
-    async def __call__(self, request: Request) -> Offer:
-        """Return the tools."""
-        return self._offer
+    @file_tool("files__write")
+    async def write(context: ToolContext, path: Name, content: str) -> Plan:
+        """Create or replace a workspace file."""
+        return plan_change(context, "write", path, folder.write, content)
 
-    def _reader(
-        self,
-        verb: str,
-        description: str,
-        fields: Json,
-        required: list[str],
-        job: Callable[[Parts, Json], str],
-    ) -> Tool:
-        async def plan(context: ToolContext, arguments: Json) -> Plan:
-            parts = self._parts(arguments, or_root="path" not in required)
+    @file_tool("files__edit")
+    async def edit(context: ToolContext, path: Name, old: Text, new: str) -> Plan:
+        """Replace one passage of a workspace file."""
+        return plan_change(context, "edit", path, folder.edit, old, new)
 
-            async def run() -> Result:
-                text = await _in_thread(job, parts, arguments)
-                return Result(page_of("text", text, int(arguments.get("offset", 0))), outside=True)
+    @file_tool("files__list", level=Level.READ)
+    async def list_folder(context: ToolContext, path: Name = "", offset: Offset = 0) -> Result:
+        """List a workspace folder."""
+        return await _page(partial(_list, folder, path), offset)
 
-            return Plan((), run)
+    @file_tool("files__search", level=Level.READ)
+    async def search(
+        context: ToolContext,
+        query: Annotated[Text, {"maxLength": 200}],
+        path: Name = "",
+        offset: Offset = 0,
+    ) -> Result:
+        """Find text in workspace files."""
+        return await _page(partial(_search, folder, path, query.lower()), offset)
 
-        schema = object_schema(fields, required)
-        return Tool(f"files__{verb}", description, lambda: schema, plan, True, keywords=_KEYWORDS)
+    @tool(PUT_BACK, listed=False)
+    async def put_back(context: ToolContext, receipt: Name) -> Plan:
+        """Take back what one call did to a workspace file."""
+        return await plan_put_back(folder, undo_data, context, receipt)
 
-    def _writer(
-        self, verb: str, description: str, fields: Json, job: Callable[[Parts, Json], int]
-    ) -> Tool:
-        name = f"files__{verb}"
-
-        async def plan(context: ToolContext, arguments: Json) -> Plan:
-            path = "/".join(parts := self._parts(arguments, or_root=False))
-
-            async def run() -> Result:
-                return Result({"path": path, "bytes": await _in_thread(job, parts, arguments)})
-
-            # Effects reach events, so they hold the text's hash and not the text.
-            words = encode([arguments[key] for key in fields if key != "path"])
-            digest = hashlib.sha256(words.encode(errors="replace")).hexdigest()
-            data = {"path": path, "sha256": digest}
-            effect = Effect(name, f"{verb} file", name, data, verb="run_with", value=path)
-            return Plan((effect,), run, lasting=True)
-
-        schema = object_schema(fields, [*fields])
-        return Tool(name, description, lambda: schema, plan, keywords=_KEYWORDS)
-
-    def _parts(self, arguments: Json, *, or_root: bool) -> Parts:
+    def plan_change(
+        context: ToolContext, verb: str, path: str, change: Callable[..., object], *texts: str
+    ) -> Plan:
         with as_tool_errors():
-            return self._folder.parts(arguments.get("path", ""), or_root=or_root)
+            path = "/".join(parts := folder.parts(path))
+        # Effects appear in events, so they hold the text's hash and not the text.
+        digest = hashlib.sha256(encode([*texts]).encode(errors="replace")).hexdigest()
+        data = {"path": path, "sha256": digest}
+        effect = _effect(context, f"files__{verb}", data, Level.ALLOW, path)
 
-    def _read(self, parts: Parts, _: Json) -> str:
-        return self._folder.read(parts)
+        async def run() -> Result:
+            with as_tool_errors():
+                size, patch = await asyncio.to_thread(
+                    record_change, folder, parts, partial(change, parts, *texts)
+                )
+            done = replace(effect, observed=Observed.CHANGED)
+            if await undo_data.keep(context.key, context.chat_id, {"tool": done.action, **patch}):
+                done = done.undone_by(PUT_BACK, receipt=context.key)
+            return Result({"path": path, "bytes": size}, effects=(done,))
 
-    def _write(self, parts: Parts, arguments: Json) -> int:
-        return self._folder.write(parts, arguments["content"])
+        return Plan((effect,), run, lasting=True)
 
-    def _edit(self, parts: Parts, arguments: Json) -> int:
-        return self._folder.edit(parts, arguments["old"], arguments["new"])
+    return [read, write, edit, list_folder, search, put_back]
 
-    def _list(self, parts: Parts, _: Json) -> str:
-        return "\n".join(map(_line, self._folder.entries(parts))) or "The folder is empty."
 
-    def _find(self, parts: Parts, arguments: Json) -> str:
-        wanted, found, room = arguments["query"].lower(), list[str](), _SEARCHED_BYTES
-        for entry in self._folder.walk():
-            if not entry.is_plain or entry.parts[: len(parts)] != parts:
-                continue
-            if len(found) >= _MOST_MATCHES or room < 0:
-                return "\n".join([*found, "Not all was searched. Narrow the path or the query."])
-            if wanted in entry.name.lower():
-                found.append(_line(entry))
-            if entry.status.st_size <= MOST_FILE_BYTES:
-                room -= entry.status.st_size
-                with suppress(TranslatedError):  # It is not text.
-                    found += _matches(entry.name, self._folder.read(entry.parts), wanted)
-        return "\n".join(found) or "Nothing was found."
+def shell_tools(shell: Shell, agent: AgentSettings) -> list[Tool]:
+    """Return the tools that run a command or a script, once an admin has approved exactly that."""
+
+    @tool("shell__run", keywords=keywords("workspace", "shell"), timeout=_SHELL_TIMEOUT)
+    async def run_command(context: ToolContext, command: Text) -> Plan:
+        """Run a shell command in the workspace, with no network. An admin must approve it."""
+        _check_readable(command)
+        with as_tool_errors(context.request.language):
+            shell.check()
+        data = {"command": command, "confined": shell.confined}
+        effect = _effect(context, "shell__run", data, Level.ADMIN, command)
+        return Plan((effect,), partial(run, context, Command.of(command)), lasting=True)
+
+    @tool("skill__run", keywords=keywords("workspace", "script"), timeout=_SHELL_TIMEOUT)
+    async def run_script(
+        context: ToolContext, name: Name, script: Name, arguments: list[str] | None = None
+    ) -> Plan:
+        """Run a script of the skill with that name, in the workspace, with no network."""
+        with as_tool_errors(context.request.language):
+            shell.check()
+            found = await shell.script(name, script, agent)
+        _check_readable(line := shlex.join([found.key, *(arguments or ())]))
+        data = {"command": line, "sha256": found.sha256, "confined": shell.confined}
+        level = Level.ALLOW if shell.trusts(found) else Level.ADMIN
+        effect = _effect(context, "skill__run", data, level, line)
+        return Plan((effect,), partial(run, context, found.command(arguments or ())), lasting=True)
+
+    async def run(context: ToolContext, command: Command) -> Result:
+        with as_tool_errors(context.request.language):
+            return _result(await shell.run(command))
+
+    return [run_command, run_script] if shell.shared.find(SkillFiles) else [run_command]
+
+
+def _effect(context: ToolContext, name: str, data: Json, level: Level, value: str) -> Effect:
+    title = translate("workspace", name, context.request.phrases.language)
+    return Effect(name, title, name, data, level, "run_with", value)
+
+
+async def _page(read: Callable[[], str], offset: int) -> Result:
+    with as_tool_errors():
+        return Result(page_of("text", await asyncio.to_thread(read), int(offset)), outside=True)
+
+
+def _list(folder: Folder, path: str) -> str:
+    entries = folder.entries(folder.parts(path, or_root=True))
+    return "\n".join(map(_line, entries)) or "The folder is empty."
+
+
+def _search(folder: Folder, path: str, wanted: str) -> str:
+    parts, found, budget = folder.parts(path, or_root=True), list[str](), _MAX_SEARCHED_BYTES
+    for entry in folder.walk():
+        if not entry.is_plain or entry.parts[: len(parts)] != parts:
+            continue
+        if len(found) >= _MAX_MATCHES or budget < 0:
+            return "\n".join([*found, "Not all was searched. Narrow the path or the query."])
+        if wanted in entry.name.lower():
+            found.append(_line(entry))
+        if entry.status.st_size <= MOST_FILE_BYTES:
+            budget -= entry.status.st_size
+            with suppress(TranslatedError):  # It is not text.
+                found += _matches(entry.name, folder.read(entry.parts), wanted)
+    return "\n".join(found) or "Nothing was found."
 
 
 def _matches(name: str, text: str, wanted: str) -> list[str]:
     found: list[str] = []
     for number, line in enumerate(text.split("\n") if wanted in text.lower() else (), 1):
         if (at := line.lower().find(wanted)) >= 0:
-            if len(found) == _MATCHES_IN_A_FILE:
+            if len(found) == _MAX_MATCHES_IN_FILE:
                 return [*found, f"{name}: and more"]
             found.append(f"{name}:{number}: {line[max(0, at - 80) : at + len(wanted) + 80]}")
     return found
@@ -138,6 +186,21 @@ def _line(entry: FileInfo) -> str:
     return f"{entry.name} ({f'{entry.status.st_size} bytes' if entry.is_plain else 'unreadable'})"
 
 
-async def _in_thread[T](job: Callable[[Parts, Json], T], parts: Parts, arguments: Json) -> T:
-    with as_tool_errors():
-        return await asyncio.to_thread(job, parts, arguments)
+def _check_readable(line: str) -> None:
+    """Refuse a command that could look different to the approving admin than it is."""
+    if len(line) > _MAX_COMMAND_LENGTH:
+        raise ToolError(f"A command may have {_MAX_COMMAND_LENGTH} characters.")
+    if _BLANK.search(line) or not re.sub("[\n\t]", "", line).isprintable():
+        raise ToolError("A command may not have control characters or invisible ones.")
+
+
+def _result(outcome: Outcome) -> Result:
+    output = start_of(outcome.output, _MAX_OUTPUT_BYTES)
+    data: Json = {"exit_code": outcome.exit_code, "output": output}
+    if output != outcome.output or len(output.encode()) < outcome.output_bytes:
+        data["note"] = f"Cut: the whole had {outcome.output_bytes} bytes."
+    if outcome.stopped:
+        data["error"] = f"The command was stopped ({outcome.stopped}). Part of it may have run."
+    elif outcome.exit_code:
+        data["error"] = f"The command ended with exit code {outcome.exit_code}."
+    return Result(data, error="error" in data, outside=True)

@@ -1,26 +1,102 @@
-"""Write and delete the skills in Achai's own folder. All of it blocks."""
+"""Read a pasted or uploaded skill, write it to Achai's folder, or delete it. All of it blocks."""
 
+import io
 import os
 import re
 import shutil
-from pathlib import Path
+import zipfile
+import zlib
+from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from homeassistant.exceptions import HomeAssistantError
 from homeassistant.util.file import write_utf8_file
 
+from ...files import text as user_text
 from ...files.text import decode, find
 from ...language import TranslatedError
-from .files import files_of
-from .skill import MOST_BYTES, SKILL_FILE, Skill, as_name, read_skill
+from .files import MAX_FILES, files_of
+from .skill import MAX_SKILL_BYTES, SKILL_FILE, Skill, as_name, read_skill
+
+MAX_ZIP_BYTES = 20_000_000
 
 _FENCED = re.compile(r"(`{3,}+)(?:markdown|md|yaml)? *\n(.*)\n\1", re.DOTALL)
+_MAX_ENTRIES = 20_000  # Including those that are skipped, such as a repository's `.git`.
+_MAX_PATH_LENGTH = 1000
+_SAFE_COMPRESSION = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+
+
+class SkillPackage(NamedTuple):
+    """A skill that is not yet on the disk."""
+
+    text: str
+    name: str
+    """What to call it if its text gives no name."""
+    files: dict[str, bytes] | None = None
+    """Its other files by relative path, if it came as a zip."""
+
+
+def unpack(name: str, data: bytes) -> SkillPackage:
+    """Read an uploaded file, which is a zip or the skill's text, or raise `TranslatedError`."""
+    stem = PurePosixPath(name).stem
+    stem = "" if stem.lower() == "skill" else stem
+    if not data.startswith(b"PK\3\4"):
+        return SkillPackage(_text(data), stem)
+    if data.count(b"PK\1\2") > _MAX_ENTRIES:  # zipfile reads the whole list as it opens.
+        raise _too_large()
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            files = _files(archive)
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as err:
+        raise TranslatedError("skills", "bad_archive") from err
+    found = [path for path in files if path.name.lower() == SKILL_FILE.lower()]
+    main = min(found, key=lambda path: len(path.parts), default=None)
+    if not main or not all(path.is_relative_to(main.parent) for path in found):
+        raise TranslatedError("skills", "one_skill")
+    text, root = _text(files.pop(main)), main.parent
+    beside = {str(p.relative_to(root)): d for p, d in files.items() if root in p.parents}
+    return SkillPackage(text, root.name or stem, beside)
+
+
+def _text(data: bytes) -> str:
+    if len(data) > user_text.MOST_BYTES:  # Decoded, it could be four times as large.
+        raise TranslatedError("files", "too_large", limit=f"{user_text.MOST_BYTES // 1000:,}")
+    return user_text.decode(data)
+
+
+def _too_large() -> TranslatedError:
+    return TranslatedError(
+        "skills", "large_archive", files=MAX_FILES, limit=MAX_ZIP_BYTES // 1_000_000
+    )
+
+
+def _files(archive: zipfile.ZipFile) -> dict[PurePosixPath, bytes]:
+    wanted = {}
+    for entry in archive.infolist():
+        if len(entry.filename) > _MAX_PATH_LENGTH:
+            raise TranslatedError("skills", "bad_archive")
+        path = PurePosixPath(entry.filename.replace("\\", "/"))
+        if path.is_absolute() or ".." in path.parts or entry.compress_type not in _SAFE_COMPRESSION:
+            raise TranslatedError("skills", "bad_archive")
+        hidden = any(part.startswith((".", "__MACOSX")) for part in path.parts)
+        if path.parts and not hidden and not entry.filename.endswith(("/", "\\")):
+            wanted[path] = entry
+        if len(wanted) > MAX_FILES:
+            raise _too_large()
+    if sum(entry.file_size for entry in wanted.values()) > MAX_ZIP_BYTES:
+        raise _too_large()
+    files = {}
+    for path, entry in wanted.items():
+        with archive.open(entry) as opened:  # By size, as an entry may hold more than it states.
+            files[path] = opened.read(entry.file_size + 1)
+    return files
 
 
 def read_pasted(pasted: str, name: str = "") -> tuple[str, Skill]:
     """Return the text to save and the skill in it, or raise `TranslatedError`."""
-    if len(data := pasted.encode(errors="replace")) >= MOST_BYTES:
-        raise TranslatedError("skills", "too_large", limit=MOST_BYTES // 1000)
+    if len(data := pasted.encode(errors="replace")) >= MAX_SKILL_BYTES:
+        raise TranslatedError("skills", "too_large", limit=MAX_SKILL_BYTES // 1000)
     text = decode(data).strip()
     if fenced := _FENCED.fullmatch(text):  # As copied from a chat.
         text = fenced[2]
@@ -36,7 +112,7 @@ def write(
     replace: bool,
     files: dict[str, bytes] | None = None,
 ) -> None:
-    """Write a skill, with `files` as all else in its folder, or raise `TranslatedError`."""
+    """Write a skill, or raise `TranslatedError`. With `files`, its whole folder is replaced."""
     old = skills.get(name)
     if old and old.path.is_relative_to(own):
         path = old.path  # A second file would have the same name.

@@ -1,4 +1,4 @@
-"""The two HTTP transports, on a client that notes what became of each message."""
+"""The streamable HTTP and SSE transports, on a client that records whether a call arrived."""
 
 import asyncio
 import json
@@ -15,23 +15,21 @@ from homeassistant.util.ssl import SSL_ALPN_HTTP11, client_context
 from mcp.client.streamable_http import MCP_SESSION_ID, streamable_http_client
 
 from ....language import TranslatedError
-from ..definition import Server
-from ..redaction import Redactor
-from .link import Link, Streams, streams_over
-from .sizes import limited
+from ..definition import Redactor, Server
+from .streams import ConnectionState, Streams, limited, streams_over
 
 _CONNECT_SECONDS = 5
-_GOODBYE_SECONDS = 2
+_CLOSE_SECONDS = 2
 _EVENTS = "text/event-stream"
 
 
 @dataclass(slots=True)
 class Delivery:
-    """One call's own headers, and what HTTP tells of it that the library's errors do not."""
+    """One call's extra headers, and whether it arrived, which the package's errors do not say."""
 
     headers: dict[str, str] = field(default_factory=dict)
     not_sent: bool = False
-    doubtful: bool = False
+    outcome_unknown: bool = False
 
 
 # The library posts each message in the context of the task that sent it.
@@ -41,14 +39,14 @@ DELIVERY: ContextVar[Delivery] = ContextVar("delivery")
 class _LimitedBody(httpx2.AsyncByteStream):
     """A response's body, measured after it is decompressed."""
 
-    def __init__(self, response: httpx2.Response, link: Link) -> None:
+    def __init__(self, response: httpx2.Response, state: ConnectionState) -> None:
         self._sent = httpx2.Response(
             response.status_code,
             headers=response.headers,
             stream=response.stream,
             request=response.request,
         )
-        self._link = link
+        self._connection = state
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         is_events = self._sent.headers.get("content-type", "").lower().startswith(_EVENTS)
@@ -56,8 +54,8 @@ class _LimitedBody(httpx2.AsyncByteStream):
         with suppress(ValueError, httpx2.RequestNotRead):
             request_id = json.loads(self._sent.request.content).get("id")
         async with (
-            aclosing(self._sent.aiter_bytes()) as pieces,
-            aclosing(limited(pieces, separator, self._link.lose, request_id)) as messages,
+            aclosing(self._sent.aiter_bytes()) as chunks,
+            aclosing(limited(chunks, separator, self._connection.fail, request_id)) as messages,
         ):
             async for message in messages:
                 yield message
@@ -67,21 +65,21 @@ class _LimitedBody(httpx2.AsyncByteStream):
 
 
 class _Client(httpx2.AsyncClient):
-    """A connection's own, as its headers hold keys and HA's shared one cannot be closed."""
+    """One for each connection, as its headers hold keys and HA's shared client cannot be closed."""
 
-    def __init__(self, server: Server, link: Link) -> None:
+    def __init__(self, server: Server, state: ConnectionState) -> None:
         super().__init__(
             verify=client_context(alpn_protocols=SSL_ALPN_HTTP11),
             headers={"User-Agent": SERVER_SOFTWARE},
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-            event_hooks={"request": [self._stay_home], "response": [self._limit]},
+            event_hooks={"request": [self._check_origin], "response": [self._limit]},
         )
         self.headers.update(server.headers)
-        self._server, self._link = server, link
+        self._server, self._connection = server, state
         self._posts: set[asyncio.Future[None]] = set()
 
-    async def _stay_home(self, request: httpx2.Request) -> None:
-        """Send the headers to no other origin, but for the same host's HTTPS."""
+    async def _check_origin(self, request: httpx2.Request) -> None:
+        """Refuse to send the keys to another origin. An upgrade to HTTPS is allowed."""
         home, url = httpx2.URL(self._server.url), request.url
         if (url.host, url.port) != (home.host, home.port) or url.scheme not in (
             home.scheme,
@@ -91,12 +89,12 @@ class _Client(httpx2.AsyncClient):
 
     async def _limit(self, response: httpx2.Response) -> None:
         """Limit every body, also that of an error or a redirect, which the library reads whole."""
-        response.stream = _LimitedBody(response, self._link)
+        response.stream = _LimitedBody(response, self._connection)
         response.headers.pop("content-encoding", None)
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         if request.method == "DELETE":
-            request.extensions["timeout"] = httpx2.Timeout(_GOODBYE_SECONDS).as_dict()
+            request.extensions["timeout"] = httpx2.Timeout(_CLOSE_SECONDS).as_dict()
         if request.method != "POST":
             return await super().send(request, **options)
         delivery = DELIVERY.get(Delivery())
@@ -107,25 +105,27 @@ class _Client(httpx2.AsyncClient):
         except (httpx2.ConnectError, httpx2.ConnectTimeout) as err:
             delivery.not_sent = True
             error = Redactor(self._server).text(str(err) or type(err).__name__)
-            self._link.lose(TranslatedError("mcp", "unreachable", error=error))
+            self._connection.fail(TranslatedError("mcp", "unreachable", error=error))
             raise
         finally:
             self._posts.remove(posted)
             posted.set_result(None)
         status, kind = response.status_code, response.headers.get("content-type", "").lower()
         if status in (401, 403):
-            self._link.refusal = TranslatedError("mcp", "unauthorized", status=status)
+            self._connection.refusal = TranslatedError("mcp", "unauthorized", status=status)
         elif await _is_stale(response):
             delivery.not_sent = True
-            if self._posts:  # Closed before their own refusals, they would seem to have run.
-                await asyncio.wait(self._posts, timeout=_GOODBYE_SECONDS)
-            self._link.lose(TranslatedError("mcp", "stale"))
+            if self._posts:  # Let other calls get their refusal, or they count as unknown.
+                await asyncio.wait(self._posts, timeout=_CLOSE_SECONDS)
+            self._connection.fail(TranslatedError("mcp", "stale"))
         elif status >= 300:
-            delivery.doubtful = status >= 500
-            self._link.refusal = TranslatedError("mcp", "http_status", status=status)
+            delivery.outcome_unknown = status >= 500
+            self._connection.refusal = TranslatedError("mcp", "http_status", status=status)
         else:
-            delivery.doubtful = status == 202 or not kind.startswith(("application/json", _EVENTS))
-            self._link.refusal = TranslatedError("mcp", "not_mcp") if "html" in kind else None
+            delivery.outcome_unknown = status == 202 or not kind.startswith(
+                ("application/json", _EVENTS)
+            )
+            self._connection.refusal = TranslatedError("mcp", "not_mcp") if "html" in kind else None
         return response
 
 
@@ -139,25 +139,25 @@ async def _is_stale(response: httpx2.Response) -> bool:
 
 
 @asynccontextmanager
-async def http_streams(server: Server, link: Link) -> AsyncGenerator[Any]:
+async def http_streams(server: Server, state: ConnectionState) -> AsyncGenerator[Any]:
     """Speak streamable HTTP."""
     async with (
-        _Client(server, link) as client,
+        _Client(server, state) as client,
         streamable_http_client(server.url, http_client=client, max_sse_event_size=None) as pair,
     ):
         yield pair
 
 
 @asynccontextmanager
-async def sse_streams(server: Server, link: Link) -> AsyncGenerator[Streams]:
+async def sse_streams(server: Server, state: ConnectionState) -> AsyncGenerator[Streams]:
     """Speak the older HTTP with SSE.
 
-    The library's own drops the connection at a result of 1 MB, and after a refused message
-    leaves the call waiting.
+    The `mcp` package's client drops the connection at a result of 1 MB, and after a refused
+    message leaves the call waiting.
     """
     headers = {"Accept": _EVENTS, "Cache-Control": "no-store"}
     async with (
-        _Client(server, link) as client,
+        _Client(server, state) as client,
         client.stream("GET", server.url, headers=headers, follow_redirects=True) as response,
     ):
         if (status := response.status_code) >= 300:
@@ -179,7 +179,7 @@ async def sse_streams(server: Server, link: Link) -> AsyncGenerator[Streams]:
                 async for event in events:
                     if event.event == "message":
                         yield event.data
-            link.lose(TranslatedError("mcp", "closed"))
+            state.fail(TranslatedError("mcp", "closed"))
 
         async def send(text: bytes) -> None:
             kind = {"Content-Type": "application/json"}
@@ -189,12 +189,12 @@ async def sse_streams(server: Server, link: Link) -> AsyncGenerator[Streams]:
                     endpoint, content=text, headers=kind, follow_redirects=True
                 )
             except httpx2.TransportError:
-                link.lose(TranslatedError("mcp", "closed"))
+                state.fail(TranslatedError("mcp", "closed"))
                 raise BrokenResourceError from None
-            delivery.doubtful = False  # Here the answer comes on the other stream.
+            delivery.outcome_unknown = False  # Here the answer comes on the other stream.
             if posted.is_error:
                 delivery.not_sent = posted.is_client_error
-                link.lose(link.refusal or TranslatedError("mcp", "closed"))
+                state.fail(state.refusal or TranslatedError("mcp", "closed"))
                 raise BrokenResourceError
 
         async with aclosing(messages()) as incoming, streams_over(incoming, send) as streams:

@@ -1,7 +1,7 @@
 """The stdio transport.
 
-The library's own leaves grandchildren running when the child exits politely, misses the child's
-death while one of them holds its pipes, and passes its stderr on unread.
+The `mcp` package's client leaves grandchildren running when the child exits by itself, misses the
+child's death while one of them holds its pipes, limits no message, and does not redact stderr.
 """
 
 import asyncio
@@ -15,24 +15,24 @@ from pathlib import Path
 from mcp.client.stdio import get_default_environment
 
 from ....language import TranslatedError
-from ..definition import Server
-from ..redaction import Redactor
-from .link import Link, Streams, streams_over
-from .sizes import limited
+from ..definition import Redactor, Server
+from .streams import ConnectionState, Streams, limited, streams_over
 
-_GRACE_SECONDS = 1.0
+GRACE_SECONDS = 1.0  # Before each stronger signal.
+
+_EXIT_SECONDS = 1.0
 _LAST_OUTPUT_SECONDS = 0.1
-_PIECE_BYTES = 65_536
+_CHUNK_BYTES = 65_536
 _KEPT_BYTES = 16_000
 _SHOWN_CHARACTERS = 250
 _LAUNCHERS = frozenset("npx uvx node npm pnpm yarn bunx bun deno uv pipx docker".split())
 
 
-class _Child(SubprocessStreamProtocol):
-    """Tells of the exit at once, where `Process.wait` also waits for the pipes."""
+class _ChildProtocol(SubprocessStreamProtocol):
+    """Keeps the end of stderr, and signals the exit at once: `Process.wait` waits for the pipes."""
 
     def __init__(self) -> None:
-        super().__init__(_PIECE_BYTES, asyncio.get_running_loop())
+        super().__init__(_CHUNK_BYTES, asyncio.get_running_loop())
         self.exited = asyncio.Event()
         self.errors = b""
 
@@ -53,46 +53,48 @@ class _Child(SubprocessStreamProtocol):
 
 
 @asynccontextmanager
-async def child_streams(server: Server, folder: Path, link: Link) -> AsyncGenerator[Streams]:
+async def stdio_streams(
+    server: Server, folder: Path, state: ConnectionState
+) -> AsyncGenerator[Streams]:
     """Run the server, and end it and all that it started on leaving."""
     process, child = await _spawn(server, folder)
 
-    def why() -> TranslatedError:
+    def exit_error() -> TranslatedError:
         code = process.get_returncode()
-        cause = (
+        error = (
             TranslatedError("mcp", "closed")
             if code is None
             else TranslatedError("mcp", "exited", code=code)
         )
         output = " ".join(Redactor(server).text(child.errors.decode(errors="replace")).split())
         return (
-            TranslatedError("mcp", "last_words", cause=cause, output=output[-_SHOWN_CHARACTERS:])
+            TranslatedError("mcp", "last_words", cause=error, output=output[-_SHOWN_CHARACTERS:])
             if output
-            else cause
+            else error
         )
 
     async def output() -> AsyncGenerator[bytes]:
         assert child.stdout
-        while piece := await child.stdout.read(_PIECE_BYTES):
-            yield piece
+        while chunk := await child.stdout.read(_CHUNK_BYTES):
+            yield chunk
 
     async def lines() -> AsyncGenerator[str]:
-        async for line in limited(output(), b"\n", link.lose):
+        async for line in limited(output(), b"\n", state.fail):
             yield line.decode(errors="replace").lstrip("\ufeff")
-        await child.wait(_GRACE_SECONDS)
+        await child.wait(_EXIT_SECONDS)
         await asyncio.sleep(_LAST_OUTPUT_SECONDS)
-        link.lose(why())
+        state.fail(exit_error())
 
     async def send(text: bytes) -> None:
         assert child.stdin
-        with suppress(ConnectionError):  # The reader will tell why.
+        with suppress(ConnectionError):  # `lines` reports the exit.
             child.stdin.write(text + b"\n")
             await child.stdin.drain()
 
     async def watch() -> None:
         await child.exited.wait()
         await asyncio.sleep(_LAST_OUTPUT_SECONDS)
-        link.lose(why())
+        state.fail(exit_error())
 
     watching = asyncio.create_task(watch())
     try:
@@ -100,14 +102,16 @@ async def child_streams(server: Server, folder: Path, link: Link) -> AsyncGenera
             yield streams
     finally:
         watching.cancel()
-        await _end(process, child)
+        await _terminate(process, child)
 
 
-async def _spawn(server: Server, folder: Path) -> tuple[asyncio.SubprocessTransport, _Child]:
+async def _spawn(
+    server: Server, folder: Path
+) -> tuple[asyncio.SubprocessTransport, _ChildProtocol]:
     cwd = str(folder / server.cwd)
     try:
         return await asyncio.get_running_loop().subprocess_exec(
-            _Child,
+            _ChildProtocol,
             server.command,
             *server.args,
             env=get_default_environment() | dict(server.env),
@@ -128,21 +132,21 @@ async def _spawn(server: Server, folder: Path) -> tuple[asyncio.SubprocessTransp
         ) from None
 
 
-async def _end(process: asyncio.SubprocessTransport, child: _Child) -> None:
-    """Close its input, then ask, then insist, as the protocol has it."""
+async def _terminate(process: asyncio.SubprocessTransport, child: _ChildProtocol) -> None:
+    """Close stdin, then send SIGTERM, then SIGKILL, as the MCP specification says."""
     assert child.stdin
     groups = {process.get_pid()}
     try:
         if not child.exited.is_set():
             groups |= await asyncio.to_thread(_groups_under, process.get_pid())
             child.stdin.close()
-            await child.wait(_GRACE_SECONDS)
+            await child.wait(GRACE_SECONDS)
             _signal(groups, signal.SIGTERM)
-            await child.wait(_GRACE_SECONDS)
+            await child.wait(GRACE_SECONDS)
     finally:
         _signal(groups, signal.SIGKILL)
         try:
-            await child.wait(_GRACE_SECONDS)
+            await child.wait(_EXIT_SECONDS)
         finally:
             process.close()
 

@@ -1,4 +1,4 @@
-"""Run one command through the launcher."""
+"""Run one command through `launcher.py`, within limits, and check that confinement works."""
 
 import asyncio
 import base64
@@ -14,11 +14,33 @@ from ...files.workspace import MOST_BYTES, Folder
 from ...language import TranslatedError
 
 PYTHON = os.path.realpath(sys.executable)
+LAUNCHER = str(Path(__file__).with_name("launcher.py"))
 
-_LAUNCHER = str(Path(__file__).with_name("launcher.py"))
 _GRACE_SECONDS = 5
 _MEASURE_SECONDS = 0.25
 _KEPT_BYTES = 6000
+
+PROBE_PASSED = "confined"
+
+_PROBE = """
+import json, os, sys
+namespaces, hidden = json.loads(sys.argv[1])
+status = dict(line.split(":", 1) for line in open("/proc/self/status"))
+mounts = [line.split() for line in open("/proc/self/mounts")]
+def identity(path):
+    return os.path.exists(path) and list(os.stat(path)[1:3])
+checks = {
+    "namespaces": all(os.readlink("/proc/self/ns/" + k) != v for k, v in namespaces.items()),
+    "user": 0 not in (*os.getresuid(), *os.getresgid()),
+    "capabilities": not any(int(v, 16) for k, v in status.items() if k.startswith("Cap")),
+    "no_new_privs": int(status["NoNewPrivs"]) == 1,
+    "mounts": {m[1] for m in mounts if "rw" in m[3].split(",")} == {"/workspace", "/tmp"},
+    "root": bool(os.statvfs("/").f_flag & os.ST_RDONLY),
+    "configuration": all(identity(path) != was for path, was in hidden.items()),
+    "workspace": os.access("/workspace", os.W_OK),
+}
+print(", ".join(name for name, held in checks.items() if not held) or "confined")
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +76,7 @@ class Outcome:
     """How a command ended."""
 
     output: str
-    """Its start, with stdout and stderr together."""
+    """The first bytes of stdout and stderr, interleaved."""
     output_bytes: int
     exit_code: int | None
     stopped: str
@@ -62,16 +84,16 @@ class Outcome:
 
 
 class Run:
-    """One command. However `outcome` ends, the command's processes have ended before."""
+    """One run of a command. All its processes are gone when `outcome` returns or raises."""
 
     def __init__(self, folder: Folder, hidden: Sequence[str], limits: Limits) -> None:
         self._folder, self._hidden, self._limits = folder, hidden, limits
         self._process: asyncio.subprocess.Process | None = None
         self._stopped = ""
-        self._over = asyncio.Event()
+        self._finished = asyncio.Event()
 
     def stop(self, reason: str = "cancelled") -> None:
-        """Have the launcher end it."""
+        """End the command, by closing the launcher's stdin."""
         self._stopped = self._stopped or reason
         if self._process and self._process.stdin:
             self._process.stdin.close()
@@ -91,11 +113,11 @@ class Run:
         # A workspace that is too full already can still be tidied by a command.
         most = max(await asyncio.to_thread(self._folder.size), self._limits.workspace_bytes)
         before = await asyncio.to_thread(self._folder.walk)
-        order = await asyncio.to_thread(self._order, command, confined)
+        job = await asyncio.to_thread(self._job, command, confined)
         pipe = asyncio.subprocess.PIPE
         try:
             process = self._process = await asyncio.create_subprocess_exec(
-                *(PYTHON, "-I", "-S", _LAUNCHER),
+                *(PYTHON, "-I", "-S", LAUNCHER),
                 stdin=pipe,
                 stdout=pipe,
                 stderr=pipe,
@@ -110,8 +132,8 @@ class Run:
         if self._stopped:
             process.stdin.close()
         else:
-            process.stdin.write(order)
-        measuring = asyncio.create_task(self._measure(most))
+            process.stdin.write(job)
+        watching = asyncio.create_task(self._watch_size(most))
         output, size, report = b"", 0, b""
         try:
             async with asyncio.timeout(self._limits.seconds + _GRACE_SECONDS):
@@ -127,33 +149,44 @@ class Run:
                 process.kill()
         finally:
             process.stdin.close()
-            self._over.set()
-            await measuring
+            self._finished.set()
+            await watching
             await asyncio.to_thread(self._folder.sweep, before)
         return self._read(report, output.decode(errors="replace"), size)
 
     def _read(self, report: bytes, output: str, size: int) -> Outcome:
         try:
-            told = json.loads(report)
+            ended = json.loads(report)
         except ValueError:
-            told = {"error": report[-200:].decode(errors="replace") or "the launcher was killed"}
-        if "error" in told and not self._stopped:
-            raise TranslatedError("workspace", "not_started", error=told["error"])
-        stopped = self._stopped or told.get("stopped", "")
-        return Outcome(output, size, told.get("exit_code"), stopped)
+            ended = {"error": report[-200:].decode(errors="replace") or "the launcher was killed"}
+        if "error" in ended and not self._stopped:
+            raise TranslatedError("workspace", "not_started", error=ended["error"])
+        stopped = self._stopped or ended.get("stopped", "")
+        return Outcome(output, size, ended.get("exit_code"), stopped)
 
-    def _order(self, command: Command, confined: bool) -> bytes:
+    def _job(self, command: Command, confined: bool) -> bytes:
         files = {name: base64.b64encode(data).decode() for name, data in command.files.items()}
-        order = asdict(self._limits) | asdict(command) | {"files": files, "confined": confined}
-        order |= {"workspace": str(self._folder.path), "hidden": self._hidden, "python": PYTHON}
-        return f"{json.dumps(order)}\n".encode()
+        job = asdict(self._limits) | asdict(command) | {"files": files, "confined": confined}
+        job |= {"workspace": str(self._folder.path), "hidden": self._hidden, "python": PYTHON}
+        return f"{json.dumps(job)}\n".encode()
 
-    async def _measure(self, most: int) -> None:
+    async def _watch_size(self, most: int) -> None:
         while not self._stopped:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._over.wait(), _MEASURE_SECONDS)
+                await asyncio.wait_for(self._finished.wait(), _MEASURE_SECONDS)
                 return
             with suppress(TranslatedError):
                 if await asyncio.to_thread(self._folder.size) <= most:
                     continue
             self.stop("workspace size")
+
+
+def probe_command(hidden: Sequence[str]) -> Command:
+    """Return a command that checks its own confinement. This blocks.
+
+    It prints `PROBE_PASSED`, or the names of the checks that failed.
+    """
+    names = ("mnt", "net", "pid", "ipc")
+    namespaces = {name: str(Path("/proc/self/ns", name).readlink()) for name in names}
+    identities = {os.path.realpath(path): Path(path).stat()[1:3] for path in hidden}
+    return Command([PYTHON, "-I", "-S", "-c", _PROBE], [json.dumps([namespaces, identities])])
