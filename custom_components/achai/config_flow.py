@@ -4,6 +4,7 @@ from typing import Any, override
 
 from homeassistant.config_entries import (
     ConfigEntry,
+    ConfigEntryState,
     ConfigFlow,
     ConfigFlowResult,
     ConfigSubentryData,
@@ -12,13 +13,13 @@ from homeassistant.config_entries import (
 from homeassistant.core import callback
 
 from .const import DOMAIN, NO_MODEL, SUBENTRY_AGENT, SUBENTRY_MODEL, SUBENTRY_TASK
-from .flows.agent import DEFAULT_NAME, AgentFlow
-from .flows.model import ModelFlow
-from .flows.model_steps import ModelSteps, model_title
-from .flows.options import AchaiOptionsFlow
-from .flows.task import TASK_NAME, TaskFlow
+from .features.base.flow import Answers, OptionSteps
+from .flows.agent import DEFAULT_NAME, TASK_NAME, AgentFlow, TaskFlow
+from .flows.model import ModelFlow, ModelSteps, model_title
 from .providers.vendors import VENDORS
 from .runtime import FEATURES
+
+_STEPS = tuple(steps for feature in reversed(FEATURES) for steps in feature.option_steps)
 
 
 class AchaiConfigFlow(ModelSteps[ConfigFlowResult], ConfigFlow, domain=DOMAIN):
@@ -58,3 +59,14 @@ class AchaiConfigFlow(ModelSteps[ConfigFlowResult], ConfigFlow, domain=DOMAIN):
 
 def _subentry(kind: str, title: str, data: dict[str, Any]) -> ConfigSubentryData:
     return ConfigSubentryData(subentry_type=kind, title=title, data=data, unique_id=None)
+
+
+class AchaiOptionsFlow(*_STEPS, OptionSteps):  # type: ignore[misc]
+    """The options: a menu of the features' forms."""
+
+    async def async_step_init(self, user_input: Answers | None = None) -> ConfigFlowResult:
+        """Ask what to change."""
+        if self.config_entry.state is not ConfigEntryState.LOADED:
+            return self.async_abort(reason="not_loaded")
+        subjects = [subject for steps in _STEPS for subject in steps.subjects]
+        return self.async_show_menu(step_id="init", menu_options=subjects)

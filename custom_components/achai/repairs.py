@@ -3,7 +3,7 @@
 from homeassistant.components.repairs import RepairsFlow
 from homeassistant.core import HomeAssistant
 
-from .flows.new_key import NewKeyFlow
+from .flows.model import NewKeyFlow
 from .runtime import FEATURES
 
 

@@ -1,6 +1,6 @@
 """The model form with Ollama."""
 
-from custom_components.achai.providers.settings import Settings
+from custom_components.achai.providers.vendors import Settings
 from tests.providers.ollama_server import OllamaServer
 
 from .forms import Dialog, set_up, subentries

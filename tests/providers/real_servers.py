@@ -38,7 +38,7 @@ import pytest
 from custom_components.achai.agent.messages import UserMessage
 from custom_components.achai.agent.model import Fault, Prompt
 from custom_components.achai.providers import create_model
-from custom_components.achai.providers.discovery import find_server, reported_traits, try_model
+from custom_components.achai.providers.discovery import find_server, reported_info, try_model
 
 from .asking import complete, failure, pieces, spoken, with_results
 
@@ -53,10 +53,10 @@ async def settings_of(session, provider):
         pytest.skip(f"{_VARIABLES[provider]} is not set.")
     server = await find_server(session, {"provider": provider}, [url])
     data = {"provider": provider, "base_url": url, "model": next(iter(server.models))}
-    traits = await reported_traits(session, data, server)
-    assert traits.window >= 1024
-    assert traits.vision is not None
-    return data | {"context_tokens": traits.window, "temperature": 0, "max_tokens": 60}
+    info = await reported_info(session, data, server)
+    assert info.window >= 1024
+    assert info.vision is not None
+    return data | {"context_tokens": info.window, "temperature": 0, "max_tokens": 60}
 
 
 @pytest.fixture(params=_VARIABLES)

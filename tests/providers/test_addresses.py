@@ -2,7 +2,7 @@
 
 import pytest
 
-from custom_components.achai.providers.addresses import base_urls
+from custom_components.achai.providers.discovery import base_urls
 from custom_components.achai.providers.vendors import GENERIC, VENDORS
 
 

@@ -11,8 +11,8 @@ from custom_components.achai.agent.messages import AssistantMessage, Call, Pictu
 from custom_components.achai.agent.model import Fault, ModelError, Prompt, ToolSpec, Usage
 from custom_components.achai.providers import create_model
 from custom_components.achai.providers.anthropic.reply import MessageReply
-from custom_components.achai.providers.discovery import find_server, reported_traits
-from custom_components.achai.providers.protocol import Traits
+from custom_components.achai.providers.discovery import find_server, reported_info
+from custom_components.achai.providers.model import ModelInfo
 from tests.vendor_server import Body, Chunks, Say
 
 from .anthropic_server import (
@@ -236,7 +236,7 @@ async def test_the_list_is_read_page_by_page(vendor, session):
     vendor.pages["/v1/models"].response = lambda: pages.pop(0).response()
     data = {"provider": "anthropic", "api_key": "test-key"}
     server = await find_server(session, data, [vendor.url])
-    assert server.models == {"a": Traits(200_000), "b": Traits(200_000, vision=True)}
+    assert server.models == {"a": ModelInfo(200_000), "b": ModelInfo(200_000, vision=True)}
     assert queries == [None, "a"]
 
 
@@ -244,7 +244,7 @@ async def test_an_alias_is_described_though_unlisted_and_a_page_is_no_list(vendo
     data = {"provider": "anthropic", "api_key": "test-key", "base_url": vendor.url, "model": "new"}
     vendor.pages["/v1/models/new"] = Body(listed("new-1", max_input_tokens=1_000_000))
     server = await find_server(session, data, [vendor.url])
-    assert await reported_traits(session, data, server) == Traits(1_000_000)
+    assert await reported_info(session, data, server) == ModelInfo(1_000_000)
     vendor.pages["/v1/models"] = Body({"hello": "world"})
     with pytest.raises(ModelError, match="no list of models"):
         await find_server(session, data, [vendor.url])

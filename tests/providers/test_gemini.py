@@ -13,7 +13,7 @@ from custom_components.achai.providers import create_model, transport
 from custom_components.achai.providers.discovery import find_server
 from custom_components.achai.providers.gemini.reply import ContentReply
 from custom_components.achai.providers.gemini.schemas import declare
-from custom_components.achai.providers.protocol import Traits
+from custom_components.achai.providers.model import ModelInfo
 from tests.vendor_server import Body, Chunks, Say
 
 from .asking import HELLO, TURN_ON, complete, failure, prompt, with_results
@@ -171,7 +171,7 @@ async def test_the_list_is_read_page_by_page(vendor, session):
     vendor.is_chat = lambda request: queries.append(dict(request.query))
     vendor.pages["/v1beta/models"].response = lambda: pages.pop(0).response()
     server = await find_server(session, {"provider": "gemini", "api_key": "test-key"}, [vendor.url])
-    assert server.models == {"gemini-3": Traits(2**20, vision=True), "gemma-4": Traits(2**20)}
+    assert server.models == {"gemini-3": ModelInfo(2**20, vision=True), "gemma-4": ModelInfo(2**20)}
     assert queries == [{"pageSize": "1000"}, {"pageSize": "1000", "pageToken": "a+="}]
 
 

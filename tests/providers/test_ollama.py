@@ -6,9 +6,8 @@ from unittest.mock import AsyncMock
 import pytest
 
 from custom_components.achai.agent.model import Fault, Prompt, ToolSpec, Usage
-from custom_components.achai.providers.addresses import base_urls
-from custom_components.achai.providers.discovery import Server, reported_traits
-from custom_components.achai.providers.ollama.lines import json_lines
+from custom_components.achai.providers.discovery import Server, base_urls, reported_info
+from custom_components.achai.providers.transport import json_lines
 from custom_components.achai.providers.vendors import VENDORS
 from tests.vendor_server import Chunks
 
@@ -69,7 +68,7 @@ async def test_the_window_suits_a_small_box(session, vendor, trained, parameters
     vendor.shown["model_info"]["llama.context_length"] = trained
     vendor.shown["parameters"] = parameters
     data = {"provider": "ollama", "base_url": vendor.url, "model": "test-model"}
-    assert (await reported_traits(session, data, Server(vendor.url, {}))).window == window
+    assert (await reported_info(session, data, Server(vendor.url, {}))).window == window
 
 
 async def test_lines_may_be_split_anywhere():

@@ -7,7 +7,7 @@ import pytest
 
 from custom_components.achai.agent.messages import AssistantMessage, Call, ToolMessage, UserMessage
 from custom_components.achai.agent.model import Fault, ToolSpec
-from custom_components.achai.providers.declarations import Declarations, function_tool
+from custom_components.achai.providers.request import Declarations, function_tool
 from tests.vendor_server import Chunks, HttpError, call_chunk, chunk, flaws
 
 from .asking import HELLO, TURN_ON, complete, failure, with_results

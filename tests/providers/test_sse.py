@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from custom_components.achai.providers.sse import EventReader
+from custom_components.achai.providers.transport import EventReader
 
 from .asking import splits
 

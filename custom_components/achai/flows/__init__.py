@@ -1,1 +1,1 @@
-"""The forms, one file a subject."""
+"""The subentry flows that belong to no feature: models, agents and AI Task entities."""

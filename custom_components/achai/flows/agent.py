@@ -1,4 +1,4 @@
-"""Add or reconfigure an agent."""
+"""Add or reconfigure a conversation agent or an AI Task entity."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import Any
 import probatio
 from homeassistant.config_entries import (
     SOURCE_RECONFIGURE,
+    ConfigEntry,
     ConfigEntryState,
     ConfigSubentryFlow,
     SubentryFlowResult,
@@ -44,6 +45,7 @@ from ..const import (
     DEFAULT_PROMPT,
     DOMAIN,
     NO_MODEL,
+    SUBENTRY_MODEL,
     SUMMARY_MODES,
     TOOL_GROUPS,
 )
@@ -52,18 +54,19 @@ from ..features.base.flow import CONTEXT_TOKENS, FormError, choice, labelled, wh
 from ..features.base.protocols import AgentChoices
 from ..files.prompts import prompt_names, read_prompt
 from ..language import TranslatedError
-from .model_choice import FIRST_MODEL, model_choice, model_titles
 
 DEFAULT_NAME = "Achai"
+TASK_NAME = "Achai AI Task"
+FIRST_MODEL = "first"
 
 _OWN_MODEL = "own"
-# The switch that stands for a missing list, which means all of them.
+# Each list has an "all" switch in the form, which is stored by leaving the list out.
 _ALL = {
     CONF_SERVERS: "all_servers",
     CONF_SKILLS: "all_skills",
     CONF_KNOWLEDGE_BASES: "all_knowledge_bases",
 }
-_FOLDED = {
+_SECTIONS = {
     "models": (
         CONF_FALLBACK_MODEL,
         CONF_VISION_MODEL,
@@ -95,6 +98,11 @@ _DEFAULTS: dict[str, Any] = {
     CONF_SUMMARY_MODE: SUMMARY_MODES[0],
 }
 _CLEARABLE = (CONF_PROMPT, CONF_PROMPT_FILE, CONF_MAX_ROUNDS, CONF_CONTEXT_TOKENS, *_ALL)
+_TASK_DEFAULTS = {
+    CONF_MODEL: FIRST_MODEL,
+    CONF_FALLBACK_MODEL: NO_MODEL,
+    CONF_VISION_MODEL: NO_MODEL,
+}
 
 
 class AgentFlow(ConfigSubentryFlow):
@@ -134,7 +142,7 @@ class AgentFlow(ConfigSubentryFlow):
 
     def _flattened(self, given: Mapping[str, Any]) -> dict[str, Any]:
         answers = _DEFAULTS | dict(given)
-        for name, keys in _FOLDED.items():
+        for name, keys in _SECTIONS.items():
             answers |= answers.pop(name, None) or {key: self._values[key] for key in keys}
         for key, switch in _ALL.items():
             if switch in answers:
@@ -184,13 +192,13 @@ class AgentFlow(ConfigSubentryFlow):
         schema = {probatio.Required(CONF_NAME, default=values[CONF_NAME]): TextSelector()}
         schema |= fields(CONF_PROMPT, *[CONF_PROMPT_FILE] * bool(files))
         schema |= fields(CONF_MODEL, CONF_LLM_HASS_API)
-        folded = {
+        sections = {
             probatio.Optional(name): section(probatio.Schema(fields(*keys)), {"collapsed": True})
-            for name, keys in _FOLDED.items()
+            for name, keys in _SECTIONS.items()
         }
         return self.async_show_form(
             step_id="user",
-            data_schema=probatio.Schema({**schema, **folded}),
+            data_schema=probatio.Schema({**schema, **sections}),
             errors=error.errors if error else None,
             description_placeholders={"detail": error.detail if error else ""},
         )
@@ -249,3 +257,62 @@ class AgentFlow(ConfigSubentryFlow):
                 del names[api.id]
         names.pop(DOMAIN, None)
         return names
+
+
+class TaskFlow(ConfigSubentryFlow):
+    """The flow of an `ai_task_data` subentry."""
+
+    async def async_step_reconfigure(
+        self, user_input: dict[str, Any] | None = None
+    ) -> SubentryFlowResult:
+        """Show the same form, filled with what is stored."""
+        subentry = self._get_reconfigure_subentry()
+        return self._form({**subentry.data, CONF_NAME: subentry.title})
+
+    async def async_step_user(self, user_input: dict[str, Any] | None = None) -> SubentryFlowResult:
+        """Ask for a name and the models."""
+        if user_input is None:
+            return self._form({CONF_NAME: TASK_NAME})
+        if not (name := user_input[CONF_NAME].strip()):
+            return self._form(user_input, {CONF_NAME: "name_required"})
+        data = {
+            key: user_input[key] for key in _TASK_DEFAULTS if user_input[key] != _TASK_DEFAULTS[key]
+        }
+        if self.source != SOURCE_RECONFIGURE:
+            return self.async_create_entry(title=name, data=data)
+        subentry = self._get_reconfigure_subentry()
+        return self.async_update_and_abort(self._get_entry(), subentry, title=name, data=data)
+
+    def _form(
+        self, values: Mapping[str, Any], errors: dict[str, str] | None = None
+    ) -> SubentryFlowResult:
+        if not (models := model_titles(self._get_entry())):
+            return self.async_abort(reason="no_model")
+        schema: dict[Any, Any] = {
+            probatio.Required(CONF_NAME, default=values[CONF_NAME]): TextSelector()
+        }
+        for key, default in _TASK_DEFAULTS.items():
+            labels = {default: default, **models}
+            chosen = values[key] if values.get(key) in models else default
+            schema[probatio.Optional(key, default=chosen)] = model_choice(labels)
+        return self.async_show_form(
+            step_id="user", data_schema=probatio.Schema(schema), errors=errors
+        )
+
+
+def model_titles(entry: ConfigEntry) -> dict[str, str]:
+    """Return the title of each model, by its subentry's id."""
+    return {
+        model.subentry_id: model.title for model in entry.get_subentries_of_type(SUBENTRY_MODEL)
+    }
+
+
+def model_choice(labels: Mapping[str, str]) -> SelectSelector:
+    """Return a list of models, in which words such as `first` and `none` are translated."""
+    return SelectSelector(
+        SelectSelectorConfig(
+            options=labelled(labels),
+            translation_key="agent_model",
+            mode=SelectSelectorMode.DROPDOWN,
+        )
+    )

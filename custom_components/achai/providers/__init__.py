@@ -1,4 +1,7 @@
-"""Language models behind their wire protocols."""
+"""Language models behind their wire protocols.
+
+A new vendor is a row in `vendors.py`. A new protocol is a `StreamedModel` and a row here.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,20 +9,22 @@ from typing import Any
 import aiohttp
 
 from ..agent.model import Model
-from . import anthropic, chat_completions, gemini, ollama
-from .settings import Settings
+from .anthropic import Anthropic
+from .chat_completions import ChatCompletions
+from .gemini import Gemini
+from .model import StreamedModel
+from .ollama import Ollama
+from .vendors import Settings
 
-__all__ = ["PROTOCOLS", "create_model"]
-
-PROTOCOLS = {
-    "anthropic": anthropic.PROTOCOL,
-    "chat_completions": chat_completions.PROTOCOL,
-    "gemini": gemini.PROTOCOL,
-    "ollama": ollama.PROTOCOL,
+PROTOCOLS: dict[str, type[StreamedModel[Any]]] = {
+    "anthropic": Anthropic,
+    "chat_completions": ChatCompletions,
+    "gemini": Gemini,
+    "ollama": Ollama,
 }
 
 
-def create_model(session: aiohttp.ClientSession, settings: Mapping[str, Any]) -> Model:
+def create_model(session: aiohttp.ClientSession, data: Mapping[str, Any]) -> Model:
     """Return the model that a `model` subentry's data describes. This makes no request."""
-    read = Settings.read(settings)
-    return PROTOCOLS[read.vendor.protocol].model(session, read)
+    settings = Settings.read(data)
+    return PROTOCOLS[settings.vendor.protocol](session, settings)

@@ -1,4 +1,4 @@
-"""A second model that takes over while the first is away."""
+"""A second model that takes over while the first is unavailable."""
 
 import logging
 import time
@@ -12,22 +12,22 @@ from ..agent.model import Completion, Fault, Model, ModelError, Prompt, Text, Th
 _LOGGER = logging.getLogger(__name__)
 
 REST_SECONDS = 60
-"""How long the first model is left alone, so that not every request waits for it to fail."""
+"""How long a failed first model is skipped, so that not every request waits for it to fail."""
 
-# These say something of the request, and nothing of whether the model is there.
-_NOT_AWAY = (Fault.OVERFLOW, Fault.REJECTED, Fault.BUDGET)
+# These are faults of the request, and do not mean that the model is unavailable.
+_NO_FALLBACK = (Fault.OVERFLOW, Fault.REJECTED, Fault.BUDGET)
 _UNSEEN = "A picture is attached, which you cannot see. Say so."
 
 type Describe = Callable[[tuple[Picture, ...], str], Awaitable[tuple[str, Usage]]]
-"""Puts pictures into words for a question, or raises `ModelError`."""
+"""Describes pictures, given the user's question, or raises `ModelError`."""
 
 
 class WithFallback:
-    """Switches between two requests, so the second model reads what ran and goes on from there."""
+    """Switches models between requests, so the second sees the calls that ran and continues."""
 
     def __init__(self, first: Model, second: Model, describe: Describe | None) -> None:
         self._first, self._second, self._describe = first, second, describe
-        self._rests_until = 0.0
+        self._skip_first_until = 0.0
 
     @property
     def context_tokens(self) -> int:
@@ -49,37 +49,41 @@ class WithFallback:
         order = self._order()
         for model in order:
             spoke = False
-            seen, cost = (prompt, Usage()) if model.vision else await self._in_words(prompt)
+            seen, cost = (
+                (prompt, Usage()) if model.vision else await self._describe_pictures(prompt)
+            )
             try:
                 async with aclosing(model.stream(seen)) as pieces:
                     async for piece in pieces:
                         spoke |= isinstance(piece, Text)
                         if isinstance(piece, Completion):
-                            yield self._noted(model, replace(piece, usage=piece.usage + cost))
+                            yield self._record_success(
+                                model, replace(piece, usage=piece.usage + cost)
+                            )
                         else:
                             yield piece
             except ModelError as err:
-                if err.fault in _NOT_AWAY:
+                if err.fault in _NO_FALLBACK:
                     raise
                 if model is self._first:
-                    self._rests_until = time.monotonic() + REST_SECONDS
+                    self._skip_first_until = time.monotonic() + REST_SECONDS
                 if spoke or model is order[-1]:
                     raise
-                _LOGGER.warning("A model is away, so the other is asked: %s", err)
+                _LOGGER.warning("A model is unavailable, so the other is asked: %s", err)
             else:
                 return
 
     def _order(self) -> tuple[Model, Model]:
-        if time.monotonic() < self._rests_until:
+        if time.monotonic() < self._skip_first_until:
             return self._second, self._first
         return self._first, self._second
 
-    def _noted(self, model: Model, reply: Completion) -> Completion:
+    def _record_success(self, model: Model, reply: Completion) -> Completion:
         if model is self._first:
-            self._rests_until = 0.0
+            self._skip_first_until = 0.0
         return replace(reply, took_over=model is self._second)
 
-    async def _in_words(self, prompt: Prompt) -> tuple[Prompt, Usage]:
+    async def _describe_pictures(self, prompt: Prompt) -> tuple[Prompt, Usage]:
         """Return the prompt for a model that cannot see, and what describing its pictures cost."""
         messages, cost = list(prompt.messages), Usage()
         for index, message in enumerate(messages):

@@ -1,4 +1,4 @@
-"""Turn a server's complaint into a `Fault`, and into words that hold no key."""
+"""Classify a server's error response as a `Fault`, and remove keys from its message."""
 
 import re
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from .wire import as_count, as_object, as_objects, as_text
 _READ_CHARACTERS = 4000
 _SHOWN_CHARACTERS = 400
 
-# The words count for more than the status: an empty account is a 400, 402, 403 or 429.
+# Vendors' messages outrank the status: no credit may come as a 400, 402, 403 or 429.
 _WORDS = tuple(
     (fault, re.compile(pattern, re.IGNORECASE))
     for fault, pattern in (
@@ -78,7 +78,7 @@ class RefusedError(ModelError):
         super().__init__(fault, detail)
         self.status = status
         self.retry_after = retry_after
-        """Seconds that the server asked to be left alone for."""
+        """Seconds that the server asked us to wait before trying again."""
 
 
 def refusal(status: int, body: object, secrets: Iterable[str]) -> RefusedError:
@@ -103,7 +103,7 @@ def refusal(status: int, body: object, secrets: Iterable[str]) -> RefusedError:
 
 
 def _google_limit(words: str, details: list[Json]) -> Fault | None:
-    """Google words a limit that lifts in a minute as it does a spent quota."""
+    """Tell Google's per-minute limit from a spent quota. Both have the same message."""
     limits = " ".join(
         as_text(violation.get("quotaId"))
         for detail in details

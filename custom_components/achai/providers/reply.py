@@ -1,26 +1,29 @@
-"""What gathering a reply has in common, whatever the protocol."""
+"""The base class that collects a streamed reply, and the parsing of a call's arguments."""
 
 import re
 from abc import ABC, abstractmethod
 
+from homeassistant.util.json import json_loads
+
 from ..agent.encoding import Json, plain
 from ..agent.messages import AssistantMessage, Call, new_call_id
 from ..agent.model import Completion, Fault, ModelError, Prompt, Text, Thinking, Usage
-from .arguments import read_arguments
-from .names import original_names
+from .request import original_names
 from .text_filter import TextFilter
 from .wire import too_large
 
 MAX_CALLS = 128
-MAX_HELD = 2**20
-"""Roughly the characters of all that a reply holds besides its text: calls, signatures, parts."""
+MAX_EXTRA_SIZE = 2**20
+"""The limit, roughly in characters, on a reply's calls, signatures and other non-text parts."""
 
 # Each server has its own words for it: length, model_length, MAX_TOKENS, pause_turn and so on.
 _CUT = re.compile(r"length|max\w*token|context|limit|truncat|repetition|pause", re.IGNORECASE)
 
+_MAX_DEPTH = 32
+
 
 class Reply(ABC):
-    """The reply to one prompt, as far as it has come."""
+    """Collects the chunks of one reply."""
 
     def __init__(self, prompt: Prompt, vendor_id: str, *, expect_unopened: bool = False) -> None:
         self._prompt = prompt
@@ -49,12 +52,12 @@ class Reply(ABC):
         """Return the whole reply, once the filter has finished."""
 
     def _stopped(self, reason: str) -> None:
-        """Take a finish reason. A later one, as gateways add, does not make a cut reply whole."""
+        """Record a finish reason. A truncated reply stays so, even if a gateway adds "stop"."""
         self.finish_reason = reason
         self._cut |= bool(_CUT.search(reason))
 
-    def _hold(self, *values: object) -> None:
-        """Count what is kept until the reply ends, and refuse a reply that keeps too much."""
+    def _count_size(self, *values: object) -> None:
+        """Add up the size of values that stay in memory, and refuse a reply with too many."""
         waiting = list(values)
         while waiting:
             value = waiting.pop()
@@ -63,11 +66,11 @@ class Reply(ABC):
                 self._held += 8 + len(value)
             else:
                 self._held += len(value) if isinstance(value, str) else 4
-            if self._held > MAX_HELD:
+            if self._held > MAX_EXTRA_SIZE:
                 raise too_large()
 
-    def _call(self, name: str, arguments: str | None, call_id: str, own: Json) -> Call:
-        """Return a call with an id of its own. `arguments` are JSON, or None if they were cut."""
+    def _call(self, name: str, arguments: str | None, call_id: str, vendor_fields: Json) -> Call:
+        """Return a call with a unique id. `arguments` are JSON, or None if they were truncated."""
         call_id = plain(call_id.strip())
         while not call_id or call_id in self._taken_ids:
             call_id = new_call_id()
@@ -78,17 +81,41 @@ class Reply(ABC):
             arguments=read or {},
             id=call_id,
             broken=read is None,
-            opaque=self._opaque(own),
+            opaque=self._opaque(vendor_fields),
         )
 
-    def _complete(self, calls: list[Call], usage: Usage, own: Json) -> Completion:
-        """Return what the filter let through. `own` is what this vendor needs back."""
-        if len(calls) > MAX_CALLS:
-            raise ModelError(Fault.SERVER, f"the reply has more than {MAX_CALLS} calls")
+    def _complete(self, calls: list[Call], usage: Usage, vendor_fields: Json) -> Completion:
+        """Return the filtered reply. `vendor_fields` are sent back with it in later requests."""
+        check_call_count(len(calls))
         message = AssistantMessage(
-            self.filter.text, tuple(calls), self.filter.thinking, self._opaque(own)
+            self.filter.text, tuple(calls), self.filter.thinking, self._opaque(vendor_fields)
         )
         return Completion(message, usage, self.filter.wrote_call, cut=self._cut)
 
     def _opaque(self, fields: Json) -> Json:
         return {self._vendor_id: fields} if fields else {}
+
+
+def check_call_count(count: int) -> None:
+    """Refuse a reply with more calls than any real one has."""
+    if count > MAX_CALLS:
+        raise ModelError(Fault.SERVER, f"the reply has more than {MAX_CALLS} calls")
+
+
+def read_arguments(text: str) -> Json | None:
+    """Return the object in `text`, an empty one for no arguments, or None if it is broken."""
+    if text.strip() in ("", "null"):
+        return {}
+    try:
+        value = json_loads(text)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) and _fits(value, _MAX_DEPTH) else None
+
+
+def _fits(value: object, depth: int) -> bool:
+    """Refuse nesting that would overflow the stack of whatever walks it later."""
+    if not isinstance(value, dict | list):
+        return True
+    items = value.values() if isinstance(value, dict) else value
+    return depth > 0 and all(_fits(item, depth - 1) for item in items)

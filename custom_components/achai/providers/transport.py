@@ -1,9 +1,9 @@
-"""HTTP to a model's server: timeouts, size limits and retries."""
+"""HTTP to a model's server: timeouts, size limits, retries, and splitting a stream into events."""
 
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Awaitable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Mapping
 from contextlib import asynccontextmanager, suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
@@ -11,10 +11,11 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
+from ..agent.encoding import Json
 from ..agent.model import Fault, ModelError
 from .faults import RefusedError, redact, refusal
-from .settings import Settings
-from .wire import load, too_large
+from .vendors import Settings
+from .wire import as_object, load, too_large
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -25,10 +26,12 @@ MAX_BODY_BYTES = 4 * 2**20
 MAX_STREAM_BYTES = 16 * 2**20
 """At some 250 bytes an event, this is a reply of over 60,000 tokens."""
 
-_PASSING = frozenset({Fault.UNREACHABLE, Fault.CUT_OFF, Fault.RATE_LIMIT, Fault.SERVER})
+_TEMPORARY = frozenset({Fault.UNREACHABLE, Fault.CUT_OFF, Fault.RATE_LIMIT, Fault.SERVER})
 _DRAIN_SECONDS = 0.05
 _MAX_ERROR_BYTES = 2**16
-_BYTES_A_READ = 2**14
+_READ_BYTES = 2**14
+
+MAX_EVENT_BYTES = 2 * 2**20
 
 
 class Transport:
@@ -75,9 +78,9 @@ class Transport:
                 finally:
                     raw.release()
             except ModelError as err:
-                asked_delay = err.retry_after if isinstance(err, RefusedError) else 0
-                delay = max(next(delays, float("inf")), asked_delay)
-                if not _may_pass(err) or loop.time() + delay > last_start:
+                server_delay = err.retry_after if isinstance(err, RefusedError) else 0
+                delay = max(next(delays, float("inf")), server_delay)
+                if not _is_temporary(err) or loop.time() + delay > last_start:
                     raise
                 _LOGGER.debug("Trying again in %.2f s after %s", delay, err)
             await asyncio.sleep(delay)
@@ -141,12 +144,6 @@ class Transport:
         return refused
 
 
-def connect_with_bearer(session: aiohttp.ClientSession, settings: Settings) -> Transport:
-    """Return a transport that presents the key as most protocols do."""
-    headers = {"Authorization": f"Bearer {settings.api_key}"} if settings.api_key else {}
-    return Transport(session, settings, headers)
-
-
 class Response:
     """The body of a response."""
 
@@ -159,20 +156,20 @@ class Response:
 
     async def read(self) -> bytes:
         """Return the next bytes, or none at the end."""
-        chunk = await self._transport.wait(self._content.read(_BYTES_A_READ), self._deadline)
+        chunk = await self._transport.wait(self._content.read(_READ_BYTES), self._deadline)
         self.size += len(chunk)
         if self.size > MAX_STREAM_BYTES:
             raise too_large()
-        if len(chunk) == _BYTES_A_READ:  # More is waiting, so the next read would not pause.
+        if len(chunk) == _READ_BYTES:  # More is waiting, so the next read would not pause.
             await asyncio.sleep(0)
         return chunk
 
-    async def read_all(self, most: int = MAX_BODY_BYTES) -> bytes:
+    async def read_all(self, limit: int = MAX_BODY_BYTES) -> bytes:
         """Return all the rest."""
         body = bytearray()
         while chunk := await self.read():
             body += chunk
-            if len(body) > most:
+            if len(body) > limit:
                 raise too_large()
         return bytes(body)
 
@@ -184,10 +181,10 @@ class Response:
                 await self._transport.wait(self._content.wait_eof(), soon)
 
 
-def _may_pass(err: ModelError) -> bool:
+def _is_temporary(err: ModelError) -> bool:
     if isinstance(err, RefusedError) and err.fault is Fault.UNREACHABLE:
         return False  # Something answers there, and it is not a model's server.
-    return err.fault in _PASSING
+    return err.fault in _TEMPORARY
 
 
 def _retry_after(headers: Mapping[str, str]) -> float:
@@ -201,3 +198,84 @@ def _retry_after(headers: Mapping[str, str]) -> float:
     with suppress(ValueError, OverflowError):
         return parsedate_to_datetime(value).timestamp() - time.time()
     return 0
+
+
+class EventReader:
+    """Reads server-sent events' data. Event names are dropped, as the data repeats them."""
+
+    def __init__(self) -> None:
+        self._line = bytearray()
+        self._data = bytearray()
+        self._bare = bytearray()
+        """JSON outside any field: how Gemini fails midway, and how a server does not stream."""
+        self._after_return = False
+
+    def feed(self, chunk: bytes) -> list[bytes]:
+        """Return the events that `chunk` completes."""
+        if not chunk:
+            return []
+        if self._after_return:  # The two bytes of one line end came in two chunks.
+            chunk = chunk.removeprefix(b"\n")
+        self._after_return = chunk.endswith(b"\r")
+        events = []
+        for part in chunk.splitlines(keepends=True):
+            self._line += part.rstrip(b"\r\n")
+            if len(self._line) + len(self._data) + len(self._bare) > MAX_EVENT_BYTES:
+                raise ModelError(Fault.SERVER, "an event of the stream is too large")
+            if part.endswith((b"\r", b"\n")) and (event := self._end_line()):
+                events.append(event)
+        return events
+
+    def finish(self) -> bytes:
+        """Return the last event, if no blank line followed it. It may be cut short."""
+        return self._end_line() or self._end_line()
+
+    def _end_line(self) -> bytes:
+        line, self._line = self._line, bytearray()
+        if not line:
+            data = self._data or self._bare
+            self._data, self._bare = bytearray(), bytearray()
+            return bytes(data.strip())
+        name, _, value = line.removeprefix(b"\xef\xbb\xbf").partition(b":")
+        if name == b"data":
+            self._data += value.removeprefix(b" ") + b"\n"
+        elif name == b"error":  # Older llama.cpp reports a failure in a field of its own.
+            self._data += b'{"error":' + value + b"}"
+        elif self._bare or line.startswith(b"{"):
+            self._bare += line
+        return b""
+
+
+async def json_events(response: Response) -> AsyncGenerator[Json]:
+    """Yield each event's object, until the body ends."""
+    reader = EventReader()
+    while data := await response.read():
+        for event in reader.feed(data):
+            yield as_object(load(event))
+    last = None
+    with suppress(ModelError):  # It was cut short, so the reply lacks its finish reason.
+        last = load(reader.finish())
+    if last:
+        yield as_object(last)
+
+
+async def json_lines(response: Response) -> AsyncGenerator[Json]:
+    """Yield each line's object, up to the one that says it is the last."""
+    line = bytearray()
+    while data := await response.read():
+        for part in data.splitlines(keepends=True):
+            line += part
+            if len(line) > MAX_EVENT_BYTES:
+                raise ModelError(Fault.SERVER, "a line of the stream is too large")
+            if line.isspace():
+                line.clear()
+            elif part.endswith(b"\n"):
+                yield (chunk := as_object(load(bytes(line))))
+                if chunk.get("done"):
+                    await response.drain()
+                    return
+                line.clear()
+    last = None
+    with suppress(ModelError):  # It was cut short, so the reply lacks its finish reason.
+        last = load(bytes(line))
+    yield as_object(last)

@@ -1,4 +1,4 @@
-"""A model whose tokens are counted, whose state is known, and whose bad key becomes a repair."""
+"""Wrap a model to count its tokens, track its state, and raise a repair for a refused key."""
 
 import logging
 from collections.abc import AsyncGenerator, Sequence
@@ -44,31 +44,31 @@ class WatchedModel:
         self.max_tokens = model.max_tokens
         self.vision = model.vision
         self.state = "untried"
-        """Or "ok", or the last request's fault."""
+        """After a request it is "ok", or that request's fault."""
 
     async def stream(self, prompt: Prompt) -> AsyncGenerator[Thinking | Text | Completion]:
         """Pass the stream on, unless the day's budget is spent."""
         if any(budget.is_over_budget for budget in self._budgets):
             raise ModelError(Fault.BUDGET, "today's tokens are spent")
         written: list[str] = []
-        is_owed = True  # A request that we close early has still been read, and is billed.
+        needs_counting = True  # A request that we close early has still been read, and is billed.
         try:
             async with aclosing(self._model.stream(prompt)) as pieces:
                 async for piece in pieces:
                     if isinstance(piece, Completion):
-                        is_owed = False
+                        needs_counting = False
                         self._count(piece.usage, prompt, piece.message)
                     else:
                         written.append(piece.text)
                     yield piece
         except ModelError as err:
-            is_owed &= bool(written) or err.fault is Fault.CUT_OFF
+            needs_counting &= bool(written) or err.fault is Fault.CUT_OFF
             self.state = err.fault.value
             if err.fault is Fault.AUTH:
                 self._raise_repair()
             raise
         finally:
-            if is_owed:
+            if needs_counting:
                 self._count(Usage(), prompt, AssistantMessage("".join(written)))
         if self.state not in ("ok", "untried"):
             _LOGGER.info("The model %s answers again", self.title)
@@ -81,7 +81,7 @@ class WatchedModel:
 
     def _count(self, usage: Usage, prompt: Prompt, reply: AssistantMessage) -> None:
         for budget in self._budgets:
-            budget.spend(filled_in(usage, self._model, prompt, reply))
+            budget.spend(with_estimates(usage, self._model, prompt, reply))
 
     def _raise_repair(self) -> None:
         ir.async_create_issue(
@@ -96,12 +96,12 @@ class WatchedModel:
         )
 
 
-def filled_in(usage: Usage, model: Model, prompt: Prompt, reply: AssistantMessage) -> Usage:
-    """Return `usage`, with a guess for each side that is missing."""
-    meter = TokenCounter(model)
+def with_estimates(usage: Usage, model: Model, prompt: Prompt, reply: AssistantMessage) -> Usage:
+    """Return `usage`, with estimates for the counts that the server left out."""
+    counter = TokenCounter(model)
     wrote = reply.text or reply.thinking or reply.calls
     return Usage(
-        max(usage.input_tokens, 0) or ceil(meter.prompt(prompt)),
-        max(usage.output_tokens, 0) or (ceil(meter.messages([reply])) if wrote else 0),
+        max(usage.input_tokens, 0) or ceil(counter.prompt(prompt)),
+        max(usage.output_tokens, 0) or (ceil(counter.messages([reply])) if wrote else 0),
         max(usage.cached_tokens, 0),
     )

@@ -1,4 +1,4 @@
-"""JSON to and from a server, whose shapes are never taken on trust."""
+"""Write JSON for a server, and read its JSON without trusting the types or the size."""
 
 import json
 from typing import Any
@@ -8,7 +8,7 @@ from homeassistant.helpers.json import json_bytes
 from ..agent.encoding import Json, encode, has_too_many_values
 from ..agent.model import Fault, ModelError
 
-_MOST_MODELS = 5000
+_MAX_MODELS = 5000
 
 
 def too_large() -> ModelError:
@@ -46,7 +46,7 @@ def as_objects(value: object) -> list[Json]:
 
 def as_models(value: object) -> list[Json]:
     """Return the entries of a list of models, up to more than any vendor has."""
-    return as_objects(value)[:_MOST_MODELS]
+    return as_objects(value)[:_MAX_MODELS]
 
 
 def as_text(value: object) -> str:

@@ -1,4 +1,4 @@
-"""Gather one reply from its events."""
+"""Collect an Anthropic reply from its events."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from ...agent.messages import Call
 from ...agent.model import Completion, Fault, ModelError, Prompt, Text, Thinking, Usage
 from ..reply import Reply
 from ..wire import as_count, as_object, as_objects, as_text
-from .dialect import is_thinking
+from .request import is_thinking
 
 _MAX_BLOCKS = 1024
 _GROWING = ("text", "thinking", "signature", "partial_json")
@@ -33,7 +33,7 @@ class _Block:
         return str(plain("".join(self.pieces[field])))
 
     def kept(self) -> Json:
-        """Return what goes back with the next request. A call keeps only its place."""
+        """Return what goes back with the next request. A call is only a placeholder."""
         match self.kind:
             case "thinking":
                 fields = {field: self.whole(field) for field in ("thinking", "signature")}
@@ -49,11 +49,11 @@ class _Block:
 
 
 class MessageReply(Reply):
-    """The reply to one prompt. `seal` returns the digest of the request."""
+    """Collects the events of one reply. `prefix_hash` returns the hash of its request."""
 
-    def __init__(self, prompt: Prompt, vendor_id: str, seal: Callable[[], str]) -> None:
+    def __init__(self, prompt: Prompt, vendor_id: str, prefix_hash: Callable[[], str]) -> None:
         super().__init__(prompt, vendor_id)
-        self._seal = seal
+        self._prefix_hash = prefix_hash
         self._blocks: dict[int, _Block] = {}
         self._usage: dict[str, int] = {}
 
@@ -74,7 +74,7 @@ class MessageReply(Reply):
             case "content_block_start":
                 if len(self._blocks) >= _MAX_BLOCKS:
                     raise ModelError(Fault.SERVER, "the reply has too many blocks")
-                self._hold(chunk.get("content_block"))
+                self._count_size(chunk.get("content_block"))
                 block = self._blocks[index] = _Block(as_object(chunk.get("content_block")))
                 return self._grow(block, block.start)
             case "content_block_delta" if index in self._blocks:
@@ -90,7 +90,7 @@ class MessageReply(Reply):
         """Return the whole reply, once the filter has finished."""
         blocks = list(self._blocks.values())
         if self.finish_reason == _OUT_OF_WINDOW and not self.filter.text:
-            # Nothing has been said yet, so the turn can make room and ask again.
+            # Nothing has been said yet, so the turn can shorten the prompt and ask again.
             raise ModelError(Fault.OVERFLOW, "the reply filled the context window")
         calls = [
             self._finished(block, cut=self._cut and block is blocks[-1])
@@ -100,17 +100,17 @@ class MessageReply(Reply):
         kept = [fields for block in blocks if (fields := block.kept())]
         thinking = [block for block in kept if is_thinking(block)]
         signed = thinking and all(block.get("signature") or block.get("data") for block in thinking)
-        own = {"seal": self._seal(), "blocks": kept} if signed else {}
+        vendor_fields = {"seal": self._prefix_hash(), "blocks": kept} if signed else {}
 
         count = defaultdict(int, self._usage)
         read = count["cache_read_input_tokens"]
         sent = count["input_tokens"] + count["cache_creation_input_tokens"] + read
-        return self._complete(calls, Usage(sent, count["output_tokens"], read), own)
+        return self._complete(calls, Usage(sent, count["output_tokens"], read), vendor_fields)
 
     def _grow(self, block: _Block, fields: Json) -> list[Thinking | Text]:
         for field in _GROWING:
             if piece := as_text(fields.get(field)):
-                self._hold(piece)
+                self._count_size(piece)
                 block.pieces[field].append(piece)
         thought = self.filter.think(as_text(fields.get("thinking")))
         return thought + self.filter.feed(as_text(fields.get("text")))

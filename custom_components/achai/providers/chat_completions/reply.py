@@ -1,11 +1,15 @@
-"""Gather one reply from its chunks."""
+"""Collect a Chat Completions reply. Servers differ most in how they split and label calls."""
+
+import json
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass, field
 
 from ...agent.encoding import Json
 from ...agent.messages import Call
 from ...agent.model import Completion, Fault, ModelError, Prompt, Text, Thinking, Usage
-from ..reply import Reply
-from ..wire import as_count, as_object, as_objects, as_text
-from .calls import Draft, add_delta
+from ..reply import Reply, check_call_count, read_arguments
+from ..transport import MAX_EVENT_BYTES, EventReader, Response
+from ..wire import as_count, as_object, as_objects, as_text, load
 
 _FAILED = {
     "error": Fault.SERVER,
@@ -18,13 +22,17 @@ _FAILED = {
     ),
 }
 
+_DONE = b"[DONE]"
+
+_STANDARD_FIELDS = frozenset({"index", "id", "type", "function"})
+
 
 class ChatReply(Reply):
-    """The reply to one prompt, as far as it has come."""
+    """Collects the chunks of one reply."""
 
     def __init__(self, prompt: Prompt, vendor_id: str, *, expect_unopened: bool) -> None:
         super().__init__(prompt, vendor_id, expect_unopened=expect_unopened)
-        self._drafts: list[Draft] = []
+        self._partial_calls: list[PartialCall] = []
         self._details: list[Json] = []
         self._usage: Json = {}
         self._timings: Json = {}
@@ -43,14 +51,14 @@ class ChatReply(Reply):
         calls = as_objects(delta.get("tool_calls"))
         if delta:
             fields = {field for field, value in delta.items() if value} - self._streamed
-            self._hold(list(fields) or "")
+            self._count_size(list(fields) or "")
             self._streamed |= fields
         else:  # A stream may close with the whole message, which must not be said or run twice.
             message = as_object(choice.get("message"))
             delta = {field: message[field] for field in message.keys() - self._streamed}
             calls = [c | {"index": n} for n, c in enumerate(as_objects(delta.get("tool_calls")))]
         for call in calls:
-            self._hold(*add_delta(self._drafts, call))
+            self._count_size(*add_delta(self._partial_calls, call))
         for detail in as_objects(delta.get("reasoning_details")):
             self._add_detail(detail)
         if reason or calls:  # Some servers finish after each call, and then go on.
@@ -70,7 +78,7 @@ class ChatReply(Reply):
     def completion(self) -> Completion:
         """Return the whole reply, once the filter has finished."""
         return self._complete(
-            [self._finished(draft) for draft in self._drafts],
+            [self._finished(call) for call in self._partial_calls],
             _usage(self._usage, self._timings),
             {"reasoning_details": self._details} if self._details else {},
         )
@@ -83,17 +91,17 @@ class ChatReply(Reply):
         )
         if key and all(last.get(name) == detail.get(name) for name in ("type", "index")):
             changed = [name for name in detail.keys() - {key} if last.get(name) != detail[name]]
-            self._hold(detail.get(key), *changed, *(detail[name] for name in changed))
+            self._count_size(detail.get(key), *changed, *(detail[name] for name in changed))
             joined = as_text(last.get(key)) + as_text(detail.get(key))
             last |= {name: value for name, value in detail.items() if value} | {key: joined}
         else:
-            self._hold(detail)
+            self._count_size(detail)
             self._details.append(detail)
 
-    def _finished(self, draft: Draft) -> Call:
+    def _finished(self, call: PartialCall) -> Call:
         # Even if it parses: a server may close the JSON that its limit cut.
-        cut = self._cut and draft is self._drafts[-1]
-        return self._call(draft.name, None if cut else draft.arguments, draft.id, draft.extra)
+        cut = self._cut and call is self._partial_calls[-1]
+        return self._call(call.name, None if cut else call.arguments, call.id, call.extra)
 
 
 def _usage(usage: Json, timings: Json) -> Usage:
@@ -108,3 +116,96 @@ def _usage(usage: Json, timings: Json) -> Usage:
         output_tokens=as_count(usage.get("completion_tokens") or timings.get("predicted_n")),
         cached_tokens=cached,
     )
+
+
+async def read_chunks(response: Response) -> AsyncGenerator[Json]:
+    """Yield a stream's chunks up to [DONE], or the one body of a server that does not stream."""
+    data = b""
+    while not data.strip() and (data := await response.read()):
+        pass  # Busy servers send blank lines to keep the connection.
+    if data.lstrip().startswith(b"{"):
+        whole = as_object(load(data + await response.read_all(MAX_EVENT_BYTES)))
+        if not any(as_object(c.get("message")) for c in as_objects(whole.get("choices"))):
+            whole = whole if whole.get("error") else {"error": whole or "the reply is empty"}
+        yield whole
+        return
+
+    reader = EventReader()
+    while data:
+        for event in reader.feed(data):
+            if event == _DONE:
+                await response.drain()
+                return
+            yield as_object(load(event))
+        data = await response.read()
+    if (event := reader.finish()) == _DONE:
+        return
+    try:
+        last = load(event)
+    except ModelError:
+        last = {}
+    yield as_object(last)
+    raise ModelError(Fault.CUT_OFF, "the stream ended before the reply did")
+
+
+@dataclass(slots=True)
+class PartialCall:
+    """A call that is still arriving."""
+
+    index: object
+    id: str = ""
+    name: str = ""
+    arguments: str = ""
+    extra: Json = field(default_factory=dict)
+
+    @property
+    def whole(self) -> bool:
+        """Return whether the arguments are a finished object."""
+        return self.arguments.rstrip().endswith("}") and read_arguments(self.arguments) is not None
+
+
+def add_delta(calls: list[PartialCall], delta: Json) -> list[object]:
+    """Continue one of `calls` or begin another, and return the values that were added."""
+    function = as_object(delta.get("function"))
+    index, call_id, name = delta.get("index"), as_text(delta.get("id")), function.get("name")
+    name = as_text(name).strip()
+    arguments = function.get("arguments")
+    if not isinstance(arguments, str):
+        arguments = "" if arguments is None else json.dumps(arguments)
+    extra = {key: value for key, value in delta.items() if value and key not in _STANDARD_FIELDS}
+
+    added: list[object] = [arguments, extra or ""]
+    call = _continued(calls, index, call_id, name, arguments)
+    if call is None:
+        if not (call_id or name or arguments):
+            return []
+        check_call_count(len(calls) + 1)
+        calls.append(call := PartialCall(index))
+        added.append(index)
+    added += ["" if call.id else call_id, "" if name == call.name else name]
+    call.id = call.id or call_id  # An empty field never overwrites.
+    call.name = name if name.startswith(call.name) else call.name + name
+    call.extra |= extra
+    if call.arguments == "{}" and arguments.strip():  # It only held the place.
+        call.arguments = arguments
+    elif not (arguments in (call.arguments, "{}") and call.whole):  # Some repeat it at the end.
+        call.arguments += arguments
+    return added
+
+
+def _continued(
+    calls: list[PartialCall], index: object, call_id: str, name: str, arguments: str
+) -> PartialCall | None:
+    peers = [call for call in calls if index is None or call.index == index]
+    if not peers:
+        return None
+    call = next((peer for peer in reversed(peers) if call_id and peer.id == call_id), peers[-1])
+    if call_id and call.id and call_id != call.id:
+        # A few servers make up an id for each fragment, but those keep the index and omit the name.
+        return None if name or index is None else call
+    if name and call.name and call.whole:
+        # Others give all their calls one index and one id, or none.
+        anew = arguments.lstrip().startswith("{") and call.arguments not in (arguments, "{}")
+        if anew or name != call.name:
+            return None
+    return call

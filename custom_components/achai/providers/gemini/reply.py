@@ -1,4 +1,4 @@
-"""Gather one reply from its chunks."""
+"""Collect a Gemini reply from its chunks."""
 
 from dataclasses import replace
 
@@ -6,12 +6,12 @@ from ...agent.encoding import Json, encode, plain
 from ...agent.messages import Call
 from ...agent.model import Completion, Fault, ModelError, Prompt, Text, Thinking, Usage
 from ..faults import redact
-from ..reply import MAX_CALLS, Reply
+from ..reply import Reply, check_call_count
 from ..wire import as_count, as_object, as_objects, as_text
 
-_SIGNATURE = "thoughtSignature"
-_BOTCHED_CALL = ("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL")
-_ENDED = ("", "STOP", "MAX_TOKENS", *_BOTCHED_CALL)
+SIGNATURE = "thoughtSignature"
+_INVALID_CALL = ("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL")
+_ENDED = ("", "STOP", "MAX_TOKENS", *_INVALID_CALL)
 _COUNTS = (
     "promptTokenCount",
     "candidatesTokenCount",
@@ -22,7 +22,7 @@ _UNEXPLAINED = ("OTHER", "MALFORMED_RESPONSE")
 
 
 class ContentReply(Reply):
-    """The reply to one prompt, as far as it has come."""
+    """Collects the chunks of one reply."""
 
     def __init__(self, prompt: Prompt, vendor_id: str, model: str) -> None:
         super().__init__(prompt, vendor_id)
@@ -45,7 +45,7 @@ class ContentReply(Reply):
 
         pieces = []
         for part in as_objects(as_object(candidate.get("content")).get("parts")):
-            self._hold(part)
+            self._count_size(part)
             self._parts.append(part)
             take = self.filter.think if part.get("thought") else self.filter.feed
             pieces += take(as_text(part.get("text")))
@@ -54,27 +54,26 @@ class ContentReply(Reply):
     def completion(self) -> Completion:
         """Return the whole reply, once the filter has finished."""
         called = [part for part in self._parts if "functionCall" in part]
-        if len(called) > MAX_CALLS:
-            raise ModelError(Fault.SERVER, f"the reply has more than {MAX_CALLS} calls")
+        check_call_count(len(called))
         calls = [self._finished(part, cut=self._cut and part is called[-1]) for part in called]
         kept = self._kept()
-        signed = any(_SIGNATURE in part for part in kept)
-        own = {"model": self._model, "parts": kept} if signed else {}
-        completion = self._complete(calls, _usage(self._usage), own)
-        if self.finish_reason in _BOTCHED_CALL:  # As for a written call, the model is asked again.
+        signed = any(SIGNATURE in part for part in kept)
+        vendor_fields = {"model": self._model, "parts": kept} if signed else {}
+        completion = self._complete(calls, _usage(self._usage), vendor_fields)
+        if self.finish_reason in _INVALID_CALL:  # As for a written call, the model is asked again.
             return replace(completion, wrote_call=True)
         return completion
 
     def _kept(self) -> list[Json]:
-        """Return the parts to send back. A signed one is never joined; a call keeps its place."""
+        """Return the parts to send back. Signed ones stay apart; calls are placeholders."""
         kept: list[Json] = []
         for part in self._parts:
             text = plain(as_text(part.get("text")))
             if "functionCall" in part:
                 kept.append({"functionCall": {}})
-            elif signature := plain(as_text(part.get(_SIGNATURE))):
+            elif signature := plain(as_text(part.get(SIGNATURE))):
                 thought = {"thought": True} if part.get("thought") else {}
-                kept.append({"text": text, _SIGNATURE: signature} | thought)
+                kept.append({"text": text, SIGNATURE: signature} | thought)
             elif part.get("thought") or not text:
                 continue
             elif kept and kept[-1].keys() == {"text"}:
@@ -85,13 +84,15 @@ class ContentReply(Reply):
 
     def _finished(self, part: Json, *, cut: bool) -> Call:
         call = as_object(part["functionCall"])
-        signature = plain(as_text(part.get(_SIGNATURE)))
-        own = {"model": self._model, _SIGNATURE: signature} if signature else {}
+        signature = plain(as_text(part.get(SIGNATURE)))
+        vendor_fields = {"model": self._model, SIGNATURE: signature} if signature else {}
         try:
             arguments = None if cut else encode(call.get("args"))
         except RecursionError:
             arguments = None
-        return self._call(as_text(call.get("name")), arguments, as_text(call.get("id")), own)
+        return self._call(
+            as_text(call.get("name")), arguments, as_text(call.get("id")), vendor_fields
+        )
 
 
 def _usage(usage: Json) -> Usage:

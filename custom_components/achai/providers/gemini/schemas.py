@@ -5,7 +5,7 @@ from typing import Any
 
 from ...agent.encoding import Json, encode, plain
 from ...agent.model import ToolSpec
-from ..names import wire_name
+from ..request import wire_name
 from ..wire import as_object, as_objects, as_text
 
 _MAX_DEPTH = 12
@@ -18,7 +18,7 @@ _BOUNDS = {
     "number": ("minimum", "maximum"),
     "array": ("minItems", "maxItems"),
 }
-_TOLD = (
+_DESCRIBED = (
     *("enum", "format", "pattern", "default", "minLength", "maxLength"),
     *("exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
 )
@@ -41,7 +41,7 @@ class _Reducer:
         self._root = root
         self._nodes = 0
         self.is_open = False
-        """It has a value of any type, a free-form object or an odd name, as `Schema` cannot."""
+        """It needs what `Schema` lacks: an untyped value, a free-form object or an odd name."""
 
     def parameters(self) -> Json:
         """Return one plain object, with the properties of all its alternatives."""
@@ -49,7 +49,7 @@ class _Reducer:
         return self._object(node, path)
 
     def _merged(self, node: object, path: tuple[str, ...]) -> tuple[Json, tuple[str, ...]]:
-        """Take in `$ref` and `allOf`. `path` has an entry a level, so it also tells of cycles."""
+        """Inline `$ref` and `allOf`. `path` has one entry a level, to limit depth and cycles."""
         self._nodes += 1
         if len(path) > _MAX_DEPTH or self._nodes > _MAX_NODES:
             return {}, path
@@ -63,7 +63,7 @@ class _Reducer:
             other, inner = self._merged(part, path)
             path = (*path, *(entry for entry in inner if entry not in path))
             properties = as_object(other.get("properties")) | as_object(merged.get("properties"))
-            required = _listed(merged.get("required")) + _listed(other.get("required"))
+            required = _as_list(merged.get("required")) + _as_list(other.get("required"))
             merged = other | merged | {"properties": properties, "required": required}
         return merged, path
 
@@ -101,7 +101,7 @@ class _Reducer:
         elif kind == "array":
             typed["items"] = self._reduce(node.get("items"), path)
         elif kind == "string":
-            choices = [value for value in _listed(node.get("enum")) if isinstance(value, str)]
+            choices = [value for value in _as_list(node.get("enum")) if isinstance(value, str)]
             if choices and all(choices):  # An empty one is refused.
                 typed["enum"] = choices
             elif node.get("format") == "date-time":
@@ -109,8 +109,8 @@ class _Reducer:
         for key in _BOUNDS.get(kind, ()):
             if _is_bound(node.get(key), whole=kind == "array"):
                 typed[key] = node[key]
-        told = {key: node[key] for key in _TOLD if key in node and key not in typed}
-        return _described(typed, encode(told) if told else "")
+        details = {key: node[key] for key in _DESCRIBED if key in node and key not in typed}
+        return _described(typed, encode(details) if details else "")
 
     def _object(self, node: Json, path: tuple[str, ...]) -> Json:
         properties = as_object(node.get("properties"))
@@ -123,21 +123,21 @@ class _Reducer:
                 name: self._reduce(properties[name], path) for name in properties
             }
             self.is_open |= not all(map(_NAME.fullmatch, properties))
-        if required := [name for name in properties if name in _listed(node.get("required"))]:
+        if required := [name for name in properties if name in _as_list(node.get("required"))]:
             reduced["required"] = required
         return reduced
 
 
 def _kinds(node: Json) -> list[str]:
     """Return the types that a schema names, or else those that its keywords imply."""
-    named = _listed(node.get("type")) or [node.get("type")]
+    named = _as_list(node.get("type")) or [node.get("type")]
     if kinds := [kind for kind in _TYPES if kind in named]:
         return kinds
     if node.get("properties"):
         return ["object"]
     if "items" in node:
         return ["array"]
-    implied = {_OF_VALUE.get(type(value)) for value in _listed(node.get("enum"))}
+    implied = {_OF_VALUE.get(type(value)) for value in _as_list(node.get("enum"))}
     return [kind for kind in _TYPES if kind in implied]
 
 
@@ -159,5 +159,5 @@ def _is_bound(value: Any, *, whole: bool) -> bool:
     return type(value) in (int, float) and abs(value) < 2**53
 
 
-def _listed(value: object) -> list[Any]:
+def _as_list(value: object) -> list[Any]:
     return value if isinstance(value, list) else []

@@ -1,4 +1,4 @@
-"""Ask a model and stream its reply, whatever the protocol."""
+"""The base class of the wire protocols: send a request, and stream the reply."""
 
 import asyncio
 import logging
@@ -6,15 +6,19 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator
 from contextlib import AsyncExitStack, aclosing
+from dataclasses import dataclass
 from typing import Protocol, Self
 
+import aiohttp
+
 from ..agent.encoding import Json
-from ..agent.model import Completion, Fault, ModelError, Prompt, Text, Thinking
+from ..agent.model import Completion, Fault, ModelError, Prompt, Text, Thinking, ToolSpec
 from ..agent.trace import fit_to_keep
 from .faults import RefusedError, refusal
 from .reply import Reply
-from .settings import Settings
-from .transport import Response, Transport
+from .request import Declarations, function_tool
+from .transport import Response, Transport, json_events
+from .vendors import Settings
 from .wire import dump
 
 _LOGGER = logging.getLogger(__name__)
@@ -25,56 +29,68 @@ _LARGE_CHUNK_BYTES = 2**16
 _BUSY_SECONDS = 0.01
 
 
-class Correctable(Protocol):
-    """A dialect."""
+@dataclass(frozen=True, slots=True)
+class ModelInfo:
+    """What a server reports about a model."""
 
-    def corrected(self, complaint: str, body: Json) -> Self | None:
-        """Return a dialect that answers the server's complaint about `body`, if there is one."""
+    window: int = 0
+    """The context window in tokens, or 0 if it is not reported."""
+    vision: bool | None = None
+    """None if it is not reported."""
 
 
-class StreamedModel[DialectT: Correctable](ABC):
-    """A `Model`. Its dialect is the choices in a request, corrected by what the server refuses."""
+class AnyDialect(Protocol):
+    """The optional fields and spellings that requests to one model use.
 
-    def __init__(
-        self, settings: Settings, transport: Transport, path: str, dialect: DialectT
-    ) -> None:
+    Models behind one protocol accept different things, and their names do not tell which. So a
+    dialect starts as the vendor documents it, and is corrected when the server rejects a request.
+    """
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        """Return the dialect to try first."""
+
+    def corrected(self, error: str, body: Json) -> Self | None:
+        """Return a dialect that avoids the server's `error` about `body`, if there is one."""
+
+
+class StreamedModel[DialectT: AnyDialect](ABC):
+    """The base of each wire protocol's `Model`. Its methods raise `ModelError`."""
+
+    _path: str
+    """Where chat requests go, relative to the base URL."""
+    _dialect_type: type[DialectT]
+
+    def __init__(self, session: aiohttp.ClientSession, settings: Settings) -> None:
+        self.context_tokens = settings.context_tokens
+        self.max_tokens = settings.max_tokens
+        self.vision = settings.vision
         self._settings = settings
-        self._transport = transport
-        self._path = path
-        self._dialect = dialect
+        self._transport = Transport(session, settings, self._headers())
+        self._dialect = self._dialect_type.of(settings)
+        self._tools = Declarations(self._declare)
         self._expect_unopened = False
+
+    @abstractmethod
+    async def list_models(self) -> dict[str, ModelInfo]:
+        """Return the server's chat models. It fails if the address or the key is wrong."""
+
+    async def describe(self) -> ModelInfo:
+        """Return details of the chosen model that `list_models` does not give."""
+        return ModelInfo()
 
     @abstractmethod
     def _body(self, prompt: Prompt, dialect: DialectT) -> Json:
         """Return the body that asks for a streamed reply to `prompt`."""
 
     @abstractmethod
-    def _chunks(self, response: Response) -> AsyncGenerator[Json]:
-        """Yield the chunks of a stream."""
-
-    @abstractmethod
     def _reply(self, prompt: Prompt) -> Reply:
-        """Return what gathers the chunks."""
-
-    @property
-    def context_tokens(self) -> int:
-        """Return the size of its window."""
-        return self._settings.context_tokens
-
-    @property
-    def max_tokens(self) -> int | None:
-        """Return the user's limit on a reply, if there is one."""
-        return self._settings.max_tokens
-
-    @property
-    def vision(self) -> bool:
-        """Return whether it can be sent pictures."""
-        return self._settings.vision
+        """Return the collector for the reply's chunks."""
 
     async def stream(self, prompt: Prompt) -> AsyncGenerator[Thinking | Text | Completion]:
         """Yield pieces and then one `Completion`, or raise `ModelError`."""
         async with AsyncExitStack() as stack:
-            response = await self._ask(prompt, stack)
+            response = await self._send(prompt, stack)
             reply = self._reply(prompt)
             chunks = await stack.enter_async_context(aclosing(self._chunks(response)))
             read, paused = 0, time.monotonic()
@@ -101,6 +117,16 @@ class StreamedModel[DialectT: Correctable](ABC):
         self._expect_unopened = reply.filter.unopened
         yield reply.completion()
 
+    def _headers(self) -> dict[str, str]:
+        key = self._settings.api_key
+        return {"Authorization": f"Bearer {key}"} if key else {}
+
+    def _declare(self, tool: ToolSpec) -> Json:
+        return function_tool(tool)
+
+    def _chunks(self, response: Response) -> AsyncGenerator[Json]:
+        return json_events(response)
+
     def _check(self, chunk: Json) -> None:
         if chunk.get("error"):
             raise refusal(200, chunk, self._transport.secrets)
@@ -113,8 +139,8 @@ class StreamedModel[DialectT: Correctable](ABC):
         key = self._settings.api_key
         return body.replace(key.encode(), b"[key]") if len(key) >= _SHORTEST_KEY else body
 
-    async def _ask(self, prompt: Prompt, stack: AsyncExitStack) -> Response:
-        """Send the request, reworded for as long as the server says what it cannot take."""
+    async def _send(self, prompt: Prompt, stack: AsyncExitStack) -> Response:
+        """Send the request. If it is rejected, correct the dialect by the error and send again."""
         deadline = self._transport.deadline()
         dialect = self._dialect
         refused: list[Json] = []
