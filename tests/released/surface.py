@@ -16,7 +16,7 @@ from achai_cli.flags import build_parser
 from custom_components.achai import api, const
 from custom_components.achai.agent.request import Caller, Request
 from custom_components.achai.agent.toolbox import Toolbox
-from custom_components.achai.channels.bots.connection import State
+from custom_components.achai.channels.bots.bot import State
 from custom_components.achai.channels.bots.platforms import PLATFORMS
 from custom_components.achai.providers.vendors import VENDORS
 

@@ -5,7 +5,7 @@ import re
 import pytest
 from homeassistant.helpers import entity_registry as er
 
-from custom_components.achai.channels.bots import connection, inbox, streaming
+from custom_components.achai.channels.bots import bot, inbox, turns
 
 from .feishu_server import FeishuServer
 from .qq_server import QqServer
@@ -70,9 +70,9 @@ class Rig:
 @pytest.fixture
 def hurried(monkeypatch):
     monkeypatch.setattr(inbox, "MERGE_SECONDS", 0.01)
-    monkeypatch.setattr(connection, "FIRST_PAUSE_SECONDS", 0.01)
-    monkeypatch.setattr(streaming, "_SETTLE_SECONDS", 0.01)
-    monkeypatch.setattr("custom_components.achai.channels.bots.platforms.feishu._CHAT_PACE", (4, 0))
+    monkeypatch.setattr(bot, "FIRST_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr(turns, "_SETTLE_SECONDS", 0.01)
+    monkeypatch.setattr("custom_components.achai.channels.bots.platforms.feishu._CHAT_RATE", (4, 0))
 
 
 @pytest.fixture

@@ -95,7 +95,7 @@ class FeishuServer(PlatformServer):
 
     def hasten(self, monkeypatch):
         self.interval = 0.1
-        monkeypatch.setattr(feishu, "_LEAST_PING_SECONDS", 0)
+        monkeypatch.setattr(feishu, "_MIN_PING_SECONDS", 0)
         monkeypatch.setattr(feishu, "_PONG_SECONDS", 0.3)
 
     def expire_tokens(self):

@@ -11,20 +11,20 @@ from pathlib import Path
 import aiohttp
 import pytest
 
-from custom_components.achai.channels.bots.platform import Address, PlatformError
 from custom_components.achai.channels.bots.platforms import feishu
+from custom_components.achai.channels.bots.platforms.base import ChatAddress, PlatformError
 from custom_components.achai.channels.bots.platforms.feishu_frames import (
     Frame,
-    Pieces,
+    Reassembler,
     decode,
     encode,
 )
-from custom_components.achai.channels.bots.sending import Pace
+from custom_components.achai.channels.bots.platforms.web import RateLimiter
 
 from .feishu_server import APP_ID, APP_SECRET, BOT, CARDS, READ, SEND, FeishuServer, error
 from .server import until
 
-ANN, FAMILY = Address("private", "ann"), Address("group", "family")
+ANN, FAMILY = ChatAddress("private", "ann"), ChatAddress("group", "family")
 SDK = (sys.executable, Path(__file__).with_name("feishu_sdk.py"))
 
 
@@ -63,7 +63,7 @@ async def failure(awaitable):
         await asyncio.wait_for(awaitable, 10)
     assert APP_SECRET not in str(caught.value)
     assert "ticket" not in str(caught.value)
-    assert caught.value.cause.text("zh")
+    assert caught.value.text("zh")
     return caught.value
 
 
@@ -139,7 +139,7 @@ def test_a_damaged_frame_is_refused_or_can_be_acknowledged():
         data[at : at + chance.choice((0, 1, 3, 99))] = chance.randbytes(chance.randrange(4))
         try:
             frame = decode(bytes(data))
-            Pieces().join(frame)
+            Reassembler().join(frame)
         except ValueError:
             refused += 1
         else:
@@ -159,12 +159,12 @@ def test_pieces_join_in_any_order():
         }
         frames = [piece(n, len(e), i, part) for n, e in events.items() for i, part in enumerate(e)]
         chance.shuffle(frames)
-        joined = filter(None, map(Pieces().join, frames))
+        joined = filter(None, map(Reassembler().join, frames))
         assert sorted(joined) == sorted(map(b"".join, events.values()))
 
 
 def test_waiting_pieces_are_bounded():
-    pieces = Pieces()
+    pieces = Reassembler()
     for frame in (piece("a", 2, 2), piece("a", 10**9, 0), piece("a", 2, 0, bytes(2_000_001))):
         with pytest.raises(ValueError, match=r"no place|too large"):
             pieces.join(frame)
@@ -177,7 +177,7 @@ def test_waiting_pieces_are_bounded():
 async def test_a_check_opens_no_connection_and_names_what_is_wrong(rig):
     async def cause(**changes):
         found = await failure(feishu.Feishu(rig.session, rig.server.data | changes).check())
-        return found.cause.key, found.lasting
+        return found.key, found.permanent
 
     await feishu.Feishu(rig.session, rig.server.data).check()
     assert rig.server.logins == 1
@@ -199,7 +199,9 @@ async def test_the_region_chooses_the_host(monkeypatch, region, host):
     async def request(_session, _method, url, **_options):
         asked.add(url.split("/")[2])
         body = {"code": 0, "tenant_access_token": "t", "expire": 7200, "bot": {"open_id": BOT}}
-        return feishu.Answer(200, body | {"data": {"URL": "ws://127.0.0.1/?service_id=1"}}, {})
+        return feishu.HttpResponse(
+            200, body | {"data": {"URL": "ws://127.0.0.1/?service_id=1"}}, {}
+        )
 
     monkeypatch.setattr(feishu, "request", request)
     bot = feishu.Feishu(None, {"app_id": APP_ID, "app_secret": APP_SECRET, "region": region})
@@ -210,10 +212,10 @@ async def test_the_region_chooses_the_host(monkeypatch, region, host):
 async def test_a_refused_handshake_is_explained(rig):
     rig.server.most_connections = 1
     found = await failure(rig.bot.listen(None, None))
-    assert (found.cause.key, found.lasting, found.wait) == ("feishu_connections", False, 120)
+    assert (found.key, found.permanent, found.wait) == ("feishu_connections", False, 120)
     rig.server.most_connections, rig.server.forbidden = 50, True
     found = await failure(rig.bot.listen(None, None))
-    assert (found.cause.key, found.lasting) == ("refused", True)
+    assert (found.key, found.permanent) == ("refused", True)
 
 
 async def test_pings_follow_the_servers_pace_and_notice_silence(rig, monkeypatch):
@@ -222,12 +224,12 @@ async def test_pings_follow_the_servers_pace_and_notice_silence(rig, monkeypatch
     await rig.connect()
     await until(lambda: rig.server.heartbeats >= 3)
     rig.server.deaf = True
-    assert (await failure(rig.task)).cause.key == "silent"
+    assert (await failure(rig.task)).key == "silent"
 
 
 async def test_a_split_event_that_was_missed_comes_again_and_is_acknowledged(rig):
     await rig.server.drop()
-    assert (await failure(rig.task)).cause.key == "dropped"
+    assert (await failure(rig.task)).key == "dropped"
     rig.server.piece_bytes, rig.server.ack_seconds = 50, 0.1
     rig.server.redelivery_seconds = (0,) * 100
     id_ = await rig.server.say("ann", "打开客厅的灯" * 20)
@@ -276,7 +278,7 @@ async def test_pictures_and_files_are_fetched_with_a_good_token(rig):
     assert (file.name, await file.fetch()) == ("a.pdf", b"pdf")
     rig.server.scopes.remove(READ)
     found = await failure(file.fetch())
-    assert found.cause.key == "feishu_scope"
+    assert found.key == "feishu_scope"
     assert str(found).endswith(READ)
 
 
@@ -342,12 +344,12 @@ async def test_a_send_is_repeated_after_a_passing_fault_and_shows_once(rig):
 )
 async def test_a_refusal_that_will_not_pass_soon_is_named_and_not_repeated(rig, refusal, cause):
     rig.server.refusals = [error(*refusal)]
-    assert (await failure(rig.bot.send(ANN, "hello"))).cause.key == cause
+    assert (await failure(rig.bot.send(ANN, "hello"))).key == cause
     assert rig.server.shown == []
 
 
 async def test_a_missing_group_or_permission_is_named(rig):
-    assert (await failure(rig.bot.send(FAMILY, "hello"))).cause.key == "feishu_not_in_group"
+    assert (await failure(rig.bot.send(FAMILY, "hello"))).key == "feishu_not_in_group"
     rig.server.scopes.remove(SEND)
     assert str(await failure(rig.bot.send(ANN, "hello"))).endswith(SEND)
 
@@ -364,8 +366,8 @@ async def test_long_text_fits_its_card_and_messages(rig, letter):
 
 async def test_a_burst_keeps_to_the_rate_of_a_chat(rig, monkeypatch):
     # Time runs five times as fast for both sides.
-    count, seconds = feishu._CHAT_PACE  # noqa: SLF001
-    monkeypatch.setattr(rig.bot, "_pace", Pace(count, seconds / 5))
+    count, seconds = feishu._CHAT_RATE  # noqa: SLF001
+    monkeypatch.setattr(rig.bot, "_rate", RateLimiter(count, seconds / 5))
     clock = rig.server.now
     start = clock()
     monkeypatch.setattr(rig.server, "now", lambda: start + (clock() - start) * 5)

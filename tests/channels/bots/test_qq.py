@@ -9,14 +9,14 @@ from pathlib import Path
 import aiohttp
 import pytest
 
-from custom_components.achai.channels.bots.platform import Address, PlatformError
 from custom_components.achai.channels.bots.platforms import qq
-from custom_components.achai.channels.bots.platforms.qq_messages import read_message
+from custom_components.achai.channels.bots.platforms.base import ChatAddress, PlatformError
+from custom_components.achai.channels.bots.platforms.qq import read_message
 
 from .qq_server import APP_ID, APP_SECRET, BOT, QqServer
 from .server import until
 
-ANN, FAMILY = Address("private", "ann"), Address("group", "family")
+ANN, FAMILY = ChatAddress("private", "ann"), ChatAddress("group", "family")
 
 
 class Rig:
@@ -48,7 +48,7 @@ async def failure(awaitable):
     with pytest.raises(PlatformError) as caught:
         await asyncio.wait_for(awaitable, 10)
     assert APP_SECRET not in str(caught.value)
-    assert caught.value.cause.text("zh")
+    assert caught.value.text("zh")
     return caught.value
 
 
@@ -89,10 +89,10 @@ async def test_a_check_opens_no_session_and_names_wrong_credentials(rig):
     await qq.Qq(rig.session, rig.server.data).check()
     assert rig.server.logins == 1
     error = await failure(qq.Qq(rig.session, rig.server.data | {"app_secret": "wrong"}).check())
-    assert (error.cause.key, error.lasting) == ("bad_credentials", True)
+    assert (error.key, error.permanent) == ("bad_credentials", True)
     rig.server.down = True
     error = await failure(qq.Qq(rig.session, rig.server.data).check())
-    assert (error.cause.key, error.lasting) == ("unreachable", False)
+    assert (error.key, error.permanent) == ("unreachable", False)
 
 
 async def test_all_calls_go_to_the_one_host(monkeypatch):
@@ -100,11 +100,11 @@ async def test_all_calls_go_to_the_one_host(monkeypatch):
 
     async def request(_session, _method, url, **_options):
         asked.append(url)
-        return qq.Answer(200, {"access_token": "token", "url": "ws://127.0.0.1/plain"}, {})
+        return qq.HttpResponse(200, {"access_token": "token", "url": "ws://127.0.0.1/plain"}, {})
 
     monkeypatch.setattr(qq, "request", request)
     bot = qq.Qq(None, {"app_id": APP_ID, "app_secret": APP_SECRET})
-    assert (await failure(bot.check())).cause.key == "refused"  # That gateway has no TLS.
+    assert (await failure(bot.check())).key == "refused"  # That gateway has no TLS.
     assert asked == [
         "https://api.bot.qq.com/app/getAppAccessToken",
         "https://api.bot.qq.com/gateway/bot",
@@ -122,7 +122,7 @@ async def test_the_allow_list_is_named_wherever_it_is_the_obstacle(rig):
     ):
         error = await failure(attempt)
         assert "allow-list" in str(error)
-        assert not error.lasting
+        assert not error.permanent
 
 
 async def test_a_token_is_renewed_in_its_last_minute_and_when_refused(rig, monkeypatch):
@@ -147,7 +147,7 @@ async def test_a_token_is_renewed_in_its_last_minute_and_when_refused(rig, monke
 async def test_the_close_code_decides_whether_to_resume(rig, code, resumes, wait):
     await rig.server.sockets[0].close(code=code)
     error = await failure(rig.task)
-    assert (error.lasting, error.wait) == (False, wait)
+    assert (error.permanent, error.wait) == (False, wait)
     await rig.server.say("ann", "missed")
     await rig.connect()
     assert (rig.server.logins, rig.server.resumes) == (2, resumes)
@@ -159,7 +159,7 @@ async def test_some_close_codes_need_a_person(rig):
     for code, word in (causes | {4014: "Enable", 4914: "offline", 4915: "banned"}).items():
         await rig.server.sockets[-1].close(code=code)
         error = await failure(rig.task)
-        assert error.lasting
+        assert error.permanent
         assert word in str(error)
         await rig.connect()
 
@@ -184,7 +184,7 @@ async def test_the_days_sessions_limit_new_ones_only(rig):
     rig.server.sessions.clear()
     assert "invalid session" in str(await failure(rig.bot.listen(None, None)))
     error = await failure(rig.bot.listen(None, None))
-    assert (error.cause.key, error.wait) == ("qq_sessions", 14_400)
+    assert (error.key, error.wait) == ("qq_sessions", 14_400)
 
 
 async def test_silence_is_noticed(rig, monkeypatch):
@@ -193,7 +193,7 @@ async def test_silence_is_noticed(rig, monkeypatch):
     await rig.connect()
     await until(lambda: rig.server.heartbeats)
     rig.server.deaf = True
-    assert (await failure(rig.task)).cause.key == "silent"
+    assert (await failure(rig.task)).key == "silent"
 
 
 @pytest.mark.parametrize(("chat", "replies"), [(ANN, 4), (FAMILY, 5)])
@@ -246,7 +246,7 @@ async def test_an_active_message_is_repeated_only_if_it_surely_failed(rig, monke
     await rig.bot.send(FAMILY, "One")
     for status in (504, 0):
         rig.server.faults = [(status, 0, True)]
-        assert (await failure(rig.bot.send(FAMILY, "Two"))).cause.key == "unreachable"
+        assert (await failure(rig.bot.send(FAMILY, "Two"))).key == "unreachable"
     rig.server.faults = [(500, 50055001, False)] * 2
     assert "50055001" in str(await failure(rig.bot.send(FAMILY, "Three")))
     assert rig.server.texts("family") == ["One", "Two", "Two"]
@@ -255,7 +255,7 @@ async def test_an_active_message_is_repeated_only_if_it_surely_failed(rig, monke
 @pytest.mark.parametrize(("code", "key"), [(40054013, "qq_window"), (40034006, "refused")])
 async def test_the_window_is_blamed_only_where_a_new_one_helps(rig, code, key):
     rig.server.faults = [(400, code, False)]
-    assert (await failure(rig.bot.send(ANN, "Tea"))).cause.key == key
+    assert (await failure(rig.bot.send(ANN, "Tea"))).key == key
 
 
 async def test_a_group_that_shows_all_its_messages_is_heard(rig):

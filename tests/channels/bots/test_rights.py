@@ -12,7 +12,7 @@ from homeassistant.setup import async_setup_component
 
 from custom_components.achai.channels.bots import inbox, pairing, turns
 from custom_components.achai.channels.bots.bots import Bots
-from custom_components.achai.channels.bots.platform import Address, Incoming
+from custom_components.achai.channels.bots.platforms.base import ChatAddress, IncomingMessage
 from tests.flows.forms import Dialog
 from tests.vendor_server import Hang
 
@@ -215,21 +215,23 @@ async def test_a_script_that_an_agent_runs_pairs_nobody(rig, caplog):
 
 
 async def test_codes_expire_and_come_at_a_limited_rate(house, monkeypatch):
-    now, desk = 1000.0, house.entry.runtime_data.shared.get(Bots).pairing
+    now, pairings = 1000.0, house.entry.runtime_data.shared.get(Bots).pairings
     monkeypatch.setattr(pairing, "monotonic", lambda: now)
 
     def code_for(sender):
-        offer = desk.offer_for("bot", Incoming("id", Address("private", sender), sender, "hi"))
+        offer = pairings.code_for(
+            "bot", IncomingMessage("id", ChatAddress("private", sender), sender, "hi")
+        )
         return offer and offer.code
 
     codes = [code_for(str(n)) for n in range(12)]
     assert (len(set(codes[:10])), codes[10:], code_for("0")) == (10, [None, None], None)
     now += 61
     assert code_for("0") == codes[0]
-    assert desk.take(codes[1]).sender == "1"
+    assert pairings.take(codes[1]).sender == "1"
     now += 540
     with pytest.raises(Exception, match="may have expired"):
-        desk.take(codes[0])
+        pairings.take(codes[0])
 
 
 async def test_stop_ends_the_running_and_waiting_turns(rig):

@@ -13,9 +13,9 @@ from homeassistant.helpers import entity_registry as er
 from homeassistant.helpers.script import Script
 from homeassistant.util.yaml import parse_yaml
 
-from custom_components.achai.channels.bots import connection, inbox
-from custom_components.achai.channels.bots.platform import PlatformError
-from custom_components.achai.language import TranslatedError
+from custom_components.achai.channels.bots import bot as bot_module
+from custom_components.achai.channels.bots import inbox
+from custom_components.achai.channels.bots.platforms.base import PlatformError
 from tests.flows.forms import Dialog
 from tests.test_docs import examples
 from tests.vendor_server import Hang
@@ -122,7 +122,7 @@ async def test_qq_says_when_its_window_or_allow_list_is_the_obstacle(rig):
 
 
 async def test_too_many_waiting_turns_are_refused(rig, monkeypatch):
-    monkeypatch.setattr(inbox, "MOST_WAITING", 1)
+    monkeypatch.setattr(inbox, "MAX_WAITING", 1)
     rig.house.server.script = [hang := Hang()]
     await rig.server.say("ann", "tell me a story")
     await hang.started.wait()
@@ -139,16 +139,16 @@ async def test_pauses_double_up_to_a_limit_and_start_afresh_after_a_steady_spell
         if len(pauses) in (3, 11):
             ready()
             now += 5 if len(pauses) == 3 else 61
-        wait, lasting = 90 * (len(pauses) == 12), len(pauses) == 13
-        raise PlatformError(TranslatedError("bots", "silent"), wait=wait, lasting=lasting)
+        wait, permanent = 90 * (len(pauses) == 12), len(pauses) == 13
+        raise PlatformError("silent", wait=wait, permanent=permanent)
 
     async def sleep(seconds):
         pauses.append(seconds)
 
-    monkeypatch.setattr(connection, "asyncio", SimpleNamespace(sleep=sleep))
-    monkeypatch.setattr(connection, "_now", lambda: now + 1)
-    held = connection.Connection(lambda: None)
-    await asyncio.wait_for(held.hold(SimpleNamespace(listen=listen), None), 5)
+    monkeypatch.setattr(bot_module, "asyncio", SimpleNamespace(sleep=sleep))
+    monkeypatch.setattr(bot_module, "_now", lambda: now + 1)
+    held = bot_module.Connection(lambda: None)
+    await asyncio.wait_for(held.run(SimpleNamespace(listen=listen), None), 5)
     most = [1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300, 1, 90]
     assert all(0.8 * limit <= pause <= limit for pause, limit in zip(pauses, most, strict=True))
     assert held.state == "failed"
@@ -224,9 +224,9 @@ async def test_what_keeps_a_message_from_running_is_told_and_the_bot_goes_on(rig
 
 
 async def test_a_flood_is_cut_short_and_the_bot_goes_on(rig, monkeypatch):
-    monkeypatch.setattr(inbox, "_MOST_UNREAD", 2)
-    monkeypatch.setattr(inbox, "_MOST_RECENT", 2)
-    monkeypatch.setattr(inbox, "_MOST_MERGED", 2)
+    monkeypatch.setattr(inbox, "_MAX_UNREAD", 2)
+    monkeypatch.setattr(inbox, "_MAX_RECENT", 2)
+    monkeypatch.setattr(inbox, "_MAX_MERGED", 2)
     monkeypatch.setattr(inbox, "MERGE_SECONDS", 60)
 
     async def flood():

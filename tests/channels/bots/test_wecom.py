@@ -10,14 +10,14 @@ from pathlib import Path
 import aiohttp
 import pytest
 
-from custom_components.achai.channels.bots.platform import Address, PlatformError
 from custom_components.achai.channels.bots.platforms import wecom
-from custom_components.achai.channels.bots.platforms.wecom_messages import Callbacks
+from custom_components.achai.channels.bots.platforms.base import ChatAddress, PlatformError
+from custom_components.achai.channels.bots.platforms.wecom import CallbackReader
 
 from .server import until
 from .wecom_server import WecomServer
 
-ANN = Address("private", "ann")
+ANN = ChatAddress("private", "ann")
 
 
 class Rig:
@@ -94,7 +94,7 @@ async def test_the_official_sdk_talks_to_the_server(server):
 async def test_a_check_leaves_the_running_bot_connected(rig):
     await rig.client().check()
     error = await failure(rig.client(secret="wrong").check())
-    assert (error.cause.key, error.lasting) == ("bad_credentials", True)
+    assert (error.key, error.permanent) == ("bad_credentials", True)
     assert str(error).endswith("invalid bot_id or secret (853000)")
     assert rig.server.logins == 1
     assert not rig.task.done()
@@ -108,36 +108,36 @@ async def test_a_check_leaves_the_running_bot_connected(rig):
 async def test_other_refusals_of_a_login_pass_and_hold_no_secret(rig, code, wait):
     rig.server.login_error = code, "no room for s3cret"
     error = await failure(rig.client(secret="s3cret").check())
-    assert (error.lasting, error.wait) == (False, wait)
+    assert (error.permanent, error.wait) == (False, wait)
     assert "s3cret" not in str(error)
 
 
 async def test_silence_ends_the_connection(rig, monkeypatch):
     await rig.server.drop()
-    assert (await failure(rig.task)).cause.key == "dropped"
+    assert (await failure(rig.task)).key == "dropped"
     monkeypatch.setattr(wecom, "_PING_SECONDS", 0.05)
     await rig.listen()
     await until(lambda: rig.server.heartbeats > 3)
     rig.server.deaf = True
-    assert (await failure(rig.task)).cause.key == "silent"
+    assert (await failure(rig.task)).key == "silent"
 
 
 async def test_it_stops_fighting_for_the_connection(rig):
     for _ in range(2):
         await rig.server.replace()
         error = await failure(rig.task)
-        assert (error.cause.key, error.lasting, error.wait) == ("wecom_replaced", False, 30)
+        assert (error.key, error.permanent, error.wait) == ("wecom_replaced", False, 30)
         await rig.listen()
     await rig.server.replace()
     error = await failure(rig.task)
-    assert (error.cause.key, error.lasting) == ("wecom_contested", True)
+    assert (error.key, error.permanent) == ("wecom_contested", True)
 
 
 async def test_rare_replacements_are_forgiven(rig, monkeypatch):
     monkeypatch.setattr(wecom, "_CONTEST_SECONDS", 0)
     for _ in range(4):
         await rig.server.replace()
-        assert not (await failure(rig.task)).lasting
+        assert not (await failure(rig.task)).permanent
         await rig.listen()
 
 
@@ -184,7 +184,7 @@ async def test_a_file_that_cannot_be_had_says_why(rig):
         ({"url": f"{rig.server.url}/files/expired"}, "download_failed"),
     ]:
         await rig.server.deliver("ann", {"msgtype": "image", "image": good | change})
-        assert (await failure((await rig.next()).files[0].fetch())).cause.key == key
+        assert (await failure((await rig.next()).files[0].fetch())).key == key
 
 
 async def test_a_long_answer_streams_and_comes_in_parts(rig):
@@ -227,7 +227,7 @@ async def test_a_lost_subscription_ends_the_connection_and_the_answer_follows(ri
     rig.server.sockets.clear()
     finishing = asyncio.create_task(reply.finish("Done"))
     error = await failure(rig.task)
-    assert (error.cause.key, error.lasting) == ("dropped", False)
+    assert (error.key, error.permanent) == ("dropped", False)
     await rig.listen()
     await finishing
     assert rig.server.texts("ann") == ["Done"]
@@ -268,18 +268,18 @@ async def test_a_send_over_the_rate_waits(rig):
 
 
 async def test_a_send_that_fails_says_why(rig, monkeypatch):
-    assert (await failure(rig.bot.send(ANN, "Ring"))).cause.key == "wecom_limited"
+    assert (await failure(rig.bot.send(ANN, "Ring"))).key == "wecom_limited"
     await rig.reply()
     rig.server.acking.clear()
-    monkeypatch.setattr(wecom, "_SEND_PATIENCE", 0)
+    monkeypatch.setattr(wecom, "_SEND_WAIT", 0)
     with monkeypatch.context() as patch:
         patch.setattr(wecom, "_ACK_SECONDS", 0.02)
-        assert (await failure(rig.bot.send(ANN, "Ring"))).cause.key == "wecom_unconfirmed"
+        assert (await failure(rig.bot.send(ANN, "Ring"))).key == "wecom_unconfirmed"
     sending = asyncio.create_task(rig.bot.send(ANN, "Cut off"))
     await until(lambda: "Cut off" in rig.server.texts("ann"))
     await rig.server.drop()
-    assert (await failure(sending)).cause.key == "wecom_unconfirmed"
-    assert (await failure(rig.bot.send(ANN, "Ring"))).cause.key == "wecom_offline"
+    assert (await failure(sending)).key == "wecom_unconfirmed"
+    assert (await failure(rig.bot.send(ANN, "Ring"))).key == "wecom_offline"
 
 
 async def test_text_is_not_taken_for_markup(rig):
@@ -315,7 +315,7 @@ async def test_damaged_frames_do_no_harm(rig):
                 break
             node = node[key]
         node[key] = chance.choice(junk)
-        if message := Callbacks(rig.session).read(frame):
+        if message := CallbackReader(rig.session).read(frame):
             assert f"{message.id}{message.sender}{message.chat.id}{message.text}".encode()
         await socket.send_json(frame)
         await socket.send_str(json.dumps(frame)[: chance.randrange(200)])

@@ -62,7 +62,7 @@ class WecomServer(PlatformServer):
         monkeypatch.setattr(wecom, "_PING_SECONDS", 0.1)
         monkeypatch.setattr(wecom, "_DRAFT_STEP", 0.01)
         monkeypatch.setattr(wecom, "_REPLACED_WAIT", 0.05)
-        monkeypatch.setattr(wecom, "_SEND_PATIENCE", 0.3)
+        monkeypatch.setattr(wecom, "_SEND_WAIT", 0.3)
 
     async def say(self, sender, text, *, group=None, mention=True, picture=None, id_=None):
         if group and not mention:

@@ -9,15 +9,12 @@ from ...const import SUBENTRY_BOT
 from ...features.base.feature import Feature
 from .actions import ACTIONS
 from .bots import Bots
-from .entities import BotRestart, BotState, BotSwitch, ChatNotify
 from .flow import BotFlow
 from .websocket import COMMANDS
 
-_ENTITIES = {Platform.BUTTON: BotRestart, Platform.SENSOR: BotState, Platform.SWITCH: BotSwitch}
-
 
 class BotsChannel(Bots, Feature):
-    """Follows the `ChatPlatform` protocol."""
+    """The feature. Other features reach its chats through the `ChatPlatform` protocol."""
 
     actions = ACTIONS
     commands = COMMANDS
@@ -25,7 +22,4 @@ class BotsChannel(Bots, Feature):
 
     async def add_entities(self, platform: Platform, add: AddConfigEntryEntitiesCallback) -> None:
         """Give each bot its entities of this platform, now and later."""
-        if platform in _ENTITIES:
-            self.entities.add_platform(_ENTITIES[platform], add)
-        elif platform is Platform.NOTIFY:
-            self.entities.add_chat_platform(ChatNotify, add)
+        self.entities.add_platform(platform, add)

@@ -17,27 +17,27 @@ _UNPAIR = probatio.Schema({probatio.Required("bot_id"): ID, probatio.Required("s
 async def _pair(bots: Bots, call: ServiceCall) -> Json:
     await _check_admin(bots, call)
     user = await _user(call.hass, call.data["person"])
-    return await bots.pairing.described(await bots.pair(call.data["code"], user))
+    return await bots.pairings.describe(await bots.pair(call.data["code"], user))
 
 
 async def _unpair(bots: Bots, call: ServiceCall) -> None:
-    _check_decided(bots, call)
+    _refuse_own_context(bots, call)
     await bots.unpair(call.data["bot_id"], call.data["sender"])
 
 
 async def _list(bots: Bots, call: ServiceCall) -> Json:
     await _check_admin(bots, call)
-    return await bots.pairing.listing()
+    return await bots.pairings.overview()
 
 
 async def _check_admin(bots: Bots, call: ServiceCall) -> None:
     """Refuse an automation, as a pairing opens a person's memory and any member can trigger one."""
-    _check_decided(bots, call)
+    _refuse_own_context(bots, call)
     if not (await identify(call.hass, call.context)).is_admin:
         raise TranslatedError("bots", "pairing_needs_admin")
 
 
-def _check_decided(bots: Bots, call: ServiceCall) -> None:
+def _refuse_own_context(bots: Bots, call: ServiceCall) -> None:
     if call.context in bots.shared.own_contexts:
         raise TranslatedError("bots", "pairing_own_doing")
 

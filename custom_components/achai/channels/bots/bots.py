@@ -1,4 +1,4 @@
-"""All bots: their settings, their pairings, and what the rest of Achai tells their chats."""
+"""All bots: keeps them in step with their subentries, pairs senders, and sends to their chats."""
 
 import asyncio
 from contextlib import suppress
@@ -16,53 +16,50 @@ from ...features.base.feature import Shared
 from ...language import TranslatedError, translate
 from ...problems import Problem
 from ...store.key_values import KeyValueStore
-from .bot import STOPPED_MARKS, Bot
-from .commands import notice
+from .bot import STOPPED_KIND, Bot
+from .commands import approval_notice
+from .context import CHANNEL, BotContext, Tasks
 from .entities import SIGNAL, BotEntities
-from .known_chats import KnownChat, KnownChats
-from .pairing import Paired, Pairing
-from .parts import CHANNEL, Parts
-from .tasks import Tasks
+from .pairing import KnownChat, KnownChats, Pairing, Pairings
 
-_MOST_UNSENT = 100
+_MAX_UNSENT = 100
 
 
 class Bots:
-    """An extension."""
+    """The running bots, and their pairings, chats and entities."""
 
     def __init__(self, shared: Shared) -> None:
         self.shared = shared
-        self._env, self._hass = shared, shared.hass
+        self._hass = shared.hass
         self.by_id: dict[str, Bot] = {}
-        self.pairing = Pairing(shared)
+        self.pairings = Pairings(shared)
         self.chats: KnownChats = KnownChats(shared.database, lambda: self.entities.update())  # noqa: PLW0108
-        self.entities = BotEntities(shared, self.by_id, self.chats.of)
+        self.entities = BotEntities(shared, self.by_id, self.chats)
         self.ready = asyncio.Event()
-        """Set it once messages can be answered."""
-        self._parts = Parts(shared, self.pairing, self.chats, self.ready)
-        self._stopped = KeyValueStore(shared.database, STOPPED_MARKS)
-        self._sending, self._following = Tasks(shared.hass), asyncio.Lock()
+        """Set once the agents exist, so that messages can be answered."""
+        self._context = BotContext(shared, self.pairings, self.chats, self.ready)
+        self._stopped = KeyValueStore(shared.database, STOPPED_KIND)
+        self._sending, self._settings_lock = Tasks(shared.hass), asyncio.Lock()
         self._stop_listening: CALLBACK_TYPE | None = None
 
     async def start(self) -> None:
         """Start the bots that are not switched off."""
-        await self.pairing.load()
+        await self.pairings.load()
         await self.chats.load()
-        self._stop_listening = self._hass.bus.async_listen(EVENT_APPROVAL_REQUESTED, self._asked)
+        self._stop_listening = self._hass.bus.async_listen(
+            EVENT_APPROVAL_REQUESTED, self._approval_requested
+        )
         await self.follow_settings()
-
-    async def reload(self) -> None:
-        """Do nothing: bots have no files."""
 
     async def stop(self) -> None:
         """Disconnect them all."""
         if self._stop_listening:
             self._stop_listening()
         self._stop_listening = None
-        self.entities.let_go()
-        self.ready.set()  # Whoever waits is told that it is too late.
-        async with self._following:
-            await asyncio.gather(*(bot.retire() for bot in self.by_id.values()))
+        self.entities.close()
+        self.ready.set()  # Waiting messages can now be answered with "stopping".
+        async with self._settings_lock:
+            await asyncio.gather(*(bot.close() for bot in self.by_id.values()))
         await self._sending.stop()
 
     def status(self) -> Json:
@@ -86,14 +83,14 @@ class Bots:
 
     async def follow_settings(self) -> None:
         """Add, restart and remove bots as their subentries have changed, and leave the others."""
-        async with self._following:
+        async with self._settings_lock:
             if self._stop_listening is None:
                 return
-            subentries = self._env.entry.get_subentries_of_type(SUBENTRY_BOT)
+            subentries = self.shared.entry.get_subentries_of_type(SUBENTRY_BOT)
             wanted = {subentry.subentry_id: subentry for subentry in subentries}
             for id_ in self.by_id.keys() - wanted.keys():
-                await self.by_id.pop(id_).retire()
-            await self.pairing.revoke(lambda paired: paired.bot_id not in wanted)
+                await self.by_id.pop(id_).close()
+            await self.pairings.revoke(lambda pairing: pairing.bot_id not in wanted)
             await self.chats.forget(lambda chat: chat.bot_id not in wanted)
             stopped = await self._stopped.load()
             if gone := stopped.keys() - wanted.keys():
@@ -103,7 +100,7 @@ class Bots:
                     await bot.follow_settings()
                     self._rename(bot)
                 else:
-                    bot = Bot(self._parts, subentry, self._changed, enabled=id_ not in stopped)
+                    bot = Bot(self._context, subentry, self._changed, enabled=id_ not in stopped)
                     self.by_id[id_] = bot
                     bot.start()
             self.entities.update()
@@ -114,22 +111,24 @@ class Bots:
             raise TranslatedError("bots", "unknown_bot")
         return self.by_id[bot_id]
 
-    async def pair(self, code: str, user: User) -> Paired:
+    async def pair(self, code: str, user: User) -> Pairing:
         """Give whoever has this code the rights of `user`, and tell them so."""
-        offer = self.pairing.take(code)
-        bot = self.bot(offer.bot_id)
-        await self._forget_chats_of(bot.id, offer.sender)  # They may have been another user before.
-        paired = await self.pairing.bind(offer, user)
-        chat = KnownChat(bot.id, *offer.chat, offer.sender, user.name or "")
-        await self.chats.note(chat)
+        issued = self.pairings.take(code)
+        bot = self.bot(issued.bot_id)
+        await self._forget_chats_of(
+            bot.id, issued.sender
+        )  # They may have been another user before.
+        pairing = await self.pairings.bind(issued, user)
+        chat = KnownChat(bot.id, *issued.chat, issued.sender, user.name or "")
+        await self.chats.add(chat)
         if chat.kind == "private":
-            text = translate("bots", "now_paired", offer.language, user=user.name)
+            text = translate("bots", "now_paired", issued.language, user=user.name)
             self._sending.run(_send(bot, chat, text))
-        return paired
+        return pairing
 
     async def unpair(self, bot_id: str, sender: str) -> None:
-        """Make a sender a stranger again."""
-        if not await self.pairing.revoke(lambda p: (p.bot_id, p.sender) == (bot_id, sender)):
+        """Remove a sender's pairing and private chat, and stop their running turns."""
+        if not await self.pairings.revoke(lambda p: (p.bot_id, p.sender) == (bot_id, sender)):
             raise TranslatedError("bots", "not_paired")
         await self._forget_chats_of(bot_id, sender)
         await self.bot(bot_id).stop_sender(sender)
@@ -137,22 +136,22 @@ class Bots:
     async def tell(self, key: ChatKey, text: str, *, after_reply: bool = False) -> bool:
         """Write to a chat, if it is a bot's and is still the same person's."""
         for bot in list(self.by_id.values()) if key.channel == CHANNEL else ():
-            if chat := bot.chat_named(key.conversation_id):
-                user = await self.pairing.user_of(bot.id, chat.sender)
+            if chat := bot.find_chat(key.conversation_id):
+                user = await self.pairings.user_of(bot.id, chat.sender)
                 owner = GROUP if chat.kind == "group" else user and f"user:{user.id}"
                 return key.caller == owner and await _send(bot, chat, text, after_reply=after_reply)
         return False
 
     def tell_soon(self, key: ChatKey, text: str) -> None:
-        """Do the same without waiting for the platform."""
+        """Like `tell`, but in the background, and after any reply that is under way."""
         if key.channel == CHANNEL and self._stop_listening:
             self._sending.run(self.tell(key, text, after_reply=True))
 
     def group_has_memory(self, key: ChatKey) -> bool:
         """Return whether this is a bot's group that may use the household's memory."""
         for bot in self.by_id.values() if key.channel == CHANNEL else ():
-            subentry = self._env.entry.subentries.get(bot.id)
-            if subentry and (chat := bot.chat_named(key.conversation_id)):
+            subentry = self.shared.entry.subentries.get(bot.id)
+            if subentry and (chat := bot.find_chat(key.conversation_id)):
                 return chat.id in subentry.data.get(CONF_GROUP_MEMORY, ())
         return False
 
@@ -161,31 +160,31 @@ class Bots:
         await self.chats.forget(lambda chat: (chat.bot_id, chat.kind, chat.sender) == theirs)
 
     @callback
-    def _asked(self, event: Event) -> None:
+    def _approval_requested(self, event: Event) -> None:
         is_for_admins = event.data.get("level") == Level.ADMIN
-        if self.by_id and is_for_admins and len(self._sending) < _MOST_UNSENT:
+        if self.by_id and is_for_admins and len(self._sending) < _MAX_UNSENT:
             self._sending.run(self._ask_admins(event.data.get("approval_id")))
 
     async def _ask_admins(self, approval_id: object) -> None:
-        for approval, receipts in await self._parts.waiting_approvals():
+        for approval, receipts in await self._context.waiting_approvals():
             if approval.id != approval_id:
                 continue
-            text = await notice(self._hass, approval, receipts, self._hass.config.language)
+            text = await approval_notice(self._hass, approval, receipts, self._hass.config.language)
             for bot in list(self.by_id.values()):
                 for chat in self.chats.of(bot.id):
-                    user = await self.pairing.user_of(bot.id, chat.sender)
+                    user = await self.pairings.user_of(bot.id, chat.sender)
                     if chat.kind == "private" and user and user.is_admin:
                         self._sending.run(_send(bot, chat, text, after_reply=True))
 
     def _rename(self, bot: Bot) -> None:
         devices = dr.async_get(self._hass)
-        for device in dr.async_entries_for_config_entry(devices, self._env.entry.entry_id):
+        for device in dr.async_entries_for_config_entry(devices, self.shared.entry.entry_id):
             if (DOMAIN, bot.id) in device.identifiers:
                 devices.async_update_device(device.id, name=bot.title)
 
     def _changed(self) -> None:
-        causes = ((bot.title, bot.lasting_problem) for bot in self.by_id.values())
-        self._env.problems.report(CHANNEL, [Problem(name, c) for name, c in causes if c])
+        errors = ((bot.title, bot.repair_problem) for bot in self.by_id.values())
+        self.shared.problems.report(CHANNEL, [Problem(name, c) for name, c in errors if c])
         async_dispatcher_send(self._hass, SIGNAL)
 
 

@@ -1,4 +1,4 @@
-"""The few messages that code reads, and no agent: stopping a turn, and admins' verdicts."""
+"""Chat commands that bypass the agent: stop a turn, and list, approve or deny waiting calls."""
 
 import re
 from collections.abc import Coroutine, Sequence
@@ -12,32 +12,41 @@ from ...agent.phrasebook import phrasebook_for
 from ...agent.receipts import Approval, Receipt
 from ...agent.request import Verdict
 from ...features.base.protocols import ApprovalQueue
-from ...language import TranslatedError, translate
+from ...language import LANGUAGES, TranslatedError, table, translate
 from ...language.text import fold
-from .outbox import Outbox
-from .parts import CHANNEL, Parts
-from .platform import Incoming
-from .turns import Turns
+from .context import CHANNEL, BotContext
+from .platforms.base import IncomingMessage
+from .turns import Outbox, Turns
 
 _SHORT_ID = 6
 _LONGEST_SHOWN = 1000
-_MOST_LISTED = 3
+_MAX_LISTED = 3
 
 # QQ takes links out, and the others may read these as Markdown.
 _ALTERED = re.compile(r"://|www\.|\](?:\(|:)|[`*\\]|~~|&#", re.IGNORECASE)
-_STOP = re.compile(r"/(?:stop|停止)")
-_LIST = re.compile(r"/(?:approvals|待批准)")
-_VERDICT = re.compile(rf"/?(?:(approve|批准)|deny|拒绝)\s*([0-9a-f]{{{_SHORT_ID},32}})[.。!]?")
+
+
+def _any_word(command: str) -> str:
+    """Return a pattern for a command's word in any language."""
+    words = (table(code, "bots")["commands"][command] for code in LANGUAGES)
+    return "|".join(re.escape(fold(word)) for word in words)
+
+
+_STOP = re.compile(rf"/(?:{_any_word('stop')})")
+_LIST = re.compile(rf"/(?:{_any_word('approvals')})")
+_VERDICT = re.compile(
+    rf"/?(?:({_any_word('approve')})|{_any_word('deny')})\s*([0-9a-f]{{{_SHORT_ID},32}})[.。!]?"
+)
 
 
 class Commands:
-    """A verdict names its approval, so that no stray "yes" can be one."""
+    """One bot's commands. Approving needs the approval's id, so a stray "yes" approves nothing."""
 
-    def __init__(self, parts: Parts, outbox: Outbox, turns: Turns) -> None:
-        self._parts, self._outbox, self._turns = parts, outbox, turns
+    def __init__(self, context: BotContext, outbox: Outbox, turns: Turns) -> None:
+        self._context, self._outbox, self._turns = context, outbox, turns
 
-    def job(self, message: Incoming, user: User) -> Coroutine[Any, Any, object] | None:
-        """Return the work that a message calls for, if it is a command."""
+    def job(self, message: IncomingMessage, user: User) -> Coroutine[Any, Any, object] | None:
+        """Return the coroutine that runs a command, or None if the message is not one."""
         text = fold(message.text[:100]).strip()
         if _STOP.fullmatch(text):
             return self._stop(message)
@@ -49,41 +58,43 @@ class Commands:
             return self._settle(message, user, verdict[2], approves=bool(verdict[1]))
         return self._list(message)
 
-    async def _stop(self, message: Incoming) -> None:
+    async def _stop(self, message: IncomingMessage) -> None:
         if not await self._turns.stop(message.chat):  # A turn that is stopped says so itself.
             await self._outbox.answer(message, TranslatedError("bots", "bot_nothing_runs"))
 
-    async def _list(self, message: Incoming) -> None:
-        hass, language = self._parts.shared.hass, self._outbox.language_of(message)
-        waiting = sorted(await self._parts.waiting_approvals(), key=lambda pair: pair[0].expires)
-        texts = [await notice(hass, *pair, language) for pair in waiting[:_MOST_LISTED]]
+    async def _list(self, message: IncomingMessage) -> None:
+        hass, language = self._context.shared.hass, self._outbox.language_of(message)
+        waiting = sorted(await self._context.waiting_approvals(), key=lambda pair: pair[0].expires)
+        texts = [await approval_notice(hass, *pair, language) for pair in waiting[:_MAX_LISTED]]
         count = translate("bots", "bot_waiting", language, count=len(waiting))
         await self._outbox.answer(message, "\n\n".join([count, *texts]))
 
-    async def _settle(self, message: Incoming, user: User, start: str, *, approves: bool) -> None:
+    async def _settle(
+        self, message: IncomingMessage, user: User, start: str, *, approves: bool
+    ) -> None:
         language = self._outbox.language_of(message)
         found = [
-            pair for pair in await self._parts.waiting_approvals() if pair[0].id.startswith(start)
+            pair for pair in await self._context.waiting_approvals() if pair[0].id.startswith(start)
         ]
         try:
             if len(found) != 1:
                 raise TranslatedError("bots", "bot_not_waiting")
             approval, receipts = found[0]
-            if approves and _in_full(receipts, language) is None:
+            if approves and _exact_description(receipts, language) is None:
                 raise TranslatedError("bots", "bot_cannot_show", id=start)
             verdict = Verdict(approval.id, "approved" if approves else "denied")
-            (approvals,) = self._parts.shared.find(ApprovalQueue)
+            (approvals,) = self._context.shared.find(ApprovalQueue)
             speech = (await approvals.settle(verdict, Context(user.id)))["speech"]
         except TranslatedError as err:
             await self._outbox.answer(message, err)
             return
         asked_in = approval.chat and (approval.chat.channel, approval.chat.conversation_id)
-        # The chat that asked is told anyway.
+        # The chat that asked gets the result from the approval itself, so do not send it twice.
         if asked_in != (CHANNEL, self._turns.conversation_id(message.chat)):
             await self._outbox.answer(message, speech or TranslatedError("bots", "bot_asker_gone"))
 
 
-async def notice(
+async def approval_notice(
     hass: HomeAssistant, approval: Approval, receipts: Sequence[Receipt], language: str
 ) -> str:
     """Return what an admin reads of a waiting approval, and how to answer it."""
@@ -94,15 +105,18 @@ async def notice(
     lines = [
         translate("bots", "bot_asks_in_group" if approval.sender else "bot_asks", language, who=who)
     ]
-    if what := _in_full(receipts, language):
+    if what := _exact_description(receipts, language):
         lines += [what, translate("bots", "bot_how_to_answer", language, id=short)]
     else:
         lines.append(translate("bots", "bot_cannot_show", language, id=short))
     return "\n".join(lines)
 
 
-def _in_full(receipts: Sequence[Receipt], language: str) -> str | None:
-    """Word the calls, unless a platform might cut or alter that. Nothing is approved unseen."""
+def _exact_description(receipts: Sequence[Receipt], language: str) -> str | None:
+    """Describe the calls, or return None if a platform might cut or alter the description.
+
+    Such calls cannot be approved in a chat, as the admin would not see exactly what they do.
+    """
     phrases, effects = phrasebook_for("", language), to_approve(receipts)
     what = "\n".join(phrases.intention([effect]) for effect in effects) or receipts[0].tool
     is_plain = what.replace("\n", "").isprintable() and not _ALTERED.search(what)

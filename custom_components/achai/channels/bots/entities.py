@@ -1,7 +1,8 @@
-"""What bots' entities share, and adding them as bots and chats come and go."""
+"""Each bot's sensor, switch and button, and a notify entity for each of its chats."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from homeassistant.components.button import ButtonDeviceClass, ButtonEntity
@@ -21,9 +22,8 @@ from ...agent.storage import StoreError
 from ...const import DOMAIN
 from ...environment import Environment
 from ...language import TranslatedError
-from .bot import Bot
-from .connection import State
-from .known_chats import KnownChat
+from .bot import Bot, State
+from .pairing import KnownChat, KnownChats
 
 SIGNAL = f"{DOMAIN}_bot_changed"
 
@@ -60,79 +60,6 @@ class BotEntity(Entity):
             ) from err
 
 
-class ChatEntity(BotEntity):
-    """Stands for one chat of a bot."""
-
-    def __init__(self, bot: Bot, chat: KnownChat) -> None:
-        self._attr_translation_key = f"bot_{chat.kind}"
-        self._attr_translation_placeholders = {"name": chat.name, "id": chat.id[-4:]}
-        super().__init__(bot)
-        self._chat, self._attr_unique_id = chat, chat.key
-
-
-class BotEntities:
-    """Keeps HA's entities in step with the bots. HA itself removes those of a removed bot."""
-
-    def __init__(
-        self,
-        env: Environment,
-        bots: Mapping[str, Bot],
-        chats_of: Callable[[str], list[KnownChat]],
-    ) -> None:
-        self._hass, self._entry = env.hass, env.entry
-        self._bots, self._chats_of = bots, chats_of
-        self._platforms: list[tuple[type[BotEntity], AddConfigEntryEntitiesCallback]] = []
-        self._chat_platform: tuple[type[ChatEntity], AddConfigEntryEntitiesCallback] | None = None
-        self._added: set[tuple[str, object]] = set()
-
-    def add_platform(self, kind: type[BotEntity], add: AddConfigEntryEntitiesCallback) -> None:
-        """Give every bot an entity of this kind, now and later."""
-        self._platforms.append((kind, add))
-        self.update()
-
-    def add_chat_platform(
-        self, kind: type[ChatEntity], add: AddConfigEntryEntitiesCallback
-    ) -> None:
-        """Give every known chat an entity of this kind, now and later."""
-        self._chat_platform = (kind, add)
-        self.update()
-
-    def update(self) -> None:
-        """Add what is missing, and remove the entities of chats that are no longer known."""
-        before, self._added = self._added, set()
-        for bot in self._bots.values():
-            if bot.id not in self._entry.subentries:
-                continue
-            for kind, add in self._platforms:
-                self._added.add(key := (bot.id, kind))
-                if key not in before:
-                    add([kind(bot)], config_subentry_id=bot.id)
-            if self._chat_platform:
-                self._update_chats(bot, before, *self._chat_platform)
-
-    def let_go(self) -> None:
-        """Add no more, as the platforms are unloaded."""
-        self._platforms, self._chat_platform = [], None
-
-    def _update_chats(
-        self,
-        bot: Bot,
-        before: set[tuple[str, object]],
-        kind: type[ChatEntity],
-        add: AddConfigEntryEntitiesCallback,
-    ) -> None:
-        chats = {chat.key: chat for chat in self._chats_of(bot.id)}
-        self._added.update((bot.id, key) for key in chats)
-        new = [kind(bot, chat) for key, chat in chats.items() if (bot.id, key) not in before]
-        if new:
-            add(new, config_subentry_id=bot.id)
-        registry = er.async_get(self._hass)
-        for entity in er.async_entries_for_config_entry(registry, self._entry.entry_id):
-            is_own = entity.domain == Platform.NOTIFY and entity.config_subentry_id == bot.id
-            if is_own and entity.unique_id not in chats:
-                registry.async_remove(entity.entity_id)
-
-
 class BotState(BotEntity, SensorEntity):
     """Whether a bot is connected, and if not, why."""
 
@@ -148,7 +75,7 @@ class BotState(BotEntity, SensorEntity):
 
     @property
     def extra_state_attributes(self) -> dict[str, str | None]:
-        """Return what stands in the way of connecting, and of sending."""
+        """Return the last errors in connecting and in sending."""
         return self._bot.problems(self.hass.config.language)
 
 
@@ -175,7 +102,7 @@ class BotSwitch(BotEntity, SwitchEntity):
 
 
 class BotRestart(BotEntity, ButtonEntity):
-    """Connects anew, at once."""
+    """Reconnects a bot at once."""
 
     _attr_translation_key = "bot_restart"
     _attr_device_class = ButtonDeviceClass.RESTART
@@ -187,12 +114,65 @@ class BotRestart(BotEntity, ButtonEntity):
             await self._bot.restart()
 
 
-class ChatNotify(ChatEntity, NotifyEntity):
+class ChatNotify(BotEntity, NotifyEntity):
     """A paired person's private chat, or a group in which one has written to the bot."""
 
     _attr_supported_features = NotifyEntityFeature.TITLE
+
+    def __init__(self, bot: Bot, chat: KnownChat) -> None:
+        self._attr_translation_key = f"bot_{chat.kind}"
+        self._attr_translation_placeholders = {"name": chat.name, "id": chat.id[-4:]}
+        super().__init__(bot)
+        self._chat, self._attr_unique_id = chat, chat.key
 
     async def async_send_message(self, message: str, title: str | None = None) -> None:
         """Send it, or raise the platform's reason."""
         with self._translating():
             await self._bot.send(self._chat, f"{title}\n{message}" if title else message)
+
+
+_ONE_PER_BOT = {Platform.BUTTON: BotRestart, Platform.SENSOR: BotState, Platform.SWITCH: BotSwitch}
+
+
+class BotEntities:
+    """Adds entities as bots and chats appear. HA itself removes those of a removed bot."""
+
+    def __init__(self, env: Environment, bots: Mapping[str, Bot], chats: KnownChats) -> None:
+        self._hass, self._entry = env.hass, env.entry
+        self._bots, self._chats = bots, chats
+        self._platforms: dict[Platform, AddConfigEntryEntitiesCallback] = {}
+        self._added: set[tuple[str, object]] = set()
+
+    def add_platform(self, platform: Platform, add: AddConfigEntryEntitiesCallback) -> None:
+        """Give every bot its entities of this platform, now and later."""
+        if platform is Platform.NOTIFY or platform in _ONE_PER_BOT:
+            self._platforms[platform] = add
+            self.update()
+
+    def update(self) -> None:
+        """Add what is missing, and remove the entities of chats that are no longer known."""
+        before, self._added = self._added, set()
+        for bot in self._bots.values():
+            if bot.id not in self._entry.subentries:
+                continue
+            for platform, add in self._platforms.items():
+                wanted: Mapping[str, Callable[[], BotEntity]]
+                if platform is Platform.NOTIFY:
+                    wanted = {c.key: partial(ChatNotify, bot, c) for c in self._chats.of(bot.id)}
+                    self._remove_other_chats(bot, wanted)
+                else:
+                    wanted = {platform: partial(_ONE_PER_BOT[platform], bot)}
+                self._added.update((bot.id, key) for key in wanted)
+                if new := [make() for key, make in wanted.items() if (bot.id, key) not in before]:
+                    add(new, config_subentry_id=bot.id)
+
+    def close(self) -> None:
+        """Add no more, as the platforms are unloaded."""
+        self._platforms = {}
+
+    def _remove_other_chats(self, bot: Bot, keys: Container[str]) -> None:
+        registry = er.async_get(self._hass)
+        for entity in er.async_entries_for_config_entry(registry, self._entry.entry_id):
+            is_own = entity.domain == Platform.NOTIFY and entity.config_subentry_id == bot.id
+            if is_own and entity.unique_id not in keys:
+                registry.async_remove(entity.entity_id)

@@ -26,8 +26,8 @@ from ...const import CONF_AGENT, CONF_BASE_URL, CONF_GROUP_MEMORY, SUBENTRY_AGEN
 from ...features.base.feature import shared_of
 from ...features.base.flow import PASSWORD, FormError, is_key, labelled
 from .bots import Bots
-from .platform import PlatformError, Setting
 from .platforms import PLATFORMS, account_of
+from .platforms.base import PlatformError, Setting
 
 _ADVANCED = "advanced"
 _SCHEMES = ("http", "https", "ws", "wss")
@@ -58,7 +58,7 @@ class BotFlow(ConfigSubentryFlow):
     async def async_step_reconfigure(
         self, user_input: dict[str, Any] | None = None
     ) -> SubentryFlowResult:
-        """Show the platform's form. A bot stays who it is, as its senders' ids depend on that."""
+        """Show the platform's form. The account cannot change, as senders' ids depend on it."""
         if not self._agents():
             return self.async_abort(reason="no_agent")
         subentry = self._get_reconfigure_subentry()
@@ -108,11 +108,11 @@ class BotFlow(ConfigSubentryFlow):
             raise FormError("already_added")
         keys = (CONF_BASE_URL, *(setting.key for setting in kind.settings))
         if all(data.get(key) == self._stored.get(key) for key in keys):
-            return  # Its agent or its groups can be changed while the platform is away.
+            return  # Its agent or its groups can be changed while the platform is unreachable.
         try:
             await kind(async_get_clientsession(self.hass), data).check()
         except PlatformError as err:
-            raise FormError("refused", err.cause.text(self.hass.config.language)) from err
+            raise FormError("refused", err.text(self.hass.config.language)) from err
 
     def _form(
         self, platform: str, values: Mapping[str, Any], error: FormError | None = None

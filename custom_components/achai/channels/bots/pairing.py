@@ -1,4 +1,8 @@
-"""Who at a platform is which user of Home Assistant."""
+"""Which platform account is which HA user, and which chats a bot may send to.
+
+An unknown sender gets a short-lived code. An admin pairs that code with a user, and from then on
+the sender has that user's rights.
+"""
 
 import secrets
 import time
@@ -6,6 +10,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from time import monotonic
+from typing import Literal
 
 from homeassistant.auth.models import User
 
@@ -13,22 +18,25 @@ from ...agent.encoding import Json, iso, plain
 from ...agent.phrasebook import phrasebook_for
 from ...environment import Environment
 from ...language import TranslatedError
+from ...store.database import Database
 from ...store.key_values import KeyValueStore
-from .platform import Address, Incoming
+from .platforms.base import ChatAddress, IncomingMessage
 
 CODE_SECONDS = 600
 
-_LEAST_LEFT_SECONDS = 120
+_MIN_LEFT_SECONDS = 120
 _SENDER_SECONDS = 60
 _BOT_SECONDS = 60
-_MOST_OF_A_BOT = 10
-_ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # Without those that look alike.
+_MAX_CODES_PER_BOT = 10
+_ALPHABET = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # Without characters that look alike.
 _LENGTH = 8
 _LONGEST_NAME = 80
 
+_MAX_CHATS_PER_BOT = 200
+
 
 @dataclass(frozen=True, slots=True)
-class Paired:
+class Pairing:
     """A sender who has a user's rights."""
 
     bot_id: str
@@ -39,47 +47,49 @@ class Paired:
 
 
 @dataclass(frozen=True, slots=True)
-class Offer:
-    """A stranger's code. In a group it is not said, and only admins see it."""
+class PairingCode:
+    """An unpaired sender's code. It is never sent to a group: there, only admins see it."""
 
     code: str
     bot_id: str
     sender: str
     name: str
-    chat: Address
+    chat: ChatAddress
     said: str
     """The start of their newest message, by which an admin knows them in a group."""
     language: str
     until: float
-    told: float
+    sent: float
 
     @property
     def minutes(self) -> int:
-        """Return how long it had left when it was last told."""
-        return int((self.until - self.told + 1) // 60)
+        """Return how long it was still valid when it was last sent."""
+        return int((self.until - self.sent + 1) // 60)
 
 
-class Pairing:
-    """Gives strangers codes, and keeps what admins have bound."""
+class Pairings:
+    """Issues codes to unpaired senders, and stores the pairings that admins make."""
 
     def __init__(self, env: Environment) -> None:
         self._hass = env.hass
-        self._marks = KeyValueStore(env.database, "bot_pairing")
-        self._paired: dict[str, Paired] = {}
-        # Both are bounded by the bot's rate.
-        self._offers: dict[str, Offer] = env.kept.setdefault("bot_offers", {})
-        self._told: dict[tuple[str, str], deque[float]] = {}
+        self._store = KeyValueStore(env.database, "bot_pairing")
+        self._pairings: dict[str, Pairing] = {}
+        # The rate limit on codes keeps both of these small.
+        self._codes: dict[str, PairingCode] = env.kept.setdefault("bot_offers", {})
+        self._sent: dict[tuple[str, str], deque[float]] = {}
 
     async def load(self) -> None:
         """Read the pairings."""
-        self._paired = {key: Paired(**value) for key, value in (await self._marks.load()).items()}
+        self._pairings = {
+            key: Pairing(**value) for key, value in (await self._store.load()).items()
+        }
 
-    async def listing(self) -> Json:
+    async def overview(self) -> Json:
         """Return the pairings, and the strangers who have lately mentioned a bot in a group."""
-        oldest_first = sorted(self._paired.values(), key=lambda paired: paired.time)
+        oldest_first = sorted(self._pairings.values(), key=lambda pairing: pairing.time)
         now = monotonic()
         return {
-            "pairings": [await self.described(paired) for paired in oldest_first],
+            "pairings": [await self.describe(pairing) for pairing in oldest_first],
             "strangers": [
                 {
                     "bot_id": o.bot_id,
@@ -88,73 +98,73 @@ class Pairing:
                     "group": o.chat.id,
                     "said": o.said,
                 }
-                for o in self._offers.values()
+                for o in self._codes.values()
                 if o.chat.kind == "group" and o.until > now
             ],
         }
 
-    async def described(self, paired: Paired) -> Json:
+    async def describe(self, pairing: Pairing) -> Json:
         """Return a pairing as admins see it."""
-        user = await self._hass.auth.async_get_user(paired.user_id)
-        since = iso(paired.time)
-        return asdict(paired) | {"user_name": user.name if user else None, "time": since}
+        user = await self._hass.auth.async_get_user(pairing.user_id)
+        since = iso(pairing.time)
+        return asdict(pairing) | {"user_name": user.name if user else None, "time": since}
 
     async def user_of(self, bot_id: str, sender: str) -> User | None:
         """Return the active user that a sender is paired with."""
-        paired = self._paired.get(_key(bot_id, sender))
-        user = await self._hass.auth.async_get_user(paired.user_id) if paired else None
+        pairing = self._pairings.get(_key(bot_id, sender))
+        user = await self._hass.auth.async_get_user(pairing.user_id) if pairing else None
         return user if user and user.is_active else None
 
-    def offer_for(self, bot_id: str, message: Incoming) -> Offer | None:
-        """Return a stranger's code, or None if it is too soon to say it or it is a group."""
+    def code_for(self, bot_id: str, message: IncomingMessage) -> PairingCode | None:
+        """Issue a code, and return it if it may be sent: in private, and within the rate limits."""
         now, chat = monotonic(), message.chat
-        self._drop_offers(lambda offer: offer.until <= now)
-        offer = self._offers.get(key := _key(bot_id, f"{chat.kind}:{message.sender}"))
-        told = self._told.setdefault((bot_id, chat.kind), deque(maxlen=_MOST_OF_A_BOT))
-        if offer and now - offer.told < _SENDER_SECONDS:
+        self._drop_codes(lambda issued: issued.until <= now)
+        issued = self._codes.get(key := _key(bot_id, f"{chat.kind}:{message.sender}"))
+        sent = self._sent.setdefault((bot_id, chat.kind), deque(maxlen=_MAX_CODES_PER_BOT))
+        if issued and now - issued.sent < _SENDER_SECONDS:
             return None
-        if len(told) == told.maxlen and now - told[0] < _BOT_SECONDS:
+        if len(sent) == sent.maxlen and now - sent[0] < _BOT_SECONDS:
             return None
-        told.append(now)
-        if offer and offer.until - now >= _LEAST_LEFT_SECONDS:
-            code, until = offer.code, offer.until
+        sent.append(now)
+        if issued and issued.until - now >= _MIN_LEFT_SECONDS:
+            code, until = issued.code, issued.until
         else:
             code = "".join(secrets.choice(_ALPHABET) for _ in range(_LENGTH))
             until = now + CODE_SECONDS
         name, said = _short(message.sender_name), _short(message.text)
         language = phrasebook_for(said, self._hass.config.language).language
-        offer = Offer(code, bot_id, message.sender, name, chat, said, language, until, now)
-        self._offers[key] = offer
-        return offer if chat.kind == "private" else None
+        issued = PairingCode(code, bot_id, message.sender, name, chat, said, language, until, now)
+        self._codes[key] = issued
+        return issued if chat.kind == "private" else None
 
-    def take(self, code: str) -> Offer:
+    def take(self, code: str) -> PairingCode:
         """Use a code up, however it was typed."""
         typed = "".join(filter(str.isalnum, code)).upper()
-        for key, offer in self._offers.items():
-            if offer.code == typed and offer.until > monotonic():
-                return self._offers.pop(key)
+        for key, issued in self._codes.items():
+            if issued.code == typed and issued.until > monotonic():
+                return self._codes.pop(key)
         raise TranslatedError("bots", "unknown_code")
 
-    async def bind(self, offer: Offer, user: User) -> Paired:
-        """Give an offer's sender the rights of `user`."""
-        key = _key(offer.bot_id, offer.sender)
-        paired = Paired(offer.bot_id, offer.sender, offer.name, user.id, time.time())
-        await self._marks.save({key: asdict(paired)})
-        self._paired[key] = paired
-        self._drop_offers(lambda other: _key(other.bot_id, other.sender) == key)
-        return paired
+    async def bind(self, issued: PairingCode, user: User) -> Pairing:
+        """Give a code's sender the rights of `user`."""
+        key = _key(issued.bot_id, issued.sender)
+        pairing = Pairing(issued.bot_id, issued.sender, issued.name, user.id, time.time())
+        await self._store.save({key: asdict(pairing)})
+        self._pairings[key] = pairing
+        self._drop_codes(lambda other: _key(other.bot_id, other.sender) == key)
+        return pairing
 
-    async def revoke(self, which: Callable[[Paired], bool]) -> list[Paired]:
+    async def revoke(self, which: Callable[[Pairing], bool]) -> list[Pairing]:
         """End some pairings, and return them."""
-        gone = {key: paired for key, paired in self._paired.items() if which(paired)}
+        gone = {key: pairing for key, pairing in self._pairings.items() if which(pairing)}
         if gone:
-            await self._marks.save(dict.fromkeys(gone))
-            self._paired = {key: p for key, p in self._paired.items() if key not in gone}
+            await self._store.save(dict.fromkeys(gone))
+            self._pairings = {key: p for key, p in self._pairings.items() if key not in gone}
         return list(gone.values())
 
-    def _drop_offers(self, which: Callable[[Offer], bool]) -> None:
-        for key in [key for key, offer in self._offers.items() if which(offer)]:
-            del self._offers[key]
+    def _drop_codes(self, which: Callable[[PairingCode], bool]) -> None:
+        for key in [key for key, issued in self._codes.items() if which(issued)]:
+            del self._codes[key]
 
 
 def _key(bot_id: str, sender: str) -> str:
@@ -163,3 +173,56 @@ def _key(bot_id: str, sender: str) -> str:
 
 def _short(text: str) -> str:
     return " ".join(plain(text[:1000]).split())[:_LONGEST_NAME]
+
+
+@dataclass(frozen=True, slots=True)
+class KnownChat:
+    """A private chat of a paired sender, or a group in which one has mentioned the bot."""
+
+    bot_id: str
+    kind: Literal["private", "group"]
+    id: str
+    sender: str
+    """Who wrote there first."""
+    name: str
+    """The name of that sender's HA user."""
+
+    @property
+    def address(self) -> ChatAddress:
+        """Return the chat's kind and id."""
+        return ChatAddress(self.kind, self.id)
+
+    @property
+    def key(self) -> str:
+        """Return an id that is unique among the chats of all bots."""
+        return f"{self.bot_id}:{self.kind}:{self.id}"
+
+
+class KnownChats:
+    """The chats that bots may send to. `changed` is called when one is added or removed."""
+
+    def __init__(self, database: Database, changed: Callable[[], None]) -> None:
+        self._store, self._changed = KeyValueStore(database, "bot_chat"), changed
+        self._chats: dict[str, KnownChat] = {}
+
+    async def load(self) -> None:
+        """Read the chats from the database."""
+        self._chats = {key: KnownChat(**chat) for key, chat in (await self._store.load()).items()}
+
+    def of(self, bot_id: str) -> list[KnownChat]:
+        """Return one bot's chats."""
+        return [chat for chat in self._chats.values() if chat.bot_id == bot_id]
+
+    async def add(self, chat: KnownChat) -> None:
+        """Add a chat, if it is new and the bot is below its limit."""
+        if chat.key not in self._chats and len(self.of(chat.bot_id)) < _MAX_CHATS_PER_BOT:
+            await self._store.save({chat.key: asdict(chat)}, may_wait=True)
+            self._chats[chat.key] = chat
+            self._changed()
+
+    async def forget(self, which: Callable[[KnownChat], bool]) -> None:
+        """Remove the chats that match."""
+        if gone := [key for key, chat in self._chats.items() if which(chat)]:
+            await self._store.save(dict.fromkeys(gone))
+            self._chats = {key: chat for key, chat in self._chats.items() if key not in gone}
+            self._changed()

@@ -1,53 +1,113 @@
-"""A paired sender's messages as a turn of the bot's agent."""
+"""Run a paired sender's messages as a turn of the bot's agent, and send the reply."""
 
+import asyncio
+import logging
 import math
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from homeassistant.auth.models import User
 from homeassistant.config_entries import ConfigSubentry
-from homeassistant.core import Context
+from homeassistant.core import Context, HomeAssistant
 from homeassistant.exceptions import HomeAssistantError
 
 from ...agent.agent import Agent
+from ...agent.answer import Answer, Break, Called, Event
 from ...agent.entities import entity_of
 from ...agent.messages import Document, Picture
+from ...agent.model import Text
+from ...agent.phrasebook import phrasebook_for
 from ...agent.request import Caller, Request, Sentence
 from ...agent.running import Locks
 from ...attachments.contents import check_count
 from ...const import CONF_AGENT, CONF_GROUP_MEMORY
 from ...language import TranslatedError
-from .outbox import Outbox
-from .parts import CHANNEL, Parts
-from .platform import Address, Incoming, PlatformError
+from .context import CHANNEL, BotContext
 from .platforms import account_of
-from .streaming import streamed
+from .platforms.base import ChatAddress, IncomingMessage, PlatformClient, PlatformError, Reply
+
+_LOGGER = logging.getLogger(__name__)
 
 _TURN_SECONDS = 600
 _CLOCK_SLACK_SECONDS = 10
 _ACKNOWLEDGING_SECONDS = 0.5
-"""How long a message may have been on show when the platform says that it was delivered."""
+"""How long a message may already have been visible when the platform acknowledges it."""
+
+_SETTLE_SECONDS = 0.1
+
+
+class Outbox:
+    """Sends through a platform, and keeps the reason why the last message did not go out."""
+
+    def __init__(
+        self, hass: HomeAssistant, platform: PlatformClient, changed: Callable[[], None]
+    ) -> None:
+        self._hass, self._platform, self._changed = hass, platform, changed
+        self.problem: TranslatedError | None = None
+        self.question_times: dict[ChatAddress, float] = {}
+        """For each chat whose last message is a request for confirmation, when that was sent."""
+
+    def begin(self, to: IncomingMessage) -> Reply:
+        """Begin an answer, which `finish` ends."""
+        return self._platform.reply(to)
+
+    async def finish(self, chat: ChatAddress, reply: Reply, text: str) -> bool:
+        """End an answer, and return whether it was delivered."""
+        try:
+            await self._deliver(chat, reply.finish(text))
+        except TranslatedError:
+            return False
+        return True
+
+    async def answer(self, to: IncomingMessage, words: TranslatedError | str) -> bool:
+        """Answer in one go."""
+        text = words if isinstance(words, str) else words.text(self.language_of(to))
+        return await self.finish(to.chat, self.begin(to), text)
+
+    async def send(self, chat: ChatAddress, text: str) -> None:
+        """Send a message that is not a reply, or raise `TranslatedError`."""
+        await self._deliver(chat, self._platform.send(chat, text))
+
+    def language_of(self, message: IncomingMessage) -> str:
+        """Return the language to answer in."""
+        return phrasebook_for(message.text[:500], self._hass.config.language).language
+
+    async def _deliver(self, chat: ChatAddress, sending: Awaitable[None]) -> None:
+        self.question_times.pop(chat, None)
+        try:
+            await sending
+        except PlatformError as err:
+            _LOGGER.warning("A bot's message was not delivered: %s", err)
+            self.problem = err
+            self._changed()
+            raise err from None
+        finally:
+            self.question_times.pop(chat, None)
+        if self.problem:
+            self.problem = None
+            self._changed()
 
 
 class Turns:
-    """In each chat, an answer is delivered before the next turn starts."""
+    """Runs one bot's turns. In each chat, a reply is delivered before the next turn starts."""
 
-    def __init__(self, parts: Parts, subentry: ConfigSubentry, outbox: Outbox) -> None:
-        self._parts, self._outbox, self._hass = parts, outbox, parts.shared.hass
+    def __init__(self, context: BotContext, subentry: ConfigSubentry, outbox: Outbox) -> None:
+        self._context, self._outbox, self._hass = context, outbox, context.shared.hass
         self._bot_id, self._settings = subentry.subentry_id, subentry.data
         self._account = account_of(subentry.data)
         self.locks = Locks()
-        self._stops = Counter[Address]()
-        self._speakers: dict[Address, str] = {}
+        self._stops = Counter[ChatAddress]()
+        self._senders: dict[ChatAddress, str] = {}
         self._is_open = True
 
-    def conversation_id(self, chat: Address) -> str:
-        """Return the id of the lasting chat. It outlasts even the bot's subentry."""
+    def conversation_id(self, chat: ChatAddress) -> str:
+        """Return a chat's conversation id. It stays the same if the bot is added again."""
         return f"{self._account}:{chat.kind}:{chat.id}"
 
-    async def answer(self, messages: Sequence[Incoming], arrived: float) -> None:
+    async def answer(self, messages: Sequence[IncomingMessage], arrived: float) -> None:
         """Run the turn, and deliver its reply."""
         last = messages[-1]
         chat, stops = last.chat, self._stops[last.chat]
@@ -63,15 +123,15 @@ class Turns:
             if stops != self._stops[chat]:
                 await self._outbox.answer(last, request.phrases.say("cancelled", "failure"))
                 return
-            reply, self._speakers[chat] = self._outbox.begin(last), last.sender
+            reply, self._senders[chat] = self._outbox.begin(last), last.sender
             try:
-                answer = await streamed(agent, request, reply)
+                answer = await _ask_with_drafts(agent, request, reply)
             finally:
-                del self._speakers[chat]
+                del self._senders[chat]
             if await self._outbox.finish(chat, reply, answer.speech) and answer.approval_id:
-                self._outbox.questions[chat] = time.time() - _ACKNOWLEDGING_SECONDS
+                self._outbox.question_times[chat] = time.time() - _ACKNOWLEDGING_SECONDS
 
-    async def stop(self, chat: Address) -> bool:
+    async def stop(self, chat: ChatAddress) -> bool:
         """Stop the turns that run or wait in a chat, and return whether there were any."""
         self._stops[chat] += 1
         was_running = self.locks[chat].locked()
@@ -80,33 +140,33 @@ class Turns:
 
     async def stop_sender(self, sender: str) -> None:
         """Stop one sender's running turns."""
-        await self._stop_running({chat for chat, who in self._speakers.items() if who == sender})
+        await self._stop_running({chat for chat, who in self._senders.items() if who == sender})
 
     async def close(self) -> None:
         """Stop the running turns, and start no other."""
         self._is_open = False
-        await self._stop_running(set(self._speakers))
+        await self._stop_running(set(self._senders))
 
-    async def _stop_running(self, chats: set[Address]) -> None:
+    async def _stop_running(self, chats: set[ChatAddress]) -> None:
         wanted = {(CHANNEL, self.conversation_id(chat)) for chat in chats}
-        await self._parts.shared.running.stop(
+        await self._context.shared.running.stop(
             lambda key: (key.channel, key.conversation_id) in wanted
         )
 
     async def _prepare(
-        self, messages: Sequence[Incoming], arrived: float
+        self, messages: Sequence[IncomingMessage], arrived: float
     ) -> tuple[Agent, Request] | None:
         first, text = messages[0], "\n".join(m.text for m in messages if m.text)
         attachments = await self._attachments(messages) if self._is_open else ()
         # Asked again, as the pairing may have been revoked while these waited.
-        if (user := await self._parts.pairing.user_of(self._bot_id, first.sender)) is None:
+        if (user := await self._context.pairings.user_of(self._bot_id, first.sender)) is None:
             return None
         agent, request = await self._request(user, first.chat, text)
         if not self._is_open:
             raise TranslatedError("bots", "bot_stopping")
-        # A yes counts only if the question is the last thing in the chat, and was there first.
+        # A yes counts only if the question is the bot's last message, and was sent before it.
         written = min(arrived, first.sent + _CLOCK_SLACK_SECONDS if first.sent else arrived)
-        follows = written > self._outbox.questions.get(first.chat, math.inf)
+        follows = written > self._outbox.question_times.get(first.chat, math.inf)
         request = replace(request, kind=Sentence(may_confirm=follows))
         caller = Caller(user)
         if first.chat.kind == "group":
@@ -114,7 +174,7 @@ class Turns:
             caller = Caller(user, in_group=True, has_memory=allowed)
         return agent, replace(request, caller=caller, arrived=arrived, attachments=attachments)
 
-    async def _request(self, user: User, chat: Address, text: str) -> tuple[Agent, Request]:
+    async def _request(self, user: User, chat: ChatAddress, text: str) -> tuple[Agent, Request]:
         # No other agent stands in, as it might be allowed more.
         if not (entity_id := entity_of(self._hass, self._settings[CONF_AGENT])):
             raise TranslatedError("bots", "bot_without_agent")
@@ -125,18 +185,53 @@ class Turns:
             "timeout": _TURN_SECONDS,
         }
         try:
-            return await self._parts.shared.asking.request(CHANNEL, Context(user.id), fields)
+            return await self._context.shared.asking.request(CHANNEL, Context(user.id), fields)
         except HomeAssistantError:
             raise TranslatedError("bots", "bot_without_agent") from None
 
-    async def _attachments(self, messages: Sequence[Incoming]) -> tuple[Picture | Document, ...]:
+    async def _attachments(
+        self, messages: Sequence[IncomingMessage]
+    ) -> tuple[Picture | Document, ...]:
         check_count(files := [e for message in messages for e in message.files])
         found = []
         for file in files:
             try:
                 data = await file.fetch()
             except PlatformError as err:
-                raise TranslatedError("bots", "bot_no_file", cause=err.cause) from None
+                raise TranslatedError("bots", "bot_no_file", cause=err) from None
             name = getattr(data, "name", "") or file.name
-            found.append(await self._parts.shared.asking.attachments.uploaded(name, bytes(data)))
+            found.append(await self._context.shared.asking.attachments.uploaded(name, bytes(data)))
         return tuple(found)
+
+
+async def _ask_with_drafts(agent: Agent, request: Request, reply: Reply) -> Answer:
+    """Run a turn, and show its text as it grows. A slow platform skips drafts, and delays none."""
+    draft, grown, is_over = "", asyncio.Event(), False
+
+    def listen(event: Event) -> None:
+        nonlocal draft
+        if isinstance(event, Text):
+            draft += event.text
+            grown.set()
+        elif isinstance(event, Break | Called):
+            draft = ""
+
+    async def show() -> None:
+        while await grown.wait() and not is_over:
+            grown.clear()
+            # Wait a moment: a reply that comes all at once, as a reflex's does, needs no draft.
+            await asyncio.sleep(_SETTLE_SECONDS)
+            if draft.strip() and not is_over:
+                await reply.show(draft)
+
+    showing = asyncio.create_task(show())
+    try:
+        answer = await agent.ask(request, listen)
+        is_over = True
+        grown.set()
+        with suppress(PlatformError):  # A draft is never cut off, or the platform might show two.
+            await showing
+    finally:
+        showing.cancel()
+        await asyncio.wait([showing])
+    return answer

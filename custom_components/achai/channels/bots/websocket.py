@@ -1,4 +1,4 @@
-"""The commands that show and steer bots. Pairing is done by actions."""
+"""The WebSocket commands that list, start and stop bots. Pairing is done by actions."""
 
 import probatio
 
@@ -6,18 +6,18 @@ from ...agent.encoding import Json
 from ...features.base.websocket import ID, Command, CommandCall, command
 from .bots import Bots
 
-_STEERING = {
+_CONTROL_FIELDS = {
     probatio.Required("bot_id"): ID,
     probatio.Required("verb"): probatio.In(("start", "stop", "restart")),
 }
 
 
 @command("bots/list", {}, admin=True)
-async def _list(asked: CommandCall) -> Json:
-    bots, users = asked.shared.get(Bots), await asked.hass.auth.async_get_users()
-    return await bots.pairing.listing() | {
+async def _list(call: CommandCall) -> Json:
+    bots, users = call.shared.get(Bots), await call.hass.auth.async_get_users()
+    return await bots.pairings.overview() | {
         "bots": [
-            shown | bots.bot(shown["bot_id"]).problems(asked.language)
+            shown | bots.bot(shown["bot_id"]).problems(call.language)
             for shown in bots.status()["bots"]
         ],
         "users": [
@@ -28,10 +28,10 @@ async def _list(asked: CommandCall) -> Json:
     }
 
 
-@command("bots/steer", _STEERING, admin=True)
-async def _steer(asked: CommandCall) -> None:
-    bot, verb = asked.shared.get(Bots).bot(asked.fields["bot_id"]), asked.fields["verb"]
-    await bot.switch(on=verb != "stop", afresh=verb == "restart")
+@command("bots/steer", _CONTROL_FIELDS, admin=True)
+async def _control(call: CommandCall) -> None:
+    bot, verb = call.shared.get(Bots).bot(call.fields["bot_id"]), call.fields["verb"]
+    await bot.switch(on=verb != "stop", reconnect=verb == "restart")
 
 
-COMMANDS: list[Command] = [_list, _steer]
+COMMANDS: list[Command] = [_list, _control]

@@ -5,15 +5,15 @@ from typing import Any
 
 from homeassistant.const import CONF_PLATFORM
 
-from ..platform import Platform
+from .base import PlatformClient
 from .feishu import Feishu
 from .qq import Qq
 from .wecom import Wecom
 
-PLATFORMS: dict[str, type[Platform]] = {"qq": Qq, "feishu": Feishu, "wecom": Wecom}
+PLATFORMS: dict[str, type[PlatformClient]] = {"qq": Qq, "feishu": Feishu, "wecom": Wecom}
 
 
 def account_of(settings: Mapping[str, Any]) -> str:
-    """Return what names a bot among the bots of all platforms."""
+    """Return an id for the bot's account that is unique across platforms."""
     platform = settings[CONF_PLATFORM]
     return f"{platform}:{settings[PLATFORMS[platform].settings[0].key]}"

@@ -1,19 +1,37 @@
 """The protobuf frames of Feishu's long connection, and the joining of split events."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
 
 CONTROL, DATA = 0, 1
 
-_VARINT, _BYTES = 0, 2
-_FIXED_SIZES = {1: 8, 5: 4}
-_SEQUENCE, _LOG, _SERVICE, _METHOD, _HEADER, _PAYLOAD = 1, 2, 3, 4, 5, 8
-_KEY, _VALUE = 1, 2
-_MORE, _LOW_BITS, _UINT64 = 0x80, 0x7F, 2**64 - 1
+# Feishu's `pbbp2.proto`. Its strings are declared as bytes, which are the same on the wire.
+_SCHEMA = """
+name: "pbbp2.proto"
+message_type {
+  name: "Header"
+  field { number: 1 name: "key" type: TYPE_BYTES }
+  field { number: 2 name: "value" type: TYPE_BYTES }
+}
+message_type {
+  name: "Frame"
+  field { number: 1 name: "sequence" type: TYPE_UINT64 label: LABEL_REQUIRED }
+  field { number: 2 name: "log" type: TYPE_UINT64 label: LABEL_REQUIRED }
+  field { number: 3 name: "service" type: TYPE_INT32 label: LABEL_REQUIRED }
+  field { number: 4 name: "method" type: TYPE_INT32 label: LABEL_REQUIRED }
+  field { number: 5 name: "headers" type: TYPE_MESSAGE type_name: ".Header" label: LABEL_REPEATED }
+  field { number: 6 name: "payload_encoding" type: TYPE_BYTES }
+  field { number: 7 name: "payload_type" type: TYPE_BYTES }
+  field { number: 8 name: "payload" type: TYPE_BYTES }
+  field { number: 9 name: "log_text" type: TYPE_BYTES }
+}
+"""
+_ECHOED = {6: "payload_encoding", 7: "payload_type", 9: "log_text"}
 
-_MOST_PIECES = 256
-_MOST_WAITING = 8
-_MOST_EVENT_BYTES = 2_000_000
+_MAX_FRAGMENTS = 256
+_MAX_WAITING = 8
+_MAX_EVENT_BYTES = 2_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,51 +45,64 @@ class Frame:
     sequence: int = 0
     log: int = 0
     others: dict[int, bytes] = field(default_factory=dict)
-    """By number, the texts that mean nothing to us, and go back in the acknowledgement."""
+    """Fields that we do not read, by number. They go back in the acknowledgement."""
+
+
+@cache
+def load_protobuf() -> tuple[Any, type[Exception]]:
+    """Return the frame's message class, and protobuf's decoding error.
+
+    The first call imports protobuf, which blocks, so make it in an executor.
+    """
+    from google.protobuf import (  # noqa: PLC0415  Only a Feishu bot needs it.
+        descriptor_pb2,
+        descriptor_pool,
+        message,
+        message_factory,
+        text_format,
+    )
+
+    pool = descriptor_pool.DescriptorPool()  # The default pool is shared with all of HA.
+    pool.Add(text_format.Parse(_SCHEMA, descriptor_pb2.FileDescriptorProto()))
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Frame")), message.DecodeError
 
 
 def encode(frame: Frame) -> bytes:
-    """Write a frame. Its four numbers are required, even where they are zero."""
-    fields: list[tuple[int, int | bytes]] = [
-        (_SEQUENCE, frame.sequence),
-        (_LOG, frame.log),
-        (_SERVICE, frame.service),
-        (_METHOD, frame.method),
-    ]
-    for key, value in frame.headers.items():
-        fields.append((_HEADER, _field(_KEY, key.encode()) + _field(_VALUE, value.encode())))
-    fields += sorted((frame.others | ({_PAYLOAD: frame.payload} if frame.payload else {})).items())
-    return b"".join(_field(number, value) for number, value in fields)
+    """Write a frame."""
+    message_class, _ = load_protobuf()
+    message = message_class(
+        sequence=frame.sequence,
+        log=frame.log,
+        service=frame.service,
+        method=frame.method,
+        headers=[{"key": k.encode(), "value": v.encode()} for k, v in frame.headers.items()],
+        payload=frame.payload or None,
+        **{_ECHOED[number]: value for number, value in frame.others.items()},
+    )
+    return bytes(message.SerializeToString())
 
 
 def decode(data: bytes) -> Frame:
     """Read a frame, or raise `ValueError`."""
-    numbers: dict[int, int] = {}
-    others: dict[int, bytes] = {}
-    headers: dict[str, str] = {}
-    for number, value in _fields(data):
-        if isinstance(value, int):
-            numbers[number] = value
-        elif number == _HEADER:
-            pair = {n: text.decode() for n, text in _fields(value) if isinstance(text, bytes)}
-            headers[pair.get(_KEY, "")] = pair.get(_VALUE, "")
-        else:
-            others[number] = value
-    if not numbers.keys() >= {_SEQUENCE, _LOG, _SERVICE, _METHOD}:
+    message_class, decode_error = load_protobuf()
+    try:
+        message = message_class.FromString(data)
+    except decode_error as err:
+        raise ValueError("the frame is not protobuf") from err
+    if not message.IsInitialized():
         raise ValueError("the frame lacks a required field")
-    payload = others.pop(_PAYLOAD, b"")
     return Frame(
-        numbers[_METHOD],
-        numbers[_SERVICE],
-        headers,
-        payload,
-        numbers[_SEQUENCE],
-        numbers[_LOG],
-        others,
+        message.method,
+        message.service,
+        {header.key.decode(): header.value.decode() for header in message.headers},
+        message.payload,
+        message.sequence,
+        message.log,
+        {f.number: value for f, value in message.ListFields() if f.number in _ECHOED},
     )
 
 
-class Pieces:
+class Reassembler:
     """Joins the events that come in several frames, in any order."""
 
     def __init__(self) -> None:
@@ -83,59 +114,15 @@ class Pieces:
         if count <= 1:
             return frame.payload
         key = (frame.headers.get("message_id", ""), count)
-        pieces = self._waiting.pop(key, {}) | {index: frame.payload}
-        if not 0 <= index < count <= _MOST_PIECES:
+        fragments = self._waiting.pop(key, {}) | {index: frame.payload}
+        if not 0 <= index < count <= _MAX_FRAGMENTS:
             raise ValueError("the piece has no place in its event")
-        if sum(map(len, pieces.values())) > _MOST_EVENT_BYTES:
+        if sum(map(len, fragments.values())) > _MAX_EVENT_BYTES:
             raise ValueError("the event is too large")
-        if len(pieces) == count:
-            return b"".join(pieces[place] for place in range(count))
-        self._waiting[key] = pieces
-        if len(self._waiting) > _MOST_WAITING:
+        if len(fragments) == count:
+            return b"".join(fragments[place] for place in range(count))
+        self._waiting[key] = fragments
+        if len(self._waiting) > _MAX_WAITING:
             # It was never acknowledged, so it will come again.
             del self._waiting[next(iter(self._waiting))]
         return None
-
-
-def _field(number: int, value: int | bytes) -> bytes:
-    if isinstance(value, int):
-        return _varint(number << 3 | _VARINT) + _varint(value)
-    return _varint(number << 3 | _BYTES) + _varint(len(value)) + value
-
-
-def _varint(value: int) -> bytes:
-    value &= _UINT64
-    data = bytearray()
-    while value > _LOW_BITS:
-        data.append(value & _LOW_BITS | _MORE)
-        value >>= 7
-    return bytes([*data, value])
-
-
-def _fields(data: bytes) -> Iterator[tuple[int, int | bytes]]:
-    at = 0
-    while at < len(data):
-        tag, at = _read_varint(data, at)
-        number, kind = divmod(tag, 8)
-        if kind == _VARINT:
-            value, at = _read_varint(data, at)
-            yield number, value
-        elif kind == _BYTES:
-            size, start = _read_varint(data, at)
-            at = start + size
-            yield number, data[start:at]
-        elif kind in _FIXED_SIZES:
-            at += _FIXED_SIZES[kind]
-        else:
-            raise ValueError("a field is of an unknown kind")
-    if at > len(data):
-        raise ValueError("a field is cut short")
-
-
-def _read_varint(data: bytes, at: int) -> tuple[int, int]:
-    value = 0
-    for place, byte in enumerate(data[at : at + 10]):
-        value |= (byte & _LOW_BITS) << 7 * place
-        if not byte & _MORE:
-            return value & _UINT64, at + place + 1
-    raise ValueError("a number has no end")

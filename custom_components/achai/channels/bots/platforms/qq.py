@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from time import monotonic
 from typing import Any, NamedTuple, NoReturn
@@ -12,16 +13,34 @@ from urllib.parse import quote
 import aiohttp
 
 from ....agent.encoding import Json
-from ....language import TranslatedError
+from ....language import FALLBACK, translate
 from ....language.text import without_keys
-from ..fields import object_at, text_at
-from ..platform import Address, Incoming, Platform, PlatformError, Reply, Setting
-from ..sending import Pace, split
-from ..web import Answer, Token, as_json, connected, request
-from .qq_messages import read_message
+from .base import (
+    ChatAddress,
+    IncomingFile,
+    IncomingMessage,
+    PlatformClient,
+    PlatformError,
+    Reply,
+    Setting,
+)
+from .web import (
+    HttpResponse,
+    RateLimiter,
+    Token,
+    as_json,
+    connected,
+    download,
+    object_at,
+    objects_at,
+    request,
+    split,
+    text_at,
+)
 
 # Since August 2026 the one host, for tokens and unpublished bots too. QQ's SDK names older ones.
 _HOST = "https://api.bot.qq.com"
+_LANGUAGE = "zh"
 
 _DISPATCH, _HEARTBEAT, _IDENTIFY, _RESUME = 0, 1, 2, 6
 _RECONNECT, _INVALID_SESSION, _HELLO, _HEARTBEAT_ACK = 7, 9, 10, 11
@@ -54,13 +73,17 @@ _SHORTEST_BEAT = 1.0
 _STEADY_SECONDS = 60
 _PAUSE_SECONDS = 60
 _RETRY_SECONDS = 1.0
-_MOST_BYTES = 4000
-_MOST_PARTS = 3  # Leaves one of a private message's replies for a reminder.
-_MOST_WINDOWS = 1000
+_MAX_BYTES = 4000
+_MAX_PARTS = 3  # Leaves one of a private message's replies for a reminder.
+_MAX_WINDOWS = 1000
 
 _MARKUP = re.compile(r"<(?=[@#/a-z])|@(?=everyone)", re.IGNORECASE)
 _LINK = re.compile(r"(?:[a-z]{2,10}://|www\.)[!-~]+", re.IGNORECASE)
 _HOST_DOT = re.compile(r"(?<=\w)\.(?=[a-z])|(?<=\d)\.(?=\d+\.\d)", re.IGNORECASE)
+
+_MAX_FILES = 20
+_MENTION = re.compile(r"^\s*(?:<@!?\w+>|@\S+(?:\s|$))")
+_FACE = re.compile(r"<faceType=[^<>]*>")
 
 
 class _Rules(NamedTuple):
@@ -74,16 +97,19 @@ _RULES = {"private": _Rules("users", 60, 4), "group": _Rules("groups", 5, 5)}
 
 @dataclass(slots=True)
 class _Window:
-    """The replies that one message still allows."""
+    """QQ allows a few replies to each message, for a limited time.
 
-    chat: Address
+    Anything else is an "active" message, which has lower limits and which users can turn off.
+    """
+
+    chat: ChatAddress
     message_id: str
     until: float
     left: int
     seq: int = 0
 
 
-class Qq(Platform):
+class Qq(PlatformClient):
     """A bot of the QQ Open Platform."""
 
     settings = (Setting("app_id"), Setting("app_secret", secret=True))
@@ -96,99 +122,98 @@ class Qq(Platform):
         self._seq: int | None = None
         self._windows: dict[str, _Window] = {}
         # The rates of active messages for a developer who is not verified, which are the lowest.
-        self._chat_pace, self._kind_pace, self._burst_pace = Pace(20, 60), Pace(30, 60), Pace(5, 1)
+        self._chat_rate, self._kind_rate, self._burst_rate = (
+            RateLimiter(20, 60),
+            RateLimiter(30, 60),
+            RateLimiter(5, 1),
+        )
 
     async def check(self) -> None:
         """Ask for the gateway, as a token alone is given to any address. No session is opened."""
         await self._gateway()
 
     async def listen(
-        self, ready: Callable[[], None], heard: Callable[[Incoming], None]
+        self, on_ready: Callable[[], None], on_message: Callable[[IncomingMessage], None]
     ) -> NoReturn:
         """Resume the last session if there is one, so that QQ delivers what was missed."""
         while True:
             url, limit = await self._gateway()
             if not self._session_id and limit.get("remaining") == 0:
                 wait = min(max(_number(limit.get("reset_after")) / 1000, _PAUSE_SECONDS), 86400)
-                raise PlatformError(
-                    TranslatedError("bots", "qq_sessions", minutes=round(wait / 60)), wait=wait
-                )
+                raise PlatformError("qq_sessions", minutes=round(wait / 60), wait=wait)
             began = monotonic()
             async with connected(self._session, url) as socket:
-                await self._hold(socket, ready, heard)
+                await self._receive(socket, on_ready, on_message)
             # QQ retires healthy connections as a matter of course, which is no outage.
             if monotonic() - began < _STEADY_SECONDS:
-                raise PlatformError(TranslatedError("bots", "dropped", detail="reconnect"))
+                raise PlatformError("dropped", detail="reconnect")
 
-    def reply(self, to: Incoming) -> Reply:
+    def reply(self, to: IncomingMessage) -> Reply:
         """Answer within the message's window."""
         return _Reply(partial(self._deliver, to.chat, to.id))
 
-    async def send(self, chat: Address, text: str) -> None:
+    async def send(self, chat: ChatAddress, text: str) -> None:
         """Use a window that is still open, or else try an active message."""
         await self._deliver(chat, "", text)
 
     async def _fetch_token(self) -> tuple[str, float]:
         keys = {"appId": self._data["app_id"], "clientSecret": self._data["app_secret"]}
         url = f"{self._host}/app/getAppAccessToken"
-        answer = await request(self._session, "POST", url, json=keys)
-        token = text_at(answer.body, "access_token")
+        response = await request(self._session, "POST", url, json=keys)
+        token = text_at(response.body, "access_token")
         if token and token.isascii() and token.isprintable():
             self._last_token = token
             # Asking early returns the same token, so `Token` waits for its last minute.
-            return token, _number(answer.body.get("expires_in")) or 7200
-        if _codes(answer) & _WRONG_CREDENTIALS:
-            cause = TranslatedError("bots", "bad_credentials", detail=self._detail(answer))
-            raise PlatformError(cause, lasting=True)
-        raise self._refusal(answer)
+            return token, _number(response.body.get("expires_in")) or 7200
+        if _codes(response) & _WRONG_CREDENTIALS:
+            raise PlatformError("bad_credentials", detail=self._detail(response), permanent=True)
+        raise self._refusal(response)
 
-    async def _call(self, method: str, path: str, body: Json | None = None) -> Answer:
+    async def _call(self, method: str, path: str, body: Json | None = None) -> HttpResponse:
         for _ in range(2):
             token = await self._token.get()
             headers = {"Authorization": f"QQBot {token}"}
             url = f"{self._host}{path}"
-            answer = await request(self._session, method, url, json=body, headers=headers)
-            codes = _codes(answer)
+            response = await request(self._session, method, url, json=body, headers=headers)
+            codes = _codes(response)
             if codes & (_NOT_ON_ALLOW_LIST | _RATE_LIMITED):  # These can come as a 401 too.
                 break
-            if answer.status != 401 and not codes & _STALE_TOKEN:
+            if response.status != 401 and not codes & _STALE_TOKEN:
                 break
             self._token.drop(token)
-        return answer
+        return response
 
-    def _detail(self, answer: Answer) -> str:
+    def _detail(self, response: HttpResponse) -> str:
         keys = (self._data["app_secret"], self._last_token)
-        message = without_keys(text_at(answer.body, "message"), keys)
-        return f"{min(_codes(answer), default=f'HTTP {answer.status}')} {message}"
+        message = without_keys(text_at(response.body, "message"), keys)
+        return f"{min(_codes(response), default=f'HTTP {response.status}')} {message}"
 
-    def _refusal(self, answer: Answer) -> PlatformError:
-        codes = _codes(answer)
+    def _refusal(self, response: HttpResponse) -> PlatformError:
+        codes = _codes(response)
         if codes & _NOT_ON_ALLOW_LIST:
-            # Not lasting: it is mended in QQ's console, and nothing tells us when.
-            return PlatformError(TranslatedError("bots", "qq_allow_list"), wait=_PAUSE_SECONDS)
+            # Not permanent: it is fixed in QQ's console, and nothing tells us when.
+            return PlatformError("qq_allow_list", wait=_PAUSE_SECONDS)
         if codes & _URL_FORBIDDEN:
-            return PlatformError(TranslatedError("bots", "qq_url"))
-        if codes & _RATE_LIMITED or answer.status == 429:
-            return PlatformError(TranslatedError("bots", "qq_rate"), wait=_PAUSE_SECONDS)
-        if answer.status >= 500 and not codes:
-            return PlatformError(
-                TranslatedError("bots", "unreachable", error=f"HTTP {answer.status}")
-            )
-        return PlatformError(TranslatedError("bots", "refused", detail=self._detail(answer)))
+            return PlatformError("qq_url")
+        if codes & _RATE_LIMITED or response.status == 429:
+            return PlatformError("qq_rate", wait=_PAUSE_SECONDS)
+        if response.status >= 500 and not codes:
+            return PlatformError("unreachable", error=f"HTTP {response.status}")
+        return PlatformError("refused", detail=self._detail(response))
 
     async def _gateway(self) -> tuple[str, Json]:
-        answer = await self._call("GET", "/gateway/bot")
-        url = text_at(answer.body, "url")
+        response = await self._call("GET", "/gateway/bot")
+        url = text_at(response.body, "url")
         # The token is sent there, so it must be as well protected as the API.
         if not url.startswith(("wss://", "ws://") if self._host.startswith("http:") else "wss://"):
-            raise self._refusal(answer)
-        return url, object_at(answer.body, "session_start_limit")
+            raise self._refusal(response)
+        return url, object_at(response.body, "session_start_limit")
 
-    async def _hold(
+    async def _receive(
         self,
         socket: aiohttp.ClientWebSocketResponse,
-        ready: Callable[[], None],
-        heard: Callable[[Incoming], None],
+        on_ready: Callable[[], None],
+        on_message: Callable[[IncomingMessage], None],
     ) -> None:
         """Return when QQ asks for a new connection, and raise when it ends in any other way."""
         clock = asyncio.get_running_loop().time
@@ -200,7 +225,7 @@ class Qq(Platform):
                     received = await socket.receive()
             except TimeoutError:
                 if waiting:
-                    raise PlatformError(TranslatedError("bots", "silent")) from None
+                    raise PlatformError("silent") from None
                 await socket.send_json({"op": _HEARTBEAT, "d": self._seq})
                 due, waiting = clock() + interval, True
                 continue
@@ -216,9 +241,9 @@ class Qq(Platform):
                 seconds = 0.8 * (_number(data.get("heartbeat_interval")) or 30_000) / 1000
                 interval, token = max(seconds, _SHORTEST_BEAT), await self._token.get()
                 await socket.send_json(self._login(token))
-            elif op == _DISPATCH and self._dispatch(frame, heard):
+            elif op == _DISPATCH and self._dispatch(frame, on_message):
                 due, waiting = clock() + interval, False
-                ready()
+                on_ready()
             elif op == _HEARTBEAT_ACK:
                 waiting = False
             elif op == _HEARTBEAT:
@@ -229,7 +254,7 @@ class Qq(Platform):
                 if frame.get("d") is not True:
                     self._session_id = ""
                 self._token.drop(token)  # QQ does not say whether the token was at fault.
-                raise PlatformError(TranslatedError("bots", "dropped", detail="invalid session"))
+                raise PlatformError("dropped", detail="invalid session")
 
     def _login(self, token: str) -> Json:
         key = {"token": f"QQBot {token}"}
@@ -242,13 +267,13 @@ class Qq(Platform):
         if code in _SESSION_LOST or code in _FINAL:
             self._session_id = ""
         if code in _FINAL:
-            return PlatformError(TranslatedError("bots", _FINAL[code], code=code), lasting=True)
+            return PlatformError(_FINAL[code], code=code, permanent=True)
         if code == _BAD_TOKEN:
             self._token.drop(token)
         wait = _PAUSE_SECONDS if code == _TOO_FAST else 0
-        return PlatformError(TranslatedError("bots", "dropped", detail=code), wait=wait)
+        return PlatformError("dropped", detail=code, wait=wait)
 
-    def _dispatch(self, frame: Json, heard: Callable[[Incoming], None]) -> bool:
+    def _dispatch(self, frame: Json, on_message: Callable[[IncomingMessage], None]) -> bool:
         """Take an event, and tell whether it completes the login."""
         event, data = text_at(frame, "t"), object_at(frame, "d")
         if type(seq := frame.get("s")) is int:
@@ -257,18 +282,18 @@ class Qq(Platform):
             self._session_id = text_at(data, "session_id")
         elif message := read_message(event, data, self._session):
             self._open_window(message)
-            heard(message)
+            on_message(message)
         return event in {"READY", "RESUMED"}
 
-    def _open_window(self, message: Incoming) -> None:
-        # Counted from its arrival, as this host's clock may be wrong. QQ has the last word.
+    def _open_window(self, message: IncomingMessage) -> None:
+        # Counted from its arrival, as this host's clock may be wrong. QQ may close it sooner.
         rules = _RULES[message.chat.kind]
         window = _Window(message.chat, message.id, monotonic() + 60 * rules.minutes, rules.replies)
         self._windows.setdefault(message.id, window)
-        if len(self._windows) > _MOST_WINDOWS:
+        if len(self._windows) > _MAX_WINDOWS:
             del self._windows[next(iter(self._windows))]
 
-    def _window(self, chat: Address, preferred: str) -> _Window | None:
+    def _window(self, chat: ChatAddress, preferred: str) -> _Window | None:
         """Return that message's window if it is open, or else the chat's newest open one."""
         now = monotonic()
         for window in (self._windows.get(preferred), *reversed(self._windows.values())):
@@ -276,18 +301,18 @@ class Qq(Platform):
                 return window
         return None
 
-    async def _deliver(self, chat: Address, message_id: str, text: str) -> None:
+    async def _deliver(self, chat: ChatAddress, message_id: str, text: str) -> None:
         inert = _MARKUP.sub(lambda mark: "＜" if mark[0] == "<" else "＠", text)
-        for part in split(inert, _MOST_BYTES, _MOST_PARTS):
+        for part in split(inert, _MAX_BYTES, _MAX_PARTS):
             try:
                 await self._post(chat, message_id, part)
             except PlatformError as err:
-                if err.cause.key != "qq_url" or (plain := _without_links(part)) == part:
+                if err.key != "qq_url" or (plain := _without_links(part)) == part:
                     raise
-                for piece in split(plain, _MOST_BYTES, 2):
+                for piece in split(plain, _MAX_BYTES, 2):
                     await self._post(chat, message_id, piece)
 
-    async def _post(self, chat: Address, message_id: str, text: str) -> None:
+    async def _post(self, chat: ChatAddress, message_id: str, text: str) -> None:
         rules = _RULES[chat.kind]
         path = f"/v2/{rules.path}/{quote(chat.id, safe='')}/messages"
         body = {"msg_type": 0, "content": text}
@@ -297,46 +322,48 @@ class Qq(Platform):
             window.left -= 1
             window.seq += 1
             passive = {"msg_id": window.message_id, "msg_seq": window.seq}
-            answer = await self._submit(path, body | passive)
-            if _was_sent(answer):
+            response = await self._submit(path, body | passive)
+            if _was_sent(response):
                 return
-            if _codes(answer) & _WINDOW_CLOSED:
+            if _codes(response) & _WINDOW_CLOSED:
                 window.left = 0
-            elif not _codes(answer) & _SEQ_USED:  # That reply was spent before a restart.
+            elif not _codes(response) & _SEQ_USED:  # That reply was spent before a restart.
                 window.left += 1
-                raise self._refusal(answer)
-        await self._chat_pace.wait(chat)
-        await self._kind_pace.wait(chat.kind)
-        await self._burst_pace.wait()
-        answer = await self._submit(path, body)
-        if _was_sent(answer):
+                raise self._refusal(response)
+        await self._chat_rate.wait(chat)
+        await self._kind_rate.wait(chat.kind)
+        await self._burst_rate.wait()
+        response = await self._submit(path, body)
+        if _was_sent(response):
             return
-        error = self._refusal(answer)
-        if error.cause.key == "qq_rate" or _codes(answer) & _ACTIVE_FORBIDDEN:
-            limits = {"minutes": rules.minutes, "replies": rules.replies}
+        error = self._refusal(response)
+        if error.key == "qq_rate" or _codes(response) & _ACTIVE_FORBIDDEN:
             raise PlatformError(
-                TranslatedError("bots", "qq_window", detail=self._detail(answer), **limits)
+                "qq_window",
+                detail=self._detail(response),
+                minutes=rules.minutes,
+                replies=rules.replies,
             )
         raise error
 
-    async def _submit(self, path: str, body: Json) -> Answer:
+    async def _submit(self, path: str, body: Json) -> HttpResponse:
         """Try once more if QQ asks for that, or if a reply's fate is unknown.
 
         QQ drops a second reply of the same number, but would show an active message twice.
         """
         try:
-            answer = await self._call("POST", path, body)
+            response = await self._call("POST", path, body)
         except PlatformError as err:
-            if err.cause.key != "unreachable" or "msg_seq" not in body:
+            if err.key != "unreachable" or "msg_seq" not in body:
                 raise
             doubtful = True
         else:
-            doubtful = answer.status >= 500 and not _codes(answer) and "msg_seq" in body
-            if not doubtful and not _codes(answer) & _TRY_AGAIN:
-                return answer
+            doubtful = response.status >= 500 and not _codes(response) and "msg_seq" in body
+            if not doubtful and not _codes(response) & _TRY_AGAIN:
+                return response
         await asyncio.sleep(_RETRY_SECONDS)
-        answer = await self._call("POST", path, body)
-        return Answer(200, {}, {}) if doubtful and _codes(answer) & _SEQ_USED else answer
+        response = await self._call("POST", path, body)
+        return HttpResponse(200, {}, {}) if doubtful and _codes(response) & _SEQ_USED else response
 
 
 class _Reply(Reply):
@@ -349,15 +376,17 @@ class _Reply(Reply):
 
 def _without_links(text: str) -> str:
     """Leave links out. QQ also takes a name such as `light.hall` for one, so its dot goes."""
-    return _HOST_DOT.sub("·", _LINK.sub("[link/链接]", text))
+    # The text's language is not known here, so the placeholder is also in the platform's own.
+    words = "/".join(translate("bots", "qq_link", code) for code in (FALLBACK, _LANGUAGE))
+    return _HOST_DOT.sub("·", _LINK.sub(f"[{words}]", text))
 
 
-def _was_sent(answer: Answer) -> bool:
-    return 200 <= answer.status < 300 and _codes(answer) <= _IN_REVIEW
+def _was_sent(response: HttpResponse) -> bool:
+    return 200 <= response.status < 300 and _codes(response) <= _IN_REVIEW
 
 
-def _codes(answer: Answer) -> set[int]:
-    return {int(_number(answer.body.get(key))) for key in ("code", "err_code")} - {0}
+def _codes(response: HttpResponse) -> set[int]:
+    return {int(_number(response.body.get(key))) for key in ("code", "err_code")} - {0}
 
 
 def _number(value: object) -> float:
@@ -367,3 +396,66 @@ def _number(value: object) -> float:
     except ValueError:
         return 0
     return number if 0 < number < 1e12 else 0
+
+
+def read_message(event: str, data: Json, session: aiohttp.ClientSession) -> IncomingMessage | None:
+    """Return the message in an event, unless it is of another kind, damaged, or from a bot."""
+    author = object_at(data, "author")
+    text, mentioned = _FACE.sub("", text_at(data, "content")), False
+    if event == "C2C_MESSAGE_CREATE":
+        sender = text_at(author, "user_openid")
+        chat = ChatAddress("private", sender)
+    elif event in {"GROUP_AT_MESSAGE_CREATE", "GROUP_MESSAGE_CREATE"}:
+        # QQ may give a person another id in each group, and nothing proves that two are one.
+        sender = text_at(author, "member_openid")
+        chat = ChatAddress("group", text_at(data, "group_openid"))
+        text, mentioned = _without_mention(event, data, text)
+    else:
+        return None
+    if not (sender and chat.id and text_at(data, "id")) or author.get("bot"):
+        return None
+    files = []
+    for attachment in objects_at(data, "attachments")[:_MAX_FILES]:
+        if text_at(attachment, "content_type").startswith("voice"):
+            text += f"\n{text_at(attachment.get('asr_refer_text'))}"
+        elif url := text_at(attachment, "url").strip():
+            if not url.startswith(("https://", "http://")):
+                url = f"https://{url.removeprefix('//')}"
+            name = text_at(attachment, "filename") or "file"
+            files.append(IncomingFile(name, _fetcher(session, url)))
+    return IncomingMessage(
+        id=text_at(data["id"]),
+        chat=chat,
+        sender=sender,
+        text=text.strip(),
+        sender_name=text_at(author, "username"),
+        mentioned=mentioned,
+        sent=_time(data.get("timestamp")),
+        files=tuple(files),
+    )
+
+
+def _without_mention(event: str, data: Json, text: str) -> tuple[str, bool]:
+    """Return a group's text without the bot's mention, and whether it had one."""
+    if event == "GROUP_AT_MESSAGE_CREATE":
+        return _MENTION.sub("", text), True
+    # A group that shows the bot all its messages sends mentions under this other event too.
+    for mention in objects_at(data, "mentions"):
+        if mention.get("is_you") is True and mention.get("scope") != "all":
+            for id_ in (text_at(mention, "id"), text_at(mention, "member_openid")):
+                text = text.replace(f"<@{id_}>", "").replace(f"<@!{id_}>", "")
+            return text, True
+    return text, False
+
+
+def _fetcher(session: aiohttp.ClientSession, url: str) -> Callable[[], Awaitable[bytes]]:
+    # Unlike a partial, a closure does not show the signed address when it is printed.
+    return lambda: download(session, url)
+
+
+def _time(value: object) -> float | None:
+    try:
+        time = datetime.fromisoformat(text_at(value))
+    except ValueError:
+        return None
+    return time.timestamp() if time.tzinfo else None

@@ -1,4 +1,4 @@
-"""The one interface behind which every chat platform stands."""
+"""The interface that every chat platform implements, and the messages that pass through it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
@@ -7,18 +7,18 @@ from typing import Any, ClassVar, Literal, NamedTuple, NoReturn
 
 import aiohttp
 
-from ...language import TranslatedError
+from ....language import TranslatedError
 
 
-class Address(NamedTuple):
-    """A chat, as its platform names it."""
+class ChatAddress(NamedTuple):
+    """A chat's kind, and its id at the platform."""
 
     kind: Literal["private", "group"]
     id: str
 
 
-class Named(bytes):
-    """What `fetch` may return, where only the download tells a file's name."""
+class NamedBytes(bytes):
+    """A file's bytes with its name, for platforms that give the name only with the download."""
 
     name = ""
 
@@ -31,15 +31,15 @@ class IncomingFile(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Incoming:
+class IncomingMessage:
     """One message from a person."""
 
     id: str
     """The same each time that it is delivered."""
-    chat: Address
+    chat: ChatAddress
     sender: str
     text: str
-    """Without the mention of the bot. Empty, with no enclosures, if its kind cannot be read."""
+    """Without the mention of the bot. An unsupported message has no text and no files."""
     sender_name: str = ""
     mentioned: bool = False
     sent: float | None = None
@@ -58,34 +58,35 @@ class Setting(NamedTuple):
     """If given, it is one of these, by default the first."""
 
 
-class PlatformError(Exception):
-    """Something did not go through. The cause is for users, and never holds a secret."""
+class PlatformError(TranslatedError):
+    """A connection or a message failed. `key` is in `bots.toml`, and no value holds a secret."""
 
-    def __init__(self, cause: TranslatedError, *, lasting: bool = False, wait: float = 0) -> None:
-        super().__init__(str(cause))
-        self.cause = cause
-        self.lasting = lasting
-        """Connecting again cannot help until a person has acted."""
+    def __init__(
+        self, key: str, /, *, permanent: bool = False, wait: float = 0, **values: object
+    ) -> None:
+        super().__init__("bots", key, **values)
+        self.permanent = permanent
+        """Reconnecting cannot help until a person has acted."""
         self.wait = wait
-        """The least seconds before the next try, where the platform asks for some."""
+        """Seconds that the platform asks us to wait before trying again."""
 
 
 class Reply(ABC):
     """The answer to one message. Its methods are called one at a time."""
 
     async def show(self, text: str) -> None:  # noqa: B027  Not every platform streams.
-        """Show the whole text so far. It may wait for its turn, and is skipped while it does."""
+        """Show the whole text so far. Drafts that come while this waits are skipped."""
 
     @abstractmethod
     async def finish(self, text: str) -> None:
         """Deliver the final text, in as many messages as it takes."""
 
 
-class Platform(ABC):
+class PlatformClient(ABC):
     """One bot's client. Whatever fails is raised as `PlatformError`."""
 
     settings: ClassVar[tuple[Setting, ...]]
-    """The first names the bot at its platform."""
+    """The fields of its form. The first identifies the bot at the platform."""
 
     def __init__(self, session: aiohttp.ClientSession, data: Mapping[str, Any]) -> None:
         """Make no request. `base_url` in `data` replaces the platform's own address."""
@@ -97,17 +98,17 @@ class Platform(ABC):
 
     @abstractmethod
     async def listen(
-        self, ready: Callable[[], None], heard: Callable[[Incoming], None]
+        self, on_ready: Callable[[], None], on_message: Callable[[IncomingMessage], None]
     ) -> NoReturn:
         """Hold one connection, with its heartbeat and acknowledgements, until it is lost.
 
-        `ready` is called once messages can arrive. Cancelling closes it, and leaves no task.
+        `on_ready` is called once messages can arrive. Cancelling closes it, and leaves no task.
         """
 
     @abstractmethod
-    def reply(self, to: Incoming) -> Reply:
+    def reply(self, to: IncomingMessage) -> Reply:
         """Begin the answer to a message."""
 
     @abstractmethod
-    async def send(self, chat: Address, text: str) -> None:
-        """Say something that was not asked for, such as a reminder."""
+    async def send(self, chat: ChatAddress, text: str) -> None:
+        """Send a message that is not a reply, such as a reminder."""
