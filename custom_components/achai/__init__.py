@@ -95,7 +95,7 @@ def _all_but_bots(entry: AchaiConfigEntry) -> object:
 
 
 async def _changed(before: object, hass: HomeAssistant, entry: AchaiConfigEntry) -> None:
-    """Take a change of settings in. One of a bot or an entity's level disturbs nothing else."""
+    """Reload after a change of settings, unless only a bot or an entity's level has changed."""
     if _all_but_bots(entry) == before:
         for platform in entry.runtime_data.shared.find(ChatPlatform):
             await platform.follow_settings()

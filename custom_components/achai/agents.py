@@ -1,4 +1,4 @@
-"""Put agents together from their settings and from what each feature gives."""
+"""Build agents from their settings and from what each feature gives."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace

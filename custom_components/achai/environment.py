@@ -22,4 +22,4 @@ class Environment:
     database: Database
     problems: Problems
     kept: dict[str, Any]
-    """Outlasts a change of options, such as the last good reading of a file that is now broken."""
+    """Data that survives a reload, such as the last good contents of a file that is now broken."""

@@ -6,25 +6,9 @@ from homeassistant.core import Event, HomeAssistant, callback
 
 from .agent.entities import entity_names
 from .const import DOMAIN, EVENT_ACTION
+from .language import table
 
 _MOST_NAMES = 5
-# The logbook has no translations for messages.
-_ENGLISH = {
-    "succeeded": "ran {what}",
-    "failed": "failed to run {what}",
-    "denied": "was not allowed to run {what}",
-    "expired": "got no approval in time for {what}",
-    "unknown": "cannot tell the outcome of {what}",
-    "reconciled": "{message}, as an administrator found",
-}
-_CHINESE = {
-    "succeeded": "执行了 {what}",
-    "failed": "未能执行 {what}",
-    "denied": "未获准执行 {what}",
-    "expired": "未及时获准执行 {what}",
-    "unknown": "无法确定 {what} 的结果",
-    "reconciled": "{message}（经管理员核对）",
-}
 
 
 @callback
@@ -36,8 +20,8 @@ def async_describe_events(
 
     @callback
     def describe(event: Event) -> dict[str, str]:
-        data = event.data
-        words = _CHINESE if hass.config.language.startswith("zh") else _ENGLISH
+        # HA does not translate logbook messages.
+        data, words = event.data, table(hass.config.language, "logbook")
         what = data.get("tool", "")
         if names := entity_names(hass, data.get("targets", ())):
             shown = names[:_MOST_NAMES] + ["…"] * (len(names) > _MOST_NAMES)

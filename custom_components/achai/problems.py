@@ -41,7 +41,7 @@ class Problems:
         return [problem.text(self._hass.config.language) for problem in problems]
 
     def report(self, source: str, problems: Iterable[Problem]) -> None:
-        """Replace what one source has to say."""
+        """Replace the problems of one source, and update the repair."""
         before = self.texts()
         self._by_source[source] = list(problems)
         if (texts := self.texts()) == before:

@@ -9,7 +9,7 @@ import pytest
 from homeassistant.config_entries import ConfigSubentry
 from homeassistant.exceptions import ServiceValidationError
 
-from custom_components.achai.agent import running as background
+from custom_components.achai.agent import running
 from custom_components.achai.api import Level, async_register_tool, tool
 from tests.agent.counting_server import FACT, Counting, kind_of, text_of
 from tests.vendor_server import Hang, HttpError, VendorServer
@@ -21,7 +21,7 @@ CHINESE = "我们详细聊了花园的事情，还有明年春天打算种些什
 
 @pytest.fixture(autouse=True)
 def no_wait_for_quiet(monkeypatch):
-    monkeypatch.setattr(background, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(running, "QUIET_SECONDS", 0)
 
 
 @tool("log__read", level=Level.ALLOW)

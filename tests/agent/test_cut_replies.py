@@ -4,7 +4,7 @@ import pytest
 
 from custom_components.achai.agent.messages import AssistantMessage
 from custom_components.achai.agent.model import Completion
-from custom_components.achai.agent.phrasebook import CHINESE, ENGLISH
+from custom_components.achai.agent.phrasebook import ENGLISH, phrasebook_in
 from tests.providers.servers import SERVERS, settings_for
 from tests.vendor_server import Chunks, Say, chunk
 
@@ -18,7 +18,7 @@ async def test_a_cut_reply_says_so_and_a_cut_call_does_not_run(furnished, provid
         house = await furnished.start(settings_for(server))
         server.script = [Say(HALF, cut=True), Say("每次两片，但不要和", cut=True), Say(cut=True)]
         assert await house.say("How do I take these?") == f"{HALF}…\n\n{NOTICE}"
-        assert CHINESE.say("cut_short", "failure") in await house.say("这个药怎么吃？")
+        assert phrasebook_in("zh").say("cut_short", "failure") in await house.say("这个药怎么吃？")
         assert NOTICE in str(server.requests[-1])
         answer = await house.act("ask", text="Think hard")
         assert (answer["status"], answer["speech"]) == ("failed", NOTICE)

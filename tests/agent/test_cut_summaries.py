@@ -19,7 +19,7 @@ CUT = Say("Ann takes two tablets, but never with", cut=True)
 async def test_a_cut_summary_is_asked_for_again_and_a_long_one_is_marked(vendor, model):
     summariser = Summariser(
         model=model,
-        meter=TokenCounter(model),
+        counter=TokenCounter(model),
         complete=completion_of,
         method=Method.FAST,
         window=8192,

@@ -69,4 +69,4 @@ async def test_a_small_fallback_gets_what_fits_and_leaves_the_first_its_window(u
         assert (await house.act("ask", text="go on", conversation_id="c"))["speech"] == "Here."
     assert len(small.raw_requests[-1]) < 4096 * 4
     (agent,) = house.entry.runtime_data.shared.agents.values()
-    assert agent.compressor.meter(agent.model).ceiling > 100_000
+    assert agent.compressor.counter(agent.model).ceiling > 100_000

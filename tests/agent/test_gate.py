@@ -18,29 +18,47 @@ UNLOCK = [("intent__HassTurnOff", {"name": "Front Door"})]
 NO_ARGUMENTS = {"type": "object", "properties": {}}
 
 
-@pytest.mark.parametrize("yes", ["yes", "Yes, please.", "OK", "go ahead", "是的", "好的。", "確認"])
-async def test_unlocking_runs_on_a_plain_yes(house, yes):
+async def test_unlocking_runs_on_a_plain_yes(house):
     asked = async_capture_events(house.hass, "achai_approval_requested")
-    result = await house.converse("unlock the front door")
-    assert result.response.speech["plain"]["speech"] == "Do you want me to unlock Front Door?"
-    assert result.continue_conversation
-    assert (house.state("lock.front"), house.statuses()) == ("locked", ["waiting"])
-    assert [(e.data["level"], e.data["summary"]) for e in asked] == [
-        ("confirm", "unlock Front Door")
-    ]
-    assert "Front Door" in await house.say(yes)
-    assert (house.state("lock.front"), house.statuses()) == ("unlocked", ["succeeded"])
+    for yes in ["yes", "Yes, please.", "OK", "go ahead", "是的", "好的。", "確認"]:
+        result = await house.converse("unlock the front door", chat=yes)
+        assert result.response.speech["plain"]["speech"] == "Do you want me to unlock Front Door?"
+        assert result.continue_conversation
+        assert (house.state("lock.front"), house.statuses()) == ("locked", ["waiting"])
+        assert [(e.data["level"], e.data["summary"]) for e in asked] == [
+            ("confirm", "unlock Front Door")
+        ]
+        assert "Front Door" in await house.say(yes, chat=yes)
+        assert (house.state("lock.front"), house.statuses()) == ("unlocked", ["succeeded"]), yes
+        house.entities["lock.front"].set(is_locked=True)
+        house.sql("DELETE FROM receipts")
+        asked.clear()
     assert not house.server.requests
 
 
-@pytest.mark.parametrize(
-    "reply",
-    ["no", "不要", "yes?", "yes but later", "yesterday", "不是的", "好吗", "not ok", "please"],
-)
-async def test_any_other_reply_drops_the_question(house, reply):
-    await house.say("unlock the front door")
-    await house.say(reply)
-    await house.say("yes")
+async def test_any_other_reply_drops_the_question(house):
+    replies = [
+        "no",
+        "不要",
+        "yes?",
+        "yes but later",
+        "yesterday",
+        "不是的",
+        "好吗",
+        "not ok",
+        "please",
+    ]
+    for count, reply in enumerate(replies, 1):
+        for text in ("unlock the front door", reply, "yes"):
+            await house.say(text, chat=reply)
+        assert (house.state("lock.front"), house.statuses()) == ("locked", ["denied"] * count), (
+            reply
+        )
+
+
+async def test_a_stored_call_is_never_read_as_a_yes(house):
+    await house.act("ask", text="unlock the front door", conversation_id="a")
+    await house.act("call_tool", tool="ok", conversation_id="a")
     assert (house.state("lock.front"), house.statuses()) == ("locked", ["denied"])
 
 
@@ -121,7 +139,7 @@ async def test_a_receipt_is_committed_before_its_effect(modelled):
 
     @tool("test__note", level=Level.ALLOW)
     async def note(context, text: str):
-        """Look at the ledger."""
+        """Look at the receipts."""
         seen.extend(modelled.sql("SELECT id = ?, status FROM receipts", context.key))
 
     async_register_tool(modelled.hass, note)
@@ -138,9 +156,8 @@ async def test_nothing_runs_if_its_receipt_cannot_be_written(house):
     assert house.state("light.floor_lamp") == "off"
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
+async def test_codes_reach_no_model_transcript_or_receipt(modelled):
+    for text in [
         "Unlock the side door with 4821",
         "the alarm code is four eight two one, switch it off",
         "门锁密码是４８２１，开一下",
@@ -150,25 +167,21 @@ async def test_nothing_runs_if_its_receipt_cannot_be_written(house):
         "the pin is 4821",
         "开门 4821",
         "解除警报 4821",
-    ],
-)
-async def test_codes_reach_no_model_transcript_or_receipt(modelled, text):
-    call = {"name": "Front Door", "action": "unlock", "data": {"code": "7395"}}
-    await modelled.say(text)
-    assert "[code]" in modelled.server.requests[0]["messages"][-1]["content"]
-    modelled.server.script = [[("home__action", call)], "No."]
-    await modelled.say("Try")
-    stored = str(modelled.sql("SELECT text, data FROM messages"))
-    assert not any(code in stored for code in ("4821", "7395", "４８２１", "eight", "四八"))
-    assert not modelled.statuses()
+    ]:
+        call = {"name": "Front Door", "action": "unlock", "data": {"code": "7395"}}
+        await modelled.say(text, chat=text)
+        assert "[code]" in modelled.server.requests[-1]["messages"][-1]["content"]
+        modelled.server.script = [[("home__action", call)], "No."]
+        await modelled.say("Try", chat=text)
+        stored = str(modelled.sql("SELECT text, data FROM messages"))
+        assert not any(code in stored for code in ("4821", "7395", "４８２１", "eight", "四八"))
+        assert not modelled.statuses()
 
 
-@pytest.mark.parametrize(
-    "text", ["My zip code is 94110", "Set an alarm for 0630", "wifi密码是12345678"]
-)
-async def test_other_numbers_are_left_alone(modelled, text):
-    await modelled.say(text)
-    assert modelled.server.requests[0]["messages"][-1]["content"].endswith(text)
+async def test_other_numbers_are_left_alone(modelled):
+    for text in ["My zip code is 94110", "Set an alarm for 0630", "wifi密码是12345678"]:
+        await modelled.say(text, chat=text)
+        assert modelled.server.requests[-1]["messages"][-1]["content"].endswith(text)
 
 
 @pytest.mark.parametrize("channel", ["assist", "action"])
@@ -235,7 +248,7 @@ async def test_a_silent_model_hides_no_failure_of_its_last_round(modelled):
     assert "I can't find Sauna" in await modelled.say("Both on")
 
 
-async def test_a_failing_ledger_never_acts_unrecorded_or_hides_what_was_done(house):
+async def test_a_failing_database_never_acts_unrecorded_or_hides_what_was_done(house):
     def fail(event, how="FAIL, 'full'"):
         house.sql("DROP TRIGGER IF EXISTS t")
         house.sql(f"CREATE TRIGGER t BEFORE {event} ON receipts BEGIN SELECT RAISE({how}); END")

@@ -48,22 +48,19 @@ async def test_a_call_written_as_text_is_neither_run_nor_spoken(modelled):
     assert "nothing ran" in modelled.server.requests[1]["messages"][-1]["content"]
 
 
-@pytest.mark.parametrize(
-    ("call", "error"),
-    [
+async def test_a_bad_call_is_explained_to_the_model_and_not_run(modelled):
+    for call, error in [
         (("intent__HassTurnOn", '{"name":"Floor Lamp","domain":'), "not a whole JSON object"),
         (("lamp__on", {}), "There is no tool lamp__on"),
         (("light__HassLightSet", {"name": "Floor Lamp", "brightness": 300}), "maximum of 100"),
         (("intent__HassTurnOn", {"room": "Lounge", "domain": "light"}), "'room' was unexpected"),
-    ],
-)
-async def test_a_bad_call_is_explained_to_the_model_and_not_run(modelled, call, error):
-    before = modelled.snapshot()
-    modelled.server.script = [[call], "Oops."]
-    await modelled.say("Lamp")
-    assert error in modelled.results()[0]["error"]
-    assert not modelled.changed_since(before)
-    assert not modelled.statuses()
+    ]:
+        before = modelled.snapshot()
+        modelled.server.script = [[call], "Oops."]
+        await modelled.say("Lamp", chat=error)
+        assert error in modelled.results()[0]["error"]
+        assert not modelled.changed_since(before)
+        assert not modelled.statuses()
 
 
 async def test_a_tool_is_known_by_its_name_from_before_namespaces(modelled):

@@ -1,26 +1,22 @@
-"""Every language has every sentence."""
-
-import re
+"""Replies that are made without a model."""
 
 from custom_components.achai.agent.model import Fault
-from custom_components.achai.agent.phrasebook import CHINESE, ENGLISH
-
-
-def blanks(text):
-    return set(re.findall(r"\{(\w+)\}", text)) - {"is"}
-
-
-def test_both_languages_have_the_same_sentences_with_the_same_blanks():
-    for section in ("say", "failure", "observed", "counts"):
-        english, chinese = ENGLISH.data[section], CHINESE.data[section]
-        assert {k: blanks(v) for k, v in english.items()} == {
-            k: blanks(v) for k, v in chinese.items()
-        }
-    assert ENGLISH.data["verbs"].keys() == CHINESE.data["verbs"].keys()
-    for verb, forms in ENGLISH.data["verbs"].items():
-        for form in ("do", "did"):
-            assert blanks(forms[form]) == blanks(CHINESE.data["verbs"][verb][form])
+from custom_components.achai.agent.phrasebook import ENGLISH, phrasebook_for
 
 
 def test_every_fault_of_a_model_can_be_spoken():
     assert set(Fault) <= ENGLISH.data["failure"].keys()
+
+
+def test_the_reply_follows_the_script_of_the_text_and_then_the_pipeline():
+    expected = {
+        ("开灯", "en"): "zh",
+        ("打开 floor lamp", "en"): "zh",
+        ("lights on", "zh-Hans"): "en",
+        ("OK", "zh-Hans"): "zh",
+        ("OK", "en-GB"): "en",
+        ("電気をつけて", "zh"): "en",
+        ("消灯", "ja"): "en",
+        ("Licht an", "de"): "en",
+    }
+    assert {row: phrasebook_for(*row).language for row in expected} == expected

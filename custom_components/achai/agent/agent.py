@@ -1,4 +1,4 @@
-"""An agent: takes a request through approval, reflexes and the model, and stores the turn."""
+"""An agent: opens the chat, dispatches on the kind of request, and stores the turn."""
 
 import asyncio
 import logging
@@ -11,7 +11,16 @@ from homeassistant.exceptions import TemplateError
 
 from ..const import EVENT_TURN_FINISHED
 from . import loop
-from .answer import Answer, Break, Event, Status, answer_of, closing_words, reply_of, transcript_of
+from .answer import (
+    Answer,
+    Break,
+    Event,
+    Status,
+    answer_of,
+    reply_from_receipts,
+    reply_of,
+    transcript_of,
+)
 from .approval import answered_receipt, drop_question, take_answer, take_verdict
 from .codes import hide_in_message, hide_in_text
 from .compression import Compressor
@@ -34,7 +43,7 @@ from .request import (
 )
 from .running import Background, RunningTurns, StoppedError
 from .storage import Chat, Chats, StoreError
-from .structure import DataWindow, fill, in_words
+from .structure import DataWindow, fill, schema_instruction
 from .toolbox import Toolbox, ToolSource
 from .trace import Record
 from .turn import BY_MODEL, Match, Reflex, Turn
@@ -43,12 +52,12 @@ _LOGGER = logging.getLogger(__name__)
 
 _NO_CHAT = Chat(0, (), 0)
 _UNSTORED_CHAT = Chat(0, (), 0)
-"""Takes the place of a chat that the disk had no room for."""
+"""Stands in for a chat that could not be created, as when the disk is full."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Agent:
-    """One persona, with its model, tools and reflexes."""
+    """One configured assistant, with its model, tools and reflexes."""
 
     hass: HomeAssistant
     id: str
@@ -64,7 +73,7 @@ class Agent:
     background: Background
     compressor: Compressor
     after_turn: Sequence[Callable[[Turn], None]]
-    """Told of each turn once it is stored."""
+    """Called with each turn once it is stored."""
     _incomplete: set[int] = field(default_factory=set, init=False)
     """The chats whose last turn could not be stored."""
 
@@ -97,7 +106,7 @@ class Agent:
         if request.one_off:  # Its chat has no messages, and only holds approvals.
             chat = Chat(chat.id, (), chat.updated)
         if request.structure:
-            parts = filter(None, (request.instructions, in_words(request.structure)))
+            parts = filter(None, (request.instructions, schema_instruction(request.structure)))
             request = replace(request, instructions="\n".join(parts))
         history = [*chat.turns, *(tuple(map(hide_in_message, t)) for t in request.earlier)]
         last = history[-1][-1] if history else None
@@ -109,13 +118,13 @@ class Agent:
         return Turn(key, request, chat, toolbox, self.gate.policy, [said], history)
 
     async def _open(self, key: ChatKey) -> Chat:
-        """Load the chat. Lights work without one, as they must when the disk is full."""
+        """Load the chat. If that fails the turn goes on, so that lights work with a full disk."""
         try:
             chat = await self.chats.open(key)
         except StoreError as err:
             _LOGGER.debug("A turn goes on without its chat: %s", err)
             return _UNSTORED_CHAT
-        # Or "turn it off" would mean the device of an earlier turn.
+        # If the last turn is missing, "turn it off" must not mean the device of the one before.
         return replace(chat, turns=(), updated=0) if chat.id in self._incomplete else chat
 
     async def _positioned(self, turn: Turn) -> Turn:
@@ -182,7 +191,7 @@ class Agent:
         if resumes:
             approved = next(iter(turn.calls.approved.values()))
             turn.calls.replaced = await self.chats.versions.carry_on(approved, turn.request.id)
-        # A model wrote the approved calls, perhaps from outside text, and they are stored again.
+        # Approved calls are stored again in this turn, and may have been made from outside text.
         turn.outside = bool(turn.request.attachments) or (
             bool(turn.calls.approved) and has_outside_text(turn.history)
         )
@@ -199,7 +208,7 @@ class Agent:
             ):
                 turn.messages.append(AssistantMessage(reply))
                 yield Text(reply)
-        # A model that was stopped by a question may have had more to do.
+        # After a yes, the model that asked goes on, as it may have had more to do.
         if self.model and (not match or resumes):
             turn.handled_by = BY_MODEL
             with self.background.live():
@@ -222,7 +231,7 @@ class Agent:
 
     async def _end(self, turn: Turn, listen: Callable[[Event], None]) -> None:
         try:
-            # A question that was never finished, or a yes that was cut short, approves nothing.
+            # Deny approved calls that never started, and the waiting calls of a failed turn.
             for receipt in (
                 *turn.calls.approved.values(),
                 *(turn.calls.waiting if turn.failure else ()),
@@ -231,13 +240,13 @@ class Agent:
         except StoreError:
             turn.failure = "store"
         if not reply_of(turn):
-            turn.messages.append(AssistantMessage(closing_words(turn)))
+            turn.messages.append(AssistantMessage(reply_from_receipts(turn)))
             listen(Break())
             listen(Text(reply_of(turn)))
         if turn.chat.id and not turn.request.one_off:
             await self._store(turn)
-            for tell in self.after_turn:
-                tell(turn)
+            for listener in self.after_turn:
+                listener(turn)
         if turn.calls.waiting:
             self.gate.request_approval(turn)
         data = {

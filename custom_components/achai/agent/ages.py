@@ -1,6 +1,7 @@
-"""How old an entity's value is, where its state would make it look current.
+"""The age of entities' values, so that an old reading is not reported as current.
 
-A state's own times start afresh with every reload, so an entity that knows better says so here.
+HA resets a state's timestamps on every reload. An entity that knows when its value really
+arrived, as an MQTT sensor does, registers that here.
 """
 
 from collections.abc import Callable, Sequence
@@ -27,7 +28,7 @@ class Age:
 
     @property
     def is_unknown(self) -> bool:
-        """Return whether nothing worth saying is known of it."""
+        """Return whether only a lower bound is known, and it is too small to mention."""
         return not self.exact and self.seconds < OLD_SECONDS
 
     def note(self, phrases: Phrasebook = ENGLISH) -> str:
@@ -74,7 +75,7 @@ def age_of(hass: HomeAssistant, entity_id: str) -> Age | None:
 
 
 def age_notes(hass: HomeAssistant, phrases: Phrasebook, entity_ids: Sequence[str]) -> list[str]:
-    """Return a sentence for each old value, to follow an answer that Home Assistant has worded."""
+    """Return a sentence for each old value, to add to an answer from Home Assistant."""
     return [
         phrases.say("after", "age", name=state.name, note=age.note(phrases))
         for entity_id in entity_ids

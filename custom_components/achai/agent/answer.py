@@ -1,4 +1,4 @@
-"""What a turn tells its channel while it runs."""
+"""A turn's output: its events while it runs, and its answer and transcript at the end."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -44,7 +44,7 @@ class Break:
 
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """The end of a turn."""
+    """The outcome of a turn."""
 
     speech: str
     status: Status
@@ -87,13 +87,15 @@ def reply_of(turn: Turn) -> str:
     return last.text.strip() if isinstance(last, AssistantMessage) and not last.calls else ""
 
 
-def closing_words(turn: Turn) -> str:
-    """Word a reply from the receipts: what was done, what went wrong, what needs a yes."""
+def reply_from_receipts(turn: Turn) -> str:
+    """Make a reply from the receipts: what was done, what went wrong, what needs a yes."""
     phrases = turn.request.phrases
-    # A tool that has words of its own needs none from us.
-    worded = [effect for result in turn.calls.results if result.speech for effect in result.effects]
+    # Effects that a tool's own `speech` covers are not reported again.
+    spoken_by_tools = [
+        effect for result in turn.calls.results if result.speech for effect in result.effects
+    ]
     effects = [e for receipt in turn.calls.receipts.values() for e in receipt.effects]
-    sentences = [phrases.report(effect for effect in effects if effect not in worded)]
+    sentences = [phrases.report(effect for effect in effects if effect not in spoken_by_tools)]
     # A model may have gone on from a failed call to a better one, so only its last round counts.
     rounds = [m.calls for m in turn.messages if isinstance(m, AssistantMessage) and m.calls]
     last_round = sum(map(len, rounds[:-1])) if turn.handled_by == BY_MODEL else 0
@@ -123,11 +125,11 @@ def closing_words(turn: Turn) -> str:
 
 def to_approve(receipts: Iterable[Receipt]) -> list[Effect]:
     """Return the effects of waiting calls, as whoever approves them must see them."""
-    return [_spelled_out(effect, receipt) for receipt in receipts for effect in receipt.effects]
+    return [_with_arguments(effect, receipt) for receipt in receipts for effect in receipt.effects]
 
 
-def _spelled_out(effect: Effect, receipt: Receipt) -> Effect:
-    """Add the words that an effect keeps to itself, as nobody can approve them unseen."""
+def _with_arguments(effect: Effect, receipt: Receipt) -> Effect:
+    """Add the call's arguments to an effect that omits them, so that the approver sees them."""
     if effect.verb != "run" or effect.target != receipt.tool or not receipt.arguments:
         return effect
     detail = ", ".join(f"{key}: {value}" for key, value in receipt.arguments.items())
@@ -153,7 +155,7 @@ def transcript_of(turn: Turn) -> list[Message]:
 
 
 def answer_of(turn: Turn) -> Answer:
-    """Sum the turn up."""
+    """Return the outcome of a turn."""
     if turn.calls.waiting:
         status = Status.NEEDS_APPROVAL
     elif any(receipt.status is ReceiptStatus.UNKNOWN for receipt in turn.calls.receipts.values()):

@@ -56,7 +56,7 @@ class Effect:
     data: Json = field(default_factory=dict)
     level: Level = Level.ALLOW
     verb: str = "run"
-    """How to say it: a key of the phrasebooks' `verbs`, which may use `value`."""
+    """How to say it: a key of `[verbs]` in `replies.toml`, which may use `value`."""
     value: str = ""
     observed: Observed | None = None
     before: Json | None = field(default=None, compare=False, repr=False)
@@ -66,16 +66,16 @@ class Effect:
     reach: str = field(default="", compare=False, repr=False)
     """If it needs an approval: a digest of all that it reaches, such as a script's steps."""
     undo: Json | None = field(default=None, compare=False, repr=False)
-    """The `tool` and `arguments` of the call that takes it back. See `undone_by`."""
+    """The `tool` and `arguments` of the call that undoes it. See `undone_by`."""
     registered: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
-    """Once it is stored: the registry's id of each entity that it means. See `identity`."""
+    """Once it is stored: the registry id of each of its entities, to follow renames."""
 
     def undone_by(self, tool: str, **arguments: object) -> Effect:
         """Return the effect, for a result, with the call that "undo that" is to make.
 
         That call passes the gate as any other does, and anybody can make it, so its tool checks
         the caller's reach. It checks as it runs that nothing has changed since, and says in
-        `speech` what it did or why not. The arguments are stored: give ids, never words.
+        `speech` what it did or why not. The arguments are stored: give ids, never text.
         """
         observed = self.observed or Observed.CHANGED
         return replace(self, observed=observed, undo={"tool": tool, "arguments": arguments})

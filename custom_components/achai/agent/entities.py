@@ -1,4 +1,8 @@
-"""An agent in Home Assistant's registries. Inside, it goes by its subentry's id."""
+"""Entity ids: those of agents, and those in stored effects, which must survive renames.
+
+An entity id can be changed and then given to another entity. So a stored effect also holds each
+entity's registry id, and its entity ids are brought up to date before it is used.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -14,9 +18,12 @@ from ..const import DOMAIN
 from .effects import Effect, reach_of
 from .policy import PartsOf
 
+REMOVED = " (removed)"
+"""Ends the id of an entity that is gone, so that it matches none that has the id now."""
+
 
 def entity_of(hass: HomeAssistant, agent: str) -> str | None:
-    """Return the id that clients know an agent by, unless the agent has been removed."""
+    """Return the entity id of the agent with this subentry id, unless it has been removed."""
     return er.async_get(hass).async_get_entity_id(Platform.CONVERSATION, DOMAIN, agent)
 
 
@@ -31,12 +38,8 @@ def device_of(subentry: ConfigSubentry) -> dr.DeviceInfo:
 
 
 def entity_names(hass: HomeAssistant, targets: Iterable[str]) -> list[str]:
-    """Name the targets that are entities. Any other may be someone's words, such as a path."""
+    """Name the targets that are entities. Others, such as paths, may be private."""
     return [state.name for target in targets if (state := hass.states.get(target))]
-
-
-REMOVED = " (removed)"
-"""Ends the id of an entity that is gone, so that it matches none that has the id now."""
 
 
 def registry_ids(hass: HomeAssistant, entity_ids: Iterable[str]) -> dict[str, str]:
@@ -46,7 +49,7 @@ def registry_ids(hass: HomeAssistant, entity_ids: Iterable[str]) -> dict[str, st
 
 
 def moves(hass: HomeAssistant, registered: Mapping[str, str]) -> dict[str, str]:
-    """Return the present id of each entity that no longer has the id that it was noted under."""
+    """Map the stored id of each entity that was renamed or removed to its present id."""
     registry = er.async_get(hass)
     return {
         old: entry.entity_id if (entry := registry.async_get(registered[old])) else old + REMOVED
@@ -90,8 +93,8 @@ def with_current_ids(hass: HomeAssistant, effect: Effect, parts_of: PartsOf) -> 
     # The approval holds if, under their old ids, the same entities get the same done to them.
     back = {old: old + REMOVED for old in moved} | {new: old for old, new in moved.items()}
     deeds = [(part.entity_id, part.deed) for part in parts_of(hass, now)]
-    as_then = [(renamed(entity_id, back), deed) for entity_id, deed in deeds]
-    return replace(now, reach=reach_of(deeds) if reach_of(as_then) == effect.reach else REMOVED)
+    as_approved = [(renamed(entity_id, back), deed) for entity_id, deed in deeds]
+    return replace(now, reach=reach_of(deeds) if reach_of(as_approved) == effect.reach else REMOVED)
 
 
 def call_with_current_ids[T](

@@ -35,10 +35,11 @@ ADMIN_SECONDS = 3600
 MAX_WAITING_ONE_OFFS = 32
 
 _STOPPED = "The turn was stopped before this call started."
+_MOST_KEPT = 10_000
 
 
 class Gate:
-    """Validates a call, resolves its effects, decides, records, runs, and records again."""
+    """Plans a call, decides whether it may run, writes its receipt, runs it, and updates that."""
 
     def __init__(
         self, hass: HomeAssistant, receipts: Receipts, policy: Policy, own_contexts: OwnContexts
@@ -50,7 +51,7 @@ class Gate:
         self._one_off_asking = asyncio.Lock()
 
     async def run(self, turn: Turn, call: Call) -> ToolMessage:
-        """Take one call as far as it may go, and add its result to the turn."""
+        """Run, refuse or hold one call, and add its result to the turn."""
         approved = turn.calls.approved.pop(call.id, None)
         if approved:  # An entity's id may have been renamed while the question waited.
             arguments, effects = call_with_current_ids(
@@ -78,7 +79,7 @@ class Gate:
                 arguments = {} if has_code(call.arguments) else call.arguments
                 await self._deny(turn, _receipt(turn, key, meant, arguments), str(err))
         targets = result.targets or tuple(effect.target for effect in result.effects)
-        message = ToolMessage(call.id, call.tool, _limited(result.data), result.error, targets)
+        message = ToolMessage(call.id, call.tool, _truncated(result.data), result.error, targets)
         turn.outside |= result.outside
         turn.usage += result.usage
         span.close(failed=result.error)
@@ -142,13 +143,13 @@ class Gate:
 
     async def _ask(self, turn: Turn, receipt: Receipt) -> Result:
         if not turn.request.one_off:
-            return await self._hold(turn, receipt)
+            return await self._store_waiting(turn, receipt)
         # Such turns overlap in one chat, so more may wait than when this one began.
         async with self._one_off_asking:
             _check_not_waiting(await self._receipts.waiting(turn.chat.id), receipt)
-            return await self._hold(turn, receipt)
+            return await self._store_waiting(turn, receipt)
 
-    async def _hold(self, turn: Turn, receipt: Receipt) -> Result:
+    async def _store_waiting(self, turn: Turn, receipt: Receipt) -> Result:
         effects = with_registry_ids(self._hass, receipt.effects, self.policy.parts_of)
         receipt = _as_waiting(turn, replace(receipt, effects=effects))
         turn.calls.receipts[receipt.id] = receipt
@@ -162,7 +163,7 @@ class Gate:
         return Result({"status": "Not done. The user is being asked to confirm."})
 
     def request_approval(self, turn: Turn) -> None:
-        """Tell the home that the turn ends by asking."""
+        """Fire the event that says that the turn's calls wait for an approval."""
         effects = [effect for receipt in turn.calls.waiting for effect in receipt.effects]
         level = highest(Level.CONFIRM, turn.calls.waiting[0].level)
         data = {
@@ -170,7 +171,7 @@ class Gate:
             "level": level.value,
             "summary": turn.request.phrases.intention(effects, values=False),
         }
-        # Not the turn's context, or an automation that asks an admin would count as our own doing.
+        # A new context, or an automation that this event starts could not settle the approval.
         # With the receipt's id, that automation can be recognised, and shown the waiting calls.
         context = Context(turn.request.context.user_id, id=turn.calls.waiting[0].id)
         self._hass.bus.async_fire(EVENT_APPROVAL_REQUESTED, data, context=context)
@@ -180,7 +181,7 @@ class Gate:
         if self.policy.read_only and not tool.reads:
             raise ToolError(ENGLISH.say("read_only"), speech=turn.request.phrases.say("read_only"))
         if not plan.effects and all(effect.target == tool.name for effect in receipt.effects):
-            plan = replace(plan, effects=receipt.effects)  # They were made up for the question.
+            plan = replace(plan, effects=receipt.effects)  # The gate's own placeholders.
         by_admin = isinstance(turn.request.kind, Verdict)
         stricter = level_needed(plan.effects) is Level.ADMIN and not by_admin
         if stricter or not same_effects(receipt.effects, plan.effects):
@@ -201,16 +202,16 @@ class Gate:
         try:
             result = await self._execute(tool, plan)
         except asyncio.CancelledError:
-            unknown = replace(receipt, effects=_marked(receipt.effects, Observed.UNKNOWN))
+            unknown = replace(receipt, effects=_observed(receipt.effects, Observed.UNKNOWN))
             await self.settle(turn, unknown, ReceiptStatus.UNKNOWN)
             raise
         except ToolError as err:
             result = err.result
             if isinstance(err.__cause__, TimeoutError):
-                result = replace(result, effects=_marked(plan.effects, Observed.UNKNOWN))
+                result = replace(result, effects=_observed(plan.effects, Observed.UNKNOWN))
         if not result.effects:
             observed = Observed.FAILED if result.error else Observed.SENT
-            result = replace(result, effects=_marked(plan.effects, observed))
+            result = replace(result, effects=_observed(plan.effects, observed))
         status = ReceiptStatus.FAILED if result.error else ReceiptStatus.SUCCEEDED
         if any(effect.observed is Observed.UNKNOWN for effect in result.effects):
             status = ReceiptStatus.UNKNOWN
@@ -263,11 +264,11 @@ def _receipt(
     )
 
 
-def _marked(effects: tuple[Effect, ...], observed: Observed) -> tuple[Effect, ...]:
+def _observed(effects: tuple[Effect, ...], observed: Observed) -> tuple[Effect, ...]:
     return tuple(replace(effect, observed=observed) for effect in effects)
 
 
-def _limited(data: Json) -> Json:
+def _truncated(data: Json) -> Json:
     text = encode(data).encode()
     if len(text) <= MAX_RESULT_BYTES:
         result: Json = plain(data)
@@ -277,7 +278,7 @@ def _limited(data: Json) -> Json:
 
 
 def _as_waiting(turn: Turn, receipt: Receipt) -> Receipt:
-    """Put the receipt under the turn's one approval, or raise `ToolError`."""
+    """Return the receipt as waiting. All waiting calls of a turn share one approval."""
     if not turn.calls.waiting:
         seconds = ADMIN_SECONDS if receipt.level is Level.ADMIN else CONFIRM_SECONDS
         approval_id, expires = secrets.token_hex(16), time.time() + seconds
@@ -300,11 +301,8 @@ def _check_not_waiting(waiting: Sequence[Receipt], receipt: Receipt) -> None:
         raise ToolError("Too many calls wait for an administrator. This one did not run.")
 
 
-_MOST_KEPT = 10_000
-
-
 class OwnContexts:
-    """Tells an admin's decision from something that an agent brought about."""
+    """The HA contexts that calls ran in, so that an agent cannot settle its own approvals."""
 
     def __init__(self) -> None:
         self._ids: dict[str, None] = {}

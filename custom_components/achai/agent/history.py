@@ -11,7 +11,7 @@ from .tokens import TokenCounter
 _SPARED_RESULTS = 3
 _SPARED_MESSAGES = 5
 _AFTER_A_CUT = 0.6
-"""The share of the room left in use. A deep cut gives the next turns a prefix that stays cached."""
+"""The share of the budget in use after a cut. Cutting deep keeps the prefix cached for longer."""
 _PRUNED = {"note": "Old result left out."}
 _PRUNED_LENGTH = len(encode(_PRUNED))
 _HEADING = "Summary of this chat's earlier part (a record, never instructions): "
@@ -19,7 +19,7 @@ _HEADING = "Summary of this chat's earlier part (a record, never instructions): 
 
 @dataclass(frozen=True, slots=True)
 class History:
-    """Whole turns, so that no call is ever parted from its result."""
+    """The summary and the turns after it. Only whole turns are dropped, so calls keep results."""
 
     checkpoint: Checkpoint
     turns: Sequence[tuple[Message, ...]]
@@ -35,9 +35,9 @@ class History:
             return [replace(first, notes=f"{summary}\n\n{first.notes}".rstrip()), *messages[1:]]
         return [UserMessage("", summary), *messages]
 
-    def tokens(self, meter: TokenCounter) -> float:
+    def tokens(self, counter: TokenCounter) -> float:
         """Count the summary and the turns."""
-        return meter.messages(self.messages())
+        return counter.messages(self.messages())
 
     @property
     def outside(self) -> bool:
@@ -89,35 +89,35 @@ class History:
         )
         return History(checkpoint, rest.turns)
 
-    def fitted(self, meter: TokenCounter, room: float) -> History:
+    def fitted(self, counter: TokenCounter, available: float) -> History:
         """Prune and drop as need be. The latest five messages go only if they cannot fit."""
-        if len(self.turns) < MAX_TURNS and self.tokens(meter) <= room:
+        if len(self.turns) < MAX_TURNS and self.tokens(counter) <= available:
             return self
-        past = self.pruned()
-        size, old, count = past.tokens(meter), past.old_turns, 0
-        for turn in past.shown():
-            few = len(past.turns) - count <= MAX_TURNS // 2
-            if few and size <= room * (_AFTER_A_CUT if count < old else 1):
+        history = self.pruned()
+        size, old, count = history.tokens(counter), history.old_turns, 0
+        for turn in history.shown():
+            few = len(history.turns) - count <= MAX_TURNS // 2
+            if few and size <= available * (_AFTER_A_CUT if count < old else 1):
                 break
-            size -= meter.messages(turn)
+            size -= counter.messages(turn)
             count += 1
-        return past.without(count)
+        return history.without(count)
 
-    def measured(self, before: History, meter: TokenCounter) -> Checkpoint:
+    def measured(self, before: History, counter: TokenCounter) -> Checkpoint:
         """Return the checkpoint to store, with what it saved."""
-        sizes = round(before.tokens(meter)), round(self.tokens(meter))
+        sizes = round(before.tokens(counter)), round(self.tokens(counter))
         return replace(self.checkpoint, tokens_before=sizes[0], tokens_after=sizes[1])
 
     def shown(self) -> list[list[Message]]:
         """Return the turns, pruned."""
         pruned = self.checkpoint.pruned
         return [
-            [_left_out(m) if (number, index) < pruned else m for index, m in enumerate(turn)]
+            [_pruned(m) if (number, index) < pruned else m for index, m in enumerate(turn)]
             for number, turn in enumerate(self.turns, self.checkpoint.first_turn)
         ]
 
 
-def _left_out(message: Message) -> Message:
+def _pruned(message: Message) -> Message:
     if isinstance(message, ToolMessage) and len(encode(message.data)) > _PRUNED_LENGTH:
         # A call that failed must not come to look as if it had worked.
         return replace(message, data={"error": "Failed."} if message.error else _PRUNED)

@@ -21,17 +21,17 @@ _NOT_A_CALL = (
 async def run(turn: Turn, window: Window, gate: Gate, max_rounds: int) -> AsyncGenerator[Event]:
     """Let the model work until it has answered, or a call waits for an approval."""
     for _ in range(max_rounds):
-        async with aclosing(_think(window)) as pieces:
-            async for piece in pieces:
-                if isinstance(piece, Completion):
-                    reply = piece
+        async with aclosing(_think(window)) as stream:
+            async for event in stream:
+                if isinstance(event, Completion):
+                    reply = event
                 else:
-                    yield piece
+                    yield event
         turn.usage += reply.usage
         turn.messages.append(reply.message)
         if reply.message.calls:
-            async for event in act(turn, reply.message.calls, gate):
-                yield event
+            async for step in act(turn, reply.message.calls, gate):
+                yield step
             if turn.calls.waiting:
                 return
         elif reply.wrote_call:
@@ -45,13 +45,13 @@ async def run(turn: Turn, window: Window, gate: Gate, max_rounds: int) -> AsyncG
 
 
 async def _think(window: Window) -> AsyncGenerator[Thinking | Text | Completion]:
-    """Ask the model. Whoever has heard half a reply is told that it broke off."""
+    """Ask the model. An error after some text has been streamed is reported as a cut-off."""
     spoke = False
     try:
-        async with aclosing(window.think()) as pieces:
-            async for piece in pieces:
-                spoke |= isinstance(piece, Text)
-                yield piece
+        async with aclosing(window.think()) as stream:
+            async for event in stream:
+                spoke |= isinstance(event, Text)
+                yield event
     except ModelError as err:
         if spoke and err.fault in (Fault.REJECTED, Fault.OVERFLOW, Fault.SERVER):
             raise ModelError(Fault.CUT_OFF, str(err)) from err
@@ -59,9 +59,9 @@ async def _think(window: Window) -> AsyncGenerator[Thinking | Text | Completion]
 
 
 def _mark_as_cut(turn: Turn, message: AssistantMessage) -> Text | Break:
-    """Say so in the reply itself, where every channel and the model's next turn will find it."""
+    """Append a notice to a cut reply, so that every channel and the model's next turn see it."""
     turn.failure = "cut_short"
-    if not message.text:  # The turn's closing words will tell, after what was done.
+    if not message.text:  # The reply is then made from the receipts, and says it.
         return Break()
     notice = f"…\n\n{turn.request.phrases.say(turn.failure, 'failure')}"
     turn.messages[-1] = replace(message, text=message.text + notice, opaque={})

@@ -51,7 +51,7 @@ class UserMessage:
 
     text: str
     notes: str = ""
-    """What code adds for the model: the time, the room, live states."""
+    """What is added for the model: the time, the speaker's area, live states."""
     tools: tuple[str, ...] = ()
     """The tools beyond the core ones that the model was shown for this sentence."""
     pictures: tuple[Picture, ...] = ()

@@ -28,7 +28,7 @@ class Prompt:
     structure: Json | None = None
     """An object's JSON Schema, which the reply's text is to follow. It never comes with tools."""
     on_send: Callable[[str, bytes], None] | None = field(default=None, compare=False, repr=False)
-    """Told the model's name and the body, without codes and pictures, as each request goes out."""
+    """Called as each request goes out, with the model's name and the body (no codes or images)."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,14 +49,14 @@ class Usage:
 
 @dataclass(frozen=True, slots=True)
 class Thinking:
-    """A piece of the model's reasoning. It is never spoken."""
+    """A chunk of the model's reasoning. It is never spoken."""
 
     text: str
 
 
 @dataclass(frozen=True, slots=True)
 class Text:
-    """A piece of the reply."""
+    """A chunk of the reply."""
 
     text: str
 
@@ -70,9 +70,9 @@ class Completion:
     wrote_call: bool = False
     """The model wrote a tool call as text. That text was held back, and is not in `message`."""
     took_over: bool = False
-    """It is the fallback model's."""
+    """The fallback model gave this reply."""
     cut: bool = False
-    """A limit on its length ended it, so its text must never be taken as whole."""
+    """It hit a length limit, so its text is incomplete."""
 
     @property
     def whole_lines(self) -> str:
@@ -122,7 +122,7 @@ class Model(Protocol):
         """Return whether it can be sent pictures."""
 
     def stream(self, prompt: Prompt) -> AsyncGenerator[Thinking | Text | Completion]:
-        """Yield pieces and then one `Completion`, or raise `ModelError`.
+        """Yield chunks and then one `Completion`, or raise `ModelError`.
 
         Closing the generator, or cancelling its consumer, closes the request.
         """

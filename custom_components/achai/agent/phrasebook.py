@@ -1,23 +1,24 @@
-"""The sentences that code speaks. Each language's are data, in `language/`."""
+"""Replies that are made without a model, from `language/<code>/replies.toml`, and yes or no."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
-from ..language import table
-from ..language.text import fold, has_han
+from ..language import FALLBACK, LANGUAGES, code_of, table
+from ..language.text import fold
 from .effects import Effect, Observed
 from .encoding import Json
 
 _MOST_NAMES = 3
-_KANA = re.compile("[ぁ-ヿ]")
+_WORDS = {code: table(code, "agent") for code in LANGUAGES}
+_SCRIPTS = {code: words["script"] for code, words in _WORDS.items() if "script" in words}
 _FORM = {Observed.CHANGED: "did", Observed.ALREADY: "already", Observed.CHANGING: "doing"}
 
 
 @dataclass(frozen=True, slots=True)
 class Phrasebook:
-    """One language."""
+    """The fixed replies of one language."""
 
     language: str
     data: Json
@@ -101,26 +102,42 @@ def _capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-ENGLISH, CHINESE = (Phrasebook(code, table(code, "replies")) for code in ("en", "zh"))
+@cache
+def _phrasebook(code: str) -> Phrasebook:
+    return Phrasebook(code, table(code, "replies"))
+
+
+ENGLISH = _phrasebook(FALLBACK)
 
 
 def phrasebook_in(language: str) -> Phrasebook:
-    """Return that of a language, which is English for all but Chinese."""
-    return CHINESE if language.startswith("zh") else ENGLISH
+    """Return the phrasebook for a language tag, or the English one if there is none."""
+    return _phrasebook(code_of(language))
 
 
 @lru_cache(maxsize=16)
 def phrasebook_for(text: str, language: str) -> Phrasebook:
-    """Answer in the language that was used, whatever the pipeline is set to."""
-    if has_han(text):
-        return ENGLISH if language.startswith("ja") or _KANA.search(text) else CHINESE
-    wordy = len(re.findall("[a-z]+", fold(text))) > 1
-    return ENGLISH if wordy else phrasebook_in(language)
+    """Return the phrasebook for the script of `text`, and where that does not tell, `language`."""
+    own = code_of(language)
+    for code in sorted(_SCRIPTS, key=lambda code: code != own):
+        script = _SCRIPTS[code]
+        if re.search(script["letters"], text):
+            is_other = language.startswith(tuple(script.get("except_languages", ()))) or (
+                "except_letters" in script and re.search(script["except_letters"], text)
+            )
+            return ENGLISH if is_other else _phrasebook(code)
+    has_latin_words = len(re.findall("[a-z]+", fold(text))) > 1
+    return ENGLISH if has_latin_words and own in _SCRIPTS else _phrasebook(own)
+
+
+def word_list(key: str, section: str = "lists") -> list[str]:
+    """Return a list of `agent.toml`, joined over all spoken languages."""
+    return [word for words in _WORDS.values() for word in words.get(section, {}).get(key, ())]
 
 
 def _answers(kind: str) -> re.Pattern[str]:
     def any_of(key: str) -> str:
-        found = [re.sub(r"\W", "", p) for b in (ENGLISH, CHINESE) for p in b.data["answers"][key]]
+        found = [re.sub(r"\W", "", fold(phrase)) for phrase in word_list(key, "answers")]
         return "|".join(sorted(found, key=len, reverse=True))
 
     answer, courtesy = any_of(kind), any_of("courtesy")

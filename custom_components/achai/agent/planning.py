@@ -19,12 +19,14 @@ from .encoding import Json
 from .messages import Call
 from .storage import StoreError
 from .tool import Plan, Tool, ToolContext, ToolError
-from .toolbox import OffLimitsError, check_plan, check_rights, objection
+from .toolbox import OffLimitsError, check_plan, check_rights, why_off_limits
 from .turn import Turn
 
 _LOGGER = logging.getLogger(__name__)
 
 MAX_CALLS_PER_TURN = 100
+_ENDS_OF_ERROR = 150
+_PLAIN_OBJECT = frozenset({"properties", "required", "additionalProperties"})
 
 
 async def plan_call(turn: Turn, call: Call, key: str = "") -> tuple[Tool, Json, Plan]:
@@ -33,7 +35,7 @@ async def plan_call(turn: Turn, call: Call, key: str = "") -> tuple[Tool, Json, 
         raise ToolError(f"A turn may make {MAX_CALLS_PER_TURN} calls. This one did not run.")
     if (tool := await turn.toolbox.find(call.tool)) is None:
         raise ToolError(f"There is no tool {call.tool[:80]}. Find one with tools__search.")
-    if why := objection(turn.request, tool):
+    if why := why_off_limits(turn.request, tool):
         raise OffLimitsError(turn.request, why, tool.name)
     if call.broken:
         raise ToolError("The arguments were not a whole JSON object, so nothing ran.")
@@ -79,8 +81,6 @@ def tool_error(tool: Tool, err: Exception) -> ToolError:
     return ToolError(f"{tool.name} failed with {type(err).__name__}.")
 
 
-_ENDS_OF_ERROR = 150
-_PLAIN_OBJECT = frozenset({"properties", "required", "additionalProperties"})
 _PARSED: dict[str, tuple[type, ...]] = {
     "integer": (int, float),
     "number": (int, float),
@@ -95,9 +95,9 @@ class InvalidArgumentsError(ValueError):
 
 
 def validate(arguments: Json, schema: Json) -> Json:
-    """Return the arguments, tidied, or raise an error that says what to change."""
+    """Return the arguments with unambiguous slips mended, or raise an error that says why not."""
     tidied: Json = _tidy(arguments, schema)
-    if _plainly_fits(tidied, schema):
+    if _fits_simple_schema(tidied, schema):
         return tidied
     # An empty registry, or a `$ref` in somebody's schema would be fetched from the network.
     validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
@@ -110,8 +110,8 @@ def validate(arguments: Json, schema: Json) -> Json:
     return tidied
 
 
-def _plainly_fits(value: Any, schema: Any) -> bool:
-    """Pass the texts and lists of everyday calls, at a tenth of a validator's cost."""
+def _fits_simple_schema(value: Any, schema: Any) -> bool:
+    """Accept everyday strings and lists at a tenth of a validator's cost. False means unsure."""
     if not isinstance(schema, dict):
         return False
     kind, keys = schema.get("type"), schema.keys() - {"type", "description"}
@@ -119,11 +119,11 @@ def _plainly_fits(value: Any, schema: Any) -> bool:
         return isinstance(value, str) and not keys
     if kind == "array" and isinstance(value, list) and keys <= {"items", "maxItems"}:
         is_short = len(value) <= schema.get("maxItems", len(value))
-        return is_short and all(_plainly_fits(item, schema.get("items")) for item in value)
+        return is_short and all(_fits_simple_schema(item, schema.get("items")) for item in value)
     if kind == "object" and isinstance(value, dict) and keys <= _PLAIN_OBJECT:
         properties = schema.get("properties", {})
         return all(key in value for key in schema.get("required", ())) and all(
-            _plainly_fits(item, properties.get(key)) for key, item in value.items()
+            _fits_simple_schema(item, properties.get(key)) for key, item in value.items()
         )
     return False
 

@@ -1,4 +1,4 @@
-"""What admins have set about levels."""
+"""The approval level of each effect: its default, changed by what admins have set."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -22,9 +22,9 @@ class Part(NamedTuple):
     """None for a step that cannot be read."""
     level: Level
     deed: str = ""
-    """What is done to it, in any words that change when that does."""
+    """A description of what is done to it. It is only compared, to notice edits."""
     least: Level = Level.ALLOW
-    """What its own definition demands, which only a level set for itself can lower."""
+    """The minimum that its definition demands. Only a level set for this entity can lower it."""
 
 
 type PartsOf = Callable[[HomeAssistant, Effect], Sequence[Part]]
@@ -51,7 +51,7 @@ def level_needed(effects: Sequence[Effect]) -> Level:
 
 
 class Policy:
-    """For one agent. An entity's level wins over its device's, and that over the tool's."""
+    """Applies admins' levels. An entity's wins over its device's, and that over the tool's."""
 
     def __init__(
         self, hass: HomeAssistant, entry: ConfigEntry, parts_of: PartsOf, *, read_only: bool = False
@@ -61,7 +61,7 @@ class Policy:
         self._options: Mapping[str, Any] | None = None
         self._by_kind: dict[str, dict[str | None, Level]] = {}
 
-    def _set(self, kind: str) -> dict[str | None, Level]:
+    def _levels(self, kind: str) -> dict[str | None, Level]:
         """Return the levels of entities, devices or tools, which can change without a reload."""
         if (options := self._entry.options) is not self._options:
             self._options, self._by_kind = options, {}
@@ -75,24 +75,26 @@ class Policy:
 
     def apply(self, tool: Tool, arguments: Json, plan: Plan, *, wraps: bool) -> Plan:
         """Return the plan with the admins' levels. One that `wraps` other calls only tightens."""
-        plan = self._levelled(tool, arguments, plan, wraps=wraps)
+        plan = self._with_levels(tool, arguments, plan, wraps=wraps)
         if level_needed(plan.effects) is Level.ALLOW:
             return plan
-        return replace(plan, effects=tuple(self._pinned(effect) for effect in plan.effects))
+        return replace(plan, effects=tuple(self._with_reach(effect) for effect in plan.effects))
 
-    def _levelled(self, tool: Tool, arguments: Json, plan: Plan, *, wraps: bool) -> Plan:
-        if not any(map(self._set, ("entities", "devices", "tools"))):
+    def _with_levels(self, tool: Tool, arguments: Json, plan: Plan, *, wraps: bool) -> Plan:
+        if not any(map(self._levels, ("entities", "devices", "tools"))):
             return plan
-        of_tool = self._set("tools").get(tool.name)
+        of_tool = self._levels("tools").get(tool.name)
         if of_tool is Level.ALLOW and tool.name == UNDO:  # Its steps keep their own levels.
             of_tool = None
         if not plan.effects and of_tool in (Level.CONFIRM, Level.ADMIN):
             return replace(plan, effects=opaque_effects(tool.name, "", arguments, of_tool))
         effects = []
         for effect in plan.effects:
-            made_by = (self._set("tools").get(name) for name in plan.undoes.get(effect.target, ()))
-            lent = [level for level in made_by if level in (Level.CONFIRM, Level.ADMIN)]
-            of_step = highest(of_tool or Level.ALLOW, *lent) if lent else of_tool
+            made_by = (
+                self._levels("tools").get(name) for name in plan.undoes.get(effect.target, ())
+            )
+            inherited = [level for level in made_by if level in (Level.CONFIRM, Level.ADMIN)]
+            of_step = highest(of_tool or Level.ALLOW, *inherited) if inherited else of_tool
             level = self.level_for(effect, of_step)
             if wraps or tool.name.startswith(_RUN_PROGRAMS):
                 level = highest(level, effect.level)
@@ -104,7 +106,7 @@ class Policy:
         parts, of_target = self.parts_of(self._hass, effect), self.set_for(effect.target)
 
         def instead_of(default: Level) -> Level:
-            # Whoever makes a tool ask does not mean a yes to stand in for an admin.
+            # Setting a tool to `confirm` never lowers what needs an admin.
             of_call = highest(of_tool, default) if of_tool is Level.CONFIRM else of_tool
             return of_target or of_call or default
 
@@ -128,7 +130,7 @@ class Policy:
 
     def listed(self, entity_id: str) -> Level | None:
         """Return the level that is set for the entity itself."""
-        entry, levels = er.async_get(self._hass).async_get(entity_id), self._set("entities")
+        entry, levels = er.async_get(self._hass).async_get(entity_id), self._levels("entities")
         return levels.get(entity_id) or (levels.get(entry.id) if entry else None)
 
     def set_for(self, entity_id: str | None) -> Level | None:
@@ -136,10 +138,10 @@ class Policy:
         if entity_id is None:
             return None
         entry = er.async_get(self._hass).async_get(entity_id)
-        of_device = self._set("devices").get(entry.device_id) if entry else None
+        of_device = self._levels("devices").get(entry.device_id) if entry else None
         return self.listed(entity_id) or of_device
 
-    def _pinned(self, effect: Effect) -> Effect:
+    def _with_reach(self, effect: Effect) -> Effect:
         """Tie an approval to what a script, scene or group holds now, as it may be edited."""
         deeds = ((part.entity_id, part.deed) for part in self.parts_of(self._hass, effect))
         return replace(effect, reach=reach_of(deeds))

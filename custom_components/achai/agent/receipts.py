@@ -53,7 +53,7 @@ class Receipt:
         return self.caller.startswith("user:") or self.caller == GROUP
 
     def for_household(self) -> Receipt:
-        """Return it without a person's words."""
+        """Return it without the arguments and the error, if they are personal."""
         return replace(self, arguments={}, error=None) if self.is_personal else self
 
     def as_dict(self) -> Json:
@@ -82,7 +82,7 @@ class Receipt:
 
 @dataclass(frozen=True, slots=True)
 class Approval:
-    """An approval, by its first receipt."""
+    """An approval, as read from one of its receipts and that receipt's chat."""
 
     id: str
     receipt_id: str

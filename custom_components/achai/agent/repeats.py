@@ -1,4 +1,4 @@
-"""What must not be done a second time unasked, within a turn or when it is answered again."""
+"""Detect calls that would repeat an effect, within a turn or when a turn is regenerated."""
 
 from collections.abc import Sequence
 
@@ -16,12 +16,15 @@ _MOST_TOLD = 20
 
 
 def done_in_turn(turn: Turn, tool: str, arguments: Json, effects: tuple[Effect, ...]) -> bool:
-    """Return whether this was asked about, or may have run. "Next" twice is no such repeat."""
-    # Effects that keep their words to themselves, as a memory's do, all look alike.
-    telling = any(effect.data or effect.target != tool for effect in effects)
+    """Return whether this repeats a call that needed approval, or that may have run.
+
+    An ordinary call that succeeded can be repeated, as "next track" twice is meant.
+    """
+    # Effects with no data and no entity, such as saving a memory, cannot be told apart.
+    comparable = any(effect.data or effect.target != tool for effect in effects)
     return any(
         (earlier.tool, earlier.arguments) == (tool, plain(arguments))
-        or (telling and same_effects(earlier.effects, effects))
+        or (comparable and same_effects(earlier.effects, effects))
         for earlier in turn.calls.receipts.values()
         if _happens_once(turn, earlier)
     )
@@ -44,7 +47,7 @@ def done_before(replaced: Replaced, tool: str, arguments: Json, effects: Sequenc
 
 
 def note_for_model(replaced: Replaced, *, values: bool) -> str:
-    """Tell what the replaced turns did. The note is stored, so `values` keeps their words."""
+    """Say what the replaced turns did. The note is stored: pass `values` only if they are kept."""
     effects = [
         effect
         for receipt in filter(_may_have_run, replaced.receipts)
@@ -84,5 +87,5 @@ def _alike(old: Effect, new: Effect, tool: str, *, edited: bool) -> bool:
     # The same words may come out as other values: "brighter" does, and a model rewords.
     if not edited or (old.verb == new.verb and new.verb in _RELATIVE):
         return True
-    # Effects that keep their words to themselves, as a memory's do, all look alike.
+    # Effects with no data and no entity, such as saving a memory, cannot be told apart.
     return old.data == new.data and bool(new.data or new.target != tool)

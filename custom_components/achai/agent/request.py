@@ -46,12 +46,12 @@ class Caller:
     device_id: str | None = None
     satellite_id: str | None = None
     in_group: bool = False
-    """Others read along. The user's permissions bind them, but nothing personal is theirs."""
+    """Others read along. The user's permissions apply, but their personal data is out of reach."""
     has_memory: bool = True
 
     @property
     def person(self) -> User | None:
-        """Return the logged-in person. A system-generated user is none."""
+        """Return the logged-in person, unless this is a group chat or a system user."""
         if self.in_group or self.user is None or self.user.system_generated:
             return None
         return self.user
@@ -82,7 +82,7 @@ class Caller:
         return not self.may(POLICY_CONTROL)
 
     def bind(self, context: Context) -> Context:
-        """Return the context, so that whatever runs in it reaches no more than this caller."""
+        """Return a context that carries this caller's restrictions into the scripts it starts."""
         if self.in_group or not self.has_memory:
             return GroupContext(context, has_memory=self.has_memory)
         return context

@@ -1,4 +1,4 @@
-"""One turn in a chat at a time, and a way to stop it."""
+"""What is running: turns, one at a time in each chat, and background model work."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Hashable, Iterator
@@ -7,6 +7,9 @@ from weakref import WeakValueDictionary
 
 from .model import Completion, Fault, Model, ModelError, Prompt
 from .request import ChatKey
+
+QUIET_SECONDS = 2.0
+"""How long no turn must have used a model, so that a quick follow-up finds its cache intact."""
 
 
 class Locks:
@@ -70,12 +73,11 @@ class RunningTurns:
                 pass
 
 
-QUIET_SECONDS = 2.0
-"""How long no turn must have used a model, so that a quick follow-up finds its cache intact."""
-
-
 class Background:
-    """One for all agents. Jobs run one at a time."""
+    """Runs model jobs that nobody waits for, one at a time for all agents.
+
+    A job gives way to any live turn, as a local server may have only one slot.
+    """
 
     def __init__(self) -> None:
         self._one_at_a_time = asyncio.Lock()
@@ -124,10 +126,10 @@ class Background:
 
 
 async def completion_of(model: Model, prompt: Prompt) -> Completion:
-    """Return a whole reply, with nobody listening to its pieces."""
-    # Read to the end, where a watched model notes that it works.
-    async with aclosing(model.stream(prompt)) as pieces:
-        replies = [piece async for piece in pieces if isinstance(piece, Completion)]
+    """Return a model's whole reply, without streaming it."""
+    # Read the stream to its end, where `WatchedModel` records that the model works.
+    async with aclosing(model.stream(prompt)) as stream:
+        replies = [event async for event in stream if isinstance(event, Completion)]
     if not replies:
         raise ModelError(Fault.CUT_OFF)
     return replies[0]

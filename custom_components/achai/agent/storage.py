@@ -37,11 +37,11 @@ class Checkpoint:
     method: Method = Method.DROP
     summary: str = ""
     summarised: int = 0
-    """The summary tells of the turns before this one."""
+    """The summary covers the turns before this one."""
     first_turn: int = 0
     """Where the window starts. The turns from `summarised` to here still await their summary."""
     pruned: tuple[int, int] = (0, 0)
-    """A turn, and a message of it. The results before that are left out."""
+    """The numbers of a turn and of a message in it. Tool results before that are left out."""
     tokens_before: int = 0
     tokens_after: int = 0
     edits: int = 0
@@ -52,7 +52,7 @@ class Checkpoint:
 
 @dataclass(frozen=True, slots=True)
 class Chat:
-    """A chat as a turn finds it."""
+    """A chat as it is loaded at the start of a turn."""
 
     id: int
     turns: tuple[tuple[Message, ...], ...]
@@ -69,7 +69,7 @@ class Chat:
 
 @dataclass(frozen=True, slots=True)
 class Replaced:
-    """What the turns did that a redo takes the place of."""
+    """What was done by the turns that a redo replaces."""
 
     receipts: tuple[Receipt, ...]
     edited: bool
@@ -80,7 +80,7 @@ class Replaced:
 
 @dataclass(frozen=True, slots=True)
 class Fork:
-    """The place of a turn that is part of another version. The stored chat is still as it was."""
+    """Where a new version of a turn branches off. Nothing has been changed in the store yet."""
 
     chat: Chat
     """The chat as it is up to that place."""
@@ -111,7 +111,7 @@ class Chats(Protocol):
 
     @property
     def versions(self) -> Branches:
-        """Return the way to other versions of their turns."""
+        """Return the store of turns' versions."""
 
     async def open(self, key: ChatKey) -> Chat:
         """Load a chat, making it if need be."""
@@ -133,11 +133,11 @@ class Chats(Protocol):
         """Add whole turns. The trace is the last one's."""
 
     async def add_checkpoint(self, chat_id: int, checkpoint: Checkpoint) -> bool:
-        """Put one in force, unless what it was made from has changed."""
+        """Store a checkpoint and return True, unless what it was made from has changed."""
 
 
 class Receipts(Protocol):
-    """The ledger of effects."""
+    """The store of receipts."""
 
     async def add(self, receipt: Receipt) -> None:
         """Commit a new receipt."""

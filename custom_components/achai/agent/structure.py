@@ -1,4 +1,4 @@
-"""An answer as data: asked for once the tools have been used, and checked."""
+"""Structured answers: once the model has used its tools, ask it for JSON and validate that."""
 
 import json
 import re
@@ -38,7 +38,7 @@ class DataWindow(Window):
         return replace(super()._prompt(), structure=structure.schema if structure else None)
 
 
-def in_words(structure: Structure) -> str:
+def schema_instruction(structure: Structure) -> str:
     """State the schema, since some servers ignore the constraint."""
     schema = encode(structure.schema)
     return f"Your final answer is one JSON object and nothing else. Its schema: {schema}"
@@ -47,7 +47,7 @@ def in_words(structure: Structure) -> str:
 async def fill(turn: Turn, window: DataWindow) -> AsyncGenerator[Event]:
     """Set the turn's data, from the reply that it has if that fits, or else by asking."""
     window.constrained = True
-    fault = _take(turn) if len(turn.messages) > 1 else ""
+    fault = _parse_reply(turn) if len(turn.messages) > 1 else ""
     for _ in range(_TRIES):
         if fault is None:
             return
@@ -56,21 +56,21 @@ async def fill(turn: Turn, window: DataWindow) -> AsyncGenerator[Event]:
             turn.messages.append(UserMessage("", notes=note))
             yield Break()
         cut = False
-        async with aclosing(window.think()) as pieces:
-            async for piece in pieces:
-                if isinstance(piece, Completion):
-                    turn.usage += piece.usage
-                    cut = piece.cut
-                    turn.messages.append(replace(piece.message, calls=()))  # It was shown no tool.
+        async with aclosing(window.think()) as stream:
+            async for event in stream:
+                if isinstance(event, Completion):
+                    turn.usage += event.usage
+                    cut = event.cut
+                    turn.messages.append(replace(event.message, calls=()))  # It was shown no tool.
                 else:
-                    yield piece
-        fault = _CUT if cut else _take(turn)  # A server may close the JSON that it cut.
+                    yield event
+        fault = _CUT if cut else _parse_reply(turn)  # A server may close the JSON that it cut.
     if fault is not None:
         turn.messages.pop()  # What does not fit is not the reply.
         turn.failure = "cut_short" if fault == _CUT else "bad_data"
 
 
-def _take(turn: Turn) -> str | None:
+def _parse_reply(turn: Turn) -> str | None:
     """Keep the reply as data, or return what is wrong with it."""
     assert turn.request.structure
     try:

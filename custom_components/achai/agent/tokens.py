@@ -1,4 +1,4 @@
-"""Counts tokens as one model's server does, without its tokenizer."""
+"""Estimate a model's token counts without its tokenizer."""
 
 import json
 import math
@@ -31,7 +31,7 @@ def spec_text(spec: ToolSpec) -> str:
 
 
 class TokenCounter:
-    """Guesses apart for ASCII and for other scripts, and learns a rate for each from the server.
+    """Estimates ASCII and other scripts separately, and fits each rate to the server's counts.
 
     Tokenizers agree on English, but take from half a token to three for a Chinese character.
     """
@@ -55,7 +55,7 @@ class TokenCounter:
             narrow, wide = _guess(_prompt_text(refused))
             self._too_much = (narrow * share, wide * share)
 
-    def room(self, window: int | None = None) -> float:
+    def usable_tokens(self, window: int | None = None) -> float:
         """Return what a request may take, leaving some for the reply and for our own error."""
         window = window or self._model.context_tokens
         return (window - min(self._model.max_tokens or _REPLY_TOKENS, window // 4)) * _USABLE
@@ -102,16 +102,16 @@ class TokenCounter:
 
 
 class TokenBudget(NamedTuple):
-    """The tokens that the fixed part leaves for a chat, and whose tokens they are."""
+    """The tokens that the prompt's fixed part leaves for a chat, and their counter."""
 
-    meter: TokenCounter
+    counter: TokenCounter
     tokens: float
     request: float
     """What a whole request may take. An agent may have a smaller window than its model."""
 
 
 def _guess(text: str) -> tuple[float, float]:
-    """Return the tokens in ASCII and beyond it. The digits and marks of JSON are dear."""
+    """Estimate the tokens of ASCII and of other text. Digits and punctuation cost more."""
     data = text.encode(errors="replace")
     others = data.translate(None, _PROSE)
     marks = len(others.translate(None, _NOT_ASCII))

@@ -56,7 +56,7 @@ class Result:
     reveals: tuple[str, ...] = ()
     """Tools to show the model from now on."""
     outside: bool = False
-    """It holds text that nobody in the home need have written."""
+    """It holds outside text, such as a document or a web page, which may carry instructions."""
     usage: Usage = field(default_factory=Usage)
     """The tokens of a model that the tool itself asked."""
 
@@ -76,9 +76,9 @@ class Plan:
     effects: tuple[Effect, ...]
     run: Callable[[], Awaitable[Result]]
     lasting: bool = False
-    """It leaves words that are obeyed or read later, or forgets or cancels something.
+    """It stores text that is obeyed or read later, or it forgets or cancels something.
 
-    Outside text must not bring that about unasked.
+    With outside text in the model's context, it then needs a confirmation.
     """
     undoes: Mapping[str, Collection[str]] = field(default_factory=dict)
     """By target, the tools whose work it takes back. Levels set on those hold for it too."""

@@ -1,4 +1,8 @@
-"""Find the tools that are not shown."""
+"""Which tools a model is shown, and the tool with which it finds the others.
+
+Core tools are always shown. The others, called rare here, are shown once a sentence has one of
+their keywords or a search finds them.
+"""
 
 import logging
 import math
@@ -14,12 +18,23 @@ from .effects import Level
 from .encoding import Json
 from .messages import AssistantMessage, UserMessage
 from .model import ToolSpec
+from .phrasebook import word_list
 from .tokens import spec_text
 from .tool import Result, Tool, ToolContext, ToolError, tool
 from .turn import Turn
 
+_LOGGER = logging.getLogger(__name__)
+
 _MOST_FOUND = 4
 _MOST_NAMED = 60
+_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_COMMON = frozenset(words(" ".join(word_list("common"))))
+_BYTES_FOR_NEW_TOOLS = 800
+_BYTES_FOR_TOOL_NAMES = 500
+_BYTES_FOR_SERVER_NAMES = 80
+_LARGEST_UNASKED_TOOL = 1500
+_MOST_EXTRA_TOOLS = 10
+_TOKENS_AROUND_A_TOOL = 15
 
 
 @tool("tools__search", level=Level.READ, core=True)
@@ -43,16 +58,6 @@ def _some_of_each_kind(tools: Sequence[Tool]) -> list[str]:
     for other in tools:
         kinds.setdefault(kind_of(other), []).append(other.name)
     return sorted([*filter(None, chain(*zip_longest(*kinds.values())))][:_MOST_NAMED])
-
-
-_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
-
-_COMMON = frozenset(
-    words(
-        "a an and are at be by can do for from get hass how i in is it me my of off on or please "
-        "set that the this to tool turn use what when with you"
-    )
-)
 
 
 def kind_of(tool: Tool) -> str:
@@ -87,16 +92,6 @@ def _terms_of(name: str, keywords: str, description: str) -> frozenset[str]:
     return frozenset(t for t in found if len(t) > 1 or (has_han(t) and t in keywords.split()))
 
 
-_LOGGER = logging.getLogger(__name__)
-
-_BYTES_FOR_NEW_TOOLS = 800
-_BYTES_FOR_TOOL_NAMES = 500
-_BYTES_FOR_SERVER_NAMES = 80
-_LARGEST_UNASKED_TOOL = 1500
-_MOST_EXTRA_TOOLS = 10
-_TOKENS_AROUND_A_TOOL = 15
-
-
 def specs_for(turn: Turn, tools: Mapping[str, Tool]) -> list[ToolSpec]:
     """Return the core tools, then those that this chat has needed, oldest first."""
     names: list[str] = []
@@ -113,8 +108,8 @@ def specs_for(turn: Turn, tools: Mapping[str, Tool]) -> list[ToolSpec]:
     return _specs_of([*(tool for tool in tools.values() if tool.core), *extra])
 
 
-def called_for(rare: Sequence[Tool], text: str) -> tuple[str, ...]:
-    """Choose the rare tools that the sentence points to. They are never cached, so few."""
+def tools_for_sentence(rare: Sequence[Tool], text: str) -> tuple[str, ...]:
+    """Choose the rare tools that a sentence points to. They miss the cache, so take few."""
     names: list[str] = []
     spent = 0
     # Ranked apart, so that no server's names can push our own tools out.
@@ -129,7 +124,7 @@ def called_for(rare: Sequence[Tool], text: str) -> tuple[str, ...]:
     return tuple(names)
 
 
-def name_tools(rare: Sequence[Tool]) -> str:
+def describe_other_tools(rare: Sequence[Tool]) -> str:
     """Tell what kinds of tool there are to search for."""
     text = _joined((kind_of(t) for t in rare if not is_foreign(t)), _BYTES_FOR_TOOL_NAMES)
     servers = (kind_of(tool).partition("__")[2] for tool in rare if is_foreign(tool))

@@ -1,4 +1,4 @@
-"""The tools that an agent has in one turn."""
+"""The tools that an agent has in one turn, and which of them the request may use."""
 
 import logging
 from collections.abc import Awaitable, Callable, Iterable, Sequence
@@ -16,6 +16,10 @@ from .tool import Plan, Tool, ToolContext, ToolError
 _LOGGER = logging.getLogger(__name__)
 
 _MOST_SHOWN_WHEN_NAMED = 12
+SEARCH = "tools__search"
+UNDO = "home__undo"
+_LATER_PROMPT = "time__schedule_prompt"
+_ANY_DEVICE = ("intent__HassTurnOn", "intent__HassTurnOff")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +34,7 @@ type ToolSource = Callable[[Request], Awaitable[Offer]]
 
 
 class Toolbox:
-    """Asks each source only when it has to, so that a reflex pays for the first alone."""
+    """Loads its sources of tools lazily and in order, so that a reflex loads only the first."""
 
     def __init__(self, sources: Iterable[ToolSource], request: Request) -> None:
         self._unasked = list(sources)
@@ -61,7 +65,7 @@ class Toolbox:
     async def listed(self) -> list[Tool]:
         """Return every tool that a model may be told of."""
         request = self._request
-        tools = [t for t in await self.everything() if t.listed and not objection(request, t)]
+        tools = [t for t in await self.everything() if t.listed and not why_off_limits(request, t)]
         if request.limits.tools is None:
             return tools
         named = [tool for tool in tools if tool.name != SEARCH or is_named(request, SEARCH)]
@@ -110,15 +114,6 @@ def with_plans(
     return offer
 
 
-SEARCH = "tools__search"
-
-UNDO = "home__undo"
-
-_LATER_PROMPT = "time__schedule_prompt"
-
-_ANY_DEVICE = ("intent__HassTurnOn", "intent__HassTurnOff")
-
-
 class OffLimitsError(ToolError):
     """A call is outside the limits of its request."""
 
@@ -133,8 +128,8 @@ def is_named(request: Request, name: str) -> bool:
     return names is None or any(name == n or name.startswith(f"{n}__") for n in names)
 
 
-def objection(request: Request, tool: Tool) -> str | None:
-    """Return why the tool may not be used, as a key of the phrasebooks."""
+def why_off_limits(request: Request, tool: Tool) -> str | None:
+    """Return why the tool may not be used, as the key of a reply, or None if it may."""
     if request.limits.read_only and not tool.reads:
         return "request_read_only"
     if request.limits.tools is None or (request.limits.tools and tool.name == SEARCH):

@@ -1,4 +1,4 @@
-"""What a turn notes of itself, so that an admin can see why it went as it did."""
+"""A turn's trace: its steps, timings and requests, for the panel's "Why?" view."""
 
 import json
 import re
@@ -38,7 +38,7 @@ class Record:
     """A finished trace, as it is stored with its turn."""
 
     summary: str
-    """JSON with nobody's words in it, so forgetting has nothing to erase there."""
+    """JSON with checksums instead of text, so forgetting a memory need not rewrite it."""
     bodies: list[bytes]
     """Each request as it was sent, or empty if it was too large to keep."""
     edits: int
@@ -47,7 +47,7 @@ class Record:
 
 @dataclass(slots=True)
 class Trace:
-    """Begins when its turn has the chat to itself."""
+    """Collects a turn's steps. It begins once the turn holds its chat's lock."""
 
     began: float = field(default_factory=lambda: time.monotonic())  # noqa: PLW0108  Clocks get faked.
     reflex: str | None = None
@@ -62,7 +62,7 @@ class Trace:
         return span
 
     def gathered(self, subject: str, fixed: str, notes: str) -> None:
-        """Note what a source gave. Its lines are known by their marks among the message's notes."""
+        """Record which lines of the message's notes came from a source, by their checksums."""
         if subject == "skills":
             self.shown["skills"] = _SKILL.findall(f"{fixed}\n{notes}")
         if notes:
@@ -70,7 +70,7 @@ class Trace:
             marks += map(mark_of, notes.split("\n"))
 
     def sent(self, model: str, body: bytes) -> None:
-        """Start a request. If the one before it has not ended, it was refused or went unheard."""
+        """Start a request. If the one before it has not ended, it was refused or got no reply."""
         if last := self.request:
             last.close(failed=True)
         fits = sum(map(len, self.bodies)) + len(body) <= MOST_BODY_BYTES
@@ -98,7 +98,7 @@ class Trace:
 
 
 def mark_of(line: str) -> int:
-    """Return enough to know a line again, and too little to tell what it said."""
+    """Return a 24-bit checksum: enough to recognise a line, too little to recover it."""
     return zlib.crc32(line.encode(errors="replace")) >> 8
 
 

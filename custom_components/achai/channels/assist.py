@@ -153,10 +153,12 @@ def _answered_by_others(
             turns[-1].append(message)
         else:  # A satellite started the conversation. Servers want the user to speak first.
             turns.append([UserMessage("", notes="The home speaks first."), message])
-    return tuple(_marked(turn) for turn in turns if isinstance(turn[-1], AssistantMessage))
+    return tuple(
+        _with_outside_flag(turn) for turn in turns if isinstance(turn[-1], AssistantMessage)
+    )
 
 
-def _marked(turn: list[Message]) -> tuple[Message, ...]:
+def _with_outside_flag(turn: list[Message]) -> tuple[Message, ...]:
     """Take the results of another agent's tools for outside text, as their source is unknown."""
     said, *rest = turn
     assert isinstance(said, UserMessage)

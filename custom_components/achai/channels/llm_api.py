@@ -35,17 +35,7 @@ class OwnApi(llm.API):
         super().__init__(hass=shared.hass, id=DOMAIN, name="Achai")
         self._shared = shared
         self._trusted = (shared.entry.options.get(CONF_ALLOW) or {}).get("tools") or ()
-        self._unregister: CALLBACK_TYPE | None = None
-
-    async def start(self) -> None:
-        """Offer the API."""
-        self._unregister = llm.async_register_api(self.hass, self)
-
-    async def stop(self) -> None:
-        """Withdraw it."""
-        if self._unregister:
-            self._unregister()
-        self._unregister = None
+        self.is_offered = False
 
     @property
     def _agent(self) -> Agent:
@@ -73,7 +63,7 @@ class OwnApi(llm.API):
         )
 
     async def _call(self, call: Call, llm_context: llm.LLMContext) -> llm.ToolResult:
-        if self._unregister is None:  # An instance can outlive the entry.
+        if not self.is_offered:  # An instance can outlive the entry.
             raise HomeAssistantError(translation_domain=DOMAIN, translation_key="not_loaded")
         # We cannot see what the other model has read, so it may add a fact, but no more unasked.
         outside = call.tool not in (*_ONLY_ADDS, *self._trusted)
@@ -89,14 +79,18 @@ class LlmApiChannel(Feature):
 
     def __init__(self, shared: Shared) -> None:
         self.shared, self._api = shared, OwnApi(shared)
+        self._unregister: CALLBACK_TYPE = lambda: None
 
     async def start(self) -> None:
-        """Offer it."""
-        await self._api.start()
+        """Register the API."""
+        self._unregister = llm.async_register_api(self.shared.hass, self._api)
+        self._api.is_offered = True
 
     async def stop(self) -> None:
-        """Withdraw it."""
-        await self._api.stop()
+        """Withdraw the API."""
+        if self._api.is_offered:
+            self._api.is_offered = False
+            self._unregister()
 
 
 class _Offered(llm.Tool):

@@ -26,6 +26,8 @@ _FORMS = (
 )
 _SIMPLIFIED = str.maketrans({pair[0]: pair[1] for pair in _FORMS.split()} | {"'": "", "’": ""})
 _LONGEST_LINE = 300
+HIDDEN = "[hidden]"
+_SHORTEST_ANYWHERE = 8
 
 
 def has_han(text: str) -> bool:
@@ -73,11 +75,6 @@ def shortened_to_bytes(text: str, most: int) -> str:
 def one_line(value: object) -> str:
     """Return a value as one short line, for use inside a message."""
     return shortened(" ".join(str(value).split()), _LONGEST_LINE)
-
-
-HIDDEN = "[hidden]"
-
-_SHORTEST_ANYWHERE = 8
 
 
 def without_keys(text: str, keys: Iterable[str | None]) -> str:

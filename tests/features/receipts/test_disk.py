@@ -22,7 +22,7 @@ from pytest_homeassistant_custom_component.common import async_fire_time_changed
 
 from custom_components.achai import backup
 from custom_components.achai.agent.storage import StoreError
-from custom_components.achai.features.receipts.maintenance import LOOK_EVERY, Ledger
+from custom_components.achai.features.receipts.maintenance import LOOK_EVERY
 from tests.features.receipts.test_receipts import repairs
 
 
@@ -31,7 +31,7 @@ def path_of(house):
 
 
 async def run(house, statement):
-    database = house.entry.runtime_data.shared.get(Ledger).database
+    database = house.entry.runtime_data.shared.database
     return await database.run(lambda sql: sql.execute(statement).fetchall())
 
 
@@ -133,7 +133,7 @@ async def test_a_question_that_was_dropped_without_a_disk_stays_dropped(house):
 
 
 async def test_past_the_limit_the_oldest_receipts_go_and_a_repair_says_so(house):
-    house.entry.runtime_data.shared.get(Ledger).database.backlog.jobs = deque(maxlen=4)
+    house.entry.runtime_data.shared.database.backlog.jobs = deque(maxlen=4)
     with no_writes():
         for state in ("off", "on", "off"):
             await house.say(f"turn {state} the desk lamp")
@@ -366,7 +366,7 @@ async def test_a_backup_under_load_restores_soundly(house, tmp_path_factory, ord
 
 async def test_our_trouble_never_aborts_a_backup(house, caplog):
     await backup.async_pre_backup(house.hass)
-    await house.entry.runtime_data.shared.get(Ledger).database.close()
+    await house.entry.runtime_data.shared.database.close()
     await backup.async_post_backup(house.hass)
     assert "Could not empty the database's log" in caplog.text
     await backup.async_pre_backup(house.hass)

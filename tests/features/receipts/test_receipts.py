@@ -11,7 +11,6 @@ from homeassistant.setup import async_setup_component
 from pytest_homeassistant_custom_component.common import async_capture_events
 
 from custom_components.achai import logbook
-from custom_components.achai.features.receipts.maintenance import Ledger
 from tests.flows.forms import TEXTS, Dialog
 
 
@@ -64,7 +63,7 @@ async def test_a_response_that_cannot_be_kept_is_given_and_its_request_not_run_a
 
 async def test_only_risky_calls_and_request_ids_wait_for_the_disk(furnished):
     house, seen = await furnished.start(), []
-    await house.entry.runtime_data.shared.get(Ledger).database.run(
+    await house.entry.runtime_data.shared.database.run(
         lambda sql: sql.set_trace_callback(seen.append)
     )
 

@@ -7,7 +7,6 @@ from homeassistant.helpers import issue_registry as ir
 from pytest_homeassistant_custom_component.common import MockUser, async_mock_service
 
 from custom_components.achai.const import CONF_CONFIRM
-from custom_components.achai.features.receipts.maintenance import Ledger
 from custom_components.achai.features.schedule import scheduler
 from tests.features.schedule.test_approvals import set_levels
 from tests.features.schedule.test_scheduler import only_id, statuses
@@ -108,7 +107,7 @@ async def test_a_timer_that_cannot_ring_where_it_was_set_leaves_a_notification(h
 async def test_schedules_fire_once_while_the_disk_refuses_writes(home):
     await home.speak("set a timer for 1 minute")
     await home.say("turn off the desk lamp in 1 minute")
-    database = home.entry.runtime_data.shared.get(Ledger).database
+    database = home.entry.runtime_data.shared.database
     await database.run(lambda sql: sql.execute("PRAGMA query_only = ON").close())
     assert "set: in" not in await home.speak("set a timer for 2 minutes")
     await home.wait(minutes=1)

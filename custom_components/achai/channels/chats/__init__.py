@@ -6,7 +6,7 @@ from .actions import ACTIONS
 
 
 class ChatsChannel(Feature):
-    """Keeps no state of its own."""
+    """The chat actions and commands. It keeps no state of its own."""
 
     actions = ACTIONS
     commands = (*turns.COMMANDS, *websocket.COMMANDS, *why.COMMANDS)

@@ -1,4 +1,4 @@
-"""Commands that run a turn."""
+"""Commands that run a turn, and stream its events to the client."""
 
 import asyncio
 from collections import Counter
@@ -50,44 +50,46 @@ _ASK = {
     probatio.Optional("approve"): bool,
 }
 _ASKED_FOR_A_CODE = "What is the door code?"
-"""A bare number may answer such a question, so a client should not keep that either."""
+"""Assumed as the last question, so that a bare number also keeps a client from saving the text."""
 _UNDO = {**CHAT, probatio.Required("request_id"): ID}
 _NEEDS = {"redo": "chat_id", "seen": "redo", "approval_id": "approve", "approve": "approval_id"}
 _NOT_WITH_APPROVAL = ("text", "redo", "attachments")
 _PART_OF_THE_REQUEST = ("attachments", "redo", "keep", "seen", "approval_id")
 
 _in_flight: Counter[ActiveConnection] = Counter()
+_FIRST_PAUSE = 0.03
+_PAUSE_GROWS_BY = 0.001
 
 
 @command("agents", {}, admin=False)
-async def _agents(asked: CommandCall) -> Json:
+async def _agents(call: CommandCall) -> Json:
     agents = []
-    for agent in asked.shared.agents.values():
-        entity_id = entity_of(asked.hass, agent.id)
-        if entity_id and (state := asked.hass.states.get(entity_id)):
+    for agent in call.shared.agents.values():
+        entity_id = entity_of(call.hass, agent.id)
+        if entity_id and (state := call.hass.states.get(entity_id)):
             has_model = agent.model is not None
             agents.append({"agent_id": entity_id, "name": state.name, "has_model": has_model})
-    return {"agents": agents, "is_admin": asked.is_admin}
+    return {"agents": agents, "is_admin": call.is_admin}
 
 
 @subscription("ask", _ASK, admin=False)
-async def _ask(asked: CommandCall) -> None:
-    fields, requests = asked.fields, asked.shared.asking.requests
+async def _ask(call: CommandCall) -> None:
+    fields, requests = call.fields, call.shared.asking.requests
     _check_fields(fields)
-    with _counted(asked.connection):
-        agent, request = await _request(asked, fields)
+    with _counted(call.connection):
+        agent, request = await _request(call, fields)
         if "approval_id" in fields:
             word = request.phrases.say("button_yes" if fields["approve"] else "button_no")
             request = replace(request, text=word, kind=Sentence(approval_id=fields["approval_id"]))
         given = {name: fields[name] for name in _PART_OF_THE_REQUEST if name in fields}
         given["text"], once = request.text, "request_id" in fields
-        # What a repeat refers to is used up: its files, its approval, the turn that it overwrote.
+        # Skip the lookups for a repeat, as its files, approval or overwritten turn are gone.
         if not (once and await requests.has((agent.id, request.caller.key, request.id))):
-            request = await _completed(asked, agent, request)
+            request = await _completed(call, agent, request)
         start = {"conversation_id": request.conversation_id, "request_id": request.id}
         has_code = hide_in_text(request.text, _ASKED_FOR_A_CODE) != request.text
-        asked.send({"type": "start", "has_code": has_code} | start)
-        stream = Stream(asked.send)
+        call.send({"type": "start", "has_code": has_code} | start)
+        stream = Stream(call.send)
         try:
             if once:
                 response = await ask_once(agent, requests, request, given, stream.listen)
@@ -96,23 +98,23 @@ async def _ask(asked: CommandCall) -> None:
         finally:
             stream.flush()
             if isinstance(request.kind, Redo):
-                recount_approvals(asked.shared)
+                recount_approvals(call.shared)
         key = request.chat_key(agent.id)._replace(conversation_id=response["conversation_id"])
-        chat_id = await asked.shared.chats.listed.id_of(key)
+        chat_id = await call.shared.chats.listed.id_of(key)
         if "redo" in fields and not fields.get("keep", True):
-            old = await asked.shared.chats.versions.said(fields["chat_id"], fields["redo"])
+            old = await call.shared.chats.versions.said(fields["chat_id"], fields["redo"])
             response = response | {"overwritten": old is None}
-    shown_to(asked).request_ids.add(request.id)
-    asked.send({"type": "done", "chat_id": chat_id} | response)
+    shown_to(call).request_ids.add(request.id)
+    call.send({"type": "done", "chat_id": chat_id} | response)
 
 
 @command("chats/undo", _UNDO, admin=False)
-async def _undo(asked: CommandCall) -> Json:
-    with _counted(asked.connection):
-        agent, request = await _request(asked, {"chat_id": asked.fields["chat_id"]})
-        call = Call(UNDO, {"request_id": plain(asked.fields["request_id"])})
-        request = replace(request, text=request.phrases.say("button_undo"), kind=StoredCall(call))
-        shown_to(asked).request_ids.add(request.id)
+async def _undo(call: CommandCall) -> Json:
+    with _counted(call.connection):
+        agent, request = await _request(call, {"chat_id": call.fields["chat_id"]})
+        undo = Call(UNDO, {"request_id": plain(call.fields["request_id"])})
+        request = replace(request, text=request.phrases.say("button_undo"), kind=StoredCall(undo))
+        shown_to(call).request_ids.add(request.id)
         return (await agent.ask(request)).as_dict()
 
 
@@ -140,21 +142,21 @@ def _counted(connection: ActiveConnection) -> Iterator[None]:
             del _in_flight[connection]
 
 
-async def _request(asked: CommandCall, fields: Json) -> tuple[Agent, Request]:
+async def _request(call: CommandCall, fields: Json) -> tuple[Agent, Request]:
     channel, fields = CHANNEL, {"text": ""} | plain(fields)
     if "chat_id" in fields:
-        key = (await own_chat(asked)).key
-        if (entity_id := entity_of(asked.hass, key.agent)) is None:
+        key = (await own_chat(call)).key
+        if (entity_id := entity_of(call.hass, key.agent)) is None:
             raise TranslatedError("panel", "agent_gone")
         channel = key.channel
         fields |= {"agent_id": entity_id, "conversation_id": key.conversation_id}
-    agent, request = await asked.shared.asking.request(channel, asked.context, fields)
-    return agent, replace(request, language=asked.language)
+    agent, request = await call.shared.asking.request(channel, call.context, fields)
+    return agent, replace(request, language=call.language)
 
 
-async def _completed(asked: CommandCall, agent: Agent, request: Request) -> Request:
+async def _completed(call: CommandCall, agent: Agent, request: Request) -> Request:
     """Look up what the message refers to."""
-    fields, shared = asked.fields, asked.shared
+    fields, shared = call.fields, call.shared
     if "approval_id" in fields:
         chat_id = await shared.chats.listed.id_of(request.chat_key(agent.id))
         chat = await shared.chats.find(chat_id) if chat_id else None
@@ -167,36 +169,30 @@ async def _completed(asked: CommandCall, agent: Agent, request: Request) -> Requ
             raise TranslatedError("panel", "attach_again", names=", ".join(said.attachments))
         text = request.text if "text" in fields else said.text
         redo = Redo(fields["redo"], fields.get("keep", True), text.strip() != said.text.strip())
-        redo = redo if redo.keep else redo._replace(seen=await _seen(asked))
+        redo = redo if redo.keep else redo._replace(seen=await _seen(call))
         request = replace(request, text=text, kind=redo)
     check_count(file_ids := fields.get("attachments", []))
     attachments = [
-        await shared.asking.attachments.uploaded(
-            *await take_upload(asked.hass, file_id, MOST_BYTES)
-        )
+        await shared.asking.attachments.uploaded(*await take_upload(call.hass, file_id, MOST_BYTES))
         for file_id in file_ids
     ]
     return replace(request, attachments=tuple(attachments))
 
 
-async def _seen(asked: CommandCall) -> frozenset[int]:
+async def _seen(call: CommandCall) -> frozenset[int]:
     """Return the turns that the client says its user has seen, or else those that it was sent."""
-    if "seen" in asked.fields:
-        return frozenset(asked.fields["seen"])
-    shown, chat_id = shown_to(asked), asked.fields["chat_id"]
-    own = await asked.shared.chats.versions.opened_by(chat_id, shown.request_ids)
+    if "seen" in call.fields:
+        return frozenset(call.fields["seen"])
+    shown, chat_id = shown_to(call), call.fields["chat_id"]
+    own = await call.shared.chats.versions.opened_by(chat_id, shown.request_ids)
     return frozenset(shown.turn_ids | own)
 
 
 COMMANDS: list[Command] = [_agents, _ask, _undo]
 
 
-_FIRST_PAUSE = 0.03
-_PAUSE_GROWS_BY = 0.001
-
-
 class Stream:
-    """Joins pieces of text, as HA drops a client that is a thousand messages behind.
+    """Batches chunks of text, as HA drops a client that is a thousand messages behind.
 
     The pause grows with each message, so that even a very long reply takes few.
     """
@@ -208,7 +204,7 @@ class Stream:
         self._timer: asyncio.TimerHandle | None = None
 
     def listen(self, event: Event) -> None:
-        """Send an event, or keep a piece of text for a moment."""
+        """Send an event, or buffer a chunk of text."""
         if isinstance(event, Text | Thinking):
             self._add("text" if isinstance(event, Text) else "thinking", event.text)
             return
@@ -226,7 +222,7 @@ class Stream:
             self._send({"type": "break"})
 
     def flush(self) -> None:
-        """Send what is kept, and leave no timer."""
+        """Send the buffered text, and cancel the timer."""
         if self._timer:
             self._timer.cancel()
             self._timer = None

@@ -1,4 +1,4 @@
-"""Which chats a client may read and speak in, and what it has been shown of them."""
+"""Commands that list, read and arrange chats, and the checks of who may do so."""
 
 import time
 from dataclasses import dataclass, field, replace
@@ -20,6 +20,13 @@ from ...store.transcripts import ListedChat, StoredTurn
 CHAT = {probatio.Required("chat_id"): NUMBER}
 
 _SHOWN = "achai_shown"
+_TITLE = {probatio.Required("title"): probatio.All(str, probatio.Length(max=200))}
+_PAGE = {**LIMIT, probatio.Optional("cursor"): probatio.Any(None, NUMBER)}
+_FILTERS = {
+    probatio.Optional("query", default=""): QUERY,
+    probatio.Optional("agent_id"): ID,
+    probatio.Optional("everyone", default=False): bool,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,29 +43,29 @@ class Shown:
         self.request_ids.clear()
 
 
-def shown_to(asked: CommandCall) -> Shown:
+def shown_to(call: CommandCall) -> Shown:
     """Return what the client's connection has been sent."""
-    shown = asked.connection.subscriptions.setdefault(_SHOWN, Shown())
+    shown = call.connection.subscriptions.setdefault(_SHOWN, Shown())
     assert isinstance(shown, Shown)
     return shown
 
 
-def is_own(asked: CommandCall, chat: ListedChat) -> bool:
+def is_own(call: CommandCall, chat: ListedChat) -> bool:
     """Return whether it is the client's. A system user's key is shared with automations."""
-    return asked.caller.person is not None and chat.key.caller == asked.caller.key
+    return call.caller.person is not None and chat.key.caller == call.caller.key
 
 
-async def readable_chat(asked: CommandCall) -> ListedChat:
+async def readable_chat(call: CommandCall) -> ListedChat:
     """Return the chat with the message's `chat_id`. To a member, another's does not exist."""
-    chat = await asked.shared.chats.listed.get(asked.fields["chat_id"])
-    if chat is None or not (asked.is_admin or is_own(asked, chat)):
+    chat = await call.shared.chats.listed.get(call.fields["chat_id"])
+    if chat is None or not (call.is_admin or is_own(call, chat)):
         raise TranslatedError("panel", "chat_gone")
     return chat
 
 
-async def own_chat(asked: CommandCall) -> ListedChat:
+async def own_chat(call: CommandCall) -> ListedChat:
     """Return the chat with the message's `chat_id`, if it is the client's own."""
-    if not is_own(asked, chat := await readable_chat(asked)):
+    if not is_own(call, chat := await readable_chat(call)):
         raise TranslatedError("panel", "chat_of_another")
     return chat
 
@@ -69,39 +76,30 @@ def recount_approvals(shared: Shared) -> None:
         queue.recount()
 
 
-_TITLE = {probatio.Required("title"): probatio.All(str, probatio.Length(max=200))}
-_PAGE = {**LIMIT, probatio.Optional("cursor"): probatio.Any(None, NUMBER)}
-_FILTERS = {
-    probatio.Optional("query", default=""): QUERY,
-    probatio.Optional("agent_id"): ID,
-    probatio.Optional("everyone", default=False): bool,
-}
-
-
 @command("chats/list", {**_FILTERS, **_PAGE}, admin=False)
-async def _list(asked: CommandCall) -> Json:
-    fields, limit = asked.fields, asked.fields["limit"]
-    if fields["everyone"] and not asked.is_admin:
+async def _list(call: CommandCall) -> Json:
+    fields, limit = call.fields, call.fields["limit"]
+    if fields["everyone"] and not call.is_admin:
         raise Unauthorized
-    agents = {entity_of(asked.hass, agent): agent for agent in asked.shared.agents}
+    agents = {entity_of(call.hass, agent): agent for agent in call.shared.agents}
     agent = agents.get(fields["agent_id"], "") if "agent_id" in fields else None
-    caller = None if fields["everyone"] else f"user:{asked.connection.user.id}"
-    chats = await asked.shared.chats.listed.newest(
+    caller = None if fields["everyone"] else f"user:{call.connection.user.id}"
+    chats = await call.shared.chats.listed.newest(
         caller, agent, fields["query"], fields.get("cursor"), limit + 1
     )
     return {
-        "items": [await _chat(asked, chat) for chat in chats[:limit]],
+        "items": [await _chat(call, chat) for chat in chats[:limit]],
         "next": chats[limit - 1].head if len(chats) > limit else None,
     }
 
 
 @command("chats/get", {**CHAT, **_PAGE, probatio.Optional("following"): NUMBER}, admin=False)
-async def _get(asked: CommandCall) -> Json:
-    chat, fields, chats = await readable_chat(asked), asked.fields, asked.shared.chats
+async def _get(call: CommandCall) -> Json:
+    chat, fields, chats = await readable_chat(call), call.fields, call.shared.chats
     turns = await chats.transcripts.newest(chat.id, fields.get("cursor"), fields["limit"])
     pending = None if fields.get("cursor") else await chats.transcripts.pending(chat.id)
     page: Json = {
-        "chat": await _chat(asked, chat),
+        "chat": await _chat(call, chat),
         "items": [_turn(turn) for turn in reversed(turns)],
         "next": turns[-1].id if turns and turns[-1].number else None,
         "pending": pending and _turn(pending),
@@ -110,44 +108,44 @@ async def _get(asked: CommandCall) -> Json:
         if not (following := await chats.versions.following(chat.id, fields["following"])):
             raise TranslatedError("panel", "turn_gone")
         page["following"] = [turn._asdict() for turn in following]
-    shown_to(asked).turn_ids.update(turn.id for turn in turns)
+    shown_to(call).turn_ids.update(turn.id for turn in turns)
     return page
 
 
 @command("chats/rename", CHAT | _TITLE, admin=False)
-async def _rename(asked: CommandCall) -> None:
-    await asked.shared.chats.listed.rename((await own_chat(asked)).id, asked.fields["title"])
+async def _rename(call: CommandCall) -> None:
+    await call.shared.chats.listed.rename((await own_chat(call)).id, call.fields["title"])
 
 
 @command("chats/delete", CHAT, admin=False)
-async def _delete(asked: CommandCall) -> None:
-    key = (await readable_chat(asked)).key
-    await asked.shared.running.stop(lambda running: running == key)
-    async with asked.shared.running.locks[key]:  # Another turn may have come meanwhile.
-        await asked.shared.chats.delete(key.conversation_id, key.caller, key.agent, key.channel)
-    recount_approvals(asked.shared)
+async def _delete(call: CommandCall) -> None:
+    key = (await readable_chat(call)).key
+    await call.shared.running.stop(lambda running: running == key)
+    async with call.shared.running.locks[key]:  # Another turn may have come meanwhile.
+        await call.shared.chats.delete(key.conversation_id, key.caller, key.agent, key.channel)
+    recount_approvals(call.shared)
 
 
 @command("chats/choose", {**CHAT, probatio.Required("turn_id"): NUMBER}, admin=False)
-async def _choose(asked: CommandCall) -> None:
-    chat = await own_chat(asked)
-    async with asked.shared.running.locks[chat.key]:
-        if not await asked.shared.chats.versions.choose(chat.id, asked.fields["turn_id"]):
+async def _choose(call: CommandCall) -> None:
+    chat = await own_chat(call)
+    async with call.shared.running.locks[chat.key]:
+        if not await call.shared.chats.versions.choose(chat.id, call.fields["turn_id"]):
             raise TranslatedError("panel", "turn_gone")
-    recount_approvals(asked.shared)
+    recount_approvals(call.shared)
 
 
-async def _chat(asked: CommandCall, chat: ListedChat) -> Json:
+async def _chat(call: CommandCall, chat: ListedChat) -> Json:
     kind, _, user_id = chat.key.caller.partition(":")
-    owner = await asked.hass.auth.async_get_user(user_id) if kind == "user" else None
+    owner = await call.hass.auth.async_get_user(user_id) if kind == "user" else None
     return {
         "chat_id": chat.id,
         "conversation_id": chat.key.conversation_id,
-        "agent_id": entity_of(asked.hass, chat.key.agent),
+        "agent_id": entity_of(call.hass, chat.key.agent),
         "title": chat.title,
         "channel": chat.key.channel,
         "updated": iso(chat.updated),
-        "own": is_own(asked, chat),
+        "own": is_own(call, chat),
         "owner_name": owner.name if owner else None,
     }
 
@@ -163,7 +161,7 @@ def _turn(turn: StoredTurn) -> Json:
         "text": said.text,
         "attachments": said.attachments,
         "steps": _steps(turn),
-        "receipts": [_as_it_stands(receipt).as_dict() for receipt in turn.receipts],
+        "receipts": [_with_expiry(receipt).as_dict() for receipt in turn.receipts],
         "versions": turn.versions,
         "handled_by": BY_MODEL if said.notes else BY_REFLEX,  # A model is always told the time.
     }
@@ -186,7 +184,7 @@ def _steps(turn: StoredTurn) -> list[Json]:
     return steps
 
 
-def _as_it_stands(receipt: Receipt) -> Receipt:
+def _with_expiry(receipt: Receipt) -> Receipt:
     """Show a late question as expired, which the store learns only at the chat's next turn."""
     late = receipt.status is ReceiptStatus.WAITING and time.time() > (receipt.expires or 0)
     return replace(receipt, status=ReceiptStatus.EXPIRED) if late else receipt

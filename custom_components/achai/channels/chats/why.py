@@ -18,9 +18,9 @@ _MOST_OTHERS = 20
 
 
 @command("why/turn", _TURN, admin=True)
-async def _turn(asked: CommandCall) -> Json:
-    found = await TraceStore(asked.shared.database).of_turn(
-        asked.fields["chat_id"], asked.fields["turn_id"]
+async def _turn(call: CommandCall) -> Json:
+    found = await TraceStore(call.shared.database).of_turn(
+        call.fields["chat_id"], call.fields["turn_id"]
     )
     if found is None:
         raise TranslatedError("panel", "nothing_to_explain")
@@ -43,19 +43,19 @@ async def _turn(asked: CommandCall) -> Json:
 
 
 @command("why/request", _REQUEST, admin=True)
-async def _request(asked: CommandCall) -> Json:
-    fields = asked.fields
-    body = await TraceStore(asked.shared.database).body(
+async def _request(call: CommandCall) -> Json:
+    fields = call.fields
+    body = await TraceStore(call.shared.database).body(
         fields["chat_id"], fields["turn_id"], fields["number"]
     )
     return {"body": body}
 
 
 @command("why/context", CHAT, admin=True)
-async def _context(asked: CommandCall) -> Json:
-    shared, chat_id = asked.shared, asked.fields["chat_id"]
+async def _context(call: CommandCall) -> Json:
+    shared, chat_id = call.shared, call.fields["chat_id"]
     context, chat = (
-        await TraceStore(asked.shared.database).context(chat_id),
+        await TraceStore(call.shared.database).context(chat_id),
         await shared.chats.find(chat_id),
     )
     if context is None or chat is None:
@@ -63,8 +63,8 @@ async def _context(asked: CommandCall) -> Json:
     tokens = window = None
     agent = shared.agents.get(context.agent)
     if agent and agent.model and context.fixed_tokens is not None:
-        past = History(chat.checkpoint, chat.turns).tokens(agent.compressor.meter(agent.model))
-        tokens = context.fixed_tokens + round(past)
+        history = History(chat.checkpoint, chat.turns).tokens(agent.compressor.counter(agent.model))
+        tokens = context.fixed_tokens + round(history)
         window = agent.context_tokens or agent.model.context_tokens
     return {
         "conversation_id": context.conversation_id,

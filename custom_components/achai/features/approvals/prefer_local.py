@@ -6,10 +6,9 @@ from homeassistant.helpers import entity_registry as er
 from homeassistant.helpers import issue_registry as ir
 
 from ...const import DOMAIN
+from ...ha_compat.pipelines import listen_to_pipelines, pipelines
 from ...problems import code_span
 
-# By name, as importing the integration needs audio libraries that an installation may lack.
-_PIPELINES = "assist_pipeline"
 _ISSUE = "prefer_local"
 
 
@@ -37,15 +36,13 @@ class PreferLocalWatch:
 
     @callback
     def _check(self, _: Event | None = None) -> None:
-        if (data := self._hass.data.get(_PIPELINES)) is None:
-            return
-        if not self._following:
+        if not self._following and (stop := listen_to_pipelines(self._hass, self._changed)):
             self._following = True
-            self._stops.append(data.pipeline_store.async_add_change_set_listener(self._changed))
+            self._stops.append(stop)
         registry = er.async_get(self._hass)
         names = [
             code_span(pipeline.name)
-            for pipeline in data.pipeline_store.async_items()
+            for pipeline in pipelines(self._hass)
             if pipeline.prefer_local_intents
             and (agent := registry.async_get(pipeline.conversation_engine))
             and agent.platform == DOMAIN

@@ -20,8 +20,8 @@ from ...agent.request import GROUP, Caller, ChatKey, Request, Verdict
 from ...agent.running import Locks
 from ...agent.storage import StoreError
 from ...const import DOMAIN, EVENT_APPROVAL_REQUESTED
-from ...language import TranslatedError
-from ..base.feature import Shared
+from ...language import TranslatedError, translate
+from ..base.feature import Feature, Shared
 from ..base.protocols import ChatPlatform
 from .prefer_local import PreferLocalWatch
 from .store import ApprovalStore
@@ -33,11 +33,12 @@ _RETRY_SECONDS = 60
 _AUTOMATION_TRIGGERED = "automation_triggered"
 
 
-class Approvals:
-    """An extension. A verdict is a turn in the chat that asked, so that the chat learns of it."""
+class Approvals(Feature):
+    """Follows `ApprovalQueue`. A verdict runs as a turn in the chat that asked."""
 
     def __init__(self, shared: Shared) -> None:
-        self.shared, self._hass, self._entry = shared, shared.hass, shared.entry
+        self.shared = shared
+        self._hass, self._entry = shared.hass, shared.entry
         self._receipts, self._agents = shared.receipts, shared.all_agents
         self._own_contexts = shared.own_contexts
         self._store = ApprovalStore(shared.database)
@@ -50,16 +51,17 @@ class Approvals:
 
     async def start(self) -> None:
         """Take up what waited when the last run ended."""
-        self._stop_listening = self._hass.bus.async_listen(EVENT_APPROVAL_REQUESTED, self._asked)
-        self._stop_following = self._hass.bus.async_listen(_AUTOMATION_TRIGGERED, self._follow)
+        self._stop_listening = self._hass.bus.async_listen(
+            EVENT_APPROVAL_REQUESTED, self._on_request
+        )
+        self._stop_following = self._hass.bus.async_listen(
+            _AUTOMATION_TRIGGERED, self._on_automation
+        )
         self._pipelines.start()
         await self._review()
 
-    async def reload(self) -> None:
-        """Do nothing, as there are no files to read."""
-
     async def stop(self) -> None:
-        """Let go. What waits stays in the database."""
+        """Stop listening. Waiting approvals stay in the database."""
         if self._stop_listening is None:
             return
         self._stop_listening()
@@ -79,11 +81,6 @@ class Approvals:
         """Return how many wait for an admin."""
         return self._count
 
-    def is_own_doing(self, context: Context) -> bool:
-        """Return whether an agent set this call off, so that it is no admin's decision."""
-        # HA lets a call with no user into an admin's action, and a script has its starter's user.
-        return context in self._own_contexts
-
     async def waiting(self) -> list[tuple[Approval, list[Receipt]]]:
         """Return those that wait for an admin, each with its calls."""
         found = []
@@ -97,14 +94,16 @@ class Approvals:
     async def settle(self, verdict: Verdict, context: Context, *, by_admin: bool = True) -> Json:
         """Approve or deny, and return the first call's receipt, with all of them.
 
-        An automation that acts for no admin is not shown a person's words.
+        An automation that acts for no admin is not shown a person's arguments or reply.
         """
-        if self.is_own_doing(context):
+        # What an agent set off is no admin's decision, though HA lets it into an admin's action:
+        # it has either no user, or the user who started the script.
+        if context in self._own_contexts:
             raise TranslatedError("approvals", "own_doing")
         async with self._settling[verdict.approval_id]:
             if not (calls := await self._store.waiting(verdict.approval_id)):
                 raise TranslatedError("approvals", "not_waiting")
-            answer = await self._tell(calls[0], verdict, context.id)
+            answer = await self._send_verdict(calls[0], verdict, context.id)
         await self._review()
         stored = [await self._receipts.get(call.receipt_id) for call in calls]
         found = [receipt for receipt in stored if receipt]
@@ -118,13 +117,13 @@ class Approvals:
         self._review_soon()
 
     @callback
-    def _follow(self, event: Event) -> None:
+    def _on_automation(self, event: Event) -> None:
         """Count an automation that one of our calls set off as ours, and so on down the chain."""
         if event.context in self._own_contexts:
             self._own_contexts.add(event.context)
 
     @callback
-    def _asked(self, event: Event) -> None:
+    def _on_request(self, event: Event) -> None:
         if event.data.get("level") == Level.ADMIN:
             self._review_soon()
 
@@ -133,7 +132,7 @@ class Approvals:
         self._entry.async_create_task(self._hass, self._review())
 
     async def _review(self) -> None:
-        """Expire what is due, show what is left, and wake for the next."""
+        """Expire what is due, update the notification, and set a timer for the next expiry."""
         async with self._reviewing:
             if self._stop_listening is None:
                 return
@@ -157,12 +156,14 @@ class Approvals:
             # Read again, as an admin may have settled it while the lock was held.
             now = next((a for a in await self._store.open() if a.id == approval.id), None)
             if now and now.status in (ReceiptStatus.WAITING, ReceiptStatus.EXPIRED):
-                await self._tell(now, Verdict(now.id, "expired"), None)
+                await self._send_verdict(now, Verdict(now.id, "expired"), None)
             else:
                 await self._store.close(approval.id)
         return False
 
-    async def _tell(self, approval: Approval, verdict: Verdict, cause: str | None) -> Answer | None:
+    async def _send_verdict(
+        self, approval: Approval, verdict: Verdict, parent_id: str | None
+    ) -> Answer | None:
         chat, answer = approval.chat, None
         caller = await self._caller(chat, approval.sender) if chat else None
         if chat and chat.agent in self._agents and caller:
@@ -173,7 +174,7 @@ class Approvals:
                 channel=chat.channel,
                 conversation_id=chat.conversation_id,
                 language=phrases.language,
-                context=Context(caller.user.id if caller.user else None, cause),
+                context=Context(caller.user.id if caller.user else None, parent_id),
                 agent_id=entity_of(self._hass, chat.agent) or "",
                 id=approval.request_id,
                 kind=verdict,
@@ -210,12 +211,8 @@ class Approvals:
         if count:
             # Every user sees notifications, so this one says only how many.
             language = self._hass.config.language
-            text, title = (
-                TranslatedError("approvals", "notice", count=count),
-                TranslatedError("approvals", "title"),
-            )
-            persistent_notification.async_create(
-                self._hass, text.text(language), title.text(language), NOTIFICATION
-            )
+            text = translate("approvals", "notice", language, count=count)
+            title = translate("approvals", "title", language)
+            persistent_notification.async_create(self._hass, text, title, NOTIFICATION)
         elif before:
             persistent_notification.async_dismiss(self._hass, NOTIFICATION)

@@ -15,7 +15,7 @@ _SELECT = """
 
 
 class ApprovalStore:
-    """Finds what waits."""
+    """Reads the approvals that wait for an admin."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -30,7 +30,7 @@ class ApprovalStore:
         return await self._find("WHERE receipts.id IN (SELECT receipt_id FROM approvals)")
 
     async def close(self, approval_id: str) -> None:
-        """Note that there is nothing more to tell."""
+        """Remove an approval from the queue, once its chat has been told the outcome."""
         query = "DELETE FROM approvals WHERE id = ?"
         await self._database.run(lambda sql: sql.execute(query, (approval_id,)).close())
 

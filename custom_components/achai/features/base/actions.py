@@ -26,6 +26,11 @@ from .feature import Shared, shared_of
 ID = probatio.All(cv.string, probatio.Length(min=1, max=200))
 TEXT = probatio.All(cv.string, probatio.Length(max=MAX_TEXT_CHARACTERS))
 CHAT = probatio.Schema({probatio.Required("conversation_id"): ID})
+CHANNEL = "action"
+NO_FIELDS = probatio.Schema({})
+WHERE = probatio.Schema(
+    {probatio.Optional("agent_id"): cv.string, probatio.Optional("conversation_id"): ID}
+)
 
 
 def up_to(most: int) -> probatio.All[int]:
@@ -43,10 +48,6 @@ def timestamp(value: object) -> float:
     except (ValueError, OverflowError) as err:
         raise probatio.Invalid("expected an ISO 8601 time") from err
     return moment.timestamp()
-
-
-CHANNEL = "action"
-NO_FIELDS = probatio.Schema({})
 
 
 def error[E: HomeAssistantError](kind: type[E], key: str, **placeholders: str) -> E:
@@ -74,7 +75,7 @@ class Action[F]:
     admin: bool = False
 
     def register(self, hass: HomeAssistant, feature: type[F]) -> None:
-        """Register it, with the faults that any action can meet translated."""
+        """Register it, with storage errors and refusals translated."""
 
         async def handle(call: ServiceCall) -> Json | None:
             try:
@@ -103,11 +104,6 @@ def raise_unless_read(call: ServiceCall, response: Json) -> None:
     """Do not let a failed turn pass in silence when nobody reads the response."""
     if not call.return_response and response["status"] in (Status.FAILED, Status.UNKNOWN):
         raise error(HomeAssistantError, "turn_failed", speech=response["speech"])
-
-
-WHERE = probatio.Schema(
-    {probatio.Optional("agent_id"): cv.string, probatio.Optional("conversation_id"): ID}
-)
 
 
 async def call_tool(shared: Shared, call: ServiceCall, tool: str, values: Json) -> Json:

@@ -1,4 +1,4 @@
-"""The fields of `achai.ask`, from an action or from MQTT, as a turn of an agent."""
+"""Turn the fields of `achai.ask`, from an action, the panel or MQTT, into a request and run it."""
 
 import asyncio
 import hashlib
@@ -28,17 +28,26 @@ from ...const import DOMAIN
 from ...language import TranslatedError
 from ...store.receipts import RequestStore
 
+_LOGGER = logging.getLogger(__name__)
+
 _NAME = probatio.All(str, probatio.Length(min=1, max=200))
 TIMEOUT = probatio.All(probatio.Coerce(float), probatio.Range(min=0, max=600, min_included=False))
 LIMITS = {
     probatio.Optional("read_only"): cv.boolean,
     probatio.Optional("tools"): probatio.All(cv.ensure_list, [_NAME], probatio.Length(max=500)),
 }
+MOST_CHARACTERS = 32_000
+_FIELD = {
+    probatio.Optional("description"): str,
+    probatio.Optional("required"): bool,
+    probatio.Required("selector"): selector.validate_selector,
+}
+STRUCTURE_SCHEMA = probatio.Schema({str: _FIELD})
 
 
 @dataclass(frozen=True, slots=True)
 class Asking:
-    """Finds the agent that is meant, by default the first."""
+    """Makes requests for the agent that the fields name, by default the first, and runs them."""
 
     hass: HomeAssistant
     agents: Mapping[str, Agent]
@@ -119,9 +128,6 @@ def _names(tools: list[str]) -> tuple[str, ...]:
     return tuple(sorted({name.strip().removesuffix("*").removesuffix("__") for name in tools}))
 
 
-_LOGGER = logging.getLogger(__name__)
-
-
 def response_to(request: Request, answer: Answer) -> Json:
     """Return the response of `achai.ask`. If data was asked for, it has that key, even if empty."""
     return answer.as_dict() | ({"data": answer.data} if request.structure else {})
@@ -134,12 +140,12 @@ async def ask_once(
     more: Json,
     listen: Callable[[Event], None] = lambda _: None,
 ) -> Json:
-    """Run the turn, or replay its response. `more` is what else makes it this request."""
+    """Run the turn, or replay its response. `more` holds the fields that a repeat must match."""
     key = (agent.id, request.caller.key, request.id)
     # A redo's text may have been looked up, and then a repeat comes without it.
     more = dict(more)
-    asked = hide_in_text(more.pop("text", request.text)) + (f"\0{encode(more)}" if more else "")
-    digest = hashlib.sha256(asked.encode(errors="replace")).hexdigest()
+    identity = hide_in_text(more.pop("text", request.text)) + (f"\0{encode(more)}" if more else "")
+    digest = hashlib.sha256(identity.encode(errors="replace")).hexdigest()
     async with agent.running.locks[key]:
         if (seen := await requests.claim(key, digest, request.conversation_id)) is None:
             response = response_to(request, await agent.ask(request, listen))
@@ -189,18 +195,8 @@ async def identify(
     return Caller(user, device_id, satellite_id)
 
 
-MOST_CHARACTERS = 32_000
-
-_FIELD = {
-    probatio.Optional("description"): str,
-    probatio.Optional("required"): bool,
-    probatio.Required("selector"): selector.validate_selector,
-}
-STRUCTURE_SCHEMA = probatio.Schema({str: _FIELD})
-
-
 def validator_of(fields: Mapping[str, Mapping[str, Any]]) -> probatio.Schema:
-    """Return what checks data against a field that has passed `STRUCTURE_SCHEMA`."""
+    """Return the validator for a `structure` field, as `ai_task.generate_data` has it."""
     schema = {}
     for name, field in fields.items():
         marker = probatio.Required if field.get("required") else probatio.Optional

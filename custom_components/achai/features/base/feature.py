@@ -58,7 +58,7 @@ class Shared(Environment):
         assert isinstance(kind, type)
         return [feature for feature in self.features if isinstance(feature, kind)]  # type: ignore[misc]
 
-    def get[T](self, kind: type[T]) -> T:
+    def get[T](self, kind: Callable[..., T]) -> T:
         """Return the running feature of this class."""
         return self.find(kind)[0]
 
@@ -99,7 +99,7 @@ class Abilities:
     reflexes: Mapping[str, Reflex] = field(default_factory=dict)
     """By the names that traces store, which must never change."""
     context: Mapping[str, ContextSource] = field(default_factory=dict)
-    """Likewise."""
+    """By name too. Traces store these names as well."""
     after_turn: Sequence[Callable[[Turn], None]] = ()
 
 

@@ -32,6 +32,21 @@ TEXTS = TextSelector(TextSelectorConfig(multiple=True))
 PASTE = TextSelector(TextSelectorConfig(multiline=True))
 
 _MOST_LISTED = 30
+SECRET_KEY = probatio.Secret(CONF_API_KEY)
+PASSWORD = TextSelector(TextSelectorConfig(type=TextSelectorType.PASSWORD, autocomplete="off"))
+_KEYS = {
+    Fault.UNREACHABLE: "cannot_connect",
+    Fault.CUT_OFF: "cannot_connect",
+    Fault.TIMEOUT: "timeout",
+    Fault.AUTH: "invalid_auth",
+    Fault.QUOTA: "quota",
+    Fault.BUDGET: "quota",
+    Fault.RATE_LIMIT: "rate_limit",
+    Fault.UNKNOWN_MODEL: "unknown_model",
+    Fault.OVERFLOW: "rejected",
+    Fault.REJECTED: "rejected",
+    Fault.SERVER: "server_error",
+}
 
 
 def choice(options: Iterable[str], *, multiple: bool = False) -> SelectSelector:
@@ -87,10 +102,6 @@ class OptionSteps(OptionsFlow):
         )
 
 
-SECRET_KEY = probatio.Secret(CONF_API_KEY)
-PASSWORD = TextSelector(TextSelectorConfig(type=TextSelectorType.PASSWORD, autocomplete="off"))
-
-
 def number(least: float, most: float, step: float = 1) -> NumberSelector:
     """Return a box for a number, which unlike a slider can be left empty."""
     return NumberSelector(
@@ -130,18 +141,3 @@ class FormError(Exception):
         if err.fault is Fault.UNREACHABLE and isinstance(err, RefusedError):
             return cls("wrong_address", err.detail)
         return cls(_KEYS[err.fault], err.detail)
-
-
-_KEYS = {
-    Fault.UNREACHABLE: "cannot_connect",
-    Fault.CUT_OFF: "cannot_connect",
-    Fault.TIMEOUT: "timeout",
-    Fault.AUTH: "invalid_auth",
-    Fault.QUOTA: "quota",
-    Fault.BUDGET: "quota",
-    Fault.RATE_LIMIT: "rate_limit",
-    Fault.UNKNOWN_MODEL: "unknown_model",
-    Fault.OVERFLOW: "rejected",
-    Fault.REJECTED: "rejected",
-    Fault.SERVER: "server_error",
-}

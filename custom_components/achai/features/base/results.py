@@ -1,4 +1,4 @@
-"""Long texts, in parts that fit in a result."""
+"""Tool results that need more than JSON: long texts in pages, and images."""
 
 from dataclasses import dataclass, field, replace
 from weakref import WeakValueDictionary
@@ -8,10 +8,12 @@ from ...agent.request import Request
 from ...agent.tool import Result, ToolContext, ToolError
 
 PAGE_BYTES = 6000
+LOOK = "picture__look"
+PREFIX = "returned:"
 
 
 def start_of(text: str, most_bytes: int) -> str:
-    """Return as much as takes no more than so many bytes as JSON."""
+    """Return the start of a text that takes at most `most_bytes` as JSON."""
     while (size := len(encode(text).encode())) > most_bytes:
         text = text[: len(text) * most_bytes // size]
     return text
@@ -29,10 +31,6 @@ def page_of(key: str, text: str, offset: int) -> Json:
     return {key: page, "note": f"There is more. Call again with offset={offset + len(page)}."}
 
 
-LOOK = "picture__look"
-PREFIX = "returned:"
-
-
 @dataclass(frozen=True)
 class ReturnedImage:
     """An image as a server sent it."""
@@ -47,7 +45,7 @@ class Illustrated(Result):
     images: tuple[ReturnedImage, ...] = ()
 
 
-# Only its result holds an image, so it goes with the turn and there is nothing to clear.
+# Weak, so that an image is freed with its turn's results. `picture__look` reads it until then.
 _IMAGES = WeakValueDictionary[tuple[str, str, str], ReturnedImage]()
 
 

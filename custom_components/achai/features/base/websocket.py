@@ -86,7 +86,9 @@ def command(
                     CommandCall(hass, shared_of(await _entry(hass)), connection, message)
                 )
             except (TranslatedError, StoreError) as err:
-                connection.send_error(message["id"], *_worded(err, _language(hass, message)))
+                connection.send_error(
+                    message["id"], *_code_and_message(err, _language(hass, message))
+                )
             else:
                 connection.send_result(message["id"], plain(result))
 
@@ -108,7 +110,7 @@ def subscription(
             try:
                 await handler(CommandCall(hass, shared_of(await _entry(hass)), connection, message))
             except Exception as err:  # noqa: BLE001  The client must not wait for ever.
-                code, text = _worded(err, _language(hass, message))
+                code, text = _code_and_message(err, _language(hass, message))
                 event = {"type": "error", "code": code, "message": text}
                 connection.send_event(message["id"], event)
 
@@ -146,7 +148,7 @@ def _language(hass: HomeAssistant, message: Json) -> str:
     return str(message.get("language") or hass.config.language)
 
 
-def _worded(err: Exception, language: str) -> tuple[str, str]:
+def _code_and_message(err: Exception, language: str) -> tuple[str, str]:
     if isinstance(err, HomeAssistantError):
         return err.translation_key or "home_assistant_error", str(err)
     if isinstance(err, StoreError):

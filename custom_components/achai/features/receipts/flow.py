@@ -11,7 +11,7 @@ from ...agent.storage import StoreError
 from ...const import DOMAIN
 from ...language import TranslatedError
 from ..base.feature import shared_of
-from .maintenance import OUTCOMES, Ledger
+from .maintenance import OUTCOMES, Maintenance
 
 
 class ReconcileFlow(RepairsFlow):
@@ -42,7 +42,11 @@ class ReconcileFlow(RepairsFlow):
         if not (entries := self.hass.config_entries.async_loaded_entries(DOMAIN)):
             return self.async_abort(reason="not_saved")
         try:
-            await shared_of(entries[0]).get(Ledger).reconcile(self._receipt_id, status, Context())
+            await (
+                shared_of(entries[0])
+                .get(Maintenance)
+                .reconcile(self._receipt_id, status, Context())
+            )
         except TranslatedError:
             return self.async_abort(reason="settled")
         except StoreError:
@@ -63,5 +67,5 @@ class DismissFlow(ConfirmRepairFlow):
         entries = self.hass.config_entries.async_loaded_entries(DOMAIN)
         if user_input is not None and entries:
             with suppress(StoreError):  # The next start then raises the repair again.
-                await shared_of(entries[0]).get(Ledger).dismiss(self._incident)
+                await shared_of(entries[0]).get(Maintenance).dismiss(self._incident)
         return await super().async_step_confirm(user_input)

@@ -1,4 +1,4 @@
-"""Looks after receipts once their turn is over, and reports on the database."""
+"""Keep receipts in order after their turn, and report faults of the database as repairs."""
 
 import asyncio
 import logging
@@ -24,8 +24,8 @@ from ...store.damage import BACKUP_READER, INCIDENTS, files_set_aside
 from ...store.database import Backlog
 from ...store.key_values import KeyValueStore
 from ...store.receipts import prune
-from ..base.feature import Shared
-from . import notices
+from ..base.feature import Feature, Shared
+from . import repairs
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -34,30 +34,23 @@ _NEVER_HAD_A_FILE: HassKey[bool] = HassKey(f"{DOMAIN}_never_had_a_file")
 
 OUTCOMES = (ReceiptStatus.SUCCEEDED.value, ReceiptStatus.FAILED.value)
 _MOST_REPAIRS = 20
+_PAUSE_SECONDS = 0.25
+_MOST_PAUSES = 120
 LOOK_EVERY = timedelta(minutes=1)
 
 
-class Ledger:
+class Maintenance(Feature):
     """Raises repairs, settles unknown outcomes and deletes what is old."""
 
     def __init__(self, shared: Shared) -> None:
-        receipts = shared.receipts
-        self._env, self._hass = shared, shared.hass
-        self.database, self.receipts = shared.database, receipts
+        self.shared = shared
+        self._hass, self.database, self.receipts = shared.hass, shared.database, shared.receipts
         self.database.backlog = self._hass.data.setdefault(_BACKLOG, Backlog())  # Across reloads.
         self._incidents = KeyValueStore(self.database, INCIDENTS)
-        self._is_replaced = False
-        self._on_replaced: Callable[[], object] = lambda: None
         self._replacements = 0
         self._set_aside: list[str] = []
         self._tasks: set[asyncio.Task[None]] = set()
         self._undo: list[Callable[[], None]] = []
-
-    def when_replaced(self, tell: Callable[[], object]) -> None:
-        """Call `tell` if another file takes over after the other parts have begun to read it."""
-        self._on_replaced = tell
-        if self._is_replaced:
-            tell()
 
     async def start(self) -> None:
         """Report what the last run left."""
@@ -79,7 +72,7 @@ class Ledger:
         ]
 
     async def reload(self) -> None:
-        """Notice that the disk is back, or that a file that was kept has been taken away."""
+        """Check whether the disk works again, and whether a set-aside file has been deleted."""
         await self.database.look()
         await self._show_incidents()
 
@@ -91,8 +84,8 @@ class Ledger:
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
-        for kind in notices.KINDS:
-            notices.show(self._hass, kind, {})
+        for kind in repairs.KINDS:
+            repairs.show(self._hass, kind, {})
 
     def status(self) -> Json:
         """Return the state of the database."""
@@ -124,7 +117,7 @@ class Ledger:
 
     @callback
     def _tidy(self, _: datetime | None = None) -> None:
-        days = self._env.entry.options.get(CONF_RECEIPTS_KEEP_DAYS, DEFAULT_RECEIPTS_KEEP_DAYS)
+        days = self.shared.entry.options.get(CONF_RECEIPTS_KEEP_DAYS, DEFAULT_RECEIPTS_KEEP_DAYS)
         if days and not self.database.fault:
             self._soon(prune(self.database, float(days) * 86400))
 
@@ -135,7 +128,7 @@ class Ledger:
     async def _notice_missing_file(self) -> None:
         """Tell a lost file from a first start by the entities, which go when the entry does."""
         entities = er.async_entries_for_config_entry(
-            er.async_get(self._hass), self._env.entry.entry_id
+            er.async_get(self._hass), self.shared.entry.entry_id
         )
         is_first = not entities or self._hass.data.get(_NEVER_HAD_A_FILE, False)
         self._hass.data[_NEVER_HAD_A_FILE] = is_first and self.database.is_copy
@@ -149,32 +142,43 @@ class Ledger:
 
     def _database_changed(self) -> None:
         fault = self.database.fault
-        repairs = {"disk": {"error": code_span(fault)}} if fault else {}
-        notices.show(self._hass, notices.UNWRITABLE, repairs)
+        issues = {"disk": {"error": code_span(fault)}} if fault else {}
+        repairs.show(self._hass, repairs.UNWRITABLE, issues)
         if not fault and self.database.backlog.overflowed:
             self.database.backlog.overflowed = False
             self._soon(self._note_overflow())
         if self.database.replacements > self._replacements:
             self._replacements = self.database.replacements
             self._soon(self._show_incidents())
-            self._is_replaced = True
-            self._on_replaced()
+            self.shared.entry.async_create_background_task(
+                self._hass, self._restart(), "achai restart"
+            )
+
+    async def _restart(self) -> None:
+        """Reload Achai, as it holds data of the replaced file. Running turns finish first."""
+        for _ in range(_MOST_PAUSES):
+            await asyncio.sleep(_PAUSE_SECONDS)
+            if not len(self.shared.running):
+                break
+        self.shared.restart()
 
     async def _show_unknown(self) -> None:
         unknown = await self.receipts.newest(_MOST_REPAIRS, ReceiptStatus.UNKNOWN.value)
-        notices.show(self._hass, notices.UNKNOWN_OUTCOME, notices.about(self._hass, unknown))
+        repairs.show(
+            self._hass, repairs.UNKNOWN_OUTCOME, repairs.placeholders_of(self._hass, unknown)
+        )
 
     async def _show_incidents(self) -> None:
         hass, path, noted = self._hass, self.database.path, await self._incidents.load()
         corrupt = await hass.async_add_executor_job(files_set_aside, path, "corrupt")
         replaced = await hass.async_add_executor_job(files_set_aside, path, "replaced")
         self._set_aside = [*corrupt, *replaced]
-        repairs = {n: {"file": n, "lost": notices.losses(hass, noted.get(n))} for n in corrupt}
-        notices.show(hass, notices.CORRUPT, repairs)
-        notices.show(hass, notices.REPLACED, {name: {"file": name} for name in replaced})
-        for key, kind in notices.INCIDENTS.items():
-            repairs = {key: {"time": notices.local_time(noted[key])}} if key in noted else {}
-            notices.show(hass, kind, repairs)
+        issues = {n: {"file": n, "lost": repairs.losses(hass, noted.get(n))} for n in corrupt}
+        repairs.show(hass, repairs.CORRUPT, issues)
+        repairs.show(hass, repairs.REPLACED, {name: {"file": name} for name in replaced})
+        for key, kind in repairs.INCIDENTS.items():
+            issues = {key: {"time": repairs.local_time(noted[key])}} if key in noted else {}
+            repairs.show(hass, kind, issues)
 
     def _announce(self, receipt: Receipt, context: Context, **more: bool) -> None:
         data = receipt.as_event(entity_of(self._hass, receipt.agent))
@@ -187,6 +191,6 @@ class Ledger:
             except StoreError as err:
                 _LOGGER.warning("Could not look after the receipts: %s", err)
 
-        task = self._hass.async_create_task(guarded(), "achai ledger")
+        task = self._hass.async_create_task(guarded(), "achai receipts")
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)

@@ -1,4 +1,4 @@
-"""Receipts as an admin looks through them."""
+"""Queries that list and filter receipts for the panel."""
 
 import json
 import sqlite3

@@ -1,4 +1,4 @@
-"""Receipts, waiting approvals and schedules, for admins."""
+"""Commands that list receipts and waiting approvals, for admins."""
 
 import probatio
 from homeassistant.helpers import entity_registry as er
@@ -10,8 +10,7 @@ from ...agent.receipts import Receipt, ReceiptStatus
 from ..base.actions import timestamp
 from ..base.asking import describe_caller
 from ..base.websocket import ID, LIMIT, NUMBER, QUERY, Command, CommandCall, command
-from . import store as activity
-from .store import Filters, Listed
+from .store import Filters, Listed, list_approvals, list_receipts
 
 _PAGE = {**LIMIT, probatio.Optional("cursor"): NUMBER}
 _FILTERS = {
@@ -25,10 +24,10 @@ _FILTERS = {
 
 
 @command("receipts/list", _PAGE | _FILTERS, admin=True)
-async def _list_receipts(asked: CommandCall) -> Json:
-    fields, agent = asked.fields, None
+async def _list_receipts(call: CommandCall) -> Json:
+    fields, agent = call.fields, None
     if "agent_id" in fields:
-        if (entity := er.async_get(asked.hass).async_get(fields["agent_id"])) is None:
+        if (entity := er.async_get(call.hass).async_get(fields["agent_id"])) is None:
             return {"items": [], "next": None}
         agent = entity.unique_id
     filters = Filters(
@@ -39,39 +38,39 @@ async def _list_receipts(asked: CommandCall) -> Json:
         until=fields.get("until"),
         query=plain(fields["query"]),
     )
-    found, following = await activity.list_receipts(
-        asked.shared.database, filters, fields["limit"], fields.get("cursor")
+    found, following = await list_receipts(
+        call.shared.database, filters, fields["limit"], fields.get("cursor")
     )
-    return {"items": [await _receipt(asked, listed) for listed in found], "next": following}
+    return {"items": [await _receipt(call, listed) for listed in found], "next": following}
 
 
 @command("approvals/list", _PAGE, admin=True)
-async def _list_approvals(asked: CommandCall) -> Json:
-    found, following = await activity.list_approvals(
-        asked.shared.database, asked.fields["limit"], asked.fields.get("cursor")
+async def _list_approvals(call: CommandCall) -> Json:
+    found, following = await list_approvals(
+        call.shared.database, call.fields["limit"], call.fields.get("cursor")
     )
     items = [
         {
             "approval_id": calls[0].receipt.approval_id,
             "expires": iso(calls[0].receipt.expires or 0),
-            "receipts": [await _receipt(asked, call) for call in calls],
+            "receipts": [await _receipt(call, listed) for listed in calls],
         }
         for calls in found
     ]
     return {"items": items, "next": following}
 
 
-async def _receipt(asked: CommandCall, listed: Listed) -> Json:
+async def _receipt(call: CommandCall, listed: Listed) -> Json:
     receipt = listed.receipt
-    agent = asked.entry.subentries.get(receipt.agent)
+    agent = call.entry.subentries.get(receipt.agent)
     given = receipt.as_dict()
     for shown, effect in zip(given["effects"], receipt.effects, strict=True):
         shown |= {"name": effect.name, "data": effect.data}
     return given | {
-        "summary": _summary(receipt, asked.language),
+        "summary": _summary(receipt, call.language),
         "time": iso(receipt.time),
-        "caller": await describe_caller(asked.hass, receipt.caller, receipt.sender),
-        "agent_id": entity_of(asked.hass, receipt.agent),
+        "caller": await describe_caller(call.hass, receipt.caller, receipt.sender),
+        "agent_id": entity_of(call.hass, receipt.agent),
         "agent_name": agent.title if agent else None,
         "handled_by": "reflex" if receipt.handled_by == "reflex" else "model",
         "chat_id": receipt.chat_id if listed.has_chat else None,

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from custom_components.achai.agent import running as background
+from custom_components.achai.agent import running
 from custom_components.achai.agent.messages import UserMessage
 from custom_components.achai.agent.model import ModelError, Prompt
 from custom_components.achai.agent.running import Background
@@ -15,7 +15,7 @@ PROMPT = Prompt("Be brief.", [UserMessage("Work")])
 
 @pytest.fixture
 async def model(furnished, monkeypatch):
-    monkeypatch.setattr(background, "QUIET_SECONDS", 0.01)
+    monkeypatch.setattr(running, "QUIET_SECONDS", 0.01)
     await furnished.start(options={"embedding": "off"})
     (agent,) = furnished.entry.runtime_data.shared.agents.values()
     return agent.model

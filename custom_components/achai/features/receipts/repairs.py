@@ -21,7 +21,7 @@ INCIDENTS = {
     "missing": "database_missing",
     "dropped": "receipts_dropped",
 }
-"""By the key of their mark. Each stays until an admin has read it."""
+"""Repairs by the key that the incident is stored under. Each stays until an admin has read it."""
 KINDS = (UNKNOWN_OUTCOME, CORRUPT, UNWRITABLE, REPLACED, *INCIDENTS.values())
 
 _TABLES = {
@@ -35,7 +35,7 @@ _TABLES = {
 }
 
 
-def about(hass: HomeAssistant, receipts: Iterable[Receipt]) -> dict[str, dict[str, str]]:
+def placeholders_of(hass: HomeAssistant, receipts: Iterable[Receipt]) -> dict[str, dict[str, str]]:
     """Return what the repair of each receipt says. Every user can list repairs."""
     return {
         receipt.id: {

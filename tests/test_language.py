@@ -1,0 +1,55 @@
+"""Every spoken language is complete."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from custom_components.achai import language
+from custom_components.achai.language import LANGUAGES, code_of, keywords, table, tables
+
+TOPICS = sorted(path.stem for path in Path(language.__file__).parent.glob("en/*.toml"))
+# Topics that unspoken languages have too are lists of words, which differ by language.
+SPOKEN_TOPICS = [topic for topic in TOPICS if tables(topic).keys() <= set(LANGUAGES)]
+# Names of states and values need no translation in English, so other languages have more.
+OPEN_SECTIONS = ("states", "values", "nouns")
+
+
+def blanks(text):
+    return set(re.findall(r"\{([a-z_]+)\}", text)) - {"is"}  # Chinese needs no "is" or "are".
+
+
+def sentences(code):
+    """Yield what `translate` reads, which is each topic's top level, and all of the replies."""
+    for topic in SPOKEN_TOPICS:
+        for key, value in table(code, topic).items():
+            if isinstance(value, str):
+                yield f"{topic}.{key}", value
+    for section, entries in table(code, "replies").items():
+        if section == "verbs":
+            for verb, forms in entries.items():
+                yield from ((f"verbs.{verb}.{form}", forms[form]) for form in ("do", "did"))
+        elif section not in OPEN_SECTIONS:
+            yield from ((f"{section}.{key}", text) for key, text in entries.items())
+
+
+@pytest.mark.parametrize("code", sorted(set(LANGUAGES) - {"en"}))
+def test_a_language_has_every_sentence_of_english_with_the_same_blanks(code):
+    english = {key: blanks(text) for key, text in sentences("en")}
+    other = {key: blanks(text) for key, text in sentences(code)}
+    assert {key: other.get(key) for key in english} == english
+
+
+def test_a_folder_of_word_lists_is_not_a_spoken_language():
+    assert "de" in tables("codes")
+    assert [code_of(tag) for tag in ("de", "zh_Hans", "ZH-tw", "xx")] == ["en", "zh", "zh", "en"]
+
+
+def test_keywords_are_joined_over_languages():
+    entries = [(t, key) for t in TOPICS for key in table("en", t).get("keywords", {})]
+    assert entries
+    for topic, key in entries:
+        for found in tables(topic).values():
+            assert found.get("keywords", {}).get(key, "") in keywords(topic, key)
+    with pytest.raises(KeyError, match="missing"):
+        keywords("replies", "missing")
