@@ -129,6 +129,7 @@ class Runtime:
         await shared.index.start()
         for part in self._parts:
             await part.start()
+        shared.database.is_starting = False  # Also where the receipts feature is left out.
         for agent in self._subentries:
             if (agent.data.get(CONF_MODEL) or NO_MODEL) not in (NO_MODEL, *self._models):
                 ir.async_create_issue(

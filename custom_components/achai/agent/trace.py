@@ -66,8 +66,8 @@ class Trace:
         if subject == "skills":
             self.shown["skills"] = _SKILL.findall(f"{fixed}\n{notes}")
         if notes:
-            marks = self.shown.setdefault("lines", {}).setdefault(subject, [])
-            marks += map(mark_of, notes.split("\n"))
+            checksums = self.shown.setdefault("lines", {}).setdefault(subject, [])
+            checksums += map(checksum_of, notes.split("\n"))
 
     def sent(self, model: str, body: bytes) -> None:
         """Start a request. If the one before it has not ended, it was refused or got no reply."""
@@ -97,7 +97,7 @@ class Trace:
         return Record(_COMPACT.encode(summary), self.bodies, edits)
 
 
-def mark_of(line: str) -> int:
+def checksum_of(line: str) -> int:
     """Return a 24-bit checksum: enough to recognise a line, too little to recover it."""
     return zlib.crc32(line.encode(errors="replace")) >> 8
 

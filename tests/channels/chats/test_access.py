@@ -15,6 +15,8 @@ FOR_MEMBERS = {
     "chats/rename",
     "chats/undo",
     "memories/list",
+    "memories/lookalikes",
+    "memories/settle",
 }
 NUMBERS = ("chat_id", "turn_id", "number")
 OTHERS = {"enabled": True, "verb": "stop"}

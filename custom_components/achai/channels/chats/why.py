@@ -4,7 +4,7 @@ import probatio
 
 from ...agent.encoding import Json
 from ...agent.history import History
-from ...agent.trace import mark_of
+from ...agent.trace import checksum_of
 from ...features.base.websocket import NUMBER, Command, CommandCall, command
 from ...language import TranslatedError
 from ...store.chats import TraceStore
@@ -77,10 +77,14 @@ async def _context(call: CommandCall) -> Json:
 
 def _shown(trace: Json, said: Json) -> Json:
     """Sort the message's notes by their source. A forgotten line is gone from them."""
-    sources = {mark: source for source, marks in trace.get("lines", {}).items() for mark in marks}
+    sources = {
+        checksum: source
+        for source, checksums in trace.get("lines", {}).items()
+        for checksum in checksums
+    }
     lines: dict[str, list[str]] = {"memories": [], "entities": [], "other": []}
     for line in filter(None, said["notes"].split("\n")):
-        source = sources.get(mark_of(line), "")
+        source = sources.get(checksum_of(line), "")
         if source in _HEADINGS and not line.endswith(":"):
             lines[_HEADINGS[source]].append(line.removeprefix("- "))
         elif source not in (*_HEADINGS, "skills"):

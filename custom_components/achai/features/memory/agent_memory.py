@@ -8,7 +8,7 @@ from homeassistant.util import dt as dt_util
 from ...agent.messages import Call, ToolMessage, UserMessage
 from ...agent.model import Model
 from ...agent.storage import StoreError
-from ...agent.trace import mark_of
+from ...agent.trace import checksum_of
 from ...agent.turn import Match, Turn
 from ...language import translate
 from .memory import Memory
@@ -51,7 +51,7 @@ class AgentMemory:
         try:
             found = await self._memory.recall(query, scopes, _CANDIDATES, unasked=True)
             shown, still_in_view = _chosen([entry for entry, _ in found], turn)
-            marks = {entry.id: mark_of(_line(entry)) for entry in (*shown, *still_in_view)}
+            marks = {entry.id: checksum_of(_line(entry)) for entry in (*shown, *still_in_view)}
             await self._memory.note_use(
                 RunningTurn(turn.chat.id, turn.request.id), How.SHOWN, marks
             )

@@ -9,7 +9,7 @@ from homeassistant.util import dt as dt_util
 
 from ...agent.codes import HIDDEN
 from ...agent.encoding import Json
-from ...agent.trace import mark_of
+from ...agent.trace import checksum_of
 from ...store.wordless import blank_receipts, blank_responses
 from . import store as memories
 from .provenance import NOTE, How, messages_of, record_stored
@@ -63,7 +63,7 @@ def _read_notes(
         quoted = re.compile(r"[\d -]+".join(parts) + ("" if note["text"][-1:] == "…" else "$"))
         for id_, text in by_day[note["day"]]:
             if quoted.match(text):
-                record_stored(sql, id_, How.SHOWN, row["id"], mark_of(note[0]))
+                record_stored(sql, id_, How.SHOWN, row["id"], checksum_of(note[0]))
 
 
 def _texts_of(sql: sqlite3.Connection, day: str) -> list[tuple[str, str]]:

@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from ...agent.encoding import encode
-from ...agent.trace import mark_of
+from ...agent.trace import checksum_of
 
 NOTE = re.compile(r"- (?P<day>\d{4}-\d\d-\d\d) (?P<who>.*?): (?P<text>.*)")
 """A memory's line in a turn's notes."""
@@ -117,7 +117,7 @@ def unquote(
 
     def is_quote(line: str) -> bool:
         note = NOTE.fullmatch(line)
-        return note is not None and (mark_of(line) in marks or matches(note["text"]))
+        return note is not None and (checksum_of(line) in marks or matches(note["text"]))
 
     for message in messages:
         data = json.loads(message["data"])
