@@ -208,6 +208,8 @@ async def test_what_is_wrong_with_an_sse_server_is_named(remote, home):
         base = {"type": "sse", "api_key": KEY}
         defined = {name: base | {"url": str(server.make_url(f"/{name}"))} for name in greetings}
         found = dict(problem.split(": ", 1) for problem in await start(home, **defined))
+        # Or a retry could connect just as the server closes.
+        await home.hass.config_entries.async_unload(home.entry.entry_id)
     assert "not an MCP server" in found["MCP page"] == found["MCP mute"]
     assert "another host or port" in found["MCP pointing"]
     assert "refused the key (HTTP 403)" in found["MCP refusing"]

@@ -192,3 +192,15 @@ def test_a_patch_holds_only_what_was_replaced(workspace):
         replaced = base64.b64decode(patch["replaced"])
         assert new[: patch["start"]] + replaced + new[patch["end"] :] == old
         assert len(replaced) < 6
+
+
+async def test_putting_a_file_back_needs_the_level_of_writing_it(unfurnished, workspace):
+    house = await unfurnished.start(options={"admin": {"tools": ["files__write"]}})
+    (workspace / "a").write_text("old")
+    waiting = await house.call("files__write", path="a", content="new")
+    await house.act("approve", approval_id=waiting["approval_id"])
+    ((receipt,),) = house.sql("SELECT receipt_id FROM undo_data")
+    waiting = await house.call("files__put_back", receipt=receipt)
+    assert (workspace / "a").read_text() == "new"
+    await house.act("approve", approval_id=waiting["approval_id"])
+    assert (workspace / "a").read_text() == "old"

@@ -56,8 +56,8 @@ class Connection:
         self._listed: list[object] = []
         self._session: Session | None = None
         self._task: asyncio.Task[None] | None = None
-        self._wake = asyncio.Event()
-        self._tried = asyncio.Event()
+        self._wake = asyncio.Event()  # Set to make the task reconnect or list the tools now.
+        self._tried = asyncio.Event()  # Set, and replaced, each time that it has done so.
         self._stopped = False
 
     @property

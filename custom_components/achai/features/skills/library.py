@@ -48,7 +48,7 @@ class SkillLibrary:
         )
         self._lock = asyncio.Lock()
         self.skills: dict[str, Skill] = {}
-        """All that loaded, with those that are switched off."""
+        """Every skill that loaded, including those that are switched off."""
         self.enabled = EnabledSkills()
         self.problems: list[Problem] = []
         self._stopped = False
@@ -59,7 +59,7 @@ class SkillLibrary:
         await self.reload()
 
     async def reload(self) -> None:
-        """Read them again."""
+        """Read the skills again."""
         async with self._lock:
             await self._load()
 
@@ -157,6 +157,8 @@ def _texts(option: str | list[str] | None) -> list[str]:
 
 @dataclass(frozen=True, slots=True)
 class _Selection:
+    """What one agent has of one load of the library. `listed` are the names in `prompt`."""
+
     enabled: EnabledSkills
     names: frozenset[str]
     for_model: dict[str, Skill]
@@ -181,14 +183,16 @@ class AgentSkills:
 
     def get(self, name: str) -> Skill | None:
         """Return a skill, even if it has only phrases."""
-        choice = self._selection()
-        return choice.enabled.skills[name] if name in choice.names else None
+        selection = self._selection()
+        return selection.enabled.skills[name] if name in selection.names else None
 
     def search(self, text: str) -> list[Skill]:
         """Return the skills for a model whose keywords are in the text, the best first."""
-        choice = self._selection()
+        selection = self._selection()
         return [
-            choice.for_model[n] for n in choice.enabled.keywords.rank(text) if n in choice.names
+            selection.for_model[n]
+            for n in selection.enabled.keywords.rank(text)
+            if n in selection.names
         ]
 
     def fixed(self, turn: Turn) -> str:
@@ -197,17 +201,20 @@ class AgentSkills:
 
     async def notes(self, turn: Turn) -> str:
         """List skills that match the sentence and did not fit in the system prompt."""
-        choice = self._selection()
-        if len(choice.listed) == len(choice.for_model):
+        selection = self._selection()
+        if len(selection.listed) == len(selection.for_model):
             return ""
         found = self.search(turn.request.text)
-        return turn_note([skill for skill in found if skill.name not in choice.listed])
+        return turn_note([skill for skill in found if skill.name not in selection.listed])
 
     async def match(self, turn: Turn) -> Match | None:
         """Return the calls of the one phrase that the whole sentence fits."""
-        choice, caller = self._selection(), turn.request.caller
+        selection, caller = self._selection(), turn.request.caller
         return await match_phrase(
-            turn, choice.enabled.matcher, choice.names, lambda: self._index.view(caller).catalog
+            turn,
+            selection.enabled.matcher,
+            selection.names,
+            lambda: self._index.view(caller).catalog,
         )
 
     def _selection(self) -> _Selection:

@@ -106,7 +106,7 @@ class Slot:
 
     name: str
     spec: SlotSpec
-    values: dict[Tokens, SlotValue]
+    choices: dict[Tokens, SlotValue]
     default: SlotValue | None
 
     def fill(self, sentence: Sentence, start: int, end: int, catalog: Catalog) -> SlotValue | None:
@@ -114,7 +114,7 @@ class Slot:
         keys, said = sentence.keys[start:end], sentence.said(start, end)
         match self.spec.type:
             case "choice":
-                return self.values.get(keys)
+                return self.choices.get(keys)
             case "text":
                 return SlotValue(said, said)
             case "area":
