@@ -1,4 +1,4 @@
-"""The terminal client of Achai's WebSocket commands. It needs only aiohttp."""
+"""The terminal client of Achai's WebSocket commands. It never imports the integration."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""One chat with an agent: its turns, and what is done about them afterwards."""
+"""Finding an agent, and one chat with it: turns, approvals, undo and recovery."""
 
 import asyncio
 import uuid
@@ -24,7 +24,7 @@ def new_id() -> str:
 
 
 class Chat:
-    """Knows its id before the first turn, so that it outlasts a connection."""
+    """A chat whose id the client makes, so that it can be continued after a lost connection."""
 
     def __init__(self, server: Server, agent_id: str | None, conversation_id: str | None) -> None:
         self.server, self.agent_id = server, agent_id
@@ -35,7 +35,7 @@ class Chat:
         self.stopped = False
 
     async def ask(self, listen: Listener, **fields: object) -> Json:
-        """Run a turn, and return its answer. Ctrl-C stops it, and still hears how it ended."""
+        """Run a turn, and return its answer. Ctrl-C stops it, and waits for the outcome."""
         self.stopped = False
         self.request_id = str(fields["request_id"]) if "request_id" in fields else None
         async with self.server.connected() as connection:
@@ -43,13 +43,13 @@ class Chat:
                 "ask", agent_id=self.agent_id, conversation_id=self.conversation_id, **fields
             )
             try:
-                return await self._hear(connection, number, listen)
+                return await self._listen(connection, number, listen)
             except asyncio.CancelledError:
                 self.stopped = True
                 await connection.call("cancel", respond=False, conversation_id=self.conversation_id)
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_STOPPING_SECONDS):
-                        return await self._hear(connection, number, listen)
+                        return await self._listen(connection, number, listen)
                 raise  # Closing the connection stops it too.
 
     async def settle(self, approval_id: str, *, approve: bool) -> Json:
@@ -89,7 +89,7 @@ class Chat:
                         return list(turn["receipts"])
         return None
 
-    async def _hear(self, connection: Connection, number: int, listen: Listener) -> Json:
+    async def _listen(self, connection: Connection, number: int, listen: Listener) -> Json:
         while (event := await connection.event(number))["type"] != "done":
             if event["type"] == "start":
                 self.request_id = event["request_id"]
@@ -111,7 +111,7 @@ class Chat:
 
 @dataclass(frozen=True, slots=True)
 class Agents:
-    """Who can be asked, and whether by an admin."""
+    """The agents of a Home Assistant, and whether the token is an admin's."""
 
     listed: list[Json]
     is_admin: bool
@@ -132,12 +132,12 @@ class Agents:
 
 
 def label(agent: Json) -> str:
-    """Return its name and id."""
+    """Return an agent's name and id."""
     return f"{one_line(agent['name'])} ({agent['agent_id']})"
 
 
-async def agents_of(server: Server) -> Agents:
-    """Ask for them, which also proves the address, the token and the integration."""
+async def list_agents(server: Server) -> Agents:
+    """List the agents. This also checks the address, the token and that Achai is running."""
     async with server.connected() as connection:
         result = await connection.command("agents")
     return Agents(result["agents"], result["is_admin"])

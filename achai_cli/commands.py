@@ -1,4 +1,4 @@
-"""`achai ask`."""
+"""The commands that run once and exit: `achai ask`, `achai receipts` and `achai reconcile`."""
 
 import asyncio
 import sys
@@ -6,18 +6,18 @@ from argparse import Namespace
 from datetime import datetime
 
 from . import Json
-from .chat import Chat, agents_of, new_id
+from .chat import Chat, list_agents, new_id
 from .connection import Server
 from .dialogue import Dialogue
 from .errors import ClientError, DroppedError, Exit
-from .terminal import exact, one_line
+from .terminal import escaped_json, one_line
 from .words import say
 
 
 def ask(server: Server, flags: Namespace) -> Exit:
     """Run one turn, and return how it ended."""
     text = _text(flags.text)
-    agents = asyncio.run(agents_of(server))
+    agents = asyncio.run(list_agents(server))
     chat = Chat(server, agents.named(flags.agent)["agent_id"], flags.conversation_id)
     fields = {
         "text": text,
@@ -29,7 +29,7 @@ def ask(server: Server, flags: Namespace) -> Exit:
     try:
         if flags.json:
             answer = asyncio.run(chat.ask(lambda _: None, **fields))
-            server.screen.line(exact(answer))
+            server.screen.line(escaped_json(answer))
         else:
             answer = Dialogue(server.screen, chat, agents.is_admin, sys.stdout.isatty()).ask(
                 **fields
@@ -58,7 +58,7 @@ STATUSES = ("waiting", "started", "succeeded", "failed", "denied", "expired", "u
 OUTCOMES = ("succeeded", "failed")
 
 
-def described(receipt: Json) -> str:
+def receipt_line(receipt: Json) -> str:
     """Return a receipt in one line."""
     status = say(f"status_{receipt['status']}")
     call = f"{one_line(receipt['tool'])} {one_line(', '.join(receipt['targets']))}"
@@ -72,11 +72,11 @@ async def list_receipts(server: Server, flags: Namespace) -> Exit:
             "list_receipts", status=flags.status, request_id=flags.request_id, limit=flags.limit
         )
     if flags.json:
-        server.screen.line(exact(response))
+        server.screen.line(escaped_json(response))
         return Exit.DONE
     for receipt in response["receipts"]:
         time = datetime.fromisoformat(receipt["time"]).astimezone()
-        server.screen.line(f"{receipt['id']}  {time:%Y-%m-%d %H:%M:%S}  {described(receipt)}")
+        server.screen.line(f"{receipt['id']}  {time:%Y-%m-%d %H:%M:%S}  {receipt_line(receipt)}")
     if not response["receipts"]:
         server.screen.note(say("no_receipts"))
     return Exit.DONE
@@ -88,5 +88,5 @@ async def reconcile(server: Server, flags: Namespace) -> Exit:
     async with server.connected() as connection:
         await connection.act("reconcile", respond=False, **fields)
     recorded = say("reconciled", status=say(f"status_{flags.status}"))
-    server.screen.line(exact(fields) if flags.json else recorded)
+    server.screen.line(escaped_json(fields) if flags.json else recorded)
     return Exit.DONE

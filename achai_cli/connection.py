@@ -16,21 +16,21 @@ from . import Json
 from .errors import ClientError, DroppedError, Exit, refusal
 from .settings import Settings
 from .terminal import Screen
-from .words import language
+from .words import say
 
 _OPENING_SECONDS = 15
 _HEARTBEAT_SECONDS = 20
 
 
 class Connection:
-    """Sends one command at a time, and passes over what answers any other."""
+    """Sends one command at a time, and ignores replies to any other."""
 
     def __init__(self, socket: aiohttp.ClientWebSocketResponse, screen: Screen) -> None:
         self._socket, self._screen = socket, screen
         self._ids = itertools.count(1)
 
     async def log_in(self, settings: Settings) -> None:
-        """Present the token, but only to what greets like Home Assistant. It is never traced."""
+        """Send the token, but only after Home Assistant's greeting. `--debug` never prints it."""
         if (await self._receive()).get("type") != "auth_required":
             raise DroppedError
         await self._socket.send_json({"type": "auth", "access_token": settings.token})
@@ -48,13 +48,14 @@ class Connection:
 
     async def send(self, name: str, /, **fields: object) -> int:
         """Send a command without waiting, and return its number."""
-        return await self._send({"type": f"achai/{name}", "language": language(), **_given(fields)})
+        message = {"type": f"achai/{name}", "language": say("language")}
+        return await self._send(message | _without_none(fields))
 
     async def call(self, action: str, /, *, respond: bool, **fields: object) -> int:
         """Call an action without waiting, and return its number."""
         message = {"type": "call_service", "domain": "achai", "service": action}
         return await self._send(
-            message | {"service_data": _given(fields), "return_response": respond}
+            message | {"service_data": _without_none(fields), "return_response": respond}
         )
 
     async def event(self, number: int) -> Json:
@@ -100,7 +101,7 @@ class Connection:
 
 @dataclass(frozen=True, slots=True)
 class Server:
-    """A Home Assistant."""
+    """The Home Assistant instance that the client talks to."""
 
     settings: Settings
     screen: Screen
@@ -146,7 +147,7 @@ class Server:
 
     def _session(self) -> aiohttp.ClientSession:
         connector = aiohttp.TCPConnector(ssl=self.settings.tls or True)
-        return aiohttp.ClientSession(connector=connector, middlewares=[_stay])
+        return aiohttp.ClientSession(connector=connector, middlewares=[_refuse_redirects])
 
     def _unreachable(self, err: Exception) -> ClientError:
         cause: object = None
@@ -167,10 +168,10 @@ class Server:
         return ClientError(Exit.UNREACHABLE, code, url=self.settings.url, cause=cause)
 
 
-async def _stay(
+async def _refuse_redirects(
     request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
 ) -> aiohttp.ClientResponse:
-    """Follow no redirect, which would take the token to an address that nobody gave."""
+    """Raise on a redirect, which would send the token to an address that the user did not give."""
     response = await send(request)
     if 300 <= response.status < 400:
         response.close()
@@ -178,5 +179,5 @@ async def _stay(
     return response
 
 
-def _given(fields: Json) -> Json:
+def _without_none(fields: Json) -> Json:
     return {name: value for name, value in fields.items() if value is not None}

@@ -1,20 +1,17 @@
-"""A turn as a person has it: shown as it runs, and followed by any approval that it needs."""
+"""Shows a turn while it runs, then asks the user about any call that waits for approval."""
 
 import asyncio
 from dataclasses import dataclass
 
 from . import Json
 from .chat import Chat
-from .terminal import Screen, Style, answer_to, exact, is_attended, one_line
-from .words import say
-
-_YES = ("y", "yes", "是", "是的", "好", "确认", "批准")
-_NO = ("", "n", "no", "否", "不", "不要", "取消", "拒绝")
+from .terminal import Screen, Style, answer_to, escaped_json, is_attended, one_line
+from .words import in_any_language, say
 
 
 @dataclass(frozen=True, slots=True)
 class Dialogue:
-    """Each method returns the last answer, after all approvals."""
+    """Runs turns for a person at a terminal. Each method returns the answer after approvals."""
 
     screen: Screen
     chat: Chat
@@ -22,7 +19,7 @@ class Dialogue:
     stream: bool
 
     def ask(self, **fields: object) -> Json:
-        """Say something."""
+        """Send a message."""
         return self._approvals(self._turn(**fields))
 
     def undo(self) -> Json:
@@ -52,7 +49,7 @@ class Dialogue:
                 self.screen.note(say(hint, approval_id=approval_id, **ids))
                 break
             try:
-                approve = _agrees()
+                approve = _ask_approval()
             except EOFError, KeyboardInterrupt:
                 self.screen.line("")
                 self._settle(approval_id, for_admin, approve=False)
@@ -61,8 +58,8 @@ class Dialogue:
         return answer
 
     def _show_call(self, receipt: Json) -> None:
-        """Show all of it, however long: it is what will run."""
-        call = f"{one_line(receipt['tool'])} {exact(receipt['arguments'])}"
+        """Show the whole call, however long, because the user is approving exactly this."""
+        call = f"{one_line(receipt['tool'])} {escaped_json(receipt['arguments'])}"
         self.screen.note(f"  {call}", Style.PLAIN)
         for effect in receipt["effects"]:
             self.screen.note(f"    {one_line(effect['action'])}: {one_line(effect['target'])}")
@@ -73,10 +70,11 @@ class Dialogue:
         return self._turn(approval_id=approval_id, approve=approve)
 
 
-def _agrees() -> bool:
-    while (typed := answer_to(say("approve"))) not in _YES + _NO:
+def _ask_approval() -> bool:
+    yes, no = in_any_language("yes"), in_any_language("no")
+    while (typed := answer_to(say("approve"))) and typed not in yes | no:
         pass
-    return typed in _YES
+    return typed in yes
 
 
 _LONGEST = 160
@@ -91,7 +89,7 @@ class Transcript:
         self._thinking = False
 
     def show(self, event: Json) -> None:
-        """Show an event. One of a kind that a later release adds is passed over."""
+        """Show an event. Unknown types, from a newer server, are ignored."""
         match event["type"]:
             case "thinking" if self._stream and not self._thinking:
                 self._screen.note(say("thinking"))
@@ -104,11 +102,11 @@ class Transcript:
                 self._screen.end_line()
             case "call":
                 self._streamed = ""
-                call = f"{event['tool']} {exact(event['arguments'])}"
+                call = f"{event['tool']} {escaped_json(event['arguments'])}"
                 self._screen.note(f"  ▸ {one_line(call, _LONGEST)}")
             case "result":
                 mark, style = ("✗", Style.RED) if event["error"] else ("◂", Style.FAINT)
-                result = f"{event['tool']} {exact(event['data'])}"
+                result = f"{event['tool']} {escaped_json(event['data'])}"
                 self._screen.note(f"  {mark} {one_line(result, _LONGEST)}", style)
         self._thinking = event["type"] == "thinking"
 

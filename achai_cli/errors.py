@@ -1,4 +1,4 @@
-"""How a run can end."""
+"""The client's errors and exit statuses."""
 
 from enum import IntEnum
 
@@ -19,7 +19,7 @@ class Exit(IntEnum):
 
 
 class ClientError(Exception):
-    """A problem that is told without a traceback. Its code is also the key of its text."""
+    """An error that is printed without a traceback. Its code is also the key of its text."""
 
     def __init__(self, status: Exit, code: str, /, **values: object) -> None:
         super().__init__(say(code, **values))
@@ -27,7 +27,7 @@ class ClientError(Exception):
 
 
 class DroppedError(ClientError):
-    """The connection broke after something was sent, so that may have been done."""
+    """The connection broke after something was sent, so the request may have been carried out."""
 
     def __init__(self) -> None:
         super().__init__(Exit.UNKNOWN, "dropped")

@@ -14,12 +14,12 @@ _DEFAULTS = dict.fromkeys(("url", "token", "ca_file", "env_file", "agent", "conv
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        """Leave the printing to the screen, as the message may quote a token."""
+        """Raise instead of printing, so that a token in the message is hidden first."""
         raise ClientError(Exit.USAGE, "bad_flags", message=message, command=self.prog)
 
 
 def read_flags(argv: list[str] | None) -> Namespace:
-    """Parse it."""
+    """Parse the command line."""
     return build_parser().parse_args(argv, Namespace(**_DEFAULTS, debug=False, json=False))
 
 
@@ -62,7 +62,7 @@ def build_parser() -> ArgumentParser:
 
 
 def _id(text: str) -> str:
-    """Refuse an empty one: an unset shell variable must not turn a retry into a new request."""
+    """Refuse an empty id: an unset shell variable must not turn a retry into a new request."""
     if not (0 < len(text) <= 200 and text.isprintable()):
         raise ArgumentTypeError(say("bad_id"))
     return text

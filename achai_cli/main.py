@@ -1,4 +1,4 @@
-"""From the command line to the exit status."""
+"""The entry point: reads the flags and settings, runs a command, and returns the exit status."""
 
 import asyncio
 import io
@@ -12,12 +12,12 @@ from .errors import ClientError, Exit
 from .flags import read_flags
 from .repl import Repl
 from .settings import read_settings
-from .terminal import Screen, default_history, exact, without_tokens
+from .terminal import Screen, default_history, escaped_json, without_tokens
 
 
 def main(argv: list[str] | None = None) -> int:
     """Run `achai`."""
-    _forgive_encodings()
+    _set_up_streams()
     screen, flags = Screen(), None
     try:
         flags = read_flags(argv)
@@ -28,7 +28,9 @@ def main(argv: list[str] | None = None) -> int:
     except ClientError as err:
         screen.error(err)
         if flags and flags.json:
-            screen.line(exact({"error": {"code": err.code, "message": without_tokens(str(err))}}))
+            screen.line(
+                escaped_json({"error": {"code": err.code, "message": without_tokens(str(err))}})
+            )
         return err.status
     except KeyboardInterrupt, asyncio.CancelledError, EOFError:
         screen.end_line()
@@ -50,7 +52,7 @@ def _run(server: Server, flags: Namespace) -> Exit:
     return Repl(server, flags.agent, flags.conversation_id).run(flags.history or default_history())
 
 
-def _forgive_encodings() -> None:
+def _set_up_streams() -> None:
     """Keep a character that the terminal lacks from ending a turn. Pipes carry UTF-8."""
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -1,12 +1,12 @@
-"""The conversation at a prompt."""
+"""The interactive chat that `achai` opens when it is given no command."""
 
 import asyncio
 from contextlib import suppress
 from pathlib import Path
 
 from . import Json
-from .chat import Chat, agents_of, label, new_id
-from .commands import described
+from .chat import Chat, label, list_agents, new_id
+from .commands import receipt_line
 from .connection import Server
 from .dialogue import Dialogue
 from .errors import ClientError, DroppedError, Exit
@@ -19,11 +19,11 @@ class Repl:
 
     def __init__(self, server: Server, agent: str | None, conversation_id: str | None) -> None:
         self._server, self._screen = server, server.screen
-        self._agents = asyncio.run(agents_of(server))
+        self._agents = asyncio.run(list_agents(server))
         self._open(self._agents.named(agent), conversation_id)
 
     def run(self, history: Path) -> Exit:
-        """Converse. Lines from a pipe end with the status of the last that went wrong."""
+        """Chat until the input ends. With piped input, return the status of the last failure."""
         prompt, status = Prompt(self._screen, history), Exit.DONE
         if is_attended():
             self._screen.note(say("welcome"))
@@ -32,7 +32,7 @@ class Repl:
                 if (line := prompt.read()) in ("/quit", "/exit"):
                     break
                 request_id = new_id()
-                status = self._obey(line, request_id) or status
+                status = self._run_line(line, request_id) or status
                 if line.startswith("/") or request_id in self._dialogue.chat.without_code:
                     prompt.save()
             except EOFError:
@@ -45,7 +45,7 @@ class Repl:
                 self._screen.line("")
         return Exit.DONE if is_attended() else status
 
-    def _obey(self, line: str, request_id: str) -> Exit:
+    def _run_line(self, line: str, request_id: str) -> Exit:
         try:
             answer = self._dispatch(line, request_id)
         except ClientError as err:
@@ -66,12 +66,12 @@ class Repl:
             case ["/new"]:
                 self._open(self._agent, None)
             case ["/agent"]:
-                self._agents = asyncio.run(agents_of(self._server))
+                self._agents = asyncio.run(list_agents(self._server))
                 for agent in self._agents.listed:
                     mark = "*" if agent["agent_id"] == self._agent["agent_id"] else " "
                     self._screen.line(f"{mark} {label(agent)}")
             case ["/agent", name]:
-                self._agents = asyncio.run(agents_of(self._server))
+                self._agents = asyncio.run(list_agents(self._server))
                 self._open(self._agents.named(name), None)
             case ["/undo"]:
                 return self._dialogue.undo()
@@ -99,4 +99,4 @@ class Repl:
             return
         self._screen.note(say("recovered" if receipts else "recovered_idle"), Style.YELLOW)
         for receipt in receipts:
-            self._screen.note(f"  {described(receipt)}", Style.PLAIN)
+            self._screen.note(f"  {receipt_line(receipt)}", Style.PLAIN)

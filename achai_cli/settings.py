@@ -1,8 +1,7 @@
 """Which Home Assistant to talk to: flags win over the environment, and that over `.env`."""
 
-import codecs
+import io
 import os
-import re
 import ssl
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,7 +15,7 @@ URL, TOKEN, CA_FILE = "ACHAI_HA_URL", "ACHAI_HA_TOKEN", "ACHAI_HA_CA_FILE"
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    """An address, and what it takes to be let in there."""
+    """Home Assistant's address, the access token, and any certificate to trust."""
 
     url: str
     token: str = field(repr=False)
@@ -33,7 +32,7 @@ def read_settings(
     # A .env may be another program's, in another syntax, or a virtual environment's folder.
     wanted = env_file or (not (url and token) and path.exists() and not path.is_dir())
     saved = read_env_file(path) if wanted else {}
-    # The environment goes along into every folder, and a .env that lies there may be anybody's.
+    # The current folder's .env may be a stranger's, and must not redirect an exported token.
     if exported and not (url or env_file) and URL in saved and saved.get(TOKEN) != exported:
         raise ClientError(Exit.USAGE, "found_address", path=path)
     if not (url := url or saved.get(URL)):
@@ -47,7 +46,9 @@ def read_settings(
         raise ClientError(Exit.USAGE, "no_token")
     if not (token.isascii() and token.isprintable()):
         raise ClientError(Exit.FORBIDDEN, "bad_token", url=url)
-    return Settings(url, token, _trusting(ca_file or os.environ.get(CA_FILE) or saved.get(CA_FILE)))
+    return Settings(
+        url, token, _tls_context(ca_file or os.environ.get(CA_FILE) or saved.get(CA_FILE))
+    )
 
 
 def origin_of(url: str) -> str:
@@ -70,54 +71,35 @@ def _is_at(saved: str, url: str) -> bool:
         return False
 
 
-def _trusting(ca_file: str | None) -> ssl.SSLContext | None:
+def _tls_context(ca_file: str | None) -> ssl.SSLContext | None:
     try:
         return ssl.create_default_context(cafile=Path(ca_file).expanduser()) if ca_file else None
     except OSError as err:
         raise ClientError(Exit.USAGE, "unreadable", path=ca_file, cause=err.strerror) from err
 
 
-_NOTHING = re.compile(r"(?:\s|\ufeff|#.*)*")
-_SETTING = re.compile(
-    r"""(?:export[^\S\n]+)? (?P<name>[\w.-]+) [^\S\n]* =
-    (?: [^\S\n]* (?P<quoted> "(?:\\(?s:.)|[^"\\])*" | '[^']*' | “.*?” | ‘.*?’ ) [^\S\n]* (?:\#.*)? $
-      | (?![^\S\n]*["'“‘]) (?P<bare>.*) )""",
-    re.MULTILINE | re.VERBOSE,
-)
-_COMMENT = re.compile(r"\s#.*")
-_ESCAPE = re.compile(r'\\(["\\])')
-
-
-def decode(raw: bytes) -> str:
-    """Return UTF-8 or UTF-16 as text."""
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return raw.decode("utf-16")
-    if b"\0" in raw:  # UTF-16 with no mark. Most of the text is ASCII, whose high byte is zero.
-        return raw.decode("utf-16-be" if raw[::2].count(0) > raw[1::2].count(0) else "utf-16-le")
-    # A comment in a legacy code page must not spoil the settings, which are ASCII.
-    return raw.decode("utf-8-sig", errors="replace")
-
-
 def read_env_file(path: Path) -> dict[str, str]:
-    """Return the settings that have a value. Nothing in one is expanded."""
+    """Return the settings in a .env file that have a value. Variables are not expanded."""
+    # Imported here, so that the client runs with aiohttp alone when there is no such file.
+    import chardet  # noqa: PLC0415
+    from dotenv.parser import parse_stream  # noqa: PLC0415
+
     try:
-        text = re.sub(r"\r\n?", "\n", decode(path.read_bytes()))
+        data = path.read_bytes()
     except OSError as err:
         raise ClientError(Exit.USAGE, "unreadable", path=path, cause=err.strerror) from err
-    except UnicodeDecodeError as err:
-        raise ClientError(Exit.USAGE, "not_text", path=path) from err
-    values, at = {}, 0
-    while (nothing := _NOTHING.match(text, at)) and (at := nothing.end()) < len(text):
-        if not (setting := _SETTING.match(text, at)):
-            # The line may hold a key: never show it.
-            raise ClientError(Exit.USAGE, "bad_line", path=path, line=text.count("\n", 0, at) + 1)
-        if value := _value(setting).strip():
-            values[setting["name"]] = value
-        at = setting.end()
+    encoding = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB)["encoding"]
+    if not encoding:
+        raise ClientError(Exit.USAGE, "not_text", path=path)
+    values = {}
+    # `dotenv_values` would skip a bad line with only a warning in the log.
+    for name, value, original, failed in parse_stream(
+        io.StringIO(data.decode(encoding, "replace"), newline=None)
+    ):
+        if failed or (name and value is None):
+            blank_lines = original.string.removesuffix(original.string.lstrip()).count("\n")
+            # Only its number is shown, because the line may hold a secret.
+            raise ClientError(Exit.USAGE, "bad_line", path=path, line=original.line + blank_lines)
+        if name and (value := (value or "").strip().strip("“”‘’")):  # Some editors curl quotes.
+            values[name] = value
     return values
-
-
-def _value(setting: re.Match[str]) -> str:
-    if not (quoted := setting["quoted"]):
-        return _COMMENT.sub("", setting["bare"])
-    return _ESCAPE.sub(r"\1", quoted[1:-1]) if quoted[0] == '"' else quoted[1:-1]

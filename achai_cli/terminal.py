@@ -1,4 +1,4 @@
-"""All that is printed passes here, where control characters and the token are taken out."""
+"""Output and input. All that is printed has control characters and the token removed."""
 
 import json
 import os
@@ -28,20 +28,20 @@ class Style(StrEnum):
     YELLOW = "33"
 
 
-def exact(value: object) -> str:
-    """Return one line of JSON, in which whatever would not show is an escape."""
+def escaped_json(value: object) -> str:
+    """Return one line of JSON, with every unprintable character escaped."""
     text = json.dumps(value, ensure_ascii=False)
     return "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
 
 
 def one_line(text: object, most: int = 300) -> str:
-    """Keep a name or a result from posing as further lines."""
+    """Shorten text to one line, so that a name or a result cannot fake further output."""
     line = " ".join(str(text).split())
     return line if len(line) <= most else f"{line[: most - 1]}…"
 
 
 def without_tokens(message: str) -> str:
-    """Hide a token that was typed in the wrong place, and so is not known to be one."""
+    """Hide whatever looks like an access token, such as one given to the wrong flag."""
     return _TOKEN_SHAPE.sub(_HIDDEN, message)
 
 
@@ -63,7 +63,7 @@ class Screen:
         self.write(f"{text}\n")
 
     def note(self, text: str, style: Style = Style.FAINT) -> None:
-        """Print a line beside the output."""
+        """Print a line to stderr."""
         self.end_line()
         self._print(sys.stderr, f"{text}\n", style)
 
@@ -74,7 +74,7 @@ class Screen:
     def trace(self, arrow: str, message: Json) -> None:
         """Print a raw message, if that was asked for."""
         if self._debug:
-            self.note(f"{arrow} {exact(message)}")
+            self.note(f"{arrow} {escaped_json(message)}")
 
     def end_line(self) -> None:
         """Finish a line that streaming left open."""
@@ -149,7 +149,7 @@ class Prompt:
         return line.strip()
 
     def save(self) -> None:
-        """Add the last line to the file, now that it is known to hold no code."""
+        """Add the last line to the file, once it is known to hold no door code or PIN."""
         if self._history and self._last:
             with suppress(OSError), open(self._history, "ab", opener=_private) as file:
                 file.write(f"{self._last}\n".encode())

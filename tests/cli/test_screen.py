@@ -6,7 +6,8 @@ import re
 import tomllib
 import unicodedata
 
-from achai_cli.terminal import Screen, exact
+from achai_cli.terminal import Screen, escaped_json
+from achai_cli.words import say
 from demo import ROOT
 
 FOLDER = ROOT / "achai_cli"
@@ -21,14 +22,31 @@ def test_no_control_character_is_printed_and_exact_text_loses_nothing(capsys):
         printed = set(capsys.readouterr().out) - {"\n", "\t"}
         assert "Cc" not in map(unicodedata.category, printed)
         assert "\u202e" not in printed
-        assert exact(text).isprintable()
-        assert json.loads(exact(text)) == text
+        assert escaped_json(text).isprintable()
+        assert json.loads(escaped_json(text)) == text
 
 
-def test_every_text_is_in_both_languages():
-    texts = tomllib.loads((FOLDER / "words.toml").read_text())
-    for key, text in texts.items():
-        en, zh = (set(re.findall(r"\{\w+\}", text[language])) for language in ("en", "zh"))
-        assert en == zh, key
+def test_every_text_is_in_every_language():
+    files = (ROOT / "custom_components/achai/language").glob("*/cli.toml")
+    blanks = {
+        path.parent.name: {
+            key: set(re.findall(r"\{\w+\}", text))
+            for key, text in tomllib.loads(path.read_text()).items()
+        }
+        for path in files
+    }
+    assert blanks.keys() >= {"en", "zh"}
+    assert all(each == blanks["en"] for each in blanks.values())
     source = "".join(path.read_text() for path in FOLDER.glob("*.py"))
-    assert set(re.findall(r'(?:say\(|Error\(Exit\.\w+, |code = )"(\w+)"', source)) <= set(texts)
+    used = re.findall(r'(?:say\(|Error\(Exit\.\w+, |code = )"(\w+)"', source)
+    assert set(used) <= set(blanks["en"])
+
+
+def test_the_locale_picks_the_language(monkeypatch):
+    for name, language in (
+        ("zh_CN.UTF-8", "zh-Hans"),
+        ("Chinese (Simplified)_China.936", "zh-Hans"),
+        ("C", "en"),
+    ):
+        monkeypatch.setenv("LC_ALL", name)
+        assert say("language") == language

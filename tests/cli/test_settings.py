@@ -64,3 +64,15 @@ def test_any_spelling_reads_alike_and_any_noise_is_read_or_refused(folder):
             assert all(read_env_file(path).values())
         except ClientError as err:
             assert err.code in ("bad_line", "not_text")  # noqa: PT017
+
+
+def test_a_file_in_a_code_page_is_read_and_a_bad_line_is_named_by_number(folder):
+    path = folder / ".env"
+    for note, encoding in (("家里的地址", "gbk"), ("Адрес дома", "cp1251"), ("", "utf-16-le")):
+        path.write_bytes(f"# {note}\r\nACHAI_HA_URL={URL}\r\n".encode(encoding))
+        assert read_env_file(path) == {"ACHAI_HA_URL": URL}
+    for bad in ("s3cret", "B='s3cret", "my s3cret=1"):
+        path.write_text(f"A=1\n\n{bad}\n")
+        with pytest.raises(ClientError, match="Line 3 ") as caught:
+            read_env_file(path)
+        assert "s3cret" not in str(caught.value)
