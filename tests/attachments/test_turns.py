@@ -11,6 +11,7 @@ from homeassistant.exceptions import HomeAssistantError
 from homeassistant.helpers import chat_session
 from homeassistant.setup import async_setup_component
 
+from custom_components.achai.files.documents import child
 from tests.vendor_server import HttpError
 
 from .pictures import add_camera, encoded, sent, told
@@ -87,7 +88,12 @@ async def test_documents_share_the_window_and_shrink_if_the_server_refuses(unfur
     assert 2 * len(told(house, 1)) < len(told(house, 0)) < 6000
 
 
-async def test_who_may_attach_what(unfurnished, member):
+async def test_who_may_attach_what(unfurnished, member, monkeypatch):
+    async def in_this_process(parser, file, *arguments, **_):
+        for item in await asyncio.to_thread(lambda: [*parser(file, *arguments)]):
+            yield item
+
+    monkeypatch.setattr(child, "run_in_child", in_this_process)  # Saves starting 25 processes.
     house, hass = unfurnished, unfurnished.hass
     hass.config.media_dirs = {"local": str(put(house, "media/a.png", encoded()).parent)}
     await house.start({"vision": True})

@@ -3,12 +3,15 @@
 import json
 import os
 import random
+import sys
 
 import pytest
 
 from custom_components.achai.files.json_text import parse_json
 from custom_components.achai.files.text import decode, find, read_text
 from custom_components.achai.language import TranslatedError
+
+DEVICE = '{"devices": [{"name": "%s", "topic": "home/sensor/1",\n"field": "temperature"}]}'
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
@@ -22,11 +25,28 @@ from custom_components.achai.language import TranslatedError
         ('{"name": "客廳的溫度計",\n"area": "書房"}', "big5 gbk"),
         ('{"name": "Küche",\n"unit": "°C"}', "cp1252"),
         ('{"unit": "°C"}\n', "cp1252 gbk"),
+        (DEVICE % "卧室", "gbk"),
+        (DEVICE % "Кухня", "cp1251"),
+        (DEVICE % "Łazienka", "cp1250"),
+        (DEVICE % "居間", "shift_jis"),
+        (DEVICE % "Büro", "cp1252"),
+        ("锅炉的压力应保持在二点五巴。", "utf-16"),
+        ("Товар;Цена\nЧайник;30", "cp1251 koi8-r utf-16-le"),
+        ("Ciśnienie w kotle powinno wynosić półtora bara.\nSprawdzaj je.", "cp1250"),
+        ("ボイラーの圧力は\n毎月確認してください。", "shift_jis euc_jp"),
+        ("é", "utf-8"),
+        ("灯", "utf-8 utf-16"),
+        ("\x1b[32mok\x1b[0m", "utf-8"),
     ],
 )
 def test_encodings_and_line_ends(text, encodings, end):
     for encoding in encodings.split():
         assert decode(text.replace("\n", end).encode(encoding)) == text, encoding
+
+
+def test_utf_8_is_read_without_loading_the_detectors_models(monkeypatch):
+    monkeypatch.setitem(sys.modules, "chardet", None)
+    assert decode("Küche\r\n".encode("utf-8-sig")) == "Küche\n"
 
 
 def test_what_is_no_text_is_refused_by_name(tmp_path):

@@ -1,4 +1,4 @@
-"""Read bytes or a file as a picture or a document. Whoever calls has checked the right to."""
+"""Parses bytes or a file into a picture or a document. The caller has checked the permission."""
 
 import asyncio
 import re
@@ -46,37 +46,37 @@ async def reading(name: str) -> AsyncIterator[None]:
 
 
 async def picture_of(name: str, data: bytes) -> Picture:
-    """Read what must be a picture."""
+    """Return the bytes as a scaled JPEG, or raise `TranslatedError` if they are no picture."""
     _check_size(data)
     jpeg = await _parsed(scaled, data, megabytes=_PICTURE_MEGABYTES)
-    return Picture(_tidy(name), "image/jpeg", jpeg)
+    return Picture(_display_name(name), "image/jpeg", jpeg)
 
 
 async def content_of(name: str, data: bytes, media_type: str = "") -> Picture | Document:
-    """Read what may be either."""
-    said_to_be = media_type.startswith("image/") or name.lower().endswith(SUFFIXES)
-    if is_picture(data) or said_to_be:
+    """Return the bytes as a picture or as a document's text, whichever they are."""
+    declared_picture = media_type.startswith("image/") or name.lower().endswith(SUFFIXES)
+    if is_picture(data) or declared_picture:
         return await picture_of(name, data)
     if media_type.startswith(("audio/", "video/")) and b"\0" in data[:1000]:
         raise TranslatedError("attachments", "recording")
     _check_size(data)
-    found = re.search(r"\.\w{1,10}$", _tidy(name).lower(), re.ASCII)
+    found = re.search(r"\.\w{1,10}$", _display_name(name).lower(), re.ASCII)
     suffix = found[0] if found else ""
     if not (text := (await _parsed(file_text, data, suffix, MOST_CHARACTERS)).strip()):
         raise TranslatedError("knowledge", "empty")
-    return Document(_tidy(name), text)
+    return Document(_display_name(name), text)
 
 
 async def content_at(
     path: Path, media_type: str = "", *, follow_links: bool = True
 ) -> Picture | Document:
-    """Read a file that may be either."""
+    """Return a file as a picture or as a document's text."""
     real = await asyncio.to_thread(path.resolve) if follow_links else path
     return await content_of(path.name, await asyncio.to_thread(bytes_at, real), media_type)
 
 
 def bytes_at(path: Path) -> bytes:
-    """Return up to one byte more than may be attached. It follows no link, and blocks."""
+    """Read a file, stopping just over the size limit. It follows no link, and blocks."""
     try:
         with open_real(path) as file:
             return file.read(MOST_BYTES + 1)
@@ -91,7 +91,7 @@ async def _parsed(
     megabytes: int = child.MOST_MEGABYTES,
 ) -> str:
     async with (
-        _children(asyncio.get_running_loop()),
+        _parser_slots(asyncio.get_running_loop()),
         child.as_file(data) as file,
         aclosing(child.run_in_child(parser, file, *arguments, megabytes=megabytes)) as pieces,
     ):
@@ -99,8 +99,8 @@ async def _parsed(
 
 
 @lru_cache(maxsize=1)
-def _children(_: asyncio.AbstractEventLoop) -> asyncio.Semaphore:
-    """Keep many turns at once from multiplying the cap on memory."""
+def _parser_slots(_: asyncio.AbstractEventLoop) -> asyncio.Semaphore:
+    """Limit how many parsers run at once, as each may use its whole memory cap."""
     return asyncio.Semaphore(_AT_ONCE)
 
 
@@ -109,6 +109,6 @@ def _check_size(data: bytes) -> None:
         raise TranslatedError("attachments", "too_large", limit=MOST_MEGABYTES)
 
 
-def _tidy(name: str) -> str:
-    """Keep a long name's end, which tells the format."""
+def _display_name(name: str) -> str:
+    """Return the name on one line. A long one keeps its end, where the suffix is."""
     return " ".join(plain(name).split())[-_LONGEST_NAME:] or "attachment"

@@ -1,4 +1,4 @@
-"""What a caller attaches, and whether they may."""
+"""Fetches what a caller attaches (files, media and snapshots), checking that they may read it."""
 
 import asyncio
 import os
@@ -45,7 +45,7 @@ ATTACHMENTS_SCHEMA = probatio.All(
 
 
 class AttachmentReader:
-    """Each method raises `TranslatedError` for what cannot be read."""
+    """Reads attachments for channels and actions. Every method may raise `TranslatedError`."""
 
     def __init__(self, env: Environment) -> None:
         self._hass, self._workspace = env.hass, Folder(env.folder)

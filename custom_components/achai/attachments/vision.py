@@ -1,4 +1,4 @@
-"""Ask a model that can see about one picture."""
+"""Shows pictures to a model that can see, and describes them for one that cannot."""
 
 from contextlib import aclosing
 from dataclasses import replace
@@ -20,12 +20,12 @@ _LONGEST_ANSWER = 4000
 
 
 def first_with_vision(*models: Model | None) -> Model | None:
-    """Return the first that can be sent pictures."""
+    """Return the first of the models that accepts pictures."""
     return next((model for model in models if model and model.vision), None)
 
 
 async def look(model: Model, picture: Picture, question: str) -> tuple[str, Usage]:
-    """Return the answer and its cost, or raise `ModelError`."""
+    """Ask a model about one picture. Return its answer and usage, or raise `ModelError`."""
     text = question.strip()[:_LONGEST_REQUEST] or "What does the picture show?"
     prompt = Prompt(_INSTRUCTIONS, [UserMessage(text, pictures=(picture,))])
     async with aclosing(model.stream(prompt)) as pieces:
@@ -50,7 +50,7 @@ async def describe(model: Model, pictures: tuple[Picture, ...], question: str) -
 
 
 class AttachedPictures:
-    """A source of context. Documents are left to the window, which knows the room for them."""
+    """Adds a turn's pictures to its context. Documents are added later, cut to fit the prompt."""
 
     def __init__(self, model: Model | None, vision_model: Model | None) -> None:
         self._model, self._vision_model = model, vision_model
@@ -60,7 +60,7 @@ class AttachedPictures:
         return ""
 
     async def notes(self, turn: Turn) -> str:
-        """Name or describe each picture. Later turns get these words and no more."""
+        """Name or describe each picture. Later turns see this text, but not the pictures."""
         if not turn.request.attachments:
             return ""
         turn.outside = True

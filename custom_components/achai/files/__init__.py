@@ -1,1 +1,1 @@
-"""Files that users write, read however they were saved."""
+"""Reading the files that users provide: text, JSON, documents, prompts and the workspace."""

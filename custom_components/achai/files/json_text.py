@@ -6,10 +6,10 @@ from typing import Any
 
 from ..language import TranslatedError
 
-_LONGEST_BY_HAND = 4_000_000
+_LONGEST_WITH_COMMENTS = 4_000_000
 _FEW_CONTAINERS = 250_000
-_CHARACTERS_A_CONTAINER = 25
-_OF_AN_ENTRY = frozenset({"topic", "command", "url"})
+_CHARACTERS_PER_CONTAINER = 25
+_DEFINITION_KEYS = frozenset({"topic", "command", "url"})
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _COMMENT = re.compile(
     rf"({_STRING})|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)|^```\w*|[\ufeff\u00a0\u3000]", re.MULTILINE
@@ -18,13 +18,13 @@ _LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])")
 
 
 def parse_json(text: str) -> Any:
-    """Return the value, or raise. The error never quotes a value: it may be a key."""
-    # Each tiny array or object takes twenty times its text. No export is made of those.
-    most = max(_FEW_CONTAINERS, len(text) // _CHARACTERS_A_CONTAINER)
+    """Return the value, or raise. The error never quotes a value, which may be a secret."""
+    # A tiny array or object takes twenty times its text in memory. No real file has so many.
+    most = max(_FEW_CONTAINERS, len(text) // _CHARACTERS_PER_CONTAINER)
     if text.count("[") + text.count("{") + text.count(",") // 4 > most:
         raise TranslatedError("files", "too_many_values", limit=f"{most:,}")
     bare = text
-    if len(text) <= _LONGEST_BY_HAND:  # The search for comments takes ten times the text.
+    if len(text) <= _LONGEST_WITH_COMMENTS:  # The search for comments takes ten times the text.
         bare = _LAST_COMMA.sub(_blanked, _COMMENT.sub(_blanked, text))
     try:
         return json.loads(bare, object_pairs_hook=_object)
@@ -37,28 +37,31 @@ def parse_json(text: str) -> Any:
 
 
 def _blanked(match: re.Match[str]) -> str:
-    """Keep a string, and leave of anything else its shape, so that errors have the right line."""
+    """Keep a string, and replace any other match by spaces, so that errors keep their position."""
     return match[1] or re.sub(r"[^\n]", " ", match[0])
 
 
 def refuse_doubled_keys(entry: object) -> None:
-    """Raise for a device or server that has a key twice, so that it alone fails."""
-    if isinstance(entry, _Doubled):
+    """Raise if a device's or server's definition has a key twice.
+
+    `parse_json` lets these pass, so that one bad definition does not fail the whole file.
+    """
+    if isinstance(entry, _WithDuplicateKey):
         raise TranslatedError("files", "twice", key=entry.key)
 
 
-class _Doubled(dict[str, Any]):
+class _WithDuplicateKey(dict[str, Any]):
     key = ""
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found = dict(pairs)
-    # The first of two values would be lost in silence.
+    # `json` would silently drop the first of two values for one key.
     doubled = (key for key, value in pairs if found[key] is not value and found[key] != value)
     if (key := next(doubled, None)) is None:
         return found
-    if _OF_AN_ENTRY.isdisjoint(found):
+    if _DEFINITION_KEYS.isdisjoint(found):
         raise TranslatedError("files", "twice", key=key)
-    entry = _Doubled(found)
+    entry = _WithDuplicateKey(found)
     entry.key = key
     return entry

@@ -1,4 +1,4 @@
-"""Which files may become documents. All of it blocks."""
+"""Checks which paths may be read as documents, and opens them safely. These functions block."""
 
 import errno
 import os
@@ -40,7 +40,7 @@ def allowed_file(hass: HomeAssistant, given: str) -> Path:
 def open_real(path: Path) -> BinaryIO:
     """Open a regular file by a path that had no link when it was checked, or raise `OSError`.
 
-    No link is followed, so one that was put there since the check leads nowhere.
+    No symlink is followed, so one that was swapped in after the check makes it fail.
     """
     as_folder = os.O_DIRECTORY | os.O_NOFOLLOW | getattr(os, "O_PATH", os.O_RDONLY)
     folder = os.open(path.anchor, as_folder)

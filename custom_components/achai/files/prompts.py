@@ -50,7 +50,7 @@ def _path(home: Path, name: str) -> Path | None:
 
 
 class PromptFiles:
-    """An extension. A file that stops loading keeps its last good text."""
+    """The agents' prompt files. One that stops loading keeps its last good text."""
 
     def __init__(
         self,

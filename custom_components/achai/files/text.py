@@ -1,21 +1,21 @@
-"""Find a file and read its text. All of it blocks."""
+"""Finds a user's file and reads it as text, in any common encoding. These functions block."""
 
-import codecs
 import re
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from ..language import TranslatedError
 
 MOST_BYTES = 1_000_000
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+# With every encoding that chardet knows, a rare one wins on short texts.
+_ENCODINGS = (
+    "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 gb18030 big5 cp932 euc-jp cp949"
+    " cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 koi8-r"
+).split()
+_NON_ASCII_WORD = re.compile(rb"[@-~]{0,20}[\x80-\xff][@-~\x80-\xff]*")
+_SAMPLE_WORDS = 5000
 
 
 def find(folder: Path, name: str) -> Path | None:
@@ -28,7 +28,7 @@ def find(folder: Path, name: str) -> Path | None:
 
 
 def read_text(path: Path, most_bytes: int = MOST_BYTES) -> str:
-    """Return a file's text with plain line ends, or raise `TranslatedError`."""
+    """Return a file's text with Unix line ends, or raise `TranslatedError`."""
     try:
         if path.exists() and not path.is_file():  # Opening a pipe would wait for ever.
             raise TranslatedError("files", "not_text")
@@ -41,33 +41,23 @@ def read_text(path: Path, most_bytes: int = MOST_BYTES) -> str:
     return decode(data)
 
 
-def decode(data: bytes) -> str:
-    """Return the text with plain line ends, or raise `TranslatedError`."""
-    for encoding in _encodings(data):
+def decode(data: bytes, *, allow_nul: bool = False) -> str:
+    """Return the text with Unix line ends, or raise `TranslatedError`."""
+    sample = data
+    if b"\0" not in data:  # Otherwise it is UTF-16 or binary, both of which can be valid UTF-8.
+        data = sample = data.replace(b"\r\n", b"\n")  # As text, a copy can be four times as large.
+        # chardet's first call loads and keeps 25 MB of models, as much as all of an idle Achai.
         with suppress(UnicodeError):
-            if "\0" not in (text := data.decode(encoding)) and _is_likely(text, encoding):
-                return text.replace("\r\n", "\n").replace("\r", "\n")
+            return data.decode("utf-8-sig").replace("\r", "\n")
+        # Given the whole file, it takes a few Chinese or Russian names in JSON for Windows-1252.
+        words = islice(_NON_ASCII_WORD.finditer(data), _SAMPLE_WORDS)
+        sample = b" ".join(word[0] for word in words)
+    import chardet  # noqa: PLC0415
+
+    encoding = chardet.detect(
+        sample, include_encodings=_ENCODINGS, max_bytes=len(sample), prefer_superset=True
+    )["encoding"]
+    with suppress(UnicodeError):
+        if encoding and ("\0" not in (text := data.decode(encoding)) or allow_nul):
+            return text.replace("\r\n", "\n").replace("\r", "\n")
     raise TranslatedError("files", "not_text")
-
-
-def _encodings(data: bytes) -> list[str]:
-    for mark, encoding in _MARKS.items():
-        if data.startswith(mark):
-            return [encoding]
-    if data.count(0) > len(data) // 20:  # One stray NUL does not make UTF-16.
-        return ["utf-16-le" if data[1::2].count(0) > data[::2].count(0) else "utf-16-be"]
-    # Statistical detectors go wrong on a few Chinese names in a page of ASCII.
-    return ["utf-8", "gb18030", "big5", "gbk", "cp1252"]
-
-
-def _is_likely(text: str, encoding: str) -> bool:
-    """Tell Chinese from other bytes that happen to decode: "°C" in cp1252 is a rare character."""
-    if encoding == "gbk":  # Traditional characters are rare in it, but come in runs.
-        return 2 * len(re.findall("[一-鿿]{2}", text)) > len(re.findall("[^\0-\x7f]", text)) / 2
-    if encoding not in ("gb18030", "big5"):
-        return True
-    wide = [character.encode(encoding) for character in text[:100_000] if not character.isascii()]
-    if encoding == "big5":
-        common = sum(b"\xa1" <= code < b"\xc7" for code in wide)
-        return common >= 0.9 * len(wide) and any(code[1] > 0x7F for code in wide)
-    return sum(min(code) > 0xA0 for code in wide) > 0.75 * len(wide)

@@ -14,7 +14,7 @@ INTERVAL = timedelta(seconds=3)
 
 
 class Watcher:
-    """Polls, as change events do not cross network shares or every container's mounts."""
+    """Polls files, because inotify misses changes on network shares and some container mounts."""
 
     def __init__(
         self,
@@ -32,7 +32,7 @@ class Watcher:
         """Note how the files are now. Call it before reading them."""
         self._seen = await self._hass.async_add_executor_job(self._stamps)
         self._cancel = self._cancel or async_track_time_interval(
-            self._hass, self._look, INTERVAL, name=f"{DOMAIN} files", cancel_on_shutdown=True
+            self._hass, self._poll, INTERVAL, name=f"{DOMAIN} files", cancel_on_shutdown=True
         )
 
     def stop(self) -> None:
@@ -41,7 +41,7 @@ class Watcher:
             self._cancel()
         self._cancel = None
 
-    async def _look(self, _: datetime) -> None:
+    async def _poll(self, _: datetime) -> None:
         if self._busy:
             return
         self._busy = True

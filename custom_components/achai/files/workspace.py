@@ -1,7 +1,7 @@
-"""The workspace's files. All of it blocks.
+"""Reads and writes the files in the agents' workspace. These functions block.
 
-A command may swap any name for a link at any moment. So each step of a path is opened from the
-descriptor of the step before, no link is followed, and checks are made on what was opened.
+A shell command may swap any name for a link at any moment. So each step of a path is opened from
+the descriptor of the step before, no link is followed, and checks are made on what was opened.
 """
 
 import errno
@@ -24,13 +24,13 @@ DEEPEST = 16
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 WRITE_LOCK = threading.RLock()
-"""Keeps two agents from losing each other's edits, or both taking the last room."""
+"""Keeps two agents from losing each other's edits, or both using the last free space."""
 
 type Parts = tuple[str, ...]
 
 
 class FileInfo(NamedTuple):
-    """Something in the workspace."""
+    """A file, folder or link in the workspace."""
 
     parts: Parts
     status: os.stat_result
@@ -58,7 +58,7 @@ class Folder:
         self.path = own / "workspace"
 
     def parts(self, path: str, *, or_root: bool = False) -> Parts:
-        """Split a path. This alone does not block."""
+        """Check a path and split it into names. This is the only method that does not block."""
         given = f"{path.strip().replace('\\', '/')}/"
         roots = (f"{self.path}/", "/workspace/", "workspace/")
         given = given.removeprefix(next((root for root in roots if given.startswith(root)), ""))
@@ -90,7 +90,7 @@ class Folder:
         return data
 
     def write(self, parts: Parts, text: str | bytes) -> int:
-        """Put a whole file in place, or none of it, and return its size."""
+        """Write a file atomically, and return its size."""
         _check_size(data := text.encode(errors="replace") if isinstance(text, str) else text)
         with WRITE_LOCK:
             others = [entry for entry in self.walk() if entry.parts != parts]
@@ -108,7 +108,7 @@ class Folder:
         """Replace text that is there once, and return the file's size."""
         with WRITE_LOCK:
             text, old = decode(data := self.read_bytes(parts)), old.replace("\r\n", "\n")
-            # One byte a letter could be any of many code pages, and a wrong guess would be saved.
+            # A single-byte code page may be detected wrongly, and saving would keep the mistake.
             if not text.isascii() and len(text) >= len(data.replace(b"\r\n", b"\n")):
                 raise TranslatedError("workspace", "unsure_encoding")
             if (count := text.count(old)) != 1:
@@ -175,7 +175,7 @@ class Folder:
 
 
 def _is_plain(status: os.stat_result) -> bool:
-    """Refuse a file with a second name too, as that one may be anywhere."""
+    """Return whether it is a regular file with no other hard link, which might lie outside."""
     return stat.S_ISREG(status.st_mode) and status.st_nlink <= 1
 
 

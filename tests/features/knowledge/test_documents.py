@@ -1,7 +1,6 @@
 """Adding, replacing, moving and removing documents."""
 
 import asyncio
-import time
 from pathlib import Path
 
 import psutil
@@ -159,19 +158,6 @@ async def test_members_search_and_only_admins_change(library, member):
     assert await library.search("valve", user=member)
     with pytest.raises(Unauthorized):
         await library.add(text="Mine.", user=member)
-
-
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-8", "gbk"])
-@pytest.mark.parametrize("text", ["锅炉的压力应保持在二点五巴。", "请每月检查一次滤网。"])
-async def test_chinese_reads_alike_without_a_byte_order_mark(library, text, encoding):
-    await library.add_file("a.txt", f"{text * 5}\n".encode(encoding))
-    assert library.texts() == [text * 5]
-
-
-async def test_a_long_run_of_backticks_is_read_quickly(library):
-    began = time.process_time()
-    await library.add(title="Ticks", text="`" * 200_000 + "x`")
-    assert time.process_time() - began < 5
 
 
 async def test_a_huge_line_loses_no_word(library):

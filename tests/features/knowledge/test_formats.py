@@ -3,13 +3,19 @@
 import io
 import json
 import random
+import re
+from datetime import date
 
 import pytest
+from docx import Document
 from homeassistant.exceptions import ServiceValidationError
+from openpyxl import Workbook
+from pptx import Presentation
 
-from custom_components.achai.files.documents import child, parsing
+from custom_components.achai.files.documents import child, parsing, texts
 from custom_components.achai.files.documents.chunking import Block, chunks_of, tokens_in
 from custom_components.achai.files.documents.tables import csv_blocks
+from custom_components.achai.files.documents.texts import markdown_blocks
 from custom_components.achai.language import TranslatedError
 
 from .files import docx, paragraph, pdf, pptx, table, xlsx, zipped
@@ -168,7 +174,7 @@ async def test_a_bad_file_gets_a_clear_message_and_leaves_nothing(library, monke
     ):
         with pytest.raises(ServiceValidationError, match=message):
             await library.add(**fields)
-    monkeypatch.setattr(child, "SILENT_SECONDS", 0)
+    monkeypatch.setattr(child, "OUTPUT_TIMEOUT_SECONDS", 0)
     with pytest.raises(ServiceValidationError, match="much time"):
         await library.add_file("long.pdf", pdf("Hello"))
     assert await library.documents() == []
@@ -178,3 +184,58 @@ def test_a_quote_that_is_never_closed_swallows_no_row():
     rows = [b.text for b in csv_blocks('Item\tNote\nPipe\t"big one\nTap\tbrass\n')]
     assert "Tap" in rows[-1]
     assert "Pipe" not in rows[-1]
+
+
+def test_chinese_reads_alike_without_a_byte_order_mark(tmp_path):
+    for text in ("锅炉的压力应保持在 2.5 巴。", "请每月检查一次滤网。"):
+        for encoding in ("utf-16-le", "utf-16-be", "utf-8", "gbk"):
+            data = f"{text * 5}\n".encode(encoding)
+            assert read(tmp_path / "a.txt", data) == [(None, "", text * 5)], encoding
+
+
+def test_a_long_run_of_backticks_is_read():
+    text = "`" * 200_000 + "x`"
+    assert [block.text for block in markdown_blocks(text)] == [text]
+
+
+def test_markdown_keeps_its_structure_however_long_it_is():
+    code, rows = ["# a comment", ""] * 5000, [f"|Lamp {n}|{n}|" for n in range(9000)]
+    front = ["---", "title: Shop", "tags: a", "---"]
+    text = "\n".join([*front, "#商店", "```", *code, "```", "## Prices", "|A|B|", "|-|-|", *rows])
+    found = [(block.heading, block.text) for block in markdown_blocks(f"{text}\n|x|y|extra|")]
+    assert found[:2] == [("", "\n".join(front)), ("商店", "商店")]
+    assert sum(text.count("# a comment") for heading, text in found if heading == "商店") == 5000
+    assert [text for heading, text in found if heading == "商店 > Prices"] == [
+        "Prices",
+        "A | B",
+        *(f"A: Lamp {n}; B: {n}" for n in range(9000)),
+        "A: x; B: y; extra",
+    ]
+
+
+def test_markdown_loses_no_word(monkeypatch):
+    monkeypatch.setattr(texts, "_WINDOW_CHARACTERS", 20)
+    chance = random.Random(5)
+    lines = ["", "# w{}", "w{}", "---", "===", "```", "|a|b|\n|-|-|", "|w{}|x|", "> w{}", "  - w{}"]
+    for _ in range(300):
+        text = "\n".join(chance.choice(lines).format(n) for n in range(30))
+        found = " ".join(block.text for block in markdown_blocks(text))
+        assert re.findall(r"w\d+", found) == re.findall(r"w\d+", text), text
+
+
+def test_files_that_office_libraries_write_are_read(tmp_path):
+    document, workbook, deck = Document(), Workbook(), Presentation()
+    document.add_heading("Boiler")
+    document.add_paragraph("Top it up.").add_run("secret").font.hidden = True
+    for row in (("Part", "Bought"), ("Valve", date(2024, 3, 15)), ("secret", 1)):
+        workbook.active.append(row)
+    workbook.active.row_dimensions[3].hidden = True
+    slide = deck.slides.add_slide(deck.slide_layouts[1])
+    slide.shapes.title.text, slide.notes_slide.notes_text_frame.text = "Trip", "By train"
+    for made, expected in (
+        (document, (None, "Boiler", "Boiler\nTop it up.")),
+        (workbook, (None, "Sheet", "Part: Valve; Bought: 2024-03-15")),
+        (deck, (1, "Trip", "Trip\nBy train")),
+    ):
+        made.save(file := io.BytesIO())
+        assert read(tmp_path / "a", file.getvalue()) == [expected]

@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 from custom_components.achai.files.documents.parsing import blocks_of
-from custom_components.achai.search.passages import Passage, add_passages
 from tests.released.household import RELEASES
 
 from .files import changed, docx, drawn_pdf, paragraph, pptx, xlsx
@@ -115,6 +114,20 @@ def test_only_what_is_shown_is_read(name):
     assert re.findall("seen|secret", text) == ["seen"]
 
 
+def add_released_passage(sql, source, text):
+    """Store and index a one-word chunk in the first release's tables."""
+    (shelf,) = sql.execute(
+        "UPDATE shelves SET passages = passages + 1, length = length + 1"
+        " WHERE name = 'knowledge' RETURNING id"
+    ).fetchone()
+    id_ = sql.execute(
+        "INSERT INTO passages VALUES (NULL, 'knowledge', ?1, 0, ?1, NULL, ?2)", (source, text)
+    ).lastrowid
+    sql.execute("INSERT INTO passage_sizes VALUES (?, ?, 1)", (id_, shelf))
+    sql.execute("INSERT INTO passage_words (rowid, text) VALUES (?, ?)", (id_, f"{shelf}.{text}"))
+    return id_
+
+
 async def test_files_that_the_first_release_indexed_are_read_again(unstarted):
     library, folder = unstarted, unstarted.workspace.resolve()
     (folder / "book.xlsx").write_bytes(with_sheet("hidden"))
@@ -129,7 +142,7 @@ async def test_files_that_the_first_release_indexed_are_read_again(unstarted):
             path = None if name == "upload.xlsx" else str(folder / name)
             values = (name, name, path, name)
             sql.execute("INSERT INTO documents VALUES (?,'default','',?,?,?,NULL,1,'null')", values)
-            (id_,) = add_passages(sql, [Passage("knowledge", name, 0, name, None, text)])
+            id_ = add_released_passage(sql, name, text)
             sql.execute("INSERT INTO chunks VALUES (?, NULL, '')", (id_,))
     await library.start()
     await library.settle()

@@ -11,9 +11,7 @@ from homeassistant.setup import async_setup_component
 
 from custom_components.achai.features.knowledge import websocket as knowledge
 from custom_components.achai.features.knowledge.knowledge import Knowledge
-from custom_components.achai.features.knowledge.reading import Reader
-from custom_components.achai.features.mcp import websocket as extensions
-from custom_components.achai.features.skills import websocket as skills
+from custom_components.achai.features.knowledge.reading import DocumentReader
 from custom_components.achai.language import TranslatedError
 from tests.features.knowledge.conftest import library, unstarted  # noqa: F401
 from tests.uploading import Client
@@ -31,19 +29,14 @@ def kept(library):
 
 async def test_a_member_is_refused(library, hass_ws_client, hass_read_only_access_token):
     member = Client(await hass_ws_client(access_token=hass_read_only_access_token), None)
-    named = {"name": "good-night"}
-    commands = {
-        **{n: {} for n in ("knowledge/folders", "knowledge/documents", "skills/list")},
-        **{n: {} for n in ("mcp/servers", "iot/devices")},
-        **dict.fromkeys(("knowledge/upload", "skills/upload"), {"file_id": "x"}),  # noqa: RUF024
-        **dict.fromkeys(("skills/get", "skills/delete", "iot/history"), named),
+    ours = {
+        "knowledge/folders": {},
+        "knowledge/documents": {},
+        "knowledge/upload": {"file_id": "x"},
         "knowledge/chunks": {"document_id": "x"},
-        "skills/save": {"text": "# x\ny"},
-        "skills/switch": named | {"enabled": False},
-        "mcp/tools": {"server": "x"},
     }
-    assert len(commands) == len(knowledge.COMMANDS + skills.COMMANDS + extensions.COMMANDS)
-    for command, fields in commands.items():
+    assert len(ours) == len(knowledge.COMMANDS)
+    for command, fields in ours.items():
         assert await member.send(command, **fields) == "unauthorized"
 
 
@@ -66,7 +59,7 @@ async def test_uploads_replace_by_name_page_by_title_and_leave_no_file(library, 
 
 async def test_an_upload_outlasts_a_restart(library, client, monkeypatch):
     with monkeypatch.context() as patched:
-        patched.setattr(Reader, "read_file", lambda *_: asyncio.Event().wait())
+        patched.setattr(DocumentReader, "read_file", lambda *_: asyncio.Event().wait())
         await client.add("a.md", b"walrus", until=("queued",))
     await library.house.restart()
     await library.settle()
@@ -85,7 +78,7 @@ async def test_a_replacement_renames_and_moves_only_when_it_succeeds(library):
 
 async def test_two_adds_of_one_title_at_once_make_one_document(library):
     knowledge = library.house.entry.runtime_data.shared.get(Knowledge)
-    judged_as_new = await knowledge.draft(title="Same", text="three")
+    judged_as_new = await knowledge.prepare(title="Same", text="three")
     ids = await asyncio.gather(*(library.add(title="Same", text=text) for text in ("one", "two")))
     assert len(set(ids)) == len(await library.documents()) == 1
     with pytest.raises(TranslatedError, match="already there"):

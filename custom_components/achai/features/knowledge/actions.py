@@ -39,11 +39,11 @@ def _place(call: ServiceCall) -> tuple[str | None, str]:
 
 def _chosen(knowledge: Knowledge, call: ServiceCall) -> list[Document]:
     catalog, place = knowledge.catalog, _place(call)
-    return catalog.under(catalog.existing(*place)) if any(place) else catalog.of(None)
+    return catalog.under(catalog.existing(*place)) if any(place) else catalog.in_bases(None)
 
 
 async def _add(knowledge: Knowledge, call: ServiceCall) -> Json:
-    draft = await knowledge.draft(
+    draft = await knowledge.prepare(
         path=call.data.get("path"),
         text=call.data.get("text"),
         title=call.data["title"],

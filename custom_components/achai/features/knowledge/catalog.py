@@ -17,7 +17,7 @@ def one_line(name: str) -> str:
 
 
 class Catalog:
-    """Whoever changes it holds `lock`, from reading what is there until it is written."""
+    """A copy of the stored folders and documents. Hold `lock` from reading it until writing."""
 
     def __init__(self, store: DocumentStore) -> None:
         self._store = store
@@ -36,7 +36,7 @@ class Catalog:
         return sorted(base for base, path in self.folders if not path)
 
     def place(self, base: str | None, folder: str = "") -> Folder:
-        """Return a folder as it is stored, whether or not it exists."""
+        """Normalize a knowledge base's name and a folder's path. They need not exist."""
         base = one_line(base or "") or DEFAULT_BASE
         base = next((name for name in self.names if name.casefold() == base.casefold()), base)
         parts = [*filter(None, map(one_line, folder.replace("\\", "/").split("/")))]
@@ -59,7 +59,7 @@ class Catalog:
             raise TranslatedError("knowledge", "no_document", id=id_)
         return self.documents[id_]
 
-    def of(self, bases: Collection[str] | None) -> list[Document]:
+    def in_bases(self, bases: Collection[str] | None) -> list[Document]:
         """Return the documents of some bases, or with None, of all."""
         return [d for d in self.documents.values() if bases is None or d.base in bases]
 
@@ -67,9 +67,9 @@ class Catalog:
         """Return the documents in a folder and below it."""
         return [d for d in self.documents.values() if _within((d.base, d.folder), place)]
 
-    def same(self, place: Folder, title: str, path: str | None) -> Document | None:
+    def replaced_by(self, place: Folder, title: str, path: str | None) -> Document | None:
         """Return what a new document would replace: that file, or the text of that title."""
-        for document in self.of([place[0]]):
+        for document in self.in_bases([place[0]]):
             named_alike = (document.folder, document.title) == (place[1], title)
             if document.path == path and (path or named_alike):
                 return document
@@ -94,14 +94,14 @@ class Catalog:
         self.documents |= {document.id: document for document in documents}
 
     async def complete(self, document: Document, version: Version, chunks: int) -> None:
-        """Let the pending version take over, with its title and folder."""
+        """Make the pending version the searchable one, with its title and folder."""
         folder = document.folder if version.folder is None else version.folder
         named = replace(document, folder=folder, title=version.title or document.title)
         whole = replace(named, source=document.pending, pending=None, chunks=chunks)
         await self.write([whole], _with_parents((document.base, folder)))
 
     async def drop(self, id_: str) -> None:
-        """Take a document out."""
+        """Remove a document."""
         await self._store.remove(id_)
         del self.documents[id_]
 
@@ -145,7 +145,7 @@ class Catalog:
             await self.write([self._moved(document, place)], _with_parents(place))
 
     def _moved(self, document: Document, place: Folder) -> Document:
-        if self.same(place, document.title, document.path) not in (None, document):
+        if self.replaced_by(place, document.title, document.path) not in (None, document):
             raise TranslatedError("knowledge", "taken", name=document.title)
         return replace(document, base=place[0], folder=place[1])
 

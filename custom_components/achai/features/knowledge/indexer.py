@@ -19,22 +19,22 @@ from ...language import StoredError, TranslatedError
 from ...problems import Problem
 from ...search.engine import SearchEngine
 from .catalog import Catalog
-from .reading import Chunk, Inbox, Reader
+from .reading import Chunk, DocumentReader, Uploads
 from .store import ChunkStore, Document, DocumentStore, Version
 
 _LOGGER = logging.getLogger(__name__)
 
-# A turn waits for the database job before its own, so each is a few milliseconds.
-_TOKENS_A_JOB = 600
-_ERASED_A_JOB = 1  # Wiping a chunk from the keyword index costs more than adding it.
-_COMPARED_A_JOB = 200
+# Turns share the database's queue with indexing, so each job is kept to a few milliseconds.
+_TOKENS_PER_JOB = 600
+_ERASED_PER_JOB = 1  # Wiping a chunk from the keyword index costs more than adding it.
+_COMPARED_PER_JOB = 200
 _LONGEST_REST_SECONDS = 0.05
-# How a migration names the version of a document that it wants read again.
+# A migration asks for a document to be indexed again by giving `pending` one of these prefixes.
 _AGAIN, _PDF_AGAIN = "again-", "again-pdf-"
 
 
 class AbandonedError(Exception):
-    """Nobody wants the result any more."""
+    """The document was removed or replaced while it was being read."""
 
 
 @dataclass(slots=True)
@@ -46,7 +46,7 @@ class Progress:
 
 
 class Indexer:
-    """A version is written beside the one that is searched, and takes over when it is whole."""
+    """Writes a new version beside the searchable one, and swaps them when it is complete."""
 
     def __init__(self, env: Environment, catalog: Catalog, engine: SearchEngine) -> None:
         self._env, self._catalog, self._engine = env, catalog, engine
@@ -54,35 +54,35 @@ class Indexer:
         options = env.entry.options
         size = max(20, int(options.get(CONF_CHUNK_TOKENS) or DEFAULT_CHUNK_TOKENS))
         overlap = int(options.get(CONF_CHUNK_OVERLAP, DEFAULT_CHUNK_OVERLAP))
-        self._reader = Reader(env.hass, size, overlap)
-        self.inbox = Inbox(env.folder)
-        self._batch = max(1, _TOKENS_A_JOB // size)
+        self._reader = DocumentReader(env.hass, size, overlap)
+        self.uploads = Uploads(env.folder)
+        self._batch = max(1, _TOKENS_PER_JOB // size)
         self._task: asyncio.Task[None] | None = None
         self._stopped = False
         self._waiters: dict[str, list[asyncio.Future[TranslatedError | None]]] = {}
         self.progress: Progress | None = None
         self.orphans: set[str] = set()
-        """Sources that no document has any more."""
+        """Versions that belong to no document any more, and whose chunks are still to be erased."""
 
     async def start(self) -> None:
-        """Go on with what a restart cut short."""
+        """Resume any indexing and erasing that a restart interrupted."""
         documents = self._catalog.documents.values()
         owned = {source for d in documents for source in (d.source, d.pending)}
         self.orphans = await self._chunks.sources() - owned
-        await asyncio.to_thread(self.inbox.keep_only, {d.pending for d in documents})
+        await asyncio.to_thread(self.uploads.keep_only, {d.pending for d in documents})
         self.wake()
 
     async def stop(self) -> None:
-        """Leave the rest for the next start."""
+        """Stop working. What is pending is resumed at the next start."""
         self._stopped = True
         if self._task:
             self._task.cancel()
             await asyncio.wait([self._task])
         for id_ in [*self._waiters]:
-            self.tell(id_, TranslatedError("knowledge", "interrupted"))
+            self.notify_waiters(id_, TranslatedError("knowledge", "interrupted"))
 
     def wake(self, *orphans: str | None) -> None:
-        """Take note that documents changed."""
+        """Start working if there is work, after adding any versions that are now unused."""
         self.orphans.update(filter(None, orphans))
         self._report()
         idle = not self._task or self._task.done()
@@ -97,14 +97,14 @@ class Indexer:
             raise TranslatedError("knowledge", "interrupted")
         waiter = asyncio.get_running_loop().create_future()
         self._waiters.setdefault(id_, []).append(waiter)
-        if cause := await waiter:
-            raise cause
+        if error := await waiter:
+            raise error
 
-    def tell(self, id_: str, cause: TranslatedError | None) -> None:
-        """End the waiting for a document."""
+    def notify_waiters(self, id_: str, error: TranslatedError | None) -> None:
+        """Wake the callers of `wait` for a document, with an error if it failed."""
         for waiter in self._waiters.pop(id_, ()):
             if not waiter.done():
-                waiter.set_result(cause)
+                waiter.set_result(error)
 
     def _next(self) -> Document | None:
         pending = (d for d in self._catalog.documents.values() if d.pending)
@@ -116,20 +116,20 @@ class Indexer:
                 if document:  # First, as erasing a manual takes longer than indexing it.
                     await self._index(document)
                 elif not await self._erase_some(source := min(self.orphans)):
-                    await asyncio.to_thread(self.inbox.discard, source)
+                    await asyncio.to_thread(self.uploads.discard, source)
                     self.orphans.discard(source)
                     await self._engine.changed()
         except StoreError as err:  # Such as a full disk. The next change or reload tries again.
-            cause = TranslatedError("knowledge", "failed", error=err)
-            self._env.problems.report("knowledge", [Problem("achai.db", cause)])
+            error = TranslatedError("knowledge", "failed", error=err)
+            self._env.problems.report("knowledge", [Problem("achai.db", error)])
             for id_ in [*self._waiters]:
-                self.tell(id_, cause)
+                self.notify_waiters(id_, error)
         finally:
             self.progress = None
 
     async def _erase_some(self, source: str) -> bool:
-        """Return whether there was any left."""
-        return bool(await _restfully(self._chunks.erase(source, _ERASED_A_JOB)))
+        """Erase a few of a version's chunks, and return whether there were any."""
+        return bool(await _throttled(self._chunks.erase(source, _ERASED_PER_JOB)))
 
     async def _index(self, document: Document) -> None:
         self.progress = progress = Progress(document.id)
@@ -139,68 +139,68 @@ class Indexer:
                 raise AbandonedError
             progress.percent = int(50 * share)
 
-        version = await self._documents.draft(document.id)
+        version = await self._documents.pending_version(document.id)
         try:
             chunks = await self._read(document, version, have_read)
         except AbandonedError:
             return
         except TranslatedError as err:
-            if _is_read_again(document):
+            if _is_reindexing(document):
                 await self._keep_old(document, err)
             else:
                 await self._finish(document, version, 0, err)
         except Exception as err:  # One bad document must not stop the others.
             _LOGGER.exception("Could not read the document %s", document.id)
-            await self._finish(
-                document,
-                version,
-                0,
-                TranslatedError("knowledge", "failed", error=type(err).__name__),
-            )
+            error = TranslatedError("knowledge", "failed", error=type(err).__name__)
+            await self._finish(document, version, 0, error)
         else:
-            if _is_read_again(document) and await self._is_unchanged(document, chunks):
+            if _is_reindexing(document) and await self._is_unchanged(document, chunks):
                 await self._keep_old(document, None)
             else:
                 await self._write(document, chunks, version.digest, progress)
                 await self._finish(document, version, len(chunks), None)
         if not document.path and version.text is None:
-            await asyncio.to_thread(self.inbox.discard, document.pending or "")
+            await asyncio.to_thread(self.uploads.discard, document.pending or "")
 
     async def _read(
         self, document: Document, version: Version, progress: Callable[[float], None]
     ) -> list[Chunk]:
         if document.path or version.text is not None:
             return await self._reader.read(document.path, version.text or "", progress)
-        if file := await asyncio.to_thread(self.inbox.find, document.pending or ""):
+        if file := await asyncio.to_thread(self.uploads.find, document.pending or ""):
             return await self._reader.read_file(file, progress)
         raise TranslatedError(
-            "knowledge", "upload_not_kept" if _is_read_again(document) else "upload_lost"
+            "knowledge", "upload_not_kept" if _is_reindexing(document) else "upload_lost"
         )
 
     async def _is_unchanged(self, document: Document, chunks: list[Chunk]) -> bool:
         if document.chunks != len(chunks):
             return False
-        for first in range(0, len(chunks), _COMPARED_A_JOB):
-            stored = self._chunks.between(document.source or "", first, first + _COMPARED_A_JOB - 1)
-            if await stored != chunks[first : first + _COMPARED_A_JOB]:
+        for first in range(0, len(chunks), _COMPARED_PER_JOB):
+            stored = self._chunks.between(
+                document.source or "", first, first + _COMPARED_PER_JOB - 1
+            )
+            if await stored != chunks[first : first + _COMPARED_PER_JOB]:
                 return False
         return True
 
-    async def _keep_old(self, document: Document, cause: TranslatedError | None) -> None:
-        """End a second reading that gave nothing new. If no text is left, all of it was hidden."""
+    async def _keep_old(self, document: Document, error: TranslatedError | None) -> None:
+        """Finish a migration's re-indexing that failed or changed nothing.
+
+        The old chunks stay, unless the file now has no text: then all of them were hidden content.
+        """
         async with self._catalog.lock:
             if not (now := self._current(document)):
                 return
             after = replace(now, pending=None)
-            if cause and cause.key in ("empty", "scanned"):
-                after = replace(after, source=None, chunks=0, error=_texts(cause))
-            elif cause and not (now.pending or "").startswith(_PDF_AGAIN):  # Few have layers.
-                after = replace(
-                    after, error=_texts(TranslatedError("knowledge", "not_read_again", cause=cause))
-                )
+            if error and error.key in ("empty", "scanned"):
+                after = replace(after, source=None, chunks=0, error=error.texts())
+            elif error and not (now.pending or "").startswith(_PDF_AGAIN):  # PDFs seldom hide text.
+                failure = TranslatedError("knowledge", "not_read_again", cause=error)
+                after = replace(after, error=failure.texts())
             await self._catalog.write([after])
             self.wake(now.pending, None if after.source else now.source)
-            self.tell(now.id, None)
+            self.notify_waiters(now.id, None)
 
     async def _write(
         self, document: Document, chunks: Sequence[Chunk], begun: str | None, progress: Progress
@@ -220,28 +220,28 @@ class Indexer:
                 return
             progress.percent = 50 + 50 * start // len(chunks)
             batch = chunks[start : start + self._batch]
-            await _restfully(self._chunks.add(document.pending, document.title, batch))
+            await _throttled(self._chunks.add(document.pending, document.title, batch))
         await self._engine.changed()
 
     async def _finish(
-        self, document: Document, version: Version, chunks: int, cause: TranslatedError | None
+        self, document: Document, version: Version, chunks: int, error: TranslatedError | None
     ) -> None:
         async with self._catalog.lock:
             if not (now := self._current(document)):
                 return
             after = replace(now, pending=None)
-            if not cause:
+            if not error:
                 if (now.base, now.folder) != (document.base, document.folder):
-                    version = replace(version, folder=None)  # The later move stands.
+                    version = replace(version, folder=None)  # It was moved since, and stays there.
                 await self._catalog.complete(now, version, chunks)
             elif all(waiter.done() for waiter in self._waiters.get(now.id, ())):
-                await self._catalog.write([replace(after, error=_texts(cause))])
-            elif now.source:  # The caller hears of it, so nothing is left to clear up.
+                await self._catalog.write([replace(after, error=error.texts())])
+            elif now.source:  # A waiting caller gets the error, so it is not stored.
                 await self._catalog.write([after])
             else:
                 await self._catalog.drop(now.id)
-            self.wake(now.pending if cause else now.source)
-            self.tell(now.id, cause)
+            self.wake(now.pending if error else now.source)
+            self.notify_waiters(now.id, error)
 
     def _current(self, document: Document) -> Document | None:
         """Return the document as it now is, unless it was removed or added again."""
@@ -257,16 +257,12 @@ class Indexer:
         self._env.problems.report("knowledge", problems)
 
 
-def _is_read_again(document: Document) -> bool:
+def _is_reindexing(document: Document) -> bool:
     return (document.pending or "").startswith(_AGAIN)
 
 
-def _texts(cause: TranslatedError) -> dict[str, str]:
-    return {language: cause.text(language) for language in ("en", "zh")}
-
-
-async def _restfully[T](job: Awaitable[T]) -> T:
-    """Leave the database free for longer than the job took, however slow the machine is."""
+async def _throttled[T](job: Awaitable[T]) -> T:
+    """Run a database job, then pause for longer than it took, so that turns are not held up."""
     began = time.perf_counter()
     result = await job
     await asyncio.sleep(min(2 * (time.perf_counter() - began), _LONGEST_REST_SECONDS))

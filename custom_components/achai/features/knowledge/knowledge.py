@@ -24,7 +24,7 @@ _LONGEST_MADE_TITLE = 60
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class NewDocument:
     """A document that was checked, and is still to be added."""
 
     base: str
@@ -38,7 +38,7 @@ class Draft:
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class SearchResult:
     """One result of a search."""
 
     document: Document
@@ -47,7 +47,7 @@ class Finding:
 
 
 class Knowledge:
-    """An extension. Folders are made and moved through `catalog`."""
+    """The household's documents. Folders are made and moved through `catalog`."""
 
     def __init__(self, shared: Shared) -> None:
         engine = shared.search
@@ -63,7 +63,7 @@ class Knowledge:
         await self._indexer.start()
 
     async def reload(self) -> None:
-        """Go on indexing, if a fault of the database had stopped it."""
+        """Resume indexing, if a database error had stopped it."""
         self._indexer.wake()
 
     async def stop(self) -> None:
@@ -88,7 +88,7 @@ class Knowledge:
         """Return the names of the knowledge bases."""
         return self.catalog.names
 
-    async def draft(
+    async def prepare(
         self,
         *,
         path: str | None = None,
@@ -96,7 +96,7 @@ class Knowledge:
         title: str = "",
         base: str | None = None,
         folder: str | None = None,
-    ) -> Draft:
+    ) -> NewDocument:
         """Check a document and work out what it would replace. Nothing changes."""
         if bool(path) == bool(text):
             raise TranslatedError("knowledge", "path_or_text")
@@ -112,15 +112,17 @@ class Knowledge:
             if not name:
                 raise TranslatedError("knowledge", "empty")
         place, title = self.catalog.place(base, folder or ""), one_line(title)
-        old, titled = self.catalog.same(place, title, path), bool(title)
+        old, titled = self.catalog.replaced_by(place, title, path), bool(title)
         title = title or (old.title if old else one_line(name))
-        return Draft(place[0], None if folder is None else place[1], title, path, text, old, titled)
+        return NewDocument(
+            place[0], None if folder is None else place[1], title, path, text, old, titled
+        )
 
-    async def add(self, draft: Draft, *, wait: bool = False, overwrite: bool = False) -> str:
+    async def add(self, draft: NewDocument, *, wait: bool = False, overwrite: bool = False) -> str:
         """Queue a document, and return its id. With `wait`, return when it is searchable.
 
-        A text that has taken the title since the draft was made is replaced only with
-        `overwrite`, as the gate has not judged that.
+        If another text got the same title after `prepare`, it is replaced only with `overwrite`,
+        because the gate has not approved replacing it.
         """
         id_ = await asyncio.shield(self._queue(draft, self._new_id(), overwrite=overwrite))
         if wait:
@@ -130,12 +132,12 @@ class Knowledge:
     async def add_upload(self, name: str, data: bytes, place: Folder, title: str = "") -> str:
         """Queue a file that has no path. It replaces the folder's upload or text of that title."""
         version, title = self._new_id(), one_line(title) or one_line(name) or "?"
-        await asyncio.to_thread(self._indexer.inbox.put, version, name, data)
-        draft = Draft(*place, title, path=None, text=None, replaces=None, titled=True)
+        await asyncio.to_thread(self._indexer.uploads.put, version, name, data)
+        draft = NewDocument(*place, title, path=None, text=None, replaces=None, titled=True)
         try:
             return await self._queue(draft, version, overwrite=True)
         except StoreError:
-            await asyncio.to_thread(self._indexer.inbox.discard, version)
+            await asyncio.to_thread(self._indexer.uploads.discard, version)
             raise
 
     async def wait(self, id_: str) -> None:
@@ -152,11 +154,11 @@ class Knowledge:
         return progress.percent if progress and progress.id == id_ else None
 
     def _new_id(self) -> str:
-        """Ids order the queue and the list, and two ULIDs of one millisecond would not."""
+        """Return an id that sorts after all earlier ones. ULIDs of one millisecond would not."""
         self._last_id_time = max(time.time(), self._last_id_time + 0.002)
         return ulid_at_time(self._last_id_time)
 
-    async def _queue(self, draft: Draft, pending: str, *, overwrite: bool) -> str:
+    async def _queue(self, draft: NewDocument, pending: str, *, overwrite: bool) -> str:
         async with self.catalog.lock:
             old = self._replaced(draft, overwrite=overwrite)
             old = old or Document(self._new_id(), draft.base, "", draft.title, draft.path)
@@ -169,13 +171,13 @@ class Knowledge:
             self._indexer.wake(old.pending)
             return new.id
 
-    def _replaced(self, draft: Draft, *, overwrite: bool) -> Document | None:
-        """Look again, as documents may have come and gone since the draft was made."""
+    def _replaced(self, draft: NewDocument, *, overwrite: bool) -> Document | None:
+        """Return the document that this one replaces, which may have changed since `prepare`."""
         if not (draft.path or draft.titled):
             return None
-        old = self.catalog.same((draft.base, draft.folder or ""), draft.title, draft.path)
-        judged = draft.replaces.id if draft.replaces else None
-        if old and old.id != judged and not (overwrite or draft.path):
+        old = self.catalog.replaced_by((draft.base, draft.folder or ""), draft.title, draft.path)
+        approved = draft.replaces.id if draft.replaces else None
+        if old and old.id != approved and not (overwrite or draft.path):
             raise TranslatedError("knowledge", "taken", name=draft.title)
         return old
 
@@ -185,9 +187,11 @@ class Knowledge:
             document = self.catalog.get(id_)
             await self.catalog.drop(id_)
             self._indexer.wake(document.source, document.pending)
-            self._indexer.tell(id_, TranslatedError("knowledge", "removed"))
+            self._indexer.notify_waiters(id_, TranslatedError("knowledge", "removed"))
 
-    async def search(self, query: str, among: Collection[Document], limit: int) -> list[Finding]:
+    async def search(
+        self, query: str, among: Collection[Document], limit: int
+    ) -> list[SearchResult]:
         """Return the best chunks of some documents."""
         ids = [document.id for document in among]
         while wanted := self._sources(ids):
@@ -195,9 +199,9 @@ class Knowledge:
             sources = None if everything else wanted.keys()
             hits = await self._engine.search(query, [SCOPE], limit, sources=sources)
             chunks = await self._chunks.by_id([hit.id for hit in hits]) if hits else {}
-            if self._sources(ids).keys() >= wanted.keys():  # Or one was replaced meanwhile.
+            if self._sources(ids).keys() >= wanted.keys():  # Else a version changed: retry.
                 return [
-                    Finding(wanted[hit.passage.source], chunks[hit.id], hit.score)
+                    SearchResult(wanted[hit.passage.source], chunks[hit.id], hit.score)
                     for hit in hits
                     if hit.passage.source in wanted and hit.id in chunks
                 ]
@@ -211,5 +215,5 @@ class Knowledge:
         return {d.source: d for d in map(self.catalog.documents.get, ids) if d and d.source}
 
     def _is_settled(self) -> bool:
-        """Return whether every passage on the scope belongs to a version that is searched."""
-        return not self._indexer.orphans and not any(d.pending for d in self.catalog.of(None))
+        """Return whether the index holds current versions only, so a search needs no filter."""
+        return not self._indexer.orphans and not any(d.pending for d in self.catalog.in_bases(None))

@@ -1,4 +1,4 @@
-"""From a file or a text to chunks, without holding up the event loop."""
+"""Reads a file or a text into chunks off the event loop, and keeps uploads until they are read."""
 
 import asyncio
 import re
@@ -13,18 +13,16 @@ from homeassistant.core import HomeAssistant
 
 from ...files.documents.child import as_file, run_in_child
 from ...files.documents.chunking import chunks_of
-from ...files.documents.parsing import MOST_MEGABYTES, file_chunks
+from ...files.documents.parsing import file_chunks
 from ...files.documents.texts import markdown_blocks
 from ...files.paths import allowed_file, open_real
 from ...language import TranslatedError
 
-__all__ = ["MOST_MEGABYTES", "Reader"]
-
 _SHORT_TEXT = 5000  # Too short to do harm, and not worth starting a process for.
 
 
-class Reader:
-    """Each method raises `TranslatedError`. `progress` is called often, and may raise to end it."""
+class DocumentReader:
+    """Methods may raise `TranslatedError`. `progress` is called often, and may raise to cancel."""
 
     def __init__(self, hass: HomeAssistant, size: int, overlap: int) -> None:
         self._hass, self._size, self._overlap = hass, size, overlap
@@ -32,13 +30,13 @@ class Reader:
     async def read(
         self, path: str | None, text: str, progress: Callable[[float], None]
     ) -> list[Chunk]:
-        """Return the chunks of the file, or without one of the text."""
+        """Return the chunks of the file at `path`, or of `text` if there is no path."""
         if path:
             # Checked again, as a link or the allowed folders may have changed since it was queued.
             real = await asyncio.to_thread(allowed_file, self._hass, path)
             return await self.read_file(real, progress)
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-        if len(text) <= _SHORT_TEXT:
+        if len(text) <= _SHORT_TEXT and "|" not in text:  # Even a short table can expand hugely.
             return await asyncio.to_thread(self._short_chunks, text)
         async with as_file(text.encode("utf-8-sig")) as file:
             return await self._chunks(file, ".md", progress)
@@ -63,7 +61,7 @@ class Reader:
         chunks: list[Chunk] = []
         share = 0.0
         items = run_in_child(
-            file_chunks, file, suffix, self._size, self._overlap, meanwhile=lambda: progress(share)
+            file_chunks, file, suffix, self._size, self._overlap, on_poll=lambda: progress(share)
         )
         async with aclosing(items):
             async for text, page, heading, share in items:  # noqa: B007
@@ -75,7 +73,7 @@ class Reader:
 
 @dataclass(frozen=True, slots=True)
 class Chunk:
-    """A piece of a document, and where it stands."""
+    """A searchable piece of a document, with its number, page and heading."""
 
     position: int
     text: str
@@ -86,8 +84,11 @@ class Chunk:
 _SUFFIX = re.compile(r"\.\w{1,10}\Z", re.ASCII)
 
 
-class Inbox:
-    """A file is named after its version. It is outside the workspace, where any agent reads."""
+class Uploads:
+    """Uploaded files that wait to be indexed, named by version id. These methods block.
+
+    They are kept outside the workspace, because every agent can read that.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder / "uploads"

@@ -1,4 +1,4 @@
-"""Knowledge bases' folders and documents."""
+"""The SQL of knowledge bases: folders, documents and chunks."""
 
 import json
 import sqlite3
@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import astuple, dataclass
 
 from ...agent.encoding import Json
+from ...language import StoredError
 from ...search.passages import Passage, add_passages
 from ...store.database import Database
 from .reading import Chunk
@@ -16,7 +17,7 @@ type Folder = tuple[str, str]
 
 @dataclass(frozen=True, slots=True)
 class Document:
-    """A file or a text. Each version of it has its own source among the passages."""
+    """A file or a text. A version's id is the `source` of its passages in the search index."""
 
     id: str
     base: str
@@ -41,7 +42,7 @@ class Document:
             "path": self.path,
             "state": "indexing" if self.pending else "failed" if self.error else "ready",
             "chunks": self.chunks,
-            "error": self.error and self.error["zh" if language.startswith("zh") else "en"],
+            "error": self.error and StoredError(self.error).text(language),
         }
 
 
@@ -55,11 +56,11 @@ class Version:
     """Where the document then goes, if it moves."""
     title: str | None = None
     digest: str | None = None
-    """Of its chunks, once some may have been written."""
+    """A hash of its chunks, set before the first is written, so that indexing can resume."""
 
 
 class DocumentStore:
-    """Each method is one transaction."""
+    """The tables of folders, documents and pending versions. Each method is one transaction."""
 
     def __init__(self, database: Database) -> None:
         self._run = database.run
@@ -89,14 +90,14 @@ class DocumentStore:
 
         await self._run(job)
 
-    async def draft(self, id_: str) -> Version:
+    async def pending_version(self, id_: str) -> Version:
         """Return the pending version."""
         query = "SELECT text, folder, title, digest FROM drafts WHERE document_id = ?"
         row = await self._run(lambda sql: sql.execute(query, (id_,)).fetchone())
         return Version(*row or ())
 
     async def begin(self, id_: str, digest: str) -> None:
-        """Note which chunks are being written."""
+        """Store the hash of the chunks that are about to be written."""
         query = "UPDATE drafts SET digest = ? WHERE document_id = ?"
         await self._run(lambda sql: sql.execute(query, (digest, id_)).rowcount)
 
@@ -119,7 +120,7 @@ class DocumentStore:
         await self._run(job)
 
     async def remove(self, id_: str) -> None:
-        """Remove a document, which makes orphans of its chunks."""
+        """Remove a document. The indexer erases its chunks later."""
         query = "DELETE FROM documents WHERE id = ?"
         await self._run(lambda sql: sql.execute(query, (id_,)).rowcount)
 
@@ -134,7 +135,7 @@ def _put(sql: sqlite3.Connection, document: Document) -> None:
 
 
 SCOPE = "knowledge"
-"""All bases share it and are told apart by source, so that moving a document indexes nothing."""
+"""The search scope of all knowledge bases. With one scope, a move needs no new indexing."""
 
 _SELECT = """
     SELECT p.id, position, text, page, heading FROM passages p JOIN chunks ON passage_id = p.id
@@ -142,7 +143,7 @@ _SELECT = """
 
 
 class ChunkStore:
-    """Each method is one short transaction."""
+    """The chunks, which are passages in the search index. Each method is one transaction."""
 
     def __init__(self, database: Database) -> None:
         self._run = database.run

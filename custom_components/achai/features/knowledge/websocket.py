@@ -1,4 +1,4 @@
-"""The commands of knowledge bases. Actions search them, and move and remove what is in them."""
+"""The panel's WebSocket commands, to browse and upload. It uses the actions for the rest."""
 
 import asyncio
 import heapq
@@ -7,6 +7,7 @@ from collections import Counter
 import probatio
 
 from ...agent.encoding import Json
+from ...files.documents.parsing import MOST_MEGABYTES
 from ..base.websocket import (
     ID,
     LIMIT,
@@ -19,7 +20,6 @@ from ..base.websocket import (
     take_upload,
 )
 from .knowledge import Knowledge
-from .reading import MOST_MEGABYTES
 from .store import Document
 
 _PROGRESS_SECONDS = 0.25
@@ -27,8 +27,8 @@ _PLACE = {probatio.Optional("knowledge_base"): ID, probatio.Optional("folder", d
 
 
 @command("knowledge/folders", {}, admin=True)
-async def _folders(asked: CommandCall) -> Json:
-    catalog = asked.shared.get(Knowledge).catalog
+async def _folders(call: CommandCall) -> Json:
+    catalog = call.shared.get(Knowledge).catalog
     counts = Counter((d.base, d.folder) for d in catalog.documents.values())
     in_order = sorted(catalog.folders, key=lambda f: (f[0].casefold(), f[1].split("/")))
     return {
@@ -44,8 +44,8 @@ async def _folders(asked: CommandCall) -> Json:
     {**_PLACE, **LIMIT, probatio.Optional("cursor", default=""): str},
     admin=True,
 )
-async def _documents(asked: CommandCall) -> Json:
-    catalog, fields = asked.shared.get(Knowledge).catalog, asked.fields
+async def _documents(call: CommandCall) -> Json:
+    catalog, fields = call.shared.get(Knowledge).catalog, call.fields
     documents, limit = [*catalog.documents.values()], fields["limit"]
     if "knowledge_base" in fields or fields["folder"]:
         base, folder = catalog.existing(fields.get("knowledge_base"), fields["folder"])
@@ -55,9 +55,9 @@ async def _documents(asked: CommandCall) -> Json:
         later = (d for d in documents if _key(d) > fields["cursor"])
         return heapq.nsmallest(limit + 1, later, key=_key)
 
-    found = await asked.hass.async_add_executor_job(first)
+    found = await call.hass.async_add_executor_job(first)
     return {
-        "items": [document.as_dict(asked.language) for document in found[:limit]],
+        "items": [document.as_dict(call.language) for document in found[:limit]],
         "next": _key(found[limit - 1]) if found[limit:] else None,
     }
 
@@ -71,13 +71,10 @@ def _key(document: Document) -> str:
     {probatio.Required("document_id"): ID, **LIMIT, probatio.Optional("cursor", default=0): NUMBER},
     admin=True,
 )
-async def _chunks(asked: CommandCall) -> Json:
-    knowledge, first, limit = (
-        asked.shared.get(Knowledge),
-        asked.fields["cursor"],
-        asked.fields["limit"],
-    )
-    document = knowledge.catalog.get(asked.fields["document_id"])
+async def _chunks(call: CommandCall) -> Json:
+    knowledge = call.shared.get(Knowledge)
+    first, limit = call.fields["cursor"], call.fields["limit"]
+    document = knowledge.catalog.get(call.fields["document_id"])
     chunks = await knowledge.read(document, first, first + limit + 1)
     return {
         "items": [
@@ -93,11 +90,11 @@ async def _chunks(asked: CommandCall) -> Json:
     {probatio.Required("file_id"): ID, probatio.Optional("title"): ID, **_PLACE},
     admin=True,
 )
-async def _upload(asked: CommandCall) -> None:
-    knowledge, fields = asked.shared.get(Knowledge), asked.fields
+async def _upload(call: CommandCall) -> None:
+    knowledge, fields = call.shared.get(Knowledge), call.fields
 
     async def queue() -> str:
-        name, data = await take_upload(asked.hass, fields["file_id"], MOST_MEGABYTES * 1_000_000)
+        name, data = await take_upload(call.hass, fields["file_id"], MOST_MEGABYTES * 1_000_000)
         place = knowledge.catalog.place(fields.get("knowledge_base"), fields["folder"])
         return await knowledge.add_upload(name, data, place, fields.get("title", ""))
 
@@ -105,17 +102,17 @@ async def _upload(asked: CommandCall) -> None:
         last = None
         while True:
             if (percent := knowledge.percent(id_)) not in (None, last):
-                asked.send({"type": "progress", "percent": (last := percent)})
+                call.send({"type": "progress", "percent": (last := percent)})
             await asyncio.sleep(_PROGRESS_SECONDS)
 
-    id_ = await asyncio.shield(queue())  # A file that has arrived is added, whoever leaves.
-    asked.send({"type": "queued", "document_id": id_})
-    reporting = asked.hass.async_create_background_task(report(id_), "achai upload progress")
+    id_ = await asyncio.shield(queue())  # It is added even if the client disconnects.
+    call.send({"type": "queued", "document_id": id_})
+    reporting = call.hass.async_create_background_task(report(id_), "achai upload progress")
     try:
         await knowledge.wait(id_)
     finally:
         reporting.cancel()
-    asked.send({"type": "done", "document_id": id_, "chunks": knowledge.catalog.get(id_).chunks})
+    call.send({"type": "done", "document_id": id_, "chunks": knowledge.catalog.get(id_).chunks})
 
 
 COMMANDS: list[Command] = [_folders, _documents, _chunks, _upload]

@@ -22,19 +22,15 @@ from ...home.describe import label
 from ...home.index import HomeIndex
 from ...home.resolver import MOST_CANDIDATES, Resolver
 from ...home.target import HERE, read_target
-from ...language import TranslatedError
+from ...language import TranslatedError, keywords
 from ..base.results import LOOK, PREFIX, returned_image
 
-_KEYWORDS = (
-    "camera cameras cam webcam doorbell picture photo image snapshot screenshot jpg jpeg png see"
-    " driveway porch parcel package 摄像头 摄像机 监控 门铃 猫眼 门口 门外 画面 图片 照片 截图"
-)
 _SECONDS = 180
 """A small box may have to load the vision model first."""
 
 
 class PictureTools:
-    """A source of tools. `index` is None for an agent that has no access to the home."""
+    """Offers the tool. `index` is None for an agent that has no access to the home."""
 
     def __init__(
         self,
@@ -46,7 +42,7 @@ class PictureTools:
         self._hass, self._workspace = env.hass, Folder(env.folder)
         self._index, self._models = index, (model, vision_model)
 
-        @tool(LOOK, level=Level.READ, keywords=_KEYWORDS, timeout=_SECONDS)
+        @tool(LOOK, level=Level.READ, keywords=keywords("pictures", "look"), timeout=_SECONDS)
         async def look_at(context: ToolContext, source: str = "", question: str = "") -> Result:
             """Look at a camera or picture and answer a question about it.
 
@@ -112,7 +108,7 @@ def _entity_id(index: HomeIndex, request: Request, source: str) -> str:
     ids = set[str]().union(*(home.catalog.in_domain.get(domain, ()) for domain in DOMAINS))
     if not (cameras := home.catalog.get(ids)):
         raise ToolError("No camera or image entity is exposed to Assist for this user.")
-    # Among cameras alone, or "Front Door" would find the lock and not "Front Door Camera".
+    # Search only the cameras, or "Front Door" would find the lock and not "Front Door Camera".
     home = replace(home, catalog=Catalog(cameras, home.catalog.places))
     target = read_target(home, {"area" if source.casefold() == HERE else "name": [source]})
     target.domains = target.domains or set(DOMAINS)

@@ -1,6 +1,6 @@
 """Runs a parser in a child process with a cap on its memory.
 
-No parser can then take Home Assistant's memory or hold its interpreter's lock, whatever the file.
+That way no file can exhaust Home Assistant's memory or hold the GIL while it is parsed.
 """
 
 import asyncio
@@ -16,12 +16,12 @@ from typing import Any, BinaryIO
 from ...language import StoredError, TranslatedError
 
 MOST_MEGABYTES = 100
-SILENT_SECONDS = 120
+OUTPUT_TIMEOUT_SECONDS = 120
 
 _MAIN = Path(__file__).with_name("child_main.py")
 _PACKAGE = __name__.rsplit(".", 3)[0]
 _LONGEST_LINE = 4_000_000
-_LOOK_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 
 
 async def run_in_child(
@@ -29,18 +29,18 @@ async def run_in_child(
     file: BinaryIO,
     *arguments: object,
     megabytes: int = MOST_MEGABYTES,
-    meanwhile: Callable[[], None] = lambda: None,
+    on_poll: Callable[[], None] = lambda: None,
 ) -> AsyncGenerator[Any]:
-    """Yield what `parser(file, *arguments)` yields, by way of JSON, or raise `TranslatedError`.
+    """Yield the JSON values that `parser(file, *arguments)` yields, or raise `TranslatedError`.
 
     The parser's module must not import Home Assistant, which alone would fill the cap.
-    `meanwhile` is called often, and may raise to end the child.
+    `on_poll` is called while waiting for output, and may raise to kill the child.
     """
     module = parser.__module__.removeprefix(_PACKAGE)
-    order = json.dumps([module, parser.__name__, arguments, megabytes])
+    job = json.dumps([module, parser.__name__, arguments, megabytes])
     try:
         child = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", _MAIN, order),  # -P keeps our modules from hiding Python's.
+            *(sys.executable, "-P", _MAIN, job),  # -P keeps our modules from hiding Python's.
             env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},  # HA's deps.
             stdin=file,
             stdout=asyncio.subprocess.PIPE,
@@ -51,11 +51,11 @@ async def run_in_child(
         raise TranslatedError("knowledge", "failed", error=err.strerror) from err
     assert child.stdout
     try:
-        while (line := await _next_line(child.stdout, meanwhile)).endswith(b"\n"):
-            said = json.loads(line)
-            if "cause" in said:
-                raise StoredError(said["texts"], said["cause"])
-            yield said["item"]
+        while (line := await _next_line(child.stdout, on_poll)).endswith(b"\n"):
+            message = json.loads(line)
+            if "error" in message:
+                raise StoredError(message["texts"], message["error"])
+            yield message["item"]
         if await child.wait():  # Native code crashes where Python would raise `MemoryError`.
             raise TranslatedError("knowledge", "too_much_memory", limit=megabytes)
     finally:
@@ -64,18 +64,18 @@ async def run_in_child(
         await child.communicate()
 
 
-async def _next_line(output: asyncio.StreamReader, meanwhile: Callable[[], None]) -> bytes:
+async def _next_line(output: asyncio.StreamReader, on_poll: Callable[[], None]) -> bytes:
     await asyncio.sleep(0)  # Reading a line that is already buffered would not let others run.
-    for _ in range(round(SILENT_SECONDS / _LOOK_SECONDS)):
-        meanwhile()
+    for _ in range(round(OUTPUT_TIMEOUT_SECONDS / _POLL_SECONDS)):
+        on_poll()
         with suppress(TimeoutError):
-            return await asyncio.wait_for(output.readline(), _LOOK_SECONDS)
-    raise TranslatedError("knowledge", "too_slow", seconds=SILENT_SECONDS)
+            return await asyncio.wait_for(output.readline(), _POLL_SECONDS)
+    raise TranslatedError("knowledge", "too_slow", seconds=OUTPUT_TIMEOUT_SECONDS)
 
 
 @asynccontextmanager
 async def as_file(data: bytes) -> AsyncGenerator[BinaryIO]:
-    """Put bytes in a file that has no name, for a child to read."""
+    """Put bytes in an anonymous temporary file, for a child process to read."""
 
     def write() -> BinaryIO:
         # In memory where the system can, so that it also works with the disk full.

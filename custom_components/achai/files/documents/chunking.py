@@ -1,4 +1,4 @@
-"""What every format is read into."""
+"""The blocks of text that every reader yields, and how they are cut into chunks for search."""
 
 import re
 import unicodedata
@@ -21,7 +21,7 @@ class Block:
 
 
 class Outline:
-    """Follows a document's headings."""
+    """Tracks the open headings, so that each block gets a path such as `Care > Filter`."""
 
     def __init__(self) -> None:
         self._open: list[tuple[int, str]] = []
@@ -60,7 +60,7 @@ def tokens_in(text: str) -> float:
 
 
 def clean(text: str) -> str:
-    """Remove what a reader does not see, and what SQLite cannot store."""
+    """Remove invisible characters and those that SQLite cannot store."""
     return unicodedata.normalize("NFC", _ODD_SPACE.sub(" ", _UNSEEN.sub("", text)))
 
 
@@ -89,6 +89,7 @@ def chunks_of(blocks: Iterable[Block], size: int, overlap: int) -> Iterator[Bloc
 
 
 def _limited(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Yield the blocks cleaned, and raise once they exceed `MOST_CHARACTERS`."""
     total, heading = 0, ""
     for block in blocks:
         total += len(block.text) + len(block.heading) * (block.heading != heading)
@@ -112,7 +113,7 @@ def _slices(text: str) -> Iterator[str]:
 
 
 def _pieces(text: str, size: int, depth: int = 0) -> Iterator[str]:
-    """Yield parts that fit, which joined are the text. What fits, such as a row, stays whole."""
+    """Split text that is over `size` tokens at the best places, losing no character."""
     if tokens_in(text) <= size:
         yield text
     elif depth == len(_CUTS):
@@ -134,15 +135,16 @@ def _split(text: str, cuts: re.Pattern[str]) -> Iterator[str]:
 
 
 def _packed(pieces: Iterable[str], size: int, overlap: int) -> Iterator[str]:
-    text, fresh = "", False
+    """Join pieces into chunks, each starting with up to `overlap` tokens of the one before."""
+    text, has_new_text = "", False
     for piece in pieces:
-        if (room := size - tokens_in(piece)) < tokens_in(text):
-            if fresh:
+        if (space_left := size - tokens_in(piece)) < tokens_in(text):
+            if has_new_text:
                 yield text.strip()
-            text, fresh = _ending(text, min(overlap, room)), False
+            text, has_new_text = _ending(text, min(overlap, space_left)), False
         text += piece
-        fresh = fresh or not piece.isspace()
-    if fresh:
+        has_new_text = has_new_text or not piece.isspace()
+    if has_new_text:
         yield text.strip()
 
 

@@ -53,7 +53,10 @@ def _hides(declarations: str) -> bool | None:
 
 
 def _hiding_selectors(text: str) -> set[str]:
-    """Return those like `.a`, `#a` and `p.a` that hide. One that a rule shows is a tab or menu."""
+    """Return the simple selectors (`.a`, `#a`, `p.a`) that the page's style sheets hide.
+
+    One that another rule shows again is left out, as it is a tab or a menu that users can open.
+    """
     hiding, shown = set[tuple[str, str]](), set[str]()
     for sheet in _STYLE_SHEET.finditer(text):
         css = re.sub(r"(?s)/\*.*?(?:\*/|\Z)|<!--|-->", "", sheet[2])

@@ -1,4 +1,4 @@
-"""DOCX and PPTX without what is hidden, and telling the three Office formats apart."""
+"""Reads DOCX and PPTX without their hidden content, and hands XLSX to `sheets.py`."""
 
 import re
 import zipfile
@@ -47,9 +47,9 @@ def _word_blocks(package: Package, main: str) -> Iterator[Block]:
     found = package.elements(package.linked(main, "styles"), "style", optional=True)
     styles = {style.get(":styleId", ""): style for style in found}
     levels = {name: _level(style) for name, style in styles.items()}
-    outline, shown = Outline(), _Shown(styles)
+    outline, hidden = Outline(), _HiddenContent(styles)
     # A table is read by rows, as a long one would not fit in memory. `tblPr` starts the next.
-    elements = filter(shown.prune, package.elements(main, "p", "tr", "tblPr"))
+    elements = filter(hidden.prune, package.elements(main, "p", "tr", "tblPr"))
     for tag, run in groupby(elements, lambda element: element.tag):
         if tag == "tr":
             yield from map(outline.block, _table(run))
@@ -61,23 +61,25 @@ def _word_blocks(package: Package, main: str) -> Iterator[Block]:
                     yield outline.block(_text(element))
     for kind in ("footnote", "endnote"):
         for note in package.elements(package.linked(main, f"{kind}s"), kind, optional=True):
-            if (f"{kind}Reference", note.get(":id")) not in shown.lost_notes and shown.prune(note):
+            if (f"{kind}Reference", note.get(":id")) not in hidden.removed_notes and hidden.prune(
+                note
+            ):
                 yield Block(_text(note))
 
 
-class _Shown:
-    """Takes out hidden text, shapes and rows, and tracked deletions."""
+class _HiddenContent:
+    """Removes hidden text, shapes and rows, and tracked deletions."""
 
     def __init__(self, styles: dict[str, Element]) -> None:
         self._hiding = {name for name in styles if _style_hides(name, styles)}
-        self.lost_notes: set[tuple[str, str | None]] = set()
-        """The notes whose marks were in what was taken out."""
+        self.removed_notes: set[tuple[str, str | None]] = set()
+        """The footnotes and endnotes whose references were in removed text."""
 
     def prune(self, element: Element, in_hidden_style: bool = False) -> bool:
         """Remove the hidden parts of an element, and return whether it is itself shown."""
         if self._is_hidden(element, in_hidden_style):
             marks = (each for each in element.iter() if each.tag.endswith("noteReference"))
-            self.lost_notes.update((mark.tag, mark.get(":id")) for mark in marks)
+            self.removed_notes.update((mark.tag, mark.get(":id")) for mark in marks)
             return False
         if element.tag == "p":
             in_hidden_style = _value(element, "pPr/pStyle") in self._hiding
@@ -131,21 +133,21 @@ def _value(element: Element, path: str) -> str:
 
 
 def _slide_blocks(package: Package, main: str) -> Iterator[Block]:
-    links, shown = package.links(main), _Shown({})
+    links, hidden = package.links(main), _HiddenContent({})
     slides = [s.attrib[":id"] for s in package.elements(main, "sldId") if ":id" in s.attrib]
     for number, id_ in enumerate(slides, 1):
         part, title, texts = links[id_][1], "", list[str]()
         (slide,) = package.elements(part, "sld")
         if not is_on(slide.get("show", "1")):
             continue
-        shown.prune(slide)
+        hidden.prune(slide)
         for shape in (each for each in slide.iter() if each.tag in ("sp", "tbl")):
             if _role(shape) in ("title", "ctrTitle"):
                 title = " ".join(_text(shape).split())[:100]
             if _role(shape) not in ("sldNum", "dt"):
                 texts += _table(shape.findall("tr")) if shape.tag == "tbl" else [_text(shape)]
         notes = package.elements(package.linked(part, "notesSlide"), "sp", optional=True)
-        texts += (_text(shape) for shape in notes if _role(shape) == "body" and shown.prune(shape))
+        texts += (_text(shape) for shape in notes if _role(shape) == "body" and hidden.prune(shape))
         yield from (Block(text, number, title) for text in texts)
 
 

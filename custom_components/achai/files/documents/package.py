@@ -1,4 +1,9 @@
-"""The zip of XML parts that an Office file is, read within limits."""
+"""Streams the XML parts inside an Office file's zip archive, within limits of size and depth.
+
+python-docx, python-pptx and openpyxl load whole files, and exceed the child process's memory cap on
+a document of 1,000 pages, a deck with 85 MB of pictures or a sheet of 30,000 rows. openpyxl's
+streaming mode fits, but does not tell which rows and columns are hidden.
+"""
 
 import posixpath
 import sys
@@ -17,15 +22,15 @@ _PIECE_BYTES = 16_384
 
 
 class Package:
-    """Tags and attributes come without their prefixes, which differ between Office's dialects."""
+    """An open Office file. Namespace prefixes are dropped, as they differ between dialects."""
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
-        self._room = MOST_UNPACKED_MEGABYTES * 1_000_000
+        self._bytes_left = MOST_UNPACKED_MEGABYTES * 1_000_000
         self.names = set(archive.namelist())
 
     def links(self, part: str) -> dict[str, tuple[str, str]]:
-        """Return the kind and name of each part that one refers to, by id."""
+        """Return the type and name of each part that `part` links to, by relationship id."""
         folder, name = posixpath.split(part)
         return {
             link.attrib["Id"]: (
@@ -38,7 +43,7 @@ class Package:
         }
 
     def linked(self, part: str, kind: str) -> str:
-        """Return the name of the part of that kind that one refers to, if there is one."""
+        """Return the name of the first part of that type that `part` links to, or "" if none."""
         return next((name for found, name in self.links(part).values() if found == kind), "")
 
     def elements(
@@ -53,9 +58,8 @@ class Package:
         if self._archive.getinfo(part).flag_bits & 1:
             raise TranslatedError("knowledge", "encrypted")
         if self._archive.getinfo(part).compress_type not in (0, zipfile.ZIP_DEFLATED):
-            raise TranslatedError(
-                "knowledge", "unsupported"
-            )  # zipfile unpacks the other methods without a limit.
+            # zipfile unpacks the other methods without a limit.
+            raise TranslatedError("knowledge", "unsupported")
         collector, parser = _Collector(tags), expat.ParserCreate()
         parser.buffer_text = True
         parser.StartElementHandler, parser.EndElementHandler = collector.start, collector.end
@@ -64,8 +68,8 @@ class Package:
         with self._archive.open(part) as file:
             while True:
                 piece = file.read(_PIECE_BYTES)
-                self._room -= len(piece) // 10 if again else len(piece)
-                if self._room < 0:
+                self._bytes_left -= len(piece) // 10 if again else len(piece)
+                if self._bytes_left < 0:
                     raise TranslatedError("knowledge", "oversized", limit=MOST_UNPACKED_MEGABYTES)
                 parser.Parse(piece, not piece)
                 yield from collector.whole
@@ -85,6 +89,8 @@ def _refuse_doctype(*_: object) -> NoReturn:
 
 
 class _Collector:
+    """Builds a tree from expat's events for each wanted element, and discards the rest."""
+
     def __init__(self, tags: tuple[str, ...]) -> None:
         self.whole: list[Element] = []
         self._tags, self._builder = tags, TreeBuilder()

@@ -1,6 +1,5 @@
-"""From a file of any format to its chunks or its text. It runs in the child of `child.py`."""
+"""Turns a file of any format into chunks or text. It runs in the child process."""
 
-import codecs
 import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import BinaryIO
@@ -21,7 +20,6 @@ _SMALL_FILE = 500_000
 _LONGEST_PIECE = 100_000
 _OFFICE = (".docx", ".xlsx", ".pptx")
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
-_UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _BY_SUFFIX: dict[str, Callable[[str], Iterable[Block]]] = {
     **dict.fromkeys((".md", ".markdown", ".mdx"), markdown_blocks),
     **dict.fromkeys((".html", ".htm", ".xhtml"), html_blocks),
@@ -42,7 +40,7 @@ def file_chunks(
 
 
 def file_text(file: BinaryIO, suffix: str, most: int) -> Iterator[str]:
-    """Yield pieces of the first `most` characters, with a mark at each page and at the cut."""
+    """Yield the first `most` characters in pieces, marking each page and any truncation."""
     is_small = file.seek(0, os.SEEK_END) < _SMALL_FILE
     blocks, page, total = iter(blocks_of(file, suffix)), None, 0
     pieces = ""
@@ -59,7 +57,7 @@ def file_text(file: BinaryIO, suffix: str, most: int) -> Iterator[str]:
             pieces += "[Cut: the rest was not read.]"
             total += len(block.text) - len(text)
             break
-    # A small file that swells beyond every limit is no long document whose start is of use.
+    # A long document is truncated, but a small file that expands past the limit is a bomb.
     if is_small:
         for block in blocks:
             if (total := total + len(block.text)) > MOST_CHARACTERS:
@@ -70,7 +68,7 @@ def file_text(file: BinaryIO, suffix: str, most: int) -> Iterator[str]:
 
 
 def blocks_of(file: BinaryIO, suffix: str) -> Iterable[Block]:
-    """Read a file by its content, and if that is text, by its suffix."""
+    """Pick a reader by the file's first bytes, or for a text file by its suffix."""
     if not (length := file.seek(0, os.SEEK_END)):
         raise TranslatedError("knowledge", "empty")
     if length > MOST_MEGABYTES * 1_000_000:
@@ -88,24 +86,5 @@ def blocks_of(file: BinaryIO, suffix: str) -> Iterable[Block]:
         raise TranslatedError("knowledge", "unsupported")
     if length > MOST_TEXT_MEGABYTES * 1_000_000:
         raise TranslatedError("knowledge", "oversized", limit=MOST_TEXT_MEGABYTES)
-    return _BY_SUFFIX.get(suffix, plain_blocks)(_decoded(file.read(length)).lstrip("\ufeff"))
-
-
-def _decoded(data: bytes) -> str:
-    """Forgive the stray NUL of an export or a log. UTF-16 and binary files have many."""
-    if encoding := _unmarked_chinese(data):
-        data = "\ufeff".encode(encoding) + data
-    if data.count(0) <= 1 + len(data) // 1000 and not data.startswith(_UTF_16_MARKS):
-        # Line ends are mended here, as a copy of the text can be four times as large.
-        data = data.replace(b"\0", b"").replace(b"\r\n", b"\n")
-    return decode(data)
-
-
-def _unmarked_chinese(data: bytes) -> str | None:
-    """Tell UTF-16 that has no mark and few NULs, by its punctuation and everyday characters."""
-    for encoding in ("utf-16-le", "utf-16-be"):
-        sample = data[:4000].decode(encoding, "replace")
-        everyday = len(sample.encode("gb2312", "ignore").decode("gb2312"))
-        if {"，", "。"} & {*sample} and everyday > 0.9 * len(sample):
-            return encoding
-    return None
+    text = decode(file.read(length), allow_nul=True)  # Logs and exports may have a stray NUL.
+    return _BY_SUFFIX.get(suffix, plain_blocks)(text.lstrip("\ufeff"))

@@ -22,7 +22,7 @@ _WRAPPED = re.compile(r"(?<=.{19}[一-鿿]) ?\n(?=[一-鿿])")
 
 
 class Pdf:
-    """Gives a block for each page."""
+    """An open PDF, which yields a block for each page."""
 
     def __init__(self, file: BinaryIO) -> None:
         from pypdf import PdfReader  # noqa: PLC0415  Only the child process pays for it.
@@ -35,7 +35,7 @@ class Pdf:
         self._off = _layers_off(reader.root_object)
 
     def __iter__(self) -> Iterator[Block]:
-        """Yield the pages. One drawing that is too large to parse does not cost a whole manual."""
+        """Yield the pages. One that is too large to parse is marked, and the rest are read."""
         unread, has_text = 0, False
         for number, page in enumerate(self._reader.pages, 1):
             try:

@@ -1,4 +1,4 @@
-"""Rows that keep their headers, and CSV."""
+"""Turns table rows into lines that name each value's column, and reads CSV."""
 
 import csv
 import re
@@ -57,7 +57,7 @@ def csv_blocks(text: str) -> Iterator[Block]:
 
 
 def _tidy(rows: Iterable[Sequence[str]]) -> Iterator[list[str]]:
-    """Measure before copying, as a workbook's cells can all be one long string."""
+    """Collapse whitespace. The size is checked first, as all cells may share one long string."""
     total = 0
     for row in rows:
         if (total := total + sum(map(len, row))) > MOST_CHARACTERS:
@@ -77,7 +77,7 @@ def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
 
 
 def _delimiter(sample: str) -> str:
-    """Return the one that gives most rows the same width. `csv.Sniffer` trips on a title row."""
+    """Return the delimiter that gives most rows one width. `csv.Sniffer` fails on a title row."""
 
     def agreeing(delimiter: str) -> int:
         with suppress(csv.Error):

@@ -1,71 +1,90 @@
-"""Plain text, Markdown, YAML and JSON."""
+"""Readers of plain text, Markdown, YAML and JSON."""
 
 import json
 import re
 from collections.abc import Iterable, Iterator
+from itertools import batched, groupby, pairwise
 
 from .chunking import Block, Outline
 from .tables import row_text
 
-_HEADING = re.compile(r" {0,3}(#{1,6})(?:\s+|(?=[一-鿿]))(\S.*)")
-_UNDERLINE = re.compile(r" {0,3}(=+|-{2,})")
-_FENCE = re.compile(r"\s*(`{3,}+(?!.*`)|~{3,})")
-_TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[ |:-]+")
+_TIGHT_HEADING = re.compile(r"^( {0,3}#{1,6})(?=[一-鿿])", re.MULTILINE)  # As Chinese is typed.
+_WINDOW_CHARACTERS = 20_000
 _YAML_KEY = re.compile(r"([^\s#:\-][^:]*):(?:\s|$)")
-_PATH, _VALUES = b"\xfe", b"\xff"  # Marks that UTF-8 never has.
+_PATH, _VALUES = b"\xfe", b"\xff"  # Separators: these bytes never occur in UTF-8.
 _LONGEST_PATH = 200
 _MOST_LINES = 2000  # Of one block.
 
 
 def plain_blocks(text: str) -> Iterator[Block]:
     """Yield the paragraphs."""
-    lines: list[str] = []
-    for line in _lines(text):
-        lines.append(line)
-        if not line or len(lines) >= _MOST_LINES:
-            yield Block("\n".join(lines))
-            lines = []
+    return map(Block, _paragraphs(_lines(text)))
 
 
 def markdown_blocks(text: str) -> Iterator[Block]:
-    """Yield paragraphs and table rows under their headings."""
-    outline, fence = Outline(), ""
-    lines: list[str] = []
-    header: list[str] = []
+    """Yield paragraphs and table rows under their headings.
+
+    markdown-it finds the structure, and all other text is kept as it was written. It is given a
+    window at a time, because its tokens take about twenty times the memory of the text.
+    """
+    from markdown_it import MarkdownIt  # noqa: PLC0415  An idle Achai does not need it.
+
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline")
+    outline = Outline()
+    opening: list[str] = []  # The first lines of a fence or table that the last window cut.
+    for window in _windows(text):
+        lines, done, opening = [*opening, *window], len(opening), []
+        tokens = parser.parse(_TIGHT_HEADING.sub(r"\1 ", "\n".join(lines)) + "\n")
+        header: list[str] = []
+        for token, following in pairwise([*tokens, *tokens[-1:]]):
+            start, end = token.map or (0, 0)
+            found: Iterable[Block]
+            match token.type:
+                # Several lines above dashes are more likely front matter than a heading.
+                case "heading_open" if following.content and not token.level and end - start <= 2:
+                    found = outline.enter(int(token.tag[1]), following.content)
+                case "table_open":
+                    header = _cells(lines[start])
+                    opening = lines[start : start + 2] if end == len(lines) else []
+                    found, end = [outline.block(" | ".join(header))], start + 2
+                case "tr_open" if start >= done:
+                    found = [outline.block(row_text(header, _cells(lines[start])))]
+                case "fence" if end == len(lines) == start + 1 + token.content.count("\n"):
+                    opening = [token.markup]
+                    continue
+                case _:
+                    continue
+            if start >= done:
+                yield from map(outline.block, _paragraphs(lines[done:start]))
+                yield from found
+                done = end
+        yield from map(outline.block, _paragraphs(lines[done:]))
+
+
+def _windows(text: str) -> Iterator[list[str]]:
+    """Yield runs of lines, each ending at a blank line if one comes soon enough."""
+    window, size = list[str](), 0
     for line in _lines(text):
-        mark = _FENCE.match(line)
-        header = header if "|" in line else []
-        if fence or mark:
-            lines.append(line)
-            if mark and not fence:
-                fence = mark[1]
-            elif mark and mark[1].startswith(fence) and mark.end() == len(line):
-                fence = ""
-        elif heading := _HEADING.match(line):
-            yield outline.block("\n".join(lines))
-            yield from outline.enter(len(heading[1]), re.sub(r" #+$", "", heading[2]))
-            lines = []
-        elif len(lines) == 1 and _UNDERLINE.fullmatch(line):
-            yield from outline.enter(1 if "=" in line else 2, lines.pop())
-        elif lines and "|" in lines[-1] and _TABLE_RULE.fullmatch(line):
-            header = _cells(lines.pop())
-            yield outline.block("\n".join([*lines, " | ".join(header)]))
-            lines = []
-        elif header:
-            yield outline.block(row_text(header, _cells(line)))
-        elif line and len(lines) < _MOST_LINES:
-            lines.append(line)
-        else:
-            yield outline.block("\n".join([*lines, line]))
-            lines = []
-    yield outline.block("\n".join(lines))
+        # A rule must stay with the line above it, which it makes a heading or a table's header.
+        if size > _WINDOW_CHARACTERS * (2 if window and window[-1] else 1) and line.strip("|:-= "):
+            yield window
+            window, size = [], 0
+        window.append(line)
+        size += len(line) + 1
+    yield window
+
+
+def _paragraphs(lines: Iterable[str]) -> Iterator[str]:
+    for has_text, run in groupby(lines, bool):
+        if has_text:
+            yield from map("\n".join, batched(run, _MOST_LINES, strict=False))
 
 
 def yaml_blocks(text: str) -> Iterator[Block]:
     """Yield the lines under their top-level key. Parsing would lose comments and fail on tags."""
     key, comments = "", list[str]()
     for line in _lines(text):
-        if line.startswith("#"):  # It is about what follows.
+        if line.startswith("#"):  # A comment belongs to the key below it.
             comments.append(line)
             continue
         if found := _YAML_KEY.match(line):
@@ -91,7 +110,10 @@ def json_blocks(text: str) -> Iterator[Block]:
 
 
 def _flattened(pairs: Iterable[tuple[str, object]]) -> bytes:
-    """Return an object's lines, each a path and values. A tree takes ten times the memory."""
+    """Pack an object into lines of a key path and its values, as soon as it has been parsed.
+
+    Keeping the parsed tree instead would take ten times the memory.
+    """
     flat, nested = [], []
     for key, item in pairs:
         inner = _flattened(("", each) for each in item) if isinstance(item, list) else item
@@ -114,5 +136,6 @@ def _lines(text: str) -> Iterator[str]:
 
 
 def _cells(line: str) -> list[str]:
-    inner = line.strip().removeprefix("|").removesuffix("|")
+    """Split a table row. markdown-it would drop the cells beyond the header's."""
+    inner = line.lstrip("> \t").removeprefix("|").removesuffix("|")
     return [cell.strip().replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", inner)]
