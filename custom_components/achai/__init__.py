@@ -12,7 +12,7 @@ from homeassistant.helpers.typing import ConfigType
 from .agent.storage import StoreError
 from .const import DOMAIN, SUBENTRY_BOT
 from .features.base.protocols import ChatPlatform
-from .features.levels.options import follow_renames, without_entity_levels
+from .home.levels import follow_renames, without_entity_levels
 from .panel import async_hide_panel, async_show_panel
 from .runtime import FEATURES, AchaiConfigEntry, Runtime
 from .services import async_register_services

@@ -25,6 +25,7 @@ _ENOUGH = 0.5
 _FOR_THE_SUMMARY = 0.25
 
 _SHORTEST_SUMMARY, _LONGEST_SUMMARY = 100, 1500
+
 WRITE = (
     "You keep the running summary of a chat between a user and a home assistant. Merge the summary"
     " so far and the transcript into one new summary. Keep names, numbers, dates, preferences,"

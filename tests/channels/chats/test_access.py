@@ -18,8 +18,8 @@ FOR_MEMBERS = {
     "memories/lookalikes",
     "memories/settle",
 }
-NUMBERS = ("chat_id", "turn_id", "number")
-OTHERS = {"enabled": True, "verb": "stop"}
+NUMBERS = ("chat_id", "turn_id", "number", "lookalike_id")
+OTHERS = {"enabled": True, "erase": False, "verb": "stop"}
 
 
 def needed_by(schema):

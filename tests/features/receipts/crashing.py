@@ -1,9 +1,9 @@
 """Kill real processes that run a real `hass` with Achai, and check what each leaves behind.
 
-Run as `python -m tests.features.receipts.crashing FOLDER RANDOM_MOMENTS`. Each life is forked from this
-process, which has everything imported. It first sends the last life's requests again, as a client
-that got no answer would, and then its own, during which it is killed. Effects and answers go to a
-journal outside the database.
+Run as `python -m tests.features.receipts.crashing FOLDER RANDOM_MOMENTS`. Each life is forked from
+this process, which has everything imported. It first sends the last life's requests again, as a
+client that got no answer would, and then its own, during which it is killed. Effects and answers go
+to a journal outside the database.
 """
 
 # ruff: noqa: SLF001  The kills go inside the database's transactions.

@@ -10,11 +10,11 @@ from ...agent.effects import Effect, Level
 from ...agent.encoding import Json
 from ...agent.policy import LEVELS, Policy
 from ...home.expand import members_of
+from ...home.levels import set_level
 from ...home.openers import COVERS, RELAYS, judge
 from ...home.risk import level_of, parts_of, riskiest_service, why_guarded
 from ...language import TranslatedError
 from ..base.websocket import ID, Command, CommandCall, command
-from .options import set_level
 
 _BATCH = 25
 _SETTING = {

@@ -7,9 +7,9 @@ from homeassistant.config_entries import ConfigEntry
 from homeassistant.core import Event, HomeAssistant, callback
 from homeassistant.helpers import entity_registry as er
 
-from ...agent.effects import Level
-from ...agent.policy import LEVELS
-from ...const import DOMAIN
+from ..agent.effects import Level
+from ..agent.policy import LEVELS
+from ..const import DOMAIN
 
 # The options list entity ids. Each listed entity's registry entry notes the id that it is listed
 # under, and the note moves with it, so a rename shows even if Achai was not running.
