@@ -1,7 +1,8 @@
 """Collect Home Assistant's words for doors, gates, locks and harmless things.
 
 Run `.venv/bin/python script/assist_words.py` after updating Home Assistant, and read the diff: a
-word that is ordinary in another language belongs under `plain` or `doubtful` in opener_words.toml.
+word that is ordinary in another language belongs under `plain` or `doubtful` in the opener words
+(language/<code>/openers.toml or language/other_openers.toml).
 """
 
 import json
@@ -16,7 +17,7 @@ from hassil import parse_sentence
 from hassil.errors import HassilError
 from hassil.sample import sample_sentence
 
-TARGET = Path(__file__).parents[1] / "custom_components/achai/home/assist_words.json"
+TARGET = Path(__file__).parents[1] / "custom_components/achai/language/assist_words.json"
 COMPONENTS = Path(homeassistant.__file__).parent / "components"
 COVERS = {"door": "door", "gate": "gate", "garage": "gate", "shutter": "shutter"}
 COVERS |= dict.fromkeys(("awning", "blind", "curtain", "window"), "harmless")

@@ -8,7 +8,7 @@ from homeassistant.helpers import area_registry as ar
 from homeassistant.helpers import entity_registry as er
 from homeassistant.setup import async_setup_component
 
-from custom_components.achai.reflex.lexicon import MEANINGS, keys_of
+from custom_components.achai.reflex.lexicon import LEXICON, keys_of
 from custom_components.achai.reflex.numbers import number_at
 from demo.furnishing import AIR_CONDITIONER, CELSIUS, DIMMER, SPEAKER
 from tests.house import ENTITIES
@@ -210,7 +210,7 @@ async def test_one_word_too_many_anywhere_stops_a_command(
 
 async def test_any_jumble_of_known_words_gets_a_reply_and_opens_nothing(english, caplog):
     chance = random.Random(3)
-    known = [" ".join(key) for key in MEANINGS]
+    known = [" ".join(key) for key in LEXICON]
     common = ["turn", "on", "off", "the", "and", "to", "50", "%", "all", "except", "is", "lights"]
     names = [name for _, (name, _), *_ in ENTITIES]
     for _ in range(600):

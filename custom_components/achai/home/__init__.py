@@ -1,1 +1,1 @@
-"""The exposed entities: finding them, describing them, and acting on them."""
+"""The exposed entities: their index, finding and describing them, acting on them, and risk."""

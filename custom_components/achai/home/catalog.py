@@ -66,8 +66,11 @@ def letters(text: str) -> str:
     return _NO_LETTERS.sub("", plain.casefold())
 
 
-def obscurity(keys: tuple[Words, ...]) -> int:
-    """Rate names. People give aliases and short names; devices make up long, numbered ones."""
+def name_obscurity(keys: tuple[Words, ...]) -> int:
+    """Rate how unlikely a name is to be spoken. Lower is likelier.
+
+    People give aliases and short names, while integrations make up long, numbered ones.
+    """
     name = keys[0] if keys else ()
     return len(name) + 8 * any(word[0].isdigit() for word in name) + 16 * (len(keys) < 2)
 
@@ -82,13 +85,13 @@ class Catalog:
         self.spelled: dict[str, set[str]] = {}
         """By the `letters` of a name."""
         self._lengths: dict[str, set[int]] = {}
-        """How long the spellings of names and places are, or once were, by their first letter."""
+        """The lengths of spellings, by first letter. Stale ones stay, which does no harm."""
         self.in_area: dict[str | None, set[str]] = {}
         self.in_domain: dict[str, set[str]] = {}
         self.of_class: dict[tuple[str, str | None], set[str]] = {}
-        self._of_obscurity: dict[int, set[str]] = {}
+        self._by_obscurity: dict[int, set[str]] = {}
         self.derived: dict[str, Any] = {}
-        """What others have worked out from the catalog. Any change empties it."""
+        """A cache for what other modules compute from the catalog. Any change empties it."""
         self.set_places(places)
         for entity in entities:
             self.put(entity.id, entity)
@@ -138,17 +141,17 @@ class Catalog:
         """Return entities in a stable order."""
         return [self.entities[entity_id] for entity_id in sorted(ids)]
 
-    def foremost(self, ids: AbstractSet[str], most: int) -> list[Entity]:
+    def most_prominent(self, ids: AbstractSet[str], most: int) -> list[Entity]:
         """Return those of some entities that people are likeliest to speak of, in that order."""
         found: list[str] = []
-        for level in sorted(self._of_obscurity):
+        for level in sorted(self._by_obscurity):
             if len(found) >= min(most, len(ids)):
                 break
-            found += sorted(self._of_obscurity[level].intersection(ids))
+            found += sorted(self._by_obscurity[level].intersection(ids))
         return [self.entities[entity_id] for entity_id in found[:most]]
 
-    def stretches(self, spelling: str) -> set[str]:
-        """Return every stretch of some `letters` that could spell an entity or a place."""
+    def substrings(self, spelling: str) -> set[str]:
+        """Return every substring of some `letters` that could name an entity or a place."""
         return {""} | {
             spelling[at : at + length]
             for at, first in enumerate(spelling)
@@ -169,7 +172,7 @@ class Catalog:
             (self.in_area, entity.area_id),
             (self.in_domain, entity.domain),
             (self.of_class, (entity.domain, entity.device_class)),
-            (self._of_obscurity, obscurity(entity.keys)),
+            (self._by_obscurity, name_obscurity(entity.keys)),
         ]
 
 
@@ -180,7 +183,7 @@ def with_words(catalog: Catalog, key: Words, among: set[str] | None = None) -> s
     return smallest.intersection(*others) if others else smallest
 
 
-def having(
+def with_phrase(
     catalog: Catalog,
     key: Words,
     among: set[str] | None = None,
@@ -195,10 +198,14 @@ def having(
     found = with_words(catalog, key, among)
     if len(key) == 1 or (most_checked is not None and len(found) > most_checked):
         return found
-    ids = (id_ for id_ in found if any(holds(name, key) for name in catalog.entities[id_].keys))
+    ids = (
+        id_
+        for id_ in found
+        if any(contains_phrase(name, key) for name in catalog.entities[id_].keys)
+    )
     return set(islice(ids, 1 if first else None))
 
 
-def holds(name: Words, key: Words) -> bool:
-    """Return whether `key` is a stretch of `name`."""
+def contains_phrase(name: Words, key: Words) -> bool:
+    """Return whether `name` has the words of `key`, side by side."""
     return any(name[at : at + len(key)] == key for at in range(len(name) - len(key) + 1))

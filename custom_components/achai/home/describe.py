@@ -1,4 +1,4 @@
-"""An entity in a line, for a model to read."""
+"""Describes an entity and its state in one line, for a model to read."""
 
 from homeassistant.components.sensor import async_rounded_state
 from homeassistant.core import HomeAssistant, State
@@ -82,7 +82,7 @@ def choices(state: State) -> list[str]:
     return _shown(state, _CHOICES)
 
 
-def reading(hass: HomeAssistant, state: State) -> str:
+def formatted_state(hass: HomeAssistant, state: State) -> str:
     """Return the state as a dashboard shows it, with its unit."""
     value = state.state
     if value in ("unknown", "unavailable"):
@@ -100,7 +100,7 @@ def status(hass: HomeAssistant, state: State) -> str:
     """Return the state and the attributes that people ask about, in the units that tools take."""
     if state.domain in _STATELESS and state.state != "unavailable":
         return "ready"
-    parts, attributes = [reading(hass, state)], state.attributes
+    parts, attributes = [formatted_state(hass, state)], state.attributes
     if age := age_of(hass, state.entity_id):
         parts[0] += f" ({age.note()})"
     if state.domain == "todo" and state.state.isdigit():

@@ -1,13 +1,15 @@
-"""What a group or a scene holds."""
+"""Expands groups to their members, and scripts, automations and scenes to the calls they make.
+
+Nothing is run. `risk.py` judges what is found here.
+"""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from homeassistant.core import HomeAssistant, State
 from homeassistant.helpers import config_validation as cv
 from homeassistant.helpers import entity_registry as er
-from homeassistant.helpers.entity_component import DATA_INSTANCES
 from homeassistant.helpers.target import TargetSelection, async_extract_referenced_entity_ids
 from homeassistant.helpers.template import Template
 
@@ -15,16 +17,17 @@ from ..agent.effects import Level
 from ..agent.encoding import encode
 from ..agent.policy import ANY
 from ..const import DOMAIN
+from ..ha_compat.scripts import Steps, raw_config, referenced_entities, scene_states, script_steps
 
 
 def members_of(state: State) -> list[str] | None:
-    """Return its members' ids, or None if it does not list any."""
+    """Return a group's or a scene's members, or None if it does not list any."""
     members = state.attributes.get("entity_id") or state.attributes.get("group_entities")
     return list(map(str, members)) if isinstance(members, list | tuple | set) else None
 
 
-def within(hass: HomeAssistant, entity_id: str) -> set[str]:
-    """Return its members, and theirs, to any depth."""
+def all_members(hass: HomeAssistant, entity_id: str) -> set[str]:
+    """Return an entity's members, and theirs, to any depth."""
     found, waiting = set[str](), [entity_id]
     while waiting:
         if state := hass.states.get(waiting.pop()):
@@ -48,7 +51,7 @@ def leaves_of(hass: HomeAssistant, state: State) -> list[str]:
     return leaves
 
 
-class Act(NamedTuple):
+class EntityCall(NamedTuple):
     """One service on one entity."""
 
     entity_id: str
@@ -56,8 +59,8 @@ class Act(NamedTuple):
     position: object = None
 
 
-type Reading = Iterator[Act | Level]
-"""A level stands for a step whose targets cannot be known."""
+type Calls = Iterator[EntityCall | Level]
+"""For a step whose targets cannot be known, the level that it needs is yielded in its place."""
 
 _INERT = frozenset(
     "condition delay set_conversation_response stop variables wait_for_trigger "
@@ -66,71 +69,58 @@ _INERT = frozenset(
 _MESSAGES = frozenset({"logbook", "notify", "persistent_notification", "system_log", "tts"})
 _SWITCHING = ("turn_on", "turn_off", "toggle")
 _TARGET_KEYS = ("entity_id", "device_id", "area_id", "floor_id", "label_id")
-_HOLDERS = {"script": "script", "automation": "action_script"}
 
 
-def read_entity(hass: HomeAssistant, state: State) -> Reading:
-    """Read what running a script or an automation, or activating a scene, does."""
-    entity = _entity(hass, state)
+def read_entity(hass: HomeAssistant, state: State) -> Calls:
+    """Yield the calls of a script, an automation or a scene."""
     if state.domain != "scene":
-        yield from read_script(hass, getattr(entity, _HOLDERS[state.domain], None))
-    elif config := getattr(entity, "scene_config", None):
-        yield from (_reproducing(id_, wanted) for id_, wanted in config.states.items())
+        yield from read_script(hass, script_steps(hass, state))
+    elif (states := scene_states(hass, state)) is not None:
+        yield from (_scene_call(id_, wanted) for id_, wanted in states.items())
     elif members := state.attributes.get("entity_id"):  # Another integration's: states unknown.
-        yield from (Act(member, "turn_on") for member in cv.ensure_list(members))
+        yield from (EntityCall(member, "turn_on") for member in cv.ensure_list(members))
     else:
         yield Level.CONFIRM
 
 
-def read_script(hass: HomeAssistant, script: object) -> Reading:
-    """Read one of HA's `Script` objects. Every branch counts, taken or not."""
-    if (sequence := getattr(script, "sequence", None)) is None:
-        yield Level.CONFIRM
-    else:
-        yield from _steps(hass, sequence)
-
-
-def source_of(hass: HomeAssistant, state: State) -> str:
-    """Return a script or an automation as it was written."""
-    return encode(getattr(_entity(hass, state), "raw_config", None))
+def read_script(hass: HomeAssistant, steps: Steps | None) -> Calls:
+    """Yield the calls of a script's steps. Every branch counts, taken or not."""
+    yield from [Level.CONFIRM] if steps is None else _steps(hass, steps)
 
 
 def triggered_by(hass: HomeAssistant, entity_id: str) -> Iterator[str]:
     """Yield the automations that are on, and have a trigger that names the entity."""
     named = re.compile(rf"\b{re.escape(entity_id)}\b")
     for state in hass.states.async_all("automation"):
-        automation = _entity(hass, state)
-        if state.state == "on" and entity_id in getattr(automation, "referenced_entities", ()):
-            config = getattr(automation, "raw_config", None) or {}
+        if state.state == "on" and entity_id in referenced_entities(hass, state):
+            config = raw_config(hass, state) or {}
             if named.search(encode(config.get("triggers") or config.get("trigger"))):
                 yield state.entity_id
 
 
-def _entity(hass: HomeAssistant, state: State) -> object:
-    component = hass.data.get(DATA_INSTANCES, {}).get(state.domain)
-    return component.get_entity(state.entity_id) if component else None
-
-
-def _reproducing(entity_id: str, wanted: State) -> Act:
+def _scene_call(entity_id: str, wanted: State) -> EntityCall:
+    """Return the call by which a scene puts an entity into a state."""
     domain = entity_id.partition(".")[0]
     if domain == "lock":
-        return Act(entity_id, "lock" if wanted.state == "locked" else "unlock")
+        return EntityCall(entity_id, "lock" if wanted.state == "locked" else "unlock")
     if domain == "alarm_control_panel":
-        return Act(entity_id, "alarm_arm" if wanted.state.startswith("armed") else "alarm_disarm")
+        return EntityCall(
+            entity_id, "alarm_arm" if wanted.state.startswith("armed") else "alarm_disarm"
+        )
     if domain in ("cover", "valve"):
         ajar = any(map(wanted.attributes.get, ("current_position", "current_tilt_position")))
         verb = "close" if wanted.state == "closed" and not ajar else "open"
-        return Act(entity_id, f"{verb}_{domain}")
-    return Act(entity_id, "turn_off" if wanted.state == "off" else "turn_on")
+        return EntityCall(entity_id, f"{verb}_{domain}")
+    return EntityCall(entity_id, "turn_off" if wanted.state == "off" else "turn_on")
 
 
-def _steps(hass: HomeAssistant, steps: Sequence[dict[str, Any]]) -> Reading:
+def _steps(hass: HomeAssistant, steps: Steps) -> Calls:
     for step in steps:
         match kind := cv.determine_script_action(step):
             case "call_service":
                 yield from _service(hass, step)
             case "scene":
-                yield Act(step["scene"], "turn_on")
+                yield EntityCall(step["scene"], "turn_on")
             case "device":
                 yield _device(hass, step)
             case "sequence" | "parallel":
@@ -146,20 +136,20 @@ def _steps(hass: HomeAssistant, steps: Sequence[dict[str, Any]]) -> Reading:
                 yield Level.CONFIRM
 
 
-def _device(hass: HomeAssistant, step: Mapping[str, Any]) -> Act | Level:
+def _device(hass: HomeAssistant, step: Mapping[str, Any]) -> EntityCall | Level:
     entity_id = er.async_resolve_entity_id(er.async_get(hass), str(step.get("entity_id", "")))
     domain, kind = step["domain"], str(step.get("type"))
     if not entity_id or not entity_id.startswith(f"{domain}."):
         return Level.CONFIRM
     if domain == "alarm_control_panel":
-        return Act(entity_id, f"alarm_{kind}")
+        return EntityCall(entity_id, f"alarm_{kind}")
     if domain in ("cover", "valve"):
         service = f"set_{domain}_position" if kind == "set_position" else f"{kind}_{domain}"
-        return Act(entity_id, service, step.get("position"))
-    return Act(entity_id, kind)
+        return EntityCall(entity_id, service, step.get("position"))
+    return EntityCall(entity_id, kind)
 
 
-def _service(hass: HomeAssistant, step: Mapping[str, Any]) -> Reading:
+def _service(hass: HomeAssistant, step: Mapping[str, Any]) -> Calls:
     action = step.get("action")
     blocks = [step.get(key, {}) for key in ("data", "data_template", "target")]
     if not isinstance(action, str) or not all(map(_has_plain_keys, blocks)):
@@ -171,7 +161,7 @@ def _service(hass: HomeAssistant, step: Mapping[str, Any]) -> Reading:
         yield Level.ADMIN
     elif domain == "script" and service not in (*_SWITCHING, "reload"):
         registered = er.async_get(hass).async_get_entity_id("script", "script", service)
-        yield Act(registered or action, "turn_on")
+        yield EntityCall(registered or action, "turn_on")
     elif domain not in _MESSAGES:
         # Any of these places may name targets, so all of them count.
         naming = [block for block in (step, *blocks) if block.keys() & _TARGET_KEYS]
@@ -179,20 +169,22 @@ def _service(hass: HomeAssistant, step: Mapping[str, Any]) -> Reading:
             yield Level.CONFIRM
         position = {**blocks[0], **blocks[1]}.get("position")
         for block in naming:
-            yield from _targets(hass, block, domain, Act("", service, position))
+            yield from _targets(hass, block, domain, EntityCall("", service, position))
 
 
-def _any_of(domain: str) -> Reading:
+def _any_of(domain: str) -> Calls:
     """Stand for a template, which may name any entity of the action's domain."""
     yield Level.CONFIRM
-    yield Act(ANY if domain in ("homeassistant", "scene", "script") else f"{domain}.{ANY}", "")
+    yield EntityCall(
+        ANY if domain in ("homeassistant", "scene", "script") else f"{domain}.{ANY}", ""
+    )
 
 
 def _has_plain_keys(block: object) -> bool:
     return isinstance(block, Mapping) and all(isinstance(key, str) for key in block)
 
 
-def _targets(hass: HomeAssistant, block: Mapping[str, Any], domain: str, act: Act) -> Reading:
+def _targets(hass: HomeAssistant, block: Mapping[str, Any], domain: str, call: EntityCall) -> Calls:
     named = {key: cv.ensure_list(block[key]) for key in _TARGET_KEYS if key in block}
     for key, values in named.items():
         values[:] = [v.template if isinstance(v, Template) and v.is_static else v for v in values]
@@ -206,9 +198,9 @@ def _targets(hass: HomeAssistant, block: Mapping[str, Any], domain: str, act: Ac
     for id_ in direct:
         entity_id = er.async_resolve_entity_id(registry, id_) or id_
         if anywhere or entity_id.startswith((f"{domain}.", "group.")):
-            yield act._replace(entity_id=entity_id)
+            yield call._replace(entity_id=entity_id)
         else:  # An integration's own action, which may do anything with the entity.
-            yield from (Level.CONFIRM, act._replace(entity_id=entity_id))
+            yield from (Level.CONFIRM, call._replace(entity_id=entity_id))
     if not named:
         return
     if not anywhere and not hass.states.async_entity_ids_count(domain):
@@ -218,6 +210,6 @@ def _targets(hass: HomeAssistant, block: Mapping[str, Any], domain: str, act: Ac
     )
     for entity_id in sorted(found.referenced | found.indirectly_referenced):
         own = entity_id.partition(".")[0]
-        reached = hass.services.has_service(own, act.service) if anywhere else own == domain
+        reached = hass.services.has_service(own, call.service) if anywhere else own == domain
         if (reached or own == "group") and hass.states.get(entity_id):
-            yield act._replace(entity_id=entity_id)
+            yield call._replace(entity_id=entity_id)

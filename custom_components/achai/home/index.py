@@ -30,7 +30,7 @@ from homeassistant.helpers import intent
 from ..agent.request import Caller
 from .catalog import Catalog, Entity, Place
 from .opener_names import vocabulary
-from .openers import VERDICTS, Verdict
+from .openers import CLASSIFICATIONS, Classification
 
 ASSISTANT = "conversation"
 
@@ -53,16 +53,16 @@ class Home:
 
 
 class HomeIndex:
-    """Events only mark what is stale. It is read again in the background, or when next needed."""
+    """Events only mark entities as stale. They are reread in the background, or when needed."""
 
     def __init__(self, hass: HomeAssistant) -> None:
         self._hass = hass
         self._catalog = Catalog()
-        self._parts: dict[str, tuple[AbstractPermissions, Catalog]] = {}
+        self._limited_catalogs: dict[str, tuple[AbstractPermissions, Catalog]] = {}
         """What each user with limited rights sees."""
         self._stale: set[str] = set()
         self._unregistered: set[str] = set()
-        self._verdicts: dict[str, tuple[object, Verdict]] = {}
+        self._classifications: dict[str, tuple[object, Classification]] = {}
         """Which entities open the house, exposed or not. Each is judged when first needed."""
         self._places_stale = True
         self._listeners: list[CALLBACK_TYPE] = []
@@ -75,7 +75,7 @@ class HomeIndex:
     async def start(self) -> None:
         """Listen, and read the home a batch at a time."""
         await self._hass.async_add_executor_job(vocabulary)
-        self._hass.data[VERDICTS] = self._verdicts
+        self._hass.data[CLASSIFICATIONS] = self._classifications
         bus = self._hass.bus
         self._listeners = [
             bus.async_listen(EVENT_STATE_CHANGED, self._on_entity, _is_renamed_added_or_removed),
@@ -93,7 +93,7 @@ class HomeIndex:
     @callback
     def stop(self) -> None:
         """Stop listening."""
-        self._hass.data.pop(VERDICTS, None)
+        self._hass.data.pop(CLASSIFICATIONS, None)
         while self._listeners:
             self._listeners.pop()()
         if self._catch_up:
@@ -102,19 +102,19 @@ class HomeIndex:
     def view(self, caller: Caller) -> Home:
         """Return what the caller may see."""
         self._refresh()
-        catalog = self._catalog if caller.may(POLICY_READ) else self._part_for(caller)
+        catalog = self._catalog if caller.may(POLICY_READ) else self._limited_catalog(caller)
         return Home(self._hass, catalog, catalog.areas.get(self._area_id(caller) or ""))
 
-    def _part_for(self, caller: Caller) -> Catalog:
+    def _limited_catalog(self, caller: Caller) -> Catalog:
         assert caller.user
         # HA makes a new object of a user's permissions whenever they change.
-        permissions, part = self._parts.get(caller.user.id, (None, None))
-        if part is None or permissions is not caller.user.permissions:
+        permissions, catalog = self._limited_catalogs.get(caller.user.id, (None, None))
+        if catalog is None or permissions is not caller.user.permissions:
             entities = self._catalog.entities.values()
             visible = (entity for entity in entities if caller.may(POLICY_READ, entity.id))
-            part = Catalog(visible, self._catalog.places)
-            self._parts[caller.user.id] = (caller.user.permissions, part)
-        return part
+            catalog = Catalog(visible, self._catalog.places)
+            self._limited_catalogs[caller.user.id] = (caller.user.permissions, catalog)
+        return catalog
 
     def _area_id(self, caller: Caller) -> str | None:
         if caller.satellite_id and (
@@ -149,8 +149,9 @@ class HomeIndex:
         self._mark(*self._unregistered)
 
     def _mark(self, *entity_ids: str | None) -> None:
-        self._parts.clear()  # Rights can go by device or area, so any event may have moved them.
-        self._verdicts.clear()  # Each rests on the other entities of its device too.
+        # Rights can go by device or area, so any event may have moved them.
+        self._limited_catalogs.clear()
+        self._classifications.clear()  # Each depends on its device's other entities too.
         self._stale.update(filter(None, entity_ids))
         if self._catch_up is None:
             self._catch_up = self._hass.loop.call_soon(self._refresh_some)

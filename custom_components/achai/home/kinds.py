@@ -1,59 +1,103 @@
-"""Kinds of device as people name them, and which entities are of each."""
+"""Kinds of device as people name them, such as "fan" or "door", and which entities are of each."""
 
-import tomllib
 from dataclasses import dataclass
-from pathlib import Path
 
+from ..language import LANGUAGES, table
 from ..language.text import words
-from .catalog import Catalog, Words, having, with_words
-
-# A relay is often named for what it powers: "Fan Plug" is a fan.
-_ENDINGS = tuple(
-    map(
-        words,
-        "switch,plug,smart plug,socket,outlet,power,maker,machine,开关,插座,电源,机".split(","),
-    )
-)
+from .catalog import Catalog, Words, with_phrase, with_words
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Kind:
-    """One table of `kinds.toml`, which explains the fields."""
+    """A kind of device. Its words are in each language's `devices.toml`."""
 
     id: str
     of: tuple[str, ...]
-    named_in: tuple[str, ...]
-    words: tuple[Words, ...]
-    loose: tuple[Words, ...]
-    unless: tuple[Words, ...]
-    together: bool
+    """Its members, each as "domain", "domain/class", or "domain/" for those with no class."""
+    named_in: tuple[str, ...] = ()
+    """Domains whose entities are members too, if their name ends in one of its words."""
+    words: tuple[Words, ...] = ()
+    loose: tuple[Words, ...] = ()
+    """Those of its words that, like "lamp", prefer the members with that word in their name."""
+    unless: tuple[Words, ...] = ()
+    """Words in a name that rule a member out."""
+    together: bool = False
+    """The singular means all of them in a room, as in "turn off the light"."""
     cools: bool = False
+    """A thermostat is a member only if it can cool."""
 
 
-def phrases(text: str) -> tuple[Words, ...]:
-    """Read phrases with commas between them."""
+def device_words(key: str, section: str = "") -> tuple[Words, ...]:
+    """Return the phrases under a key of `devices.toml`, in all languages together."""
+    files = (table(code, "devices") for code in LANGUAGES)
+    text = ",".join((file.get(section, {}) if section else file).get(key, "") for file in files)
     return tuple(filter(None, map(words, text.split(","))))
 
 
-def _load() -> dict[str, Kind]:
-    tables = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
-    return {
-        name: Kind(
-            name,
-            tuple(table["of"].split()),
-            tuple(table.get("named_in", "").split()),
-            phrases(f"{table['en']},{table['zh']},{table.get('loose', '')}"),
-            phrases(table.get("loose", "")),
-            phrases(table.get("unless", "")),
-            table.get("together", False),
-            table.get("cools", False),
-        )
-        for name, table in tables.items()
-    }
+def _kind(
+    name: str, of: str, *, named_in: str = "", together: bool = False, cools: bool = False
+) -> Kind:
+    loose, unless = device_words(name, "loose_kinds"), device_words(name, "not_of_kind")
+    known = device_words(name, "kinds") + loose
+    domains = tuple(of.split()), tuple(named_in.split())
+    return Kind(name, *domains, known, loose, unless, together, cools)
 
 
-KINDS = _load()  # Read on import, which HA does off the event loop.
+KINDS = {
+    kind.id: kind
+    for kind in (
+        _kind("light", "light", named_in="switch", together=True),
+        _kind("fan", "fan", named_in="switch"),
+        _kind("outlet", "switch/outlet", named_in="switch"),
+        _kind("switch", "switch input_boolean"),
+        _kind("air_conditioner", "climate", named_in="switch", cools=True),
+        _kind("thermostat", "climate"),
+        _kind("water_heater", "water_heater", named_in="switch"),
+        _kind("humidifier", "humidifier/humidifier humidifier/", named_in="switch"),
+        _kind("dehumidifier", "humidifier/dehumidifier", named_in="switch humidifier"),
+        _kind("curtain", "cover/curtain", named_in="cover", together=True),
+        _kind("blind", "cover/blind cover/shade", named_in="cover", together=True),
+        _kind(
+            "window_covering",
+            "cover/curtain cover/blind cover/shade",
+            named_in="cover",
+            together=True,
+        ),
+        _kind("shutter", "cover/shutter", named_in="cover", together=True),
+        _kind("awning", "cover/awning", named_in="cover"),
+        _kind("window", "cover/window binary_sensor/window"),
+        _kind("door", "lock cover/door cover/garage binary_sensor/door binary_sensor/garage_door"),
+        _kind("garage_door", "cover/garage binary_sensor/garage_door"),
+        _kind("gate", "cover/gate", named_in="cover"),
+        _kind("lock", "lock"),
+        _kind("valve", "valve"),
+        _kind("water", "valve/water valve/"),
+        _kind("sprinkler", "", named_in="valve switch"),
+        _kind("player", "media_player"),
+        _kind("music", "media_player/speaker media_player/receiver media_player/"),
+        _kind("speaker", "media_player/speaker media_player/", named_in="media_player"),
+        _kind("tv", "media_player/tv", named_in="media_player switch"),
+        _kind("vacuum", "vacuum"),
+        _kind("robot", "vacuum lawn_mower"),
+        _kind("mower", "lawn_mower"),
+        _kind("scene", "scene"),
+        _kind("script", "script"),
+        _kind("button", "button input_button"),
+        _kind("list", "todo"),
+        _kind("calendar", "calendar"),
+        _kind("weather", "weather"),
+        _kind("alarm", "alarm_control_panel"),
+        _kind("temperature", "sensor/temperature"),
+        _kind("humidity", "sensor/humidity"),
+        _kind("battery", "sensor/battery binary_sensor/battery"),
+        _kind("motion", "binary_sensor/motion binary_sensor/occupancy binary_sensor/presence"),
+        _kind("power", "sensor/power"),
+        _kind("carbon_dioxide", "sensor/carbon_dioxide"),
+        _kind("particles", "sensor/pm25 sensor/aqi"),
+    )
+}
 KIND_NAMED = {key: kind for kind in KINDS.values() for key in kind.words}
+_ENDINGS = device_words("name_endings")
 
 
 def members(catalog: Catalog, kind: Kind) -> frozenset[str]:
@@ -70,7 +114,7 @@ def members(catalog: Catalog, kind: Kind) -> frozenset[str]:
             for key in kind.words:
                 named = with_words(catalog, key, others)
                 found.update(id_ for id_ in named if is_called(catalog, id_, key))
-        known[kind] = frozenset(found.difference(*(having(catalog, k) for k in kind.unless)))
+        known[kind] = frozenset(found.difference(*(with_phrase(catalog, k) for k in kind.unless)))
     return known[kind]
 
 

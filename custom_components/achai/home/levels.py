@@ -1,4 +1,4 @@
-"""Keeps the levels in the entry's options with their entities, and changes one."""
+"""Entities' approval levels in the entry's options: sets one, and follows renamed entity ids."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -52,7 +52,7 @@ def set_level(hass: HomeAssistant, entry: ConfigEntry, entity_id: str, level: Le
 
 
 def without_entity_levels(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the options whose change takes a reload. Entities' levels are read as they are."""
+    """Return the options whose change needs a reload, which entities' levels do not."""
     return _with(options, {})
 
 

@@ -1,4 +1,4 @@
-"""The tools of HA's LLM APIs that we have no version of."""
+"""Offers the tools of HA's LLM APIs through our gate, and gives HA's intents their levels."""
 
 import asyncio
 import logging
@@ -8,7 +8,6 @@ from typing import Any
 
 import probatio
 from homeassistant.auth.permissions.const import POLICY_CONTROL, POLICY_READ
-from homeassistant.components.llm import DATA_PLATFORMS
 from homeassistant.core import HomeAssistant
 from homeassistant.exceptions import HomeAssistantError
 from homeassistant.helpers import intent, llm
@@ -21,8 +20,11 @@ from ..agent.tool import Plan, Result, Tool, ToolContext, ToolError, opaque_effe
 from ..agent.tool_search import search
 from ..agent.toolbox import Offer, Toolbox, ToolSource
 from ..const import DOMAIN
+from ..ha_compat.assist import llm_platforms
+from ..ha_compat.scripts import intent_script_steps, is_built_in, is_intent_script
+from ..language import keywords
 from .index import ASSISTANT
-from .risk import is_built_in, is_scripted, parts_of
+from .risk import parts_of
 from .verbs import VERBS
 
 _LOGGER = logging.getLogger(__name__)
@@ -34,12 +36,7 @@ _MOST_ALWAYS_SHOWN = 12
 _REPLACED = frozenset(
     "homeassistant climate fan humidifier intent lawn_mower light llm media_player vacuum".split()
 )
-_KEYWORDS = {
-    "calendar__get_events": "calendar event appointment meeting schedule plan agenda busy tonight "
-    "tomorrow week 日历 日程 安排 会议",
-    "todo__get_items": "list task todo chore shopping grocery buy 清单 待办 任务 购物",
-    "assist_satellite__HassBroadcast": "broadcast announce everyone 广播 通知",
-}
+_WITH_KEYWORDS = ("calendar__get_events", "todo__get_items", "assist_satellite__HassBroadcast")
 
 TIMER_INTENTS = frozenset(
     "HassStartTimer HassTimerStatus HassCancelTimer HassCancelAllTimers "
@@ -68,9 +65,8 @@ _HARMLESS = {
 
 def level_of_intent(handler: intent.IntentHandler) -> Level:
     """Judge an intent. A user's own can do anything, even under the name of one of HA's."""
-    if is_scripted(handler):
-        config = getattr(handler, "config", {"action": True})
-        return Level.CONFIRM if config.get("action") else Level.READ
+    if is_intent_script(handler):
+        return Level.READ if intent_script_steps(handler) == [] else Level.CONFIRM
     if is_built_in(handler):
         if handler.intent_type in _READS:
             return Level.READ
@@ -79,8 +75,8 @@ def level_of_intent(handler: intent.IntentHandler) -> Level:
     return Level.CONFIRM
 
 
-def as_read(hass: HomeAssistant, effects: tuple[Effect, ...]) -> tuple[Effect, ...]:
-    """Give a script or a user's own intent the level of its steps."""
+def with_step_levels(hass: HomeAssistant, effects: tuple[Effect, ...]) -> tuple[Effect, ...]:
+    """Give the effect of a script or a user's own intent the highest level of its steps."""
     return tuple(
         replace(effect, level=highest(*(part.level for part in parts)))
         if (parts := parts_of(hass, effect))
@@ -97,7 +93,7 @@ def require_whole_home(request: Request, level: Level) -> None:
 
 
 class ApiTools:
-    """A source of tools: one API that an admin chose."""
+    """The tool source for one LLM API that an admin chose."""
 
     def __init__(self, hass: HomeAssistant, api_id: str, api: llm.API | None = None) -> None:
         self._hass = hass
@@ -133,8 +129,7 @@ class ApiTools:
     async def _rest_of_assist(self, context: llm.LLMContext) -> tuple[list[llm.Tool], str]:
         tools: list[llm.Tool] = []
         prompts = []
-        # All callers share one load, which a stopped turn would break for the others.
-        platforms = await asyncio.shield(self._hass.data[DATA_PLATFORMS].async_get_platforms())
+        platforms = await llm_platforms(self._hass)
         for domain in sorted(platforms.keys() - _REPLACED):
             try:
                 offered = platforms[domain].async_get_tools(self._hass, context, self._api_id)
@@ -166,7 +161,7 @@ class ApiTools:
                 return Result(result.data, result.error, outside=True)
 
             needed = context.level_of_undeclared if _is_undeclared(theirs, level) else level
-            return Plan(as_read(self._hass, _effects(theirs, arguments, needed)), run)
+            return Plan(with_step_levels(self._hass, _effects(theirs, arguments, needed)), run)
 
         return Tool(
             theirs.name,
@@ -174,8 +169,7 @@ class ApiTools:
             lambda: _schema(theirs, instance.custom_serializer),
             plan,
             reads=level is Level.READ,
-            keywords=_KEYWORDS.get(theirs.name)
-            or f"{theirs.name.rpartition('__')[2]} {theirs.title or ''}",
+            keywords=_keywords(theirs),
         )
 
     def _level(self, tool: llm.Tool) -> Level | None:
@@ -198,7 +192,7 @@ class ApiTools:
 
 
 class GivenApis:
-    """A source of tools: the API that an AI Task came with, if any."""
+    """The tool source for the API that an AI Task came with, if any."""
 
     def __init__(self, hass: HomeAssistant, own: Mapping[str, Sequence[ToolSource]]) -> None:
         self._hass = hass
@@ -234,8 +228,14 @@ def _parts(api: llm.API | None) -> list[llm.API]:
     return [api] if api else []
 
 
+def _keywords(tool: llm.Tool) -> str:
+    if tool.name in _WITH_KEYWORDS:
+        return keywords("devices", tool.name)
+    return f"{tool.name.rpartition('__')[2]} {tool.title or ''}"
+
+
 def _is_undeclared(tool: llm.Tool, level: Level) -> bool:
-    """HA marks a tool that declares nothing as destructive, so the two cannot be told apart."""
+    """Return whether a tool may be destructive. HA says so of every tool that declares nothing."""
     while isinstance(tool, llm.NamespacedTool):
         tool = tool.tool
     judged_by_us = isinstance(tool, llm.IntentTool) or level is not Level.ALLOW

@@ -11,10 +11,11 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from ..language import tables
 from ..language.text import fold
 
 
-class Kind(StrEnum):
+class WordKind(StrEnum):
     """What a word says of the thing that it names."""
 
     DOOR = auto()
@@ -44,7 +45,7 @@ class Kind(StrEnum):
 class Word(NamedTuple):
     """A word of a name."""
 
-    kind: Kind
+    kind: WordKind
     head_last: bool = False
     """Its language puts the thing last: a "Bell Gate" is a gate, a "luz puerta" is a light."""
     only_in: frozenset[str] = frozenset()
@@ -54,7 +55,7 @@ class Word(NamedTuple):
 class Meaning(NamedTuple):
     """What a whole name says."""
 
-    opens: frozenset[Kind]
+    opens: frozenset[WordKind]
     """The kinds of its words that open something, less those that only say where it is."""
     harmless: bool
     located: bool
@@ -62,11 +63,10 @@ class Meaning(NamedTuple):
     bell: bool
 
 
-_WAYS = frozenset({Kind.DOOR, Kind.GATE, Kind.GARAGE, Kind.OPENER})
-_THINGS = frozenset({Kind.HARMLESS, Kind.CARRIER, Kind.BELL, Kind.SHUTTER})
-_BEFORE_A_WAY = (Kind.GARAGE, Kind.USUAL)
-_UNKNOWN = Word(Kind.PLAIN)
-_HEAD_LAST = ("en", "zh", "ja", "ko")
+_WAYS = frozenset({WordKind.DOOR, WordKind.GATE, WordKind.GARAGE, WordKind.OPENER})
+_THINGS = frozenset({WordKind.HARMLESS, WordKind.CARRIER, WordKind.BELL, WordKind.SHUTTER})
+_BEFORE_A_WAY = (WordKind.GARAGE, WordKind.USUAL)
+_UNKNOWN = Word(WordKind.PLAIN)
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u0652]")
@@ -90,10 +90,13 @@ class Vocabulary:
         for language, kinds in written.items():
             for text in kinds.get("doubtful", "").split():
                 self._doubtful[text] = self._doubtful.get(text, frozenset()) | {language}
-        entries = list(_entries(written))
+        head_last = {language for language, kinds in written.items() if kinds.get("head_last")}
+        entries = list(_entries(written, head_last))
         for text, word in entries:
             self._add(text, word)
-        entries += [(text, word) for text, word in _entries(collected) if not self._split(text)]
+        entries += [
+            (text, word) for text, word in _entries(collected, head_last) if not self._split(text)
+        ]
         for text, word in entries:
             self._add(text, word)
         for text, word in entries:  # Last, so that no word's own spelling is taken.
@@ -117,17 +120,17 @@ class Vocabulary:
         if _UNKNOWN in words or any(map(str.isdigit, name)):
             home = language.partition("-")[0]
             words = [_UNKNOWN if w.only_in and home not in w.only_in else w for w in words]
-        clauses = (list(part) for _, part in groupby(words, lambda w: w.kind is Kind.AND))
+        clauses = (list(part) for _, part in groupby(words, lambda w: w.kind is WordKind.AND))
         opens = frozenset(kind for clause in clauses for kind in _opening(clause))
         kinds = [word.kind for word in words]
         # "Camera Relay" is a relay, where "Camera Light Relay" works a light.
-        harmless = Kind.HARMLESS in kinds or Kind.SHUTTER in kinds
-        harmless |= Kind.CARRIER in kinds and kinds[-1] is not Kind.USUAL
+        harmless = WordKind.HARMLESS in kinds or WordKind.SHUTTER in kinds
+        harmless |= WordKind.CARRIER in kinds and kinds[-1] is not WordKind.USUAL
         located = not opens and not _WAYS.isdisjoint(kinds)
-        return Meaning(opens, harmless and not opens, located, Kind.BELL in kinds)
+        return Meaning(opens, harmless and not opens, located, WordKind.BELL in kinds)
 
     def _read(self, name: str) -> Iterator[Word]:
-        tokens = [fold(part) for token in _tokens(name) for part in self._humps(token)]
+        tokens = [fold(part) for token in _tokens(name) for part in self._split_camel_case(token)]
         while tokens:
             for count in range(min(_LONGEST_PHRASE, len(tokens)), 1, -1):
                 if phrase := self._words.get("_".join(tokens[:count])):
@@ -137,13 +140,13 @@ class Vocabulary:
             else:
                 token = tokens.pop(0)
                 if token[0] in "&+":
-                    yield Word(Kind.AND)
+                    yield Word(WordKind.AND)
                 elif _IS_UNSPACED.match(token):
                     yield from self._scan(token)
                 else:
                     yield from self._split(token[-_LONGEST_WORD:]) or [_UNKNOWN]
 
-    def _humps(self, token: str) -> list[str]:
+    def _split_camel_case(self, token: str) -> list[str]:
         """Split CamelCase, unless the whole is a word, as "OutDoor" is."""
         if token.islower() or fold(token) in self._words:
             return [token]
@@ -163,6 +166,7 @@ class Vocabulary:
             at += size
 
     def _whole(self, text: str) -> Word | None:
+        """Look a word up as it is, without its article, accents or plural."""
         forms = [text, _ARTICLE.sub("", text)]
         if len(text) > 4:  # Short words differ by their accents alone: cổng is a gate, công is not.
             forms += [_bare(text), text.removesuffix("s"), _bare(text).removesuffix("s")]
@@ -174,7 +178,7 @@ class Vocabulary:
             return [whole]
         for cut in range(2, len(text) - _SHORTEST_PART + 1):
             start, end = text[:cut], text[cut:]
-            if not (last := self._whole(end)) or last.kind in (Kind.LINK, Kind.AND):
+            if not (last := self._whole(end)) or last.kind in (WordKind.LINK, WordKind.AND):
                 continue
             first = self._first_part(start)
             if first or {end, end.removesuffix("s")} & self._endings:
@@ -192,25 +196,32 @@ class Vocabulary:
             return []
         joined = self._words.get(text[:-1]) if text[-1] in "sne" and len(text) > 3 else None
         words = [joined] if joined and text not in self._words else self._split(text)
-        return [] if any(w.kind in (Kind.LINK, Kind.AND) or w.only_in for w in words) else words
+        return (
+            []
+            if any(w.kind in (WordKind.LINK, WordKind.AND) or w.only_in for w in words)
+            else words
+        )
 
 
 @cache
 def vocabulary() -> Vocabulary:
     """Return the words. The first call reads files."""
-    written = tomllib.loads(Path(__file__).with_name("opener_words.toml").read_text("utf-8"))
-    collected = json.loads(Path(__file__).with_name("assist_words.json").read_bytes())
+    folder = Path(__file__).parents[1] / "language"
+    written = tables("openers") | tomllib.loads((folder / "other_openers.toml").read_text("utf-8"))
+    collected = json.loads((folder / "assist_words.json").read_bytes())
     return Vocabulary(written, collected["languages"])
 
 
-def _opening(clause: Sequence[Word]) -> Iterator[Kind]:
+def _opening(clause: Sequence[Word]) -> Iterator[WordKind]:
     """Yield the words that open something, less those that only say where a harmless thing is."""
     kinds = [word.kind for word in clause]
-    says_open = Kind.OPEN in kinds
-    if says_open and Kind.BELL in kinds and Kind.HARMLESS not in kinds:
-        yield Kind.OPENER
+    says_open = WordKind.OPEN in kinds
+    if says_open and WordKind.BELL in kinds and WordKind.HARMLESS not in kinds:
+        yield WordKind.OPENER
     things = [
-        at for at, kind in enumerate(kinds) if kind in _THINGS and Kind.SITE not in kinds[at + 1 :]
+        at
+        for at, kind in enumerate(kinds)
+        if kind in _THINGS and WordKind.SITE not in kinds[at + 1 :]
     ]
     for at, kind in enumerate(kinds):
         if kind in _WAYS and not any(_locates(clause, at, thing, says_open) for thing in things):
@@ -220,22 +231,26 @@ def _opening(clause: Sequence[Word]) -> Iterator[Kind]:
 def _locates(clause: Sequence[Word], way_at: int, thing_at: int, says_open: bool) -> bool:
     """Return whether a word such as "gate" only says where, or whose, a harmless thing is."""
     way, thing = clause[way_at], clause[thing_at].kind
-    if thing is Kind.SHUTTER and way.kind is not Kind.DOOR:
+    if thing is WordKind.SHUTTER and way.kind is not WordKind.DOOR:
         return False
-    if thing in (Kind.CARRIER, Kind.BELL) and (says_open or way.kind is Kind.OPENER):
+    if thing in (WordKind.CARRIER, WordKind.BELL) and (says_open or way.kind is WordKind.OPENER):
         return False
     if thing_at > way_at:
-        return clause[thing_at - 1].kind is not Kind.LINK  # "Gate by the lamp" is a gate.
-    if way.kind is Kind.OPENER:
+        return clause[thing_at - 1].kind is not WordKind.LINK  # "Gate by the lamp" is a gate.
+    if way.kind is WordKind.OPENER:
         return False
-    linked = any(word.kind is Kind.LINK for word in clause[thing_at:way_at])
-    return linked or not way.head_last or (way.kind is Kind.GARAGE and thing is not Kind.BELL)
+    linked = any(word.kind is WordKind.LINK for word in clause[thing_at:way_at])
+    return (
+        linked or not way.head_last or (way.kind is WordKind.GARAGE and thing is not WordKind.BELL)
+    )
 
 
-def _entries(languages: Mapping[str, Mapping[str, str]]) -> Iterator[tuple[str, Word]]:
+def _entries(
+    languages: Mapping[str, Mapping[str, str]], head_last: set[str]
+) -> Iterator[tuple[str, Word]]:
     for language, kinds in languages.items():
-        for kind in Kind:
-            word = Word(kind, language in _HEAD_LAST)
+        for kind in WordKind:
+            word = Word(kind, language in head_last)
             yield from ((text, word) for text in fold(kinds.get(kind, "")).split())
 
 

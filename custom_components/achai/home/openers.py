@@ -10,10 +10,11 @@ from homeassistant.helpers import intent
 from homeassistant.util.hass_dict import HassKey
 
 from ..const import DOMAIN
-from .opener_names import Kind, Meaning, vocabulary
+from ..ha_compat.scripts import wrapped_switch
+from .opener_names import Meaning, WordKind, vocabulary
 
 
-class Verdict(NamedTuple):
+class Classification(NamedTuple):
     """What an entity was found to be. If it neither opens nor is harmless, it is unplaced."""
 
     reason: str | None = None
@@ -22,7 +23,7 @@ class Verdict(NamedTuple):
     harmless: bool = False
 
 
-VERDICTS: HassKey[dict[str, tuple[object, Verdict]]] = HassKey(f"{DOMAIN}_verdicts")
+CLASSIFICATIONS: HassKey[dict[str, tuple[object, Classification]]] = HassKey(f"{DOMAIN}_verdicts")
 """The index keeps these, and empties them when a registry changes."""
 
 RELAYS = frozenset({"switch", "button", "input_button", "input_boolean"})
@@ -41,29 +42,19 @@ _ICON = re.compile(
     r":(?:garage|boom-gate|door(?!bell)|lock-open|lock-smart|lock$|gate(?!-(?:n?and|x?n?or|not)))"
     r"(?:-|$)"
 )
-_HARMLESS = Verdict(harmless=True)
+_HARMLESS = Classification(harmless=True)
 
 
-def judge(hass: HomeAssistant, state: State) -> Verdict:
+def classify(hass: HomeAssistant, state: State) -> Classification:
     """Return what the entity itself is, apart from any members or steps."""
-    known, attributes = hass.data.get(VERDICTS, {}), state.attributes
+    known, attributes = hass.data.get(CLASSIFICATIONS, {}), state.attributes
     key = (state.name, attributes.get("icon"), attributes.get("device_class"), hass.config.language)
     if (kept := known.get(state.entity_id)) is None or kept[0] != key:
-        kept = known[state.entity_id] = (key, _judge(hass, state))
+        kept = known[state.entity_id] = (key, _classify(hass, state))
     return kept[1]
 
 
-def wrapped(hass: HomeAssistant, entity_id: str) -> list[str]:
-    """Return the switch behind an entity that only shows it as a light or a cover."""
-    registry = er.async_get(hass)
-    entry = registry.async_get(entity_id)
-    wraps = entry.options.get("switch_as_x") if entry else None
-    if wraps and (switch := wraps.get("entity_id")):
-        return [er.async_resolve_entity_id(registry, switch) or switch]
-    return []
-
-
-def _judge(hass: HomeAssistant, state: State) -> Verdict:
+def _classify(hass: HomeAssistant, state: State) -> Classification:
     entry = er.async_get(hass).async_get(state.entity_id)
     device_class = state.attributes.get("device_class")
     if state.domain in COVERS and device_class:
@@ -75,44 +66,46 @@ def _judge(hass: HomeAssistant, state: State) -> Verdict:
         return _HARMLESS
     if entry and entry.entity_category:  # A setting of the device "Front Door" opens no door.
         own = _own_name(state, entry)
-        return Verdict("name", own) if _read(hass, own).opens else _HARMLESS
+        return Classification("name", own) if _read(hass, own).opens else _HARMLESS
     return _by_evidence(hass, state, entry)
 
 
 def _by_class(
     hass: HomeAssistant, state: State, entry: er.RegistryEntry | None, device_class: str
-) -> Verdict:
+) -> Classification:
     if device_class in _GUARDED_CLASSES:
-        return Verdict("class", device_class)
+        return Classification("class", device_class)
     if device_class == "shutter":  # Relays with two outputs report this, whatever they drive.
         for name in _names(hass, state, entry):
-            if _read(hass, name).opens - {Kind.DOOR}:
-                return Verdict("name", name)
+            if _read(hass, name).opens - {WordKind.DOOR}:
+                return Classification("name", name)
     return _HARMLESS
 
 
-def _by_evidence(hass: HomeAssistant, state: State, entry: er.RegistryEntry | None) -> Verdict:
+def _by_evidence(
+    hass: HomeAssistant, state: State, entry: er.RegistryEntry | None
+) -> Classification:
     own = _read(hass, _own_name(state, entry))
     if not own.harmless and state.domain not in _COMMANDS:
         if found := _by_device(hass, entry) or _by_icon(state, entry):
             return found
-        for switch in filter(None, map(hass.states.get, wrapped(hass, state.entity_id))):
-            if judge(hass, switch).reason:
-                return Verdict("reaches", switch.name)
+        for switch in filter(None, map(hass.states.get, wrapped_switch(hass, state.entity_id))):
+            if classify(hass, switch).reason:
+                return Classification("reaches", switch.name)
     for name in _names(hass, state, entry):
         if _read(hass, name).opens:
-            return Verdict("name", name)
+            return Classification("name", name)
     shown = _read(hass, state.name)
     former = {"original_name": entry and entry.original_name, "entity_id": state.object_id}
     for reason, text in former.items():
         opens = _read(hass, text or "").opens
         # Somebody who renamed "Garage" to "Heater", or "Gate" to "Gate Light", has explained it.
-        if opens and not (shown.located or (own.harmless and opens == {Kind.GARAGE})):
-            return Verdict(reason, state.entity_id if reason == "entity_id" else str(text))
-    return Verdict(harmless=own.harmless or shown.harmless or shown.located)
+        if opens and not (shown.located or (own.harmless and opens == {WordKind.GARAGE})):
+            return Classification(reason, state.entity_id if reason == "entity_id" else str(text))
+    return Classification(harmless=own.harmless or shown.harmless or shown.located)
 
 
-def _by_device(hass: HomeAssistant, entry: er.RegistryEntry | None) -> Verdict | None:
+def _by_device(hass: HomeAssistant, entry: er.RegistryEntry | None) -> Classification | None:
     registry = dr.async_get(hass)
     if not entry or not (device := registry.async_get(entry.device_id or "")):
         return None
@@ -127,18 +120,18 @@ def _by_device(hass: HomeAssistant, entry: er.RegistryEntry | None) -> Verdict |
     appliance = any(meaning.harmless for meaning in said.values())
     for each in devices:
         for other in er.async_entries_for_device(er.async_get(hass), each.id, True):
-            if other.id != entry.id and _tells(hass, other, appliance):
+            if other.id != entry.id and _marks_an_entrance(hass, other, appliance):
                 state = hass.states.get(other.entity_id)
-                return Verdict("device", state.name if state else other.entity_id)
+                return Classification("device", state.name if state else other.entity_id)
     for text, meaning in said.items():
         if text in models and (meaning.opens or meaning.bell):
-            return Verdict("model", text)
-        if meaning.opens - {Kind.GARAGE}:
-            return Verdict("device_name", text)
+            return Classification("model", text)
+        if meaning.opens - {WordKind.GARAGE}:
+            return Classification("device_name", text)
     return None
 
 
-def _tells(hass: HomeAssistant, other: er.RegistryEntry, appliance: bool) -> bool:
+def _marks_an_entrance(hass: HomeAssistant, other: er.RegistryEntry, appliance: bool) -> bool:
     """Return whether a device with this entity sits at a way into the house."""
     if other.domain == "lock":  # Not the child lock of a plug.
         name = other.name or other.original_name or ""
@@ -149,9 +142,9 @@ def _tells(hass: HomeAssistant, other: er.RegistryEntry, appliance: bool) -> boo
     return device_class in _TELLING_CLASSES.get(other.domain, ())
 
 
-def _by_icon(state: State, entry: er.RegistryEntry | None) -> Verdict | None:
+def _by_icon(state: State, entry: er.RegistryEntry | None) -> Classification | None:
     icons = (state.attributes.get("icon"), entry and entry.icon, entry and entry.original_icon)
-    return next((Verdict("icon", str(i)) for i in icons if i and _ICON.search(str(i))), None)
+    return next((Classification("icon", str(i)) for i in icons if i and _ICON.search(str(i))), None)
 
 
 def _names(hass: HomeAssistant, state: State, entry: er.RegistryEntry | None) -> list[str]:

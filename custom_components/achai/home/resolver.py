@@ -1,4 +1,7 @@
-"""From slots to entities. It forgives a slot when one reading remains, and never widens."""
+"""Resolves a tool's slots to entities.
+
+A model's slip is forgiven if only one meaning remains, but the target is never widened.
+"""
 
 import difflib
 from collections.abc import Callable, Sequence
@@ -49,7 +52,7 @@ class Resolver:
                     return [entity for part in parts for entity in self._named(part, target)]
             else:
                 raise self._not_found(name, f"No device is named {name[:80]}.")
-        if not (placed := [entity for entity in named if target.holds(entity)]):
+        if not (placed := [entity for entity in named if target.is_in_place(entity)]):
             raise self._not_found(name, f"{name} is not in that area or on that floor.", named)
         if target.unknown_floors and any(self._on_a_floor(entity) for entity in placed):
             raise self._no_place(target.unknown_floors[0])
@@ -84,7 +87,7 @@ class Resolver:
         there = [
             entity
             for entity in catalog.get(ids)
-            if entity.domain in (target.domains or self.domains) and target.holds(entity)
+            if entity.domain in (target.domains or self.domains) and target.is_in_place(entity)
         ]
         if not (of_kind := target.of_kind(there) or _only_valve(there, target)):
             speech = self.phrases.say("none_found")
@@ -209,7 +212,7 @@ def find(home: Home, target: Target) -> list[Entity]:
     else:
         found = catalog.get(catalog.entities)
     if target.areas or target.floors:
-        found = [entity for entity in found if target.holds(entity)]
+        found = [entity for entity in found if target.is_in_place(entity)]
     if target.domains or target.classes:
         found = target.of_kind(found) or (found if target.names else [])
     if not found:

@@ -1,4 +1,4 @@
-"""Which level an action on an entity needs."""
+"""Works out the approval level that an action needs, from every entity that it can reach."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -9,11 +9,12 @@ from homeassistant.helpers import intent
 from homeassistant.util.hass_dict import HassKey
 
 from ..agent.effects import Effect, Level
-from ..agent.encoding import Json
+from ..agent.encoding import Json, encode
 from ..agent.policy import ANY, Part, highest
 from ..const import DOMAIN
-from .expand import Act, members_of, read_entity, read_script, source_of, triggered_by
-from .openers import COVERS, RELAYS, SEQUENCES, Verdict, judge, wrapped
+from ..ha_compat.scripts import intent_script_steps, is_intent_script, raw_config, wrapped_switch
+from .expand import EntityCall, members_of, read_entity, read_script, triggered_by
+from .openers import COVERS, RELAYS, SEQUENCES, Classification, classify
 
 _ORDINARY = frozenset(
     "button calendar camera climate counter cover date datetime fan humidifier input_boolean "
@@ -53,7 +54,7 @@ def require_level(hass: HomeAssistant, entity_id: str, level: Level) -> CALLBACK
 
 
 def minimum_level(hass: HomeAssistant, entity_id: str) -> Level:
-    """Return the most that is required of an entity, and of all that it stands for."""
+    """Return the highest level that `require_level` has set on an entity or its members."""
     if not (minimums := hass.data.get(_MINIMUMS)):
         return Level.ALLOW
     seen, waiting = set[str](), [entity_id]
@@ -63,13 +64,13 @@ def minimum_level(hass: HomeAssistant, entity_id: str) -> Level:
         seen.add(current)
         if state := hass.states.get(current):
             waiting += members_of(state) or ()
-        waiting += wrapped(hass, current)
+        waiting += wrapped_switch(hass, current)
     return highest(*(level for id_ in seen for level in minimums.get(id_, ())))
 
 
 def level_of(hass: HomeAssistant, state: State, service: str, data: Json) -> Level:
     """Judge a service on an entity, by all that it reaches. What cannot be judged asks."""
-    parts = _reached(hass, [Act(state.entity_id, service, data.get("position"))])
+    parts = _reached(hass, [EntityCall(state.entity_id, service, data.get("position"))])
     return highest(*(part.level for part in parts))
 
 
@@ -82,116 +83,114 @@ def parts_of(hass: HomeAssistant, effect: Effect) -> list[Part]:
         service = action.rpartition(".")[2]
         joined = (str(speaker).lower() for speaker in cv.ensure_list(data.get("group_members")))
         moved = (effect.target, *joined)
-        return _reached(hass, [Act(id_, service, data.get("position")) for id_ in moved])
+        return _reached(hass, [EntityCall(id_, service, data.get("position")) for id_ in moved])
     if effect.target.rpartition("__")[0].endswith(("intent", "intent_script")):
         for handler in intent.async_get(hass):
-            if handler.intent_type == effect.target.rpartition("__")[2] and is_scripted(handler):
-                script = getattr(handler, "config", {}).get("action")
-                return _reached(hass, read_script(hass, script)) if script else []
+            if handler.intent_type == effect.target.rpartition("__")[2] and is_intent_script(
+                handler
+            ):
+                return _reached(hass, read_script(hass, intent_script_steps(handler)))
     return []
 
 
-def is_scripted(handler: intent.IntentHandler) -> bool:
-    """Return whether a user wrote the intent as an `intent_script`."""
-    return type(handler).__module__.startswith("homeassistant.components.intent_script")
-
-
-def _reached(hass: HomeAssistant, start: Iterable[Act | Level]) -> list[Part]:
+def _reached(hass: HomeAssistant, start: Iterable[EntityCall | Level]) -> list[Part]:
+    """Follow calls through groups, scripts and scenes, and give each entity reached a level."""
     minimums = hass.data.get(_MINIMUMS, {})
     parts, seen, waiting = list[Part](), set[tuple[str, str, bool]](), list(start)
     while waiting:
-        if isinstance(act := waiting.pop(), Level):
-            parts.append(Part(None, act))
-        elif act.entity_id.endswith(ANY):
-            prefix = act.entity_id.removesuffix(ANY)
+        if isinstance(call := waiting.pop(), Level):
+            parts.append(Part(None, call))
+        elif call.entity_id.endswith(ANY):
+            prefix = call.entity_id.removesuffix(ANY)
             demanded = (
                 level for id_ in minimums if id_.startswith(prefix) for level in minimums[id_]
             )
-            parts.append(Part(act.entity_id, highest(Level.CONFIRM, *demanded)))
-        elif (key := (act.entity_id, act.service, act.position == 0)) not in seen:
+            parts.append(Part(call.entity_id, highest(Level.CONFIRM, *demanded)))
+        elif (key := (call.entity_id, call.service, call.position == 0)) not in seen:
             seen.add(key)
-            state = hass.states.get(act.entity_id)
-            inner = _inside(hass, state, act) if state else []
-            safe = _is_safe(hass, state, act, inner) if state else _secures(act)
+            state = hass.states.get(call.entity_id)
+            inner = _inner_calls(hass, state, call) if state else []
+            safe = _is_safe(hass, state, call, inner) if state else _secures(call)
             own = Level.ALLOW if safe else Level.CONFIRM
-            least = highest(*minimums.get(act.entity_id, ()))
+            least = highest(*minimums.get(call.entity_id, ()))
             # Steps that cannot be read all look alike, so there the script's own words count.
             unread = any(isinstance(step, Level) for step in inner)
-            words = source_of(hass, state) if state and unread else ""
-            parts.append(Part(act.entity_id, highest(own, least), f"{act.service} {words}", least))
-            for id_ in wrapped(hass, act.entity_id):
+            words = encode(raw_config(hass, state)) if state and unread else ""
+            parts.append(
+                Part(call.entity_id, highest(own, least), f"{call.service} {words}", least)
+            )
+            for id_ in wrapped_switch(hass, call.entity_id):
                 least = highest(*minimums.get(id_, ()))
                 parts.append(Part(id_, highest(own, least), least=least))
             waiting += inner
-            waiting += _set_off(hass, act.entity_id)
+            waiting += _triggered_calls(hass, call.entity_id)
     return parts
 
 
-def _set_off(hass: HomeAssistant, entity_id: str) -> list[Act]:
-    """Return what opens the house among the steps of the automations that a helper triggers."""
+def _triggered_calls(hass: HomeAssistant, entity_id: str) -> list[EntityCall]:
+    """Return the calls that open the house in the automations which this helper triggers."""
     if entity_id.partition(".")[0] not in _HELPERS:
         return []
-    start = [Act(automation, "trigger") for automation in triggered_by(hass, entity_id)]
+    start = [EntityCall(automation, "trigger") for automation in triggered_by(hass, entity_id)]
     return [
-        act
-        for act, state in _walk(hass, start)
-        if state.domain not in SEQUENCES and not _is_safe(hass, state, act, [])
+        call
+        for call, state in _walk(hass, start)
+        if state.domain not in SEQUENCES and not _is_safe(hass, state, call, [])
     ]
 
 
-def _inside(hass: HomeAssistant, state: State, act: Act) -> list[Act | Level]:
+def _inner_calls(hass: HomeAssistant, state: State, call: EntityCall) -> list[EntityCall | Level]:
     if state.domain == "automation":
-        return list(read_entity(hass, state)) if act.service == "trigger" else []
+        return list(read_entity(hass, state)) if call.service == "trigger" else []
     if state.domain in ("scene", "script"):
-        return [] if act.service == "turn_off" else list(read_entity(hass, state))
-    return [act._replace(entity_id=member) for member in members_of(state) or ()]
+        return [] if call.service == "turn_off" else list(read_entity(hass, state))
+    return [call._replace(entity_id=member) for member in members_of(state) or ()]
 
 
-def _is_safe(hass: HomeAssistant, state: State, act: Act, inner: list[Act | Level]) -> bool:
+def _is_safe(
+    hass: HomeAssistant, state: State, call: EntityCall, inner: list[EntityCall | Level]
+) -> bool:
     """Judge the entity itself, apart from what is inside it."""
     if state.domain == "alarm_control_panel":  # Going from away to home disarms some zones.
-        return act.service.startswith("alarm_arm") and state.state == "disarmed"
+        return call.service.startswith("alarm_arm") and state.state == "disarmed"
     if state.domain in SEQUENCES:
         # A relay does not say what it is wired to, but "Open the gate" around it does.
-        return not (judge(hass, state).reason and _works_a_relay(hass, inner))
+        return not (classify(hass, state).reason and _works_a_relay(hass, inner))
     if state.domain == "group":
         return members_of(state) is not None
-    return _secures(act) or not _opens(hass, state)
+    return _secures(call) or not _opens(hass, state)
 
 
-def _works_a_relay(hass: HomeAssistant, steps: list[Act | Level]) -> bool:
+def _works_a_relay(hass: HomeAssistant, steps: list[EntityCall | Level]) -> bool:
     return any(
         state.domain in RELAYS
-        or (state.domain in COVERS and not (_secures(act) or judge(hass, state).harmless))
-        for act, state in _walk(hass, steps)
+        or (state.domain in COVERS and not (_secures(call) or classify(hass, state).harmless))
+        for call, state in _walk(hass, steps)
     )
 
 
-def _walk(hass: HomeAssistant, steps: Iterable[Act | Level]) -> Iterator[tuple[Act, State]]:
+def _walk(
+    hass: HomeAssistant, steps: Iterable[EntityCall | Level]
+) -> Iterator[tuple[EntityCall, State]]:
     """Yield the steps that can be read, and theirs, to any depth."""
     seen, waiting = set[tuple[str, str, bool]](), list(steps)
     while waiting:
-        if isinstance(act := waiting.pop(), Level):
+        if isinstance(call := waiting.pop(), Level):
             continue
-        key = (act.entity_id, act.service, act.position == 0)
-        if key not in seen and (state := hass.states.get(act.entity_id)):
+        key = (call.entity_id, call.service, call.position == 0)
+        if key not in seen and (state := hass.states.get(call.entity_id)):
             seen.add(key)
-            yield act, state
-            waiting += _inside(hass, state, act)
+            yield call, state
+            waiting += _inner_calls(hass, state, call)
 
 
-def _secures(act: Act) -> bool:
-    domain = act.entity_id.partition(".")[0]
+def _secures(call: EntityCall) -> bool:
+    """Return whether the call only closes, stops or locks."""
+    domain = call.entity_id.partition(".")[0]
     if domain in ("cover", "valve"):
-        shuts = act.service == f"set_{domain}_position" and act.position == 0
-        return shuts or bool(_CLOSING.match(act.service))
-    return domain == "lock" and act.service == "lock"
-
-
-def is_built_in(handler: intent.IntentHandler) -> bool:
-    """Return whether an intent's handler is HA's own, and not a user's script or code."""
-    module = type(handler).__module__
-    return module.startswith("homeassistant.") and ".intent_script" not in module
+        shuts = call.service == f"set_{domain}_position" and call.position == 0
+        return shuts or bool(_CLOSING.match(call.service))
+    return domain == "lock" and call.service == "lock"
 
 
 def is_guarded(hass: HomeAssistant, state: State) -> bool:
@@ -207,11 +206,11 @@ def _lets_in(hass: HomeAssistant, state: State, depth: int = 0) -> bool:
             return True
         if state.domain in ("group", "scene"):
             return False
-    return _opens(hass, state) or bool(_set_off(hass, state.entity_id))
+    return _opens(hass, state) or bool(_triggered_calls(hass, state.entity_id))
 
 
 def _opens(hass: HomeAssistant, state: State) -> bool:
-    return state.domain not in _ORDINARY or judge(hass, state).reason is not None
+    return state.domain not in _ORDINARY or classify(hass, state).reason is not None
 
 
 def riskiest_service(state: State) -> str | None:
@@ -219,18 +218,18 @@ def riskiest_service(state: State) -> str | None:
     return _RISKIEST.get(state.domain, "turn_on" if state.domain in _ORDINARY else None)
 
 
-def why_guarded(hass: HomeAssistant, state: State) -> Verdict:
+def why_guarded(hass: HomeAssistant, state: State) -> Classification:
     """Return why its riskiest service asks by default, if it does."""
     if state.domain in ("lock", "alarm_control_panel"):
-        return Verdict(state.domain)
-    parts = _reached(hass, [Act(state.entity_id, riskiest_service(state) or "")])
+        return Classification(state.domain)
+    parts = _reached(hass, [EntityCall(state.entity_id, riskiest_service(state) or "")])
     asking = [part for part in parts if part.level is not Level.ALLOW]
     if asking and asking[0].entity_id == state.entity_id:
-        if (own := judge(hass, state)).reason:
+        if (own := classify(hass, state)).reason:
             return own
         if asking[0].least is not Level.ALLOW:
-            return Verdict("definition")
+            return Classification("definition")
     for part in asking:
         if part.entity_id != state.entity_id and (inner := hass.states.get(part.entity_id or "")):
-            return Verdict("reaches", inner.name)
-    return Verdict("unreadable" if asking else None)
+            return Classification("reaches", inner.name)
+    return Classification("unreadable" if asking else None)

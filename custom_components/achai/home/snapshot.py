@@ -1,4 +1,4 @@
-"""The settings of an entity that can be put back, kept small as each call stores two sets."""
+"""Snapshots of an entity's settings, for undo. They are small, as each call stores two."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,7 @@ from homeassistant.core import HomeAssistant, State
 from ..agent.encoding import Json
 
 CONTEXT = "context"
-"""Beside settings that may still have been on their way: the id of the command's context."""
+"""The key of the command's context id, in a snapshot taken before the device had reported."""
 
 SWITCHED = ("automation", "group", "input_boolean", "remote", "siren", "switch")
 NUMBERS = ("number", "input_number")

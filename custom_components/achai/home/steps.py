@@ -1,4 +1,4 @@
-"""Carry out service calls, and watch what the devices do."""
+"""Runs service calls on entities, and observes whether each device did as it was told."""
 
 import asyncio
 import logging
@@ -20,11 +20,12 @@ from ..agent.policy import highest
 from ..agent.request import Request
 from ..agent.tool import Plan, Result, ToolError
 from ..const import DOMAIN
+from ..ha_compat.scripts import is_built_in
 from .catalog import Entity
 from .describe import status
 from .expand import leaves_of
 from .index import ASSISTANT, Home
-from .risk import is_built_in, level_of
+from .risk import level_of
 from .snapshot import CONTEXT, snapshot, snapshots
 
 _LOGGER = logging.getLogger(__name__)
@@ -61,7 +62,7 @@ class Step:
     """A service of the entity's domain, "domain.service", or the name of one of HA's intents."""
     verb: str
     reached: Callable[[State], bool] | None = None
-    """Tells the wanted state, if the entity has one."""
+    """Returns whether a state is the wanted one. None if the call shows in no state."""
     data: Json = field(default_factory=dict)
     value: str = ""
 
@@ -90,7 +91,9 @@ def plan_steps(home: Home, request: Request, steps: Sequence[tuple[Entity, Step]
         effects.append(Effect(entity.id, name, action, step.data, level, step.verb, step.value))
 
     async def run() -> Result:
-        jobs = [_take(home.hass, request, e, s) for e, (_, s) in zip(effects, steps, strict=True)]
+        jobs = [
+            _run_step(home.hass, request, e, s) for e, (_, s) in zip(effects, steps, strict=True)
+        ]
         return _result(await asyncio.gather(*jobs) if len(jobs) > 1 else [await jobs[0]])
 
     return Plan(tuple(effects), run)
@@ -110,9 +113,10 @@ def spoken_name(home: Home, entity: Entity) -> str:
     return f"{area.name} {entity.name}" if area and len(twins) > 1 else entity.name
 
 
-async def _take(
+async def _run_step(
     hass: HomeAssistant, request: Request, effect: Effect, step: Step
 ) -> tuple[Effect, str]:
+    """Run one step, and return its effect as observed, with a line for the model."""
     before = hass.states.get(effect.target)
     if before is None or before.state == "unavailable":
         return replace(effect, observed=Observed.UNAVAILABLE), "unavailable"
@@ -141,7 +145,7 @@ async def _take(
             _LOGGER.exception("%s failed on %s", effect.action, effect.target)
         return seen(Observed.FAILED), str(err)[:200] or type(err).__name__
     if step.reached:
-        await _settle(hass, effect.target, step)
+        await _wait_for_state(hass, effect.target, step)
     after = hass.states.get(effect.target) or State(effect.target, "unavailable")
     observed = _observed(step, before, after)
     if observed is Observed.ALREADY and was_old:
@@ -167,7 +171,7 @@ async def _call(hass: HomeAssistant, request: Request, effect: Effect, step: Ste
     await hass.services.async_call(domain, service, data, blocking=True, context=request.context)
 
 
-async def _settle(hass: HomeAssistant, entity_id: str, step: Step) -> None:
+async def _wait_for_state(hass: HomeAssistant, entity_id: str, step: Step) -> None:
     def settled(state: State | None) -> bool:
         if not state or state.state in ("jammed", "unavailable"):
             return True

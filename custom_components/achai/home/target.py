@@ -1,4 +1,4 @@
-"""The slots that say which devices are meant, and what each value really names."""
+"""Reads the slots that say which devices a tool call means: name, area, floor, domain, class."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -9,6 +9,7 @@ from ..agent.encoding import Json
 from ..language.text import words
 from .catalog import Catalog, Entity, Place
 from .index import Home
+from .kinds import device_words
 
 HERE = "here"
 EVERYWHERE = "whole house"
@@ -17,12 +18,8 @@ _LIST = {"type": "array", "items": {"type": "string"}, "maxItems": 5000}
 SLOTS: Json = dict.fromkeys(("name", "area", "floor", "domain", "device_class"), _LIST)
 """Every slot takes one value or a list."""
 
-_HERE = frozenset(map(words, (HERE, "this room", "current room", "这里", "这个房间")))
-_ALL = frozenset(map(words, (EVERYWHERE, "all", "everything", "全部", "所有")))
-# As a name, "Home" is more likely a device that we cannot see, so these count only as places.
-_EVERYWHERE = _ALL | frozenset(
-    map(words, ("the whole house", "house", "home", "everywhere", "全屋", "家里"))
-)
+_HERE, _ALL = frozenset(device_words("here")), frozenset(device_words("all"))
+_EVERYWHERE = _ALL.union(device_words("whole_home"))
 _DOMAINS = frozenset({*Platform, "automation", "group", "input_boolean", "input_button", "script"})
 _CLASSES = {
     "cover": "awning blind curtain damper door garage gate shade shutter window",
@@ -36,7 +33,7 @@ _DOMAIN_OF_CLASS = {name: domain for domain, names in _CLASSES.items() for name 
 
 @dataclass(slots=True)
 class Target:
-    """The slots, each value put where it belongs."""
+    """The slots' values, each moved to the slot that it really belongs in."""
 
     names: list[str] = field(default_factory=list)
     areas: list[Place] = field(default_factory=list)
@@ -48,7 +45,7 @@ class Target:
     unknown_floors: list[str] = field(default_factory=list)
     unknown_kinds: list[str] = field(default_factory=list)
 
-    def holds(self, entity: Entity) -> bool:
+    def is_in_place(self, entity: Entity) -> bool:
         """Return whether the entity is in the named areas, and on the named floors."""
         return all(
             not places or any(entity.area_id in place.area_ids for place in places)

@@ -1,4 +1,18 @@
-"""Sentences to tool calls, with no model."""
+"""Reflexes for devices: sentences become tool calls with no model.
+
+`parser.py` is the entry point. A sentence goes through these steps:
+
+1. `lexicon.py` splits it into tokens, and gives words their tags.
+2. `lattice.py` finds every span that a word, name, place or number can fill, and yields the
+   readings that cover the whole sentence, cheapest first.
+3. `commands.py` and `questions.py` each try a reading. A command is split into clauses and noun
+   phrases (`clauses.py`), each clause's words become an `Action` (`actions.py`), its noun phrases
+   become entities (`targets.py`), and the two become calls (`calls.py`).
+4. A reading ends in one of the results below, or in `NoParseError`. The cheapest reading with a
+   result wins, unless an equally cheap one has a different result.
+
+`lists.py` reads commands with free text. `strict.py` is a second reflex, for HA's own sentences.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -8,34 +22,34 @@ from ..agent.tool import Result
 from ..home.catalog import Entity
 
 
-class UnreadError(Exception):
-    """These pieces make no command or question. Another reading may."""
+class NoParseError(Exception):
+    """This reading is no command or question. Another reading may be."""
 
 
-class AbsentError(UnreadError):
-    """They do make one, but about a device that the home lacks."""
+class NoDeviceError(NoParseError):
+    """The reading is well formed, but about a device that the home lacks."""
 
 
 @dataclass(frozen=True, slots=True)
-class Understood:
-    """The calls to make, each a tool and its arguments."""
+class Parsed:
+    """The calls to make, each a tool and its arguments, and for a question how to answer."""
 
     calls: tuple[tuple[str, Json], ...]
     reply: Callable[[Sequence[Result]], str] | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
-class Unclear:
+class Ambiguous:
     """Several devices fit, and one was meant."""
 
     candidates: tuple[Entity, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Unable:
+class Unsupported:
     """The device that was meant cannot do it."""
 
     entity: Entity
 
 
-type Outcome = Understood | Unclear | Unable
+type ParseResult = Parsed | Ambiguous | Unsupported

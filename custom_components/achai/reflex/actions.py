@@ -1,13 +1,13 @@
-"""What a clause asks for, apart from which devices."""
+"""What a clause asks for, apart from which devices: on, brighter, 22 degrees."""
 
 from dataclasses import dataclass, replace
 
-from . import UnreadError
-from .clauses import GLUE, NOUNS, TARGETS, Clause
+from . import NoParseError
+from .clauses import LINKS, NOUNS, TARGETS, Clause
 from .lattice import Reading
 
 _OWN_TAGS = (
-    *("do", "done", "act", "way", "setting", "measure", "floor"),
+    *("verb", "past", "act", "direction", "setting", "measure", "floor"),
     *("number", "unit", "level", "amount", "colour", "mode", "to", "at", "by"),
 )
 # Two actions that are said together and mean one: "shut off", "stop cleaning".
@@ -38,21 +38,22 @@ _SETTING_OF_UNIT = {
     "notch": "speed",
 }
 _STARTS = ("", "on", "open", "start")
+_STOPS = ("off", "close", "stop")
 
 
 @dataclass(frozen=True, slots=True)
-class Wish:
-    """Each field is the value of the tag of that name."""
+class Action:
+    """A clause's meaning. Most fields are the value of the lexicon's tag of that name."""
 
     act: str = ""
-    about: frozenset[str] = frozenset()
+    said_acts: frozenset[str] = frozenset()
     """Every action that was said, as "stop cleaning" is about vacuums."""
-    powers: bool = False
-    way: int = 0
-    height: bool = False
+    electric: bool = False
+    direction: int = 0
+    vertical: bool = False
     setting: str = ""
     number: float | None = None
-    """A value to set, or with `way`, a step."""
+    """A value to set, or with `direction`, a step."""
     unit: str = ""
     level: str = ""
     amount: str = ""
@@ -60,142 +61,164 @@ class Wish:
     mode: str = ""
 
     @property
-    def sets(self) -> bool:
+    def has_value(self) -> bool:
         """Return whether it gives a value or a direction."""
-        return bool(self.way or self.number is not None or self.level or self.colour or self.mode)
+        return bool(
+            self.direction or self.number is not None or self.level or self.colour or self.mode
+        )
 
 
-def wish_of(clause: Clause, *, requested: bool) -> Wish:
-    """Read a clause's own words. Any that contradict each other, or are left over, refuse it."""
-    pieces = clause.pieces
-    if clause.has("what") or not all(piece.has(*_OWN_TAGS, *TARGETS, *GLUE) for piece in pieces):
-        raise UnreadError
-    acts = frozenset(piece.tags["act"] for piece in pieces if piece.has("act"))
+def parse_action(clause: Clause, *, requested: bool) -> Action:
+    """Read a clause's action. Words that contradict each other, or are left over, refuse it."""
+    spans = clause.spans
+    if clause.has("what") or not all(span.has(*_OWN_TAGS, *TARGETS, *LINKS) for span in spans):
+        raise NoParseError
+    acts = frozenset(span.tags["act"] for span in spans if span.has("act"))
     act = _PAIRS.get(acts, "") if len(acts) > 1 else next(iter(acts), "")
-    colour, mode, unit = (_one(pieces, tag) for tag in ("colour", "mode", "unit"))
-    wish = Wish(
+    colour, mode, unit = (_single_value(spans, tag) for tag in ("colour", "mode", "unit"))
+    action = Action(
         act=act,
-        about=acts,
-        powers=clause.has("powers"),
-        way={"up": 1, "down": -1, "": 0}[_one(pieces, "way")],
-        height=clause.has("height"),
-        setting=_setting(pieces, unit),
+        said_acts=acts,
+        electric=clause.has("electric"),
+        direction={"up": 1, "down": -1, "": 0}[_single_value(spans, "direction")],
+        vertical=clause.has("vertical"),
+        setting=_setting(spans, unit),
         unit=unit,
-        level=_one(pieces, "level"),
-        amount=_one(pieces, "amount"),
+        level=_single_value(spans, "level"),
+        amount=_single_value(spans, "amount"),
         colour=colour.replace("_", " "),
         mode=mode,
     )
     if (acts and not act) or (clause.has("floor") and "clean" not in acts):
-        raise UnreadError
+        raise NoParseError
     _check_order(clause, requested=requested)
-    wish = _with_number(wish, pieces)
-    is_down = wish.way < 0 and not (wish.height or wish.setting or wish.amount)
+    action = _with_number(action, spans)
+    is_down = action.direction < 0 and not (action.vertical or action.setting or action.amount)
     if act == "close" and is_down and not clause.has("adjective"):  # "Shut it down."
-        wish = replace(wish, act="off", way=0)
-    return _settled(wish)
+        action = replace(action, act="off", direction=0)
+    return _normalized(action)
 
 
-def _one(pieces: Reading, tag: str) -> str:
-    if len(values := {piece.tags[tag] for piece in pieces if piece.has(tag)}) > 1:
-        raise UnreadError
+def _single_value(spans: Reading, tag: str) -> str:
+    if len(values := {span.tags[tag] for span in spans if span.has(tag)}) > 1:
+        raise NoParseError
     return values.pop() if values else ""
 
 
-def _setting(pieces: Reading, unit: str) -> str:
-    settings = {piece.tags["setting"] for piece in pieces if piece.has("setting")}
-    if any(piece.has("mode") for piece in pieces):
+def _setting(spans: Reading, unit: str) -> str:
+    settings = {span.tags["setting"] for span in spans if span.has("setting")}
+    if any(span.has("mode") for span in spans):
         settings.discard("mode")
-    if any(piece.has("colour") for piece in pieces):
+    if any(span.has("colour") for span in spans):
         settings.discard("colour")
     if unit in _SETTING_OF_UNIT:
         settings.add(_SETTING_OF_UNIT[unit])
     if len(settings) > 1:
-        raise UnreadError
+        raise NoParseError
     return settings.pop() if settings else ""
 
 
 def _check_order(clause: Clause, *, requested: bool) -> None:
-    pieces = clause.pieces
-    verbs = [at for at, piece in enumerate(pieces) if piece.has("do", "act", "way")]
-    firm = [at for at in verbs if not pieces[at].has("adjective", "particle")]
-    for at, piece in enumerate(pieces):
-        before, after = pieces[:at], pieces[at + 1 :]
-        if piece.has("after") and not (verbs and verbs[0] < at):  # "一点开灯" is a time.
-            raise UnreadError
-        if piece.has("to", "at", "by") and not (after and (before or not after[0].has("act"))):
-            raise UnreadError
-        if piece.has("of") and before and before[-1].has("act"):  # "关上" is one word.
-            raise UnreadError
-        is_share = piece.tags.get("level") == "half" or piece.tags.get("unit") == "percent"
+    """Refuse words in an order in which they are no command."""
+    spans = clause.spans
+    verbs = [at for at, span in enumerate(spans) if span.has("verb", "act", "direction")]
+    firm = [at for at in verbs if not spans[at].has("adjective", "particle")]
+    for at, span in enumerate(spans):
+        before, after = spans[:at], spans[at + 1 :]
+        if span.has("after") and not (verbs and verbs[0] < at):  # "一点开灯" is a time.
+            raise NoParseError
+        if span.has("to", "at", "by") and not (after and (before or not after[0].has("act"))):
+            raise NoParseError
+        if span.has("of") and before and before[-1].has("act"):  # "关上" is one word.
+            raise NoParseError
+        is_share = span.tags.get("level") == "half" or span.tags.get("unit") == "percent"
         if is_share and after and after[0].has("of", "the", *NOUNS):  # "Half of the lights."
-            raise UnreadError
-        if piece.has("particle") and not any(p.has(*TARGETS) for p in before[-1:]):
-            raise UnreadError
+            raise NoParseError
+        if span.has("particle") and not any(p.has(*TARGETS) for p in before[-1:]):
+            raise NoParseError
         # "The lights on the porch" has no verb.
-        is_on = piece.tags.get("act") == "on" and len(verbs) == 1
+        is_on = span.tags.get("act") == "on" and len(verbs) == 1
         if is_on and before and before[-1].has(*TARGETS) and after and after[0].has("the", "place"):
-            raise UnreadError
+            raise NoParseError
     if firm or (verbs and (requested or clause.has("amount", "number", "particle"))):
         return
     # With no verb, only "fan to half speed" is a command: "red light" and "客厅灯暗" are not.
-    first = next(piece for piece in pieces if not piece.has("the"))
+    first = next(span for span in spans if not span.has("the"))
     if verbs or not first.has(*NOUNS, "place", "all", "setting"):
-        raise UnreadError
-    if not clause.has(*NOUNS, "to") and _setting(pieces, _one(pieces, "unit")) == "temperature":
-        raise UnreadError  # "卧室温度30度" is a reading.
+        raise NoParseError
+    if (
+        not clause.has(*NOUNS, "to")
+        and _setting(spans, _single_value(spans, "unit")) == "temperature"
+    ):
+        raise NoParseError  # "卧室温度30度" is a reading.
 
 
-def _with_number(wish: Wish, pieces: Reading) -> Wish:
+def _with_number(action: Action, spans: Reading) -> Action:
     """Tell a value from a step, and both from a time: "at 7" and "by 7" are neither."""
-    spots = [at for at, piece in enumerate(pieces) if piece.has("number")]
-    units = [at for at, piece in enumerate(pieces) if piece.has("unit")]
+    spots = [at for at, span in enumerate(spans) if span.has("number")]
+    units = [at for at, span in enumerate(spans) if span.has("unit")]
     if not spots:
-        if units or any(piece.has("by") for piece in pieces):
-            raise UnreadError
-        return wish
+        if units or any(span.has("by") for span in spans):
+            raise NoParseError
+        return action
     at = spots[0]
-    if len(spots) > 1 or len(units) > 1 or wish.amount:
-        raise UnreadError
-    if units and units[0] != (at - 1 if pieces[units[0]].has("before") else at + 1):
-        raise UnreadError
+    if len(spots) > 1 or len(units) > 1 or action.amount:
+        raise NoParseError
+    if units and units[0] != (at - 1 if spans[units[0]].has("before") else at + 1):
+        raise NoParseError
     start = min([at, *units])
-    joint = pieces[start - 1].tags.keys() if start else set[str]()
-    number, level = float(pieces[at].tags["number"]), wish.level
-    if level == "half" and wish.unit == "degree" and pieces[-1].has("level"):  # "26度半"
+    preposition = spans[start - 1].tags.keys() if start else set[str]()
+    number, level = float(spans[at].tags["number"]), action.level
+    if level == "half" and action.unit == "degree" and spans[-1].has("level"):  # "26度半"
         number, level = number + 0.5, ""
-    if level or ("by" in joint and not wish.way):
-        raise UnreadError
-    if not units and joint.isdisjoint(("to", "by", "setting", "measure")):
-        raise UnreadError
-    is_step = wish.way and joint.isdisjoint(("to", "at"))
+    if level or ("by" in preposition and not action.direction):
+        raise NoParseError
+    if not units and preposition.isdisjoint(("to", "by", "setting", "measure")):
+        raise NoParseError
+    is_step = action.direction and preposition.isdisjoint(("to", "at"))
     # "Dim the lights 30%" may mean to it or by it.
-    if is_step and "by" not in joint and wish.setting == "brightness" and "way" not in joint:
-        raise UnreadError
-    return replace(wish, number=number, level=level, way=wish.way if is_step else 0)
+    if (
+        is_step
+        and "by" not in preposition
+        and action.setting == "brightness"
+        and "direction" not in preposition
+    ):
+        raise NoParseError
+    return replace(action, number=number, level=level, direction=action.direction if is_step else 0)
 
 
-def _settled(wish: Wish) -> Wish:
-    """Bring the ways of saying one thing to one form."""
-    if wish.level == "end":
-        level = {1: "max", -1: "min", 0: ""}[wish.way]
-        wish = replace(wish, level=level, way=0)
-    elif wish.level and wish.way:
-        if (wish.level, wish.way) in (("max", -1), ("min", 1), ("high", -1), ("low", 1)):
-            raise UnreadError
-        wish = replace(wish, way=0)
-    if wish.act in ("open", "close") and (wish.amount or wish.level == "half") and not wish.way:
-        way = 0 if wish.level else 1 if wish.act == "open" else -1
-        is_position = bool(way) or wish.act == "close"
-        return replace(wish, act="", way=way, setting=wish.setting or "position" * is_position)
-    turns_mode_off = wish.mode and not replace(wish, mode="").sets
-    if wish.sets and wish.act not in _STARTS and not (turns_mode_off and wish.act in _STOPS):
-        raise UnreadError
-    if (wish.act and wish.way) or (wish.amount and not wish.way):
-        raise UnreadError
-    if wish.setting and not wish.sets and (wish.act, wish.setting) != ("on", "brightness"):
-        raise UnreadError
-    return wish
-
-
-_STOPS = ("off", "close", "stop")
+def _normalized(action: Action) -> Action:
+    """Bring the ways of saying one action to one form, and refuse a contradictory one."""
+    if action.level == "end":
+        level = {1: "max", -1: "min", 0: ""}[action.direction]
+        action = replace(action, level=level, direction=0)
+    elif action.level and action.direction:
+        if (action.level, action.direction) in (("max", -1), ("min", 1), ("high", -1), ("low", 1)):
+            raise NoParseError
+        action = replace(action, direction=0)
+    if (
+        action.act in ("open", "close")
+        and (action.amount or action.level == "half")
+        and not action.direction
+    ):
+        direction = 0 if action.level else 1 if action.act == "open" else -1
+        is_position = bool(direction) or action.act == "close"
+        return replace(
+            action, act="", direction=direction, setting=action.setting or "position" * is_position
+        )
+    turns_mode_off = action.mode and not replace(action, mode="").has_value
+    if (
+        action.has_value
+        and action.act not in _STARTS
+        and not (turns_mode_off and action.act in _STOPS)
+    ):
+        raise NoParseError
+    if (action.act and action.direction) or (action.amount and not action.direction):
+        raise NoParseError
+    if (
+        action.setting
+        and not action.has_value
+        and (action.act, action.setting) != ("on", "brightness")
+    ):
+        raise NoParseError
+    return action

@@ -1,4 +1,4 @@
-"""Word the answer to a question from the live states."""
+"""Words the answer to a question, from the live states."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from ..agent.ages import Age, age_of, common_age
 from ..agent.phrasebook import Phrasebook
 from ..agent.tool import Result
 from ..home.catalog import Entity
-from ..home.describe import reading
+from ..home.describe import formatted_state
 from ..home.index import Home
 from ..home.steps import spoken_name
 
@@ -44,7 +44,7 @@ class Answers:
     home: Home
     phrases: Phrasebook
 
-    def holds(self, entity: Entity, asked: str) -> bool | None:
+    def is_in_state(self, entity: Entity, asked: str) -> bool | None:
         """Return whether the entity is in the state asked about, if that can be told."""
         state = _condition(self.home.state(entity))
         if state in (*_SILENT, "jammed", "locking", "unlocking"):
@@ -64,9 +64,9 @@ class Answers:
 
     def whether(self, asked: str, entities: Sequence[Entity], *, any_: bool) -> str:
         """Say yes or no where that is the whole truth, and then the states."""
-        truths = {self.holds(entity, asked) if asked else None for entity in entities}
+        truths = {self.is_in_state(entity, asked) if asked else None for entity in entities}
         if any_ and True in truths:
-            entities, truths = [e for e in entities if self.holds(e, asked)], {True}
+            entities, truths = [e for e in entities if self.is_in_state(e, asked)], {True}
         states = self._states(entities)
         if truths in ({True}, {False}) and not any(map(self._age, entities)):
             return self.phrases.say("yes" if True in truths else "no", "answer", fact=states)
@@ -74,8 +74,8 @@ class Answers:
 
     def which(self, asked: str, entities: Sequence[Entity], *, counted: bool) -> str:
         """Name or count those in a state, and those of which that is not known."""
-        found = [entity for entity in entities if self.holds(entity, asked)]
-        unsure = [entity for entity in entities if self.holds(entity, asked) is None]
+        found = [entity for entity in entities if self.is_in_state(entity, asked)]
+        unsure = [entity for entity in entities if self.is_in_state(entity, asked) is None]
         if not found:
             return self._states(entities)
         count = self.phrases.say("count", "answer", count=len(found)) if counted else ""
@@ -161,7 +161,7 @@ class Answers:
             what = self.phrases.word("settings", setting)
             return say("setting", "answer", name=name, what=what, value=f"{round(value * scale)}%")
         if entity.domain.endswith(("sensor", "number", "select", "counter")):
-            shown = reading(self.home.hass, state)
+            shown = formatted_state(self.home.hass, state)
             if age := self._age(entity):
                 return age.sentence(self.phrases, name, shown)
             return say("value", "answer", name=name, value=shown)

@@ -1,4 +1,4 @@
-"""From a wish and one device to the calls that carry it out."""
+"""Maps an action on one device to the verbs that carry it out, with their arguments."""
 
 from collections.abc import Callable
 
@@ -8,9 +8,9 @@ from homeassistant.util.unit_conversion import TemperatureConverter, Temperature
 from ..agent.encoding import Json
 from ..home.verbs import media, motion, power, settings
 from ..home.verbs.verb import Verb
-from .actions import Wish
+from .actions import Action
 
-type Orders = list[tuple[Verb, Json]]
+type VerbCalls = list[tuple[Verb, Json]]
 
 _ON, _OFF = power.turn_on, power.turn_off
 _POWERED = "light switch fan humidifier climate water_heater input_boolean siren remote group"
@@ -69,171 +69,185 @@ _PERCENT = {"max": 100, "half": 50, "medium": 50}
 _RAISED = frozenset({"blind", "shade", "shutter"})
 
 
-def implied_domain(wish: Wish) -> str:
-    """Return what the wish is about by itself, as "louder" is about a player."""
-    if wish.sets or wish.setting:
-        subject = wish.setting or ("colour" if wish.colour else "mode" if wish.mode else "")
+def implied_domain(action: Action) -> str:
+    """Return the domain that the action implies, as "louder" does a player."""
+    if action.has_value or action.setting:
+        subject = action.setting or ("colour" if action.colour else "mode" if action.mode else "")
     else:
-        subject = next((act for act in ("clean", "mow", "water") if act in wish.about), "")
-        subject = subject or ("play" if "play" in wish.about else wish.act)
+        subject = next((act for act in ("clean", "mow", "water") if act in action.said_acts), "")
+        subject = subject or ("play" if "play" in action.said_acts else action.act)
     return _DOMAINS_OF.get(subject, "").partition(" ")[0]
 
 
-def domains_of(wish: Wish) -> set[str]:
-    """Return the domains that a mention may mean, whether or not each device is able."""
-    if wish.setting:
-        return set(_DOMAINS_OF.get(wish.setting, "").split())
-    if wish.colour or wish.mode or (len(wish.about) > 1 and implied_domain(wish)):
-        return {implied_domain(wish)}
-    if wish.sets:
+def domains_of(action: Action) -> set[str]:
+    """Return the domains that the action may apply to, whether or not each device is able."""
+    if action.setting:
+        return set(_DOMAINS_OF.get(action.setting, "").split())
+    if action.colour or action.mode or (len(action.said_acts) > 1 and implied_domain(action)):
+        return {implied_domain(action)}
+    if action.has_value:
         return {*_SETTERS, "climate", "water_heater"}
     # "Close the door" must not find the garage only because a lock cannot close.
-    return {*_ACTS[wish.act], *(("lock",) if wish.act == "close" else ())}
+    return {*_ACTS[action.act], *(("lock",) if action.act == "close" else ())}
 
 
-def active_states(wish: Wish) -> frozenset[str]:
+def active_states(action: Action) -> frozenset[str]:
     """Return the states of the player or robot that is most likely meant."""
-    if wish.act in ("resume", "play"):
+    if action.act in ("resume", "play"):
         return frozenset({"paused"})
-    if wish.act in ("on", "open", "start", "clean", "mow"):
+    if action.act in ("on", "open", "start", "clean", "mow"):
         return frozenset()
-    awake = () if wish.act in ("pause", "stop", "next", "previous") else ("on",)
+    awake = () if action.act in ("pause", "stop", "next", "previous") else ("on",)
     return frozenset({"playing", "cleaning", "mowing", *awake})
 
 
-def orders_for(wish: Wish, state: State, temperature_unit: str) -> Orders:
-    """Return the calls, or none if the wish means nothing for this device."""
-    if not wish.sets:
-        verb = _ACTS[wish.act].get(state.domain)
+def verb_calls(action: Action, state: State, temperature_unit: str) -> VerbCalls:
+    """Return the calls, or none if the action means nothing for this device."""
+    if not action.has_value:
+        verb = _ACTS[action.act].get(state.domain)
         return [(verb, {})] if verb else []
     if state.domain in ("climate", "water_heater"):
-        return _climate(wish, state, temperature_unit)
-    plain = wish.unit in ("", "percent") and not wish.mode and not wish.colour
-    return _SETTERS[state.domain](wish, state) if plain or state.domain in _OWN_UNITS else []
+        return _climate(action, state, temperature_unit)
+    plain = action.unit in ("", "percent") and not action.mode and not action.colour
+    return _SETTERS[state.domain](action, state) if plain or state.domain in _OWN_UNITS else []
 
 
-def _percent(wish: Wish, **levels: float) -> float | None:
-    return wish.number if wish.number is not None else (_PERCENT | levels).get(wish.level)
+def _percent(action: Action, **levels: float) -> float | None:
+    return action.number if action.number is not None else (_PERCENT | levels).get(action.level)
 
 
-def _step(wish: Wish, scale: float = 1) -> float:
-    return wish.way * (_STEPS[wish.amount] * scale if wish.number is None else wish.number)
+def _step(action: Action, scale: float = 1) -> float:
+    return action.direction * (
+        _STEPS[action.amount] * scale if action.number is None else action.number
+    )
 
 
-def _light(wish: Wish, state: State) -> Orders:
-    values: Json = {"color": wish.colour} if wish.colour else {}
-    if wish.setting == "kelvin":
-        if wish.number is None or wish.way or wish.unit == "percent" or wish.number < 1000:
+def _light(action: Action, state: State) -> VerbCalls:
+    values: Json = {"color": action.colour} if action.colour else {}
+    if action.setting == "kelvin":
+        if (
+            action.number is None
+            or action.direction
+            or action.unit == "percent"
+            or action.number < 1000
+        ):
             return []
-        values["temperature"] = wish.number
-    elif wish.way:
-        values["brightness_step"] = _step(wish)
-    elif wish.level in ("low", "high"):
-        values["brightness"] = {"low": 20, "high": 100}[wish.level]
-    elif (percent := _percent(wish, min=1)) is not None:
+        values["temperature"] = action.number
+    elif action.direction:
+        values["brightness_step"] = _step(action)
+    elif action.level in ("low", "high"):
+        values["brightness"] = {"low": 20, "high": 100}[action.level]
+    elif (percent := _percent(action, min=1)) is not None:
         values["brightness"] = percent
     return [(settings.light_set, values)] if values else []
 
 
-def _fan(wish: Wish, state: State) -> Orders:
+def _fan(action: Action, state: State) -> VerbCalls:
     notch = state.attributes.get("percentage_step") or 1
-    if wish.unit == "notch":
-        if notch < 10 or wish.number is None:  # A stepless fan has no third speed.
+    if action.unit == "notch":
+        if notch < 10 or action.number is None:  # A stepless fan has no third speed.
             return []
-        percent: float | None = int(wish.number * notch + 0.01)
-        key = "percentage_step" if wish.way else "percentage"
-        return [(settings.fan_speed, {key: (percent or 0) * (wish.way or 1)})]
-    if not wish.unit and 0 < (wish.number or 0) <= 10:  # Percent, or a notch?
+        percent: float | None = int(action.number * notch + 0.01)
+        key = "percentage_step" if action.direction else "percentage"
+        return [(settings.fan_speed, {key: (percent or 0) * (action.direction or 1)})]
+    if not action.unit and 0 < (action.number or 0) <= 10:  # Percent, or a notch?
         return []
-    if wish.way:
-        return [(settings.fan_speed, {"percentage_step": _step(wish)})]
-    percent = _percent(wish, min=int(max(notch, 1)), low=25, high=100)
+    if action.direction:
+        return [(settings.fan_speed, {"percentage_step": _step(action)})]
+    percent = _percent(action, min=int(max(notch, 1)), low=25, high=100)
     return [] if percent is None else [(settings.fan_speed, {"percentage": percent})]
 
 
-def _player(wish: Wish, state: State) -> Orders:
-    if wish.way:
-        step = {1: "up", -1: "down"}[wish.way] if wish.number is None else _step(wish)
+def _player(action: Action, state: State) -> VerbCalls:
+    if action.direction:
+        step = {1: "up", -1: "down"}[action.direction] if action.number is None else _step(action)
         return [(media.change_volume, {"volume_step": step})]
     # "Set the TV to 5" may be a channel.
-    if (percent := _percent(wish)) is None or not (wish.setting or wish.unit or wish.level):
+    if (percent := _percent(action)) is None or not (action.setting or action.unit or action.level):
         return []
     return [(media.set_volume, {"volume_level": percent})]
 
 
-def _cover(wish: Wish, state: State) -> Orders:
-    if not wish.way:
-        percent = _percent(wish, min=0)
+def _cover(action: Action, state: State) -> VerbCalls:
+    if not action.direction:
+        percent = _percent(action, min=0)
         return [] if percent is None else [(motion.set_position, {"position": percent})]
     # An awning or a screen opens downwards.
-    if wish.setting != "position" and state.attributes.get("device_class") not in _RAISED:
+    if action.setting != "position" and state.attributes.get("device_class") not in _RAISED:
         return []
-    if wish.amount or wish.number is not None:
-        return [(motion.set_position, {"position_step": _step(wish)})]
-    return [(_ON if wish.way > 0 else _OFF, {})]
+    if action.amount or action.number is not None:
+        return [(motion.set_position, {"position_step": _step(action)})]
+    return [(_ON if action.direction > 0 else _OFF, {})]
 
 
-def _humidifier(wish: Wish, state: State) -> Orders:
-    if wish.number is None or wish.way:
+def _humidifier(action: Action, state: State) -> VerbCalls:
+    if action.number is None or action.direction:
         return []
-    return [*_switch_on(wish, state), (settings.set_humidity, {"humidity": wish.number})]
+    return [*_switch_on(action, state), (settings.set_humidity, {"humidity": action.number})]
 
 
-def _number(wish: Wish, state: State) -> Orders:
+def _number(action: Action, state: State) -> VerbCalls:
     unit = state.attributes.get("unit_of_measurement") or ""
     units = {"", unit, *("percent",) * (unit == "%"), *("degree",) * unit.startswith("°")}
-    fits = wish.unit in units and not (wish.way or wish.act or wish.mode or wish.colour)
+    fits = action.unit in units and not (
+        action.direction or action.act or action.mode or action.colour
+    )
     return (
-        [(settings.set_value, {"value": wish.number})] if fits and wish.number is not None else []
+        [(settings.set_value, {"value": action.number})]
+        if fits and action.number is not None
+        else []
     )
 
 
-def _climate(wish: Wish, state: State, unit: str) -> Orders:
-    if wish.setting == "speed":
-        speed = {"max": "high", "min": "low", "half": "medium"}.get(wish.level, wish.level)
+def _climate(action: Action, state: State, unit: str) -> VerbCalls:
+    if action.setting == "speed":
+        speed = {"max": "high", "min": "low", "half": "medium"}.get(action.level, action.level)
         return (
-            [(settings.set_fan_mode, {"fan_mode": speed or wish.mode})]
-            if speed or wish.mode
+            [(settings.set_fan_mode, {"fan_mode": speed or action.mode})]
+            if speed or action.mode
             else []
         )
-    if wish.level or wish.colour or wish.unit == "percent":
+    if action.level or action.colour or action.unit == "percent":
         return []
-    if wish.mode and (wish.way or wish.act in ("off", "close", "stop")):
+    if action.mode and (action.direction or action.act in ("off", "close", "stop")):
         # "Turn off the heating" is not about a unit that is cooling.
-        if state.state not in (wish.mode, "off") or (wish.way and wish.mode != "heat"):
+        if state.state not in (action.mode, "off") or (action.direction and action.mode != "heat"):
             return []
-        return _temperature(wish, state, unit) if wish.way else [(_OFF, {})]
-    orders = _switch_on(wish, state)
-    if mode := wish.mode:
+        return _temperature(action, state, unit) if action.direction else [(_OFF, {})]
+    calls = _switch_on(action, state)
+    if mode := action.mode:
         if mode == "auto" and mode not in state.attributes.get("hvac_modes", ()):
             mode = "heat_cool"
-        orders = [(settings.set_mode, {"hvac_mode": mode})]
-        if wish.number is None:
-            return orders
-    return [*orders, *setting] if (setting := _temperature(wish, state, unit)) else []
+        calls = [(settings.set_mode, {"hvac_mode": mode})]
+        if action.number is None:
+            return calls
+    return [*calls, *setting] if (setting := _temperature(action, state, unit)) else []
 
 
-def _temperature(wish: Wish, state: State, unit: str) -> Orders:
-    said = wish.unit if wish.unit.startswith("°") else unit
-    if not wish.way:
-        degrees = TemperatureConverter.convert(wish.number or 0, said, unit)
+def _temperature(action: Action, state: State, unit: str) -> VerbCalls:
+    said = action.unit if action.unit.startswith("°") else unit
+    if not action.direction:
+        degrees = TemperatureConverter.convert(action.number or 0, said, unit)
         if said != unit:  # Thermostats take whole °F and half °C.
             degrees = round(degrees) if unit == "°F" else round(degrees * 2) / 2
         return [(settings.set_temperature, {"temperature": degrees})]
     # "Turn up the AC" means colder to some and warmer to others.
-    if not (wish.setting or wish.height or state.state == "heat"):
+    if not (action.setting or action.vertical or state.state == "heat"):
         return []
-    step: float = wish.way * (2 if unit == "°F" else 1) * (2 if wish.amount == "much" else 1)
-    if wish.number is not None:
-        step = round(TemperatureDeltaConverter.convert(_step(wish), said, unit), 1)
+    step: float = (
+        action.direction * (2 if unit == "°F" else 1) * (2 if action.amount == "much" else 1)
+    )
+    if action.number is not None:
+        step = round(TemperatureDeltaConverter.convert(_step(action), said, unit), 1)
     return [(settings.set_temperature, {"temperature_step": step})]
 
 
-def _switch_on(wish: Wish, state: State) -> Orders:
-    return [(_ON, {})] if wish.act and state.state == "off" else []
+def _switch_on(action: Action, state: State) -> VerbCalls:
+    """Return a call to turn it on first, for "turn on the AC at 22 degrees"."""
+    return [(_ON, {})] if action.act and state.state == "off" else []
 
 
-_SETTERS: dict[str, Callable[[Wish, State], Orders]] = {
+_SETTERS: dict[str, Callable[[Action, State], VerbCalls]] = {
     "light": _light,
     "fan": _fan,
     "media_player": _player,

@@ -1,207 +1,206 @@
-"""The words of a clause that say which devices are meant."""
+"""Splits a reading into clauses, and finds the noun phrases that say which devices are meant."""
 
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 from ..home.kinds import KIND_NAMED
-from . import UnreadError
-from .lattice import Piece, Reading
-from .lexicon import MEANINGS
+from . import NoParseError
+from .lattice import Reading, Span
+from .lexicon import LEXICON
 
 NOUNS = ("name", "part", "kind")
 SCOPES = ("place", "here", "house", "all")
 TARGETS = (*NOUNS, *SCOPES, "it", "them")
-GLUE = ("the", "in", "of")
+LINKS = ("the", "in", "of")
 
 _MOST_NOUNS = 6
+# After "the", these words are things and not actions: "the vacuum", "the lock".
+_NO_NOUN = frozenset({"on", "off", "open", "close", "lock", "water", "start", "stop", "play"})
+_MOST_PARTS = 8
+_VALUES = ("number", "level", "colour", "mode")
+_ACTION_TAGS = ("act", "direction", *_VALUES)
 
 
 @dataclass(frozen=True, slots=True)
-class Mention:
+class NounPhrase:
     """One target, such as "all the lamps upstairs"."""
 
-    pieces: tuple[Piece, ...] = ()
+    spans: tuple[Span, ...] = ()
     _tags: set[str] = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "_tags", {tag for piece in self.pieces for tag in piece.tags})
+        object.__setattr__(self, "_tags", {tag for span in self.spans for tag in span.tags})
 
     def has(self, *tags: str) -> bool:
-        """Return whether any piece has any of the tags."""
+        """Return whether any span has any of the tags."""
         return not self._tags.isdisjoint(tags)
 
-    def only(self, *tags: str) -> tuple[Piece, ...]:
-        """Return the pieces with any of the tags."""
-        return tuple(piece for piece in self.pieces if piece.has(*tags))
+    def only(self, *tags: str) -> tuple[Span, ...]:
+        """Return the spans with any of the tags."""
+        return tuple(span for span in self.spans if span.has(*tags))
 
     @property
     def plural(self) -> bool:
         """Return whether it says that there are several."""
-        return any(piece.plural for piece in self.only(*NOUNS)[-1:])
+        return any(span.plural for span in self.only(*NOUNS)[-1:])
 
 
-def mention_in(pieces: Reading) -> Mention:
-    """Gather a clause's target, which may be in two stretches: "the lights off in the hall"."""
-    for piece, following in zip(pieces, (*pieces[1:], None), strict=False):
-        if piece.has("in") and not (following and following.has(*TARGETS, "the", "outside")):
-            raise UnreadError
-        if piece.has("the") and (
-            not following or following.has("do", "in") or following.tags.get("act") in _NO_NOUN
+def parse_noun_phrase(spans: Reading) -> NounPhrase:
+    """Gather a clause's target, which may be in two parts: "the lights off in the hall"."""
+    for span, following in zip(spans, (*spans[1:], None), strict=False):
+        if span.has("in") and not (following and following.has(*TARGETS, "the", "outside")):
+            raise NoParseError
+        if span.has("the") and (
+            not following or following.has("verb", "in") or following.tags.get("act") in _NO_NOUN
         ):
-            raise UnreadError
-    mention = Mention(tuple(piece for piece in pieces if piece.has(*TARGETS, "the")))
-    if nouns := [at for at, piece in enumerate(pieces) if piece.has(*NOUNS)]:
-        between = pieces[nouns[0] : nouns[-1]]
-        if len(nouns) > _MOST_NOUNS or mention.has("it", "them"):
-            raise UnreadError
-        if not all(piece.has(*TARGETS, *GLUE) for piece in between):
-            raise UnreadError
+            raise NoParseError
+    phrase = NounPhrase(tuple(span for span in spans if span.has(*TARGETS, "the")))
+    if nouns := [at for at, span in enumerate(spans) if span.has(*NOUNS)]:
+        between = spans[nouns[0] : nouns[-1]]
+        if len(nouns) > _MOST_NOUNS or phrase.has("it", "them"):
+            raise NoParseError
+        if not all(span.has(*TARGETS, *LINKS) for span in between):
+            raise NoParseError
         # The last noun says what the thing is: "the fan" is never the "Fan Light".
-        head = pieces[nouns[-1]]
+        head = spans[nouns[-1]]
         if head.has("part") and head.key in KIND_NAMED:
-            raise UnreadError
-        if not mention.has("name", "kind") and all(_is_common(pieces[at]) for at in nouns):
-            raise UnreadError
-    return mention
+            raise NoParseError
+        if not phrase.has("name", "kind") and all(_is_common(spans[at]) for at in nouns):
+            raise NoParseError
+    return phrase
 
 
-def without_courtesy(pieces: Reading) -> list[Piece]:
-    """Drop the words that change nothing, if they stand where such words do."""
-    for piece, following in pairwise(pieces):
-        if piece.has("called") and following.has(*NOUNS):  # "Computer light" is a light.
-            raise UnreadError
-    core = [piece for piece in pieces if not piece.has("fill", "ask")]
-    while core and core[0].has("lead"):
+def strip_filler(spans: Reading) -> list[Span]:
+    """Drop fillers, prefixes and suffixes. One that is out of place refuses the reading."""
+    for span, following in pairwise(spans):
+        if span.has("wake_word") and following.has(*NOUNS):  # "Computer light" is a light.
+            raise NoParseError
+    core = [span for span in spans if not span.has("filler", "question")]
+    while core and core[0].has("prefix"):
         del core[0]
-    while core and core[-1].has("tail"):
+    while core and core[-1].has("suffix"):
         del core[-1]
-    if any(piece.has("lead", "tail") for piece in core):
-        raise UnreadError
+    if any(span.has("prefix", "suffix") for span in core):
+        raise NoParseError
     return core
 
 
-def _is_common(part: Piece) -> bool:
-    return part.key in MEANINGS or part.key in KIND_NAMED or part.key[0].isdigit()
-
-
-# After "the", these words are things and not actions: "the vacuum", "the lock".
-_NO_NOUN = frozenset({"on", "off", "open", "close", "lock", "water", "start", "stop", "play"})
-
-
-_MOST_PARTS = 8
-_VALUES = ("number", "level", "colour", "mode")
-_ORDERS = ("act", "way", *_VALUES)
+def _is_common(part: Span) -> bool:
+    """Return whether a part of a name is too ordinary a word to identify a device."""
+    return part.key in LEXICON or part.key in KIND_NAMED or part.key[0].isdigit()
 
 
 @dataclass(slots=True)
 class Clause:
-    """One thing to do."""
+    """One action with its targets, and any that are excepted."""
 
-    pieces: list[Piece]
-    mentions: list[Mention]
-    excepted: list[Mention] = field(default_factory=list)
+    spans: list[Span]
+    noun_phrases: list[NounPhrase]
+    excepted: list[NounPhrase] = field(default_factory=list)
 
     def has(self, *tags: str) -> bool:
-        """Return whether any piece has any of the tags."""
-        return not {tag for piece in self.pieces for tag in piece.tags}.isdisjoint(tags)
+        """Return whether any span has any of the tags."""
+        return not {tag for span in self.spans for tag in span.tags}.isdisjoint(tags)
 
 
-def clauses_of(reading: Reading) -> list[Clause]:
-    """Split a command at its joints, and give each target to the clause that it belongs to."""
+def parse_clauses(reading: Reading) -> list[Clause]:
+    """Split a command at its conjunctions, and give each noun phrase to its clause."""
     _check_mood(reading)
     rest, excepted = _split_exception(reading)
     parts = [
-        Clause(core, [mention_in(core)])
+        Clause(core, [parse_noun_phrase(core)])
         for part in _split(rest)
-        if (core := without_courtesy(part))
+        if (core := strip_filler(part))
     ]
-    clauses = _joined(parts)
+    clauses = _grouped(parts)
     if len(clauses) > 1 and (excepted or any(clause.has("complaint") for clause in clauses)):
-        raise UnreadError
+        raise NoParseError
     for clause in clauses:
-        clause.mentions = _shared(clause.mentions)
-        clause.excepted = _shared(excepted)
+        clause.noun_phrases = _distributed(clause.noun_phrases)
+        clause.excepted = _distributed(excepted)
     return clauses
 
 
 def _check_mood(reading: Reading) -> None:
     """Tell a command from a report or a question made of the same words."""
-    tags = {tag for piece in reading for tag in piece.tags}
-    core = [piece for piece in reading if not piece.has("fill", "lead", "tail", "ask")]
-    if not core or ("query" in tags and "may" not in tags):
-        raise UnreadError
-    # "The AC shut down" tells of it.
+    tags = {tag for span in reading for tag in span.tags}
+    core = [span for span in reading if not span.has("filler", "prefix", "suffix", "question")]
+    if not core or ("question_particle" in tags and "modal" not in tags):
+        raise NoParseError
+    # "The AC shut down" is a statement.
     if core[0].has("subject") and tags.isdisjoint(("request", "complaint")):
-        raise UnreadError
+        raise NoParseError
     # "The lights, sorry, the AC" takes the lights back.
-    if any(p.has("lead") and not p.has("request") and p.end > core[0].end for p in reading):
-        raise UnreadError
-    if "ask" in tags and "request" not in tags and not core[0].has("do", "act"):
-        raise UnreadError
+    if any(p.has("prefix") and not p.has("request") and p.end > core[0].end for p in reading):
+        raise NoParseError
+    if "question" in tags and "request" not in tags and not core[0].has("verb", "act"):
+        raise NoParseError
     if "request" not in tags:
-        for at, piece in enumerate(core):
+        for at, span in enumerate(core):
             # "关了灯" is a command. "灯关了" and "turned off the light" are not.
             leads_to_target = 0 < at < len(core) - 1 and core[at + 1].has(*TARGETS)
-            if piece.has("done") and (
-                "lead" in tags or not (leads_to_target and core[at - 1].has("act"))
+            if span.has("past") and (
+                "prefix" in tags or not (leads_to_target and core[at - 1].has("act"))
             ):
-                raise UnreadError
+                raise NoParseError
 
 
-def _split(pieces: Reading) -> list[list[Piece]]:
-    parts: list[list[Piece]] = [[]]
-    for piece in pieces:
-        if piece.has("and"):
+def _split(spans: Reading) -> list[list[Span]]:
+    parts: list[list[Span]] = [[]]
+    for span in spans:
+        if span.has("and"):
             parts.append([])
         else:
-            parts[-1].append(piece)
+            parts[-1].append(span)
     if len(parts) > _MOST_PARTS:
-        raise UnreadError
+        raise NoParseError
     return parts
 
 
-def _split_exception(reading: Reading) -> tuple[Reading, list[Mention]]:
-    start = next((at for at, piece in enumerate(reading) if piece.has("except")), None)
+def _split_exception(reading: Reading) -> tuple[Reading, list[NounPhrase]]:
+    """Return the reading without its "except …", and the noun phrases that are excepted."""
+    start = next((at for at, span in enumerate(reading) if span.has("except")), None)
     if start is None:
-        if any(piece.has("except_end") for piece in reading):  # "The other lights": which?
-            raise UnreadError
+        if any(span.has("except_end") for span in reading):  # "The other lights": which?
+            raise NoParseError
         return reading, []
-    is_last = any(piece.has(*TARGETS) for piece in reading[:start] if not piece.has("all"))
+    is_last = any(span.has(*TARGETS) for span in reading[:start] if not span.has("all"))
     end = start + 1
-    while end < len(reading) and reading[end].has(*TARGETS, *GLUE, "and", "one"):
+    while end < len(reading) and reading[end].has(*TARGETS, *LINKS, "and", "one"):
         if reading[end].has("except_end") or (reading[end].has("comma") and not is_last):
             break
         end += 1
-    parts = (mention_in(part) for part in _split(reading[start + 1 : end]) if part)
-    excepted = [mention for mention in parts if mention.has(*NOUNS, "place", "here")]
+    parts = (parse_noun_phrase(part) for part in _split(reading[start + 1 : end]) if part)
+    excepted = [phrase for phrase in parts if phrase.has(*NOUNS, "place", "here")]
     after = [p for p in reading[end:] if p.has("all") or not p.has("except_end")]
     # In "all off except the hall on", the exception has an order of its own.
-    ordered = any(piece.has("act", "way") for piece in reading[:start])
-    if not excepted or (ordered and any(piece.has("act", "way") for piece in after)):
-        raise UnreadError
+    ordered = any(span.has("act", "direction") for span in reading[:start])
+    if not excepted or (ordered and any(span.has("act", "direction") for span in after)):
+        raise NoParseError
     return [*reading[:start], *after], excepted
 
 
-def _joined(parts: list[Clause]) -> list[Clause]:
-    if len(parts) == 1 and parts[0].has("do") and parts[0].has(*NOUNS):
+def _grouped(parts: list[Clause]) -> list[Clause]:
+    """Attach each part with no action, as in "… and the fan", to the clause before or after it."""
+    if len(parts) == 1 and parts[0].has("verb") and parts[0].has(*NOUNS):
         return parts  # "Switch to movie time" needs no action.
     clauses: list[Clause] = []
     loose: list[Clause] = []
     for part in parts:
-        if not part.has(*_ORDERS):
+        if not part.has(*_ACTION_TAGS):
             if not part.has(*TARGETS) or part.has("to", "by", "unit", "amount"):
-                raise UnreadError
+                raise NoParseError
             loose.append(part)
             continue
         last = clauses[-1] if clauses else None
-        goes_on = bool(last and last.pieces[-1].has(*TARGETS))
+        goes_on = bool(last and last.spans[-1].has(*TARGETS))
         if last and goes_on and _is_value_for(last, part):
             _absorb(last, [*loose, part])
         elif loose:
-            starts_anew = loose[0].has("do")
-            comes_after = part.pieces[0].has(*TARGETS, "the") or not part.has(*TARGETS)
+            starts_anew = loose[0].has("verb")
+            comes_after = part.spans[0].has(*TARGETS, "the") or not part.has(*TARGETS)
             if (goes_on and not starts_anew) == comes_after:
-                raise UnreadError  # They could belong to either, or to neither.
+                raise NoParseError  # They could belong to either, or to neither.
             if last and not comes_after:
                 _absorb(last, loose)
                 clauses.append(part)
@@ -211,47 +210,47 @@ def _joined(parts: list[Clause]) -> list[Clause]:
         else:
             clauses.append(part)
         loose = []
-    if not clauses or any(part.has("do", "setting") for part in loose):
-        raise UnreadError
+    if not clauses or any(part.has("verb", "setting") for part in loose):
+        raise NoParseError
     _absorb(clauses[-1], loose)
     return clauses
 
 
 def _is_value_for(last: Clause, part: Clause) -> bool:
     """Match the end of "dim the hall and the porch to 30%"."""
-    wants_value = last.has("way") and not last.has(*_VALUES)
-    return wants_value and part.has(*TARGETS) and not part.has("act", "way", "do")
+    wants_value = last.has("direction") and not last.has(*_VALUES)
+    return wants_value and part.has(*TARGETS) and not part.has("act", "direction", "verb")
 
 
 def _absorb(clause: Clause, parts: list[Clause]) -> None:
     for part in parts:
-        clause.pieces += part.pieces
-        clause.mentions += (mention for mention in part.mentions if mention.has(*TARGETS))
+        clause.spans += part.spans
+        clause.noun_phrases += (phrase for phrase in part.noun_phrases if phrase.has(*TARGETS))
 
 
-def _shared(mentions: list[Mention]) -> list[Mention]:
-    """Spell out "the hall and porch lights", and "the light and the fan in the study"."""
-    if len(mentions) < 2:
-        return mentions
-    first, last = mentions[0], mentions[-1]
-    lead = next((piece for piece in first.pieces if not piece.has("the")), None)
+def _distributed(noun_phrases: list[NounPhrase]) -> list[NounPhrase]:
+    """Share nouns and places, as in "the hall and porch lights" or "light and fan upstairs"."""
+    if len(noun_phrases) < 2:
+        return noun_phrases
+    first, last = noun_phrases[0], noun_phrases[-1]
+    lead = next((span for span in first.spans if not span.has("the")), None)
     result = []
-    for at, mention in enumerate(mentions):
-        extra: tuple[Piece, ...] = ()
-        later = next((m for m in mentions[at + 1 :] if m.has("name", "kind")), None)
-        if not mention.has(*NOUNS, "it", "them"):
-            earlier = next((m for m in reversed(mentions[:at]) if m.has(*NOUNS)), None)
+    for at, phrase in enumerate(noun_phrases):
+        extra: tuple[Span, ...] = ()
+        later = next((m for m in noun_phrases[at + 1 :] if m.has("name", "kind")), None)
+        if not phrase.has(*NOUNS, "it", "them"):
+            earlier = next((m for m in reversed(noun_phrases[:at]) if m.has(*NOUNS)), None)
             if later:
                 extra = later.only("kind")
             elif earlier and not earlier.has("name"):
                 extra = earlier.only(*NOUNS)
-        elif not mention.has("name", "kind", "it", "them"):
-            if later and later.pieces[0].has("part"):
+        elif not phrase.has("name", "kind", "it", "them"):
+            if later and later.spans[0].has("part"):
                 extra = later.only("kind")
-        elif not mention.has(*SCOPES, "name"):
-            if at and lead and lead.has(*SCOPES) and not mention.has("the"):
+        elif not phrase.has(*SCOPES, "name"):
+            if at and lead and lead.has(*SCOPES) and not phrase.has("the"):
                 extra = first.only(*SCOPES)
-            elif last.pieces[-1].has("place", "here", "house") and last.has(*NOUNS):
+            elif last.spans[-1].has("place", "here", "house") and last.has(*NOUNS):
                 extra = last.only("place", "here", "house")
-        result.append(Mention((*mention.pieces, *extra)))
+        result.append(NounPhrase((*phrase.spans, *extra)))
     return result

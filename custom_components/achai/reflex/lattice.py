@@ -1,4 +1,4 @@
-"""Every way to account for all the words of a sentence, the plainest first."""
+"""A lattice of all that a sentence's words may mean, and corrections for a misheard name."""
 
 import heapq
 import math
@@ -8,28 +8,33 @@ from functools import lru_cache
 
 from homeassistant.util import slugify
 
-from ..home.catalog import Catalog, Place, Words, having, holds
+from ..home.catalog import Catalog, Place, Words, contains_phrase, with_phrase
 from ..home.kinds import KIND_NAMED, Kind
 from ..language.text import has_han
-from .lexicon import LANGUAGES, MEANINGS, THINGS, Tags, Token, covered, forbidden
+from .lexicon import LEXICON, WORD_LISTS, Tags, Token, blocked, covered, word_list
 from .numbers import number_at, respellings
 
-# Fewer and longer pieces are plainer. Among equals, a whole name beats a word of the language,
+# A span's cost. Fewer and longer spans are cheaper. A whole name beats a word of the language,
 # which beats a kind. "Kitchen lights" is a place and a kind before it is the "Kitchen Light".
 _NAME, _WORD, _KIND, _PART, _PLURAL_OF_NAME = 9, 10, 11, 18, 25
-_LONGEST = 16
+_LONGEST_SPAN = 16
 _MOST_TOKENS = 48
-_OWN_S = frozenset(key[-1] for key, meant in MEANINGS.items() if {"what", "lead"} & meant[0].keys())
+_SPECIFIC_DEVICES = word_list("specific_devices")
+# Words such as "what's" and "let's", whose 's is a part of the word.
+_CONTRACTIONS = frozenset(
+    key[-1] for key, tags in LEXICON.items() if {"what", "prefix"} & tags[0].keys()
+)
 
 
 @dataclass(frozen=True, slots=True)
-class Piece:
-    """Some words, and one thing that they may mean.
+class Span:
+    """A run of tokens, with one meaning that it may have.
 
-    Beside the lexicon's tags there are `name`, `part` (of a name), `kind`, `place` and `number`.
+    Besides the lexicon's tags there are `name`, `part` (of a name), `kind`, `place` and `number`.
     """
 
     end: int
+    """The position of the token after its last."""
     cost: int
     tags: Tags
     key: Words = ()
@@ -42,29 +47,30 @@ class Piece:
         return not self.tags.keys().isdisjoint(tags)
 
 
-type Reading = Sequence[Piece]
+type Reading = Sequence[Span]
+"""One path through the lattice: spans that cover the sentence from end to end."""
 
 
 class Lattice:
-    """The pieces that start at each word."""
+    """The spans that start at each token."""
 
     def __init__(self, catalog: Catalog, tokens: Sequence[Token], misheard: int = -1) -> None:
         """Read the tokens. The one at `misheard` was corrected, so only a name may hold it."""
         self._catalog, self._tokens = catalog, tokens
         self._keys = keys = tuple(token.key for token in tokens)
         self._spellings = (keys, *respellings(keys))
-        self._forbidden, self._things = forbidden(keys), covered(keys, THINGS)
-        self._at: list[list[Piece]] = [[] for _ in keys]
+        self._blocked, self._specific = blocked(keys), covered(keys, _SPECIFIC_DEVICES)
+        self._at: list[list[Span]] = [[] for _ in keys]
         reachable = {0}
         for start in range(len(keys)):
             if start in reachable and len(keys) <= _MOST_TOKENS:
                 self._at[start] = [
-                    piece
-                    for piece in self._pieces(start)
-                    if self._fits(start, piece)
-                    and (not start <= misheard < piece.end or _may_be_misheard(piece))
+                    span
+                    for span in self._spans(start)
+                    if self._fits(start, span)
+                    and (not start <= misheard < span.end or _may_be_misheard(span))
                 ]
-                reachable.update(piece.end for piece in self._at[start])
+                reachable.update(span.end for span in self._at[start])
         self.reach = max(reachable)
         """How many words, from the first, can be accounted for."""
 
@@ -75,97 +81,108 @@ class Lattice:
         for start in reversed(range(size)):
             rest[start] = min((p.cost + rest[p.end] for p in self._at[start]), default=math.inf)
         # Among equals the latest comes first, so each reading is finished before the next.
-        queue: list[tuple[float, int, int, tuple[Piece, ...]]] = [(rest[0], 0, 0, ())]
+        queue: list[tuple[float, int, int, tuple[Span, ...]]] = [(rest[0], 0, 0, ())]
         order = 0
         while queue and queue[0][0] < math.inf:
-            _, _, cost, pieces = heapq.heappop(queue)
-            if (start := pieces[-1].end if pieces else 0) == size:
-                yield cost, pieces
+            _, _, cost, spans = heapq.heappop(queue)
+            if (start := spans[-1].end if spans else 0) == size:
+                yield cost, spans
                 continue
-            for piece in self._at[start]:
+            for span in self._at[start]:
                 order -= 1
-                spent = cost + piece.cost
-                heapq.heappush(queue, (spent + rest[piece.end], order, spent, (*pieces, piece)))
+                spent = cost + span.cost
+                heapq.heappush(queue, (spent + rest[span.end], order, spent, (*spans, span)))
 
-    def _fits(self, start: int, piece: Piece) -> bool:
-        if piece.has("name", "part", "place"):
+    def _fits(self, start: int, span: Span) -> bool:
+        """Return whether the words around a span allow this meaning."""
+        if span.has("name", "part", "place"):
             return True
-        if not self._things.isdisjoint(range(start, piece.end)):  # "开大灯" is not "开大" and "灯".
+        if not self._specific.isdisjoint(
+            range(start, span.end)
+        ):  # "开大灯" is not "开大" and "灯".
             return False
-        if (
-            start and piece.has("do", "act", "way") and self._tokens[start].plural
-        ):  # "It turns off."
+        # "It turns off" is no command.
+        if start and span.has("verb", "act", "direction") and self._tokens[start].plural:
             return False
         # In "Robby's cleaning" and "the lamp's at 20%", the 's is a verb.
-        after_is = start and self._tokens[start - 1].clipped and self._keys[start - 1] not in _OWN_S
-        return not after_is or piece.has("kind", "here", "setting", "state", "ask", "and", "fill")
+        after_is = (
+            start and self._tokens[start - 1].clipped and self._keys[start - 1] not in _CONTRACTIONS
+        )
+        return not after_is or span.has(
+            "kind", "here", "setting", "state", "question", "and", "filler"
+        )
 
-    def _pieces(self, start: int) -> Iterator[Piece]:
+    def _spans(self, start: int) -> Iterator[Span]:
         keys, catalog = self._keys, self._catalog
-        named, places, spelt = catalog.named, catalog.places_named, _spelt(catalog)
+        named, places, spelt = catalog.named, catalog.places_named, _places_by_letters(catalog)
         if number := number_at(keys, start):
-            yield Piece(number[1], _WORD, {"number": str(number[0])})
-        for end in range(start + 1, min(start + _LONGEST, len(keys)) + 1):
+            yield Span(number[1], _WORD, {"number": str(number[0])})
+        for end in range(start + 1, min(start + _LONGEST_SPAN, len(keys)) + 1):
             key, plural = keys[start:end], self._tokens[end - 1].plural
-            for tags in MEANINGS.get(key, ()):
-                yield Piece(end, _WORD, tags, key)
+            for tags in LEXICON.get(key, ()):
+                yield Span(end, _WORD, tags, key)
             if kind := KIND_NAMED.get(key):
-                yield Piece(end, _KIND, {"kind": ""}, key, plural, kind)
+                yield Span(end, _KIND, {"kind": ""}, key, plural, kind)
             for spelling in {spelling[start:end]: None for spelling in self._spellings}:
                 if spelling in named or spelling in places or "".join(spelling) in spelt:
                     yield from self._named(spelling, end, plural=plural)
         yield from self._parts(start)
 
-    def _named(self, key: Words, end: int, *, plural: bool) -> Iterator[Piece]:
+    def _named(self, key: Words, end: int, *, plural: bool) -> Iterator[Span]:
+        """Yield the places and the entities that have exactly this name."""
         catalog = self._catalog
-        places = catalog.places_named.get(key) or _spelt(catalog).get("".join(key)) or []
+        places = (
+            catalog.places_named.get(key) or _places_by_letters(catalog).get("".join(key)) or []
+        )
         for place in places:
-            yield Piece(end, _WORD, {"place": ""}, key, place=place)
+            yield Span(end, _WORD, {"place": ""}, key, place=place)
         # A device that is called "Light" is one light among the others.
         if (ids := catalog.named.get(key)) and key not in KIND_NAMED:
             cost = _PART if places else _NAME
             names = catalog.entities[next(iter(ids))].names
             if plural and not any(name[-1:] in "sS" for name in names):
                 cost = _PLURAL_OF_NAME
-            yield Piece(end, cost, {"name": ""}, key, plural)
+            yield Span(end, cost, {"name": ""}, key, plural)
 
-    def _parts(self, start: int) -> Iterator[Piece]:
+    def _parts(self, start: int) -> Iterator[Span]:
         """Yield a word of some name, or two or more Chinese characters of one."""
         catalog, keys = self._catalog, self._keys
-        if start in self._forbidden:
+        if start in self._blocked:
             return
         if not has_han(keys[start]):
             for word in dict.fromkeys(spelling[start] for spelling in self._spellings):
                 if word in catalog.with_word or word in catalog.places_with_word:
-                    yield Piece(start + 1, _PART, {"part": ""}, (word,), self._tokens[start].plural)
+                    yield Span(start + 1, _PART, {"part": ""}, (word,), self._tokens[start].plural)
             return
-        for end in range(start + 2, min(start + _LONGEST, len(keys)) + 1):
+        for end in range(start + 2, min(start + _LONGEST_SPAN, len(keys)) + 1):
             key = keys[start:end]
-            if key in THINGS or (end - 1 not in self._forbidden and _is_in_a_name(catalog, key)):
-                yield Piece(end, _PART, {"part": ""}, key)
-            elif len(key) > 2:  # Nor is anything longer, and no thing has more characters.
+            if key in _SPECIFIC_DEVICES or (
+                end - 1 not in self._blocked and _is_in_a_name(catalog, key)
+            ):
+                yield Span(end, _PART, {"part": ""}, key)
+            elif len(key) > 2:  # No longer span can match, as no specific device has a longer word.
                 return
 
 
 def places_holding(catalog: Catalog, key: Words) -> list[Place]:
     """Return the places that have these words, side by side, in one of their names."""
     places = catalog.places_with_word.get(key[0], ())
-    return [place for place in places if any(holds(name, key) for name in place.keys)]
+    return [place for place in places if any(contains_phrase(name, key) for name in place.keys)]
 
 
 def _is_in_a_name(catalog: Catalog, key: Words) -> bool:
-    if all(word in catalog.with_word for word in key) and having(catalog, key, first=True):
+    if all(word in catalog.with_word for word in key) and with_phrase(catalog, key, first=True):
         return True
     return key[-1] in catalog.places_with_word and bool(places_holding(catalog, key))
 
 
-def _may_be_misheard(piece: Piece) -> bool:
-    if has_han("".join(piece.key)):
-        return len(piece.key) > 1 and piece.has("name", "place", "kind")
-    return piece.has("name", "place", "kind", "part")
+def _may_be_misheard(span: Span) -> bool:
+    if has_han("".join(span.key)):
+        return len(span.key) > 1 and span.has("name", "place", "kind")
+    return span.has("name", "place", "kind", "part")
 
 
-def _spelt(catalog: Catalog) -> dict[str, list[Place]]:
+def _places_by_letters(catalog: Catalog) -> dict[str, list[Place]]:
     """Index places by their letters alone, for "bed room" and "livingroom"."""
     if "places by letters" not in catalog.derived:
         named = catalog.places_named.items()
@@ -178,24 +195,26 @@ def _spelt(catalog: Catalog) -> dict[str, list[Place]]:
 
 # Shorter words are too often one letter from another word: "hall" and "hill".
 _SHORTEST = 5
-_MOST = 8
-_SOUNDS: dict[str, str] = LANGUAGES["zh"]["sounds"]
+_MOST_CORRECTIONS = 8
+_SOUNDS: dict[str, str] = {
+    word: sound for words in WORD_LISTS for word, sound in words.get("sounds", {}).items()
+}
 _KIND_WORDS = frozenset(word for key in KIND_NAMED for word in key)
-_KNOWN_WORDS = _KIND_WORDS | {word for key in MEANINGS for word in key}
+_KNOWN_WORDS = _KIND_WORDS | {word for key in LEXICON for word in key}
 
 
 def corrections(
     catalog: Catalog, tokens: Sequence[Token], stuck: int
 ) -> list[tuple[int, tuple[Token, ...]]]:
-    """Return the sentence with one token changed near the word at `stuck`, and its position."""
-    never = forbidden(tuple(token.key for token in tokens))
+    """Return the sentence with one sound-alike put in near `stuck`, each with its position."""
+    kept = blocked(tuple(token.key for token in tokens))
     found = [
         (at, (*tokens[:at], tokens[at]._replace(key=word), *tokens[at + 1 :]))
         for at in range(max(0, stuck - 1), min(stuck + 5, len(tokens)))
-        if at not in never
+        if at not in kept
         for word in _alike(catalog, tokens[at].key)
     ]
-    return found if len(found) <= _MOST else []
+    return found if len(found) <= _MOST_CORRECTIONS else []
 
 
 def _alike(catalog: Catalog, word: str) -> Iterator[str]:
@@ -208,6 +227,7 @@ def _alike(catalog: Catalog, word: str) -> Iterator[str]:
 
 
 def _vocabulary(catalog: Catalog) -> dict[str, list[str]]:
+    """Index the words of the home's names by their sound."""
     if "sounds" not in catalog.derived:
         catalog.derived["sounds"] = {}
         for word in sorted(_KIND_WORDS.union(catalog.with_word, catalog.places_with_word)):
@@ -232,5 +252,5 @@ def _one_letter_apart(a: str, b: str) -> bool:
     return a[1:] in (b[1:], b) or a == b[1:] or (a[:2] == b[1::-1] and a[2:] == b[2:])
 
 
-for _word in _KIND_WORDS:  # Sounding out is slow, and HA imports off the event loop.
+for _word in _KIND_WORDS:  # Fill the cache on import, which HA does off the event loop.
     _sound(_word)

@@ -1,13 +1,48 @@
-"""A sentence as words and marks."""
+"""The tokenizer, and the tags of every language's words. A sentence may mix languages.
+
+Under `[words]` in `language/<code>/parser.toml`, a key is a set of tags and its value lists the
+phrases that have them. A phrase under several keys has several meanings. A tag may have a value,
+as in `act=on`, and the value `*` is the phrase itself.
+
+Words that change nothing
+- `filler` may stand anywhere, `prefix` at the start of a clause and `suffix` at its end.
+- A prefix may be a `wake_word`. One marked `self` ("I need to") may be the speaker's own plan.
+
+Mood
+- `request` ("please") shows that something is wanted. A `past` word ("turned", "了") needs one.
+- `question` is a question mark or the like. A `question_particle` ("吗") rules a command out,
+  unless a `modal` ("can you") makes the question a request.
+- A sentence that starts with a `subject` word ("the") is a statement, unless it is a request or
+  a `complaint` ("too loud").
+
+Actions and values
+- `act` is what to do. A `verb` ("set", "turn") says nothing by itself.
+- `direction` is up or down. If it is `vertical` ("higher"), it is clear for a temperature too.
+- An act marked `particle` ("out"), and a direction marked `adjective`, are no commands alone.
+- `electric` marks a word for switching power: "关掉", but not "close".
+- `again` refers to the last turn. `floor` is what a vacuum cleans.
+- `setting`, `unit`, `level`, `amount`, `colour` and `mode` say what is set, and to what, with
+  `measure` ("level"), `to`, `at` and `by` before a number. A unit marked `before` precedes its
+  number, and an amount marked `after` follows its verb.
+
+Targets
+- `all`, `here`, `house`, `it` and `them` are targets, with `the`, `in` and `of` between them.
+- A `pair` is exactly two, `some` is indefinite, and `wholly` may also mean "all the way".
+- `and` joins, and an exception runs from `except` to `except_end`.
+- `one` and `ordinal` answer "Which fan?".
+
+Questions
+- `is`, `what`, `whether`, `which`, `count`, `any` and `or` ask. An `aside` ("still") is skipped.
+- `state`, `items`, `weather`, `wet`, `today` and `outside` say what about.
+- A word marked `last` ends a question, and is a negation anywhere else.
+"""
 
 import re
-import tomllib
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
-from ..agent.encoding import Json
 from ..home.catalog import Words
+from ..language import LANGUAGES, table
 from ..language.text import WORD, fold, singular
 
 COMMA = ","
@@ -31,7 +66,7 @@ class Token(NamedTuple):
     """It ends in 's, which is "is" unless a noun follows."""
 
 
-def tokens_of(text: str) -> tuple[Token, ...]:
+def tokenize(text: str) -> tuple[Token, ...]:
     """Split a sentence. Every pause is a comma, and none is kept at either end."""
     tokens: list[Token] = []
     for match in _TOKEN.finditer(fold(_APOSTROPHE_S.sub(f"s{_CLIPPED}", text))):
@@ -50,17 +85,13 @@ def tokens_of(text: str) -> tuple[Token, ...]:
 
 
 def keys_of(text: str) -> tuple[str, ...]:
-    """Return the tokens without their grammatical number."""
-    return tuple(token.key for token in tokens_of(text))
+    """Return the keys of a text's tokens."""
+    return tuple(token.key for token in tokenize(text))
 
 
 type Tags = dict[str, str]
 
-# Read on import, which HA does off the event loop.
-LANGUAGES: dict[str, Json] = {
-    path.stem: tomllib.loads(path.read_text("utf-8"))
-    for path in sorted(Path(__file__).with_name("words").glob("*.toml"))
-}
+WORD_LISTS = [table(code, "parser") for code in LANGUAGES]
 
 
 def phrases_in(text: str) -> Iterator[Words]:
@@ -68,22 +99,23 @@ def phrases_in(text: str) -> Iterator[Words]:
     return filter(None, map(keys_of, text.split(",")))
 
 
-def _meanings() -> dict[Words, list[Tags]]:
-    table: dict[Words, list[Tags]] = {(COMMA,): [{"and": "", "comma": ""}, {"fill": ""}]}
-    for language in LANGUAGES.values():
+def _lexicon() -> dict[Words, list[Tags]]:
+    found: dict[Words, list[Tags]] = {(COMMA,): [{"and": "", "comma": ""}, {"filler": ""}]}
+    for language in WORD_LISTS:
         for meaning, text in language["words"].items():
             for key in phrases_in(text):
                 tags = (tag.replace("*", "_".join(key)).partition("=") for tag in meaning.split())
-                table.setdefault(key, []).append({name: value for name, _, value in tags})
-    return table
+                found.setdefault(key, []).append({name: value for name, _, value in tags})
+    return found
 
 
-def _listed(name: str) -> frozenset[Words]:
-    return frozenset(key for words in LANGUAGES.values() for key in phrases_in(words.get(name, "")))
+def word_list(name: str) -> frozenset[Words]:
+    """Return the phrases under a key of `parser.toml`, in all languages together."""
+    return frozenset(key for words in WORD_LISTS for key in phrases_in(words.get(name, "")))
 
 
-MEANINGS = _meanings()
-NEVER, THINGS, NOT_IN_ITEMS = _listed("never"), _listed("things"), _listed("not_in_items")
+LEXICON = _lexicon()
+_BLOCKERS = word_list("blockers")
 
 
 def covered(keys: Words, phrases: frozenset[Words]) -> set[int]:
@@ -97,6 +129,6 @@ def covered(keys: Words, phrases: frozenset[Words]) -> set[int]:
     }
 
 
-def forbidden(keys: Words) -> set[int]:
+def blocked(keys: Words) -> set[int]:
     """Return the positions of the negations, conditions and times in a sentence."""
-    return covered(keys, NEVER)
+    return covered(keys, _BLOCKERS)

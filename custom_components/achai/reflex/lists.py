@@ -8,17 +8,17 @@ from itertools import islice
 
 from ..home.verbs import lists
 from ..language.text import fold
-from . import Outcome, Unclear, Understood, UnreadError
-from .clauses import GLUE, NOUNS, TARGETS, mention_in, without_courtesy
+from . import Ambiguous, NoParseError, Parsed, ParseResult
+from .clauses import LINKS, NOUNS, TARGETS, parse_noun_phrase, strip_filler
 from .lattice import Lattice
-from .lexicon import LANGUAGES, MEANINGS, NOT_IN_ITEMS, covered, forbidden, keys_of, tokens_of
-from .targets import Targets
+from .lexicon import LEXICON, WORD_LISTS, blocked, covered, keys_of, tokenize, word_list
+from .targets import TargetResolver
 
 _VERBS = {"add": lists.add_item, "remove": lists.remove_item, "complete": lists.complete_item}
 # Either may hold the word that joins them: "add go to gym to my to do list".
 _PATTERNS = [
     (_VERBS[act], re.compile(pattern.format(item=item, list=name) + r"[\s.!?。]*$"))
-    for language in LANGUAGES.values()
+    for language in WORD_LISTS
     for act, patterns in language["lists"].items()
     for pattern in patterns
     for item, name in (
@@ -26,14 +26,17 @@ _PATTERNS = [
         ("(?P<item>.*[^.!?。])", "(?P<list>.+?)"),
     )
 ]
-_COMMAS = re.compile(r"\s*[,、]\s*(?:and\s+)?")
-_AND = re.compile(r"\s+and\s+|和")
-_GRAMMAR = frozenset({"it", "them", "the", "all", "fill", "tail", "items"})
+_AND = re.compile("|".join(language["item_and"] for language in WORD_LISTS))
+_COMMAS = re.compile("|".join(language["item_comma"] for language in WORD_LISTS))
+_NOT_IN_ITEMS = word_list("not_in_items")
+_GRAMMAR = frozenset({"it", "them", "the", "all", "filler", "suffix", "items"})
 _MOST_READINGS = 20
 
 
-def read_list_command(targets: Targets, text: str, chosen: frozenset[str]) -> Outcome | None:
-    """Return the calls, if all but the item is accounted for."""
+def read_list_command(
+    targets: TargetResolver, text: str, chosen: frozenset[str]
+) -> ParseResult | None:
+    """Return the calls, if every word but the item's is understood."""
     text = " ".join(unicodedata.normalize("NFKC", text).split())
     folded = "".join(low if len(low := fold(letter)) == 1 else letter for letter in text)
     for verb, pattern in _PATTERNS:
@@ -44,20 +47,21 @@ def read_list_command(targets: Targets, text: str, chosen: frozenset[str]) -> Ou
             continue
         entities = targets.home.catalog.get(ids & chosen or ids)
         if len(entities) > 1:
-            return Unclear(tuple(entities))
+            return Ambiguous(tuple(entities))
         slots = targets.slots(entities, [])
-        return Understood(tuple((verb.name, slots | {"item": item}) for item in items))
+        return Parsed(tuple((verb.name, slots | {"item": item}) for item in items))
     return None
 
 
-def _lists(targets: Targets, text: str) -> Iterator[set[str]]:
-    readings = Lattice(targets.home.catalog, tokens_of(text)).readings()
+def _lists(targets: TargetResolver, text: str) -> Iterator[set[str]]:
+    """Yield the to-do lists that each reading of the text names."""
+    readings = Lattice(targets.home.catalog, tokenize(text)).readings()
     for _, reading in islice(readings, _MOST_READINGS):
-        with suppress(UnreadError):
-            core = without_courtesy(reading)
-            mention = mention_in(core)
-            is_target = all(piece.has(*TARGETS, *GLUE) for piece in core) and mention.has(*NOUNS)
-            if is_target and (ids := targets.fitting(mention, ["todo"])):
+        with suppress(NoParseError):
+            core = strip_filler(reading)
+            phrase = parse_noun_phrase(core)
+            is_target = all(span.has(*TARGETS, *LINKS) for span in core) and phrase.has(*NOUNS)
+            if is_target and (ids := targets.matching(phrase, ["todo"])):
                 yield ids
 
 
@@ -74,5 +78,5 @@ def _items(text: str) -> list[str]:
 def is_item(text: str) -> bool:
     """Return whether free text is an item alone: not "it", "milk tomorrow" or "牛奶了吗"."""
     keys = keys_of(text)
-    is_grammar = any(not _GRAMMAR.isdisjoint(tags) for tags in MEANINGS.get(keys, ()))
-    return bool(keys) and not (is_grammar or forbidden(keys) or covered(keys, NOT_IN_ITEMS))
+    is_grammar = any(not _GRAMMAR.isdisjoint(tags) for tags in LEXICON.get(keys, ()))
+    return bool(keys) and not (is_grammar or blocked(keys) or covered(keys, _NOT_IN_ITEMS))

@@ -1,4 +1,4 @@
-"""The parser: it acts only when every word is accounted for and one reading remains."""
+"""The parser's entry point. It acts only when every word is understood and one meaning remains."""
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
+from ..agent.encoding import Json
 from ..agent.messages import AssistantMessage, Call, ToolMessage, UserMessage
 from ..agent.phrasebook import Phrasebook, phrasebook_for
 from ..agent.planning import plan_call
@@ -17,109 +18,116 @@ from ..home.risk import is_guarded
 from ..home.steps import spoken_name
 from ..home.target import SLOTS
 from ..language.text import words
-from . import AbsentError, Outcome, Unable, Unclear, Understood, UnreadError
+from . import Ambiguous, NoDeviceError, NoParseError, Parsed, ParseResult, Unsupported
 from .answers import Answers
-from .clauses import GLUE, NOUNS, TARGETS, without_courtesy
-from .commands import Commands
-from .lattice import Lattice, Piece, Reading, corrections
-from .lexicon import tokens_of
+from .clauses import LINKS, NOUNS, TARGETS, strip_filler
+from .commands import CommandParser
+from .lattice import Lattice, Reading, Span, corrections
+from .lexicon import tokenize
 from .lists import read_list_command
-from .questions import Questions
-from .targets import Targets
+from .questions import QuestionParser
+from .targets import TargetResolver
 
 LONGEST_SENTENCE = 200
 RECENT_SECONDS = 180
-"""How long "it" and "Which fan?" stay in mind."""
+"""How long "it", or an answer to "Which fan?", may refer to the last turn."""
 
 _MOST_READINGS = 150
+_MOST_OPTIONS = 4
+_MOST_CHOICE_READINGS = 30
 
 
 class Parser:
-    """A reflex, for English and Chinese."""
+    """The reflex for commands and questions, in the languages that have a `parser.toml`."""
 
     def __init__(self, index: HomeIndex) -> None:
         self._index = index
 
     async def __call__(self, turn: Turn) -> Match | None:
-        """Return the calls, a question, an excuse, or nothing if the sentence is not ours."""
+        """Return the calls, a question, why it cannot be done, or None if not understood."""
         request, phrases = turn.request, turn.request.phrases
         if len(request.text) > LONGEST_SENTENCE:
             return None
         home = self._index.view(request.caller)
         is_fresh = time.time() - turn.chat.updated < RECENT_SECONDS and not request.earlier
-        reader = _Reader(home, phrases, _recent(turn, home) if is_fresh else frozenset())
-        outcome = (is_fresh and _completed(turn, reader)) or reader.read(request.text)
-        outcome = outcome or _line_by_line(_Reader(home, phrases), request.text)
-        match outcome:
-            case Understood():
-                return await _rehearsed(turn, home, outcome, misheard=reader.misheard)
-            case Unclear():
-                question = question_about(home, phrases, outcome.candidates)
+        parser = _SentenceParser(home, phrases, _recent(turn, home) if is_fresh else frozenset())
+        result = (is_fresh and _completed(turn, parser)) or parser.read(request.text)
+        result = result or _line_by_line(_SentenceParser(home, phrases), request.text)
+        match result:
+            case Parsed():
+                return await _planned(turn, home, result, misheard=parser.misheard)
+            case Ambiguous():
+                question = question_about(home, phrases, result.candidates)
                 return Match(reply=lambda _: question, sure=False)
-            case Unable():
-                return _excuse(phrases.say("cannot", name=outcome.entity.name))
-        return _excuse(phrases.say("none_found")) if reader.absent else None
+            case Unsupported():
+                return _not_understood(phrases.say("cannot", name=result.entity.name))
+        return _not_understood(phrases.say("none_found")) if parser.no_device else None
 
 
 @dataclass(slots=True)
-class _Reader:
+class _SentenceParser:
+    """Tries a sentence's readings. `misheard` and `no_device` tell of the last one read."""
+
     home: Home
     phrases: Phrasebook
     recent: frozenset[str] = frozenset()
     misheard: bool = field(default=False, init=False)
-    absent: bool = field(default=False, init=False)
-    targets: Targets = field(init=False)
+    no_device: bool = field(default=False, init=False)
+    targets: TargetResolver = field(init=False)
 
     def __post_init__(self) -> None:
-        self.targets = Targets(self.home)
+        self.targets = TargetResolver(self.home)
 
-    def read(self, text: str, chosen: frozenset[str] = frozenset()) -> Outcome | None:
-        catalog, tokens = self.home.catalog, tokens_of(text)
-        self.misheard = self.absent = False
+    def read(self, text: str, chosen: frozenset[str] = frozenset()) -> ParseResult | None:
+        """Try it as it stands, then as a list command, then with one word corrected."""
+        catalog, tokens = self.home.catalog, tokenize(text)
+        self.misheard = self.no_device = False
         if not tokens or words(text) in catalog.named:  # "Front Door Lock" only names it.
             return None
         lattice = Lattice(catalog, tokens)
-        if outcomes := self._plainest(lattice.readings(), chosen):
-            return outcomes[0] if len(outcomes) == 1 else None
+        if results := self._cheapest(lattice.readings(), chosen):
+            return results[0] if len(results) == 1 else None
         if "todo" in catalog.in_domain and (
-            outcome := read_list_command(self.targets, text, chosen)
+            result := read_list_command(self.targets, text, chosen)
         ):
-            return outcome
+            return result
         if lattice.reach == len(tokens):
             return None
         for at, corrected in corrections(catalog, tokens, lattice.reach):
-            found = self._plainest(Lattice(catalog, corrected, at).readings(), chosen)
-            outcomes += (outcome for outcome in found if outcome not in outcomes)
-        self.misheard, self.absent = True, False
-        return outcomes[0] if len(outcomes) == 1 and isinstance(outcomes[0], Understood) else None
+            found = self._cheapest(Lattice(catalog, corrected, at).readings(), chosen)
+            results += (result for result in found if result not in results)
+        self.misheard, self.no_device = True, False
+        return results[0] if len(results) == 1 and isinstance(results[0], Parsed) else None
 
-    def _plainest(
+    def _cheapest(
         self, readings: Iterable[tuple[int, Reading]], chosen: frozenset[str]
-    ) -> list[Outcome]:
-        """Return the different outcomes of the cheapest readings that have any."""
-        outcomes: list[Outcome] = []
+    ) -> list[ParseResult]:
+        """Return the different results of the cheapest readings that have any."""
+        results: list[ParseResult] = []
         best = None
         for count, (cost, reading) in enumerate(islice(readings, _MOST_READINGS + 1)):
             if best is not None and cost > best:
                 break
             if count == _MOST_READINGS:  # An unseen reading could differ.
                 return []
-            for outcome in self._outcomes(reading, chosen):
+            for result in self._results(reading, chosen):
                 best = cost
-                if outcome not in outcomes:
-                    outcomes.append(outcome)
-        return outcomes
+                if result not in results:
+                    results.append(result)
+        return results
 
-    def _outcomes(self, reading: Reading, chosen: frozenset[str]) -> Iterator[Outcome]:
+    def _results(self, reading: Reading, chosen: frozenset[str]) -> Iterator[ParseResult]:
         targets, answers = self.targets, Answers(self.home, self.phrases)
         for grammar in (
-            Commands(targets, self.recent, chosen),
-            Questions(targets, answers, self.recent, chosen),
+            CommandParser(targets, self.recent, chosen),
+            QuestionParser(targets, answers, self.recent, chosen),
         ):
             try:
                 yield grammar.read(reading)
-            except UnreadError as err:
-                self.absent |= isinstance(err, AbsentError) and isinstance(grammar, Commands)
+            except NoParseError as err:
+                self.no_device |= isinstance(err, NoDeviceError) and isinstance(
+                    grammar, CommandParser
+                )
 
 
 def _recent(turn: Turn, home: Home) -> frozenset[str]:
@@ -135,63 +143,57 @@ def _recent(turn: Turn, home: Home) -> frozenset[str]:
     return ids if ids <= home.catalog.entities.keys() else frozenset()
 
 
-def _completed(turn: Turn, reader: _Reader) -> Outcome | None:
-    """Read the last sentence again with this one's choice, if our question came between."""
+def _completed(turn: Turn, parser: _SentenceParser) -> ParseResult | None:
+    """If this sentence answers our "Which fan?", parse the previous one again with that choice."""
     match turn.history[-1:]:
         case [(UserMessage(text=said), AssistantMessage(text=asked))] if asked[-1:] in "?？":
             if len(said) > LONGEST_SENTENCE or not isinstance(
-                unclear := reader.read(said), Unclear
+                ambiguous := parser.read(said), Ambiguous
             ):
                 return None
             phrases = phrasebook_for(said, turn.request.language)
-            if asked == question_about(reader.home, phrases, unclear.candidates) and (
-                chosen := chosen_by(reader.targets, turn.request.text, unclear.candidates)
+            if asked == question_about(parser.home, phrases, ambiguous.candidates) and (
+                chosen := chosen_by(parser.targets, turn.request.text, ambiguous.candidates)
             ):
-                return reader.read(said, chosen)
+                return parser.read(said, chosen)
     return None
 
 
-def _line_by_line(reader: _Reader, text: str) -> Outcome | None:
-    """Read a chat's quick messages, which come as lines, if each is a plain command by itself."""
+def _line_by_line(parser: _SentenceParser, text: str) -> ParseResult | None:
+    """Parse several chat messages that arrived as lines, if each is a command by itself."""
     if len(lines := [line for line in text.splitlines() if line.strip()]) < 2:
         return None
-    orders = []
+    calls: list[tuple[str, Json]] = []
     for line in lines:
-        outcome = reader.read(line)
-        if not isinstance(outcome, Understood) or outcome.reply or reader.misheard:
+        result = parser.read(line)
+        if not isinstance(result, Parsed) or result.reply or parser.misheard:
             return None
-        orders.append(outcome)
-    return Understood(tuple(call for order in orders for call in order.calls))
+        calls += result.calls
+    return Parsed(tuple(calls))
 
 
-async def _rehearsed(
-    turn: Turn, home: Home, outcome: Understood, *, misheard: bool
-) -> Match | None:
-    """Try every call first, so that a sentence is carried out whole or not at all."""
-    calls = tuple(Call(tool, arguments) for tool, arguments in outcome.calls)
+async def _planned(turn: Turn, home: Home, result: Parsed, *, misheard: bool) -> Match | None:
+    """Plan every call before any runs, so that a sentence is carried out whole or not at all."""
+    calls = tuple(Call(tool, arguments) for tool, arguments in result.calls)
     # A lone call with no value has nothing to be out of range, and fails or works as a whole.
     is_plain = len(calls) == 1 and calls[0].arguments.keys() <= SLOTS.keys() and not misheard
     for call in () if is_plain else calls:
         try:
             _, _, plan = await plan_call(turn, call)
         except ToolError as err:
-            return _excuse(err.result.speech or turn.request.phrases.say("bad_value"))
+            return _not_understood(err.result.speech or turn.request.phrases.say("bad_value"))
         states = (home.hass.states.get(effect.target) for effect in plan.effects)
         if misheard and any(state and is_guarded(home.hass, state) for state in states):
             return None
-    return Match(calls, outcome.reply)
+    return Match(calls, result.reply)
 
 
-def _excuse(speech: str) -> Match:
+def _not_understood(speech: str) -> Match:
     return Match(reply=lambda _: speech, sure=False, failure="not_understood")
 
 
-_MOST_OPTIONS = 4
-_MOST_CHOICE_READINGS = 30
-
-
 def question_about(home: Home, phrases: Phrasebook, candidates: Sequence[Entity]) -> str:
-    """Word the question, with the options if they are few."""
+    """Word "Which fan?", with the options if they are few."""
     domains = {entity.domain for entity in candidates}
     nouns = phrases.data["nouns"]
     noun = nouns.get(domains.pop() if len(domains) == 1 else "", nouns["other"])
@@ -201,29 +203,29 @@ def question_about(home: Home, phrases: Phrasebook, candidates: Sequence[Entity]
     return phrases.say("which_of", noun=noun, options=options)
 
 
-def chosen_by(targets: Targets, text: str, candidates: Sequence[Entity]) -> frozenset[str]:
+def chosen_by(targets: TargetResolver, text: str, candidates: Sequence[Entity]) -> frozenset[str]:
     """Return the candidates that "the study one", "the first" or "both" means, if any."""
-    readings = Lattice(targets.home.catalog, tokens_of(text)).readings()
+    readings = Lattice(targets.home.catalog, tokenize(text)).readings()
     for _, reading in islice(readings, _MOST_CHOICE_READINGS):
-        with suppress(UnreadError):
-            if ids := _picked(targets, without_courtesy(reading), candidates):
+        with suppress(NoParseError):
+            if ids := _picked(targets, strip_filler(reading), candidates):
                 return frozenset(ids)
     return frozenset()
 
 
-def _picked(targets: Targets, core: list[Piece], candidates: Sequence[Entity]) -> set[str]:
-    if not all(piece.has(*TARGETS, *GLUE, "one", "ordinal") for piece in core):
-        raise UnreadError
-    if any(piece.has("one") for piece in core[:-1]):  # "One second."
-        raise UnreadError
-    if any(piece.has("pair") for piece in core) and len(candidates) != 2:
-        raise UnreadError
+def _picked(targets: TargetResolver, core: list[Span], candidates: Sequence[Entity]) -> set[str]:
+    if not all(span.has(*TARGETS, *LINKS, "one", "ordinal") for span in core):
+        raise NoParseError
+    if any(span.has("one") for span in core[:-1]):  # "One second."
+        raise NoParseError
+    if any(span.has("pair") for span in core) and len(candidates) != 2:
+        raise NoParseError
     ids = {entity.id for entity in candidates}
-    for piece in core:
-        if piece.has(*NOUNS, "place") or (piece.has("here") and targets.home.here):
-            ids &= targets.ids_of(piece)
-        elif piece.has("ordinal"):
-            at = int(piece.tags["ordinal"])
+    for span in core:
+        if span.has(*NOUNS, "place") or (span.has("here") and targets.home.here):
+            ids &= targets.ids_of(span)
+        elif span.has("ordinal"):
+            at = int(span.tags["ordinal"])
             listed = at <= len(candidates) <= _MOST_OPTIONS
             ids &= {candidates[at - 1].id} if listed else set()
     lights = all(id_.startswith("light.") for id_ in ids)

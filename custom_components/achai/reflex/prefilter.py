@@ -4,10 +4,9 @@ It compares letters and digits only, and lets any stretch of text pass for a num
 So it passes some sentences that hassil then refuses, and stops none that hassil would take.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 
-from hassil import util
 from hassil.expression import (
     Alternative,
     Expression,
@@ -21,10 +20,8 @@ from hassil.expression import (
 from hassil.intents import IntentData, Intents, TextSlotList
 from hassil.util import normalize_for_matching, remove_skip_words
 
+from ..ha_compat.assist import fold_case
 from ..home.catalog import letters
-
-# Text must be folded as hassil folds its templates, which in HA 2026.11 is plainly.
-_fold_case: Callable[[str], str] = getattr(util, "fold_case", str.casefold)
 
 type _Clause = frozenset[str]
 """Fragments, one of which a sentence must have."""
@@ -33,7 +30,7 @@ _DEEPEST_RULE = 24
 _letters = lru_cache(maxsize=8192)(letters)
 
 
-class Sieve:
+class Prefilter:
     """For one language. Making one parses every template, so do it off the event loop."""
 
     def __init__(self, intents: Intents) -> None:
@@ -47,12 +44,12 @@ class Sieve:
                 self._templates.setdefault(needs, []).append((data, sentence))
         self._clauses = set[_Clause]().union(*self._templates)
         self._fragments = set[str]().union(*self._clauses)
-        self._skipped = [_fold_case(word.strip()) for word in intents.skip_words]
+        self._skipped = [fold_case(word.strip()) for word in intents.skip_words]
 
     def spellings(self, text: str) -> set[str]:
         """Return the letters of each form in which hassil tries a sentence."""
         text = normalize_for_matching(text).text
-        forms, folded = [text], _fold_case(text)
+        forms, folded = [text], fold_case(text)
         if any(word in folded for word in self._skipped):
             skip, joined = self.intents.skip_words, self.intents.settings.ignore_whitespace
             for start, end in ((True, True), (True, False), (False, True)):
@@ -73,7 +70,7 @@ class Sieve:
 
 
 class _Walk:
-    """Follows all readings of a template at once, with a bit for each position in the text."""
+    """Matches a template against a text. A set of positions in the text is a bit mask."""
 
     def __init__(self, intents: Intents, text: str, names: Mapping[str, Collection[str]]) -> None:
         self._intents, self._text, self._names = intents, text, names
@@ -140,4 +137,5 @@ class _Walk:
         return (at & starts) << len(text)
 
     def _onwards(self, at: int) -> int:
+        """Return every position from the first of `at` on, as a wildcard may end anywhere."""
         return self._everywhere & -(at & -at)

@@ -1,4 +1,4 @@
-"""HA's own strict sentences, in all its languages, run through our gate."""
+"""A reflex for HA's own sentence templates, in all its languages. Its calls pass our gate."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,9 +7,6 @@ from functools import partial
 from hassil.intents import Intents, SlotList, TextSlotList, TextSlotValue
 from hassil.recognize import RecognizeResult, recognize_all
 from hassil.util import remove_punctuation
-from homeassistant.components import conversation
-from homeassistant.components.conversation.const import METADATA_CUSTOM_SENTENCE
-from homeassistant.components.conversation.default_agent import DefaultAgent, LanguageIntents
 from homeassistant.core import HomeAssistant, State
 from homeassistant.exceptions import TemplateError
 from homeassistant.helpers import llm
@@ -22,14 +19,16 @@ from ..agent.planning import plan_call
 from ..agent.request import Request
 from ..agent.tool import Result, ToolError
 from ..agent.turn import Match, Turn
+from ..ha_compat.assist import Sentences, is_custom_sentence, load_sentences
 from ..home.catalog import Catalog, letters
 from ..home.index import HomeIndex
 from ..home.target import EVERYWHERE
 from ..home.verbs import VERBS
+from ..language import LANGUAGES
 from .lattice import Lattice
-from .lexicon import forbidden, keys_of, tokens_of
+from .lexicon import blocked, keys_of, tokenize
 from .lists import is_item
-from .prefilter import Sieve
+from .prefilter import Prefilter
 
 _LONGEST_SENTENCE = 300
 _MOST_AGES = 5
@@ -37,7 +36,7 @@ _DEVICE_TOOLS = {name.partition("__")[2]: name for name in VERBS}
 
 
 class StrictSentences:
-    """A reflex. HA's loose matcher, which guesses, is never asked."""
+    """Uses only HA's strict matching, and never its fuzzy matcher, which guesses."""
 
     def __init__(self, hass: HomeAssistant, index: HomeIndex) -> None:
         self._hass = hass
@@ -48,38 +47,36 @@ class StrictSentences:
         """Return the first of HA's readings that the gate can resolve."""
         if not 0 < len(turn.request.text.strip()) <= _LONGEST_SENTENCE:
             return None
-        agent = conversation.async_get_agent(self._hass)
-        assert isinstance(agent, DefaultAgent)
-        if (texts := await agent.async_get_or_load_intents(turn.request.language)) is None:
+        if (texts := await load_sentences(self._hass, turn.request.language)) is None:
             return None
         recognized = await self._matcher.recognize(turn.request, texts.intents)
-        excuse = ""
+        reason = ""
         for result in filter(partial(self._is_trusted, turn), recognized):
             call = _call(result)
             try:
                 await plan_call(turn, call)
             except ToolError as err:
-                excuse = excuse or err.result.speech
+                reason = reason or err.result.speech
             else:
                 return Match((call,), _Reply(self._hass, turn, result, texts))
-        if not _is_ours(turn):
-            excuse = texts.error_responses.get("handle_error" if recognized else "no_intent", "")
-        if not excuse:
+        if not _is_spoken(turn):
+            reason = texts.error_responses.get("handle_error" if recognized else "no_intent", "")
+        if not reason:
             return None
-        return Match(reply=lambda _: excuse, sure=False, failure="not_understood")
+        return Match(reply=lambda _: reason, sure=False, failure="not_understood")
 
     def _is_trusted(self, turn: Turn, result: RecognizeResult) -> bool:
-        if is_users_own(result):
+        if is_custom_sentence(result):
             return True
-        if result.intent.name in _DEVICE_TOOLS and _is_ours(turn):
+        if result.intent.name in _DEVICE_TOOLS and _is_spoken(turn):
             catalog = self._index.view(turn.request.caller).catalog
             return not was_declined(catalog, turn.request.text, result)
         return not asks_for_no_state(self._hass, result)
 
 
-def _is_ours(turn: Turn) -> bool:
-    """Return whether we have a phrasebook for the request's language."""
-    return turn.request.language.lower().startswith(("en", "zh", "*"))
+def _is_spoken(turn: Turn) -> bool:
+    """Return whether Achai has replies of its own in the request's language."""
+    return turn.request.language.lower().startswith((*LANGUAGES, "*"))
 
 
 def _call(result: RecognizeResult) -> Call:
@@ -93,16 +90,18 @@ def _call(result: RecognizeResult) -> Call:
 
 @dataclass(frozen=True, slots=True)
 class _Reply:
-    """HA's wording, where that is true or we have none."""
+    """Replies with HA's response template, unless Achai has its own words for the result."""
 
     hass: HomeAssistant
     turn: Turn
     recognized: RecognizeResult
-    texts: LanguageIntents
+    texts: Sentences
 
     def __call__(self, results: Sequence[Result]) -> str:
         (result,) = results
-        if result.speech or (self.recognized.intent.name in _DEVICE_TOOLS and _is_ours(self.turn)):
+        if result.speech or (
+            self.recognized.intent.name in _DEVICE_TOOLS and _is_spoken(self.turn)
+        ):
             return ""
         if result.error or not all(e.observed and e.observed.worked for e in result.effects):
             errors = self.texts.error_responses
@@ -117,12 +116,12 @@ class _Reply:
         return speech and " ".join([speech, *self._ages(result)])
 
     def _ages(self, result: Result) -> list[str]:
-        """HA's templates speak of every state as current."""
-        about = [effect.target for effect in result.effects]
+        """Return notes on stale states, which HA's templates present as current."""
+        said_acts = [effect.target for effect in result.effects]
         if isinstance(result.data, llm.IntentResponseDict):
             response = result.data.original
-            about += [s.entity_id for s in response.matched_states or response.unmatched_states]
-        return age_notes(self.hass, self.turn.request.phrases, about)[:_MOST_AGES]
+            said_acts += [s.entity_id for s in response.matched_states or response.unmatched_states]
+        return age_notes(self.hass, self.turn.request.phrases, said_acts)[:_MOST_AGES]
 
     def _variables(self, result: Result) -> Json:
         slots = {name: slot.text or slot.value for name, slot in self.recognized.entities.items()}
@@ -140,22 +139,17 @@ class _Reply:
         return {"slots": slots, "state": first, "query": query}
 
 
-def is_users_own(result: RecognizeResult) -> bool:
-    """Return whether the sentence is from the user's `custom_sentences`."""
-    return bool((result.intent_metadata or {}).get(METADATA_CUSTOM_SENTENCE))
-
-
 def was_declined(catalog: Catalog, text: str, result: RecognizeResult) -> bool:
-    """Return whether the parser passed a device command over for cause, not for want of words.
+    """Return whether our parser knew all the words of this device command, and still refused it.
 
-    HA's sentences take the report "台灯关了" for a command, and for one about every light.
+    HA's templates take the statement "台灯关了" for a command, and for one about every light.
     """
     if item := result.entities.get("item"):
         return not is_item(str(item.value))
     if any(slot.is_wildcard for slot in result.entities_list):
         return False
-    tokens = tokens_of(text)
-    return bool(forbidden(keys_of(text))) or Lattice(catalog, tokens).reach == len(tokens)
+    tokens = tokenize(text)
+    return bool(blocked(keys_of(text))) or Lattice(catalog, tokens).reach == len(tokens)
 
 
 def asks_for_no_state(hass: HomeAssistant, result: RecognizeResult) -> bool:
@@ -171,26 +165,29 @@ _IMPLIED = "implied"
 
 
 class Matcher:
-    """Gives the readings that HA's strict matching gives, for what the caller may see."""
+    """Matches as HA's strict matching does, against only the names that the sentence contains.
+
+    HA's own agent lists every name anew after any rename, which stalls a large home's event loop.
+    """
 
     def __init__(self, hass: HomeAssistant, index: HomeIndex) -> None:
         self._hass = hass
         self._index = index
-        self._sieves: dict[str, Sieve] = {}
+        self._prefilters: dict[str, Prefilter] = {}
 
     async def recognize(self, request: Request, intents: Intents) -> list[RecognizeResult]:
         """Return the readings to try, in order."""
-        sieve = self._sieves.get(request.language)
-        if sieve is None or sieve.intents is not intents:  # HA has reloaded its sentences.
-            sieve = await self._hass.async_add_executor_job(Sieve, intents)
-            self._sieves[request.language] = sieve
+        prefilter = self._prefilters.get(request.language)
+        if prefilter is None or prefilter.intents is not intents:  # HA has reloaded its sentences.
+            prefilter = await self._hass.async_add_executor_job(Prefilter, intents)
+            self._prefilters[request.language] = prefilter
         home = self._index.view(request.caller)
-        spellings = sieve.spellings(request.text)
-        said = set[str]().union(*map(home.catalog.stretches, spellings))
+        spellings = prefilter.spellings(request.text)
+        said = set[str]().union(*map(home.catalog.substrings, spellings))
         names = sorted(home.catalog.spelled.keys() & said)
         places = sorted(home.catalog.places_spelled.keys() & said)
         found = {"name": names, "area": places, "floor": places}
-        if not any(sieve.passes(spelling, found) for spelling in spellings):
+        if not any(prefilter.passes(spelling, found) for spelling in spellings):
             return []
         lists: dict[str, SlotList] = {
             "name": TextSlotList("name", list(_entities(home.catalog, names))),
@@ -234,8 +231,8 @@ def _places(catalog: Catalog, spellings: list[str], *, floors: bool) -> Iterator
                     yield _value(name, place.name, {}, {_AREAS: place.area_ids})
 
 
-def _value(said: str, meant: str, context: Json, metadata: Json) -> TextSlotValue:
-    value = (remove_punctuation(said).strip(), meant, context, metadata)
+def _value(said: str, value_out: str, context: Json, metadata: Json) -> TextSlotValue:
+    value = (remove_punctuation(said).strip(), value_out, context, metadata)
     return TextSlotValue.from_tuple(value, allow_template=False)
 
 
@@ -253,7 +250,7 @@ def _ranked(readings: Iterable[RecognizeResult]) -> list[RecognizeResult]:
 
 def _worth_trying(ranked: list[RecognizeResult]) -> list[RecognizeResult]:
     """Return the best reading. If it names a device elsewhere, one about this place goes first."""
-    ranked = [result for result in ranked if is_users_own(result)] or ranked
+    ranked = [result for result in ranked if is_custom_sentence(result)] or ranked
     nameless = [
         result
         for result in ranked
@@ -261,19 +258,19 @@ def _worth_trying(ranked: list[RecognizeResult]) -> list[RecognizeResult]:
     ]
     if not nameless:
         return ranked[:1]
-    implied = (_about(r, "area")[_AREAS] for r in nameless if _IMPLIED in _about(r, "area"))
+    implied = (_metadata(r, "area")[_AREAS] for r in nameless if _IMPLIED in _metadata(r, "area"))
     here = next(implied, None)
 
     def is_in_place(result: RecognizeResult) -> bool:
-        if (its_areas := _about(result, "name").get(_AREAS)) is None:
+        if (its_areas := _metadata(result, "name").get(_AREAS)) is None:
             return True
         slots = result.entities.keys() & {"area", "floor"}
-        places = [_about(result, slot).get(_AREAS) for slot in slots] or [here]
+        places = [_metadata(result, slot).get(_AREAS) for slot in slots] or [here]
         return all(areas is None or not its_areas.isdisjoint(areas) for areas in places)
 
     first = next(filter(is_in_place, ranked))
     return [first] if first is ranked[0] else [first, ranked[0]]
 
 
-def _about(result: RecognizeResult, slot: str) -> Json:
+def _metadata(result: RecognizeResult, slot: str) -> Json:
     return (result.entities[slot].metadata or {}) if slot in result.entities else {}

@@ -62,6 +62,6 @@ async def test_a_name_is_offered_only_among_several_forecasts(modelled):
 def test_the_recorder_is_not_imported_until_it_is_read():
     code = (
         "import sys, homeassistant, custom_components.achai.tools.over_time;"
-        "assert 'custom_components.achai.features.history.recorder_rows' not in sys.modules"
+        "assert 'custom_components.achai.ha_compat.recorder' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -3,7 +3,7 @@
 import pytest
 
 from custom_components.achai.agent.tool import ToolError
-from custom_components.achai.features.history.periods import clock, coming_period, past_period
+from custom_components.achai.features.history.periods import coming_period, local_time, past_period
 
 
 @pytest.fixture(autouse=True)
@@ -13,7 +13,7 @@ async def monday_after_the_clocks_changed(hass, freezer):
 
 
 def ends(period):
-    return " ".join(clock(at.timestamp(), "%m-%d %H:%M") for at in (period.start, period.end))
+    return " ".join(local_time(at.timestamp(), "%m-%d %H:%M") for at in (period.start, period.end))
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Exact arithmetic, on fractions. Nothing is evaluated as Python."""
+"""Exact arithmetic for a model, on fractions. Nothing is evaluated as Python."""
 
 import ast
 import math
@@ -42,9 +42,9 @@ async def calculate(
 ) -> Json:
     """Work out arithmetic or a comparison exactly, such as 3*(4.5+1) or 9.11>9.9."""
     text = unicodedata.normalize("NFKC", expression.replace("²", "^2").replace("³", "^3"))
-    sum_ = _Sum(" ".join(text.translate(_SYMBOLS).split()).rstrip("=? "))
+    parsed = _Expression(" ".join(text.translate(_SYMBOLS).split()).rstrip("=? "))
     try:
-        value = sum_.value(ast.parse(sum_.text, mode="eval").body)
+        value = parsed.value(ast.parse(parsed.text, mode="eval").body)
     except ZeroDivisionError:
         raise ToolError("That divides by zero.") from None
     except OverflowError:
@@ -53,10 +53,12 @@ async def calculate(
         raise ToolError(
             "Use numbers, + - * / // % ^, comparisons, and abs, min, max, round, sqrt."
         ) from None
-    return {"result": value} if isinstance(value, bool) else _written(value, exact=sum_.exact)
+    return {"result": value} if isinstance(value, bool) else _written(value, exact=parsed.exact)
 
 
-class _Sum:
+class _Expression:
+    """Evaluates a syntax tree, and notes whether any step was rounded."""
+
     def __init__(self, text: str) -> None:
         self.text = text
         self.exact = True
@@ -143,7 +145,7 @@ def _written(number: Fraction, *, exact: bool) -> Json:
 
 
 class CalculatorFeature(Feature):
-    """Every agent has it."""
+    """Gives every agent the calculator."""
 
     def abilities(self, agent: AgentSettings) -> Abilities:
         """Give the tool."""

@@ -8,18 +8,11 @@ from ...agent.effects import Level
 from ...agent.encoding import Json
 from ...agent.tool import ToolContext, ToolError, tool
 from ...agent.toolbox import offering
+from ...language import keywords
 from ..base.feature import Abilities, AgentSettings, Feature
 
 
-class ClockFeature(Feature):
-    """Every agent has it."""
-
-    def abilities(self, agent: AgentSettings) -> Abilities:
-        """Give the tool."""
-        return Abilities(tools=[offering(now)])
-
-
-@tool("time__now", level=Level.READ, keywords="timezone zone utc gmt time 几点 时区 时间")
+@tool("time__now", level=Level.READ, keywords=keywords("clock", "now"))
 async def now(context: ToolContext, time_zone: str | None = None) -> Json:
     """Get the date and time, here or in an IANA time zone."""
     zone: ZoneInfo | None = None
@@ -34,3 +27,11 @@ async def now(context: ToolContext, time_zone: str | None = None) -> Json:
         "weekday": f"{moment:%A}",
         "time_zone": str(moment.tzinfo),
     }
+
+
+class ClockFeature(Feature):
+    """Gives every agent the clock."""
+
+    def abilities(self, agent: AgentSettings) -> Abilities:
+        """Give the tool."""
+        return Abilities(tools=[offering(now)])

@@ -1,4 +1,4 @@
-"""What a model is told of the home: a fixed listing, and each turn's live states."""
+"""What a model is told of the home: an overview in the fixed prompt, and live states each turn."""
 
 import re
 from collections import Counter
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...agent.tool_search import tokens_of_new_tools
 from ...agent.turn import Turn
-from ...home.catalog import Catalog, Entity, Place, obscurity
+from ...home.catalog import Catalog, Entity, Place, name_obscurity
 from ...home.describe import LOOK_UP, choices, short_label, status
 from ...home.index import Home, HomeIndex
 from .relevance import Ids, Relevance, relevance
@@ -27,55 +27,57 @@ _WIDE = re.compile("[^\x00-\u07ff]")
 
 
 class Brief:
-    """A context source."""
+    """The context source for the home."""
 
     def __init__(self, index: HomeIndex) -> None:
         self._index = index
 
     def fixed(self, turn: Turn) -> str:
-        """List the home, or as much of it as fits."""
-        return listing(self._index.view(turn.request.caller).catalog).text
+        """Return the overview of the home."""
+        return overview(self._index.view(turn.request.caller).catalog).text
 
     async def notes(self, turn: Turn) -> str:
         """Say where the speaker is, and give the states that matter now."""
-        room = max(_TOKENS - await tokens_of_new_tools(turn), _FEWEST_TOKENS)
+        budget = max(_TOKENS - await tokens_of_new_tools(turn), _FEWEST_TOKENS)
         home = self._index.view(turn.request.caller)
         here = f"The user is in: {home.here.name}." if home.here else ""
         relevant = relevance(home, turn.request.text, turn.history)
-        return "\n".join(filter(None, (here, *_live_states(home, relevant, room - _tokens(here)))))
+        return "\n".join(
+            filter(None, (here, *_live_states(home, relevant, budget - _tokens(here))))
+        )
 
 
-def _live_states(home: Home, relevant: Relevance, room: int) -> list[str]:
+def _live_states(home: Home, relevant: Relevance, budget: int) -> list[str]:
     everything = home.catalog.entities
     entities = relevant.entities
     if len(everything) <= _SMALL_HOME:
         rest = everything.keys() - {entity.id for entity in entities}
-        entities = entities + home.catalog.foremost(rest, _SMALL_HOME)
+        entities = entities + home.catalog.most_prominent(rest, _SMALL_HOME)
     if not entities:
         return []
-    entries = list(_entries(home, entities, relevant.entities[:_WITH_CHOICES], room))
-    if len(entries) == len(everything):
-        return ["Live states of all devices:", *_by_place(entries)]
-    if not relevant.asked <= {entry.id for entry in entries}:
-        entries = [e for e in entries if e.room_left >= _TOKENS_FOR_LEFT_OUT] or entries[:1]
-    shown = {entry.id for entry in entries}
-    closing = _left_out(home, relevant.asked - shown) or _complete(relevant)
-    return ["Live states of some devices:", *_by_place(entries), closing]
+    lines = list(_lines(home, entities, relevant.entities[:_WITH_CHOICES], budget))
+    if len(lines) == len(everything):
+        return ["Live states of all devices:", *_by_place(lines)]
+    if not relevant.requested <= {line.id for line in lines}:
+        lines = [e for e in lines if e.budget_left >= _TOKENS_FOR_LEFT_OUT] or lines[:1]
+    shown = {line.id for line in lines}
+    closing = _left_out(home, relevant.requested - shown) or _complete(relevant)
+    return ["Live states of some devices:", *_by_place(lines), closing]
 
 
-class _Entry(NamedTuple):
+class _Line(NamedTuple):
     id: str
     place: str
     text: str
-    room_left: int
+    budget_left: int
 
 
-def _entries(
-    home: Home, entities: list[Entity], detailed: list[Entity], room: int
-) -> Iterator[_Entry]:
-    """Describe the first entity, and as many more as there is room for."""
+def _lines(
+    home: Home, entities: list[Entity], detailed: list[Entity], budget: int
+) -> Iterator[_Line]:
+    """Describe the first entity, and as many more as the token budget allows."""
     catalog = home.catalog
-    listed = listing(catalog).ids
+    listed = overview(catalog).ids
     places = set[str]()
     for entity in entities:
         area, state = catalog.area_of(entity), home.state(entity)
@@ -85,25 +87,25 @@ def _entries(
         name = entity.name if alone and entity.id in listed else short_label(catalog, entity)
         more = choices(state) if any(entity is other for other in detailed) else []
         text = ", ".join([f"{name}: {status(home.hass, state)}", *more])
-        room -= _tokens(text) + 1 + (0 if place in places else _tokens(place) + 2)
-        if room < 0 and places:
+        budget -= _tokens(text) + 1 + (0 if place in places else _tokens(place) + 2)
+        if budget < 0 and places:
             return
         places.add(place)
-        yield _Entry(entity.id, place, text, room)
+        yield _Line(entity.id, place, text, budget)
 
 
-def _by_place(entries: list[_Entry]) -> list[str]:
+def _by_place(lines: list[_Line]) -> list[str]:
     places: dict[str, list[str]] = {}
-    for entry in entries:
-        places.setdefault(entry.place, []).append(entry.text)
+    for line in lines:
+        places.setdefault(line.place, []).append(line.text)
     return [f"{place} - {'; '.join(texts)}" for place, texts in places.items()]
 
 
 def _complete(relevant: Relevance) -> str:
     """Say that no more of a kind are to be found, which saves the model a look."""
-    reading = relevant.reading
-    kinds = [kind for kind, ids in reading.kinds.items() if not ids.isdisjoint(relevant.asked)]
-    places = ", ".join(place.name for place in reading.places) or "the home"
+    matches = relevant.matches
+    kinds = [kind for kind, ids in matches.kinds.items() if not ids.isdisjoint(relevant.requested)]
+    places = ", ".join(place.name for place in matches.places) or "the home"
     return f"That is every {', '.join(kinds)} in {places}." if kinds else ""
 
 
@@ -130,6 +132,7 @@ def _by_state(home: Home, domain: str, ids: Ids) -> str:
 
 
 def _tokens(text: str) -> int:
+    """Estimate the number of tokens."""
     return len(_TOKEN.findall(text)) + len(_WIDE.findall(text))
 
 
@@ -145,43 +148,43 @@ _BACKGROUND = frozenset({"sensor", "binary_sensor"})
 
 
 @dataclass(frozen=True, slots=True)
-class Listing:
-    """The text, and the entities that it names."""
+class Overview:
+    """The overview's text, and the entities that it names."""
 
     text: str
     ids: frozenset[str]
 
 
-def listing(catalog: Catalog) -> Listing:
-    """Return the listing, which stays the same until the catalog changes."""
-    if "listing" not in catalog.derived:
-        catalog.derived["listing"] = _whole(catalog) or _part(catalog)
-    made: Listing = catalog.derived["listing"]
+def overview(catalog: Catalog) -> Overview:
+    """List floors, areas and as many names as fit. It stays the same until the catalog changes."""
+    if "overview" not in catalog.derived:
+        catalog.derived["overview"] = _whole(catalog) or _part(catalog)
+    made: Overview = catalog.derived["overview"]
     return made
 
 
-def _whole(catalog: Catalog) -> Listing | None:
+def _whole(catalog: Catalog) -> Overview | None:
     if not catalog.entities:
-        return Listing("No devices are exposed to you.", frozenset())
+        return Overview("No devices are exposed to you.", frozenset())
     if len(catalog.entities) > _MOST_NAMES:
         return None
     page = _Page(catalog, BYTES)
     fits = all(map(page.add, catalog.get(catalog.entities)))
-    return Listing(page.text(), frozenset(page.ids)) if fits else None
+    return Overview(page.text(), frozenset(page.ids)) if fits else None
 
 
-def _part(catalog: Catalog) -> Listing:
+def _part(catalog: Catalog) -> Overview:
     page = _Page(catalog, _BYTES_FOR_AREAS)
     # Only areas in use: an empty one may hold what this user is not to see.
     areas = [area for id_, area in catalog.areas.items() if id_ in catalog.in_area]
-    for area in sorted(areas, key=lambda area: (obscurity(area.keys), area.name)):
+    for area in sorted(areas, key=lambda area: (name_obscurity(area.keys), area.name)):
         if not page.add_area(area):
             break
-    page.room += BYTES - _BYTES_FOR_AREAS - _size(_PARTIAL) - 1
+    page.budget += BYTES - _BYTES_FOR_AREAS - _size(_PARTIAL) - 1
     for entity in _rare_first(catalog):
-        if not page.add(entity) and page.room < 100:  # One very long name must not end the list.
+        if not page.add(entity) and page.budget < 100:  # One very long name must not end the list.
             break
-    return Listing(f"{page.text()}\n{_PARTIAL}", frozenset(page.ids))
+    return Overview(f"{page.text()}\n{_PARTIAL}", frozenset(page.ids))
 
 
 def _rare_first(catalog: Catalog) -> Iterable[Entity]:
@@ -189,7 +192,7 @@ def _rare_first(catalog: Catalog) -> Iterable[Entity]:
     queue = []
     for domain, ids in catalog.in_domain.items():
         pace = 3 if domain in _BACKGROUND else 1
-        for place, entity in enumerate(catalog.foremost(ids, _MOST_NAMES // 2 // pace)):
+        for place, entity in enumerate(catalog.most_prominent(ids, _MOST_NAMES // 2 // pace)):
             queue.append(((len(ids) > _RARE, place * pace, len(ids), domain), entity))
     return (entity for _, entity in sorted(queue, key=lambda item: item[0]))
 
@@ -197,10 +200,10 @@ def _rare_first(catalog: Catalog) -> Iterable[Entity]:
 class _Page:
     """Names under their areas and floors, within a number of bytes."""
 
-    def __init__(self, catalog: Catalog, room: int) -> None:
+    def __init__(self, catalog: Catalog, budget: int) -> None:
         self._catalog = catalog
         self._floors: dict[str, dict[str, list[str]]] = {}
-        self.room = room - _size(_HEADING)
+        self.budget = budget - _size(_HEADING)
         self.ids: list[str] = []
 
     def add(self, entity: Entity) -> bool:
@@ -215,16 +218,16 @@ class _Page:
         return self._labels(area, 0) is not None
 
     def _labels(self, area: Place | None, size: int) -> list[str] | None:
-        """Make room for `size` more bytes under an area, and return its labels."""
+        """Spend `size` more bytes under an area, and return its labels if they fit."""
         floor = f"# {_title(area.floor)}" if area and area.floor else ""
         title = _title(area) if area else "No area"
         if floor not in self._floors:
             size += _size(floor) + 1
         if title not in self._floors.get(floor, ()):
             size += _size(title) + 1
-        if size > self.room:
+        if size > self.budget:
             return None
-        self.room -= size
+        self.budget -= size
         return self._floors.setdefault(floor, {}).setdefault(title, [])
 
     def text(self) -> str:

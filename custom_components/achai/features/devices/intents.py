@@ -1,4 +1,4 @@
-"""HA's intents that are not device commands: timers, questions, and the user's own."""
+"""Tools for HA's intents that are not device commands: timers, questions, and the user's own."""
 
 import re
 from functools import partial
@@ -19,29 +19,21 @@ from ...home.index import ASSISTANT, HomeIndex
 from ...home.llm_apis import (
     DEVICE_INTENTS,
     STATE_INTENTS,
-    as_read,
+    TIMER_INTENTS,
     level_of_intent,
     require_whole_home,
+    with_step_levels,
 )
+from ...language import keywords
 
-_TIMER_WORDS = "timer countdown 计时 定时 倒计"
-_TIMERS = {
-    "HassStartTimer": "minute second hour 分钟 秒",
-    "HassTimerStatus": "left remaining 还剩 还有",
-    "HassCancelTimer": "cancel 取消",
-    "HassCancelAllTimers": "",
-    "HassIncreaseTimer": "",
-    "HassDecreaseTimer": "",
-    "HassPauseTimer": "",
-    "HassUnpauseTimer": "",
-}
-_CANCELS = frozenset(_TIMERS) - {"HassStartTimer", "HassTimerStatus", "HassUnpauseTimer"}
+_WITH_KEYWORDS = ("HassStartTimer", "HassTimerStatus", "HassCancelTimer")
+_CANCELS = TIMER_INTENTS - {"HassStartTimer", "HassTimerStatus", "HassUnpauseTimer"}
 # A timer's command would run later, when nobody is there to be asked.
 _HIDDEN_SLOTS = ("conversation_command", "preferred_area_id", "preferred_floor_id")
 
 
 class IntentTools:
-    """A source of tools. Models are told only of timers; the rest are for HA's sentences."""
+    """A tool source. Models are shown only the timers; the rest serve HA's own sentences."""
 
     def __init__(self, hass: HomeAssistant, index: HomeIndex) -> None:
         self._hass = hass
@@ -53,7 +45,7 @@ class IntentTools:
         timers = bool(device_id and async_device_supports_timers(self._hass, device_id))
         return Offer(
             [
-                self._tool(handler, listed=timers and handler.intent_type in _TIMERS)
+                self._tool(handler, listed=timers and handler.intent_type in TIMER_INTENTS)
                 for handler in intent.async_get(self._hass)
                 if handler.intent_type not in DEVICE_INTENTS
             ]
@@ -70,16 +62,16 @@ class IntentTools:
             run = partial(self._run, handler.intent_type, context.request, arguments)
             effects = opaque_effects(name, _title(handler), arguments, level)
             lasting = handler.intent_type in _CANCELS
-            return Plan(as_read(self._hass, effects), run, lasting=lasting)
+            return Plan(with_step_levels(self._hass, effects), run, lasting=lasting)
 
-        own_words = _TIMERS.get(handler.intent_type, "")
+        own_words = keywords("devices", name) if handler.intent_type in _WITH_KEYWORDS else ""
         return Tool(
             name,
             handler.description or "",
             partial(_schema, handler) if listed else lambda: {"type": "object"},
             plan,
             reads=level is Level.READ,
-            keywords=f"{_TIMER_WORDS} {own_words}",
+            keywords=f"{keywords('devices', 'timers')} {own_words}",
             listed=listed,
         )
 

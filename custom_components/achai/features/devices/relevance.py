@@ -1,47 +1,49 @@
-"""What in a sentence points to entities: names and their parts, places, kinds, hints and states."""
+"""Ranks entities by their relevance to a turn, to choose whose live states a model is shown.
+
+Names, places, kinds and hint words in the sentence each score a set of entities. Entities with the
+same scores are ranked as one group, by set operations, so that the time hardly grows with the home.
+"""
 
 import difflib
 import math
-import tomllib
 from collections.abc import Container, Iterator, Sequence
 from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, field
 from itertools import pairwise
-from pathlib import Path
 
 from ...agent.messages import Message, ToolMessage, UserMessage
-from ...home.catalog import Catalog, Entity, Place, Words, having, holds
+from ...home.catalog import Catalog, Entity, Place, Words, contains_phrase, with_phrase
 from ...home.index import Home
-from ...home.kinds import KIND_NAMED, KINDS, Kind, members, phrases
+from ...home.kinds import KIND_NAMED, KINDS, Kind, device_words, members
 from ...language.text import has_han, words
 
 type Ids = AbstractSet[str]
 type _Spans = list[tuple[int, Words]]
 """Known phrases and where each starts, from left to right and the longer first."""
 
-# How much each sort of cue counts, before its rarity does.
+# How much each sort of match counts, before it is weighted by its rarity.
 _NAME, _PLACE, _KIND, _WORD, _HINT, _GUESS, _CHARACTER = 2.0, 1.2, 1.2, 1.0, 0.7, 0.6, 0.25
 _LONGEST_TEXT = 400
 _LONGEST_PHRASE = 12
-_MOST_CUES = 16
+_MOST_SCORES = 16
 _STEM = 4
 # Where very many names share the words, they do so as a phrase, and checking would be slow.
 _MOST_CHECKED = 60
 
 
 @dataclass(frozen=True, slots=True)
-class Cue:
-    """Entities that something points to, and how strongly."""
+class Score:
+    """A set of entities, and the weight that each of them gets."""
 
     ids: Ids
     weight: float
 
 
 @dataclass(slots=True)
-class Reading:
-    """All that one sentence points to."""
+class Matches:
+    """All that one sentence refers to."""
 
-    cues: list[Cue] = field(default_factory=list)
+    scores: list[Score] = field(default_factory=list)
     named: set[str] = field(default_factory=set)
     places: dict[Place, Ids] = field(default_factory=dict)
     kinds: dict[str, Ids] = field(default_factory=dict)
@@ -51,37 +53,78 @@ class Reading:
     """What can be in those states."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Vocabulary:
-    empty: frozenset[str]
-    hints: dict[Words, list[Kind]]
-    states: dict[Words, list[tuple[list[str], Kind]]]
+# What each entry of `[hints]` suggests: kinds, and members (as in `Kind.of`) that have no kind.
+_HINTS = {
+    "cold": ("thermostat temperature", ""),
+    "hot": ("thermostat air_conditioner fan temperature", ""),
+    "air": ("fan window carbon_dioxide particles", "fan"),
+    "damp": ("humidity humidifier dehumidifier", ""),
+    "light": ("light", ""),
+    "sun": ("window_covering shutter awning", ""),
+    "sound": ("player", ""),
+    "film": ("tv scene light window_covering", ""),
+    "sleep": ("scene light window_covering", ""),
+    "shopping": ("list", ""),
+    "plans": ("calendar", ""),
+    "meals": ("calendar list", ""),
+    "weather": ("weather", ""),
+    "cleaning": ("vacuum", ""),
+    "garden": ("mower sprinkler valve", ""),
+    "security": ("lock door window alarm", ""),
+    "leaving": ("lock light window alarm", ""),
+    "washing": ("water_heater", ""),
+    "leak": ("water", "binary_sensor/moisture"),
+    "fire": ("", "binary_sensor/smoke binary_sensor/gas binary_sensor/carbon_monoxide valve/gas"),
+    "energy": ("power", "sensor/energy"),
+    "charging": ("battery", ""),
+    "presence": ("motion", "person device_tracker"),
+    "car": ("garage_door gate", ""),
+}
+_POWERED = "light switch fan media_player climate"
+_OPENINGS = "cover valve binary_sensor/door binary_sensor/window binary_sensor/garage_door"
+# For each entry of `[state_hints]`: its states, and where to look if nothing else is named.
+_STATES = {
+    "on": (
+        "on playing heat cool heat_cool auto dry fan_only cleaning mowing",
+        f"{_POWERED} humidifier vacuum",
+    ),
+    "off": ("off standby", f"{_POWERED} humidifier"),
+    "open": ("open opening on unlocked", _OPENINGS),
+    "closed": ("closed closing off", _OPENINGS),
+    "unlocked": ("unlocked open jammed", "lock"),
+    "locked": ("locked", "lock"),
+    "unavailable": ("unavailable unknown", f"{_POWERED} cover lock vacuum sensor binary_sensor"),
+}
 
 
-def _load() -> _Vocabulary:
-    data = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
-    known = _Vocabulary(frozenset(words(data["empty"])), {}, {})
-    for table in (*data["hint"], *data["state"]):
-        of = table.get("of", "")
-        unnamed = Kind(of, tuple(of.split()), (), (), (), (), together=False)
-        for key in phrases(f"{table['en']},{table['zh']}"):
-            if "states" in table:
-                known.states.setdefault(key, []).append((table["states"].split(), unnamed))
-            else:
-                kinds = [KINDS[name] for name in table.get("kinds", "").split()]
-                known.hints.setdefault(key, []).extend([*kinds, unnamed])
-    return known
+def _hinted_kinds() -> dict[Words, list[Kind]]:
+    found: dict[Words, list[Kind]] = {}
+    for name, (kinds, others) in _HINTS.items():
+        hinted = [*(KINDS[kind] for kind in kinds.split()), Kind(name, tuple(others.split()))]
+        for key in device_words(name, "hints"):
+            found.setdefault(key, []).extend(hinted)
+    return found
 
 
-_KNOWN = _load()  # Read on import, which HA does off the event loop.
-_PHRASES = frozenset({*KIND_NAMED, *_KNOWN.hints, *_KNOWN.states})
+def _hinted_states() -> dict[Words, list[tuple[list[str], Kind]]]:
+    found: dict[Words, list[tuple[list[str], Kind]]] = {}
+    for name, (states, of) in _STATES.items():
+        hinted = states.split(), Kind(name, tuple(of.split()))
+        for key in device_words(name, "state_hints"):
+            found.setdefault(key, []).append(hinted)
+    return found
 
 
-def read(catalog: Catalog, text: str) -> Reading:
-    """Find the cues. Of a long text, only the start and the end are read."""
+_HINTED_KINDS, _HINTED_STATES = _hinted_kinds(), _hinted_states()
+_STOP_WORDS = frozenset(word for key in device_words("stop_words") for word in key)
+_PHRASES = frozenset({*KIND_NAMED, *_HINTED_KINDS, *_HINTED_STATES})
+
+
+def find_matches(catalog: Catalog, text: str) -> Matches:
+    """Score what a text refers to. Of a long text, only the start and the end are read."""
     if len(text) > _LONGEST_TEXT:
         text = f"{text[: _LONGEST_TEXT // 2]} {text[-_LONGEST_TEXT // 2 :]}"
-    said, reading = words(text), Reading()
+    said, matches = words(text), Matches()
     spans = [
         (start, key)
         for start in range(len(said))
@@ -90,57 +133,57 @@ def read(catalog: Catalog, text: str) -> Reading:
         or key in catalog.named
         or key in catalog.places_named
     ]
-    found = [*_names_and_places(catalog, spans, reading), *_kinds(catalog, spans, reading)]
+    found = [*_names_and_places(catalog, spans, matches), *_kinds(catalog, spans, matches)]
     for key, ids, weight in _parts_of_names(catalog, said, spans):
         # A "Ceiling Light" is no more a light than a "Lamp" is.
         if key in KIND_NAMED and key not in KIND_NAMED[key].loose:
             found.append((ids - members(catalog, KIND_NAMED[key]), min(weight, _GUESS)))
         else:
             found.append((ids, weight))
-    cues = [
-        Cue(ids, weight * (1 + math.log1p(len(catalog.entities) / len(ids))))
+    scores = [
+        Score(ids, weight * (1 + math.log1p(len(catalog.entities) / len(ids))))
         for ids, weight in found
         if ids
     ]
-    reading.cues = sorted(cues, key=lambda cue: -cue.weight)[:_MOST_CUES]
-    for key in _mentions(spans, _KNOWN.states):
-        for states, kind in _KNOWN.states[key]:
-            reading.states.update(states)
-            reading.stateful.append(kind)
-    return reading
+    matches.scores = sorted(scores, key=lambda score: -score.weight)[:_MOST_SCORES]
+    for key in _longest_phrases(spans, _HINTED_STATES):
+        for states, kind in _HINTED_STATES[key]:
+            matches.states.update(states)
+            matches.stateful.append(kind)
+    return matches
 
 
 def _names_and_places(
-    catalog: Catalog, spans: _Spans, reading: Reading
+    catalog: Catalog, spans: _Spans, matches: Matches
 ) -> Iterator[tuple[Ids, float]]:
-    for key in _mentions(spans, catalog.named):
-        if not _KNOWN.empty.issuperset(key):
-            reading.named |= catalog.named[key]
+    for key in _longest_phrases(spans, catalog.named):
+        if not _STOP_WORDS.issuperset(key):
+            matches.named |= catalog.named[key]
             yield catalog.named[key], _NAME
-    for key in _mentions(spans, catalog.places_named):
+    for key in _longest_phrases(spans, catalog.places_named):
         # An entity with no area often has one in its name.
-        unplaced = having(
+        unplaced = with_phrase(
             catalog, key, catalog.in_area.get(None, set()), most_checked=_MOST_CHECKED
         )
         for place in catalog.places_named[key]:
-            reading.places[place] = catalog.ids_in([place]) | unplaced
-            yield reading.places[place], _PLACE
+            matches.places[place] = catalog.ids_in([place]) | unplaced
+            yield matches.places[place], _PLACE
 
 
-def _kinds(catalog: Catalog, spans: _Spans, reading: Reading) -> Iterator[tuple[Ids, float]]:
+def _kinds(catalog: Catalog, spans: _Spans, matches: Matches) -> Iterator[tuple[Ids, float]]:
     # There is no switch in "switch off", and no door in "出门".
-    whole = _mentions(spans, _PHRASES, catalog.places_named)
+    whole = _longest_phrases(spans, _PHRASES, catalog.places_named)
     keys = [key for key in whole if key in KIND_NAMED]
     # In "the desk lamp", a name has said which lamp.
-    outright = keys if reading.places else _mentions(spans, KIND_NAMED, catalog.named)
+    outright = keys if matches.places else _longest_phrases(spans, KIND_NAMED, catalog.named)
     for kind in (KIND_NAMED[key] for key in keys if key in outright):
-        reading.kinds[kind.id] = members(catalog, kind)
-    weights = {kind: _HINT for key in whole for kind in _KNOWN.hints.get(key, ())}
+        matches.kinds[kind.id] = members(catalog, kind)
+    weights = {kind: _HINT for key in whole for kind in _HINTED_KINDS.get(key, ())}
     weights |= {KIND_NAMED[key]: _KIND for key in keys}
     return ((members(catalog, kind), weight) for kind, weight in weights.items())
 
 
-def _mentions(spans: _Spans, *known: Container[Words]) -> list[Words]:
+def _longest_phrases(spans: _Spans, *known: Container[Words]) -> list[Words]:
     """Return the known phrases, less those that only stand inside a longer one."""
     found, reach = [], 0
     for start, key in spans:
@@ -156,7 +199,7 @@ def _parts_of_names(
     # A Chinese character means little outside the word that it is part of.
     bound = {word for _, key in spans if len(key) > 1 for word in key}
     for word in dict.fromkeys(said):
-        if word in _KNOWN.empty or word[0].isdigit():  # A lone number is more likely a value.
+        if word in _STOP_WORDS or word[0].isdigit():  # A lone number is more likely a value.
             continue
         if has_han(word):
             if word not in bound:
@@ -166,7 +209,7 @@ def _parts_of_names(
         elif (word,) not in KIND_NAMED and (alike := _most_alike(catalog, word)):
             yield (alike,), _called(catalog, (alike,)), _GUESS
     for pair in dict.fromkeys(pairwise(said)):
-        if _KNOWN.empty.issuperset(pair):
+        if _STOP_WORDS.issuperset(pair):
             continue
         if pair[1][0].isdigit() or has_han(pair[0]) or has_han(pair[1]):
             yield pair, _called(catalog, pair), _WORD
@@ -176,11 +219,13 @@ def _parts_of_names(
 
 def _called(catalog: Catalog, key: Words) -> Ids:
     """Return the entities with these words in their name, or in their area's or floor's."""
-    ids = having(catalog, key, most_checked=_MOST_CHECKED)
+    ids = with_phrase(catalog, key, most_checked=_MOST_CHECKED)
     places = catalog.places_with_word.get(key[0], [])
     if len(key) > 1:
         rarest = min((catalog.places_with_word.get(word, []) for word in key), key=len)
-        places = [place for place in rarest if any(holds(name, key) for name in place.keys)]
+        places = [
+            place for place in rarest if any(contains_phrase(name, key) for name in place.keys)
+        ]
     return ids | catalog.ids_in(places) if places else ids
 
 
@@ -211,12 +256,12 @@ def _most_alike(catalog: Catalog, word: str) -> str | None:
     return next(iter(difflib.get_close_matches(word, sorted(known)[:20], 1, 0.6)), None)
 
 
-_MOST = 32
-_FIRST, _FOR_EACH_CUE, _ON_THE_SIDE = 6, 2, 4
-_ASKED, _HERE, _IN_STATE = 3.0, 1.5, 1.0
+_MOST_ENTITIES = 32
+_FIRST, _FOR_EACH_SCORE, _ON_THE_SIDE = 6, 2, 4
+_REQUESTED, _HERE, _IN_STATE = 3.0, 1.5, 1.0
 _TARGETS = (6.0, 3.0, 2.0)  # Of the last turn, and of those before it.
 _LAST_SENTENCE = 0.4
-_CLOSE = 0.6  # To the best group, for all of another to be shown.
+_CLOSE = 0.6  # A group with this share of the best one's weight is shown whole.
 
 
 @dataclass(frozen=True, slots=True)
@@ -224,92 +269,93 @@ class Relevance:
     """What to show, and what a complete answer would need."""
 
     entities: list[Entity]
-    reading: Reading
-    asked: Ids
+    matches: Matches
+    requested: Ids
     """All that fit the sentence, however many."""
 
 
 def relevance(home: Home, text: str, history: Sequence[Sequence[Message]]) -> Relevance:
     """Weigh the sentence, the chat and the speaker's room."""
     catalog = home.catalog
-    reading = read(catalog, text)
-    asked = _asked(home, reading)
-    cues = [*reading.cues, *_from_chat(home, history)]
-    if home.here and not reading.places:
-        cues.append(Cue(catalog.ids_in([home.here]), _HERE))
-    groups = _grouped([*cues, Cue(asked, _ASKED)])
-    if reading.cues and reading.states and (in_state := _in_state(home, asked, reading)):
-        groups = _grouped([Cue(in_state, _IN_STATE)], groups)
+    matches = find_matches(catalog, text)
+    requested = _requested(home, matches)
+    scores = [*matches.scores, *_from_chat(home, history)]
+    if home.here and not matches.places:
+        scores.append(Score(catalog.ids_in([home.here]), _HERE))
+    groups = _grouped([*scores, Score(requested, _REQUESTED)])
+    if matches.scores and matches.states and (in_state := _in_state(home, requested, matches)):
+        groups = _grouped([Score(in_state, _IN_STATE)], groups)
     groups.sort(key=lambda group: -group.weight)
-    ordered = {entity.id: entity for entity in _in_order(home, groups, cues, asked)}
-    return Relevance(list(ordered.values()), reading, asked)
+    ordered = {entity.id: entity for entity in _in_order(home, groups, scores, requested)}
+    return Relevance(list(ordered.values()), matches, requested)
 
 
-def _asked(home: Home, reading: Reading) -> Ids:
-    placed = set[str]().union(*reading.places.values())
-    kinds = (ids & placed if reading.places else ids for ids in reading.kinds.values())
-    if asked := reading.named.union(*kinds):
-        return asked
-    if reading.places:
+def _requested(home: Home, matches: Matches) -> Ids:
+    """Return all the entities that the sentence is about."""
+    placed = set[str]().union(*matches.places.values())
+    kinds = (ids & placed if matches.places else ids for ids in matches.kinds.values())
+    if requested := matches.named.union(*kinds):
+        return requested
+    if matches.places:
         return placed
-    if reading.cues:
-        return reading.cues[0].ids
-    if reading.kinds:  # The home has none of them.
+    if matches.scores:
+        return matches.scores[0].ids
+    if matches.kinds:  # The home has none of them.
         return set()
     # As in "what is still on?"
-    able = set[str]().union(*(members(home.catalog, kind) for kind in reading.stateful))
-    return _in_state(home, able, reading)
+    able = set[str]().union(*(members(home.catalog, kind) for kind in matches.stateful))
+    return _in_state(home, able, matches)
 
 
-def _in_state(home: Home, ids: Ids, reading: Reading) -> Ids:
+def _in_state(home: Home, ids: Ids, matches: Matches) -> Ids:
     states = map(home.hass.states.get, ids)
-    return {state.entity_id for state in states if state and state.state in reading.states}
+    return {state.entity_id for state in states if state and state.state in matches.states}
 
 
-def _from_chat(home: Home, history: Sequence[Sequence[Message]]) -> Iterator[Cue]:
+def _from_chat(home: Home, history: Sequence[Sequence[Message]]) -> Iterator[Score]:
     known = home.catalog.entities.keys()  # A target may since have been hidden.
     for messages, weight in zip(reversed(history), _TARGETS, strict=False):
         targets = (id_ for m in messages if isinstance(m, ToolMessage) for id_ in m.targets)
-        yield Cue(known & set(targets), weight)
+        yield Score(known & set(targets), weight)
     if history and history[-1] and isinstance(said := history[-1][0], UserMessage):
-        for cue in read(home.catalog, said.text).cues[:6]:
-            yield Cue(cue.ids, cue.weight * _LAST_SENTENCE)
+        for score in find_matches(home.catalog, said.text).scores[:6]:
+            yield Score(score.ids, score.weight * _LAST_SENTENCE)
 
 
-def _grouped(cues: Sequence[Cue], groups: Sequence[Cue] = ()) -> list[Cue]:
-    """Split the entities by the cues that point to them, and add up each group's weight."""
+def _grouped(scores: Sequence[Score], groups: Sequence[Score] = ()) -> list[Score]:
+    """Split the entities by the scores that they have, and add up each group's weight."""
     groups = list(groups)
-    for cue in cues:
-        split, rest = [], cue.ids
+    for score in scores:
+        split, rest = [], score.ids
         for group in groups:
             if not (both := group.ids & rest):
                 split.append(group)
                 continue
-            split.append(Cue(both, group.weight + cue.weight))
+            split.append(Score(both, group.weight + score.weight))
             if len(both) < len(group.ids):
-                split.append(Cue(group.ids - both, group.weight))
+                split.append(Score(group.ids - both, group.weight))
             rest = rest - both if len(both) < len(rest) else frozenset()
-        groups = [*split, Cue(rest, cue.weight)] if rest else split
+        groups = [*split, Score(rest, score.weight)] if rest else split
     return groups
 
 
-def _in_order(home: Home, groups: list[Cue], cues: list[Cue], asked: Ids) -> list[Entity]:
+def _in_order(home: Home, groups: list[Score], scores: list[Score], requested: Ids) -> list[Entity]:
     if not groups:
         return []
-    foremost = home.catalog.foremost
-    chosen = foremost(groups[0].ids, _FIRST)
+    most_prominent = home.catalog.most_prominent
+    chosen = most_prominent(groups[0].ids, _FIRST)
     # A sentence can be about several things, and the strongest must not crowd the others out.
-    for cue in cues:
-        if cue.ids and not any(entity.id in cue.ids for entity in chosen):
-            best = next(group.ids for group in groups if not group.ids.isdisjoint(cue.ids))
-            chosen += foremost(best, _FOR_EACH_CUE)
+    for score in scores:
+        if score.ids and not any(entity.id in score.ids for entity in chosen):
+            best = next(group.ids for group in groups if not group.ids.isdisjoint(score.ids))
+            chosen += most_prominent(best, _FOR_EACH_SCORE)
     aside = _ON_THE_SIDE
     for group in groups:
-        if len(chosen) >= _MOST:
+        if len(chosen) >= _MOST_ENTITIES:
             break
-        if group.weight >= groups[0].weight * _CLOSE or not group.ids.isdisjoint(asked):
-            chosen += foremost(group.ids, _MOST)
+        if group.weight >= groups[0].weight * _CLOSE or not group.ids.isdisjoint(requested):
+            chosen += most_prominent(group.ids, _MOST_ENTITIES)
         elif aside > 0:
-            chosen += foremost(group.ids, aside)
+            chosen += most_prominent(group.ids, aside)
             aside -= len(group.ids)
     return chosen

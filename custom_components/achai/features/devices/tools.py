@@ -1,4 +1,8 @@
-"""Assist's device tools, resolved and run by us so that the gate knows their effects."""
+"""The device tools: one for each verb, a lookup of live states, and one for any other action.
+
+They have Assist's names, but Achai resolves and runs them itself, so that the gate knows their
+effects beforehand.
+"""
 
 from collections import Counter
 from dataclasses import replace
@@ -15,17 +19,18 @@ from ...agent.request import Request
 from ...agent.tool import Plan, Result, Tool, ToolContext, ToolError, object_schema, schema_of, tool
 from ...agent.toolbox import Offer
 from ...home.catalog import Entity
-from ...home.describe import describe
+from ...home.describe import LOOK_UP, describe
 from ...home.index import Home, HomeIndex
 from ...home.resolver import Resolver, find
 from ...home.steps import Step, plan_steps
-from ...home.target import SLOTS, read_target
+from ...home.target import SLOTS, Target, read_target
 from ...home.verbs import VERBS
 from ...home.verbs.verb import OutOfRangeError, Verb, is_in
+from ...language import keywords
 
 
 class DeviceTools:
-    """A source of tools. Those for devices that the home lacks are not listed."""
+    """A tool source. Tools for devices that the home lacks are not shown to a model."""
 
     def __init__(self, index: HomeIndex) -> None:
         self._index = index
@@ -46,6 +51,7 @@ class DeviceTools:
 
 
 def _tool(index: HomeIndex, verb: Verb) -> Tool:
+    """Make a verb's tool, whose schema is the slots and the verb's own parameters."""
     own = schema_of(verb.step)
 
     async def plan(context: ToolContext, arguments: Json) -> Plan:
@@ -92,8 +98,8 @@ def _tool(index: HomeIndex, verb: Verb) -> Tool:
         verb.step.__doc__ or "",
         lambda: schema,
         plan,
-        core=not verb.keywords,
-        keywords=verb.keywords,
+        core=verb.core,
+        keywords="" if verb.core else keywords("devices", verb.name),
         shown=shown,
     )
 
@@ -104,8 +110,9 @@ _FEW = 3
 
 def live_context_tool(index: HomeIndex) -> Tool:
     """Return `homeassistant__GetLiveContext`."""
+    shown = object_schema(dict.fromkeys(("name", "area", "domain", "state"), _TEXT), [])
 
-    @tool("homeassistant__GetLiveContext", level=Level.READ, core=True)
+    @tool(LOOK_UP, level=Level.READ, core=True, shown=shown)
     async def get_live_context(
         context: ToolContext,
         name: list[str] | None = None,
@@ -118,15 +125,12 @@ def live_context_tool(index: HomeIndex) -> Tool:
     ) -> Result:
         """Get the live state of devices and sensors. Filter to get fewer."""
         home = index.view(context.request.caller)
-        slots = {"name": name, "area": area, "floor": floor, "domain": domain}
-        slots["device_class"] = device_class
-        found = find(home, read_target(home, {key: v for key, v in slots.items() if v}))
+        found = find(home, _target(home, name, area, floor, domain, device_class))
         if state:
             found = [entity for entity in found if home.state(entity).state == state.casefold()]
         return _page(home, found, offset)
 
-    shown = {key: {"type": "string"} for key in ("name", "area", "domain", "state")}
-    return replace(get_live_context, shown=object_schema(shown, []))
+    return get_live_context
 
 
 def _page(home: Home, found: list[Entity], offset: int) -> Result:
@@ -157,36 +161,48 @@ _VERBS = {
     "press": ("press", None),
 }
 _STATE_KEYS = frozenset({"hvac_mode", "option", "value", "operation_mode"})
-_SHOWN = {
-    "name": {"type": "string"},
-    "action": {
-        "type": "string",
-        "description": "Such as select_option, set_value, set_preset_mode",
-    },
-    "data": {"type": "object"},
-}
-_SCHEMA = object_schema(_SHOWN | SLOTS, ["name", "action"])
+_TEXT = {"type": "string"}
+_ACTION = _TEXT | {"description": "Such as select_option, set_value, set_preset_mode"}
+_SHOWN = {"name": _TEXT, "action": _ACTION, "data": {"type": "object"}}
+
+type _Slot = Annotated[list[str], {"maxItems": 5000}]
 
 
 def action_tool(index: HomeIndex) -> Tool:
-    """Return `home__action`."""
+    """Return `home__action`, for whatever no verb does."""
 
-    async def plan(context: ToolContext, arguments: Json) -> Plan:
-        request = context.request
+    @tool("home__action", core=True, shown=object_schema(_SHOWN, ["name", "action"]))
+    async def run_action(
+        context: ToolContext,
+        *,
+        name: _Slot,
+        action: str,
+        data: dict[str, Any] | None = None,
+        area: _Slot | None = None,
+        floor: _Slot | None = None,
+        domain: _Slot | None = None,
+        device_class: _Slot | None = None,
+    ) -> Plan:
+        """Run any other Home Assistant action of a device's own domain on it."""
+        request, data = context.request, data or {}
         home = index.view(request.caller)
-        domain, _, action = arguments["action"].strip().rpartition(".")
-        target = read_target(home, arguments | ({"domain": [domain]} if domain else {}))
+        own_domain, _, action = action.strip().rpartition(".")
+        target = _target(
+            home, name, area, floor, [own_domain] if own_domain else domain, device_class
+        )
         resolver = Resolver(home, request.phrases, lambda _: True, _offering(home, action))
-        data = arguments.get("data", {})
         _check_references(home, data)
         steps = [
             (e, _step(home.hass, home.state(e), action, data)) for e in resolver.resolve(target)
         ]
         return plan_steps(home, request, steps)
 
-    shown = object_schema(_SHOWN, _SCHEMA["required"])
-    description = "Run any other Home Assistant action of a device's own domain on it."
-    return Tool("home__action", description, lambda: _SCHEMA, plan, core=True, shown=shown)
+    return run_action
+
+
+def _target(home: Home, *slots: list[str] | None) -> Target:
+    """Read the values of the `SLOTS`, given in their order."""
+    return read_target(home, {key: value or () for key, value in zip(SLOTS, slots, strict=True)})
 
 
 def _actions(hass: HomeAssistant, domain: str) -> dict[str, Service]:

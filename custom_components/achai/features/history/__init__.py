@@ -19,11 +19,11 @@ class HistoryFeature(Feature):
         """Give the tools."""
         if agent.home is None or not agent.has_tools("history"):
             return Abilities()
-        return Abilities(tools=[OverTimeTools(agent.home)])
+        return Abilities(tools=[HistoryTools(agent.home)])
 
 
-class OverTimeTools:
-    """A source of tools. One that is not listed can still be called, and then says why not."""
+class HistoryTools:
+    """A tool source. A tool with nothing to read is not shown, but says why if it is called."""
 
     def __init__(self, index: HomeIndex) -> None:
         self._index = index

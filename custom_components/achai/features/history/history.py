@@ -1,10 +1,9 @@
-"""What an entity did in the last days, in a few lines."""
+"""The tool that summarises an entity's recorded states over a period."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from itertools import groupby
@@ -15,29 +14,26 @@ from homeassistant.util import dt as dt_util
 
 from ...agent.effects import Level
 from ...agent.encoding import Json
-from ...agent.tool import Result, Tool, ToolContext, ToolError, object_schema, tool
+from ...agent.tool import Result, Tool, ToolContext, ToolError, tool
 from ...home.index import HomeIndex
+from ...language import keywords
 from ...language.text import shortened
-from .periods import Period, clock, past_period
+from .periods import Period, local_time, past_period
 from .summaries import (
     HISTORY,
     SHOWN,
     STATISTICS,
-    duration,
-    figure,
+    find_named,
+    format_duration,
+    format_number,
     has_statistics,
     mean,
-    named,
     summarise,
 )
 
 MOST_DAYS = 31
 MOST_ROWS = 20_000
 
-_KEYWORDS = (
-    "history was were did been last ago yesterday earlier since long often "
-    "历史 记录 上次 最后 最近 昨天 昨晚 前天 刚才 多久 多长 几次 少次 时候 开过 关过 来过"
-)
 _MOST_STATES = 6
 _MOST_CHANGES = 5
 _LONGEST_STATE = 40
@@ -55,7 +51,7 @@ _ATTRIBUTES = {
 }
 
 
-class _Spell(NamedTuple):
+class _Interval(NamedTuple):
     """A time for which a value held."""
 
     value: str
@@ -68,7 +64,7 @@ class _Spell(NamedTuple):
 def history_tool(index: HomeIndex) -> Tool:
     """Return `history__get_summary`."""
 
-    @tool(HISTORY, level=Level.READ, keywords=_KEYWORDS)
+    @tool(HISTORY, level=Level.READ, keywords=keywords("history", "history"), shown=SHOWN)
     async def get_summary(
         context: ToolContext,
         name: list[str] | None = None,
@@ -79,18 +75,18 @@ def history_tool(index: HomeIndex) -> Tool:
         span = past_period(period, MOST_DAYS)
         home = index.view(context.request.caller)
         summary = partial(_summary, home.hass, span)
-        return await summarise(home, named(home, name, area), span, summary)
+        return await summarise(home, find_named(home, name, area), span, summary)
 
-    return replace(get_summary, shown=object_schema(SHOWN, ["name"]))
+    return get_summary
 
 
 def _summary(hass: HomeAssistant, period: Period, state: State) -> Json:
-    from .recorder_rows import Row, read_states  # noqa: PLC0415  Only with a recorder.
+    from ...ha_compat.recorder import Row, read_states  # noqa: PLC0415  Only with a recorder.
 
     extras = _ATTRIBUTES.get(state.domain, ())
     keys = (_UNIT,) if state.domain in _NUMERIC else extras
     rows, cut = read_states(
-        hass, state.entity_id, period, keys, every_update=bool(extras), most=MOST_ROWS
+        hass, state.entity_id, period.timestamps, keys, every_update=bool(extras), most=MOST_ROWS
     )
     longer = {"see": STATISTICS} if has_statistics(state) else {}
     unchanged_since = state.last_updated if extras else state.last_changed
@@ -99,31 +95,35 @@ def _summary(hass: HomeAssistant, period: Period, state: State) -> Json:
     if not rows:
         raise ToolError("Nothing is on record for this period.", **longer)
 
-    spells = _spells(((row.time, row.state) for row in rows), period)
+    intervals = _intervals(((row.time, row.state) for row in rows), period)
     unit = state.attributes.get(_UNIT)
     notes = []
     if state.domain in _MOMENTARY:
-        data = _firings(spells, period)
-    elif state.domain in _NUMERIC and _are_numbers(spells):
+        data = _event_summary(intervals, period)
+    elif state.domain in _NUMERIC and _are_numbers(intervals):
         alike = [(r.time, r.state if r.attributes.get(_UNIT) == unit else "unknown") for r in rows]
         if any(r.state not in _ABSENT and r.attributes.get(_UNIT) != unit for r in rows):
             notes.append("Readings in another unit are left out.")
         angles = state.attributes.get("state_class") == "measurement_angle"
-        data = _levels(_spells(alike, period), period, str(unit or ""), angles=angles)
+        data = _numeric_summary(_intervals(alike, period), period, str(unit or ""), angles=angles)
     else:
-        data = _states(spells)
+        data = _state_summary(intervals)
     for key in extras:
         values = ((row.time, row.attributes.get(key)) for row in rows)
-        spells = _spells(((at, "unknown" if v is None else str(v)) for at, v in values), period)
-        if _are_numbers(spells):
+        intervals = _intervals(
+            ((at, "unknown" if v is None else str(v)) for at, v in values), period
+        )
+        if _are_numbers(intervals):
             degrees = state.attributes.get("temperature_unit", hass.config.units.temperature_unit)
-            data[key] = _levels(spells, period, "%" if "humidity" in key else str(degrees))
-        elif any(spell.value not in _ABSENT for spell in spells):
-            data[key] = _states(spells)["states"]
+            data[key] = _numeric_summary(
+                intervals, period, "%" if "humidity" in key else str(degrees)
+            )
+        elif any(interval.value not in _ABSENT for interval in intervals):
+            data[key] = _state_summary(intervals)["states"]
 
     if cut or rows[0].time > period.start.timestamp():
         why = f"only the newest {MOST_ROWS} records are read" if cut else "nothing older is kept"
-        notes.append(f"This covers only the time since {clock(rows[0].time)}: {why}.")
+        notes.append(f"This covers only the time since {local_time(rows[0].time)}: {why}.")
         data |= longer
     if longer and str(state.attributes["state_class"]).startswith("total"):
         notes.append("These are a meter's readings, not what was used.")
@@ -131,12 +131,12 @@ def _summary(hass: HomeAssistant, period: Period, state: State) -> Json:
     return data | {"note": " ".join(notes)} if notes else data
 
 
-def _spells(values: Iterable[tuple[float, str]], period: Period) -> list[_Spell]:
+def _intervals(values: Iterable[tuple[float, str]], period: Period) -> list[_Interval]:
     changes = [next(same) for _, same in groupby(values, key=lambda pair: pair[1])]
     ends = [*(at for at, _ in changes[1:]), period.end.timestamp()]
     start = period.start.timestamp()
     return [
-        _Spell(value, at, end - max(at, start))
+        _Interval(value, at, end - max(at, start))
         for (at, value), end in zip(changes, ends, strict=True)
     ]
 
@@ -148,69 +148,76 @@ def _number(text: str) -> float | None:
     return None
 
 
-def _are_numbers(spells: list[_Spell]) -> bool:
-    known = [spell.value for spell in spells if spell.value not in _ABSENT]
+def _are_numbers(intervals: list[_Interval]) -> bool:
+    known = [interval.value for interval in intervals if interval.value not in _ABSENT]
     return bool(known) and all(_number(value) is not None for value in known)
 
 
-def _levels(spells: list[_Spell], period: Period, unit: str, *, angles: bool = False) -> Json:
-    readings = [(value, s) for s in spells if (value := _number(s.value)) is not None]
+def _numeric_summary(
+    intervals: list[_Interval], period: Period, unit: str, *, angles: bool = False
+) -> Json:
+    readings = [(value, s) for s in intervals if (value := _number(s.value)) is not None]
     if not readings:
         return {}
 
-    def reading(value: float, spell: _Spell) -> str:
-        return f"{figure(value, unit)} at {clock(max(spell.began, period.start.timestamp()))}"
+    def reading(value: float, interval: _Interval) -> str:
+        return f"{format_number(value, unit)} at {local_time(max(interval.began, period.start.timestamp()))}"
 
     data = {
         "min": reading(*min(readings, key=lambda pair: pair[0])),
         "max": reading(*max(readings, key=lambda pair: pair[0])),
-        "mean": figure(mean([(value, s.seconds) for value, s in readings], angles=angles), unit),
+        "mean": format_number(
+            mean([(value, s.seconds) for value, s in readings], angles=angles), unit
+        ),
         "first": reading(*readings[0]),
         "last": reading(*readings[-1]),
     }
-    if (missing := sum(spell.seconds for spell in spells if spell.value in _ABSENT)) >= 60:
-        data["no_reading_for"] = duration(missing)
+    if (
+        missing := sum(interval.seconds for interval in intervals if interval.value in _ABSENT)
+    ) >= 60:
+        data["no_reading_for"] = format_duration(missing)
     return data
 
 
-def _states(spells: list[_Spell]) -> Json:
+def _state_summary(intervals: list[_Interval]) -> Json:
     seconds = defaultdict[str, float](float)
-    for spell in spells:
-        seconds[spell.value] += spell.seconds
+    for interval in intervals:
+        seconds[interval.value] += interval.seconds
     # A door that is open before and after a restart or an outage was not opened again.
-    known = (spell for spell in spells if spell.value not in _ABSENT)
-    runs = [next(same) for _, same in groupby(known, key=lambda spell: spell.value)]
+    known = (interval for interval in intervals if interval.value not in _ABSENT)
+    runs = [next(same) for _, same in groupby(known, key=lambda interval: interval.value)]
     changes = runs[1:]
     counts = Counter(change.value for change in changes)
     latest = {change.value: change.began for change in changes}
 
     states = []
     for value in sorted(seconds, key=lambda value: -seconds[value])[:_MOST_STATES]:
-        line = f"{_shown(value)}: {duration(seconds[value])} in all"
+        line = f"{_shown(value)}: {format_duration(seconds[value])} in all"
         if count := counts[value]:
             times = "once" if count == 1 else f"{count} times"
-            line += f", changed to it {times}, last on {clock(latest[value])}"
+            line += f", changed to it {times}, last on {local_time(latest[value])}"
         states.append(line)
     if len(seconds) > _MOST_STATES:
         states.append(f"and {len(seconds) - _MOST_STATES} more")
     data: Json = {"states": states, "changes": len(changes)}
     if changes:
         newest = reversed(changes[-_MOST_CHANGES:])
-        data["latest_changes"] = [f"{clock(c.began)} {_shown(c.value)}" for c in newest]
-    data["at_first"] = f"{_shown(spells[0].value)}, since {clock(spells[0].began)} or earlier"
-    if runs and runs[0] is not spells[0]:  # It may have changed during the outage.
-        data["first_known"] = f"{_shown(runs[0].value)}, from {clock(runs[0].began)}"
+        data["latest_changes"] = [f"{local_time(c.began)} {_shown(c.value)}" for c in newest]
+    first = intervals[0]
+    data["at_first"] = f"{_shown(first.value)}, since {local_time(first.began)} or earlier"
+    if runs and (known_first := runs[0]) is not intervals[0]:  # It may have changed in the outage.
+        data["first_known"] = f"{_shown(known_first.value)}, from {local_time(known_first.began)}"
     return data
 
 
-def _firings(spells: list[_Spell], period: Period) -> Json:
-    moments = {moment.timestamp() for s in spells if (moment := _moment(s.value)) is not None}
+def _event_summary(intervals: list[_Interval], period: Period) -> Json:
+    moments = {moment.timestamp() for s in intervals if (moment := _moment(s.value)) is not None}
     within = sorted(at for at in moments if at >= period.start.timestamp())
     data: Json = {"times": len(within)}
     if within:
-        data["latest"] = [clock(at) for at in reversed(within[-_MOST_CHANGES:])]
+        data["latest"] = [local_time(at) for at in reversed(within[-_MOST_CHANGES:])]
     elif moments:
-        data["last_before"] = clock(max(moments))
+        data["last_before"] = local_time(max(moments))
     return data
 
 
@@ -223,5 +230,5 @@ def _moment(value: str) -> datetime | None:
 
 def _shown(value: str) -> str:
     if moment := _moment(value):
-        return clock(moment.timestamp())
+        return local_time(moment.timestamp())
     return shortened(" ".join(value.split()), _LONGEST_STATE)

@@ -1,52 +1,41 @@
-"""A period as people say it, in Home Assistant's time zone."""
+"""Reads the `period` argument of a tool, such as "last night", in HA's time zone."""
 
 import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
+from itertools import product
 
 from homeassistant.util import dt as dt_util
 
 from ...agent.tool import ToolError
+from ...language import FALLBACK, LANGUAGES, table
 from ...language.text import fold
 
-_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
-_MONTHS = (
-    "january february march april may june july august september october november december".split()
-)
-_NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()
-_STEPS = {"last": -1, "previous": -1, "this": 0, "current": 0, "next": 1}
-_DAYS = {
-    "day before yesterday": -2,
-    "yesterday": -1,
-    "last": -1,  # As in "last night".
-    "today": 0,
-    "this": 0,
-    "tomorrow": 1,
-    "day after tomorrow": 2,
-}
-_HOURS = {"morning": (6, 12), "afternoon": (12, 18), "evening": (18, 24), "night": (18, 32)}
-# A model that is spoken to in Chinese often fills the argument in Chinese.
-_ENGLISH = dict(
-    pair.split("=")
-    for pair in (
-        "前天=day before yesterday,昨天=yesterday,昨日=yesterday,今天=today,今日=today,"
-        "明天=tomorrow,后天=day after tomorrow,昨晚=last night,今晚=tonight,明晚=tomorrow night,"
-        "早上=morning,上午=morning,下午=afternoon,晚上=evening,今年=this year,去年=last year,"
-        "最近=past,过去=past,過去=past,未来=coming,本=this,这=this,上=last,下=next,周末=weekend,"
-        "分钟=minute,小时=hour,天=day,星期=week,周=week,个月=month,年=year,个=,到=to,至=to,"
-        "本月=this month,上月=last month,"
-        "十二=12,十一=11,一=1,两=2,二=2,三=3,四=4,五=5,六=6,七=7,八=8,九=9,十=10"
-    ).split(",")
-)
-_ENGLISH |= {
-    f"{week}{day}": name
-    for week in ("周", "星期")
-    for day, name in zip("一二三四五六日天", [*_WEEKDAYS, "sunday"], strict=True)
-}
-_TENS = re.compile("([二三四五六七八九])十([一二三四五六七八九]?)")
-_CHINESE = re.compile("|".join(sorted(_ENGLISH, key=len, reverse=True)))
+_ENGLISH = table(FALLBACK, "history")["periods"]
+_WEEKDAYS, _MONTHS, _NUMBERS = (_ENGLISH[key].split() for key in ("weekdays", "months", "numbers"))
+_SKIPPED = _ENGLISH["skipped"].split()
+_STEPS: dict[str, int] = _ENGLISH["steps"]
+_DAYS: dict[str, int] = _ENGLISH["days"]
+_HOURS: dict[str, list[int]] = _ENGLISH["hours"]
 _UNIT = r"(minute|hour|day|week|month|year)s?"
+
+
+def _translations() -> dict[str, str]:
+    """Return the English for each word of the other languages, with their numbers up to 99."""
+    found: dict[str, str] = {}
+    for code in LANGUAGES:
+        words = table(code, "history").get("periods", {})
+        for english, texts in words.get("in_english", {}).items():
+            found |= dict.fromkeys(texts.split(), english)
+        digits = dict(enumerate(words.get("digits", ""), 1))
+        for tens, (units, last) in product(list(digits)[1:], [(0, ""), *digits.items()]):
+            found[f"{digits[tens]}{words['ten']}{last}"] = f"{tens}{units}"
+    return found
+
+
+_IN_ENGLISH = _translations()
+_FOREIGN = re.compile("|".join(sorted(_IN_ENGLISH, key=len, reverse=True)) or "(?!)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,11 +45,16 @@ class Period:
     start: datetime
     end: datetime
 
+    @property
+    def timestamps(self) -> tuple[float, float]:
+        """Return its start and end as Unix times."""
+        return self.start.timestamp(), self.end.timestamp()
+
     def __str__(self) -> str:
-        return f"{clock(self.start.timestamp())} to {clock(self.end.timestamp())}"
+        return f"{local_time(self.start.timestamp())} to {local_time(self.end.timestamp())}"
 
 
-def clock(timestamp: float, pattern: str = "%a %Y-%m-%d %H:%M") -> str:
+def local_time(timestamp: float, pattern: str = "%a %Y-%m-%d %H:%M") -> str:
     """Return the local time. It has the weekday, which small models cannot work out."""
     return format(datetime.fromtimestamp(timestamp, dt_util.get_default_time_zone()), pattern)
 
@@ -70,7 +64,7 @@ def past_period(text: str, most_days: int) -> Period:
     now = dt_util.utcnow()
     period = _read(text, now, ahead=False)
     if period.start >= now:
-        raise ToolError(f"That period is still to come. It is {clock(now.timestamp())}.")
+        raise ToolError(f"That period is still to come. It is {local_time(now.timestamp())}.")
     period = Period(period.start, min(period.end, now))
     if (period.end - period.start).days > most_days:
         raise ToolError(f"The period may be {most_days} days at most.")
@@ -82,15 +76,14 @@ def coming_period(text: str) -> Period:
     now = dt_util.utcnow()
     period = _read(text, now, ahead=True)
     if period.end <= now:
-        raise ToolError(f"That period is over. It is {clock(now.timestamp())}.")
+        raise ToolError(f"That period is over. It is {local_time(now.timestamp())}.")
     return Period(max(period.start, now), period.end)
 
 
 def _read(text: str, now: datetime, *, ahead: bool) -> Period:
-    said = _TENS.sub(lambda found: f"{_ENGLISH[found[1]]}{_ENGLISH.get(found[2], 0)}", fold(text))
-    said = _CHINESE.sub(lambda found: f" {_ENGLISH[found[0]]} ", said).replace("_", " ")
+    said = _FOREIGN.sub(lambda found: f" {_IN_ENGLISH[found[0]]} ", fold(text)).replace("_", " ")
     said = re.sub(r"(?<=\d) ?h\b", " hour", said)
-    said = " ".join(word for word in said.split() if word not in ("the", "in", "on", "from"))
+    said = " ".join(word for word in said.split() if word not in _SKIPPED)
     if said.startswith("since "):
         said = f"{said.removeprefix('since ')} to now"
     parts = re.split(r" to | until | - | ?/ ?", said, maxsplit=1)
@@ -125,7 +118,7 @@ def _bounds(said: str, now: datetime, ahead: bool) -> tuple[datetime, datetime]:
         step = _STEPS[found[1]] if found[1] else -(not ahead and today.weekday() < 5)
         _, week_ends = _whole("week", today, step)
         return week_ends - timedelta(days=2), week_ends
-    if found := re.fullmatch(rf"({'|'.join(_MONTHS)})(?: (\d{{4}}))?|(\d+) ?月份?", said):
+    if found := re.fullmatch(rf"({'|'.join(_MONTHS)})(?: (\d{{4}}))?|(\d+) month-number", said):
         month = int(found[3] or _MONTHS.index(found[1]) + 1)
         year = today.year + (month < today.month if ahead else -(month > today.month))
         return _whole("month", date(int(found[2] or year), month, 1))

@@ -1,6 +1,5 @@
-"""Long-term figures of a sensor: its range and mean, or what a meter counted."""
+"""The tool that summarises long-term statistics: a sensor's range and mean, or a meter's use."""
 
-from dataclasses import replace
 from datetime import date, datetime, timedelta
 from functools import partial
 from itertools import groupby
@@ -11,35 +10,29 @@ from homeassistant.util import dt as dt_util
 
 from ...agent.effects import Level
 from ...agent.encoding import Json
-from ...agent.tool import Result, Tool, ToolContext, ToolError, object_schema, tool
+from ...agent.tool import Result, Tool, ToolContext, ToolError, tool
 from ...home.catalog import Entity
 from ...home.index import Home, HomeIndex
-from .periods import Period, clock, past_period
+from ...language import keywords
+from .periods import Period, local_time, past_period
 from .summaries import (
     HISTORY,
     SHOWN,
     STATISTICS,
-    duration,
-    figure,
+    find_named,
+    format_duration,
+    format_number,
     has_statistics,
     labels,
     mean,
-    named,
     summarise,
 )
 
 if TYPE_CHECKING:
-    from .recorder_rows import Series, Slice
+    from ...ha_compat.recorder import Series, Slice
 
 MOST_DAYS = 731
 
-_KEYWORDS = (
-    "statistic average mean minimum maximum highest lowest peak coldest warmest hottest trend "
-    "total energy electricity kwh usage used consumption consume consumed spent cost meter "
-    "produce produced generate generated much month year "
-    "统计 平均 最高 最低 峰值 趋势 用电 电量 度电 少电 耗电 能耗 电费 发电 用水 用气 "
-    "用了 本月 个月 今年 去年"
-)
 _MOST_BROKEN_DOWN = 3
 _LAG = 600
 """Seconds. The newest five minutes are still being measured."""
@@ -48,7 +41,7 @@ _LAG = 600
 def statistics_tool(index: HomeIndex) -> Tool:
     """Return `statistics__get_summary`."""
 
-    @tool(STATISTICS, level=Level.READ, keywords=_KEYWORDS)
+    @tool(STATISTICS, level=Level.READ, keywords=keywords("history", "statistics"), shown=SHOWN)
     async def get_summary(
         context: ToolContext,
         name: list[str] | None = None,
@@ -62,7 +55,7 @@ def statistics_tool(index: HomeIndex) -> Tool:
         summary = partial(_summary, home.hass, span, len(found) <= _MOST_BROKEN_DOWN)
         return await summarise(home, found, span, summary)
 
-    return replace(get_summary, shown=object_schema(SHOWN, ["name"]))
+    return get_summary
 
 
 def _sensors(home: Home, names: list[str] | None, areas: list[str] | None) -> list[Entity]:
@@ -70,7 +63,7 @@ def _sensors(home: Home, names: list[str] | None, areas: list[str] | None) -> li
         return [entity for entity in entities if has_statistics(home.state(entity))]
 
     try:
-        found = named(home, names, areas)
+        found = find_named(home, names, areas)
     except ToolError as err:
         # A meter is seldom named for what people ask of it, so no name would be near.
         meters = [
@@ -85,27 +78,29 @@ def _sensors(home: Home, names: list[str] | None, areas: list[str] | None) -> li
 
 
 def _summary(hass: HomeAssistant, period: Period, broken_down: bool, state: State) -> Json:
-    from .recorder_rows import read_statistics  # noqa: PLC0415  Only with a recorder.
+    from ...ha_compat.recorder import read_statistics  # noqa: PLC0415  Only with a recorder.
 
-    if (series := read_statistics(hass, state.entity_id, period)) is None:
+    if (series := read_statistics(hass, state.entity_id, period.timestamps)) is None:
         raise ToolError("It has no long-term statistics.", see=HISTORY)
     if not (slices := series.slices):
         raise ToolError("It has no statistics for this period.", see=HISTORY)
 
-    data: Json = {key: figure(value, series.unit) for key, value in _totals(series, slices).items()}
+    data: Json = {
+        key: format_number(value, series.unit) for key, value in _totals(series, slices).items()
+    }
     if lows := [(s.low, s.start) for s in slices if s.low is not None]:
-        data["min"] += f" around {clock(min(lows)[1])}"
+        data["min"] += f" around {local_time(min(lows)[1])}"
     if highs := [(s.high, s.start) for s in slices if s.high is not None]:
-        data["max"] += f" around {clock(max(highs)[1])}"
+        data["max"] += f" around {local_time(max(highs)[1])}"
     if broken_down:
         data |= _breakdown(series, period)
 
     notes = []
     first, last = slices[0].start, slices[-1].end
     if first - period.start.timestamp() > _LAG or abs(period.end.timestamp() - last) > _LAG:
-        notes.append(f"The data runs from {clock(first)} to {clock(last)}.")
+        notes.append(f"The data runs from {local_time(first)} to {local_time(last)}.")
     if (gaps := last - first - sum(s.end - s.start for s in slices)) > (last - first) / 20:
-        notes.append(f"It has gaps of {duration(gaps)} in all.")
+        notes.append(f"It has gaps of {format_duration(gaps)} in all.")
     return data | {"note": " ".join(notes)} if notes else data
 
 
@@ -127,8 +122,8 @@ def _breakdown(series: Series, period: Period) -> Json:
     days = (period.end - period.start) / timedelta(days=1)
     size = "3_hours" if days < 1.5 else "day" if days < 15 else "week" if days < 93 else "month"
 
-    def part_of(piece: Slice) -> tuple[date, int]:
-        local = datetime.fromtimestamp(piece.start, dt_util.get_default_time_zone())
+    def part_of(slice_: Slice) -> tuple[date, int]:
+        local = datetime.fromtimestamp(slice_.start, dt_util.get_default_time_zone())
         back = {"week": local.weekday(), "month": local.day - 1}.get(size, 0)
         return local.date() - timedelta(days=back), local.hour // 3 if size == "3_hours" else 0
 
@@ -138,11 +133,14 @@ def _breakdown(series: Series, period: Period) -> Json:
         # Both ends are given, as the first and last part are seldom whole.
         first, last = slices[0].start, slices[-1].end
         if size in ("3_hours", "day"):
-            when = f"{clock(first, '%a %m-%d %H:%M')}-{clock(last, '%H:%M')}"
+            when = f"{local_time(first, '%a %m-%d %H:%M')}-{local_time(last, '%H:%M')}"
             when = when.removesuffix(" 00:00-00:00")
         else:
-            when = f"{clock(first, '%Y-%m-%d')} to {clock(last - 1, '%m-%d')}"
+            when = f"{local_time(first, '%Y-%m-%d')} to {local_time(last - 1, '%m-%d')}"
         totals = _totals(series, slices)
-        figures = (f"{k} {figure(v)}" if len(totals) > 1 else figure(v) for k, v in totals.items())
+        figures = (
+            f"{k} {format_number(v)}" if len(totals) > 1 else format_number(v)
+            for k, v in totals.items()
+        )
         lines.append(f"{when}: {', '.join(figures)}")
     return {f"by_{size}": lines} if len(lines) > 1 else {}

@@ -1,4 +1,4 @@
-"""Choose entities and have them summarised from the recorder, off the event loop."""
+"""What the history tools share: finding entities, asking the recorder, and wording numbers."""
 
 import asyncio
 import math
@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from homeassistant.core import HomeAssistant, State
-from homeassistant.helpers.recorder import DATA_INSTANCE, async_migration_in_progress
+from homeassistant.helpers.recorder import async_migration_in_progress, get_instance
 
 from ...agent.encoding import Json
-from ...agent.tool import Result, ToolError
+from ...agent.tool import Result, ToolError, object_schema
 from ...home.catalog import Entity
 from ...home.describe import label
 from ...home.index import Home
@@ -20,12 +20,11 @@ from .periods import Period
 HISTORY = "history__get_summary"
 STATISTICS = "statistics__get_summary"
 MOST_ENTITIES = 6
-SHOWN: Json = {
-    "name": {"type": "string"},
-    "area": {"type": "string"},
-    "period": {"type": "string", "description": "today, last 6 hours, last month, ISO date"},
-}
-"""One name is what models do best. A list is accepted too."""
+_PERIOD = {"type": "string", "description": "today, last 6 hours, last month, ISO date"}
+SHOWN = object_schema(
+    {"name": {"type": "string"}, "area": {"type": "string"}, "period": _PERIOD}, ["name"]
+)
+"""The schema that a model sees. Models do best with one name, though a list is accepted too."""
 
 _COMMIT_SECONDS = 2
 
@@ -40,7 +39,7 @@ def has_statistics(state: State) -> bool:
     return state.domain == "sensor" and bool(state.attributes.get("state_class"))
 
 
-def named(home: Home, names: list[str] | None, areas: list[str] | None) -> list[Entity]:
+def find_named(home: Home, names: list[str] | None, areas: list[str] | None) -> list[Entity]:
     """Return what the names fit. A name that fits nothing may be a kind, such as "energy"."""
     target = read_target(home, {"name": names or (), "area": areas or ()})
     try:
@@ -72,7 +71,7 @@ async def summarise(
             candidates=labels(home, entities),
         )
     subjects = [(label(home, entity), home.state(entity)) for entity in entities]
-    recorder = hass.data[DATA_INSTANCE]
+    recorder = get_instance(hass)
     data: Json = {"period": str(period), "note": "The recorder is behind: the latest is missing."}
     with suppress(TimeoutError):  # It commits every few seconds, and a door may have just opened.
         async with asyncio.timeout(_COMMIT_SECONDS):
@@ -97,14 +96,14 @@ async def summarise(
     )
 
 
-def figure(value: float, unit: str = "") -> str:
+def format_number(value: float, unit: str = "") -> str:
     """Return two decimals at most, or three digits of a value under one."""
     places = 2 if abs(value) >= 1 or not value else min(6, 2 - math.floor(math.log10(abs(value))))
     digits = f"{value:z.{places}f}".rstrip("0").rstrip(".")
     return f"{digits}{' ' if unit[:1].isalpha() else ''}{unit}"
 
 
-def duration(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     """Return hours and minutes, or seconds for less than a minute."""
     if seconds < 59.5:
         return f"{seconds:.0f} s"
@@ -113,7 +112,7 @@ def duration(seconds: float) -> str:
 
 
 def mean(weighted: Sequence[tuple[float, float]], *, angles: bool) -> float:
-    """Return the mean of values with their weights. That of the angles 350° and 10° is 0°."""
+    """Return the weighted mean of (value, weight) pairs. That of the angles 350° and 10° is 0°."""
     if angles:
         east = sum(math.sin(math.radians(value)) * weight for value, weight in weighted)
         north = sum(math.cos(math.radians(value)) * weight for value, weight in weighted)

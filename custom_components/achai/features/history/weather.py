@@ -1,4 +1,4 @@
-"""The forecast of a weather entity."""
+"""The tool that gives a weather entity's forecast."""
 
 import math
 from collections.abc import Mapping
@@ -16,15 +16,12 @@ from ...agent.tool import Result, Tool, ToolContext, ToolError, tool
 from ...home.catalog import Entity
 from ...home.describe import label, status
 from ...home.index import Home, HomeIndex
-from .periods import Period, clock, coming_period
-from .summaries import figure, labels, named
+from ...language import keywords
+from .periods import Period, coming_period, local_time
+from .summaries import find_named, format_number, labels
 
 MOST_ENTRIES = 24
 
-_KEYWORDS = (
-    "weather forecast rain raining rainy snow snowing sunny cloudy storm windy frost umbrella "
-    "tomorrow tonight weekend 天气 预报 雨 雪 伞 刮风 气温 降温 明天 后天 周末"
-)
 _FEATURES = {
     "daily": WeatherEntityFeature.FORECAST_DAILY,
     "twice_daily": WeatherEntityFeature.FORECAST_TWICE_DAILY,
@@ -57,7 +54,12 @@ def forecasters(home: Home) -> list[Entity]:
 def forecast_tool(index: HomeIndex) -> Tool:
     """Return `weather__get_forecast`."""
 
-    @tool("weather__get_forecast", level=Level.READ, keywords=_KEYWORDS, timeout=15)
+    @tool(
+        "weather__get_forecast",
+        level=Level.READ,
+        keywords=keywords("history", "weather"),
+        timeout=15,
+    )
     async def get_forecast(
         context: ToolContext,
         name: str | None = None,
@@ -102,7 +104,9 @@ def _choose(home: Home, name: str | None) -> Entity:
         raise ToolError("No weather entity with a forecast is exposed to Assist.")
     try:
         fitting = (
-            [entity for entity in named(home, [name], None) if entity in able] if name else able
+            [entity for entity in find_named(home, [name], None) if entity in able]
+            if name
+            else able
         )
     except ToolError:
         fitting = []
@@ -161,7 +165,7 @@ def _span(kind: str, entry: Json) -> Period | None:
 
 
 def _when(kind: str, span: Period) -> str:
-    when = clock(span.start.timestamp())
+    when = local_time(span.start.timestamp())
     return when.rpartition(" ")[0] if kind == "daily" else when
 
 
@@ -173,5 +177,5 @@ def _outlook(entry: Json, attributes: Mapping[str, Any]) -> str:
         if isinstance(value := entry.get(key), int | float) and math.isfinite(value):
             high = "high " if key == "temperature" and entry.get("templow") is not None else ""
             symbol = attributes.get(unit, "") if unit.endswith("_unit") else unit
-            parts.append(f"{high}{wording}{figure(value, str(symbol))}")
+            parts.append(f"{high}{wording}{format_number(value, str(symbol))}")
     return ", ".join(parts)

@@ -1,4 +1,4 @@
-"""What admins set about which calls ask first."""
+"""Approval levels: where admins see and set which entities, devices and tools ask first."""
 
 from ..base.feature import Feature
 from .flow import LevelSteps

@@ -11,7 +11,7 @@ from ...agent.encoding import Json
 from ...agent.policy import LEVELS, Policy
 from ...home.expand import members_of
 from ...home.levels import set_level
-from ...home.openers import COVERS, RELAYS, judge
+from ...home.openers import COVERS, RELAYS, classify
 from ...home.risk import level_of, parts_of, riskiest_service, why_guarded
 from ...language import TranslatedError
 from ..base.websocket import ID, Command, CommandCall, command
@@ -24,9 +24,9 @@ _SETTING = {
 
 
 @command("guards/list", {}, admin=True)
-async def _list(asked: CommandCall) -> Json:
-    hass, policy = asked.hass, Policy(asked.hass, asked.entry, parts_of)
-    exposed = list(asked.shared.index.view(asked.caller).catalog.entities)
+async def _list(call: CommandCall) -> Json:
+    hass, policy = call.hass, Policy(call.hass, call.entry, parts_of)
+    exposed = list(call.shared.index.view(call.caller).catalog.entities)
     rows: list[Json] = []
     for batch in batched(exposed, _BATCH, strict=False):
         states = filter(None, map(hass.states.get, batch))
@@ -36,12 +36,12 @@ async def _list(asked: CommandCall) -> Json:
 
 
 @command("guards/set", _SETTING, admin=True)
-async def _set(asked: CommandCall) -> Json:
-    hass, entity_id = asked.hass, asked.fields["entity_id"]
+async def _set(call: CommandCall) -> Json:
+    hass, entity_id = call.hass, call.fields["entity_id"]
     if (state := hass.states.get(entity_id)) is None:
         raise TranslatedError("panel", "entity_gone", entity_id=entity_id)
-    set_level(hass, asked.entry, state.entity_id, LEVELS.get(asked.fields.get("level") or ""))
-    return _row(hass, Policy(asked.hass, asked.entry, parts_of), state)
+    set_level(hass, call.entry, state.entity_id, LEVELS.get(call.fields.get("level") or ""))
+    return _row(hass, Policy(call.hass, call.entry, parts_of), state)
 
 
 def _row(hass: HomeAssistant, policy: Policy, state: State) -> Json:
@@ -56,7 +56,7 @@ def _row(hass: HomeAssistant, policy: Policy, state: State) -> Json:
         elif policy.set_for(state.entity_id):
             group = "allowed"
         elif state.domain in RELAYS | COVERS and members_of(state) is None:
-            group = None if judge(hass, state).harmless else "unplaced"
+            group = None if classify(hass, state).harmless else "unplaced"
     return {
         "entity_id": state.entity_id,
         "name": state.name,

@@ -11,13 +11,7 @@ from .verb import has, verb
 type Item = Annotated[str, {"minLength": 1, "maxLength": 500}]
 
 
-@verb(
-    "todo__HassListAddItem",
-    "todo",
-    "name item",
-    keywords="add put buy list task 加 买 清单 待办",
-    single=True,
-)
+@verb("todo__HassListAddItem", "todo", "name item", single=True)
 def add_item(state: State, item: Item) -> Step | None:
     """Add an item to a to-do or shopping list."""
     if state.domain != "todo" or not has(state, Feature.CREATE_TODO_ITEM):
@@ -25,13 +19,7 @@ def add_item(state: State, item: Item) -> Step | None:
     return Step("add_item", "add", None, {"item": item[:1].upper() + item[1:]}, item)
 
 
-@verb(
-    "todo__HassListCompleteItem",
-    "todo",
-    "name item",
-    keywords="complete done tick check bought finished 完成 勾 买了",
-    single=True,
-)
+@verb("todo__HassListCompleteItem", "todo", "name item", single=True)
 def complete_item(state: State, item: Item) -> Step | None:
     """Mark an item of a list as done."""
     if state.domain != "todo" or not has(state, Feature.UPDATE_TODO_ITEM):
@@ -39,13 +27,7 @@ def complete_item(state: State, item: Item) -> Step | None:
     return Step("HassListCompleteItem", "complete", None, {"item": item}, item)
 
 
-@verb(
-    "todo__HassListRemoveItem",
-    "todo",
-    "name item",
-    keywords="remove delete 删 去掉 移除",
-    single=True,
-)
+@verb("todo__HassListRemoveItem", "todo", "name item", single=True)
 def remove_item(state: State, item: Item) -> Step | None:
     """Remove an item from a list."""
     if state.domain != "todo" or not has(state, Feature.DELETE_TODO_ITEM):

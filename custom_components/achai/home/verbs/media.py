@@ -19,7 +19,7 @@ def _can(state: State, feature: int) -> bool:
     return state.domain == _PLAYER and has(state, feature)
 
 
-@verb("media_player__HassMediaPause", _PLAYER, "name area", active="playing buffering")
+@verb("media_player__HassMediaPause", _PLAYER, "name area", active="playing buffering", core=True)
 def pause(state: State) -> Step | None:
     """Pause a media player."""
     if state.domain in ("vacuum", "lawn_mower"):
@@ -29,7 +29,7 @@ def pause(state: State) -> Step | None:
     return Step("media_stop", "stop", _SILENT) if _can(state, Feature.STOP) else None
 
 
-@verb("media_player__HassMediaUnpause", _PLAYER, "name area", active="paused")
+@verb("media_player__HassMediaUnpause", _PLAYER, "name area", active="paused", core=True)
 def unpause(state: State) -> Step | None:
     """Resume a media player."""
     if state.domain in ("vacuum", "lawn_mower"):
@@ -38,31 +38,19 @@ def unpause(state: State) -> Step | None:
     return Step("media_play", "resume", playing) if _can(state, Feature.PLAY) else None
 
 
-@verb(
-    "media_player__HassMediaNext",
-    _PLAYER,
-    "name area",
-    keywords="next skip 下一 切歌 换一",
-    active="playing",
-)
+@verb("media_player__HassMediaNext", _PLAYER, "name area", active="playing")
 def next_track(state: State) -> Step | None:
     """Skip to the next track."""
     return Step("media_next_track", "next") if _can(state, Feature.NEXT_TRACK) else None
 
 
-@verb(
-    "media_player__HassMediaPrevious",
-    _PLAYER,
-    "name area",
-    keywords="previous replay back 上一",
-    active="playing",
-)
+@verb("media_player__HassMediaPrevious", _PLAYER, "name area", active="playing")
 def previous_track(state: State) -> Step | None:
     """Go back to the previous track."""
     return Step("media_previous_track", "previous") if _can(state, Feature.PREVIOUS_TRACK) else None
 
 
-@verb("media_player__HassSetVolume", _PLAYER, "name area volume_level", active="playing")
+@verb("media_player__HassSetVolume", _PLAYER, "name area volume_level", active="playing", core=True)
 def set_volume(
     state: State, volume_level: Annotated[int, "Percent", {"minimum": 0, "maximum": 100}]
 ) -> Step | None:
@@ -74,13 +62,7 @@ def set_volume(
     return Step("volume_set", "volume", reached, {"volume_level": level}, f"{volume_level}%")
 
 
-@verb(
-    "media_player__HassSetVolumeRelative",
-    _PLAYER,
-    "name area volume_step",
-    keywords="louder quieter softer loud volume 音量 声音 大声 小声",
-    active="playing",
-)
+@verb("media_player__HassSetVolumeRelative", _PLAYER, "name area volume_step", active="playing")
 def change_volume(state: State, volume_step: Literal["up", "down"] | Change) -> Step | None:
     """Turn the volume up or down, or change it by a percentage."""
     steps: dict[object, int] = {"up": _VOLUME_STEP, "down": -_VOLUME_STEP}
@@ -93,13 +75,7 @@ def change_volume(state: State, volume_step: Literal["up", "down"] | Change) -> 
     return None
 
 
-@verb(
-    "media_player__HassMediaPlayerMute",
-    _PLAYER,
-    "name area",
-    keywords="mute silence 静音",
-    active="playing",
-)
+@verb("media_player__HassMediaPlayerMute", _PLAYER, "name area", active="playing")
 def mute(state: State, is_volume_muted: Any = None) -> Step | None:
     """Mute a media player."""
     if str(is_volume_muted).casefold() in ("false", "off", "0", "no"):
@@ -107,13 +83,7 @@ def mute(state: State, is_volume_muted: Any = None) -> Step | None:
     return _muting(state, muted=True) or set_volume.step(state, 0)
 
 
-@verb(
-    "media_player__HassMediaPlayerUnmute",
-    _PLAYER,
-    "name area",
-    keywords="unmute 静音",
-    active="playing",
-)
+@verb("media_player__HassMediaPlayerUnmute", _PLAYER, "name area", active="playing")
 def unmute(state: State, is_volume_muted: Any = None) -> Step | None:
     """Unmute a media player."""
     return _muting(state, muted=False)
@@ -126,13 +96,7 @@ def _muting(state: State, *, muted: bool) -> Step | None:
     return Step("volume_mute", said, equals("is_volume_muted", muted), {"is_volume_muted": muted})
 
 
-@verb(
-    "media_player__HassMediaSearchAndPlay",
-    _PLAYER,
-    "name area search_query",
-    keywords="play listen 播放 放 听",
-    single=True,
-)
+@verb("media_player__HassMediaSearchAndPlay", _PLAYER, "name area search_query", single=True)
 def search_and_play(state: State, search_query: str, media_class: str | None = None) -> Step | None:
     """Search for music or other media, and play the first result."""
     if not (_can(state, Feature.SEARCH_MEDIA) and _can(state, Feature.PLAY_MEDIA)):

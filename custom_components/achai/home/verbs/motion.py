@@ -25,7 +25,7 @@ def move(state: State, position: int) -> Step | None:
     return Step(f"set_{domain}_position", said, there, {"position": position}, f"{position}%")
 
 
-@verb("intent__HassSetPosition", "cover valve", "name area position", needs="position")
+@verb("intent__HassSetPosition", "cover valve", "name area position", needs="position", core=True)
 def set_position(
     state: State, position: Percent | None = None, position_step: Change | None = None
 ) -> Step | None:
@@ -46,7 +46,6 @@ def set_position(
     "intent__HassStopMoving",
     "cover valve vacuum lawn_mower",
     "name area domain",
-    keywords="stop halt 停",
     active="opening closing cleaning mowing returning",
 )
 def stop(state: State) -> Step | None:
@@ -71,13 +70,7 @@ def halt(state: State) -> Step | None:
     return Step("pause", "pause", is_in("paused", "idle", "docked"))
 
 
-@verb(
-    "vacuum__HassVacuumStart",
-    "vacuum",
-    "name",
-    keywords="vacuum vacuuming clean cleaning hoover 扫 清洁 吸尘",
-    single=True,
-)
+@verb("vacuum__HassVacuumStart", "vacuum", "name", single=True)
 def start(state: State) -> Step | None:
     """Start a vacuum."""
     if state.domain == "vacuum" and has(state, VacuumEntityFeature.START):
@@ -87,13 +80,7 @@ def start(state: State) -> Step | None:
     return None
 
 
-@verb(
-    "vacuum__HassVacuumReturnToBase",
-    "vacuum",
-    "name",
-    keywords="vacuum vacuuming dock base return charge 回充 充电 回去",
-    active="cleaning paused",
-)
+@verb("vacuum__HassVacuumReturnToBase", "vacuum", "name", active="cleaning paused")
 def dock(state: State) -> Step | None:
     """Send a vacuum back to its base."""
     if state.domain == "vacuum" and has(state, VacuumEntityFeature.RETURN_HOME):
@@ -103,13 +90,7 @@ def dock(state: State) -> Step | None:
     return None
 
 
-@verb(
-    "vacuum__HassVacuumCleanArea",
-    "vacuum",
-    "name area",
-    keywords="vacuum clean 扫 清洁",
-    single=True,
-)
+@verb("vacuum__HassVacuumCleanArea", "vacuum", "name area", single=True)
 def clean_area(state: State, area: str) -> Step | None:
     """Have a vacuum clean one area."""
     if state.domain != "vacuum" or not has(state, VacuumEntityFeature.CLEAN_AREA):
@@ -117,25 +98,13 @@ def clean_area(state: State, area: str) -> Step | None:
     return Step("HassVacuumCleanArea", "clean", is_in("cleaning"), {"area": area}, area)
 
 
-@verb(
-    "lawn_mower__HassLawnMowerStartMowing",
-    "lawn_mower",
-    "name",
-    keywords="mow mower lawn 割草",
-    single=True,
-)
+@verb("lawn_mower__HassLawnMowerStartMowing", "lawn_mower", "name", single=True)
 def mow(state: State) -> Step | None:
     """Start a lawn mower."""
     return start.step(state)
 
 
-@verb(
-    "lawn_mower__HassLawnMowerDock",
-    "lawn_mower",
-    "name",
-    keywords="mow mower dock 割草",
-    single=True,
-)
+@verb("lawn_mower__HassLawnMowerDock", "lawn_mower", "name", single=True)
 def dock_mower(state: State) -> Step | None:
     """Send a lawn mower back to its dock."""
     return dock.step(state)

@@ -36,7 +36,7 @@ def _switches(group: State) -> bool:
     return not domains & {"cover", "valve", "lock", "vacuum", "lawn_mower"}
 
 
-@verb("intent__HassTurnOn", _DOMAINS, _SLOTS)
+@verb("intent__HassTurnOn", _DOMAINS, _SLOTS, core=True)
 def turn_on(state: State) -> Step | None:
     """Turn on, open, lock, start, press or activate."""
     match state.domain:
@@ -66,7 +66,7 @@ def turn_on(state: State) -> Step | None:
     return None
 
 
-@verb("intent__HassTurnOff", _DOMAINS, _SLOTS)
+@verb("intent__HassTurnOff", _DOMAINS, _SLOTS, core=True)
 def turn_off(state: State) -> Step | None:
     """Turn off, close or unlock."""
     match state.domain:
@@ -88,7 +88,7 @@ def turn_off(state: State) -> Step | None:
     return None
 
 
-@verb("intent__HassToggle", _DOMAINS, _SLOTS, keywords="toggle 切换")
+@verb("intent__HassToggle", _DOMAINS, _SLOTS)
 def toggle(state: State) -> Step | None:
     """Turn on what is off, and off what is on."""
     return (turn_off if _is_on(state) and state.domain != "scene" else turn_on).step(state)

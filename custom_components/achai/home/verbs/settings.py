@@ -1,4 +1,4 @@
-"""Brightness and colour."""
+"""Verbs that set a value: brightness, colour, temperature, mode, speed, humidity or a number."""
 
 import math
 from collections.abc import Callable
@@ -19,7 +19,7 @@ _COLOUR_MODES = frozenset({"hs", "xy", "rgb", "rgbw", "rgbww"})
 _WHITES = {"warm white": 2700, "white": 4000, "cool white": 6000, "daylight": 6000}
 
 
-@verb("light__HassLightSet", "light", "name area floor brightness color temperature")
+@verb("light__HassLightSet", "light", "name area floor brightness color temperature", core=True)
 def light_set(
     state: State,
     brightness: Annotated[Percent, "Percent"] | None = None,
@@ -95,6 +95,7 @@ def _colour(
     "name area temperature",
     single=True,
     needs="temperature",
+    core=True,
 )
 def set_temperature(
     state: State, temperature: float | None = None, temperature_step: float | None = None
@@ -117,13 +118,7 @@ def set_temperature(
     )
 
 
-@verb(
-    "climate__HassClimateSetMode",
-    "climate",
-    "name area hvac_mode",
-    keywords="mode heat heating cool cooling dry auto 模式 制冷 制热 除湿 送风",
-    single=True,
-)
+@verb("climate__HassClimateSetMode", "climate", "name area hvac_mode", single=True)
 def set_mode(state: State, hvac_mode: str) -> Step | None:
     """Set a thermostat to one of its hvac_modes."""
     if state.domain != "climate" or not (mode := choice(state, "hvac_modes", hvac_mode)):
@@ -131,13 +126,7 @@ def set_mode(state: State, hvac_mode: str) -> Step | None:
     return Step("set_hvac_mode", "set", is_in(mode), {"hvac_mode": mode}, mode)
 
 
-@verb(
-    "climate__HassClimateSetFanMode",
-    "climate",
-    "name area fan_mode",
-    keywords="fan 风速 风量",
-    single=True,
-)
+@verb("climate__HassClimateSetFanMode", "climate", "name area fan_mode", single=True)
 def set_fan_mode(state: State, fan_mode: str) -> Step | None:
     """Set the fan mode of a thermostat or air conditioner."""
     if state.domain != "climate" or not has(state, ClimateEntityFeature.FAN_MODE):
@@ -148,13 +137,7 @@ def set_fan_mode(state: State, fan_mode: str) -> Step | None:
     return Step("HassClimateSetFanMode", "set", None, {"fan_mode": fan_mode}, fan_mode)
 
 
-@verb(
-    "fan__HassFanSetSpeed",
-    "fan",
-    "name area percentage",
-    needs="percentage",
-    keywords="fan speed 风扇 风速 电扇 吊扇",
-)
+@verb("fan__HassFanSetSpeed", "fan", "name area percentage", needs="percentage")
 def fan_speed(
     state: State, percentage: Percent | None = None, percentage_step: Change | None = None
 ) -> Step | None:
@@ -184,13 +167,7 @@ def fan_speed(
     return Step("set_percentage", "set", reached, {"percentage": percentage}, f"{percentage}%")
 
 
-@verb(
-    "humidifier__HassHumidifierSetpoint",
-    "humidifier",
-    "name humidity",
-    keywords="humidifier dehumidifier humidity 加湿 除湿 湿度",
-    single=True,
-)
+@verb("humidifier__HassHumidifierSetpoint", "humidifier", "name humidity", single=True)
 def set_humidity(state: State, humidity: Percent) -> Step | None:
     """Set a humidifier's target humidity."""
     if state.domain != "humidifier":
@@ -203,13 +180,7 @@ def set_humidity(state: State, humidity: Percent) -> Step | None:
     )
 
 
-@verb(
-    "humidifier__HassHumidifierMode",
-    "humidifier",
-    "name mode",
-    keywords="humidifier dehumidifier 加湿 除湿",
-    single=True,
-)
+@verb("humidifier__HassHumidifierMode", "humidifier", "name mode", single=True)
 def set_humidifier_mode(state: State, mode: str) -> Step | None:
     """Set a humidifier's mode."""
     if state.domain != "humidifier" or not (known := choice(state, "available_modes", mode)):
@@ -217,7 +188,7 @@ def set_humidifier_mode(state: State, mode: str) -> Step | None:
     return Step("set_mode", "set", equals("mode", known), {"mode": known}, known)
 
 
-@verb("number__set_value", "number input_number", "name value", keywords="value 数值")
+@verb("number__set_value", "number input_number", "name value")
 def set_value(state: State, value: float) -> Step | None:
     """Set a number entity."""
     if state.domain not in ("number", "input_number"):

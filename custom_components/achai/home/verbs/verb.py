@@ -23,15 +23,16 @@ class OutOfRangeError(ValueError):
 
 @dataclass(frozen=True, slots=True)
 class Verb:
-    """Its function returns no step for an entity that cannot do it."""
+    """A device tool. Its function returns the step for an entity, or None if that cannot do it."""
 
     name: str
     step: VerbFunction
     domains: frozenset[str]
     """What it is for. It may also work on other entities, when they are named."""
-    keywords: str
-    """What in a sentence calls for it. With none, it is always shown."""
+    core: bool
+    """It is always shown to a model. Others have `[keywords]` in each language's `devices.toml`."""
     shown: tuple[str, ...]
+    """The arguments that a model is told of. It may pass the others too."""
     single: bool
     """With no name or place, it means one device: the only one, the active one or the nearest."""
     active: frozenset[str]
@@ -45,7 +46,7 @@ def verb(
     domains: str,
     shown: str,
     *,
-    keywords: str = "",
+    core: bool = False,
     single: bool = False,
     active: str = "",
     needs: str = "",
@@ -55,7 +56,7 @@ def verb(
         name,
         function,
         frozenset(domains.split()),
-        keywords,
+        core,
         tuple(shown.split()),
         single or bool(active),
         frozenset(active.split()),

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import batched
-from typing import Literal
+from typing import Any, Literal
 
 from homeassistant.components.recorder import statistics
 from homeassistant.components.recorder.db_schema import StateAttributes, States, StatesMeta
@@ -14,9 +14,6 @@ from homeassistant.util import dt as dt_util
 from homeassistant.util.json import json_loads_object
 from sqlalchemy import select
 from sqlalchemy.orm import Session
-
-from ...agent.encoding import Json
-from .periods import Period
 
 _HOUR = 3600
 _SHORT_TERM = 300
@@ -29,7 +26,7 @@ class Row:
 
     time: float
     state: str
-    attributes: Json
+    attributes: dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +53,7 @@ class Series:
 def read_states(
     hass: HomeAssistant,
     entity_id: str,
-    period: Period,
+    period: tuple[float, float],
     keys: Collection[str],
     *,
     every_update: bool,
@@ -67,7 +64,7 @@ def read_states(
     The first is the state in which the period began, if that is known. The recorder's own
     functions cannot both limit the rows and see an attribute change, hence the query.
     """
-    start, end, updated = period.start.timestamp(), period.end.timestamp(), States.last_updated_ts
+    (start, end), updated = period, States.last_updated_ts
     with session_scope(hass=hass, read_only=True) as session:
         key = session.scalar(select(StatesMeta.metadata_id).filter_by(entity_id=entity_id))
         if key is None:
@@ -96,8 +93,8 @@ def read_states(
 
 def _attributes(
     session: Session, ids: set[int | None], keys: Collection[str]
-) -> dict[int | None, Json]:
-    found: dict[int | None, Json] = {}
+) -> dict[int | None, dict[str, Any]]:
+    found: dict[int | None, dict[str, Any]] = {}
     query = select(StateAttributes.attributes_id, StateAttributes.shared_attrs)
     for batch in batched(ids - {None}, _IDS_PER_QUERY, strict=False):
         for id_, text in session.execute(query.where(StateAttributes.attributes_id.in_(batch))):
@@ -106,7 +103,9 @@ def _attributes(
     return found
 
 
-def read_statistics(hass: HomeAssistant, entity_id: str, period: Period) -> Series | None:
+def read_statistics(
+    hass: HomeAssistant, entity_id: str, period: tuple[float, float]
+) -> Series | None:
     """Return the period's statistics, or nothing if the entity has none at all."""
     if not (known := statistics.get_metadata(hass, statistic_ids={entity_id})):
         return None
@@ -121,7 +120,7 @@ def read_statistics(hass: HomeAssistant, entity_id: str, period: Period) -> Seri
         )
         return found.get(entity_id, [])
 
-    start, end = period.start.timestamp() // _SHORT_TERM * _SHORT_TERM, period.end.timestamp()
+    start, end = period[0] // _SHORT_TERM * _SHORT_TERM, period[1]
     first_hour, first_whole_hour = start // _HOUR * _HOUR, -(-start // _HOUR) * _HOUR
     hours = read("hour", first_hour, end)
     # Five-minute rows stand in for an hour that the period cuts, or that is not compiled yet.

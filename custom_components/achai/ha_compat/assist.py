@@ -1,0 +1,37 @@
+"""The internals of Assist that Achai reuses: its sentence templates and its platforms' tools."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from hassil import util
+from hassil.recognize import RecognizeResult
+from homeassistant.components import conversation
+from homeassistant.components.conversation.const import METADATA_CUSTOM_SENTENCE
+from homeassistant.components.conversation.default_agent import DefaultAgent, LanguageIntents
+from homeassistant.components.llm import DATA_PLATFORMS
+from homeassistant.core import HomeAssistant
+
+type Sentences = LanguageIntents
+"""One language's templates, responses and error messages."""
+
+fold_case: Callable[[str], str] = getattr(util, "fold_case", str.casefold)
+"""Folds text as hassil folds its templates. The hassil of HA 2026.11 uses `casefold`."""
+
+
+async def load_sentences(hass: HomeAssistant, language: str) -> Sentences | None:
+    """Return the sentences of HA's default agent, with the user's own, if it has the language."""
+    agent = conversation.async_get_agent(hass)
+    assert isinstance(agent, DefaultAgent)
+    return await agent.async_get_or_load_intents(language)
+
+
+def is_custom_sentence(result: RecognizeResult) -> bool:
+    """Return whether the sentence is from the user's `custom_sentences`."""
+    return bool((result.intent_metadata or {}).get(METADATA_CUSTOM_SENTENCE))
+
+
+async def llm_platforms(hass: HomeAssistant) -> Mapping[str, Any]:
+    """Return each integration's `llm` platform, by domain."""
+    # All callers share one load, so a cancelled turn must not cancel it for the others.
+    return await asyncio.shield(hass.data[DATA_PLATFORMS].async_get_platforms())
