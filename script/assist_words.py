@@ -27,7 +27,7 @@ TRANSLATED = {
     "binary_sensor": {"door": "door", "garage_door": "gate", "light": "harmless"},
     "valve": {"gas": "opener"},
     "event": {"doorbell": "bell", "motion": "harmless"},
-    "switch": {"outlet": "carrier"},
+    "switch": {"outlet": "plug"},
     "camera": {"_": "carrier"},
     "button": {"restart": "harmless"},
     **{domain: {"_": "harmless"} for domain in ("light", "fan", "siren", "humidifier")},

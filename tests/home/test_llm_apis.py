@@ -52,10 +52,10 @@ async def test_a_tool_that_declares_nothing_waits_for_an_admin_when_unattended(e
     assert (answer["status"], answer["receipts"][0]["level"]) == ("needs_approval", "admin")
 
 
-@pytest.mark.parametrize("tool", ["extra__off", "homeassistant__call_action"])
-async def test_no_api_is_a_way_around_the_gate(extended, tool):
-    response = await extended.call(tool, name="Front Door")
-    assert "There is no tool" in response["result"]["error"]
+async def test_no_api_is_a_way_around_the_gate(extended):
+    for tool in ["extra__off", "homeassistant__call_action"]:
+        response = await extended.call(tool, name="Front Door")
+        assert "There is no tool" in response["result"]["error"], tool
 
 
 async def test_lists_are_read_through_assist(house):

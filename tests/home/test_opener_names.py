@@ -75,7 +75,9 @@ OPENERS += names(
     Vchodové dveře, Bejárati ajtó, Úszókapu, Откатные ворота, Входная дверь, Відкрити браму
     Garaj kapısı, Ușa garajului, Εξώπορτα, 入户门, 小区门禁, 后院大门, 電動捲門, 一键开门
     門扉, 勝手口ドア, 공동현관 문열기, 주차장 차단기, Mở cổng, เปิดประตู, فتح الباب
-    Buka gerbang"""
+    Buka gerbang, Garage Door Plug, Gate Socket, Steckdose Hoftor, Disarm Alarm, Disarm the siren
+    Alarmanlage unscharf, Entry Release, Einfahrt öffnen, Doorbell Relay, Klingel Relais
+    门铃继电器, Bike Garage, Iron Gate"""
 )
 HARMLESS += names(
     """Garage Workshop Lights, Gate Floodlight, Garage Door LED Strip, Back Door Lantern
@@ -89,7 +91,9 @@ HARMLESS += names(
     Ventilatore, Tomada garagem, Lamp voordeur, Buitenlamp garage, Rapport, Lys garasje
     Utebelysning, Portin valo, Oświetlenie bramy, Světlo garáž, Garázs lámpa, Розетка гараж
     Освещение ворот, Garaj lambası, 车库排风扇, 大门灯带, 玄关开关, 门口摄像头, 车库充电桩
-    玄関ライト, 대문 조명, Lampu garasi"""
+    玄関ライト, 대문 조명, Lampu garasi, Garage LEDs, Garage Sauna, Garage Treadmill, Garage Server
+    Front Door Garland, Lock PC, Dora, Dora's Room, Hektor, Viktor, Gate Light Plug
+    Plug by the gate, Doorbell Chime Relay, Entry Open Alert, Gate Camera"""
 )
 
 

@@ -6,6 +6,7 @@ from homeassistant.helpers import entity_registry as er
 from homeassistant.setup import async_setup_component
 from pytest_homeassistant_custom_component.common import MockConfigEntry
 
+from custom_components.achai.home.openers import classify
 from tests.home.test_reach import level
 from tests.house import VALVE
 
@@ -42,6 +43,26 @@ ROWS = [
     ("Garagentor", {"id": "cover.d", "class": "shutter"}, True),
     ("Terrassentür", {"id": "cover.e", "class": "shutter"}, False),
     ("Garage", {"id": "cover.f", "class": "blind"}, False),
+    ("Driveway Gate", {"id": "cover.g", "class": "curtain"}, True),
+    ("Garage Door", {"id": "cover.h", "class": "window"}, True),
+    ("Front Door", {"id": "cover.i", "class": "shutter"}, True),
+    ("Patio Door Curtain", {"id": "cover.j", "class": "curtain"}, False),
+    ("Study Door", {"id": "cover.k", "class": "blind", "area": "study"}, False),
+    ("Driveway Gate Opener", {"id": "light.a"}, True),
+    ("Garage Door Opener Light", {"id": "light.b"}, False),
+    ("Front Door", {"id": "light.c"}, False),
+    ("Outlet", {"beside": GARAGE, "model": "Garage Door Opener"}, True),
+    ("Outlet", {"model": "Smart Plug"}, False),
+    *((name, {"beside": BELL}, False) for name in ("Quick reply", "Auto tracking")),
+    ("Power", {"beside": DOOR, "device": "Bosch", "sensors": ["Program progress"]}, False),
+    ("Start", {"beside": DOOR, "device": "Miele", "sensors": ["Remaining time"]}, False),
+    ("Party", {"beside": DOOR, "device": "Liebherr", "called": "Freezer door"}, False),
+    ("Ice maker", {"beside": DOOR, "device": "Samsung"}, False),
+    ("Relay", {"beside": DOOR, "sensors": ["Freezer temperature"]}, True),
+    ("Wake", {"beside": LOCK, "device": "Model 3", "sensors": ["Odometer", "Tyre 1"]}, False),
+    ("Wake", {"beside": LOCK, "sensors": ["Program"]}, True),
+    ("Homelink", {"beside": LOCK, "sensors": ["Odometer", "Tyre 1"]}, True),
+    *((name, {"beside": LOCK}, False) for name in ("Defrost", "Honk horn", "Sentry mode")),
 ]
 
 
@@ -49,7 +70,11 @@ async def install(house, number, name, known):
     hass, entity_id = house.hass, known.get("id", f"switch.s{number}")
     if entity_id.startswith("cover"):
         await house.add(
-            entity_id, name, None, "closed", VALVE | {"device_class": known.get("class")}
+            entity_id,
+            name,
+            known.get("area"),
+            "closed",
+            VALVE | {"device_class": known.get("class")},
         )
     else:
         await house.add(entity_id, name, state="off")
@@ -64,6 +89,8 @@ async def install(house, number, name, known):
     er.async_get(hass).async_update_entity(entity_id, device_id=device.id, **known.get("entry", {}))
     if "beside" in known:
         put_beside(hass, device.id, *known["beside"], known.get("called"))
+    for sensor in known.get("sensors", ()):
+        put_beside(hass, device.id, "sensor", None, sensor)
     return entity_id
 
 
@@ -71,7 +98,7 @@ def put_beside(hass, device_id, domain, device_class, name=None):
     return er.async_get(hass).async_get_or_create(
         domain,
         "maker",
-        device_id,
+        f"{device_id} {name}",
         device_id=device_id,
         original_device_class=device_class,
         original_name=name,
@@ -85,6 +112,21 @@ async def test_an_entity_is_judged_by_its_device_model_icon_and_former_names(hou
         if (await level(house, entity_id) == "confirm") != asks:
             wrong.append((name, known))
     assert not wrong
+
+
+async def test_a_guess_is_neither_guarded_nor_called_harmless(house):
+    for number, (name, known) in enumerate(
+        [
+            ("Patio Door", {"id": "cover.a", "class": "blind"}),
+            ("Garage", {"id": "cover.b", "class": "blind"}),
+            ("Front Door Plug", {}),
+            ("Power", {"beside": DOOR, "sensors": ["Program"]}),
+        ]
+    ):
+        found = classify(
+            house.hass, house.hass.states.get(await install(house, number, name, known))
+        )
+        assert (found.reason, found.harmless) == (None, False), name
 
 
 async def test_the_judgement_follows_the_registries_into_scripts_scenes_and_groups(house):

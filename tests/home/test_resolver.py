@@ -1,6 +1,7 @@
 """Which devices a call reaches."""
 
-import pytest
+import json
+
 from homeassistant.helpers import entity_registry as er
 
 KITCHEN = {"light.ceiling", "light.counter"}
@@ -8,15 +9,20 @@ LIGHTS = KITCHEN | {"light.lounge", "light.floor_lamp", "light.bedroom", "light.
 
 
 async def reach(house, tool, arguments):
+    """Have the model make one call, in a new chat and a home as it began. Return the targets."""
+    for entity in house.entities.values():
+        entity.reset({})
     house.server.script = [[(tool, arguments)]]
-    await house.speak("Do it")
-    rows = house.sql("SELECT value ->> 'target' FROM receipts, json_each(effects)")
-    return {target for (target,) in rows}
+    earlier = len(house.statuses())
+    await house.say("Do it", chat=f"chat-{len(house.server.requests)}", device=house.satellite)
+    rows = house.sql("SELECT effects FROM receipts ORDER BY rowid")[earlier:]
+    return {effect["target"] for (effects,) in rows for effect in json.loads(effects)}
 
 
-@pytest.mark.parametrize(
-    ("arguments", "targets"),
-    [
+async def test_a_slip_is_forgiven_when_one_reading_remains(modelled):
+    aliases = [er.COMPUTED_NAME, "Reading light"]
+    er.async_get(modelled.hass).async_update_entity("light.desk", aliases=aliases)
+    for arguments, targets in [
         ({"name": "desk lamp"}, {"light.desk"}),
         ({"name": "light.desk"}, {"light.desk"}),
         ({"name": ["Desk Lamp", "Counter Light"]}, {"light.desk", "light.counter"}),
@@ -36,17 +42,13 @@ async def reach(house, tool, arguments):
         ({"area": "whole house", "domain": "light"}, LIGHTS),
         ({"area": "Bedroom", "device_class": "curtain"}, {"cover.bedroom"}),
         ({"domain": "vacuum"}, {"vacuum.robot"}),
-    ],
-)
-async def test_a_slip_is_forgiven_when_one_reading_remains(modelled, arguments, targets):
-    aliases = [er.COMPUTED_NAME, "Reading light"]
-    er.async_get(modelled.hass).async_update_entity("light.desk", aliases=aliases)
-    assert await reach(modelled, "intent__HassTurnOff", arguments) == targets
+    ]:
+        assert await reach(modelled, "intent__HassTurnOff", arguments) == targets, arguments
 
 
-@pytest.mark.parametrize(
-    ("arguments", "error", "near"),
-    [
+async def test_it_never_widens_or_guesses(modelled):
+    await modelled.add("light.secret", "Secret Lamp", "lounge", "on", exposed=False)
+    for arguments, error, near in [
         ({}, "several kinds", None),
         ({"name": " ", "area": ""}, "several kinds", None),
         ({"domain": "light"}, "Several devices", "Bedroom Light"),
@@ -66,31 +68,25 @@ async def test_a_slip_is_forgiven_when_one_reading_remains(modelled, arguments, 
         ({"name": "Study Temperature"}, "cannot do this", None),
         ({"name": "Secret Lamp"}, "may not be exposed", None),
         ({"name": "light.secret"}, "may not be exposed", None),
-    ],
-)
-async def test_it_never_widens_or_guesses(modelled, arguments, error, near):
-    await modelled.add("light.secret", "Secret Lamp", "lounge", "on", exposed=False)
-    assert not await reach(modelled, "intent__HassTurnOff", arguments)
-    (result,) = modelled.results()
-    assert error in result.pop("error")
-    assert (near or "") in str(result)
-    assert "Secret" not in str(result)
+    ]:
+        assert not await reach(modelled, "intent__HassTurnOff", arguments), arguments
+        (result,) = modelled.results()
+        assert error in result.pop("error"), arguments
+        assert (near or "") in str(result), arguments
+        assert "Secret" not in str(result), arguments
 
 
-@pytest.mark.parametrize(
-    ("tool", "arguments", "target"),
-    [
+async def test_a_verb_finds_its_one_plain_meaning(modelled):
+    await modelled.add(
+        "media_player.idle", "Radio", "lounge", "idle", {"supported_features": ["pause"]}
+    )
+    for tool, arguments, target in [
         ("climate__HassClimateSetTemperature", {"temperature": "21"}, "climate.lounge"),
         ("media_player__HassMediaPause", {}, "media_player.speaker"),
         ("intent__HassStopMoving", {"name": "Robby"}, "vacuum.robot"),
         ("intent__HassSetPosition", {"name": "Garage Door", "position": 100}, "cover.garage"),
-    ],
-)
-async def test_a_verb_finds_its_one_plain_meaning(modelled, tool, arguments, target):
-    await modelled.add(
-        "media_player.idle", "Radio", "lounge", "idle", {"supported_features": ["pause"]}
-    )
-    assert await reach(modelled, tool, arguments) == {target}
+    ]:
+        assert await reach(modelled, tool, arguments) == {target}, (tool, arguments)
 
 
 async def test_namesakes_lists_and_odd_names(house):

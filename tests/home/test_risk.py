@@ -1,6 +1,7 @@
 """An effect is judged on its targets, whatever the verb."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -89,12 +90,15 @@ async def test_a_script_runs_after_a_yes(risky):
     assert risky.state("lock.front") == "unlocked"
 
 
-@pytest.mark.parametrize("name", ["Open door", "Door Lock", "Garage opener", "Door strike", "门锁"])
-async def test_a_relay_is_judged_by_its_aliases_too(house, name):
+async def test_a_relay_is_judged_by_its_aliases_too(house):
     await house.add("switch.relay", "Relay 1", state="off")
-    assert (await house.call("intent__HassTurnOff", name="Relay 1"))["status"] == "done"
-    er.async_get(house.hass).async_update_entity("switch.relay", aliases=[er.COMPUTED_NAME, name])
-    assert (await house.call("intent__HassTurnOn", name="Relay 1"))["status"] == "needs_approval"
+    rename = partial(er.async_get(house.hass).async_update_entity, "switch.relay")
+    for name in ("Open door", "Door Lock", "Garage opener", "Door strike", "门锁"):
+        rename(aliases=[er.COMPUTED_NAME])
+        assert (await house.call("intent__HassTurnOff", name="Relay 1"))["status"] == "done"
+        rename(aliases=[er.COMPUTED_NAME, name])
+        response = await house.call("intent__HassTurnOn", name="Relay 1")
+        assert response["status"] == "needs_approval", name
 
 
 async def test_an_intent_of_has_that_a_script_has_replaced_asks(house):

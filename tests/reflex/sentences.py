@@ -17,9 +17,9 @@ _SHOWN = {
 
 def changes(house, before):
     """Return "light.desk=off fan.study=50%": the first telling change of each entity."""
-    found = []
+    found, after = [], house.snapshot()
     for entity_id in sorted(house.changed_since(before)):
-        (old_state, old), (state, new) = before[entity_id], house.snapshot()[entity_id]
+        (old_state, old), (state, new) = before[entity_id], after[entity_id]
         keys = [key for key in _SHOWN if new.get(key) not in (None, old.get(key))]
         plain = state != old_state and (state in ("off", "closed") or not keys)
         if old_state == "off" and entity_id.startswith("light."):

@@ -15,11 +15,11 @@ from tests.house import ENTITIES
 from tests.reflex.sentences import check_effects, check_replies, talk
 
 
-@pytest.mark.parametrize("text", ["turn on the fan", "Don't dim the lights!", "set the AC to 90"])
-async def test_what_it_does_not_do_reaches_the_model_untouched(house, text):
-    await house.speak(text)
-    assert house.server.requests[0]["messages"][-1]["content"].endswith(f"\n\n{text}")
-    assert not house.statuses()
+async def test_what_it_does_not_do_reaches_the_model_untouched(house):
+    for text in ["turn on the fan", "Don't dim the lights!", "set the AC to 90"]:
+        await house.speak(text)
+        assert house.server.requests[-1]["messages"][-1]["content"].endswith(f"\n\n{text}"), text
+        assert not house.statuses(), text
 
 
 async def test_a_command_asks_no_model_and_leaves_a_receipt(house):

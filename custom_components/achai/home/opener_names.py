@@ -42,6 +42,28 @@ class WordKind(StrEnum):
     AND = auto()
 
 
+class Detail(StrEnum):
+    """A narrower sort of word. It also counts as the kind that `_KIND_OF` gives."""
+
+    DISARM = auto()
+    """Lets somebody in whatever follows it: "Disarm Alarm" is no harmless alarm."""
+    APPLIANCE = auto()
+    """Shows that a device is an appliance or a car, whose doors and locks are not the house's."""
+    PLUG = auto()
+    RELAY = auto()
+    ENTRANCE = auto()
+    GLAZED = auto()
+    """Names a glass door, such as a patio's, which is likely to have a blind."""
+
+
+_KIND_OF = {
+    Detail.DISARM: WordKind.OPENER,
+    Detail.APPLIANCE: WordKind.HARMLESS,
+    Detail.PLUG: WordKind.CARRIER,
+    **dict.fromkeys((Detail.RELAY, Detail.ENTRANCE, Detail.GLAZED), WordKind.USUAL),
+}
+
+
 class Word(NamedTuple):
     """A word of a name."""
 
@@ -50,6 +72,7 @@ class Word(NamedTuple):
     """Its language puts the thing last: a "Bell Gate" is a gate, a "luz puerta" is a light."""
     only_in: frozenset[str] = frozenset()
     """For a spelling that is ordinary elsewhere, the languages in which it means this."""
+    detail: Detail | None = None
 
 
 class Meaning(NamedTuple):
@@ -60,7 +83,13 @@ class Meaning(NamedTuple):
     harmless: bool
     located: bool
     """It is a harmless thing at a door, gate or garage."""
-    bell: bool
+    kinds: frozenset[WordKind | Detail]
+    """The kinds and details of all its words."""
+
+    @property
+    def is_bare_plug(self) -> bool:
+        """Return whether it names a plug, without saying what the plug powers."""
+        return Detail.PLUG in self.kinds and WordKind.HARMLESS not in self.kinds
 
 
 _WAYS = frozenset({WordKind.DOOR, WordKind.GATE, WordKind.GARAGE, WordKind.OPENER})
@@ -127,7 +156,7 @@ class Vocabulary:
         harmless = WordKind.HARMLESS in kinds or WordKind.SHUTTER in kinds
         harmless |= WordKind.CARRIER in kinds and kinds[-1] is not WordKind.USUAL
         located = not opens and not _WAYS.isdisjoint(kinds)
-        return Meaning(opens, harmless and not opens, located, WordKind.BELL in kinds)
+        return Meaning(opens, harmless and not opens, located, _kinds_of(words))
 
     def _read(self, name: str) -> Iterator[Word]:
         tokens = [fold(part) for token in _tokens(name) for part in self._split_camel_case(token)]
@@ -212,11 +241,22 @@ def vocabulary() -> Vocabulary:
     return Vocabulary(written, collected["languages"])
 
 
+def is_motorised(kinds: frozenset[WordKind | Detail]) -> bool:
+    """Return whether the words name a gate or a garage's door, and not just any door or room."""
+    return WordKind.GATE in kinds or {WordKind.GARAGE, WordKind.DOOR} <= kinds
+
+
+def _kinds_of(words: Sequence[Word]) -> frozenset[WordKind | Detail]:
+    return frozenset(kind for word in words for kind in (word.kind, word.detail) if kind)
+
+
 def _opening(clause: Sequence[Word]) -> Iterator[WordKind]:
     """Yield the words that open something, less those that only say where a harmless thing is."""
     kinds = [word.kind for word in clause]
     says_open = WordKind.OPEN in kinds
-    if says_open and WordKind.BELL in kinds and WordKind.HARMLESS not in kinds:
+    said = _kinds_of(clause)
+    at_the_bell = WordKind.BELL in said and (says_open or Detail.RELAY in said)
+    if (at_the_bell or (says_open and Detail.ENTRANCE in said)) and WordKind.HARMLESS not in said:
         yield WordKind.OPENER
     things = [
         at
@@ -231,15 +271,17 @@ def _opening(clause: Sequence[Word]) -> Iterator[WordKind]:
 def _locates(clause: Sequence[Word], way_at: int, thing_at: int, says_open: bool) -> bool:
     """Return whether a word such as "gate" only says where, or whose, a harmless thing is."""
     way, thing = clause[way_at], clause[thing_at].kind
-    if thing is WordKind.SHUTTER and way.kind is not WordKind.DOOR:
+    linked = any(word.kind is WordKind.LINK for word in clause[thing_at:way_at])
+    if way.detail is Detail.DISARM or (thing is WordKind.SHUTTER and way.kind is not WordKind.DOOR):
         return False
+    if clause[thing_at].detail is Detail.PLUG and not linked and is_motorised(_kinds_of(clause)):
+        return False  # "Gate Socket" may power the gate's motor.
     if thing in (WordKind.CARRIER, WordKind.BELL) and (says_open or way.kind is WordKind.OPENER):
         return False
     if thing_at > way_at:
         return clause[thing_at - 1].kind is not WordKind.LINK  # "Gate by the lamp" is a gate.
     if way.kind is WordKind.OPENER:
         return False
-    linked = any(word.kind is WordKind.LINK for word in clause[thing_at:way_at])
     return (
         linked or not way.head_last or (way.kind is WordKind.GARAGE and thing is not WordKind.BELL)
     )
@@ -249,9 +291,11 @@ def _entries(
     languages: Mapping[str, Mapping[str, str]], head_last: set[str]
 ) -> Iterator[tuple[str, Word]]:
     for language, kinds in languages.items():
-        for kind in WordKind:
-            word = Word(kind, language in head_last)
-            yield from ((text, word) for text in fold(kinds.get(kind, "")).split())
+        last = language in head_last
+        words = {str(d): Word(kind, last, detail=d) for d, kind in _KIND_OF.items()}
+        words |= {kind: Word(kind, last) for kind in WordKind}
+        for key, word in words.items():
+            yield from ((text, word) for text in fold(kinds.get(key, "")).split())
 
 
 def _tokens(name: str) -> Iterator[str]:

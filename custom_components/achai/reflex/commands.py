@@ -94,9 +94,8 @@ class CommandParser:
         ids = self.targets.matching(phrase, domains)
         if "water" in action.said_acts:
             ids &= members(self.targets.home.catalog, KINDS["water"])
-        if action.act == "clean" and not phrase.has(
-            *NOUNS
-        ):  # "The whole house" is not every robot.
+        # "The whole house" is not every robot.
+        if action.act == "clean" and not phrase.has(*NOUNS):
             phrase = NounPhrase(tuple(span for span in phrase.spans if not span.has("all")))
         if clause.excepted:
             return self._excepting(clause, phrase, ids, domains)

@@ -97,9 +97,8 @@ class Lattice:
         """Return whether the words around a span allow this meaning."""
         if span.has("name", "part", "place"):
             return True
-        if not self._specific.isdisjoint(
-            range(start, span.end)
-        ):  # "开大灯" is not "开大" and "灯".
+        # "开大灯" is not "开大" and "灯".
+        if not self._specific.isdisjoint(range(start, span.end)):
             return False
         # "It turns off" is no command.
         if start and span.has("verb", "act", "direction") and self._tokens[start].plural:

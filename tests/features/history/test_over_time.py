@@ -4,8 +4,6 @@ import json
 import subprocess
 import sys
 
-import pytest
-
 from demo.furnishing import ENERGY, WEATHER
 
 HISTORY, STATISTICS = "history__get_summary", "statistics__get_summary"
@@ -18,9 +16,10 @@ async def shown_for(home, sentence):
     return {tool["name"]: tool for tool in tools if tool["name"] in (HISTORY, STATISTICS, FORECAST)}
 
 
-@pytest.mark.parametrize(
-    ("sentence", "tools"),
-    [
+async def test_the_sentence_brings_small_tools(recorded):
+    await recorded.add("sensor.meter", "Meter", None, "1", ENERGY)
+    await recorded.add("weather.home", "Sky", None, "sunny", WEATHER)
+    for sentence, tools in [
         ("When did the door last open?", {HISTORY}),
         ("How much energy did we use last month?", {HISTORY, STATISTICS}),
         ("What was the average temperature yesterday?", {HISTORY, STATISTICS}),
@@ -29,14 +28,10 @@ async def shown_for(home, sentence):
         ("上個月用了多少電", {STATISTICS}),
         ("明天会下雨吗", {FORECAST}),
         ("Turn on the lamp", set()),
-    ],
-)
-async def test_the_sentence_brings_small_tools(recorded, sentence, tools):
-    await recorded.add("sensor.meter", "Meter", None, "1", ENERGY)
-    await recorded.add("weather.home", "Sky", None, "sunny", WEATHER)
-    shown = await shown_for(recorded, sentence)
-    assert shown.keys() == tools
-    assert all(len(json.dumps(spec)) < 450 for spec in shown.values())
+    ]:
+        shown = await shown_for(recorded, sentence)
+        assert shown.keys() == tools, sentence
+        assert all(len(json.dumps(spec)) < 450 for spec in shown.values()), sentence
 
 
 async def test_statistics_need_a_sensor_that_has_them(recorded):
@@ -61,7 +56,7 @@ async def test_a_name_is_offered_only_among_several_forecasts(modelled):
 
 def test_the_recorder_is_not_imported_until_it_is_read():
     code = (
-        "import sys, homeassistant, custom_components.achai.tools.over_time;"
+        "import sys, homeassistant, custom_components.achai.features.history;"
         "assert 'custom_components.achai.ha_compat.recorder' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -68,19 +68,16 @@ async def test_the_energy_of_last_month(metered):
     assert "note" not in found
 
 
-@pytest.mark.parametrize(
-    ("period", "change"),
-    [
+async def test_parts_of_hours_count(metered):
+    for period, change in [
         ("today", "12.33 kWh"),
         ("last 10 minutes", "0.167 kWh"),
         ("last 24 hours", "24 kWh"),
         ("2026-03-29", "23 kWh"),
         ("yesterday 10:00 to yesterday 10:30", "0.5 kWh"),  # The oldest five-minute rows.
         ("yesterday 20:15 to today 08:45", "12.5 kWh"),
-    ],
-)
-async def test_parts_of_hours_count(metered, period, change):
-    assert (await summary(metered, period))["change"] == change
+    ]:
+        assert (await summary(metered, period))["change"] == change, period
 
 
 async def test_days_follow_the_local_clock(metered):

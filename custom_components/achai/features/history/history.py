@@ -161,7 +161,8 @@ def _numeric_summary(
         return {}
 
     def reading(value: float, interval: _Interval) -> str:
-        return f"{format_number(value, unit)} at {local_time(max(interval.began, period.start.timestamp()))}"
+        at = max(interval.began, period.start.timestamp())
+        return f"{format_number(value, unit)} at {local_time(at)}"
 
     data = {
         "min": reading(*min(readings, key=lambda pair: pair[0])),

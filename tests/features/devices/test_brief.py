@@ -136,19 +136,16 @@ async def test_what_is_left_out_is_counted_and_the_state_asked_for_comes_first(l
     assert f"left out: {left} light ({left} off)." in told
     assert "That is every" not in told
 
-
-async def test_a_device_named_for_its_kind_does_not_hide_the_others(large):
+    # A device that is named for its kind does not hide the others.
     put(large, "light.plain", "Light", "on")
     assert "left out" in await notes(large, "Are any lights on?")
 
 
-async def test_a_complete_list_is_called_complete(large):
+async def test_a_complete_list_is_called_so_and_the_speakers_room_comes_first(large):
     told = await notes(large, "Are the lights in the kitchen on?")
     assert "That is every light in Kitchen." in told
     assert "left out" not in told
 
-
-async def test_the_speakers_room_comes_first(large):
     told = await notes(large, "It is so dark", device=large.satellite)
     assert "The user is in: Lounge.\nLive states of some devices:\nLounge (Downstairs) - " in told
     assert "Floor Lamp: off" in told
