@@ -19,6 +19,7 @@ from .flows.model import ModelFlow, ModelSteps, model_title
 from .providers.vendors import VENDORS
 from .runtime import FEATURES
 
+# Each feature brings its forms as a mixin of the options flow.
 _STEPS = tuple(steps for feature in reversed(FEATURES) for steps in feature.option_steps)
 
 

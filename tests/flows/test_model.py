@@ -2,6 +2,8 @@
 
 import pytest
 
+from custom_components.achai.providers.vendors import Settings
+from tests.providers.ollama_server import OllamaServer
 from tests.vendor_server import Body, VendorServer
 
 from .forms import Dialog, set_up, subentries
@@ -92,3 +94,18 @@ async def test_the_window_is_read_anew_and_a_chosen_title_stays(core, vendor):
     await dialog.answer(model="other")
     (model,) = subentries(entry, "model")
     assert (model.title, model.data["reported_context_tokens"]) == ("Mine", 16384)
+
+
+async def test_vision_is_detected_and_the_users_choice_wins(core, socket_enabled):
+    async with OllamaServer() as server:
+        entry = await set_up(core, server, "ollama", keep_alive=600)
+        (model,) = subentries(entry, "model")
+        settings = Settings.read(model.data)
+        assert (settings.vision, settings.keep_alive, settings.context_tokens) == (True, 600, 8192)
+
+        dialog = await Dialog.subentry(core, entry, "model", model)
+        await dialog.answer(provider="ollama")
+        await dialog.answer()
+        assert dialog.options("model") == ["test-model"]
+        await dialog.answer(model="test-model", vision=False)
+    assert not Settings.read(subentries(entry, "model")[0].data).vision

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from aiohttp import web
+from homeassistant.core import Context
 from homeassistant.helpers import issue_registry as ir
 
 from custom_components.achai.diagnostics import async_get_config_entry_diagnostics
@@ -38,8 +39,10 @@ def refusal(dialog):
     return dialog.result["description_placeholders"]["detail"]
 
 
-async def act(hass, action, **fields):
-    return await hass.services.async_call("achai", action, fields, True, return_response=True)
+async def act(hass, action, context=None, **fields):
+    return await hass.services.async_call(
+        "achai", action, fields, True, context, return_response=True
+    )
 
 
 async def test_a_device_from_the_form_becomes_an_entity_and_goes_again(core, visit, broker):  # noqa: F811
@@ -119,7 +122,7 @@ async def test_skills_are_pasted_listed_switched_off_and_chosen(core, entry, vis
     assert dict(agent.data) == {}
 
 
-async def test_a_server_from_its_form_to_its_removal(core, entry, visit, tmp_path):
+async def test_a_server_from_its_form_to_its_removal(core, entry, visit, tmp_path, hass_admin_user):
     (tmp_path / "server.py").write_text(SERVER)
     (words := tmp_path / "words").write_text("Brew.")
     dialog = await visit("servers", "server_command")
@@ -146,7 +149,10 @@ async def test_a_server_from_its_form_to_its_removal(core, entry, visit, tmp_pat
     dialog = await visit("servers", "server_accept")
     assert "house keys" in dialog.shown
     await dialog.answer(names=["kitchen"])
-    assert "brewed" in str((await act(core, "call_tool", tool="mcp__kitchen__brew"))["result"])
+    person = Context(user_id=hass_admin_user.id)  # A tool with no hints does not run unattended.
+    assert "brewed" in str(
+        (await act(core, "call_tool", person, tool="mcp__kitchen__brew"))["result"]
+    )
 
     await (await visit("servers", "server_remove")).answer(names=["kitchen"])
     assert "mcp_servers" not in entry.options

@@ -2,6 +2,7 @@
 
 import pytest
 from homeassistant.helpers.aiohttp_client import async_get_clientsession
+from pytest_homeassistant_custom_component.common import MockConfigEntry
 
 from custom_components.achai.providers import create_model
 from tests.vendor_server import Body, HttpError
@@ -14,6 +15,21 @@ KEY = "the-right-key"
 async def connect(hass, provider="openai_compatible", **answers):
     dialog = await Dialog.set_up(hass)
     await dialog.answer(provider=provider)
+    return await dialog.answer(**answers)
+
+
+@pytest.fixture
+def entry(core):
+    """Give an entry that is not loaded, so that saving a model does not start Achai."""
+    entry = MockConfigEntry(domain="achai")
+    entry.add_to_hass(core)
+    return entry
+
+
+async def add_model(hass, entry, **answers):
+    """Go through the same forms as `connect`, for a further model."""
+    dialog = await Dialog.subentry(hass, entry, "model")
+    await dialog.answer(provider="openai_compatible")
     return await dialog.answer(**answers)
 
 
@@ -55,12 +71,12 @@ async def test_every_provider_has_a_name_and_a_preset_fills_in_its_address(core)
 @pytest.mark.parametrize(
     "typed", ["http://{}", " http://{}/v1/ ", "{}", "http://{}/v1/chat/completions"]
 )
-async def test_a_sloppy_address_is_forgiven(core, vendor, typed, listed):
+async def test_a_sloppy_address_is_forgiven(core, entry, vendor, typed, listed):
     if not listed:
         vendor.pages.clear()
-    dialog = await connect(core, base_url=typed.format(vendor.url.split("/")[2]))
+    dialog = await add_model(core, entry, base_url=typed.format(vendor.url.split("/")[2]))
     assert ("select" if listed else "text") in dialog.fields["model"]["selector"]
-    entry = (await dialog.answer(model=" ep-2026-abc ")).result["result"]
+    await dialog.answer(model=" ep-2026-abc ")
     (model,) = subentries(entry, "model")
     assert (model.data["base_url"], model.data["model"]) == (vendor.url, "ep-2026-abc")
 
@@ -70,15 +86,15 @@ async def test_a_sloppy_address_is_forgiven(core, vendor, typed, listed):
     ("key", "error"),
     [("a-wrong-key", "invalid_auth"), ("", "key_required"), ("a\u200bkey", "malformed_key")],
 )
-async def test_a_bad_key_is_named_and_can_be_corrected(core, vendor, key, error, listed):
+async def test_a_bad_key_is_named_and_can_be_corrected(core, entry, vendor, key, error, listed):
     vendor.api_key = KEY
     if not listed:
         vendor.pages.clear()
-    dialog = await connect(core, base_url=vendor.url.removesuffix("/v1"), api_key=key)
+    dialog = await add_model(core, entry, base_url=vendor.url.removesuffix("/v1"), api_key=key)
     assert dialog.problem == ("connection", error)
     assert "a-wrong-key" not in dialog.shown
     await dialog.answer(api_key=f" {KEY}\n")
-    entry = (await dialog.answer(model="test-model")).result["result"]
+    await dialog.answer(model="test-model")
     assert subentries(entry, "model")[0].data["api_key"] == KEY
 
 
@@ -125,9 +141,9 @@ async def test_a_key_that_may_only_chat_is_enough(core, vendor):
         (HttpError(504, "Too slow."), "timeout"),
     ],
 )
-async def test_a_model_that_fails_is_not_saved(core, vendor, refusal, error):
+async def test_a_model_that_fails_is_not_saved(core, entry, vendor, refusal, error):
     vendor.script = [refusal]
-    dialog = await connect(core, base_url=vendor.url)
+    dialog = await add_model(core, entry, base_url=vendor.url)
     await dialog.answer(model="test-model")
     assert dialog.problem == ("model", error)
     assert refusal.content["error"]["message"] in dialog.shown
@@ -162,11 +178,15 @@ async def test_only_models_that_can_chat_are_listed(core, vendor):
         ({"context_length": 200000}, None, {"context_tokens": 16000}, 16000),
     ],
 )
-async def test_the_window_comes_from_the_server(core, vendor, listed, props, choices, window):
+async def test_the_window_comes_from_the_server(
+    core, entry, vendor, listed, props, choices, window
+):
     vendor.pages["/v1/models"] = Body({"data": [{"id": "test-model"} | listed]})
     if props:
         vendor.pages["/props"] = Body(props)
-    (model,) = subentries(await set_up(core, vendor, **choices), "model")
+    dialog = await add_model(core, entry, base_url=vendor.url)
+    await dialog.answer(model="test-model", **choices)
+    (model,) = subentries(entry, "model")
     assert create_model(async_get_clientsession(core), model.data).context_tokens == window
 
 

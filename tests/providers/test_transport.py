@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import random
 import socket
 import traceback
 from contextlib import aclosing
@@ -10,9 +11,10 @@ import pytest
 
 from custom_components.achai.agent.model import Fault, Text
 from custom_components.achai.providers import transport
+from custom_components.achai.providers.transport import EventReader
 from tests.vendor_server import Body, Chunks, Drop, Hang, HttpError, VendorServer, chunk
 
-from .asking import complete, failure, pieces, prompt
+from .asking import complete, failure, pieces, prompt, splits
 
 KEY = "0f9e8d7c-secret-6b5a"
 
@@ -200,3 +202,16 @@ async def test_a_server_may_forbid_a_retry(vendor, model):
     vendor.script = [HttpError(500, headers={"x-should-retry": "false"})]
     assert (await failure(model)).fault is Fault.SERVER
     assert len(vendor.requests) == 1
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_any_split_reads_alike(line_end):
+    stream = (
+        "\ufeffdata: 灯\u2028亮\n\n: comment\n\n\nevent: x\nid: 1\ndata:a\ndata:  b\n\n"
+        "data:\n\ndata: c: d\n\ndata: last"
+    )
+    for chunks in splits(stream.replace("\n", line_end).encode(), random.Random(1), 200):
+        reader = EventReader()
+        events = [event.decode() for chunk in chunks for event in reader.feed(chunk)]
+        assert events == ["灯\u2028亮", "a\n b", "c: d"]
+        assert reader.finish() == b"last"

@@ -18,7 +18,7 @@ FILLER = "…"
 
 _NO_RESULT = {"error": "No result was recorded."}
 
-_ACCEPTED = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+_VALID_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
 
 _MAX_DECLARATIONS = 1024
 
@@ -27,7 +27,7 @@ _REFUSED_AT_TOP = frozenset({*_COMBINATORS, "not", "enum", "const", "if", "then"
 _HOLD_SCHEMAS = frozenset({*_COMBINATORS, "items", "prefixItems", "additionalProperties"})
 _NAME_SCHEMAS = frozenset({"properties", "$defs", "definitions"})
 # One tool with an old draft's `required: true` would fail every request.
-_KINDS = {"required": list, "description": str}
+_KEYWORD_TYPES = {"required": list, "description": str}
 
 _MAX_REFUSED = 4096
 
@@ -79,7 +79,7 @@ def system_with_structure(prompt: Prompt) -> str:
 @lru_cache(maxsize=1024)
 def wire_name(name: str) -> str:
     """Return a tool name that every vendor accepts. It depends on no other tool, so is stable."""
-    if _ACCEPTED.fullmatch(name):
+    if _VALID_NAME.fullmatch(name):
         return name
     readable = re.sub(r"[^A-Za-z0-9_-]+|^(?=[0-9-])", "_", name)
     digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()
@@ -148,7 +148,7 @@ def _tidy(node: Any) -> Any:
     for key, value in node.items():
         if key in _NAME_SCHEMAS:
             tidy[key] = {name: _tidy(item) for name, item in as_object(value).items()}
-        elif isinstance(value, _KINDS.get(key, object)):
+        elif isinstance(value, _KEYWORD_TYPES.get(key, object)):
             tidy[key] = _tidy(value) if key in _HOLD_SCHEMAS else value
     for combinator in _COMBINATORS:
         if isinstance(tidy.get(combinator), list) and {} in tidy[combinator]:

@@ -1,6 +1,7 @@
 """A home with a bot, on each platform's loopback server."""
 
 import re
+import time
 
 import pytest
 from homeassistant.helpers import entity_registry as er
@@ -61,18 +62,32 @@ class Rig:
             group or sender, self.server.say(sender, text, group=group, **more)
         )
 
+    async def make_due(self):
+        """Restart Achai with every timer, reminder and delayed prompt due now."""
+        entry_id = self.house.entry.entry_id
+        await self.hass.config_entries.async_unload(entry_id)
+        query = "UPDATE schedules SET body = json_set(body, '$.when.moment', ?)"
+        self.house.sql(query, time.time())
+        await self.hass.config_entries.async_setup(entry_id)
+
     async def pair(self, sender, user):
         code = CODE.search(await self.ask(sender, "hello there"))[0]
         told = await self.next_in(sender, self.house.act("pair", code=code, person=user.id))
         assert f"paired as {user.name}" in told
 
 
+def merge_by_count(monkeypatch, count):
+    """Let only the number of messages end a burst, so that no test races its timer."""
+    monkeypatch.setattr(inbox, "MERGE_SECONDS", 60)
+    monkeypatch.setattr(inbox, "MAX_MERGED", count)
+
+
 @pytest.fixture
 def hurried(monkeypatch):
     monkeypatch.setattr(inbox, "MERGE_SECONDS", 0.01)
     monkeypatch.setattr(bot, "FIRST_PAUSE_SECONDS", 0.01)
-    monkeypatch.setattr(turns, "_SETTLE_SECONDS", 0.01)
-    monkeypatch.setattr("custom_components.achai.channels.bots.platforms.feishu._CHAT_RATE", (4, 0))
+    monkeypatch.setattr(turns, "SETTLE_SECONDS", 0.01)
+    monkeypatch.setattr("custom_components.achai.channels.bots.platforms.feishu.CHAT_RATE", (4, 0))
 
 
 @pytest.fixture

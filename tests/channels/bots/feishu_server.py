@@ -95,8 +95,8 @@ class FeishuServer(PlatformServer):
 
     def hasten(self, monkeypatch):
         self.interval = 0.1
-        monkeypatch.setattr(feishu, "_MIN_PING_SECONDS", 0)
-        monkeypatch.setattr(feishu, "_PONG_SECONDS", 0.3)
+        monkeypatch.setattr(feishu, "MIN_PING_SECONDS", 0)
+        monkeypatch.setattr(feishu, "PONG_SECONDS", 0.3)
 
     def expire_tokens(self):
         self._tokens.clear()

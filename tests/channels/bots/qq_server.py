@@ -75,7 +75,7 @@ class QqServer(PlatformServer):
 
     def hasten(self, monkeypatch):
         self.interval = 125
-        monkeypatch.setattr(qq, "_SHORTEST_BEAT", 0)
+        monkeypatch.setattr(qq, "SHORTEST_BEAT", 0)
 
     def expire_tokens(self):
         self._tokens.clear()

@@ -69,8 +69,8 @@ async def failure(awaitable):
 
 @pytest.fixture
 async def rig(socket_enabled, monkeypatch):
-    monkeypatch.setattr(feishu, "_RETRY_SECONDS", (0, 0))
-    monkeypatch.setattr(feishu, "_DRAFT_SECONDS", 0)
+    monkeypatch.setattr(feishu, "RETRY_SECONDS", (0, 0))
+    monkeypatch.setattr(feishu, "DRAFT_SECONDS", 0)
     async with FeishuServer() as server, aiohttp.ClientSession() as session:
         rig = Rig(server, session)
         await rig.connect()
@@ -366,7 +366,7 @@ async def test_long_text_fits_its_card_and_messages(rig, letter):
 
 async def test_a_burst_keeps_to_the_rate_of_a_chat(rig, monkeypatch):
     # Time runs five times as fast for both sides.
-    count, seconds = feishu._CHAT_RATE  # noqa: SLF001
+    count, seconds = feishu.CHAT_RATE
     monkeypatch.setattr(rig.bot, "_rate", RateLimiter(count, seconds / 5))
     clock = rig.server.now
     start = clock()

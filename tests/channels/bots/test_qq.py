@@ -165,7 +165,7 @@ async def test_some_close_codes_need_a_person(rig):
 
 
 async def test_a_routine_reconnect_is_no_outage(rig, monkeypatch):
-    monkeypatch.setattr(qq, "_STEADY_SECONDS", 0)
+    monkeypatch.setattr(qq, "STEADY_SECONDS", 0)
     await rig.server.sockets[0].send_json({"op": 7})
     await until(lambda: rig.readies == 2)
     await rig.server.sockets[-1].close(code=4009)
@@ -231,7 +231,7 @@ async def test_a_reply_spent_before_a_restart_is_skipped(rig):
     [(500, 50055002, False), (504, 0, False), (504, 0, True), (0, 0, False), (0, 0, True)],
 )
 async def test_a_reply_outlasts_one_fault_and_shows_once(rig, monkeypatch, status, code, shown):
-    monkeypatch.setattr(qq, "_RETRY_SECONDS", 0)
+    monkeypatch.setattr(qq, "RETRY_SECONDS", 0)
     reply = rig.bot.reply(await rig.hear())
     rig.server.faults = [(status, code, shown)]
     await reply.finish("Done")
@@ -241,7 +241,7 @@ async def test_a_reply_outlasts_one_fault_and_shows_once(rig, monkeypatch, statu
 
 
 async def test_an_active_message_is_repeated_only_if_it_surely_failed(rig, monkeypatch):
-    monkeypatch.setattr(qq, "_RETRY_SECONDS", 0)
+    monkeypatch.setattr(qq, "RETRY_SECONDS", 0)
     rig.server.faults = [(500, 50055001, False)]
     await rig.bot.send(FAMILY, "One")
     for status in (504, 0):

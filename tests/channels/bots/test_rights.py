@@ -1,6 +1,5 @@
 """Who may do and read what through a bot."""
 
-import asyncio
 import re
 import time
 from dataclasses import replace
@@ -45,10 +44,8 @@ async def test_a_yes_confirms_no_question_that_was_not_delivered(rig):
     await until(lambda: "allow-list" in (rig.sensor.attributes["send_problem"] or ""))
     rig.server.allow_listed = True
     assert "I did nothing" in await rig.ask("ann", "ok")
-    assert (rig.house.state("lock.front"), rig.sensor.attributes["send_problem"]) == (
-        "locked",
-        None,
-    )
+    await until(lambda: rig.sensor.attributes["send_problem"] is None)
+    assert rig.house.state("lock.front") == "locked"
 
 
 @pytest.mark.parametrize("platform", ["qq"])
@@ -78,18 +75,18 @@ async def test_a_group_cannot_confirm_and_an_admin_approves_in_private(rig, memb
     assert len(server.texts("bob")) == 3
 
 
-@pytest.mark.parametrize("text", ["a long note " * 100, "see [this](x)", "at http://a.example"])
-async def test_an_admin_can_only_deny_what_might_be_cut_or_altered(rig, text):
+async def test_an_admin_can_only_deny_what_might_be_cut_or_altered(rig):
     house = rig.house
     options = house.entry.options | {"admin": {"tools": ["memory__save"]}}
     house.hass.config_entries.async_update_entry(house.entry, options=options)
     await house.hass.async_block_till_done()
     await rig.becomes("connected")
-    asking = house.call("memory__save", text=text)
-    id_ = re.search(r"cannot show .*deny (\w{6})", await rig.next_in("ann", asking))[1]
-    assert "cannot show" in await rig.ask("ann", f"approve {id_}")
-    assert "said no" in await rig.ask("ann", f"deny {id_}")
-    assert house.statuses() == ["denied"]
+    for text in ("a long note " * 100, "see [this](x)", "at http://a.example"):
+        asking = house.call("memory__save", text=text)
+        id_ = re.search(r"cannot show .*deny (\w{6})", await rig.next_in("ann", asking))[1]
+        assert "cannot show" in await rig.ask("ann", f"approve {id_}")
+        assert "said no" in await rig.ask("ann", f"deny {id_}")
+    assert house.statuses() == ["denied"] * 3
 
 
 async def test_a_sender_has_their_users_rights_and_no_more(rig, hass_read_only_user):
@@ -156,9 +153,10 @@ async def test_a_script_approved_from_a_group_has_the_groups_reach_all_the_way_d
 async def test_a_groups_talk_is_not_archived_and_its_prompts_read_no_memory(rig):
     house = rig.house
     await house.act("remember", text="The spare key is in the hall", person="household")
-    later = ("time__schedule_prompt", {"prompt": "where is the spare key?", "seconds": 1})
+    later = ("time__schedule_prompt", {"prompt": "where is the spare key?", "seconds": 600})
     house.server.script = [[later], "Set.", "No idea."]
     await rig.ask("ann", "my neighbour Carol breeds llamas, so ask later", group="g1")
+    await rig.make_due()
     await until(lambda: any("No idea." in text for text in rig.server.texts("g1")))
     assert "in the hall" not in str(house.server.requests[-1])
     house.server.script = ["Nice."]
@@ -173,10 +171,11 @@ async def test_a_groups_talk_is_not_archived_and_its_prompts_read_no_memory(rig)
 async def test_a_reminder_is_not_sent_to_someone_who_is_no_longer_that_user(rig, member):
     house = rig.house
     assert await async_setup_component(rig.hass, "persistent_notification", {})
-    house.server.script = [[("time__set_reminder", {"label": "pills", "seconds": 1})], "Set."]
+    house.server.script = [[("time__set_reminder", {"label": "pills", "seconds": 600})], "Set."]
     await rig.ask("ann", "nudge me about it")
     await house.act("unpair", respond=False, bot_id=rig.id, sender="ann")
     await rig.pair("ann", member)
+    await rig.make_due()
     await until(lambda: rig.hass.data.get("persistent_notification"))
     assert not [text for text in rig.server.texts("ann") if "pills" in text]
 
@@ -236,31 +235,32 @@ async def test_codes_expire_and_come_at_a_limited_rate(house, monkeypatch):
 
 async def test_stop_ends_the_running_and_waiting_turns(rig):
     assert await rig.ask("ann", "/stop") == "Nothing is running."
+    assert await rig.ask("ann", "/停止") == "当前没有正在进行的请求。"
     rig.house.server.script = [hang := Hang()]
     await rig.server.say("ann", "tell me a story")
     await hang.started.wait()
     await rig.server.say("ann", "turn off the desk lamp")
     await rig.server.say("ann", "/stop")
-    await until(lambda: rig.server.texts("ann")[3:] == ["Stopped.", "Stopped."])
+    await until(lambda: rig.server.texts("ann")[4:] == ["Stopped.", "Stopped."])
     assert rig.house.state("light.desk") == "on"
 
 
-@pytest.mark.parametrize("between", ["notification", "command", "restart"])
-async def test_a_yes_confirms_nothing_once_the_chat_has_moved_on(rig, between):
-    await rig.ask("ann", UNLOCK)
-    if between == "notification":
-        await rig.use("notify", "send_message", rig.entity("notify")[0], message="Tea?")
-    elif between == "command":
-        await rig.ask("ann", "/stop")
-    else:
-        await rig.house.restart()
-        await rig.becomes("connected")
-    assert "I cannot be sure" in await rig.ask("ann", "yes")
-    assert rig.house.statuses() == ["denied"]
+async def test_a_yes_confirms_nothing_once_the_chat_has_moved_on(rig):
+    for between in ("notification", "command", "restart"):
+        await rig.ask("ann", UNLOCK)
+        if between == "notification":
+            await rig.use("notify", "send_message", rig.entity("notify")[0], message="Tea?")
+        elif between == "command":
+            await rig.ask("ann", "/stop")
+        else:
+            await rig.house.restart()
+            await rig.becomes("connected")
+        assert "I cannot be sure" in await rig.ask("ann", "yes"), between
+    assert rig.house.statuses() == ["denied"] * 3
 
 
 async def test_a_yes_written_before_the_question_was_delivered_confirms_nothing(rig, monkeypatch):
-    monkeypatch.setattr(turns, "_ACKNOWLEDGING_SECONDS", 0)
+    monkeypatch.setattr(turns, "ACKNOWLEDGING_SECONDS", 0)
     rig.server.acking.clear()
     await rig.ask("ann", UNLOCK)
     await rig.server.say("ann", "ok")
@@ -296,7 +296,8 @@ async def test_only_one_senders_messages_within_the_pause_are_merged(rig, member
     monkeypatch.setattr(inbox, "MERGE_SECONDS", 0.2)
     for sender in ("ann", "bob"):
         await rig.server.say(sender, f"greetings from {sender}", group="g1")
-    await asyncio.sleep(0.4)
+    await until(lambda: len(rig.server.texts("g1")) == 2)
+    monkeypatch.setattr(inbox, "MERGE_SECONDS", 0)
     await rig.server.say("ann", "and more", group="g1")
     await until(lambda: len(rig.server.texts("g1")) == 3)
     said = rig.house.sql("SELECT text FROM messages WHERE role = 'user' ORDER BY id")

@@ -1,7 +1,6 @@
 """Starting, stopping, changing and removing bots."""
 
 import asyncio
-import time
 from types import SimpleNamespace
 
 import pytest
@@ -20,7 +19,7 @@ from tests.flows.forms import Dialog
 from tests.test_docs import examples
 from tests.vendor_server import Hang
 
-from .conftest import CODE, Rig
+from .conftest import CODE, Rig, merge_by_count
 from .qq_server import QqServer
 from .server import until
 
@@ -178,27 +177,6 @@ async def test_a_restart_goes_on_though_its_caller_is_cancelled_and_says_so(rig)
     assert rig.house.state("light.lounge") == "on"
 
 
-async def test_a_timer_that_ran_out_during_a_restart_rings_in_its_chat(rig):
-    await rig.ask("ann", "set a timer for 1 minute")
-    await rig.hass.config_entries.async_unload(rig.house.entry.entry_id)
-    rig.house.sql("UPDATE schedules SET body = json_set(body, '$.when.moment', ?)", time.time())
-    ringing = rig.hass.config_entries.async_setup(rig.house.entry.entry_id)
-    assert "timer" in (await rig.next_in("ann", ringing)).lower()
-
-
-@pytest.mark.parametrize(
-    ("second", "changed"),
-    [("turn off the desk lamp", {"light.lounge", "light.desk"}), ("no, wait", set())],
-)
-async def test_quick_commands_need_no_model_if_each_is_plain(rig, monkeypatch, second, changed):
-    monkeypatch.setattr(inbox, "MERGE_SECONDS", 0.2)
-    before = rig.house.snapshot()
-    await rig.server.say("ann", "turn off the lounge light")
-    await rig.ask("ann", second)
-    assert rig.house.changed_since(before) == changed
-    assert bool(rig.house.server.requests) != bool(changed)
-
-
 async def test_what_keeps_a_message_from_running_is_told_and_the_bot_goes_on(rig, monkeypatch):
     house, order = rig.house, "turn off the desk lamp"
     house.sql("CREATE TRIGGER no BEFORE INSERT ON requests BEGIN SELECT RAISE(FAIL, 'full'); END")
@@ -224,10 +202,9 @@ async def test_what_keeps_a_message_from_running_is_told_and_the_bot_goes_on(rig
 
 
 async def test_a_flood_is_cut_short_and_the_bot_goes_on(rig, monkeypatch):
-    monkeypatch.setattr(inbox, "_MAX_UNREAD", 2)
-    monkeypatch.setattr(inbox, "_MAX_RECENT", 2)
-    monkeypatch.setattr(inbox, "_MAX_MERGED", 2)
-    monkeypatch.setattr(inbox, "MERGE_SECONDS", 60)
+    monkeypatch.setattr(inbox, "MAX_UNREAD", 2)
+    monkeypatch.setattr(inbox, "MAX_RECENT", 2)
+    merge_by_count(monkeypatch, 2)
 
     async def flood():
         for word in ("first", "second", "third"):
@@ -239,3 +216,16 @@ async def test_a_flood_is_cut_short_and_the_bot_goes_on(rig, monkeypatch):
     *_, earlier, _, later = rig.house.server.requests[-1]["messages"]
     assert "first\nsecond" in earlier["content"]
     assert "fourth\nfifth" in later["content"]
+
+
+async def test_quick_commands_need_no_model_if_each_is_plain(rig, monkeypatch):
+    merge_by_count(monkeypatch, 2)
+    for second, changed in (
+        ("turn off the desk lamp", {"light.lounge", "light.desk"}),
+        ("no, wait", set()),
+    ):
+        before = rig.house.snapshot()
+        await rig.server.say("ann", f"turn {'off' if changed else 'on'} the lounge light")
+        await rig.ask("ann", second)
+        assert rig.house.changed_since(before) == changed
+        assert bool(rig.house.server.requests) != bool(changed)

@@ -14,7 +14,7 @@ from custom_components.achai.diagnostics import async_get_config_entry_diagnosti
 from tests.flows.forms import Dialog
 from tests.vendor_server import Hang, chunk
 
-from .conftest import CODE
+from .conftest import CODE, merge_by_count
 from .server import until
 
 pytestmark = pytest.mark.parametrize("platform", PLATFORMS)
@@ -51,8 +51,11 @@ async def test_the_form_checks_the_credentials_and_the_bot_logs_in(idle, platfor
     assert given[key] not in json.dumps(diagnostics) + ours
 
 
-async def test_wrong_credentials_stop_the_bot_until_they_are_mended(idle, platform):
-    key = secret_key(platform)
+async def test_it_connects_once_its_credentials_are_right_and_again_after_loss_or_silence(
+    idle, platform, monkeypatch
+):
+    server, key = idle.server, secret_key(platform)
+    server.hasten(monkeypatch)
     await idle.add(**{key: "outdated"})
     await idle.becomes("failed")
     assert "refused the credentials" in idle.sensor.attributes["problem"]
@@ -60,6 +63,19 @@ async def test_wrong_credentials_stop_the_bot_until_they_are_mended(idle, platfo
     await idle.change(**{key: idle.server.data[key]})
     await idle.becomes("connected")
     assert (await idle.house.act("reload"))["problems"] == []
+
+    await until(lambda: server.heartbeats >= 2)
+    server.down = True
+    await server.drop()
+    await until(lambda: "reached" in (idle.sensor.attributes["problem"] or ""))
+    assert idle.sensor.state == "retrying"
+    server.down = False
+    await idle.becomes("connected")
+    logins, server.deaf = server.logins, True
+    await until(lambda: server.logins > logins)
+    server.deaf = False
+    await idle.becomes("connected")
+    assert CODE.search(await idle.ask("bob", "hello"))
 
 
 async def test_a_stranger_gets_only_a_code_until_an_admin_pairs_them(idle, member):
@@ -87,7 +103,7 @@ async def test_a_stranger_gets_only_a_code_until_an_admin_pairs_them(idle, membe
     assert (house.state("light.lounge"), idle.entity("notify")) == ("on", [])
 
 
-async def test_a_redelivered_message_does_not_act_again_even_after_a_restart(rig):
+async def test_redelivered_messages_and_a_groups_strangers_and_small_talk_do_nothing(rig):
     house, server = rig.house, rig.server
     id_ = await server.say("ann", "turn off the lounge light")
     await server.say("ann", "turn off the lounge light", id_=id_)
@@ -100,15 +116,36 @@ async def test_a_redelivered_message_does_not_act_again_even_after_a_restart(rig
     assert house.state("light.lounge") == "on"
     assert house.sql("SELECT turns FROM chats WHERE channel = 'bot'") == [(2,)]
 
+    # In a group, only a paired sender who mentions the bot is answered.
+    server.hears_all = True
+    await server.say("eve", "turn off the lounge light", group="g1")
+    await server.say("ann", "turn off the bedroom light", group="g1", mention=False)
+    before = rig.house.snapshot()
+    assert "Desk Lamp" in await rig.ask("ann", "turn on the desk lamp", group="g1")
+    assert rig.house.changed_since(before) == {"light.desk"}
+    assert (len(server.texts("g1")), server.texts("eve")) == (1, [])
 
-async def test_quick_messages_and_a_picture_are_one_turn(rig, monkeypatch):
+
+async def test_a_reply_streams_where_it_can_and_quick_messages_and_a_picture_are_one_turn(
+    rig, monkeypatch
+):
+    rig.house.server.script = [hang := Hang(chunk(content="Once upon"), then=" a time.")]
+    await rig.server.say("ann", "tell me a story")
+    await hang.started.wait()
+    if rig.server.streams:
+        await until(lambda: rig.server.shown[-1].drafts == ["Once upon"])
+    hang.release()
+    await until(lambda: rig.server.texts("ann")[2:] == ["Once upon a time."])
+    assert len(rig.server.shown) == 3
+
     house, server = rig.house, rig.server
     model = house.entry.get_subentries_of_type("model")[0]
     data = model.data | {"vision": "on"}
     house.hass.config_entries.async_update_subentry(house.entry, model, data=data)
     await house.hass.async_block_till_done()
     await rig.becomes("connected")
-    monkeypatch.setattr(inbox, "MERGE_SECONDS", 0.4)
+    merge_by_count(monkeypatch, 3)
+    house.server.requests.clear()
     Image.new("RGB", (40, 30), "red").save(picture := io.BytesIO(), "PNG")
     house.server.script = ["It is red."]
     await server.say("ann", "look at this")
@@ -119,57 +156,18 @@ async def test_quick_messages_and_a_picture_are_one_turn(rig, monkeypatch):
     assert len(seen.pictures) == 1
 
 
-async def test_a_reply_streams_where_the_platform_allows(rig):
-    rig.house.server.script = [hang := Hang(chunk(content="Once upon"), then=" a time.")]
-    await rig.server.say("ann", "tell me a story")
-    await hang.started.wait()
-    if rig.server.streams:
-        await until(lambda: rig.server.shown[-1].drafts == ["Once upon"])
-    hang.release()
-    await until(lambda: rig.server.texts("ann")[2:] == ["Once upon a time."])
-    assert len(rig.server.shown) == 3
-
-
-async def test_in_a_group_only_a_paired_sender_who_mentions_it_is_answered(rig):
-    server = rig.server
-    server.hears_all = True
-    await server.say("eve", "turn off the lounge light", group="g1")
-    await server.say("ann", "turn off the bedroom light", group="g1", mention=False)
-    before = rig.house.snapshot()
-    assert "Desk Lamp" in await rig.ask("ann", "turn off the desk lamp", group="g1")
-    assert rig.house.changed_since(before) == {"light.desk"}
-    assert (len(server.texts("g1")), server.texts("eve")) == (1, [])
-
-
 async def test_reminders_and_notifications_reach_the_chat_with_a_fresh_token(rig):
     server = rig.server
-    await rig.ask("ann", "set a timer for 1 second")
+    await rig.ask("ann", "set a timer for 1 minute")
+    assert "timer" in (await rig.next_in("ann", rig.make_due())).lower()
+    await rig.becomes("connected")
     if server.has_tokens:
         server.expire_tokens()
     issued = server.tokens_issued
-    assert "timer" in (await until(lambda: server.texts("ann")[3:]))[0].lower()
-    assert server.tokens_issued == issued + server.has_tokens
     (entity_id,) = rig.entity("notify")
     await rig.use("notify", "send_message", entity_id, title="Washer", message="It is done.")
     assert server.texts("ann")[-1] == "Washer\nIt is done."
-
-
-async def test_heartbeats_run_and_a_lost_or_silent_connection_returns(idle, monkeypatch):
-    server = idle.server
-    server.hasten(monkeypatch)
-    await (await idle.add()).becomes("connected")
-    await until(lambda: server.heartbeats >= 2)
-    server.down = True
-    await server.drop()
-    await until(lambda: "reached" in (idle.sensor.attributes["problem"] or ""))
-    assert idle.sensor.state == "retrying"
-    server.down = False
-    await idle.becomes("connected")
-    logins, server.deaf = server.logins, True
-    await until(lambda: server.logins > logins)
-    server.deaf = False
-    await idle.becomes("connected")
-    assert CODE.search(await idle.ask("bob", "hello"))
+    assert server.tokens_issued == issued + server.has_tokens
 
 
 async def test_unloading_tells_who_waits_and_leaves_nothing(rig, monkeypatch):

@@ -115,7 +115,7 @@ async def test_other_refusals_of_a_login_pass_and_hold_no_secret(rig, code, wait
 async def test_silence_ends_the_connection(rig, monkeypatch):
     await rig.server.drop()
     assert (await failure(rig.task)).key == "dropped"
-    monkeypatch.setattr(wecom, "_PING_SECONDS", 0.05)
+    monkeypatch.setattr(wecom, "PING_SECONDS", 0.05)
     await rig.listen()
     await until(lambda: rig.server.heartbeats > 3)
     rig.server.deaf = True
@@ -134,7 +134,7 @@ async def test_it_stops_fighting_for_the_connection(rig):
 
 
 async def test_rare_replacements_are_forgiven(rig, monkeypatch):
-    monkeypatch.setattr(wecom, "_CONTEST_SECONDS", 0)
+    monkeypatch.setattr(wecom, "CONTEST_SECONDS", 0)
     for _ in range(4):
         await rig.server.replace()
         assert not (await failure(rig.task)).permanent
@@ -200,7 +200,7 @@ async def test_a_long_answer_streams_and_comes_in_parts(rig):
 async def test_an_answer_outlasts_the_streams_window(rig, monkeypatch, known):
     rig.server.stream_seconds = 0
     if known:
-        monkeypatch.setattr(wecom, "_STREAM_SECONDS", 0)
+        monkeypatch.setattr(wecom, "STREAM_SECONDS", 0)
     reply = await rig.reply()
     await reply.show("Wait")
     await reply.finish("Done")
@@ -248,7 +248,7 @@ async def test_a_reply_waits_for_the_acknowledgement_of_a_cancelled_draft(rig):
 
 
 async def test_drafts_leave_room_for_answers(rig, monkeypatch):
-    monkeypatch.setattr(wecom, "_DRAFT_STEP", 0)
+    monkeypatch.setattr(wecom, "DRAFT_STEP", 0)
     reply = await rig.reply()
     for count in range(100):
         await reply.show(f"Draft {count}")
@@ -271,9 +271,9 @@ async def test_a_send_that_fails_says_why(rig, monkeypatch):
     assert (await failure(rig.bot.send(ANN, "Ring"))).key == "wecom_limited"
     await rig.reply()
     rig.server.acking.clear()
-    monkeypatch.setattr(wecom, "_SEND_WAIT", 0)
+    monkeypatch.setattr(wecom, "SEND_WAIT", 0)
     with monkeypatch.context() as patch:
-        patch.setattr(wecom, "_ACK_SECONDS", 0.02)
+        patch.setattr(wecom, "ACK_SECONDS", 0.02)
         assert (await failure(rig.bot.send(ANN, "Ring"))).key == "wecom_unconfirmed"
     sending = asyncio.create_task(rig.bot.send(ANN, "Cut off"))
     await until(lambda: "Cut off" in rig.server.texts("ann"))

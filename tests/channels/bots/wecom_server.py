@@ -59,10 +59,10 @@ class WecomServer(PlatformServer):
         app.router.add_get("/files/{id}", self._file)
 
     def hasten(self, monkeypatch):
-        monkeypatch.setattr(wecom, "_PING_SECONDS", 0.1)
-        monkeypatch.setattr(wecom, "_DRAFT_STEP", 0.01)
-        monkeypatch.setattr(wecom, "_REPLACED_WAIT", 0.05)
-        monkeypatch.setattr(wecom, "_SEND_WAIT", 0.3)
+        monkeypatch.setattr(wecom, "PING_SECONDS", 0.1)
+        monkeypatch.setattr(wecom, "DRAFT_STEP", 0.01)
+        monkeypatch.setattr(wecom, "REPLACED_WAIT", 0.05)
+        monkeypatch.setattr(wecom, "SEND_WAIT", 0.3)
 
     async def say(self, sender, text, *, group=None, mention=True, picture=None, id_=None):
         if group and not mention:

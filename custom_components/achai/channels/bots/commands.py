@@ -12,7 +12,7 @@ from ...agent.phrasebook import phrasebook_for
 from ...agent.receipts import Approval, Receipt
 from ...agent.request import Verdict
 from ...features.base.protocols import ApprovalQueue
-from ...language import LANGUAGES, TranslatedError, table, translate
+from ...language import TranslatedError, tables, translate
 from ...language.text import fold
 from .context import CHANNEL, BotContext
 from .platforms.base import IncomingMessage
@@ -21,6 +21,7 @@ from .turns import Outbox, Turns
 _SHORT_ID = 6
 _LONGEST_SHOWN = 1000
 _MAX_LISTED = 3
+_TABLES = tables("bots").values()
 
 # QQ takes links out, and the others may read these as Markdown.
 _ALTERED = re.compile(r"://|www\.|\](?:\(|:)|[`*\\]|~~|&#", re.IGNORECASE)
@@ -28,7 +29,7 @@ _ALTERED = re.compile(r"://|www\.|\](?:\(|:)|[`*\\]|~~|&#", re.IGNORECASE)
 
 def _any_word(command: str) -> str:
     """Return a pattern for a command's word in any language."""
-    words = (table(code, "bots")["commands"][command] for code in LANGUAGES)
+    words = (table["commands"][command] for table in _TABLES if "commands" in table)
     return "|".join(re.escape(fold(word)) for word in words)
 
 

@@ -24,9 +24,9 @@ MERGE_SECONDS = 1.5
 LATE_SECONDS = 300
 MAX_WAITING = 32
 
-_MAX_MERGED = 20
-_MAX_UNREAD = 500
-_MAX_RECENT = 2000
+MAX_MERGED = 20
+MAX_UNREAD = 500
+MAX_RECENT = 2000
 _CLOSING_SECONDS = 3
 
 
@@ -58,11 +58,11 @@ class Inbox:
         is_for_us = message.chat.kind == "private" or message.mentioned
         if not (self._is_open and is_for_us) or (id_ := self._id_of(message)) in self._recent:
             return
-        if len(self._unread) >= _MAX_UNREAD:
+        if len(self._unread) >= MAX_UNREAD:
             _LOGGER.debug("A bot is flooded, and drops a message")
             return
         self._recent[id_] = None
-        if len(self._recent) > _MAX_RECENT:
+        if len(self._recent) > MAX_RECENT:
             del self._recent[next(iter(self._recent))]
         self._unread.append((message, time.time()))
         if len(self._unread) == 1:
@@ -131,7 +131,7 @@ class Inbox:
         burst.messages.append(message)
         if burst.timer:
             burst.timer.cancel()
-        if len(burst.messages) >= _MAX_MERGED:
+        if len(burst.messages) >= MAX_MERGED:
             self._end_burst(key)
         else:
             left = min(arrived + MERGE_SECONDS - time.time(), MERGE_SECONDS)

@@ -24,7 +24,8 @@ from .platforms.base import ChatAddress, IncomingMessage
 
 CODE_SECONDS = 600
 
-_MIN_LEFT_SECONDS = 120
+_MIN_LEFT_SECONDS = 120  # A code with less time left is replaced instead of sent again.
+# Codes are sent at most once a minute to a sender, and ten times a minute by a bot.
 _SENDER_SECONDS = 60
 _BOT_SECONDS = 60
 _MAX_CODES_PER_BOT = 10

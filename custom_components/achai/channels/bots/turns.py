@@ -33,10 +33,10 @@ _LOGGER = logging.getLogger(__name__)
 
 _TURN_SECONDS = 600
 _CLOCK_SLACK_SECONDS = 10
-_ACKNOWLEDGING_SECONDS = 0.5
+ACKNOWLEDGING_SECONDS = 0.5
 """How long a message may already have been visible when the platform acknowledges it."""
 
-_SETTLE_SECONDS = 0.1
+SETTLE_SECONDS = 0.1
 
 
 class Outbox:
@@ -129,7 +129,7 @@ class Turns:
             finally:
                 del self._senders[chat]
             if await self._outbox.finish(chat, reply, answer.speech) and answer.approval_id:
-                self._outbox.question_times[chat] = time.time() - _ACKNOWLEDGING_SECONDS
+                self._outbox.question_times[chat] = time.time() - ACKNOWLEDGING_SECONDS
 
     async def stop(self, chat: ChatAddress) -> bool:
         """Stop the turns that run or wait in a chat, and return whether there were any."""
@@ -220,7 +220,7 @@ async def _ask_with_drafts(agent: Agent, request: Request, reply: Reply) -> Answ
         while await grown.wait() and not is_over:
             grown.clear()
             # Wait a moment: a reply that comes all at once, as a reflex's does, needs no draft.
-            await asyncio.sleep(_SETTLE_SECONDS)
+            await asyncio.sleep(SETTLE_SECONDS)
             if draft.strip() and not is_over:
                 await reply.show(draft)
 

@@ -45,13 +45,13 @@ _LOGGER = logging.getLogger(__name__)
 _REGIONS = {"feishu": "https://open.feishu.cn", "lark": "https://open.larksuite.com"}
 
 _HANDSHAKE_SECONDS = 20
-_PING_SECONDS, _MIN_PING_SECONDS, _MAX_PING_SECONDS = 120, 5, 600
-_PONG_SECONDS = 20
-_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = (1, 3), 60
-_DRAFT_SECONDS = 0.4
+_PING_SECONDS, MIN_PING_SECONDS, _MAX_PING_SECONDS = 120, 5, 600
+PONG_SECONDS = 20
+RETRY_SECONDS, _LONGEST_RETRY_SECONDS = (1, 3), 60
+DRAFT_SECONDS = 0.4
 _CARDLESS_SECONDS = 600
 # Feishu takes five messages a second for a chat, and ten changes a second for a card.
-_CHAT_RATE = (4, 1.0)
+CHAT_RATE = (4, 1.0)
 # A card holds 30 KB, and a byte takes up to four in JSON inside JSON.
 _PART_BYTES, _MAX_PARTS = 7000, 10
 
@@ -121,7 +121,7 @@ class Feishu(PlatformClient):
         super().__init__(session, data)
         self._base = (data.get("base_url") or _REGIONS[data.get("region", "feishu")]).rstrip("/")
         self._token = Token(self._fetch_token)
-        self._rate = RateLimiter(*_CHAT_RATE)
+        self._rate = RateLimiter(*CHAT_RATE)
         self._open_id = ""
         self._ping_seconds: float = _PING_SECONDS
         self._cardless_until = -math.inf
@@ -210,7 +210,7 @@ class Feishu(PlatformClient):
 
     async def call_with_retries(self, method: str, path: str, body: Json) -> Json:
         """Call an API that is safe to repeat, retrying after a temporary failure."""
-        for seconds in _RETRY_SECONDS:
+        for seconds in RETRY_SECONDS:
             try:
                 return await self.call(method, path, body)
             except PlatformError as err:
@@ -267,7 +267,7 @@ class Feishu(PlatformClient):
         """Adopt the server's ping interval. Reconnecting is timed alike for all platforms."""
         seconds = config.get("PingInterval") if isinstance(config, dict) else None
         if isinstance(seconds, int | float) and seconds > 0:
-            self._ping_seconds = min(max(seconds, _MIN_PING_SECONDS), _MAX_PING_SECONDS)
+            self._ping_seconds = min(max(seconds, MIN_PING_SECONDS), _MAX_PING_SECONDS)
 
     async def _receive(
         self,
@@ -281,7 +281,7 @@ class Feishu(PlatformClient):
             if answered and clock() >= pinged + self._ping_seconds:
                 await socket.send_bytes(encode(Frame(CONTROL, service, {"type": "ping"})))
                 pinged, answered = clock(), False
-            seconds = self._ping_seconds if answered else _PONG_SECONDS
+            seconds = self._ping_seconds if answered else PONG_SECONDS
             try:
                 async with asyncio.timeout_at(pinged + seconds):
                     message = await socket.receive()
@@ -354,7 +354,7 @@ class _Reply(Reply):
         except PlatformError as err:
             _LOGGER.debug("A Feishu reply stopped streaming: %s", err)
             self._streaming = False
-        self._draft, self._next_draft = draft, clock() + _DRAFT_SECONDS
+        self._draft, self._next_draft = draft, clock() + DRAFT_SECONDS
 
     async def finish(self, text: str) -> None:
         parts = split(text, _PART_BYTES, _MAX_PARTS)

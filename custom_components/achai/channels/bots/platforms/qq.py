@@ -69,10 +69,10 @@ _TRY_AGAIN = {11252, 11263, 11281, 40054006, 50055001, 50055002}
 _IN_REVIEW = {304023, 304024}
 
 _LOGIN_SECONDS = 20
-_SHORTEST_BEAT = 1.0
-_STEADY_SECONDS = 60
+SHORTEST_BEAT = 1.0
+STEADY_SECONDS = 60
 _PAUSE_SECONDS = 60
-_RETRY_SECONDS = 1.0
+RETRY_SECONDS = 1.0
 _MAX_BYTES = 4000
 _MAX_PARTS = 3  # Leaves one of a private message's replies for a reminder.
 _MAX_WINDOWS = 1000
@@ -145,7 +145,7 @@ class Qq(PlatformClient):
             async with connected(self._session, url) as socket:
                 await self._receive(socket, on_ready, on_message)
             # QQ retires healthy connections as a matter of course, which is no outage.
-            if monotonic() - began < _STEADY_SECONDS:
+            if monotonic() - began < STEADY_SECONDS:
                 raise PlatformError("dropped", detail="reconnect")
 
     def reply(self, to: IncomingMessage) -> Reply:
@@ -239,7 +239,7 @@ class Qq(PlatformClient):
             if op == _HELLO and not token:
                 # A little early, so that a slow network does not make it late.
                 seconds = 0.8 * (_number(data.get("heartbeat_interval")) or 30_000) / 1000
-                interval, token = max(seconds, _SHORTEST_BEAT), await self._token.get()
+                interval, token = max(seconds, SHORTEST_BEAT), await self._token.get()
                 await socket.send_json(self._login(token))
             elif op == _DISPATCH and self._dispatch(frame, on_message):
                 due, waiting = clock() + interval, False
@@ -361,7 +361,7 @@ class Qq(PlatformClient):
             doubtful = response.status >= 500 and not _codes(response) and "msg_seq" in body
             if not doubtful and not _codes(response) & _TRY_AGAIN:
                 return response
-        await asyncio.sleep(_RETRY_SECONDS)
+        await asyncio.sleep(RETRY_SECONDS)
         response = await self._call("POST", path, body)
         return HttpResponse(200, {}, {}) if doubtful and _codes(response) & _SEQ_USED else response
 

@@ -40,19 +40,19 @@ from .web import (
 _LOGGER = logging.getLogger(__name__)
 
 _URL = "wss://openws.work.weixin.qq.com"
-_PING_SECONDS = 30.0
+PING_SECONDS = 30.0
 _MAX_MISSED_PINGS = 2
-_ACK_SECONDS = 10.0
+ACK_SECONDS = 10.0
 _MAX_AWAITED_ACKS = 200
 # How long a message waits for a lost connection to return.
-_SEND_WAIT, _REPLY_WAIT = 10.0, 120.0
+SEND_WAIT, _REPLY_WAIT = 10.0, 120.0
 
 _MAX_BYTES, _MAX_PARTS = 20_480, 5
-_STREAM_SECONDS = 345.0  # WeCom allows six minutes from the first draft.
-_DRAFT_STEP, _LONGEST_DRAFT_GAP, _LONGEST_DRAFT_WAIT = 0.5, 4.0, 1.0
+STREAM_SECONDS = 345.0  # WeCom allows six minutes from the first draft.
+DRAFT_STEP, _LONGEST_DRAFT_GAP, _LONGEST_DRAFT_WAIT = 0.5, 4.0, 1.0
 _PER_MINUTE, _PER_HOUR = 30, 1000
 
-_REPLACED_WAIT, _MAX_REPLACEMENTS, _CONTEST_SECONDS = 30.0, 3, 3600
+REPLACED_WAIT, _MAX_REPLACEMENTS, CONTEST_SECONDS = 30.0, 3, 3600
 _BUSY_WAIT = 60
 
 _BAD_CREDENTIALS, _TOO_OFTEN, _CHAT_LIMITED, _NOT_SUBSCRIBED = 853000, 45009, 846607, 846609
@@ -109,7 +109,7 @@ class Wecom(PlatformClient):
     async def send(self, chat: ChatAddress, text: str) -> None:
         """Send to a chat in which someone has written to the bot."""
         for part in _split_text(text):
-            await self._sender.send(chat, part, _SEND_WAIT)
+            await self._sender.send(chat, part, SEND_WAIT)
 
     @asynccontextmanager
     async def _subscribed(self) -> AsyncIterator[_Connection]:
@@ -138,10 +138,10 @@ class Wecom(PlatformClient):
     def _replaced_error(self) -> PlatformError:
         """Another program took over the connection. Reconnect, unless that keeps happening."""
         self._replaced.append(now := _now())
-        if len(self._replaced) == _MAX_REPLACEMENTS and now - self._replaced[0] < _CONTEST_SECONDS:
+        if len(self._replaced) == _MAX_REPLACEMENTS and now - self._replaced[0] < CONTEST_SECONDS:
             self._replaced.clear()
             return PlatformError("wecom_contested", permanent=True)
-        return PlatformError("wecom_replaced", wait=_REPLACED_WAIT)
+        return PlatformError("wecom_replaced", wait=REPLACED_WAIT)
 
 
 class _Connection:
@@ -151,12 +151,12 @@ class _Connection:
         self._socket = socket
         self._awaited: dict[str, asyncio.Future[Json | None]] = {}
         self._early: deque[Json] = deque(maxlen=100)
-        self._ping_at, self._missed = _now() + _PING_SECONDS, 0
+        self._ping_at, self._missed = _now() + PING_SECONDS, 0
 
     async def subscribe(self, body: Json) -> Json:
         """Log in, and return the acknowledgement."""
         await self._write("aibot_subscribe", req_id := _new_id("aibot_subscribe"), body)
-        async with asyncio.timeout(_ACK_SECONDS):
+        async with asyncio.timeout(ACK_SECONDS):
             while _req_id(frame := await self._read()) != req_id:
                 if frame.get("cmd"):
                     self._early.append(frame)
@@ -186,7 +186,7 @@ class _Connection:
         """Send a message, and wait until WeCom has taken it."""
         ack = None
         with suppress(TimeoutError):
-            async with asyncio.timeout(_ACK_SECONDS):
+            async with asyncio.timeout(ACK_SECONDS):
                 # Replies to a callback share its id, so a late acknowledgement would pass for the
                 # next one's. It stays awaited, even once its sender has given up.
                 while earlier := self._awaited.get(req_id):
@@ -211,13 +211,13 @@ class _Connection:
     async def _ping(self) -> None:
         if self._missed >= _MAX_MISSED_PINGS:
             raise PlatformError("silent")
-        self._ping_at, self._missed = _now() + _PING_SECONDS, self._missed + 1
+        self._ping_at, self._missed = _now() + PING_SECONDS, self._missed + 1
         await self._write("ping", _new_id("ping"))
 
     async def _write(self, command: str, req_id: str, body: Json | None = None) -> None:
         frame: Json = {"cmd": command, "headers": {"req_id": req_id}}
         with network_errors():
-            async with asyncio.timeout(_ACK_SECONDS):
+            async with asyncio.timeout(ACK_SECONDS):
                 await self._socket.send_json(frame | {"body": body} if body else frame)
 
     async def _read(self) -> Json:
@@ -297,8 +297,8 @@ class _Stream(Reply):
         if not self._is_open() or not self._sender.can_send_draft(self._to.chat):
             return
         self._draft, self._drafts = draft, self._drafts + 1
-        self._ends_at = min(self._ends_at, _now() + _STREAM_SECONDS)
-        self._next_at = _now() + min(self._drafts * _DRAFT_STEP, _LONGEST_DRAFT_GAP)
+        self._ends_at = min(self._ends_at, _now() + STREAM_SECONDS)
+        self._next_at = _now() + min(self._drafts * DRAFT_STEP, _LONGEST_DRAFT_GAP)
         try:
             await self._write(draft, finish=False)
         except PlatformError as err:

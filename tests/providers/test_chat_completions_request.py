@@ -6,7 +6,7 @@ from datetime import time
 import pytest
 
 from custom_components.achai.agent.messages import AssistantMessage, Call, ToolMessage, UserMessage
-from custom_components.achai.agent.model import Fault, ToolSpec
+from custom_components.achai.agent.model import Fault, Prompt, ToolSpec
 from custom_components.achai.providers.request import Declarations, function_tool
 from tests.vendor_server import Chunks, HttpError, call_chunk, chunk, flaws
 
@@ -268,3 +268,12 @@ def test_declarations_are_kept_but_not_without_limit():
     assert declarations.of(tools[:1])[0] is first
     assert declarations.of(tools) == [*map(function_tool, tools)]
     assert declarations.of(tools[:1])[0] is not first
+
+
+async def test_a_refused_format_steps_down_to_words(vendor, model):
+    vendor.script = [HttpError(400, "This response_format type is unavailable now")] * 2
+    prompt = Prompt("Be brief.", [HELLO], structure={"type": "object", "title": "Weather"})
+    assert [piece async for piece in model.stream(prompt)]
+    kinds = [body.get("response_format", {}).get("type") for body in vendor.requests]
+    assert kinds == ["json_schema", "json_object", None]
+    assert "Weather" in vendor.seen(vendor.requests[-1]).system
