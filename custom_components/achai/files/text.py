@@ -50,8 +50,9 @@ def decode(data: bytes, *, allow_nul: bool = False) -> str:
         with suppress(UnicodeError):
             return data.decode("utf-8-sig").replace("\r", "\n")
         # Given the whole file, it takes a few Chinese or Russian names in JSON for Windows-1252.
+        # One word many times over misleads it too.
         words = islice(_NON_ASCII_WORD.finditer(data), _SAMPLE_WORDS)
-        sample = b" ".join(word[0] for word in words)
+        sample = b" ".join(dict.fromkeys(word[0] for word in words))
     import chardet  # noqa: PLC0415
 
     encoding = chardet.detect(
