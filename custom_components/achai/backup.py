@@ -1,4 +1,4 @@
-"""Keep the database fit to be copied while Home Assistant takes a backup."""
+"""Keep the database consistent while Home Assistant copies it for a backup."""
 
 import logging
 import sqlite3

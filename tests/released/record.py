@@ -1,5 +1,6 @@
 """Record this version as a release: `script/test tests/released/record.py`."""
 
+import asyncio
 import gzip
 import json
 from pathlib import Path
@@ -9,7 +10,7 @@ from custom_components.achai.store.migrations import MIGRATIONS
 from tests.channels.bots.conftest import Rig
 from tests.channels.bots.qq_server import QqServer
 
-from .household import FOLDER, OPTIONS, move_in
+from .household import FOLDER, OPTIONS, REFLEXES, move_in, open_release
 from .surface import surface_of
 from .test_releases import digest
 
@@ -59,3 +60,30 @@ async def test_record_what_a_user_stores(furnished, tmp_path):
     save("entry.json", f"{text}\n".encode())
     save("achai.db.gz", gzip.compress((tmp_path / "achai/achai.db").read_bytes(), mtime=0))
     save("schema.txt", "".join(f"{digest(script)}\n" for script in MIGRATIONS).encode())
+
+
+async def test_record_a_longer_history(furnished, tmp_path):
+    """Go on using those files, to add archived chats, documents and traces."""
+    house = await open_release(furnished, FOLDER / VERSION)
+    for text in (
+        "The boiler showed F22 on Sunday",
+        "The children swim at 4.30",
+        "媽媽的藥在抽屜裡",
+    ):
+        await house.act("remember", text=text)
+    manual = "Error E09 means low pressure. Keep children's feet away. 請勿讓兒童靠近鍋爐。"
+    await house.act("add_document", title="Boiler", text=manual, wait=True)
+    for text, language in REFLEXES.values():
+        await house.say(text, chat="reflexes", language=language)
+    house.server.script = ["Good.", [("knowledge__search", {"query": "E09"})], "It is low.", "Bye."]
+    for text in ("we should chat", "what might the manual say?", "that will be all"):
+        await house.act("ask", text=text, conversation_id="read")
+    house.server.script = [[("math__calculate", {"expression": "3*4"})], "Twelve. 十二張機票。"]
+    text = "the women bought three B52 tickets each, so what might four need?"
+    await house.act("ask", text=text, conversation_id="unread")
+    house.sql("UPDATE chats SET updated = updated - 700")  # Idle chats are archived.
+    await house.restart()
+    await asyncio.gather(*(t for t in asyncio.all_tasks() if t.get_name() == "achai archiving"))
+    assert (await house.act("recall", query="B52"))["results"]
+    await house.hass.config_entries.async_unload(house.entry.entry_id)
+    save("history.db.gz", gzip.compress((tmp_path / "achai/achai.db").read_bytes(), mtime=0))

@@ -1,17 +1,15 @@
 """What a release offered still works, and what it stored still opens."""
 
-import gzip
 import hashlib
 import json
 
 import pytest
-from pytest_homeassistant_custom_component.common import MockConfigEntry
 
 from custom_components.achai.store.migrations import MIGRATIONS
 from tests.channels.bots.conftest import Rig
 from tests.channels.bots.qq_server import QqServer
 
-from .household import OPTIONS, RELEASES, move_in
+from .household import OPTIONS, RELEASES, open_release
 from .surface import surface_of
 
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
@@ -46,22 +44,9 @@ def test_its_migrations_are_unchanged(release):
 
 
 @each_release
-async def test_its_database_and_entry_open_whole(furnished, tmp_path, release, platform):
-    house, hass = furnished, furnished.hass
-    await move_in(house)
-    (tmp_path / "achai").mkdir()
-    (tmp_path / "achai/achai.db").write_bytes(
-        gzip.decompress((release / "achai.db.gz").read_bytes())
-    )
-    text = (release / "entry.json").read_text().replace("MODEL_URL", house.server.url)
-    stored = json.loads(text.replace("BOT_URL", platform.url))
-    house.entry = MockConfigEntry(
-        domain="achai", subentries_data=stored.pop("subentries"), **stored
-    )
-    house.entry.add_to_hass(hass)
-    assert await hass.config_entries.async_setup(house.entry.entry_id)
-    await hass.async_block_till_done()
-    assert not list((tmp_path / "achai").glob("*corrupt*"))
+async def test_its_database_and_entry_open_whole(furnished, release, platform):
+    house = await open_release(furnished, release, bot_url=platform.url)
+    hass = house.hass
 
     for entity_id in ("conversation.tutor", "ai_task.achai_ai_task", "switch.pump"):
         assert hass.states.get(entity_id)

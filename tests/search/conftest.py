@@ -11,9 +11,9 @@ import pytest
 from pytest_homeassistant_custom_component.common import MockConfigEntry
 
 from custom_components.achai.environment import Environment
-from custom_components.achai.language import TranslatedError
+from custom_components.achai.language import StoredError
 from custom_components.achai.problems import Problems
-from custom_components.achai.search.embedding.everyday import everyday_texts
+from custom_components.achai.search.embedding.embedder import everyday_texts
 from custom_components.achai.search.engine import SearchEngine
 from custom_components.achai.search.passages import Passage, add_passages
 from custom_components.achai.store.database import Database
@@ -39,7 +39,7 @@ class Model:
     async def embed(self, texts, *, query=False):
         await self.open.wait()
         if self.away:
-            raise TranslatedError("away", {"en": "It is away.", "zh": "不在。"}, {})
+            raise StoredError({"en": "It is away.", "zh": "不在。"})
         self.texts += [text for text in texts if not query and text not in everyday_texts("en")]
         return np.array([self.vector(text) for text in texts], np.float32)
 

@@ -7,8 +7,6 @@ from contextlib import closing
 from datetime import UTC, datetime
 from unittest.mock import patch
 
-import pytest
-
 from custom_components.achai.search import engine
 
 FACTS = [
@@ -25,42 +23,41 @@ FACTS = [
 ]
 
 
-@pytest.mark.parametrize(
-    ("query", "fact"),
-    [
-        ("where are the spare keys?", 0),
-        ("What am I allergic to?", 1),
-        ("what's my dog's name", 2),
-        ("what light does grandma like", 4),
-        ("備用鑰匙在哪裡", 6),
-        ("我对什么过敏", 7),
-        ("猫", 8),
-        ("我家的貓叫什麼名字", 8),
-    ],
-)
-async def test_a_real_match_is_first_and_relevant(library, query, fact):
-    await library.add(*FACTS)
-    best = (await library.hits(query))[0]
-    assert (best.passage.text, best.relevant) == (FACTS[fact], True)
+MATCHES = [
+    ("where are the spare keys?", 0),
+    ("What am I allergic to?", 1),
+    ("what's my dog's name", 2),
+    ("what light does grandma like", 4),
+    ("備用鑰匙在哪裡", 6),
+    ("我对什么过敏", 7),
+    ("猫", 8),
+    ("我家的貓叫什麼名字", 8),
+]
 
 
-@pytest.mark.parametrize(
-    "query",
-    [
-        "turn on the kitchen light",
-        "lights off",
-        "good morning",
-        "how are you today?",
-        "set it to 20",
-        "tell me a joke about dogs",
-        "打开客厅的灯",
-        "今天天气怎么样",
-        "你好",
-    ],
-)
-async def test_small_talk_and_commands_find_nothing_relevant(library, query):
+async def test_a_real_match_is_first_and_relevant(library):
     await library.add(*FACTS)
-    assert not [hit for hit in await library.hits(query) if hit.relevant]
+    for query, fact in MATCHES:
+        best = (await library.hits(query))[0]
+        assert (best.passage.text, best.relevant) == (FACTS[fact], True), query
+
+
+CHATTER = [
+    "turn on the kitchen light",
+    "lights off",
+    "good morning",
+    "how are you today?",
+    "set it to 20",
+    "tell me a joke about dogs",
+    "打开客厅的灯",
+    "今天天气怎么样",
+    "你好",
+]
+
+
+async def test_small_talk_and_commands_find_nothing_relevant(library):
+    await library.add(*FACTS)
+    assert not [query for query in CHATTER for hit in await library.hits(query) if hit.relevant]
 
 
 async def test_a_store_of_one_passage_answers(library):
@@ -154,7 +151,7 @@ async def test_any_text_is_only_text(library):
 async def test_a_search_that_is_split_into_many_jobs_finds_the_same(library):
     await library.add(*FACTS)
     whole = await library.hits("spare dog 花生")
-    with patch("custom_components.achai.search.postings._SECONDS_A_JOB", -1):
+    with patch("custom_components.achai.search.keywords._SECONDS_A_JOB", -1):
         assert await library.hits("spare dog 花生") == whole
 
 

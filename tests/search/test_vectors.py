@@ -124,7 +124,7 @@ async def test_sqlite_vec_is_asked_for_once_and_may_be_missing(library):
     with (
         patch.dict(sys.modules, sqlite_vec=None),
         patch(
-            "custom_components.achai.search.backend.async_process_requirements",
+            "custom_components.achai.search.indexer.async_process_requirements",
             side_effect=RequirementsNotFound("achai", ["sqlite-vec"]),
         ) as install,
     ):

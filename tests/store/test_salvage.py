@@ -1,5 +1,6 @@
 """A real database, damaged in many places, loses only the rows that were hit."""
 
+import copy
 import random
 import sqlite3
 from contextlib import closing
@@ -7,10 +8,11 @@ from contextlib import closing
 import pytest
 
 from custom_components.achai.agent.storage import StoreError
-from custom_components.achai.search.passages import Passage, add_passages
+from custom_components.achai.search.passages import Passage, add_passages, rebuild_index
 from custom_components.achai.store import damage, migrations
 from custom_components.achai.store.database import Database
 from custom_components.achai.store.key_values import KeyValueStore
+from tests.released.household import RELEASES, unpack
 
 PAGE = 4096
 KEPT = ("schedules", "readings", "marks", "forgotten", "chats", "messages", "memories", "passages")
@@ -49,6 +51,13 @@ def rows_of(path):
     return rows
 
 
+async def opened(path):
+    database = Database(path)
+    database.on_salvage.append(rebuild_index)
+    await database.open()
+    return database
+
+
 class Specimen:
     def __init__(self, path):
         self.path = path
@@ -68,7 +77,7 @@ class Specimen:
         for file in self.path.parent.iterdir():
             file.unlink()
         self.path.write_bytes(damaged := self.data[:at] + junk + self.data[at + len(junk) :])
-        await (database := Database(self.path)).open()
+        database = await opened(self.path)
         try:
             for table in KEPT:
                 await database.run(
@@ -89,10 +98,18 @@ class Specimen:
         return {table: n for table, n in gone.items() if n}, next(iter(incidents.values()), None)
 
 
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    return Specimen(tmp_path_factory.mktemp("original") / "achai.db")
+
+
 @pytest.fixture
-def specimen(tmp_path):
-    (tmp_path / "db").mkdir()
-    return Specimen(tmp_path / "db" / "achai.db")
+def specimen(original, tmp_path):
+    own = copy.copy(original)
+    own.path = tmp_path / "db" / "achai.db"
+    own.path.parent.mkdir()
+    own.path.write_bytes(own.data)
+    return own
 
 
 @pytest.mark.parametrize(
@@ -125,8 +142,22 @@ async def test_the_rows_under_a_bad_page_are_found(specimen, table):
     assert gone.get(table, 0) <= (15 if table == "marks" else 0)
 
 
+@pytest.mark.parametrize("table", KEPT)
+async def test_the_rows_behind_a_bad_page_header_are_found(specimen, table):
+    for nth, junk in ((0, b"\xff" * 16), (-1, b"\x0d" + bytes(15))):
+        assert (await specimen.damage(specimen.start_of(table, "leaf", nth), junk))[0] == {}
+
+
+async def test_an_old_copy_of_a_deleted_row_does_not_come_back(specimen):
+    page = specimen.start_of("schedules", "leaf", -1)
+    cell = b"\x0b\x87\x67\x03\x19\x11gone42{}"  # Rowid 999.
+    junk = b"\xff" * 16 + specimen.data[page + 16 : page + 120] + cell
+    assert (await specimen.damage(page, junk))[0] == {}
+    assert rows_of(specimen.path)["schedules"] == specimen.rows["schedules"]
+
+
 async def test_a_chat_goes_on_past_a_lost_page(specimen):
-    gone, said = await specimen.damage(specimen.start_of("messages", "leaf", 2))
+    gone, said = await specimen.damage(specimen.start_of("messages", "leaf", 2), bytes(PAGE))
     assert said == ["messages"]
     assert 0 < gone["messages"] < 25
     with closing(sqlite3.connect(specimen.path)) as sql:
@@ -157,22 +188,22 @@ async def test_damage_anywhere_loses_a_page_at_most_and_says_so(specimen):
         assert said or sum(gone.values()) <= 2, (at, gone)
 
 
-async def test_a_damaged_file_of_the_first_release_is_brought_up_to_date(tmp_path):
-    path = tmp_path / "achai.db"
-    with closing(sqlite3.connect(path)) as sql, sql:
-        migrations.migrate(sql, 1)
-        furnish(sql)
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+async def test_a_damaged_file_of_a_release_is_brought_up_to_date(tmp_path, release):
+    sound, path = (unpack(release / "history.db.gz", tmp_path / name) for name in ("a", "b"))
     data = path.read_bytes()
     path.write_bytes(data[:56] + b"\x55" * 16 + data[72:])
-    await (database := Database(path)).open()
-    await database.close()
-    assert [len(rows) for rows in rows_of(path).values()] == [300, 300, 300, 300, 1, 100, 60, 60]
+    for file, replacements in ((sound, 0), (path, 1)):
+        await (database := await opened(file)).close()
+        assert database.replacements == replacements
+    assert rows_of(path) == rows_of(sound)
     with closing(sqlite3.connect(path)) as sql:
         assert migrations.layout_of(sql) == migrations.layout_of_version(len(migrations.MIGRATIONS))
+        assert sql.execute("SELECT 1 FROM passage_terms WHERE term LIKE '%.child'").fetchall()
 
 
 async def test_damage_while_running_keeps_what_is_only_in_the_log(specimen):
-    await (database := Database(specimen.path)).open()
+    database = await opened(specimen.path)
     await (marks := KeyValueStore(database, "late")).save({"key": 1})
     with specimen.path.open("r+b") as file:
         file.seek(specimen.start_of("readings", "internal"))
@@ -188,7 +219,7 @@ async def test_damage_while_running_keeps_what_is_only_in_the_log(specimen):
 
 async def test_a_crash_between_the_old_file_and_the_new_loses_neither(specimen):
     specimen.path.rename(specimen.path.with_name("achai.db.next"))
-    await (database := Database(specimen.path)).open()
+    database = await opened(specimen.path)
     await database.close()
     assert not database.was_missing
     assert rows_of(specimen.path) == specimen.rows

@@ -1,29 +1,32 @@
-"""Keywords and vectors, fused."""
+"""The search engine: finds candidates by keywords and by vectors, and ranks them together."""
 
 import asyncio
 import heapq
+import logging
 import sqlite3
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ..agent.encoding import Json
+from ..agent.storage import StoreError
 from ..const import CONF_KEYWORD_WEIGHT, CONF_VECTOR_WEIGHT, DEFAULT_WEIGHT
 from ..environment import Environment
 from .embedding import Vectors, create_embedder
 from .indexer import Indexer
+from .keywords import REACH, Keywords, read_postings
 from .passages import (
     Passage,
     Scope,
-    erase_log,
     find_scopes,
+    flush_log_if_erased,
     lengths_of,
     places_around,
     read_passages,
+    rebuild_index,
+    update_terms,
 )
-from .postings import read_postings
-from .ranking import REACH, Keywords, Likeness, fuse
-from .relevance import Subject
+from .ranking import Similarity, Subject, fuse
 from .terms import search_terms
 
 if TYPE_CHECKING:
@@ -31,11 +34,13 @@ if TYPE_CHECKING:
 
 type _Embedded = tuple[VectorIndex, Vectors]
 
+_LOGGER = logging.getLogger(__name__)
+
 _LONGEST_QUERY = 1000
 _MOST_TERMS = 128
 _CANDIDATES = 150
 """From keywords, and as many from vectors. Their neighbours are candidates too."""
-_AT_ONCE = 2
+_CONCURRENT_SEARCHES = 2
 """Searches share one connection, so more would only hold more postings in memory."""
 
 
@@ -51,29 +56,38 @@ class Hit:
 
 
 class SearchEngine:
-    """An extension."""
+    """Searches passages for memory and knowledge. Make it before the database is opened."""
 
     def __init__(self, env: Environment) -> None:
         self._env = env
         self._indexer: Indexer | None = None
-        self._room = asyncio.Semaphore(_AT_ONCE)
+        self._reindexing: asyncio.Task[None] | None = None
+        env.database.on_salvage.append(rebuild_index)
+        self._search_slots = asyncio.Semaphore(_CONCURRENT_SEARCHES)
         options = env.entry.options
         self._keyword_weight = float(options.get(CONF_KEYWORD_WEIGHT, DEFAULT_WEIGHT))
         self._vector_weight = float(options.get(CONF_VECTOR_WEIGHT, DEFAULT_WEIGHT))
 
     async def start(self) -> None:
-        """Go on with the passages that have no vector."""
+        """Resume indexing the passages that have outdated terms or no vector."""
+        if await self._update_terms():
+            self._reindexing = self._env.entry.async_create_background_task(
+                self._env.hass, self._update_all_terms(), "achai keyword index"
+            )
         if embedder := create_embedder(self._env):
             self._indexer = Indexer(self._env, embedder)
         await self.changed()
 
     async def reload(self) -> None:
-        """Try a model that is away at once."""
+        """Retry a failing embedding model now."""
         if self._indexer:
             await self._indexer.retry()
 
     async def stop(self) -> None:
-        """Let go of the model."""
+        """Stop indexing, and unload the model."""
+        if task := self._reindexing:
+            task.cancel()
+            await asyncio.wait([task])
         if indexer := self._indexer:
             self._indexer = None
             await indexer.stop()
@@ -84,7 +98,7 @@ class SearchEngine:
 
     async def changed(self) -> None:
         """Take note that passages were added or deleted. Await it after the transaction."""
-        await self._env.database.run(erase_log)
+        await self._env.database.run(flush_log_if_erased)
         if self._indexer:
             await self._indexer.changed()
 
@@ -106,8 +120,19 @@ class SearchEngine:
         embedded = None
         if self._indexer and self._vector_weight > 0:
             embedded = await self._indexer.embed_query(query, patient=patient)
-        async with self._room:
+        async with self._search_slots:
             return await self._rank(query, embedded, found, sources, limit)
+
+    async def _update_terms(self) -> bool:
+        try:
+            return await self._env.database.run(update_terms)
+        except StoreError as err:
+            _LOGGER.warning("The keyword index will be updated at the next start: %s", err)
+            return False
+
+    async def _update_all_terms(self) -> None:
+        while await self._update_terms():
+            pass
 
     async def _rank(
         self,
@@ -124,36 +149,38 @@ class SearchEngine:
         most = max(_CANDIDATES, limit)
         by_words = keywords.best(most)
         places = await run(lambda sql: places_around(sql, by_words, REACH))
-        likeness = await self._likeness(embedded, [scope.name for scope in found], sources, places)
-        if by_vector := heapq.nlargest(most, likeness, key=likeness.__getitem__):
+        similarity = await self._similarity(
+            embedded, [scope.name for scope in found], sources, places
+        )
+        if by_vector := heapq.nlargest(most, similarity, key=similarity.__getitem__):
             places |= await run(lambda sql: places_around(sql, by_vector, REACH))
         weights = (1.0, 0.0)  # Keywords serve while there are no vectors, whatever their weight.
         lengths: dict[int, int] = {}
-        if likeness:
+        if similarity:
             lengths = await run(lambda sql: lengths_of(sql, places))
-            weights = (self._keyword_weight, self._vector_weight * keywords.doubt())
+            weights = (self._keyword_weight, self._vector_weight * keywords.weakness())
         best = await work(
-            lambda: fuse(places, keywords.scores(places), likeness, lengths, weights)[:limit]
+            lambda: fuse(places, keywords.scores(places), similarity, lengths, weights)[:limit]
         )
         passages = await run(lambda sql: read_passages(sql, [id_ for id_, _ in best]))
-        return await work(_hits, query, best, passages, keywords, likeness)
+        return await work(_hits, query, best, passages, keywords, similarity)
 
-    async def _likeness(
+    async def _similarity(
         self,
         embedded: _Embedded | None,
         scopes: Collection[str],
         sources: Collection[str] | None,
         also: Collection[int],
-    ) -> dict[int, Likeness]:
+    ) -> dict[int, Similarity]:
         if not (embedded and self._indexer and self._indexer.serves(embedded[0])):
             return {}
         index, vector = embedded
 
-        def compare(sql: sqlite3.Connection) -> dict[int, Likeness]:
-            likeness: dict[int, Likeness] = {}
+        def compare(sql: sqlite3.Connection) -> dict[int, Similarity]:
+            similarity: dict[int, Similarity] = {}
             for scope in find_scopes(sql, scopes):  # Again, as a centre may have moved.
-                likeness |= index.search(sql, vector, scope, sources, also)
-            return likeness
+                similarity |= index.search(sql, vector, scope, sources, also)
+            return similarity
 
         return await self._env.database.run(compare)
 
@@ -170,13 +197,13 @@ def _hits(
     best: Sequence[tuple[int, float]],
     passages: Mapping[int, Passage],
     keywords: Keywords,
-    likeness: Mapping[int, Likeness],
+    similarity: Mapping[int, Similarity],
 ) -> list[Hit]:
     subject, hits = Subject(query), []
     for id_, score in best:
         if passage := passages.get(id_):
             # The text too, for terms so common that their postings were not read.
             terms = keywords.matched(id_).union(search_terms(passage.text))
-            closeness = likeness[id_].closeness if id_ in likeness else 0
-            hits.append(Hit(id_, passage, score, subject.is_met(terms, closeness)))
+            closeness = similarity[id_].closeness if id_ in similarity else 0
+            hits.append(Hit(id_, passage, score, subject.is_relevant(terms, closeness)))
     return hits

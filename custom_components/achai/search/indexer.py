@@ -1,7 +1,8 @@
-"""Gives passages their vectors in the background, and queries theirs."""
+"""Embeds new passages in the background, and queries on demand."""
 
 import asyncio
 import hashlib
+import importlib
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,17 +10,17 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from homeassistant.helpers.importlib import async_import_module
+from homeassistant.requirements import RequirementsNotFound, async_process_requirements
 
 from ..agent.encoding import Json
 from ..agent.storage import StoreError
-from ..const import CONF_EMBEDDING, CONF_EMBEDDING_MODEL, CONF_EMBEDDING_URL
+from ..const import CONF_EMBEDDING, CONF_EMBEDDING_MODEL, CONF_EMBEDDING_URL, DOMAIN
 from ..environment import Environment
 from ..language import TranslatedError
 from ..problems import Problem
-from .backend import use_sqlite_vec
 from .embedding import Embedder, Vectors
-from .embedding.everyday import everyday_texts
-from .vectors import VectorState, adopt_model, next_waiting, read_state
+from .embedding.embedder import everyday_texts
+from .vectors import VectorState, adopt_model, load_extension, next_waiting, read_state
 
 if TYPE_CHECKING:
     from .nearest import VectorIndex
@@ -29,8 +30,8 @@ _LOGGER = logging.getLogger(__name__)
 RETRY_SECONDS = (2.0, 5.0, 15.0, 60.0, 300.0)
 _BATCH = 16
 _LONGEST_TEXT = 8000
-_PATIENT_SECONDS = 15.0
-_HURRIED_SECONDS = 1.5
+_SEARCH_WAIT_SECONDS = 15.0
+_QUICK_WAIT_SECONDS = 1.5
 
 
 class Indexer:
@@ -48,7 +49,7 @@ class Indexer:
         self._extension: bool | None = None
         self._unindexed = 0
         self._passages = 0
-        self._away = False
+        self._failing = False
         self._task: asyncio.Task[None] | None = None
         self._wanted = asyncio.Event()
         self._tried = asyncio.Event()
@@ -64,7 +65,7 @@ class Indexer:
         }
 
     async def changed(self) -> None:
-        """Count the passages that wait, and see to them."""
+        """Count the passages that have no vector, and start embedding them."""
         before = self._passages
         await self._count()
         if self._index and self._passages < before:
@@ -73,13 +74,13 @@ class Indexer:
             self._wake()
 
     async def retry(self) -> None:
-        """If the model is away, try it now."""
-        if self._away:
+        """If the model is failing, try it again now."""
+        if self._failing:
             await self._cancel()
             self._tried.clear()
             self._wake()
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._tried.wait(), _PATIENT_SECONDS)
+                await asyncio.wait_for(self._tried.wait(), _SEARCH_WAIT_SECONDS)
 
     async def stop(self) -> None:
         """End the work, and close the model."""
@@ -91,10 +92,10 @@ class Indexer:
 
     async def embed_query(self, query: str, *, patient: bool) -> tuple[VectorIndex, Vectors] | None:
         """Return a query's vector and where to look for it, or nothing if keywords must do."""
-        if self._away or self._stopped:
+        if self._failing or self._stopped:
             return None
         try:
-            async with asyncio.timeout(_PATIENT_SECONDS if patient else _HURRIED_SECONDS):
+            async with asyncio.timeout(_SEARCH_WAIT_SECONDS if patient else _QUICK_WAIT_SECONDS):
                 if not (self._index and self._embedder.is_ready):
                     self._index = None
                     self._tried.clear()
@@ -156,7 +157,7 @@ class Indexer:
             self._wanted.set()
 
     def _report(self, error: TranslatedError | None) -> None:
-        self._away = error is not None
+        self._failing = error is not None
         if error or self._index:
             self._tried.set()
         problems = (
@@ -196,7 +197,7 @@ class Indexer:
         as_queries = await self._embed(index, texts, query=True)
         index.calibrate(as_queries, await self._embed(index, texts))
         self._index = index
-        if not self._away:  # `retry` waits on until the problem is withdrawn, or is there again.
+        if not self._failing:  # `retry` waits on until the problem is withdrawn, or is there again.
             self._tried.set()
         return index
 
@@ -209,3 +210,26 @@ class Indexer:
         if not index.fits(vectors, len(texts)):
             raise TranslatedError("search", "bad_vectors")
         return vectors
+
+
+_REQUIREMENT = "sqlite-vec>=0.1.6"
+_TRIED = "sqlite_vec_tried"
+
+
+async def use_sqlite_vec(env: Environment) -> bool:
+    """Load sqlite-vec, installing it once if need be. It has no wheel for Home Assistant OS."""
+    hass = env.hass
+    path = await hass.async_add_import_executor_job(_library)
+    if path is None and not hass.config.skip_pip and not env.kept.get(_TRIED):
+        env.kept[_TRIED] = True
+        with suppress(RequirementsNotFound):
+            await async_process_requirements(hass, DOMAIN, [_REQUIREMENT], is_built_in=False)
+            path = await hass.async_add_import_executor_job(_library)
+    return path is not None and await env.database.run(lambda sql: load_extension(sql, path))
+
+
+def _library() -> str | None:
+    try:
+        return str(importlib.import_module("sqlite_vec").loadable_path())
+    except ImportError:
+        return None

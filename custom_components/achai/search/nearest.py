@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from . import vectors as stored
 from .embedding import Vectors
 from .passages import Scope, find_scopes
-from .ranking import Likeness
+from .ranking import Similarity
 
 _RESCORED = 1000
 """For each scope. A smaller scope is searched exactly."""
@@ -50,7 +50,7 @@ class VectorIndex:
         return vectors.shape == (count, len(self._mean)) and bool(np.isfinite(vectors).all())
 
     def calibrate(self, as_queries: Vectors, as_passages: Vectors) -> None:
-        """Learn the model's ways from the same unrelated texts, embedded in both roles.
+        """Measure the model on unrelated texts, each embedded as a query and as a passage.
 
         Some models, such as e5, shift every query, which would favour whatever reads like one.
         """
@@ -76,7 +76,7 @@ class VectorIndex:
         scope: Scope,
         sources: Collection[str] | None,
         also: Collection[int] = (),
-    ) -> dict[int, Likeness]:
+    ) -> dict[int, Similarity]:
         """Return how like the query a scope's nearest passages are, and those in `also`."""
         centre, query = self._centre(scope), query - self._query_offset
         (bits,) = _signs((query - centre)[None])
@@ -88,7 +88,7 @@ class VectorIndex:
         vectors = self._matrix(found)
         ranked = _cosines(vectors, query, centre)
         closeness = (cosine / self._close for cosine in _cosines(vectors, query, self._mean))
-        return dict(zip(found, map(Likeness, ranked, closeness, strict=True), strict=True))
+        return dict(zip(found, map(Similarity, ranked, closeness, strict=True), strict=True))
 
     def release(self) -> None:
         """Drop the bits held in memory. The next search reads them again."""

@@ -5,7 +5,10 @@ import sqlite3
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import astuple, dataclass
 
-from .terms import date_terms, in_scope, search_terms
+from .terms import TERMS_VERSION, date_terms, in_scope, search_terms
+
+_PASSAGES_A_JOB = 100
+_ADD_WORDS = "INSERT INTO passage_words (rowid, text, about) VALUES (?, ?, ?)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,16 +51,59 @@ def add_passages(sql: sqlite3.Connection, passages: Sequence[Passage]) -> list[i
     """
     query = "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)"
     added = {sql.execute(query, astuple(passage)).lastrowid or 0: passage for passage in passages}
-    index_passages(sql, added)
+    _index(sql, added)
     return [*added]
 
 
-def index_passages(sql: sqlite3.Connection, passages: Mapping[int, Passage]) -> None:
-    """Put rows of `passages` into every index."""
-    rows = []
+def update_terms(sql: sqlite3.Connection) -> bool:
+    """Index some passages again if their terms are of another version. Return whether more wait.
+
+    The others keep their old terms meanwhile, and all keep their vectors.
+    """
+    version, done = sql.execute("SELECT terms_version, reindexed FROM search_state").fetchone()
+    if version == TERMS_VERSION and done is None:
+        return False
+    rows = sql.execute(
+        "SELECT s.scope, s.length, p.* FROM passages p JOIN passage_sizes s USING (id)"
+        " WHERE id > ? ORDER BY id LIMIT ?",
+        (done if version == TERMS_VERSION else 0, _PASSAGES_A_JOB),
+    ).fetchall()
+    words = []
+    for scope, old_length, id_, *fields in rows:
+        text, about = _terms(Passage(*fields))
+        growth = len(text) - old_length
+        sql.execute("UPDATE scopes SET length = length + ? WHERE id = ?", (growth, scope))
+        sql.execute("UPDATE passage_sizes SET length = ? WHERE id = ?", (len(text), id_))
+        words.append((id_, _in_scope(scope, text), _in_scope(scope, about)))
+    sql.executemany("DELETE FROM passage_words WHERE rowid = ?", [row[:1] for row in words])
+    sql.executemany(_ADD_WORDS, words)
+    done = words[-1][0] if len(words) == _PASSAGES_A_JOB else None
+    sql.execute("UPDATE search_state SET terms_version = ?, reindexed = ?", (TERMS_VERSION, done))
+    return done is not None
+
+
+def rebuild_index(sql: sqlite3.Connection) -> None:
+    """Index all passages of a salvaged database, and keep the vectors that survived."""
+    sql.execute("DELETE FROM passage_sizes")
+    sql.execute("DELETE FROM passage_queue")
+    sql.execute("UPDATE scopes SET passages = 0, length = 0, version = version + 1")
+    rows = sql.execute("SELECT * FROM passages")
+    while batch := rows.fetchmany(500):
+        _index(sql, {row[0]: Passage(*row[1:]) for row in batch})
+    sql.execute(
+        "DELETE FROM passage_bits WHERE id NOT IN (SELECT id FROM passage_vectors)"
+        " OR (scope, id) NOT IN (SELECT scope, id FROM passage_sizes)"
+    )
+    sql.execute("DELETE FROM passage_vectors WHERE id NOT IN (SELECT id FROM passage_bits)")
+    sql.execute("DELETE FROM passage_queue WHERE id IN (SELECT id FROM passage_vectors)")
+    sql.execute("DELETE FROM scopes WHERE passages = 0")
+    sql.execute("UPDATE search_state SET terms_version = ?, reindexed = NULL", (TERMS_VERSION,))
+
+
+def _index(sql: sqlite3.Connection, passages: Mapping[int, Passage]) -> None:
+    words = []
     for id_, passage in passages.items():
-        text = search_terms(passage.text)
-        about = [*search_terms(passage.label), *date_terms(passage.time)]
+        text, about = _terms(passage)
         ((scope,),) = sql.execute(
             "INSERT INTO scopes (name, passages, length) VALUES (?1, 1, ?2) ON CONFLICT (name)"
             " DO UPDATE SET passages = passages + 1, length = length + ?2 RETURNING id",
@@ -65,9 +111,18 @@ def index_passages(sql: sqlite3.Connection, passages: Mapping[int, Passage]) -> 
         ).fetchall()
         sql.execute("INSERT INTO passage_sizes VALUES (?, ?, ?)", (id_, scope, len(text)))
         sql.execute("INSERT INTO passage_queue VALUES (?, ?)", (scope, id_))
-        rows.append((id_, *(" ".join(in_scope(scope, t) for t in part) for part in (text, about))))
+        words.append((id_, _in_scope(scope, text), _in_scope(scope, about)))
     # Together, since other statements in between make FTS5 write a segment for each.
-    sql.executemany("INSERT INTO passage_words (rowid, text, about) VALUES (?, ?, ?)", rows)
+    sql.executemany(_ADD_WORDS, words)
+
+
+def _terms(passage: Passage) -> tuple[list[str], list[str]]:
+    """Return the terms of its text, and those of its label and date."""
+    return search_terms(passage.text), [*search_terms(passage.label), *date_terms(passage.time)]
+
+
+def _in_scope(scope: int, terms: Sequence[str]) -> str:
+    return " ".join(in_scope(scope, term) for term in terms)
 
 
 def find_scopes(sql: sqlite3.Connection, names: Collection[str]) -> list[Scope]:
@@ -101,7 +156,7 @@ def lengths_of(sql: sqlite3.Connection, ids: Collection[int]) -> dict[int, int]:
     return {row[0]: row[1] for row in sql.execute(query, (json.dumps(list(ids)),))}
 
 
-def erase_log(sql: sqlite3.Connection) -> None:
+def flush_log_if_erased(sql: sqlite3.Connection) -> None:
     """Empty the write-ahead log if it holds deleted passages. It must be a job of its own."""
     if not sql.execute("SELECT erased FROM search_state").fetchone()[0]:
         return

@@ -1,32 +1,24 @@
-"""BM25 over a passage and its neighbours, fused with the cosine of its vector."""
+"""Combines keyword and vector scores into one order, and decides which results are relevant."""
 
-import heapq
 import math
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Mapping
+from collections.abc import Set as AbstractSet
 from typing import NamedTuple
 
-from .passages import Place, Scope
-from .postings import Postings
+from ..language.text import singular
+from .passages import Place
+from .terms import UNSPACED, normal, pieces, word_list
 
-NEIGHBOURS = {-2: 0.2, -1: 0.5, 1: 0.25, 2: 0.1}
-"""What a word counts for, by how far away it is. An answer follows its question."""
-REACH = max(NEIGHBOURS)
-_K1 = 1.0
-_B = 0.3
-_ABOUT = 2.0
-"""What a word of the label or date counts for."""
 _SOURCE_SHARE = 0.5
 _COSINE = 1.5
 """What puts a cosine on the scale of the keyword score."""
 _NEIGHBOURS_COSINE = {-1: 0.25, 1: 0.2}
 _BREVITY, _FULL_TERMS = 0.1, 40
 """A turn such as "Thanks!" is like its neighbours but tells nothing, so short ones lose a bit."""
-_TELLING = 20.0
-"""The BM25 of a match by several rare words, beside which vectors count for half."""
 
 
-class Likeness(NamedTuple):
+class Similarity(NamedTuple):
     """Two cosines between a passage and the query."""
 
     ranked: float
@@ -35,76 +27,21 @@ class Likeness(NamedTuple):
     """Around the mean of everyday texts, and scaled so that 1 is a close paraphrase."""
 
 
-class Keywords:
-    """One query's BM25, divided by the sum of its terms' idf so that queries score alike.
-
-    FTS5's own `bm25()` knows no neighbours, and gives nothing for a word in half of a small store.
-    """
-
-    def __init__(self, stems: Sequence[Postings], scopes: Sequence[Scope]) -> None:
-        count = sum(scope.passages for scope in scopes)
-        usual = max(sum(scope.length for scope in scopes) / count, 1)
-        idfs = [math.log(1 + (count - s.passages + 0.5) / (s.passages + 0.5)) for s in stems]
-        self._total = total = sum(idfs)
-        self._stems = stems
-        self._weights = [idf / total for idf in idfs]
-        self._text: dict[int, dict[int, float]] = defaultdict(dict)
-        self._about: dict[int, dict[int, float]] = defaultdict(dict)
-        self._alone: dict[int, float] = defaultdict(float)
-        for number, stem in enumerate(stems):
-            for id_, in_text, in_about, length in stem.rows:
-                text = in_text / (1 - _B + _B * length / usual)
-                if in_text:
-                    self._text[id_][number] = text
-                if in_about:
-                    self._about[id_][number] = _ABOUT * in_about
-                self._alone[id_] += self._gain(number, text + _ABOUT * in_about)
-
-    def best(self, most: int) -> list[int]:
-        """Return the passages that score highest by their own words."""
-        return heapq.nlargest(most, self._alone, key=lambda id_: (self._alone[id_], id_))
-
-    def doubt(self) -> float:
-        """Return 1 if no passage has the query's words, and near 0 if one has many rare ones."""
-        return 1 / (1 + (self._total * max(self._alone.values(), default=0) / _TELLING) ** 2)
-
-    def matched(self, id_: int) -> set[str]:
-        """Return the query's terms that a passage itself has, in any form."""
-        numbers = (*self._text.get(id_, ()), *self._about.get(id_, ()))
-        return {term for number in numbers for term in self._stems[number].terms}
-
-    def scores(self, places: Mapping[int, Place]) -> dict[int, float]:
-        """Score passages. Neighbours' words are counted now, so none is ever stored twice."""
-        at = {place: id_ for id_, place in places.items() if place[1]}
-        scores = {}
-        for id_, (scope, source, position) in places.items():
-            counts = defaultdict(float, self._about.get(id_, {}))
-            near = [(at.get((scope, source, position + n), 0), w) for n, w in NEIGHBOURS.items()]
-            for other, weight in ((id_, 1.0), *near):
-                for number, count in self._text.get(other, {}).items():
-                    counts[number] += weight * count
-            scores[id_] = sum(self._gain(number, count) for number, count in counts.items())
-        return scores
-
-    def _gain(self, number: int, count: float) -> float:
-        return self._weights[number] * count * (_K1 + 1) / (count + _K1)
-
-
 def fuse(
     places: Mapping[int, Place],
     keywords: Mapping[int, float],
-    likeness: Mapping[int, Likeness],
+    similarity: Mapping[int, Similarity],
     lengths: Mapping[int, int],
     weights: tuple[float, float],
 ) -> list[tuple[int, float]]:
     """Return the passages that match at all with their scores, best first, then newest first."""
     own: dict[int, float] = {}
     best: dict[object, float] = {}
-    cosines = {place: likeness[id_].ranked for id_, place in places.items() if id_ in likeness}
+    cosines = {place: similarity[id_].ranked for id_, place in places.items() if id_ in similarity}
     for id_, (scope, source, position) in places.items():
-        if id_ not in likeness and not keywords[id_]:
+        if id_ not in similarity and not keywords[id_]:
             continue
-        cosine = likeness[id_].ranked if id_ in likeness else 0
+        cosine = similarity[id_].ranked if id_ in similarity else 0
         own[id_] = weights[0] * keywords[id_] + weights[1] * _COSINE * cosine
         if source:
             near = _NEIGHBOURS_COSINE.items()
@@ -118,3 +55,61 @@ def fuse(
         for id_, score in own.items()
     }
     return sorted(scores.items(), key=lambda item: (-item[1], -item[0]))
+
+
+def _words_and_pattern(name: str) -> tuple[frozenset[str], re.Pattern[str]]:
+    """Split a word list in two. Words of scripts without spaces are found by a pattern."""
+    words = word_list(name)
+    unspaced = sorted(filter(UNSPACED.match, words), key=len, reverse=True)
+    spaced = " ".join(word for word in words if word not in unspaced)
+    return frozenset(pieces(spaced)), re.compile("|".join(unspaced))
+
+
+_FILLER, _UNSPACED_FILLER = _words_and_pattern("filler")
+_ROUTINE, _UNSPACED_ROUTINE = _words_and_pattern("routine")
+_ROUTINE_CLOSENESS = 1.7
+"""The closeness that a device command needs, as it is near every text about that room or device."""
+
+
+class Subject:
+    """Decides whether a passage is about a query, and not merely the best match that there is."""
+
+    def __init__(self, query: str) -> None:
+        text = normal(query)
+        self._routine: set[str] = set(_UNSPACED_ROUTINE.findall(text))
+        self._own: set[str] = set()
+        for piece in pieces(_UNSPACED_FILLER.sub(" ", _UNSPACED_ROUTINE.sub(" ", text))):
+            forms = {piece, singular(piece)}
+            if forms & _ROUTINE:
+                self._routine.add(piece)
+            elif not forms & _FILLER:
+                self._own.add(piece)
+
+    def is_relevant(self, terms: AbstractSet[str], closeness: float) -> bool:
+        """Judge a passage by the terms that it has, and by how close its vector is."""
+        if not self._own and not self._routine:
+            return False
+        if closeness >= (_ROUTINE_CLOSENESS if len(self._routine) >= len(self._own) else 1):
+            return True
+        # A number alone names no subject: "set it to 20" is not about the 20th.
+        named = sum(_found(piece, terms) for piece in self._own if not piece[0].isdecimal())
+        found = sum(_found(piece, terms) for piece in self._own | self._routine)
+        share = found / sum(map(_size, self._own | self._routine))
+        if not named:
+            return share == 1 and (found >= 2 or not self._routine)
+        if self._routine:
+            return share > 0.5
+        return share >= 0.5 or (found >= 2 and share >= 1 / 3)
+
+
+def _size(piece: str) -> float:
+    """Count words, taking two Chinese characters for one."""
+    return max(len(piece) / 2, 1) if UNSPACED.match(piece) else 1
+
+
+def _found(piece: str, terms: AbstractSet[str]) -> float:
+    if len(piece) == 1 or not UNSPACED.match(piece):
+        return piece in terms
+    # A character counts in full within a pair, and for little by itself, as it may be chance.
+    paired = {n + i for n in range(len(piece) - 1) if piece[n : n + 2] in terms for i in (0, 1)}
+    return sum(1 if n in paired else 0.4 * (char in terms) for n, char in enumerate(piece)) / 2

@@ -51,7 +51,7 @@ def adopt_model(sql: sqlite3.Connection, model: str, settings: str, mean: bytes)
 
 
 def next_waiting(sql: sqlite3.Connection, most: int) -> tuple[str, dict[int, str]]:
-    """Return a scope and its next texts. Small scopes go first: no fact waits for a manual."""
+    """Return a scope and its next texts. Small scopes go first, so facts before documents."""
     scope = sql.execute(
         "SELECT id, name FROM scopes s WHERE EXISTS"
         " (SELECT 1 FROM passage_queue WHERE scope = s.id) ORDER BY passages LIMIT 1"
@@ -97,7 +97,7 @@ def count_vectors(sql: sqlite3.Connection, scope: Scope) -> int:
 
 
 def read_vectors(sql: sqlite3.Connection, scope: Scope, ids: Collection[int]) -> dict[int, bytes]:
-    """Return the vectors of those passages that are on the scope and have one."""
+    """Return the vectors of those passages that are in the scope and have one."""
     query = (
         "SELECT id, vector FROM passage_sizes CROSS JOIN passage_vectors USING (id)"
         " WHERE id IN (SELECT value FROM json_each(?)) AND scope = ? ORDER BY id"

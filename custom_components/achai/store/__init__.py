@@ -1,1 +1,1 @@
-"""All SQL: one SQLite file, on one connection, on one thread."""
+"""The SQLite file: its connection, schema and repair, and the core's chats and receipts."""

@@ -1,4 +1,4 @@
-"""Chats in SQLite."""
+"""Stores chats, their turns, and the traces that explain each turn."""
 
 import json
 import sqlite3
@@ -83,7 +83,7 @@ class ChatStore:
         return await self._database.run(job)
 
     async def add_checkpoint(self, chat_id: int, checkpoint: Checkpoint) -> bool:
-        """Put one in force, unless what it was made from has changed."""
+        """Store a checkpoint, unless the turns or the checkpoint it was made from have changed."""
         return await self._database.run(lambda sql: add_checkpoint(sql, chat_id, checkpoint))
 
     async def append(
@@ -187,8 +187,8 @@ TURNS_KEPT = 20
 _MOST_MESSAGES_SEARCHED = 2000
 
 
-class Context(NamedTuple):
-    """What the meter needs of a chat."""
+class ContextUsage(NamedTuple):
+    """What the panel needs to show how full a chat's context is."""
 
     agent: str
     conversation_id: str
@@ -198,7 +198,7 @@ class Context(NamedTuple):
 
 
 def keep_bodies(sql: sqlite3.Connection, chat_id: int, message_id: int, record: Record) -> None:
-    """Keep a turn's requests, unless something that they repeat was erased while it ran."""
+    """Store a turn's request bodies, unless a message in them was erased while it ran."""
     sql.execute(
         "INSERT INTO sent SELECT ?, id, ? FROM chats WHERE id = ? AND edits = ?",
         (message_id, zlib.compress(b"\0".join(record.bodies), 3), chat_id, record.edits),
@@ -211,7 +211,7 @@ def keep_bodies(sql: sqlite3.Connection, chat_id: int, message_id: int, record: 
 
 
 class TraceStore:
-    """Reads them."""
+    """Reads traces. Triggers delete request bodies when the messages in them are erased."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -233,10 +233,10 @@ class TraceStore:
 
         return await self._database.run(job)
 
-    async def context(self, chat_id: int) -> Context | None:
+    async def context(self, chat_id: int) -> ContextUsage | None:
         """Return a chat's compressions, newest first, and what its requests start from."""
 
-        def job(sql: sqlite3.Connection) -> Context | None:
+        def job(sql: sqlite3.Connection) -> ContextUsage | None:
             query = "SELECT agent, conversation_id FROM chats WHERE id = ?"
             if (chat := sql.execute(query, (chat_id,)).fetchone()) is None:
                 return None
@@ -246,6 +246,8 @@ class TraceStore:
                 " WHERE tokens NOTNULL LIMIT 1",
                 (chat_id, _MOST_MESSAGES_SEARCHED),
             ).fetchone()
-            return Context(chat[0], chat[1], fixed and fixed[0], checkpoints_of(sql, [chat_id]))
+            return ContextUsage(
+                chat[0], chat[1], fixed and fixed[0], checkpoints_of(sql, [chat_id])
+            )
 
         return await self._database.run(job)

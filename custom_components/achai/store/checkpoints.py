@@ -1,4 +1,4 @@
-"""Checkpoints in SQLite. A chat's newest is in force, and each stands without the others."""
+"""Checkpoints in SQLite. A chat's newest one applies, and each is complete by itself."""
 
 import sqlite3
 import time
@@ -11,7 +11,7 @@ _MOST_LISTED = 100
 
 
 def checkpoint_in(sql: sqlite3.Connection, chat_id: int) -> Checkpoint:
-    """Return the checkpoint in force."""
+    """Return a chat's newest checkpoint."""
     query = "SELECT * FROM checkpoints WHERE chat_id = ? ORDER BY id DESC LIMIT 1"
     if (row := sql.execute(query, (chat_id,)).fetchone()) is None:
         return Checkpoint()
@@ -38,7 +38,7 @@ def checkpoints_of(sql: sqlite3.Connection, chat_ids: list[int]) -> list[Json]:
 
 
 def add_checkpoint(sql: sqlite3.Connection, chat_id: int, new: Checkpoint) -> bool:
-    """Put one in force, unless what it was made from has changed."""
+    """Store one, unless the turns or the checkpoint that it was made from have changed."""
     unedited = "SELECT 1 FROM chats WHERE id = ? AND edits = ?"
     if not sql.execute(unedited, (chat_id, new.edits)).fetchone():
         return False

@@ -1,4 +1,4 @@
-"""Ages that can be trusted on a machine whose clock cannot.
+"""Works out the age of stored rows on a machine whose clock may jump.
 
 A Raspberry Pi may start years behind or ahead, and be corrected at any time. So the clock's
 readings are kept as stretches in which it ran steadily, and only time within a stretch counts
@@ -12,7 +12,7 @@ import time
 from typing import NamedTuple
 
 JUMP_SECONDS = 86400
-"""A longer step between two readings is a jump. The ledger takes one every minute."""
+"""A longer step between two readings is a jump. The clock is read every minute."""
 
 _SAVE_SECONDS = 3600
 _MOST_STRETCHES = 500

@@ -1,4 +1,4 @@
-"""Tell damage to the file from a fault of the disk, and from a mistake in a statement."""
+"""Tells a damaged file from a failing disk or a wrong statement, and replaces the file safely."""
 
 import json
 import os
@@ -88,7 +88,7 @@ def check(sql: sqlite3.Connection) -> None:
     """Raise unless the file is sound, and has the schema that its version stands for."""
     try:
         version, layout = migrations.version_of(sql), migrations.layout_of(sql)
-    except (sqlite3.Error, UnicodeDecodeError) as err:  # A complaint may quote the damaged schema.
+    except (sqlite3.Error, UnicodeDecodeError) as err:  # The error may quote the damaged schema.
         if is_disk_fault(err) or is_busy(err):
             raise
         raise DamagedError(str(err)) from err
@@ -135,7 +135,7 @@ def _code_of(err: Exception) -> int:
 
 
 INCIDENTS = "database_incident"
-"""The kind of the marks that say what happened to the file. Each has a repair."""
+"""The `KeyValueStore` kind that records what happened to the file. Each raises a repair."""
 
 _COMPANIONS = ("-wal", "-shm", "-journal")
 
@@ -146,8 +146,8 @@ def identity(path: Path) -> tuple[int | None, int | None]:
 
 
 @contextmanager
-def successor(path: Path) -> Iterator[sqlite3.Connection]:
-    """Yield a database to fill. Only if that ends well is it left for `promote`."""
+def replacement(path: Path) -> Iterator[sqlite3.Connection]:
+    """Yield a database to fill. If that succeeds, it is kept for `install_replacement`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f"{path.name}.draft")
     remove(draft)
@@ -166,8 +166,8 @@ def successor(path: Path) -> Iterator[sqlite3.Connection]:
             remove(draft)
 
 
-def promote(path: Path) -> None:
-    """Put a successor in the place of a file that has gone. A crash may have come in between."""
+def install_replacement(path: Path) -> None:
+    """Move a finished replacement into place if the file is gone, also after a crash."""
     if _next(path).exists():
         if path.exists():
             _next(path).unlink()
@@ -222,4 +222,4 @@ def _inode(path: str) -> int | None:
 
 
 BACKUP_READER: HassKey[sqlite3.Connection] = HassKey(f"{DOMAIN}_backup_reader")
-"""There while a backup is being taken. It outlasts a reload."""
+"""The connection that holds the file still during a backup. It outlasts a reload."""

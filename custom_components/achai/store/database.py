@@ -1,4 +1,4 @@
-"""The connection and its thread, and how they go on when the file or the disk fails."""
+"""The database connection and its thread. It keeps working when the file or the disk fails."""
 
 import asyncio
 import logging
@@ -20,14 +20,23 @@ from .salvage import salvage
 _LOGGER = logging.getLogger(__name__)
 
 MOST_HELD = 4000
-"""Writes, of which a call makes two."""
+"""The most writes that are held while the disk refuses them. A tool call makes two."""
 
-_PATIENCE_MS = 5000
+_BUSY_TIMEOUT_MS = 5000
 _FAULT_SECONDS = 60  # A full disk still takes the odd small write.
 _PROBE_BYTES = 65536
 _MOST_COPIED_BYTES = 16_000_000
-_BULKY = ("chats", "messages", "sent", "receipts", "readings", "passages", "memories", "chunks")
-_BULKY_OR_DERIVED = (*_BULKY, "passage_vectors", "passage_bits", "sightings")
+_LARGE_TABLES = (
+    "chats",
+    "messages",
+    "sent",
+    "receipts",
+    "readings",
+    "passages",
+    "memories",
+    "chunks",
+)
+_LARGE_OR_DERIVED_TABLES = (*_LARGE_TABLES, "passage_vectors", "passage_bits", "sightings")
 
 type Job[T] = Callable[[sqlite3.Connection], T]
 
@@ -50,20 +59,22 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.clock = clock.Clock()
-        """Says what is old. Use it once the database is open."""
+        """Tells which timestamps are old, despite clock jumps. Use it once the database is open."""
         self.backlog = Backlog()
         self.fault: str | None = None
         """Why the disk refused a job, until jobs are writing again."""
         self.replacements = 0
-        """How often the file in use has given way to another."""
+        """How often the open file has been replaced, by a rebuild or a restore."""
         self.on_change: Callable[[], None] = lambda: None
-        """Called on the event loop when either of those has changed."""
+        """Called on the event loop when `fault` or `replacements` has changed."""
+        self.on_salvage: list[Job[None]] = []
+        """Jobs that rebuild derived tables in a salvaged database, before it is used."""
         self.was_missing = False
         """`open` found no file."""
         self.is_copy = False
         """The file could not be written at the start, so jobs read a copy of it in memory."""
         self.is_starting = True
-        """Meanwhile a copy takes writes, as a start makes them again once the file is back."""
+        """While set, the copy accepts writes. Set-up repeats them once the file is back."""
         self._fault_time = 0.0
         self._next_rebuild = 0.0
         self._reported: tuple[str | None, int] = (None, 0)
@@ -103,7 +114,7 @@ class Database:
     ) -> T | None:
         """Run `job`, or if the disk refuses, return None and run it once the disk is back.
 
-        One that `follows` changes rows that may still be held, so it is not tried before them.
+        Set `follows` if the job changes rows that held jobs may write, so that it runs after them.
         """
 
         def attempt() -> T | None:
@@ -124,7 +135,7 @@ class Database:
 
     async def wait_for_readers(self, wait: bool) -> None:
         """Say whether a job that empties the log may wait for other connections."""
-        pragma = f"PRAGMA busy_timeout = {_PATIENCE_MS if wait else 0}"
+        pragma = f"PRAGMA busy_timeout = {_BUSY_TIMEOUT_MS if wait else 0}"
         await self.run(lambda sql: sql.execute(pragma).close())
 
     def _watch_clock(self) -> None:
@@ -169,7 +180,7 @@ class Database:
                 if self.is_copy or not sql or not damage.is_damage(err, sql):
                     raise
                 if self.fault and time.monotonic() < self._next_rebuild:
-                    raise self._refusal() from err
+                    raise self._disk_error() from err
                 self._rebuild(err)
                 self._connect()
             return self._in_order(job, sync=sync, follows=follows)
@@ -177,12 +188,12 @@ class Database:
             if not damage.is_disk_fault(err):
                 raise
             self._note_fault(err)
-            raise self._refusal() from err
+            raise self._disk_error() from err
 
     def _in_order[T](self, job: Job[T], *, sync: bool, follows: bool) -> T:
-        """Run a job after what is held. Until that is on the disk, it may only read."""
+        """Run a job after the held writes. While those still fail, the job may only read."""
         try:
-            self._catch_up()
+            self._write_backlog()
         except (sqlite3.Error, OSError) as err:
             if not damage.is_disk_fault(err) or not self._connection:
                 raise
@@ -191,22 +202,22 @@ class Database:
         else:
             may_write = not self.is_copy or self.is_starting
         if follows and self.backlog.jobs:
-            raise self._refusal()
+            raise self._disk_error()
         return self._transact(job if may_write else partial(self._only_read, job), sync)
 
     def _only_read[T](self, job: Job[T], sql: sqlite3.Connection) -> T:
         changes, result = sql.total_changes, job(sql)
         if sql.total_changes > changes:
-            raise self._refusal()
+            raise self._disk_error()
         return result
 
-    def _catch_up(self) -> None:
+    def _write_backlog(self) -> None:
         if self.is_copy:
             return
         if self._connection is None:  # It was lost while the file was being replaced.
             self._connect()
         elif damage.identity(self.path) != self._identity:
-            self._write_out()
+            self._restore_file()
         while jobs := self.backlog.jobs:
             try:
                 self._transact(jobs[0], sync=False)
@@ -219,7 +230,7 @@ class Database:
 
     def _transact[T](self, job: Job[T], sync: bool) -> T:
         if (connection := self._connection) is None:
-            raise self._refusal()
+            raise self._disk_error()
         changes = connection.total_changes
         if sync:
             connection.execute("PRAGMA synchronous = FULL")
@@ -241,7 +252,7 @@ class Database:
             _LOGGER.error("Cannot write to %s: %s", self.path, cause)
         self.fault, self._fault_time = cause, time.monotonic()
 
-    def _refusal(self) -> DiskError:
+    def _disk_error(self) -> DiskError:
         return DiskError(f"{self.path.name}: {self.fault}")
 
     def _look(self) -> None:
@@ -257,14 +268,14 @@ class Database:
             self.is_copy = False
             self.replacements += 1
         if self.fault:
-            self._attempt(_probe)
+            self._attempt(_test_write)
             self.fault = None
         else:
             self._attempt(lambda _: None)
 
     def _open(self) -> None:
         try:
-            damage.promote(self.path)
+            damage.install_replacement(self.path)
             self.was_missing = not self.path.exists()
             self._open_file()
         except (sqlite3.Error, OSError) as err:
@@ -275,7 +286,7 @@ class Database:
 
     def _open_file(self) -> None:
         """Connect to a file that is sound and takes writes, or to none."""
-        if not self.path.exists():  # Its log may be all that is left of it.
+        if not self.path.exists():  # Keep any write-ahead log, as it may hold the only data.
             damage.set_aside(self.path, damage.free_name(self.path, "missing"))
         try:
             try:
@@ -285,7 +296,7 @@ class Database:
                     raise
                 self._rebuild(err)
                 self._connect()
-            self._transact(_probe, sync=False)
+            self._transact(_test_write, sync=False)
         except sqlite3.Error:
             self._disconnect()
             raise
@@ -295,17 +306,18 @@ class Database:
         copy.row_factory, self.is_copy = sqlite3.Row, True
         if self.path.exists():
             is_large = self.path.stat().st_size > _MOST_COPIED_BYTES
-            salvage(self.path, copy, ("approvals", *(_BULKY_OR_DERIVED if is_large else ())))
+            skip = ("approvals", *(_LARGE_OR_DERIVED_TABLES if is_large else ()))
+            salvage(self.path, copy, self.on_salvage, skip)
         migrate(copy)
         copy.execute("PRAGMA foreign_keys = ON")
 
     def _connect(self) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        damage.promote(self.path)
+        damage.install_replacement(self.path)
         if damage.has_bad_header(self.path):
             raise damage.DamagedError("the header is damaged")
         inode, log = damage.identity(self.path)
-        connection = sqlite3.connect(self.path, timeout=_PATIENCE_MS / 1000)
+        connection = sqlite3.connect(self.path, timeout=_BUSY_TIMEOUT_MS / 1000)
         connection.row_factory = sqlite3.Row
         try:
             damage.check(connection)  # First, so that a newer file is left untouched.
@@ -324,17 +336,17 @@ class Database:
         self._connection, self._identity = connection, damage.identity(self.path)
 
     def _rebuild(self, err: Exception) -> None:
-        """Put a file with all that can be read in the place of the damaged one, which is kept."""
+        """Replace the damaged file with one that has all its readable rows, and keep the old."""
         _LOGGER.error("%s is damaged, and is being rebuilt: %s", self.path, err)
         self._next_rebuild = time.monotonic() + _FAULT_SECONDS
         name = damage.free_name(self.path, "corrupt")
-        with damage.successor(self.path) as new:
-            damage.note_incident(new, name, sorted(salvage(self.path, new)))
+        with damage.replacement(self.path) as new:
+            damage.note_incident(new, name, sorted(salvage(self.path, new, self.on_salvage)))
         self._disconnect(untouched=True)
         damage.set_aside(self.path, name)
         self.replacements += 1
 
-    def _write_out(self) -> None:
+    def _restore_file(self) -> None:
         """Save a database that was deleted or replaced, which the connection can still read."""
         assert self._connection
         assert self._identity
@@ -344,7 +356,7 @@ class Database:
         self._next_rebuild = time.monotonic() + _FAULT_SECONDS
         is_foreign = damage.identity(self.path)[0] not in (None, self._identity[0])
         name = damage.free_name(self.path, "replaced")
-        with damage.successor(self.path) as new:
+        with damage.replacement(self.path) as new:
             self._connection.backup(new)
             if not is_foreign:
                 damage.note_incident(new, "deleted", time.time())
@@ -360,7 +372,7 @@ class Database:
         if self._connection:
             self._next_rebuild = 0
             with suppress(sqlite3.Error, OSError, StoreError):
-                self._catch_up()
+                self._write_backlog()
         self._disconnect()
 
     def _disconnect(self, *, untouched: bool = False) -> None:
@@ -371,7 +383,7 @@ class Database:
         self._connection = None
 
 
-def _probe(sql: sqlite3.Connection) -> None:
+def _test_write(sql: sqlite3.Connection) -> None:
     """Write more than the odd small row, which even a full disk may take."""
     sql.execute("REPLACE INTO marks VALUES ('probe', '', ?)", (f'"{"0" * _PROBE_BYTES}"',))
     sql.execute("DELETE FROM marks WHERE kind = 'probe'")

@@ -1,4 +1,4 @@
-"""Small facts that the integration keeps for itself, such as what an admin has accepted."""
+"""Small JSON values that Achai keeps for itself, such as what an admin has accepted."""
 
 import json
 import sqlite3
@@ -22,7 +22,7 @@ class KeyValueStore:
         )
 
     async def save(self, values: Mapping[str, object], *, may_wait: bool = False) -> None:
-        """Add or replace some. None removes one. What `may_wait` is held if the disk refuses."""
+        """Add or replace some. None removes one. With `may_wait`, a full disk only delays it."""
         gone = [(self._kind, key) for key in values]
         rows = [(self._kind, key, encode(v)) for key, v in values.items() if v is not None]
 

@@ -6,7 +6,7 @@ at https://www.sqlite.org/fileformat2.html. Nothing here writes, or trusts a num
 
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -26,8 +26,8 @@ class Pages:
     """A file, with the commits in its write-ahead log laid over it."""
 
     def __init__(self, path: Path) -> None:
-        self.faults = 0
-        """How many pages and rows could not be read so far."""
+        self.faults: list[int] = []
+        """The page of each failure to read a page or a row, so far."""
         self._reached: set[int] = set()
         self._size = PAGE_SIZE
         self._logged: dict[int, int] = {}
@@ -47,24 +47,50 @@ class Pages:
         last = os.fstat(self._file).st_size // self._size + 1
         self._numbers = sorted({*range(1, last + 1), *self._logged})
 
-    def tree(self, root: int, *, read: bool = True) -> Iterator[Record]:
-        """Yield what can be read of a table or an index. No page is read twice."""
-        waiting = [root]
+    def tree(self, root: int, *, read: bool = True, again: bool = False) -> Iterator[Record]:
+        """Yield what can be read of a table or an index. Only `again` visits a page twice."""
+        waiting, reached = [root], set() if again else self._reached
         while waiting:
-            if (number := waiting.pop()) in self._reached:
-                self.faults += 1
+            if (number := waiting.pop()) in reached:
+                self.faults.append(0)  # The page is sound, but another's pointer to it is not.
                 continue
             try:
                 children = self._children(number)
             except _UNREADABLE:
-                self.faults += 1
+                self.faults.append(number)
                 continue
-            self._reached.add(number)
+            reached.add(number)
             waiting += reversed(children)
             if read:
                 yield from self._records(number)
 
-    def strays(self) -> Iterator[list[Record]]:
+    def carve(
+        self, number: int, has_rowid: bool, fits: Callable[[list[Record]], bool]
+    ) -> Iterator[tuple[Record, bool]]:
+        """Find the rows of a leaf page whose header is damaged, by trying every offset.
+
+        Each comes with whether it is surely in use: a pointer names it, or a cell before it.
+        """
+        try:
+            page = self._page(number)
+        except _UNREADABLE:
+            return
+        at, pointers, is_in_use = 8, None, False
+        while at < len(page):
+            try:
+                record, end = self._cell(page, _TABLE_LEAF if has_rowid else _INDEX_LEAF, at)
+            except _UNREADABLE:
+                at += 1
+                continue
+            if not fits([record]):
+                at += 1
+                continue
+            pointers = pointers or struct.unpack_from(f">{at // 2}H", page)
+            is_in_use = is_in_use or at in pointers
+            yield record, is_in_use
+            at = end
+
+    def unreached(self) -> Iterator[list[Record]]:
         """Yield the rows of each page in use that no tree has led to."""
         self._pass_over_free_pages()
         for number in self._numbers:
@@ -102,9 +128,11 @@ class Pages:
     def _layout(self, number: int) -> tuple[bytes, int, int, tuple[int, ...]]:
         """Return a page, its kind, where its header is, and where its cells are."""
         page, start = self._page(number), 100 if number == 1 else 0
-        kind, count = struct.unpack_from(">BxxH", page, start)
+        kind, count, content = struct.unpack_from(">BxxHH", page, start)
         if kind not in (_INDEX_BRANCH, _TABLE_BRANCH, _INDEX_LEAF, _TABLE_LEAF):
             raise ValueError("the page is no part of a tree")
+        if not count and content != self._size % 65536:
+            raise ValueError("the page has content, but no cells")
         first = start + (8 if kind >= _INDEX_LEAF else 12)
         return page, kind, start, struct.unpack_from(f">{count}H", page, first)
 
@@ -118,18 +146,21 @@ class Pages:
         page, kind, _, cells = self._layout(number)
         for cell in () if kind == _TABLE_BRANCH else cells:
             try:
-                yield self._record(page, kind, cell + 4 * (kind == _INDEX_BRANCH))
+                yield self._cell(page, kind, cell + 4 * (kind == _INDEX_BRANCH))[0]
             except _UNREADABLE:
-                self.faults += 1
+                self.faults.append(number)
 
-    def _record(self, page: bytes, kind: int, at: int) -> Record:
+    def _cell(self, page: bytes, kind: int, at: int) -> tuple[Record, int]:
+        """Return the record at an offset, and the offset at which its cell ends."""
         length, at = _varint(page, at)
         rowid, most = None, (self._size - 12) * 64 // 255 - 23
         if kind == _TABLE_LEAF:
             (rowid, at), most = _varint(page, at), self._size - 35
             rowid -= rowid >> 63 << 64
         if length <= most:
-            return rowid, _values(page[at : at + length])
+            if at + length > len(page):
+                raise ValueError("the cell runs past the page")
+            return (rowid, _values(page[at : at + length])), at + length
         least = (self._size - 12) * 32 // 255 - 23
         here = least + (length - least) % (self._size - 4)
         here = here if here <= most else least
@@ -140,7 +171,7 @@ class Pages:
             more = self._page(number)
             number = int.from_bytes(more[:4])
             payload += more[4:]
-        return rowid, _values(bytes(payload[:length]))
+        return (rowid, _values(bytes(payload[:length]))), at + here + 4
 
     def _pass_over_free_pages(self) -> None:
         """Keep deleted rows from coming back, should any program have left them in the file."""

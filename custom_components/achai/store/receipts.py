@@ -1,4 +1,4 @@
-"""Receipts in SQLite."""
+"""Stores receipts and the responses to requests that have an id, and prunes old ones."""
 
 import json
 import sqlite3
@@ -17,8 +17,8 @@ _OPEN = (ReceiptStatus.WAITING, ReceiptStatus.STARTED)
 _UNDO = "home__undo"
 _COLUMNS = [field.name for field in fields(Receipt)]
 _INSERT = f"INSERT INTO receipts ({', '.join(_COLUMNS)}) VALUES (:{', :'.join(_COLUMNS)})"  # noqa: S608
-# A turn that was never stored never put its question, so a later yes must not answer it.
-_NEVER_ASKED = """
+# A turn that was never stored never asked its question, so a later yes must not answer it.
+_EXPIRE_UNASKED = """
     UPDATE receipts SET status = 'expired' WHERE status = 'waiting' AND approval_id NOT IN (
         SELECT approval_id FROM receipts WHERE status = 'waiting' AND level = 'admin'
     ) AND NOT EXISTS (
@@ -29,7 +29,7 @@ _NEVER_ASKED = """
 
 
 class ReceiptStore:
-    """The ledger of effects."""
+    """The record of every tool call and its effects."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -93,7 +93,7 @@ class ReceiptStore:
         )
 
     async def recover(self) -> None:
-        """Settle what the last run left open."""
+        """Mark calls that the last run left started as unknown, and expire stale approvals."""
 
         def job(sql: sqlite3.Connection) -> list[Receipt]:
             query = "UPDATE receipts SET status = 'unknown' WHERE status = 'started' RETURNING *"
@@ -102,7 +102,7 @@ class ReceiptStore:
                 "UPDATE receipts SET status = 'expired' WHERE status = 'waiting' AND expires < ?",
                 (time.time(),),
             )
-            sql.execute(_NEVER_ASKED)
+            sql.execute(_EXPIRE_UNASKED)
             return [*map(read_receipt, interrupted)]
 
         self.interrupted = await self._database.run_or_hold(job, follows=True) or []
@@ -168,7 +168,7 @@ class RequestStore:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._held: dict[RequestKey, SeenRequest] = {}
-        """Those that wait for a disk that is full or read-only."""
+        """The requests that wait for a disk that is full or read-only."""
 
     async def claim(self, key: RequestKey, digest: str, conversation_id: str) -> SeenRequest | None:
         """Record a new request, or return what is known of an old one."""
@@ -216,28 +216,28 @@ class RequestStore:
         await self._database.run_or_hold(job, follows=True)
 
 
-_BATCH = 200
+_PRUNE_BATCH = 200
 _UNSETTLED = "('waiting', 'started', 'unknown')"
-_QUERIES = (
+_PRUNE_QUERIES = (
     f"""DELETE FROM receipts WHERE rowid IN (
         SELECT rowid FROM receipts WHERE time >= ? AND time < ? AND status NOT IN {_UNSETTLED}
-        LIMIT {_BATCH})""",  # noqa: S608
+        LIMIT {_PRUNE_BATCH})""",  # noqa: S608
     # A request whose receipt is still open must go on being recognised.
     f"""DELETE FROM requests WHERE rowid IN (
         SELECT rowid FROM requests WHERE time >= ? AND time < ? AND id NOT IN (
             SELECT request_id FROM receipts WHERE status = 'waiting' UNION ALL
             SELECT request_id FROM receipts WHERE status = 'started' UNION ALL
             SELECT request_id FROM receipts WHERE status = 'unknown'
-        ) LIMIT {_BATCH})""",  # noqa: S608
+        ) LIMIT {_PRUNE_BATCH})""",  # noqa: S608
 )
 
 
 async def prune(database: Database, seconds: float) -> None:
-    """Delete what is surely older, in small jobs, so that turns get their go in between."""
+    """Delete older receipts and request ids, in small jobs so that turns are not held up."""
     spans = database.clock.older_than(seconds)
 
     def job(sql: sqlite3.Connection) -> int:
-        return sum(sql.execute(query, span).rowcount for query in _QUERIES for span in spans)
+        return sum(sql.execute(query, span).rowcount for query in _PRUNE_QUERIES for span in spans)
 
     while await database.run(job):
         pass

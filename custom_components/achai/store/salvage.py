@@ -2,61 +2,22 @@
 
 import sqlite3
 import time
-from collections.abc import Collection, Iterable
-from contextlib import closing
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..search.passages import Passage, index_passages
 from . import migrations
 from .damage import JSON_COLUMNS
 from .pages import MAGIC, Pages, Record
 
 _TYPES = {"INTEGER": int, "REAL": int | float, "TEXT": str, "BLOB": bytes}
-_REBUILT = ("passage_sizes", "passage_queue")
-_DERIVED = {*_REBUILT, "passage_vectors", "passage_bits", "scopes", "search_state"}
-_DERIVED |= {"sqlite_sequence", "sent", "sentences", "sightings", "archives"}
+_DERIVED = {"passage_sizes", "passage_queue", "passage_vectors", "passage_bits", "scopes"}
+_DERIVED |= {"search_state", "sqlite_sequence", "sent", "sentences", "sightings", "archives"}
 """Losing rows of these loses nothing that anybody stored."""
 
 _IDS_SKIPPED = 1_000_000
-# Half a fact, or a passage of no known owner, could be neither shown nor forgotten.
-_HALVES = (
-    ("memories", "passage_id NOT IN (SELECT id FROM passages)"),
-    ("passages", "id NOT IN (SELECT passage_id FROM memories UNION SELECT passage_id FROM chunks)"),
-)
-_MEND_CHATS = """
-    CREATE TEMP TABLE broken AS
-        SELECT chat_id AS id FROM messages WHERE parent NOT IN (SELECT id FROM messages)
-        UNION SELECT id FROM chats WHERE head NOT IN (SELECT id FROM messages);
-    DELETE FROM messages WHERE chat_id IN broken AND (chat_id, turn) NOT IN (
-        SELECT chat_id, turn FROM messages WHERE role = 'user');
-    UPDATE messages AS m SET parent = (
-        SELECT max(id) FROM messages
-        WHERE chat_id = m.chat_id AND id < m.id AND (turn >= 0 OR turn = m.turn)
-    ) WHERE parent NOT IN (SELECT id FROM messages);
-    UPDATE chats SET head = (SELECT max(id) FROM messages WHERE chat_id = chats.id AND turn >= 0)
-        WHERE id IN broken;
-    -- A call may have lost its result, which no provider accepts. So the model starts afresh.
-    INSERT INTO checkpoints (chat_id, time, method, summary, summarised, first_turn, pruned_turn,
-        pruned_index, tokens_before, tokens_after)
-        SELECT id, updated, 'drop', '', turns, turns, 0, 0, 0, 0 FROM chats WHERE id IN broken;
-    DROP TABLE broken;
-"""
-_MEND_THE_REST = """
-    DELETE FROM passage_bits WHERE id NOT IN (SELECT id FROM passage_vectors)
-        OR (scope, id) NOT IN (SELECT scope, id FROM passage_sizes);
-    DELETE FROM passage_vectors WHERE id NOT IN (SELECT id FROM passage_bits);
-    DELETE FROM passage_queue WHERE id IN (SELECT id FROM passage_vectors);
-    DELETE FROM scopes WHERE passages = 0;
-    INSERT INTO search_state (erased) SELECT 0 WHERE NOT EXISTS (SELECT 1 FROM search_state);
-    DELETE FROM sightings WHERE message_id NOT IN (SELECT id FROM messages)
-        OR key NOT IN (SELECT key FROM sentences);
-    UPDATE sentences SET (times, alone) = (
-        SELECT count(offer), ifnull(sum(alone), 0) FROM sightings WHERE key = sentences.key);
-    -- Nothing is approved on the word of a damaged file.
-    UPDATE receipts SET status = 'expired' WHERE status = 'waiting';
-    DELETE FROM approvals WHERE receipt_id NOT IN (SELECT id FROM receipts);
-"""
+_REPAIR = (Path(__file__).parent / "schema/repair.sql").read_text("utf-8")
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +58,12 @@ class _Table:
         return True
 
 
-def salvage(path: Path, sql: sqlite3.Connection, skip: Collection[str] = ()) -> set[str]:
+def salvage(
+    path: Path,
+    sql: sqlite3.Connection,
+    rebuilders: Iterable[Callable[[sqlite3.Connection], None]],
+    skip: Collection[str] = (),
+) -> set[str]:
     """Fill an empty database from the file, and return the tables that may have lost rows."""
     sql.row_factory = sqlite3.Row
     with closing(Pages(path)) as pages:
@@ -107,18 +73,35 @@ def salvage(path: Path, sql: sqlite3.Connection, skip: Collection[str] = ()) -> 
             if len(values) == 5 and isinstance(values[3], int)
         }
         migrations.migrate(sql, _version(pages, roots))
-        triggers = sql.execute("SELECT name, sql FROM sqlite_schema WHERE type = 'trigger'")
-        triggers_by_name = dict(triggers.fetchall())
-        with sql:
-            for name in triggers_by_name:
-                sql.execute(f"DROP TRIGGER {name}")
+        with _without_triggers(sql):
             lost = _copy(pages, roots, sql, skip)
             lost |= _drop_unusable(sql)
             _keep_ids_unused(sql, are_known="sqlite_sequence" not in lost)
-            _index_again(sql)
-    sql.executescript(";".join([_MEND_CHATS, _MEND_THE_REST, *triggers_by_name.values()]))
     migrations.migrate(sql)
+    with _without_triggers(sql):
+        before = _row_counts(sql)
+        sql.executescript(_REPAIR)
+        _drop_unusable(sql)
+        lost |= {table for table, count in _row_counts(sql).items() if count < before[table]}
+        for rebuild in rebuilders:
+            rebuild(sql)
     return lost - _DERIVED
+
+
+@contextmanager
+def _without_triggers(sql: sqlite3.Connection) -> Iterator[None]:
+    query = "SELECT name, sql FROM sqlite_schema WHERE type = 'trigger'"
+    triggers = dict(sql.execute(query).fetchall())
+    with sql:
+        for name in triggers:
+            sql.execute(f"DROP TRIGGER {name}")
+        yield
+    sql.executescript(";".join(triggers.values()))
+
+
+def _row_counts(sql: sqlite3.Connection) -> dict[str, int]:
+    names = [table.name for table in _tables(sql)]
+    return {n: sql.execute(f"SELECT count(*) FROM {n}").fetchone()[0] for n in names}  # noqa: S608
 
 
 def _version(pages: Pages, names: Collection[str]) -> int:
@@ -143,31 +126,58 @@ def _copy(
     usual = dict(sql.execute("SELECT name, rootpage FROM sqlite_schema WHERE rootpage").fetchall())
     for table in tables.values():
         sql.execute(f"DELETE FROM {table.name}")  # noqa: S608
-    lost, taken = set(), set(roots.values())
+    lost, taken, to_carve = set(), set(roots.values()), []
     # Where the schema is unreadable, a table most likely starts on the page that it was made on.
     guessed = {n: root for n, root in usual.items() if n not in roots and root not in taken}
     lost.update(tables.keys() - roots.keys() - guessed.keys())
     for name, root in (roots | guessed).items():
         if not root:
             continue
-        if name not in tables or name in _REBUILT or name in skip:
+        if name not in tables or name in skip:
             if not skip:
-                list(pages.tree(root, read=False))  # So that its pages do not pass for strays.
+                list(pages.tree(root, read=False))  # So that its pages do not count as unreached.
             continue
-        table, faults = tables[name], pages.faults
+        table, faults = tables[name], len(pages.faults)
         for record in pages.tree(root):
             if (name in guessed and not table.fits([record])) or not _add(sql, table, record):
                 lost.add(name)
-        if pages.faults > faults:
+        if damaged := set(pages.faults[faults:]):
             lost.add(name)
+            if name not in guessed:
+                to_carve.append((table, damaged))
     # The pages under a bad one are whole. They go to the one damaged table that they fit.
-    for records in pages.strays() if lost and not skip else ():
+    for records in pages.unreached() if lost and not skip else ():
         fitting = [tables[name] for name in lost if tables[name].fits(records)]
         width = max(len(values) for _, values in records)
         fitting = [table for table in fitting if len(table.columns) == width] or fitting
         for record in records if len(fitting) == 1 else ():
             _add(sql, fitting[0], record)
+    for table, damaged in to_carve:  # Last, so that they replace no row from a sound page.
+        for record in _carve(pages, roots, sql, table, damaged):
+            table.insert(sql, record)
     return lost
+
+
+def _carve(
+    pages: Pages, roots: dict[str, int], sql: sqlite3.Connection, table: _Table, damaged: set[int]
+) -> Iterator[Record]:
+    """Yield the whole rows on a table's damaged pages.
+
+    Splitting a page can leave an old copy of a row on it, and that row may since have been deleted.
+    So a row counts only if an index has it. Without an index, it must be on a root page, which
+    is never split in place, or lie among the cells that the page still points to.
+    """
+    if table.name == "sqlite_sequence":
+        return
+    query = "SELECT name FROM pragma_index_list(?) WHERE NOT partial"
+    indexes = [roots[name] for (name,) in sql.execute(query, (table.name,)) if name in roots]
+    indexed = None
+    if indexes and table.has_rowid:
+        indexed = {values[-1] for root in indexes for _, values in pages.tree(root, again=True)}
+    for number in damaged:
+        for record, is_in_use in pages.carve(number, table.has_rowid, table.fits):
+            if record[0] in indexed if indexed else is_in_use or number == roots[table.name]:
+                yield record
 
 
 def _add(sql: sqlite3.Connection, table: _Table, record: Record) -> bool:
@@ -196,7 +206,7 @@ def _drop_unusable(sql: sqlite3.Connection) -> set[str]:
     sql.execute("UPDATE requests SET response = NULL WHERE NOT json_valid(response)")
     layout = migrations.layout_of(sql)  # It may be that of an earlier version.
     conditions = [(t, f"NOT json_valid({c})") for t, c in JSON_COLUMNS if (t, c) in layout]
-    for table, condition in (*conditions, *_orphans(sql), *_HALVES, *_orphans(sql)):
+    for table, condition in (*conditions, *_orphans(sql), *_orphans(sql)):
         if sql.execute(f"DELETE FROM {table} WHERE {condition}").rowcount:  # noqa: S608
             lost.add(table)
     return lost
@@ -225,10 +235,3 @@ def _keep_ids_unused(sql: sqlite3.Connection, *, are_known: bool) -> None:
         highest["chats"] = max(highest["chats"], int(time.time() * 1000))
     sql.execute("DELETE FROM sqlite_sequence")
     sql.executemany("INSERT INTO sqlite_sequence VALUES (?, ?)", highest.items())
-
-
-def _index_again(sql: sqlite3.Connection) -> None:
-    sql.execute("UPDATE scopes SET passages = 0, length = 0, version = version + 1")
-    rows = sql.execute("SELECT id, scope, source, position, label, time, text FROM passages")
-    while batch := rows.fetchmany(500):
-        index_passages(sql, {row[0]: Passage(*row[1:]) for row in batch})

@@ -1,4 +1,4 @@
-"""Filtered lists of tables that have no index for the filter, newest first."""
+"""Pages through a table, newest first, with a filter that has no index."""
 
 import sqlite3
 from collections.abc import Callable, Iterable

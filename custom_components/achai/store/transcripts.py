@@ -1,4 +1,4 @@
-"""The turns of a chat's current branch, a page at a time."""
+"""Reads chats as people see them: the list of chats, and a chat's turns a page at a time."""
 
 import json
 import re

@@ -30,8 +30,8 @@ _OPENING = """
     WHERE m.id = ? AND m.chat_id = ? AND m.turn IS NOT p.turn
 """
 _ON_BRANCH = "SELECT request_id FROM messages WHERE chat_id = :chat AND turn >= 0"
-# Overwritten versions have left only their receipts, which the time finds. An approved call runs
-# in a later turn than the one whose id it bears.
+# Overwritten versions leave only receipts, so those are found by time. An approved call keeps the
+# request id of the turn that asked, though it runs in a later one.
 _REPLACED = f"""
     SELECT * FROM receipts WHERE chat_id = :chat
         AND status IN ('started', 'succeeded', 'failed', 'unknown')
@@ -74,7 +74,7 @@ class Excerpt(NamedTuple):
 
 
 class Versions:
-    """Whoever changes a chat's branch holds that chat's lock."""
+    """Reads and switches the versions of turns. Hold the chat's lock to change its branch."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -86,7 +86,7 @@ class Versions:
         """Called in the transaction with the chat, and the request id of each message that goes."""
 
     async def said(self, chat_id: int, turn_id: int) -> UserMessage | None:
-        """Return what opened a turn, if the chat has that turn."""
+        """Return the user's message that starts a turn, if the chat has that turn."""
         row = await self._database.run(lambda sql: _opening(sql, chat_id, turn_id))
         message = None if row is None else message_of(row)
         return message if isinstance(message, UserMessage) else None
@@ -98,7 +98,7 @@ class Versions:
             if (opening := _opening(sql, chat_id, turn_id)) is None:
                 return False
             if opening["turn"] < 0:
-                self._switch(sql, chat_id, max(_from(sql, chat_id, {turn_id})))
+                self._switch(sql, chat_id, max(_descendants(sql, chat_id, {turn_id})))
                 _deny(sql, sql.execute(_LEFT_WAITING, {"chat": chat_id}).fetchall())
             return True
 
@@ -110,7 +110,7 @@ class Versions:
         def job(sql: sqlite3.Connection) -> list[Excerpt]:
             if _opening(sql, chat_id, turn_id) is None:
                 return []
-            ids = encode(list(_from(sql, chat_id, {turn_id})))
+            ids = encode(list(_descendants(sql, chat_id, {turn_id})))
             rows = sql.execute(
                 "SELECT id, turn, substr(text, 1, ?) AS text FROM messages"
                 " WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id",
@@ -173,9 +173,9 @@ class Versions:
         return await self._database.run(job)
 
     async def place(self, chat_id: int, fork: Fork, request_id: str, *, whole: bool) -> None:
-        """Move the turn that was just stored to its place. Only a whole one overwrites.
+        """Move the turn that was just stored to its place. It overwrites only if it finished.
 
-        An overwrite that is not whole becomes another version, and the chat stays as it was.
+        Unless it is `whole`, an overwrite becomes another version, and the chat stays as it was.
         """
         redo = fork.redo
 
@@ -226,7 +226,7 @@ class Versions:
         going = _turns_from(sql, chat_id, redo.turn_id)
         if not going or not going <= redo.seen | {redo.turn_id}:
             return False
-        messages = _from(sql, chat_id, {redo.turn_id})
+        messages = _descendants(sql, chat_id, {redo.turn_id})
         (caller,) = sql.execute("SELECT caller FROM chats WHERE id = ?", (chat_id,)).fetchone()
         for request_id in set(messages.values()):  # Their receipts stay.
             blank_responses(sql, "caller = ? AND id = ?", caller, request_id)
@@ -244,7 +244,7 @@ def _opening(sql: sqlite3.Connection, chat_id: int, turn_id: int) -> sqlite3.Row
     return row
 
 
-def _from(sql: sqlite3.Connection, chat_id: int, starts: Collection[int]) -> dict[int, str]:
+def _descendants(sql: sqlite3.Connection, chat_id: int, starts: Collection[int]) -> dict[int, str]:
     """Return the request id of these messages and of all that follow from them, by message."""
     found: dict[int, str] = {}
     query = "SELECT id, parent, request_id FROM messages WHERE chat_id = ? AND id >= ? ORDER BY id"
@@ -259,7 +259,9 @@ def _turns_from(sql: sqlite3.Connection, chat_id: int, turn_id: int) -> set[int]
     query = (
         "SELECT min(id) FROM messages WHERE id IN (SELECT value FROM json_each(?)) GROUP BY turn"
     )
-    return {row[0] for row in sql.execute(query, (encode(list(_from(sql, chat_id, {turn_id}))),))}
+    return {
+        row[0] for row in sql.execute(query, (encode(list(_descendants(sql, chat_id, {turn_id}))),))
+    }
 
 
 def _deny(sql: sqlite3.Connection, receipts: list[sqlite3.Row]) -> None:
@@ -293,7 +295,7 @@ def _replaced(sql: sqlite3.Connection, opening: sqlite3.Row, *, edited: bool) ->
     chat_id = opening["chat_id"]
     query = "SELECT id FROM messages WHERE chat_id = ? AND parent IS ? AND turn < 0"
     versions = {row[0] for row in sql.execute(query, (chat_id, opening["parent"]))}
-    requests = encode(set(_from(sql, chat_id, versions).values()))
+    requests = encode(set(_descendants(sql, chat_id, versions).values()))
     scope = {"chat": chat_id, "requests": requests, "since": opening["since"] or 0}
     receipts = tuple(map(read_receipt, sql.execute(_REPLACED, scope)))
     return Replaced(receipts, edited, frozenset(row[0] for row in sql.execute(_UNRECORDED, scope)))

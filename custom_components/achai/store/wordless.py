@@ -1,7 +1,7 @@
-"""Taking the words out of receipts and stored responses.
+"""Blanks the text in receipts and stored responses, when it is forgotten or its chat is deleted.
 
-That a call was made, on what and with what outcome, stays on record. So does a request's id, which
-goes on keeping it from running twice.
+The tool, the targets and the outcome stay on record. So does a request's id, so that the request
+still cannot run twice.
 """
 
 import json

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 from custom_components.achai.language import TranslatedError
-from custom_components.achai.search.embedding import check_embedding
-from custom_components.achai.search.embedding.everyday import everyday_texts
+from custom_components.achai.search.embedding import check_embedding, encoder
+from custom_components.achai.search.embedding.builtin import Worker
+from custom_components.achai.search.embedding.embedder import everyday_texts
 from custom_components.achai.search.embedding.local_model import LocalModel
-from custom_components.achai.search.embedding.worker import Worker
 
 from .tiny_model import POSITIONS, SCORED, charsmap, files, gguf, reference, wordpieces, write
 
@@ -32,7 +32,9 @@ def assert_alike(vectors, expected, tolerance=1e-3):
     np.testing.assert_allclose(vectors, expected, atol=tolerance)
 
 
-async def test_a_batch_matches_a_plain_bert(embedder, tmp_path):
+@pytest.mark.parametrize("multiplications", [2**19, 3000])
+async def test_a_batch_matches_a_plain_bert(embedder, tmp_path, monkeypatch, multiplications):
+    monkeypatch.setattr(encoder, "_MOST_MULTIPLICATIONS", multiplications)
     write(tmp_path / "models/tiny", files())
     model = embedder("models/tiny")
     assert (model.is_ready, model.status()["state"]) == (False, "idle")
@@ -86,6 +88,8 @@ async def test_the_id_follows_the_vectors_and_not_the_place(embedder, tmp_path):
     ids = [await embedder(write(tmp_path / n, files(seed=s))).load() for n, s in seeds.items()]
     assert ids[0] == ids[1]
     assert len(set(ids)) == 3
+    # As released. With another id, every stored passage would be embedded again.
+    assert ids[0] == "68b84d59a648e15e39d02c33"
 
 
 @pytest.mark.parametrize(

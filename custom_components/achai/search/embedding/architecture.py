@@ -1,4 +1,4 @@
-"""Which models the encoder can run, as told by their small files."""
+"""Checks from a model's configuration files whether the built-in encoder can run it."""
 
 import json
 from pathlib import Path

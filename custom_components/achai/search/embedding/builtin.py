@@ -1,9 +1,13 @@
-"""The embedder that needs no server."""
+"""The embedder that runs a model inside Home Assistant, on a thread of its own."""
 
 import asyncio
 import os
 import re
-from collections.abc import Mapping, Sequence
+import threading
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,11 +18,8 @@ from homeassistant.core import HomeAssistant
 from ...agent.encoding import Json
 from ...const import CONF_EMBEDDING_HUB, CONF_EMBEDDING_MODEL, DOMAIN
 from ...language import TranslatedError
-from .address import web_address
-from .embedder import Vectors
-from .everyday import everyday_texts
+from .embedder import Steps, Vectors, everyday_texts, web_address
 from .hub import DEFAULT_HUB, HUB_NAME, Download
-from .worker import Worker
 
 if TYPE_CHECKING:
     from .local_model import LocalModel
@@ -31,7 +32,7 @@ _PERCENT_A_NOTICE = 5
 
 
 class BuiltinEmbedder:
-    """An `Embedder`."""
+    """An `Embedder` for a local model, or one that it downloads from the hub."""
 
     def __init__(self, hass: HomeAssistant, options: Mapping[str, Any]) -> None:
         self._hass, self._language = hass, hass.config.language
@@ -70,7 +71,7 @@ class BuiltinEmbedder:
             return await self._worker.run(model.encode(list(texts), query=query), urgent=query)
         except TranslatedError as err:
             if self._model is model:
-                self._model, self._mean, self._error = None, None, _bare(err)
+                self._model, self._mean, self._error = None, None, _without_traceback(err)
             raise
 
     async def mean(self) -> Vectors:
@@ -121,7 +122,7 @@ class BuiltinEmbedder:
             model = await self._worker.call(partial(_open, await self._fetch()))
             await self._worker.run(model.encode(["Hello, 你好."]))  # Every layer must fit.
         except TranslatedError as err:
-            self._error = _bare(err)
+            self._error = _without_traceback(err)
         else:
             self._model = model
 
@@ -156,7 +157,76 @@ def _open(path: Path) -> LocalModel:
     return LocalModel(path)
 
 
-def _bare(err: TranslatedError) -> TranslatedError:
+def _without_traceback(err: TranslatedError) -> TranslatedError:
     """Drop the frames of an error that is kept, since they would keep the model's file open."""
     err.__cause__ = err.__context__ = None
     return err.with_traceback(None)
+
+
+type _Job = tuple[Steps[Any], Future[Any]]
+
+
+class Worker:
+    """A thread that runs jobs a step at a time, so that an urgent one overtakes a long one."""
+
+    def __init__(self) -> None:
+        self._urgent: deque[_Job] = deque()
+        self._normal: deque[_Job] = deque()
+        self._wake = threading.Condition()
+        self._closed = False
+        self._thread = threading.Thread(target=self._work, name="achai_embedding", daemon=True)
+
+    async def run[T](self, steps: Steps[T], *, urgent: bool = False) -> T:
+        """Return what the steps return. Cancelling drops those that are left."""
+        future: Future[T] = Future()
+        with self._wake:
+            if self._closed:
+                raise TranslatedError("search", "closed")
+            (self._urgent if urgent else self._normal).append((steps, future))
+            self._wake.notify()
+        if self._thread.ident is None:
+            self._thread.start()
+        return await asyncio.wrap_future(future)
+
+    async def call[T](self, function: Callable[[], T]) -> T:
+        """Run a job of one step."""
+
+        def steps() -> Steps[T]:
+            yield
+            return function()
+
+        return await self.run(steps())
+
+    async def close(self) -> None:
+        """Fail the waiting jobs, and return once the thread has ended."""
+        with self._wake:
+            self._closed = True
+            self._wake.notify()
+        if self._thread.is_alive():
+            await asyncio.get_running_loop().run_in_executor(None, self._thread.join)
+
+    def _work(self) -> None:
+        while True:
+            with self._wake:
+                self._wake.wait_for(lambda: self._urgent or self._normal or self._closed)
+                if not (jobs := self._urgent or self._normal):
+                    return
+            if self._step(*jobs[0]):
+                jobs.popleft()
+
+    def _step(self, steps: Steps[Any], future: Future[Any]) -> bool:
+        """Return whether the job is over."""
+        with suppress(InvalidStateError):  # It can be cancelled at any moment.
+            if self._closed:
+                future.set_exception(TranslatedError("search", "closed"))
+            elif not future.cancelled():
+                try:
+                    next(steps)
+                except StopIteration as end:
+                    future.set_result(end.value)
+                except Exception as err:  # noqa: BLE001 - It is raised where the job is awaited.
+                    future.set_exception(err)
+                else:
+                    return False
+        steps.close()
+        return True

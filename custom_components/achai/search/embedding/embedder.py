@@ -1,9 +1,15 @@
-"""What search needs from an embedding model."""
+"""The `Embedder` protocol, and what the built-in and the endpoint embedder share."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Generator, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Protocol
 
+from yarl import URL
+
 from ...agent.encoding import Json
+from ...language import TranslatedError
+from ..terms import WORD_LISTS
 
 if TYPE_CHECKING:
     import numpy as np
@@ -29,7 +35,48 @@ class Embedder(Protocol):
         """Return the mean vector of everyday texts, to centre a store that is still small."""
 
     async def close(self) -> None:
-        """Let go of everything."""
+        """Unload the model."""
 
     def status(self) -> Json:
         """Return its model, state and progress, with no key."""
+
+
+type Steps[T] = Generator[None, None, T]
+"""A job that yields wherever another may overtake it."""
+
+
+def web_address(text: str, otherwise: str) -> URL:
+    """Return an http or https address, or raise the error with the key `otherwise`."""
+    with suppress(ValueError):
+        url = URL(text.strip())
+        if url.scheme in ("http", "https") and url.host:
+            return url
+    raise TranslatedError("search", otherwise)
+
+
+_BY_NAME = (
+    (r"(?<![a-z0-9])e5[-_ ](small|base|large)", "query: ", "passage: "),
+    (r"bge[-_ ](small|base|large)[-_ ]zh", "为这个句子生成表示以用于检索相关文章：", ""),
+    (
+        r"bge[-_ ](small|base|large)[-_ ]en",
+        "Represent this sentence for searching relevant passages: ",
+        "",
+    ),
+)
+
+
+def prefixes_for(name: str) -> tuple[str, str]:
+    """Return the prefixes that a model expects on a query and a passage, told by its name."""
+    for pattern, query, passage in _BY_NAME:
+        if re.search(pattern, name, re.IGNORECASE):
+            return query, passage
+    return "", ""
+
+
+def everyday_texts(language: str) -> list[str]:
+    """Return unrelated texts in the home's language, or failing that in every language.
+
+    Their mean vector stands for "nothing in particular", which differs by language.
+    """
+    texts = {code: lists.get("everyday", []) for code, lists in WORD_LISTS.items()}
+    return texts.get(language.partition("-")[0]) or [t for some in texts.values() for t in some]

@@ -8,19 +8,23 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...language import TranslatedError
-from .embedder import Vectors
+from .embedder import Steps, Vectors
 from .weights import Weights
-from .worker import Steps
 
 MOST_TOKENS = 512
 """Attention takes memory by the square of this, whatever a model allows."""
 _TOKENS_A_PASS = 256
 _MOST_CHARACTERS_A_TOKEN = 16
+_MOST_MULTIPLICATIONS = 2**19 - 1
+"""OpenBLAS spreads a larger matrix product over every core, which would starve Home Assistant."""
 
 
 @dataclass(frozen=True, slots=True)
 class Design:
-    """All that decides a vector, besides the weights and the vocabulary."""
+    """A model's settings: all that decides a vector, besides the weights and the vocabulary.
+
+    Its `repr` is part of the model's id, so after any renaming all passages are embedded again.
+    """
 
     layers: int
     heads: int
@@ -106,15 +110,19 @@ class Encoder:
 
     def _attend(self, *projections: Vectors) -> Vectors:
         q, k, v = (p.reshape(len(p), self._design.heads, -1).swapaxes(0, 1) for p in projections)
-        scores = (q / math.sqrt(q.shape[-1])) @ k.swapaxes(1, 2)
+        scores = _product(q / math.sqrt(q.shape[-1]), k.swapaxes(1, 2))
         scores -= scores.max(-1, keepdims=True)
         np.maximum(scores, -60, out=scores)  # Subnormal floats are very slow to multiply.
         np.exp(scores, out=scores)
-        mixed: Vectors = scores @ v / scores.sum(-1, keepdims=True)
+        mixed: Vectors = _product(scores, v) / scores.sum(-1, keepdims=True)
         return mixed.swapaxes(0, 1).reshape(-1, self._width)
 
     def _linear(self, name: str, x: Vectors) -> Vectors:
-        y = x @ self._weights.whole(f"{name}.weight").T
+        weight = self._weights.whole(f"{name}.weight")
+        outputs, inputs = weight.shape
+        # Narrow strips of the weights let `_product` take many rows at once, which is faster.
+        strips = weight.reshape(-1, math.gcd(outputs, 32 if inputs <= 512 else 16), inputs)
+        y = _product(x, strips.swapaxes(1, 2)).swapaxes(0, 1).reshape(len(x), outputs)
         y += self._weights.whole(f"{name}.bias")
         return y
 
@@ -124,6 +132,12 @@ class Encoder:
         x *= self._weights.whole(f"{name}.weight")
         x += self._weights.whole(f"{name}.bias")
         return x
+
+
+def _product(a: Vectors, b: Vectors) -> Vectors:
+    """Return `a @ b`, computed a few rows at a time so that it stays on this thread."""
+    rows = max(_MOST_MULTIPLICATIONS // math.prod(b.shape[-2:]), 1)
+    return np.concatenate([a[..., n : n + rows, :] @ b for n in range(0, a.shape[-2], rows)], -2)
 
 
 def _gelu(x: Vectors) -> Vectors:

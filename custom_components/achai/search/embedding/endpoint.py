@@ -19,11 +19,8 @@ from ...agent.encoding import Json, has_too_many_values
 from ...const import CONF_EMBEDDING_API_KEY, CONF_EMBEDDING_MODEL, CONF_EMBEDDING_URL
 from ...language import TranslatedError
 from ...language.text import without_keys
-from .address import web_address
 from .architecture import MALFORMED
-from .embedder import Vectors
-from .everyday import everyday_texts
-from .prefixes import prefixes_for
+from .embedder import Vectors, everyday_texts, prefixes_for, web_address
 
 QUERY_SECONDS = 10.0
 BATCH_SECONDS = 60.0
@@ -54,7 +51,7 @@ class _RefusedTextError(Exception):
 
 
 class EndpointEmbedder:
-    """An `Embedder`."""
+    """An `Embedder` that asks a server."""
 
     def __init__(self, hass: HomeAssistant, options: Mapping[str, Any]) -> None:
         self._hass, self._language = hass, hass.config.language
@@ -100,7 +97,9 @@ class EndpointEmbedder:
             for batch in batched(inputs, 1 if self._multimodal else _TEXTS_A_REQUEST, strict=False):
                 if not query:
                     await self._no_query.wait()
-                rows += await self._fitted(batch, QUERY_SECONDS if query else BATCH_SECONDS)
+                rows += await self._request_or_split(
+                    batch, QUERY_SECONDS if query else BATCH_SECONDS
+                )
             self._check_width(rows)
         except TranslatedError as err:
             self._error = err.text(self._language)
@@ -145,22 +144,22 @@ class EndpointEmbedder:
                     "search", "other_width", host=self._url().host, now=len(row), before=before
                 )
 
-    async def _fitted(self, texts: Sequence[str], seconds: float) -> list[Vectors]:
+    async def _request_or_split(self, texts: Sequence[str], seconds: float) -> list[Vectors]:
         """Send less until it is taken, so that one long text does not hold up all the others."""
         try:
             return await self._request(texts, seconds)
         except _TooMuchError:
             if half := len(texts) // 2:
-                first = await self._fitted(texts[:half], seconds)
-                return first + await self._fitted(texts[half:], seconds)
-            return await self._fitted([texts[0][: len(texts[0]) // 2]], seconds)
+                first = await self._request_or_split(texts[:half], seconds)
+                return first + await self._request_or_split(texts[half:], seconds)
+            return await self._request_or_split([texts[0][: len(texts[0]) // 2]], seconds)
         except _RefusedTextError as refusal:
             if self._mean is None or texts == [_PROBE]:
                 raise refusal.error from None
-            await self._fitted([_PROBE], seconds)  # Raises if it refuses everything.
+            await self._request_or_split([_PROBE], seconds)  # Raises if it refuses everything.
             if len(texts) == 1:  # The mean is near nothing in particular.
                 return [(self._mean / (self._mean @ self._mean) ** 0.5).astype("float32")]
-            return [row for text in texts for row in await self._fitted([text], seconds)]
+            return [row for text in texts for row in await self._request_or_split([text], seconds)]
 
     async def _request(self, texts: Sequence[str], seconds: float) -> list[Vectors]:
         url = self._url()

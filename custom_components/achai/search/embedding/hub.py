@@ -26,7 +26,7 @@ HUB_NAME = re.compile(
 RETRY_DELAYS = (1.0, 5.0)
 
 _TIMEOUT = aiohttp.ClientTimeout(total=None, connect=20, sock_read=60)
-_PASSING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
+_TEMPORARY = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 _LONGEST_WAIT = 300
 """Hugging Face counts requests in windows of five minutes."""
 _WRITE_BYTES = 4 * 2**20
@@ -120,7 +120,7 @@ class Download:
                 ) from None
             else:
                 return
-            _, have = await self._disk(partial(_begun, self._folder / file))
+            _, have = await self._disk(partial(_partial_file, self._folder / file))
             if have > furthest:
                 delays, furthest = iter(RETRY_DELAYS), have
             if (delay := next(delays, None)) is None:
@@ -129,7 +129,7 @@ class Download:
 
     async def _try(self, file: str) -> None:
         target = self._folder / file
-        begun, have = await self._disk(partial(_begun, target))
+        begun, have = await self._disk(partial(_partial_file, target))
         headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
         url = self._hub / self._repository / "resolve/main" / file
         async with self._session.get(url, headers=headers, timeout=_TIMEOUT) as response:
@@ -164,7 +164,7 @@ class Download:
             return 0
         if status == HTTPStatus.PARTIAL_CONTENT:
             return int(response.headers.get("Content-Range", "").rpartition("/")[2])
-        if status in _PASSING or status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+        if status in _TEMPORARY or status >= HTTPStatus.INTERNAL_SERVER_ERROR:
             raise _BusyError(response)
         if status != HTTPStatus.OK or response.content_type == "text/html":
             raise TranslatedError(
@@ -206,7 +206,7 @@ class Download:
             raise
 
 
-def _begun(target: Path) -> tuple[Path | None, int]:
+def _partial_file(target: Path) -> tuple[Path | None, int]:
     part = next(target.parent.glob(f"{target.name}.*.part"), None)
     return part, part.stat().st_size if part else 0
 

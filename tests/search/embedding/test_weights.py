@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from custom_components.achai.search.embedding.quantisation import STORAGES
+from custom_components.achai.search.embedding.weights import STORAGES
 
 # The same sum over the same bytes, as decoded by llama.cpp's `gguf` package.
 SUMS = {
