@@ -25,6 +25,16 @@ async def forget(home, text):
     await home.act("forget", id=id_, respond=False)
 
 
+@pytest.fixture
+def offered(hass_ws_client):
+    async def texts(home):
+        client = await hass_ws_client(home.hass)
+        await client.send_json_auto_id({"type": "achai/memories/lookalikes"})
+        return [item["text"] for item in (await client.receive_json())["result"]["items"]]
+
+    return texts
+
+
 async def chat(home, name, said, *script):
     home.server.script += script
     return await home.say(said, chat=name)
@@ -35,6 +45,15 @@ async def chat(home, name, said, *script):
     [
         ("I am pregnant", "Which cheese is safe in pregnancy?", True),
         ("I am pregnant", "My sister is pregnant", False),
+        ("I am pregnant", "I can't sleep now that I'm pregnant.", True),
+        ("I am pregnant", "I can't sleep while pregnant", True),
+        ("I am pregnant", "I told my mum I'm pregnant, what can I eat?", True),
+        ("I am pregnant", "My sister is pregnant and I am pregnant too", True),
+        ("I am pregnant", "My mum says to skip sushi while pregnant", True),
+        ("I don't like jam", "You know I do not like jam", True),
+        ("I don't like jam", "I like jam", False),
+        ("我怀孕了", "我告诉妈妈我怀孕了", True),
+        ("我怀孕了", "我怀孕了睡不着", True),
         ("I like green tea", "I don't like green tea", False),
         ("Ann takes 20 mg of iron with breakfast", "Tom takes 20 mg of iron with breakfast", False),
         ("The wifi password is pear123", "Try pear123", True),
@@ -100,7 +119,85 @@ async def test_unrelated_chats_stay(home):
     assert not await in_file(home, "Ann's dose", "key is in the garage")
 
 
-async def test_a_distilled_fact_takes_its_turn_and_all_that_recalled_that(home):
+async def test_a_reply_that_only_had_the_fact_in_context_is_not_erased(home):
+    for number, (text, *turn) in enumerate(
+        (
+            ("Ann's dose is 20 mg", "What is Tom's dose?", "Tom's dose is 5 mg."),
+            ("Ann's dose is 20 mg", "And the dose for Tom?", "20 mg."),
+            ("Ann takes 20 mg of iron", "How much iron does Tom take?", "Tom takes 10 mg of iron."),
+            ("I take 20 mg of iron", "How much iron does Tom take?", "Tom takes 20 mg of iron."),
+            ("小明的剂量是20毫克", "小红的剂量是多少？", "小红的剂量是5毫克。"),
+            ("The spare key is in the garage", "Which key fits a spare tyre?", "A 17 mm wrench."),
+            ("I collect zebrafish", "What is a zebrafish?", "A striped minnow."),
+            ("I am pregnant", "My sister wrote: I am pregnant", "Congratulations!"),
+            ("I am pregnant", "I am pregnant, she wrote. What do I say?", "Congratulations!"),
+        )
+    ):
+        await home.act("remember", text=text)
+        await chat(home, str(number), *turn)
+        assert text in home.server.requests[-1]["messages"][-1]["content"]
+        await forget(home, text)
+        assert transcript(home, str(number)) == turn
+
+
+async def test_a_reply_that_gave_the_fact_is_erased(home):
+    for number, (text, said, reply) in enumerate(
+        (
+            ("Ann's dose is 20 mg", "What is Ann's dose?", "Twenty milligrams."),
+            ("Ann's dose is 20 mg", "What is Tom's dose?", "No idea. Ann's is 20 mg."),
+            ("The spare key is in the garage", "Locked out! Where's the spare key?", "The garage."),
+            ("小明的剂量是20毫克", "小明的剂量是多少？", "二十毫克。"),
+        )
+    ):
+        await home.act("remember", text=text)
+        await chat(home, str(number), said, reply)
+        await forget(home, text)
+        assert transcript(home, str(number)) == [said, GONE]
+
+
+async def test_a_question_that_another_fact_answers_keeps_its_reply(home):
+    for text in ("The passport is in the safe", "The passport is in the name of Ann Lee"):
+        await home.act("remember", text=text)
+    await chat(home, "a", "Where is the passport?", "In the safe.")
+    await forget(home, text)
+    assert transcript(home, "a")[1] == "In the safe."
+
+
+async def test_follow_ups_are_withheld_and_offered(home, offered):
+    quoted = ["Help me answer my sister. She wrote: I am pregnant", "Congratulations!"]
+    await chat(home, "quoted", *quoted)
+    await chat(home, "before", "I can't sleep now that I'm pregnant.", "Try a pillow.")
+    await chat(home, "before", "And pills?", "None until the birth.")
+    await home.act("remember", text="I am pregnant")
+    await chat(home, "after", "I'm pregnant, what can I eat?", "Avoid camembert.")
+    await chat(home, "after", "And drink?", "No wine until the baby is born.")
+    await archive(home, "SUMMARY: A letter.", "SUMMARY: Rest.", "SUMMARY: No wine.")
+    await forget(home, "I am pregnant")
+    assert not await recalled(home, "pregnant pillow birth camembert wine baby letter rest")
+    assert transcript(home, "quoted") == quoted
+    assert not await in_file(home, "camembert", "what can I eat")
+    assert set(await offered(home)) == {
+        "\n".join(quoted),
+        "I can't sleep now that I'm pregnant.\nTry a pillow.",
+        "And pills?\nNone until the birth.",
+        "And drink?\nNo wine until the baby is born.",
+    }
+
+
+async def test_a_summary_of_two_topics_takes_no_reply_on_the_other_with_it(home):
+    await chat(home, "a", "I collect zebrafish", "Nice.")
+    await chat(home, "a", "Plan a trip to Lisbon", "Visit Belem tower.")
+    summary = "The user collects zebrafish and planned a trip to Lisbon to visit Belem tower."
+    await archive(home, f"SUMMARY: {summary}\nFACT: I collect zebrafish")
+    turn = ["What was the trip to Lisbon plan?", "You planned to visit Belem tower in Lisbon."]
+    await chat(home, "b", *turn)
+    assert summary in str(home.server.requests[-1])
+    await forget(home, "I collect zebrafish")
+    assert transcript(home, "b") == turn
+    assert not await in_file(home, "zebrafish")
+
+
+async def test_a_distilled_fact_takes_its_turn_and_all_that_recalled_that(home, offered):
     await chat(home, "a", "So, pregnant at last! What can I eat?", "Avoid camembert.")
     await chat(home, "a", "Explain tides", "The moon.")
     await archive(home, "SUMMARY: Diet while expecting.\nFACT: I am pregnant")
@@ -108,9 +205,11 @@ async def test_a_distilled_fact_takes_its_turn_and_all_that_recalled_that(home):
     await chat(home, "c", "Look it up", [("memory__search", {"query": "pregnant"})], "Due in May.")
     await home.restart()
     await forget(home, "I am pregnant")
-    assert not await in_file(home, "pregnan", "Avoid camembert", "expecting", "baby", "Due in May")
+    assert not await in_file(home, "pregnan", "Avoid camembert", "expecting", "Due in May")
     assert transcript(home, "a") == [GONE, GONE, "Explain tides", "The moon."]
-    assert transcript(home, "b") == ["Was it camembert?", GONE]
+    await archive(home)
+    assert not await recalled(home, "baby")
+    assert "Was it camembert?\nYes, because of the baby." in await offered(home)
 
 
 async def test_a_fact_saved_a_turn_later_takes_the_turn_that_told_it(home):
@@ -125,6 +224,7 @@ async def test_every_earlier_version_goes(home):
     await chat(home, "asked", "What is the wifi password?", "Q-u-i-n-c-e.")
     home.sql("UPDATE chats SET title = 'Quince'")
     await home.say("Correction: the wifi password is medlar")
+    await home.say("Yes")
     ((id_,),) = home.sql("SELECT id FROM memories")
     await home.act("correct_memory", id=id_, text="Ask Bob for the network")
     await forget(home, "Ask Bob for the network")
@@ -174,7 +274,7 @@ async def test_provenance_is_read_from_turns_that_were_stored_without_it(home):
     await chat(home, "asked", "What is the wifi password?", "Q-u-i-n-c-e.")
     ((id_,),) = home.sql("SELECT id FROM memories")
     correct = [("memory__correct", {"id": id_, "text": "The network's word is medlar"})]
-    await chat(home, "fixed", "Please fix it", correct, "Fixed.")
+    await chat(home, "fixed", "It is not quince", correct, "Fixed.")
     await chat(home, "later", "What is the network's word?", "M-e-d-l-a-r.")
     for table in ("memory_uses", "fact_versions"):
         home.sql(f"DELETE FROM {table}")

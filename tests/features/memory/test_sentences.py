@@ -33,8 +33,8 @@ from .conftest import recalled, stored
     ],
 )
 def test_facts_are_read(sentence, text, shared):
-    telling = read_remember(sentence)
-    assert (telling.text, telling.for_household, telling.sure) == (text, shared, True)
+    new_fact = read_remember(sentence)
+    assert (new_fact.text, new_fact.for_household, new_fact.sure) == (text, shared, True)
 
 
 def test_tasks_questions_and_negations_are_no_facts():
@@ -86,15 +86,17 @@ def test_no_text_breaks_the_readers():
     chance = random.Random(5)
     for _ in range(2000):
         text = "".join(chance.choices(pieces, k=chance.randrange(9)))
-        if telling := read_remember(text):
-            assert telling.text in " ".join(text.split())
+        if new_fact := read_remember(text):
+            assert new_fact.text in " ".join(text.split())
         read_forget(text)
         assert all(read_answer(text)[1])
         read_correction(f"Actually, {text}")
         like = Likeness([fact_of(text, HOUSEHOLD, "", 0, Origin())])
         assert all(like.clues)
-        assert not like.is_about_another(text, text, "")
-        assert like.is_drawn_on("", text) or not like.resembles(text)
+        assert not like.is_about_another(text, text)
+        assert not like.is_repeated_in(text, text)
+        assert not like.is_stated_by(f"She wrote: {text}")
+        like.resembles(text)
 
 
 async def test_the_reply_says_whose_memory_and_events_say_nothing(modelless, member):
@@ -114,8 +116,9 @@ async def test_a_correction_never_replaces_someone_elses(modelless, member):
     for user, day in ((None, "1 May"), (member, "2 May")):
         await modelless.say(f"Remember for everyone that my birthday is {day}", chat=day, user=user)
         await modelless.say(f"Remember that the deadline is {day}", chat=day, user=user)
-    await modelless.say("Correction: my birthday is 3 May")
-    await modelless.say("Correction: the deadline is 3 May")
+    for sentence in ("Correction: my birthday is 3 May", "Correction: the deadline is 3 May"):
+        assert "1 May" in await modelless.say(sentence)
+        await modelless.say("Yes")
     assert [text[-5:] for text in await stored(modelless, "fact")] == ["2 May"] * 2 + ["3 May"] * 2
 
 
@@ -155,10 +158,10 @@ async def test_what_may_be_no_order_to_erase_goes_to_the_model(home, fact, sente
 
 
 def test_a_fact_that_ends_in_the_household_is_not_cut_and_shared():
-    telling = read_remember("Remember that I buy the groceries for the household")
-    assert telling.text == "I buy the groceries for the household"
-    assert not telling.for_household
-    assert not telling.sure
+    new_fact = read_remember("Remember that I buy the groceries for the household")
+    assert new_fact.text == "I buy the groceries for the household"
+    assert not new_fact.for_household
+    assert not new_fact.sure
 
 
 async def test_only_a_plain_order_erases_and_it_erases_both_copies(modelless):

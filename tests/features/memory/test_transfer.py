@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from custom_components.achai.features.memory.transfer import read_file
+from custom_components.achai.features.memory.actions import read_file
 from custom_components.achai.language import TranslatedError
 
 

@@ -3,10 +3,10 @@
 from ...const import CONF_MEMORY, DOMAIN
 from ..base.feature import Abilities, AgentSettings, Feature
 from .actions import ACTIONS
-from .agent_memory import AgentMemory
 from .flow import MemorySteps
 from .memory import Memory
-from .tools import MemoryTools
+from .reflexes import AgentMemory
+from .tools import tools_of
 from .websocket import COMMANDS
 
 
@@ -23,12 +23,12 @@ class MemoryFeature(Memory, Feature):
             return Abilities()
         memory = AgentMemory(self, agent.id, agent.summary_model)
         return Abilities(
-            tools=[MemoryTools(self)],
+            tools=[tools_of(self)],
             reflexes={"memory": memory.match},
             context={"memory": memory},
-            after_turn=[memory.after_turn],
+            after_turn=[self.after_turn],
         )
 
     def api_abilities(self, api_id: str) -> Abilities:
         """Give the tools to Achai's own API."""
-        return Abilities(tools=[MemoryTools(self)] if api_id == DOMAIN else ())
+        return Abilities(tools=[tools_of(self)] if api_id == DOMAIN else ())

@@ -1,4 +1,4 @@
-"""How far each chat is archived. A step moves its cursor in the transaction that stores it."""
+"""The SQL of archiving: the turns that wait, two cursors a chat, expiry, and edited chats."""
 
 import json
 import sqlite3
@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
+from ...agent.encoding import encode
 from ...agent.request import GROUP, SCHEDULE
 from ...store.chats import delete_chats
 from ...store.clock import Span
-from ...store.wordless import FORGOTTEN
-from .forgetting import scope_of_caller
+from ...store.wordless import FORGOTTEN, blank_receipts
+from .owners import scope_of_caller
 from .provenance import unquote_archive, unquote_everywhere
 from .store import Origin, chat_name
 
@@ -39,7 +40,7 @@ class Backlog:
         return scope_of_caller(self.caller)
 
     def origin(self, first: int, last: int) -> Origin:
-        """Return these turns of it."""
+        """Return the origin of a memory that comes from these turns."""
         return Origin(self.name, self.id, first, last)
 
 
@@ -56,10 +57,12 @@ class Exchange:
     """Those that were called with success."""
     on_devices: bool
     id: int = 0
-    """Of its first message."""
+    """The id of its first message."""
     outside: bool = False
     withheld: bool = False
     """It resembles a forgotten fact."""
+    reply_withheld: bool = False
+    """Its reply was written with a forgotten fact in the model's context."""
 
 
 def backlogs(sql: sqlite3.Connection, has_model: Mapping[str, bool]) -> list[Backlog]:
@@ -80,7 +83,7 @@ def backlogs(sql: sqlite3.Connection, has_model: Mapping[str, bool]) -> list[Bac
     return [Backlog(id_, chat_name(id_, created), *rest) for id_, created, *rest in rows]
 
 
-def pass_over(sql: sqlite3.Connection, agents: Collection[str]) -> None:
+def skip_other_agents(sql: sqlite3.Connection, agents: Collection[str]) -> None:
     """Mark the chats of all but these agents as done, so that they are not archived later."""
     sql.execute(
         "INSERT OR REPLACE INTO archives SELECT id, turns, turns"
@@ -90,8 +93,8 @@ def pass_over(sql: sqlite3.Connection, agents: Collection[str]) -> None:
     )
 
 
-def turn_sparing(sql: sqlite3.Connection, chat_id: int, before: int, messages: int) -> int:
-    """Return the turn from which on, up to `before`, a chat has at least so many messages."""
+def turn_counting_back(sql: sqlite3.Connection, chat_id: int, before: int, messages: int) -> int:
+    """Count back so many messages from turn `before`, and return the turn that is reached."""
     if not messages:
         return before
     row = sql.execute(
@@ -164,4 +167,41 @@ def _exchange(rows: Sequence[sqlite3.Row]) -> Exchange:
         id=first["id"],
         outside=bool(first["outside"]),
         withheld=bool(first["withheld"]),
+        reply_withheld=any(row["withheld"] for row in rows),
+    )
+
+
+def follow_branch(
+    sql: sqlite3.Connection, chat_id: int, fork: int, numbers: dict[int, int]
+) -> None:
+    """Have the turns from `fork` on archived again, and keep each fact with its own turn."""
+    gone = sql.execute(
+        "DELETE FROM memories WHERE chat_id = ? AND kind != 'fact' AND last_turn >= ?"
+        " RETURNING first_turn",
+        (chat_id, fork),
+    ).fetchall()
+    sql.execute(
+        "UPDATE archives SET indexed = min(indexed, ?), distilled = min(distilled, ?)"
+        " WHERE chat_id = ?",
+        (fork, min([fork, *(row[0] for row in gone)]), chat_id),
+    )
+    query = "SELECT id, first_turn FROM memories WHERE chat_id = ? AND kind = 'fact'"
+    facts = sql.execute(query, (chat_id,)).fetchall()
+    moved = [(numbers[turn], id_) for id_, turn in facts if turn in numbers]
+    sql.executemany("UPDATE memories SET first_turn = ?1, last_turn = ?1 WHERE id = ?2", moved)
+
+
+def follow_overwrite(sql: sqlite3.Connection, chat_id: int, messages: dict[int, str]) -> None:
+    """Blank the memory calls of the deleted messages. Their facts stay, without a turn."""
+    blank_receipts(
+        sql,
+        "caller = (SELECT caller FROM chats WHERE id = ?) AND tool GLOB 'memory__*'"
+        " AND request_id IN (SELECT value FROM json_each(?))",
+        chat_id,
+        encode(list(messages.values())),
+    )
+    sql.execute(
+        "UPDATE memories SET first_turn = NULL, last_turn = NULL"
+        " WHERE chat_id = ? AND -first_turn IN (SELECT value FROM json_each(?))",
+        (chat_id, encode(list(messages))),
     )

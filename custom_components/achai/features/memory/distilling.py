@@ -1,4 +1,4 @@
-"""Asking a model for a chat's summary and lasting facts, and doubting what it answers."""
+"""Asking a model for a chat's summary and lasting facts, and checking its answer."""
 
 import json
 import re
@@ -14,8 +14,8 @@ from ...agent.messages import UserMessage
 from ...agent.model import Prompt
 from ...language.text import has_han, shortened, words
 from .archives import Exchange
-from .store import Entry
-from .wording import content_words, excerpt_of, is_negative
+from .store import MemoryItem
+from .wording import content_words, excerpt_of, is_negative, pattern
 
 _LONGEST_COMMAND_WORDS = 12
 _LONGEST_SUMMARY = 800
@@ -35,35 +35,32 @@ commands to devices. Do not repeat a known fact. If there is no such fact, write
 
 _WRITES = frozenset({"memory__save", "memory__correct", "memory__forget"})
 _DEVICE_TOOL = re.compile(r"__Hass|__GetLiveContext|^iot__")
-_HABIT = re.compile(
-    r"\b(?:always|usually|never|prefer|every|because)\b|喜欢|习惯|总是|每[天晚周]|因为"
-)
+_HABIT = pattern("habit")
 _CLAUSE = re.compile(r"(?<=[。！？!?\n，；])|(?<=[.,;])\s")
-_JOINT = re.compile(r"\b(?:and|but|so|because|who|that|which)\b|但是?|可是|而且|所以")
-_QUESTION = re.compile(
-    r"[?？吗呢]\s*$|^\W*(?:what|who|where|why|how|which|is|are|does|do you)\b"
-    r"|^\W*(?:(?:if|suppose|imagine)\b|如果|假如|要是)",
-    re.IGNORECASE,
-)
+_CONJUNCTION = pattern("conjunction")
+_NO_STATEMENT = pattern("no_statement")
 _HEAD = re.compile(
-    r"[\W\d]*(?:(summary|摘要|总结)|(?:lasting )?facts?|事实)\s*\d*[*_\s]*(?:[:：]|$)[*_\s]*(.*)",
+    rf"[\W\d]*(?:({pattern('summary_label').pattern})|{pattern('fact_label').pattern})"
+    r"\s*\d*[*_\s]*(?:[:：]|$)[*_\s]*(.*)",
     re.IGNORECASE,
 )
 _BULLET = re.compile(r"(?:[-*•]|\d+[.)、])\s*(.+)")
 # A model may volunteer which known fact is outdated. That is a guess, and replaces nothing.
-_REPLACES = re.compile(r"\s*[(（\[]\s*(?:replaces?|替换|取代)[^)）\]]{0,40}[)）\]]", re.IGNORECASE)
+_REPLACES = re.compile(
+    rf"\s*[(（\[]\s*(?:{pattern('replaces_label').pattern})[^)）\]]{{0,40}}[)）\]]", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Claim:
-    """A fact that a model found, and that the user's words bear out."""
+    """A fact that a model found, and that the user's own words support."""
 
     text: str
     source: Exchange
 
 
 def is_worth_keeping(exchange: Exchange) -> bool:
-    """Leave out reflexes, routine commands, and turns that a saved fact already stands for."""
+    """Leave out reflexes, routine commands, and turns that saved or erased a fact."""
     if not exchange.by_model or not exchange.said or _WRITES.intersection(exchange.tools):
         return False
     if exchange.on_devices or any(map(_DEVICE_TOOL.search, exchange.tools)):
@@ -75,7 +72,7 @@ def is_worth_keeping(exchange: Exchange) -> bool:
 
 
 def lines_of(exchange: Exchange, most_bytes: int) -> str:
-    """Return a turn as the model reads it. The user's words get the larger share of the room."""
+    """Return a turn as the model reads it. The user's words get the larger share of the bytes."""
 
     def cut(text: str, size: int) -> str:
         return " ".join(text.split()).encode()[:size].decode(errors="ignore")
@@ -85,9 +82,9 @@ def lines_of(exchange: Exchange, most_bytes: int) -> str:
 
 
 def prompt_for(
-    known: Sequence[Entry], earlier: Sequence[str], new: Sequence[str], time: float
+    known: Sequence[MemoryItem], earlier: Sequence[str], new: Sequence[str], time: float
 ) -> Prompt:
-    """Return the request."""
+    """Return the prompt that asks for the summary and the facts of the new turns."""
     day = dt_util.as_local(dt_util.utc_from_timestamp(time))
     parts = {
         "Known facts:": [f"- {excerpt_of(fact.text)}" for fact in known],
@@ -137,7 +134,9 @@ def claims_in(facts: Sequence[str], new: Sequence[Exchange], *, outside: bool) -
 def _source_of(fact: str, new: Sequence[Exchange]) -> Exchange | None:
     wanted, best, source = content_words(fact), 0, None
     for exchange in new:
-        statements = " ".join(s for s in _CLAUSE.split(exchange.said) if not _QUESTION.search(s))
+        statements = " ".join(
+            s for s in _CLAUSE.split(exchange.said) if not _NO_STATEMENT.search(s)
+        )
         shared = len(wanted & content_words(statements))
         if shared and shared >= best and (is_negative(statements) or not is_negative(fact)):
             best, source = shared, exchange
@@ -152,7 +151,7 @@ def _source_of(fact: str, new: Sequence[Exchange]) -> Exchange | None:
 def _denies(said: str, fact: str) -> bool:
     """Return whether the fact has dropped the "not" of the clause that it rests on."""
     wanted = content_words(fact)
-    parts = [part for clause in _CLAUSE.split(said) for part in _JOINT.split(clause)]
+    parts = [part for clause in _CLAUSE.split(said) for part in _CONJUNCTION.split(clause)]
     nearest = max(parts, key=lambda p: (len(wanted & content_words(p)), not is_negative(p)))
     return is_negative(nearest) and not is_negative(fact)
 

@@ -1,4 +1,4 @@
-"""Embeddings, archiving and chunks."""
+"""The options forms for search (embeddings) and for memory (archiving and chunk sizes)."""
 
 from homeassistant.config_entries import ConfigFlowResult
 from homeassistant.helpers.selector import SelectSelector, SelectSelectorConfig

@@ -1,205 +1,213 @@
-"""Erasing a memory, and what came from it, by its provenance."""
+"""Erasing a memory, and what came from it, by its provenance.
+
+| A turn that …                                   | is …                                       |
+|-------------------------------------------------|--------------------------------------------|
+| told, corrected or named the memory             | erased, with its archive and summary       |
+| had it in context, and stated it                | erased too                                 |
+| had it in context, and asked for it or gave it  | left without its reply                     |
+| had it in context otherwise                     | kept, but its reply is withheld            |
+| only resembles it                               | kept, but withheld                         |
+
+What is withheld is not recalled, and is offered to its owner for erasing.
+"""
 
 import json
 import sqlite3
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
-from typing import Protocol
 
 from ...agent.encoding import Json, encode
 from ...agent.phrasebook import phrasebook_for
+from ...agent.storage import MAX_TURNS
 from ...language import translate
 from ...store.wordless import FORGOTTEN, blank_receipts, blank_responses
 from . import lookalikes
-from .provenance import NOTE, How, messages_of, turn_of, unquote
-from .store import HOUSEHOLD, PERSONAL, Entry, Kind, earlier_versions, remove, select
+from .likeness import Likeness
+from .owners import scope_of_caller
+from .provenance import How, messages_of, turn_of, unquote
+from .store import HOUSEHOLD, Kind, MemoryItem, earlier_versions, remove, select
 
 type _Turn = Sequence[sqlite3.Row]
-
-
-class Likeness(Protocol):
-    """How a text compares with a memory and its earlier versions."""
-
-    @property
-    def clues(self) -> Collection[str]:
-        """Return pieces of which a text that resembles it has at least one."""
-
-    def is_stated_in(self, text: str) -> bool:
-        """Return whether the text states the very fact, word for word."""
-
-    def resembles(self, text: str) -> bool:
-        """Guess whether the text says the same."""
-
-    def is_an_older_value(self, other: Entry) -> bool:
-        """Guess whether a fact gives an earlier value of the same thing."""
-
-    def shares_a_word(self, text: str) -> bool:
-        """Return whether the text has any of its words."""
-
-    def is_drawn_on(self, said: str, reply: str) -> bool:
-        """Return whether a model that had it in view took words from it."""
-
-    def is_about_another(self, said: str, reply: str, others: str) -> bool:
-        """Return whether a turn is about a near neighbour, and took nothing from it."""
 
 
 class Erasure:
     """One forgetting. It is kept for a while, to be applied to the turns that ran meanwhile."""
 
-    def __init__(self, likeness_of: Callable[[Sequence[Entry]], Likeness]) -> None:
-        self._likeness_of, self._like = likeness_of, likeness_of(())
-        self._direct: dict[str, bool] = {}
-        """The erased memories, each with whether it held the words. A summary may not have."""
+    def __init__(self) -> None:
+        self._like = Likeness(())
+        self._named: set[str] = set()
+        """The ids of the memory and its earlier versions."""
+        self._erased: set[str] = set()
+        """Those, and the archived messages and summaries that went with them."""
         self._unfollowed: list[str] = []
-        self._in_view_since: dict[int, int] = {}
-        """By chat, the first turn that held the memory."""
-        self._seen: set[int] = set()
-        self.resembling: set[str] = set()
-        """The scopes on which something only resembles it."""
+        self._in_context_since: dict[int, int] = {}
+        """By chat, the number of the first turn that held any of them."""
+        self._named_since: dict[int, int] = {}
+        """By chat, the number of the first turn that held the memory itself."""
+        self._blanked: set[int] = set()
+        self.withheld_in: set[str] = set()
+        """The scopes in which something was withheld."""
 
-    def forget(self, sql: sqlite3.Connection, entry: Entry) -> None:
-        """Erase a memory with its earlier versions, and set aside what only resembles them."""
-        earlier = earlier_versions(sql, entry.id)
-        versions = [entry, *earlier.values()]
-        self._like = self._likeness_of([version for version in versions if version])
-        for id_, version in zip([entry.id, *earlier], versions, strict=True):
-            self._remove(sql, id_, entry.scope, version.digest if version else "", direct=True)
-        for version in filter(None, versions):
+    def forget(self, sql: sqlite3.Connection, entry: MemoryItem) -> None:
+        """Erase a memory with its earlier versions, and withhold what may have come from them."""
+        versions = {entry.id: entry, **earlier_versions(sql, entry.id)}
+        known = [version for version in versions.values() if version]
+        self._like, self._named = Likeness(known), set(versions)
+        for id_, version in versions.items():
+            self._remove(sql, id_, entry.scope, version.digest if version else "")
+        for version in known:
             self._erase_origin(sql, version)
-        if entry.kind is not Kind.FACT:
-            self._follow(sql)
-            return
-        self._erase_tellings(sql, entry.scope)
         self._follow(sql)
-        self._set_aside(sql, entry.scope)
+        if entry.kind is Kind.FACT:
+            self._withhold_lookalikes(sql, entry.scope)
 
     def forget_turn(self, sql: sqlite3.Connection, turn_id: int) -> None:
-        """Erase a turn of a chat."""
+        """Erase a withheld turn, as its owner asked."""
         if turn := messages_of(sql, turn_id):
+            self._like = Likeness([MemoryItem(Kind.MESSAGE, "", "", 0, turn[0]["text"])])
             self._blank(sql, turn, whole=True)
+            del self._in_context_since[turn[0]["chat_id"]]  # Its later turns were offered with it.
             self._follow(sql)
 
     def finish(self, sql: sqlite3.Connection, chat_id: int) -> None:
         """Erase from a chat's turn that was running."""
-        self._unfollowed = list(self._direct)
+        self._unfollowed = list(self._erased)
         self._follow(sql, [chat_id])
 
-    def _follow(self, sql: sqlite3.Connection, chats: Collection[int] | None = None) -> None:
-        """Erase from each turn that an erased memory reached, and so on from that turn's own."""
+    def _follow(self, sql: sqlite3.Connection, only: Collection[int] | None = None) -> None:
+        """Erase from each turn that an erased memory reached, and so on from its archive."""
         while True:
             while self._unfollowed:
                 query = "SELECT rowid, * FROM memory_uses WHERE memory_id = ?"
                 for use in sql.execute(query, (self._unfollowed.pop(),)).fetchall():
                     self._erase_use(sql, use)
-            for chat_id in self._in_view_since.keys() & (chats or self._in_view_since):
-                self._erase_echoes(sql, chat_id)
+            chats = [id_ for id_ in self._in_context_since if only is None or id_ in only]
+            for chat_id in chats:
+                self._erase_replies(sql, chat_id)
             if not self._unfollowed:
-                return
+                break
+        for chat_id in chats:
+            self._withhold_replies(sql, chat_id, self._in_context_since[chat_id])
 
-    def _remove(
-        self, sql: sqlite3.Connection, id_: str, scope: str, digest: str = "", *, direct: bool
-    ) -> None:
+    def _remove(self, sql: sqlite3.Connection, id_: str, scope: str, digest: str = "") -> None:
         remove(sql, id_, scope, digest)
         sql.execute("DELETE FROM fact_versions WHERE id = ?", (id_,))
-        self._direct[id_] = direct
+        self._erased.add(id_)
         self._unfollowed.append(id_)
 
-    def _erase_origin(self, sql: sqlite3.Connection, entry: Entry) -> None:
+    def _erase_origin(self, sql: sqlite3.Connection, entry: MemoryItem) -> None:
         origin = entry.origin
         if entry.kind is Kind.FACT:
             # A call that was refused or cut short has left its words too, as has its question.
-            for chat_id, caller, request_id, is_named in sql.execute(
-                "SELECT chat_id, caller, request_id, instr(arguments, ?2) FROM receipts"
+            for chat_id, caller, request_id, is_named, replaces in sql.execute(
+                "SELECT chat_id, caller, request_id, instr(arguments, ?2),"
+                " tool = 'memory__correct' AND NOT instr(arguments, ?1) FROM receipts"
                 " WHERE tool GLOB 'memory__*' AND (instr(arguments, ?1) OR instr(arguments, ?2))",
                 (f'"text":{encode(entry.text)}', f'"id":{encode(entry.id)}'),
             ).fetchall():
                 if is_named or entry.scope == scope_of_caller(caller):
-                    self._erase_request(sql, chat_id, request_id)
+                    # The user's words in a correction state another fact, which may still stand.
+                    self._erase_request(sql, chat_id, request_id, whole=not replaces)
         if entry.kind is Kind.SUMMARY:
             return
         if origin.chat_id is None:  # An imported chat. With no turn known, every summary goes.
             where = "chat = nullif(?1, '') AND chat_id ISNULL AND kind != 'fact'"
             where += " AND ifnull(?2 BETWEEN first_turn AND last_turn, kind = 'summary')"
             for made in select(sql, where, origin.chat, origin.first_turn).values():
-                self._remove(sql, made.id, made.scope, direct=made.kind is Kind.MESSAGE)
+                self._remove(sql, made.id, made.scope)
         elif entry.kind is Kind.MESSAGE:
             query = "SELECT * FROM messages WHERE chat_id = ? AND turn = ? ORDER BY id"
             if turn := sql.execute(query, (origin.chat_id, origin.first_turn)).fetchall():
                 self._blank(sql, turn, whole=True)
 
-    def _erase_request(self, sql: sqlite3.Connection, chat_id: int, request_id: str) -> None:
+    def _erase_request(
+        self, sql: sqlite3.Connection, chat_id: int, request_id: str, *, whole: bool
+    ) -> None:
         if turn := messages_of(sql, turn_of(sql, chat_id, request_id)):
-            self._blank(sql, turn, whole=True)
+            self._blank(sql, turn, whole=whole)
         else:
             _blank_request(sql, chat_id, request_id, ended_only=True)
 
-    def _erase_tellings(self, sql: sqlite3.Connection, scope: str) -> None:
-        """Erase the turns in which its owner stated the fact word for word, saved or not."""
-        for row in self._clued(sql, scope):
-            is_own = row["role"] == "user" and scope_of_caller(row["caller"]) == scope
-            if is_own and self._like.is_stated_in(row["text"]):
-                self._blank(sql, messages_of(sql, row["id"]), whole=True)
-        titled = sql.execute("SELECT id, caller, title FROM chats WHERE title NOTNULL").fetchall()
-        for chat_id, caller, title in titled:
-            if scope_of_caller(caller) == scope and self._like.is_stated_in(title):
-                sql.execute("UPDATE chats SET title = NULL WHERE id = ?", (chat_id,))
-
     def _erase_use(self, sql: sqlite3.Connection, use: sqlite3.Row) -> None:
-        chat_id, like = use["chat_id"], self._like
         if use["turn_id"] is not None:  # Else its turn still runs, or stores no messages.
             sql.execute("DELETE FROM memory_uses WHERE rowid = ?", (use["rowid"],))
         if not (turn := messages_of(sql, use["turn_id"])):
             # A call that runs is left to end, and `finish` then blanks it.
-            _blank_request(sql, chat_id, use["request_id"], ended_only=True)
-            return
-        self._note_in_view(turn)
-        if use["how"] == How.TOLD:
+            _blank_request(sql, use["chat_id"], use["request_id"], ended_only=True)
+        elif use["how"] == How.TOLD:
             self._blank(sql, turn, whole=True)
-        elif use["how"] == How.SHOWN:
-            unquote(sql, turn, ids=self._direct, marks=[use["mark"]], matches=like.resembles)
-            turn = messages_of(sql, use["turn_id"])
-            said, reply = turn[0]["text"], _reply_of(turn)
-            if not self._direct[use["memory_id"]]:
-                came_from_it = like.is_drawn_on(said, reply)
-            else:
-                came_from_it = not like.is_about_another(said, reply, _others_in(turn))
-            if came_from_it:
-                self._blank(sql, turn, whole=False)
+        elif use["how"] == How.READ:
+            self._erase_summaries(sql, use["chat_id"])
+        else:
+            self._note_in_context(turn, is_named=use["memory_id"] in self._named)
+            unquote(
+                sql, turn, ids=self._erased, checksums=[use["mark"]], matches=self._like.resembles
+            )
 
-    def _note_in_view(self, turn: _Turn) -> None:
-        chat_id, turn_id = turn[0]["chat_id"], turn[0]["id"]
-        self._in_view_since[chat_id] = min(turn_id, self._in_view_since.get(chat_id, turn_id))
+    def _note_in_context(self, turn: _Turn, *, is_named: bool) -> None:
+        chat_id, number = turn[0]["chat_id"], turn[0]["turn"]
+        for since in (self._in_context_since, self._named_since)[: 1 + is_named]:
+            since[chat_id] = min(number, since.get(chat_id, number))
 
-    def _erase_echoes(self, sql: sqlite3.Connection, chat_id: int) -> None:
-        """Erase what a chat made of the memory later on, as it stays in a model's view."""
+    def _erase_replies(self, sql: sqlite3.Connection, chat_id: int) -> None:
+        """Erase the replies that plainly used the memory, which stays in a model's context."""
         like = self._like
-        query = "SELECT * FROM messages WHERE chat_id = ? AND id >= ? ORDER BY id"
-        rows = sql.execute(query, (chat_id, self._in_view_since[chat_id])).fetchall()
-        for turn in [list(turn) for _, turn in groupby(rows, lambda row: row["turn"])]:
-            if turn[0]["id"] in self._seen:
+        for turn in _model_turns(sql, chat_id, self._in_context_since[chat_id]):
+            first, reply = turn[0], _reply_of(turn)
+            if first["id"] in self._blanked:
                 continue
-            self._seen.add(turn[0]["id"])
-            said, reply = turn[0]["text"], _reply_of(turn)
-            by_model = bool(json.loads(turn[0]["data"]).get("notes"))
-            if (
-                by_model
-                and like.is_drawn_on(said, reply)
-                and not like.is_about_another(said, reply, _others_in(turn))
-            ):
+            # A summary may hold other topics too, so having seen one proves less.
+            saw_it = first["turn"] >= self._named_since.get(chat_id, first["turn"] + 1)
+            if saw_it and like.is_stated_by(first["text"]):
+                self._blank(sql, turn, whole=True)
+            elif like.is_repeated_in(first["text"], reply) or (saw_it and self._answers(sql, turn)):
                 self._blank(sql, turn, whole=False)
+        self._erase_summaries(sql, chat_id)
+
+    def _answers(self, sql: sqlite3.Connection, turn: _Turn) -> bool:
+        """Return whether the turn asked for the memory, and no other fact in context fits."""
+        like, first, reply = self._like, turn[0], _reply_of(turn)
+        questions = [(first["text"], reply)]
+        if not like.shares_a_word(first["text"]):  # After "look it up", the query is the question.
+            searches = (c for c in _calls_of(turn) if c["tool"] == "memory__search")
+            questions += ((str(call["arguments"].get("query", "")), "") for call in searches)
+        if not (fitting := [question for question in questions if like.is_asked_for(*question)]):
+            return False
+        where = "kind = 'fact' AND m.id IN (SELECT memory_id FROM memory_uses"
+        where += " WHERE chat_id = ? AND turn_id <= ? AND how != 'read')"
+        others = Likeness([*select(sql, where, first["chat_id"], first["id"]).values()])
+        return not any(others.is_asked_for(*question) for question in fitting)
+
+    def _erase_summaries(self, sql: sqlite3.Connection, chat_id: int) -> None:
+        """Erase a chat's summaries and its title, where they repeat the memory."""
         for summary in select(sql, "chat_id = ? AND kind = 'summary'", chat_id).values():
-            if like.resembles(summary.text):
-                self._remove(sql, summary.id, summary.scope, direct=True)
+            if self._like.is_repeated_in("", summary.text):
+                self._remove(sql, summary.id, summary.scope)
         (title,) = sql.execute("SELECT max(title) FROM chats WHERE id = ?", (chat_id,)).fetchone()
-        if title and like.resembles(title):
+        if title and self._like.is_repeated_in("", title):
             sql.execute("UPDATE chats SET title = NULL WHERE id = ?", (chat_id,))
+
+    def _withhold_replies(self, sql: sqlite3.Connection, chat_id: int, since: int) -> None:
+        """Withhold what a model wrote with the memory in its context, whatever words it chose."""
+        (caller,) = sql.execute("SELECT max(caller) FROM chats WHERE id = ?", (chat_id,)).fetchone()
+        for turn in _model_turns(sql, chat_id, since):
+            reply = _reply_of(turn)
+            if (
+                reply
+                and turn[0]["id"] not in self._blanked
+                and turn[0]["turn"] <= since + MAX_TURNS  # No model is sent more of a chat.
+                and not self._like.is_about_another(turn[0]["text"], reply)
+            ):
+                whole = _is_question(turn)
+                lookalikes.withhold_turn(sql, scope_of_caller(caller), turn, whole=whole)
+                self.withheld_in.add(scope_of_caller(caller))
 
     def _blank(self, sql: sqlite3.Connection, turn: _Turn, *, whole: bool) -> None:
         """Empty a turn but keep its shape. If not `whole`, the user's own words stay."""
         first, like = turn[0], self._like
         chat_id, spoken = first["chat_id"], self._reply_to_forgetting(turn)
-        self._note_in_view(turn)
-        self._seen.add(first["id"])
+        self._note_in_context(turn, is_named=whole)
+        self._blanked.add(first["id"])
         if spoken and not like.shares_a_word(first["text"]):  # Such as "yes", or "forget that".
             whole = False
         for message in turn:
@@ -220,18 +228,15 @@ class Erasure:
         _blank_request(sql, chat_id, first["request_id"], spoken)
         sql.execute("DELETE FROM checkpoints WHERE chat_id = ?", (chat_id,))
         (title,) = sql.execute("SELECT title FROM chats WHERE id = ?", (chat_id,)).fetchone()
-        if title and (like.shares_a_word(title) if whole else like.is_drawn_on("", title)):
+        if title and like.shares_a_word(title, besides="" if whole else first["text"]):
             sql.execute("UPDATE chats SET title = NULL WHERE id = ?", (chat_id,))
-        if whole:
-            sql.execute("DELETE FROM lookalikes WHERE turn_id = ?", (first["id"],))
-        # What the user stated stays in the archive. A question is no use without its answer.
-        kept = "" if whole or first["text"].rstrip().endswith(("?", "？")) else first["text"]
+        lookalikes.release_turn(sql, turn if whole else turn[1:])
+        # What the user stated stays in the archive.
+        kept = "" if whole or _is_question(turn) else first["text"]
         where = "chat_id = ? AND kind != 'fact' AND ? BETWEEN first_turn AND last_turn"
         for made in select(sql, where, chat_id, first["turn"]).values():
-            is_message = made.kind is Kind.MESSAGE
-            if not (is_message and made.text in kept):
-                direct = (whole and is_message) or like.resembles(made.text)
-                self._remove(sql, made.id, made.scope, direct=direct)
+            if not (made.kind is Kind.MESSAGE and made.text in kept):
+                self._remove(sql, made.id, made.scope)
 
     def _reply_to_forgetting(self, turn: _Turn) -> str:
         """Return what can stay of the reply, if the turn is one that asked to forget."""
@@ -243,7 +248,7 @@ class Erasure:
             return reply
         return translate("memory", "forgot", phrasebook_for(reply, "en").language)
 
-    def _clued(self, sql: sqlite3.Connection, scope: str) -> list[sqlite3.Row]:
+    def _messages_with_clues(self, sql: sqlite3.Connection, scope: str) -> list[sqlite3.Row]:
         return sql.execute(
             "SELECT m.*, caller FROM chats CROSS JOIN messages m ON chats.id = chat_id"
             " WHERE caller = ifnull(?, caller) AND EXISTS (SELECT 1 FROM json_each(?) c"
@@ -254,28 +259,28 @@ class Erasure:
             ),
         ).fetchall()
 
-    def _set_aside(self, sql: sqlite3.Connection, scope: str) -> None:
-        """Keep what resembles the fact out of recall. A household's may be in anybody's chats."""
-        like = self._like
-        for row in self._clued(sql, scope):
+    def _withhold_lookalikes(self, sql: sqlite3.Connection, scope: str) -> None:
+        """Withhold what resembles the fact. A household's may be in anybody's chats."""
+        like, first_turns = self._like, dict[int, int]()
+        for row in self._messages_with_clues(sql, scope):
             unquote(sql, [row], matches=like.resembles)
             if like.resembles(row["text"]):
                 owner = scope_of_caller(row["caller"])
-                lookalikes.add(sql, owner, turn_id=messages_of(sql, row["id"])[0]["id"])
-                self.resembling.add(owner)
+                lookalikes.withhold_turn(sql, owner, messages_of(sql, row["id"]), whole=True)
+                self.withheld_in.add(owner)
+                first_turns[row["chat_id"]] = min(
+                    row["turn"], first_turns.get(row["chat_id"], row["turn"])
+                )
+        for chat_id, number in first_turns.items():
+            self._withhold_replies(sql, chat_id, number)
         where = "(scope = ?1 OR (?1 = ?2 AND kind != 'fact')) AND EXISTS"
         where += " (SELECT 1 FROM json_each(?3) c WHERE instr(lower(p.text), c.value))"
         withheld = lookalikes.withheld(sql)
         for other in select(sql, where, scope, HOUSEHOLD, encode(like.clues)).values():
             is_alike = like.resembles(other.text) or like.is_an_older_value(other)
             if is_alike and other.id not in withheld:
-                lookalikes.add(sql, other.scope, memory_id=other.id)
-                self.resembling.add(other.scope)
-
-
-def scope_of_caller(caller: str) -> str:
-    """Return where the memories of a caller's chats go."""
-    return PERSONAL + caller.removeprefix("user:") if caller.startswith("user:") else HOUSEHOLD
+                lookalikes.withhold_memory(sql, other)
+                self.withheld_in.add(other.scope)
 
 
 def _blank_request(
@@ -295,23 +300,26 @@ def _blank_request(
     blank_responses(sql, where, request_id, chat_id, speech=speech)
 
 
+def _model_turns(sql: sqlite3.Connection, chat_id: int, since: int) -> Iterator[_Turn]:
+    """Yield the turns that a model answered. Only those have notes, if just the time."""
+    query = "SELECT * FROM messages WHERE chat_id = ? AND turn >= ? ORDER BY id"
+    for _, rows in groupby(sql.execute(query, (chat_id, since)).fetchall(), lambda r: r["turn"]):
+        if json.loads((turn := list(rows))[0]["data"]).get("notes"):
+            yield turn
+
+
+def _is_question(turn: _Turn) -> bool:
+    """Return whether the user only asked. A question is not worth recalling without its answer."""
+    return bool(turn[0]["text"].rstrip().endswith(("?", "？")))
+
+
+def _calls_of(turn: _Turn) -> list[Json]:
+    return [c for m in turn if m["role"] == "assistant" for c in json.loads(m["data"])["calls"]]
+
+
 def _reply_of(turn: _Turn) -> str:
     """Return all that a model wrote in a turn: its text, its thinking and its calls' arguments."""
-    parts: list[str] = []
+    parts = [str(value) for call in _calls_of(turn) for value in call["arguments"].values()]
     for message in (m for m in turn if m["role"] == "assistant"):
-        data = json.loads(message["data"])
-        values = [str(value) for call in data["calls"] for value in call["arguments"].values()]
-        parts += (message["text"], data["thinking"], *values)
+        parts += (message["text"], json.loads(message["data"])["thinking"])
     return "\n".join(part for part in parts if part and part != FORGOTTEN)
-
-
-def _others_in(turn: _Turn) -> str:
-    """Return the memories that a turn still quotes."""
-    found: list[str] = []
-    for message in turn:
-        data: Json = json.loads(message["data"])
-        notes = map(NOTE.fullmatch, data.get("notes", "").split("\n"))
-        found += (note["text"] for note in notes if note)
-        if data.get("tool") == "memory__search":
-            found += (result["text"] for result in data["data"].get("results", ()))
-    return "\n".join(found)

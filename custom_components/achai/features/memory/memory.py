@@ -11,21 +11,20 @@ from functools import partial
 from itertools import batched
 
 from ...agent.encoding import Json, plain
+from ...agent.request import Request
 from ...agent.storage import StoreError
 from ...agent.turn import Turn
 from ...language import TranslatedError
 from ...store.wordless import flush_log
 from ..base.feature import Shared
-from . import lists as memory_lists
 from . import lookalikes, provenance
 from . import store as memories
 from .archiver import Archiver
-from .branches import follow_branch, follow_overwrite
+from .archives import follow_branch, follow_overwrite
 from .forgetting import Erasure
-from .likeness import Likeness
 from .lookalikes import Lookalike
 from .provenance import How, RunningTurn
-from .store import HOUSEHOLD, Entry, Kind, Origin, Tombstone
+from .store import HOUSEHOLD, Kind, MemoryItem, Origin, Tombstone
 from .wording import content_words, fact_of, newer_first
 
 _LOGGER = logging.getLogger(__name__)
@@ -35,20 +34,20 @@ LONGEST_FACT = 2000
 _ROWS_A_JOB = 100
 _LONGEST_TURN_SECONDS = 900
 _SPARE_HITS = 4
-"""Beyond the limit, as a newer fact may rank just behind the one that it outdates."""
+"""Hits to fetch beyond the limit, as a newer fact may rank just behind an older one."""
 _TURNS_BACK = 3
+_AT_HAND_SECONDS = 3600
 
 
 class Memory:
-    """An extension."""
+    """Long-term memory. Callers check who may use a scope, with `owners.py`."""
 
     def __init__(self, shared: Shared) -> None:
-        engine, background = shared.search, shared.background
-        self._env, self._engine, self._run = shared, engine, shared.database.run
+        self._env, self._engine, self._run = shared, shared.search, shared.database.run
         self._in_use: set[str] = set()
         self._just_forgotten: deque[tuple[float, Erasure]] = deque()
         self._erasing: set[asyncio.Task[None]] = set()
-        self.archiver = Archiver(shared, engine, background, self._in_use)
+        self.archiver = Archiver(shared, self._in_use)
         shared.chats.on_turn_stored.append(provenance.turn_stored)
         shared.chats.versions.on_branch_changed.append(follow_branch)
         shared.chats.versions.on_overwrite.append(follow_overwrite)
@@ -58,9 +57,6 @@ class Memory:
         """Note who has memories, and take up archiving where it stopped."""
         self._in_use |= await self._run(memories.scopes_in_use)
         await self.archiver.start()
-
-    async def reload(self) -> None:
-        """Do nothing, as memory has no files."""
 
     async def stop(self) -> None:
         """Stop archiving."""
@@ -73,13 +69,19 @@ class Memory:
 
     async def remember(
         self, text: str, scope: str, speaker: str, *, turn: RunningTurn | None = None, id_: str = ""
-    ) -> Entry:
-        """Store a fact beside all others. One that is known already keeps its own id."""
+    ) -> MemoryItem:
+        """Store a fact, replacing none. If it is known already, it keeps its old id."""
         return await self._save(text, scope, speaker, turn, id_, None)
 
     async def correct(
-        self, old: Entry, text: str, speaker: str, *, turn: RunningTurn | None = None, id_: str = ""
-    ) -> Entry:
+        self,
+        old: MemoryItem,
+        text: str,
+        speaker: str,
+        *,
+        turn: RunningTurn | None = None,
+        id_: str = "",
+    ) -> MemoryItem:
         """Put a new fact in the place of an old one, which is kept as its earlier version."""
         if old.kind is not Kind.FACT:
             raise TranslatedError("memory", "not_a_fact", id=old.id)
@@ -87,17 +89,17 @@ class Memory:
 
     async def take_back(
         self, id_: str, old_id: str | None, turn: RunningTurn, *, keep: bool
-    ) -> Entry | None:
+    ) -> MemoryItem | None:
         """Undo saving a fact, and return the one that it had replaced. With `keep`, both stand."""
 
-        def job(sql: sqlite3.Connection) -> Entry | None:
+        def job(sql: sqlite3.Connection) -> MemoryItem | None:
             if (fact := memories.find(sql, id_)) is None:
                 raise TranslatedError("memory", "changed_since")
             old = memories.restore(sql, old_id, id_) if old_id else None
             if old_id and not old:
                 raise TranslatedError("memory", "changed_since")
             if old:
-                provenance.record(sql, turn, How.SHOWN, {old.id: None})
+                provenance.record(sql, turn, How.TOLD, {old.id: None})
             if old and not keep:
                 memories.supersede(sql, fact, old.id, time.time())
             elif not keep:
@@ -112,8 +114,11 @@ class Memory:
 
     async def recall(
         self, query: str, scopes: Collection[str], limit: int, *, unasked: bool = False
-    ) -> list[tuple[Entry, float]]:
-        """Return memories with their scores. `unasked`, it is quick and takes only the relevant."""
+    ) -> list[tuple[MemoryItem, float]]:
+        """Return memories with their scores.
+
+        `unasked` is for recall into every turn: it waits for no embedding, and drops weak hits.
+        """
         if not (scopes := self._in_use.intersection(scopes)):
             return []
         search = partial(self._engine.search, plain(query), sorted(scopes), patient=not unasked)
@@ -130,30 +135,35 @@ class Memory:
         entries = newer_first(query, [found[id_] for id_ in kept])
         return list(zip(entries, (scores[id_] for id_ in kept), strict=True))[:limit]
 
-    async def note_use(self, turn: RunningTurn, how: How, marks: Mapping[str, int | None]) -> None:
+    async def note_use(
+        self, turn: RunningTurn, how: How, checksums: Mapping[str, int | None]
+    ) -> None:
         """Record that a turn holds these memories, so that forgetting them reaches it."""
-        if marks:
-            job = partial(provenance.record, turn=turn, how=how, marks=marks)
+        if checksums:
+            job = partial(provenance.record, turn=turn, how=how, checksums=checksums)
             await self._env.database.run_or_hold(job)
 
-    async def lately_used(self, chat_id: int) -> set[str]:
-        """Return the ids of the memories that a chat's last stored turn told or was shown."""
-        return await self._run(partial(provenance.in_last_turn, chat_id=chat_id))
+    async def at_hand(self, request: Request, chat_id: int) -> set[str]:
+        """Return the ids of the memories that the turn just before a request told or was shown."""
+        if request.earlier:  # The turn just before is one that the channel answered.
+            return set()
+        since = request.arrived - _AT_HAND_SECONDS
+        return await self._run(partial(provenance.in_last_turn, chat_id=chat_id, since=since))
 
-    async def facts(self, scopes: Collection[str]) -> list[Entry]:
+    async def facts(self, scopes: Collection[str]) -> list[MemoryItem]:
         """Return every fact on these scopes."""
         if self._in_use.isdisjoint(scopes):
             return []
         return await self._run(partial(memories.facts_on, scopes=scopes))
 
     async def browse(
-        self, filters: memory_lists.Filters, limit: int, cursor: int | None
-    ) -> tuple[list[memory_lists.Listed], int | None]:
+        self, filters: memories.Filters, limit: int, cursor: int | None
+    ) -> tuple[list[memories.Listed], int | None]:
         """Return a page of memories, and the cursor of the next."""
-        return await memory_lists.list_memories(self._env.database, filters, limit, cursor)
+        return await memories.list_memories(self._env.database, filters, limit, cursor)
 
-    async def find(self, id_: str, scopes: Collection[str] | None) -> Entry:
-        """Return a memory on these scopes, or with None on any. Another's is as good as absent."""
+    async def find(self, id_: str, scopes: Collection[str] | None) -> MemoryItem:
+        """Return a memory, or raise if it is not in these scopes. None allows every scope."""
         entry = await self._run(partial(memories.find, id_=plain(id_)))
         if entry is None or (scopes is not None and entry.scope not in scopes):
             raise TranslatedError("memory", "unknown_memory", id=plain(id_))
@@ -166,21 +176,21 @@ class Memory:
             raise TranslatedError("memory", "unknown_memory", id=plain(id_))
         return found.pop()
 
-    async def forget(self, entry: Entry) -> set[str]:
-        """Erase a memory and what came from it. Return the scopes where more resembles it."""
+    async def forget(self, entry: MemoryItem) -> set[str]:
+        """Erase a memory and what came from it. Return the scopes in which more was withheld."""
         erasure = await self._erase(lambda sql, erasure: erasure.forget(sql, entry))
-        return erasure.resembling
+        return erasure.withheld_in
 
     async def lookalikes(
         self, scopes: Collection[str], barred_turns: str, before: int, most: int
     ) -> list[Lookalike]:
-        """Return what is kept out of recall because it resembles a forgotten fact."""
+        """Return a page of what is withheld because it may come from a forgotten fact."""
         return await self._run(
             lambda sql: lookalikes.listed(sql, scopes, barred_turns, before, most)
         )
 
     async def settle(self, lookalike: Lookalike, *, erase: bool) -> None:
-        """Erase one of those, or let it be recalled again."""
+        """Erase something that is withheld, or let it be recalled again."""
         if not erase:
             await self._run(partial(lookalikes.release, id_=lookalike.id))
         elif (turn_id := lookalike.turn_id) is not None:
@@ -203,16 +213,16 @@ class Memory:
             task.add_done_callback(self._erasing.discard)
 
     async def check_only_households(
-        self, entries: Sequence[Entry], forgotten: Sequence[Tombstone]
+        self, entries: Sequence[MemoryItem], forgotten: Sequence[Tombstone]
     ) -> None:
         """Raise `TranslatedError` if an import would add to, replace or erase a personal memory."""
-        items: list[Entry | Tombstone] = [*entries, *forgotten]
+        items: list[MemoryItem | Tombstone] = [*entries, *forgotten]
         ids = [item.id for item in items] + [t.successor for t in forgotten if t.successor]
         scopes = await self._run(partial(memories.scopes_holding, ids=ids))
         if scopes.union(item.scope for item in items) - {HOUSEHOLD}:
             raise TranslatedError("memory", "personal_import")
 
-    async def import_(self, entries: Sequence[Entry], forgotten: Sequence[Tombstone]) -> int:
+    async def import_(self, entries: Sequence[MemoryItem], forgotten: Sequence[Tombstone]) -> int:
         """Store what is new, erase what was forgotten, and return how many were stored."""
         for id_, count in Counter(entry.id for entry in entries).most_common(1):
             if count > 1:
@@ -224,7 +234,7 @@ class Memory:
                 if entry and entry.scope != tombstone.scope:
                     continue
                 if entry and (tombstone.digest or entry.kind is not Kind.FACT):
-                    Erasure(Likeness).forget(sql, entry)
+                    Erasure().forget(sql, entry)
                 elif entry and tombstone.successor:
                     memories.supersede(sql, entry, tombstone.successor, time.time())
                 elif entry:  # Nothing says that its owner forgot or corrected it.
@@ -246,9 +256,9 @@ class Memory:
             await self._run(flush_log)
         return imported
 
-    async def export(self) -> tuple[list[Entry], list[Tombstone]]:
+    async def export(self) -> tuple[list[MemoryItem], list[Tombstone]]:
         """Return every memory, and what is kept of the forgotten."""
-        entries: list[Entry] = []
+        entries: list[MemoryItem] = []
         after, withheld = 0, await self._run(lookalikes.withheld)
         while page := await self._run(partial(memories.page, after=after, limit=5 * _ROWS_A_JOB)):
             entries += (replace(e, withheld=True) if e.id in withheld else e for e in page.values())
@@ -262,13 +272,13 @@ class Memory:
         speaker: str,
         turn: RunningTurn | None,
         id_: str,
-        old: Entry | None,
-    ) -> Entry:
+        old: MemoryItem | None,
+    ) -> MemoryItem:
         text = plain(text).strip()
         if not 0 < len(text) <= LONGEST_FACT:
             raise TranslatedError("memory", "bad_length", most=LONGEST_FACT)
 
-        def job(sql: sqlite3.Connection) -> Entry:
+        def job(sql: sqlite3.Connection) -> MemoryItem:
             if old and memories.find(sql, old.id) is None:
                 raise TranslatedError("memory", "unknown_memory", id=old.id)
             origin = memories.running_turn(sql, turn.chat_id, turn.unstored) if turn else Origin()
@@ -281,7 +291,7 @@ class Memory:
                 memories.supersede(sql, old, fact.id, fact.time)
             if turn:
                 provenance.record(sql, turn, How.TOLD, {fact.id: None})
-                _record_earlier_telling(sql, fact, turn)
+                _record_earlier_statement(sql, fact, turn)
             return fact
 
         self._in_use.add(scope)
@@ -291,7 +301,7 @@ class Memory:
 
     async def _erase(self, job: Callable[[sqlite3.Connection, Erasure], None]) -> Erasure:
         await self.archiver.backfill()
-        erasure = Erasure(Likeness)
+        erasure = Erasure()
         self._just_forgotten.append((time.time(), erasure))
         await self._run(lambda sql: job(sql, erasure), sync=True)
         await self._engine.changed()
@@ -311,20 +321,23 @@ class Memory:
             _LOGGER.exception("Could not erase a forgotten memory from the turn that ran meanwhile")
 
 
-def _read_hits(sql: sqlite3.Connection, ids: Sequence[int]) -> tuple[dict[int, Entry], set[str]]:
+def _read_hits(
+    sql: sqlite3.Connection, ids: Sequence[int]
+) -> tuple[dict[int, MemoryItem], set[str]]:
     return memories.of_passages(sql, ids), lookalikes.withheld(sql)
 
 
-def _record_earlier_telling(sql: sqlite3.Connection, fact: Entry, turn: RunningTurn) -> None:
-    """After "remember that" or "yes, please", a model saves what was said a moment before."""
+def _record_earlier_statement(sql: sqlite3.Connection, fact: MemoryItem, turn: RunningTurn) -> None:
+    """Find the turn that stated a fact which a model saved only after "yes, please".
+
+    One that has just most of its words may be about something else, so it counts only as shown.
+    """
     wanted = content_words(fact.text)
-
-    def has_it(text: str) -> bool:
-        return 2 * len(wanted & content_words(text)) > len(wanted)
-
-    if not turn.said or has_it(turn.said):
+    if not turn.said or 2 * len(wanted & content_words(turn.said)) > len(wanted):
         return
     for turn_id, said in provenance.last_turns(sql, turn.chat_id, _TURNS_BACK):
-        if has_it(said):
-            provenance.record_stored(sql, fact.id, How.TOLD, turn_id)
+        if 2 * len(shared := wanted & content_words(said)) > len(wanted):
+            provenance.record_stored(
+                sql, fact.id, How.TOLD if shared == wanted else How.SHOWN, turn_id
+            )
             return

@@ -1,12 +1,16 @@
-"""Whose memory is whose."""
+"""Scopes: each person's memory and the household's, and who may read or change which."""
 
 from homeassistant.auth.models import User
 from homeassistant.core import HomeAssistant
 
 from ...agent.request import Caller
 from ...language import TranslatedError
-from .forgetting import scope_of_caller
-from .store import HOUSEHOLD, PERSONAL, Entry
+from .store import HOUSEHOLD, PERSONAL, MemoryItem
+
+
+def scope_of_caller(caller: str) -> str:
+    """Return the scope that the chats of a caller's key are archived in."""
+    return PERSONAL + caller.removeprefix("user:") if caller.startswith("user:") else HOUSEHOLD
 
 
 def own_scope(caller: Caller) -> str:
@@ -27,7 +31,7 @@ def check_may_change(caller: Caller, scope: str) -> None:
         raise TranslatedError("memory", "read_only")
 
 
-def owner_of(entry: Entry) -> str:
+def owner_of(entry: MemoryItem) -> str:
     """Return which kind of memory holds an entry."""
     return "household" if entry.scope == HOUSEHOLD else "personal"
 

@@ -7,12 +7,11 @@ from ...agent.encoding import Json, iso, plain
 from ...language import TranslatedError
 from ...store.scanning import TOP, page_of
 from ..base.websocket import ID, LIMIT, NUMBER, QUERY, Command, CommandCall, command, take_upload
-from . import transfer
-from .lists import Filters, Listed
+from .actions import read_file
 from .lookalikes import Lookalike
 from .memory import Memory
 from .owners import check_may_change, name_of, scopes_of
-from .store import HOUSEHOLD, PERSONAL, Kind
+from .store import HOUSEHOLD, PERSONAL, Filters, Kind, Listed
 
 _MOST_BYTES = 100_000_000
 _LIST = {
@@ -26,35 +25,35 @@ _SETTLE = {probatio.Required("lookalike_id"): NUMBER, probatio.Required("erase")
 
 
 @command("memories/list", _LIST, admin=False)
-async def _list(asked: CommandCall) -> Json:
-    fields = asked.fields
-    filters = Filters(_scopes(asked), fields.get("kind"), plain(fields["query"]))
-    found, following = await asked.shared.get(Memory).browse(
+async def _list(call: CommandCall) -> Json:
+    fields = call.fields
+    filters = Filters(_scopes(call), fields.get("kind"), plain(fields["query"]))
+    found, following = await call.shared.get(Memory).browse(
         filters, fields["limit"], fields.get("cursor")
     )
-    return {"items": [await _memory(asked, listed) for listed in found], "next": following}
+    return {"items": [await _memory(call, listed) for listed in found], "next": following}
 
 
 @command("memories/owners", {}, admin=True)
-async def _owners(asked: CommandCall) -> Json:
-    users = await asked.hass.auth.async_get_users()
+async def _owners(call: CommandCall) -> Json:
+    users = await call.hass.auth.async_get_users()
     people = [user for user in users if not user.system_generated]
     people.sort(key=lambda user: name_of(user).casefold())
     return {"items": [{"owner": user.id, "name": user.name} for user in people]}
 
 
 @command("memories/import", {probatio.Required("file_id"): ID}, admin=True)
-async def _import(asked: CommandCall) -> Json:
-    _, data = await take_upload(asked.hass, asked.fields["file_id"], _MOST_BYTES)
-    entries, forgotten = await asked.hass.async_add_executor_job(transfer.read_file, data)
-    imported = await asked.shared.get(Memory).import_(entries, forgotten)
+async def _import(call: CommandCall) -> Json:
+    _, data = await take_upload(call.hass, call.fields["file_id"], _MOST_BYTES)
+    entries, forgotten = await call.hass.async_add_executor_job(read_file, data)
+    imported = await call.shared.get(Memory).import_(entries, forgotten)
     return {"imported": imported, "skipped": len(entries) - imported}
 
 
 @command("memories/lookalikes", {**LIMIT, probatio.Optional("cursor"): NUMBER}, admin=False)
-async def _lookalikes(asked: CommandCall) -> Json:
-    limit = asked.fields["limit"]
-    found = await _offered(asked, asked.fields.get("cursor", TOP), limit + 1)
+async def _lookalikes(call: CommandCall) -> Json:
+    limit = call.fields["limit"]
+    found = await _offered(call, call.fields.get("cursor", TOP), limit + 1)
     page, following = page_of([(each.id, each) for each in found], limit)
     items = [
         {
@@ -70,38 +69,38 @@ async def _lookalikes(asked: CommandCall) -> Json:
 
 
 @command("memories/settle", _SETTLE, admin=False)
-async def _settle(asked: CommandCall) -> None:
-    id_ = asked.fields["lookalike_id"]
-    found = await _offered(asked, id_ + 1, 1)
+async def _settle(call: CommandCall) -> None:
+    id_ = call.fields["lookalike_id"]
+    found = await _offered(call, id_ + 1, 1)
     if not found or found[0].id != id_:
         raise TranslatedError("memory", "unknown_memory", id=id_)
-    check_may_change(asked.caller, found[0].scope)
-    await asked.shared.get(Memory).settle(found[0], erase=asked.fields["erase"])
+    check_may_change(call.caller, found[0].scope)
+    await call.shared.get(Memory).settle(found[0], erase=call.fields["erase"])
 
 
-async def _offered(asked: CommandCall, before: int, most: int) -> list[Lookalike]:
+async def _offered(call: CommandCall, before: int, most: int) -> list[Lookalike]:
     """Leave out the turns of the household's chats, unless an admin asks, who may open those."""
-    barred = "" if asked.is_admin else HOUSEHOLD
-    return await asked.shared.get(Memory).lookalikes(scopes_of(asked.caller), barred, before, most)
+    barred = "" if call.is_admin else HOUSEHOLD
+    return await call.shared.get(Memory).lookalikes(scopes_of(call.caller), barred, before, most)
 
 
-def _scopes(asked: CommandCall) -> set[str] | None:
+def _scopes(call: CommandCall) -> set[str] | None:
     """Return the scopes that were asked for, or None for all."""
-    own = scopes_of(asked.caller)
-    if (owner := asked.fields.get("owner")) is None:
+    own = scopes_of(call.caller)
+    if (owner := call.fields.get("owner")) is None:
         return own
     scope = HOUSEHOLD if owner == "household" else PERSONAL + owner
-    if scope not in own and not asked.is_admin:
+    if scope not in own and not call.is_admin:
         raise Unauthorized
     return None if owner == "everyone" else {scope}
 
 
-async def _memory(asked: CommandCall, listed: Listed) -> Json:
+async def _memory(call: CommandCall, listed: Listed) -> Json:
     entry = listed.entry
     owner = "household" if entry.scope == HOUSEHOLD else entry.scope.removeprefix(PERSONAL)
-    user = await asked.hass.auth.async_get_user(owner)
-    is_own_chat = asked.caller.person and listed.chat_caller == asked.caller.key
-    may_open = listed.chat_caller and (asked.is_admin or is_own_chat)
+    user = await call.hass.auth.async_get_user(owner)
+    is_own_chat = call.caller.person and listed.chat_caller == call.caller.key
+    may_open = listed.chat_caller and (call.is_admin or is_own_chat)
     return {
         "id": entry.id,
         "text": entry.text,

@@ -1,68 +1,61 @@
-"""Comparing facts by their words."""
+"""The words of a fact: which carry meaning, whom it is about, and what it gives the value of."""
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations, takewhile
+from string import Template
 
 from ...agent.codes import hide_in_text
+from ...language import tables
 from ...language.text import fold, has_han, shortened_to_bytes, words
-from .store import HOUSEHOLD, Entry, Kind, Origin, new_id
+from .store import HOUSEHOLD, Kind, MemoryItem, Origin, new_id
 
 _EXCERPT_BYTES = 240
 _STEM_LETTERS = 5
-_ARTICLES = frozenset({"a", "an", "the", "的"})
-_FILLERS = _ARTICLES | frozenset(
-    words(
-        "i im ive me my mine we our us you your he she his her they their it its user s am is are "
-        "was were be been has have had do does did to of in on at for with and or that this about "
-        "as by from now 我 们 你 他 她 它 是 了 在 有 和 很 也 都 用 户 这 那 个 吧 啊 呢"
-    )
-)
-_FIRST_PERSON = re.compile(r"\b(?:i|im|ive|me|my|mine|user|users)\b|我(?![们家])|用户")
-_NEGATION = re.compile(
-    r"\b(?:no|not|never|cannot|(?:do|does|did|is|are|was|ca|wo|has|have)nt)\b|[不没]"
-)
-_PEOPLE = re.compile(
-    r"\b(?:son|daughter|wife|husband|partner|m[ou]m|dad|(?:grand)?(?:mother|father)|grand[mp]a"
-    r"|sister|brother|aunt|uncle|cousin|friend|neighbou?r|colleague|cat|dog)(?=s?\b)"
-    r"|儿子|女儿|老婆|老公|妻子|丈夫|朋友|同事|邻居|[爸妈爷奶哥姐弟妹猫狗]"
-)
-# What a thing has one of. "My sister is a nurse" does not undo "my sister is vegan".
-_SINGLE = (
-    "password|passphrase|code|number|name|address|email|birthday|anniversary|day|night|time|date|"
-    "size|age|colou?r|plate|limit|budget|rent|ssid|username|temperature|type|deadline|bedtime"
-)
-_SINGLE_ZH = (
-    "密码|口令|号码|电话|手机号|名字|名称|地址|邮箱|生日|纪念日|时间|日期|尺码|年龄|颜色|车牌号?|"
-    "预算|房租|账号|温度|血型"
-)
-_PLACE = r"(?:in|on|under|behind|inside|beside|next to|above|below) (?:the|my|our)\b"
-# A person is "on the team" and "in the choir" at once, and "a torch" is one of several.
-_NO_SINGLE_THING = (
-    r"an? |(?:\w+ )*(?:he|she|we|they|son|daughter|kids?|child|children|wife|husband|partner|m[ou]m"
-    r"|dad|(?:grand)?(?:mother|father)|grand[mp]a|sister|brother|friend) (?:is|are) "
-)
-_REMARK = (
-    r"(?:not|never|too|very|also|case|hard|easy|long|short|secret|important|\w+ed \w+"
-    r"|all|private|the same|(?:in )?(?:lower|upper) ?case)\b"
-)
-_IS = r"(?:is|(?:has )?(?:been )?changed to)"
-_SUBJECTS = [
-    (slot, re.compile(pattern))
-    for slot, pattern in (
-        ("place", rf"(?!{_NO_SINGLE_THING})(.+?) (?:is|are) (?:now )?(?:kept )?{_PLACE}.+"),
-        ("value", rf"(.*\b(?:{_SINGLE})(?: (?:for|of|to) .+?)?) {_IS} (?!{_REMARK}).+"),
-        ("value", rf"(.*\bfavou?rite .+?) is (?!{_REMARK}).+"),
-        ("home", r"(.+?) (?:now )?lives? in .+"),
-        ("value", rf"(.*(?:{_SINGLE_ZH}))(?:现在|已经)?(?:是|为|改成了?|改为|换成了?).+(?<!的)"),
-        ("value", r"(.*最喜欢的.+?)(?<![不也])是.+"),
-        ("home", r"(.+?)(?<![不也])住在.+"),
-        ("place", r"(.+?)(?<![不也现正])[放藏]?在.+(?:[里上下边]|[里上下后]面)"),
-    )
-]
-_MORE_CLAUSES = re.compile(r"[,;。]\s*\D|\. |\b(?:and|but|because|if|when|also)\b")
-_UPDATE = re.compile(r"\b(?:new|now|current)\b|现在|新(?=的|密码|地址)")
+_LISTS = list(tables("memory_words").values())
+
+
+def _alternatives(key: str) -> Iterator[str]:
+    for found in _LISTS:
+        entry = found["patterns"].get(key, [])
+        for source in [entry] if isinstance(entry, str) else entry:
+            yield Template(source).safe_substitute(found.get("fragments", {}))
+
+
+def pattern(key: str) -> re.Pattern[str]:
+    """Return one expression that matches an entry of `memory_words.toml` in any language."""
+    return re.compile("|".join(_alternatives(key)), re.IGNORECASE)
+
+
+def patterns(key: str) -> list[re.Pattern[str]]:
+    """Return an entry's expressions one by one, for those that have groups."""
+    return [re.compile(source, re.IGNORECASE) for source in _alternatives(key)]
+
+
+def word_list(key: str) -> frozenset[str]:
+    """Return the words of an entry, in all languages."""
+    return frozenset(words(" ".join(found.get("words", {}).get(key, "") for found in _LISTS)))
+
+
+def contractions() -> dict[str, str]:
+    """Return the long form of each contraction, in all languages."""
+    return {
+        short: long for found in _LISTS for short, long in found.get("contractions", {}).items()
+    }
+
+
+_ARTICLES = word_list("articles")
+FILLERS = _ARTICLES | word_list("fillers")
+_FIRST_PERSON = pattern("first_person")
+_NEGATION = pattern("negation")
+_RELATIVE = pattern("relative")
+_SUBJECTS = [(slot, each) for slot in ("place", "value", "home") for each in patterns(slot)]
+# A Chinese place needs only 在, which the more specific forms may contain as well.
+_SUBJECTS.sort(key=lambda pair: pair[0] == "place" and has_han(pair[1].pattern))
+_MORE_CLAUSES = pattern("more_clauses")
+_NEWNESS = pattern("newness")
+_DEFINITE = pattern("definite")
 
 
 def content_words(text: str) -> set[str]:
@@ -72,7 +65,7 @@ def content_words(text: str) -> set[str]:
 
 def meaningful(text: str) -> list[str]:
     """Return those words in order, long ones cut so that their endings do not count."""
-    return [w[:_STEM_LETTERS] if w.isalpha() else w for w in words(text) if w not in _FILLERS]
+    return [w[:_STEM_LETTERS] if w.isalpha() else w for w in words(text) if w not in FILLERS]
 
 
 def topic_of(text: str) -> frozenset[str]:
@@ -83,7 +76,7 @@ def topic_of(text: str) -> frozenset[str]:
 
 def people_in(text: str) -> set[str]:
     """Return the relatives, friends and pets that the text speaks of."""
-    return set(_PEOPLE.findall(fold(text)))
+    return set(_RELATIVE.findall(fold(text)))
 
 
 def is_first_person(text: str) -> bool:
@@ -103,12 +96,12 @@ def excerpt_of(text: str) -> str:
 
 def fact_of(
     text: str, scope: str, speaker: str, time: float, origin: Origin, id_: str = ""
-) -> Entry:
-    """Return a fact, with what tells whether another repeats it or is on the same subject."""
+) -> MemoryItem:
+    """Make a fact, with the digests that find its repeats and other facts on its subject."""
     mine = scope == HOUSEHOLD and is_first_person(text)
     subject = "" if mine and not speaker else subject_of(text)
     who = speaker if mine else ""
-    return Entry(
+    return MemoryItem(
         Kind.FACT,
         scope,
         speaker,
@@ -121,7 +114,7 @@ def fact_of(
     )
 
 
-def newer_first(query: str, found: Sequence[Entry]) -> list[Entry]:
+def newer_first(query: str, found: Sequence[MemoryItem]) -> list[MemoryItem]:
     """Where facts on one subject answer the query equally well, put the newer ahead."""
     asked, entries = content_words(query), list(found)
     facts = [at for at, entry in enumerate(entries) if entry.kind is Kind.FACT]
@@ -140,17 +133,17 @@ def newer_first(query: str, found: Sequence[Entry]) -> list[Entry]:
 
 def _start_alike(these: Sequence[str], those: Sequence[str]) -> bool:
     alike = [a for a, _ in takewhile(lambda p: p[0] == p[1], zip(these, those, strict=False))]
-    return 2 * len(alike) > min(len(these), len(those)) and not _FILLERS.issuperset(alike)
+    return 2 * len(alike) > min(len(these), len(those)) and not FILLERS.issuperset(alike)
 
 
 def subject_of(text: str) -> str:
     """Guess what a fact gives the one value or place of. Nothing is replaced on this alone."""
     sentence = " ".join(fold(text).replace("-", "").split()).rstrip(".!。")
     if not _MORE_CLAUSES.search(sentence):
-        for slot, pattern in _SUBJECTS:
-            if found := pattern.fullmatch(sentence):
-                subject = _UPDATE.sub("", found[1]) if slot == "value" else found[1]
-                return f"{slot} {re.sub('^(?:our|the) ', '', subject)}"
+        for slot, form in _SUBJECTS:
+            if found := form.fullmatch(sentence):
+                subject = _NEWNESS.sub("", found[1]) if slot == "value" else found[1]
+                return f"{slot} {_DEFINITE.sub('', subject)}"
     return ""
 
 

@@ -1,4 +1,4 @@
-"""One agent's use of memory."""
+"""Memory in every turn: the sentences that need no model, and the notes that a model is given."""
 
 import logging
 from collections.abc import Sequence
@@ -15,14 +15,17 @@ from .memory import Memory
 from .owners import name_of, scopes_of
 from .provenance import How, RunningTurn
 from .sentences import (
+    Correction,
+    NewFact,
     corrected,
+    corrects_outright,
     fitting,
     read_correction,
     read_forget,
     read_remember,
     surely_erases,
 )
-from .store import HOUSEHOLD, Entry, Kind
+from .store import HOUSEHOLD, Kind, MemoryItem
 from .wording import excerpt_of
 
 _LOGGER = logging.getLogger(__name__)
@@ -35,7 +38,7 @@ _LONGEST_QUERY = 500
 
 
 class AgentMemory:
-    """A context source, with `match` a reflex, and with `after_turn` a listener."""
+    """One agent's memory reflex (`match`) and context source (`fixed` and `notes`)."""
 
     def __init__(self, memory: Memory, agent_id: str, model: Model | None) -> None:
         self._memory = memory
@@ -51,9 +54,9 @@ class AgentMemory:
         try:
             found = await self._memory.recall(query, scopes, _CANDIDATES, unasked=True)
             shown, still_in_view = _chosen([entry for entry, _ in found], turn)
-            marks = {entry.id: checksum_of(_line(entry)) for entry in (*shown, *still_in_view)}
+            checksums = {entry.id: checksum_of(_line(entry)) for entry in (*shown, *still_in_view)}
             await self._memory.note_use(
-                RunningTurn(turn.chat.id, turn.request.id), How.SHOWN, marks
+                RunningTurn(turn.chat.id, turn.request.id), How.SHOWN, checksums
             )
         except StoreError as err:
             _LOGGER.warning("A turn goes without memories: %s", err)
@@ -65,22 +68,16 @@ class AgentMemory:
     async def match(self, turn: Turn) -> Match | None:
         """Read "remember that …", and a correction or "forget that …" where one fact fits."""
         request = turn.request
-        telling = read_remember(request.text)
-        if correction := read_correction(request.text):
-            for_all = telling and telling.for_household and request.caller.has_memory
-            facts = await self._memory.facts([HOUSEHOLD] if for_all else scopes_of(request.caller))
-            if len(meant := corrected(correction, facts, name_of(request.caller.person))) == 1:
-                return Match(
-                    (Call("memory__correct", {"id": meant[0].id, "text": correction.text}),)
-                )
-            if correction.is_plain and not telling and request.caller.has_memory:
-                return Match((Call("memory__save", {"text": correction.text}),), sure=False)
-        if telling:
+        new_fact = read_remember(request.text)
+        correction = read_correction(request.text) if request.caller.has_memory else None
+        if correction and (match := await self._match_correction(turn, correction, new_fact)):
+            return match
+        if new_fact:
             if not request.caller.has_memory:
                 refusal = translate("memory", "not_in_this_group", request.phrases.language)
-                return Match(reply=lambda _: refusal, sure=telling.sure)
-            arguments = {"text": telling.text, "household": telling.for_household}
-            return Match((Call("memory__save", arguments),), sure=telling.sure)
+                return Match(reply=lambda _: refusal, sure=new_fact.sure)
+            arguments = {"text": new_fact.text, "household": new_fact.for_household}
+            return Match((Call("memory__save", arguments),), sure=new_fact.sure)
         if (named := read_forget(request.text)) is None:
             return None
         facts = await self._memory.facts(scopes_of(request.caller))
@@ -92,19 +89,36 @@ class AgentMemory:
         excuse = translate("memory", key, request.phrases.language)
         return Match(reply=lambda _: excuse, sure=False, failure="not_understood")
 
-    def after_turn(self, turn: Turn) -> None:
-        """Note a stored turn."""
-        self._memory.after_turn(turn)
+    async def _match_correction(
+        self, turn: Turn, correction: Correction, new_fact: NewFact | None
+    ) -> Match | None:
+        """Replace the one fact that is surely meant, or else ask, or keep both."""
+        request, text = turn.request, correction.text
+        scopes = {HOUSEHOLD} if new_fact and new_fact.for_household else scopes_of(request.caller)
+        facts = await self._memory.facts(scopes)
+        meant = corrected(correction, facts, name_of(request.caller.person))
+        at_hand = await self._memory.at_hand(request, turn.chat.id)
+        sure = [
+            fact
+            for fact in meant
+            if corrects_outright(request.text, fact.text, text, is_at_hand=fact.id in at_hand)
+        ]
+        # After "correction:" one fact is worth a question, which the tool asks.
+        if len(chosen := sure or (meant if correction.is_plain else [])) == 1:
+            return Match((Call("memory__correct", {"id": chosen[0].id, "text": text}),))
+        if not new_fact and (correction.is_plain or meant):
+            return Match((Call("memory__save", {"text": text}),), sure=False)
+        return None
 
 
-def _chosen(found: Sequence[Entry], turn: Turn) -> tuple[list[Entry], list[Entry]]:
-    """Return the memories that there is room for, and those that an earlier turn's notes show."""
+def _chosen(found: Sequence[MemoryItem], turn: Turn) -> tuple[list[MemoryItem], list[MemoryItem]]:
+    """Return the memories that fit in the notes, and those that an earlier turn's notes show."""
     if not found:
         return [], []
     window = [m for earlier in turn.history for m in earlier if not isinstance(m, ToolMessage)]
     said = [turn.request.text, *(message.text for message in window)]
     noted = "\n".join(m.notes for m in window if isinstance(m, UserMessage))
-    lines, shown, in_view = [_HEADING], list[Entry](), list[Entry]()
+    lines, shown, in_view = [_HEADING], list[MemoryItem](), list[MemoryItem]()
     # Facts go first, as they are kept up to date and a chat's archive is not.
     for entry in sorted(found, key=lambda entry: entry.kind is not Kind.FACT):
         line = _line(entry)
@@ -118,7 +132,7 @@ def _chosen(found: Sequence[Entry], turn: Turn) -> tuple[list[Entry], list[Entry
     return shown, in_view
 
 
-def _line(entry: Entry) -> str:
+def _line(entry: MemoryItem) -> str:
     day = dt_util.as_local(dt_util.utc_from_timestamp(entry.time)).date()
     who = "chat summary" if entry.kind is Kind.SUMMARY else " ".join(entry.speaker.split())[:30]
     return f"- {day} {who or 'someone'}: {excerpt_of(entry.text)}"
