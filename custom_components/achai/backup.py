@@ -8,9 +8,9 @@ from homeassistant.core import HomeAssistant
 
 from .agent.storage import StoreError
 from .const import DOMAIN
+from .store.blanking import flush_log
 from .store.damage import BACKUP_READER
 from .store.database import Database, DiskError
-from .store.wordless import flush_log
 
 _LOGGER = logging.getLogger(__name__)
 

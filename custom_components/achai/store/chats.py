@@ -14,12 +14,12 @@ from ..agent.messages import AssistantMessage, Message, ToolMessage, UserMessage
 from ..agent.request import ChatKey
 from ..agent.storage import MAX_TURNS, Chat, Checkpoint
 from ..agent.trace import Record
+from .blanking import blank_chats, blank_receipts, flush_log
 from .checkpoints import CheckpointStore, add_checkpoint, checkpoint_in, checkpoints_of
 from .database import Database
 from .receipts import waiting_in
 from .transcripts import ChatList, Transcripts, message_of
 from .versions import Versions
-from .wordless import blank_chats, blank_receipts, flush_log
 
 _ROLES = {UserMessage: "user", AssistantMessage: "assistant", ToolMessage: "tool"}
 _FIND = "SELECT * FROM chats WHERE agent = ? AND channel = ? AND conversation_id = ? AND caller = ?"

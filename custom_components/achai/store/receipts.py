@@ -9,8 +9,8 @@ from dataclasses import dataclass, fields, replace
 from ..agent.effects import Effect, Level, Observed
 from ..agent.encoding import Json, encode, plain
 from ..agent.receipts import Receipt, ReceiptStatus
+from .blanking import blanked_response
 from .database import MOST_HELD, Database
-from .wordless import wordless_response
 
 _RISKY = (Level.CONFIRM, Level.ADMIN)
 _OPEN = (ReceiptStatus.WAITING, ReceiptStatus.STARTED)
@@ -207,7 +207,7 @@ class RequestStore:
                 " WHERE agent = ? AND caller = ? AND r.id = ?",
                 key,
             ).fetchone()
-            kept = response if has_chat else wordless_response(response)
+            kept = response if has_chat else blanked_response(response)
             query = "UPDATE requests SET response = ? WHERE agent = ? AND caller = ? AND id = ?"
             sql.execute(query, (encode(kept), *key))
 

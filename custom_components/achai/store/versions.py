@@ -19,11 +19,11 @@ from ..agent.messages import UserMessage
 from ..agent.receipts import Receipt
 from ..agent.request import Redo
 from ..agent.storage import MAX_TURNS, Chat, Fork, Replaced
+from .blanking import blank_responses, flush_log
 from .checkpoints import checkpoint_in
 from .database import Database
 from .receipts import read_receipt, waiting_in
 from .transcripts import message_of
-from .wordless import blank_responses, flush_log
 
 _OPENING = """
     SELECT m.*, p.time AS since FROM messages m LEFT JOIN messages p ON p.id = m.parent

@@ -26,7 +26,7 @@ from ...const import (
     DEFAULT_ARCHIVE_OVERLAP,
     DEFAULT_ARCHIVE_THRESHOLD,
 )
-from ...store.wordless import flush_log
+from ...store.blanking import flush_log
 from ..base.feature import Shared
 from . import archives, distilling, lookalikes, provenance
 from . import store as memories

@@ -9,9 +9,9 @@ from typing import Literal
 
 from ...agent.encoding import encode
 from ...agent.request import GROUP, SCHEDULE
+from ...store.blanking import FORGOTTEN, blank_receipts
 from ...store.chats import delete_chats
 from ...store.clock import Span
-from ...store.wordless import FORGOTTEN, blank_receipts
 from .owners import scope_of_caller
 from .provenance import unquote_archive, unquote_everywhere
 from .store import Origin, chat_name

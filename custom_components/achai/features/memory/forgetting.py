@@ -20,7 +20,7 @@ from ...agent.encoding import Json, encode
 from ...agent.phrasebook import phrasebook_for
 from ...agent.storage import MAX_TURNS
 from ...language import translate
-from ...store.wordless import FORGOTTEN, blank_receipts, blank_responses
+from ...store.blanking import FORGOTTEN, blank_receipts, blank_responses
 from . import lookalikes
 from .likeness import Likeness
 from .owners import scope_of_caller

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from ...agent.encoding import encode
-from ...store.wordless import FORGOTTEN
+from ...store.blanking import FORGOTTEN
 from .provenance import messages_of
 from .store import ASSISTANT, MemoryItem, find
 

@@ -15,7 +15,7 @@ from ...agent.request import Request
 from ...agent.storage import StoreError
 from ...agent.turn import Turn
 from ...language import TranslatedError
-from ...store.wordless import flush_log
+from ...store.blanking import flush_log
 from ..base.feature import Shared
 from . import lookalikes, provenance
 from . import store as memories

@@ -13,7 +13,7 @@ from homeassistant.util import dt as dt_util
 from ...agent.codes import HIDDEN
 from ...agent.encoding import Json, encode
 from ...agent.trace import checksum_of
-from ...store.wordless import blank_receipts, blank_responses
+from ...store.blanking import blank_receipts, blank_responses
 from . import store as memories
 from .store import Origin
 from .wording import fact_of

@@ -31,7 +31,7 @@ def blank_responses(sql: sqlite3.Connection, where: str, *values: object, speech
     """Blank the responses of the requests that meet a condition."""
     query = f"SELECT rowid, response FROM requests WHERE response NOTNULL AND {where}"  # noqa: S608
     for rowid, stored in sql.execute(query, values).fetchall():
-        response = encode(wordless_response(json.loads(stored)) | {"speech": speech})
+        response = encode(blanked_response(json.loads(stored)) | {"speech": speech})
         sql.execute("UPDATE requests SET response = ? WHERE rowid = ?", (response, rowid))
 
 
@@ -46,7 +46,7 @@ def blank_chats(sql: sqlite3.Connection, chats: Collection[sqlite3.Row]) -> None
         blank_responses(sql, where, chat["conversation_id"], chat["caller"], chat["agent"])
 
 
-def wordless_response(response: Json) -> Json:
+def blanked_response(response: Json) -> Json:
     """Return a response without its speech, its structured answer and its calls' arguments."""
     receipts = [
         receipt | {"arguments": {}, "error": receipt.get("error") and FORGOTTEN}
