@@ -76,6 +76,7 @@ class TaskEntity(ai_task.AITaskEntity):
             text=task.instructions,
             caller=await identify(self.hass, context),
             channel=CHANNEL,
+            # Tasks store no messages. This chat only holds their calls that wait for an admin.
             conversation_id=chat_for(task.llm_api),
             language=self.hass.config.language,
             context=context,

@@ -128,7 +128,10 @@ class Agent:
         return replace(chat, turns=(), updated=0) if chat.id in self._incomplete else chat
 
     async def _positioned(self, turn: Turn) -> Turn:
-        """Place the turn at the question or turn that it refers to. If that is gone, in no chat."""
+        """Position the turn at the question that it answers, or the turn that it regenerates.
+
+        If that no longer exists, return a turn that belongs to no chat.
+        """
         request, versions = turn.request, self.chats.versions
         match request.kind:
             case Sentence(approval_id=str(approval_id)) if not turn.chat.asks(approval_id):

@@ -33,7 +33,7 @@ class Role(StrEnum):
     DIGITS = "N"
     """A number of 4 to 8 digits."""
     ORDINARY = "Y"
-    """Such a number that may well be a year, a time or an amount."""
+    """A number of 4 to 8 digits that may well be a year, a time or an amount."""
     ODD = "Z"
     """A number of 3 digits, or of over 8."""
     SHORT = "n"

@@ -27,7 +27,7 @@ from .turn import Turn
 _SMALLEST_RESULT = 200
 _SMALLEST_CAUSE_OF_OVERFLOW = 500
 _SHARE_FOR_DOCUMENTS = 0.7
-"""Of the free tokens. The rest is for tool results and the next question."""
+"""The documents' share of the free tokens. The rest is for tool results and the next question."""
 _SMALLEST_PART = 50
 _TOKENS_FOR_A_HEADING = 80
 _MOST_CHARACTERS_IN_A_TOKEN = 12
@@ -104,9 +104,8 @@ class Window:
 
     async def think(self) -> AsyncGenerator[Thinking | Text | Completion]:
         """Ask the model. If the server finds the request too long, compress and ask once more."""
-        if (
-            failure := self._turn.failure
-        ):  # Set by a source, as for a picture that no model can see.
+        # A context source may have failed the turn already, as when no model can see a picture.
+        if failure := self._turn.failure:
             yield Text(words := self._turn.request.phrases.say(failure, "failure"))
             yield Completion(AssistantMessage(words))
             return

@@ -144,7 +144,7 @@ class Gate:
     async def _ask(self, turn: Turn, receipt: Receipt) -> Result:
         if not turn.request.one_off:
             return await self._store_waiting(turn, receipt)
-        # Such turns overlap in one chat, so more may wait than when this one began.
+        # One-off turns run concurrently in one chat, so read its waiting calls again.
         async with self._one_off_asking:
             _check_not_waiting(await self._receipts.waiting(turn.chat.id), receipt)
             return await self._store_waiting(turn, receipt)
@@ -219,7 +219,7 @@ class Gate:
         try:
             effects = with_registry_ids(self._hass, result.effects, self.policy.parts_of)
             await self.settle(turn, replace(receipt, effects=effects, error=error), status)
-        except StoreError:  # It has happened all the same, and the user must hear so.
+        except StoreError:  # The call has run, so the user must still get its result.
             _LOGGER.exception("Could not record the outcome of receipt %s", receipt.id)
         return result
 

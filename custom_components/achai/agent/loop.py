@@ -61,7 +61,7 @@ async def _think(window: Window) -> AsyncGenerator[Thinking | Text | Completion]
 def _mark_as_cut(turn: Turn, message: AssistantMessage) -> Text | Break:
     """Append a notice to a cut reply, so that every channel and the model's next turn see it."""
     turn.failure = "cut_short"
-    if not message.text:  # The reply is then made from the receipts, and says it.
+    if not message.text:  # The reply is then built from the receipts, and includes the notice.
         return Break()
     notice = f"…\n\n{turn.request.phrases.say(turn.failure, 'failure')}"
     turn.messages[-1] = replace(message, text=message.text + notice, opaque={})

@@ -104,7 +104,7 @@ def validate(arguments: Json, schema: Json) -> Json:
     if error := best_match(validator.iter_errors(tidied)):
         where = ".".join(map(str, error.absolute_path))
         message = f"{where}: {error.message}" if where else error.message
-        if len(message) > 2 * _ENDS_OF_ERROR:  # It quotes the value, and the cause comes last.
+        if len(message) > 2 * _ENDS_OF_ERROR:  # Cut the middle: the cause follows the value.
             message = f"{message[:_ENDS_OF_ERROR]}…{message[-_ENDS_OF_ERROR:]}"
         raise InvalidArgumentsError(message)
     return tidied

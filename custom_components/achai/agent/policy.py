@@ -24,7 +24,10 @@ class Part(NamedTuple):
     deed: str = ""
     """A description of what is done to it. It is only compared, to notice edits."""
     least: Level = Level.ALLOW
-    """The minimum that its definition demands. Only a level set for this entity can lower it."""
+    """The minimum level that the entity's own definition sets, as an MQTT device's file can.
+
+    Only a level that an admin sets for this entity can lower it.
+    """
 
 
 type PartsOf = Callable[[HomeAssistant, Effect], Sequence[Part]]
@@ -74,7 +77,11 @@ class Policy:
         return self._by_kind[kind]
 
     def apply(self, tool: Tool, arguments: Json, plan: Plan, *, wraps: bool) -> Plan:
-        """Return the plan with the admins' levels. One that `wraps` other calls only tightens."""
+        """Return the plan with the levels that admins have set.
+
+        `wraps` means that the tool planned another call, as a delayed command does. Admins'
+        settings can then raise the plan's levels, but not lower them.
+        """
         plan = self._with_levels(tool, arguments, plan, wraps=wraps)
         if level_needed(plan.effects) is Level.ALLOW:
             return plan
@@ -117,12 +124,12 @@ class Policy:
         ]
         if not parts or effect.level.rank > highest(*(part.level for part in parts)).rank:
             levels.append(instead_of(effect.level))  # The tool knows of a risk that no part shows.
-        if not of_target and any(self._may_reach_admins(part) for part in parts):
+        if not of_target and any(self._may_need_admin(part) for part in parts):
             return Level.ADMIN
         return highest(*levels)
 
-    def _may_reach_admins(self, part: Part) -> bool:
-        """Return whether a template could name an entity that waits for an admin."""
+    def _may_need_admin(self, part: Part) -> bool:
+        """Return whether a template could name an entity whose level is `admin`."""
         if not part.entity_id or not part.entity_id.endswith(ANY):
             return False
         ids = self._hass.states.async_entity_ids(part.entity_id.rpartition(".")[0] or None)
@@ -142,6 +149,6 @@ class Policy:
         return self.listed(entity_id) or of_device
 
     def _with_reach(self, effect: Effect) -> Effect:
-        """Tie an approval to what a script, scene or group holds now, as it may be edited."""
+        """Add a digest of a script's, scene's or group's contents. An edit voids the approval."""
         deeds = ((part.entity_id, part.deed) for part in self.parts_of(self._hass, effect))
         return replace(effect, reach=reach_of(deeds))

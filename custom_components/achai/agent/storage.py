@@ -33,7 +33,7 @@ class Checkpoint:
     """How a chat is compressed. Turns are numbered from 0, and the default changes nothing."""
 
     id: int = 0
-    """Of the stored checkpoint that this is, or was made from."""
+    """The id of the stored checkpoint that this is, or was made from."""
     method: Method = Method.DROP
     summary: str = ""
     summarised: int = 0
@@ -100,7 +100,7 @@ class Branches(Protocol):
         """If an unfinished overwrite asked for this approval, return the place of the answer."""
 
     async def place(self, chat_id: int, fork: Fork, request_id: str, *, whole: bool) -> None:
-        """Move the turn that was just stored to its place. Only a whole one overwrites."""
+        """Move the turn just stored to `fork`. It overwrites the old one only if `whole`."""
 
     async def carry_on(self, approved: Receipt, request_id: str) -> Replaced | None:
         """If it was a redo that asked, pass what it replaced on to the request that answers."""

@@ -33,11 +33,12 @@ class ToolContext:
     plan_call: Callable[[Call], Awaitable[Plan]]
     """Plans another call as the gate would, or raises `ToolError`. Nothing runs."""
     distrusted: bool = False
-    """A model made the call with outside text in its context."""
+    """A model made the call after reading outside text (a web page, a document), so it may be
+    following injected instructions."""
 
     @property
     def level_of_undeclared(self) -> Level:
-        """Return the level of a foreign tool that does not say whether it destroys anything."""
+        """Return the level for an MCP or LLM API tool that does not declare if it is safe."""
         return Level.CONFIRM if self.distrusted or not self.request.attended else Level.ALLOW
 
 
@@ -81,7 +82,10 @@ class Plan:
     With outside text in the model's context, it then needs a confirmation.
     """
     undoes: Mapping[str, Collection[str]] = field(default_factory=dict)
-    """By target, the tools whose work it takes back. Levels set on those hold for it too."""
+    """For an undo: each target, and the tools whose calls on it are being reversed.
+
+    An approval level that an admin set on one of those tools applies to the undo too.
+    """
     personal: bool = False
     """It changes only what is the caller's own, so even a read-only user may run it."""
 
@@ -98,10 +102,10 @@ class Tool:
     """Works out the effects. It must not have any."""
     reads: bool = False
     core: bool = False
-    """Always shown. Others are shown when the sentence has one of their `keywords`."""
+    """Always shown. Others are shown when the user's message has one of their `keywords`."""
     keywords: str = ""
     listed: bool = True
-    """If not, it is there for reflexes, and no model is told of it."""
+    """If False, no model is told of it. Reflexes, which answer without a model, can call it."""
     shown: Json | None = None
     """A slimmer schema to show a model than the one that is accepted."""
     timeout: float = DEFAULT_TIMEOUT

@@ -50,7 +50,7 @@ _ASK = {
     probatio.Optional("approve"): bool,
 }
 _ASKED_FOR_A_CODE = "What is the door code?"
-"""Assumed as the last question, so that a bare number also keeps a client from saving the text."""
+"""Taken as the previous question, so that a bare number counts as a code and no client saves it."""
 _UNDO = {**CHAT, probatio.Required("request_id"): ID}
 _NEEDS = {"redo": "chat_id", "seen": "redo", "approval_id": "approve", "approve": "approval_id"}
 _NOT_WITH_APPROVAL = ("text", "redo", "attachments")

@@ -96,8 +96,8 @@ class Approvals(Feature):
 
         An automation that acts for no admin is not shown a person's arguments or reply.
         """
-        # What an agent set off is no admin's decision, though HA lets it into an admin's action:
-        # it has either no user, or the user who started the script.
+        # An agent must not approve its own calls through a script that it started. HA's admin
+        # check lets such a script pass, as its context has no user or the user who started it.
         if context in self._own_contexts:
             raise TranslatedError("approvals", "own_doing")
         async with self._settling[verdict.approval_id]:
@@ -113,7 +113,7 @@ class Approvals(Feature):
 
     @callback
     def recount(self) -> None:
-        """Look again, as a chat was changed in a way that drops its approvals."""
+        """Count the waiting approvals again, after a change to a chat dropped some."""
         self._review_soon()
 
     @callback

@@ -71,7 +71,8 @@ class Asking:
         if "request_id" not in fields:
             return response_to(request, await agent.ask(request))
         more = {
-            "attachments": named or None,  # By name, as a camera never shows the same twice.
+            # Compared by name, since a camera's picture differs on every read.
+            "attachments": named or None,
             "structure": request.structure and request.structure.schema,
             "read_only": request.limits.read_only or None,
             "tools": request.limits.tools,
@@ -151,7 +152,7 @@ async def ask_once(
             response = response_to(request, await agent.ask(request, listen))
             try:
                 await requests.finish(key, response)
-            except StoreError:  # The caller must still hear what happened. A repeat is `unknown`.
+            except StoreError:  # Still respond. A retry with this id gets the status `unknown`.
                 _LOGGER.exception("Could not keep the response to a request")
             return response
     if seen.digest != digest:

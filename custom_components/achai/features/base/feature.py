@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from .websocket import Command
 
 KEPT: HassKey[Json] = HassKey(f"{DOMAIN}_kept")
+"""Where `Environment.kept`, the data that survives a reload, is held between two runs."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,10 +48,11 @@ class Shared(Environment):
     background: Background
     own_contexts: OwnContexts
     asking: Asking
+    """Builds a request from the fields of `achai.ask`, and runs it."""
     agents: dict[str, Agent]
     """The conversation agents by subentry id. It is filled once all features exist."""
     all_agents: dict[str, Agent] = field(default_factory=dict)
-    """Those, the agents of AI Task entities, and the one behind Achai's LLM API."""
+    """The conversation agents, those of AI Task entities, and the one behind Achai's LLM API."""
     features: list[Feature] = field(default_factory=list)
 
     def find[T](self, kind: Callable[..., T]) -> list[T]:
@@ -97,7 +99,7 @@ class Abilities:
 
     tools: Sequence[ToolSource] = ()
     reflexes: Mapping[str, Reflex] = field(default_factory=dict)
-    """By the names that traces store, which must never change."""
+    """By name. Traces store these names, so they must never change."""
     context: Mapping[str, ContextSource] = field(default_factory=dict)
     """By name too. Traces store these names as well."""
     after_turn: Sequence[Callable[[Turn], None]] = ()
@@ -114,7 +116,7 @@ class Feature(Protocol):
     option_steps: ClassVar[Sequence[type[OptionSteps]]] = ()
     subentry_flows: ClassVar[Mapping[str, type[ConfigSubentryFlow]]] = {}
     repair_flows: ClassVar[Mapping[str, Callable[[str], RepairsFlow]]] = {}
-    """By the key of a repair's data. Each is made from that key's value."""
+    """If a repair issue's `data` has one of these keys, its flow is `factory(data[key])`."""
 
     shared: Shared
 
@@ -134,13 +136,13 @@ class Feature(Protocol):
         """Add its entities of the platform that is being set up."""
 
     async def start(self) -> None:
-        """Read the definitions. Whatever needs a network goes on in the background."""
+        """Load settings and users' files. Leave network work to a background task."""
 
     async def reload(self) -> None:
         """Read the users' files again, and return once each has been tried."""
 
     async def stop(self) -> None:
-        """Let go of everything. It may be called twice, or without `start`."""
+        """Release all resources. It may be called twice, or without `start`."""
 
     def status(self) -> Json:
         """Return its keys of `achai.status`."""

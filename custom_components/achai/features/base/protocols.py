@@ -58,7 +58,7 @@ class ApprovalQueue(Protocol):
         """Approve or deny one."""
 
     def recount(self) -> None:
-        """Look again, as a chat was changed in a way that drops its approvals."""
+        """Count the waiting approvals again, after a change to a chat dropped some."""
 
 
 @runtime_checkable

@@ -9,7 +9,7 @@ from ...store.database import Database
 
 
 class UndoData:
-    """Words that undo needs, by receipt. They are erased with the receipt's own, or its chat."""
+    """Text that undo needs, by receipt id. It is erased with the receipt's text or its chat."""
 
     def __init__(self, database: Database) -> None:
         self._database = database

@@ -126,7 +126,7 @@ class Maintenance(Feature):
         self._soon(self.database.look())
 
     async def _notice_missing_file(self) -> None:
-        """Tell a lost file from a first start by the entities, which go when the entry does."""
+        """Detect a lost database file. If the entry has entities, this is not a first start."""
         entities = er.async_entries_for_config_entry(
             er.async_get(self._hass), self.shared.entry.entry_id
         )

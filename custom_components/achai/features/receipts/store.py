@@ -27,7 +27,7 @@ _FILTERED = f"""
     AND (:since ISNULL OR time >= :since) AND (:until ISNULL OR time < :until)
     AND (tool LIKE :pattern OR effects LIKE :pattern)
 """
-# Oldest first, so that a new one never slides under the finger that was about to approve another.
+# Oldest first, so that a new approval does not move the button that an admin is about to press.
 _APPROVALS = """
     SELECT receipts.rowid, approval_id FROM approvals CROSS JOIN receipts
     ON receipts.id = receipt_id WHERE status = 'waiting' AND expires >= :now
@@ -63,7 +63,7 @@ async def list_receipts(
     values = asdict(filters) | {"now": time.time(), "pattern": words.pattern}
     is_indexed = filters.status == ReceiptStatus.UNKNOWN
     query = f"{_SELECT} {_FILTERED} ORDER BY rowid DESC"
-    if is_indexed:  # Asked for at each change, and nearly always empty.
+    if is_indexed:  # This filter runs after every change and rarely matches, so it has an index.
         query = f"{_SELECT} INDEXED BY receipts_unknown {_FILTERED} AND status = 'unknown'"
         query += " ORDER BY rowid DESC"
 

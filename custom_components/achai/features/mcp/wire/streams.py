@@ -20,7 +20,7 @@ from ....language import TranslatedError
 
 MAX_MEGABYTES = 16
 MAX_BYTES = MAX_MEGABYTES * 2**20
-MAX_VALUES = 400_000  # Parsed, `[]` takes thirty times its text.
+MAX_VALUES = 400_000  # Once parsed, `[]` takes thirty times as much memory as its text.
 TOO_LARGE = -31016
 """The error code for an oversized message, outside the range that JSON-RPC reserves."""
 
@@ -32,7 +32,7 @@ _ID = rb'"id"\s*:\s*(\d{1,15}|"[\w-]{1,64}")\s*'
 # Python's servers write a response's id before its result, and TypeScript's after.
 _ID_FIRST = re.compile(rb"[^{]*\{\s*%s%s,\s*%s\"(?:result|error)\"" % (_VERSION, _ID, _VERSION))
 _ID_LAST = re.compile(rb'%s(?:,\s*"jsonrpc"\s*:\s*"2\.0"\s*)?\}\s*\Z' % _ID)
-_NO_RESPONSE = re.compile(rb'[^{]*\{[^{\[]*"method"')
+_REQUEST_OR_NOTIFICATION = re.compile(rb'[^{]*\{[^{\[]*"method"')
 
 type Streams = tuple[MemoryObjectReceiveStream[SessionMessage | Exception], Writer]
 
@@ -173,7 +173,9 @@ async def limited(
                 yield whole
                 del whole
             continue
-        if not message.is_answered and not (separator and _NO_RESPONSE.match(message.head)):
+        if not message.is_answered and not (
+            separator and _REQUEST_OR_NOTIFICATION.match(message.head)
+        ):
             id_ = message.answers(ended=ended) if request_id is None else request_id
             if id_ is not None:
                 error = {"code": TOO_LARGE, "message": str(too_large())}
