@@ -44,9 +44,10 @@ def test_encodings_and_line_ends(text, encodings, end):
         assert decode(text.replace("\n", end).encode(encoding)) == text, encoding
 
 
-def test_utf_8_is_read_without_loading_the_detectors_models(monkeypatch):
+async def test_a_home_with_no_files_does_not_load_the_detector(unfurnished, monkeypatch):
     monkeypatch.setitem(sys.modules, "chardet", None)
-    assert decode("Küche\r\n".encode("utf-8-sig")) == "Küche\n"
+    house = await unfurnished.start()
+    assert len((await house.act("status"))["skills"]) == 5
 
 
 def test_what_is_no_text_is_refused_by_name(tmp_path):

@@ -43,22 +43,23 @@ def read_text(path: Path, most_bytes: int = MOST_BYTES) -> str:
 
 def decode(data: bytes, *, allow_nul: bool = False) -> str:
     """Return the text with Unix line ends, or raise `TranslatedError`."""
-    sample = data
-    if b"\0" not in data:  # Otherwise it is UTF-16 or binary, both of which can be valid UTF-8.
-        data = sample = data.replace(b"\r\n", b"\n")  # As text, a copy can be four times as large.
-        # chardet's first call loads and keeps 25 MB of models, as much as all of an idle Achai.
-        with suppress(UnicodeError):
-            return data.decode("utf-8-sig").replace("\r", "\n")
-        # Given the whole file, it takes a few Chinese or Russian names in JSON for Windows-1252.
-        # One word many times over misleads it too.
-        words = islice(_NON_ASCII_WORD.finditer(data), _SAMPLE_WORDS)
-        sample = b" ".join(dict.fromkeys(word[0] for word in words))
-    import chardet  # noqa: PLC0415
+    import chardet  # noqa: PLC0415  Its models take 25 MB, which a home with no files need not pay.
 
+    if b"\0" not in data:  # Done on the bytes, as a copy of the text can be four times as large.
+        data = data.replace(b"\r\n", b"\n")
+    sample = _non_ascii_words(data)
     encoding = chardet.detect(
-        sample, include_encodings=_ENCODINGS, max_bytes=len(sample), prefer_superset=True
+        sample, include_encodings=_ENCODINGS, max_bytes=len(sample) + 1, prefer_superset=True
     )["encoding"]
     with suppress(UnicodeError):
         if encoding and ("\0" not in (text := data.decode(encoding)) or allow_nul):
             return text.replace("\r\n", "\n").replace("\r", "\n")
     raise TranslatedError("files", "not_text")
+
+
+def _non_ascii_words(data: bytes) -> bytes:
+    """Return each once. Among much ASCII, chardet takes a few Chinese names for Windows-1252."""
+    if b"\0" in data:  # UTF-16 has no such words.
+        return data
+    words = islice(_NON_ASCII_WORD.finditer(data), _SAMPLE_WORDS)
+    return b" ".join(dict.fromkeys(word[0] for word in words))

@@ -119,7 +119,7 @@ class MqttChat:
         try:
             if len(payload) > _MOST_BYTES:
                 raise TranslatedError("requests", "too_long", limit=MAX_TEXT_CHARACTERS)
-            text = decode(payload).strip()
+            text = (await asyncio.to_thread(decode, payload)).strip()
             if text.startswith("{"):
                 fields = {}  # Even broken JSON is answered in JSON.
                 fields = _object(text)

@@ -132,6 +132,8 @@ def text_of(path: Path) -> str:
     real = Path(os.path.realpath(path))
     if not real.is_relative_to(os.path.realpath(path.parent)):
         raise TranslatedError("skills", "link")
+    if path.is_relative_to(BUNDLED):  # Their encoding is known.
+        return real.read_text("utf-8")
     return read_text(real, MAX_SKILL_BYTES)
 
 
