@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
 from itertools import islice
 from typing import Any
 
@@ -13,6 +14,49 @@ from ..language.text import words
 type Words = tuple[str, ...]
 
 _NO_LETTERS = re.compile(r"[\W_]+")
+
+
+class Role(StrEnum):
+    """What an entity is to the people who live with it. `roles.py` works it out."""
+
+    LIGHT = auto()
+    """Lights a room, whether HA has it as a light or as a switch."""
+    INDICATOR = auto()
+    FAN = auto()
+    """A fan or an extractor, also on a switch."""
+    DOOR_LOCK = auto()
+    CHILD_LOCK = auto()
+    """Any lock that is not on a way into the house: a child lock, a lockout, a cabinet's."""
+    OPENER = auto()
+    """A cover, valve, switch or button that opens the house, or the gas."""
+    ESSENTIAL = auto()
+    """Powers what must stay on: a fridge, a router, a pump, a computer."""
+    APPLIANCE = auto()
+    """The plug or switch of anything else."""
+    SETTING = auto()
+    ROOM_TEMPERATURE = auto()
+    OUTDOOR_TEMPERATURE = auto()
+    DEVICE_TEMPERATURE = auto()
+    ROOM_HUMIDITY = auto()
+    OUTDOOR_HUMIDITY = auto()
+    DEVICE_HUMIDITY = auto()
+    DOOR_CONTACT = auto()
+    WINDOW_CONTACT = auto()
+    CONTACT = auto()
+    """On a door or a window, and nothing says which."""
+    DEVICE_CONTACT = auto()
+    """On a fridge, a cupboard or a mailbox."""
+    POWER = auto()
+    BATTERY = auto()
+    PRESENCE = auto()
+    """A person, a tracker, or a sensor of motion or occupancy."""
+    OTHER = auto()
+
+
+ONLY_BY_NAME = frozenset(
+    {Role.CHILD_LOCK, Role.INDICATOR, Role.ESSENTIAL, Role.SETTING, Role.DEVICE_CONTACT}
+)
+"""A plural, a room or "everything" never means these."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,10 +69,20 @@ class Entity:
     """Its name, then its aliases."""
     area_id: str | None
     device_class: str | None
+    role: Role = Role.OTHER
+    spoken: str = ""
+    """Its name without brands, model numbers and repeats. See also `Catalog.spoken`."""
+    short: str = ""
+    """The same, if it answers to that. It does not to a bare kind, such as "Light"."""
+    device_id: str | None = None
+    chosen: bool = False
+    """Its area's settings name it as the area's temperature or humidity sensor."""
     keys: tuple[Words, ...] = field(init=False)
+    """The words of its names, then of `short`."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "keys", _keys(self.names))
+        object.__setattr__(self, "keys", _keys((*self.names, self.short)))
+        object.__setattr__(self, "spoken", self.spoken or self.name)
 
     @property
     def name(self) -> str:
@@ -81,6 +135,11 @@ class Catalog:
     def __init__(self, entities: Iterable[Entity] = (), places: Iterable[Place] = ()) -> None:
         self.entities: dict[str, Entity] = {}
         self.named: dict[Words, set[str]] = {}
+        """By name or alias, or else by short name."""
+        self._given: dict[Words, set[str]] = {}
+        self._short: dict[Words, set[str]] = {}
+        self._spoken: dict[tuple[str, str], set[str]] = {}
+        self.with_role: dict[Role, set[str]] = {}
         self.with_word: dict[str, set[str]] = {}
         self.spelled: dict[str, set[str]] = {}
         """By the `letters` of a name."""
@@ -127,11 +186,25 @@ class Catalog:
             self.entities[entity_id] = entity
             for lookup, key in self._entries(entity):
                 lookup.setdefault(key, set()).add(entity_id)
+        for key in {key for each in (old, entity) if each for key in each.keys}:
+            if ids := self._given.get(key) or self._short.get(key):
+                self.named[key] = ids
+            else:
+                del self.named[key]
+
+    def spoken(self, entity: Entity) -> str:
+        """Return what to call it aloud: its clean name, unless another's sounds the same."""
+        twins = self._spoken.get((entity.domain, entity.spoken.casefold()), ())
+        return entity.name if len(twins) > 1 else entity.spoken
 
     def ids_in(self, places: Iterable[Place]) -> set[str]:
         """Return the entities that are in any of the places."""
         areas = (area_id for place in places for area_id in place.area_ids)
         return set().union(*(self.in_area.get(area_id, ()) for area_id in areas))
+
+    def ids_with(self, roles: Iterable[Role]) -> set[str]:
+        """Return the entities that have any of the roles."""
+        return set().union(*(self.with_role.get(role, ()) for role in roles))
 
     def area_of(self, entity: Entity) -> Place | None:
         """Return the entity's area."""
@@ -166,13 +239,16 @@ class Catalog:
 
     def _entries(self, entity: Entity) -> list[tuple[dict[Any, set[str]], Any]]:
         return [
-            *((self.named, key) for key in entity.keys),
+            *((self._given, key) for key in _keys(entity.names)),
+            *((self._short, key) for key in _keys([entity.short])),
+            (self._spoken, (entity.domain, entity.spoken.casefold())),
+            (self.with_role, entity.role),
             *((self.with_word, word) for word in {word for key in entity.keys for word in key}),
             *((self.spelled, spelling) for spelling in self._spell(entity.names)),
             (self.in_area, entity.area_id),
             (self.in_domain, entity.domain),
             (self.of_class, (entity.domain, entity.device_class)),
-            (self._by_obscurity, name_obscurity(entity.keys)),
+            (self._by_obscurity, name_obscurity(_keys(entity.names))),
         ]
 
 

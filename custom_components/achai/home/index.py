@@ -28,9 +28,13 @@ from homeassistant.helpers import floor_registry as fr
 from homeassistant.helpers import intent
 
 from ..agent.request import Caller
+from ..language.text import has_han, words
 from .catalog import Catalog, Entity, Place
+from .kinds import KIND_NAMED
 from .opener_names import vocabulary
-from .openers import CLASSIFICATIONS, Classification
+from .openers import CLASSIFICATIONS, SEQUENCES, Classification
+from .role_words import clean_name, patterns
+from .roles import is_chosen, judge
 
 ASSISTANT = "conversation"
 
@@ -61,6 +65,7 @@ class HomeIndex:
         self._limited_catalogs: dict[str, tuple[AbstractPermissions, Catalog]] = {}
         """What each user with limited rights sees."""
         self._stale: set[str] = set()
+        self._stale_devices: set[str] = set()
         self._unregistered: set[str] = set()
         self._classifications: dict[str, tuple[object, Classification]] = {}
         """Which entities open the house, exposed or not. Each is judged when first needed."""
@@ -75,6 +80,7 @@ class HomeIndex:
     async def start(self) -> None:
         """Listen, and read the home a batch at a time."""
         await self._hass.async_add_executor_job(vocabulary)
+        await self._hass.async_add_executor_job(patterns)
         self._hass.data[CLASSIFICATIONS] = self._classifications
         bus = self._hass.bus
         self._listeners = [
@@ -128,6 +134,10 @@ class HomeIndex:
     @callback
     def _on_entity(self, event: Event[Any]) -> None:
         self._mark(event.data["entity_id"], event.data.get("old_entity_id"))
+        if event.event_type == er.EVENT_ENTITY_REGISTRY_UPDATED:  # Roles depend on siblings.
+            entry = er.async_get(self._hass).async_get(event.data["entity_id"])
+            known = self._catalog.entities.get(event.data["entity_id"])
+            self._stale_devices.update(e.device_id for e in (entry, known) if e and e.device_id)
 
     @callback
     def _on_device(self, event: Event[dr.EventDeviceRegistryUpdatedData]) -> None:
@@ -139,9 +149,10 @@ class HomeIndex:
         self._mark(*(entry.entity_id for entry in entries))
 
     @callback
-    def _on_place(self, _: Event[Any]) -> None:
+    def _on_place(self, event: Event[Any]) -> None:
         self._places_stale = True
-        self._mark()
+        area_id = event.data.get("area_id")
+        self._mark(*(self._catalog.in_area.get(area_id, ()) if area_id else ()))
 
     @callback
     def _on_exposure(self) -> None:
@@ -166,6 +177,11 @@ class HomeIndex:
         if self._places_stale:
             self._places_stale = False
             self._catalog.set_places(_places(self._hass))
+        while self._stale_devices:
+            entries = er.async_entries_for_device(
+                er.async_get(self._hass), self._stale_devices.pop()
+            )
+            self._stale.update(entry.entity_id for entry in entries)
         while self._stale and most:
             entity_id, most = self._stale.pop(), most - 1
             self._catalog.put(entity_id, self._read(entity_id))
@@ -182,13 +198,36 @@ class HomeIndex:
         names = intent.async_get_entity_aliases(hass, entry, state=state)
         names = sorted(filter(None, names), key=lambda name: name != state.name) or [state.name]
         device_class = state.attributes.get("device_class")
+        area_id = er.async_get_effective_area_id(hass, entry) if entry else None
+        area = ar.async_get(hass).async_get_area(area_id or "")
+        tidy = _tidy(names)
         return Entity(
             entity_id,
             sys.intern(state.domain),
-            _tidy(names),
-            er.async_get_effective_area_id(hass, entry) if entry else None,
+            tidy,
+            area_id,
             sys.intern(str(device_class)) if device_class else None,
+            judge(hass, state),
+            *self._clean_names(tidy[0], entry, area),
+            device_id=entry.device_id if entry else None,
+            chosen=is_chosen(area, entity_id),
         )
+
+    def _clean_names(
+        self, name: str, entry: er.RegistryEntry | None, area: ar.AreaEntry | None
+    ) -> tuple[str, str]:
+        """Return the name to say, and the short name that it answers to, if any."""
+        if name in (entry.aliases if entry else ()) or (entry and entry.domain in SEQUENCES):
+            return name, ""
+        device = dr.async_get(self._hass).async_get(entry.device_id or "") if entry else None
+        clean = clean_name(name, getattr(device, "manufacturer", None) or "")
+        if clean == name or words(clean) in self._catalog.places_named:  # "Sonos Kitchen"
+            return name, ""
+        if words(clean) not in KIND_NAMED:
+            return clean, clean
+        # As a name, "Light" would stand for this one light wherever the word is said.
+        room = _tidy([area.name])[0] if area else ""
+        return f"{room}{'' if has_han(room) else ' '}{clean}".strip(), ""
 
 
 @callback

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..language import LANGUAGES, table
 from ..language.text import words
-from .catalog import Catalog, Words, with_phrase, with_words
+from .catalog import Catalog, Role, Words, with_phrase, with_words
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -25,6 +25,9 @@ class Kind:
     """The singular means all of them in a room, as in "turn off the light"."""
     cools: bool = False
     """A thermostat is a member only if it can cool."""
+    roles: tuple[Role, ...] = ()
+    """Entities of these roles are members too."""
+    not_roles: tuple[Role, ...] = ()
 
 
 def device_words(key: str, section: str = "") -> tuple[Words, ...]:
@@ -34,13 +37,23 @@ def device_words(key: str, section: str = "") -> tuple[Words, ...]:
     return tuple(filter(None, map(words, text.split(","))))
 
 
+# For a kind: the roles that make an entity a member, and those that rule one out.
+_ROLES = {
+    "light": ((Role.LIGHT, Role.INDICATOR), (Role.FAN, Role.APPLIANCE, Role.OPENER)),
+    "fan": ((Role.FAN,), (Role.LIGHT, Role.APPLIANCE)),
+    "window": ((Role.WINDOW_CONTACT,), (Role.DOOR_CONTACT,)),
+    "door": ((Role.DOOR_CONTACT,), (Role.WINDOW_CONTACT,)),
+    "battery": ((Role.BATTERY,), ()),
+}
+
+
 def _kind(
     name: str, of: str, *, named_in: str = "", together: bool = False, cools: bool = False
 ) -> Kind:
     loose, unless = device_words(name, "loose_kinds"), device_words(name, "not_of_kind")
     known = device_words(name, "kinds") + loose
     domains = tuple(of.split()), tuple(named_in.split())
-    return Kind(name, *domains, known, loose, unless, together, cools)
+    return Kind(name, *domains, known, loose, unless, together, cools, *_ROLES.get(name, ((), ())))
 
 
 KINDS = {
@@ -101,10 +114,10 @@ _ENDINGS = device_words("name_endings")
 
 
 def members(catalog: Catalog, kind: Kind) -> frozenset[str]:
-    """Return the ids of the entities of a kind."""
+    """Return the ids of the entities of a kind, with those that count only when named."""
     known: dict[Kind, frozenset[str]] = catalog.derived.setdefault("kinds", {})
     if kind not in known:
-        found = set[str]()
+        found = catalog.ids_with(kind.roles)
         for member in kind.of:
             domain, classed, device_class = member.partition("/")
             of_class = catalog.of_class.get((domain, device_class or None), ())
@@ -114,6 +127,7 @@ def members(catalog: Catalog, kind: Kind) -> frozenset[str]:
             for key in kind.words:
                 named = with_words(catalog, key, others)
                 found.update(id_ for id_ in named if is_called(catalog, id_, key))
+        found -= catalog.ids_with(kind.not_roles)
         known[kind] = frozenset(found.difference(*(with_phrase(catalog, k) for k in kind.unless)))
     return known[kind]
 

@@ -106,11 +106,11 @@ def _is_overridden(hass: HomeAssistant, intent_type: str) -> bool:
 
 
 def spoken_name(home: Home, entity: Entity) -> str:
-    """Add the area to a name that several devices share."""
+    """Return the clean name, with the area where several devices share the name."""
     catalog = home.catalog
     twins = catalog.named[entity.keys[0]] & catalog.in_domain[entity.domain] if entity.keys else ()
     area = catalog.area_of(entity)
-    return f"{area.name} {entity.name}" if area and len(twins) > 1 else entity.name
+    return f"{area.name} {entity.spoken}" if area and len(twins) > 1 else catalog.spoken(entity)
 
 
 async def _run_step(

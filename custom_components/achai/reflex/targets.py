@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ..agent.encoding import Json
-from ..home.catalog import Entity, Place, Words, contains_phrase, with_phrase
+from ..home.catalog import Entity, Place, Role, Words, contains_phrase, with_phrase
 from ..home.index import Home
 from ..home.kinds import KINDS, is_called, members
+from ..home.sparing import meant_by, only_by_name, says_role
 from ..home.target import EVERYWHERE
 from . import NoDeviceError, NoParseError
 from .clauses import NOUNS, NounPhrase
@@ -47,8 +48,13 @@ class TargetResolver:
     home: Home
     _with_phrase: dict[Words, set[str]] = field(default_factory=dict)
 
-    def matching(self, phrase: NounPhrase, domains: Iterable[str]) -> set[str]:
-        """Return the entities of these domains that match every word of the noun phrase."""
+    def matching(
+        self, phrase: NounPhrase, domains: Iterable[str], *, looking: bool = False
+    ) -> set[str]:
+        """Return the entities of these domains that match every word of the noun phrase.
+
+        Child locks and the like must be named. When only `looking`, an essential plug need not be.
+        """
         catalog = self.home.catalog
         spans = phrase.only(*NOUNS, "place", *(("here",) if self.home.here else ()))
         if phrase.has("here") and phrase.has("all") and not self.home.here:
@@ -62,7 +68,21 @@ class TargetResolver:
             ids &= self._called_by_parts(phrase, ids)
         if any(span.kind and span.kind.cools for span in phrase.spans):
             ids = set(filter(self._may_cool, ids))
-        return ids
+        special = ids & only_by_name(catalog)
+        if looking:
+            special -= catalog.ids_with([Role.ESSENTIAL])
+        return ids - {id_ for id_ in special if not self._names(phrase, catalog.entities[id_])}
+
+    def _names(self, phrase: NounPhrase, entity: Entity) -> bool:
+        """Return whether the phrase singles out an entity that a plural or a room would spare."""
+        catalog = self.home.catalog
+        own = [span for span in phrase.only("name", "part") if span.key not in catalog.places_named]
+        if says_role(entity, [word for span in own for word in span.key]):
+            return True
+        if phrase.has("all") or (phrase.plural and entity.name[-1:] not in "sS"):
+            return False
+        said = {word for span in phrase.only(*NOUNS, "place") for word in span.key}
+        return bool(own) and any(said.issuperset(key) for key in entity.keys)
 
     def find(
         self, phrase: NounPhrase, ids: set[str], active: frozenset[str] = frozenset()
@@ -107,7 +127,7 @@ class TargetResolver:
         """Return the tool arguments that name the entities, by area and domain if they are many."""
         catalog, domain = self.home.catalog, entities[0].domain
         if len(entities) > _MOST_NAMES and domain not in _STATEFUL:
-            ids, there = {entity.id for entity in entities}, catalog.in_domain[domain]
+            ids, there = {entity.id for entity in entities}, meant_by(catalog, domain)
             if ids == there:
                 return {"area": EVERYWHERE, "domain": domain}
             for place in places:

@@ -1,0 +1,40 @@
+"""What a plural, a room or "everything" means, and what it leaves alone."""
+
+from collections.abc import Iterable
+
+from ..language.text import has_han
+from .catalog import ONLY_BY_NAME, Catalog, Entity, Role
+from .role_words import says
+
+# The lists of `roles.toml` whose words single out an entity of each role.
+_NAMED_BY = {
+    Role.CHILD_LOCK: ("child_lock", "not_a_door"),
+    Role.INDICATOR: ("indicator", "led"),
+    Role.ESSENTIAL: ("essential",),
+    Role.SETTING: ("setting",),
+    Role.DEVICE_CONTACT: ("appliance", "not_a_door"),
+}
+_ROLE_OF_DOMAIN = {"light": Role.LIGHT, "fan": Role.FAN}
+
+
+def only_by_name(catalog: Catalog) -> frozenset[str]:
+    """Return the entities that are meant only when they are named."""
+    if "only by name" not in catalog.derived:
+        catalog.derived["only by name"] = frozenset(catalog.ids_with(ONLY_BY_NAME))
+    ids: frozenset[str] = catalog.derived["only by name"]
+    return ids
+
+
+def says_role(entity: Entity, said: Iterable[str]) -> bool:
+    """Return whether some words have the one that sets the entity apart: "fridge", or "child"."""
+    text = "".join(word if has_han(word) else f" {word} " for word in said)
+    return says(" ".join(text.split()), *_NAMED_BY.get(entity.role, ()))
+
+
+def meant_by(catalog: Catalog, domain: str) -> set[str]:
+    """Return what a tool's `domain` means without a name. A switch that is a light is a light."""
+    ids = set(catalog.in_domain.get(domain, ()))
+    if role := _ROLE_OF_DOMAIN.get(domain):
+        ids |= catalog.ids_with([role])
+        ids -= catalog.ids_with({Role.LIGHT, Role.FAN, Role.APPLIANCE, Role.OPENER} - {role})
+    return ids - only_by_name(catalog)
