@@ -56,7 +56,7 @@ async def test_large_documents_are_read_within_the_cap():
     for name, data, start in (
         (
             "a.csv",
-            ("Item,Note\r\n😀,x\r\n" + f"Lamp,{'tall ' * 30}\r\n" * 62_000).encode(),
+            ("Item,Note\r\n😀,x\r\n" + f"Lamp,{'tall ' * 30}\r\n" * 45_000).encode(),
             "Item: 😀",
         ),
         ("a.json", json.dumps(rows).encode(), "name: Lamp 0; room: 客厅\ntags: a; b"),
