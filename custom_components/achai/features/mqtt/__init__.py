@@ -1,10 +1,11 @@
-"""The action that sets an MQTT device."""
+"""Devices that are defined by their MQTT topics, and chat over MQTT.
+
+The public names of its tools, action, options and file say `iot`.
+"""
 
 import probatio
-from homeassistant.const import Platform
 from homeassistant.core import ServiceCall, SupportsResponse
 from homeassistant.exceptions import HomeAssistantError
-from homeassistant.helpers.entity_platform import AddConfigEntryEntitiesCallback
 
 from ...agent.answer import Status
 from ...agent.encoding import Json
@@ -12,20 +13,12 @@ from ...const import DOMAIN
 from ..base.actions import ID, WHERE, Action, call_tool, error
 from ..base.feature import Abilities, AgentSettings, Feature, Shared
 from .chat import MqttChat
-from .entity import (
-    DeviceBinarySensor,
-    DeviceNumber,
-    DeviceSelect,
-    DeviceSensor,
-    DeviceSwitch,
-    DeviceText,
-)
 from .flow import BrokerSteps, DeviceSteps
 from .hub import MqttHub
 from .tools import MqttTools
 from .websocket import COMMANDS
 
-_SET_IOT_SCHEMA = WHERE.extend(
+_SET_SCHEMA = WHERE.extend(
     {
         probatio.Required("name"): ID,
         probatio.Required("value"): probatio.Any(bool, int, float, str),
@@ -33,7 +26,7 @@ _SET_IOT_SCHEMA = WHERE.extend(
 )
 
 
-async def _set_iot(feature: Feature, call: ServiceCall) -> Json:
+async def _set_device(feature: Feature, call: ServiceCall) -> Json:
     arguments = {key: call.data[key] for key in ("name", "value")}
     response = await call_tool(feature.shared, call, "iot__set", arguments)
     if response["status"] == Status.FAILED:
@@ -41,20 +34,10 @@ async def _set_iot(feature: Feature, call: ServiceCall) -> Json:
     return response
 
 
-ACTIONS = (Action("set_iot", _set_iot, _SET_IOT_SCHEMA, SupportsResponse.OPTIONAL),)
+ACTIONS = (Action("set_iot", _set_device, _SET_SCHEMA, SupportsResponse.OPTIONAL),)
 
 
-_ENTITIES = {
-    Platform.BINARY_SENSOR: DeviceBinarySensor,
-    Platform.NUMBER: DeviceNumber,
-    Platform.SELECT: DeviceSelect,
-    Platform.SENSOR: DeviceSensor,
-    Platform.SWITCH: DeviceSwitch,
-    Platform.TEXT: DeviceText,
-}
-
-
-class MqttFeature(MqttHub, Feature):
+class MqttFeature(MqttHub):
     """Follows the `Publisher` protocol. Devices and chat share one connection."""
 
     actions = ACTIONS
@@ -63,8 +46,7 @@ class MqttFeature(MqttHub, Feature):
 
     def __init__(self, shared: Shared) -> None:
         super().__init__(shared)
-        self.shared = shared
-        self._chat = MqttChat(shared, self.broker, shared.asking.ask)
+        self._chat = MqttChat(shared, self.broker)
 
     def abilities(self, agent: AgentSettings) -> Abilities:
         """Give the devices' tools."""
@@ -75,11 +57,6 @@ class MqttFeature(MqttHub, Feature):
     def api_abilities(self, api_id: str) -> Abilities:
         """Give them to Achai's own API."""
         return Abilities(tools=[MqttTools(self, self.shared.index)] if api_id == DOMAIN else ())
-
-    async def add_entities(self, platform: Platform, add: AddConfigEntryEntitiesCallback) -> None:
-        """Show the devices of this platform, now and later."""
-        if platform in _ENTITIES:
-            await self.add_platform(_ENTITIES[platform])
 
     async def start(self) -> None:
         """Start the devices, then the chat."""

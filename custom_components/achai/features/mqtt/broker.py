@@ -1,4 +1,4 @@
-"""One way to the broker, over Home Assistant's connection or our own."""
+"""Subscribing and publishing, over Home Assistant's connection to the broker or our own."""
 
 import asyncio
 import logging
@@ -12,8 +12,6 @@ from ...const import CONF_MQTT_HOST
 from ...language import TranslatedError
 from .connection import ANSWER_SECONDS, Connection, HaConnection, Message, is_connected, is_set_up
 from .own_connection import OwnConnection
-
-__all__ = ["Broker", "Message", "check_broker"]
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -37,7 +35,7 @@ def _has_host(options: Mapping[str, Any]) -> bool:
 
 
 class Broker:
-    """It is connected only while something needs it."""
+    """Shares one connection, which is open only while something needs it."""
 
     def __init__(
         self, hass: HomeAssistant, options: Mapping[str, Any], changed: Callable[[], None]
@@ -107,7 +105,7 @@ class Broker:
         )
 
     async def publish(self, topic: str, payload: str, qos: int = 0) -> None:
-        """Send now, unretained, or raise. The error "unacknowledged" means "perhaps"."""
+        """Send now, unretained, or raise. After the error "unacknowledged" it may have arrived."""
         self._publishing += 1
         try:
             self._open_or_close()
@@ -135,7 +133,7 @@ class Broker:
         self._open_or_close()
 
     async def settle(self) -> None:
-        """Try now if it is needed, and return once it listens to every topic or has a fault."""
+        """Retry now if need be, and wait until every topic is subscribed or there is a fault."""
         if self._connection:
             await self._connection.settle()
 

@@ -5,7 +5,6 @@ import json
 import logging
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable
 
 import probatio
 from homeassistant.core import CALLBACK_TYPE, Context
@@ -20,12 +19,13 @@ from ...const import (
     DEFAULT_TOPIC_IN,
     DEFAULT_TOPIC_OUT,
 )
-from ...environment import Environment
 from ...files.text import decode
 from ...language import TranslatedError
 from ...problems import Problem
 from ..base.asking import LIMITS
-from .broker import Broker, Message
+from ..base.feature import Shared
+from .broker import Broker
+from .connection import Message
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -38,11 +38,8 @@ _LONGEST_ID = 200
 _IDS = ("conversation_id", "request_id", "agent_id")
 _PLAIN_CHAT = "mqtt"
 # Whoever can publish is not thereby allowed to read files or cameras.
-_NOT_TAKEN = ("attachments", "structure")
+_REFUSED_FIELDS = ("attachments", "structure")
 _LIMITS = probatio.Schema(LIMITS, extra=probatio.REMOVE_EXTRA)
-
-type Ask = Callable[[str, Context, Json], Awaitable[Json]]
-"""Takes a channel, a context and the fields of `achai.ask`, and returns its response."""
 
 
 def check_topics(topic_in: str, topic_out: str) -> None:
@@ -56,11 +53,11 @@ def check_topics(topic_in: str, topic_out: str) -> None:
 
 
 class MqttChat:
-    """An extension. Whoever publishes is unattended, and so can confirm nothing."""
+    """Answers messages on one topic on another. Callers are unattended, and cannot confirm."""
 
-    def __init__(self, env: Environment, broker: Broker, ask: Ask) -> None:
-        self._env, self._broker, self._ask = env, broker, ask
-        options = env.entry.options
+    def __init__(self, shared: Shared, broker: Broker) -> None:
+        self._shared, self._broker = shared, broker
+        options = shared.entry.options
         self._topic_in = options.get(CONF_MQTT_TOPIC_IN) or DEFAULT_TOPIC_IN
         self._topic_out = options.get(CONF_MQTT_TOPIC_OUT) or DEFAULT_TOPIC_OUT
         self._unsubscribe: CALLBACK_TYPE | None = None
@@ -71,18 +68,15 @@ class MqttChat:
 
     async def start(self) -> None:
         """Listen, if chat is switched on."""
-        if not self._env.entry.options.get(CONF_MQTT_CHAT):
+        if not self._shared.entry.options.get(CONF_MQTT_CHAT):
             return
         try:
             check_topics(self._topic_in, self._topic_out)
         except TranslatedError as err:
-            self._env.problems.report(CHANNEL, [Problem("MQTT chat", err)])
+            self._shared.problems.report(CHANNEL, [Problem("MQTT chat", err)])
         else:
             # At QoS 1 a broker may deliver a prompt twice, and plain text has no id to tell.
             self._unsubscribe = self._broker.subscribe(self._topic_in, self._on_message)
-
-    async def reload(self) -> None:
-        """Do nothing: chat has no files."""
 
     async def stop(self) -> None:
         """Stop listening, and drop what waits."""
@@ -94,7 +88,7 @@ class MqttChat:
         await asyncio.gather(*tasks, return_exceptions=True)
 
     def status(self) -> Json:
-        """Say how busy it is."""
+        """Return how many messages are waiting, and how many were refused."""
         state = {"waiting": len(self._turns), "refused": self._refused}
         return {"mqtt_chat": state} if self._unsubscribe else {}
 
@@ -110,7 +104,7 @@ class MqttChat:
         tasks = self._refusals if busy else self._turns
         if len(tasks) < MOST_WAITING:
             answer = self._answer(message.payload, busy=busy)
-            task = self._env.hass.async_create_background_task(answer, "achai MQTT chat")
+            task = self._shared.hass.async_create_background_task(answer, "achai MQTT chat")
             tasks.add(task)
             task.add_done_callback(tasks.discard)
 
@@ -128,10 +122,10 @@ class MqttChat:
             if busy:
                 raise TranslatedError("requests", "busy")
             plain = {"text": text, "conversation_id": _PLAIN_CHAT}
-            asked = _checked(plain if fields is None else fields)
-            response = await self._ask(CHANNEL, Context(), asked)
+            checked = _checked(plain if fields is None else fields)
+            response = await self._shared.asking.ask(CHANNEL, Context(), checked)
         except (TranslatedError, HomeAssistantError) as err:
-            language = self._env.hass.config.language
+            language = self._shared.hass.config.language
             error = err.text(language) if isinstance(err, TranslatedError) else str(err)
             ids = {key: value for key in _IDS if _is_id(value := (fields or {}).get(key))}
             response = {"status": "failed", "speech": error, "error": error} | ids
@@ -165,7 +159,7 @@ def _checked(fields: Json) -> Json:
     given = [key for key in _IDS if fields.get(key) not in (None, "")]
     if bad := [key for key in given if not _is_id(fields[key])]:
         raise TranslatedError("requests", "bad_id", key=bad[0], limit=_LONGEST_ID)
-    if refused := [key for key in _NOT_TAKEN if fields.get(key)]:
+    if refused := [key for key in _REFUSED_FIELDS if fields.get(key)]:
         raise TranslatedError("requests", "not_over_mqtt", key=refused[0])
     try:
         limits: Json = _LIMITS(fields)

@@ -1,4 +1,4 @@
-"""What the two kinds of connection to a broker have in common."""
+"""A connection to a broker: the base class, and the one that uses HA's MQTT integration."""
 
 import asyncio
 import secrets
@@ -32,12 +32,12 @@ class Message:
 
 
 class Connection(ABC):
-    """A connection that comes back by itself for as long as `run` runs."""
+    """A connection that reconnects by itself for as long as `run` runs."""
 
     def __init__(
         self, deliver: Callable[[str, Message], None], changed: Callable[[], None]
     ) -> None:
-        """Call `deliver` with the subscribed topic and each message, and `changed` on any news."""
+        """Call `deliver` with the subscribed topic and each message, `changed` on a new state."""
         self._deliver, self._changed = deliver, changed
         self._topics: dict[str, int] = {}
         self._unacknowledged: set[str] = set()
@@ -58,7 +58,7 @@ class Connection(ABC):
 
     @abstractmethod
     def renew(self, topic: str) -> bool:
-        """Bring the retained message again and miss no other, or return False."""
+        """Fetch the retained message again without missing a live one, or return False."""
 
     @abstractmethod
     def unsubscribe(self, topic: str) -> None:
@@ -66,14 +66,14 @@ class Connection(ABC):
 
     @abstractmethod
     async def publish(self, topic: str, payload: str, qos: int) -> None:
-        """Send now or never, on a link that is connected."""
+        """Send now or raise. A message is never queued for later."""
 
     @abstractmethod
     async def settle(self) -> None:
-        """Try now, and return once it listens to every topic or has a fault."""
+        """Retry now, and wait until every topic is subscribed or there is a fault."""
 
     async def until(self, condition: Callable[[], object], seconds: float) -> bool:
-        """Wait for a condition on the link, and return whether it holds."""
+        """Wait for a condition on the connection's state, and return whether it came true."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while not condition():
@@ -120,7 +120,7 @@ def is_set_up(hass: HomeAssistant) -> bool:
 
 
 class HaConnection(Connection):
-    """Home Assistant keeps our subscriptions through its reconnects and reloads."""
+    """Uses HA's MQTT integration, which keeps our subscriptions over reconnects and reloads."""
 
     def __init__(
         self,
@@ -197,7 +197,7 @@ class HaConnection(Connection):
             raise TranslatedError("mqtt", "unacknowledged" if qos else "down") from err
 
     async def _probe(self) -> bool:
-        """Make a round trip that nobody else sees, and that does no harm if it comes late."""
+        """Return whether the broker answers, by subscribing to a topic that nobody uses."""
         self.subscribe(probe := f"achai/probe/{secrets.token_hex(8)}", 0)
         try:
             await self.until(
@@ -208,6 +208,7 @@ class HaConnection(Connection):
             self.unsubscribe(probe)
 
     async def _refresh(self) -> None:
+        """Make the subscriptions that are missing or to be renewed, and read HA's state."""
         hass = self._hass
         if hass.config_entries.async_loaded_entries(_MQTT):
             from homeassistant.components import mqtt

@@ -1,4 +1,4 @@
-"""Read a device's definition, as a file, pasted JSON or a form gives it."""
+"""Reads and checks device definitions, from the file, the options, pasted JSON or a form."""
 
 import difflib
 import re
@@ -15,8 +15,6 @@ from ...files.text import find, read_text
 from ...language import TranslatedError
 from ...problems import Problem
 from .device import Device, JsonPath, Value, convert, key_of, text_of
-
-__all__ = ["KEYS", "Device", "key_of", "name_of", "parse_device", "raw_devices"]
 
 KEYS = tuple(
     "name topic type access command_topic unit description aliases area min max choices "
@@ -144,7 +142,7 @@ def _fields(raw: object) -> Json:
 
 
 def _has_bad_characters(text: str) -> bool:
-    """Tell what MQTT or a log cannot carry. A broker drops a client that sends it."""
+    """Return whether MQTT or a log cannot carry the text. A broker drops clients that send it."""
     return any(unicodedata.category(character) in ("Cc", "Cs", "Cn") for character in text)
 
 
@@ -222,7 +220,7 @@ def _choices(device: Device, fields: Json) -> tuple[Value, ...]:
 
 
 def _path(text: str) -> JsonPath:
-    """Read `a.b[0]["c.d"]`, also as JSONPath and Home Assistant's templates begin it."""
+    """Read `a.b[0]["c.d"]`, which may begin with `$` or `value_json`."""
     if not text:
         return ()
     rest = re.sub(r"^(?:\$|value_json)(?=[.\[])", "", text)
@@ -241,14 +239,14 @@ class Definitions:
     """What one source defines, by key."""
 
     names: dict[str, str] = field(default_factory=dict)
-    """Those of the faulty devices too."""
+    """The names of all devices, including those with a faulty definition."""
     devices: dict[str, Device] = field(default_factory=dict)
     problems: list[tuple[str, Problem]] = field(default_factory=list)
     complete: bool = True
     """Every name is known, so a device that is not among them was removed on purpose."""
 
     def overridden_by(self, winner: Definitions) -> Definitions:
-        """Return both together. A faulty winner wins too, as it may be the stricter one."""
+        """Merge both. `winner` wins even where it is faulty, as it may be the stricter one."""
         return Definitions(
             self.names | winner.names,
             {k: d for k, d in self.devices.items() if k not in winner.names} | winner.devices,
@@ -258,7 +256,7 @@ class Definitions:
 
 
 def read_file(folder: Path, before: Definitions) -> Definitions:
-    """Read the file, which blocks. While it is broken, what it defined before goes on."""
+    """Read the file; this blocks. While it is broken, the definitions from `before` stay."""
     if (path := find(folder, FILE)) is None:
         return Definitions()
     try:

@@ -1,4 +1,4 @@
-"""A device as its definition describes it."""
+"""An MQTT device as it is defined, and the conversion of values to and from its payloads."""
 
 import json
 import math
@@ -10,7 +10,7 @@ from typing import Any
 from homeassistant.const import Platform
 
 from ...agent.effects import Level
-from ...language import TranslatedError
+from ...language import TranslatedError, keywords
 from ...language.text import fold
 
 type Value = bool | int | float | str
@@ -24,7 +24,7 @@ def key_of(name: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Device:
-    """One value on MQTT."""
+    """A device's definition. A device is one value, which is read, written or both."""
 
     name: str
     type: str
@@ -49,7 +49,7 @@ class Device:
 
     @property
     def key(self) -> str:
-        """Return what its entity and its readings are kept under."""
+        """Return the key that its entity and its readings are stored under."""
         return key_of(self.name)
 
     @property
@@ -90,9 +90,10 @@ _LARGEST_INT = 2**63 - 1  # SQLite's.
 _NUMBER = re.compile(
     r"[+-]?(?:\d{1,400}(?:\.\d{0,400})?|\.\d{1,400})(?:[eE][+-]?\d{1,3})?", re.ASCII
 )
-_TRUTHS = dict.fromkeys("on true 1 1.0 yes 开 打开 开启".split(), True) | dict.fromkeys(
-    "off false 0 0.0 no 关 关闭".split(), False
-)
+_TRUTHS = {
+    **dict.fromkeys(["true", "1", "1.0", *keywords("mqtt", "on").split()], True),
+    **dict.fromkeys(["false", "0", "0.0", *keywords("mqtt", "off").split()], False),
+}
 _AVAILABILITY = _TRUTHS | {"online": True, "offline": False}
 
 

@@ -1,7 +1,6 @@
-"""What the entities of all devices have in common."""
+"""The entities of MQTT devices, and their entries in HA's entity registry."""
 
-import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from homeassistant.components.binary_sensor import BinarySensorEntity
@@ -11,7 +10,8 @@ from homeassistant.components.sensor import SensorDeviceClass, SensorEntity, Sen
 from homeassistant.components.switch import SwitchEntity
 from homeassistant.components.text import TextEntity
 from homeassistant.config_entries import ConfigEntry
-from homeassistant.core import HomeAssistant, callback
+from homeassistant.const import Platform
+from homeassistant.core import HomeAssistant
 from homeassistant.exceptions import HomeAssistantError, ServiceValidationError
 from homeassistant.helpers import area_registry as ar
 from homeassistant.helpers import entity_registry as er
@@ -24,7 +24,7 @@ from ...const import DOMAIN
 from ...home.index import ASSISTANT
 from ...home.risk import require_level
 from ...home.steps import RETAINED
-from ...language import TranslatedError
+from ...language import TranslatedError, keywords
 from .device import Device, Value
 from .live import LiveDevice
 
@@ -32,7 +32,7 @@ UNIQUE_PREFIX = "iot_"
 
 
 class DeviceEntity(Entity):
-    """Shows a live device."""
+    """The base of every device's entity."""
 
     _attr_has_entity_name = True
     _attr_should_poll = False
@@ -58,17 +58,13 @@ class DeviceEntity(Entity):
 
     async def async_added_to_hass(self) -> None:
         """Follow the device. This runs again when the entity's id is changed."""
-        self.async_on_remove(self._live.watch(self._on_news))
+        self.async_on_remove(self._live.watch(self.async_write_ha_state))
         self.async_on_remove(track_age(self.hass, self.entity_id, self._age))
         if self._device.approval is not Level.ALLOW:
             self.async_on_remove(require_level(self.hass, self.entity_id, self._device.approval))
 
     def _age(self) -> Age | None:
         return self._live.age if self.available else None
-
-    @callback
-    def _on_news(self) -> None:
-        self.async_write_ha_state()
 
     async def _write(self, given: object) -> None:
         kind: type[HomeAssistantError] = ServiceValidationError
@@ -89,12 +85,12 @@ class DeviceEntity(Entity):
             ) from err
 
 
-# A unit, and what the name must hold where the unit does not tell.
-_CLASSES = (
-    (("°C", "°F"), "", SensorDeviceClass.TEMPERATURE),
-    (("W", "kW"), "", SensorDeviceClass.POWER),
-    (("%",), "humid|湿度", SensorDeviceClass.HUMIDITY),
-    (("%",), "batter|电量|电池", SensorDeviceClass.BATTERY),
+# Units, and parts of which the device's name must hold one where the unit does not tell.
+_CLASSES: tuple[tuple[tuple[str, ...], list[str], SensorDeviceClass], ...] = (
+    (("°C", "°F"), [], SensorDeviceClass.TEMPERATURE),
+    (("W", "kW"), [], SensorDeviceClass.POWER),
+    (("%",), keywords("mqtt", "humidity").split(), SensorDeviceClass.HUMIDITY),
+    (("%",), keywords("mqtt", "battery").split(), SensorDeviceClass.BATTERY),
 )
 
 
@@ -116,19 +112,10 @@ class DeviceSensor(DeviceEntity, SensorEntity):
 
 def _class_of(device: Device) -> SensorDeviceClass | None:
     """Return the class by which "the temperature in the study" finds it."""
-    for units, pattern, device_class in _CLASSES:
-        if device.unit in units and re.search(pattern, device.key):
+    for units, parts, device_class in _CLASSES:
+        if device.unit in units and (not parts or any(part in device.key for part in parts)):
             return device_class
     return None
-
-
-class DeviceBinarySensor(DeviceEntity, BinarySensorEntity):
-    """A `bool` that is read."""
-
-    @property
-    def is_on(self) -> bool | None:
-        """Return the last good value."""
-        return None if self._live.value is None else bool(self._live.value)
 
 
 _NO_LIMIT = 10**15  # A number entity must have limits, and its own are 0 and 100.
@@ -174,13 +161,19 @@ class DeviceSelect(DeviceEntity, SelectEntity):
         await self._write(option)
 
 
-class DeviceSwitch(DeviceEntity, SwitchEntity):
-    """A `bool` that is written."""
-
+class _BoolEntity(DeviceEntity):
     @property
     def is_on(self) -> bool | None:
         """Return the last good value."""
         return None if self._live.value is None else bool(self._live.value)
+
+
+class DeviceBinarySensor(_BoolEntity, BinarySensorEntity):
+    """A `bool` that is read."""
+
+
+class DeviceSwitch(_BoolEntity, SwitchEntity):
+    """A `bool` that is written."""
 
     async def async_turn_on(self, **kwargs: Any) -> None:
         """Send the payload for on."""
@@ -204,20 +197,30 @@ class DeviceText(DeviceEntity, TextEntity):
         await self._write(value)
 
 
-type MakeEntity = Callable[[LiveDevice], DeviceEntity]
+ENTITY_CLASSES: dict[str, type[DeviceEntity]] = {
+    Platform.BINARY_SENSOR: DeviceBinarySensor,
+    Platform.NUMBER: DeviceNumber,
+    Platform.SELECT: DeviceSelect,
+    Platform.SENSOR: DeviceSensor,
+    Platform.SWITCH: DeviceSwitch,
+    Platform.TEXT: DeviceText,
+}
 
 
 class DeviceEntities:
-    """What a user sets on an entity stays, until the definition changes that same thing."""
+    """Adds and removes entities as devices come and go.
+
+    What a user sets on an entity stays, until the definition changes that same thing.
+    """
 
     def __init__(self, hass: HomeAssistant, entry: ConfigEntry) -> None:
         self._hass, self._entry = hass, entry
         self._registry = er.async_get(hass)
-        self._platforms: dict[str, tuple[EntityPlatform, MakeEntity]] = {}
+        self._platforms: dict[str, EntityPlatform] = {}
 
-    def attach(self, platform: EntityPlatform, make: MakeEntity) -> None:
+    def attach(self, platform: EntityPlatform) -> None:
         """Use a platform for the devices that fit it."""
-        self._platforms[platform.domain] = (platform, make)
+        self._platforms[platform.domain] = platform
 
     def entity_id(self, device: Device) -> str | None:
         """Return the id of a device's entity."""
@@ -225,18 +228,17 @@ class DeviceEntities:
         return self._registry.async_get_entity_id(device.platform, DOMAIN, unique_id)
 
     async def show(self, devices: Iterable[LiveDevice]) -> None:
-        """Add the entities of those devices whose platform is there."""
+        """Add the devices' entities, except on platforms that are not set up yet."""
         for live in devices:
-            if found := self._platforms.get(live.device.platform):
-                platform, make = found
+            if platform := self._platforms.get(live.device.platform):
                 self._apply_area_and_aliases(self._register(live.device), live.device)
-                await platform.async_add_entities([make(live)])
+                await platform.async_add_entities([ENTITY_CLASSES[platform.domain](live)])
 
     async def hide(self, device: Device) -> None:
-        """Take an entity away, and keep its settings."""
-        found, entity_id = self._platforms.get(device.platform), self.entity_id(device)
-        if found and entity_id and entity_id in found[0].entities:
-            await found[0].async_remove_entity(entity_id)
+        """Remove a device's entity, but keep its registry entry."""
+        platform, entity_id = self._platforms.get(device.platform), self.entity_id(device)
+        if platform and entity_id and entity_id in platform.entities:
+            await platform.async_remove_entity(entity_id)
 
     def keep_only(self, keys: Collection[str]) -> None:
         """Remove the entities of all other devices from the registry."""
@@ -247,7 +249,7 @@ class DeviceEntities:
 
     def _register(self, device: Device) -> er.RegistryEntry:
         registry, unique_id = self._registry, UNIQUE_PREFIX + device.key
-        # A change of type or access can make it another kind of entity, as hidden as it was.
+        # A new type or access can move it to another platform. It must stay as hidden as it was.
         exposure: Any = None
         disabled_by = hidden_by = None
         for entry in er.async_entries_for_config_entry(registry, self._entry.entry_id):

@@ -1,4 +1,4 @@
-"""Add, change and remove MQTT devices."""
+"""The options forms for MQTT devices and for the broker."""
 
 from collections.abc import Iterable
 
@@ -43,8 +43,8 @@ from ..base.flow import (
 )
 from .broker import check_broker
 from .chat import check_topics
-from .definition import key_of, name_of, parse_device, raw_devices
-from .device import text_of
+from .definition import name_of, parse_device, raw_devices
+from .device import key_of, text_of
 from .hub import MqttHub
 
 
@@ -84,12 +84,12 @@ _DEVICE_FIELDS = {
 
 
 class DeviceSteps(OptionSteps):
-    """Steps of the options flow."""
+    """The steps that add, change and remove devices."""
 
     subjects = ("devices",)
 
     _device = ""
-    """The one that is being changed."""
+    """The name of the device that is being changed."""
 
     @property
     def _devices(self) -> list[object]:
@@ -100,7 +100,7 @@ class DeviceSteps(OptionSteps):
         return [name_of(raw) or "?" for raw in self._devices]
 
     async def async_step_devices(self, user_input: Answers | None = None) -> ConfigFlowResult:
-        """Offer what can be done."""
+        """Show the menu."""
         steps = ["device", "device_paste", *["device_edit", "device_remove"] * bool(self._devices)]
         in_file = listed(self._shared.get(MqttHub).file_devices)
         names = {"own": listed(self._device_names), "in_file": in_file}
@@ -109,7 +109,7 @@ class DeviceSteps(OptionSteps):
         )
 
     async def async_step_device(self, user_input: Answers | None = None) -> ConfigFlowResult:
-        """Define one."""
+        """Add a device, or change the chosen one."""
         error = None
         if user_input is not None:
             raw = filled_in(user_input | user_input.get("more", {}) | {"more": None})
@@ -146,7 +146,7 @@ class DeviceSteps(OptionSteps):
         return self._form("device_paste", {probatio.Required("text"): PASTE}, user_input, error)
 
     async def async_step_device_remove(self, user_input: Answers | None = None) -> ConfigFlowResult:
-        """Remove some."""
+        """Remove the chosen devices."""
         if user_input is None:
             return self._form("device_remove", {"names": choice(self._device_names, multiple=True)})
         return self._save({CONF_IOT_DEVICES: self._devices_but(user_input.get("names", ()))})
@@ -220,7 +220,7 @@ _LOGIN = (CONF_MQTT_HOST, CONF_MQTT_PORT, CONF_MQTT_USERNAME)
 
 
 class BrokerSteps(OptionSteps):
-    """A step of the options flow."""
+    """The step for the broker, the chat's topics, and how long readings are kept."""
 
     subjects = ("broker",)
 

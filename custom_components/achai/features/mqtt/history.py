@@ -1,4 +1,4 @@
-"""Write readings in batches, and delete them when they are old."""
+"""The devices' readings: written in batches, pruned, and summed up for a model or a chart."""
 
 import asyncio
 import logging
@@ -30,13 +30,13 @@ _PRUNE_EVERY = timedelta(minutes=10)
 
 
 class History:
-    """One batch is written at a time. What a stuck disk leaves no room for is counted as lost."""
+    """Writes one batch at a time. If writes keep failing, the overflow is counted as lost."""
 
     def __init__(self, hass: HomeAssistant, store: ReadingStore, keep_days: float) -> None:
         self._hass, self.store, self.keep_days = hass, store, keep_days
         self.stored = self.lost = 0
         self._waiting: list[Reading] = []
-        self._notes: dict[str, Callable[[], Json]] = {}
+        self._states: dict[str, Callable[[], Json]] = {}
         self._defined: Collection[str] = ()
         self._writing = asyncio.Lock()
         self._writer: asyncio.Task[None] | None = None
@@ -53,7 +53,7 @@ class History:
         )
 
     async def stop(self) -> None:
-        """Write what waits."""
+        """Stop pruning, and write the waiting readings."""
         if self._stop_pruning:
             self._stop_pruning()
         self._stop_pruning = None
@@ -69,9 +69,9 @@ class History:
         self._waiting.append(reading)
         self._write_soon()
 
-    def note(self, device: str, read: Callable[[], Json]) -> None:
-        """Store a device's note, as it then is, together with the readings up to then."""
-        self._notes[device] = read
+    def save_state(self, device: str, read: Callable[[], Json]) -> None:
+        """Have `read()` stored as a device's state, in one transaction with the next batch."""
+        self._states[device] = read
         self._write_soon()
 
     def _write_soon(self) -> None:
@@ -81,25 +81,25 @@ class History:
     async def flush(self) -> None:
         """Write what waits now. What cannot be written goes on waiting."""
         async with self._writing:
-            for _ in range(0, len(self._waiting) or bool(self._notes), _BATCH):
+            for _ in range(0, len(self._waiting) or bool(self._states), _BATCH):
                 # Taken out first, as the write goes on even if this is cancelled.
                 batch, self._waiting[:_BATCH] = self._waiting[:_BATCH], []
-                notes, self._notes = self._notes, {}
+                states, self._states = self._states, {}
                 try:
                     await self.store.add(
-                        [*batch, *(SavedState(k, read()) for k, read in notes.items())]
+                        [*batch, *(SavedState(k, read()) for k, read in states.items())]
                     )
                 except StoreError as err:
                     if not self._failing:
                         _LOGGER.warning("Readings cannot be stored: %s", err)
                     self._waiting[:0], self._failing = batch, True
-                    self._notes |= notes
+                    self._states |= states
                     return
                 self.stored += len(batch)
                 self._failing = False
 
     async def _write(self) -> None:
-        while self._waiting or self._notes:
+        while self._waiting or self._states:
             await asyncio.sleep(_WRITE_SECONDS)
             await self.flush()
 
@@ -122,7 +122,7 @@ _LONGEST_VALUE = 60
 
 
 async def summarise(history: History, device: Device, hours: float) -> Json:
-    """Return figures for the last hours, and the newest readings."""
+    """Return statistics for the last hours and the newest readings, small enough for a prompt."""
     await history.flush()
     store, key, hours = history.store, device.key, min(hours, history.keep_days * 24)
     end = math.nextafter(time.time(), math.inf)
@@ -163,7 +163,7 @@ MOST_POINTS = 120
 
 
 async def plot(history: History, device: Device, hours: float) -> Json:
-    """Return the readings, or of too many numbers their means, or of other values the newest."""
+    """Return at most `MOST_POINTS` points: means if there are more numbers, or else the newest."""
     await history.flush()
     end = math.nextafter(time.time(), math.inf)
     start = end - hours * 3600
@@ -181,7 +181,7 @@ async def plot(history: History, device: Device, hours: float) -> Json:
 
 
 async def _means(history: History, device: Device, start: float, end: float) -> list[Json]:
-    """Take a job for each point, so that no turn waits for a whole week to be read."""
+    """Use one database job a point, so that no turn waits for a whole week to be read."""
     edges = [end - (end - start) * left / MOST_POINTS for left in range(MOST_POINTS, -1, -1)]
     return [
         {"time": iso((a + b) / 2), "value": span.mean, "min": span.low, "max": span.high}

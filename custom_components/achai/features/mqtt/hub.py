@@ -3,19 +3,23 @@
 import asyncio
 import logging
 
-from homeassistant.helpers.entity_platform import async_get_current_platform
+from homeassistant.const import Platform
+from homeassistant.helpers.entity_platform import (
+    AddConfigEntryEntitiesCallback,
+    async_get_current_platform,
+)
 
 from ...agent.encoding import Json
 from ...agent.storage import StoreError
 from ...const import CONF_IOT_DEVICES, CONF_IOT_KEEP_DAYS, DEFAULT_IOT_KEEP_DAYS
-from ...environment import Environment
 from ...files.text import find
 from ...files.watcher import Watcher
 from ...language import TranslatedError
 from ...problems import Problem
+from ..base.feature import Feature, Shared
 from .broker import Broker
 from .definition import FILE, Definitions, read_file, read_option
-from .entity import DeviceEntities, MakeEntity
+from .entity import ENTITY_CLASSES, DeviceEntities
 from .history import History
 from .live import MOST_HEARD, LiveDevice
 from .store import ReadingStore, StartData
@@ -23,24 +27,24 @@ from .store import ReadingStore, StartData
 _LOGGER = logging.getLogger(__name__)
 
 
-class MqttHub:
-    """An extension."""
+class MqttHub(Feature):
+    """Loads the definitions, and starts and stops devices whenever those change."""
 
-    def __init__(self, env: Environment) -> None:
-        self._env = env
-        hass, options = env.hass, env.entry.options
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
+        hass, options = shared.hass, shared.entry.options
         days = options.get(CONF_IOT_KEEP_DAYS)
         days = days if isinstance(days, int | float) and days > 0 else DEFAULT_IOT_KEEP_DAYS
         self.broker = Broker(hass, options, self._on_broker)
-        self.history = History(hass, ReadingStore(env.database), days)
-        self.entities = DeviceEntities(hass, env.entry)
+        self.history = History(hass, ReadingStore(shared.database), days)
+        self.entities = DeviceEntities(hass, shared.entry)
         self.devices: dict[str, LiveDevice] = {}
         """By key."""
-        self._from_file: Definitions = env.kept.get(FILE, Definitions())
+        self._from_file: Definitions = shared.kept.get(FILE, Definitions())
         self._defined: set[str] = set()
-        """The keys of the faulty devices too."""
+        """The keys of all defined devices, including those with a faulty definition."""
         self._faulty: list[Problem] = []
-        self._watcher = Watcher(hass, lambda: [find(env.folder, FILE)], self._load)
+        self._watcher = Watcher(hass, lambda: [find(shared.folder, FILE)], self._load)
         self._changing = asyncio.Lock()
         self._connected = self._stopped = False
 
@@ -95,25 +99,26 @@ class MqttHub:
             }
         }
 
-    async def add_platform(self, make: MakeEntity) -> None:
-        """Show the devices of the platform that is being set up, now and later."""
-        platform = async_get_current_platform()
+    async def add_entities(self, platform: Platform, add: AddConfigEntryEntitiesCallback) -> None:
+        """Add the entities of this platform's devices, now and as more are defined."""
+        if platform not in ENTITY_CLASSES:
+            return
         async with self._changing:
-            self.entities.attach(platform, make)
+            self.entities.attach(async_get_current_platform())
             await self.entities.show(
-                [live for live in self.devices.values() if live.device.platform == platform.domain]
+                [live for live in self.devices.values() if live.device.platform == platform]
             )
 
     async def _load(self) -> None:
-        env = self._env
+        shared = self.shared
         async with self._changing:
-            self._from_file = await env.hass.async_add_executor_job(
-                read_file, env.folder, self._from_file
+            self._from_file = await shared.hass.async_add_executor_job(
+                read_file, shared.folder, self._from_file
             )
-            env.kept[FILE] = self._from_file
+            shared.kept[FILE] = self._from_file
             if self._stopped:
                 return
-            option = read_option(env.entry.options.get(CONF_IOT_DEVICES), CONF_IOT_DEVICES)
+            option = read_option(shared.entry.options.get(CONF_IOT_DEVICES), CONF_IOT_DEVICES)
             wanted = self._from_file.overridden_by(option)
             self._faulty = [problem for _, problem in wanted.problems]
             await self._apply(wanted)
@@ -154,4 +159,4 @@ class MqttHub:
 
     def _report(self) -> None:
         if not self._stopped:
-            self._env.problems.report("iot", self.problems)
+            self.shared.problems.report("iot", self.problems)

@@ -1,9 +1,4 @@
-"""Tell a retained message that is only a replay from one that was published while we were away.
-
-A broker does not say when it got a retained message, nor whether it retains one that it passes on
-live. But it sends its retained message again to whoever subscribes again. So after a report we ask
-for it, and until that answer comes, any value that was reported may be the retained one.
-"""
+"""A running MQTT device: its last reading, whether it is online, and writing to it."""
 
 import asyncio
 import logging
@@ -19,7 +14,8 @@ from ...agent.effects import Observed
 from ...agent.encoding import Json
 from ...home import steps
 from ...language import TranslatedError
-from .broker import Broker, Message
+from .broker import Broker
+from .connection import Message
 from .device import Device, Value, convert, payload_of, read_availability, read_payload
 from .history import History
 from .store import Reading, StartData
@@ -32,13 +28,18 @@ _LAST_ANSWER_SECONDS = 0.5
 
 
 def _digest(value: Value) -> int:
-    """Return what stands for a value, so that none outlives its readings."""
+    """Return a checksum, stored instead of the value so that no value outlives its readings."""
     text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
     return zlib.crc32(text.encode())
 
 
 class ReplayDetector:
-    """Follows what the broker retains for one value on one topic."""
+    """Tells a retained message that we already had from one published while we were away.
+
+    A broker does not say when it got a retained message, nor whether it retains one that it passes
+    on live. But it resends its retained message to whoever subscribes again. So after a report we
+    ask for it, and until that answer comes, any value that was reported may be the retained one.
+    """
 
     def __init__(self, broker: Broker, topic: str, changed: Callable[[], None]) -> None:
         """Call `changed` when `saved` has changed."""
@@ -80,7 +81,7 @@ class ReplayDetector:
             self._timer = loop.call_later(self._pause, self._ask)
 
     def is_replay(self, value: Value, *, surely: bool = False) -> bool:
-        """Take a retained message, and return whether it may be, or `surely` is, an old one."""
+        """Take a retained message, and return whether it may be old (or `surely` is)."""
         digest = _digest(value)
         unchanged = digest == self._retained and not self._heard
         known = digest == self._retained or digest in self._heard or len(self._heard) > MOST_HEARD
@@ -165,10 +166,10 @@ class LiveDevice:
 
     def start(self, start_data: StartData) -> None:
         """Begin with the last stored reading, if it still fits the definition, and subscribe."""
-        device, subscribe, note = self.device, self._broker.subscribe, start_data.note or {}
-        self._states.restore(note.get("states"), start_data.values)
-        self._availability.restore(note.get("availability"))
-        self._said_offline = note.get("offline", False)
+        device, subscribe, saved = self.device, self._broker.subscribe, start_data.saved or {}
+        self._states.restore(saved.get("states"), start_data.values)
+        self._availability.restore(saved.get("availability"))
+        self._said_offline = saved.get("offline", False)
         if device.state_topic:
             with suppress(TranslatedError):
                 if start_data.last:
@@ -176,7 +177,7 @@ class LiveDevice:
                         convert(device, start_data.last.value),
                         start_data.last.time,
                     )
-                    self.retained, self._undated = True, note.get("undated", False)
+                    self.retained, self._undated = True, saved.get("undated", False)
             self._subscriptions.append(subscribe(device.state_topic, self._on_state, device.qos))
         if topic := device.availability_topic:
             self._subscriptions.append(subscribe(topic, self._on_availability, device.qos))
@@ -193,7 +194,7 @@ class LiveDevice:
             self._subscriptions.pop()()
 
     def on_connection(self) -> None:
-        """Follow the broker's coming and going. Reports are missed while it is away."""
+        """Handle a connect or a disconnect. Reports are missed while disconnected."""
         if not self._broker.connected:
             self._states.on_disconnect()
             self._availability.on_disconnect()
@@ -201,12 +202,12 @@ class LiveDevice:
         self._notify_watchers()
 
     def watch(self, watcher: CALLBACK_TYPE) -> CALLBACK_TYPE:
-        """Call `watcher` on any news, until the returned function is called."""
+        """Call `watcher` on every change, until the returned function is called."""
         self._watchers.append(watcher)
         return lambda: self._watchers.remove(watcher)
 
     def _notify_watchers(self) -> None:
-        """Tell the watchers."""
+        """Call the watchers."""
         for watcher in tuple(self._watchers):
             watcher()
 
@@ -298,9 +299,9 @@ class LiveDevice:
                 self._notify_watchers()
 
     def _save(self) -> None:
-        self._history.note(self._key, self._note)
+        self._history.save_state(self._key, self._saved_state)
 
-    def _note(self) -> Json:
+    def _saved_state(self) -> Json:
         return {
             "states": self._states.saved,
             "availability": self._availability.saved,

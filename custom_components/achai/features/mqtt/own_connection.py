@@ -1,4 +1,4 @@
-"""A connection of our own, through paho on the event loop."""
+"""Achai's own connection to a broker, with paho running on the event loop."""
 
 import asyncio
 import secrets
@@ -32,11 +32,11 @@ LONGEST_PAUSE = 15.0
 _CONNECT_SECONDS = 8.0
 _KEEPALIVE_SECONDS = 20
 _PACKETS_AT_ONCE = 100
-_BAD_LOGIN = frozenset({134, 135})
+_BAD_LOGIN = frozenset({134, 135})  # MQTT's codes for a bad login and for not authorised.
 
 
 class OwnConnection(Connection):
-    """Each connection is a new client, as an old one would resend what was not acknowledged.
+    """Makes a new client for each connect, as an old one would resend unacknowledged commands.
 
     The socket is read on the event loop, so a flood waits at the broker and not in our memory.
     """

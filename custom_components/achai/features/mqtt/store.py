@@ -1,4 +1,4 @@
-"""What MQTT devices have reported."""
+"""The SQL of MQTT devices' readings and saved state."""
 
 import json
 import sqlite3
@@ -24,23 +24,23 @@ class Reading(NamedTuple):
 
 
 class SavedState(NamedTuple):
-    """What a device needs beside its readings, to go on after a restart."""
+    """What a device needs besides its readings to continue after a restart."""
 
     device: str
     data: Json
 
 
 class StartData(NamedTuple):
-    """What is stored of one device."""
+    """What is stored of a device, for it to start from."""
 
     last: Reading | None = None
-    note: Json | None = None
+    saved: Json | None = None
     values: Sequence[int | float | str] = ()
-    """If there is no note, some of its latest different values."""
+    """If there is no saved state, some of its latest distinct values."""
 
 
 class Statistics(NamedTuple):
-    """The numbers of a span of time."""
+    """A summary of the numeric readings in a span of time."""
 
     readings: int
     low: float
@@ -57,7 +57,7 @@ class ReadingStore:
     async def add(self, batch: Sequence[Reading | SavedState]) -> None:
         """Store a batch, whole or not at all."""
         readings = [item for item in batch if isinstance(item, Reading)]
-        notes = [
+        states = [
             (_KIND, item.device, encode(item.data))
             for item in batch
             if isinstance(item, SavedState)
@@ -65,12 +65,12 @@ class ReadingStore:
 
         def job(sql: sqlite3.Connection) -> None:
             sql.executemany("INSERT INTO readings VALUES (?, ?, ?)", readings)
-            sql.executemany("INSERT OR REPLACE INTO marks VALUES (?, ?, ?)", notes)
+            sql.executemany("INSERT OR REPLACE INTO marks VALUES (?, ?, ?)", states)
 
         await self._database.run(job)
 
     async def start_data(self, device: str, most_values: int) -> StartData:
-        """Return what a device starts from. Its last reading is that, whatever the clock said."""
+        """Return what a device starts from. Its last reading is the last stored, by row order."""
 
         def job(sql: sqlite3.Connection) -> StartData:
             query = (
@@ -79,8 +79,8 @@ class ReadingStore:
             )
             last = next((Reading(*row) for row in sql.execute(query, (device,))), None)
             query = "SELECT value FROM marks WHERE kind = ? AND key = ?"
-            if note := sql.execute(query, (_KIND, device)).fetchone():
-                return StartData(last, json.loads(note[0]))
+            if saved := sql.execute(query, (_KIND, device)).fetchone():
+                return StartData(last, json.loads(saved[0]))
             rows = sql.execute(
                 "SELECT DISTINCT value FROM"
                 " (SELECT value FROM readings WHERE device = ? ORDER BY time DESC LIMIT ?) LIMIT ?",

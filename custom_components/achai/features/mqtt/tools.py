@@ -1,22 +1,23 @@
-"""Read and set MQTT devices."""
+"""The tools that read and set MQTT devices."""
 
 import time
 from dataclasses import dataclass, replace
+from typing import Annotated, Any
 
 from homeassistant.auth.permissions.const import POLICY_CONTROL
 
-from ...agent.effects import Effect, Observed
+from ...agent.effects import Effect, Level, Observed
 from ...agent.encoding import Json
 from ...agent.policy import highest
 from ...agent.request import Request
-from ...agent.tool import Plan, Result, Tool, ToolContext, ToolError, object_schema
+from ...agent.tool import Plan, Result, ToolContext, ToolError, object_schema, tool
 from ...agent.toolbox import Offer
 from ...home.catalog import Entity
 from ...home.index import Home, HomeIndex
 from ...home.resolver import nearest
 from ...home.risk import level_of
 from ...home.snapshot import snapshots
-from ...language import TranslatedError, translate
+from ...language import TranslatedError, keywords, translate
 from ...language.text import words
 from .device import Device, Value, key_of
 from .history import summarise
@@ -24,12 +25,10 @@ from .hub import MqttHub
 from .live import LiveDevice
 
 _MOST_LISTED = 40
-_KEYWORDS = "iot mqtt"
-_TEXT = {"type": "string"}
-_HOURS = {"type": "number", "minimum": 0, "description": "Also sum up this many past hours"}
-_GET = object_schema({"name": _TEXT, "hours": _HOURS}, [])
-_SET = object_schema(
-    {"name": _TEXT, "value": {"type": ["string", "number", "boolean"]}}, ["name", "value"]
+_KEYWORDS = keywords("mqtt", "tools")
+# Some servers refuse a list of types, and every type is read from text.
+_SET_AS_SHOWN = object_schema(
+    {key: {"type": "string"} for key in ("name", "value")}, ["name", "value"]
 )
 _NOTES = {
     Observed.ALREADY: "It was so already.",
@@ -47,27 +46,30 @@ class _Visible:
 
 
 class MqttTools:
-    """A source of tools. They are shown when a sentence names a device, and unlisted with none."""
+    """Its tools are shown when a sentence names a device, and unlisted if there is none."""
 
     def __init__(self, hub: MqttHub, index: HomeIndex) -> None:
         self._hub, self._index = hub, index
-        self._tools = [
-            Tool(
-                "iot__get",
-                "Read an MQTT device: value, age and history. With no name, list the devices.",
-                lambda: _GET,
-                self._plan_get,
-                reads=True,
-            ),
-            Tool(
-                "iot__set",
-                "Send a value to an MQTT device.",
-                lambda: _SET,
-                self._plan_set,
-                # Some servers refuse a list of types, and every type is read from text.
-                shown=object_schema({"name": _TEXT, "value": _TEXT}, _SET["required"]),
-            ),
-        ]
+
+        @tool("iot__get", level=Level.READ)
+        async def get(
+            context: ToolContext,
+            name: str | None = None,
+            hours: Annotated[float, {"minimum": 0}, "Also sum up this many past hours"] = 0,
+        ) -> Result:
+            """Read an MQTT device: value, age and history. With no name, list the devices."""
+            return await self._read(context.request, name, hours)
+
+        @tool("iot__set", shown=_SET_AS_SHOWN)
+        async def set_value(
+            context: ToolContext,
+            name: str,
+            value: Annotated[Any, {"type": ["string", "number", "boolean"]}],
+        ) -> Plan:
+            """Send a value to an MQTT device."""
+            return self._plan_set(context.request, name, value)
+
+        self._tools = [get, set_value]
 
     async def __call__(self, request: Request) -> Offer:
         """Return the tools."""
@@ -75,8 +77,8 @@ class MqttTools:
         writable = [each for each in visible if each.live.device.command_topic]
         return Offer(
             [
-                replace(tool, listed=bool(served), keywords=_keywords(served))
-                for tool, served in zip(self._tools, (visible, writable), strict=True)
+                replace(each, listed=bool(served), keywords=_keywords(served))
+                for each, served in zip(self._tools, (visible, writable), strict=True)
             ]
         )
 
@@ -110,21 +112,17 @@ class MqttTools:
             near=[names[id_] for id_ in near or list(names)[:_MOST_LISTED]],
         )
 
-    async def _plan_get(self, context: ToolContext, arguments: Json) -> Plan:
-        async def run() -> Result:
-            request = context.request
-            home = self._index.view(request.caller)
-            if "name" not in arguments:
-                return _device_list(self._visible(home))
-            visible = self._find(request, home, arguments["name"])
-            device = visible.live.device
-            data = _definition(device) | self._state_of(visible.live)
-            speech = _spoken_state(visible, request)
-            if device.state_topic and (hours := arguments.get("hours")):
-                data["history"] = await summarise(self._hub.history, device, hours)
-            return Result(data, targets=(visible.entity.id,), speech=speech)
-
-        return Plan((), run)
+    async def _read(self, request: Request, name: str | None, hours: float) -> Result:
+        home = self._index.view(request.caller)
+        if name is None:
+            return _device_list(self._visible(home))
+        found = self._find(request, home, name)
+        device = found.live.device
+        data = _definition(device) | self._state_of(found.live)
+        speech = _spoken_state(found, request)
+        if device.state_topic and hours:
+            data["history"] = await summarise(self._hub.history, device, hours)
+        return Result(data, targets=(found.entity.id,), speech=speech)
 
     def _state_of(self, live: LiveDevice) -> Json:
         data: Json = {}
@@ -146,16 +144,15 @@ class MqttTools:
             {"bad_payload_ignored": str(live.payload_error)} if live.payload_error else {}
         )
 
-    async def _plan_set(self, context: ToolContext, arguments: Json) -> Plan:
-        request = context.request
+    def _plan_set(self, request: Request, name: str, given: object) -> Plan:
         home = self._index.view(request.caller)
-        visible = self._find(request, home, arguments["name"])
+        visible = self._find(request, home, name)
         live, entity = visible.live, visible.entity
         if not request.caller.may(POLICY_CONTROL, entity.id):
             speech = request.phrases.say("not_permitted", name=entity.name)
             raise ToolError(f"This user may not control {entity.name}.", speech=speech)
         try:
-            value = live.accept(arguments["value"])
+            value = live.accept(given)
         except TranslatedError as err:
             raise _refusal(request, entity, err) from err
         said = _spoken_value(live.device, value, request)

@@ -19,12 +19,12 @@ async def _devices(asked: CommandCall) -> Json:
     hub = asked.shared.get(MqttHub)
     return {
         "broker": hub.broker.state,
-        "devices": [_described(live, asked.language) for _, live in sorted(hub.devices.items())],
+        "devices": [_device_json(live, asked.language) for _, live in sorted(hub.devices.items())],
         "problems": [problem.text(asked.language) for problem in hub.problems],
     }
 
 
-def _described(live: LiveDevice, language: str) -> Json:
+def _device_json(live: LiveDevice, language: str) -> Json:
     fields = ("name", "title", "description", "area", "type", "access", "unit", "min", "max")
     return {name: getattr(live.device, name) for name in fields} | {
         "choices": list(live.device.choices),

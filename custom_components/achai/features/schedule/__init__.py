@@ -1,16 +1,16 @@
 """Timers, alarms, reminders, delayed commands and scheduled prompts."""
 
 from ...agent.toolbox import ToolSource
-from ..base.feature import Abilities, AgentSettings, Feature
+from ..base.feature import Abilities, AgentSettings
 from .reflexes import ScheduleReflex
 from .scheduler import Scheduler
-from .tools import ScheduleTools
+from .tools import schedule_tools
 from .undo import watching_timers
 from .websocket import COMMANDS
 
 
-class ScheduleFeature(Scheduler, Feature):
-    """Follows the `ToolWatcher` protocol, for the timers that devices keep themselves."""
+class ScheduleFeature(Scheduler):
+    """Follows the `ToolWatcher` protocol, so that changes to devices' own timers can be undone."""
 
     commands = COMMANDS
 
@@ -19,9 +19,9 @@ class ScheduleFeature(Scheduler, Feature):
         if not agent.has_tools("schedules"):
             return Abilities()
         return Abilities(
-            tools=[ScheduleTools(self)], reflexes={"schedule": ScheduleReflex(self, agent.home)}
+            tools=[schedule_tools(self)], reflexes={"schedule": ScheduleReflex(self, agent.home)}
         )
 
     def watching(self, source: ToolSource) -> ToolSource:
-        """Return the same tools, with their work on timers recorded."""
+        """Return the same tools, with their changes to timers recorded for undo."""
         return watching_timers(self, source)

@@ -1,4 +1,4 @@
-"""What happens when an entry is due: it runs, and is told of where it was set."""
+"""Fires a schedule that is due: runs or rings it, and reports that where it was set."""
 
 import asyncio
 import logging
@@ -23,7 +23,7 @@ from ...language import TranslatedError
 from ...problems import code_span
 from ..base.feature import Shared
 from ..base.protocols import ChatPlatform, Publisher
-from .schedule import OBEYED, Origin, Schedule, say, title
+from .schedule import ACTING_KINDS, Origin, Schedule, say, title
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ type Occasion = Literal["rang", "missed", "interrupted"]
 
 
 class Dispatcher:
-    """Acts on entries that have been claimed."""
+    """Tries a bot's chat, the MQTT chat, a satellite and a notification, in that order."""
 
     def __init__(self, shared: Shared) -> None:
         self._shared = shared
@@ -43,19 +43,22 @@ class Dispatcher:
         self._topic = shared.entry.options.get(CONF_MQTT_TOPIC_OUT) or DEFAULT_TOPIC_OUT
 
     async def fire(self, schedule: Schedule, occasion: Occasion) -> str:
-        """Run or ring it, and return what only its owner may read, if that went untold."""
-        schedule = schedule.followed(self._hass)
+        """Run or ring a schedule. Return its text if that is private and was not delivered.
+
+        Every user can read notifications, so they never show a personal label.
+        """
+        schedule = schedule.with_current_ids(self._hass)
         language, on_time = schedule.origin.language, occasion == "rang"
         what = title(schedule, language)
         status: str = "done" if on_time else occasion
         when = f"{dt_util.as_local(dt_util.utc_from_timestamp(schedule.when.due)):%Y-%m-%d %H:%M}"
         text = say(occasion, language, what=what, time=when)
-        if on_time and schedule.kind in OBEYED:
+        if on_time and schedule.kind in ACTING_KINDS:
             status, speech = await self._run(schedule)
             text = say("ran", language, what=what) + speech
-        if occasion != "interrupted":  # Its event may have fired, and set an automation off.
-            self.announce(schedule, status)
-        if await self._write(schedule, text):
+        if occasion != "interrupted":  # Or an automation might be triggered a second time.
+            self.fire_event(schedule, status)
+        if await self._send_to_chat(schedule, text):
             return ""
         if schedule.kind == "command" and status == "done" and schedule.origin.channel != _MQTT:
             return ""  # A light that goes out at bedtime should not be followed by a voice.
@@ -74,11 +77,11 @@ class Dispatcher:
         return text if private else ""
 
     def withdraw(self, schedule: Schedule) -> None:
-        """Take back the notification of one that only a wrong clock made due."""
+        """Dismiss the notification of a schedule that only a wrong clock made due."""
         persistent_notification.async_dismiss(self._hass, _notification_id(schedule))
 
-    def announce(self, schedule: Schedule, status: str) -> None:
-        """Fire the event, which every user can listen to."""
+    def fire_event(self, schedule: Schedule, status: str) -> None:
+        """Fire `achai_timer_fired`, without a personal label, as every user can listen."""
         data = {
             "id": schedule.id,
             "kind": schedule.kind,
@@ -92,6 +95,7 @@ class Dispatcher:
         self._hass.bus.async_fire(EVENT_TIMER_FIRED, data)
 
     async def _run(self, schedule: Schedule) -> tuple[str, str]:
+        """Run a command or a prompt, and return the status and the reply."""
         origin, is_prompt = schedule.origin, schedule.kind == "prompt"
         user = await self._hass.auth.async_get_user(origin.user_id) if origin.user_id else None
         setter = Caller(
@@ -105,10 +109,10 @@ class Dispatcher:
         if any(effect.target.endswith(REMOVED) for effect in schedule.granted):
             return Status.FAILED.value, say("device_gone", origin.language)
         # A prompt's answer goes back to where it was set, and a group may hold outsiders.
-        nobody = Caller(in_group=origin.in_group, has_memory=not origin.in_group)
+        unattended = Caller(in_group=origin.in_group, has_memory=not origin.in_group)
         request = Request(
             text=schedule.label,
-            caller=nobody if is_prompt else setter,
+            caller=unattended if is_prompt else setter,
             channel=SCHEDULE,
             conversation_id=ulid_now(),
             language=origin.language,
@@ -124,7 +128,7 @@ class Dispatcher:
         status = Status.FAILED if failed and answer.status is Status.DONE else answer.status
         return status.value, answer.speech
 
-    async def _write(self, schedule: Schedule, text: str) -> bool:
+    async def _send_to_chat(self, schedule: Schedule, text: str) -> bool:
         origin = schedule.origin
         caller = GROUP if origin.in_group else f"user:{schedule.owner}"
         chat = ChatKey(origin.agent, origin.channel, origin.conversation_id, caller)
@@ -147,8 +151,8 @@ class Dispatcher:
     async def _speak(self, origin: Origin, text: str) -> bool:
         satellite = origin.satellite_id
         if not satellite and origin.device_id:
-            schedules = er.async_entries_for_device(er.async_get(self._hass), origin.device_id)
-            ids = (e.entity_id for e in schedules if e.domain == Platform.ASSIST_SATELLITE)
+            entities = er.async_entries_for_device(er.async_get(self._hass), origin.device_id)
+            ids = (e.entity_id for e in entities if e.domain == Platform.ASSIST_SATELLITE)
             satellite = next(ids, None)
         state = self._hass.states.get(satellite) if satellite else None
         if state is None or state.state == STATE_UNAVAILABLE:  # HA would skip it in silence.

@@ -1,6 +1,6 @@
-"""What keeps entries right on a clock that jumps.
+"""Keeps schedules right when the system clock jumps.
 
-A jump ahead cannot be told from a power cut. So an entry that it passes is reported as missed,
+A jump ahead cannot be told from a power cut. So a schedule that it passes is reported as missed,
 but remembers when it was due, and is set again if the clock comes back.
 """
 
@@ -8,44 +8,46 @@ import time
 from dataclasses import replace
 
 from ...store.clock import JUMP_SECONDS, Clock
-from .schedule import OBEYED, Schedule, When
+from .schedule import ACTING_KINDS, Schedule, When
 
 GRACE_SECONDS = 300
-"""An entry that is later than this is missed."""
+"""A schedule that is later than this is missed."""
 DOUBT_SECONDS = 3600
 """How long a clock that has jumped must run steadily before it is believed."""
 RETRY_SECONDS = 30 * 86_400
 """How long the clock has to come back."""
 
-_LEAP_SECONDS = 30 * 86_400  # Hardly a power cut or a suspended machine.
+_LEAP_SECONDS = 30 * 86_400  # Too long to be a power cut or a suspended machine.
 _DRIFT_SECONDS = 2
 
 
 def is_doubted(schedule: Schedule, clock: Clock) -> bool:
-    """Return whether an entry is to wait, as only a leap of the clock has made it due."""
+    """Return whether a schedule should wait, as it is due only after a huge, recent jump."""
     now = time.time()
     if clock.steady_seconds() >= DOUBT_SECONDS or now - schedule.since < _LEAP_SECONDS:
         return False
     latest = schedule.when.after(now - GRACE_SECONDS) if schedule.when.days else schedule.when
-    return schedule.kind in OBEYED or not 0 <= now - latest.due < GRACE_SECONDS
+    return schedule.kind in ACTING_KINDS or not 0 <= now - latest.due < GRACE_SECONDS
 
 
 def with_retry(schedule: Schedule, clock: Clock, *, missed: bool) -> Schedule:
-    """Return an entry that is about to fire, with what it takes to set it again if need be."""
+    """Return a schedule that is about to fire, with `retry` set if the clock may be wrong."""
     now, steady = time.time(), clock.steady_seconds()
     if missed:
         return replace(
             schedule, retry=schedule.retry or schedule.when, retry_before=now - GRACE_SECONDS
         )
     has_jumped = steady < RETRY_SECONDS and schedule.since < now - steady
-    if has_jumped and (schedule.when.days or schedule.kind not in OBEYED):  # No command runs twice.
+    if has_jumped and (
+        schedule.when.days or schedule.kind not in ACTING_KINDS
+    ):  # No command runs twice.
         before = now - steady - GRACE_SECONDS
         return replace(schedule, retry=schedule.retry or schedule.when, retry_before=before)
     return replace(schedule, retry=None, since=now)
 
 
 def set_again(schedule: Schedule, clock: Clock) -> Schedule | None:
-    """Return the entry as it should be, if the clock has gone back since it fired or was set."""
+    """Return the corrected schedule, if the clock has gone back since it fired or was set."""
     now, retry = time.time(), schedule.retry
     if schedule.firing is not None:
         return None
@@ -64,29 +66,29 @@ def set_again(schedule: Schedule, clock: Clock) -> Schedule | None:
 
 
 class Countdowns:
-    """Keeps the length of those that were started in this run, whatever the clock is set to."""
+    """Uses the monotonic clock to keep the length of countdowns started in this run."""
 
     def __init__(self) -> None:
         self._started: dict[str, tuple[float, float]] = {}
 
     def start(self, schedule: Schedule) -> None:
-        """Note an entry as it is set or changed."""
+        """Track a schedule that was just set or changed, if it is a running countdown."""
         self.forget(schedule)
         if not schedule.when.local and schedule.paused is None:
             self._started[schedule.id] = (schedule.when.moment, _offset())
 
     def forget(self, schedule: Schedule) -> None:
-        """Let go of one that is over, or that a device counts."""
+        """Stop tracking one that is over, or that a device counts down."""
         self._started.pop(schedule.id, None)
 
     def moved(self, schedule: Schedule) -> Schedule | None:
-        """Return the entry with its end on the clock as it is now, if that differs."""
+        """Return the schedule with its due time shifted, if the clock was set since it began."""
         if schedule.ended or schedule.id not in self._started:
             return None
         moment, offset = self._started[schedule.id]
         drift = _offset() - offset
         # A suspended machine looks like this too, and a command must not run hours late.
-        if schedule.kind in OBEYED and 0 < drift < _LEAP_SECONDS:
+        if schedule.kind in ACTING_KINDS and 0 < drift < _LEAP_SECONDS:
             drift = 0
         if abs(moment + drift - schedule.when.moment) < _DRIFT_SECONDS:
             return None

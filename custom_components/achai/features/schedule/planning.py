@@ -1,4 +1,4 @@
-"""What setting, changing and cancelling will do, for the gate to judge."""
+"""The plans of the schedule tools: their effects for the gate to judge, and how to run them."""
 
 import time
 from dataclasses import replace
@@ -17,8 +17,8 @@ from ...agent.toolbox import OffLimitsError
 from ...home.target import SLOTS
 from ...language import TranslatedError
 from .schedule import (
+    ACTING_KINDS,
     DAYS,
-    OBEYED,
     Origin,
     Schedule,
     When,
@@ -35,37 +35,42 @@ from .undo import PUT_BACK, Change, put_back, record_for_undo, stored_changes
 _TIMES = frozenset({"seconds", "at", "date", "days"})
 
 
-async def plan_set(kind: str, scheduler: Scheduler, context: ToolContext, arguments: Json) -> Plan:
-    """Plan a new entry. A countdown starts when it is approved."""
+async def plan_set(
+    scheduler: Scheduler, context: ToolContext, kind: str, times: Json, what: str | Call
+) -> Plan:
+    """Plan a new schedule, given its label or its command. A countdown starts once approved."""
     request, now = context.request, time.time()
     origin = _origin(scheduler.hass, request)
-    label = arguments.get("label") or arguments.get("prompt") or ""
-    schedule = Schedule(kind, read_when(arguments, now), origin, label.strip())
+    label = what.strip() if isinstance(what, str) else ""
+    schedule = Schedule(kind, read_when(times, now), origin, label)
     _check_rights(schedule, request)
     scheduler.check_limit(schedule.owner)
-    if kind == "command":
-        call, effects = await _with_named_targets(
-            context, Call(arguments["tool"], arguments["arguments"])
+    if isinstance(what, Call):
+        call, granted = await _with_named_targets(context, what)
+        label = request.phrases.intention(granted)
+        schedule = replace(
+            schedule, label=label, tool=call.tool, arguments=call.arguments, granted=granted
         )
-        label = request.phrases.intention(effects)
-        schedule = replace(schedule, label=label, tool=call.tool, arguments=call.arguments)
-        schedule = replace(schedule, granted=effects)
-    planned = _effects(schedule, arguments, now, request)
+    planned = _effects(schedule, times, now, request)
 
     async def run() -> Result:
         outside, now = await _is_outside(scheduler, context), time.time()
-        new = replace(schedule, when=read_when(arguments, now), outside=outside)
-        added = await scheduler.swap(schedule.id, lambda _: new.identified(scheduler.hass))
+        new = replace(schedule, when=read_when(times, now), outside=outside)
+        added = await scheduler.swap(schedule.id, lambda _: new.with_registry_ids(scheduler.hass))
         effects = await record_for_undo(scheduler, context, planned, [(None, added)])
         return replace(_confirmation("set", new, now, request), effects=effects)
 
-    return Plan(planned, run, lasting=kind in OBEYED, personal=schedule.is_own(request.caller))
+    return Plan(
+        planned, run, lasting=kind in ACTING_KINDS, personal=schedule.is_own(request.caller)
+    )
 
 
-async def plan_change(scheduler: Scheduler, context: ToolContext, arguments: Json) -> Plan:
+async def plan_change(
+    scheduler: Scheduler, context: ToolContext, id_: str, arguments: Json
+) -> Plan:
     """Plan a change. A command that is moved needs its approval again."""
     request, now = context.request, time.time()
-    (schedule,) = await _find(scheduler, request, [arguments["id"]])
+    (schedule,) = await _find(scheduler, request, [id_])
     planned = await _rescheduling_effects(
         scheduler, context, _edited(schedule, arguments, now), arguments
     )
@@ -87,10 +92,10 @@ async def plan_change(scheduler: Scheduler, context: ToolContext, arguments: Jso
     return Plan(planned, run, lasting=True, personal=schedule.is_own(request.caller))
 
 
-async def plan_cancel(scheduler: Scheduler, context: ToolContext, arguments: Json) -> Plan:
-    """Plan to remove entries."""
+async def plan_cancel(scheduler: Scheduler, context: ToolContext, ids: list[str]) -> Plan:
+    """Plan to cancel schedules."""
     request, phrases = context.request, context.request.phrases
-    schedules, language = await _find(scheduler, request, arguments["ids"]), phrases.language
+    schedules, language = await _find(scheduler, request, ids), phrases.language
     planned = _cancel_effects("time__cancel", schedules, request)
 
     async def run() -> Result:
@@ -108,16 +113,16 @@ async def plan_cancel(scheduler: Scheduler, context: ToolContext, arguments: Jso
     return Plan(planned, run, lasting=True, personal=personal)
 
 
-async def plan_put_back(scheduler: Scheduler, context: ToolContext, arguments: Json) -> Plan:
+async def plan_put_back(scheduler: Scheduler, context: ToolContext, receipt: str) -> Plan:
     """Plan to take back what one call did. A command that comes back needs its approval again."""
-    request, phrases, receipt = context.request, context.request.phrases, arguments["receipt"]
+    request, phrases = context.request, context.request.phrases
     changes, then = await stored_changes(scheduler, request.caller, receipt)
     schedules = [schedule for change in changes for schedule in change if schedule]
     _check_own(schedules, request)
     effects = _cancel_effects(PUT_BACK, [now for was, now in changes if now and not was], request)
     for was in (was for was, _ in changes if was):
         anew = await _rescheduling_effects(scheduler, context, was, {})
-        effects += anew if was.kind in OBEYED else (replace(anew[0], verb="put_back"),)
+        effects += anew if was.kind in ACTING_KINDS else (replace(anew[0], verb="put_back"),)
 
     async def run() -> Result:
         await scheduler.device_timers()  # What was done at a device counts as a change since.
@@ -138,7 +143,7 @@ async def plan_put_back(scheduler: Scheduler, context: ToolContext, arguments: J
 
 
 def summary(schedule: Schedule, now: float, language: str) -> Json:
-    """Return an entry as a model sees it."""
+    """Return a schedule as a model sees it."""
     return {"id": schedule.id, "kind": schedule.kind, "text": describe(schedule, now, language)}
 
 
@@ -147,7 +152,7 @@ def _origin(hass: HomeAssistant, request: Request) -> Origin:
     origin = Origin.of(request, registered.unique_id if registered else "")
     if not request.caller.read_only:
         return origin
-    # Anybody can claim to speak from a satellite. Theirs ring on no device but their own phone.
+    # Any caller can claim any device id, so a read-only user's schedule rings only on their phone.
     is_own = any(
         device.id == origin.device_id
         for app in hass.config_entries.async_entries("mobile_app")
@@ -158,8 +163,8 @@ def _origin(hass: HomeAssistant, request: Request) -> Origin:
 
 
 async def _is_outside(scheduler: Scheduler, context: ToolContext) -> bool:
-    """Return whether outside text may have written the call. A yes does not vouch for its words."""
-    return context.distrusted or await scheduler.waited_for_approval(context.key)
+    """Return whether outside text may have shaped the call, even one that the user approved."""
+    return context.distrusted or await scheduler.store.waited_for_approval(context.key)
 
 
 def _check_own(schedules: list[Schedule], request: Request) -> None:
@@ -171,7 +176,7 @@ def _check_own(schedules: list[Schedule], request: Request) -> None:
 
 def _check_rights(schedule: Schedule, request: Request) -> None:
     _check_own([schedule], request)
-    if schedule.kind in OBEYED and request.channel == SCHEDULE:
+    if schedule.kind in ACTING_KINDS and request.channel == SCHEDULE:
         raise TranslatedError("schedule", "no_chains")
     if schedule.kind == "prompt" and not request.caller.may(POLICY_CONTROL):
         raise TranslatedError("schedule", "needs_whole_home")
@@ -180,8 +185,8 @@ def _check_rights(schedule: Schedule, request: Request) -> None:
 async def _rescheduling_effects(
     scheduler: Scheduler, context: ToolContext, schedule: Schedule, arguments: Json
 ) -> tuple[Effect, ...]:
-    """Return the effects of moving or restoring an entry, which takes the right to set it."""
-    request, schedule = context.request, schedule.followed(scheduler.hass)
+    """Return the effects of moving or restoring a schedule, checking the right to set it."""
+    request, schedule = context.request, schedule.with_current_ids(scheduler.hass)
     _check_rights(schedule, request)
     if schedule.kind == "prompt" and request.limits.tools is not None:
         raise OffLimitsError(request, "outlasts_limit", "time__change")
@@ -191,7 +196,7 @@ async def _rescheduling_effects(
 
 
 def _cancel_effects(tool: str, schedules: list[Schedule], request: Request) -> tuple[Effect, ...]:
-    """Return the effect, which tells entries by kind and time, as every user may hear of it."""
+    """Return the effect. It gives kinds and times but no labels, as every user can see it."""
     if not schedules:
         return ()
     phrases, language, now = request.phrases, request.phrases.language, time.time()
@@ -214,7 +219,8 @@ async def _with_named_targets(context: ToolContext, call: Call) -> tuple[Call, t
     plan = None if "schedule_" in call.tool else await context.plan_call(call)
     if not plan or not plan.effects or any(e.action.startswith("time__") for e in plan.effects):
         raise TranslatedError("schedule", "not_delayable")
-    if call.tool.startswith("memory__"):  # Its effects hide its words, so no question shows them.
+    # A memory call's effects hide its text, so the user could not see what they approve.
+    if call.tool.startswith("memory__"):
         raise TranslatedError("schedule", "not_delayable")
     if call.arguments.keys() & SLOTS.keys():
         values = {key: value for key, value in call.arguments.items() if key not in SLOTS}
@@ -229,7 +235,8 @@ async def _with_named_targets(context: ToolContext, call: Call) -> tuple[Call, t
 
 
 def _edited(schedule: Schedule, arguments: Json, now: float) -> Schedule:
-    given = arguments.keys() - {"id"}
+    """Return the schedule with the arguments of `time__change` applied."""
+    given = set(arguments)
     allowed = {
         "timer": {"seconds", "add_seconds", "label", "paused"},
         "command": {"seconds", "add_seconds", "at", "date"},
@@ -254,10 +261,14 @@ def _edited(schedule: Schedule, arguments: Json, now: float) -> Schedule:
 def _effects(
     schedule: Schedule, arguments: Json, now: float, request: Request
 ) -> tuple[Effect, ...]:
-    """Return effects that are the same when the yes comes, so with no moment in their data."""
+    """Return the effects of setting a schedule.
+
+    An approved call is planned again and must give equal effects, so their data holds nothing
+    that depends on the present time.
+    """
     phrases, language, action = request.phrases, request.phrases.language, f"time__{schedule.kind}"
     times = {key: value for key, value in arguments.items() if key in _TIMES}
-    if schedule.kind not in OBEYED:
+    if schedule.kind not in ACTING_KINDS:
         return (Effect(action, say(schedule.kind, language), action, times),)
     if "at" in times and not schedule.when.days:  # Or a late yes would be for the next day.
         times["date"] = schedule.when.local.partition("T")[0]

@@ -1,4 +1,7 @@
-"""The sentences and errors of this folder."""
+"""A schedule: what it is, when it is due, and how it is put into words.
+
+The dataclasses are stored as JSON under their field names, so renaming one needs a migration.
+"""
 
 import secrets
 from dataclasses import dataclass, field, replace
@@ -19,7 +22,7 @@ DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
 
 def say(key: str, language: str, /, **values: object) -> str:
-    """Return a sentence, or a part of one."""
+    """Return a text from `schedule.toml`."""
     return translate("schedule", key, language, **values)
 
 
@@ -28,7 +31,7 @@ LONGEST_SECONDS = 366 * 86_400
 
 @dataclass(frozen=True, slots=True)
 class When:
-    """Has either `moment` or `local`."""
+    """When something is due: at the timestamp `moment`, or at `local` on the home's clock."""
 
     moment: float = 0
     local: str = ""
@@ -38,7 +41,10 @@ class When:
 
     @property
     def due(self) -> float:
-        """Return the moment. Of an hour that comes twice it is the first; a skipped one is late."""
+        """Return the timestamp. At a summer-time change, take the first of a doubled hour.
+
+        A time in a skipped hour comes an hour later.
+        """
         if not self.local:
             return self.moment
         zone = dt_util.get_default_time_zone()
@@ -84,17 +90,18 @@ def _date_of(moment: float) -> date:
 
 
 KINDS = ("timer", "alarm", "reminder", "command", "prompt")
-OBEYED = ("command", "prompt")
-"""The kinds that act, where the others only ring."""
+ACTING_KINDS = ("command", "prompt")
+"""The kinds that do something. The others only ring."""
 
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    """Who set it, and where."""
+    """Who set a schedule, and where."""
 
     language: str
     user_id: str | None = None
     personal: bool = False
+    """The user is a person, who owns the schedule, and not a system user."""
     device_id: str | None = None
     satellite_id: str | None = None
     channel: str = ""
@@ -124,7 +131,7 @@ class Origin:
 
 @dataclass(frozen=True, slots=True)
 class Schedule:
-    """Something that is due later."""
+    """One timer, alarm, reminder, delayed command or scheduled prompt."""
 
     kind: str
     when: When
@@ -135,32 +142,35 @@ class Schedule:
     tool: str = ""
     arguments: Json = field(default_factory=dict)
     granted: tuple[Effect, ...] = ()
+    """The command's effects as approved when it was set. It may have no others when it runs."""
     paused: float | None = None
     """The seconds that a paused timer has left."""
     native_id: str = ""
+    """The id of HA's own timer, if a device is counting this one down."""
     native_list: str = ""
     """The timer list entity that holds it, if one does."""
     ended: bool = False
-    """It is over, and kept while it fires, or as a notification could not show its `outcome`."""
+    """It will not be due again, but is still firing or has an `outcome` to be read."""
     outcome: str = ""
+    """Private text from its last firing that reached nobody. Its owner reads it in the list."""
     firing: float | None = None
-    """When it was due, from its claim until it has been told of."""
+    """The due time that is being fired, until that is delivered. It shows an interruption."""
     outside: bool = False
     """A model wrote its label with outside text in its context."""
     held: bool = False
-    """Whoever set it is disabled."""
+    """It is on hold, as the user who set it is disabled."""
     registered: dict[str, str] = field(default_factory=dict)
-    """The registry's id of its satellite."""
+    """The entity registry's id of its satellite, by entity id."""
     since: float = 0
     """What the clock read when it was set, or last rang."""
     retry: When | None = None
-    """The time that it was due, before the clock passed that in what may have been a jump."""
+    """A due time that the clock may have jumped over, to be restored if the clock comes back."""
     retry_before: float = 0
-    """If the clock comes back to before this, it was a jump."""
+    """The clock has come back once it reads earlier than this."""
 
     @property
     def is_hidden(self) -> bool:
-        """Return whether it is kept only in case its firing is interrupted, or the clock wrong."""
+        """Return whether it is over, and kept only in case of an interruption or a wrong clock."""
         return self.ended and not self.outcome
 
     @property
@@ -168,15 +178,15 @@ class Schedule:
         """Return the person's id, or nothing for the household."""
         return self.origin.user_id if self.origin.personal else None
 
-    def identified(self, hass: HomeAssistant) -> Schedule:
-        """Note which entities it means now."""
+    def with_registry_ids(self, hass: HomeAssistant) -> Schedule:
+        """Return it with its entities' registry ids, so that it can follow them when renamed."""
         registered = registry_ids(hass, filter(None, [self.origin.satellite_id]))
         return replace(
             self, granted=with_registry_ids(hass, self.granted, parts_of), registered=registered
         )
 
-    def followed(self, hass: HomeAssistant) -> Schedule:
-        """Return it with the ids that those entities have now."""
+    def with_current_ids(self, hass: HomeAssistant) -> Schedule:
+        """Return it with the entity ids that its entities have now."""
         arguments, granted = call_with_current_ids(hass, self.arguments, self.granted, parts_of)
         satellite = renamed(self.origin.satellite_id, moves(hass, self.registered))
         origin = replace(self.origin, satellite_id=satellite)
@@ -197,7 +207,7 @@ class Schedule:
 
 
 def schedule_from_json(data: Json) -> Schedule:
-    """Read what was stored."""
+    """Rebuild a stored schedule."""
     times = {
         key: When(**data[key] | {"days": tuple(data[key]["days"])})
         for key in ("when", "retry")
@@ -209,7 +219,7 @@ def schedule_from_json(data: Json) -> Schedule:
 
 
 _UNITS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
-_SETS = {(0, 1, 2, 3, 4, 5, 6): "daily", (0, 1, 2, 3, 4): "weekdays", (5, 6): "weekends"}
+_REPEATS = {(0, 1, 2, 3, 4, 5, 6): "daily", (0, 1, 2, 3, 4): "weekdays", (5, 6): "weekends"}
 
 
 def duration(seconds: float, language: str) -> str:
@@ -227,8 +237,8 @@ def timing(when: When, now: float, language: str) -> str:
     if not when.local:
         return say("in", language, duration=duration(when.due - now, language))
     local = datetime.fromisoformat(when.local)
-    if when.days in _SETS:
-        day = say(_SETS[when.days], language)
+    if when.days in _REPEATS:
+        day = say(_REPEATS[when.days], language)
     elif when.days:
         names = say("comma", language).join(say(DAYS[day], language) for day in when.days)
         day = say("every", language, days=names)
@@ -239,7 +249,7 @@ def timing(when: When, now: float, language: str) -> str:
 
 
 def timing_of(schedule: Schedule, now: float, language: str) -> str:
-    """Return when an entry is due, or why it is not."""
+    """Return when a schedule is due, or why it is not."""
     if schedule.ended or schedule.held:
         return say("over" if schedule.ended else "held", language)
     if schedule.paused is not None:
@@ -248,7 +258,7 @@ def timing_of(schedule: Schedule, now: float, language: str) -> str:
 
 
 def title(schedule: Schedule, language: str, *, public: bool = False) -> str:
-    """Return "Timer (pasta)". In public, a person's own words are left out."""
+    """Return "Timer (pasta)". With `public`, a personal label is left out."""
     kind = say(schedule.kind, language)
     if not schedule.label or (public and schedule.owner):
         return kind

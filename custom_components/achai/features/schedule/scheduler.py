@@ -1,4 +1,4 @@
-"""Keeps the entries, and fires each at most once."""
+"""Keeps the schedules, and fires each at most once."""
 
 import asyncio
 import json
@@ -22,7 +22,7 @@ from ...const import EVENT_TURN_FINISHED
 from ...ha_compat.timers import SLACK_SECONDS, DeviceTimer, DeviceTimers
 from ...language import TranslatedError
 from ...problems import Problem
-from ..base.feature import Shared
+from ..base.feature import Feature, Shared
 from ..base.undo_data import UndoData
 from . import jumps
 from .firing import Dispatcher, Occasion
@@ -33,24 +33,27 @@ from .store import ScheduleStore
 _LOGGER = logging.getLogger(__name__)
 
 MAX_PER_OWNER = 50
-"""For each person, and for the household."""
+"""The limit for each person, and for the household."""
 KEPT_SECONDS = 86_400
+"""How long an undelivered outcome can still be listed."""
 
 _CHECK_SECONDS = 20  # The loop's timers do not notice when the clock is set.
-_FOLLOW_SECONDS = 1  # Most native timers tell only their device of a change.
+_FOLLOW_SECONDS = 1  # Most device timers report changes only to their device, so we poll.
 
 
-class Scheduler:
-    """An extension."""
+class Scheduler(Feature):
+    """Holds all schedules in memory, stores every change, and checks them when one is due."""
 
     def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
         self.hass, self._problems = shared.hass, shared.problems
-        self._database, self._store = shared.database, ScheduleStore(shared.database)
+        self._clock, self.store = shared.database.clock, ScheduleStore(shared.database)
         self.undo_data = UndoData(shared.database)
         self._countdowns = jumps.Countdowns()
         self._unsaved: dict[str, float] = {}
-        """By id, when to store an entry that differs in memory, on the monotonic clock."""
+        """For each schedule that differs from its stored copy, the monotonic time to store it."""
         self._interrupted: set[str] = set()
+        """The ids of those that were firing when the last run ended."""
         self._dispatcher = Dispatcher(shared)
         self._device_timers = DeviceTimers(shared.hass)
         self._schedules: dict[str, Schedule] = {}
@@ -61,8 +64,8 @@ class Scheduler:
         self._running = False
 
     async def start(self) -> None:
-        """Read the entries. None fires until HA has started, and its devices are there."""
-        for text in await self._store.read():
+        """Read the schedules. None fires until HA has started and its devices are there."""
+        for text in await self.store.read():
             try:
                 schedule = schedule_from_json(json.loads(text))
             except ValueError, TypeError, KeyError:
@@ -71,9 +74,9 @@ class Scheduler:
                     [Problem(SCHEDULE, TranslatedError("schedule", "unreadable"))],
                 )
                 continue
-            if not schedule.since:  # The first release noted neither this nor its entities.
+            if not schedule.since:  # 0.1.0 stored neither this nor registry ids.
                 schedule = replace(
-                    schedule.identified(self.hass), since=min(time.time(), schedule.when.due)
+                    schedule.with_registry_ids(self.hass), since=min(time.time(), schedule.when.due)
                 )
                 self._unsaved[schedule.id] = 0
             if schedule.firing is not None:
@@ -86,11 +89,8 @@ class Scheduler:
             async_at_started(self.hass, self._begin),
         ]
 
-    async def reload(self) -> None:
-        """Do nothing: schedules have no files."""
-
     async def stop(self) -> None:
-        """Stop firing. Native timers go on."""
+        """Stop firing. Timers on devices keep running."""
         self._running = False
         while self._listeners:
             self._listeners.pop()()
@@ -100,7 +100,7 @@ class Scheduler:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def status(self) -> Json:
-        """Count what is set."""
+        """Return the number of schedules."""
         return {"schedules": sum(not schedule.ended for schedule in self._schedules.values())}
 
     async def visible(self, caller: Caller, *, everyone: bool = False) -> list[Schedule]:
@@ -120,19 +120,15 @@ class Scheduler:
         await self._catch_up()
         return {id_: schedule for id_, schedule in self._schedules.items() if schedule.native_id}
 
-    async def waited_for_approval(self, receipt_id: str) -> bool:
-        """Return whether a model's call has waited for an approval."""
-        return await self._store.waited_for_approval(receipt_id)
-
     def check_limit(self, owner: str | None) -> None:
-        """Raise `TranslatedError` if the owner has as many as one may."""
-        if sum(e.owner == owner and not e.ended for e in self._schedules.values()) >= MAX_PER_OWNER:
+        """Raise `TranslatedError` if the owner has reached the limit."""
+        if sum(s.owner == owner and not s.ended for s in self._schedules.values()) >= MAX_PER_OWNER:
             raise TranslatedError("schedule", "too_many", limit=MAX_PER_OWNER)
 
     async def change(
         self, id_: str, edit: Callable[[Schedule], Schedule | None]
     ) -> Schedule | None:
-        """Replace an entry with what `edit` makes of it, or remove it."""
+        """Replace an existing schedule with what `edit` returns. None removes it."""
 
         def existing(old: Schedule | None) -> Schedule | None:
             if old is None or old.is_hidden:
@@ -144,7 +140,7 @@ class Scheduler:
     async def swap(
         self, id_: str, edit: Callable[[Schedule | None], Schedule | None]
     ) -> Schedule | None:
-        """Add, replace or remove an entry, as `edit` says. Return it as it then is."""
+        """Like `change`, but `edit` is given None if there is no such schedule, and may add it."""
 
         async def job() -> Schedule | None:
             async with self._lock:
@@ -157,7 +153,7 @@ class Scheduler:
                     self._countdowns.start(new)
                 elif old:
                     await self._delete(old, may_wait=False)
-                if old:  # A native timer cannot be renamed, only replaced.
+                if old:  # A device's timer cannot be renamed, only replaced.
                     await self._device_timers.cancel(old.native_id)
                 if new and not new.held:
                     await self._hand_to_device(new)
@@ -170,7 +166,7 @@ class Scheduler:
             await self._run_shielded(self._check_all())
 
     async def _run_shielded[T](self, job: Coroutine[Any, Any, T]) -> T:
-        """Finish a job though its turn is cancelled, or memory and the database would differ."""
+        """Finish a job even if its turn is cancelled, or memory and the database would differ."""
         task = self._spawn(job)
         task.add_done_callback(lambda _: self._plan_next_check())
         return await asyncio.shield(task)
@@ -202,12 +198,11 @@ class Scheduler:
         self._cancel_next_check = None
         if not self._running or not self._schedules:
             return
-        schedules, now = (
-            [e for e in self._schedules.values() if not e.ended and not e.held],
-            time.time(),
+        now = time.time()
+        schedules = [s for s in self._schedules.values() if not s.ended and not s.held]
+        running = (
+            s for s in schedules if s.paused is None and not jumps.is_doubted(s, self._clock)
         )
-        clock = self._database.clock
-        running = (e for e in schedules if e.paused is None and not jumps.is_doubted(e, clock))
         waits = [schedule.when.due - now for schedule in running]
         follows = any(
             schedule.kind == "timer" and schedule.origin.device_id for schedule in schedules
@@ -217,11 +212,12 @@ class Scheduler:
         self._cancel_next_check = async_call_later(self.hass, max(at_least, wait), job)
 
     async def _check_all(self) -> None:
+        """Bring every schedule up to date with its user, the clock and its device."""
         problems, rest = [], _CHECK_SECONDS
         try:
             async with self._lock:
                 await self._adopt()
-                for schedule in sorted(self._schedules.values(), key=lambda e: e.when.due):
+                for schedule in sorted(self._schedules.values(), key=lambda s: s.when.due):
                     if current := await self._check_user(schedule):
                         await self._advance(await self._check_clock(current))
             rest = 0
@@ -232,7 +228,7 @@ class Scheduler:
             self._plan_next_check(rest + 0.02)
 
     async def _adopt(self) -> None:
-        """Record the native timers that were not started here, as the household's."""
+        """Add the device timers that Achai did not start, as the household's."""
         known = {schedule.native_id for schedule in self._schedules.values()}
         for timer in self._device_timers.running().values():
             if timer.id not in known:
@@ -241,7 +237,7 @@ class Scheduler:
                 await self._put(_as_on_device(schedule, timer))
 
     async def _check_user(self, schedule: Schedule) -> Schedule | None:
-        """Return the entry, unless whoever set it is removed or disabled."""
+        """Delete a removed user's schedule and hold a disabled user's. Return any other."""
         if not schedule.origin.user_id:
             return schedule
         if (user := await self.hass.auth.async_get_user(schedule.origin.user_id)) is None:
@@ -254,8 +250,8 @@ class Scheduler:
         return None if schedule.held else schedule
 
     async def _check_clock(self, schedule: Schedule) -> Schedule:
-        """Return the entry as it stands after whatever the clock has done."""
-        if again := jumps.set_again(schedule, self._database.clock):
+        """Return the schedule, corrected for any jump of the clock."""
+        if again := jumps.set_again(schedule, self._clock):
             await self._put(schedule := again)
             if not schedule.ended:
                 self._dispatcher.withdraw(schedule)
@@ -268,7 +264,8 @@ class Scheduler:
         return schedule
 
     async def _advance(self, schedule: Schedule) -> None:
-        late, clock = time.time() - schedule.when.due, self._database.clock
+        """Fire a schedule if it is due, or delete it if it ended long enough ago."""
+        late, clock = time.time() - schedule.when.due, self._clock
         if schedule.id in self._interrupted and schedule.firing is not None:
             self._interrupted.remove(schedule.id)
             self._spawn(self._fire(replace(schedule, when=When(schedule.firing)), "interrupted"))
@@ -285,19 +282,19 @@ class Scheduler:
         if late < 0 or schedule.paused is not None or jumps.is_doubted(schedule, clock):
             return
         schedule = jumps.with_retry(schedule, clock, missed=missed)
-        if schedule.when.days and missed:  # Days of downtime may end just after a later turn of it.
+        if schedule.when.days and missed:  # A later repeat may be recent enough to ring.
             recent = schedule.when.after(time.time() - GRACE_SECONDS)
             await self._put(following := replace(schedule, when=recent, firing=schedule.when.due))
             self._spawn(self._fire(schedule, "missed"))
             await self._advance(following)
             return
-        # The claim: once this is on disk, no restart fires it again.
+        # Store that it is firing before it does, so that no restart fires it again.
         when = schedule.when.after(time.time()) if schedule.when.days else When(time.time())
         await self._put(replace(schedule, when=when, ended=not when.days, firing=schedule.when.due))
         self._spawn(self._fire(schedule, "missed" if missed else "rang"))
 
     async def _follow(self, schedule: Schedule) -> bool:
-        """Take over what happened on the device. Return false if the timer was lost there."""
+        """Copy the state of its timer on the device. Return False if HA has lost that timer."""
         if timer := self._device_timers.running().get(schedule.native_id):
             now = _as_on_device(schedule, timer)
             moved = not timer.paused and abs(now.when.due - schedule.when.due) > SLACK_SECONDS
@@ -310,7 +307,7 @@ class Scheduler:
         await self._delete(schedule)
         self._device_timers.forget(schedule.native_id)
         if rang:
-            self._dispatcher.announce(schedule, "done")
+            self._dispatcher.fire_event(schedule, "done")
         return True
 
     async def _hand_to_device(self, schedule: Schedule) -> bool:
@@ -342,7 +339,7 @@ class Scheduler:
             if occasion != "interrupted":
                 await self._fire(schedule, "interrupted")
             return
-        if self.hass.is_stopping:  # Notifications go with HA, so the next start tells of it.
+        if self.hass.is_stopping:  # Notifications are lost, so the next start reports it.
             return
         try:
             async with self._lock:
@@ -352,7 +349,7 @@ class Scheduler:
         self._plan_next_check()
 
     async def _finish_firing(self, fired: Schedule, undelivered: str) -> None:
-        """Take the mark of firing off an entry, and keep what only its owner may read."""
+        """Clear `firing`, and keep any private text that could not be delivered."""
         if (schedule := self._schedules.get(fired.id)) is None:
             return
         if not schedule.ended:
@@ -366,19 +363,19 @@ class Scheduler:
             await self._put(
                 replace(schedule, when=When(time.time()), firing=None, outcome=undelivered)
             )
-            kept = [e for e in self._schedules.values() if e.ended and e.firing is None]
-            own = sorted((e for e in kept if e.owner == schedule.owner), key=lambda e: e.when.due)
+            kept = [s for s in self._schedules.values() if s.ended and s.firing is None]
+            own = sorted((s for s in kept if s.owner == schedule.owner), key=lambda s: s.when.due)
             for old in own[:-MAX_PER_OWNER]:
                 await self._delete(old)
 
     async def _put(self, schedule: Schedule, *, may_wait: bool = True) -> None:
-        """Store an entry. A full disk stops no firing, but refuses what a user asks for."""
-        await self._store.put(schedule.id, schedule, may_wait=may_wait)
+        """Store a schedule. On a full disk the write is deferred if it `may_wait`, or raises."""
+        await self.store.put(schedule.id, schedule, may_wait=may_wait)
         self._schedules[schedule.id] = schedule
         self._unsaved.pop(schedule.id, None)
 
     async def _delete(self, schedule: Schedule, *, may_wait: bool = True) -> None:
-        await self._store.delete(schedule.id, may_wait=may_wait)
+        await self.store.delete(schedule.id, may_wait=may_wait)
         del self._schedules[schedule.id]
         self._unsaved.pop(schedule.id, None)
         self._countdowns.forget(schedule)

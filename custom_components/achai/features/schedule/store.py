@@ -1,4 +1,4 @@
-"""Timers, alarms and schedules. They are few, and are all held in memory."""
+"""The SQL of schedules."""
 
 import sqlite3
 
@@ -8,13 +8,13 @@ from ...store.database import Database
 
 
 class ScheduleStore:
-    """Every write outlasts a power cut, or something could fire twice."""
+    """Syncs every write to disk, or a schedule could fire again after a power cut."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
     async def read(self) -> list[str]:
-        """Return each as JSON."""
+        """Return every schedule as JSON."""
         return await self._database.run(
             lambda sql: [row["body"] for row in sql.execute("SELECT body FROM schedules")]
         )

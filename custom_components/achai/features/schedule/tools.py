@@ -1,164 +1,168 @@
-"""Timers, alarms, reminders, delayed commands and scheduled prompts."""
+"""The tools that set, list, change and cancel schedules."""
 
 import time
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from functools import partial
+from typing import Annotated
 
+from ...agent.effects import Level
 from ...agent.encoding import Json
-from ...agent.request import Request
-from ...agent.tool import Plan, Result, Tool, ToolContext, as_tool_errors, object_schema
-from ...agent.toolbox import Offer
+from ...agent.messages import Call
+from ...agent.tool import Plan, Result, Tool, ToolContext, as_tool_errors, tool
+from ...agent.toolbox import ToolSource, offering, with_plans
+from ...language import keywords
 from ...language.text import words
 from .planning import plan_cancel, plan_change, plan_put_back, plan_set, summary
 from .schedule import DAYS, KINDS, LONGEST_SECONDS, say
 from .scheduler import Scheduler
+from .undo import PUT_BACK
 
-type _Planner = Callable[[Scheduler, ToolContext, Json], Awaitable[Plan]]
-
-_TEXT, _FLAG = {"type": "string"}, {"type": "boolean"}
-_LABEL = {"label": _TEXT | {"maxLength": 200}}
-_SECONDS = {"seconds": {"type": "integer", "minimum": 1, "description": "From now"}}
-_ONCE = _SECONDS | {
-    "at": _TEXT | {"description": "Instead of seconds: local 24-hour HH:MM. Never guess am or pm"},
-    "date": _TEXT | {"description": "YYYY-MM-DD"},
-}
-_WHEN = _ONCE | {
-    "days": {"type": "array", "items": _TEXT | {"enum": list(DAYS)}, "description": "To repeat"}
-}
-_EXTRA = {"type": "integer", "minimum": -LONGEST_SECONDS, "maximum": LONGEST_SECONDS}
-_ANY = "timer alarm reminder schedule scheduled 计时 定时 闹钟 提醒 计划"
+type Label = Annotated[str, {"maxLength": 200}]
+type Seconds = Annotated[int, {"minimum": 1}, "From now"]
+type ExtraSeconds = Annotated[int, {"minimum": -LONGEST_SECONDS, "maximum": LONGEST_SECONDS}]
+type At = Annotated[str, "Instead of seconds: local 24-hour HH:MM. Never guess am or pm"]
+type Date = Annotated[str, "YYYY-MM-DD"]
+type Days = Annotated[list[Annotated[str, {"enum": list(DAYS)}]], "To repeat"]
 
 
-async def _plan_list(scheduler: Scheduler, context: ToolContext, arguments: Json) -> Plan:
-    async def run() -> Result:
-        request, label = context.request, words(arguments.get("label", ""))
-        schedules = await scheduler.visible(
-            request.caller, everyone=arguments.get("everyone", False)
-        )
-        language, now = request.phrases.language, time.time()
+def schedule_tools(scheduler: Scheduler) -> ToolSource:
+    """Return the tools."""
+    tools = offering(*_setting_tools(scheduler), *_managing_tools(scheduler))
+    return with_plans(tools, lambda _: True, _plan_with_spoken_errors)
+
+
+def _setting_tools(scheduler: Scheduler) -> list[Tool]:
+    @tool("time__set_timer", keywords=_keywords("set_timer"))
+    async def set_timer(context: ToolContext, seconds: Seconds, label: Label = "") -> Plan:
+        """Start a countdown."""
+        return await plan_set(scheduler, context, "timer", {"seconds": seconds}, label)
+
+    @tool("time__set_alarm", keywords=_keywords("set_alarm"))
+    async def set_alarm(
+        context: ToolContext,
+        *,
+        seconds: Seconds | None = None,
+        at: At | None = None,
+        date: Date | None = None,
+        days: Days | None = None,
+        label: Label = "",
+    ) -> Plan:
+        """Set an alarm clock, once or repeating."""
+        times = _given(seconds=seconds, at=at, date=date, days=days)
+        return await plan_set(scheduler, context, "alarm", times, label)
+
+    @tool("time__set_reminder", keywords=_keywords("set_reminder"))
+    async def set_reminder(
+        context: ToolContext,
+        *,
+        seconds: Seconds | None = None,
+        at: At | None = None,
+        date: Date | None = None,
+        days: Days | None = None,
+        label: Label = "",
+    ) -> Plan:
+        """Say the label to the user later, once or repeating."""
+        times = _given(seconds=seconds, at=at, date=date, days=days)
+        return await plan_set(scheduler, context, "reminder", times, label)
+
+    @tool("time__schedule_command", keywords=_keywords("schedule_command"))
+    async def schedule_command(
+        context: ToolContext,
+        *,
+        tool: str,
+        arguments: Json,
+        seconds: Seconds | None = None,
+        at: At | None = None,
+        date: Date | None = None,
+    ) -> Plan:
+        """Call another tool later, once, instead of now."""
+        times = _given(seconds=seconds, at=at, date=date)
+        return await plan_set(scheduler, context, "command", times, Call(tool, arguments))
+
+    @tool("time__schedule_prompt", keywords=_keywords("schedule_prompt"))
+    async def schedule_prompt(
+        context: ToolContext,
+        *,
+        prompt: Annotated[str, {"minLength": 1, "maxLength": 1000}],
+        seconds: Seconds | None = None,
+        at: At | None = None,
+        date: Date | None = None,
+        days: Days | None = None,
+    ) -> Plan:
+        """Have the assistant act on a prompt later, once or repeating, with nobody there to ask."""
+        times = _given(seconds=seconds, at=at, date=date, days=days)
+        return await plan_set(scheduler, context, "prompt", times, prompt)
+
+    return [set_timer, set_alarm, set_reminder, schedule_command, schedule_prompt]
+
+
+def _managing_tools(scheduler: Scheduler) -> list[Tool]:
+    @tool("time__list", level=Level.READ, keywords=_keywords("list"))
+    async def list_schedules(
+        context: ToolContext,
+        kind: Annotated[str, {"enum": list(KINDS)}] = "",
+        everyone: bool = False,
+        label: Label = "",
+    ) -> Result:
+        """List timers, alarms, reminders and schedules, with ids. Admins may ask for everyone's."""
+        schedules = await scheduler.visible(context.request.caller, everyone=everyone)
+        language, now = context.request.phrases.language, time.time()
         found = [
             summary(schedule, now, language)
             for schedule in schedules
-            if arguments.get("kind", schedule.kind) == schedule.kind
-            and label in ((), words(schedule.label))
+            if kind in ("", schedule.kind) and words(label) in ((), words(schedule.label))
         ]
         speech = say("space", language).join(line["text"] for line in found)
         # A prompt's answer may quote whatever it read.
-        outside = any(e.outside or (e.kind == "prompt" and e.outcome) for e in schedules)
+        outside = any(s.outside or (s.kind == "prompt" and s.outcome) for s in schedules)
         return Result({"schedules": found}, speech=speech or say("none", language), outside=outside)
 
-    return Plan((), run)
+    @tool("time__change", keywords=_keywords("list", "change"))
+    async def change(
+        context: ToolContext,
+        *,
+        id: str,  # noqa: A002 - The public name.
+        add_seconds: ExtraSeconds | None = None,
+        paused: bool | None = None,
+        seconds: Seconds | None = None,
+        at: At | None = None,
+        date: Date | None = None,
+        days: Days | None = None,
+        label: Label | None = None,
+    ) -> Plan:
+        """Change, pause or resume what time__list shows. A prompt's label is its text."""
+        times = _given(seconds=seconds, at=at, date=date, days=days)
+        others = _given(add_seconds=add_seconds, paused=paused, label=label)
+        return await plan_change(scheduler, context, id, times | others)
+
+    @tool("time__cancel", keywords=_keywords("list", "cancel"))
+    async def cancel(context: ToolContext, ids: Annotated[list[str], {"maxItems": 200}]) -> Plan:
+        """Cancel what time__list shows."""
+        return await plan_cancel(scheduler, context, ids)
+
+    @tool(PUT_BACK, listed=False)
+    async def put_back(context: ToolContext, receipt: str) -> Plan:
+        """Take back what one call did to timers and schedules."""
+        return await plan_put_back(scheduler, context, receipt)
+
+    return [list_schedules, change, cancel, put_back]
 
 
-_TOOLS: list[tuple[str, str, _Planner, Json, list[str], str]] = [
-    (
-        "set_timer",
-        "Start a countdown.",
-        partial(plan_set, "timer"),
-        _SECONDS | _LABEL,
-        ["seconds"],
-        "timer countdown 计时 定时 倒计",
-    ),
-    (
-        "set_alarm",
-        "Set an alarm clock, once or repeating.",
-        partial(plan_set, "alarm"),
-        _WHEN | _LABEL,
-        [],
-        "alarm wake 闹钟 闹铃 叫我 叫醒 起床",
-    ),
-    (
-        "set_reminder",
-        "Say the label to the user later, once or repeating.",
-        partial(plan_set, "reminder"),
-        _WHEN | _LABEL,
-        [],
-        "remind reminder 提醒",
-    ),
-    (
-        "schedule_command",
-        "Call another tool later, once, instead of now.",
-        partial(plan_set, "command"),
-        {"tool": _TEXT, "arguments": {"type": "object"}} | _ONCE,
-        ["tool", "arguments"],
-        "later delay schedule minute hour second tonight pm 分钟 小时 秒 定时 延时 之后 以后",
-    ),
-    (
-        "schedule_prompt",
-        "Have the assistant act on a prompt later, once or repeating, with nobody there to ask.",
-        partial(plan_set, "prompt"),
-        {"prompt": _TEXT | {"minLength": 1, "maxLength": 1000}} | _WHEN,
-        ["prompt"],
-        "schedule daily weekly weekday weekend every 每天 每周 每晚 定时 定期",
-    ),
-    (
-        "list",
-        "List timers, alarms, reminders and schedules, with ids. Admins may ask for everyone's.",
-        _plan_list,
-        {"kind": _TEXT | {"enum": list(KINDS)}, "everyone": _FLAG} | _LABEL,
-        [],
-        _ANY,
-    ),
-    (
-        "change",
-        "Change, pause or resume what time__list shows. A prompt's label is its text.",
-        plan_change,
-        {"id": _TEXT, "add_seconds": _EXTRA, "paused": _FLAG} | _WHEN | _LABEL,
-        ["id"],
-        f"{_ANY} postpone snooze 推迟",
-    ),
-    (
-        "cancel",
-        "Cancel what time__list shows.",
-        plan_cancel,
-        {"ids": {"type": "array", "items": _TEXT, "maxItems": 200}},
-        ["ids"],
-        f"{_ANY} cancel 取消",
-    ),
-    (
-        "put_back",
-        "Take back what one call did to timers and schedules.",
-        plan_put_back,
-        {"receipt": _TEXT},
-        ["receipt"],
-        "",
-    ),
-]
+def _keywords(*keys: str) -> str:
+    return " ".join(keywords("schedule", key) for key in keys)
 
 
-class ScheduleTools:
-    """A source of tools."""
-
-    def __init__(self, scheduler: Scheduler) -> None:
-        self._offer = Offer(
-            [
-                Tool(
-                    f"time__{verb}",
-                    description,
-                    partial(object_schema, properties, required),
-                    partial(_plan, planner, scheduler),
-                    reads=verb == "list",
-                    keywords=keywords,
-                    listed=verb != "put_back",
-                )
-                for verb, description, planner, properties, required, keywords in _TOOLS
-            ]
-        )
-
-    async def __call__(self, request: Request) -> Offer:
-        """Return the tools."""
-        return self._offer
+def _given(**arguments: object) -> Json:
+    return {name: value for name, value in arguments.items() if value is not None}
 
 
-async def _plan(
-    planner: _Planner, scheduler: Scheduler, context: ToolContext, arguments: Json
-) -> Plan:
-    with as_tool_errors(context.request.phrases.language):
-        plan = await planner(scheduler, context, arguments)
+async def _plan_with_spoken_errors(called: Tool, context: ToolContext, arguments: Json) -> Plan:
+    """Turn a `TranslatedError`, in planning or in running, into a reply for the user."""
+    language = context.request.phrases.language
+    with as_tool_errors(language):
+        plan = await called.plan(context, arguments)
 
     async def run() -> Result:
-        with as_tool_errors(context.request.phrases.language):
+        with as_tool_errors(language):
             return await plan.run()
 
     return replace(plan, run=run)

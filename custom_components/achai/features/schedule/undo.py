@@ -1,4 +1,4 @@
-"""Notes what a call does to entries, and takes that back."""
+"""Records what a call does to schedules, and takes that back for an undo."""
 
 import time
 from collections.abc import Sequence
@@ -16,23 +16,37 @@ from .schedule import Schedule, When, say, schedule_from_json, timing_of, title
 from .scheduler import Scheduler
 
 PUT_BACK = "time__put_back"
+_TIMER_INTENTS = frozenset(
+    f"intent__Hass{name}"
+    for name in "StartTimer CancelTimer CancelAllTimers IncreaseTimer DecreaseTimer".split()
+    + "PauseTimer UnpauseTimer".split()
+)
 
 type Change = tuple[Schedule | None, Schedule | None]
-"""An entry before and after a call."""
+"""A schedule before and after a call. None means that it did not exist."""
 
 
 async def record_for_undo(
     scheduler: Scheduler, context: ToolContext, effects: Sequence[Effect], changes: Sequence[Change]
 ) -> tuple[Effect, ...]:
-    """Return the effects of a call that has run, with their way back if that could be stored."""
+    """Store a call's changes, and return its effects, marked as undoable if that worked."""
     body = {"schedules": changes, "time": time.time()}
     if not await scheduler.undo_data.keep(context.key, context.chat_id, body):
         return tuple(replace(effect, observed=Observed.CHANGED) for effect in effects)
     return tuple(effect.undone_by(PUT_BACK, receipt=context.key) for effect in effects)
 
 
-def watch_timers(scheduler: Scheduler, context: ToolContext, plan: Plan) -> Plan:
-    """Return the plan of one of HA's timer intents, made to record what it does."""
+def watching_timers(scheduler: Scheduler, source: ToolSource) -> ToolSource:
+    """Return the source, with what HA's timer intents do to a device's timers recorded."""
+    return with_plans(source, _TIMER_INTENTS.__contains__, partial(_plan_recorded, scheduler))
+
+
+async def _plan_recorded(
+    scheduler: Scheduler, tool: Tool, context: ToolContext, arguments: Json
+) -> Plan:
+    plan = await tool.plan(context, arguments)
+    if not plan.effects:
+        return plan
 
     async def run() -> Result:
         before = await scheduler.device_timers()
@@ -84,6 +98,7 @@ async def put_back(scheduler: Scheduler, change: Change, then: float, language: 
 
 
 def _restored(change: Change, then: float, what: str, current: Schedule | None) -> Schedule | None:
+    """Return what should replace `current`, for a change that was made at the time `then`."""
     (was, now), moment = change, time.time()
     if now and (current is None or current.ended):
         raise TranslatedError("schedule", "already_over", what=what)
@@ -113,20 +128,3 @@ def _is_same(then: Schedule, now: Schedule) -> bool:
     if then.when.days:
         return now.when in (then.when, then.when.after(time.time()))
     return not now.when.days and abs(then.when.due - now.when.due) <= 2 * SLACK_SECONDS
-
-
-_ON_TIMERS = frozenset(
-    f"intent__Hass{name}"
-    for name in "StartTimer CancelTimer CancelAllTimers IncreaseTimer DecreaseTimer".split()
-    + "PauseTimer UnpauseTimer".split()
-)
-
-
-def watching_timers(scheduler: Scheduler, source: ToolSource) -> ToolSource:
-    """Return the source, with what its tools do to a device's own timers recorded for undo."""
-
-    async def plan(tool: Tool, context: ToolContext, arguments: Json) -> Plan:
-        planned = await tool.plan(context, arguments)
-        return watch_timers(scheduler, context, planned) if planned.effects else planned
-
-    return with_plans(source, _ON_TIMERS.__contains__, plan)

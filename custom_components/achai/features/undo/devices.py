@@ -1,4 +1,4 @@
-"""What a request changed on each entity, and whether it is still so."""
+"""What a request changed on each entity, and the steps that restore the earlier settings."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -26,6 +26,7 @@ _TOLERANCES = {
     "volume_level": 0.005,
     "xy_color": 0.005,
 }
+# The states that a passing state leads to, which do not count as a further change.
 _FINAL_STATES = {
     "opening": ("open",),
     "closing": ("closed",),
@@ -37,6 +38,7 @@ _FINAL_STATES = {
     "buffering": ("playing",),
     "playing": ("buffering",),
 }
+# The settings that a service is meant to bring about.
 _GOALS: dict[str, Json] = {
     "turn_on": {"state": "on"},
     "turn_off": {"state": "off"},
@@ -64,9 +66,10 @@ class Change:
     goal: Json
     """What the last call was to bring about, if the device had not got there yet."""
     context: str | None
+    """The id of the HA context of the state that the call left."""
 
     def keys(self, state: State) -> set[str] | None:
-        """Return the settings to put back, or None if one has been changed again since."""
+        """Return the settings to restore, or None if one has been changed again since."""
         now = snapshot(state)
         moved = self._differing(self.before, now)
         intended = {key: value for key, value in self.goal.items() if key in now}
@@ -125,7 +128,7 @@ def change_of(effect: Effect, entity_id: str) -> Change | None:
 
 
 def merged(changes: Iterable[Change]) -> list[Change]:
-    """Make one of the changes to each entity, so that it goes back to its first state."""
+    """Merge the changes to each entity, so that it goes back to its first state."""
     by_entity: dict[str, Change] = {}
     for change in changes:
         first = by_entity.get(change.entity_id, change)

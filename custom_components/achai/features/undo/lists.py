@@ -1,7 +1,8 @@
-"""Notes what a call does to a to-do list's items, and takes that back."""
+"""Records what a call does to a to-do list's items, and takes that back for an undo."""
 
 import logging
 from dataclasses import dataclass, replace
+from functools import partial
 
 import probatio
 from homeassistant.auth.permissions.const import POLICY_CONTROL
@@ -14,26 +15,36 @@ from ...agent.effects import Effect, Level, Observed
 from ...agent.encoding import Json, plain
 from ...agent.entities import moves, registry_ids
 from ...agent.request import Request
-from ...agent.tool import Plan, Result, ToolContext, ToolError
+from ...agent.tool import Plan, Result, Tool, ToolContext
+from ...agent.toolbox import ToolSource, with_plans
 from ...ha_compat.todo import todo_items
 from ...home.index import Home
 from ...home.steps import spoken_name
-from ...language import TranslatedError, translate
+from ...language import translate
 from ..base.undo_data import UndoData
 from .planning import refusal
 
 _LOGGER = logging.getLogger(__name__)
 
 PUT_BACK = "todo__put_back"
-SHOPPING = "intent__HassShoppingList"
+_SHOPPING = "intent__HassShoppingList"
 """Begins the names of the tools that work on HA's shopping list without naming it."""
 
+_LIST_TOOLS = ("todo__", "home__action", _SHOPPING)
 _FIELDS = ("uid", "summary", "status", "due", "description")
 _DONE = "completed"
 
 
-def watch_lists(hass: HomeAssistant, data: UndoData, context: ToolContext, plan: Plan) -> Plan:
-    """Return the plan, made to record the items that it adds, changes or removes."""
+def watching_lists(hass: HomeAssistant, data: UndoData, source: ToolSource) -> ToolSource:
+    """Return the source, with the items that its tools add, change or remove recorded."""
+    plan = partial(_plan_recorded, hass, data)
+    return with_plans(source, lambda name: name.startswith(_LIST_TOOLS), plan)
+
+
+async def _plan_recorded(
+    hass: HomeAssistant, data: UndoData, tool: Tool, context: ToolContext, arguments: Json
+) -> Plan:
+    plan = await tool.plan(context, arguments)
     lists = {effect.target: id_ for effect in plan.effects if (id_ := _list_of(hass, effect))}
     if not lists:
         return plan
@@ -83,8 +94,7 @@ async def plan_put_back(home: Home, data: UndoData, request: Request, receipt: s
             raise refusal(request, "hidden")
         name = spoken_name(home, entity)
         if not request.caller.may(POLICY_CONTROL, entity.id):
-            cause = TranslatedError("undo", "not_permitted", names=name)
-            raise ToolError(str(cause), speech=cause.text(language))
+            raise refusal(request, "not_permitted", names=name)
         changes.append(_ItemChange(home.hass, entity.id, name, change["was"], change["now"]))
 
     async def run() -> Result:
@@ -149,7 +159,7 @@ class _ItemChange:
     async def _add_again(self, request: Request) -> str:
         assert self.was
         was, before = self.was, _items(self.hass, self.entity_id)
-        if sum(_reads_as(item, was) for item in before) > was["twins"]:
+        if sum(_looks_the_same(item, was) for item in before) > was["twins"]:
             return "item_there"
         blank = was | {"due": None, "description": None}
         await self._call(request, "add_item", {"item": was["summary"]} | _fields(was, blank))
@@ -169,7 +179,7 @@ class _ItemChange:
 def _list_of(hass: HomeAssistant, effect: Effect) -> str | None:
     if effect.target.startswith("todo."):
         return effect.target
-    if not effect.target.startswith(SHOPPING):
+    if not effect.target.startswith(_SHOPPING):
         return None
     entries = er.async_get(hass).entities.values()
     return next((e.entity_id for e in entries if e.platform == "shopping_list"), None)
@@ -194,19 +204,20 @@ def _differences(before: list[Json], after: list[Json]) -> list[tuple[Json | Non
             added.remove(now)
             pairs.append((was, now))
         else:
-            pairs.append((was | {"twins": sum(_reads_as(item, was) for item in after)}, None))
+            # Count the look-alikes that remain, to tell later whether it was added again.
+            pairs.append((was | {"twins": sum(_looks_the_same(item, was) for item in after)}, None))
     return [*pairs, *((None, item) for item in added)]
 
 
 def _is_meant(effect: Effect, item: Json) -> bool:
-    """Tell the call's own work from what a list's refresh brought in at the same time."""
+    """Return whether the call changed this item, and not a sync of the list at the same time."""
     if "item" not in effect.data:
         return effect.action == "todo.remove_completed_items" and item["status"] == _DONE
     named = {str(name).strip().casefold() for name in cv.ensure_list(effect.data["item"])}
     return any(str(item[key]).strip().casefold() in named for key in ("uid", "summary"))
 
 
-def _reads_as(this: Json, that: Json) -> bool:
+def _looks_the_same(this: Json, that: Json) -> bool:
     return all(str(this[k]).casefold() == str(that[k]).casefold() for k in ("summary", "status"))
 
 

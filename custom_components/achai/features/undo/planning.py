@@ -1,4 +1,4 @@
-"""Works out how to undo a request, and what to say of all that stays as it is."""
+"""Plans the undoing of a request, and words what cannot be undone."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -32,10 +32,10 @@ _ONE_WAY = frozenset(
 )
 
 
-def refusal(request: Request, key: str) -> ToolError:
+def refusal(request: Request, key: str, **values: object) -> ToolError:
     """Return the error for a request that cannot be undone at all."""
-    cause = TranslatedError("undo", key)
-    return ToolError(str(cause), speech=cause.text(request.phrases.language))
+    error = TranslatedError("undo", key, **values)
+    return ToolError(str(error), speech=error.text(request.phrases.language))
 
 
 async def plan_undo(
@@ -60,7 +60,7 @@ async def plan_undo(
         if notes:
             raise ToolError(phrases.sentences(notes), speech=phrases.sentences(notes))
         notes = [translate("undo", "nothing_needed", phrases.language)]
-    # Entities go side by side, and each one's steps in order.
+    # Wave n holds every entity's nth step: entities run in parallel, their steps in order.
     steps = [list(filter(None, wave)) for wave in zip_longest(*restorations)]
     waves = [plan_steps(home, request, wave) for wave in steps if home]
 
@@ -85,14 +85,14 @@ async def plan_undo(
 
     effects = tuple(effect for plan in (*waves, *reversals) for effect in plan.effects)
     lasting = any(plan.lasting for plan in reversals)
-    # Each part has been held to the caller's rights by itself.
+    # `personal` skips the check for read-only users, which each part has passed by itself.
     return Plan(effects, run, lasting=lasting, undoes=tools, personal=True)
 
 
 async def _plan_reversals(
     context: ToolContext, calls: Sequence[RecordedCall], tools: dict[str, set[str]]
 ) -> tuple[list[Plan], list[str]]:
-    """Plan the calls that effects recorded, the last first, and say why any is refused."""
+    """Plan the undo calls that effects carry, last first. Also return why any was refused."""
     plans, refused = [], []
     for call in reversed(calls):
         restorations = {encode(effect.undo): effect.undo for effect in call.effects if effect.undo}
@@ -135,7 +135,7 @@ def _tools_by_entity(calls: Sequence[RecordedCall]) -> dict[str, set[str]]:
 
 
 class _Review:
-    """Sorts a request's effects into those with a way back, and those to tell the user of."""
+    """Finds the changes that can be undone, and collects notes for the user about the rest."""
 
     def __init__(self, home: Home | None, request: Request) -> None:
         self._home, self._request = home, request
@@ -155,6 +155,7 @@ class _Review:
         return notes
 
     def changes(self, call: RecordedCall) -> Iterator[Change]:
+        """Yield a call's changes to entities, except those that carry their own undo call."""
         for effect in () if call.status in _NEVER_RAN else call.effects:
             if effect.undo:
                 continue
@@ -220,7 +221,7 @@ class _Review:
         if len(known) < len(members):
             self._note("partly_one_way", effect.name)
         elif whole and not members.keys() <= home.catalog.entities.keys():
-            # A group often stands in for hidden members. It can, if they were all alike.
+            # Hidden members can be restored through the group, if they all had one state.
             states = [home.hass.states.get(change.entity_id) for change in known]
             if all(
                 state and snapshot(state) and c.before == known[0].before and c.keys(state)

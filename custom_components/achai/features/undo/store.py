@@ -1,4 +1,4 @@
-"""Finds the calls of the request that is to be undone, and keeps what undoing them takes."""
+"""Finds the receipts of the request that is to be undone."""
 
 import json
 import sqlite3
@@ -8,6 +8,7 @@ from itertools import pairwise
 from ...agent.effects import Effect
 from ...agent.phrasebook import yes_or_no
 from ...agent.receipts import ReceiptStatus
+from ...agent.toolbox import UNDO
 from ...store.database import Database
 from ...store.receipts import read_effects
 
@@ -41,18 +42,18 @@ class RecordedCall:
 class UndoStore:
     """Reads receipts. A request and the "yes" that approved it count as one."""
 
-    def __init__(self, database: Database, undo_tool: str) -> None:
-        self._database, self._undo_tool = database, undo_tool
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
     async def last(self, chat_id: int, request_id: str, receipt_id: str) -> list[RecordedCall]:
-        """Return the calls of the last request before the undo, which has these ids."""
+        """Return the calls of the chat's last request. The ids are those of the undo itself."""
 
         def job(sql: sqlite3.Connection) -> list[RecordedCall]:
             # An undo that waited for a yes is planned again, and must mean what it meant then.
             query = "SELECT rowid, request_id FROM receipts WHERE id = ?"
             end, own = sql.execute(query, (receipt_id,)).fetchone() or (_end(sql), request_id)
             scope = {"chat": chat_id, "own": own, "end": end, "most": _MOST_RECEIPTS}
-            found = sql.execute(_LAST, scope | {"undo": self._undo_tool}).fetchone()
+            found = sql.execute(_LAST, scope | {"undo": UNDO}).fetchone()
             return _calls(sql, chat_id, found[0], end - 2 * _MOST_RECEIPTS) if found else []
 
         return await self._database.run(job)
@@ -60,7 +61,10 @@ class UndoStore:
     async def named(
         self, request_id: str, caller: str, *, anybody: bool
     ) -> list[RecordedCall] | None:
-        """Return a request's calls, unless there is not just one such request within reach."""
+        """Return a request's calls, or None unless the id names exactly one.
+
+        The caller's own requests come first. Others' count only with `anybody`.
+        """
 
         def job(sql: sqlite3.Connection) -> list[RecordedCall] | None:
             chats = sql.execute(_NAMED, {"id": request_id, "most": _MOST_RECEIPTS}).fetchall()
@@ -98,9 +102,9 @@ def _calls(
     }
     # Only the very next turn can be the yes, and a model may go on to do more in it.
     first = {request: request for request in (request_id, *newest_first)}
-    for asked, answer in pairwise(reversed(newest_first)):
-        if asked in approved and yes_or_no(newest_first[answer]):
-            first[answer] = first[asked]
+    for request, answer in pairwise(reversed(newest_first)):
+        if request in approved and yes_or_no(newest_first[answer]):
+            first[answer] = first[request]
     return [
         RecordedCall(
             row["tool"],

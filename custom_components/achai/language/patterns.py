@@ -1,0 +1,81 @@
+"""Regular expressions that are kept in language files.
+
+Such a file has up to three kinds of table:
+
+- `[patterns]`: what the code asks for by key. Each is one expression or a list, tried in order.
+  Named groups carry the meaning, and the English file says which groups each key may have.
+- `[rules]`: shared parts, which a pattern or another rule includes as `{name}`.
+- `[words.name]`: words and what they mean. `{name}` matches any one of them.
+
+hassil's templates would be easier to write, but take some thirty times as long to decline a
+sentence, and these patterns are tried on sentences that are meant for other reflexes.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+_REFERENCE = re.compile(r"\{([a-z_]+)\}")
+
+
+class Patterns:
+    """The patterns and words of one or more languages' files, taken together."""
+
+    def __init__(self, *files: Mapping[str, Any], flags: int = re.NOFLAG) -> None:
+        """Compile them, which is slow enough to belong in an import."""
+        self.words: dict[str, dict[str, Any]] = defaultdict(dict)
+        for file in files:
+            for name, words in file.get("words", {}).items():
+                self.words[name] |= words
+        self._compiled: dict[str, list[re.Pattern[str]]] = defaultdict(list)
+        for file in files:
+            for key, sources in file.get("patterns", {}).items():
+                for source in [sources] if isinstance(sources, str) else sources:
+                    expanded = self._expand(source, file.get("rules", {}))
+                    self._compiled[key].append(re.compile(expanded, flags))
+
+    def __getitem__(self, key: str) -> list[re.Pattern[str]]:
+        """Return a key's patterns. A language may leave out any key."""
+        return self._compiled[key]
+
+    def fullmatches(self, key: str, text: str) -> Iterator[dict[str, str]]:
+        """Yield the non-empty groups of each pattern that matches the whole text."""
+        for pattern in self[key]:
+            if match := pattern.fullmatch(text):
+                yield groups_of(match)
+
+    def matches(self, key: str, text: str) -> bool:
+        """Return whether any pattern matches the whole text."""
+        return next(self.fullmatches(key, text), None) is not None
+
+    def search(self, key: str, text: str) -> re.Match[str] | None:
+        """Return a match of the first pattern that is found anywhere in the text."""
+        for pattern in self[key]:
+            if match := pattern.search(text):
+                return match
+        return None
+
+    def _expand(self, source: str, rules: Mapping[str, str]) -> str:
+        def replacement(reference: re.Match[str]) -> str:
+            if (name := reference[1]) in rules:
+                return f"(?:{self._expand(rules[name], rules)})"
+            if name not in self.words:
+                raise ValueError(f"There is no rule or word table named {name}: {source}")
+            longest_first = sorted(self.words[name], key=len, reverse=True)
+            return f"(?:{'|'.join(map(re.escape, longest_first))})"
+
+        return _REFERENCE.sub(replacement, source)
+
+
+def groups_of(match: re.Match[str]) -> dict[str, str]:
+    """Return a match's named groups, without those that matched nothing."""
+    return {name: text for name, text in match.groupdict().items() if text}
+
+
+def cue_of(*files: Mapping[str, Any]) -> re.Pattern[str]:
+    """Join the files' `cue` expressions, a quick first test to be run on lower-cased text.
+
+    One search without IGNORECASE is several times quicker than one with it.
+    """
+    return re.compile("|".join(file["cue"] for file in files))
