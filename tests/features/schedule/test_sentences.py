@@ -2,14 +2,12 @@
 
 import random
 
-import pytest
-
 from custom_components.achai.features.schedule.reflexes import (
     ExistingSentence,
     SetSentence,
     read_sentence,
 )
-from custom_components.achai.features.schedule.times import UNCLEAR, read_duration
+from custom_components.achai.reflex.times import UNCLEAR, read_duration
 
 WEEKDAYS = ["mon", "tue", "wed", "thu", "fri"]
 READ = {
@@ -62,14 +60,12 @@ UNREAD = [
 ]
 
 
-@pytest.mark.parametrize("text", READ)
-def test_a_simple_form_is_read(text):
-    assert read_sentence(text) == READ[text]
+def test_simple_sentences_are_read():
+    assert {text: read_sentence(text) for text in READ} == READ
 
 
-@pytest.mark.parametrize("text", UNREAD)
-def test_anything_more_is_left_alone(text):
-    assert read_sentence(text) is None
+def test_anything_more_is_left_alone():
+    assert [text for text in UNREAD if read_sentence(text)] == []
 
 
 def test_durations_add_up():

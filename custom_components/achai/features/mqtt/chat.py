@@ -65,6 +65,7 @@ class MqttChat:
         self._refusals: set[asyncio.Task[None]] = set()
         self._recent_replies: deque[tuple[float, bytes]] = deque(maxlen=2 * MOST_WAITING)
         self._refused = 0
+        self._decoding = asyncio.Lock()
 
     async def start(self) -> None:
         """Listen, if chat is switched on."""

@@ -16,9 +16,9 @@ from ...agent.tool import Plan, Result, ToolContext, ToolError
 from ...agent.toolbox import OffLimitsError
 from ...home.target import SLOTS
 from ...language import TranslatedError
+from ...reflex.times import DAYS
 from .schedule import (
     ACTING_KINDS,
-    DAYS,
     Origin,
     Schedule,
     When,

@@ -14,9 +14,9 @@ from ...language import tables
 from ...language.patterns import Patterns, cue_of
 from ...language.text import fold, has_han, words
 from ...reflex.parser import LONGEST_SENTENCE, Parser
+from ...reflex.times import UNCLEAR, read_duration, read_time
 from .schedule import say, title
 from .scheduler import Scheduler
-from .times import UNCLEAR, read_duration, read_time
 
 _FILES = tables("schedule_sentences").values()
 _CUE = cue_of(*_FILES)

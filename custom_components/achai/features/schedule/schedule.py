@@ -17,8 +17,7 @@ from ...agent.entities import call_with_current_ids, moves, registry_ids, rename
 from ...agent.request import Caller, Request
 from ...home.risk import parts_of
 from ...language import TranslatedError, translate
-
-DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+from ...reflex.times import DAYS
 
 
 def say(key: str, language: str, /, **values: object) -> str:

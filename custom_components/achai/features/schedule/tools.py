@@ -11,8 +11,9 @@ from ...agent.tool import Plan, Result, Tool, ToolContext, as_tool_errors, tool
 from ...agent.toolbox import ToolSource, offering, with_plans
 from ...language import keywords
 from ...language.text import words
+from ...reflex.times import DAYS
 from .planning import plan_cancel, plan_change, plan_put_back, plan_set, summary
-from .schedule import DAYS, KINDS, LONGEST_SECONDS, say
+from .schedule import KINDS, LONGEST_SECONDS, say
 from .scheduler import Scheduler
 from .undo import PUT_BACK
 

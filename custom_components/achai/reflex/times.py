@@ -4,13 +4,13 @@ from datetime import timedelta
 
 from homeassistant.util import dt as dt_util
 
-from ...agent.encoding import Json
-from ...language import tables
-from ...language.patterns import Patterns, groups_of
-from ...reflex.lexicon import keys_of
-from ...reflex.numbers import number_at
-from .schedule import DAYS
+from ..agent.encoding import Json
+from ..language import tables
+from ..language.patterns import Patterns, groups_of
+from .lexicon import keys_of
+from .numbers import number_at
 
+DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 UNCLEAR: Json = {"unclear": True}
 """Stands for a time that may be in either half of the day."""
 
