@@ -96,6 +96,19 @@ async def test_speech_starts_before_the_model_ends_and_thinking_is_not_in_it(pip
     assert {"thinking_content": "Hmm, a story."} in deltas
 
 
+async def test_markdown_and_emoji_are_not_spoken_but_stay_in_the_record(pipeline):
+    parts = (LONG, "The bin goes out on *", "*Tues", "day*", "*. 🗑️ Shall I [remind](http", "://a) you? 😊")
+    pipeline.server.script = [reply := Hang(*(chunk(content=p) for p in parts[:-1]), then=parts[-1])]
+    reply.release()
+    run = await Run(pipeline, "Tell me of the bin", "chat").task
+    said = LONG + "The bin goes out on Tuesday. Shall I remind you?"
+    output = run.data("intent-end")[0]["intent_output"]
+    assert run.heard.rstrip() == output["response"]["speech"]["plain"]["speech"] == said
+    assert output["continue_conversation"]
+    await Run(pipeline, "And the other bin", "chat").task
+    assert "**Tuesday**" in json.dumps(pipeline.server.requests[-1]["messages"])
+
+
 async def test_calls_are_mirrored_and_run_once(pipeline):
     pipeline.server.script = [[("media_player__HassMediaNext", {})], "Skipped."]
     run = await Run(pipeline, "I hate this one", "chat").task

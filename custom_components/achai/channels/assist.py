@@ -25,6 +25,7 @@ from ..agent.request import Request, Sentence
 from ..attachments.contents import check_count, content_at, reading
 from ..features.base.asking import identify
 from ..language import TranslatedError
+from ..language.speech import SpeechStream, spoken
 
 type Delta = conversation.AssistantContentDeltaDict | conversation.ToolResultContentDeltaDict
 
@@ -89,8 +90,13 @@ async def _attachments(log: conversation.ChatLog) -> tuple[Picture | Document, .
 
 
 async def _deltas(events: asyncio.Queue[Event | None]) -> AsyncIterator[Delta]:
-    in_message = False
+    """Yield the log's deltas. The pipeline sends their text to speech, so it is made plain."""
+    in_message, speech = False, SpeechStream()
     while event := await events.get():
+        if isinstance(event, Break | Called | Returned):
+            if rest := speech.finish():
+                yield {"content": rest}
+            speech = SpeechStream()
         if isinstance(event, Break | Returned):
             in_message = False
         elif not in_message:
@@ -98,7 +104,7 @@ async def _deltas(events: asyncio.Queue[Event | None]) -> AsyncIterator[Delta]:
             yield {"role": "assistant"}
         match event:
             case Text():
-                yield {"content": event.text}
+                yield {"content": speech.feed(event.text)}
             case Thinking():
                 yield {"thinking_content": event.text}
             case Called():  # External, or the log would run them itself.
@@ -111,6 +117,8 @@ async def _deltas(events: asyncio.Queue[Event | None]) -> AsyncIterator[Delta]:
                     "tool_name": message.tool,
                     "result": llm.ToolResult(message.data, message.error),
                 }
+    if rest := speech.finish():
+        yield {"content": rest}
 
 
 def _response(answer: Answer, language: str) -> intent.IntentResponse:
@@ -120,9 +128,9 @@ def _response(answer: Answer, language: str) -> intent.IntentResponse:
         code = (
             codes.NO_INTENT_MATCH if answer.failure == "not_understood" else codes.FAILED_TO_HANDLE
         )
-        response.async_set_error(code, answer.speech)
+        response.async_set_error(code, spoken(answer.speech))
         return response
-    response.async_set_speech(answer.speech)
+    response.async_set_speech(spoken(answer.speech))
     targets: dict[bool, list[intent.IntentResponseTarget]] = {True: [], False: []}
     for effect in (effect for receipt in answer.receipts for effect in receipt.effects):
         if effect.observed and valid_entity_id(effect.target):
