@@ -125,7 +125,7 @@ async def test_effects_behind_a_question_wait_with_it_and_the_model_then_goes_on
     on = [("intent__HassTurnOn", {"name": name}) for name in ("Coffee Maker", "Floor Lamp")]
     modelled.server.script = [[on[0], *UNLOCK, on[1]], UNLOCK, "All done."]
     assert await modelled.say("I'm home") == (
-        "Turned on Coffee Maker. Do you want me to unlock Front Door, and turn on Floor Lamp?"
+        "Turned on the Coffee Maker. Do you want me to unlock Front Door, and turn on Floor Lamp?"
     )
     assert modelled.state("light.floor_lamp") == "off"
     assert await modelled.say("yes") == "All done."
@@ -265,7 +265,7 @@ async def test_a_failing_database_never_acts_unrecorded_or_hides_what_was_done(h
     assert house.state("lock.front") == "locked"
 
     fail("UPDATE")
-    assert await house.say("turn on the floor lamp", chat="b") == "Turned on Floor Lamp."
+    assert await house.say("turn on the floor lamp", chat="b") == "Turned on the Floor Lamp."
     assert (house.state("light.floor_lamp"), house.statuses()[-1]) == ("on", "started")
 
 

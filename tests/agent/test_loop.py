@@ -20,8 +20,8 @@ async def test_a_call_is_run_and_its_result_goes_back(modelled):
 @pytest.mark.parametrize(
     ("after", "speech"),
     [
-        (Chunks(chunk("stop")), "Turned on Floor Lamp."),
-        (HttpError(400), "Turned on Floor Lamp. The language model's server rejected my request."),
+        (Chunks(chunk("stop")), "Turned on the Floor Lamp."),
+        (HttpError(400), "Turned on the Floor Lamp. The language model's server rejected my request."),
     ],
 )
 async def test_the_user_hears_what_was_done_if_the_model_does_not_say(modelled, after, speech):
@@ -37,7 +37,7 @@ async def test_silence_is_reported(modelled):
 async def test_rounds_are_limited(furnished):
     house = await furnished.start(reflexes=False, max_rounds=3)
     house.server.script = [LAMP_ON, *[[("time__now", {})]] * 5]
-    assert (await house.say("Go on")).startswith("Turned on Floor Lamp. I couldn't finish")
+    assert (await house.say("Go on")).startswith("Turned on the Floor Lamp. I couldn't finish")
     assert len(house.server.requests) == 3
 
 

@@ -153,4 +153,4 @@ async def test_a_pipeline_prepares_it_in_any_language_and_a_deleted_user_is_refu
     await hass.auth.async_remove_user(member)
     refused = (await house.converse("turn off the desk lamp", "theirs", member)).response
     assert (refused.error_code, house.state("light.desk")) == ("unknown", "on")
-    assert await house.say("turn off the desk lamp") == "Turned off Desk Lamp."
+    assert await house.say("turn off the desk lamp") == "Turned off the Desk Lamp."

@@ -32,9 +32,9 @@ async def test_each_device_is_reported_and_a_bad_one_stops_no_other(house):
     assert "no change yet" in result["unchanged"][0]
     assert "already" in result["unchanged"][1]
     assert response["speech"] == (
-        "Turned off Bedroom Light and Kitchen Ceiling Light. Counter Light is unavailable. "
-        "I tried to turn off Desk Lamp, but haven't seen a change yet. "
-        "Floor Lamp is already off. I couldn't turn off Lounge Light."
+        "Turned off the Bedroom Light and the Kitchen Ceiling Light. The Counter Light is unavailable. "
+        "I tried to turn off the Desk Lamp, but haven't seen a change yet. "
+        "The Floor Lamp is already off. I couldn't turn off the Lounge Light."
     )
 
 
@@ -45,7 +45,7 @@ async def test_a_device_that_reports_late_is_waited_for(house):
         house.hass.loop.call_later(0.02, lambda: lamp.set(is_on=False))
 
     lamp.async_turn_off = later
-    assert await house.say("turn off the desk lamp") == "Turned off Desk Lamp."
+    assert await house.say("turn off the desk lamp") == "Turned off the Desk Lamp."
 
 
 async def test_a_cover_on_its_way_is_not_said_to_have_arrived(house):
@@ -55,7 +55,7 @@ async def test_a_cover_on_its_way_is_not_said_to_have_arrived(house):
         curtains.set(is_closing=True)
 
     curtains.async_close_cover = start
-    assert await house.say("close the lounge curtains") == "Closing Lounge Curtains."
+    assert await house.say("close the lounge curtains") == "Closing the Lounge Curtains."
 
 
 async def test_a_call_that_never_returns_is_unknown(house):
@@ -85,10 +85,10 @@ async def test_a_jammed_lock_is_a_failure_by_any_tool(house):
 
     lock.async_lock = jam
     response = await house.call("home__action", name="Front Door", action="lock")
-    assert response["speech"] == "I couldn't lock Front Door."
+    assert response["speech"] == "I couldn't lock the Front Door."
 
 
 async def test_a_small_change_is_not_called_already_so(house):
     await house.call("light__HassLightSet", name="Desk Lamp", brightness=50)
     response = await house.call("light__HassLightSet", name="Desk Lamp", brightness=51)
-    assert response["speech"] == "Set Desk Lamp to 51%."
+    assert response["speech"] == "Set the Desk Lamp to 51%."

@@ -27,7 +27,7 @@ async def test_an_admin_approves_settles_cancels_and_searches(web, house, member
     await screenshots(page, "activity")
 
     await approvals.get_by_role("button", name="Approve").press("Enter")
-    await expect(receipts).to_contain_text("Unlocked Front Door")
+    await expect(receipts).to_contain_text("Unlocked the Front Door")
     assert house.state("lock.front") == "unlocked"
     await unknown.get_by_role("button", name="It didn't").click()
     await expect(unknown).to_be_hidden()

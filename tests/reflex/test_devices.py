@@ -38,7 +38,7 @@ async def test_settings_of_other_devices(english):
         english,
         """
         set the stove fan speed to max => Set Stove to high.
-        set the humidifier to 55% => Set Humidifier to 55%.
+        set the humidifier to 55% => Set the Humidifier to 55%.
         """,
     )
     rooms = await add_mapping_vacuum(english, "vacuum.mapper", "Mapper")
@@ -123,15 +123,15 @@ async def test_questions(english):
         how humid is it outside => The humidity outside is 58%.
         what's the temperature outside the garage => Sorry, I didn't understand that.
         is the desk lamp on today => Sorry, I didn't understand that.
-        what is playing => Speaker is playing So What - Miles Davis.
-        is the front door on => Front Door is locked.
-        are any lights off => Yes. Floor Lamp is off.
+        what is playing => The Speaker is playing So What - Miles Davis.
+        is the front door on => The Front Door is locked.
+        are any lights off => Yes. The Floor Lamp is off.
         which fans are on => Bedroom Fan and Study Fan are off.
-        turn on the floor lamp / is it on => Yes. Floor Lamp is on.
+        turn on the floor lamp / is it on => Yes. The Floor Lamp is on.
         turn on the floor lamp / is it locked => Sorry, I didn't understand that.
-        what's on the chores list => Chores List is empty.
+        what's on the chores list => The Chores List is empty.
         what's on the list => Which list: Chores List or Shopping List?
-        what is the state of the kitchen window => Kitchen Window is open.
+        what is the state of the kitchen window => The Kitchen Window is open.
         """,
     )
     await english.add("sensor.outdoor", "Outdoor Temperature", None, "7.5", CELSIUS)
@@ -140,9 +140,9 @@ async def test_questions(english):
     await check_replies(
         english,
         """
-        what's the temperature outside => Outdoor Temperature is 7.5°C.
+        what's the temperature outside => The Outdoor Temperature is 7.5°C.
         what's the weather => Forecast is unavailable.
-        how many items are on the chores list => Chores List is unavailable.
+        how many items are on the chores list => The Chores List is unavailable.
         what's on the chores list => Sorry, that didn't work.
         """,
     )

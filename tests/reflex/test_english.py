@@ -185,10 +185,10 @@ async def test_an_unclear_command_is_completed_by_the_answer(english):
         english,
         """
         turn on the fan => Which fan: Bedroom Fan or Study Fan?
-        turn on the fan / the study one => Turned on Study Fan.
-        turn on the fan / the first one => Turned on Bedroom Fan.
-        set the fan to 50% / both => Set Bedroom Fan and Study Fan to 50%.
-        turn on the fan / turn off the desk lamp => Turned off Desk Lamp.
+        turn on the fan / the study one => Turned on the Study Fan.
+        turn on the fan / the first one => Turned on the Bedroom Fan.
+        set the fan to 50% / both => Set the Bedroom Fan and the Study Fan to 50%.
+        turn on the fan / turn off the desk lamp => Turned off the Desk Lamp.
         turn on the fan / not the study => Sorry, I didn't understand that.
         turn on the fan / the kitchen => Sorry, I didn't understand that.
         open the door / the garage => Do you want me to open Garage Door?
@@ -200,20 +200,20 @@ async def test_replies(english):
     await check_replies(
         english,
         """
-        turn on the desk lamp => Desk Lamp is already on.
+        turn on the desk lamp => The Desk Lamp is already on.
         dim the counter light => Counter Light can't do that.
         set the AC to 90 => Lounge AC can be set from 7 to 35.
         turn on the kitchen fan => I can't find such a device. It may not be exposed to Assist.
-        is the desk lamp on? => Yes. Desk Lamp is on.
-        is the front door unlocked => No. Front Door is locked.
-        is the kitchen window open => Yes. Kitchen Window is open.
-        are the lights on => Floor Lamp is off. Lounge Light is on.
+        is the desk lamp on? => Yes. The Desk Lamp is on.
+        is the front door unlocked => No. The Front Door is locked.
+        is the kitchen window open => Yes. The Kitchen Window is open.
+        are the lights on => The Floor Lamp is off. The Lounge Light is on.
         are any fans on? => No. Bedroom Fan and Study Fan are off.
-        which lights are off => Floor Lamp is off.
-        which lights are off / turn them on => Turned on Floor Lamp.
-        how many curtains are open => 1. Lounge Curtains is open.
-        how warm is it in the study => Study Temperature is 21.5°C.
-        what's the temperature => Lounge AC is set to 24°. Lounge AC measures 24.5°.
+        which lights are off => The Floor Lamp is off.
+        which lights are off / turn them on => Turned on the Floor Lamp.
+        how many curtains are open => 1. The Lounge Curtains is open.
+        how warm is it in the study => The Study Temperature is 21.5°C.
+        what's the temperature => The Lounge AC is set to 24°. The Lounge AC measures 24.5°.
         how bright is the desk lamp => The brightness of Desk Lamp is 80%.
         what is Robby doing => Robby is docked.
         """,

@@ -31,7 +31,7 @@ async def test_a_command_asks_no_model_and_leaves_a_receipt(house):
 async def test_it_is_what_the_model_last_moved_but_not_all_that_it_looked_at(house):
     house.server.script = [[("intent__HassTurnOn", {"name": "Study Fan"})], "Done."]
     await house.say("It's stuffy at my desk")
-    assert await house.say("turn it off") == "Turned off Study Fan."
+    assert await house.say("turn it off") == "Turned off the Study Fan."
     house.server.script = [[("homeassistant__GetLiveContext", {"domain": "light"})], "Two.", "Eh?"]
     await house.say("Anything left burning in the kitchen?")
     assert await house.say("turn them off") == "Eh?"
@@ -52,7 +52,7 @@ async def test_the_last_turn_is_forgotten_after_three_minutes(english, freezer, 
 async def test_names_and_exposure_count_at_once(english):
     registry = er.async_get(english.hass)
     registry.async_update_entity("fan.study", aliases=[er.COMPUTED_NAME, "Old Windy"])
-    assert await english.say("old windy to 50%") == "Set Study Fan to 50%."
+    assert await english.say("old windy to 50%") == "Set the Study Fan to 50%."
     english.expose("fan.study", False)
     await check_effects(english, "turn on old windy\nturn on the fan => fan.bedroom=100%")
 
@@ -98,10 +98,10 @@ async def test_a_device_is_not_taken_for_its_neighbour_or_its_settings(english):
     await check_replies(
         english,
         """
-        turn off the freezer => Turned off Freezer Plug.
-        turn off the TV => Lounge TV is already off.
+        turn off the freezer => Turned off the Freezer Plug.
+        turn off the TV => The Lounge TV is already off.
         is the iron off => Sorry, I didn't understand that.
-        how warm is the lounge => Lounge AC is set to 24°. Lounge AC measures 24.5°.
+        how warm is the lounge => The Lounge AC is set to 24°. The Lounge AC measures 24.5°.
         """,
     )
 
@@ -157,7 +157,7 @@ async def test_scenes(english):
 async def test_a_silent_device_is_never_said_to_be_off(english):
     english.entities["fan.study"].reset = lambda _: None
     english.entities["fan.study"].set(available=False)
-    await check_replies(english, "are any fans on => Bedroom Fan is off. Study Fan is unavailable.")
+    await check_replies(english, "are any fans on => The Bedroom Fan is off. The Study Fan is unavailable.")
 
 
 def test_spoken_numbers_read_as_their_digits():

@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from ..language import FALLBACK, LANGUAGES, code_of, table
-from ..language.text import fold
+from ..language.text import fold, singular
 from .effects import Effect, Observed
 from .encoding import Json
 
 _MOST_NAMES = 3
 _WORDS = {code: table(code, "agent") for code in LANGUAGES}
 _SCRIPTS = {code: words["script"] for code, words in _WORDS.items() if "script" in words}
+_OWNER = re.compile(r"['’]s\b|s['’] ")
+# The names of these are titles: "Activated Reading Light".
+_TITLED = ("automation.", "scene.", "script.")
 _FORM = {Observed.CHANGED: "did", Observed.ALREADY: "already", Observed.CHANGING: "doing"}
 
 
@@ -39,6 +42,14 @@ class Phrasebook:
     def sentences(self, sentences: Iterable[str]) -> str:
         """Put sentences one after another, each once."""
         return str(self.data["joints"]["sentence"].join(dict.fromkeys(filter(None, sentences))))
+
+    def named(self, name: str) -> str:
+        """Return a name as it stands in a sentence: "the Desk Lamp", but "Robby", "Tom's Lamp"."""
+        rules, said = self.data["names"], name.casefold().split()
+        is_common = said and singular(said[-1]) in rules["nouns"].split()
+        if not is_common or said[0] in rules["determiners"].split() or _OWNER.search(name):
+            return name
+        return str(rules["common"].format(name=name))
 
     def count(self, entity_ids: Iterable[str]) -> str:
         """Return "4 lights"."""
@@ -80,8 +91,12 @@ class Phrasebook:
 
     def _names(self, group: list[Effect]) -> str:
         if len(group) <= _MOST_NAMES:
-            return self.join([effect.name for effect in group])
+            return self.join([self._name(effect) for effect in group])
         return self.count(effect.target for effect in group)
+
+    def _name(self, effect: Effect) -> str:
+        is_thing = "." in effect.target and not effect.target.startswith(_TITLED)
+        return self.named(effect.name) if is_thing else effect.name
 
     def _value(self, value: str) -> str:
         known: dict[str, str] = self.data["values"]

@@ -119,7 +119,7 @@ class Answers:
             groups.setdefault(key, []).append(entity)
         sentences = []
         for (state, _), group in sorted(groups.items(), key=lambda item: len(item[1])):
-            names = self._listed([spoken_name(self.home, e) for e in group], _MOST_NAMES)
+            names = self._listed([self._name(e) for e in group], _MOST_NAMES)
             if len(group) > _MOST_NAMES and not listed:
                 names = self.phrases.count(entity.id for entity in group)
             verb = self.phrases.data["joints"]["is" if len(group) == 1 else "are"]
@@ -129,6 +129,9 @@ class Answers:
             else:
                 sentences.append(self.phrases.say("state", "answer", **values))
         return self.phrases.sentences(sentences)
+
+    def _name(self, entity: Entity) -> str:
+        return self.phrases.named(spoken_name(self.home, entity))
 
     def _age(self, entity: Entity) -> Age | None:
         return age_of(self.home.hass, entity.id)
@@ -140,7 +143,7 @@ class Answers:
         return self.phrases.join(names)
 
     def _value(self, entity: Entity, setting: str) -> str:
-        state, name = self.home.state(entity), spoken_name(self.home, entity)
+        state, name = self.home.state(entity), self._name(entity)
         attributes, say = state.attributes, self.phrases.say
         if state.state in _SILENT or _is_binary(entity):
             return self._states([entity])

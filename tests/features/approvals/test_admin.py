@@ -46,7 +46,7 @@ async def test_an_approval_outlasts_a_restart_and_runs_once(house, member):
     assert (first["status"], first["targets"]) == ("succeeded", ["lock.front"])
     assert all(isinstance(late, ServiceValidationError) for late in rest)
     assert [call.data["domain"] for call in calls].count("lock") == 1
-    assert told(house)[-1] == "Unlocked Front Door."
+    assert told(house)[-1] == "Unlocked the Front Door."
     assert not house.hass.data[NOTIFICATIONS]
 
 

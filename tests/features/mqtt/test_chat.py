@@ -31,7 +31,7 @@ async def test_text_gets_text_in_one_lasting_chat(furnished, start, peer):
     await peer.publish(IN, "turn on the floor lamp")
     await peer.hear()
     await peer.publish(IN, "把它关掉".encode("gbk"))
-    assert await peer.hear(2) == ["Turned on Floor Lamp.", "已关闭Floor Lamp。"]
+    assert await peer.hear(2) == ["Turned on the Floor Lamp.", "已关闭Floor Lamp。"]
     assert not any(message.retained for message in peer.heard)
 
 
@@ -57,7 +57,7 @@ async def test_a_retained_prompt_never_runs(furnished, start, peer):
     await peer.publish(IN, "turn on the floor lamp", retain=True)
     await start()
     await peer.publish(IN, "is the floor lamp on?")
-    assert await peer.hear() == ["No. Floor Lamp is off."]
+    assert await peer.hear() == ["No. The Floor Lamp is off."]
 
 
 async def test_it_never_answers_itself(furnished, start, peer):
@@ -66,7 +66,7 @@ async def test_it_never_answers_itself(furnished, start, peer):
     await peer.publish(IN, (await peer.hear())[0])
     await peer.publish(IN, '{"speech": "From another Achai", "status": "done"}')
     await peer.publish(IN, "is the desk lamp off?")
-    assert (await peer.hear(2))[1] == "No. Desk Lamp is on."
+    assert (await peer.hear(2))[1] == "No. The Desk Lamp is on."
     assert not furnished.server.requests
 
 
@@ -111,7 +111,7 @@ async def test_the_queue_is_bounded(furnished, start, peer):
         await peer.publish(IN, "is the desk lamp on?")
     assert all("Too many" in reply for reply in await peer.hear(3))
     release.set()
-    assert (await peer.hear(MOST_WAITING + 3)).count("Yes. Desk Lamp is on.") == MOST_WAITING - 1
+    assert (await peer.hear(MOST_WAITING + 3)).count("Yes. The Desk Lamp is on.") == MOST_WAITING - 1
 
 
 async def test_json_may_limit_a_turn_but_attach_nothing(furnished, start, peer):

@@ -68,7 +68,7 @@ async def test_a_replay_is_no_reading_but_a_change_is(site, heard_live):
     assert (house.state(SENSOR), readings(site)) == ("-7.0", [-18, 4, -7])
     assert "age_seconds" not in await site.get("freezer")
     said = await house.say("what is the freezer")
-    assert said == "Freezer last reported -7.0°C, but I don't know how long ago."
+    assert said == "The Freezer last reported -7.0°C, but I don't know how long ago."
 
 
 @either_connection
@@ -132,13 +132,13 @@ async def test_an_old_value_is_given_with_its_age(site, hass_ws_client):
     await site.peer.publish("t/freezer", "4")
     await site.peer.publish("t/pump", "ON", retain=True)
     await caught_up(site)
-    assert await house.say("what is the freezer") == "Freezer is 4.0°C."
+    assert await house.say("what is the freezer") == "The Freezer is 4.0°C."
     await away(site, change=f"UPDATE readings SET time = time - {6 * DAY}")
     await until(lambda: readings(site) == [4])
     await away(site)
 
     for asked, answer in {
-        "what is the freezer": "Freezer last reported 4.0°C, 6 days ago.",
+        "what is the freezer": "The Freezer last reported 4.0°C, 6 days ago.",
         "is the garden pump on?": "Garden pump last reported on, 6 days ago.",
         "which switches are on?": "Garden pump last reported on, 6 days ago.",
         "Freezer是多少": "Freezer上次上报是在6天前，当时是4.0°C。",

@@ -42,9 +42,9 @@ async def test_receipts_are_worded_filtered_and_paged(house, send, member, monke
     door, coffee, oil, desk = everything = await found()
     assert everything == [
         "Unlock Front Door",
-        "Turned on Coffee Maker",
+        "Turned on the Coffee Maker",
         "Turn off Öllampe",
-        "Turned off Desk Lamp",
+        "Turned off the Desk Lamp",
     ]
     for fields, wanted in [
         ({"status": "expired"}, [door]),

@@ -51,7 +51,7 @@ async def test_the_reply_is_not_spoken_when_a_device_fails(house):
     coffee = {"tool": "intent__HassTurnOn", "arguments": {"name": "Coffee Maker"}}
     await teach(house, GO | {"calls": [LAMP_ON, coffee]})
     house.hass.states.async_set("switch.coffee", "unavailable", {"friendly_name": "Coffee Maker"})
-    assert await house.say("abracadabra") == "Turned on Floor Lamp. Coffee Maker is unavailable."
+    assert await house.say("abracadabra") == "Turned on the Floor Lamp. The Coffee Maker is unavailable."
 
 
 async def test_a_risky_call_waits_for_a_yes(house):
@@ -60,7 +60,7 @@ async def test_a_risky_call_waits_for_a_yes(house):
         "Do you want me to unlock Front Door, and turn on Floor Lamp?"
     )
     assert house.state("lock.front") == "locked"
-    assert await house.say("yes") == "Unlocked Front Door. Turned on Floor Lamp."
+    assert await house.say("yes") == "Unlocked the Front Door. Turned on the Floor Lamp."
     assert not house.server.requests
 
 
@@ -94,7 +94,7 @@ async def test_slots_are_typed_and_text_stays_text(house):
     assert await house.say(f"We ran out of {odd}.") == f"{{x}} = {odd}"
     assert house.entities["todo.shopping"].todo_items[-1].summary.lower() == odd.lower()
     assert await house.say("We ran out of luck") == "Oh no."
-    assert await house.say("floor lamp goes VERY bright") == "Floor Lamp is very bright."
+    assert await house.say("floor lamp goes VERY bright") == "The Floor Lamp is very bright."
     assert house.state("light.floor_lamp", "brightness") == 255
     house.expose("light.desk", exposed=False)
     for text in ("desk lamp goes cosy", "coffee maker goes cosy", "floor lamp goes dark"):
@@ -115,7 +115,7 @@ async def test_the_bundled_routines_run_only_when_named(house):
     for text in ("Good night", "晚安", "I'm leaving", "Don't run the good night routine"):
         await house.say(text)
     assert not house.changed_since(before)
-    assert "Locked Front Door." in await house.say("Run the good night routine.")
+    assert "Locked the Front Door." in await house.say("Run the good night routine.")
     assert not [s for s in house.hass.states.async_all("light") if s.state == "on"]
     house.expose("lock.front", exposed=False)
     assert (await house.act("ask", text="执行离家流程"))["status"] == "done"
@@ -161,4 +161,4 @@ async def test_a_phrase_never_claims_what_it_could_not_do_or_read(house, caplog)
     assert await house.say("count 0") == "I can't set that value."
     assert await house.say("moon") == "Sorry, that didn't work."
     assert "needs 'result.date.moon', which is missing" in caplog.text
-    assert await house.say("abracadabra") == "Turned on Floor Lamp."
+    assert await house.say("abracadabra") == "Turned on the Floor Lamp."

@@ -53,17 +53,17 @@ async def test_modes_ranges_effects_and_texts_are_put_back(house):
 
     before = house.snapshot()
     for name, service, data, speech in [
-        ("Study Fan", "set_percentage", {"percentage": 80}, "Set Study Fan to sleep."),
-        ("Desk Lamp", "turn_on", {"effect": "candle"}, "Set Desk Lamp to the earlier setting."),
+        ("Study Fan", "set_percentage", {"percentage": 80}, "Set the Study Fan to sleep."),
+        ("Desk Lamp", "turn_on", {"effect": "candle"}, "Set the Desk Lamp to the earlier setting."),
         (
             "Pump",
             "set_temperature",
             {"target_temp_low": 20, "target_temp_high": 22},
-            "Set Pump to 18°-24°.",
+            "Set the Pump to 18°-24°.",
         ),
-        ("Radiator", "set_hvac_mode", {"hvac_mode": "heat"}, "Turned off Radiator."),
-        ("TV", "turn_on", {}, "Turned off TV."),
-        ("Radio", "turn_off", {}, "Turned on Radio."),
+        ("Radiator", "set_hvac_mode", {"hvac_mode": "heat"}, "Turned off the Radiator."),
+        ("TV", "turn_on", {}, "Turned off the TV."),
+        ("Radio", "turn_off", {}, "Turned on the Radio."),
         ("Cast", "media_play", {}, "Paused Cast."),
         ("word", "set_value", {"value": "barley"}, "Set word to the earlier setting."),
     ]:
@@ -101,7 +101,7 @@ async def test_devices_that_are_late_gone_or_unreadable(house, monkeypatch):
     del lamp.async_turn_on
     lamp.async_set_context(Context())
     lamp.set(brightness=51)
-    assert (await undo(house))["speech"] == "Set Desk Lamp to 80%."
+    assert (await undo(house))["speech"] == "Set the Desk Lamp to 80%."
 
     robot.set(activity="cleaning")
     await call(house, "vacuum__HassVacuumReturnToBase", name="Robby")
@@ -133,7 +133,7 @@ async def test_devices_that_are_late_gone_or_unreadable(house, monkeypatch):
     house.entities["light.counter"].set(assumed_state=True)
     await call(house, "intent__HassTurnOff", name="Outer")
     assert (await undo(house))["speech"] == (
-        "Turned on Desk Lamp. Part of what was done with Outer can't be undone."
+        "Turned on the Desk Lamp. Part of what was done with Outer can't be undone."
     )
 
     lights = [id_ for id_ in house.entities if id_.startswith("light.")]

@@ -51,7 +51,7 @@ async def test_a_colour_comes_back_and_a_second_undo_does_not_redo(house):
     await house.say("turn on the floor lamp")
     before = house.snapshot()
     await house.say("set the floor lamp to red")
-    assert await house.say("Undo.") == "Set Floor Lamp to 2700 K."
+    assert await house.say("Undo.") == "Set the Floor Lamp to 2700 K."
     assert "don't redo" in await house.say("undo")
     assert not house.changed_since(before)
 
@@ -80,14 +80,14 @@ async def test_what_was_changed_since_or_hidden_since_is_left(house):
 async def test_undoing_a_lock_asks_and_an_approved_request_is_the_last(house):
     await house.say("unlock the front door")
     await house.say("yes")
-    assert await house.say("undo") == "Locked Front Door."
+    assert await house.say("undo") == "Locked the Front Door."
     house.entities["lock.front"].set(is_locked=False)
     await house.say("lock the front door")
     assert await house.say("undo") == "Do you want me to unlock Front Door?"
     await house.say("no")
     assert house.state("lock.front") == "locked"
     await house.say("undo")
-    assert await house.say("yes") == "Unlocked Front Door."
+    assert await house.say("yes") == "Unlocked the Front Door."
 
 
 async def test_it_says_what_needs_nothing_and_what_has_no_way_back(house):
