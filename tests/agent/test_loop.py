@@ -21,7 +21,10 @@ async def test_a_call_is_run_and_its_result_goes_back(modelled):
     ("after", "speech"),
     [
         (Chunks(chunk("stop")), "Turned on the Floor Lamp."),
-        (HttpError(400), "Turned on the Floor Lamp. The language model's server rejected my request."),
+        (
+            HttpError(400),
+            "Turned on the Floor Lamp. The language model's server rejected my request.",
+        ),
     ],
 )
 async def test_the_user_hears_what_was_done_if_the_model_does_not_say(modelled, after, speech):

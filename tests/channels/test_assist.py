@@ -97,8 +97,17 @@ async def test_speech_starts_before_the_model_ends_and_thinking_is_not_in_it(pip
 
 
 async def test_markdown_and_emoji_are_not_spoken_but_stay_in_the_record(pipeline):
-    parts = (LONG, "The bin goes out on *", "*Tues", "day*", "*. 🗑️ Shall I [remind](http", "://a) you? 😊")
-    pipeline.server.script = [reply := Hang(*(chunk(content=p) for p in parts[:-1]), then=parts[-1])]
+    parts = (
+        LONG,
+        "The bin goes out on *",
+        "*Tues",
+        "day*",
+        "*. 🗑️ Shall I [remind](http",
+        "://a) you? 😊",
+    )
+    pipeline.server.script = [
+        reply := Hang(*(chunk(content=p) for p in parts[:-1]), then=parts[-1])
+    ]
     reply.release()
     run = await Run(pipeline, "Tell me of the bin", "chat").task
     said = LONG + "The bin goes out on Tuesday. Shall I remind you?"

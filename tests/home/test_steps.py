@@ -32,7 +32,8 @@ async def test_each_device_is_reported_and_a_bad_one_stops_no_other(house):
     assert "no change yet" in result["unchanged"][0]
     assert "already" in result["unchanged"][1]
     assert response["speech"] == (
-        "Turned off the Bedroom Light and the Kitchen Ceiling Light. The Counter Light is unavailable. "
+        "Turned off the Bedroom Light and the Kitchen Ceiling Light. "
+        "The Counter Light is unavailable. "
         "I tried to turn off the Desk Lamp, but haven't seen a change yet. "
         "The Floor Lamp is already off. I couldn't turn off the Lounge Light."
     )

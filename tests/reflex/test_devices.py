@@ -99,7 +99,7 @@ async def test_many_devices(english):
         changed, _ = await talk(english, sentence)
         named = english.sql("SELECT arguments ->> '$.area[0]' FROM receipts ORDER BY rowid")[-1]
         assert (changed.count("=off"), named) == (count, (area,))
-    named = "Kitchen Ceiling Light, Counter Light, Spot 1, Spot 2, Spot 3"
+    named = "The Kitchen Ceiling Light, the Counter Light, Spot 1, Spot 2, Spot 3"
     await check_replies(
         english,
         f"""
@@ -126,10 +126,10 @@ async def test_questions(english):
         what is playing => The Speaker is playing So What - Miles Davis.
         is the front door on => The Front Door is locked.
         are any lights off => Yes. The Floor Lamp is off.
-        which fans are on => Bedroom Fan and Study Fan are off.
+        which fans are on => The Bedroom Fan and the Study Fan are off.
         turn on the floor lamp / is it on => Yes. The Floor Lamp is on.
         turn on the floor lamp / is it locked => Sorry, I didn't understand that.
-        what's on the chores list => The Chores List is empty.
+        what's on the chores list => Chores List is empty.
         what's on the list => Which list: Chores List or Shopping List?
         what is the state of the kitchen window => The Kitchen Window is open.
         """,

@@ -208,13 +208,13 @@ async def test_replies(english):
         is the front door unlocked => No. The Front Door is locked.
         is the kitchen window open => Yes. The Kitchen Window is open.
         are the lights on => The Floor Lamp is off. The Lounge Light is on.
-        are any fans on? => No. Bedroom Fan and Study Fan are off.
+        are any fans on? => No. The Bedroom Fan and the Study Fan are off.
         which lights are off => The Floor Lamp is off.
         which lights are off / turn them on => Turned on the Floor Lamp.
         how many curtains are open => 1. The Lounge Curtains is open.
         how warm is it in the study => The Study Temperature is 21.5°C.
         what's the temperature => The Lounge AC is set to 24°. The Lounge AC measures 24.5°.
-        how bright is the desk lamp => The brightness of Desk Lamp is 80%.
+        how bright is the desk lamp => The brightness of the Desk Lamp is 80%.
         what is Robby doing => Robby is docked.
         """,
     )
@@ -224,11 +224,11 @@ async def test_lists(english):
     await check_replies(
         english,
         """
-        please add Go to IKEA to my list. => Added Go to IKEA to Shopping List.
+        please add Go to IKEA to my list. => Added Go to IKEA to the Shopping List.
         put tea, figs and jam on my list / how many items on my list => Shopping List has 4 items.
         add tea to the list / what's on my shopping list? => On Shopping List: Rice and Tea.
-        take rice off the shopping list => Removed rice from Shopping List.
-        cross rice off my list => Ticked off rice on Shopping List.
+        take rice off the shopping list => Removed rice from the Shopping List.
+        cross rice off my list => Ticked off rice on the Shopping List.
         don't add tea to my list => Sorry, I didn't understand that.
         add tea to the garden list => Sorry, I didn't understand that.
         """,

@@ -157,7 +157,9 @@ async def test_scenes(english):
 async def test_a_silent_device_is_never_said_to_be_off(english):
     english.entities["fan.study"].reset = lambda _: None
     english.entities["fan.study"].set(available=False)
-    await check_replies(english, "are any fans on => The Bedroom Fan is off. The Study Fan is unavailable.")
+    await check_replies(
+        english, "are any fans on => The Bedroom Fan is off. The Study Fan is unavailable."
+    )
 
 
 def test_spoken_numbers_read_as_their_digits():

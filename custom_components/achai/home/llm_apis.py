@@ -23,6 +23,7 @@ from ..const import DOMAIN
 from ..ha_compat.assist import llm_platforms
 from ..ha_compat.scripts import intent_script_steps, is_built_in, is_intent_script
 from ..language import keywords
+from ..language.speech import spoken
 from .index import ASSISTANT
 from .risk import parts_of
 from .verbs import VERBS
@@ -153,6 +154,8 @@ class ApiTools:
 
             async def run() -> Result:
                 call = llm.ToolInput(theirs.name, dict(arguments))
+                if theirs.name.endswith("HassBroadcast"):
+                    call.tool_args["message"] = spoken(arguments["message"])
                 try:
                     result = await instance.async_call_tool(call)
                 except HomeAssistantError as err:  # It may quote a server.

@@ -25,7 +25,7 @@ _PICTURES = (
 )
 _SILENT = re.compile(rf"\({_URL}\)|{_URL}|{_TAG}|\[\^\w+\]|(?:[{_PICTURES}]\u200d?)+", re.ASCII)
 # "2*3" and "living_room" keep their marks.
-_EMPHASIS = re.compile(r"`+|~~|\*\*+|(?<!\d)\*|\*(?!\d)|(?<!\w)_+|_+(?!\w)|\\(?=[^\w\s])")
+_EMPHASIS = re.compile(r"`+|~~|\*\*+|(?<!\d)\*|\*(?!\d)|(?<![\w./])_+|_+(?![\w}(])|\\(?=[^\w\s])")
 _CLOSING = tuple(".,;:!?)。，；：！？）")
 _STOPS = frozenset(".!?")
 _MOST_HELD = 4000

@@ -172,7 +172,7 @@ class QuestionParser:
             if all(id_.partition(".")[0] in domains for id_ in self.recent):
                 return set(self.recent)
         elif phrase.has(*NOUNS) or implied:
-            return self.targets.matching(phrase, domains)
+            return self.targets.matching(phrase, domains, looking=True)
         raise NoParseError
 
     def _look_up(

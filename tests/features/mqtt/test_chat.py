@@ -111,7 +111,9 @@ async def test_the_queue_is_bounded(furnished, start, peer):
         await peer.publish(IN, "is the desk lamp on?")
     assert all("Too many" in reply for reply in await peer.hear(3))
     release.set()
-    assert (await peer.hear(MOST_WAITING + 3)).count("Yes. The Desk Lamp is on.") == MOST_WAITING - 1
+    assert (await peer.hear(MOST_WAITING + 3)).count(
+        "Yes. The Desk Lamp is on."
+    ) == MOST_WAITING - 1
 
 
 async def test_json_may_limit_a_turn_but_attach_nothing(furnished, start, peer):

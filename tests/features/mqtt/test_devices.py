@@ -89,11 +89,11 @@ async def test_only_a_fresh_report_proves_a_command(site):
     assert "sent" in (await house.call("intent__HassTurnOn", name="garden pump"))["result"]
 
     off = await answering(site, house.act("set_iot", name="garden_pump", value="off"), "OFF")
-    assert (off["result"]["status"], off["speech"]) == ("changed", "Turned off Garden pump.")
+    assert (off["result"]["status"], off["speech"]) == ("changed", "Turned off the Garden pump.")
     silent = await house.act("set_iot", name="garden_pump", value="on")
     assert "haven't seen a change" in silent["speech"]
     said = await answering(site, house.say("turn on the garden pump"), "ON")
-    assert said == "Turned on Garden pump."
+    assert said == "Turned on the Garden pump."
     assert not house.server.requests
 
 

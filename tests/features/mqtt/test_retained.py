@@ -139,8 +139,8 @@ async def test_an_old_value_is_given_with_its_age(site, hass_ws_client):
 
     for asked, answer in {
         "what is the freezer": "The Freezer last reported 4.0°C, 6 days ago.",
-        "is the garden pump on?": "Garden pump last reported on, 6 days ago.",
-        "which switches are on?": "Garden pump last reported on, 6 days ago.",
+        "is the garden pump on?": "The Garden pump last reported on, 6 days ago.",
+        "which switches are on?": "The Garden pump last reported on, 6 days ago.",
         "Freezer是多少": "Freezer上次上报是在6天前，当时是4.0°C。",
     }.items():
         assert await house.say(asked) == answer
@@ -182,7 +182,7 @@ async def test_a_value_that_has_grown_old_confirms_no_command(site):
         await grow_old()
         assert (await command()).startswith("Sent")
         await grow_old()
-        assert await answering(site, command(), "ON") == "Turned on Garden pump."
+        assert await answering(site, command(), "ON") == "Turned on the Garden pump."
 
 
 async def test_a_clock_that_jumps_erases_no_reading_and_dates_none(site, monkeypatch):

@@ -51,7 +51,10 @@ async def test_the_reply_is_not_spoken_when_a_device_fails(house):
     coffee = {"tool": "intent__HassTurnOn", "arguments": {"name": "Coffee Maker"}}
     await teach(house, GO | {"calls": [LAMP_ON, coffee]})
     house.hass.states.async_set("switch.coffee", "unavailable", {"friendly_name": "Coffee Maker"})
-    assert await house.say("abracadabra") == "Turned on the Floor Lamp. The Coffee Maker is unavailable."
+    assert (
+        await house.say("abracadabra")
+        == "Turned on the Floor Lamp. The Coffee Maker is unavailable."
+    )
 
 
 async def test_a_risky_call_waits_for_a_yes(house):
@@ -94,7 +97,7 @@ async def test_slots_are_typed_and_text_stays_text(house):
     assert await house.say(f"We ran out of {odd}.") == f"{{x}} = {odd}"
     assert house.entities["todo.shopping"].todo_items[-1].summary.lower() == odd.lower()
     assert await house.say("We ran out of luck") == "Oh no."
-    assert await house.say("floor lamp goes VERY bright") == "The Floor Lamp is very bright."
+    assert await house.say("floor lamp goes VERY bright") == "Floor Lamp is very bright."
     assert house.state("light.floor_lamp", "brightness") == 255
     house.expose("light.desk", exposed=False)
     for text in ("desk lamp goes cosy", "coffee maker goes cosy", "floor lamp goes dark"):

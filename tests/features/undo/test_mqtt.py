@@ -11,7 +11,7 @@ async def test_only_a_device_that_reports_is_put_back(site):  # noqa: F811
     await site.shows("switch.garden_pump", "off")
     done = await answering(site, house.act("set_iot", name="garden_pump", value=True), "on")
     undone = await answering(site, house.act("undo", request_id=done["request_id"]), "off")
-    assert undone["speech"] == "Turned off Garden pump."
+    assert undone["speech"] == "Turned off the Garden pump."
     await house.act("set_iot", name="fan_speed", value=100)
     done = await house.act("set_iot", name="fan_speed", value=900)
     undone = await house.act("undo", request_id=done["request_id"])

@@ -20,6 +20,7 @@ from ...agent.messages import Call
 from ...agent.request import GROUP, SCHEDULE, Caller, ChatKey, Limits, Request, Sentence, StoredCall
 from ...const import CONF_MQTT_TOPIC_OUT, DEFAULT_TOPIC_OUT, EVENT_TIMER_FIRED
 from ...language import TranslatedError
+from ...language.speech import spoken
 from ...problems import code_span
 from ..base.feature import Shared
 from ..base.protocols import ChatPlatform, Publisher
@@ -157,7 +158,7 @@ class Dispatcher:
         state = self._hass.states.get(satellite) if satellite else None
         if state is None or state.state == STATE_UNAVAILABLE:  # HA would skip it in silence.
             return False
-        data = {"entity_id": satellite, "message": text}
+        data = {"entity_id": satellite, "message": spoken(text)}
         try:
             async with asyncio.timeout(_ANNOUNCE_SECONDS):
                 await self._hass.services.async_call(
