@@ -26,6 +26,10 @@ def entry_of(hass: HomeAssistant, domain: str) -> ConfigEntry | None:
     return next(iter(hass.config_entries.async_entries(domain)), None)
 
 
+def digest_of(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
+
+
 async def add_owner(hass: HomeAssistant, password: str) -> None:
     if any(user.is_owner for user in await hass.auth.async_get_users()):
         return
@@ -37,14 +41,14 @@ async def add_owner(hass: HomeAssistant, password: str) -> None:
 
 
 async def furnish(hass: HomeAssistant, state: State, language: str) -> None:
-    """Arrange the home once for a language, so that changes made in the UI last."""
-    entry = entry_of(hass, simulator.DOMAIN)
-    if entry and state.language == language:
+    """Arrange the home only when its language or furniture is new, so that edits in the UI last."""
+    entry, home = entry_of(hass, simulator.DOMAIN), furnished_home(language)
+    if entry and state.home_digest == digest_of(home):
         return
-    if state.language:
+    if state.language and state.language != language:
         remove_areas(hass, furnished_home(state.language))
     entry = entry or await add_integration(hass, simulator.DOMAIN, [])
-    arrange(hass, entry, furnished_home(language))
+    arrange(hass, entry, home)
     if not state.language:  # Later, the recorder has rows of its own.
         backfill(hass)
     for entity_id in hass.states.async_entity_ids(("scene", "script")):
@@ -53,7 +57,7 @@ async def furnish(hass: HomeAssistant, state: State, language: str) -> None:
     await assist_pipeline.async_update_pipeline(
         hass, pipeline, language=language, conversation_language=SPOKEN[language]
     )
-    state.language = language
+    state.language, state.home_digest = language, digest_of(home)
 
 
 async def choose_agent(hass: HomeAssistant, agent_id: str) -> None:
@@ -65,7 +69,7 @@ async def choose_agent(hass: HomeAssistant, agent_id: str) -> None:
 
 async def add_achai(hass: HomeAssistant, state: State, model: Model | None) -> ConfigEntry:
     """Set Achai up anew when the model's settings changed, and otherwise keep it as it is."""
-    digest = hashlib.sha256(json.dumps(astuple(model)).encode()).hexdigest() if model else None
+    digest = digest_of(astuple(model)) if model else None
     entry = entry_of(hass, "achai")
     if entry is None or digest != state.model_digest:
         if entry:

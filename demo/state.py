@@ -18,6 +18,7 @@ USERNAME = "demo"
 class State:
     password: str = field(default_factory=lambda: secrets.token_hex(4))
     language: str | None = None  # In which the home is furnished.
+    home_digest: str | None = None  # Of what it was furnished with.
     port: int | None = None  # Set once Home Assistant is ready.
     mock_port: int = 0
     broker_port: int = 0

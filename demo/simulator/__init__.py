@@ -1,7 +1,8 @@
 """A simulated home, for the demo and the benchmarks.
 
-A home is plain data: `areas` (id, name, floor, icon, aliases), `devices` (id, name, area) and
-`entities` (id, name, state, attributes, device or area, aliases, exposed).
+A home is plain data: `areas` (id, name, floor, icon, aliases, thermometer), `devices` (id, name,
+area, manufacturer, model) and `entities` (id, name, state, attributes, device or area, aliases,
+exposed, category). An entity with a `part` is named by Home Assistant: its device, then the part.
 """
 
 DOMAIN = "simulator"

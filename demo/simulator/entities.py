@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import replace
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from enum import IntFlag
 from typing import Any
+from uuid import uuid4
 
 from homeassistant.components import (
     binary_sensor,
@@ -22,6 +23,7 @@ from homeassistant.components import (
     valve,
     weather,
 )
+from homeassistant.const import EntityCategory
 from homeassistant.core import HomeAssistant
 from homeassistant.helpers import device_registry as dr
 from homeassistant.helpers.entity import Entity
@@ -40,6 +42,10 @@ class Simulated(Entity):
         self.spec = spec
         self.entity_id = self._attr_unique_id = spec["id"]
         self._attr_name = spec["name"]
+        if "part" in spec:
+            self._attr_has_entity_name, self._attr_name = True, spec["part"]
+        if category := spec.get("category"):
+            self._attr_entity_category = EntityCategory(category)
         if device := spec.get("device"):
             self._attr_device_info = dr.DeviceInfo(identifiers={(DOMAIN, device)})
         self.reset({})
@@ -136,18 +142,26 @@ class Fan(Simulated, fan.FanEntity):
 
 class Cover(Simulated, cover.CoverEntity):
     def initial(self, state: str | None, a: Json) -> Json:
+        able = features(cover.CoverEntityFeature, a)
+        position, tilt = 100 if state == "open" else 0, a.get("current_tilt_position")
+        only_tilts = tilt is not None and cover.CoverEntityFeature.OPEN not in able
         return {
-            "supported_features": features(cover.CoverEntityFeature, a),
-            "current_cover_position": a.get("current_position", 100 if state == "open" else 0),
+            "supported_features": able,
+            "current_cover_position": None if only_tilts else a.get("current_position", position),
+            "current_cover_tilt_position": tilt,
         }
 
     @property
     def is_closed(self) -> bool:
-        return self.current_cover_position == 0
+        position = self.current_cover_position
+        return (self.current_cover_tilt_position if position is None else position) == 0
 
     async_open_cover = sets(current_cover_position=100)
     async_close_cover = sets(current_cover_position=0)
     async_set_cover_position = stores("current_cover_position")
+    async_open_cover_tilt = sets(current_cover_tilt_position=100)
+    async_close_cover_tilt = sets(current_cover_tilt_position=0)
+    async_set_cover_tilt_position = stores("current_cover_tilt_position")
 
 
 class Valve(Simulated, valve.ValveEntity):
@@ -245,13 +259,13 @@ class Todo(Simulated, todo.TodoListEntity):
         return {
             "supported_features": features(todo.TodoListEntityFeature, a),
             "todo_items": [
-                todo.TodoItem(i["summary"], i["summary"], todo.TodoItemStatus(i["status"]))
+                todo.TodoItem(i["summary"], uuid4().hex, todo.TodoItemStatus(i["status"]))
                 for i in a.get("todo_items", [])
             ],
         }
 
     async def async_create_todo_item(self, item: todo.TodoItem) -> None:
-        self.set(todo_items=[*(self.todo_items or []), replace(item, uid=item.summary)])
+        self.set(todo_items=[*(self.todo_items or []), replace(item, uid=uuid4().hex)])
 
     async def async_update_todo_item(self, item: todo.TodoItem) -> None:
         self.set(todo_items=[item if i.uid == item.uid else i for i in self.todo_items or []])
@@ -260,15 +274,38 @@ class Todo(Simulated, todo.TodoListEntity):
         self.set(todo_items=[i for i in self.todo_items or [] if i.uid not in uids])
 
 
+def moment(text: str) -> date | datetime:
+    """Read a date or a time in ISO format, or as days from today: "+2", or "+2 09:30"."""
+    if not text.startswith("+"):
+        return (date if len(text) == len("2025-01-01") else datetime).fromisoformat(text)
+    days, _, clock = text.partition(" ")
+    day = dt_util.now().date() + timedelta(days=int(days))
+    zone = dt_util.get_default_time_zone()
+    return datetime.combine(day, time.fromisoformat(clock), zone) if clock else day
+
+
 class Calendar(Simulated, calendar.CalendarEntity):
     _attr_events: list[calendar.CalendarEvent]
 
     def initial(self, state: str | None, a: Json) -> Json:
         def times(event: Json) -> Json:
-            kind = date if len(event["start"]) == len("2025-01-01") else datetime
-            return {key: kind.fromisoformat(event[key]) for key in ("start", "end")}
+            return {key: moment(event[key]) for key in ("start", "end")}
 
-        return {"events": [calendar.CalendarEvent(**e | times(e)) for e in a.get("events", [])]}
+        return {
+            "supported_features": features(calendar.CalendarEntityFeature, a),
+            "events": [
+                calendar.CalendarEvent(**{"uid": uuid4().hex} | e | times(e))
+                for e in a.get("events", [])
+            ],
+        }
+
+    async def async_create_event(self, **kwargs: Any) -> None:
+        start, end = kwargs.pop("dtstart"), kwargs.pop("dtend")
+        event = calendar.CalendarEvent(start, end, uid=uuid4().hex, **kwargs)
+        self.set(events=[*self._attr_events, event])
+
+    async def async_delete_event(self, uid: str, *_: Any, **__: Any) -> None:
+        self.set(events=[event for event in self._attr_events if event.uid != uid])
 
     @property
     def event(self) -> calendar.CalendarEvent | None:

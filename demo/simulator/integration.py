@@ -48,7 +48,11 @@ async def async_setup_entry(hass: HomeAssistant, entry: SimulatorEntry) -> bool:
     home = await hass.async_add_executor_job(load_json_object, hass.config.path(HOME_FILE))
     for spec in home["devices"]:
         dr.async_get(hass).async_get_or_create(
-            config_entry_id=entry.entry_id, identifiers={(DOMAIN, spec["id"])}, name=spec["name"]
+            config_entry_id=entry.entry_id,
+            identifiers={(DOMAIN, spec["id"])},
+            name=spec["name"],
+            manufacturer=spec.get("manufacturer"),
+            model=spec.get("model"),
         )
     entry.runtime_data = {
         spec["id"]: ENTITY_TYPES[spec["id"].partition(".")[0]](spec) for spec in home["entities"]

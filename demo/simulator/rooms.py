@@ -58,3 +58,6 @@ def arrange(hass: HomeAssistant, entry: SimulatorEntry, home: Json) -> None:
             names = [er.COMPUTED_NAME, *spec["aliases"]]
             er.async_get(hass).async_update_entity(spec["id"], aliases=names)
         async_expose_entity(hass, conversation.DOMAIN, spec["id"], spec.get("exposed", True))
+    for spec in home["areas"]:
+        if sensor := spec.get("thermometer"):
+            ar.async_get(hass).async_update(areas[spec["id"]], temperature_entity_id=sensor)

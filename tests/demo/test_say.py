@@ -10,7 +10,8 @@ from tests.demo.launch import recorded_states, say
 @pytest.fixture(scope="module")
 def first_run(tmp_path_factory) -> tuple[Path, list[str]]:
     folder = tmp_path_factory.mktemp("demo")
-    return folder, say(folder, "turn off the kitchen lights", "unlock the front door", "yes")
+    sentences = ("turn off the kitchen lights", "unlock the front door", "yes")
+    return folder, say(folder, *sentences, "turn on the floor lamp", "lock all the doors")
 
 
 def test_it_acts_with_no_model(first_run):
@@ -25,6 +26,13 @@ def test_sentences_share_a_conversation(first_run):
     folder, replies = first_run
     assert "?" in replies[1]
     assert recorded_states(folder, "lock.front_door")[:2] == ["locked", "unlocked"]
+
+
+def test_its_home_has_vendors_names_and_child_locks(first_run):
+    folder, _ = first_run
+    assert recorded_states(folder, "light.floor_lamp")[:2] == ["off", "on"]
+    assert recorded_states(folder, "lock.back_door")[:2] == ["unlocked", "locked"]
+    assert set(recorded_states(folder, "lock.washer_child_lock")) == {"unlocked"}
 
 
 def test_a_later_run_takes_a_new_model_and_language(first_run):
