@@ -13,6 +13,7 @@ from benchmarks.commands import (
     endurance,
     fuzz,
     growth,
+    heard,
     idle,
     model,
     mqtt,
@@ -27,6 +28,7 @@ from benchmarks.commands import (
     vectors,
 )
 from benchmarks.homes import FURNISHING
+from benchmarks.speech import VOICES, default_cache
 from demo import Json
 
 SPOKEN_SETS = ["crowd", "written-en", "written-zh", "assist", "questions"]
@@ -47,6 +49,12 @@ def pattern(text: str) -> re.Pattern[str]:
         return re.compile(text, re.IGNORECASE)
     except re.PatternError as err:
         raise ArgumentTypeError(f"{text!r} is not a regular expression: {err}") from err
+
+
+def voice(text: str) -> str:
+    if not re.fullmatch(r"en_[A-Z]{2}-\w+-\w+", text):
+        raise ArgumentTypeError(f"{text!r} is not an English voice of Piper, such as {VOICES[0]}")
+    return text
 
 
 def json_object(text: str) -> Json:
@@ -87,7 +95,11 @@ def parse_arguments(argv: list[str] | None = None) -> Namespace:
         return sub
 
     add_data(command(replay), ["assist", "assist-mini"])
-    add_data(command(reflexes), [*SPOKEN_SETS, "quiet"])
+    add_data(command(reflexes), [*SPOKEN_SETS, "lived-in", "quiet"])
+    add_data(heard_parser := command(heard), ["crowd"])
+    add = heard_parser.add_argument
+    add("--voices", nargs="+", type=voice, default=VOICES, help=f"default: {' '.join(VOICES)}")
+    add("--cache", type=Path, default=default_cache(), metavar="DIR", help="default: %(default)s")
     add_data(command(shown), ["assist", "questions"], pad=2000)
     size = at_least(len(FURNISHING))
     command(speed).add_argument("--size", type=size, default=2000, help="entities (default: 2000)")

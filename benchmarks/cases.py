@@ -54,7 +54,7 @@ async def speak(house: House, case: Json) -> Reply:
     """Say the case's sentence, and confirm only what was meant."""
     before, device = house.snapshot(), case["context"].get("device")
     house.stub.script = list(case["script"])
-    reply = await house.say(case["sentence"], device)
+    reply = await house.say(case["sentence"], device, case["chat"])
     wanted = end_state(before, before, case["expect_changes"])
     if not (house.asked_for_approval and differences(before, wanted)):
         return reply
@@ -74,8 +74,11 @@ async def run_case(house: House, case: Json, speaker: Speaker) -> Result:
         for entity_id, entity in house.entities.items():
             entity.reset(case["setup"].get(entity_id, {}))
         await house.hass.async_block_till_done()
+        chat = None
+        for sentence in case["earlier"]:
+            chat = (await house.say(sentence, case["context"].get("device"), chat)).conversation_id
         before = house.snapshot()
-        reply = await speaker(house, case)
+        reply = await speaker(house, case | {"chat": chat})
         verdict = judge(case, before, house.snapshot(), reply)
     return Result(
         case,

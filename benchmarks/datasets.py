@@ -10,6 +10,7 @@ from demo import Json
 
 CASE_DEFAULTS: Json = {
     "context": {},
+    "earlier": [],
     "setup": {},
     "expect_changes": {},
     "ignore_changes": {},

@@ -62,7 +62,8 @@ def median_ms(results: list[Result]) -> float:
 def describe(result: Result) -> str:
     case = result.case
     line = f"  {result.outcome} [{case['id']}] {case['sentence']!r} -> {result.speech!r}"
-    for label, detail in (("wanted, found", result.off), ("calls", case["script"])):
+    details = {"spoken": case.get("spoken"), "wanted, found": result.off, "calls": case["script"]}
+    for label, detail in details.items():
         if detail:
             line += f"\n      {label}: {json.dumps(detail, ensure_ascii=False, default=str)}"
     return line

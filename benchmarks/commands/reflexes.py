@@ -3,6 +3,7 @@
 from argparse import Namespace
 
 from benchmarks.agents import ACHAI, BUILT_IN
+from benchmarks.datasets import Dataset
 from benchmarks.house import Site
 from benchmarks.report import crashes, print_table, share
 from benchmarks.trial import chosen_agents, chosen_datasets, run_trial
@@ -12,8 +13,12 @@ FAULTS = {"wrong_action": "Wrong actions", "partial": "Partial", "wrong_answer":
 
 
 async def run(site: Site, args: Namespace) -> None:
+    await score(site, args, chosen_datasets(args))
+
+
+async def score(site: Site, args: Namespace, datasets: list[Dataset]) -> None:
     agents, rows = chosen_agents(args, ACHAI, BUILT_IN), []
-    for names, results in (await run_trial(site, args, agents, chosen_datasets(args))).items():
+    for names, results in (await run_trial(site, args, agents, datasets)).items():
         # Where doing nothing is right, passing the sentence on earns no credit.
         needed = [result for result in results if not result.idle_is_right]
         done = sum(result.outcome == "right" and not result.requests for result in needed)

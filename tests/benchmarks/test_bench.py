@@ -9,6 +9,7 @@ import pytest
 from benchmarks import BenchError
 from benchmarks.datasets import load
 from benchmarks.homes import generated_home
+from benchmarks.speech import VOICES, transcripts_file
 from demo import ROOT
 
 LAMP, PLUG = "light.kitchen_lamp", "switch.kitchen_plug"
@@ -41,6 +42,23 @@ def test_replay_tells_right_from_idle_partial_and_wrong(tmp_path):
         "| Achai, reflexes off | 10 | 4 | 3 | 2 | 0 | 1 | 0 |",
         "| llama_cpp | 10 | 4 | 3 | 2 | 0 | 1 | 0 |",
     ], done.stderr
+
+
+def test_heard_says_the_cached_transcript_and_judges_by_what_was_spoken(tmp_path):
+    heard = {
+        CASE["sentence"]: "Turn off the kitchen lamp and the kitchen plug.",
+        "Kitchen lamp and plug off": "Close the kitchen blind.",
+    }
+    cases = [CASE | {"sentence": sentence} for sentence in heard]
+    dataset = {"language": "en", "homes": {"home": generated_home(10)}, "cases": cases}
+    (tmp_path / "own.json").write_text(json.dumps(dataset))
+    lines = [*map(json.dumps, heard.items()), '["Cut short", "Cu']
+    transcripts_file(tmp_path, VOICES[0]).write_text("\n".join(lines))
+    command = [ROOT / "script/bench", "heard", "--data", tmp_path, "--sets", "own", "--achai-only"]
+    command += ["--cache", tmp_path, "--voices", VOICES[0]]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert "| Achai | 2 | 1 of 2 (50.0%) | 1 | 0 | 0 | 0 |" in done.stdout, done.stderr
+    assert not (tmp_path / "environment").exists()
 
 
 @pytest.mark.parametrize(
