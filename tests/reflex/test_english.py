@@ -121,7 +121,7 @@ async def test_what_never_acts(english):
         turn off bedroom two lights
         turn off the kitchen
         turn off the desk
-        turn off everything
+        turn on everything
         turn it off
         stop
         the vacuum

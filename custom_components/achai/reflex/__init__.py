@@ -11,7 +11,8 @@
 4. A reading ends in one of the results below, or in `NoParseError`. The cheapest reading with a
    result wins, unless an equally cheap one has a different result.
 
-`lists.py` reads commands with free text. `strict.py` is a second reflex, for HA's own sentences.
+`followups.py` reads "a bit more" and "and the hall too" against `last_turn.py`. `lists.py` reads
+commands with free text. `strict.py` is a second reflex, for HA's own sentences.
 """
 
 from collections.abc import Callable, Sequence
@@ -36,6 +37,8 @@ class Parsed:
 
     calls: tuple[tuple[str, Json], ...]
     reply: Callable[[Sequence[Result]], str] | None = field(default=None, compare=False)
+    ids: frozenset[str] = field(default=frozenset(), compare=False)
+    """The entities that a command moves."""
 
 
 @dataclass(frozen=True, slots=True)

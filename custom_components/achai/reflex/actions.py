@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from . import NoParseError
 from .clauses import LINKS, NOUNS, TARGETS, Clause
-from .lattice import Reading
+from .lattice import Reading, Span
 
 _OWN_TAGS = (
     *("verb", "past", "act", "direction", "setting", "measure", "floor"),
@@ -70,6 +70,7 @@ class Action:
 
 def parse_action(clause: Clause, *, requested: bool) -> Action:
     """Read a clause's action. Words that contradict each other, or are left over, refuse it."""
+    clause = _without_quantity(clause)
     spans = clause.spans
     if clause.has("what") or not all(span.has(*_OWN_TAGS, *TARGETS, *LINKS) for span in spans):
         raise NoParseError
@@ -99,6 +100,24 @@ def parse_action(clause: Clause, *, requested: bool) -> Action:
     return _normalized(action)
 
 
+def _without_quantity(clause: Clause) -> Clause:
+    """Drop the "more" of "dim it more". Otherwise it needs a thing or a setting: "more light"."""
+    spans = clause.spans
+    at = next((at for at, span in enumerate(spans) if span.has("quantity")), None)
+    if at is None:
+        return clause
+    rest = [*spans[:at], *spans[at + 1 :]]
+    if any(s.has("direction") or s.tags.get("act") in ("open", "close") for s in rest):
+        if spans[at].tags["direction"] == "down":
+            raise NoParseError
+        if not clause.has("amount", "number"):
+            rest.append(Span(0, 0, {"amount": "some"}))
+        return replace(clause, spans=rest)
+    if not clause.has("setting", "mode") and not any(s.has(*NOUNS) for s in spans[at + 1 : at + 2]):
+        raise NoParseError
+    return clause
+
+
 def _single_value(spans: Reading, tag: str) -> str:
     if len(values := {span.tags[tag] for span in spans if span.has(tag)}) > 1:
         raise NoParseError
@@ -109,6 +128,8 @@ def _setting(spans: Reading, unit: str) -> str:
     settings = {span.tags["setting"] for span in spans if span.has("setting")}
     if any(span.has("mode") for span in spans):
         settings.discard("mode")
+    if unit == "kelvin":  # "The lamp's temperature", or its colour.
+        settings -= {"colour", "temperature"}
     if any(span.has("colour") for span in spans):
         settings.discard("colour")
     if unit in _SETTING_OF_UNIT:

@@ -26,7 +26,7 @@ _ACTS: dict[str, dict[str, Verb]] = {
         "start": _STARTS | {"media_player": media.unpause},
         "off": _ENDS,
         "close": _ENDS,
-        "lock": {"lock": _ON},
+        "lock": {"lock": _ON, "cover": _OFF},
         "unlock": {"lock": _OFF},
         "toggle": {f"{_POWERED} media_player cover valve": power.toggle},
         "press": {"button input_button": _ON},
@@ -64,6 +64,13 @@ _DOMAINS_OF = {
     "water": "valve",
     **dict.fromkeys("play pause resume next previous mute unmute".split(), "media_player"),
 }
+_MAIN_SETTINGS = {
+    "light": "brightness",
+    "fan": "speed",
+    "media_player": "volume",
+    "cover": "position",
+    "valve": "position",
+}
 _STEPS = {"little": 10, "": 20, "some": 20, "much": 40}
 _PERCENT = {"max": 100, "half": 50, "medium": 50}
 _RAISED = frozenset({"blind", "shade", "shutter"})
@@ -77,6 +84,11 @@ def implied_domain(action: Action) -> str:
         subject = next((act for act in ("clean", "mow", "water") if act in action.said_acts), "")
         subject = subject or ("play" if "play" in action.said_acts else action.act)
     return _DOMAINS_OF.get(subject, "").partition(" ")[0]
+
+
+def setting_of(domain: str) -> str:
+    """Return the setting that "more" is about for a device, if it has one."""
+    return _MAIN_SETTINGS.get(domain, "")
 
 
 def domains_of(action: Action) -> set[str]:

@@ -10,7 +10,7 @@ from .lexicon import LEXICON
 
 NOUNS = ("name", "part", "kind")
 SCOPES = ("place", "here", "house", "all")
-TARGETS = (*NOUNS, *SCOPES, "it", "them")
+TARGETS = (*NOUNS, *SCOPES, "it", "them", "other")
 LINKS = ("the", "in", "of")
 
 _MOST_NOUNS = 6
@@ -68,6 +68,16 @@ def parse_noun_phrase(spans: Reading) -> NounPhrase:
         if not phrase.has("name", "kind") and all(_is_common(spans[at]) for at in nouns):
             raise NoParseError
     return phrase
+
+
+def parse_targets(reading: Reading) -> list[NounPhrase]:
+    """Read words that only name devices or places: "the hall and the study"."""
+    if not all(span.has(*TARGETS, *LINKS, "and", "one") for span in reading):
+        raise NoParseError
+    phrases = [parse_noun_phrase(part) for part in _split(reading) if part]
+    if not phrases or not all(phrase.has(*NOUNS, *SCOPES, "other") for phrase in phrases):
+        raise NoParseError
+    return _distributed(phrases)
 
 
 def strip_filler(spans: Reading) -> list[Span]:

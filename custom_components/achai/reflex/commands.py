@@ -6,7 +6,7 @@ from homeassistant.core import State
 
 from ..agent.encoding import Json, encode
 from ..agent.tool import ToolError
-from ..home.catalog import Entity, Place, with_phrase
+from ..home.catalog import Entity, Place, Role, with_phrase
 from ..home.expand import all_members, members_of
 from ..home.kinds import KINDS, members
 from ..home.verbs import motion
@@ -16,10 +16,13 @@ from .actions import Action, parse_action
 from .calls import VerbCalls, active_states, domains_of, implied_domain, verb_calls
 from .clauses import NOUNS, SCOPES, Clause, NounPhrase, parse_clauses
 from .lattice import Reading
+from .references import others, with_kind
 from .targets import Resolution, TargetResolver
 
 # Said alone, these ("stop", "go on") are more often about the conversation than the last device.
 _NEED_A_TARGET = frozenset(",on,off,open,close,stop,start,press,toggle,lock,unlock,dock".split(","))
+_FOR_EVERYTHING = ("lock", "pause", "mute", "unmute")
+_AT_REST = ("off", "standby", "unavailable")
 _CHORES = ("clean", "mow", "water")
 _RELAYS = frozenset({"switch", "input_boolean", "group", "siren", "remote", "water_heater"})
 
@@ -34,6 +37,7 @@ class CommandParser:
     chosen: frozenset[str] = frozenset()
     """The entities that the user picked in answer to "Which one?"."""
     _again: bool = False
+    _also: bool = False
     _resolved: list[tuple[NounPhrase, set[str], Resolution]] = field(default_factory=list)
 
     def read(self, reading: Reading) -> ParseResult:
@@ -42,14 +46,22 @@ class CommandParser:
         actions = [
             (clause, parse_action(clause, requested=requested)) for clause in parse_clauses(reading)
         ]
-        self._resolved.clear()
-        self._again = any(span.has("again") for span in reading)
         is_chore = any(
             action.act in _CHORES and not clause.has(*NOUNS) for clause, action in actions
         )
         if is_chore and any(span.has("self") for span in reading):  # "I need to clean."
             raise NoParseError
+        tags = {tag for span in reading for tag in span.tags}
+        return self.run(actions, again="again" in tags, also="also" in tags)
+
+    def run(
+        self, actions: list[tuple[Clause, Action]], *, again: bool = False, also: bool = False
+    ) -> ParseResult:
+        """Carry out each clause's action. With `also`, a place means the last devices' kind."""
+        self._resolved.clear()
+        self._again, self._also = again, also
         calls: list[tuple[str, Json]] = []
+        moved = set[str]()
         recent, undecided = self.recent, list[Ambiguous | Unsupported]()
         for clause, action in actions:
             if cleaning := self._cleaning(clause, action):
@@ -57,7 +69,8 @@ class CommandParser:
                 continue
             ids = set[str]()
             entities: list[Entity] = []
-            for phrase in clause.noun_phrases:
+            for said in clause.noun_phrases:
+                phrase = self._completed(said, action)
                 found = self._find(clause, phrase, action, recent, follows=bool(calls))
                 if isinstance(able := self._capable(found, phrase, action), list):
                     entities += (entity for entity in able if entity.id not in ids)
@@ -67,10 +80,22 @@ class CommandParser:
             places = [span.place for span in clause.spans if span.place]
             calls += self._calls(action, entities, places)
             recent = frozenset(ids)
+            moved |= ids
         self._check_areas()
         if len(undecided) > 1:
             raise NoParseError
-        return undecided[0] if undecided else Parsed(tuple(calls))
+        return undecided[0] if undecided else Parsed(tuple(calls), ids=frozenset(moved))
+
+    def _completed(self, phrase: NounPhrase, action: Action) -> NounPhrase:
+        """Give "the hall too" the kind of the last devices, unless it names a device by itself."""
+        if not self._also:
+            return phrase
+        catalog, parts = self.targets.home.catalog, phrase.only("part")
+        places = catalog.places_with_word
+        is_place = all(any(word.startswith(p.key[0]) for word in places) for p in parts)
+        if not is_place and self.targets.matching(phrase, domains_of(action)):
+            return phrase
+        return with_kind(catalog, phrase, self.recent)
 
     def _find(
         self,
@@ -82,16 +107,23 @@ class CommandParser:
         follows: bool,
     ) -> Resolution:
         """Resolve one noun phrase. `follows` says that an earlier clause has made calls."""
-        domains, implied = domains_of(action), implied_domain(action)
+        domains = domains_of(action)
         if action.act in ("open", "close") and not action.electric and not phrase.has("kind"):
             domains -= _RELAYS  # "Close the freezer" is not about its plug.
+        if phrase.has("other"):
+            found = others(self.targets, phrase, recent)
+            if clause.excepted or any(id_.partition(".")[0] not in domains for id_ in found.ids):
+                raise NoParseError
+            return found
         if self._refers_back(phrase, action, recent, domains, follows=follows):
             return Resolution(recent, certain=True)
-        if not phrase.has(*NOUNS):
-            if not implied or (action.act in ("play", "resume") and phrase.has("all")):
-                raise NoParseError
-            domains = {implied}
+        if _is_sweep(phrase, action, recent):
+            return self._everything(clause, phrase, domains)
+        if phrase.has("everything") or not phrase.has(*NOUNS):
+            domains = {_unspoken_domain(phrase, action)}
         ids = self.targets.matching(phrase, domains)
+        if action.act == "lock":
+            ids = self._lockable(phrase, ids)
         if "water" in action.said_acts:
             ids &= members(self.targets.home.catalog, KINDS["water"])
         # "The whole house" is not every robot.
@@ -110,6 +142,36 @@ class CommandParser:
         self._resolved.append((phrase, ids, found))
         return found
 
+    def _lockable(self, phrase: NounPhrase, ids: set[str]) -> set[str]:
+        """Return the locks. A garage door or gate that is named, and has none, is closed."""
+        catalog = self.targets.home.catalog
+        if locks := ids & catalog.in_domain.get("lock", set()):
+            return locks
+        if all(span.kind is KINDS["door"] for span in phrase.only(*NOUNS, "place")):
+            return set()
+        return ids & (members(catalog, KINDS["garage_door"]) | members(catalog, KINDS["gate"]))
+
+    def _everything(self, clause: Clause, phrase: NounPhrase, of: set[str]) -> Resolution:
+        """Return what "everything off" reaches in a place, or in the whole home."""
+        catalog = self.targets.home.catalog
+        there = self.targets.matching(phrase, of)
+        # Nobody knows what is behind a plug, and a home must not be left to freeze.
+        ids = there & catalog.ids_with([Role.LIGHT, Role.FAN]).union(
+            members(catalog, KINDS["player"]), members(catalog, KINDS["tv"])
+        )
+        climate = there & catalog.in_domain.get("climate", set())
+        ids |= {id_ for id_ in climate if self._state(id_).state in ("cool", "dry", "fan_only")}
+        for other in clause.excepted:
+            ids -= (spared := self.targets.matching(other, of))
+            if not spared or (other.has("here") and not self.targets.home.here):
+                raise NoParseError
+        # A group would take devices with it that were spared, or are elsewhere.
+        ids = {id_ for id_ in ids if self._known_members(id_) <= ids}
+        running = {id_ for id_ in ids if self._state(id_).state not in _AT_REST}
+        if not ids:
+            raise NoDeviceError
+        return Resolution(frozenset(running or ids), certain=True)
+
     def _refers_back(
         self,
         phrase: NounPhrase,
@@ -120,7 +182,7 @@ class CommandParser:
         follows: bool,
     ) -> bool:
         """Return whether a pronoun, or no target at all, means what was last spoken of."""
-        if phrase.has(*NOUNS, "place", "here", "house"):
+        if phrase.has(*NOUNS, "place", "here", "house", "everything"):
             return False
         entities, here = self.targets.home.catalog.get(recent), self.targets.home.here
         terse = not action.has_value and action.act in _NEED_A_TARGET and not action.electric
@@ -243,6 +305,27 @@ class CommandParser:
 
     def _members(self, entity_id: str) -> set[str]:
         return set(members_of(self._state(entity_id)) or ())
+
+
+def _unspoken_domain(phrase: NounPhrase, action: Action) -> str:
+    """Return the domain that a phrase with no noun is about."""
+    implied = implied_domain(action)
+    if phrase.has("everything"):
+        implied = "lock" if action.act == "lock" else implied
+        if phrase.has(*NOUNS) or not (action.act in _FOR_EVERYTHING or implied == "light"):
+            raise NoParseError
+    if not implied or (action.act in ("play", "resume") and phrase.has("all")):
+        raise NoParseError
+    return implied
+
+
+def _is_sweep(phrase: NounPhrase, action: Action, recent: frozenset[str]) -> bool:
+    """Match "everything off" and "卧室全部关掉". A bare "都" is about what was just spoken of."""
+    is_off = action.act == "off" or (action.act == "close" and action.electric)
+    if not is_off or action.has_value or phrase.has(*NOUNS, "pair", "it", "them"):
+        return False
+    is_whole = phrase.has("all") and phrase.has("place", "here", "house")
+    return is_whole or phrase.has("everything") or (phrase.has("wholly") and not recent)
 
 
 def _can(verb: Verb, state: State, values: Json) -> bool:

@@ -116,10 +116,12 @@ class Lattice:
         named, places, spelt = catalog.named, catalog.places_named, _places_by_letters(catalog)
         if number := number_at(keys, start):
             yield Span(number[1], _WORD, {"number": str(number[0])})
+        if keys[start][0] == "#" and keys[start][1:]:
+            yield Span(start + 1, _WORD, {"colour": keys[start]})
         for end in range(start + 1, min(start + _LONGEST_SPAN, len(keys)) + 1):
             key, plural = keys[start:end], self._tokens[end - 1].plural
             for tags in LEXICON.get(key, ()):
-                yield Span(end, _WORD, tags, key)
+                yield Span(end, _WORD, tags, key, plural)
             if kind := KIND_NAMED.get(key):
                 yield Span(end, _KIND, {"kind": ""}, key, plural, kind)
             for spelling in {spelling[start:end]: None for spelling in self._spellings}:
@@ -210,7 +212,7 @@ def corrections(
     found = [
         (at, (*tokens[:at], tokens[at]._replace(key=word), *tokens[at + 1 :]))
         for at in range(max(0, stuck - 1), min(stuck + 5, len(tokens)))
-        if at not in kept
+        if at not in kept and not tokens[at].clipped  # "Mario's lamp" is not Maria's.
         for word in _alike(catalog, tokens[at].key)
     ]
     return found if len(found) <= _MOST_CORRECTIONS else []

@@ -20,13 +20,15 @@ Actions and values
 - `direction` is up or down. If it is `vertical` ("higher"), it is clear for a temperature too.
 - An act marked `particle` ("out"), and a direction marked `adjective`, are no commands alone.
 - `electric` marks a word for switching power: "关掉", but not "close".
-- `again` refers to the last turn. `floor` is what a vacuum cleans.
+- A direction marked `quantity` ("more") yields to another: "dim it a bit more".
+- `again` and `also` refer to the last turn. `floor` is what a vacuum cleans.
 - `setting`, `unit`, `level`, `amount`, `colour` and `mode` say what is set, and to what, with
   `measure` ("level"), `to`, `at` and `by` before a number. A unit marked `before` precedes its
   number, and an amount marked `after` follows its verb.
 
 Targets
 - `all`, `here`, `house`, `it` and `them` are targets, with `the`, `in` and `of` between them.
+- `other` is the last devices' neighbour, and `everything` all that can safely be switched off.
 - A `pair` is exactly two, `some` is indefinite, and `wholly` may also mean "all the way".
 - `and` joins, and an exception runs from `except` to `except_end`.
 - `one` and `ordinal` answer "Which fan?".
@@ -51,6 +53,7 @@ _APOSTROPHE_S = re.compile(r"(?<=[a-z])['’]s\b", re.IGNORECASE)
 _CLIPPED = "\ue000"  # Stands in for the apostrophe, which folding drops.
 # The marks of "22,5", "-5" and ".5" are kept as tokens that no word list has.
 _TOKEN = re.compile(
+    r"(?P<colour>#[0-9a-f]{6}(?![0-9a-z]))|"
     rf"(?P<word>{WORD.pattern})|(?P<sign>(?<=\d),(?=\d)|(?<![a-z\d])[-.](?=\d))|(?P<mark>\S)"
 )
 _PAUSES = frozenset(",.!;。")

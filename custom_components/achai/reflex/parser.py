@@ -1,16 +1,16 @@
 """The parser's entry point. It acts only when every word is understood and one meaning remains."""
 
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
 from ..agent.encoding import Json
-from ..agent.messages import AssistantMessage, Call, ToolMessage, UserMessage
+from ..agent.messages import AssistantMessage, Call, UserMessage
 from ..agent.phrasebook import Phrasebook, phrasebook_for
 from ..agent.planning import plan_call
 from ..agent.tool import ToolError
+from ..agent.toolbox import UNDO
 from ..agent.turn import Match, Turn
 from ..home.catalog import Entity
 from ..home.index import Home, HomeIndex
@@ -22,6 +22,8 @@ from . import Ambiguous, NoDeviceError, NoParseError, Parsed, ParseResult, Unsup
 from .answers import Answers
 from .clauses import LINKS, NOUNS, TARGETS, strip_filler
 from .commands import CommandParser
+from .followups import FollowUps, needs_undo, observed_direction
+from .last_turn import History, LastTurn, read_last_turn, recent_history
 from .lattice import Lattice, Reading, Span, corrections
 from .lexicon import tokenize
 from .lists import read_list_command
@@ -29,8 +31,6 @@ from .questions import QuestionParser
 from .targets import TargetResolver
 
 LONGEST_SENTENCE = 200
-RECENT_SECONDS = 180
-"""How long "it", or an answer to "Which fan?", may refer to the last turn."""
 
 _MOST_READINGS = 150
 _MOST_OPTIONS = 4
@@ -49,9 +49,10 @@ class Parser:
         if len(request.text) > LONGEST_SENTENCE:
             return None
         home = self._index.view(request.caller)
-        is_fresh = time.time() - turn.chat.updated < RECENT_SECONDS and not request.earlier
-        parser = _SentenceParser(home, phrases, _recent(turn, home) if is_fresh else frozenset())
-        result = (is_fresh and _completed(turn, parser)) or parser.read(request.text)
+        history = recent_history(turn)
+        last = read_last_turn(history, home.catalog)
+        parser = _SentenceParser(home, phrases, last, await observed_direction(turn, home, last))
+        result = _completed(turn, home, history) or parser.read(request.text)
         result = result or _line_by_line(_SentenceParser(home, phrases), request.text)
         match result:
             case Parsed():
@@ -70,7 +71,8 @@ class _SentenceParser:
 
     home: Home
     phrases: Phrasebook
-    recent: frozenset[str] = frozenset()
+    last: LastTurn = field(default_factory=LastTurn)
+    moved: int = 0
     misheard: bool = field(default=False, init=False)
     no_device: bool = field(default=False, init=False)
     targets: TargetResolver = field(init=False)
@@ -79,11 +81,17 @@ class _SentenceParser:
         self.targets = TargetResolver(self.home)
 
     def read(self, text: str, chosen: frozenset[str] = frozenset()) -> ParseResult | None:
-        """Try it as it stands, then as a list command, then with one word corrected."""
+        """Try it as a follow-up, as it stands, as a list command, and with a word corrected."""
         catalog, tokens = self.home.catalog, tokenize(text)
         self.misheard = self.no_device = False
         if not tokens or words(text) in catalog.named:  # "Front Door Lock" only names it.
             return None
+        if self.last.sentences:
+            follow_ups = FollowUps(
+                self.targets, self._questions(chosen), self.last, self.moved, chosen
+            )
+            if followed := follow_ups.read(tokens):
+                return followed
         lattice = Lattice(catalog, tokens)
         if results := self._cheapest(lattice.readings(), chosen):
             return results[0] if len(results) == 1 else None
@@ -116,11 +124,13 @@ class _SentenceParser:
                     results.append(result)
         return results
 
+    def _questions(self, chosen: frozenset[str]) -> QuestionParser:
+        return QuestionParser(self.targets, Answers(self.home, self.phrases), self.last.ids, chosen)
+
     def _results(self, reading: Reading, chosen: frozenset[str]) -> Iterator[ParseResult]:
-        targets, answers = self.targets, Answers(self.home, self.phrases)
         for grammar in (
-            CommandParser(targets, self.recent, chosen),
-            QuestionParser(targets, answers, self.recent, chosen),
+            CommandParser(self.targets, self.last.ids, chosen),
+            self._questions(chosen),
         ):
             try:
                 yield grammar.read(reading)
@@ -130,29 +140,18 @@ class _SentenceParser:
                 )
 
 
-def _recent(turn: Turn, home: Home) -> frozenset[str]:
-    """Return what the last turn was about, if that was one thing or one set of things."""
-    last = turn.history[-1] if turn.history else ()
-    calls = {c.id: c for m in last if isinstance(m, AssistantMessage) for c in m.calls}
-    results = [m for m in last if isinstance(m, ToolMessage) and not m.error]
-    looks = [m for m in results if m.tool.endswith("GetLiveContext")]
-    # A model may look at every light and speak of two.
-    named = [m for m in looks if m.call_id in calls and "name" in calls[m.call_id].arguments]
-    subjects = {m.targets for m in [m for m in results if m not in looks] or named}
-    ids = frozenset(subjects.pop() if len(subjects) == 1 else ())
-    return ids if ids <= home.catalog.entities.keys() else frozenset()
-
-
-def _completed(turn: Turn, parser: _SentenceParser) -> ParseResult | None:
+def _completed(turn: Turn, home: Home, history: History) -> ParseResult | None:
     """If this sentence answers our "Which fan?", parse the previous one again with that choice."""
-    match turn.history[-1:]:
+    match history[-1:]:
         case [(UserMessage(text=said), AssistantMessage(text=asked))] if asked[-1:] in "?？":
+            last = read_last_turn(history[:-1], home.catalog)
+            parser = _SentenceParser(home, turn.request.phrases, last)
             if len(said) > LONGEST_SENTENCE or not isinstance(
                 ambiguous := parser.read(said), Ambiguous
             ):
                 return None
             phrases = phrasebook_for(said, turn.request.language)
-            if asked == question_about(parser.home, phrases, ambiguous.candidates) and (
+            if asked == question_about(home, phrases, ambiguous.candidates) and (
                 chosen := chosen_by(parser.targets, turn.request.text, ambiguous.candidates)
             ):
                 return parser.read(said, chosen)
@@ -175,6 +174,11 @@ def _line_by_line(parser: _SentenceParser, text: str) -> ParseResult | None:
 async def _planned(turn: Turn, home: Home, result: Parsed, *, misheard: bool) -> Match | None:
     """Plan every call before any runs, so that a sentence is carried out whole or not at all."""
     calls = tuple(Call(tool, arguments) for tool, arguments in result.calls)
+    # The undo of a correction may have nothing to do, or fail, and what was meant still runs.
+    slip = tuple(call for call in calls[:1] if call.tool == UNDO)
+    calls = calls[len(slip) :]
+    if slip and not await needs_undo(turn):
+        slip = ()
     # A lone call with no value has nothing to be out of range, and fails or works as a whole.
     is_plain = len(calls) == 1 and calls[0].arguments.keys() <= SLOTS.keys() and not misheard
     for call in () if is_plain else calls:
@@ -185,7 +189,7 @@ async def _planned(turn: Turn, home: Home, result: Parsed, *, misheard: bool) ->
         states = (home.hass.states.get(effect.target) for effect in plan.effects)
         if misheard and any(state and is_guarded(home.hass, state) for state in states):
             return None
-    return Match(calls, result.reply)
+    return Match(slip + calls, result.reply)
 
 
 def _not_understood(speech: str) -> Match:

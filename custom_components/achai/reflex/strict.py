@@ -25,10 +25,12 @@ from ..home.index import HomeIndex
 from ..home.target import EVERYWHERE
 from ..home.verbs import VERBS
 from ..language import LANGUAGES
+from .followups import nothing_changed
 from .lattice import Lattice
 from .lexicon import blocked, keys_of, tokenize
 from .lists import is_item
 from .prefilter import Prefilter
+from .wildcards import Trust, trust_in
 
 _LONGEST_SENTENCE = 300
 _MOST_AGES = 5
@@ -52,18 +54,29 @@ class StrictSentences:
         recognized = await self._matcher.recognize(turn.request, texts.intents)
         reason = ""
         for result in filter(partial(self._is_trusted, turn), recognized):
+            if result.intent.name == "HassNevermind":  # Any slip was taken back before.
+                return nothing_changed(turn)
+            if (trust := self._trust(turn, result)) is Trust.BENT:
+                continue
             call = _call(result)
             try:
                 await plan_call(turn, call)
             except ToolError as err:
                 reason = reason or err.result.speech
             else:
-                return Match((call,), _Reply(self._hass, turn, result, texts))
+                return Match((call,), _Reply(self._hass, turn, result, texts), trust is Trust.SURE)
         if not _is_spoken(turn):
             reason = texts.error_responses.get("handle_error" if recognized else "no_intent", "")
         if not reason:
             return None
         return Match(reply=lambda _: reason, sure=False, failure="not_understood")
+
+    def _trust(self, turn: Turn, result: RecognizeResult) -> Trust:
+        request = turn.request
+        if is_custom_sentence(result):
+            return Trust.SURE
+        catalog = self._index.view(request.caller).catalog
+        return trust_in(result, catalog, request.text, request.language)
 
     def _is_trusted(self, turn: Turn, result: RecognizeResult) -> bool:
         if is_custom_sentence(result):

@@ -15,6 +15,7 @@ from ...agent.turn import Match, Turn
 from ...language import tables
 from ...language.patterns import Patterns, cue_of
 from ...language.text import fold
+from ...reflex.followups import never_mind
 from ..base.actions import CHANNEL, ID, Action, raise_unless_read
 from ..base.feature import Abilities, AgentSettings, Feature
 from ..base.undo_data import UndoData
@@ -42,7 +43,7 @@ def is_undo(text: str) -> bool:
 
 
 async def _reflex(turn: Turn) -> Match | None:
-    return Match((Call(UNDO, {}),)) if is_undo(turn.request.text) else None
+    return Match((Call(UNDO, {}),)) if is_undo(turn.request.text) else await never_mind(turn)
 
 
 async def _undo(feature: Feature, call: ServiceCall) -> Json:

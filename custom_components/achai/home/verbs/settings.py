@@ -1,6 +1,7 @@
 """Verbs that set a value: brightness, colour, temperature, mode, speed, humidity or a number."""
 
 import math
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated
@@ -17,6 +18,9 @@ from .verb import Change, Percent, check_range, choice, equals, has, is_in, near
 
 _COLOUR_MODES = frozenset({"hs", "xy", "rgb", "rgbw", "rgbww"})
 _WHITES = {"warm white": 2700, "white": 4000, "cool white": 6000, "daylight": 6000}
+_KELVIN = re.compile(r"(\d{4,5}) ?°? ?(?:k|kelvins?)?")
+_HEX = re.compile(r"(?:#|0x)?([0-9a-f]{6})|#([0-9a-f]{3})")
+_RGB = re.compile(r"(?:rgb)? ?[(\[]? ?(\d{1,3}), ?(\d{1,3}), ?(\d{1,3}) ?[)\]]?")
 
 
 @verb("light__HassLightSet", "light", "name area floor brightness color temperature", core=True)
@@ -64,20 +68,19 @@ def _colour(
     state: State, modes: set[str], color: str | None, kelvin: int | None
 ) -> tuple[Json, Callable[[State], bool], str] | None:
     name = (color or "").casefold().replace("_", " ").strip()
+    if said := _KELVIN.fullmatch(name):
+        name, kelvin = "", int(said[1])
     coloured = bool(modes & _COLOUR_MODES)
     if not name or (name in _WHITES and (name != "white" or not coloured)):
         if not coloured and "color_temp" not in modes:
             return None
         low = state.attributes.get("min_color_temp_kelvin") or 1500
         high = state.attributes.get("max_color_temp_kelvin") or 9000
-        kelvin = kelvin or min(high, max(low, _WHITES[name]))
+        kelvin = kelvin or (min(high, max(low, _WHITES[name])) if name else 0)
         check_range(kelvin, low, high)
         reached = near("color_temp_kelvin", kelvin, 100) if "color_temp" in modes else is_in("on")
         return {"color_temp_kelvin": kelvin}, reached, name or f"{kelvin} K"
-    try:
-        rgb = color_util.color_name_to_rgb(name)
-    except ValueError:
-        raise ToolError(f"{name[:40]} is not a CSS color name.") from None
+    rgb = _rgb(name)
     hue, saturation = color_util.color_RGB_to_hs(*rgb)
 
     def shows(state: State) -> bool:  # Lamps render a colour only roughly.
@@ -87,6 +90,18 @@ def _colour(
         return saturation < 10 or abs((now[0] - hue + 180) % 360 - 180) <= 12
 
     return ({"rgb_color": list(rgb)}, shows, name) if coloured else None
+
+
+def _rgb(colour: str) -> tuple[int, ...]:
+    if found := _HEX.fullmatch(colour):
+        return tuple(bytes.fromhex(found[1] or "".join(digit * 2 for digit in found[2])))
+    if (found := _RGB.fullmatch(colour)) and max(map(int, found.groups())) <= 255:
+        return tuple(map(int, found.groups()))
+    try:
+        return color_util.color_name_to_rgb(colour)
+    except ValueError:
+        message = f"{colour[:40]} is not a CSS color name, or a color such as #ff8800 or 2700K."
+        raise ToolError(message) from None
 
 
 @verb(
