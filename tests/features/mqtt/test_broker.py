@@ -188,7 +188,7 @@ async def test_a_topic_that_the_broker_refuses_is_named(unfurnished):
 
 @pytest.mark.parametrize("site", ["shared"], indirect=True)
 async def test_home_assistants_broker_is_blamed_once_it_stays_away(site, monkeypatch):
-    monkeypatch.setattr(connection, "_GRACE_SECONDS", 0.01)
+    monkeypatch.setattr(connection, "GRACE_SECONDS", 0.01)
     await site.start(TEMP)
     await site.broker.stop()
     repair = await until(lambda: ir.async_get(site.hass).async_get_issue("achai", "not_loaded"))

@@ -84,7 +84,7 @@ async def test_a_device_may_go_back_to_an_earlier_value_while_achai_is_away(site
 
 @either_connection
 async def test_a_reconnect_brings_no_old_value_back(site, monkeypatch):
-    monkeypatch.setattr(live, "_FIRST_PAUSE", 60)  # It drops before the broker can be asked.
+    monkeypatch.setattr(live, "FIRST_PAUSE", 60)  # It drops before the broker can be asked.
     house = await site.start(FREEZER, MARKER)
     await site.peer.publish("t/freezer", "-18", retain=True)
     await site.peer.publish("t/freezer", "4")

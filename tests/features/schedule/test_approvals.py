@@ -1,6 +1,7 @@
 """Where schedules and undo meet approvals."""
 
-import pytest
+from itertools import product
+
 from homeassistant.components.calendar import CalendarEntity, CalendarEvent
 from homeassistant.helpers import entity_registry as er
 from homeassistant.setup import async_setup_component
@@ -59,35 +60,31 @@ async def test_a_delayed_command_and_an_undo_wait_for_an_admin(home):
 LAMP = {"tool": "intent__HassTurnOff", "arguments": {"name": "Desk Lamp"}}
 
 
-@pytest.mark.parametrize(
-    "read",
-    [
-        ("knowledge__search", {"query": "kettle"}),
-        ("calendar__get_events", {"calendar": "Family", "range": "week"}),
-    ],
-)
-@pytest.mark.parametrize(
-    ("tool", "arguments", "status"),
-    [
-        ("time__schedule_command", LAMP, "needs_approval"),
-        ("time__schedule_prompt", {"prompt": "Check the windows"}, "needs_approval"),
-        ("time__set_reminder", {"label": "Descale"}, "done"),
-    ],
-)
-async def test_scheduling_after_outside_text(furnished, read, tool, arguments, status):
+async def test_scheduling_after_outside_text(furnished):
     assert await async_setup_component(furnished.hass, "calendar", {})
     await furnished.hass.data["entity_components"]["calendar"].async_add_entities([Family()])
     furnished.expose("calendar.family")
     house = await furnished.start(reflexes=False)
     await house.act("add_document", title="Kettle", text="Descale the kettle.", wait=True)
-    house.server.script = [[read], [(tool, arguments | {"seconds": 600})], "Done.", "Done."]
-    asked = await house.act("ask", text="Do what it says", conversation_id="c")
-    assert "error" not in house.results()[0]
-    assert asked["status"] == status
-    if status != "done":
-        await house.act("ask", text="yes", conversation_id="c")
-    assert house.statuses()[-1] == "succeeded"
-    assert len((await house.call("time__list"))["result"]["schedules"]) == 1
+    reads = [
+        ("knowledge__search", {"query": "kettle"}),
+        ("calendar__get_events", {"calendar": "Family", "range": "week"}),
+    ]
+    calls = [
+        ("time__schedule_command", LAMP, "needs_approval"),
+        ("time__schedule_prompt", {"prompt": "Check the windows"}, "needs_approval"),
+        ("time__set_reminder", {"label": "Descale"}, "done"),
+    ]
+    for count, (read, (tool, arguments, status)) in enumerate(product(reads, calls), 1):
+        chat = f"{read[0]} {tool}"
+        house.server.script = [[read], [(tool, arguments | {"seconds": 600})], "Done.", "Done."]
+        asked = await house.act("ask", text="Do what it says", conversation_id=chat)
+        assert "error" not in house.results()[0], chat
+        assert asked["status"] == status, chat
+        if status != "done":
+            await house.act("ask", text="yes", conversation_id=chat)
+        assert house.statuses()[-1] == "succeeded", chat
+        assert len((await house.call("time__list"))["result"]["schedules"]) == count, chat
 
 
 class Family(CalendarEntity):
@@ -97,25 +94,24 @@ class Family(CalendarEntity):
         return [CalendarEvent(start_date, end_date, "Descale the kettle")]
 
 
-@pytest.mark.parametrize(
-    ("entity_id", "kind", "asks"),
-    [
-        ("lock.front", "unlock", True),
-        ("lock.front", "lock", False),
-        ("cover.garage", "open", True),
-        ("cover.garage", "close", False),
-        ("light.desk", "turn_off", False),
-    ],
-)
-async def test_device_actions_in_a_script(home, entity_id, kind, asks):
-    registry = er.async_get(home.hass)
-    entry = registry.async_update_entity(entity_id, device_id=home.satellite)
-    step = {"device_id": home.satellite, "domain": entry.domain, "entity_id": entry.id}
-    config = {"script": {"bye": {"alias": "Bye", "sequence": [step | {"type": kind}]}}}
-    assert await async_setup_component(home.hass, "script", config)
-    home.expose("script.bye")
-    await home.say("run bye")
-    assert home.statuses() == ["waiting" if asks else "succeeded"]
+async def test_device_actions_in_a_script(home):
+    rows = {
+        "alpha": ("lock.front", "unlock", "waiting"),
+        "bravo": ("lock.front", "lock", "succeeded"),
+        "charlie": ("cover.garage", "open", "waiting"),
+        "delta": ("cover.garage", "close", "succeeded"),
+        "echo": ("light.desk", "turn_off", "succeeded"),
+    }
+    scripts = {}
+    for name, (entity_id, kind, _) in rows.items():
+        entry = er.async_get(home.hass).async_update_entity(entity_id, device_id=home.satellite)
+        step = {"device_id": home.satellite, "domain": entry.domain, "entity_id": entry.id}
+        scripts[name] = {"alias": name, "sequence": [step | {"type": kind}]}
+    assert await async_setup_component(home.hass, "script", {"script": scripts})
+    for name in rows:
+        home.expose(f"script.{name}")
+        await home.say(f"run {name}", chat=name)
+    assert home.statuses() == [status for *_, status in rows.values()]
 
 
 async def test_words_that_a_question_would_not_show_cannot_be_delayed(home):

@@ -114,7 +114,8 @@ class MqttChat:
         try:
             if len(payload) > _MOST_BYTES:
                 raise TranslatedError("requests", "too_long", limit=MAX_TEXT_CHARACTERS)
-            text = (await asyncio.to_thread(decode, payload)).strip()
+            async with self._decoding:  # It may read files, and the lock keeps messages in order.
+                text = (await asyncio.to_thread(decode, payload)).strip()
             if text.startswith("{"):
                 fields = {}  # Even broken JSON is answered in JSON.
                 fields = _object(text)

@@ -101,7 +101,7 @@ if TYPE_CHECKING:
 
 _MQTT = "mqtt"
 _HIGHEST_QOS = 2
-_GRACE_SECONDS = 20.0
+GRACE_SECONDS = 20.0
 """Home Assistant tries to reconnect every ten seconds."""
 
 
@@ -142,7 +142,7 @@ class HaConnection(Connection):
             while True:
                 self._stale = False
                 await self._refresh()
-                while not await self.until(lambda: self._stale, _GRACE_SECONDS):
+                while not await self.until(lambda: self._stale, GRACE_SECONDS):
                     self._report_if_down()
         finally:
             stop()

@@ -22,7 +22,7 @@ from .store import Reading, StartData
 
 MOST_HEARD = 100
 
-_FIRST_PAUSE = 0.05
+FIRST_PAUSE = 0.05
 _LONGEST_PAUSE = 60.0
 _LAST_ANSWER_SECONDS = 0.5
 
@@ -51,7 +51,7 @@ class ReplayDetector:
         """A report has come on this connection, so nothing newer can have been missed."""
         self._answered = asyncio.Event()
         self._timer: asyncio.TimerHandle | None = None
-        self._pause, self._asked = _FIRST_PAUSE, 0.0
+        self._pause, self._asked = FIRST_PAUSE, 0.0
 
     @property
     def saved(self) -> Json:
@@ -77,7 +77,7 @@ class ReplayDetector:
             loop = asyncio.get_running_loop()
             # The pause grows for a device that reports all the time.
             rested = loop.time() - self._asked > 2 * _LONGEST_PAUSE
-            self._pause = _FIRST_PAUSE if rested else min(2 * self._pause, _LONGEST_PAUSE)
+            self._pause = FIRST_PAUSE if rested else min(2 * self._pause, _LONGEST_PAUSE)
             self._timer = loop.call_later(self._pause, self._ask)
 
     def is_replay(self, value: Value, *, surely: bool = False) -> bool:

@@ -37,34 +37,6 @@ def _setting_tools(scheduler: Scheduler) -> list[Tool]:
         """Start a countdown."""
         return await plan_set(scheduler, context, "timer", {"seconds": seconds}, label)
 
-    @tool("time__set_alarm", keywords=_keywords("set_alarm"))
-    async def set_alarm(
-        context: ToolContext,
-        *,
-        seconds: Seconds | None = None,
-        at: At | None = None,
-        date: Date | None = None,
-        days: Days | None = None,
-        label: Label = "",
-    ) -> Plan:
-        """Set an alarm clock, once or repeating."""
-        times = _given(seconds=seconds, at=at, date=date, days=days)
-        return await plan_set(scheduler, context, "alarm", times, label)
-
-    @tool("time__set_reminder", keywords=_keywords("set_reminder"))
-    async def set_reminder(
-        context: ToolContext,
-        *,
-        seconds: Seconds | None = None,
-        at: At | None = None,
-        date: Date | None = None,
-        days: Days | None = None,
-        label: Label = "",
-    ) -> Plan:
-        """Say the label to the user later, once or repeating."""
-        times = _given(seconds=seconds, at=at, date=date, days=days)
-        return await plan_set(scheduler, context, "reminder", times, label)
-
     @tool("time__schedule_command", keywords=_keywords("schedule_command"))
     async def schedule_command(
         context: ToolContext,
@@ -93,7 +65,32 @@ def _setting_tools(scheduler: Scheduler) -> list[Tool]:
         times = _given(seconds=seconds, at=at, date=date, days=days)
         return await plan_set(scheduler, context, "prompt", times, prompt)
 
-    return [set_timer, set_alarm, set_reminder, schedule_command, schedule_prompt]
+    return [
+        set_timer,
+        _ringing_tool(scheduler, "alarm", "Set an alarm clock, once or repeating."),
+        _ringing_tool(scheduler, "reminder", "Say the label to the user later, once or repeating."),
+        schedule_command,
+        schedule_prompt,
+    ]
+
+
+def _ringing_tool(scheduler: Scheduler, kind: str, description: str) -> Tool:
+    """Make `time__set_alarm` or `time__set_reminder`, which take the same arguments."""
+
+    async def set_ringing(
+        context: ToolContext,
+        *,
+        seconds: Seconds | None = None,
+        at: At | None = None,
+        date: Date | None = None,
+        days: Days | None = None,
+        label: Label = "",
+    ) -> Plan:
+        times = _given(seconds=seconds, at=at, date=date, days=days)
+        return await plan_set(scheduler, context, kind, times, label)
+
+    set_ringing.__doc__ = description
+    return tool(f"time__set_{kind}", keywords=_keywords(f"set_{kind}"))(set_ringing)
 
 
 def _managing_tools(scheduler: Scheduler) -> list[Tool]:
