@@ -43,7 +43,9 @@ async def test_only_a_chosen_admins_phone_settles_an_approval(house, phone_of, m
     assert house.statuses() == ["succeeded", "denied"]
 
     for n in range(8):
-        await house.add(f"lock.n{n}", f"Side gate {n} {'by the hedge ' * 3}", "study", "locked")
+        await house.add(
+            f"lock.n{n}", f"Side gate {n} by the tall hedge behind an old shed", "study", "locked"
+        )
     house.server.script += [[("intent__HassTurnOff", {"area": "Study", "domain": ["lock"]})]]
     _, buttons = await ask("Let the gardener in")
     assert "Too long" in owners.shown[-1]["message"]
