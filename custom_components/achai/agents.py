@@ -40,7 +40,6 @@ from .const import (
 from .features.base.feature import Abilities, AgentSettings, Shared
 from .files.prompts import PromptFiles
 from .home.llm_apis import ApiTools, GivenApis
-from .home.risk import parts_of
 from .providers.fallback import WithFallback
 
 
@@ -89,7 +88,7 @@ class AgentFactory:
                 *given.tools,
                 offering(search),
                 *registered,
-                *(ApiTools(shared.hass, api_id) for api_id in apis),
+                *(ApiTools(shared.hass, shared.index.risk, api_id) for api_id in apis),
             ],
             compressor=Compressor(shared.chats, shared.background, settings.summary_model, mode),
             after_turn=given.after_turn,
@@ -106,7 +105,7 @@ class AgentFactory:
                 "agent": Instructions(hass, lambda: TASK_PROMPT),
                 "attachments": AttachedPictures(model, self._vision_model(data)),
             },
-            tools=[GivenApis(hass, own)],
+            tools=[GivenApis(hass, self.shared.index.risk, own)],
         )
 
     def api_agent(self) -> Agent:
@@ -119,7 +118,7 @@ class AgentFactory:
 
     def _bare(self, id_: str, data: Mapping[str, Any], model: Model | None) -> Agent:
         shared, read_only = self.shared, data.get(CONF_READ_ONLY, False)
-        policy = Policy(shared.hass, shared.entry, parts_of, read_only=read_only)
+        policy = Policy(shared.hass, shared.entry, shared.index.risk.parts_of, read_only=read_only)
         return Agent(
             hass=shared.hass,
             id=id_,

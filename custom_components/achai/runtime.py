@@ -46,6 +46,7 @@ from .features.levels import LevelsFeature
 from .features.mcp import McpFeature
 from .features.memory import MemoryFeature
 from .features.mqtt import MqttFeature
+from .features.names import NamesFeature
 from .features.pictures import PicturesFeature
 from .features.receipts import ReceiptsFeature
 from .features.schedule import ScheduleFeature
@@ -86,6 +87,7 @@ FEATURES: tuple[type[Feature], ...] = (
     ScheduleFeature,
     UndoFeature,
     HistoryFeature,
+    NamesFeature,
     DevicesFeature,
 )
 

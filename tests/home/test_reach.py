@@ -6,7 +6,6 @@ from homeassistant.setup import async_setup_component
 from pytest_homeassistant_custom_component.common import MockConfigEntry, async_mock_service
 
 from custom_components.achai.api import Level
-from custom_components.achai.home.risk import require_level
 from tests.home.devices import add, add_group
 
 ALARM = "alarm_control_panel.house"
@@ -88,7 +87,8 @@ async def test_a_guarded_device_is_guarded_in_every_guise(furnished):
     assert await async_setup_component(hass, "group", {})
     await hass.services.async_call("group", "set", party, blocking=True)
     house.expose("group.party")
-    withdraw = require_level(hass, "switch.pond", Level.ADMIN)  # As an MQTT device's file does.
+    risk = house.entry.runtime_data.shared.index.risk
+    withdraw = risk.require_level("switch.pond", Level.ADMIN)  # As an MQTT device's file does.
 
     before = house.snapshot()
     for misheard in ("turn on the gardan glow", "turn on the pond fountein", "open the shuttors"):

@@ -39,3 +39,29 @@ async def test_an_admin_sees_what_is_guarded_and_settles_the_rest(web, house, vi
     await allowed.get_by_role("button", name="Let Achai judge").click()
     await expect(allowed.locator(".chip")).to_have_text("Asks first")
     assert "allow" not in house.entry.options
+
+
+async def test_an_admin_corrects_a_role(web, house, visit):
+    await house.add("switch.a", f"{MARKUP} Relay", "study", "on")
+    await house.add("switch.b", "Relay 2", "study", "off")
+    runtime = house.entry.runtime_data
+    page = await visit("guards")
+    roles = page.get_by_role("region", name="Roles")
+    for name, role in (
+        (f"{MARKUP} Relay", "Room light"),
+        ("Relay 2", "Opens the house or the gas"),
+    ):
+        row = roles.get_by_role("listitem", name=name)
+        await row.get_by_role("combobox").select_option(label=role)
+        await row.get_by_role("button", name="Save").click()
+        await expect(row.locator(".chip")).to_have_text("Corrected")
+    guarded = page.get_by_role("region", name="Guarded")
+    await expect(guarded.get_by_label("Relay 2")).to_contain_text("said that it opens the house")
+    assert house.entry.runtime_data is runtime
+    await house.say("turn off the study lights")
+    assert house.state("switch.a") == "off"
+    assert await level(house, "Relay 2") == "confirm"
+
+    await row.get_by_role("button", name="Let Achai judge").click()
+    await expect(row.get_by_role("combobox")).to_have_value("other")
+    assert list(house.entry.options["roles"].values()) == ["light"]

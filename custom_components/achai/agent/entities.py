@@ -92,7 +92,7 @@ def with_current_ids(hass: HomeAssistant, effect: Effect, parts_of: PartsOf) -> 
         return now
     # The approval holds if, under their old ids, the same entities get the same done to them.
     back = {old: old + REMOVED for old in moved} | {new: old for old, new in moved.items()}
-    deeds = [(part.entity_id, part.deed) for part in parts_of(hass, now)]
+    deeds = [(part.entity_id, part.deed) for part in parts_of(now)]
     as_approved = [(renamed(entity_id, back), deed) for entity_id, deed in deeds]
     return replace(now, reach=reach_of(deeds) if reach_of(as_approved) == effect.reach else REMOVED)
 
@@ -113,7 +113,7 @@ def _entities(hass: HomeAssistant, effect: Effect, parts_of: PartsOf) -> Iterato
     yield from effect.before or ()
     yield from (text for text in _texts(effect.data) if hass.states.get(text))
     if effect.reach:
-        yield from filter(None, (part.entity_id for part in parts_of(hass, effect)))
+        yield from filter(None, (part.entity_id for part in parts_of(effect)))
 
 
 def _texts(value: object) -> Iterator[str]:

@@ -30,7 +30,7 @@ class Part(NamedTuple):
     """
 
 
-type PartsOf = Callable[[HomeAssistant, Effect], Sequence[Part]]
+type PartsOf = Callable[[Effect], Sequence[Part]]
 """Lists all that an effect reaches. It is passed in, as `home/` reads scripts and scenes."""
 
 ANY = "*"
@@ -110,7 +110,7 @@ class Policy:
 
     def level_for(self, effect: Effect, of_tool: Level | None = None) -> Level:
         """Return what an effect needs, with all that it reaches."""
-        parts, of_target = self.parts_of(self._hass, effect), self.set_for(effect.target)
+        parts, of_target = self.parts_of(effect), self.set_for(effect.target)
 
         def instead_of(default: Level) -> Level:
             # Setting a tool to `confirm` never lowers what needs an admin.
@@ -150,5 +150,5 @@ class Policy:
 
     def _with_reach(self, effect: Effect) -> Effect:
         """Add a digest of a script's, scene's or group's contents. An edit voids the approval."""
-        deeds = ((part.entity_id, part.deed) for part in self.parts_of(self._hass, effect))
+        deeds = ((part.entity_id, part.deed) for part in self.parts_of(effect))
         return replace(effect, reach=reach_of(deeds))

@@ -77,6 +77,8 @@ class Entity:
     device_id: str | None = None
     chosen: bool = False
     """Its area's settings name it as the area's temperature or humidity sensor."""
+    holds_special: bool = False
+    """It is a group, and a member's role is `ONLY_BY_NAME`."""
     keys: tuple[Words, ...] = field(init=False)
     """The words of its names, then of `short`."""
 
@@ -139,6 +141,7 @@ class Catalog:
         self._given: dict[Words, set[str]] = {}
         self._short: dict[Words, set[str]] = {}
         self._spoken: dict[tuple[str, str], set[str]] = {}
+        self._by_holding: dict[bool, set[str]] = {}
         self.with_role: dict[Role, set[str]] = {}
         self.with_word: dict[str, set[str]] = {}
         self.spelled: dict[str, set[str]] = {}
@@ -206,6 +209,10 @@ class Catalog:
         """Return the entities that have any of the roles."""
         return set().union(*(self.with_role.get(role, ()) for role in roles))
 
+    def special_groups(self) -> set[str]:
+        """Return the groups that hold an entity which is only meant by name."""
+        return self._by_holding.get(True, set())
+
     def area_of(self, entity: Entity) -> Place | None:
         """Return the entity's area."""
         return self.areas.get(entity.area_id or "")
@@ -243,6 +250,7 @@ class Catalog:
             *((self._short, key) for key in _keys([entity.short])),
             (self._spoken, (entity.domain, entity.spoken.casefold())),
             (self.with_role, entity.role),
+            (self._by_holding, entity.holds_special),
             *((self.with_word, word) for word in {word for key in entity.keys for word in key}),
             *((self.spelled, spelling) for spelling in self._spell(entity.names)),
             (self.in_area, entity.area_id),

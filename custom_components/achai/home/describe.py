@@ -7,7 +7,7 @@ from homeassistant.util import dt as dt_util
 from ..agent.ages import age_of
 from ..agent.encoding import encode
 from ..language.text import shortened
-from .catalog import Catalog, Entity
+from .catalog import Catalog, Entity, Role
 from .index import Home
 
 _LONGEST_VALUE = 120
@@ -26,6 +26,7 @@ _ATTRIBUTES = (
     "preset_mode",
     "mode",
     "current_position",
+    "current_tilt_position",
     "percentage",
     "color_temp_kelvin",
     "media_title",
@@ -35,6 +36,23 @@ _ATTRIBUTES = (
     "message",
     "start_time",
 )
+# Where a role is not what the domain and class suggest.
+_ROLE_NOTES = {
+    Role.INDICATOR: "indicator",
+    Role.CHILD_LOCK: "locks no door",
+    Role.ESSENTIAL: "must stay on",
+    Role.SETTING: "setting",
+    Role.DEVICE_TEMPERATURE: "not the room's",
+    Role.DEVICE_HUMIDITY: "not the room's",
+    Role.OUTDOOR_TEMPERATURE: "outdoors",
+    Role.OUTDOOR_HUMIDITY: "outdoors",
+    Role.DEVICE_CONTACT: "no way in",
+    Role.LIGHT: "light",
+    Role.FAN: "fan",
+    Role.DOOR_CONTACT: "door",
+    Role.WINDOW_CONTACT: "window",
+}
+_CONTACT_CLASSES = ("door", "garage_door", "window", "opening")
 _CHOICES = ("hvac_modes", "options", "available_modes", "operation_list")
 _MORE_CHOICES = ("fan_modes", "preset_modes", "swing_modes", "source_list", "effect_list")
 _LIMITS = ("min", "max", "min_temp", "max_temp", "rgb_color", "fan_speed_list")
@@ -44,6 +62,7 @@ def label(home: Home, entity: Entity) -> str:
     """Return the name, kind and place, with the id only where those are not enough."""
     catalog = home.catalog
     parts = ["/".join(filter(None, (entity.domain, entity.device_class)))]
+    parts += _role_note(entity)
     if area := catalog.area_of(entity):
         parts.append(f"{area.name}, {area.floor.name}" if area.floor else area.name)
     if len(entity.names) > 1:
@@ -58,11 +77,30 @@ def short_label(catalog: Catalog, entity: Entity) -> str:
     said = entity.keys[0] if entity.keys and len(catalog.named[entity.keys[0]]) == 1 else ()
     kind = [part for part in (entity.domain, entity.device_class) if part and part not in said]
     parts = ["/".join(kind)] if kind else []
+    parts += (note for note in _role_note(entity) if note not in said)
     if len(entity.names) > 1:
         parts.append(f"also {', '.join(entity.names[1:4])}")
     if _needs_id(catalog, entity):
         parts.append(f"id {entity.id}")
     return f"{entity.name} ({', '.join(parts)})" if parts else entity.name
+
+
+def _role_note(entity: Entity) -> list[str]:
+    note = _ROLE_NOTES.get(entity.role)
+    return [note] if note and note not in (entity.domain, entity.device_class) else []
+
+
+def is_in_state(state: State, wanted: str) -> bool:
+    """Return whether it is in a state that a model names. A contact that is on is "open"."""
+    return wanted in (state.state, _contact_state(state)) or (
+        wanted == "open" and state.state in ("opening", "closing")
+    )
+
+
+def _contact_state(state: State) -> str | None:
+    if state.domain == "binary_sensor" and state.attributes.get("device_class") in _CONTACT_CLASSES:
+        return {"on": "open", "off": "closed"}.get(state.state)
+    return None
 
 
 def _needs_id(catalog: Catalog, entity: Entity) -> bool:
@@ -100,7 +138,7 @@ def status(hass: HomeAssistant, state: State) -> str:
     """Return the state and the attributes that people ask about, in the units that tools take."""
     if state.domain in _STATELESS and state.state != "unavailable":
         return "ready"
-    parts, attributes = [formatted_state(hass, state)], state.attributes
+    parts, attributes = [_contact_state(state) or formatted_state(hass, state)], state.attributes
     if age := age_of(hass, state.entity_id):
         parts[0] += f" ({age.note()})"
     if state.domain == "todo" and state.state.isdigit():

@@ -2,7 +2,8 @@
 
 import asyncio
 import sys
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from itertools import batched
 from typing import Any
 
@@ -29,14 +30,17 @@ from homeassistant.helpers import intent
 
 from ..agent.request import Caller
 from ..language.text import has_han, words
-from .catalog import Catalog, Entity, Place
+from .catalog import ONLY_BY_NAME, Catalog, Entity, Place, Role
+from .expand import all_members
 from .kinds import KIND_NAMED
 from .opener_names import vocabulary
-from .openers import CLASSIFICATIONS, SEQUENCES, Classification
+from .openers import SEQUENCES
+from .risk import Risk
 from .role_words import clean_name, patterns
-from .roles import is_chosen, judge
+from .roles import Roles, is_chosen, lasting_id
 
 ASSISTANT = "conversation"
+SATELLITES = "satellites"
 
 _BATCH = 100
 _LONGEST_NAME = 100
@@ -50,6 +54,7 @@ class Home:
     catalog: Catalog
     here: Place | None
     """The speaker's room."""
+    risk: Risk
 
     def state(self, entity: Entity) -> State:
         """Return the live state."""
@@ -67,8 +72,13 @@ class HomeIndex:
         self._stale: set[str] = set()
         self._stale_devices: set[str] = set()
         self._unregistered: set[str] = set()
-        self._classifications: dict[str, tuple[object, Classification]] = {}
-        """Which entities open the house, exposed or not. Each is judged when first needed."""
+        self._members: dict[str, set[str]] = {}
+        """What each group holds, to any depth."""
+        self._own_names: dict[str, Mapping[str, list[str]]] = {}
+        """The names that each `name_owner` has taught, by the entity's `lasting_id`."""
+        self._own_catalogs: dict[str, Catalog] = {}
+        self.roles = Roles(hass)
+        self.risk = Risk(self.roles)
         self._places_stale = True
         self._listeners: list[CALLBACK_TYPE] = []
         self._catch_up: asyncio.Handle | None = None
@@ -81,7 +91,6 @@ class HomeIndex:
         """Listen, and read the home a batch at a time."""
         await self._hass.async_add_executor_job(vocabulary)
         await self._hass.async_add_executor_job(patterns)
-        self._hass.data[CLASSIFICATIONS] = self._classifications
         bus = self._hass.bus
         self._listeners = [
             bus.async_listen(EVENT_STATE_CHANGED, self._on_entity, _is_renamed_added_or_removed),
@@ -99,7 +108,6 @@ class HomeIndex:
     @callback
     def stop(self) -> None:
         """Stop listening."""
-        self._hass.data.pop(CLASSIFICATIONS, None)
         while self._listeners:
             self._listeners.pop()()
         if self._catch_up:
@@ -108,18 +116,47 @@ class HomeIndex:
     def view(self, caller: Caller) -> Home:
         """Return what the caller may see."""
         self._refresh()
-        catalog = self._catalog if caller.may(POLICY_READ) else self._limited_catalog(caller)
-        return Home(self._hass, catalog, catalog.areas.get(self._area_id(caller) or ""))
+        catalog = self._whole(caller) if caller.may(POLICY_READ) else self._limited_catalog(caller)
+        return Home(self._hass, catalog, catalog.areas.get(self._area_id(caller) or ""), self.risk)
+
+    def set_corrections(self, corrections: Mapping[str, Role]) -> None:
+        """Replace the roles that admins have set, by `lasting_id`."""
+        before, self.roles.corrections = self.roles.corrections, corrections
+        self._mark_changed(before, corrections)
+
+    def set_own_names(self, owner: str, names: Mapping[str, list[str]]) -> None:
+        """Replace the names that one `name_owner` has taught, by `lasting_id`."""
+        before, self._own_names[owner] = self._own_names.get(owner, {}), names
+        self._mark_changed(before, names)
+
+    def _mark_changed(self, before: Mapping[str, object], now: Mapping[str, object]) -> None:
+        registry = er.async_get(self._hass)
+        changed = (key for key in {*before, *now} if before.get(key) != now.get(key))
+        self._mark(*(er.async_resolve_entity_id(registry, key) for key in changed))
+
+    def _whole(self, caller: Caller) -> Catalog:
+        """Return all that is exposed, with the caller's own names for it."""
+        if not self._own_names.get(owner := name_owner(caller)):
+            return self._catalog
+        if owner not in self._own_catalogs:
+            entities = (self._as_called(owner, e) for e in self._catalog.entities.values())
+            self._own_catalogs[owner] = Catalog(entities, self._catalog.places)
+        return self._own_catalogs[owner]
+
+    def _as_called(self, owner: str, entity: Entity) -> Entity:
+        names = self._own_names[owner].get(lasting_id(self._hass, entity.id))
+        return replace(entity, names=_tidy([*entity.names, *names])) if names else entity
 
     def _limited_catalog(self, caller: Caller) -> Catalog:
         assert caller.user
         # HA makes a new object of a user's permissions whenever they change.
-        permissions, catalog = self._limited_catalogs.get(caller.user.id, (None, None))
+        key = f"{caller.user.id} {name_owner(caller)}"
+        permissions, catalog = self._limited_catalogs.get(key, (None, None))
         if catalog is None or permissions is not caller.user.permissions:
-            entities = self._catalog.entities.values()
+            entities = self._whole(caller).entities.values()
             visible = (entity for entity in entities if caller.may(POLICY_READ, entity.id))
             catalog = Catalog(visible, self._catalog.places)
-            self._limited_catalogs[caller.user.id] = (caller.user.permissions, catalog)
+            self._limited_catalogs[key] = (caller.user.permissions, catalog)
         return catalog
 
     def _area_id(self, caller: Caller) -> str | None:
@@ -162,8 +199,9 @@ class HomeIndex:
     def _mark(self, *entity_ids: str | None) -> None:
         # Rights can go by device or area, so any event may have moved them.
         self._limited_catalogs.clear()
-        self._classifications.clear()  # Each depends on its device's other entities too.
+        self.roles.forget()  # Each depends on its device's other entities too.
         self._stale.update(filter(None, entity_ids))
+        self._stale.update(g for g, ids in self._members.items() if not ids.isdisjoint(entity_ids))
         if self._catch_up is None:
             self._catch_up = self._hass.loop.call_soon(self._refresh_some)
 
@@ -176,7 +214,9 @@ class HomeIndex:
     def _refresh(self, most: int = sys.maxsize) -> None:
         if self._places_stale:
             self._places_stale = False
-            self._catalog.set_places(_places(self._hass))
+            places = _places(self._hass)
+            for catalog in (self._catalog, *self._own_catalogs.values()):
+                catalog.set_places(places)
         while self._stale_devices:
             entries = er.async_entries_for_device(
                 er.async_get(self._hass), self._stale_devices.pop()
@@ -184,11 +224,14 @@ class HomeIndex:
             self._stale.update(entry.entity_id for entry in entries)
         while self._stale and most:
             entity_id, most = self._stale.pop(), most - 1
-            self._catalog.put(entity_id, self._read(entity_id))
+            self._catalog.put(entity_id, entity := self._read(entity_id))
+            for owner, catalog in self._own_catalogs.items():
+                catalog.put(entity_id, entity and self._as_called(owner, entity))
 
     def _read(self, entity_id: str) -> Entity | None:
         hass = self._hass
         self._unregistered.discard(entity_id)
+        self._members.pop(entity_id, None)
         if (state := hass.states.get(entity_id)) is None:
             return None
         if (entry := er.async_get(hass).async_get(entity_id)) is None:
@@ -207,11 +250,18 @@ class HomeIndex:
             tidy,
             area_id,
             sys.intern(str(device_class)) if device_class else None,
-            judge(hass, state),
+            self.roles.of(state),
             *self._clean_names(tidy[0], entry, area),
             device_id=entry.device_id if entry else None,
             chosen=is_chosen(area, entity_id),
+            holds_special=state.domain not in SEQUENCES and self._holds_special(entity_id),
         )
+
+    def _holds_special(self, entity_id: str) -> bool:
+        if members := all_members(self._hass, entity_id):
+            self._members[entity_id] = members
+        states = filter(None, map(self._hass.states.get, members))
+        return any(self.roles.of(state) in ONLY_BY_NAME for state in states)
 
     def _clean_names(
         self, name: str, entry: er.RegistryEntry | None, area: ar.AreaEntry | None
@@ -238,7 +288,15 @@ def _is_renamed_added_or_removed(data: EventStateChangedData) -> bool:
         or new is None
         or old.attributes.get("friendly_name") != new.attributes.get("friendly_name")
         or old.attributes.get("device_class") != new.attributes.get("device_class")
+        or old.attributes.get("entity_id") != new.attributes.get("entity_id")
     )
+
+
+def name_owner(caller: Caller) -> str:
+    """Return whose own names a caller uses: a person's, those of all satellites, or nobody's."""
+    if caller.person:
+        return caller.person.id
+    return SATELLITES if caller.attended and not caller.in_group else ""
 
 
 def _tidy(names: list[str]) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""Entities' approval levels in the entry's options: sets one, and follows renamed entity ids."""
+"""Entities' approval levels and corrected roles in the entry's options, which follow renames."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,10 +10,13 @@ from homeassistant.helpers import entity_registry as er
 from ..agent.effects import Level
 from ..agent.policy import LEVELS
 from ..const import DOMAIN
+from .catalog import Role
+from .roles import lasting_id
 
 # The options list entity ids. Each listed entity's registry entry notes the id that it is listed
 # under, and the note moves with it, so a rename shows even if Achai was not running.
 _NOTE = f"{DOMAIN}_level"
+_ROLES = "roles"
 
 
 @callback
@@ -51,9 +54,23 @@ def set_level(hass: HomeAssistant, entry: ConfigEntry, entity_id: str, level: Le
     _save(hass, entry, listed | ({entity_id: level} if level else {}))
 
 
+def corrected_roles(entry: ConfigEntry) -> dict[str, Role]:
+    """Return the roles that admins have set, by `lasting_id`."""
+    stored = entry.options.get(_ROLES) or {}
+    return {key: Role(role) for key, role in stored.items() if role in Role}
+
+
+@callback
+def set_role(hass: HomeAssistant, entry: ConfigEntry, entity_id: str, role: Role | None) -> None:
+    """Give an entity a role, or with None leave it to Achai's judgement."""
+    roles = {**corrected_roles(entry), lasting_id(hass, entity_id): role}
+    stored = {key: str(value) for key, value in roles.items() if value}
+    hass.config_entries.async_update_entry(entry, options={**entry.options, _ROLES: stored})
+
+
 def without_entity_levels(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the options whose change needs a reload, which entities' levels do not."""
-    return _with(options, {})
+    """Return the options whose change needs a reload, which entities' levels and roles do not."""
+    return _with({key: value for key, value in options.items() if key != _ROLES}, {})
 
 
 def _catch_up(hass: HomeAssistant, entry: ConfigEntry) -> None:

@@ -25,7 +25,7 @@ from ..ha_compat.scripts import intent_script_steps, is_built_in, is_intent_scri
 from ..language import keywords
 from ..language.speech import spoken
 from .index import ASSISTANT
-from .risk import parts_of
+from .risk import Risk
 from .verbs import VERBS
 
 _LOGGER = logging.getLogger(__name__)
@@ -76,11 +76,11 @@ def level_of_intent(handler: intent.IntentHandler) -> Level:
     return Level.CONFIRM
 
 
-def with_step_levels(hass: HomeAssistant, effects: tuple[Effect, ...]) -> tuple[Effect, ...]:
+def with_step_levels(risk: Risk, effects: tuple[Effect, ...]) -> tuple[Effect, ...]:
     """Give the effect of a script or a user's own intent the highest level of its steps."""
     return tuple(
         replace(effect, level=highest(*(part.level for part in parts)))
-        if (parts := parts_of(hass, effect))
+        if (parts := risk.parts_of(effect))
         else effect
         for effect in effects
     )
@@ -96,8 +96,10 @@ def require_whole_home(request: Request, level: Level) -> None:
 class ApiTools:
     """The tool source for one LLM API that an admin chose."""
 
-    def __init__(self, hass: HomeAssistant, api_id: str, api: llm.API | None = None) -> None:
-        self._hass = hass
+    def __init__(
+        self, hass: HomeAssistant, risk: Risk, api_id: str, api: llm.API | None = None
+    ) -> None:
+        self._hass, self._risk = hass, risk
         self._api_id, self._api = api_id, api
 
     async def __call__(self, request: Request) -> Offer:
@@ -164,7 +166,7 @@ class ApiTools:
                 return Result(result.data, result.error, outside=True)
 
             needed = context.level_of_undeclared if _is_undeclared(theirs, level) else level
-            return Plan(with_step_levels(self._hass, _effects(theirs, arguments, needed)), run)
+            return Plan(with_step_levels(self._risk, _effects(theirs, arguments, needed)), run)
 
         return Tool(
             theirs.name,
@@ -197,8 +199,10 @@ class ApiTools:
 class GivenApis:
     """The tool source for the API that an AI Task came with, if any."""
 
-    def __init__(self, hass: HomeAssistant, own: Mapping[str, Sequence[ToolSource]]) -> None:
-        self._hass = hass
+    def __init__(
+        self, hass: HomeAssistant, risk: Risk, own: Mapping[str, Sequence[ToolSource]]
+    ) -> None:
+        self._hass, self._risk = hass, risk
         self._own = own
         """Our own tools that stand in for those of an API, by its id."""
 
@@ -210,7 +214,7 @@ class GivenApis:
         for api_id in request.conversation_id.split("|")[1:]:
             sources += self._own.get(api_id, ())
             if api_id != DOMAIN:
-                sources.append(ApiTools(self._hass, api_id, given.get(api_id)))
+                sources.append(ApiTools(self._hass, self._risk, api_id, given.get(api_id)))
         toolbox = Toolbox(sources, request)
         tools = await toolbox.everything()
         if sum(tool.listed for tool in tools) > _MOST_ALWAYS_SHOWN:

@@ -1,4 +1,7 @@
-"""Whether a switch, button or cover opens the house, by what Home Assistant knows of it."""
+"""Whether a switch, button or cover opens the house, by what Home Assistant knows of it.
+
+This is the evidence for `Role.OPENER`. Ask `Roles`, which also knows what an admin has corrected.
+"""
 
 import re
 from typing import NamedTuple
@@ -8,7 +11,6 @@ from homeassistant.helpers import area_registry as ar
 from homeassistant.helpers import device_registry as dr
 from homeassistant.helpers import entity_registry as er
 from homeassistant.helpers import intent
-from homeassistant.util.hass_dict import HassKey
 
 from ..const import DOMAIN
 from ..ha_compat.scripts import wrapped_switch
@@ -24,9 +26,6 @@ class Classification(NamedTuple):
     evidence: str = ""
     harmless: bool = False
 
-
-CLASSIFICATIONS: HassKey[dict[str, tuple[object, Classification]]] = HassKey(f"{DOMAIN}_verdicts")
-"""The index keeps these, and empties them when a registry changes."""
 
 RELAYS = frozenset({"switch", "button", "input_button", "input_boolean"})
 COVERS = frozenset({"cover", "valve"})
@@ -49,14 +48,6 @@ _HARMLESS = Classification(harmless=True)
 
 def classify(hass: HomeAssistant, state: State) -> Classification:
     """Return what the entity itself is, apart from any members or steps."""
-    known, attributes = hass.data.get(CLASSIFICATIONS, {}), state.attributes
-    key = (state.name, attributes.get("icon"), attributes.get("device_class"), hass.config.language)
-    if (kept := known.get(state.entity_id)) is None or kept[0] != key:
-        kept = known[state.entity_id] = (key, _classify(hass, state))
-    return kept[1]
-
-
-def _classify(hass: HomeAssistant, state: State) -> Classification:
     entry = er.async_get(hass).async_get(state.entity_id)
     device_class = state.attributes.get("device_class")
     if state.domain in COVERS and device_class:

@@ -5,18 +5,27 @@ A model's slip is forgiven if only one meaning remains, but the target is never 
 
 import difflib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..agent.phrasebook import Phrasebook
 from ..agent.tool import ToolError
 from ..language.text import words
-from .catalog import Catalog, Entity
+from .catalog import Catalog, Entity, Role
 from .describe import label
 from .index import Home
+from .sparing import is_named_by, meant_by, only_by_name
+from .steps import spoken_name
 from .target import EVERYWHERE, HERE, Target
 
 MOST_CANDIDATES = 8
+_CONTACTS = {
+    "door": (Role.DOOR_CONTACT, Role.CONTACT),
+    "window": (Role.WINDOW_CONTACT, Role.CONTACT),
+    "opening": (Role.DOOR_CONTACT, Role.WINDOW_CONTACT, Role.CONTACT),
+}
+_BESIDE_THE_POINT = (Role.CHILD_LOCK, Role.INDICATOR, Role.DEVICE_CONTACT)
 _NOT_EXPOSED = "It may not exist, or may not be exposed to Assist."
+_SPARED = "Act on those that are near only if the user has named them."
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +39,9 @@ class Resolver:
     domains: frozenset[str]
     """What the verb is for, when nothing is named."""
     single: bool = False
+    """See `Verb.single`."""
     active: frozenset[str] = frozenset()
+    """See `Verb.active`."""
 
     def resolve(self, target: Target) -> list[Entity]:
         """Return the entities, or raise an error that lists the nearest candidates."""
@@ -52,12 +63,16 @@ class Resolver:
                     return [entity for part in parts for entity in self._named(part, target)]
             else:
                 raise self._not_found(name, f"No device is named {name[:80]}.")
+        special = only_by_name(catalog)
+        if not (meant := [e for e in named if e.id not in special or is_named_by(e, name)]):
+            raise self._not_found(name, f"No device is named {name[:80]}. {_SPARED}", named)
+        named = meant
         if not (placed := [entity for entity in named if target.is_in_place(entity)]):
             raise self._not_found(name, f"{name} is not in that area or on that floor.", named)
         if target.unknown_floors and any(self._on_a_floor(entity) for entity in placed):
             raise self._no_place(target.unknown_floors[0])
         # A wrong device class is a slip. A wrong domain may mean a namesake that we cannot see.
-        in_domain = [e for e in placed if not target.domains or e.domain in target.domains]
+        in_domain = [e for e in placed if target.is_in_domain(e)]
         if not in_domain and target.domains - {"switch"}:
             raise self._not_found(name, f"{name} is not of that domain.", placed)
         of_kind = in_domain or placed
@@ -79,16 +94,10 @@ class Resolver:
             domains = sorted(catalog.in_domain.keys() & self.domains)
             raise ToolError(f"{target.unknown_kinds[0][:80]} is not a domain.", domains=domains)
         placed = bool(target.areas or target.floors)
+        ids = set[str]().union(*(meant_by(catalog, d) for d in target.domains or self.domains))
         if placed:
-            ids = catalog.ids_in(target.areas or target.floors)
-        else:
-            domains = list(target.domains or self.domains)
-            ids = set().union(*(catalog.in_domain.get(domain, ()) for domain in domains))
-        there = [
-            entity
-            for entity in catalog.get(ids)
-            if entity.domain in (target.domains or self.domains) and target.is_in_place(entity)
-        ]
+            ids &= catalog.ids_in(target.areas or target.floors)
+        there = [entity for entity in catalog.get(ids) if target.is_in_place(entity)]
         if not (of_kind := target.of_kind(there) or _only_valve(there, target)):
             speech = self.phrases.say("none_found")
             near = self._labels([entity for entity in there if self.can(entity)])
@@ -146,12 +155,12 @@ class Resolver:
     def _cannot(self, entities: Sequence[Entity]) -> ToolError:
         return ToolError(
             "The device cannot do this, or not with this value.",
-            speech=self.phrases.say("cannot", name=entities[0].name),
+            speech=self.phrases.say("cannot", name=spoken_name(self.home, entities[0])),
             devices=self._labels(entities),
         )
 
     def _ambiguous(self, entities: Sequence[Entity], message: str) -> ToolError:
-        options = self.phrases.join([entity.name for entity in entities[:4]], "or")
+        options = self.phrases.join([spoken_name(self.home, e) for e in entities[:4]], "or")
         speech = self.phrases.say("which", options=options)
         return ToolError(message, speech=speech, candidates=self._labels(entities))
 
@@ -214,7 +223,7 @@ def find(home: Home, target: Target) -> list[Entity]:
     if target.areas or target.floors:
         found = [entity for entity in found if target.is_in_place(entity)]
     if target.domains or target.classes:
-        found = target.of_kind(found) or (found if target.names else [])
+        found = _of_kind(target, found) or (found if target.names else [])
     if not found:
         near = nearest(catalog, " ".join(target.names), lambda _: True)
         raise ToolError(
@@ -222,3 +231,26 @@ def find(home: Home, target: Target) -> list[Entity]:
             near=[label(home, entity) for entity in near],
         )
     return found
+
+
+def _of_kind(target: Target, entities: list[Entity]) -> list[Entity]:
+    """Keep what a look at a kind means: by role, whatever class a contact reports."""
+    roles = {role for name in target.classes for role in _CONTACTS.get(name, ())}
+    contacts = {role for found in _CONTACTS.values() for role in found}
+    if "door" in target.classes:
+        target = replace(target, classes=target.classes | {"garage", "gate"})
+    fitting = {entity.id for entity in target.of_kind(entities)}
+    wants_sensors = target.domains != {"cover"}
+    found = [
+        entity
+        for entity in entities
+        if (
+            entity.role in roles and wants_sensors
+            if roles and entity.role in contacts
+            else entity.id in fitting
+        )
+    ]
+    if target.names:
+        return found
+    # To a model, an unlocked child lock reads as a house that is not locked.
+    return [entity for entity in found if entity.role not in _BESIDE_THE_POINT] or found

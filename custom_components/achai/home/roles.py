@@ -1,5 +1,6 @@
 """Works out what an entity is: from its domain, class, category and device, and last its name."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from homeassistant.core import HomeAssistant, State
@@ -7,11 +8,15 @@ from homeassistant.helpers import area_registry as ar
 from homeassistant.helpers import device_registry as dr
 from homeassistant.helpers import entity_registry as er
 
+from ..ha_compat.scripts import wrapped_switch
 from .catalog import Role
-from .openers import COVERS, RELAYS, classify
+from .openers import COVERS, RELAYS, Classification, classify
 from .role_words import plain, says, without
 
 _SWITCHES = ("switch", "input_boolean")
+_MAY_OPEN = RELAYS | COVERS | {"light"}
+_SWITCHED = (Role.LIGHT, Role.INDICATOR, Role.FAN, Role.APPLIANCE, Role.ESSENTIAL, Role.SETTING)
+_CONTACTS = (Role.DOOR_CONTACT, Role.WINDOW_CONTACT, Role.CONTACT, Role.DEVICE_CONTACT)
 _PRESENCE = ("motion", "occupancy", "presence")
 _CLIMATE = {
     "temperature": (Role.ROOM_TEMPERATURE, Role.OUTDOOR_TEMPERATURE, Role.DEVICE_TEMPERATURE),
@@ -66,19 +71,77 @@ class _Facts:
         )
 
 
-def judge(hass: HomeAssistant, state: State) -> Role:
-    """Return the role that the evidence gives an entity."""
-    domain = state.domain
-    if domain in RELAYS | COVERS | {"light"} and classify(hass, state).reason:
-        return Role.OPENER
-    if domain in ("person", "device_tracker"):
-        return Role.PRESENCE
-    facts = _facts(hass, state)
-    if rule := _RULES.get(domain):
-        return rule(facts)
-    if facts.is_secondary:
-        return Role.SETTING
-    return Role.FAN if domain == "fan" else Role.OTHER
+class Roles:
+    """Gives any entity its role, whether it is exposed or not. An admin's correction wins."""
+
+    def __init__(self, hass: HomeAssistant) -> None:
+        self.hass = hass
+        self.corrections: Mapping[str, Role] = {}
+        """By `lasting_id`."""
+        self._openers: dict[str, tuple[object, Classification]] = {}
+
+    def of(self, state: State) -> Role:
+        """Return the role."""
+        if corrected := self.corrected(state.entity_id):
+            return corrected
+        if state.domain in _MAY_OPEN and self.opener(state).reason:
+            return Role.OPENER
+        if state.domain in ("person", "device_tracker"):
+            return Role.PRESENCE
+        facts = _facts(self.hass, state)
+        if rule := _RULES.get(state.domain):
+            return rule(facts)
+        if facts.is_secondary:
+            return Role.SETTING
+        if state.domain == "fan":
+            return Role.ESSENTIAL if says(facts.name, "essential") else Role.FAN
+        return Role.OTHER
+
+    def corrected(self, entity_id: str) -> Role | None:
+        """Return the role that an admin gave it, if any."""
+        return self.corrections.get(lasting_id(self.hass, entity_id)) if self.corrections else None
+
+    def opener(self, state: State) -> Classification:
+        """Return whether the entity itself opens the house, and why."""
+        if corrected := self.corrected(state.entity_id):
+            opens = corrected is Role.OPENER
+            return Classification("role") if opens else Classification(harmless=True)
+        for switch in wrapped_switch(self.hass, state.entity_id) if self.corrections else ():
+            if self.corrected(switch) is Role.OPENER:
+                return Classification("reaches", switch)
+        attributes, language = state.attributes, self.hass.config.language
+        key = (state.name, attributes.get("icon"), attributes.get("device_class"), language)
+        if (kept := self._openers.get(state.entity_id)) is None or kept[0] != key:
+            kept = self._openers[state.entity_id] = (key, classify(self.hass, state))
+        return kept[1]
+
+    def forget(self) -> None:
+        """Drop what is cached, after a change to a registry."""
+        self._openers.clear()
+
+
+def choices(state: State) -> tuple[Role, ...]:
+    """Return the roles that an admin may give an entity, which is none for most domains."""
+    kind = str(state.attributes.get("device_class"))
+    if state.domain == "sensor":
+        return _CLIMATE.get(kind, ())
+    if state.domain == "binary_sensor":
+        return (*_CONTACTS, Role.PRESENCE, Role.OTHER)
+    if state.domain in (*_SWITCHES, "light"):
+        return (*_SWITCHED, Role.OPENER, Role.OTHER)
+    if state.domain == "lock":
+        return (Role.DOOR_LOCK, Role.CHILD_LOCK)
+    if state.domain == "fan":
+        return (Role.FAN, Role.ESSENTIAL, Role.SETTING)
+    if state.domain in _MAY_OPEN:
+        return (Role.OPENER, Role.ESSENTIAL, Role.SETTING, Role.OTHER)
+    return ()
+
+
+def lasting_id(hass: HomeAssistant, entity_id: str) -> str:
+    """Return the entity's id in the registry, which survives a rename, or else its entity id."""
+    entry = er.async_get(hass).async_get(entity_id)
+    return entry.id if entry else entity_id
 
 
 def is_chosen(area: ar.AreaEntry | None, entity_id: str) -> bool:
@@ -95,7 +158,7 @@ def _facts(hass: HomeAssistant, state: State) -> _Facts:
     own = (entry.translation_key, entry.original_name) if entry and device else ()
 
     def read(*parts: str | None) -> str:
-        text = plain(" ".join(filter(None, parts)))
+        text = without(plain(" ".join(filter(None, parts))), "place")
         room = plain(area.name) if area else ""
         # An area may itself be called "Aquarium", and then the word still counts.
         is_room = " " in room or room.endswith(("room", "raum", "室", "房", "间", "厅"))
@@ -134,10 +197,12 @@ def _switch(facts: _Facts) -> Role:
     if facts.is_secondary or says(names, "setting"):
         return Role.SETTING
     called = [name, *facts.aliases]
-    if any(says(each, "is_light") and not says(each, "not_light") for each in called):
-        return Role.LIGHT
-    if says(" | ".join([*called, facts.device]), "essential"):
+    lights = [says(each, "is_light") and not says(each, "not_light") for each in called]
+    # An "Aquarium Light" is a light, but no alias makes one of the fridge's plug.
+    if not lights[0] and says(" | ".join([*called, facts.device]), "essential"):
         return Role.ESSENTIAL
+    if any(lights):
+        return Role.LIGHT
     if any(says(each, "is_fan") for each in called):
         return Role.FAN
     if facts.device_class == "outlet" or says(name, "plug", "appliance"):
@@ -147,12 +212,15 @@ def _switch(facts: _Facts) -> Role:
 
 def _lock(facts: _Facts) -> Role:
     name = facts.name
-    if facts.is_secondary or says(facts.own, "child_lock") or says(name, "setting"):
+    own = says(facts.own, "child_lock") and not says(facts.own, "door")
+    if facts.is_secondary or own or says(name, "setting"):
         return Role.CHILD_LOCK
-    # "Kids Room Door" and "Car Port Gate" are doors, and "Washer Door" is not.
     if says(f"{name} | {facts.device}", "appliance"):
         return Role.CHILD_LOCK
-    if says(name, "child_lock", "not_a_door") and not says(_last_word(name), "door"):
+    if says(name, "not_a_door"):
+        return Role.CHILD_LOCK
+    # A "Kids Room Door" is a door.
+    if says(name, "child_lock") and not says(_last_word(name), "door"):
         return Role.CHILD_LOCK
     # The lock of a garage opener shuts out its remotes, and leaves the door as it is.
     if facts.has_sibling("garage", "outlet", "climate", "fan", "humidifier", "vacuum"):
@@ -172,7 +240,9 @@ def _binary_sensor(facts: _Facts) -> Role:
         return Role.PRESENCE
     if kind not in ("door", "garage_door", "window", "opening"):
         return Role.OTHER
-    if says(f"{name} | {facts.device}", "appliance") or says(name, "not_a_door"):
+    if says(f"{name} | {facts.device}", "appliance", "not_a_door") and not says(
+        without(name, "reading"), "window"
+    ):
         return Role.DEVICE_CONTACT
     if kind == "garage_door":
         return Role.DOOR_CONTACT

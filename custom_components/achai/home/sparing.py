@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ..language.text import has_han
+from ..language.text import has_han, words
 from .catalog import ONLY_BY_NAME, Catalog, Entity, Role
 from .role_words import says
 
@@ -14,13 +14,15 @@ _NAMED_BY = {
     Role.SETTING: ("setting",),
     Role.DEVICE_CONTACT: ("appliance", "not_a_door"),
 }
-_ROLE_OF_DOMAIN = {"light": Role.LIGHT, "fan": Role.FAN}
+ROLE_OF_DOMAIN = {"light": Role.LIGHT, "fan": Role.FAN}
 
 
 def only_by_name(catalog: Catalog) -> frozenset[str]:
     """Return the entities that are meant only when they are named."""
     if "only by name" not in catalog.derived:
-        catalog.derived["only by name"] = frozenset(catalog.ids_with(ONLY_BY_NAME))
+        catalog.derived["only by name"] = frozenset(
+            catalog.ids_with(ONLY_BY_NAME) | catalog.special_groups()
+        )
     ids: frozenset[str] = catalog.derived["only by name"]
     return ids
 
@@ -31,10 +33,17 @@ def says_role(entity: Entity, said: Iterable[str]) -> bool:
     return says(" ".join(text.split()), *_NAMED_BY.get(entity.role, ()))
 
 
+def is_named_by(entity: Entity, name: str) -> bool:
+    """Return whether a tool's `name` singles it out, as "the plug" does not the fridge's."""
+    said = words(name)
+    whole = any(set(said).issuperset(key) for key in entity.keys)
+    return name in (entity.id, *entity.names) or whole or says_role(entity, said)
+
+
 def meant_by(catalog: Catalog, domain: str) -> set[str]:
     """Return what a tool's `domain` means without a name. A switch that is a light is a light."""
     ids = set(catalog.in_domain.get(domain, ()))
-    if role := _ROLE_OF_DOMAIN.get(domain):
+    if role := ROLE_OF_DOMAIN.get(domain):
         ids |= catalog.ids_with([role])
         ids -= catalog.ids_with({Role.LIGHT, Role.FAN, Role.APPLIANCE, Role.OPENER} - {role})
     return ids - only_by_name(catalog)

@@ -25,7 +25,6 @@ from .catalog import Entity
 from .describe import status
 from .expand import leaves_of
 from .index import ASSISTANT, Home
-from .risk import level_of
 from .snapshot import CONTEXT, snapshot, snapshots
 
 _LOGGER = logging.getLogger(__name__)
@@ -81,9 +80,9 @@ def plan_steps(home: Home, request: Request, steps: Sequence[tuple[Entity, Step]
     effects = []
     for entity, step in steps:
         if not request.caller.may(POLICY_CONTROL, entity.id):
-            speech = request.phrases.say("not_permitted", name=entity.name)
+            speech = request.phrases.say("not_permitted", name=spoken_name(home, entity))
             raise ToolError(f"This user may not control {entity.name}.", speech=speech)
-        level = level_of(home.hass, home.state(entity), step.service.rpartition(".")[2], step.data)
+        level = home.risk.level_of(home.state(entity), step.service.rpartition(".")[2], step.data)
         if step.is_intent and _is_overridden(home.hass, step.service):
             level = highest(level, Level.CONFIRM)
         action = step.service if "." in step.service else f"{entity.domain}.{step.service}"

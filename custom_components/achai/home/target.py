@@ -10,6 +10,7 @@ from ..language.text import words
 from .catalog import Catalog, Entity, Place
 from .index import Home
 from .kinds import device_words
+from .sparing import ROLE_OF_DOMAIN
 
 HERE = "here"
 EVERYWHERE = "whole house"
@@ -52,13 +53,21 @@ class Target:
             for places in (self.areas, self.floors)
         )
 
+    def is_in_domain(self, entity: Entity) -> bool:
+        """Return whether it is of the named domains, as a switch that works a lamp is a light."""
+        return (
+            not self.domains
+            or entity.domain in self.domains
+            or any(ROLE_OF_DOMAIN.get(domain) is entity.role for domain in self.domains)
+        )
+
     def of_kind(self, entities: Iterable[Entity]) -> list[Entity]:
         """Keep the named domains and device classes. A class binds only its own domain."""
         bound = {_DOMAIN_OF_CLASS.get(name, "") for name in self.classes}
         return [
             entity
             for entity in entities
-            if (not self.domains or entity.domain in self.domains)
+            if self.is_in_domain(entity)
             and (
                 entity.device_class in self.classes
                 or not self.classes

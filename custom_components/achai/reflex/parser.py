@@ -14,7 +14,6 @@ from ..agent.toolbox import UNDO
 from ..agent.turn import Match, Turn
 from ..home.catalog import Entity
 from ..home.index import Home, HomeIndex
-from ..home.risk import is_guarded
 from ..home.steps import spoken_name
 from ..home.target import SLOTS
 from ..language.text import words
@@ -187,7 +186,7 @@ async def _planned(turn: Turn, home: Home, result: Parsed, *, misheard: bool) ->
         except ToolError as err:
             return _not_understood(err.result.speech or turn.request.phrases.say("bad_value"))
         states = (home.hass.states.get(effect.target) for effect in plan.effects)
-        if misheard and any(state and is_guarded(home.hass, state) for state in states):
+        if misheard and any(state and home.risk.is_guarded(state) for state in states):
             return None
     return Match(slip + calls, result.reply)
 

@@ -62,7 +62,7 @@ class IntentTools:
             run = partial(self._run, handler.intent_type, context.request, arguments)
             effects = opaque_effects(name, _title(handler), arguments, level)
             lasting = handler.intent_type in _CANCELS
-            return Plan(with_step_levels(self._hass, effects), run, lasting=lasting)
+            return Plan(with_step_levels(self._index.risk, effects), run, lasting=lasting)
 
         own_words = keywords("devices", name) if handler.intent_type in _WITH_KEYWORDS else ""
         return Tool(

@@ -81,7 +81,10 @@ _HINTS = {
     "car": ("garage_door gate", ""),
 }
 _POWERED = "light switch fan media_player climate"
-_OPENINGS = "cover valve binary_sensor/door binary_sensor/window binary_sensor/garage_door"
+_OPENINGS = (
+    "cover valve binary_sensor/door binary_sensor/window binary_sensor/garage_door "
+    "binary_sensor/opening"
+)
 # For each entry of `[state_hints]`: its states, and where to look if nothing else is named.
 _STATES = {
     "on": (

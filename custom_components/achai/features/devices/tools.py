@@ -19,10 +19,10 @@ from ...agent.request import Request
 from ...agent.tool import Plan, Result, Tool, ToolContext, ToolError, object_schema, schema_of, tool
 from ...agent.toolbox import Offer
 from ...home.catalog import Entity
-from ...home.describe import LOOK_UP, describe
+from ...home.describe import LOOK_UP, describe, is_in_state
 from ...home.index import Home, HomeIndex
 from ...home.resolver import Resolver, find
-from ...home.steps import Step, plan_steps
+from ...home.steps import Step, plan_steps, spoken_name
 from ...home.target import SLOTS, Target, read_target
 from ...home.verbs import VERBS
 from ...home.verbs.verb import OutOfRangeError, Verb, is_in
@@ -81,7 +81,9 @@ def _tool(index: HomeIndex, verb: Verb) -> Tool:
         for entity in resolver.resolve(read_target(home, slots)):
             if isinstance(step := step_for(entity), OutOfRangeError):
                 limits = {"low": f"{step.low:g}", "high": f"{step.high:g}"}
-                speech = request.phrases.say("out_of_range", name=entity.name, **limits)
+                speech = request.phrases.say(
+                    "out_of_range", name=spoken_name(home, entity), **limits
+                )
                 raise ToolError(f"{entity.name}: {step}.", speech=speech)
             assert step
             steps.append((entity, step))
@@ -127,7 +129,7 @@ def live_context_tool(index: HomeIndex) -> Tool:
         home = index.view(context.request.caller)
         found = find(home, _target(home, name, area, floor, domain, device_class))
         if state:
-            found = [entity for entity in found if home.state(entity).state == state.casefold()]
+            found = [e for e in found if is_in_state(home.state(e), state.casefold())]
         return _page(home, found, offset)
 
     return get_live_context

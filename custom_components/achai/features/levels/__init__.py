@@ -1,6 +1,7 @@
-"""Approval levels: where admins see and set which entities, devices and tools ask first."""
+"""Where admins see and set which entities, devices and tools ask first, and correct roles."""
 
-from ..base.feature import Feature
+from ...home.levels import corrected_roles
+from ..base.feature import Feature, Shared
 from .flow import LevelSteps
 from .websocket import COMMANDS
 
@@ -10,3 +11,7 @@ class LevelsFeature(Feature):
 
     commands = COMMANDS
     option_steps = (LevelSteps,)
+
+    def __init__(self, shared: Shared) -> None:
+        self.shared = shared
+        shared.index.set_corrections(corrected_roles(shared.entry))

@@ -22,9 +22,9 @@ from ...agent.ages import Age, track_age
 from ...agent.effects import Level
 from ...const import DOMAIN
 from ...home.index import ASSISTANT
-from ...home.risk import require_level
 from ...home.steps import RETAINED
 from ...language import TranslatedError, keywords
+from ..base.feature import shared_of
 from .device import Device, Value
 from .live import LiveDevice
 
@@ -61,7 +61,9 @@ class DeviceEntity(Entity):
         self.async_on_remove(self._live.watch(self.async_write_ha_state))
         self.async_on_remove(track_age(self.hass, self.entity_id, self._age))
         if self._device.approval is not Level.ALLOW:
-            self.async_on_remove(require_level(self.hass, self.entity_id, self._device.approval))
+            assert self.platform.config_entry
+            risk = shared_of(self.platform.config_entry).index.risk
+            self.async_on_remove(risk.require_level(self.entity_id, self._device.approval))
 
     def _age(self) -> Age | None:
         return self._live.age if self.available else None

@@ -15,7 +15,6 @@ from ...agent.toolbox import Offer
 from ...home.catalog import Entity
 from ...home.index import Home, HomeIndex
 from ...home.resolver import nearest
-from ...home.risk import level_of
 from ...home.snapshot import snapshots
 from ...language import TranslatedError, keywords, translate
 from ...language.text import words
@@ -158,7 +157,7 @@ class MqttTools:
         said = _spoken_value(live.device, value, request)
         verb = ("turn_on" if value else "turn_off") if isinstance(value, bool) else "set"
         # The entity carries the level too, but not while it is still being added.
-        level = highest(live.device.approval, level_of(home.hass, home.state(entity), verb, {}))
+        level = highest(live.device.approval, home.risk.level_of(home.state(entity), verb, {}))
         effect = Effect(entity.id, entity.name, "iot__set", {"value": value}, level, verb, said)
 
         async def run() -> Result:

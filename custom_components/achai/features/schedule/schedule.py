@@ -15,7 +15,7 @@ from ...agent.effects import Effect, Level
 from ...agent.encoding import Json
 from ...agent.entities import call_with_current_ids, moves, registry_ids, renamed, with_registry_ids
 from ...agent.request import Caller, Request
-from ...home.risk import parts_of
+from ...home.risk import default_parts
 from ...language import TranslatedError, translate
 from ...reflex.times import DAYS
 
@@ -181,12 +181,16 @@ class Schedule:
         """Return it with its entities' registry ids, so that it can follow them when renamed."""
         registered = registry_ids(hass, filter(None, [self.origin.satellite_id]))
         return replace(
-            self, granted=with_registry_ids(hass, self.granted, parts_of), registered=registered
+            self,
+            granted=with_registry_ids(hass, self.granted, default_parts(hass)),
+            registered=registered,
         )
 
     def with_current_ids(self, hass: HomeAssistant) -> Schedule:
         """Return it with the entity ids that its entities have now."""
-        arguments, granted = call_with_current_ids(hass, self.arguments, self.granted, parts_of)
+        arguments, granted = call_with_current_ids(
+            hass, self.arguments, self.granted, default_parts(hass)
+        )
         satellite = renamed(self.origin.satellite_id, moves(hass, self.registered))
         origin = replace(self.origin, satellite_id=satellite)
         return replace(self, arguments=arguments, granted=granted, origin=origin)

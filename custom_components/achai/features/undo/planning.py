@@ -17,7 +17,7 @@ from ...agent.tool import Plan, Result, ToolContext, ToolError
 from ...agent.toolbox import UNDO
 from ...home.catalog import Entity
 from ...home.index import Home
-from ...home.risk import parts_of
+from ...home.risk import default_parts
 from ...home.snapshot import snapshot
 from ...home.steps import Step, plan_steps, spoken_name
 from ...language import TranslatedError, translate
@@ -44,7 +44,10 @@ async def plan_undo(
     """Return the plan, or raise `ToolError` if something stays and nothing can be put back."""
     request, phrases = context.request, context.request.phrases
     others = [
-        replace(call, effects=tuple(with_current_ids(hass, e, parts_of) for e in call.effects))
+        replace(
+            call,
+            effects=tuple(with_current_ids(hass, e, default_parts(hass)) for e in call.effects),
+        )
         for call in calls
         if call.tool != UNDO
     ]

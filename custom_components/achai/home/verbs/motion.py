@@ -12,6 +12,8 @@ from .verb import Change, Percent, has, is_in, near, verb
 
 def move(state: State, position: int) -> Step | None:
     """Open, close or position a cover or a valve. Their features have the same numbers."""
+    if _only_tilts(state):
+        return _tilt(state, position)
     domain = state.domain
     positioned = has(state, CoverEntityFeature.SET_POSITION)
     there = near("current_position", position, 2)
@@ -25,13 +27,35 @@ def move(state: State, position: int) -> Step | None:
     return Step(f"set_{domain}_position", said, there, {"position": position}, f"{position}%")
 
 
+def _only_tilts(state: State) -> bool:
+    travels = CoverEntityFeature.OPEN | CoverEntityFeature.CLOSE | CoverEntityFeature.SET_POSITION
+    return state.domain == "cover" and not has(state, travels)
+
+
+def _tilt(state: State, position: int) -> Step | None:
+    """Open, close or set a blind whose slats turn, but which does not go up or down."""
+    reports = state.attributes.get("current_tilt_position") is not None
+    there = near("current_tilt_position", position, 2) if reports else None
+    if position == 100 and has(state, CoverEntityFeature.OPEN_TILT):
+        # Some slats are fully open at 50, so any change may be the right one.
+        return Step("open_cover_tilt", "open")
+    if position == 0 and has(state, CoverEntityFeature.CLOSE_TILT):
+        return Step("close_cover_tilt", "close", there)
+    if not has(state, CoverEntityFeature.SET_TILT_POSITION):
+        return None
+    said = {0: "close", 100: "open"}.get(position, "set")
+    return Step("set_cover_tilt_position", said, there, {"tilt_position": position}, f"{position}%")
+
+
 @verb("intent__HassSetPosition", "cover valve", "name area position", needs="position", core=True)
 def set_position(
     state: State, position: Percent | None = None, position_step: Change | None = None
 ) -> Step | None:
     """Set how far a cover or valve is open, in percent."""
     if position is None:
-        now = state.attributes.get("current_position")
+        now = state.attributes.get(
+            "current_tilt_position" if _only_tilts(state) else "current_position"
+        )
         if position_step is None or not isinstance(now, int | float):
             return None
         position = min(100, max(0, round(now + position_step)))
@@ -53,6 +77,8 @@ def stop(state: State) -> Step | None:
     match state.domain:
         case "cover" | "valve" if has(state, CoverEntityFeature.STOP):
             return Step(f"stop_{state.domain}", "stop")
+        case "cover" if has(state, CoverEntityFeature.STOP_TILT):
+            return Step("stop_cover_tilt", "stop")
         case "vacuum" if has(state, VacuumEntityFeature.STOP):
             return Step("stop", "stop", is_in("idle", "docked", "paused"))
         case "lawn_mower" if has(state, LawnMowerEntityFeature.STOP):

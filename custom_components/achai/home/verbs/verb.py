@@ -34,11 +34,17 @@ class Verb:
     shown: tuple[str, ...]
     """The arguments that a model is told of. It may pass the others too."""
     single: bool
-    """With no name or place, it means one device: the only one, the active one or the nearest."""
+    """If a call names no device or place, pick one instead of asking: "pause" needs no name.
+
+    The pick is a device in an `active` state, or else the one in the speaker's room.
+    """
     active: frozenset[str]
-    """The states of the device that is most likely meant."""
+    """Where several devices fit, prefer those in these states: "pause" prefers "playing"."""
     needs: str = ""
-    """An argument that is required, unless a relative change is given instead."""
+    """The argument that a model is told is required, such as `position`.
+
+    A call may give another of the verb's arguments instead, such as `position_step`, but not none.
+    """
 
 
 def verb(
