@@ -22,6 +22,8 @@ def no_origins():
     """In debug mode asyncio notes the stack of every future, which is slow. Its checks stay on."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(asyncio.format_helpers, "extract_stack", lambda *_: traceback.StackSummary())
+        # The C futures and tasks hold this very function, and call it with no arguments.
+        patch.setattr(traceback.extract_stack, "__defaults__", (None, 1))
         yield
 
 
