@@ -8,6 +8,7 @@
 3. `commands.py` and `questions.py` each try a reading. A command is split into clauses and noun
    phrases (`clauses.py`), each clause's words become an `Action` (`actions.py`), its noun phrases
    become entities (`targets.py`), and the two become calls (`calls.py`).
+   A question is answered (`answers.py`) from the entities that can tell (`evidence.py`).
 4. A reading ends in one of the results below, or in `NoParseError`. The cheapest reading with a
    result wins, unless an equally cheap one has a different result.
 

@@ -36,6 +36,7 @@ Targets
 Questions
 - `is`, `what`, `whether`, `which`, `count`, `any` and `or` ask. An `aside` ("still") is skipped.
 - `state`, `items`, `weather`, `wet`, `today` and `outside` say what about.
+- `people` asks about persons, and `everyone` about all of them. A `target` is what was set.
 - A word marked `last` ends a question, and is a negation anywhere else.
 """
 

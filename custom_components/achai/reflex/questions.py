@@ -5,19 +5,20 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from ..agent.tool import Result
-from ..home.catalog import Catalog, Entity, with_phrase
+from ..home.catalog import Entity, Role, with_phrase
 from ..home.describe import LOOK_UP
-from ..home.kinds import KINDS, members
-from . import Ambiguous, NoDeviceError, NoParseError, Parsed, ParseResult
+from ..home.kinds import KIND_NAMED, KINDS, members
+from ..home.sparing import only_by_name
+from . import Ambiguous, NoDeviceError, NoParseError, Parsed, ParseResult, evidence
 from .answers import Answers
 from .clauses import LINKS, NOUNS, TARGETS, NounPhrase, parse_noun_phrase, strip_filler
-from .lattice import Reading, Span
+from .lattice import Reading, Span, places_holding
 from .lexicon import LEXICON
 from .targets import TargetResolver
 
 _OWN_TAGS = (
     *("is", "what", "whether", "which", "count", "any", "or", "aside", "comma"),
-    *("state", "setting", "measure", "weather", "today", "outside", "items"),
+    *("state", "setting", "measure", "weather", "today", "outside", "items", "people"),
 )
 _ASKING = ("what", "whether", "which", "count", "question")
 _MEASURED = ("temperature", "humidity", "battery")
@@ -28,8 +29,8 @@ _DOMAINS_OF = {
     "position": "cover valve",
     "speed": "fan",
     "mode": "climate",
-    "locked": "lock",
-    "unlocked": "lock",
+    "home": "person device_tracker",
+    "away": "person device_tracker",
     "playing": "media_player",
     "docked": "vacuum lawn_mower",
     "cleaning": "vacuum",
@@ -38,7 +39,7 @@ _SWITCHED = (
     "binary_sensor climate cover fan group humidifier input_boolean lawn_mower light lock "
     "media_player remote siren switch vacuum valve water_heater"
 ).split()
-_OPENING = ("cover", "valve", "lock", "binary_sensor")
+_WAYS_IN = (KINDS["door"], KINDS["window"])
 _VALUED = "counter input_number input_select number person select sensor".split()
 _OUTSIDE = [key for key, meanings in LEXICON.items() if any("outside" in m for m in meanings)]
 _MOST_VALUES = 4
@@ -72,19 +73,29 @@ class QuestionParser:
         if any(span.has("last") for span in core[:-1]):
             raise NoParseError
         phrase = parse_noun_phrase([span for span in core if not span.has("aside", "comma")])
-        setting = next(iter(settings), "")
+        return self._by_subject(phrase, tags, next(iter(settings), ""), states)
+
+    def _by_subject(
+        self, phrase: NounPhrase, tags: set[str], setting: str, states: set[str]
+    ) -> ParseResult:
         kinds = {span.kind for span in phrase.spans}
         if "weather" in tags or KINDS["weather"] in kinds:
-            return self._weather(phrase, tags, others=bool(settings or states))
+            return self._weather(phrase, tags, others=bool(setting or states))
         if "today" in tags or ("outside" in tags and setting not in _MEASURED):
             raise NoParseError
         if "items" in tags or (KINDS["list"] in kinds and "count" in tags):
-            return self._list(phrase, tags, others=bool(settings or states))
-        if states and setting != "battery":
+            return self._list(phrase, tags, others=bool(setting or states))
+        if "people" in tags:
+            if setting or states - {"home", "away"} or len(states) > 1:
+                raise NoParseError
+            return self._people(phrase, tags, next(iter(states), ""))
+        if states == {"low"} and setting in ("battery", ""):
+            return self._low_batteries(phrase, tags, setting)
+        if states:
             if setting or "low" in states or (len(states) > 1 and "or" not in tags):
                 raise NoParseError
             return self._states(phrase, tags, states.pop() if len(states) == 1 else "")
-        if not tags.isdisjoint(("which", "count", "any", "or")) or states - {"low"}:
+        if not tags.isdisjoint(("which", "count", "any", "or")):
             raise NoParseError
         return self._values(phrase, tags, setting)
 
@@ -105,65 +116,212 @@ class QuestionParser:
         call = ("todo__get_items", {"todo_list": entity.name})
         return Parsed((call,), partial(self.answers.items, entity))
 
+    def _people(self, phrase: NounPhrase, tags: set[str], state: str) -> ParseResult:
+        """Handle "is anyone home?", "who is out?" and "is someone in the study?"."""
+        catalog = self.targets.home.catalog
+        if phrase.has(*NOUNS, "it", "them", "here", "other"):
+            raise NoParseError
+        if places := phrase.only("place"):
+            if state or "any" not in tags or len(places) > 1:
+                raise NoParseError
+            ids = set(members(catalog, KINDS["motion"]) & self.targets.ids_of(places[0]))
+            if not ids:
+                return _saying(self.answers.no_sensor("presence", places[0].place))
+            return self._look_up(ids, partial(self.answers.whether, ""))
+        if not state and not phrase.has("house"):
+            raise NoParseError
+        if not (ids := set(catalog.in_domain.get("person", ()))):
+            return _saying(self.answers.phrases.say("no_people", "answer"))
+        asked = "any" if "any" in tags else "all" if "everyone" in tags else "which"
+        return self._look_up(ids, partial(self.answers.people, state or "home", asked))
+
+    def _low_batteries(self, phrase: NounPhrase, tags: set[str], setting: str) -> ParseResult:
+        """Handle "which batteries are low?" and "is the lock's battery low?"."""
+        catalog = self.targets.home.catalog
+        ids = set(members(catalog, KINDS["battery"]))
+        if not setting and not any(self.targets.ids_of(s) <= ids for s in phrase.only(*NOUNS)):
+            raise NoParseError
+        if phrase.has("it", "them", "other"):
+            raise NoParseError
+        ids = self._named_among(phrase, ids)
+        if phrase.has("name", "part") and tags.isdisjoint(("which", "count", "any", "what")):
+            return self._look_up(ids, self.answers.is_battery_low, _MOST_VALUES)
+        return self._look_up(ids, self.answers.low_batteries)
+
     def _states(self, phrase: NounPhrase, tags: set[str], state: str) -> ParseResult:
         """Handle "is the door open?" and "which lights are on?"."""
-        catalog = self.targets.home.catalog
+        home, catalog = self.targets.home, self.targets.home.catalog
         sweeping = not tags.isdisjoint(("which", "count", "any", "what"))
-        ids = self._matching(phrase, _DOMAINS_OF.get(state, "").split() or _SWITCHED)
-        if state in ("open", "closed"):
-            if "electric" not in tags:  # A freezer that is on is not open.
-                ids = {id_ for id_ in ids if id_.partition(".")[0] in _OPENING}
-            # A door's contact knows better than its lock.
-            ids = ids - catalog.in_domain.get("lock", set()) or ids
-        if not sweeping and not phrase.has("it", "them"):
+        several = phrase.has("all", "them") or phrase.plural
+        if state in ("running", "finished"):
+            if not (sweeping or several) and (result := self._machine(phrase, state)):
+                return result
+            if state == "finished":
+                raise NoParseError
+            state = "on"
+        if state in ("locked", "unlocked"):
+            ids = self._locks(phrase, sweeping=sweeping)
+        elif state in ("open", "closed"):
+            ids = self._openings(phrase, tags, sweeping=sweeping, several=several)
+        else:
+            ids = self._matching(phrase, _DOMAINS_OF.get(state, "").split() or _SWITCHED)
+        # "Are the windows closed?" is asked of the home, wherever one stands.
+        is_round = several and any(s.kind in (*_WAYS_IN, KINDS["lock"]) for s in phrase.spans)
+        if not (sweeping or is_round or phrase.has("it", "them")):
             ids = set(self.targets.find(phrase, ids).ids)
-        if not ids:
+        if not (ids := evidence.without_groups(home, ids) if len(ids) > 1 else ids):
             raise NoDeviceError
         if tags.isdisjoint(("which", "count", "what")) or not state:
-            return self._look_up(ids, partial(self.answers.whether, state, any_="any" in tags))
+            of = "any" if "any" in tags else "all" if is_round or phrase.has("all") else ""
+            return self._look_up(ids, partial(self.answers.whether, state, of=of))
         # "Turn them off" may follow, so only those in the answer are looked at.
         matching = {e.id for e in catalog.get(ids) if self.answers.is_in_state(e, state)}
         answer = partial(self.answers.which, state, counted="count" in tags)
         return self._look_up(matching or ids, answer, of=catalog.get(ids))
 
+    def _machine(self, phrase: NounPhrase, state: str) -> ParseResult | None:
+        """Handle "is the washer running?", by its own word for that, or else by its power."""
+        catalog = self.targets.home.catalog
+        ids = self._matching(phrase, _SWITCHED)
+        plugs = {e.id for e in catalog.get(ids) if evidence.is_supply(e)}
+        if phrase.has("name", "part") and ids == plugs:
+            own = catalog.of_class.get(("binary_sensor", "running"), set())
+            plugs = self._named_among(phrase, own) or plugs
+            plugs = plugs or self._named_among(phrase, catalog.ids_with([Role.POWER]))
+        if not plugs:
+            return None
+        answer = partial(self.answers.running, finished=state == "finished")
+        return self._look_up(set(self.targets.find(phrase, plugs).ids), answer, _MOST_VALUES)
+
+    def _locks(self, phrase: NounPhrase, *, sweeping: bool) -> set[str]:
+        """Find the locks that are meant. A door that has none is itself looked at."""
+        catalog = self.targets.home.catalog
+        if not phrase.has(*NOUNS, "it", "them") and (sweeping or phrase.has("all")):
+            return self._named_among(phrase, catalog.ids_with([Role.DOOR_LOCK]))
+        ids = self._matching(phrase, ["lock", "binary_sensor", "cover"])
+        locks = {e.id for e in catalog.get(ids) if "lock" in (e.domain, e.device_class)}
+        doors = (ids - locks) & members(catalog, KINDS["door"])
+        if phrase.has("name") and doors and not locks and not evidence.locks_of(catalog, doors):
+            return self._named_among(phrase, catalog.ids_with([Role.DOOR_LOCK])) or doors
+        return locks or evidence.locks_of(catalog, doors) or doors
+
+    def _openings(
+        self, phrase: NounPhrase, tags: set[str], *, sweeping: bool, several: bool
+    ) -> set[str]:
+        """Find what tells whether something is open, or in Chinese also whether it is on."""
+        home, catalog = self.targets.home, self.targets.home.catalog
+        unsorted = catalog.ids_with([Role.CONTACT])
+        if not phrase.has(*NOUNS, "it", "them") and "electric" not in tags:
+            if not (sweeping or phrase.has("all")):
+                raise NoParseError
+            ways_in = unsorted.union(*(members(catalog, kind) for kind in _WAYS_IN))
+            ids = self._named_among(phrase, ways_in - only_by_name(catalog))
+        else:
+            ids = self._matching(phrase, _SWITCHED)
+        nouns = phrase.only(*NOUNS)
+        if "electric" not in tags or any(span.kind in _WAYS_IN for span in nouns):
+            ids = {e.id for e in catalog.get(ids) if evidence.can_open(e)}
+        if nouns and any(nouns[-1].key[-len(key) :] == key for key in KINDS["lock"].words):
+            return ids
+        if nouns and nouns[-1].kind in _WAYS_IN and (sweeping or several or not ids):
+            rest = NounPhrase(tuple(span for span in phrase.spans if span is not nouns[-1]))
+            ids |= self._named_among(rest, unsorted)
+        elif not ids and phrase.has("part") and not phrase.has("kind"):  # "Is the fridge open?"
+            ids = self._named_among(phrase, catalog.ids_with([Role.DEVICE_CONTACT]))
+        ids = evidence.by_contacts(catalog, ids)
+        if phrase.has("name") and ids <= catalog.in_domain.get("lock", set()):
+            ids = self._named_among(phrase, catalog.ids_with([Role.DOOR_CONTACT])) or ids
+        # Among other doors, one that has only a lock is worth a word if that is not locked.
+        return {e.id for e in catalog.get(ids) if home.state(e).state != "locked"} or ids
+
     def _values(self, phrase: NounPhrase, tags: set[str], setting: str) -> ParseResult:
         """Handle "how warm is it?" and "what is the volume?"."""
+        catalog = self.targets.home.catalog
+        if setting in evidence.ROOM and not phrase.has(*NOUNS) and "target" not in tags:
+            return self._air(phrase, setting, outside="outside" in tags)
+        if "outside" in tags:
+            raise NoParseError
         if setting in _MEASURED:
-            ids = self._measuring(phrase, setting, outside="outside" in tags)
+            ids = self._measuring(phrase, setting, target="target" in tags)
         elif setting in _DOMAINS_OF:
             ids = self._matching(phrase, _DOMAINS_OF[setting].split(), implied=True)
         elif setting == "state" or (not setting and "what" in tags):
+            if any(map(self._is_a_rooms_air, phrase.only("name"))):
+                raise NoParseError  # The reading with the room knows which sensor is the room's.
             kinds = [*_SWITCHED, "alarm_control_panel"] if setting or "aside" in tags else []
             ids = self._matching(phrase, [*_VALUED, *kinds])
+            if not self._names_a_device(phrase):
+                ids -= catalog.ids_with(evidence.OF_DEVICES)
         else:
             raise NoParseError
-        if "outside" not in tags and not (phrase.has("it", "them") and ids == self.recent):
+        if not (phrase.has("it", "them") and ids == self.recent):
             ids = set(self.targets.find(phrase, ids, frozenset({"playing"})).ids)
-        catalog = self.targets.home.catalog
         sensors = ids & catalog.in_domain.get("sensor", set())
-        if setting in _MEASURED and not phrase.has(*NOUNS):
-            # The room's own sensor, then its thermostat, and only then the router's CPU.
-            own = {e.id for e in catalog.get(sensors) if _is_the_rooms(catalog, e, setting)}
-            sensors = own or ids - sensors
         return self._look_up(sensors or ids, partial(self.answers.values, setting), _MOST_VALUES)
 
-    def _measuring(self, phrase: NounPhrase, setting: str, *, outside: bool) -> set[str]:
-        """Find what measures a setting: the "Motion Sensor Battery" for "the motion sensor"."""
-        home = self.targets.home
-        sensors = set(members(home.catalog, KINDS[setting]))
+    def _air(self, phrase: NounPhrase, setting: str, *, outside: bool) -> ParseResult:
+        """Handle the temperature or the humidity of a room, of the home, or outside."""
+        home, catalog = self.targets.home, self.targets.home.catalog
+        answer, places = partial(self.answers.values, setting), phrase.only("place")
+        if len(places) > 1 or (outside and places) or phrase.has("other"):
+            raise NoParseError
         if outside:
-            if phrase.has(*NOUNS, "place") or setting == "battery":
-                raise NoParseError
-            named = set[str]().union(*(with_phrase(home.catalog, key) for key in _OUTSIDE))
-            return sensors & named or set(home.catalog.in_domain.get("weather", ()))
+            sensors = members(catalog, KINDS[setting]) - catalog.ids_with(evidence.OF_DEVICES)
+            named = set[str]().union(*(with_phrase(catalog, key) for key in _OUTSIDE)) & sensors
+            ids = named or catalog.in_domain.get("weather", set())
+            ids = ids or catalog.ids_with([evidence.OUTDOOR[setting]])
+            return self._look_up(ids, answer, _MOST_VALUES)
+        place = places[0].place if places else None if phrase.has("house") else home.here
+        ids = set(self.targets.ids_of(Span(0, 0, {}, place=place))) if place else set()
+        ids = evidence.room_sensors(home, place, ids, setting) if place else set()
+        if not ids and not (places or (place and phrase.has("here"))):
+            ids, place = evidence.room_sensors(home, None, set(catalog.entities), setting), None
+        if not ids:
+            return _saying(self.answers.no_sensor(setting, place))
+        return self._look_up(ids, answer, _MOST_VALUES)
+
+    def _measuring(self, phrase: NounPhrase, setting: str, *, target: bool) -> set[str]:
+        """Find what measures a setting: the "Motion Sensor Battery" for "the motion sensor"."""
+        catalog = self.targets.home.catalog
         if setting == "battery" and not phrase.has(*NOUNS):
             raise NoParseError
         devices = self.targets.matching(phrase, ["climate", "humidifier", "water_heater"])
-        found = {e.id for e in home.catalog.get(devices) if self.answers.measures(e, setting)}
-        parts = (_as_part(span) if span.has(*NOUNS) else span for span in phrase.spans)
-        for span in NounPhrase(tuple(parts)).only("part", "place", *("here",) * bool(home.here)):
-            sensors &= self.targets.ids_of(span)
-        return found | sensors
+        found = {e.id for e in catalog.get(devices) if self.answers.measures(e, setting)}
+        if target:
+            return found
+        sensors = self._named_among(phrase, set(members(catalog, KINDS[setting])))
+        of_air = sensors - catalog.ids_with(evidence.OF_DEVICES)
+        return found | (of_air or sensors if self._names_a_device(phrase) else of_air)
+
+    def _named_among(self, phrase: NounPhrase, ids: set[str]) -> set[str]:
+        """Keep those that are in the phrase's place, and have its nouns anywhere in their names."""
+        spans = phrase.only(*NOUNS, "place", *("here",) * bool(self.targets.home.here))
+        for span in spans:
+            own = self.targets.ids_of(span) if span.kind is KINDS["battery"] else ()
+            ids = ids.intersection(
+                own or self.targets.ids_of(_as_part(span) if span.has(*NOUNS) else span)
+            )
+        return set(ids)
+
+    def _names_a_device(self, phrase: NounPhrase) -> bool:
+        """Return whether it says more than a room and what is measured."""
+        catalog, measured = self.targets.home.catalog, [KINDS[key] for key in evidence.ROOM]
+        return phrase.has("it", "them") or any(
+            KIND_NAMED.get(span.key) not in measured and not places_holding(catalog, span.key)
+            for span in phrase.only(*NOUNS)
+        )
+
+    def _is_a_rooms_air(self, name: Span) -> bool:
+        """Return whether a name is no more than a room and a setting: "Kitchen Temperature"."""
+        home = self.targets.home
+        return any(
+            meaning.get("setting") == setting
+            and evidence.room_sensors(home, place, home.catalog.ids_in([place]), setting)
+            for at in range(1, len(name.key))
+            for place in home.catalog.places_named.get(name.key[:at], ())
+            for meaning in LEXICON.get(name.key[at:], ())
+            for setting in evidence.ROOM
+        )
 
     def _matching(
         self, phrase: NounPhrase, domains: list[str], *, implied: bool = False
@@ -199,11 +357,8 @@ class QuestionParser:
         return Parsed(((LOOK_UP, self.targets.slots(entities, [])),), reply)
 
 
-def _is_the_rooms(catalog: Catalog, sensor: Entity, setting: str) -> bool:
-    """Return whether a sensor is named only for its area and what it measures."""
-    area = catalog.area_of(sensor)
-    plain = {word for key in (*KINDS[setting].words, *(area.keys if area else ())) for word in key}
-    return any(plain.issuperset(key) for key in sensor.keys)
+def _saying(answer: str) -> Parsed:
+    return Parsed((), lambda _: answer)
 
 
 def _as_part(span: Span) -> Span:

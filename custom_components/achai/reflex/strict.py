@@ -84,6 +84,10 @@ class StrictSentences:
         if result.intent.name in _DEVICE_TOOLS and _is_spoken(turn):
             catalog = self._index.view(turn.request.caller).catalog
             return not was_declined(catalog, turn.request.text, result)
+        if (domain := result.entities.get("domain")) and domain.value == "person":
+            # With nobody to look at, HA would answer that nobody is home.
+            people = self._index.view(turn.request.caller).catalog.in_domain.get("person")
+            return bool(people) and not asks_for_no_state(self._hass, result)
         return not asks_for_no_state(self._hass, result)
 
 
