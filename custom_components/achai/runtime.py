@@ -38,11 +38,13 @@ from .features.base.feature import KEPT, Feature, Shared
 from .features.base.protocols import ChatPlatform
 from .features.blueprints import BlueprintsFeature
 from .features.calculator import CalculatorFeature
+from .features.calendar import CalendarFeature
 from .features.clock import ClockFeature
 from .features.devices import DevicesFeature
 from .features.history import HistoryFeature
 from .features.knowledge import KnowledgeFeature
 from .features.levels import LevelsFeature
+from .features.lists import ListsFeature
 from .features.mcp import McpFeature
 from .features.memory import MemoryFeature
 from .features.mqtt import MqttFeature
@@ -65,7 +67,7 @@ from .store.database import Database
 from .store.receipts import ReceiptStore, RequestStore
 
 # They start in this order, and their reflexes get a sentence in this order. A model is shown their
-# tools and context from the bottom up, so the devices come first there.
+# tools and context from the bottom up, so the home comes first there.
 FEATURES: tuple[type[Feature], ...] = (
     UsageFeature,
     CalculatorFeature,
@@ -88,7 +90,9 @@ FEATURES: tuple[type[Feature], ...] = (
     UndoFeature,
     HistoryFeature,
     NamesFeature,
+    ListsFeature,
     DevicesFeature,
+    CalendarFeature,  # "Where is Tom?" is about a person before it is about an event.
 )
 
 type AchaiConfigEntry = ConfigEntry[Runtime]

@@ -4,10 +4,10 @@ from homeassistant.components.media_player import BrowseMedia, SearchMedia
 from homeassistant.setup import async_setup_component
 
 from custom_components.achai.home import steps
-from custom_components.achai.home.verbs import VERBS
+from custom_components.achai.home.verbs import TOOL_OF_INTENT
 from tests.home.devices import able, add, add_mapping_vacuum
 
-TOOLS = {name.rpartition("__")[2].removeprefix("Hass"): name for name in VERBS}
+TOOLS = {name.rpartition("__")[2].removeprefix("Hass"): name for name in TOOL_OF_INTENT.values()}
 MODES = ["off", "heat", "cool"]
 DEVICES = [
     ("climate.radiator", "off", {}),

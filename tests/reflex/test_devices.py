@@ -129,7 +129,7 @@ async def test_questions(english):
         which fans are on => The Bedroom Fan and the Study Fan are off.
         turn on the floor lamp / is it on => Yes. The Floor Lamp is on.
         turn on the floor lamp / is it locked => Sorry, I didn't understand that.
-        what's on the chores list => Chores List is empty.
+        what's on the chores list => The Chores List is empty.
         what's on the list => Which list: Chores List or Shopping List?
         what is the state of the kitchen window => The Kitchen Window is open.
         """,
@@ -143,7 +143,7 @@ async def test_questions(english):
         what's the temperature outside => The Outdoor Temperature is 7.5°C.
         what's the weather => Forecast is unavailable.
         how many items are on the chores list => The Chores List is unavailable.
-        what's on the chores list => Sorry, that didn't work.
+        what's on the chores list => The Chores List is unavailable.
         """,
     )
 

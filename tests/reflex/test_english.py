@@ -225,8 +225,8 @@ async def test_lists(english):
         english,
         """
         please add Go to IKEA to my list. => Added Go to IKEA to the Shopping List.
-        put tea, figs and jam on my list / how many items on my list => Shopping List has 4 items.
-        add tea to the list / what's on my shopping list? => On Shopping List: Rice and Tea.
+        put tea and figs on my list / how many items on my list => The Shopping List has 3 items.
+        add tea to the list / what's on my shopping list? => On the Shopping List: Rice and Tea.
         take rice off the shopping list => Removed rice from the Shopping List.
         cross rice off my list => Ticked off rice on the Shopping List.
         don't add tea to my list => Sorry, I didn't understand that.

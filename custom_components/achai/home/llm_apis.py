@@ -26,7 +26,7 @@ from ..language import keywords
 from ..language.speech import spoken
 from .index import ASSISTANT
 from .risk import Risk
-from .verbs import VERBS
+from .verbs import TOOL_OF_INTENT
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -35,15 +35,16 @@ _LONGEST_PROMPT = 4000
 _MOST_ALWAYS_SHOWN = 12
 # We have our own of all that these offer, and the first alone lists the whole home each time.
 _REPLACED = frozenset(
-    "homeassistant climate fan humidifier intent lawn_mower light llm media_player vacuum".split()
+    "homeassistant calendar climate fan humidifier intent lawn_mower light llm media_player todo "
+    "vacuum".split()
 )
-_WITH_KEYWORDS = ("calendar__get_events", "todo__get_items", "assist_satellite__HassBroadcast")
+_WITH_KEYWORDS = ("assist_satellite__HassBroadcast",)
 
 TIMER_INTENTS = frozenset(
     "HassStartTimer HassTimerStatus HassCancelTimer HassCancelAllTimers "
     "HassIncreaseTimer HassDecreaseTimer HassPauseTimer HassUnpauseTimer".split()
 )
-DEVICE_INTENTS = frozenset(name.partition("__")[2] for name in VERBS)
+DEVICE_INTENTS = frozenset(TOOL_OF_INTENT)
 
 STATE_INTENTS = frozenset({"HassGetState", "HassClimateGetTemperature", "HassGetWeather"})
 

@@ -12,8 +12,8 @@
 4. A reading ends in one of the results below, or in `NoParseError`. The cheapest reading with a
    result wins, unless an equally cheap one has a different result.
 
-`followups.py` reads "a bit more" and "and the hall too" against `last_turn.py`. `lists.py` reads
-commands with free text. `strict.py` is a second reflex, for HA's own sentences.
+`followups.py` reads "a bit more" and "and the hall too" against `last_turn.py`. `strict.py` is a
+second reflex, for HA's own sentences. `times.py` and `days.py` serve the features' reflexes.
 """
 
 from collections.abc import Callable, Sequence

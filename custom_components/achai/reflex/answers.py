@@ -10,7 +10,6 @@ from homeassistant.util.unit_conversion import PowerConverter
 
 from ..agent.ages import Age, age_of, common_age
 from ..agent.phrasebook import Phrasebook
-from ..agent.tool import Result
 from ..home.catalog import Entity, Place, Role
 from ..home.describe import formatted_state
 from ..home.index import Home
@@ -20,7 +19,6 @@ from ..language import LANGUAGES, table
 from .evidence import CONTACTS, contacts_of, is_supply, power_of
 
 _MOST_NAMES = 5
-_MOST_ITEMS = 15
 _LOW_BATTERY = 20
 # A machine on standby draws less than the first, and one at work more than the second.
 _IDLE_WATTS, _BUSY_WATTS = 3, 10
@@ -220,22 +218,6 @@ class Answers:
         sky = self.phrases.word("states", state.state)
         now = self.phrases.say("weather", "answer", state=sky)
         return self.phrases.sentences([now, self._outside(state, "temperature")])
-
-    def item_count(self, entities: Sequence[Entity]) -> str:
-        """Say how many items are open on a list."""
-        if not (count := self.home.state(entities[0]).state).isdigit():
-            return self._states(entities)
-        form = {"0": "no_items", "1": "one_item"}.get(count, "item_count")
-        return self.phrases.say(form, "answer", name=entities[0].name, count=count)
-
-    def items(self, entity: Entity, results: Sequence[Result]) -> str:
-        """Read a list out."""
-        if results[0].error:
-            return ""
-        if not (items := [str(item["summary"]) for item in results[0].data["items"]]):
-            return self.phrases.say("no_items", "answer", name=entity.name)
-        listed = self._listed(items, _MOST_ITEMS)
-        return self.phrases.say("items", "answer", name=entity.name, items=listed)
 
     def _states(self, entities: Sequence[Entity], *, listed: bool = False) -> str:
         groups: dict[tuple[str, bool], list[Entity]] = {}

@@ -25,7 +25,6 @@ from .followups import FollowUps, needs_undo, observed_direction
 from .last_turn import History, LastTurn, read_last_turn, recent_history
 from .lattice import Lattice, Reading, Span, corrections
 from .lexicon import tokenize
-from .lists import read_list_command
 from .questions import QuestionParser
 from .targets import TargetResolver
 
@@ -80,7 +79,7 @@ class _SentenceParser:
         self.targets = TargetResolver(self.home)
 
     def read(self, text: str, chosen: frozenset[str] = frozenset()) -> ParseResult | None:
-        """Try it as a follow-up, as it stands, as a list command, and with a word corrected."""
+        """Try it as a follow-up, as it stands, and with a word corrected."""
         catalog, tokens = self.home.catalog, tokenize(text)
         self.misheard = self.no_device = False
         if not tokens or words(text) in catalog.named:  # "Front Door Lock" only names it.
@@ -94,10 +93,6 @@ class _SentenceParser:
         lattice = Lattice(catalog, tokens)
         if results := self._cheapest(lattice.readings(), chosen):
             return results[0] if len(results) == 1 else None
-        if "todo" in catalog.in_domain and (
-            result := read_list_command(self.targets, text, chosen)
-        ):
-            return result
         if lattice.reach == len(tokens):
             return None
         for at, corrected in corrections(catalog, tokens, lattice.reach):

@@ -84,7 +84,7 @@ class QuestionParser:
         if "today" in tags or ("outside" in tags and setting not in _MEASURED):
             raise NoParseError
         if "items" in tags or (KINDS["list"] in kinds and "count" in tags):
-            return self._list(phrase, tags, others=bool(setting or states))
+            raise NoParseError  # Lists have a reflex of their own.
         if "people" in tags:
             if setting or states - {"home", "away"} or len(states) > 1:
                 raise NoParseError
@@ -104,17 +104,6 @@ class QuestionParser:
             raise NoParseError
         ids = self.targets.matching(NounPhrase(phrase.only(*NOUNS, "place")), ["weather"])
         return self._look_up(ids, self.answers.weather, most=1)
-
-    def _list(self, phrase: NounPhrase, tags: set[str], *, others: bool) -> ParseResult:
-        if others or not phrase.has(*NOUNS):
-            raise NoParseError
-        ids = self.targets.matching(phrase, ["todo"])
-        result = self._look_up(ids, self.answers.item_count, most=1)
-        if "count" in tags or not isinstance(result, Parsed):
-            return result
-        (entity,) = self.targets.home.catalog.get(ids & self.chosen or ids)
-        call = ("todo__get_items", {"todo_list": entity.name})
-        return Parsed((call,), partial(self.answers.items, entity))
 
     def _people(self, phrase: NounPhrase, tags: set[str], state: str) -> ParseResult:
         """Handle "is anyone home?", "who is out?" and "is someone in the study?"."""

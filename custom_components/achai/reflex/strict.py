@@ -23,18 +23,16 @@ from ..ha_compat.assist import Sentences, is_custom_sentence, load_sentences
 from ..home.catalog import Catalog, letters
 from ..home.index import HomeIndex
 from ..home.target import EVERYWHERE
-from ..home.verbs import VERBS
+from ..home.verbs import TOOL_OF_INTENT
 from ..language import LANGUAGES
 from .followups import nothing_changed
 from .lattice import Lattice
 from .lexicon import blocked, keys_of, tokenize
-from .lists import is_item
 from .prefilter import Prefilter
 from .wildcards import Trust, trust_in
 
 _LONGEST_SENTENCE = 300
 _MOST_AGES = 5
-_DEVICE_TOOLS = {name.partition("__")[2]: name for name in VERBS}
 
 
 class StrictSentences:
@@ -81,7 +79,9 @@ class StrictSentences:
     def _is_trusted(self, turn: Turn, result: RecognizeResult) -> bool:
         if is_custom_sentence(result):
             return True
-        if result.intent.name in _DEVICE_TOOLS and _is_spoken(turn):
+        if "item" in result.entities and _is_spoken(turn):  # The lists' own reflex has declined.
+            return False
+        if result.intent.name in TOOL_OF_INTENT and _is_spoken(turn):
             catalog = self._index.view(turn.request.caller).catalog
             return not was_declined(catalog, turn.request.text, result)
         if (domain := result.entities.get("domain")) and domain.value == "person":
@@ -98,7 +98,7 @@ def _is_spoken(turn: Turn) -> bool:
 
 def _call(result: RecognizeResult) -> Call:
     arguments: Json = {slot.name: plain(slot.value) for slot in result.entities_list}
-    if (name := _DEVICE_TOOLS.get(result.intent.name)) is None:
+    if (name := TOOL_OF_INTENT.get(result.intent.name)) is None:
         return Call(f"intent__{result.intent.name}", arguments)
     if (result.intent_metadata or {}).get("slot_combination") == "domain_all":
         arguments["area"] = EVERYWHERE
@@ -117,7 +117,7 @@ class _Reply:
     def __call__(self, results: Sequence[Result]) -> str:
         (result,) = results
         if result.speech or (
-            self.recognized.intent.name in _DEVICE_TOOLS and _is_spoken(self.turn)
+            self.recognized.intent.name in TOOL_OF_INTENT and _is_spoken(self.turn)
         ):
             return ""
         if result.error or not all(e.observed and e.observed.worked for e in result.effects):
@@ -161,8 +161,6 @@ def was_declined(catalog: Catalog, text: str, result: RecognizeResult) -> bool:
 
     HA's templates take the statement "台灯关了" for a command, and for one about every light.
     """
-    if item := result.entities.get("item"):
-        return not is_item(str(item.value))
     if any(slot.is_wildcard for slot in result.entities_list):
         return False
     tokens = tokenize(text)

@@ -98,7 +98,7 @@ async def test_a_reflex_asks_before_it_repeats_an_effect(house, hass_ws_client):
         assert again["speech"].startswith("I already did this")
     assert house.statuses() == [*["succeeded"] * 3, *["denied"] * 3, "waiting"]
     await me.go_on(approval_id=again["approval_id"], approve=True)
-    assert house.state("todo.shopping") == "3"
+    assert house.statuses()[-1] == "succeeded"
     assert (await me.redo(0, text="add eggs to the shopping list"))["status"] == "done"
 
 

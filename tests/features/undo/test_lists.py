@@ -1,5 +1,7 @@
 """Undo takes back what was done to a list's items, and touches no other item."""
 
+from dataclasses import replace
+
 import pytest
 from homeassistant.helpers import entity_registry as er
 from pytest_homeassistant_custom_component.common import MockConfigEntry
@@ -37,7 +39,7 @@ async def test_each_change_is_taken_back(shopping):
     await edit(shopping, "update_item", item="Tea", status="completed")
     before, rice = words(shopping), items(shopping)[0]
     for sentence, reply in {
-        "add rice to the shopping list": "Took Rice off Shopping list again.",
+        "add figs to the shopping list": "Took Figs off Shopping list again.",
         "add milk, jam and eggs to the shopping list": "Took Eggs off",
         "check off rice from the shopping list": "Rice on Shopping list is as it was before.",
     }.items():
@@ -70,8 +72,15 @@ async def test_what_somebody_changed_since_stays(shopping):
 
 
 async def test_an_item_that_shares_its_id_with_an_older_one_stays(house):
-    await house.say("add rice to the shopping list")
-    assert "can't tell it from another" in await house.say("undo")
+    shopping = house.entities["todo.shopping"]
+
+    async def add_with_text_as_id(item):
+        shopping.set(todo_items=[*shopping.todo_items, replace(item, uid=item.summary)])
+
+    shopping.async_create_todo_item = add_with_text_as_id
+    data = {"item": "Rice"}
+    await call(house, "home__action", name="Shopping List", action="add_item", data=data)
+    assert "can't tell it from another" in (await undo(house))["speech"]
     assert len(items(house, "todo.shopping")) == 2
 
 
@@ -86,4 +95,4 @@ async def test_a_removed_item_keeps_its_details_and_a_renamed_list_is_followed(h
     er.async_get(house.hass).async_update_entity("todo.chores", new_entity_id="todo.jobs")
     await house.hass.async_block_till_done()
     assert (await undo(house))["speech"] == "Put Bins back on Chores."
-    assert items(house, "todo.jobs") == before
+    assert [replace(item, uid=before[0].uid) for item in items(house, "todo.jobs")] == before

@@ -33,6 +33,7 @@ _SHOPPING = "intent__HassShoppingList"
 _LIST_TOOLS = ("todo__", "home__action", _SHOPPING)
 _FIELDS = ("uid", "summary", "status", "due", "description")
 _DONE = "completed"
+_MOST_NAMED = 3
 
 
 def watching_lists(hass: HomeAssistant, data: UndoData, source: ToolSource) -> ToolSource:
@@ -66,7 +67,7 @@ async def _plan_recorded(
         }
         found = [change for of_list in changes.values() for change in of_list]
         # Items that the caller did not name may be anybody's words.
-        unnamed = any("item" not in effect.data for effect in effects)
+        unnamed = any("item" not in effect.data or effect.verb == "clear" for effect in effects)
         body = {"items": found, "registered": registry_ids(hass, before), "outside": unnamed}
         if not found or not await data.keep(context.key, context.chat_id, body):
             return result
@@ -102,9 +103,13 @@ async def plan_put_back(home: Home, data: UndoData, request: Request, receipt: s
         worked = [key in ("item_removed", "item_back", "item_as_before") for _, key in outcomes]
         if all(worked):
             await data.drop(receipt)
+        back = [change for change, key in outcomes if key == "item_back"]
+        said = [(change.summary, change.name, key) for change, key in outcomes]
+        if len(back) > _MOST_NAMED and len(names) == 1:
+            count = translate("lists", "items", language, count=len(back))
+            said = [(count, back[0].name, "item_back"), *(s for s in said if s[2] != "item_back")]
         speech = request.phrases.sentences(
-            translate("undo", key, language, item=change.summary, names=change.name)
-            for change, key in outcomes
+            translate("undo", key, language, item=item, names=name) for item, name, key in said
         )
         return Result({"note": speech}, not any(worked), speech=speech, outside=body["outside"])
 
