@@ -16,6 +16,7 @@ async def test_a_value_is_stepped_the_way_that_it_last_went(english):
         dim the desk lamp / that's too much => light.desk=70%
         set the desk lamp to 60% / dim it / a little less / less => light.desk=60%
         dim the desk lamp / too much / more => light.desk=70%
+        dim the desk lamp / no, too much => light.desk=70%
         dim the desk lamp / no more => light.desk=60%
         dim the desk lamp to 30% / a bit more => light.desk=20%
         set the desk lamp to 30% / a bit more => light.desk=40%
@@ -51,6 +52,7 @@ async def test_a_command_is_carried_over_to_other_devices(english):
         turn off the bedroom light / the other one / the second => light.bedroom=off light.right=off
         turn off the desk lamp / and the garage too => light.desk=off
         turn off the desk lamp / and the front door too => light.desk=off
+        turn off the desk lamp / what about the speaker? => light.desk=off
         turn on the coffee maker / and the study too => switch.coffee=on
         turn off the desk lamp in 5 minutes / and the kitchen too
         and the kitchen too
@@ -68,9 +70,11 @@ async def test_a_command_is_carried_over_to_other_devices(english):
 
 
 async def test_a_slip_is_taken_back(english):
+    both = "light.bedroom=off light.desk=off"
     await check_effects(
         english,
-        """
+        f"""
+        turn off the desk lamp / actually, turn off the bedroom light => {both}
         turn off the desk lamp / no, the counter light => light.counter=off
         dim the desk lamp / Sorry, I meant the lounge. => light.lounge=60%
         turn off the desk lamp / no the lounge light / no, the counter light => light.counter=off
@@ -80,6 +84,9 @@ async def test_a_slip_is_taken_back(english):
         turn off the kitchen lights / no, just the counter light => light.counter=off
         turn off the floor lamp / no, the desk lamp => light.desk=off
         set the desk lamp to 30% / no, 40% => light.desk=40%
+        set the AC to 20 / actually, make it 22 => climate.lounge=22°
+        turn off the desk lamp / sorry, the counter light => light.counter=off
+        turn off the desk lamp / actually, turn off the bedroom light too => {both}
         turn off the desk lamp / no, the attic light => light.desk=off
         turn off the desk lamp / not the counter light => light.desk=off
         turn off the desk lamp / no music => light.desk=off

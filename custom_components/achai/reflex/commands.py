@@ -325,7 +325,8 @@ def _is_sweep(phrase: NounPhrase, action: Action, recent: frozenset[str]) -> boo
     if not is_off or action.has_value or phrase.has(*NOUNS, "pair", "it", "them"):
         return False
     is_whole = phrase.has("all") and phrase.has("place", "here", "house")
-    return is_whole or phrase.has("everything") or (phrase.has("wholly") and not recent)
+    is_bare = phrase.has("all") and not phrase.has("resumes") and not recent
+    return is_whole or is_bare or phrase.has("everything")
 
 
 def _can(verb: Verb, state: State, values: Json) -> bool:

@@ -25,7 +25,7 @@ from .last_turn import LastTurn, calls_in, recent_history
 from .lattice import Lattice, Reading, Span
 from .lexicon import COMMA, LEXICON, Token, phrases_in, tokenize
 from .questions import QuestionParser
-from .references import others, with_kind, with_room
+from .references import kind_of, others, with_kind, with_room
 from .targets import TargetResolver
 
 type Tokens = Sequence[Token]
@@ -36,6 +36,7 @@ for _table in tables("followups").values():
         _LISTS.setdefault(_name, set()).update(phrases_in(_text))
 _LISTS["comma"] = {(COMMA,)}
 _LONGEST_PHRASE = max(len(key) for keys in _LISTS.values() for key in keys)
+_WORDS = frozenset(word for keys in _LISTS.values() for key in keys for word in key)
 _LONGEST_NEVER_MIND = 60
 _MOST_READINGS = 30
 _NUDGES = ("more", "less", "too_much", "again")
@@ -57,7 +58,7 @@ def _trim(tokens: Tokens, leads: str = "", tails: str = "") -> tuple[Tokens, set
     for names, at_start in ((leads, True), (tails, False)):
         lists = [*names.split(), "courtesy", "comma"]
         size = min(_LONGEST_PHRASE, len(tokens))
-        while size:
+        while size and tokens[0 if at_start else -1].key in _WORDS:
             key = tuple(token.key for token in (tokens[:size] if at_start else tokens[-size:]))
             if name := next((name for name in lists if key in _LISTS[name]), None):
                 found.add(name)
@@ -123,7 +124,9 @@ async def observed_direction(turn: Turn, home: Home, last: LastTurn) -> int:
 
 def _nudge_in(tokens: Tokens) -> tuple[str, str] | None:
     """Read "a bit more" as one of `_NUDGES` and an amount."""
-    rest, found = _trim(tokens, f"{' '.join(_NUDGES)} back little much nudge_filler")
+    rest, found = _trim(tokens, f"{' '.join(_NUDGES)} back little much nudge_filler no")
+    if "no" in found and "too_much" not in found and not any(t.key == COMMA for t in tokens):
+        return None  # "No more."
     if "more" in found:
         found.discard("again")
     if "back" in found and "little" in found:
@@ -152,14 +155,23 @@ class FollowUps:
                 return self._nudged(*nudge)
             if corrected := self._correction_in(tokens):
                 return self._corrected(corrected)
-            rest, found = _trim(tokens, "also acknowledgement", "too mark")
-            if found & {"also", "too"} or self._says(rest, "other"):
+            rest, found = _trim(tokens, "sorry")
+            if found and rest and self.last.action:  # Before a whole command it takes nothing back.
+                return self._command(_trim(rest, "only")[0], _REQUEST, fragment=True)
+            rest, found = _trim(tokens, "also asking acknowledgement", "too asking mark")
+            if found & {"also", "too", "asking"} or self._says(rest, "other"):
                 with suppress(NoParseError):
-                    return self._elsewhere(rest)
+                    result = self._elsewhere(rest)
+                    return result if "asking" not in found or self._is_alike(result) else None
             if self.last.action and self._says(tokens, "also"):  # "卧室灯也关了" is no report here.
                 result = self._command(tokens, _REQUEST)
                 return result if self._is_same_action(result) else None
         return None
+
+    def _is_alike(self, result: ParseResult) -> bool:
+        """After "turn off the lamp", "what about the fridge?" may well be a question."""
+        moved = result.ids if isinstance(result, Parsed) else frozenset()
+        return not moved or bool(kind_of(self.targets.home.catalog, moved | self.last.ids))
 
     def _nudged(self, nudge: str, amount: str) -> ParseResult:
         """Go on in the last command's direction, go back a part of the way, or repeat it."""
@@ -186,7 +198,7 @@ class FollowUps:
             least = 0.5 if setting == "temperature" else 1
             size = action.number if went_back else max(1, action.number / least // 2) * least
             step = replace(action, direction=direction, number=size, colour="", mode="")
-        elif nudge == "too_much" and setting == "volume":
+        elif nudge != "more" and setting == "volume" and amount != "much":
             step = replace(step, number=5)
         elif nudge != "more" or setting == "position":
             step = replace(step, amount=amount or "little")
@@ -223,11 +235,13 @@ class FollowUps:
 
     def _correction_in(self, tokens: Tokens) -> Tokens:
         """Return what was meant instead. "No lights" and "不是台灯" say no such thing."""
-        rest, found = _trim(tokens, "wrong no meant hesitation", "instead")
+        rest, found = _trim(tokens, "wrong no meant sorry hesitation", "instead")
         head = [token.key for token in tokens[: len(tokens) - len(_trim(tokens, "no")[0]) + 1]]
         if found & {"wrong", "meant", "instead"} or (
             "no" in found and (COMMA in head or self._says(rest[:1], "subject"))
         ):
+            return rest
+        if "sorry" in found and self._is_fragment(rest):
             return rest
         # "Not the lamp, the hall light."
         rest, found = _trim(tokens, "not hesitation")
@@ -254,6 +268,8 @@ class FollowUps:
             if not self.last.action:
                 raise
             result = self._command(tokens, _REQUEST, fragment=True)
+            if self._says(tokens, "also"):  # "No, turn off the hall light too."
+                return result
             if not self._is_same_action(result):
                 if isinstance(result, Parsed) and result.ids == self.last.ids:
                     return result  # "No, make it blue."
@@ -355,7 +371,7 @@ class FollowUps:
         """Return the user's latest sentence that did more than name other devices."""
         for text in self.last.sentences:
             rest, found = _trim(
-                tokenize(text), "also wrong meant hesitation only", "too instead mark"
+                tokenize(text), "also asking wrong meant hesitation only", "too asking instead mark"
             )
             if not (found or self._says(rest, "other")) or not self._is_fragment(rest):
                 return text

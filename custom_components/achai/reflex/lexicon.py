@@ -29,6 +29,7 @@ Actions and values
 Targets
 - `all`, `here`, `house`, `it` and `them` are targets, with `the`, `in` and `of` between them.
 - `other` is the last devices' neighbour, and `everything` all that can safely be switched off.
+- An `all` that `resumes` ("都") sums up things that were already named.
 - A `pair` is exactly two, `some` is indefinite, and `wholly` may also mean "all the way".
 - `and` joins, and an exception runs from `except` to `except_end`.
 - `one` and `ordinal` answer "Which fan?".
