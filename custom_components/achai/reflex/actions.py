@@ -148,6 +148,9 @@ def _check_order(clause: Clause, *, requested: bool) -> None:
         before, after = spans[:at], spans[at + 1 :]
         if span.has("after") and not (verbs and verbs[0] < at):  # "一点开灯" is a time.
             raise NoParseError
+        # "Turn off the lights off" is how a recogniser hears "turn office lights off".
+        if span.has("act") and any(p.has("act") and p.key == span.key for p in after[1:]):
+            raise NoParseError
         if span.has("to", "at", "by") and not (after and (before or not after[0].has("act"))):
             raise NoParseError
         if span.has("of") and before and before[-1].has("act"):  # "关上" is one word.

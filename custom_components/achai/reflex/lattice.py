@@ -1,17 +1,14 @@
-"""A lattice of all that a sentence's words may mean, and corrections for a misheard name."""
+"""A lattice of all that a sentence's words may mean."""
 
 import heapq
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-
-from homeassistant.util import slugify
 
 from ..home.catalog import Catalog, Place, Words, contains_phrase, with_phrase
 from ..home.kinds import KIND_NAMED, Kind
 from ..language.text import has_han
-from .lexicon import LEXICON, WORD_LISTS, Tags, Token, blocked, covered, word_list
+from .lexicon import LEXICON, Tags, Token, blocked, covered, word_list
 from .numbers import number_at, respellings
 
 # A span's cost. Fewer and longer spans are cheaper. A whole name beats a word of the language,
@@ -54,8 +51,10 @@ type Reading = Sequence[Span]
 class Lattice:
     """The spans that start at each token."""
 
-    def __init__(self, catalog: Catalog, tokens: Sequence[Token], misheard: int = -1) -> None:
-        """Read the tokens. The one at `misheard` was corrected, so only a name may hold it."""
+    def __init__(
+        self, catalog: Catalog, tokens: Sequence[Token], misheard: frozenset[int] = frozenset()
+    ) -> None:
+        """Read the tokens. Those at `misheard` were corrected, so only a name may hold them."""
         self._catalog, self._tokens = catalog, tokens
         self._keys = keys = tuple(token.key for token in tokens)
         self._spellings = (keys, *respellings(keys))
@@ -68,7 +67,7 @@ class Lattice:
                     span
                     for span in self._spans(start)
                     if self._fits(start, span)
-                    and (not start <= misheard < span.end or _may_be_misheard(span))
+                    and (misheard.isdisjoint(range(start, span.end)) or _may_be_misheard(span))
                 ]
                 reachable.update(span.end for span in self._at[start])
         self.reach = max(reachable)
@@ -158,7 +157,7 @@ class Lattice:
         for end in range(start + 2, min(start + _LONGEST_SPAN, len(keys)) + 1):
             key = keys[start:end]
             if key in _SPECIFIC_DEVICES or (
-                end - 1 not in self._blocked and _is_in_a_name(catalog, key)
+                end - 1 not in self._blocked and is_in_a_name(catalog, key)
             ):
                 yield Span(end, _PART, {"part": ""}, key)
             elif len(key) > 2:  # No longer span can match, as no specific device has a longer word.
@@ -171,7 +170,8 @@ def places_holding(catalog: Catalog, key: Words) -> list[Place]:
     return [place for place in places if any(contains_phrase(name, key) for name in place.keys)]
 
 
-def _is_in_a_name(catalog: Catalog, key: Words) -> bool:
+def is_in_a_name(catalog: Catalog, key: Words) -> bool:
+    """Return whether these words stand side by side in the name of an entity or a place."""
     if all(word in catalog.with_word for word in key) and with_phrase(catalog, key, first=True):
         return True
     return key[-1] in catalog.places_with_word and bool(places_holding(catalog, key))
@@ -192,66 +192,3 @@ def _places_by_letters(catalog: Catalog) -> dict[str, list[Place]]:
         }
     spelt: dict[str, list[Place]] = catalog.derived["places by letters"]
     return spelt
-
-
-# Shorter words are too often one letter from another word: "hall" and "hill".
-_SHORTEST = 5
-_MOST_CORRECTIONS = 8
-_SOUNDS: dict[str, str] = {
-    word: sound for words in WORD_LISTS for word, sound in words.get("sounds", {}).items()
-}
-_KIND_WORDS = frozenset(word for key in KIND_NAMED for word in key)
-_KNOWN_WORDS = _KIND_WORDS | {word for key in LEXICON for word in key}
-
-
-def corrections(
-    catalog: Catalog, tokens: Sequence[Token], stuck: int
-) -> list[tuple[int, tuple[Token, ...]]]:
-    """Return the sentence with one sound-alike put in near `stuck`, each with its position."""
-    kept = blocked(tuple(token.key for token in tokens))
-    found = [
-        (at, (*tokens[:at], tokens[at]._replace(key=word), *tokens[at + 1 :]))
-        for at in range(max(0, stuck - 1), min(stuck + 5, len(tokens)))
-        if at not in kept and not tokens[at].clipped  # "Mario's lamp" is not Maria's.
-        for word in _alike(catalog, tokens[at].key)
-    ]
-    return found if len(found) <= _MOST_CORRECTIONS else []
-
-
-def _alike(catalog: Catalog, word: str) -> Iterator[str]:
-    if has_han(word):
-        yield from (other for other in _vocabulary(catalog).get(_sound(word), ()) if other != word)
-    elif len(word) >= _SHORTEST and word.isalpha() and word not in _KNOWN_WORDS:
-        others = _vocabulary(catalog).get(_sound(word), ())
-        if word not in others:
-            yield from (other for other in others if _one_letter_apart(word, other))
-
-
-def _vocabulary(catalog: Catalog) -> dict[str, list[str]]:
-    """Index the words of the home's names by their sound."""
-    if "sounds" not in catalog.derived:
-        catalog.derived["sounds"] = {}
-        for word in sorted(_KIND_WORDS.union(catalog.with_word, catalog.places_with_word)):
-            if word.isalpha():
-                catalog.derived["sounds"].setdefault(_sound(word), []).append(word)
-    sounds: dict[str, list[str]] = catalog.derived["sounds"]
-    return sounds
-
-
-@lru_cache(maxsize=8192)
-def _sound(word: str) -> str:
-    """Return a character's toneless pinyin, or a word's first letter: "right" is never "light"."""
-    return f"{_SOUNDS.get(word) or slugify(word)} " if has_han(word) else word[0]
-
-
-def _one_letter_apart(a: str, b: str) -> bool:
-    """Allow one letter changed, added or dropped, or two neighbours swapped."""
-    if len(b) < _SHORTEST or abs(len(a) - len(b)) > 1:
-        return False
-    at = next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), len(a))
-    a, b = a[min(at, len(b)) :], b[at:]
-    return a[1:] in (b[1:], b) or a == b[1:] or (a[:2] == b[1::-1] and a[2:] == b[2:])
-
-
-for _word in _KIND_WORDS:  # Fill the cache on import, which HA does off the event loop.
-    _sound(_word)

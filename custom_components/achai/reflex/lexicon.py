@@ -58,6 +58,8 @@ _TOKEN = re.compile(
     r"(?P<colour>#[0-9a-f]{6}(?![0-9a-z]))|"
     rf"(?P<word>{WORD.pattern})|(?P<sign>(?<=\d),(?=\d)|(?<![a-z\d])[-.](?=\d))|(?P<mark>\S)"
 )
+# The dots of "A.C." are no pauses.
+_INITIALS = re.compile(r"(?<![a-z.])[a-z](?:\.[a-z])+(?![a-z])\.?")
 _PAUSES = frozenset(",.!;。")
 _SILENT = frozenset('"“”‘()「」-–—_/~')
 
@@ -74,7 +76,8 @@ class Token(NamedTuple):
 def tokenize(text: str) -> tuple[Token, ...]:
     """Split a sentence. Every pause is a comma, and none is kept at either end."""
     tokens: list[Token] = []
-    for match in _TOKEN.finditer(fold(_APOSTROPHE_S.sub(f"s{_CLIPPED}", text))):
+    text = fold(_APOSTROPHE_S.sub(f"s{_CLIPPED}", text))
+    for match in _TOKEN.finditer(_INITIALS.sub(lambda found: found[0].replace(".", " "), text)):
         if word := match["word"]:
             tokens.append(Token(singular(word), singular(word) != word))
         elif match[0] == _CLIPPED and tokens:

@@ -23,9 +23,10 @@ from .clauses import LINKS, NOUNS, TARGETS, strip_filler
 from .commands import CommandParser
 from .followups import FollowUps, needs_undo, observed_direction
 from .last_turn import History, LastTurn, read_last_turn, recent_history
-from .lattice import Lattice, Reading, Span, corrections
+from .lattice import Lattice, Reading, Span
 from .lexicon import tokenize
 from .questions import QuestionParser
+from .sounds import corrected
 from .targets import TargetResolver
 
 LONGEST_SENTENCE = 200
@@ -95,8 +96,8 @@ class _SentenceParser:
             return results[0] if len(results) == 1 else None
         if lattice.reach == len(tokens):
             return None
-        for at, corrected in corrections(catalog, tokens, lattice.reach):
-            found = self._cheapest(Lattice(catalog, corrected, at).readings(), chosen)
+        for other in corrected(catalog, tokens, lattice.reach):
+            found = self._cheapest(other.readings(), chosen)
             results += (result for result in found if result not in results)
         self.misheard, self.no_device = True, False
         return results[0] if len(results) == 1 and isinstance(results[0], Parsed) else None
