@@ -79,6 +79,8 @@ where is the dentist => Dentist appointment is at Mill Road, on Monday 29 March 
 where is yoga class => Yoga class is tomorrow at 9 am, and the calendar gives no place.
 how long is dinner => Dinner with Ana takes 1 hour and 30 minutes, today from 7 pm to 8:30 pm.
 what time does yoga finish => Yoga class is tomorrow from 9 am to 10 am.
+am I free this afternoon => Yes, the calendar is free today from 12 pm to 6 pm.
+which classes are on the family calendar tomorrow => Tomorrow: Yoga class at 9 am.
 am I free tomorrow afternoon => Yes, the calendar is free tomorrow from 12 pm to 6 pm.
 am I free on Monday at 3:30 pm => You have something on. Monday 29 March: Dentist appointment at 3 pm.
 are we busy on Thursday => Nothing is at a set time. Thursday 1 April: Rome trip until Friday 2 April.
@@ -92,6 +94,8 @@ add Mia's birthday on 4 May to the family calendar => Added to Family: Mia's bir
 undo that => Took Mia's birthday off Family again.
 schedule a meeting with Bob tomorrow at 8 => Is that am or pm?
 pm => Added to Family: Meeting with Bob, tomorrow from 8 pm to 9 pm.
+add night shift to my calendar tomorrow from 10 pm to 6 am => Added to Family: Night shift, tomorrow from 10 pm to 6 am.
+how long is the night shift => Night shift takes 7 hours, tomorrow from 10 pm to 6 am.
 add a trip to Oslo to my calendar => When is it?
 from June 1st to June 3rd => Added to Family: Trip to Oslo, from Tuesday 1 June to Thursday 3 June.
 """  # noqa: E501
@@ -107,6 +111,7 @@ add yoga to the work calendar tomorrow at 3 pm
 add yoga to my calendar every Monday at 3 pm
 add yoga to my calendar tomorrow at 3 pm Tokyo time
 add yoga to my calendar on 30 February
+add yoga to my calendar tomorrow at 25 pm
 don't add yoga to my calendar tomorrow
 add it to my calendar tomorrow
 """
@@ -164,9 +169,10 @@ async def test_a_chat_about_the_calendar(home, language, name, titles, chat, dec
     rows = [row.split(" => ") for row in chat.strip().splitlines()]
     found = [(said, await home.say(said), wanted) for said, wanted in rows]
     assert not (wrong := [f"{s} => {got}" for s, got, wanted in found if got != wanted]), wrong
+    count = len(calendar.events)
     for said in declined.strip().splitlines():
         assert (await home.converse(said, chat=said)).response.error_code, said
-    assert len(calendar.events) == 8
+    assert len(calendar.events) == count
 
 
 async def test_nobody_is_called_free_while_a_calendar_cannot_be_read(home):

@@ -70,6 +70,7 @@ add mac and cheese too => Added mac and cheese to the Shopping List, as one item
 add call the plumber to my to-do list => Added call the plumber to Tasks.
 please add Go to IKEA to the list => Which list: Shopping List or Tasks?
 the second => Added Go to IKEA to Tasks.
+what chores do we have to do => On Tasks: Call the plumber and Go to IKEA.
 who do I need to call? => On Tasks: Call the plumber.
 tick off the plumber => Ticked off the plumber on Tasks.
 cross milk and rice off the shopping list => Ticked off milk on the Shopping List. Ticked off rice on the Shopping List.

@@ -90,7 +90,7 @@ def _question(
     if sentence.clock:
         try:
             start, end = sentence.times()
-        except UnclearTimeError:
+        except ValueError:
             return None
         end = end or start + _HOUR
     elif sentence.days:
@@ -104,7 +104,7 @@ def _question(
     # Days that are over are left out of "this week", and hours too where only the rest matters.
     if start < now < end and not PATTERNS.search("past", sentence.rest.folded):
         start = max(start, midnight(now.date()))
-    span = wording.span(start, end) if start != now else ""
+    span = "" if start is now else wording.span(start, end)
     if start < now < end and kind in ("free", "busy", "away", "next"):
         start = now
     places = [home.hass.config.location_name, *(place.name for place in home.catalog.places)]
@@ -180,6 +180,8 @@ class _Adder:
                 start, end = sentence.times()
             except UnclearTimeError:
                 return wording.say("ask_half")
+            except ValueError:
+                return None
             times = {"start": _iso(start)} | ({"end": _iso(end)} if end else {})
         able = [
             e for e in sentence.calendars if has(home.state(e), CalendarEntityFeature.CREATE_EVENT)

@@ -18,8 +18,8 @@ _DAYTIME = (12, 17)
 """With no am or pm, only these hours go without saying: nobody means 3 at night."""
 
 
-class UnclearTimeError(Exception):
-    """The time may be in either half of the day, or is no time."""
+class UnclearTimeError(ValueError):
+    """The time may be in either half of the day."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,12 +40,14 @@ class Sentence:
         """Return when it starts and, if it says so, ends. With no day, it is the next such time."""
         now, ends = dt_util.now(), _readings(self.end_clock)
         starts = _readings(self.clock)
+        if not starts or (self.end_clock and not ends):
+            raise ValueError("No such time")
         if len(starts) > 1 and len(ends) == 1:  # "From 11 to 1 pm".
             starts = [min(starts, key=lambda at: _minutes(at, ends[0]))]
         elif len(starts) > 1 or self.hours:
             first, last = self.hours or _DAYTIME
             starts = [at for at in starts if first <= at.hour < last]
-        if len(starts) != 1 or (self.end_clock and not ends):
+        if len(starts) != 1:
             raise UnclearTimeError
         day = self.days.first if self.days else now.date() + DAY * (starts[0] < now.time())
         start = datetime.combine(day, starts[0], now.tzinfo)

@@ -110,9 +110,7 @@ class CalendarTools:
         home = self._index.view(request.caller)
         entity = _writable(home, request, calendar)
         event = _new_event(summary, start, end, location or "")
-        suffix, times = "_date" if event.all_day else "_date_time", event.as_json()
-        data = {"summary": event.summary} | {key + suffix: times[key] for key in ("start", "end")}
-        data |= {"location": event.location} if event.location else {}
+        data, times = _service_data(event), event.as_json()
         said = wording.part("event", title=event.summary, when=wording.when(event, with_end=True))
         plan = plan_steps(
             home, request, [(entity, Step("create_event", "add_event", None, data, said))]
@@ -237,6 +235,15 @@ def _new_event(summary: str, start: str, end: str, location: str) -> Event:
     if last <= first or not (summary := one_line(summary)):
         raise ToolError("An event needs a summary, and must end after it starts.")
     return Event(summary[:1].upper() + summary[1:], first, last, all_day, one_line(location))
+
+
+def _service_data(event: Event) -> Json:
+    """Give local times with no offset, as HA refuses the two of a night when clocks change."""
+    key, form = ("date", "%Y-%m-%d") if event.all_day else ("date_time", "%Y-%m-%d %H:%M:%S")
+    times = {f"start_{key}": format(event.start, form), f"end_{key}": format(event.end, form)}
+    return {"summary": event.summary, **times} | (
+        {"location": event.location} if event.location else {}
+    )
 
 
 async def _read(

@@ -152,6 +152,8 @@ class _Reader:
                 lists = self.home.catalog.get(self.recent & self.home.catalog.entities.keys())
             elif name.text:
                 lists = self._named(name.folded, needs_noun=bool(found.get("other_uses")))
+            elif found.get("tasks"):
+                lists = [e for e in _lists_named(self.home, "") if not _is_shopping(self.home, e)]
             else:
                 lists = _lists_named(self.home, _SHOPPING if found.get("buy") else "")
             if lists:
