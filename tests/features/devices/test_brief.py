@@ -94,7 +94,7 @@ async def test_a_large_home_has_a_small_fixed_part_that_never_changes(unfurnishe
                 "How warm is it in wing 12?": "Wing 12 Probe (sensor/temperature): 18",
                 "Is the coffee ready?": "Kitchen (Downstairs) - Coffee Maker: off",
                 "What is lit upstairs?": "Desk Lamp: on",
-                "Is the kitchn shut?": "Kitchen Window: on",
+                "Is the kitchn shut?": "Kitchen Window: open",
                 "Is the bed room closed up?": "Bedroom Curtains: closed",
                 "I am cold": "Lounge AC: cool",
                 "What do we have to buy?": "Shopping List: 1 open items",
