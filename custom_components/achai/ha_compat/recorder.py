@@ -144,3 +144,15 @@ def read_statistics(
         hass, entity_id, about["unit_class"], about["unit_of_measurement"]
     )
     return Series(slices, unit or "", about["mean_type"] is StatisticMeanType.CIRCULAR)
+
+
+def read_change(
+    hass: HomeAssistant, statistic_id: str, period: tuple[float, float]
+) -> float | None:
+    """Return what a meter has added, in kWh if it is energy. It reads only the period's ends."""
+    start, end = map(dt_util.utc_from_timestamp, period)
+    found = statistics.statistic_during_period(
+        hass, start, end, statistic_id, {"change"}, {"energy": "kWh"}
+    )
+    change: float | None = found.get("change")
+    return change

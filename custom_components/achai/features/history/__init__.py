@@ -1,12 +1,15 @@
-"""What entities did in the past, long-term statistics, and the forecast."""
+"""What entities did in the past, long-term statistics, energy, and the forecast."""
 
 from dataclasses import replace
+from functools import partial
 
 from ...agent.request import Request
 from ...agent.toolbox import Offer
 from ...home.index import HomeIndex
 from ..base.feature import Abilities, AgentSettings, Feature
+from .energy import energy_tool, sensors_of
 from .history import history_tool
+from .reflexes import energy_reflex, weather_reflex
 from .statistics import statistics_tool
 from .summaries import has_recorder, has_statistics
 from .weather import forecast_tool, forecasters
@@ -16,10 +19,14 @@ class HistoryFeature(Feature):
     """Reads HA's recorder and weather entities."""
 
     def abilities(self, agent: AgentSettings) -> Abilities:
-        """Give the tools."""
+        """Give the tools, and the reflexes that call them."""
         if agent.home is None or not agent.has_tools("history"):
             return Abilities()
-        return Abilities(tools=[HistoryTools(agent.home)])
+        reflexes = {
+            "weather": partial(weather_reflex, agent.home),
+            "energy": partial(energy_reflex, agent.home),
+        }
+        return Abilities(tools=[HistoryTools(agent.home)], reflexes=reflexes)
 
 
 class HistoryTools:
@@ -29,6 +36,7 @@ class HistoryTools:
         self._index = index
         self._history = history_tool(index)
         self._statistics = statistics_tool(index)
+        self._energy = energy_tool(index)
         self._forecast = forecast_tool(index)
         # Offered a name, a model makes up a town. With one forecast, there is none to give.
         schema = self._forecast.spec.parameters
@@ -45,6 +53,7 @@ class HistoryTools:
         tools = (
             (self._history, recorded),
             (self._statistics, measured),
+            (self._energy, recorded and bool(sensors_of(home, "energy"))),
             (self._forecast if forecasts > 1 else self._only_forecast, forecasts > 0),
         )
         return Offer([tool if works else replace(tool, listed=False) for tool, works in tools])

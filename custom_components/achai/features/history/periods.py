@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from itertools import product
+from itertools import pairwise, product
 
 from homeassistant.util import dt as dt_util
 
@@ -36,6 +36,10 @@ def _translations() -> dict[str, str]:
 
 _IN_ENGLISH = _translations()
 _FOREIGN = re.compile("|".join(sorted(_IN_ENGLISH, key=len, reverse=True)) or "(?!)")
+PERIOD_WORDS = frozenset(
+    {*_WEEKDAYS, *_MONTHS, *_NUMBERS, *_STEPS, *_DAYS, *_HOURS, *_IN_ENGLISH}
+    | set("tonight weekend past coming since minute hour day week month year".split())
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,8 +84,26 @@ def coming_period(text: str) -> Period:
     return Period(max(period.start, now), period.end)
 
 
+def is_unclear(text: str) -> bool:
+    """Return whether people mean it in two ways, as they do "next Friday" and "上周五"."""
+    said = _in_english(text).split()
+    if said and said[-1] in ("day", "week", "month", "year") and len(said) == 1:
+        return True
+    steps = ("next",) if text.isascii() else _STEPS
+    return any(a in steps and b in _WEEKDAYS for a, b in pairwise(w for w in said if w != "the"))
+
+
+def is_weekday(text: str) -> bool:
+    """Return whether it starts with the English name of a day."""
+    return text.partition(" ")[0] in _WEEKDAYS
+
+
+def _in_english(text: str) -> str:
+    return _FOREIGN.sub(lambda found: f" {_IN_ENGLISH[found[0]]} ", fold(text)).replace("_", " ")
+
+
 def _read(text: str, now: datetime, *, ahead: bool) -> Period:
-    said = _FOREIGN.sub(lambda found: f" {_IN_ENGLISH[found[0]]} ", fold(text)).replace("_", " ")
+    said = _in_english(text)
     said = re.sub(r"(?<=\d) ?h\b", " hour", said)
     said = " ".join(word for word in said.split() if word not in _SKIPPED)
     if said.startswith("since "):

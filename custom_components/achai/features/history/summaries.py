@@ -34,6 +34,14 @@ def has_recorder(hass: HomeAssistant) -> bool:
     return "recorder" in hass.config.components
 
 
+def require_recorder(hass: HomeAssistant) -> None:
+    """Raise `ToolError` if the recorder cannot be asked."""
+    if not has_recorder(hass):
+        raise ToolError("Home Assistant's recorder is not running, so nothing is on record.")
+    if async_migration_in_progress(hass):
+        raise ToolError("The recorder is upgrading its database. Try again later.")
+
+
 def has_statistics(state: State) -> bool:
     """Return whether the recorder compiles statistics for the entity."""
     return state.domain == "sensor" and bool(state.attributes.get("state_class"))
@@ -61,10 +69,7 @@ async def summarise(
 ) -> Result:
     """Run `summary` for each entity in the recorder's executor. It may raise `ToolError`."""
     hass = home.hass
-    if not has_recorder(hass):
-        raise ToolError("Home Assistant's recorder is not running, so nothing is on record.")
-    if async_migration_in_progress(hass):
-        raise ToolError("The recorder is upgrading its database. Try again later.")
+    require_recorder(hass)
     if len(entities) > MOST_ENTITIES:
         raise ToolError(
             f"{len(entities)} entities fit, and {MOST_ENTITIES} is the most. Give a name or area.",

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
@@ -20,6 +20,7 @@ from ...language import keywords
 from .periods import Period, coming_period, local_time
 from .summaries import find_named, format_number, labels
 
+FORECAST = "weather__get_forecast"
 MOST_ENTRIES = 24
 
 _FEATURES = {
@@ -39,6 +40,15 @@ _FIELDS = (
 )
 
 
+@dataclass(frozen=True, slots=True)
+class ForecastResult(Result):
+    """A result with its entries as HA gave them, for a reflex to word."""
+
+    period: Period = field(kw_only=True)
+    entries: list[tuple[Period, Json]] = field(kw_only=True)
+    unit: str = field(kw_only=True)
+
+
 def forecasts_of(state: State) -> list[str]:
     """Return the types of forecast that the entity gives, coarsest first."""
     features = state.attributes.get("supported_features") or 0
@@ -55,7 +65,7 @@ def forecast_tool(index: HomeIndex) -> Tool:
     """Return `weather__get_forecast`."""
 
     @tool(
-        "weather__get_forecast",
+        FORECAST,
         level=Level.READ,
         keywords=keywords("history", "weather"),
         timeout=15,
@@ -87,10 +97,16 @@ def forecast_tool(index: HomeIndex) -> Tool:
             context=Context(parent_id=context.request.context.id),
             return_response=True,
         )
-        data["forecast"], notes = _lines(state, kind, response[entity.id]["forecast"], span)
+        entries, notes = _within(state, kind, response[entity.id]["forecast"], span)
+        data["forecast"] = [
+            f"{_when(kind, when)}: {_outlook(entry, state.attributes)}"
+            for when, entry in entries[:MOST_ENTRIES]
+        ]
         if type and type != kind:
             notes.append(f"It has no {type} forecast.")
-        return Result(data | {"note": " ".join(notes)} if notes else data, targets=(entity.id,))
+        data |= {"note": " ".join(notes)} if notes else {}
+        unit = state.attributes.get("temperature_unit", "°")
+        return ForecastResult(data, targets=(entity.id,), period=span, entries=entries, unit=unit)
 
     schema = get_forecast.parameters
     hint = {"type": "string", "description": "today, tomorrow, weekend, next 6 hours, ISO date"}
@@ -123,9 +139,9 @@ def _is_part_of_a_day(period: Period) -> bool:
     return period.end - period.start < timedelta(hours=23) and not rest_of_today
 
 
-def _lines(
+def _within(
     state: State, kind: str, forecast: list[Json], period: Period
-) -> tuple[list[str], list[str]]:
+) -> tuple[list[tuple[Period, Json]], list[str]]:
     """Return the entries that touch the period, and notes on what they leave out."""
     entries = [(span, entry) for entry in forecast if (span := _span(kind, entry))]
     if not entries:
@@ -144,11 +160,7 @@ def _lines(
         )
     elif last.end < period.end:
         notes.append(reach)
-    lines = [
-        f"{_when(kind, span)}: {_outlook(entry, state.attributes)}"
-        for span, entry in within[:MOST_ENTRIES]
-    ]
-    return lines, notes
+    return within, notes
 
 
 def _span(kind: str, entry: Json) -> Period | None:
