@@ -11,7 +11,7 @@ from ...agent.messages import UserMessage
 from ...agent.turn import Turn
 from ...language import LANGUAGES, table
 from ...language.text import WORD, fold, has_han, words
-from ...reflex.parser import RECENT_SECONDS
+from ...reflex.last_turn import RECENT_SECONDS
 from .periods import PERIOD_WORDS
 
 type Words = tuple[str, ...]
@@ -59,7 +59,9 @@ class Vocabulary:
         return None
 
     def _follow_up(self, text: str) -> str:
-        if len(text) > _LONGEST_SENTENCE or not (found := _FOLLOW_UP.fullmatch(fold(text).strip(" ?.。"))):
+        if len(text) > _LONGEST_SENTENCE or not (
+            found := _FOLLOW_UP.fullmatch(fold(text).strip(" ?.。"))
+        ):
             return ""
         asked = self._read(next(filter(None, found.groups())))
         return asked.period if asked and not asked.name and asked.tags <= {"filler"} else ""
