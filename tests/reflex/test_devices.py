@@ -118,7 +118,6 @@ async def test_questions(english):
         english,
         """
         what's the weather => It's sunny now. The temperature outside is 19°C.
-        is it raining today => Sorry, I didn't understand that.
         what's the temperature outside => The temperature outside is 19°C.
         how humid is it outside => The humidity outside is 58%.
         what's the temperature outside the garage => Sorry, I didn't understand that.

@@ -213,7 +213,7 @@ async def test_replies(english):
         which lights are off / turn them on => Turned on the Floor Lamp.
         how many curtains are open => 1. The Lounge Curtains is open.
         how warm is it in the study => The Study Temperature is 21.5°C.
-        what's the temperature => The Lounge AC is set to 24°. The Lounge AC measures 24.5°.
+        what's the temperature => The Lounge AC measures 24.5°, and is set to 24°.
         how bright is the desk lamp => The brightness of the Desk Lamp is 80%.
         what is Robby doing => Robby is docked.
         """,

@@ -101,7 +101,7 @@ async def test_a_device_is_not_taken_for_its_neighbour_or_its_settings(english):
         turn off the freezer => Turned off the Freezer Plug.
         turn off the TV => The Lounge TV is already off.
         is the iron off => Sorry, I didn't understand that.
-        how warm is the lounge => The Lounge AC is set to 24°. The Lounge AC measures 24.5°.
+        how warm is the lounge => The Lounge AC measures 24.5°, and is set to 24°.
         """,
     )
 

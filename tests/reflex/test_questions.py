@@ -71,7 +71,10 @@ async def test_english(unfurnished):
         is the fridge open => Yes. The Fridge Door is open.
         which doors are open => The Front Door is open.
         is anything open => Yes. The Front Door is open.
-        are any doors unlocked => No. The Front Door and the Side Door are locked.
+        is the house locked => No. The Front Door is open.
+        is there a window open => No. The Hall Window and the Study Window are closed.
+        is anything on in the study => Yes. The Desk Lamp is on.
+        any low batteries => The Remote Battery is 9%.
         are all the windows closed => Yes. The Hall Window and the Study Window are closed.
         is the washer running => No. The Washer is idle, at 0.4 W.
         has the washer finished => Yes. The Washer is idle, at 0.4 W.
@@ -117,6 +120,7 @@ async def test_english(unfurnished):
         are all the windows shut => No. The Hall Window is open. The Study Window is unavailable.
         is there anyone in the house => Yes. Ben is home.
         is everyone home => No. Ada is away.
+        is anybody in => Yes. Ben is home.
         is Ben home => Yes. Ben is home.
         """,
     )

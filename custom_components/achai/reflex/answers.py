@@ -62,7 +62,8 @@ class Answers:
             return (state == "home") == (asked == "home")
         if asked in ("locked", "unlocked"):
             is_lock = "lock" in (entity.domain, entity.device_class)
-            return (state == "locked") == (asked == "locked") if is_lock else None
+            is_known = is_lock or state == "open"
+            return (state == "locked") == (asked == "locked") if is_known else None
         if asked not in ("on", "off", "open", "closed"):
             return state == asked
         if entity.domain == "lock" or entity.device_class == "lock":
@@ -270,11 +271,15 @@ class Answers:
             return self._outside(state, setting) or self.weather([entity])
         if entity.domain in ("climate", "water_heater") and setting in ("temperature", ""):
             forms = {"temperature": "set_to", "current_temperature": "measures"}
-            return self.phrases.sentences(
-                say(form, "answer", name=name, value=f"{attributes[key]:g}°")
+            known = {
+                form: f"{attributes[key]:g}°"
                 for key, form in forms.items()
                 if isinstance(attributes.get(key), int | float)
-            ) or self._states([entity])
+            }
+            if len(known) == 1:
+                form, degrees = known.popitem()
+                return say(form, "answer", name=name, value=degrees)
+            return say("both", "answer", name=name, **known) if known else self._states([entity])
         if setting == "track" and state.state == "playing" and attributes.get("media_title"):
             title = " - ".join(filter(None, map(attributes.get, ("media_title", "media_artist"))))
             return say("track", "answer", name=name, value=title[:200])

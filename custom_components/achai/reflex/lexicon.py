@@ -36,8 +36,9 @@ Targets
 
 Questions
 - `is`, `what`, `whether`, `which`, `count`, `any` and `or` ask. An `aside` ("still") is skipped.
-- `state`, `items`, `weather`, `wet`, `today` and `outside` say what about.
+- `state`, `items`, `weather`, `wet`, `today`, `indoors` and `outside` say what about.
 - `people` asks about persons, and `everyone` about all of them. A `target` is what was set.
+- After "is `there`", "a" means "any".
 - A word marked `last` ends a question, and is a negation anywhere else.
 """
 

@@ -1,6 +1,7 @@
 """Parses a reading as a question about state, and builds the lookup that answers it."""
 
 from collections.abc import Callable, Sequence
+from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -65,7 +66,9 @@ class QuestionParser:
         settings = {span.tags["setting"] for span in core if span.has("setting")}
         states = {span.tags["state"] for span in core if span.has("state")}
         is_plain = tags.isdisjoint(("is", "aside", "state", "request")) and settings
-        if not (core[0].has("is") or tags.intersection(_ASKING) or "or" in tags or is_plain):
+        if core[0].has("there") and "some" in tags:  # "Is there a window open?"
+            tags = tags - {"some"} | {"any"}
+        if not (core[0].has("is", "any") or tags.intersection(_ASKING) or "or" in tags or is_plain):
             raise NoParseError
         # "Can you open it?" and "灯没关" are no questions, and "what is a fan" is not about ours.
         if "some" in tags or len(settings) > 1 or ("modal" in tags and not core[0].has(*_ASKING)):
@@ -85,6 +88,8 @@ class QuestionParser:
             raise NoParseError
         if "items" in tags or (KINDS["list"] in kinds and "count" in tags):
             raise NoParseError  # Lists have a reflex of their own.
+        if "indoors" in tags and (setting not in evidence.ROOM or "outside" in tags):
+            raise NoParseError
         if "people" in tags:
             if setting or states - {"home", "away"} or len(states) > 1:
                 raise NoParseError
@@ -142,6 +147,8 @@ class QuestionParser:
         home, catalog = self.targets.home, self.targets.home.catalog
         sweeping = not tags.isdisjoint(("which", "count", "any", "what"))
         several = phrase.has("all", "them") or phrase.plural
+        if phrase.has("everything") and phrase.has(*NOUNS):  # A speaker may be called "Kitchen".
+            raise NoParseError
         if state in ("running", "finished"):
             if not (sweeping or several) and (result := self._machine(phrase, state)):
                 return result
@@ -149,13 +156,19 @@ class QuestionParser:
                 raise NoParseError
             state = "on"
         if state in ("locked", "unlocked"):
-            ids = self._locks(phrase, sweeping=sweeping)
+            is_whole = sweeping or several or phrase.has("house")
+            ids = self._locks(phrase, sweeping=is_whole)
+            several = is_whole and not phrase.has("them")
+        elif state in ("on", "off"):
+            ids = self._switched(phrase)
         elif state in ("open", "closed"):
             ids = self._openings(phrase, tags, sweeping=sweeping, several=several)
         else:
             ids = self._matching(phrase, _DOMAINS_OF.get(state, "").split() or _SWITCHED)
         # "Are the windows closed?" is asked of the home, wherever one stands.
-        is_round = several and any(s.kind in (*_WAYS_IN, KINDS["lock"]) for s in phrase.spans)
+        is_round = several and (
+            state in ("locked", "unlocked") or any(s.kind in _WAYS_IN for s in phrase.spans)
+        )
         if not (sweeping or is_round or phrase.has("it", "them")):
             ids = set(self.targets.find(phrase, ids).ids)
         if not (ids := evidence.without_groups(home, ids) if len(ids) > 1 else ids):
@@ -168,10 +181,23 @@ class QuestionParser:
         answer = partial(self.answers.which, state, counted="count" in tags)
         return self._look_up(matching or ids, answer, of=catalog.get(ids))
 
+    def _switched(self, phrase: NounPhrase) -> set[str]:
+        """Find what may be on or off. "The fridge" is the "Fridge Freezer Plug" too."""
+        home, catalog = self.targets.home, self.targets.home.catalog
+        if phrase.has("everything"):
+            players = catalog.get(catalog.in_domain.get("media_player", ()))
+            ids = {e.id for e in players if home.state(e).state != "idle"}
+            return self._named_among(phrase, ids | catalog.ids_with([Role.LIGHT, Role.FAN]))
+        ids = self._matching(phrase, _SWITCHED)
+        if ids or phrase.has("name", "kind") or not self._names_a_device(phrase):
+            return ids
+        plugs = catalog.get(catalog.ids_with([Role.APPLIANCE, Role.ESSENTIAL]))
+        return self._named_among(phrase, {e.id for e in plugs if evidence.is_supply(e)})
+
     def _machine(self, phrase: NounPhrase, state: str) -> ParseResult | None:
         """Handle "is the washer running?", by its own word for that, or else by its power."""
         catalog = self.targets.home.catalog
-        ids = self._matching(phrase, _SWITCHED)
+        ids = self._switched(phrase)
         plugs = {e.id for e in catalog.get(ids) if evidence.is_supply(e)}
         if phrase.has("name", "part") and ids == plugs:
             own = catalog.of_class.get(("binary_sensor", "running"), set())
@@ -185,11 +211,14 @@ class QuestionParser:
     def _locks(self, phrase: NounPhrase, *, sweeping: bool) -> set[str]:
         """Find the locks that are meant. A door that has none is itself looked at."""
         catalog = self.targets.home.catalog
-        if not phrase.has(*NOUNS, "it", "them") and (sweeping or phrase.has("all")):
-            return self._named_among(phrase, catalog.ids_with([Role.DOOR_LOCK]))
-        ids = self._matching(phrase, ["lock", "binary_sensor", "cover"])
+        if sweeping and not phrase.has(*NOUNS, "it", "them"):
+            ids = self._named_among(phrase, members(catalog, KINDS["door"]) - only_by_name(catalog))
+        else:
+            ids = self._matching(phrase, ["lock", "binary_sensor", "cover"])
         locks = {e.id for e in catalog.get(ids) if "lock" in (e.domain, e.device_class)}
         doors = (ids - locks) & members(catalog, KINDS["door"])
+        if sweeping and locks:  # Not all doors are locked while the garage stands open.
+            return locks | {e.id for e in catalog.get(doors) if self.answers.is_in_state(e, "open")}
         if phrase.has("name") and doors and not locks and not evidence.locks_of(catalog, doors):
             return self._named_among(phrase, catalog.ids_with([Role.DOOR_LOCK])) or doors
         return locks or evidence.locks_of(catalog, doors) or doors
@@ -282,14 +311,12 @@ class QuestionParser:
         of_air = sensors - catalog.ids_with(evidence.OF_DEVICES)
         return found | (of_air or sensors if self._names_a_device(phrase) else of_air)
 
-    def _named_among(self, phrase: NounPhrase, ids: set[str]) -> set[str]:
+    def _named_among(self, phrase: NounPhrase, ids: AbstractSet[str]) -> set[str]:
         """Keep those that are in the phrase's place, and have its nouns anywhere in their names."""
         spans = phrase.only(*NOUNS, "place", *("here",) * bool(self.targets.home.here))
         for span in spans:
-            own = self.targets.ids_of(span) if span.kind is KINDS["battery"] else ()
-            ids = ids.intersection(
-                own or self.targets.ids_of(_as_part(span) if span.has(*NOUNS) else span)
-            )
+            own = self.targets.ids_of(span) if span.kind is KINDS["battery"] else None
+            ids = ids & (own or self.targets.ids_of(_as_part(span) if span.has(*NOUNS) else span))
         return set(ids)
 
     def _names_a_device(self, phrase: NounPhrase) -> bool:
