@@ -112,6 +112,7 @@ add yoga to my calendar every Monday at 3 pm
 add yoga to my calendar tomorrow at 3 pm Tokyo time
 add yoga to my calendar on 30 February
 add yoga to my calendar tomorrow at 25 pm
+add yoga on feb umpteen to my calendar at 3 pm
 don't add yoga to my calendar tomorrow
 add it to my calendar tomorrow
 """
