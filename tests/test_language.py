@@ -9,8 +9,9 @@ from custom_components.achai import language
 from custom_components.achai.language import LANGUAGES, code_of, keywords, table, tables
 
 TOPICS = sorted(path.stem for path in Path(language.__file__).parent.glob("en/*.toml"))
-# Topics that unspoken languages have too are lists of words, which differ by language.
-SPOKEN_TOPICS = [topic for topic in TOPICS if tables(topic).keys() <= set(LANGUAGES)]
+# These are lists of words, which differ by language. So are the topics of unspoken languages.
+WORD_LISTS = ("openers", "parser", "roles", "search_words")
+SPOKEN_TOPICS = [t for t in TOPICS if t not in WORD_LISTS and tables(t).keys() <= set(LANGUAGES)]
 # Names of states and values need no translation in English, so other languages have more.
 OPEN_SECTIONS = ("states", "values", "nouns")
 
