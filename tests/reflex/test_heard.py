@@ -70,6 +70,10 @@ async def test_english(english):
         Turn off the lights, kitchen. => light.ceiling=off light.counter=off
         Lower the lights and kitchen. =>
         Turn off the lights off. =>
+        Bedroom to lights off. =>
+        Turn off bedroom for lights. =>
+        Bedroom to darken. =>
+        I want the kitchen to darken. => light.ceiling=60%
         Turn on Brighton lights. =>
         Turn on the Lissa strip. =>
         Turn off the bathroom light. =>

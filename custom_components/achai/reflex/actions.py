@@ -153,6 +153,16 @@ def _check_order(clause: Clause, *, requested: bool) -> None:
             raise NoParseError
         if span.has("to", "at", "by") and not (after and (before or not after[0].has("act"))):
             raise NoParseError
+        # "Bedroom to lights off" and "bedroom to darken" are about bedroom two.
+        if (
+            span.has("to", "in")
+            and not span.has("of")
+            and before
+            and before[-1].has("place", "part")
+        ):
+            is_ordered = requested or (verbs and verbs[0] < at)
+            if any(p.has("kind") or (p.has("direction") and not is_ordered) for p in after[:1]):
+                raise NoParseError
         if span.has("of") and before and before[-1].has("act"):  # "关上" is one word.
             raise NoParseError
         is_share = span.tags.get("level") == "half" or span.tags.get("unit") == "percent"
