@@ -58,6 +58,7 @@ BATTERY = MEASURED | {"device_class": "battery", "unit_of_measurement": "%"}
 SLATS = {
     "device_class": "blind",
     "supported_features": ["open_tilt", "close_tilt", "set_tilt_position"],
+    "current_position": None,  # So it is closed when its slats are.
     "current_tilt_position": 100,
 }
 RADIATOR = AIR_CONDITIONER | {

@@ -142,13 +142,10 @@ class Fan(Simulated, fan.FanEntity):
 
 class Cover(Simulated, cover.CoverEntity):
     def initial(self, state: str | None, a: Json) -> Json:
-        able = features(cover.CoverEntityFeature, a)
-        position, tilt = 100 if state == "open" else 0, a.get("current_tilt_position")
-        only_tilts = tilt is not None and cover.CoverEntityFeature.OPEN not in able
         return {
-            "supported_features": able,
-            "current_cover_position": None if only_tilts else a.get("current_position", position),
-            "current_cover_tilt_position": tilt,
+            "supported_features": features(cover.CoverEntityFeature, a),
+            "current_cover_position": a.get("current_position", 100 if state == "open" else 0),
+            "current_cover_tilt_position": a.get("current_tilt_position"),
         }
 
     @property
