@@ -1,6 +1,7 @@
 """Fixtures that every test gets."""
 
 import asyncio
+import gc
 import logging
 import threading
 import traceback
@@ -11,6 +12,8 @@ from homeassistant.setup import async_setup_component
 
 from tests.house import House
 from tests.vendor_server import VendorServer
+
+gc.set_threshold(50_000, 20, 100)  # Each house makes so many objects that collecting takes a tenth.
 
 # These log a line for each component and entity of each house.
 for name in ("setup", "loader", "helpers.entity_registry", "components"):
