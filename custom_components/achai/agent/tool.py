@@ -104,6 +104,7 @@ class Tool:
     core: bool = False
     """Always shown. Others are shown when the user's message has one of their `keywords`."""
     keywords: str = ""
+    """Words with spaces between them. One that ends in "!" is not outweighed by other tools'."""
     listed: bool = True
     """If False, no model is told of it. Reflexes, which answer without a model, can call it."""
     shown: Json | None = None

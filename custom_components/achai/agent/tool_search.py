@@ -121,7 +121,17 @@ def tools_for_sentence(rare: Sequence[Tool], text: str) -> tuple[str, ...]:
         if names and spent > _BYTES_FOR_NEW_TOOLS:
             break
         names.append(spec.name)
-    return tuple(names)
+    # In "an alarm every other weekday", the days must not push the alarm's own tool out.
+    said = terms(text)
+    subject = next((t.name for t in own if not said.isdisjoint(_subjects_of(t.keywords))), None)
+    return (*names, subject) if subject and subject not in names else tuple(names)
+
+
+@lru_cache(maxsize=1024)
+def _subjects_of(keywords: str) -> frozenset[str]:
+    """Return the keywords that end in "!". Of the tools with one, the best is always shown."""
+    marked = [word for word in keywords.split() if word.endswith("!")]
+    return frozenset("".join(words(word)) for word in marked)
 
 
 def describe_other_tools(rare: Sequence[Tool]) -> str:

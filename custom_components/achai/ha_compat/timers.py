@@ -37,6 +37,8 @@ class DeviceTimer:
 
     id: str
     name: str
+    length: int
+    """The seconds that it was set for."""
     seconds_left: float
     paused: bool
     device_id: str | None
@@ -44,16 +46,23 @@ class DeviceTimer:
     """The timer list entity that holds it, if one does."""
     holder: TimerManager | TimerListEntity
 
-    async def control(self, verb: Literal["pause", "cancel"]) -> None:
-        """Pause or cancel it."""
+    async def control(self, verb: Literal["pause", "unpause", "cancel"]) -> None:
+        """Pause, resume or cancel it."""
         if method := getattr(self.holder, f"async_{verb}_timer", None):
             await method(self.id)
         else:  # HA 2026.11
             getattr(self.holder, f"{verb}_timer")(self.id)
 
+    async def add_time(self, seconds: int) -> None:
+        """Add time, or take it off."""
+        if method := getattr(self.holder, "async_add_time", None):
+            await method(self.id, timedelta(seconds=seconds))
+        else:  # HA 2026.11
+            getattr(self.holder, "add_time")(self.id, seconds)  # noqa: B009
+
 
 class DeviceTimers:
-    """Reads, starts and cancels timers of both kinds."""
+    """Reads, starts, changes and cancels timers of both kinds."""
 
     def __init__(self, hass: HomeAssistant) -> None:
         self._hass = hass
@@ -67,13 +76,18 @@ class DeviceTimers:
                 if not info.conversation_command:
                     self._seen[id_] = info
                     name, left, paused = info.name or "", info.seconds_left, not info.is_active
-                    found[id_] = DeviceTimer(id_, name, left, paused, info.device_id, "", manager)
+                    minutes = (info.start_hours or 0) * 60 + (info.start_minutes or 0)
+                    length = minutes * 60 + (info.start_seconds or 0)
+                    found[id_] = DeviceTimer(
+                        id_, name, length, left, paused, info.device_id, "", manager
+                    )
         for device_id, entity in self._lists():
             for item in entity.timers:
                 if item.status in ("active", "paused"):
                     found[item.timer_id] = DeviceTimer(
                         item.timer_id,
                         item.name or "",
+                        round(item.created_duration.total_seconds()),
                         item.remaining_at(dt_util.utcnow()).total_seconds(),
                         item.status == "paused",
                         device_id,
@@ -113,6 +127,16 @@ class DeviceTimers:
         if (timer := self.running().get(id_)) and paused:
             await timer.control("pause")
         return timer
+
+    async def adjust(self, timer_id: str, seconds: float, *, paused: bool) -> DeviceTimer | None:
+        """Give a timer this much time left, and pause or resume it. Return None if it is gone."""
+        if (timer := self.running().get(timer_id)) is None:
+            return None
+        if abs(extra := seconds - timer.seconds_left) > SLACK_SECONDS:
+            await timer.add_time(round(extra))
+        if paused != timer.paused:
+            await timer.control("pause" if paused else "unpause")
+        return self.running().get(timer_id)
 
     async def cancel(self, timer_id: str) -> None:
         """Take a timer off its device, if it is on one."""

@@ -18,10 +18,10 @@ async def test_named_days(home):
         "set an alarm for 9 tonight": "Alarm set: at 21:00 today.",
         "wake me at 6 every monday and thursday": "Alarm set: at 06:00 every Monday, Thursday.",
         "每周天早上8点叫我起床": "已设置闹钟：每周日08:00。",
-        "后天早上8点叫我起床": "已设置闹钟：2027-03-28的08:00。",
+        "后天早上8点叫我起床": "已设置闹钟：3月28日周日08:00。",
     }.items():
         assert await home.say(sentence) == reply
-    assert (await home.say("cancel the alarm")).startswith("There are several.")
+    assert (await home.say("cancel the alarm")).startswith("Which one: Alarm at 21:00 today, ")
     await home.say("turn off the desk lamp and the counter light in 5 minutes")
     await home.wait(hours=13)
     count = len(home.sql("SELECT id FROM schedules WHERE NOT body ->> 'ended'"))

@@ -2,10 +2,11 @@
 
 import random
 
-from custom_components.achai.features.schedule.reflexes import (
+from custom_components.achai.features.schedule.sentences import (
     ExistingSentence,
+    ForAWhile,
     SetSentence,
-    read_sentence,
+    readings,
 )
 from custom_components.achai.reflex.times import UNCLEAR, read_duration
 
@@ -34,12 +35,20 @@ READ = {
     "turn the fan off in 20 minutes": SetSentence("command", {"seconds": 1200}, "turn the fan off"),
     "十分钟后关灯": SetSentence("command", {"seconds": 600}, "关灯"),
     "晚上十点半关灯": SetSentence("command", {"at": "22:30"}, "关灯"),
-    "cancel the pasta timer": ExistingSentence(
-        cancels=True, kind="timer", label="pasta", all=False
-    ),
-    "cancel the timer": ExistingSentence(cancels=True, kind="timer", label="", all=False),
-    "取消所有闹钟": ExistingSentence(cancels=True, kind="alarm", label="", all=True),
-    "查看我的计划": ExistingSentence(cancels=False, kind="", label="", all=False),
+    "turn on the fan for 20 minutes": ForAWhile("turn on the fan", 1200),
+    "风扇开十分钟": ForAWhile("风扇开", 600),
+    "开半小时风扇": ForAWhile("开风扇", 1800),
+    "cancel the pasta timer": ExistingSentence("cancel", "timer", ("pasta",)),
+    "cancel the timer": ExistingSentence("cancel", "timer"),
+    "How much longer?": ExistingSentence("left"),
+    "what's left on the tea timer": ExistingSentence("left", "timer", ("tea",)),
+    "extend the tea timer by 90 seconds": ExistingSentence("add", "timer", ("tea",), seconds=90),
+    "remove 2 minutes from the timer": ExistingSentence("subtract", "timer", seconds=-120),
+    "取消所有闹钟": ExistingSentence("cancel", "alarm", marks=frozenset({"all"})),
+    "把闹钟都删掉": ExistingSentence("cancel", "alarm", marks=frozenset({"all"})),
+    "查看我的计划": ExistingSentence("list", "", marks=frozenset({"mine"})),
+    "煮蛋计时器还剩多长时间": ExistingSentence("left", "timer", ("煮蛋",)),
+    "给计时器加五分钟": ExistingSentence("add", "timer", seconds=300),
 }
 UNREAD = [
     "turn on the bathroom light at 20",
@@ -52,12 +61,17 @@ UNREAD = [
     "set a timer for 5 minutes?",
     "set a timer for -5 minutes",
     "set an alarm for 25:00",
-    "turn on the fan for 20 minutes",
-    "remind me to call Ada on Monday at 5pm",
+    "stop the washer",
+    "cancel the timer?",
+    "add milk to the list",
     "remind me to call Ada at 5pm unless she calls",
     "不要设置5分钟后的闹钟",
     "十分钟后提醒我了吗",
 ]
+
+
+def read_sentence(text):
+    return next(readings(text), None)
 
 
 def test_simple_sentences_are_read():
@@ -65,7 +79,9 @@ def test_simple_sentences_are_read():
 
 
 def test_anything_more_is_left_alone():
-    assert [text for text in UNREAD if read_sentence(text)] == []
+    # A `ForAWhile` is only a split, and stands or falls with its command.
+    read = [text for text in UNREAD for each in readings(text) if type(each) is not ForAWhile]
+    assert read == []
 
 
 def test_durations_add_up():
@@ -80,4 +96,4 @@ def test_no_jumble_of_sentences_breaks_the_reader():
     chance, texts = random.Random(6), [*READ, *UNREAD, "²:٣ İ ſ\0"]
     for _ in range(3000):
         first, second = chance.choices(texts, k=2)
-        read_sentence(first[: chance.randint(0, 30)] + second[chance.randint(0, 30) :])
+        list(readings(first[: chance.randint(0, 30)] + second[chance.randint(0, 30) :]))

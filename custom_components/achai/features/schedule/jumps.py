@@ -26,7 +26,7 @@ def is_doubted(schedule: Schedule, clock: Clock) -> bool:
     now = time.time()
     if clock.steady_seconds() >= DOUBT_SECONDS or now - schedule.since < _LEAP_SECONDS:
         return False
-    latest = schedule.when.after(now - GRACE_SECONDS) if schedule.when.days else schedule.when
+    latest = schedule.when.after(now - GRACE_SECONDS) if schedule.when.repeats else schedule.when
     return schedule.kind in ACTING_KINDS or not 0 <= now - latest.due < GRACE_SECONDS
 
 
@@ -39,7 +39,7 @@ def with_retry(schedule: Schedule, clock: Clock, *, missed: bool) -> Schedule:
         )
     has_jumped = steady < RETRY_SECONDS and schedule.since < now - steady
     if has_jumped and (
-        schedule.when.days or schedule.kind not in ACTING_KINDS
+        schedule.when.repeats or schedule.kind not in ACTING_KINDS
     ):  # No command runs twice.
         before = now - steady - GRACE_SECONDS
         return replace(schedule, retry=schedule.retry or schedule.when, retry_before=before)
@@ -52,14 +52,14 @@ def set_again(schedule: Schedule, clock: Clock) -> Schedule | None:
     if schedule.firing is not None:
         return None
     if retry and schedule.since - GRACE_SECONDS <= now < schedule.retry_before:
-        when = retry.after(now - GRACE_SECONDS) if retry.days else retry
+        when = retry.after(now - GRACE_SECONDS) if retry.repeats else retry
         if now - when.due < GRACE_SECONDS:
             return replace(schedule, when=when, retry=None, ended=False, outcome="", since=now)
     if clock.steady_seconds() < JUMP_SECONDS:  # After a day, it is the earlier time that was wrong.
         return None
     if schedule.ended and schedule.when.due > now + JUMP_SECONDS:  # Or it would be kept until then.
         return replace(schedule, when=When(now))
-    if schedule.when.days and schedule.since > now + JUMP_SECONDS:
+    if schedule.when.repeats and schedule.since > now + JUMP_SECONDS:
         first = replace(schedule.when, local=f"2000-01-01T{schedule.when.local.partition('T')[2]}")
         return replace(schedule, when=first.after(now), retry=None, since=now)
     return None

@@ -16,13 +16,14 @@ from ...agent.tool import Plan, Result, ToolContext, ToolError
 from ...agent.toolbox import OffLimitsError
 from ...home.target import SLOTS
 from ...language import TranslatedError
-from ...reflex.times import DAYS
+from .choosing import distinct_names
 from .schedule import (
     ACTING_KINDS,
     Origin,
     Schedule,
     When,
     describe,
+    duration,
     read_when,
     say,
     timing,
@@ -32,7 +33,7 @@ from .schedule import (
 from .scheduler import Scheduler
 from .undo import PUT_BACK, Change, put_back, record_for_undo, stored_changes
 
-_TIMES = frozenset({"seconds", "at", "date", "days"})
+_TIMES = frozenset({"seconds", "at", "date", "days", "every"})
 
 
 async def plan_set(
@@ -42,7 +43,8 @@ async def plan_set(
     request, now = context.request, time.time()
     origin = _origin(scheduler.hass, request)
     label = what.strip() if isinstance(what, str) else ""
-    schedule = Schedule(kind, read_when(times, now), origin, label)
+    length = times["seconds"] if kind == "timer" else 0
+    schedule = Schedule(kind, read_when(times, now), origin, label, length=length)
     _check_rights(schedule, request)
     scheduler.check_limit(schedule.owner)
     if isinstance(what, Call):
@@ -69,10 +71,10 @@ async def plan_change(
     scheduler: Scheduler, context: ToolContext, id_: str, arguments: Json
 ) -> Plan:
     """Plan a change. A command that is moved needs its approval again."""
-    request, now = context.request, time.time()
+    request, language, now = context.request, context.request.phrases.language, time.time()
     (schedule,) = await _find(scheduler, request, [id_])
     planned = await _rescheduling_effects(
-        scheduler, context, _edited(schedule, arguments, now), arguments
+        scheduler, context, _edited(schedule, arguments, now, language), arguments
     )
 
     async def run() -> Result:
@@ -80,14 +82,16 @@ async def plan_change(
         now, changes = time.time(), list[Change]()
 
         def edit(old: Schedule) -> Schedule:
-            new = replace(_edited(old, arguments, now), outside=old.outside or outside)
+            new = replace(_edited(old, arguments, now, language), outside=old.outside or outside)
             changes.append((old, new))
             return new
 
         changed = await scheduler.change(schedule.id, edit)
         assert changed
         effects = await record_for_undo(scheduler, context, planned, changes)
-        return replace(_confirmation("changed", changed, now, request), effects=effects)
+        is_resumed = schedule.paused is not None and changed.paused is None
+        key = "resumed" if is_resumed else "line" if changed.paused is not None else "changed"
+        return replace(_confirmation(key, changed, now, request), effects=effects)
 
     return Plan(planned, run, lasting=True, personal=schedule.is_own(request.caller))
 
@@ -102,9 +106,11 @@ async def plan_cancel(scheduler: Scheduler, context: ToolContext, ids: list[str]
         changes = list[Change]()
         for schedule in schedules:
             await scheduler.change(schedule.id, lambda old: changes.append((old, None)))
-        said = (
-            say("cancelled", language, what=title(schedule, language)) for schedule in schedules
+        is_one_timer = [schedule.kind for schedule in schedules] == ["timer"]
+        names = (
+            [title(schedules[0], language)] if is_one_timer else distinct_names(schedules, language)
         )
+        said = (say("cancelled", language, what=name) for name in names)
         effects = await record_for_undo(scheduler, context, planned, changes)
         data = {"cancelled": [schedule.id for schedule in schedules]}
         return Result(data, effects=effects, speech=phrases.sentences(said))
@@ -234,28 +240,34 @@ async def _with_named_targets(context: ToolContext, call: Call) -> tuple[Call, t
     return call, plan.effects
 
 
-def _edited(schedule: Schedule, arguments: Json, now: float) -> Schedule:
+def _edited(schedule: Schedule, arguments: Json, now: float, language: str) -> Schedule:
     """Return the schedule with the arguments of `time__change` applied."""
     given = set(arguments)
     allowed = {
         "timer": {"seconds", "add_seconds", "label", "paused"},
         "command": {"seconds", "add_seconds", "at", "date"},
-    }.get(schedule.kind, _TIMES | {"label"} | (set() if schedule.when.days else {"add_seconds"}))
+    }.get(schedule.kind, _TIMES | {"label"} | (set() if schedule.when.repeats else {"add_seconds"}))
     if schedule.ended or not given or not given <= allowed:
         raise TranslatedError("schedule", "bad_change")
     when = schedule.when if schedule.paused is None else When(now + schedule.paused)
     if given & _TIMES:
         kept: Json = {}
         if "seconds" not in given and when.local:  # "Make it 7:30" keeps its days.
-            day, _, clock = when.local.partition("T")
-            days = [DAYS[day] for day in when.days if "date" not in given]
-            kept = {"at": clock} | ({"days": days} if days or "days" in given else {"date": day})
+            kept = {"at": when.local.partition("T")[2]}
+            if "days" not in given and not (when.days and given & {"date", "every"}):
+                kept |= when.day_arguments()
         when = read_when(kept | arguments, now)
     if extra := arguments.get("add_seconds"):
+        if when.due - now + extra <= 0:
+            left = duration(when.due - now, language)
+            raise TranslatedError("schedule", "too_little_left", duration=left)
         when = read_when({"seconds": when.due - now + extra}, now)
     paused = when.due - now if arguments.get("paused", schedule.paused is not None) else None
     label = arguments.get("label", schedule.label)
-    return replace(schedule, when=when, label=label, paused=paused, native_id="", outcome="")
+    length = arguments.get("seconds", schedule.length) if schedule.kind == "timer" else 0
+    return replace(
+        schedule, when=when, label=label, paused=paused, length=length, native_id="", outcome=""
+    )
 
 
 def _effects(
@@ -270,7 +282,7 @@ def _effects(
     times = {key: value for key, value in arguments.items() if key in _TIMES}
     if schedule.kind not in ACTING_KINDS:
         return (Effect(action, say(schedule.kind, language), action, times),)
-    if "at" in times and not schedule.when.days:  # Or a late yes would be for the next day.
+    if "at" in times and not schedule.when.repeats:  # Or a late yes would be for the next day.
         times["date"] = schedule.when.local.partition("T")[0]
     name, when = say(f"a_{schedule.kind}", language), timing(schedule.when, now, language)
     if schedule.kind == "prompt":

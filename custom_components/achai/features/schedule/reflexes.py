@@ -1,130 +1,149 @@
-"""The reflex for schedules, which follows each language's `schedule_sentences.toml`."""
+"""The reflex for schedules: turns what `sentences.py` reads into calls and questions."""
 
-import re
-import unicodedata
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 
+from ...agent.effects import Level
 from ...agent.encoding import Json
-from ...agent.messages import Call
+from ...agent.messages import AssistantMessage, Call, Message, ToolMessage, UserMessage
+from ...agent.phrasebook import phrasebook_for
+from ...agent.planning import plan_call
+from ...agent.tool import Result, ToolError
 from ...agent.turn import Match, Turn
 from ...home.index import HomeIndex
-from ...language import tables
-from ...language.patterns import Patterns, cue_of
-from ...language.text import fold, has_han, words
+from ...home.verbs.power import turn_off, turn_on
+from ...reflex.last_turn import recent_history
 from ...reflex.parser import LONGEST_SENTENCE, Parser
-from ...reflex.times import UNCLEAR, read_duration, read_time
-from .schedule import say, title
+from ...reflex.times import read_spoken_time
+from ..base.sentences import unless_model
+from .choosing import answered, distinct_names, is_named_by_one_day, named, question, time_left
+from .schedule import Schedule, describe, duration, name_of, say, title
 from .scheduler import Scheduler
+from .sentences import (
+    CUE,
+    PATTERNS,
+    READING_VERBS,
+    ExistingSentence,
+    ForAWhile,
+    SetSentence,
+    readings,
+    tidy,
+)
 
-_FILES = tables("schedule_sentences").values()
-_CUE = cue_of(*_FILES)
-_PATTERNS = Patterns(*_FILES, flags=re.IGNORECASE)
+_MOST_QUESTIONS = 3
+_LIST = "time__list"
+# What else a bare "stop" or "pause", or a bare "resume", could be meant for.
+_BUSY_DOMAINS = ("media_player", "vacuum", "lawn_mower", "cover", "valve", "siren")
+_BUSY_STATES = frozenset("playing buffering on cleaning returning mowing opening closing".split())
+_PAUSED_STATES = frozenset({"paused"})
+_SOUNDING_STATES = frozenset({"arming", "pending", "triggered"})
+_OPPOSITES = {turn_on.name: turn_off.name, turn_off.name: turn_on.name}
+_REVERSIBLE_DOMAINS = frozenset(
+    "light switch fan humidifier climate water_heater media_player input_boolean valve".split()
+)
 
 
 @dataclass(frozen=True, slots=True)
-class SetSentence:
-    """A sentence that sets a schedule. For a command, `label` is the command, still unparsed."""
+class _Exchange:
+    """A sentence, with what was said around it."""
 
-    kind: str
-    when: Json
-    label: str = ""
+    text: str
+    before: Sequence[Message]
+    """The turn before it, if that was recent."""
+    answers: tuple[tuple[str, str], ...] = ()
+    """Each question that has been asked about it since, with its answer."""
 
+    @property
+    def results(self) -> list[ToolMessage]:
+        return [m for m in self.before if isinstance(m, ToolMessage) and not m.error]
 
-@dataclass(frozen=True, slots=True)
-class ExistingSentence:
-    """A sentence that lists or cancels existing schedules. An empty kind or label means any."""
-
-    cancels: bool
-    kind: str
-    label: str
-    all: bool
-
-
-def read_sentence(text: str) -> SetSentence | ExistingSentence | None:
-    """Return what a sentence asks for, if the whole of it matches a pattern."""
-    if (has_han(text) and not text[:1].isascii()) or has_han(text[-2:]):
-        text = "".join(fold(text).split())
-    text = " ".join(unicodedata.normalize("NFKC", text).split())
-    is_question = text.endswith("?") and not _PATTERNS.search("polite_request", text)
-    text = text.rstrip(".!?。 ")
-    for filler in _PATTERNS["filler"]:
-        text = filler.sub("", text)
-    for key in ("list",) if is_question else ("list", "cancel"):
-        if found := next(_PATTERNS.fullmatches(key, text), None):
-            kind = _PATTERNS.words["kind"].get(found["kind"].lower(), "")
-            return ExistingSentence(key == "cancel", kind, found.get("label", ""), "all" in found)
-    return None if is_question else next(_set_sentences(text), None)
+    @property
+    def subject(self) -> set[str]:
+        """Return the ids of the schedules that the turn before was about."""
+        data = [result.data for result in self.results if result.tool.startswith("time__")]
+        return {row["id"] for each in data for row in each.get("schedules", [each]) if "id" in row}
 
 
-def _set_sentences(text: str) -> Iterator[SetSentence]:
-    """Yield the ways to read a sentence as setting something, the best first."""
-    for time, label in _times_and_labels("timer", text):
-        if (seconds := read_duration(time)) and not _PATTERNS.search("not_in_timer_label", label):
-            yield SetSentence("timer", {"seconds": seconds}, label)
-    for found in _PATTERNS.fullmatches("alarm", text):
-        if when := read_time(found["time"], waking="waking" in found):
-            yield SetSentence("alarm", when)
-        elif seconds := read_duration(found["time"]):
-            yield SetSentence("alarm", {"seconds": seconds})
-    for time, label in _times_and_labels("reminder", text):
-        if (when := read_time(time)) and not _PATTERNS.search("not_in_reminder_label", label):
-            yield SetSentence("reminder", when, label)
-    if _PATTERNS.search("not_a_command", text):
-        return
-    for time, command in _times_and_labels("command", text):
-        when = None if _PATTERNS.matches("not_a_command_time", time) else read_time(time)
-        if when and "days" not in when:
-            yield SetSentence("command", when, command)
-
-
-def _times_and_labels(key: str, text: str) -> Iterator[tuple[str, str]]:
-    for found in _PATTERNS.fullmatches(key, text):
-        if both := found.get("label_then_time"):
-            for pattern in _PATTERNS["before_time"]:
-                for gap in pattern.finditer(both):
-                    yield both[gap.end() :], both[: gap.start()].rstrip(",")
-        else:
-            yield found["time"], found.get("label", "")
+def _exchanges(turn: Turn) -> Iterator[_Exchange]:
+    """Yield the sentence itself, and then each earlier one whose questions it may answer."""
+    history = recent_history(turn)
+    exchange = _Exchange(turn.request.text, history[-1] if history else ())
+    yield exchange
+    for back in range(1, min(len(history), _MOST_QUESTIONS) + 1):
+        match exchange.before:
+            case (UserMessage(text=said), AssistantMessage(text=asked)) if asked[-1:] in "?？":
+                before = history[-back - 1] if back < len(history) else ()
+                exchange = _Exchange(said, before, ((asked, exchange.text), *exchange.answers))
+                yield exchange
+            case _:
+                return
 
 
 class ScheduleReflex:
-    """Turns such sentences into tool calls. Without a home index, it delays no commands."""
+    """Without a home index, it delays no commands."""
 
     def __init__(self, scheduler: Scheduler, index: HomeIndex | None) -> None:
-        self._scheduler = scheduler
+        self._scheduler, self._hass = scheduler, scheduler.hass
         self._parser = None if index is None else Parser(index)
 
     async def __call__(self, turn: Turn) -> Match | None:
-        """Return the call that a sentence asks for, or nothing if it is not ours."""
-        text = turn.request.text
-        if len(text) > LONGEST_SENTENCE or not _CUE.search(text.lower()):
-            return None
-        match read_sentence(text):
-            case ExistingSentence() as sentence:
-                return await self._list_or_cancel(turn, sentence)
-            case SetSentence() as sentence:
-                return await self._set(turn, sentence)
+        """Return the calls that a sentence asks for, a question, or nothing if it is not ours."""
+        for exchange in _exchanges(turn):
+            if len(exchange.text) > LONGEST_SENTENCE:
+                return None
+            for sentence in readings(exchange.text) if CUE.search(exchange.text.lower()) else ():
+                if isinstance(sentence, SetSentence):
+                    match = await self._set(turn, exchange, sentence)
+                elif isinstance(sentence, ForAWhile):
+                    match = None if exchange.answers else await self._for_a_while(turn, sentence)
+                else:
+                    match = await self._existing(turn, exchange, sentence)
+                if match:
+                    return match
         return None
 
-    async def _set(self, turn: Turn, sentence: SetSentence) -> Match | None:
+    async def _set(self, turn: Turn, exchange: _Exchange, sentence: SetSentence) -> Match | None:
+        if (when := _with_answers(turn, exchange, sentence)) is None:
+            return None
         if sentence.kind != "command":
             label = {"label": sentence.label} if sentence.label else {}
-            call = Call(f"time__set_{sentence.kind}", sentence.when | label)
+            call = Call(f"time__set_{sentence.kind}", when | label)
         elif command := await self._parse_command(turn, sentence.label):
             inner = {"tool": command.tool, "arguments": command.arguments}
-            call = Call("time__schedule_command", sentence.when | inner)
+            call = Call("time__schedule_command", when | inner)
         else:
             return None
-        if sentence.when is UNCLEAR:
-            question = say("which_hour", turn.request.phrases.language)
-            return Match(reply=lambda _: question, sure=False)
+        if "ask" in when:
+            language = phrasebook_for(exchange.text, turn.request.language).language
+            return unless_model(say(when["ask"], language))
         return Match((call,))
+
+    async def _for_a_while(self, turn: Turn, sentence: ForAWhile) -> Match | None:
+        """Switch now and schedule the opposite, but only if neither needs an approval."""
+        now = await self._parse_command(turn, sentence.command)
+        if now is None or now.tool not in _OPPOSITES:
+            return None
+        inner = {"tool": _OPPOSITES[now.tool], "arguments": now.arguments}
+        later = Call("time__schedule_command", inner | {"seconds": sentence.seconds})
+        try:
+            plans = [(await plan_call(turn, call))[2] for call in (now, later)]
+        except ToolError:
+            return None
+        if any(effect.level is not Level.ALLOW for plan in plans for effect in plan.effects):
+            return None
+        for effect in plans[0].effects:
+            state = self._hass.states.get(effect.target)
+            if state is None or state.domain not in _REVERSIBLE_DOMAINS:
+                return None
+            if now.tool == turn_off.name and state.state in ("off", "closed"):
+                return None  # It would come on later, though it is not on now.
+        return Match((now, later))
 
     async def _parse_command(self, turn: Turn, text: str) -> Call | None:
         """Parse one unambiguous command. With two, the delay might belong to only one."""
-        if self._parser is None or _PATTERNS.search("several_commands", text):
+        if self._parser is None or PATTERNS.search("several_commands", text):
             return None
         bare = copy(turn)
         bare.request = replace(turn.request, text=text)
@@ -134,26 +153,160 @@ class ScheduleReflex:
         tool = await turn.toolbox.find(match.calls[0].tool)
         return match.calls[0] if tool and not tool.reads else None
 
-    async def _list_or_cancel(self, turn: Turn, sentence: ExistingSentence) -> Match | None:
+    async def _existing(
+        self, turn: Turn, exchange: _Exchange, sentence: ExistingSentence
+    ) -> Match | None:
         language = turn.request.phrases.language
-        found = [
-            schedule
-            for schedule in await self._scheduler.visible(turn.request.caller)
-            if sentence.kind in ("", schedule.kind)
-            and (not sentence.label or words(sentence.label) == words(schedule.label))
-            and not (sentence.cancels and schedule.ended)
-        ]
-        if not found and (sentence.cancels or sentence.label):
-            # "Cancel the alarm" may be about a burglar alarm, and "the 5 minute timer" is HA's.
-            return (
-                None if sentence.label else Match(reply=lambda _: say("none", language), sure=False)
-            )
-        if not sentence.cancels:
-            arguments = {"kind": sentence.kind, "label": sentence.label}
-            return Match((Call("time__list", {k: v for k, v in arguments.items() if v}),))
-        if (caller := turn.request.caller).read_only:  # If none is theirs, the tool will refuse.
-            found = [schedule for schedule in found if schedule.is_own(caller)] or found
-        if len(found) > 1 and not sentence.all:
-            names = say("comma", language).join(title(schedule, language) for schedule in found)
-            return Match(reply=lambda _: f"{say('which_one', language)} {names}")
-        return Match((Call("time__cancel", {"ids": [schedule.id for schedule in found]}),))
+        if not self._may_be_ours(exchange, sentence):
+            return None
+        found = await self._candidates(turn, exchange, sentence)
+        if sentence.verb == "stop" and not sentence.names and self._has_just_rung(sentence):
+            return Match(reply=lambda _: say("has_rung", language))
+        if not found:
+            return None if exchange.answers else _none_found(sentence, language)
+        if sentence.verb in READING_VERBS:
+            return None if exchange.answers else _report(turn, sentence, found)
+        found, is_all = _likeliest(turn, sentence, found), "all" in sentence.marks
+        phrases = phrasebook_for(exchange.text, turn.request.language)
+        for asked, answer in exchange.answers:
+            if asked != question(found, phrases):  # Also if one has rung or been set since.
+                return None
+            found, is_all = answered(self._hass, found, answer)
+            if not found:
+                return None
+        if len(found) > 1 and not is_all:
+            return Match(reply=lambda _: question(found, phrases))
+        return _change(turn, sentence, found)
+
+    def _may_be_ours(self, exchange: _Exchange, sentence: ExistingSentence) -> bool:
+        """Return False where the words are as likely meant for a device, or as "undo"."""
+        verb = sentence.verb
+        if sentence.kind is not None:
+            return sentence.kind == "timer" or self._is_about_schedules(sentence)
+        if verb in ("left", "add", "subtract"):
+            return True
+        if verb == "cancel":  # After a change, "cancel it" takes that change back.
+            return bool(exchange.before) and all(r.tool == _LIST for r in exchange.results)
+        if exchange.subject and verb == "resume":
+            return True
+        if not exchange.subject and (exchange.results or verb == "stop"):
+            return False
+        states = _BUSY_STATES | _PAUSED_STATES if verb == "resume" else _BUSY_STATES
+        return not any(s.state in states for s in self._hass.states.async_all(_BUSY_DOMAINS))
+
+    def _is_about_schedules(self, sentence: ExistingSentence) -> bool:
+        """Judge a sentence about another kind than timers. "The alarm" may be the burglar alarm."""
+        if sentence.verb in ("pause", "resume"):
+            return False
+        if sentence.verb == "stop":
+            return bool(sentence.names) or "mine" in sentence.marks
+        if sentence.kind != "alarm" or sentence.names or sentence.marks:
+            return True
+        panels = {state.state for state in self._hass.states.async_all("alarm_control_panel")}
+        return not (panels if sentence.verb in READING_VERBS else panels & _SOUNDING_STATES)
+
+    def _has_just_rung(self, sentence: ExistingSentence) -> bool:
+        return "all" not in sentence.marks and self._scheduler.has_just_rung(
+            sentence.kind or "timer"
+        )
+
+    async def _candidates(
+        self, turn: Turn, exchange: _Exchange, sentence: ExistingSentence
+    ) -> list[Schedule]:
+        found = await self._scheduler.visible(turn.request.caller)
+        if sentence.verb != "list":
+            found = [schedule for schedule in found if not schedule.ended]
+        subject = exchange.subject
+        if "it" in sentence.marks:
+            found = [schedule for schedule in found if schedule.id in subject]
+        elif sentence.kind is not None:
+            found = [schedule for schedule in found if sentence.kind in ("", schedule.kind)]
+        elif "one" not in sentence.marks:
+            # "Add five minutes" may also be about the delayed command that was just set.
+            found = [
+                s for s in found if s.kind == "timer" or (s.id in subject and not s.when.local)
+            ]
+        if sentence.kind is None and sentence.verb in ("stop", "pause", "resume"):
+            timers = {schedule.id for schedule in found if schedule.kind == "timer"}
+            found = found if subject <= timers else []
+        for name in sentence.names:
+            found = named(self._hass, found, name)
+        return found[:1] if "next" in sentence.marks else found
+
+
+def _with_answers(turn: Turn, exchange: _Exchange, sentence: SetSentence) -> Json | None:
+    """Return the sentence's time, completed by the answers. None if one is no answer to us."""
+    when: Json | None = sentence.when
+    spoken = sentence.spoken
+    language = phrasebook_for(exchange.text, turn.request.language).language
+    for asked, answer in exchange.answers:
+        if not (when and spoken and "ask" in when and asked == say(when["ask"], language)):
+            return None
+        if (more := read_spoken_time(tidy(answer)[0])) is None:
+            return None
+        spoken = spoken.with_answer(more)
+        when = spoken.arguments(waking=sentence.waking)
+    return when
+
+
+def _none_found(sentence: ExistingSentence, language: str) -> Match | None:
+    """Say that there is none, unless the words may well be about something else."""
+    is_time = all(map(read_spoken_time, sentence.names))
+    if sentence.kind is None:
+        is_clear = sentence.verb in ("left", "add", "subtract") and not sentence.names
+        return unless_model(say("no_timer", language)) if is_clear and not sentence.marks else None
+    if sentence.verb == "list" and not sentence.names and "all" in sentence.marks:
+        return Match((Call(_LIST, {"kind": sentence.kind} if sentence.kind else {}),))
+    if sentence.kind == "timer" and not sentence.names:
+        return unless_model(say("no_timer", language))
+    return unless_model(say("none", language)) if is_time or sentence.kind != "alarm" else None
+
+
+def _likeliest(turn: Turn, sentence: ExistingSentence, found: list[Schedule]) -> list[Schedule]:
+    """Keep those that the caller may change and the verb would change, if there are any."""
+    caller = turn.request.caller
+    if caller.read_only:  # If none is theirs, the tool will refuse.
+        found = [schedule for schedule in found if schedule.is_own(caller)] or found
+    if sentence.verb in ("pause", "resume"):
+        found = [s for s in found if (s.paused is None) == (sentence.verb == "pause")] or found
+    if sentence.kind == "timer" and caller.device_id and "all" not in sentence.marks:
+        found = [s for s in found if s.origin.device_id == caller.device_id] or found
+    return found
+
+
+def _report(turn: Turn, sentence: ExistingSentence, found: list[Schedule]) -> Match:
+    """List them. The call is made even so, as it checks the request's limits and is on record."""
+    language, labels = turn.request.phrases.language, {schedule.label for schedule in found}
+    kinds = {schedule.kind for schedule in found}
+    arguments = {
+        key: value
+        for key, values in (("kind", kinds), ("label", labels))
+        if len(values) == 1 and (value := next(iter(values)))
+    }
+    names = distinct_names(found, language) if len(found) > 1 else [title(found[0], language)]
+    lines = [
+        say("left", language, what=name, duration=duration(time_left(schedule), language))
+        if sentence.verb == "left" and schedule.paused is None and not schedule.held
+        else describe(schedule, time.time(), language)
+        for schedule, name in zip(found, names, strict=True)
+    ]
+
+    def reply(results: Sequence[Result]) -> str:
+        return "" if any(result.error for result in results) else say("space", language).join(lines)
+
+    return Match((Call(_LIST, arguments),), reply)
+
+
+def _change(turn: Turn, sentence: ExistingSentence, found: list[Schedule]) -> Match:
+    verb, language = sentence.verb, turn.request.phrases.language
+    if verb not in ("cancel", "stop"):
+        edit = (
+            {"add_seconds": sentence.seconds} if sentence.seconds else {"paused": verb == "pause"}
+        )
+        return Match(tuple(Call("time__change", {"id": s.id} | edit) for s in found))
+    # "Turn off my alarm" and "cancel tomorrow's alarm" do not mean for good.
+    is_once = verb == "stop" or "next" in sentence.marks
+    for schedule in found:
+        if schedule.when.repeats and (is_once or is_named_by_one_day(schedule, sentence.names)):
+            return unless_model(say("repeats", language, what=name_of(schedule, language)))
+    return Match((Call("time__cancel", {"ids": [schedule.id for schedule in found]}),))

@@ -4,6 +4,7 @@ The dataclasses are stored as JSON under their field names, so renaming one need
 """
 
 import secrets
+from calendar import monthrange
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, timedelta
 
@@ -16,8 +17,9 @@ from ...agent.encoding import Json
 from ...agent.entities import call_with_current_ids, moves, registry_ids, renamed, with_registry_ids
 from ...agent.request import Caller, Request
 from ...home.risk import default_parts
-from ...language import TranslatedError, translate
-from ...reflex.times import DAYS
+from ...language import TranslatedError, table, translate
+from ...reflex.days import say_day
+from ...reflex.times import DAYS, LEAP_YEAR
 
 
 def say(key: str, language: str, /, **values: object) -> str:
@@ -37,6 +39,30 @@ class When:
     """A date and time with no zone, so that it follows summer time and a change of zone."""
     days: tuple[int, ...] = ()
     """The weekdays on which it repeats. Monday is 0."""
+    monthday: int = 0
+    """The day of the month on which it repeats. A shorter month has it on its last day."""
+    month: int = 0
+    """With `monthday`, the month in which it repeats each year."""
+
+    @property
+    def repeats(self) -> bool:
+        """Return whether it is due more than once."""
+        return bool(self.days or self.monthday)
+
+    def falls_on(self, day: date) -> bool:
+        """Return whether its way of repeating includes a day."""
+        if not self.monthday:
+            return not self.days or day.weekday() in self.days
+        last = monthrange(day.year, day.month)[1]
+        return self.month in (0, day.month) and day.day == min(self.monthday, last)
+
+    def day_arguments(self) -> Json:
+        """Return the arguments that `read_when` would take for its day or days."""
+        if self.monthday:
+            day = date(LEAP_YEAR, self.month or 1, self.monthday)
+            return {"date": day.isoformat(), "every": "year" if self.month else "month"}
+        days = [DAYS[day] for day in self.days]
+        return {"days": days} if days else {"date": self.local.partition("T")[0]}
 
     @property
     def due(self) -> float:
@@ -54,15 +80,18 @@ class When:
         start = datetime.fromisoformat(self.local)
         day = max(start.date(), _date_of(moment) - timedelta(days=1))
         while True:
-            when = replace(self, local=datetime.combine(day, start.time()).isoformat())
-            if when.due > moment and (not self.days or day.weekday() in self.days):
-                return when
+            if self.falls_on(day):
+                when = replace(self, local=datetime.combine(day, start.time()).isoformat())
+                if when.due > moment:
+                    return when
             day += timedelta(days=1)
 
 
 def read_when(arguments: Json, now: float) -> When:
-    """Read `seconds`, or `at` with an optional `date` and `days`, or raise `TranslatedError`."""
-    seconds, at, day, days = map(arguments.get, ("seconds", "at", "date", "days"))
+    """Read `seconds`, or `at` with any `date`, `days` or `every`, or raise `TranslatedError`."""
+    seconds, at, day, days, every = map(arguments.get, ("seconds", "at", "date", "days", "every"))
+    if every and (days or not day):
+        raise TranslatedError("schedule", "needs_date")
     if (seconds is None) == (not at) or (not at and (day or days)):
         raise TranslatedError("schedule", "one_time")
     if seconds is not None:
@@ -73,8 +102,12 @@ def read_when(arguments: Json, now: float) -> When:
             first = date.fromisoformat(day) if day else _date_of(now)
         except ValueError:
             raise TranslatedError("schedule", "bad_time") from None
-        if clock.tzinfo or abs(first - _date_of(now)).days > 366:
-            raise TranslatedError("schedule", "bad_time" if clock.tzinfo else "out_of_range")
+        if clock.tzinfo:
+            raise TranslatedError("schedule", "bad_time")
+        if every:
+            return _on_date_every(every, first, clock, now)
+        if abs(first - _date_of(now)).days > 366:
+            raise TranslatedError("schedule", "out_of_range")
         weekdays = tuple(sorted({DAYS.index(name) for name in days or ()}))
         when = When(local=datetime.combine(first, clock).isoformat(), days=weekdays)
         if weekdays or not day:
@@ -82,6 +115,21 @@ def read_when(arguments: Json, now: float) -> When:
     if not now < when.due <= now + LONGEST_SECONDS:
         raise TranslatedError("schedule", "out_of_range")
     return when
+
+
+def _on_date_every(every: str, day: date, clock: time, now: float) -> When:
+    """Return the next time of something monthly or yearly. A date ahead is its first."""
+    today = _date_of(now)
+    start = datetime.combine(day if 0 < (day - today).days <= 366 else today, clock)
+    month = day.month if every == "year" else 0
+    return When(local=start.isoformat(), monthday=day.day, month=month).after(now)
+
+
+def local_time(when: When) -> datetime:
+    """Return what the home's clock is set to show when it is due."""
+    if when.local:
+        return datetime.fromisoformat(when.local)
+    return dt_util.as_local(dt_util.utc_from_timestamp(when.moment))
 
 
 def _date_of(moment: float) -> date:
@@ -144,6 +192,8 @@ class Schedule:
     """The command's effects as approved when it was set. It may have no others when it runs."""
     paused: float | None = None
     """The seconds that a paused timer has left."""
+    length: int = 0
+    """The seconds that a timer was set for, by which it is known as "the 5 minute timer"."""
     native_id: str = ""
     """The id of HA's own timer, if a device is counting this one down."""
     native_list: str = ""
@@ -239,15 +289,23 @@ def timing(when: When, now: float, language: str) -> str:
     """Return "in 5 minutes" or "at 07:00 every weekday"."""
     if not when.local:
         return say("in", language, duration=duration(when.due - now, language))
-    local = datetime.fromisoformat(when.local)
-    if when.days in _REPEATS:
+    return _clock_and_day(when, language)
+
+
+def _clock_and_day(when: When, language: str) -> str:
+    local = local_time(when)
+    if when.month:
+        month = table(language, "days")["say"]["months"][when.month - 1]
+        day = say("yearly", language, day=when.monthday, month=month)
+    elif when.monthday:
+        day = say("month_end" if when.monthday == 31 else "monthly", language, day=when.monthday)
+    elif when.days in _REPEATS:
         day = say(_REPEATS[when.days], language)
     elif when.days:
         names = say("comma", language).join(say(DAYS[day], language) for day in when.days)
         day = say("every", language, days=names)
     else:
-        ahead = (local.date() - dt_util.now().date()).days
-        day = say({0: "today", 1: "tomorrow"}.get(ahead, "on"), language, date=local.date())
+        day = say_day(local.date(), dt_util.now().date(), language)
     return say("at", language, time=f"{local:%H:%M}", day=day)
 
 
@@ -266,6 +324,16 @@ def title(schedule: Schedule, language: str, *, public: bool = False) -> str:
     if not schedule.label or (public and schedule.owner):
         return kind
     return say("labelled", language, kind=kind, label=schedule.label)
+
+
+def name_of(schedule: Schedule, language: str, *, timed: bool = False) -> str:
+    """Return what tells it from others: its label, else its length, else or if `timed` its time."""
+    name = title(schedule, language)
+    if not schedule.label and schedule.length:
+        name = say("labelled", language, kind=name, label=duration(schedule.length, language))
+    if timed or not (schedule.label or schedule.length):
+        return say("timed", language, what=name, when=_clock_and_day(schedule.when, language))
+    return name
 
 
 def describe(schedule: Schedule, now: float, language: str) -> str:

@@ -37,6 +37,7 @@ MAX_PER_OWNER = 50
 KEPT_SECONDS = 86_400
 """How long an undelivered outcome can still be listed."""
 
+_RINGING_SECONDS = 120  # For how long "stop" is meant for what has just rung.
 _CHECK_SECONDS = 20  # The loop's timers do not notice when the clock is set.
 _FOLLOW_SECONDS = 1  # Most device timers report changes only to their device, so we poll.
 
@@ -54,6 +55,8 @@ class Scheduler(Feature):
         """For each schedule that differs from its stored copy, the monotonic time to store it."""
         self._interrupted: set[str] = set()
         """The ids of those that were firing when the last run ended."""
+        self._rang: dict[str, float] = {}
+        """For each kind, the monotonic time at which one last rang."""
         self._dispatcher = Dispatcher(shared)
         self._device_timers = DeviceTimers(shared.hass)
         self._schedules: dict[str, Schedule] = {}
@@ -120,6 +123,10 @@ class Scheduler(Feature):
         await self._catch_up()
         return {id_: schedule for id_, schedule in self._schedules.items() if schedule.native_id}
 
+    def has_just_rung(self, kind: str) -> bool:
+        """Return whether one of this kind rang so lately that it may still be sounding."""
+        return time.monotonic() - self._rang.get(kind, -math.inf) < _RINGING_SECONDS
+
     def check_limit(self, owner: str | None) -> None:
         """Raise `TranslatedError` if the owner has reached the limit."""
         if sum(s.owner == owner and not s.ended for s in self._schedules.values()) >= MAX_PER_OWNER:
@@ -153,7 +160,9 @@ class Scheduler(Feature):
                     self._countdowns.start(new)
                 elif old:
                     await self._delete(old, may_wait=False)
-                if old:  # A device's timer cannot be renamed, only replaced.
+                if old and new and await self._adjust_on_device(old, new):
+                    return new
+                if old:
                     await self._device_timers.cancel(old.native_id)
                 if new and not new.held:
                     await self._hand_to_device(new)
@@ -282,15 +291,19 @@ class Scheduler(Feature):
         if late < 0 or schedule.paused is not None or jumps.is_doubted(schedule, clock):
             return
         schedule = jumps.with_retry(schedule, clock, missed=missed)
-        if schedule.when.days and missed:  # A later repeat may be recent enough to ring.
+        if schedule.when.repeats and missed:  # A later repeat may be recent enough to ring.
             recent = schedule.when.after(time.time() - GRACE_SECONDS)
             await self._put(following := replace(schedule, when=recent, firing=schedule.when.due))
             self._spawn(self._fire(schedule, "missed"))
             await self._advance(following)
             return
         # Store that it is firing before it does, so that no restart fires it again.
-        when = schedule.when.after(time.time()) if schedule.when.days else When(time.time())
-        await self._put(replace(schedule, when=when, ended=not when.days, firing=schedule.when.due))
+        when = schedule.when.after(time.time()) if schedule.when.repeats else When(time.time())
+        await self._put(
+            replace(schedule, when=when, ended=not when.repeats, firing=schedule.when.due)
+        )
+        if not missed:
+            self._rang[schedule.kind] = time.monotonic()
         self._spawn(self._fire(schedule, "missed" if missed else "rang"))
 
     async def _follow(self, schedule: Schedule) -> bool:
@@ -307,6 +320,7 @@ class Scheduler(Feature):
         await self._delete(schedule)
         self._device_timers.forget(schedule.native_id)
         if rang:
+            self._rang[schedule.kind] = time.monotonic()
             self._dispatcher.fire_event(schedule, "done")
         return True
 
@@ -324,6 +338,24 @@ class Scheduler(Feature):
         except HomeAssistantError as err:  # It then rings like any other.
             _LOGGER.debug("A device did not take a timer: %s", err)
             return False
+        return await self._link(schedule, timer)
+
+    async def _adjust_on_device(self, old: Schedule, new: Schedule) -> bool:
+        """Change a device's timer in place, and return whether that worked. None can be renamed."""
+        if not old.native_id or new.label != old.label or new.held:
+            return False
+        seconds = new.when.due - time.time() if new.paused is None else new.paused
+        try:
+            timer = await self._device_timers.adjust(
+                old.native_id, seconds, paused=new.paused is not None
+            )
+        except HomeAssistantError as err:  # It is then replaced.
+            _LOGGER.debug("A device did not change a timer: %s", err)
+            return False
+        return await self._link(new, timer)
+
+    async def _link(self, schedule: Schedule, timer: DeviceTimer | None) -> bool:
+        """Record that a device counts the schedule down, if there is such a timer."""
         if timer:
             self._countdowns.forget(schedule)
             # In memory first, so that a failed write does not start it a second time.
@@ -386,6 +418,7 @@ def _as_on_device(schedule: Schedule, timer: DeviceTimer) -> Schedule:
         schedule,
         when=When(time.time() + timer.seconds_left),
         paused=timer.seconds_left if timer.paused else None,
+        length=schedule.length or timer.length,
         native_id=timer.id,
         native_list=timer.list_id,
     )

@@ -23,6 +23,7 @@ type ExtraSeconds = Annotated[int, {"minimum": -LONGEST_SECONDS, "maximum": LONG
 type At = Annotated[str, "Instead of seconds: local 24-hour HH:MM. Never guess am or pm"]
 type Date = Annotated[str, "YYYY-MM-DD"]
 type Days = Annotated[list[Annotated[str, {"enum": list(DAYS)}]], "To repeat"]
+type Every = Annotated[str, {"enum": ["month", "year"]}, "To repeat date"]
 
 
 def schedule_tools(scheduler: Scheduler) -> ToolSource:
@@ -60,9 +61,10 @@ def _setting_tools(scheduler: Scheduler) -> list[Tool]:
         at: At | None = None,
         date: Date | None = None,
         days: Days | None = None,
+        every: Every | None = None,
     ) -> Plan:
         """Have the assistant act on a prompt later, once or repeating, with nobody there to ask."""
-        times = _given(seconds=seconds, at=at, date=date, days=days)
+        times = _given(seconds=seconds, at=at, date=date, days=days, every=every)
         return await plan_set(scheduler, context, "prompt", times, prompt)
 
     return [
@@ -84,9 +86,10 @@ def _ringing_tool(scheduler: Scheduler, kind: str, description: str) -> Tool:
         at: At | None = None,
         date: Date | None = None,
         days: Days | None = None,
+        every: Every | None = None,
         label: Label = "",
     ) -> Plan:
-        times = _given(seconds=seconds, at=at, date=date, days=days)
+        times = _given(seconds=seconds, at=at, date=date, days=days, every=every)
         return await plan_set(scheduler, context, kind, times, label)
 
     set_ringing.__doc__ = description
@@ -94,7 +97,7 @@ def _ringing_tool(scheduler: Scheduler, kind: str, description: str) -> Tool:
 
 
 def _managing_tools(scheduler: Scheduler) -> list[Tool]:
-    @tool("time__list", level=Level.READ, keywords=_keywords("list"))
+    @tool("time__list", level=Level.READ, keywords=_keywords("list", "time_left"))
     async def list_schedules(
         context: ToolContext,
         kind: Annotated[str, {"enum": list(KINDS)}] = "",
@@ -125,10 +128,11 @@ def _managing_tools(scheduler: Scheduler) -> list[Tool]:
         at: At | None = None,
         date: Date | None = None,
         days: Days | None = None,
+        every: Every | None = None,
         label: Label | None = None,
     ) -> Plan:
         """Change, pause or resume what time__list shows. A prompt's label is its text."""
-        times = _given(seconds=seconds, at=at, date=date, days=days)
+        times = _given(seconds=seconds, at=at, date=date, days=days, every=every)
         others = _given(add_seconds=add_seconds, paused=paused, label=label)
         return await plan_change(scheduler, context, id, times | others)
 

@@ -111,7 +111,7 @@ def _restored(change: Change, then: float, what: str, current: Schedule | None) 
         when = When(moment + was.paused)
     elif now and now.paused is not None:  # It goes on with the time that it had left.
         when = When(moment + when.due - then)
-    elif when.days:
+    elif when.repeats:
         when = when.after(moment)
     if was.ended or when.due <= moment:
         raise TranslatedError("schedule", "too_late", what=what)
@@ -125,6 +125,6 @@ def _is_same(then: Schedule, now: Schedule) -> bool:
         return False
     if then.paused is not None and now.paused is not None:
         return abs(then.paused - now.paused) <= 2 * SLACK_SECONDS
-    if then.when.days:
+    if then.when.repeats:
         return now.when in (then.when, then.when.after(time.time()))
-    return not now.when.days and abs(then.when.due - now.when.due) <= 2 * SLACK_SECONDS
+    return not now.when.repeats and abs(then.when.due - now.when.due) <= 2 * SLACK_SECONDS

@@ -36,7 +36,7 @@ async def _schedule(asked: CommandCall, schedule: Schedule) -> Json:
         else None,
         "due": iso(when.due) if schedule.paused is None else None,
         "paused_seconds": schedule.paused,
-        "repeats": describing.timing(when, time.time(), asked.language) if when.days else None,
+        "repeats": describing.timing(when, time.time(), asked.language) if when.repeats else None,
     }
 
 
