@@ -14,9 +14,11 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Self
 
 from aiohttp import web
+from jsonschema import Draft202012Validator, SchemaError
 from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
 from pydantic import TypeAdapter, ValidationError
 
@@ -338,10 +340,26 @@ def flaws(body: Json) -> Iterator[str]:
         schema = tool["function"].get("parameters", {"type": "object"})
         if schema.get("type") != "object" or {"anyOf", "oneOf", "allOf", "enum", "not"} & {*schema}:
             yield "A schema must have type 'object', and no combinator at the top level."
+        if flaw := schema_flaw(schema):
+            yield f"Invalid schema for function '{tool['function']['name']}': {flaw}"
     for message in body["messages"]:
         names += [call["function"]["name"] for call in message.get("tool_calls", [])]
     yield from (f"Invalid tool name {name!r}." for name in names if not _TOOL_NAME.fullmatch(name))
     yield from _history_flaws(body["messages"])
+
+
+def schema_flaw(schema: Json) -> str:
+    """Return why a schema is not valid under draft 2020-12, if it is not."""
+    return _schema_flaw(json.dumps(schema))
+
+
+@cache
+def _schema_flaw(text: str) -> str:
+    try:
+        Draft202012Validator.check_schema(json.loads(text), format_checker=None)
+    except SchemaError as err:
+        return err.message
+    return ""
 
 
 def _history_flaws(messages: list[Json]) -> Iterator[str]:

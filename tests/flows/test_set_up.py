@@ -138,7 +138,7 @@ async def test_a_key_that_may_only_chat_is_enough(core, vendor):
         (HttpError(429, "Slow down.", headers={"Retry-After": "60"}), "rate_limit"),
         (HttpError(400, "It does not support tools."), "rejected"),
         (HttpError(503, "Loading.", headers={"Retry-After": "60"}), "server_error"),
-        (HttpError(504, "Too slow."), "timeout"),
+        (HttpError(504, "Too slow.", headers={"Retry-After": "60"}), "timeout"),
     ],
 )
 async def test_a_model_that_fails_is_not_saved(core, entry, vendor, refusal, error):

@@ -11,7 +11,7 @@ from anthropic.types import RawMessageStreamEvent
 from anthropic.types.message_create_params import MessageCreateParamsStreaming
 from pydantic import TypeAdapter, ValidationError
 
-from tests.vendor_server import Body, Seen, VendorServer
+from tests.vendor_server import Body, Seen, VendorServer, schema_flaw
 
 _ERRORS = {
     400: "invalid_request_error",
@@ -176,7 +176,12 @@ class AnthropicServer(VendorServer):
             yield "name: String should match pattern"
         if len({tool["name"] for tool in tools}) < len(tools):
             yield "tools: Tool names must be unique."
-        for schema in (tool["input_schema"] for tool in tools):
+        for at, schema in enumerate(tool["input_schema"] for tool in tools):
+            where = f"tools.{at}.custom.input_schema"
+            if schema_flaw(schema):
+                yield f"{where}: JSON schema is invalid. It must match JSON Schema draft 2020-12"
+            if not all(re.fullmatch(r"[a-zA-Z0-9_.-]{1,64}", key) for key in _keys(schema)):
+                yield f"{where}.properties: Property keys should match pattern"
             if schema.get("type") != "object" or schema.keys() & {"anyOf", "oneOf", "allOf"}:
                 yield "input_schema does not support oneOf, allOf, or anyOf at the top level"
         if form := body.get("output_config", {}).get("format"):
@@ -187,6 +192,14 @@ class AnthropicServer(VendorServer):
 
 def _blocks(messages):
     return [block for message in messages for block in message["content"]]
+
+
+def _keys(node):
+    if isinstance(node, dict):
+        yield from node.get("properties", ())
+    if isinstance(node, dict | list):
+        for item in node.values() if isinstance(node, dict) else node:
+            yield from _keys(item)
 
 
 def _format_flaws(schema):

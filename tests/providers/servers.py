@@ -6,9 +6,13 @@ from tests.vendor_server import VendorServer
 from .anthropic_server import AnthropicServer
 from .gemini_server import GeminiServer
 from .ollama_server import OllamaServer
+from .responses_server import ResponsesServer
 
 KEY = "the-right-key"
-SERVERS = {s.provider: s for s in (VendorServer, OllamaServer, AnthropicServer, GeminiServer)}
+SERVERS = {
+    s.provider: s
+    for s in (VendorServer, OllamaServer, AnthropicServer, GeminiServer, ResponsesServer)
+}
 
 
 def settings_for(server, **settings):

@@ -8,6 +8,7 @@ from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
 from custom_components.achai.agent.messages import AssistantMessage, Call
 from custom_components.achai.agent.model import Fault, ModelError, Text, Thinking, Usage
+from custom_components.achai.providers import transport
 from tests.vendor_server import (
     USAGE,
     Body,
@@ -216,7 +217,8 @@ HALF = call_chunk("on", ONE, index=0, id="a")
         (Body("<html>Log in</html>", content_type="text/html"), Fault.UNREACHABLE),
     ],
 )
-async def test_half_a_reply_is_an_error_and_the_next_works(vendor, model, step, fault):
+async def test_half_a_reply_is_an_error_and_the_next_works(vendor, model, step, fault, monkeypatch):
+    monkeypatch.setattr(transport, "RETRY_DELAYS", ())
     vendor.script = [step, "Fine."]
     assert (await failure(model)).fault is fault
     assert (await complete(model)).message.text == "Fine."
@@ -265,7 +267,8 @@ async def test_half_an_emoji_does_not_poison_the_chat(vendor, model):
     assert (await complete(model)).message.text.encode() == b"Hi ?"
 
 
-async def test_a_chunk_of_any_shape_gives_a_reply_or_a_model_error(vendor, model):
+async def test_a_chunk_of_any_shape_gives_a_reply_or_a_model_error(vendor, model, monkeypatch):
+    monkeypatch.setattr(transport, "RETRY_DELAYS", ())
     rng = random.Random(1)
     junk = [None, 1, -1.5, True, "", "x", [], [None], [[]], {}, {"a": []}, [{"type": []}]]
 

@@ -1,6 +1,7 @@
 """What a server is sent."""
 
 import json
+import re
 from datetime import time
 
 import pytest
@@ -51,6 +52,11 @@ async def test_values_with_no_json_form_are_sent(vendor, model):
         ("deepseek", {"thinking": {"type": "disabled"}}, {"thinking": {"type": "enabled"}}),
         ("openrouter", {"reasoning": {"effort": "none"}}, {"reasoning": {"enabled": True}}),
         (
+            "openai_compatible",
+            {"chat_template_kwargs": {"enable_thinking": False}, "reasoning_effort": "none"},
+            {"chat_template_kwargs": {"enable_thinking": True}, "reasoning_effort": "medium"},
+        ),
+        (
             "llama_cpp",
             {"chat_template_kwargs": {"enable_thinking": False}},
             {"chat_template_kwargs": {"enable_thinking": True}},
@@ -76,6 +82,21 @@ DEMANDS = {
         {"max_tokens": 50},
         lambda body: "max_completion_tokens" in body,
         HttpError(400, "No.", param="max_tokens", code="unsupported_parameter"),
+    ),
+    "temperature": (
+        {"temperature": 0.2},
+        lambda body: "temperature" not in body and "reasoning_effort" in body,
+        HttpError(400, "'temperature' does not support 0.2 with this model."),
+    ),
+    "only the template's switch": (
+        {},
+        lambda body: extras(body).keys() == {"chat_template_kwargs"},
+        HttpError(400, "reasoning_effort: Input should be 'low', 'medium' or 'high'"),
+    ),
+    "only the effort": (
+        {},
+        lambda body: extras(body).keys() == {"reasoning_effort"},
+        HttpError(400, "property 'chat_template_kwargs' is unsupported"),
     ),
     "no such switch": (
         {"provider": "openai"},
@@ -152,6 +173,35 @@ async def test_thinking_goes_back_where_it_is_wanted(vendor, make_model, provide
     message = (await complete(model)).message
     await complete(model, HELLO, *REFLEX, *with_results(message))
     assert [m.get("reasoning_content") for m in assistants(vendor.requests[1])] == expected
+
+
+async def test_a_limit_is_sent_that_the_credit_covers(vendor, make_model):
+    def rule(body):
+        error = HttpError(402, f"You requested up to 65536 tokens, but can only afford {credit}.")
+        return error if body.get("max_tokens", 65536) > credit else None
+
+    vendor.rule, model = rule, make_model(provider="openrouter")
+    for credit, limits in ((1000, [None, 900]), (30000, [8192])):
+        vendor.requests.clear()
+        await complete(model)
+        assert [body.get("max_tokens") for body in vendor.requests] == limits, credit
+
+
+async def test_mistral_gets_ids_of_nine_letters_and_digits(vendor, make_model):
+    def rule(body):
+        ids = [message["tool_call_id"] for message in body["messages"] if message["role"] == "tool"]
+        bad = [found for found in ids if not re.fullmatch("[A-Za-z0-9]{9}", found)]
+        words = "but must be a-z, A-Z, 0-9, with a length of 9."
+        return HttpError(400, f"Tool call id was {bad[0]} {words}") if bad else None
+
+    vendor.rule = rule
+    foreign = AssistantMessage(calls=(Call("on", id="call_1"), Call("on", id="toolu_01AbCdEfGh")))
+    for name, requests in (("mistral-small-latest", 2), ("my-alias", 3)):
+        vendor.requests.clear()
+        model = make_model(model=name)
+        for _ in range(2):
+            await complete(model, HELLO, *REFLEX, *with_results(foreign))
+        assert len(vendor.requests) == requests
 
 
 async def test_signatures_go_back_to_their_own_vendor_only(vendor, make_model):

@@ -16,6 +16,7 @@ from tests.memory_cap import memory_cap
 from tests.vendor_server import Say, call_chunk, chunk
 
 from .asking import complete, failure
+from .responses_server import event
 from .servers import SERVERS, model_at
 
 WORDS = "and on " * 100
@@ -44,6 +45,12 @@ ENDLESS = {
         (chunk(content="<think>"), chunk(content=WORDS)),
         (call_chunk("on", '{"a":"', index=0), call_chunk(None, WORDS, index=0)),
         ({}, chunk(reasoning_details=[{"type": "reasoning.encrypted", "data": DENSE}])),
+    ],
+    "openai": [
+        ({}, event("output_text.delta", delta=WORDS)),
+        ({}, event("reasoning_summary_text.delta", delta=WORDS)),
+        ({}, event("function_call_arguments.delta", delta=WORDS)),
+        ({}, event("output_item.done", item={"type": "reasoning", "encrypted_content": WORDS})),
     ],
     "anthropic": [
         (block("text"), delta(text=WORDS)),
@@ -131,7 +138,7 @@ async def test_a_list_of_models_without_end_is_not_read(flood, session, read, pr
             flood.pour(*body)
             with suppress(ModelError):  # A compatible server need keep no list.
                 found = await find_server(session, {"provider": provider}, [flood.url])
-                assert (provider, found.models) == ("openai_compatible", {})
+                assert (provider.startswith("openai"), found.models) == (True, {})
     assert 0 < max(response.size for response in read) < 5 * 2**20
 
 

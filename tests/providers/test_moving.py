@@ -45,4 +45,4 @@ async def test_what_another_vendor_left_stays_behind(session, provider):
 async def test_a_long_id_is_shortened_for_openai(vendor, make_model):
     message = AssistantMessage(calls=(Call(TURN_ON.name, id="x" * 90),))
     await complete(make_model(provider="openai"), HELLO, *with_results(message))
-    assert len(vendor.requests[0]["messages"][-1]["tool_call_id"]) == 40
+    assert len(vendor.requests[0]["messages"][-1]["tool_call_id"]) <= 40

@@ -68,6 +68,19 @@ async def test_thinking_is_never_spoken(session, vendor):
         assert (spoken(found), last.message.thinking) == ("Yes.", "Hmm.")
 
 
+async def test_a_model_that_only_thinks_is_asked_once_more_without(session, vendor, model):
+    thinker = model_at(session, vendor, thinking=True)
+    vendor.script = [Say(thinking="Hmm."), "Yes."]
+    reply = await complete(thinker)
+    assert (reply.message.text, reply.discarded.output_tokens) == ("Yes.", 10)
+    await complete(thinker)
+    await complete(model)
+    first, again, later, unthinking = vendor.requests
+    assert first == later != again == unthinking
+    vendor.script = [Say(thinking="Hmm.")] * 3
+    assert ((await complete(model)).message.text, len(vendor.script)) == ("", 1)
+
+
 async def test_parallel_calls_go_back_with_their_results(vendor, model):
     vendor.script = [Say(calls=CALLS)]
     message = (await complete(model)).message
@@ -112,11 +125,17 @@ async def test_errors_become_faults_and_only_passing_ones_are_retried(vendor, mo
         (vendor.error(429, "Slow down."), Fault.RATE_LIMIT, 3),
         (vendor.error(429, "Slow down.", {"Retry-After": "60"}), Fault.RATE_LIMIT, 1),
         (vendor.error(500, "Oops."), Fault.SERVER, 3),
+        (vendor.error(408, "Late."), Fault.TIMEOUT, 3),
+        (vendor.error(409, "Busy."), Fault.SERVER, 3),
+        (vendor.error(504, "Late."), Fault.TIMEOUT, 3),
+        (Chunks(vendor.error_event("Oops."), done=False), Fault.SERVER, 3),
     ):
         vendor.script = [error] * 3
         vendor.requests.clear()
         assert ((await failure(model)).fault, len(vendor.requests)) == (fault, tries)
     vendor.script = [vendor.error(503, "Busy."), Drop(), "Back."]
+    assert (await complete(model)).message.text == "Back."
+    vendor.script = [Chunks(vendor.error_event("Oops."), done=False), "Back."]
     assert (await complete(model)).message.text == "Back."
     await vendor.stop()
     assert (await failure(model)).fault is Fault.UNREACHABLE

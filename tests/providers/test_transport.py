@@ -55,7 +55,9 @@ def delays(monkeypatch):
         (HttpError(403, "Your input was flagged."), Fault.REJECTED),
         (HttpError(404, "No endpoints found that support tool use."), Fault.REJECTED),
         (HttpError(400), Fault.REJECTED),
-        (Body("<h1>Gateway Time-out</h1>", 504, "text/html"), Fault.TIMEOUT),
+        (HttpError(404, code="DeploymentNotFound"), Fault.UNKNOWN_MODEL),
+        (HttpError(400, "Cannot truncate prompt with n_keep (9) >= n_ctx (4)"), Fault.OVERFLOW),
+        (HttpError(402, "You requested up to 65536 tokens, but can only afford 7."), Fault.QUOTA),
     ],
 )
 async def test_a_lasting_error_is_named_and_not_retried(vendor, model, error, fault):
@@ -66,7 +68,13 @@ async def test_a_lasting_error_is_named_and_not_retried(vendor, model, error, fa
 
 @pytest.mark.parametrize(
     ("step", "fault"),
-    [(HttpError(503), Fault.SERVER), (HttpError(429), Fault.RATE_LIMIT), (Drop(), Fault.CUT_OFF)],
+    [
+        (HttpError(503), Fault.SERVER),
+        (HttpError(429), Fault.RATE_LIMIT),
+        (Drop(), Fault.CUT_OFF),
+        (Body("<h1>Gateway Time-out</h1>", 504, "text/html"), Fault.TIMEOUT),
+        (Chunks(chunk(reasoning_content="Hmm."), chunk("error")), Fault.SERVER),
+    ],
 )
 async def test_a_passing_error_gets_two_more_tries(vendor, model, delays, step, fault):
     vendor.script = [step, step, "Fine.", step, step, step]

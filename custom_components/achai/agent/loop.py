@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from .answer import Break, Called, Event, Returned
+from .codes import hide_in_text
 from .context import Window
 from .gate import Gate
 from .messages import AssistantMessage, Call, UserMessage
@@ -16,10 +17,16 @@ from .turn import Turn
 _NOT_A_CALL = (
     "You wrote a tool call as text, so nothing ran. Make it a real tool call, or answer in words."
 )
+_REFUSED_CALL = (
+    "The server refused your tool call, so nothing ran: {reason}\n"
+    "Call again with arguments that follow the tool's schema exactly, or answer in words."
+)
+_MAX_REFUSED_CALLS = 2
 
 
 async def run(turn: Turn, window: Window, gate: Gate, max_rounds: int) -> AsyncGenerator[Event]:
     """Let the model work until it has answered, or a call waits for an approval."""
+    refused = 0
     for _ in range(max_rounds):
         async with aclosing(_think(window)) as stream:
             async for event in stream:
@@ -27,13 +34,19 @@ async def run(turn: Turn, window: Window, gate: Gate, max_rounds: int) -> AsyncG
                     reply = event
                 else:
                     yield event
-        turn.usage += reply.usage
+        turn.usage += reply.usage + reply.discarded
         turn.messages.append(reply.message)
         if reply.message.calls:
             async for step in act(turn, reply.message.calls, gate):
                 yield step
             if turn.calls.waiting:
                 return
+        elif reply.refused_call:
+            note = _REFUSED_CALL.format(reason=hide_in_text(reply.refused_call))
+            turn.messages.append(UserMessage("", notes=note))
+            yield Break()
+            if (refused := refused + 1) > _MAX_REFUSED_CALLS:
+                raise ModelError(Fault.REJECTED, reply.refused_call)
         elif reply.wrote_call:
             turn.messages.append(UserMessage("", notes=_NOT_A_CALL))
             yield Break()

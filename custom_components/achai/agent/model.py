@@ -73,6 +73,12 @@ class Completion:
     """The fallback model gave this reply."""
     cut: bool = False
     """It hit a length limit, so its text is incomplete."""
+    refused_call: str = ""
+    """Why the server refused a call that the model wrote. The call is not in `message`."""
+    refused_tools: tuple[tuple[str, str], ...] = ()
+    """The tools that this model cannot be shown, each with the server's reason."""
+    discarded: Usage = Usage()
+    """The tokens of an earlier try that held only thinking. They are not in `usage`."""
 
     @property
     def whole_lines(self) -> str:

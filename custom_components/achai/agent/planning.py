@@ -17,6 +17,7 @@ from referencing import Registry
 from .codes import has_code
 from .encoding import Json
 from .messages import Call
+from .references import linked
 from .storage import StoreError
 from .tool import Plan, Tool, ToolContext, ToolError
 from .toolbox import OffLimitsError, check_plan, check_rights, why_off_limits
@@ -96,7 +97,7 @@ class InvalidArgumentsError(ValueError):
 
 def validate(arguments: Json, schema: Json) -> Json:
     """Return the arguments with unambiguous slips mended, or raise an error that says why not."""
-    tidied: Json = _tidy(arguments, schema)
+    tidied: Json = _tidy(arguments, linked(schema))
     if _fits_simple_schema(tidied, schema):
         return tidied
     # An empty registry, or a `$ref` in somebody's schema would be fetched from the network.
@@ -131,6 +132,8 @@ def _fits_simple_schema(value: Any, schema: Any) -> bool:
 def _tidy(value: Any, schema: Any) -> Any:
     if not isinstance(schema, dict):
         return value
+    if value is not None and (only := _without_null(schema)):
+        return _tidy(value, only)
     kind = schema.get("type")
     if isinstance(value, str) and {"integer", "number"} & _kinds_of_union(schema):
         return _parse(value, "number")
@@ -174,6 +177,14 @@ def _parse(text: str, kind: str) -> Any:
         if type(value) in _PARSED[kind]:
             return value
     return text
+
+
+def _without_null(schema: Json) -> Json | None:
+    """Return the other alternative of a schema that takes either that or null."""
+    match schema.get("anyOf"):
+        case [dict(only), {"type": "null"}] | [{"type": "null"}, dict(only)]:
+            return None if "anyOf" in only else only
+    return None
 
 
 def _kinds_of_union(schema: Json) -> set[str]:

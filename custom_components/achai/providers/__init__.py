@@ -14,6 +14,7 @@ from .chat_completions import ChatCompletions
 from .gemini import Gemini
 from .model import StreamedModel
 from .ollama import Ollama
+from .responses import Responses
 from .vendors import Settings
 
 PROTOCOLS: dict[str, type[StreamedModel[Any]]] = {
@@ -21,6 +22,7 @@ PROTOCOLS: dict[str, type[StreamedModel[Any]]] = {
     "chat_completions": ChatCompletions,
     "gemini": Gemini,
     "ollama": Ollama,
+    "responses": Responses,
 }
 
 

@@ -28,7 +28,9 @@ _WORDS = tuple(
             Fault.OVERFLOW,
             (
                 r"context.?(length|size|window)|prompt is too long|exceeds? max message tokens"
-                r"|input (is too long|length|token count)|too many tokens"
+                r"|input (is too long|length|token count)|too many tokens|\bn_keep\b|\bn_ctx\b"
+                r"|tokens to keep|model token limit|maximum prompt length"
+                r"|reduce the length of the messages"
             ),
         ),
         (
@@ -44,9 +46,11 @@ _WORDS = tuple(
                 r"model.?not.?(found|open|exist)|InvalidEndpoint|(unknown|invalid|no such).?model"
                 r"|not a valid model|\bmodel (or endpoint )?\S+ (does not exist|(is )?not found)"
                 r"|not_found_error model:|\bmodels/\S+ is (not found|no longer available)"
+                r"|deployment.?not.?found|deployment for this resource does not exist"
             ),
         ),
-        (Fault.REJECTED, r"invalid JSON schema"),  # Ollama gives this a 500.
+        # Ollama and llama.cpp give these a 500.
+        (Fault.REJECTED, r"invalid JSON schema|tool call ids? (should|must) be"),
         # These come as a 403 or 404, though the key and the address are right.
         (Fault.REJECTED, r"moderation|flagged|unsupported.country|your region|no endpoints found"),
     )
@@ -58,10 +62,18 @@ _STATUSES = {
     404: Fault.UNREACHABLE,
     405: Fault.UNREACHABLE,
     408: Fault.TIMEOUT,
+    409: Fault.SERVER,
     413: Fault.OVERFLOW,
     429: Fault.RATE_LIMIT,
     504: Fault.TIMEOUT,
 }
+# The server checked the model's own call: Groq, then Ollama and llama.cpp.
+_BAD_CALL = re.compile(
+    r"tool_use_failed|output_parse_failed|tool call validation failed|failed to call a function"
+    r"|error parsing tool call|failed to parse tool call",
+    re.IGNORECASE,
+)
+_AFFORDABLE = re.compile(r"can only afford (\d{1,9})")
 # A limit of zero means that the plan does not include the model.
 _SPENT = re.compile(r"limit: 0\b|credits are depleted|spend(ing)? cap")
 _DELAY = re.compile(r"(\d{1,9}(\.\d{1,9})?)s")  # Google's `RetryInfo`.
@@ -81,6 +93,15 @@ class RefusedError(ModelError):
         """Seconds that the server asked us to wait before trying again."""
 
 
+class RefusedCallError(RefusedError):
+    """The server refused a tool call that its model wrote."""
+
+
+def affordable_tokens(error: str) -> int:
+    """Return the reply's length that the credit still covers, if OpenRouter's error names it."""
+    return int(found[1]) if (found := _AFFORDABLE.search(error)) else 0
+
+
 def refusal(status: int, body: object, secrets: Iterable[str]) -> RefusedError:
     """Read an error from a response's body, or from an event of a stream (status 200)."""
     body = next(iter(as_objects(body)), body)  # Gemini wraps it in a list.
@@ -93,6 +114,8 @@ def refusal(status: int, body: object, secrets: Iterable[str]) -> RefusedError:
     # OpenRouter puts the words of the vendor behind it into `metadata`.
     notes = (as_object(fields.get("metadata")).get("raw"), *map(fields.get, ("code", "param")))
     words = " ".join(filter(None, (str(said), *map(as_text, notes))))
+    if _BAD_CALL.search(f"{as_text(fields.get('code'))} {words[:_READ_CHARACTERS]}"):
+        return RefusedCallError(Fault.REJECTED, redact(words, secrets), status)
     fault = _classify(status, f"{as_text(fields.get('type'))} {words[:_READ_CHARACTERS]}")
     details = as_objects(fields.get("details"))
     if status == 429:

@@ -6,18 +6,20 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator
 from contextlib import AsyncExitStack, aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
 import aiohttp
 
 from ..agent.encoding import Json
+from ..agent.messages import AssistantMessage
 from ..agent.model import Completion, Fault, ModelError, Prompt, Text, Thinking, ToolSpec
 from ..agent.trace import fit_to_keep
-from .faults import RefusedError, refusal
+from .faults import RefusedCallError, RefusedError, affordable_tokens, refusal
 from .reply import Reply
 from .request import Declarations, function_tool
-from .transport import Response, Transport, json_events
+from .tools import Refused, ShownTools, blamed_tool
+from .transport import Response, Retries, Transport, json_events
 from .vendors import Settings
 from .wire import dump
 
@@ -65,11 +67,16 @@ class StreamedModel[DialectT: AnyDialect](ABC):
         self.context_tokens = settings.context_tokens
         self.max_tokens = settings.max_tokens
         self.vision = settings.vision
+        self._session = session
         self._settings = settings
         self._transport = Transport(session, settings, self._headers())
         self._dialect = self._dialect_type.of(settings)
         self._tools = Declarations(self._declare)
+        # Claude's limits on property names hold behind other vendors' addresses too.
+        is_claude = settings.vendor.protocol == "anthropic" or "claude" in settings.model.lower()
+        self._shown = ShownTools(plain_keys=is_claude)
         self._expect_unopened = False
+        self._twin: Self | None = None
 
     @abstractmethod
     async def list_models(self) -> dict[str, ModelInfo]:
@@ -88,11 +95,70 @@ class StreamedModel[DialectT: AnyDialect](ABC):
         """Return the collector for the reply's chunks."""
 
     async def stream(self, prompt: Prompt) -> AsyncGenerator[Thinking | Text | Completion]:
-        """Yield pieces and then one `Completion`, or raise `ModelError`."""
-        async with AsyncExitStack() as stack:
-            response = await self._send(prompt, stack)
-            reply = self._reply(prompt)
-            chunks = await stack.enter_async_context(aclosing(self._chunks(response)))
+        """Yield pieces and then one `Completion`, or raise `ModelError`.
+
+        A model that only thinks, and neither speaks nor calls, is asked once more without thinking.
+        """
+        async with aclosing(self._ask(prompt)) as pieces:
+            async for piece in pieces:
+                if isinstance(piece, Completion):
+                    first = piece
+                else:
+                    yield piece
+        if not _only_thought(first):
+            yield first
+            return
+        async with aclosing(self._without_thinking()._ask(prompt)) as pieces:  # noqa: SLF001
+            async for piece in pieces:
+                if isinstance(piece, Completion):
+                    thinking = piece.message.thinking or first.message.thinking
+                    message = replace(piece.message, thinking=thinking)
+                    yield replace(piece, message=message, discarded=first.usage)
+                else:
+                    yield piece
+
+    def _without_thinking(self) -> Self:
+        if not self._settings.thinking:
+            return self
+        if self._twin is None:
+            self._twin = type(self)(self._session, replace(self._settings, thinking=False))
+            self._twin._shown = self._shown  # noqa: SLF001
+        return self._twin
+
+    async def _ask(self, prompt: Prompt) -> AsyncGenerator[Thinking | Text | Completion]:
+        """Get one reply. A stream that fails before any text is tried again."""
+        deadline = self._transport.deadline()
+        retries = Retries(deadline)
+        said: list[str] = []
+        while True:
+            response = None
+            try:
+                async with AsyncExitStack() as stack:
+                    response, sent = await self._send(prompt, stack, deadline, retries)
+                    async with aclosing(self._read(response, self._reply(sent))) as pieces:
+                        async for piece in pieces:
+                            if isinstance(piece, Completion):
+                                reply = piece
+                                continue
+                            if isinstance(piece, Text):
+                                said.append(piece.text)
+                            yield piece
+            except ModelError as err:
+                if isinstance(err, RefusedCallError) and prompt.tools:
+                    reply = Completion(AssistantMessage("".join(said)), refused_call=err.detail)
+                    break
+                # A reply that is too large or malformed would be so again.
+                may_pass = isinstance(err, RefusedError) or err.fault is Fault.CUT_OFF
+                if said or not (response and may_pass and await retries.wait(err)):
+                    raise
+            else:
+                break
+        yield self._shown.received(prompt, reply)
+
+    async def _read(
+        self, response: Response, reply: Reply
+    ) -> AsyncGenerator[Thinking | Text | Completion]:
+        async with aclosing(self._chunks(response)) as chunks:
             read, paused = 0, time.monotonic()
             try:
                 async for chunk in chunks:
@@ -139,28 +205,47 @@ class StreamedModel[DialectT: AnyDialect](ABC):
         key = self._settings.api_key
         return body.replace(key.encode(), b"[key]") if len(key) >= _SHORTEST_KEY else body
 
-    async def _send(self, prompt: Prompt, stack: AsyncExitStack) -> Response:
-        """Send the request. If it is rejected, correct the dialect by the error and send again."""
-        deadline = self._transport.deadline()
-        dialect = self._dialect
+    def _to_remember(self, dialect: DialectT) -> DialectT:
+        """Return what later requests start from, after `dialect` was accepted."""
+        return dialect
+
+    async def _send(
+        self, prompt: Prompt, stack: AsyncExitStack, deadline: float, retries: Retries
+    ) -> tuple[Response, Prompt]:
+        """Send the request, and return it as it was accepted.
+
+        If it is rejected, leave out the tool or correct the dialect that the error is about.
+        """
+        dialect, tools = self._dialect, self._shown.usable(prompt.tools)
         refused: list[Json] = []
-        body = self._body(prompt, dialect)
+        left_out: Refused = {}
+        sent = self._shown.sent(replace(prompt, tools=tools))
+        body = self._body(sent, dialect)
         while True:
             data = dump(body)
             if prompt.on_send:
-                kept = fit_to_keep(prompt)
-                shown = data if kept is prompt else dump(self._body(kept, dialect))
+                kept = fit_to_keep(sent)
+                shown = data if kept is sent else dump(self._body(kept, dialect))
                 prompt.on_send(self._settings.model, self._without_key(shown))
             try:
                 response = await stack.enter_async_context(
-                    self._transport.open(self._path, data, deadline)
+                    self._transport.open(self._path, data, deadline, retries)
                 )
+            except RefusedCallError:
+                raise
             except RefusedError as err:
-                refused.append(body)
-                corrected = dialect.corrected(err.detail, body)
-                if err.fault is not Fault.REJECTED or corrected is None:
+                if err.fault is not Fault.REJECTED and not affordable_tokens(err.detail):
                     raise
-                dialect, body = corrected, self._body(prompt, corrected)
+                if tool := blamed_tool(err.detail, tools):
+                    left_out[tool.name] = (tool, err.detail)
+                    tools = [other for other in tools if other is not tool]
+                    sent = self._shown.sent(replace(prompt, tools=tools))
+                    body = self._body(sent, dialect)
+                    continue
+                refused.append(body)
+                if (corrected := dialect.corrected(err.detail, body)) is None:
+                    raise
+                dialect, body = corrected, self._body(sent, corrected)
                 if body in refused or len(refused) >= _MAX_DIALECTS:
                     raise
                 _LOGGER.debug("Rewording the request to %s after %s", self._settings.model, err)
@@ -168,5 +253,13 @@ class StreamedModel[DialectT: AnyDialect](ABC):
                 # Only a correction that helped is remembered, and none that one schema may have
                 # caused, as the next schema may well be accepted.
                 if prompt.structure is None:
-                    self._dialect = dialect
-                return response
+                    self._dialect = self._to_remember(dialect)
+                self._shown.refused |= left_out
+                return response, sent
+
+
+def _only_thought(reply: Completion) -> bool:
+    message = reply.message
+    answered = message.text.strip() or message.calls or reply.wrote_call
+    # Vendor fields hold the thinking of a server that does not show it.
+    return bool(message.thinking or message.opaque) and not answered

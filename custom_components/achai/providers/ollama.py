@@ -9,6 +9,7 @@ from typing import Self
 from ..agent.encoding import Json, plain
 from ..agent.messages import Call, Message, ToolMessage, UserMessage
 from ..agent.model import Completion, Fault, ModelError, Prompt, Text, Thinking, ToolSpec, Usage
+from ..agent.references import inlined
 from ..const import DEFAULT_CONTEXT_TOKENS
 from .faults import RefusedError
 from .model import ModelInfo, StreamedModel
@@ -86,7 +87,8 @@ class Ollama(StreamedModel[Dialect]):
         return OllamaReply(prompt, self._settings, expect_unopened=self._expect_unopened)
 
     def _declare(self, tool: ToolSpec) -> Json:
-        declared = function_tool(tool)
+        # Ollama drops `$ref` and `allOf`, which would leave the model a property with no type.
+        declared = function_tool(replace(tool, parameters=inlined(tool.parameters)))
         declared["function"]["parameters"] = _without_booleans(declared["function"]["parameters"])
         return declared
 
@@ -124,6 +126,8 @@ def _without_booleans(node: object) -> Json:
     if "properties" in schema:
         properties = as_object(schema["properties"])
         schema["properties"] = {name: _without_booleans(p) for name, p in properties.items()}
+    if "oneOf" in schema:  # It drops this too.
+        schema.setdefault("anyOf", schema.pop("oneOf"))
     if isinstance(schema.get("anyOf"), list):
         schema["anyOf"] = [_without_booleans(branch) for branch in schema["anyOf"]]
     return schema

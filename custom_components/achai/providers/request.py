@@ -1,4 +1,4 @@
-"""What all protocols need to write a request: valid history, tool names and tool schemas."""
+"""What all protocols need to write a request: valid history, call ids and tools."""
 
 import hashlib
 import re
@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice, takewhile
-from typing import Any, Self
+from typing import Self
 
 from ..agent.encoding import Json, encode
 from ..agent.messages import AssistantMessage, Message, ToolMessage, UserMessage
 from ..agent.model import Prompt, ToolSpec
-from .wire import as_object, as_objects
+from .schemas import wire_schema
 
 FILLER = "…"
 """A placeholder for an empty message, where a server requires text."""
@@ -19,15 +19,9 @@ FILLER = "…"
 _NO_RESULT = {"error": "No result was recorded."}
 
 _VALID_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+_SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")
 
 _MAX_DECLARATIONS = 1024
-
-_COMBINATORS = ("anyOf", "oneOf", "allOf")
-_REFUSED_AT_TOP = frozenset({*_COMBINATORS, "not", "enum", "const", "if", "then", "else"})
-_HOLD_SCHEMAS = frozenset({*_COMBINATORS, "items", "prefixItems", "additionalProperties"})
-_NAME_SCHEMAS = frozenset({"properties", "$defs", "definitions"})
-# One tool with an old draft's `required: true` would fail every request.
-_KEYWORD_TYPES = {"required": list, "description": str}
 
 _MAX_REFUSED = 4096
 
@@ -86,6 +80,13 @@ def wire_name(name: str) -> str:
     return f"{readable[:55]}_{digest[:8]}"
 
 
+def short_id(call_id: str) -> str:
+    """Return a stable id of nine letters and digits, the one shape that every vendor accepts."""
+    if _SHORT_ID.fullmatch(call_id):
+        return call_id
+    return hashlib.sha256(call_id.encode(errors="replace")).hexdigest()[:9]
+
+
 def original_names(prompt: Prompt) -> dict[str, str]:
     """Map each name that a model can read in `prompt` back to the tool's own."""
     called = [
@@ -107,59 +108,24 @@ def function_tool(tool: ToolSpec) -> Json:
     return {"type": "function", "function": function}
 
 
-class Declarations:
+class Declarations[T]:
     """Caches converted tools, as converting them would take longer than the rest of a request."""
 
-    def __init__(self, declare: Callable[[ToolSpec], Json]) -> None:
+    def __init__(self, declare: Callable[[ToolSpec], T]) -> None:
         self._declare = declare
-        self._kept: dict[str, tuple[ToolSpec, Json]] = {}
+        self._kept: dict[str, tuple[ToolSpec, T]] = {}
 
-    def of(self, tools: Sequence[ToolSpec]) -> list[Json]:
+    def of(self, tools: Sequence[ToolSpec]) -> list[T]:
         """Return the declarations of `tools`. They are shared, so they must not be changed."""
         return [self._one(tool) for tool in tools]
 
-    def _one(self, tool: ToolSpec) -> Json:
+    def _one(self, tool: ToolSpec) -> T:
         kept = self._kept.get(tool.name)
         if kept is None or kept[0] != tool:
             if len(self._kept) >= _MAX_DECLARATIONS:
                 self._kept.clear()
             kept = self._kept[tool.name] = (tool, self._declare(tool))
         return kept[1]
-
-
-def wire_schema(schema: Json) -> Json:
-    """Loosen a schema to what vendors accept. The gate still checks calls by the original."""
-    properties = dict(as_object(schema.get("properties")))
-    for combinator in _COMBINATORS:
-        for branch in as_objects(schema.get(combinator)):
-            for name, value in as_object(branch.get("properties")).items():
-                properties.setdefault(name, value)
-    kept = {key: value for key, value in schema.items() if key not in _REFUSED_AT_TOP}
-    return as_object(_tidy(kept | {"type": "object", "properties": properties}))
-
-
-def _tidy(node: Any) -> Any:
-    """Drop ill-typed keywords, and the empty alternatives of a validator with no JSON form."""
-    if isinstance(node, list):
-        return [_tidy(item) for item in node]
-    if not isinstance(node, dict):
-        return node
-    tidy: Json = {}
-    for key, value in node.items():
-        if key in _NAME_SCHEMAS:
-            tidy[key] = {name: _tidy(item) for name, item in as_object(value).items()}
-        elif isinstance(value, _KEYWORD_TYPES.get(key, object)):
-            tidy[key] = _tidy(value) if key in _HOLD_SCHEMAS else value
-    for combinator in _COMBINATORS:
-        if isinstance(tidy.get(combinator), list) and {} in tidy[combinator]:
-            branches = [branch for branch in as_objects(tidy.pop(combinator)) if branch]
-            if len(branches) > 1:
-                tidy[combinator] = branches
-            elif branches:
-                tidy = branches[0] | tidy
-    if tidy.get("type") == "array":
-        tidy.setdefault("items", {})  # OpenAI refuses an array without it.
-    return tidy
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,7 +21,7 @@ _LOGGER = logging.getLogger(__name__)
 
 RETRY_DELAYS = (0.25, 1.0)
 RETRY_WINDOW = 6.0
-"""No retry starts later than this many seconds after the first try, as someone is waiting."""
+"""Retries start within this many seconds, as someone is waiting. See `Retries`."""
 MAX_BODY_BYTES = 4 * 2**20
 MAX_STREAM_BYTES = 16 * 2**20
 """At some 250 bytes an event, this is a reply of over 60,000 tokens."""
@@ -32,6 +32,36 @@ _MAX_ERROR_BYTES = 2**16
 _READ_BYTES = 2**14
 
 MAX_EVENT_BYTES = 2 * 2**20
+
+
+class Retries:
+    """The further tries that one request has left.
+
+    Their window opens with the first try, or with the server's first error, which may come late.
+    """
+
+    def __init__(self, deadline: float) -> None:
+        self._deadline = deadline
+        self._opened = asyncio.get_running_loop().time()
+        self._delays = iter(RETRY_DELAYS)
+        self._is_first = True
+
+    async def wait(self, err: ModelError) -> bool:
+        """Wait until the next try is due. Return False at once if there is to be none."""
+        now, server_delay = asyncio.get_running_loop().time(), 0.0
+        if not _is_temporary(err):
+            return False
+        if isinstance(err, RefusedError):
+            server_delay = err.retry_after
+            if self._is_first:
+                self._opened = now
+        self._is_first = False
+        delay = max(next(self._delays, float("inf")), server_delay)
+        if now + delay > min(self._opened + RETRY_WINDOW, self._deadline):
+            return False
+        _LOGGER.debug("Trying again in %.2f s after %s", delay, err)
+        await asyncio.sleep(delay)
+        return True
 
 
 class Transport:
@@ -59,14 +89,14 @@ class Transport:
             return load(await response.read_all())
 
     @asynccontextmanager
-    async def open(self, path: str, body: bytes | None, deadline: float) -> AsyncIterator[Response]:
+    async def open(
+        self, path: str, body: bytes | None, deadline: float, retries: Retries | None = None
+    ) -> AsyncIterator[Response]:
         """Post `body`, or get if there is none. Leaving the context closes the request.
 
         Only a request that was not accepted is tried again, so no reply ever starts twice.
         """
-        loop = asyncio.get_running_loop()
-        last_start = min(loop.time() + RETRY_WINDOW, deadline)
-        delays = iter(RETRY_DELAYS)
+        retries = retries or Retries(deadline)
         while True:
             try:
                 raw = await self.wait(self._send(path, body), deadline)
@@ -78,12 +108,8 @@ class Transport:
                 finally:
                     raw.release()
             except ModelError as err:
-                server_delay = err.retry_after if isinstance(err, RefusedError) else 0
-                delay = max(next(delays, float("inf")), server_delay)
-                if not _is_temporary(err) or loop.time() + delay > last_start:
+                if not await retries.wait(err):
                     raise
-                _LOGGER.debug("Trying again in %.2f s after %s", delay, err)
-            await asyncio.sleep(delay)
         try:
             yield response
         finally:
@@ -184,7 +210,8 @@ class Response:
 def _is_temporary(err: ModelError) -> bool:
     if isinstance(err, RefusedError) and err.fault is Fault.UNREACHABLE:
         return False  # Something answers there, and it is not a model's server.
-    return err.fault in _TEMPORARY
+    # A 408 or 504 may pass. Our own timeout has already taken all the time there is.
+    return err.fault in _TEMPORARY or (isinstance(err, RefusedError) and err.fault is Fault.TIMEOUT)
 
 
 def _retry_after(headers: Mapping[str, str]) -> float:

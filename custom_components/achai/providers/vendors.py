@@ -45,16 +45,17 @@ class Vendor:
 
 _TYPE_OFF = ({"thinking": {"type": "disabled"}},)
 _TYPE_ON = ({"thinking": {"type": "enabled"}},)
-_TEMPLATE_OFF = ({"chat_template_kwargs": {"enable_thinking": False}},)
-_TEMPLATE_ON = ({"chat_template_kwargs": {"enable_thinking": True}},)
+_TEMPLATE_OFF: tuple[Json, ...] = ({"chat_template_kwargs": {"enable_thinking": False}},)
+_TEMPLATE_ON: tuple[Json, ...] = ({"chat_template_kwargs": {"enable_thinking": True}},)
 _EFFORT_OFF = tuple({"reasoning_effort": effort} for effort in ("none", "minimal", "low"))
 _EFFORT_ON = ({"reasoning_effort": "medium"},)
 
 GENERIC = Vendor(
     "openai_compatible",
     "",
-    thinking_off=_TEMPLATE_OFF + _EFFORT_OFF[:1],
-    thinking_on=_TEMPLATE_ON + _EFFORT_ON,
+    # A server may ignore either field without a word: LM Studio reads only the second.
+    thinking_off=(_TEMPLATE_OFF[0] | _EFFORT_OFF[0], *_TEMPLATE_OFF, _EFFORT_OFF[0]),
+    thinking_on=(_TEMPLATE_ON[0] | _EFFORT_ON[0], *_TEMPLATE_ON, *_EFFORT_ON),
     hosted=False,
 )
 
@@ -64,8 +65,10 @@ VENDORS = {
         Vendor(
             "openai",
             "https://api.openai.com/v1",
+            protocol="responses",
+            # The rest is for an address that serves only Chat Completions.
             thinking_off=_EFFORT_OFF,
-            # Some models take tools on this endpoint only when they do not think.
+            # Some models take tools there only when they do not think.
             thinking_on=_EFFORT_ON + _EFFORT_OFF[:1],
             limit_field="max_completion_tokens",
             longest_call_id=40,

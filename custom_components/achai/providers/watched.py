@@ -1,4 +1,4 @@
-"""Wrap a model to count its tokens, track its state, and raise a repair for a refused key."""
+"""Wrap a model to count its tokens, track its state, and raise repairs for what it refuses."""
 
 import logging
 from collections.abc import AsyncGenerator, Sequence
@@ -14,6 +14,8 @@ from ..agent.model import Completion, Fault, Model, ModelError, Prompt, Text, Th
 from ..agent.tokens import TokenCounter
 from ..const import DOMAIN
 from ..environment import Environment
+from ..language import TranslatedError
+from ..problems import Problem
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -39,6 +41,8 @@ class WatchedModel:
         hass, entry, self._budgets = env.hass, env.entry, budgets
         self._hass, self._entry, self._subentry, self._model = hass, entry, subentry, model
         self._issue_id = f"invalid_key_{subentry.subentry_id}"
+        self._problems = env.problems
+        self._refused_tools: tuple[tuple[str, str], ...] = ()
         self.title = subentry.title
         self.context_tokens = model.context_tokens
         self.max_tokens = model.max_tokens
@@ -58,6 +62,9 @@ class WatchedModel:
                     if isinstance(piece, Completion):
                         needs_counting = False
                         self._count(piece.usage, prompt, piece.message)
+                        if piece.discarded != Usage():
+                            self._count(piece.discarded, prompt, AssistantMessage())
+                        self._report_tools(piece.refused_tools)
                     else:
                         written.append(piece.text)
                     yield piece
@@ -82,6 +89,16 @@ class WatchedModel:
     def _count(self, usage: Usage, prompt: Prompt, reply: AssistantMessage) -> None:
         for budget in self._budgets:
             budget.spend(with_estimates(usage, self._model, prompt, reply))
+
+    def _report_tools(self, refused: tuple[tuple[str, str], ...]) -> None:
+        if refused != self._refused_tools:
+            self._refused_tools = refused
+            causes = (
+                TranslatedError("models", "refused_tool", tool=tool, error=error)
+                for tool, error in refused
+            )
+            source = f"model {self._subentry.subentry_id}"
+            self._problems.report(source, (Problem(self.title, cause) for cause in causes))
 
     def _raise_repair(self) -> None:
         ir.async_create_issue(

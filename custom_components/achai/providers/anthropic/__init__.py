@@ -9,7 +9,8 @@ from ..faults import refusal
 from ..model import ModelInfo, StreamedModel
 from ..reply import Reply
 from ..request import Declarations as Declarations
-from ..request import system_with_structure, wire_name, wire_schema
+from ..request import system_with_structure, wire_name
+from ..schemas import wire_schema
 from ..transport import Response as Response
 from ..transport import Transport as Transport
 from ..transport import json_events as json_events

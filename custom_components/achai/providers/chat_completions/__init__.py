@@ -3,7 +3,6 @@
 The same history always gives the same request bytes, so that servers can cache the prompt.
 """
 
-import hashlib
 import re
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass, replace
@@ -13,12 +12,13 @@ from ...agent.encoding import Json, encode, plain
 from ...agent.messages import AssistantMessage, Call, ToolMessage, UserMessage
 from ...agent.model import Fault, ModelError, Prompt
 from ...agent.model import ToolSpec as ToolSpec
-from ..faults import RefusedError, refusal
+from ..faults import RefusedError, affordable_tokens, refusal
 from ..model import ModelInfo, StreamedModel
 from ..reply import Reply
 from ..request import (
     FILLER,
     result_text,
+    short_id,
     system_with_structure,
     well_formed,
     wire_name,
@@ -42,6 +42,12 @@ _NO_SUCH_FIELD = re.compile(
 _ABOUT_FORMAT = re.compile(r"response.?format|json.?(schema|object|mode)|structured.output|grammar")
 _NEEDS_CONTENT = re.compile(r"(?<![a-z_])content\b")
 _MISSING = re.compile(r"missing|empty|required|null|must be")
+_ABOUT_IDS = re.compile(r"tool.?call.?ids?\b|tool_calls\S*\.id\b")
+_MISTRAL = re.compile(r"(mi[sx]|minis|magis|codes|devs|pix)tral", re.IGNORECASE)
+
+# OpenRouter wants credit for the longest reply that a request allows.
+_AMPLE_TOKENS = 8192
+_FEWEST_TOKENS = 100
 
 # What Gemini takes in place of a signature, on a call that it did not make.
 _UNSIGNED = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
@@ -69,6 +75,11 @@ class Dialect:
     """Ways to switch thinking on or off. The first is sent, and dropped if it is rejected."""
     limit_field: str
     replays_thinking: bool | None
+    temperature: float | None
+    short_ids: bool
+    """Call ids must be nine letters and digits."""
+    credit_limit: int | None = None
+    """A limit on the reply that the account's credit covers."""
     asks_usage: bool = True
     fills_content: bool = False
     signs_calls: bool = False
@@ -80,11 +91,26 @@ class Dialect:
         """Return what the vendor documents."""
         vendor = settings.vendor
         switches = vendor.thinking_on if settings.thinking else vendor.thinking_off
-        return cls(switches, vendor.limit_field, vendor.replays_thinking)
+        short_ids = bool(_MISTRAL.search(f"{settings.model} {settings.base_url}"))
+        return cls(
+            switches, vendor.limit_field, vendor.replays_thinking, settings.temperature, short_ids
+        )
 
     def corrected(self, error: str, body: Json) -> Self | None:
         """Return a dialect that avoids the server's `error` about `body`, if there is one."""
         error = error.lower()
+        return self._with_other_values(error, body) or self._with_other_fields(error, body)
+
+    def _with_other_values(self, error: str, body: Json) -> Self | None:
+        if (tokens := affordable_tokens(error)) >= _FEWEST_TOKENS:
+            return replace(self, credit_limit=min(tokens * 9 // 10, _AMPLE_TOKENS))
+        if "temperature" in body and "temperature" in error:
+            return replace(self, temperature=None)
+        if not self.short_ids and _ABOUT_IDS.search(error):
+            return replace(self, short_ids=True)
+        return None
+
+    def _with_other_fields(self, error: str, body: Json) -> Self | None:
         if (
             self.limit_field in body
             and self.limit_field in error
@@ -102,16 +128,22 @@ class Dialect:
         if self.asks_usage and "stream_options" in error:
             return replace(self, asks_usage=False)
         if self.switches and _ABOUT_THINKING.search(error):
-            switches = self.switches[1:]
-            if _NO_SUCH_FIELD.search(error):  # Another value would fare no better.
-                switches = tuple(s for s in switches if s.keys() != self.switches[0].keys())
-            return replace(self, switches=switches)
+            return replace(self, switches=self._other_switches(error))
         if _NEEDS_CONTENT.search(error) and _MISSING.search(error):
             return replace(self, fills_content=True)
         if _NO_SUCH_FIELD.search(error):  # The field is not named, so drop all optional ones.
             formats = () if "response_format" in body else self.formats
             return replace(self, switches=(), asks_usage=False, formats=formats)
         return None
+
+    def _other_switches(self, error: str) -> tuple[Json, ...]:
+        sent, *others = self.switches
+        named = {key for key in sent if key in error}
+        if len(sent) > 1:
+            return tuple(switch for switch in others if not named & switch.keys())
+        if _NO_SUCH_FIELD.search(error):  # Another value would fare no better.
+            return tuple(switch for switch in others if switch.keys() != sent.keys())
+        return tuple(others)
 
 
 class ChatCompletions(StreamedModel[Dialect]):
@@ -124,7 +156,7 @@ class ChatCompletions(StreamedModel[Dialect]):
         """Return the models that can chat, or none if the server keeps no list."""
         models = await self._fetch_models()
         if models is None:
-            await self._probe()
+            await self.probe(self._path)
         elif self._settings.vendor.key_path:
             await self._check_key(self._settings.vendor.key_path)
         return models or {}
@@ -156,10 +188,10 @@ class ChatCompletions(StreamedModel[Dialect]):
             plain(model["id"]): _model_info(model) for model in as_models(body) if _can_chat(model)
         }
 
-    async def _probe(self) -> None:
+    async def probe(self, path: str) -> None:
         """Check the address and the key by how an empty request is refused. It costs nothing."""
         try:
-            async with self._transport.open("chat/completions", b"{}", self._transport.deadline()):
+            async with self._transport.open(path, b"{}", self._transport.deadline()):
                 return
         except RefusedError as err:
             if err.fault in (Fault.AUTH, Fault.UNREACHABLE) or err.status > 500:
@@ -188,6 +220,10 @@ class ChatCompletions(StreamedModel[Dialect]):
     def _is_whole(self, reply: Reply) -> bool:
         return True  # Some servers give no finish reason. `read_chunks` insists on [DONE] instead.
 
+    def _to_remember(self, dialect: Dialect) -> Dialect:
+        # A tight limit would go on cutting replies after the credit is topped up.
+        return replace(dialect, credit_limit=_AMPLE_TOKENS) if dialect.credit_limit else dialect
+
     def _body(self, prompt: Prompt, dialect: Dialect) -> Json:
         settings = self._settings
         body: Json = {"model": settings.model, "stream": True}
@@ -195,10 +231,10 @@ class ChatCompletions(StreamedModel[Dialect]):
             body["stream_options"] = {"include_usage": True}
         if dialect.switches:
             body |= dialect.switches[0]
-        if settings.max_tokens:
-            body[dialect.limit_field] = settings.max_tokens
-        if settings.temperature is not None:
-            body["temperature"] = settings.temperature
+        if limits := [*filter(None, (settings.max_tokens, dialect.credit_limit))]:
+            body[dialect.limit_field] = min(limits)
+        if dialect.temperature is not None:
+            body["temperature"] = dialect.temperature
         if prompt.tools:
             body["tools"] = self._tools.of(prompt.tools)
         if prompt.structure is not None and dialect.formats:
@@ -217,7 +253,7 @@ class ChatCompletions(StreamedModel[Dialect]):
             if isinstance(message, UserMessage):
                 messages.append({"role": "user", "content": _content(message)})
             elif isinstance(message, ToolMessage):
-                messages.append(self._result(message))
+                messages.append(self._result(message, dialect))
             else:
                 messages.append(self._assistant(message, dialect))
                 if replays:
@@ -236,7 +272,7 @@ class ChatCompletions(StreamedModel[Dialect]):
 
     def _call(self, call: Call, dialect: Dialect) -> Json:
         function = {"name": wire_name(call.tool), "arguments": encode(call.arguments)}
-        fields = {"id": self._id(call.id), "type": "function", "function": function}
+        fields = {"id": self._id(call.id, dialect), "type": "function", "function": function}
         return (
             fields | (_UNSIGNED if dialect.signs_calls else {}) | self._vendor_fields(call.opaque)
         )
@@ -245,16 +281,15 @@ class ChatCompletions(StreamedModel[Dialect]):
         """Return this model's fields only, as a chat may have begun with another."""
         return as_object(opaque.get(self._settings.signature_scope))
 
-    def _result(self, message: ToolMessage) -> Json:
-        call_id = self._id(message.call_id)
+    def _result(self, message: ToolMessage, dialect: Dialect) -> Json:
+        call_id = self._id(message.call_id, dialect)
         return {"role": "tool", "tool_call_id": call_id, "content": result_text(message)}
 
-    def _id(self, call_id: str) -> str:
-        """Shorten an id that another vendor made, if it is too long for this one."""
+    def _id(self, call_id: str, dialect: Dialect) -> str:
+        """Replace an id that another vendor made, if this one would refuse it."""
         longest = self._settings.vendor.longest_call_id
-        if not longest or len(call_id) <= longest:
-            return call_id
-        return hashlib.sha256(call_id.encode()).hexdigest()[:longest]
+        too_long = longest and len(call_id) > longest
+        return short_id(call_id) if dialect.short_ids or too_long else call_id
 
 
 def _content(message: UserMessage) -> str | list[Json]:

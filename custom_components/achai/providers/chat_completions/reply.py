@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from ...agent.encoding import Json
 from ...agent.messages import Call
 from ...agent.model import Completion, Fault, ModelError, Prompt, Text, Thinking, Usage
+from ..faults import RefusedError
 from ..reply import Reply, check_call_count, read_arguments
 from ..transport import MAX_EVENT_BYTES, EventReader, Response
 from ..wire import as_count, as_object, as_objects, as_text, load
@@ -45,7 +46,7 @@ class ChatReply(Reply):
         choice = next(iter(as_objects(chunk.get("choices"))), {})
         reason = as_text(choice.get("finish_reason")).lower()
         if reason in _FAILED:
-            raise ModelError(_FAILED[reason], f"the reply ended with {reason}")
+            raise RefusedError(_FAILED[reason], f"the reply ended with {reason}", 200)
 
         delta = as_object(choice.get("delta"))
         calls = as_objects(delta.get("tool_calls"))
