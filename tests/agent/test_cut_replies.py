@@ -17,7 +17,7 @@ async def test_a_cut_reply_says_so_and_a_cut_call_does_not_run(furnished, provid
     async with SERVERS[provider]() as server:
         house = await furnished.start(settings_for(server))
         server.script = [Say(HALF, cut=True), Say("每次两片，但不要和", cut=True), Say(cut=True)]
-        assert await house.say("How do I take these?") == f"{HALF}…\n\n{NOTICE}"
+        assert await house.say("How do I take these?") == f"{HALF}…\n{NOTICE}"
         assert phrasebook_in("zh").say("cut_short", "failure") in await house.say("这个药怎么吃？")
         assert NOTICE in str(server.requests[-1])
         answer = await house.act("ask", text="Think hard")

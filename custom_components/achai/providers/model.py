@@ -105,7 +105,8 @@ class StreamedModel[DialectT: AnyDialect](ABC):
                     first = piece
                 else:
                     yield piece
-        if not _only_thought(first):
+        # With no thinking left to switch off, a second try would meet the same limit.
+        if not _only_thought(first) or (first.cut and not self._settings.thinking):
             yield first
             return
         async with aclosing(self._without_thinking()._ask(prompt)) as pieces:  # noqa: SLF001
