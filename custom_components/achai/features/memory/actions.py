@@ -1,5 +1,6 @@
 """The actions of memory, and the format that `import_memory` and `export_memory` share."""
 
+import re
 import time
 from dataclasses import replace
 
@@ -12,8 +13,9 @@ from ...agent.request import MAX_TEXT_CHARACTERS
 from ...files.json_text import parse_json
 from ...files.text import decode
 from ...language import TranslatedError
-from ..base.actions import ID, NO_FIELDS, TEXT, Action, timestamp, up_to
+from ..base.actions import ID, NO_FIELDS, TEXT, Action, up_to
 from ..base.asking import identify
+from .dates import written_time
 from .memory import Memory
 from .owners import check_may_change, name_of, named_scope, own_scope, owner_of, scopes_of
 from .store import HOUSEHOLD, PERSONAL, Kind, MemoryItem, Origin, Source, Tombstone
@@ -40,8 +42,10 @@ _MESSAGE = probatio.Schema(
         probatio.Required("text"): _TEXT,
         probatio.Optional("chat", default=""): _NAME,
         probatio.Optional("speaker", default=""): _NAME,
-        probatio.Optional("time"): timestamp,
-        probatio.Optional("kind", default=Kind.MESSAGE.value): probatio.In([*map(str, Kind)]),
+        probatio.Optional("time"): written_time,
+        probatio.Optional("kind", default=Kind.MESSAGE.value): probatio.All(
+            cv.string, str.strip, str.lower, probatio.In([*map(str, Kind)])
+        ),
         probatio.Optional("user_id"): _ID,
         probatio.Optional("turns"): probatio.All([_TURN], probatio.Length(min=2, max=2)),
         probatio.Optional("outside", default=False): cv.boolean,
@@ -56,12 +60,39 @@ _TOMBSTONE = probatio.Schema(
         probatio.Optional("user_id"): _ID,
     }
 )
+_TIME_KEYS = ("timestamp", "datetime", "date", "createdat")
+
+
+def _known_fields(schema: probatio.Schema) -> probatio.All[Json]:
+    """Take the schema's keys in any spelling, and leave out other keys and empty values."""
+    names = {str(key).replace("_", ""): str(key) for key in schema.schema}
+
+    def known(item: object) -> object:
+        if not isinstance(item, dict):
+            return item
+        given: Json = {}
+        for key, value in item.items():
+            name = re.sub(r"[\s_-]", "", str(key).lower())
+            if value is None or (value == "" and name in ("time", *_TIME_KEYS)):
+                continue
+            if given.setdefault(name, value) != value and name in names:
+                raise probatio.Invalid("it is given twice", path=[names[name]])
+        # Ignoring another name for the time would date the message today.
+        for name in _TIME_KEYS:
+            if name in given:
+                given.setdefault("time", given[name])
+        return {names[name]: value for name, value in given.items() if name in names}
+
+    return probatio.All(known, schema)
+
+
 _IMPORT = probatio.Schema(
     {
-        probatio.Required("messages"): [_MESSAGE],
-        probatio.Optional("forgotten", default=list): [_TOMBSTONE],
+        probatio.Required("messages"): [_known_fields(_MESSAGE)],
+        probatio.Optional("forgotten", default=list): [_known_fields(_TOMBSTONE)],
     }
 )
+_IMPORTED_FILE = _known_fields(_IMPORT)
 
 
 async def _remember(memory: Memory, call: ServiceCall) -> Json:
@@ -135,7 +166,9 @@ def read_file(data: bytes) -> tuple[list[MemoryItem], list[Tombstone]]:
     """Read an export, or a bare list of messages, or raise `TranslatedError`. It blocks."""
     value = parse_json(decode(data))
     try:
-        return _read_import(_IMPORT({"messages": value} if isinstance(value, list) else value))
+        return _read_import(
+            _IMPORTED_FILE({"messages": value} if isinstance(value, list) else value)
+        )
     except probatio.Invalid as err:
         raise _fault(err) from None
 
