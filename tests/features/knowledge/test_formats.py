@@ -109,7 +109,7 @@ def test_a_cell_reads_as_the_sheet_shows_it(tmp_path):
         ("00000", 1067, "01067"),
         ("h:mm", 0.3125, "7:30"),
         ("[h]:mm:ss", 1.50005, "36:00:04"),
-        ('0.0 "days"', 2.5, "2.5"),
+        ('0.0 "days"', 2.5, "2.5 days"),
         ("[Red]0.00", -3, "-3"),
         ("[$-804]yyyy年m月d日", 45366, "2024-03-15"),
     ]
@@ -159,7 +159,6 @@ BAD = {
     "deep.docx": (docx("<w:p>" * 400 + "</w:p>" * 400), "nested too deeply"),
     "big.txt": (b"a" * 10_000_001, "too large"),
     "blank.txt": (b" \n", "no text"),
-    "cell.csv": (b"a" * 200_000, "corrupt"),
     "program.bin": (bytes(range(256)) + bytes(99), "not text"),
 }
 

@@ -50,6 +50,11 @@ _CUTS = [
     re.compile(r"\s"),
 ]
 _UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\0-\x08\x0e-\x1f\xad\u200b\ufeff\ud800-\udfff]")
+_SHIFTABLE = "0123456789+-−–"
+_SHIFTED = {
+    "superscript": str.maketrans(_SHIFTABLE, "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻"),
+    "subscript": str.maketrans(_SHIFTABLE, "₀₁₂₃₄₅₆₇₈₉₊₋₋₋"),
+}
 _ODD_SPACE = re.compile("[\xa0\u202f\x0b\x0c]")
 
 
@@ -62,6 +67,16 @@ def tokens_in(text: str) -> float:
 def clean(text: str) -> str:
     """Remove invisible characters and those that SQLite cannot store."""
     return unicodedata.normalize("NFC", _ODD_SPACE.sub(" ", _UNSEEN.sub("", text)))
+
+
+def shifted(text: str, position: str) -> str:
+    """Write a superscript or subscript so that it stays one: 10⁴ must not become 104."""
+    if position not in _SHIFTED:
+        return text
+    if not text.strip(f"{_SHIFTABLE} "):
+        return text.translate(_SHIFTED[position])
+    is_exponent = position == "superscript" and re.match(r"[-−]?\d|[a-df-z]$", text)
+    return f"^{text}" if is_exponent else text
 
 
 def too_long() -> TranslatedError:

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from html.parser import HTMLParser
 
-from .chunking import Block, Outline
-from .tables import table_lines
+from .chunking import Block, Outline, shifted
+from .tables import WIDEST_MERGE, Mark, Row, table_lines
 
 _PIECE = 65_536
 _DEEPEST = 512  # As in browsers.
 _HIDDEN = {"script", "style", "template", "svg", "datalist"}
+_STRUCK = {"s", "del", "strike"}
+_POSITIONS = {"sup": "superscript", "sub": "subscript"}
 _VOID = {*"area base br col embed hr img input link meta param source track wbr".split()}
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BREAKS = {
@@ -32,6 +35,8 @@ _ENDS = {
 }
 _STYLE_SHEET = re.compile(r"<style\b([^<>]*)>(.*?)(?:</style|\Z)", re.IGNORECASE | re.DOTALL)
 _DISPLAY = re.compile(r"(?<![\w-])(display|visibility)\s*:\s*([\w-]+)", re.IGNORECASE)
+_LINE_THROUGH = re.compile(r"text-decoration(-line)?\s*:[^;]{0,50}line-through", re.IGNORECASE)
+_ALIGNED = re.compile(r"vertical-align\s*:\s*(sup|sub)", re.IGNORECASE)
 _PLAIN_SELECTOR = re.compile(r"([a-zA-Z][\w-]*)?([.#][\w-]+)")
 
 
@@ -47,7 +52,9 @@ def html_blocks(text: str) -> Iterator[Block]:
 
 
 def _hides(declarations: str) -> bool | None:
-    """Return whether some CSS hides an element or shows it, or None if it does neither."""
+    """Return whether some CSS hides or strikes out an element, or shows it, or None for neither."""
+    if _LINE_THROUGH.search(declarations):
+        return True
     values = {name.lower(): value.lower() for name, value in _DISPLAY.findall(declarations)}
     return not {"none", "hidden", "collapse"}.isdisjoint(values.values()) if values else None
 
@@ -75,13 +82,51 @@ def _hiding_selectors(text: str) -> set[str]:
     return {tag + name for tag, name in hiding if name not in shown}
 
 
+@dataclass(slots=True)
+class _Cell:
+    is_heading: bool
+    across: int
+    down: int
+    text: str = ""
+    is_bold: bool = True
+
+
+def _span(value: str | None) -> int:
+    return int(found[0]) if (found := re.search(r"\d{1,5}", value or "")) else 1
+
+
+def _laid_out(rows: list[list[_Cell]]) -> Iterator[Row]:
+    """Put each cell in its column, and repeat one that spans rows."""
+    above: dict[int, tuple[int, _Cell]] = {}
+    for number, row in enumerate(rows):
+        above = {column: span for column, span in above.items() if span[0] > number}
+        cells: list[str | None] = []
+        waiting, last = row[::-1], max(above, default=-1)
+        while row and (waiting or len(cells) <= last):
+            if len(cells) in above:
+                cell = above[len(cells)][1]
+            else:
+                cell = waiting.pop() if waiting else _Cell(False, 1, 1)
+                if cell.down != 1:  # Zero means all the remaining rows.
+                    above[len(cells)] = (number + (cell.down or len(rows)), cell)
+            cells += [cell.text, *[None] * (min(cell.across, WIDEST_MERGE) - 1)]
+        filled = [cell for cell in row if cell.text.strip()]
+        if any(cell.is_heading for cell in filled):
+            is_header = all(cell.is_heading for cell in row[not row[0].text.strip() :])
+            yield Row(cells, Mark.HEADER if is_header else Mark.DATA)
+        else:
+            yield Row(cells, Mark.BOLD if all(cell.is_bold for cell in filled) else Mark.NONE)
+
+
 class _Page(HTMLParser):
     def __init__(self, hiding: set[str]) -> None:
         super().__init__()
         self._hiding, self._outline = hiding, Outline()
         self._ready: list[Iterable[Block]] = []
         self._text: list[str] = []
-        self._rows: list[list[str]] = []
+        self._rows: list[list[_Cell]] = []
+        self._shifts: dict[int, str] = {}
+        """The open superscripts and subscripts, by their depth."""
         self._open: list[str] = []
         self._hidden = 0
         """How many elements were open with the outermost hidden one, or 0 outside any."""
@@ -96,17 +141,23 @@ class _Page(HTMLParser):
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if tag in _ENDS:
             self._end_open(*_ENDS[tag])
-        hides = not self._hidden and self._is_hidden(tag, dict(attrs))
+        attributes = dict(attrs)
+        hides = not self._hidden and self._is_hidden(tag, attributes)
         if tag not in _VOID and (hides or len(self._open) < _DEEPEST or self._hidden):
             self._open.append(tag)
             self._hidden = len(self._open) if hides else self._hidden
-        if hides and tag in ("td", "th") and self._rows:
+            aligned = _ALIGNED.search(attributes.get("style") or "")
+            if position := _POSITIONS.get(aligned[1].lower() if aligned else tag):
+                self._shifts[len(self._open)] = position
+        # A hidden cell counts too, so that the cells after it keep their headers.
+        if tag in ("td", "th") and self._rows and (hides or not self._hidden):
             self._end_text()
-            self._rows[-1].append("")  # The cells after it keep their headers.
+            across, down = (_span(attributes.get(name)) for name in ("colspan", "rowspan"))
+            self._rows[-1].append(_Cell(tag == "th" or "thead" in self._open[-3:], across, down))
         if hides or self._hidden:
             return
         if tag == "img":
-            self._text.append(f" {dict(attrs).get('alt') or ''} ")
+            self._text.append(f" {attributes.get('alt') or ''} ")
         elif tag == "br" and self._level:
             self._text.append(" ")
         elif tag in _BREAKS:
@@ -118,14 +169,14 @@ class _Page(HTMLParser):
             self.end_table()
         elif tag == "tr":
             self._rows.append([])
-        elif tag in ("td", "th") and self._rows:
-            self._rows[-1].append("")
         self._level = _HEADINGS.get(tag, 0)
         self._verbatim |= tag == "pre"
 
     def _is_hidden(self, tag: str, attributes: dict[str, str | None]) -> bool:
         if tag in ("html", "body"):  # Pages hide themselves until their scripts have loaded.
             return False
+        if tag in _STRUCK:
+            return True
         if tag in _HIDDEN or attributes.get("hidden", "until-found") != "until-found":
             return True
         if (inline := _hides(attributes.get("style") or "")) is not None:
@@ -144,6 +195,8 @@ class _Page(HTMLParser):
 
     def _close_to(self, depth: int) -> None:
         del self._open[depth:]
+        while self._shifts and next(reversed(self._shifts)) > depth:
+            self._shifts.popitem()
         if depth < self._hidden:
             self._hidden = 0
 
@@ -160,15 +213,19 @@ class _Page(HTMLParser):
                 self.end_table()
 
     def handle_data(self, data: str) -> None:
-        if not self._hidden:
-            self._text.append(data)
+        if self._hidden:
+            return
+        self._text.append(shifted(data, next(reversed(self._shifts.values()), "")))
+        if self._rows and self._rows[-1] and data.strip():
+            self._rows[-1][-1].is_bold &= not {"b", "strong"}.isdisjoint(self._open[-4:])
 
     def end_table(self) -> None:
         """Add all that is held."""
         self._end_text()
         if self._rows:  # Its lines are made one by one, as each repeats the header.
             heading = self._outline.block("").heading
-            self._ready.append(Block(line, None, heading) for line in table_lines(self._rows))
+            lines = table_lines(_laid_out(self._rows))
+            self._ready.append(Block(line, None, heading) for line in lines)
         self._rows = []
 
     def _end_text(self) -> None:
@@ -176,7 +233,7 @@ class _Page(HTMLParser):
         if self._level:
             self._ready.append([*self._outline.enter(self._level, text)])
         elif self._rows and self._rows[-1]:
-            self._rows[-1][-1] += f" {text}"
+            self._rows[-1][-1].text += f" {text}"
         elif text.strip():
             text = text if self._verbatim else " ".join(text.split())
             self._ready.append([self._outline.block(text)])

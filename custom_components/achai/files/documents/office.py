@@ -10,10 +10,10 @@ from xml.etree.ElementTree import Element
 from xml.parsers.expat import ExpatError
 
 from ...language import TranslatedError
-from .chunking import Block, Outline
+from .chunking import Block, Outline, shifted
 from .package import Package, is_on
 from .sheets import sheet_blocks
-from .tables import table_lines
+from .tables import WIDEST_MERGE, Mark, Row, table_lines
 
 _SPACES = {"tab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _UNSEEN = {"pPr", "rt"}
@@ -25,6 +25,7 @@ _SHAPE_PROPERTIES = {
     "anchor": "docPr",
     "inline": "docPr",
 }
+_HIDING = ("rPr/vanish", "rPr/strike", "rPr/dstrike")
 _BODY_LEVEL = 9
 _DAMAGE = (zipfile.BadZipFile, zlib.error, ExpatError, EOFError, OSError, NotImplementedError)
 
@@ -68,31 +69,39 @@ def _word_blocks(package: Package, main: str) -> Iterator[Block]:
 
 
 class _HiddenContent:
-    """Removes hidden text, shapes and rows, and tracked deletions."""
+    """Removes hidden text, shapes and rows, struck-out text and tracked deletions."""
 
     def __init__(self, styles: dict[str, Element]) -> None:
-        self._hiding = {name for name in styles if _style_hides(name, styles)}
+        self._hiding = {
+            path: {name for name in styles if _style_sets(name, path, styles)} for path in _HIDING
+        }
         self.removed_notes: set[tuple[str, str | None]] = set()
         """The footnotes and endnotes whose references were in removed text."""
 
-    def prune(self, element: Element, in_hidden_style: bool = False) -> bool:
+    def prune(self, element: Element, style: str = "") -> bool:
         """Remove the hidden parts of an element, and return whether it is itself shown."""
-        if self._is_hidden(element, in_hidden_style):
+        if self._is_hidden(element, style):
             marks = (each for each in element.iter() if each.tag.endswith("noteReference"))
             self.removed_notes.update((mark.tag, mark.get(":id")) for mark in marks)
             return False
         if element.tag == "p":
-            in_hidden_style = _value(element, "pPr/pStyle") in self._hiding
+            style = _value(element, "pPr/pStyle")
         if not element.tag.endswith("Pr"):
-            element[:] = [child for child in element if self.prune(child, in_hidden_style)]
+            element[:] = [child for child in element if self.prune(child, style)]
         return True
 
-    def _is_hidden(self, element: Element, in_hidden_style: bool) -> bool:
+    def _is_hidden(self, element: Element, style: str) -> bool:
         match element.tag:
             case "r":
-                if (direct := _switch(element, "rPr/vanish")) is not None:
-                    return direct
-                return in_hidden_style or _value(element, "rPr/rStyle") in self._hiding
+                if (properties := element.find("rPr")) is None:
+                    return any(style in styles for styles in self._hiding.values())
+                if properties.get("strike", "noStrike") != "noStrike":  # On a slide.
+                    return True
+                own = {style, _value(properties, "rStyle")}
+                return any(
+                    bool(own & styles) if (direct := _switch(element, path)) is None else direct
+                    for path, styles in self._hiding.items()
+                )
             case "tr":
                 return bool(_switch(element, "trPr/hidden") or _switch(element, "trPr/del"))
             case "shape":  # The text box of older files.
@@ -103,11 +112,11 @@ class _HiddenContent:
         return element.tag in ("del", "moveFrom", "Fallback")
 
 
-def _style_hides(name: str, styles: dict[str, Element]) -> bool:
+def _style_sets(name: str, path: str, styles: dict[str, Element]) -> bool:
     for _ in range(20):  # Styles may be based on each other in a circle.
         if (style := styles.get(name)) is None:
             break
-        if (hides := _switch(style, "rPr/vanish")) is not None:
+        if (hides := _switch(style, path)) is not None:
             return hides
         name = _value(style, "basedOn")
     return False
@@ -157,12 +166,34 @@ def _role(shape: Element) -> str:
 
 
 def _table(rows: Iterable[Element]) -> Iterator[str]:
-    def cells(row: Element) -> Iterator[str]:
-        for cell in row.findall("tc") + row.findall("sdt/sdtContent/tc"):
-            yield _text(cell)
-            yield from [""] * (min(int(_value(cell, "tcPr/gridSpan") or 1), 64) - 1)
+    return table_lines(_rows(rows))
 
-    return table_lines([*cells(row)] for row in rows)
+
+def _rows(rows: Iterable[Element]) -> Iterator[Row]:
+    """Put each cell in its column, and repeat one that spans rows."""
+    above: list[str | None] = []
+    for row in rows:
+        cells: list[str | None] = [""] * min(int(_value(row, "trPr/gridBefore") or 0), WIDEST_MERGE)
+        for cell in row.findall("tc") + row.findall("sdt/sdtContent/tc"):
+            merge = cell.find("tcPr/vMerge")
+            goes_on = merge is not None and merge.get(":val") != "restart"
+            if is_on(cell.get("hMerge")):
+                cells.append(None)
+            elif (goes_on or is_on(cell.get("vMerge"))) and len(cells) < len(above):
+                cells.append(above[len(cells)])
+            else:
+                cells.append(_text(cell))
+            cells += [None] * (min(int(_value(cell, "tcPr/gridSpan") or 1), WIDEST_MERGE) - 1)
+        above = cells
+        if _switch(row, "trPr/tblHeader"):
+            yield Row(cells, Mark.HEADER)
+        else:
+            runs = (run for run in row.iter("r") if run.findtext("t", "").strip())
+            yield Row(cells, Mark.BOLD if all(map(_is_bold, runs)) else Mark.NONE)
+
+
+def _is_bold(run: Element) -> bool:
+    return bool(_switch(run, "rPr/b")) or run.find("rPr[@b='1']") is not None
 
 
 def _text(element: Element) -> str:
@@ -171,4 +202,10 @@ def _text(element: Element) -> str:
     if element.tag in _UNSEEN:
         return ""
     inner = "".join([_text(child) for child in element])
+    if element.tag == "r" and (properties := element.find("rPr")) is not None:
+        if (raised := properties.get("baseline", "0")).strip("0%"):  # On a slide.
+            return shifted(inner, "subscript" if raised.startswith("-") else "superscript")
+        return shifted(inner, _value(properties, "vertAlign"))
+    if element.tag in ("sup", "sub"):  # In an equation.
+        return shifted(inner, "superscript" if element.tag == "sup" else "subscript")
     return _SPACES.get(element.tag, "") + inner + "\n" * (element.tag == "p")

@@ -1,4 +1,4 @@
-"""A PDF's pages, without the layers that are switched off."""
+"""A PDF's pages with their filled-in fields, without the layers that are switched off."""
 
 import re
 import unicodedata
@@ -11,6 +11,8 @@ from .chunking import Block
 
 _MOST_UNREAD_PAGES = 20
 _UNREAD = "[This page is too complex to be read.]"
+_UNSEEN_FLAGS = 2 | 32  # Of an annotation: Hidden and NoView.
+_PASSWORD, _RADIO, _PUSH_BUTTON = 1 << 13, 1 << 15, 1 << 16  # A field's flags.
 _SHOWING = (b"Tj", b"TJ", b"'", b'"', b"Do")
 # Ligatures, and the radicals that many Chinese PDFs give in place of the same-looking characters.
 _LOOKALIKES = {
@@ -58,7 +60,21 @@ class Pdf:
             content.operations = [*self._shown(content.operations, _entry(page, "/Resources"))]
             page = copy(page)  # The reader keeps its own pages, which would keep the content.
             page[NameObject("/Contents")] = content
-        return _WRAPPED.sub("", page.extract_text().translate(_LOOKALIKES))
+        text = _WRAPPED.sub("", page.extract_text().translate(_LOOKALIKES))
+        return "\n".join([text, *dict.fromkeys(filter(None, self._filled_in(page)))])
+
+    def _filled_in(self, page: Any) -> Iterator[str]:
+        """Yield the form's fields and the text typed onto the page, which its content lacks."""
+        annotations = _entry(page, "/Annots")
+        for reference in annotations if isinstance(annotations, list) else ():
+            note = reference.get_object()
+            if _flags(_entry(note, "/F")) & _UNSEEN_FLAGS or self._is_off(_entry(note, "/OC")):
+                continue
+            if _entry(note, "/Subtype") == "/FreeText":
+                yield _string(_entry(note, "/Contents"))
+            elif _entry(note, "/Subtype") == "/Widget" and (value := _field_value(note)):
+                label = _string(_inherited(note, "/TU")) or _string(_inherited(note, "/T"))
+                yield f"{label.rstrip(': ')}: {value}" if label else value
 
     def _shown(self, operations: list[Any], resources: Any) -> Iterator[Any]:
         hidden = [False]
@@ -78,6 +94,45 @@ class Pdf:
 
     def _is_off(self, layer: Any) -> bool:
         return getattr(getattr(layer, "indirect_reference", None), "idnum", None) in self._off
+
+
+def _field_value(widget: Any) -> str:
+    value, flags = _inherited(widget, "/V"), _flags(_inherited(widget, "/Ff"))
+    options = _inherited(widget, "/Opt")
+    options = [each.get_object() for each in options] if isinstance(options, list) else []
+    if flags & (_PASSWORD | _PUSH_BUTTON):
+        return ""
+    if _inherited(widget, "/FT") == "/Btn":
+        state = _string(value or _entry(widget, "/AS")).removeprefix("/")
+        if state in ("", "Off"):
+            return "" if flags & _RADIO else "[ ]"
+        if state.isdecimal() and int(state) < len(options):
+            return _string(options[int(state)])
+        return state if flags & _RADIO or state not in ("Yes", "On", "1") else "[x]"
+    # A choice may store a code, and show other words.
+    shown = {_string(o[0]): _string(o[-1]) for o in options if isinstance(o, list) and o}
+    chosen = map(_string, value if isinstance(value, list) else [value])
+    return ", ".join(shown.get(each, each) for each in chosen)
+
+
+def _inherited(field: Any, key: str) -> Any:
+    for _ in range(20):  # A field may be its own parent.
+        if (value := _entry(field, key)) is not None:
+            return value
+        field = _entry(field, "/Parent")
+    return None
+
+
+def _flags(value: Any) -> int:
+    return value if isinstance(value, int) else 0
+
+
+def _string(value: Any) -> str:
+    if hasattr(value, "get_data"):  # A long text may be a stream.
+        from pypdf.generic import create_string_object  # noqa: PLC0415
+
+        value = create_string_object(value.get_data())
+    return value.replace("\r", "\n").strip() if isinstance(value, str) else ""
 
 
 def _layers_off(root: Any) -> set[int]:
