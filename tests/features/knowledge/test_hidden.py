@@ -133,8 +133,9 @@ async def test_files_that_the_first_release_indexed_are_read_again(unstarted):
     (folder / "book.xlsx").write_bytes(with_sheet("hidden"))
     (folder / "all.html").write_text("<p hidden>zzsalary")
     (folder / "same.html").write_text("<p>boiler")
+    (folder / "bills.csv").write_text("Rent,$900\nPower,$80")
     stored = {"book.xlsx": "zzsalary", "all.html": "zzsalary", "same.html": "boiler"}
-    stored |= {"gone.docx": "kettle", "upload.xlsx": "toaster"}
+    stored |= {"gone.docx": "kettle", "upload.xlsx": "toaster", "bills.csv": "mislabelled"}
     database = folder.parent / "achai.db"
     database.write_bytes(gzip.decompress((min(RELEASES) / "achai.db.gz").read_bytes()))
     with closing(sqlite3.connect(database)) as sql, sql:
@@ -150,6 +151,7 @@ async def test_files_that_the_first_release_indexed_are_read_again(unstarted):
     assert not any(b"zzsalar" in file.read_bytes() for file in folder.parent.glob("achai.db*"))
     for text in ("seen", "boiler", "kettle", "toaster"):
         assert (await library.search(text))[0]["text"] == text
+    assert (await library.search("rent"))[0]["text"] == "Rent; $900\nPower; $80"
     errors = {document["title"]: document["error"] for document in await library.documents()}
     assert errors["book.xlsx"] is errors["same.html"] is errors["Oven"] is None
     assert "no text" in errors["all.html"]
