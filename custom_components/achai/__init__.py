@@ -1,7 +1,5 @@
 """Achai: a household agent that runs inside Home Assistant."""
 
-from functools import partial
-
 from homeassistant.components import websocket_api
 from homeassistant.const import EVENT_HOMEASSISTANT_STOP, Platform
 from homeassistant.core import Event, HomeAssistant
@@ -10,9 +8,9 @@ from homeassistant.helpers import config_validation as cv
 from homeassistant.helpers.typing import ConfigType
 
 from .agent.storage import StoreError
-from .const import DOMAIN, SUBENTRY_BOT
+from .const import DOMAIN
 from .features.base.protocols import ChatPlatform
-from .home.levels import follow_renames, without_entity_levels
+from .home.levels import follow_renames
 from .panel import async_hide_panel, async_show_panel
 from .runtime import FEATURES, AchaiConfigEntry, Runtime
 from .services import async_register_services
@@ -43,7 +41,7 @@ async def async_setup(hass: HomeAssistant, config: ConfigType) -> bool:
 async def async_setup_entry(hass: HomeAssistant, entry: AchaiConfigEntry) -> bool:
     """Start the agents."""
     follow_renames(hass, entry)
-    runtime, settings = Runtime(hass, entry), _all_but_bots(entry)
+    runtime = Runtime(hass, entry)
     try:
         await runtime.start()
     except NewerDatabaseError as err:
@@ -65,7 +63,7 @@ async def async_setup_entry(hass: HomeAssistant, entry: AchaiConfigEntry) -> boo
         await runtime.stop()
 
     entry.async_on_unload(hass.bus.async_listen(EVENT_HOMEASSISTANT_STOP, stop))
-    entry.async_on_unload(entry.add_update_listener(partial(_changed, settings)))
+    entry.async_on_unload(entry.add_update_listener(_settings_changed))
     await hass.config_entries.async_forward_entry_setups(entry, _platforms(runtime))
     for platform in runtime.shared.find(ChatPlatform):
         platform.open_chats()
@@ -88,16 +86,5 @@ def _platforms(runtime: Runtime) -> list[Platform]:
     return [*PLATFORMS, Platform.AI_TASK] if runtime.tasks else PLATFORMS
 
 
-def _all_but_bots(entry: AchaiConfigEntry) -> object:
-    others = [sub for sub in entry.subentries.values() if sub.subentry_type != SUBENTRY_BOT]
-    options = without_entity_levels(entry.options)
-    return entry.data, options, [(sub.subentry_id, sub.title, sub.data) for sub in others]
-
-
-async def _changed(before: object, hass: HomeAssistant, entry: AchaiConfigEntry) -> None:
-    """Reload after a change of settings, unless only a bot or an entity's level has changed."""
-    if _all_but_bots(entry) == before:
-        for platform in entry.runtime_data.shared.find(ChatPlatform):
-            await platform.follow_settings()
-    else:
-        entry.runtime_data.shared.restart()
+async def _settings_changed(hass: HomeAssistant, entry: AchaiConfigEntry) -> None:
+    await entry.runtime_data.follow_settings()

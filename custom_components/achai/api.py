@@ -1,6 +1,7 @@
 """What other integrations may use to give Achai's agents a tool. See docs/extending.md."""
 
 import re
+from dataclasses import replace
 
 from homeassistant.core import CALLBACK_TYPE, HomeAssistant, callback
 from homeassistant.util.hass_dict import HassKey
@@ -25,7 +26,7 @@ def async_register_tool(hass: HomeAssistant, new: Tool) -> CALLBACK_TYPE:
         raise ValueError(f"A tool is named like my_domain__verb, which {new.name!r} is not")
     if new.name in tools:
         raise ValueError(f"The tool {new.name} is already registered")
-    tools[new.name] = new
+    tools[new.name] = new = replace(new, keeps_blanks=True)
 
     @callback
     def unregister() -> None:

@@ -103,6 +103,7 @@ class Runtime:
 
     def __init__(self, hass: HomeAssistant, entry: AchaiConfigEntry) -> None:
         self.shared = shared = _make_shared(hass, entry)
+        self._settings = _settings_of(entry)
         shared.features.extend(feature(shared) for feature in FEATURES)
         session, budgets = async_get_clientsession(hass), shared.find(Budget)
         self._models = {
@@ -170,6 +171,19 @@ class Runtime:
         """Return whether another runtime is about to follow."""
         return self.shared.hass.data.get(KEPT) is self.shared.kept
 
+    async def follow_settings(self) -> None:
+        """Have the features take in what has changed, or reload the entry if none of them can."""
+        if self.is_restarting:  # The next runtime reads the settings anew.
+            return
+        before, now = self._settings, _settings_of(self.shared.entry)
+        changed = {key for key in before.keys() | now.keys() if before.get(key) != now.get(key)}
+        features = [f for f in self.shared.features if changed.intersection(f.live_settings)]
+        if changed.difference(*(feature.live_settings for feature in features)):
+            self.shared.restart()
+            return
+        self._settings = now
+        await asyncio.gather(*(feature.follow_settings() for feature in features))
+
     async def reload(self) -> list[str]:
         """Read the users' files again, and return what did not load."""
         await asyncio.gather(*(part.reload() for part in self._parts))
@@ -199,6 +213,14 @@ async def async_setup_features_platform(
     platform = Platform(async_get_current_platform().domain)
     for feature in entry.runtime_data.shared.features:
         await feature.add_entities(platform, add)
+
+
+def _settings_of(entry: ConfigEntry) -> Json:
+    """Return the options by key, and the subentries by type. An empty option counts as none."""
+    settings = {key: value for key, value in entry.options.items() if value not in ("", [], {})}
+    for sub in entry.subentries.values():
+        settings.setdefault(sub.subentry_type, []).append((sub.subentry_id, sub.title, sub.data))
+    return settings | {"data": entry.data}
 
 
 def _make_shared(hass: HomeAssistant, entry: AchaiConfigEntry) -> Shared:

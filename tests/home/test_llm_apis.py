@@ -11,6 +11,8 @@ from homeassistant.helpers import intent, llm
 from homeassistant.loader import Integration
 from homeassistant.setup import async_setup_component
 
+from custom_components.achai.api import Level, async_register_tool, tool
+
 
 class Echo(llm.Tool):
     name, description, integration = "extra__echo", "Repeat a word.", "test"
@@ -53,9 +55,9 @@ async def test_a_tool_that_declares_nothing_waits_for_an_admin_when_unattended(e
 
 
 async def test_no_api_is_a_way_around_the_gate(extended):
-    for tool in ["extra__off", "homeassistant__call_action"]:
-        response = await extended.call(tool, name="Front Door")
-        assert "There is no tool" in response["result"]["error"], tool
+    for name in ["extra__off", "homeassistant__call_action"]:
+        response = await extended.call(name, name="Front Door")
+        assert "There is no tool" in response["result"]["error"], name
 
 
 async def test_lists_are_read_through_assist(house):
@@ -127,3 +129,39 @@ async def test_a_namespace_hides_no_device_tool_from_the_gate(unfurnished):
     assert refused["result"]["error"].startswith("Invalid arguments")
     waiting = await house.call("far__HassTurnOff", word=house.server.url)
     assert (waiting["status"], house.statuses()) == ("needs_approval", ["waiting"])
+
+
+class Edit(Echo):
+    name = "edit"
+    parameters = probatio.Schema(
+        {
+            probatio.Optional("size"): probatio.All(float, probatio.Range(0, min_included=False)),
+            probatio.Optional("due"): probatio.Maybe(str),
+            probatio.Optional("text"): str,
+            probatio.Optional("link"): probatio.All(str, probatio.Url()),
+        }
+    )
+
+    async def async_call(self, hass, tool_input, llm_context):
+        return llm.ToolResult(tool_input.tool_args)
+
+
+class Editing(llm.API):
+    async def async_get_api_instance(self, llm_context):
+        return llm.APIInstance(self, "", llm_context, [llm.NamespacedTool("far", Edit())])
+
+
+async def test_another_integrations_tool_gets_every_value_that_it_allows(unfurnished):
+    @tool("test__label", level=Level.READ)
+    async def label(context, text: str = "old", tags: list[str] | None = None, size: int = 1):
+        """Label."""
+        return [text, tags, size]
+
+    async_register_tool(unfurnished.hass, label)
+    llm.async_register_api(unfurnished.hass, Editing(hass=unfurnished.hass, id="far", name="Far"))
+    house = await unfurnished.start(llm_hass_api=["far"])
+    valid = {"size": 0.5, "due": None, "text": ""}
+    for given in (valid, valid | {"link": ""}):
+        assert (await house.act("call_tool", tool="far__edit", arguments=given))["result"] == valid
+    response = await house.call("test__label", text="", tags=[], size=None)
+    assert response["result"] == {"result": ["", [], 1]}

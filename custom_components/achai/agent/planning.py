@@ -6,11 +6,13 @@ import logging
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from homeassistant.exceptions import HomeAssistantError
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
+from jsonschema.protocols import Validator
 from jsonschema.validators import validator_for
 from referencing import Registry
 
@@ -56,7 +58,7 @@ async def plan_call(turn: Turn, call: Call, key: str = "") -> tuple[Tool, Json, 
         turn.request, turn.chat.id, key, deadline, turn.toolbox.listed, plan_of, turn.distrusted
     )
     try:
-        arguments = validate(call.arguments, tool.parameters)
+        arguments = validate(call.arguments, tool.parameters, keep_blanks=tool.keeps_blanks)
         plan = await tool.plan(context, arguments)
         check_rights(turn.request, tool, plan)
         if turn.request.limits.tools is not None:
@@ -95,20 +97,23 @@ class InvalidArgumentsError(ValueError):
     """The arguments do not fit the tool's schema."""
 
 
-def validate(arguments: Json, schema: Json) -> Json:
+def validate(arguments: Json, schema: Json, *, keep_blanks: bool = False) -> Json:
     """Return the arguments with unambiguous slips mended, or raise an error that says why not."""
-    tidied: Json = _tidy(arguments, linked(schema))
+    tidied: Json = _Mender(schema, keep_blanks).tidy(arguments, linked(schema))
     if _fits_simple_schema(tidied, schema):
         return tidied
-    # An empty registry, or a `$ref` in somebody's schema would be fetched from the network.
-    validator = validator_for(schema, Draft202012Validator)(schema, registry=Registry())
-    if error := best_match(validator.iter_errors(tidied)):
+    if error := best_match(_validator(schema).iter_errors(tidied)):
         where = ".".join(map(str, error.absolute_path))
         message = f"{where}: {error.message}" if where else error.message
         if len(message) > 2 * _ENDS_OF_ERROR:  # Cut the middle: the cause follows the value.
             message = f"{message[:_ENDS_OF_ERROR]}…{message[-_ENDS_OF_ERROR:]}"
         raise InvalidArgumentsError(message)
     return tidied
+
+
+def _validator(schema: Json) -> Validator:
+    # An empty registry, or a `$ref` in somebody's schema would be fetched from the network.
+    return validator_for(schema, Draft202012Validator)(schema, registry=Registry())
 
 
 def _fits_simple_schema(value: Any, schema: Any) -> bool:
@@ -129,32 +134,51 @@ def _fits_simple_schema(value: Any, schema: Any) -> bool:
     return False
 
 
-def _tidy(value: Any, schema: Any) -> Any:
-    if not isinstance(schema, dict):
-        return value
-    if value is not None and (only := _without_null(schema)):
-        return _tidy(value, only)
-    kind = schema.get("type")
-    if isinstance(value, str) and {"integer", "number"} & _kinds_of_union(schema):
-        return _parse(value, "number")
-    if isinstance(value, str) and isinstance(kind, str) and kind in _PARSED:
-        value = _parse(value, kind)
-    if kind == "array":
-        items = value if isinstance(value, list) else [value]
-        return [_tidy(item, schema.get("items")) for item in items]
-    if kind == "object" and isinstance(value, dict):
-        if "properties" not in schema and schema.get("additionalProperties") is not False:
+@dataclass(frozen=True, slots=True)
+class _Mender:
+    """Mends the slips in one call's arguments, and drops the blanks that are no value."""
+
+    root: Json
+    keep_blanks: bool
+
+    def tidy(self, value: Any, schema: Any) -> Any:
+        """Return a value as its part of the schema wants it, where that is unambiguous."""
+        if not isinstance(schema, dict):
+            return value
+        if self.keep_blanks and is_blank(value) and self._allows(value, schema):
+            return value
+        if value is not None and (only := _without_null(schema)):
+            return self.tidy(value, only)
+        kind = schema.get("type")
+        if isinstance(value, str) and {"integer", "number"} & _kinds_of_union(schema):
+            return _parse(value, "number")
+        if isinstance(value, str) and isinstance(kind, str) and kind in _PARSED:
+            value = _parse(value, kind)
+        if kind == "array" and value is not None:
+            items = value if isinstance(value, list) else [value]
+            return [self.tidy(item, schema.get("items")) for item in items]
+        if kind == "object" and isinstance(value, dict):
+            return self._tidy_object(value, schema)
+        if isinstance(value, list) and len(value) == 1 and kind in ("string", "number", "integer"):
+            return self.tidy(value[0], schema)
+        return _tidy_scalar(value, kind, schema.get("enum", ()))
+
+    def _tidy_object(self, value: Json, schema: Json) -> Json:
+        others = schema.get("additionalProperties", True)
+        if "properties" not in schema and others is not False:
             # Free-form data, in which a blank is a value and not a slot left unfilled.
             return value
         properties, required = schema.get("properties", {}), schema.get("required", ())
         return {
-            key: _tidy(item, properties.get(key))
+            key: self.tidy(item, properties.get(key))
             for key, item in value.items()
-            if key in required or not _is_blank(item)
+            if key in required
+            or not is_blank(item)
+            or (self.keep_blanks and self._allows(item, properties.get(key, others)))
         }
-    if isinstance(value, list) and len(value) == 1 and kind in ("string", "number", "integer"):
-        return _tidy(value[0], schema)
-    return _tidy_scalar(value, kind, schema.get("enum", ()))
+
+    def _allows(self, value: Any, schema: Any) -> bool:
+        return _validator(self.root).evolve(schema=schema).is_valid(value)
 
 
 def _tidy_scalar(value: Any, kind: object, choices: Sequence[Any]) -> Any:
@@ -195,5 +219,6 @@ def _kinds_of_union(schema: Json) -> set[str]:
     return {str(option.get("type")) for option in options}
 
 
-def _is_blank(value: Any) -> bool:
+def is_blank(value: Any) -> bool:
+    """Return whether a value is null, an empty list, or a text with nothing in it."""
     return value is None or value == [] or (isinstance(value, str) and not value.strip())

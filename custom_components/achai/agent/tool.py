@@ -110,6 +110,11 @@ class Tool:
     shown: Json | None = None
     """A slimmer schema to show a model than the one that is accepted."""
     timeout: float = DEFAULT_TIMEOUT
+    keeps_blanks: bool = False
+    """It gets a null, "" or [] that its schema allows, which may clear a field.
+
+    For Achai's own tools, a blank is a slot that the model left unfilled.
+    """
 
     @cached_property
     def parameters(self) -> Json:

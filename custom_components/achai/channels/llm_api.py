@@ -1,6 +1,6 @@
 """Memory, knowledge, skills and MQTT devices as an LLM API, for agents that are not ours."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import override
 
@@ -34,8 +34,11 @@ class OwnApi(llm.API):
     def __init__(self, shared: Shared) -> None:
         super().__init__(hass=shared.hass, id=DOMAIN, name="Achai")
         self._shared = shared
-        self._trusted = (shared.entry.options.get(CONF_ALLOW) or {}).get("tools") or ()
         self.is_offered = False
+
+    @property
+    def _trusted(self) -> Sequence[str]:
+        return (self._shared.entry.options.get(CONF_ALLOW) or {}).get("tools") or ()
 
     @property
     def _agent(self) -> Agent:

@@ -12,9 +12,12 @@ _CHARACTERS_PER_CONTAINER = 25
 _DEFINITION_KEYS = frozenset({"topic", "command", "url"})
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _COMMENT = re.compile(
-    rf"({_STRING})|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)|^```\w*|[\ufeff\u00a0\u3000]", re.MULTILINE
+    rf"({_STRING})|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)|^```\w*|[\ufeff\u00a0\u3000]"
+    r"|^[ \t]*+(?:\.\.\.|…),?[ \t\r]*+$",
+    re.MULTILINE,
 )
-_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])")
+_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*+(?:[\]}}]|\Z))")
+_STARTS_WITH_KEY = re.compile(rf"\s*+{_STRING}\s*+:")
 
 
 def parse_json(text: str) -> Any:
@@ -26,6 +29,8 @@ def parse_json(text: str) -> Any:
     bare = text
     if len(text) <= _LONGEST_WITH_COMMENTS:  # The search for comments takes ten times the text.
         bare = _LAST_COMMA.sub(_blanked, _COMMENT.sub(_blanked, text))
+        if _STARTS_WITH_KEY.match(bare):  # A snippet that is printed without its outer braces.
+            bare = f"{{{bare}}}"
     try:
         return json.loads(bare, object_pairs_hook=_object)
     except json.JSONDecodeError as err:

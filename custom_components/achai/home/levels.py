@@ -4,19 +4,20 @@ from collections.abc import Mapping
 from typing import Any
 
 from homeassistant.config_entries import ConfigEntry
-from homeassistant.core import Event, HomeAssistant, callback
+from homeassistant.const import STATE_UNKNOWN
+from homeassistant.core import Event, HomeAssistant, State, callback
 from homeassistant.helpers import entity_registry as er
 
 from ..agent.effects import Level
 from ..agent.policy import LEVELS
 from ..const import DOMAIN
 from .catalog import Role
-from .roles import lasting_id
+from .roles import choices, lasting_id
 
 # The options list entity ids. Each listed entity's registry entry notes the id that it is listed
 # under, and the note moves with it, so a rename shows even if Achai was not running.
-_NOTE = f"{DOMAIN}_level"
-_ROLES = "roles"
+LEVEL_NOTE = f"{DOMAIN}_level"
+CONF_ROLES = "roles"
 
 
 @callback
@@ -56,7 +57,7 @@ def set_level(hass: HomeAssistant, entry: ConfigEntry, entity_id: str, level: Le
 
 def corrected_roles(entry: ConfigEntry) -> dict[str, Role]:
     """Return the roles that admins have set, by `lasting_id`."""
-    stored = entry.options.get(_ROLES) or {}
+    stored = entry.options.get(CONF_ROLES) or {}
     return {key: Role(role) for key, role in stored.items() if role in Role}
 
 
@@ -65,20 +66,28 @@ def set_role(hass: HomeAssistant, entry: ConfigEntry, entity_id: str, role: Role
     """Give an entity a role, or with None leave it to Achai's judgement."""
     roles = {**corrected_roles(entry), lasting_id(hass, entity_id): role}
     stored = {key: str(value) for key, value in roles.items() if value}
-    hass.config_entries.async_update_entry(entry, options={**entry.options, _ROLES: stored})
+    hass.config_entries.async_update_entry(entry, options={**entry.options, CONF_ROLES: stored})
 
 
-def without_entity_levels(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the options whose change needs a reload, which entities' levels and roles do not."""
-    return _with({key: value for key, value in options.items() if key != _ROLES}, {})
+@callback
+def hand_over(
+    hass: HomeAssistant, entry: ConfigEntry, old: er.RegistryEntry, new: er.RegistryEntry
+) -> None:
+    """Give an entity the level of the one that it replaces, and the role if that still fits."""
+    listed, roles = _listed(entry.options), corrected_roles(entry)
+    if level := listed.pop(old.entity_id, None) or listed.pop(old.id, None):
+        _save(hass, entry, listed | {new.entity_id: level})
+    role = roles.get(old.id)
+    if role is Role.OPENER or role in choices(State(new.entity_id, STATE_UNKNOWN)):
+        set_role(hass, entry, new.entity_id, role)
 
 
 def _catch_up(hass: HomeAssistant, entry: ConfigEntry) -> None:
     registry, listed = er.async_get(hass), _listed(entry.options)
     notes = {
-        each.entity_id: each.options[_NOTE].get("listed_as")
+        each.entity_id: each.options[LEVEL_NOTE].get("listed_as")
         for each in registry.entities.values()
-        if _NOTE in each.options
+        if LEVEL_NOTE in each.options
     }
     # An entity that was deleted and has come back must not take the level of its successor.
     moved = {old: new for new, old in notes.items() if old in listed and notes.get(old) != old}
@@ -88,7 +97,7 @@ def _catch_up(hass: HomeAssistant, entry: ConfigEntry) -> None:
         wanted = entity_id if entity_id in now else None
         if entity_id in registry.entities and notes.get(entity_id) != wanted:
             note = {"listed_as": wanted} if wanted else None
-            registry.async_update_entity_options(entity_id, _NOTE, note)
+            registry.async_update_entity_options(entity_id, LEVEL_NOTE, note)
     if moved:
         _save(hass, entry, now)
 

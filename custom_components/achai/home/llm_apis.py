@@ -14,6 +14,7 @@ from homeassistant.helpers import intent, llm
 
 from ..agent.effects import Effect, Level
 from ..agent.encoding import Json
+from ..agent.planning import is_blank
 from ..agent.policy import highest
 from ..agent.request import Request, Task
 from ..agent.tool import Plan, Result, Tool, ToolContext, ToolError, opaque_effects
@@ -150,10 +151,7 @@ class ApiTools:
 
         async def plan(context: ToolContext, arguments: Json) -> Plan:
             require_whole_home(context.request, level)
-            try:
-                theirs.parameters(dict(arguments))
-            except probatio.Invalid as err:
-                raise ToolError(f"Invalid arguments: {err}"[:300]) from err
+            arguments = _accepted(theirs, arguments)
 
             async def run() -> Result:
                 call = llm.ToolInput(theirs.name, dict(arguments))
@@ -176,6 +174,7 @@ class ApiTools:
             plan,
             reads=level is Level.READ,
             keywords=_keywords(theirs),
+            keeps_blanks=True,
         )
 
     def _level(self, tool: llm.Tool) -> Level | None:
@@ -259,6 +258,21 @@ def _effects(tool: llm.Tool, arguments: Json, level: Level) -> tuple[Effect, ...
     return effects
 
 
+def _accepted(tool: llm.Tool, arguments: Json) -> Json:
+    """Check with the tool's own validator, which may refuse a blank that its JSON Schema allows."""
+    try:
+        tool.parameters(dict(arguments))
+    except probatio.Invalid as err:
+        key = str(err.path[0]) if err.path else ""
+        if key not in arguments or not is_blank(arguments[key]):
+            raise ToolError(f"Invalid arguments: {err}"[:300]) from err
+        return _accepted(tool, {k: v for k, v in arguments.items() if k != key})
+    return arguments
+
+
 def _schema(tool: llm.Tool, serializer: Callable[[Any], Any] | None) -> Json:
-    schema: Json = probatio.to_openapi(tool.parameters, custom_serializer=serializer)
+    # Only from 3.1 on is OpenAPI's schema a JSON Schema, which the gate checks calls against.
+    schema: Json = probatio.to_openapi(
+        tool.parameters, custom_serializer=serializer, openapi_version="3.1.0"
+    )
     return schema

@@ -14,6 +14,7 @@ from custom_components.achai.features.mcp.definition import (
     parse_server,
     raw_servers,
 )
+from custom_components.achai.files.json_text import parse_json
 from custom_components.achai.files.watcher import INTERVAL
 from custom_components.achai.language import TranslatedError
 from tests.features.mcp.rig import (
@@ -27,6 +28,7 @@ from tests.features.mcp.rig import (
     until,
     write,
 )
+from tests.flows.forms import Dialog, subentries
 
 URL = "http://127.0.0.1/mcp"
 LOCAL = {"command": "npx", "args": ["-y", "x"]}
@@ -76,6 +78,10 @@ def test_an_address_reads_alike_from_any_client(raw, transport):
         (LOCAL | {"type": "websocket"}, "bad_transport"),
         (LOCAL | {"env": ["KEY=secret"]}, "not_pairs"),
         (LOCAL | {"env": {"KEY": "${env:secret}"}}, "placeholder"),
+        (LOCAL | {"args": ["${workspaceFolder}/secret"]}, "placeholder"),
+        (LOCAL | {"args": ["mcp-remote", "${input:secret}"]}, "placeholder"),
+        (LOCAL | {"cwd": "${HOME}/secret"}, "placeholder"),
+        ({"command": "${userHome}/secret"}, "placeholder"),
         (LOCAL | {"args": [["secret"]]}, "not_text"),
         (LOCAL | {"timeout": "nan"}, "bad_timeout"),
         (LOCAL | {"timeout": "secret"}, "bad_timeout"),
@@ -172,3 +178,88 @@ async def test_an_empty_file_bad_options_and_a_full_disk_stop_no_server(home, ca
     assert await problems(home) == [problem]
     assert await result(home, "a__pid")
     assert "Could not store the tools of a" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"mcpServers": {"a": X}',
+        '```json\n// Add this:\n"a": X,\n```',
+        '{"mcpServers": {\r\n  ...\r\n  "a": X,\r\n  …\r\n}},',
+    ],
+)
+def test_a_snippet_reads_as_a_readme_prints_it(text):
+    assert raw_servers(parse_json(text.replace("X", json.dumps(LOCAL)))) == {"a": LOCAL}
+
+
+def test_a_timeout_is_read_in_the_unit_that_was_meant():
+    meant = {60: 60, 999: 600, 1000: 1, 1500: 1.5, 1800: 600, 3000: 3, 3600: 600, 60_000: 60}
+    assert {n: parse_server("a", LOCAL | {"timeout": n}).timeout for n in meant} == meant
+    cline = [parse_server("a", LOCAL | {"timeout": n, "autoApprove": []}) for n in (3000, 30_000)]
+    assert [server.timeout for server in cline] == [600, 30]
+
+
+@pytest.mark.parametrize(
+    "line", [["npx", "mcp-remote@latest", "--header", "Key:${KEY}"], ["/bin/sh", "-c", "${X:-a}"]]
+)
+def test_a_program_that_expands_variables_gets_them(line):
+    assert parse_server("a", {"command": line}).args == tuple(line[1:])
+
+
+async def test_a_switch_or_a_level_reloads_nothing_and_restarts_no_server(home, hass_ws_client):
+    await start(home, a=MINIMAL)
+    runtime, pid = home.entry.runtime_data, await result(home, "a__pid")
+
+    async def visit(*path):
+        return await Dialog.options_of(home.hass, home.entry, *path)
+
+    async def works(tool, **arguments):
+        return not (await home.call(tool, **arguments))["error"]
+
+    client = await hass_ws_client()
+    switch = {"type": "achai/skills/switch", "name": "good-night", "enabled": False}
+    await client.send_json_auto_id(switch)
+    assert (await client.receive_json())["success"]
+    assert not await works("skill__call", name="good-night")
+    await (await visit("skills")).answer(skills_on=["good-night"])
+    assert await works("skill__call", name="good-night")
+    assert await works("mcp__a__echo")
+    dialog = await (await visit("servers", "server_choose")).answer(name="a")
+    await dialog.answer(tools=["pid", "reply"])
+    assert not await works("mcp__a__echo")
+    await (await visit("levels")).answer(admin={"tools": ["mcp__a__reply"]})
+    assert (await home.call("mcp__a__reply"))["status"] == "needs_approval"
+    await (await visit("servers", "server_paste")).answer(text=json.dumps({"b": MINIMAL}))
+    assert (home.entry.runtime_data, await result(home, "a__pid")) == (runtime, pid)
+    assert await problems(home) == []
+    assert await result(home, "b__pid") != pid
+
+
+async def test_a_name_that_exists_is_replaced_only_on_request_and_a_rename_loses_nothing(home):
+    first = MINIMAL | {"env": {"TOKEN": "s3cret"}}
+    options = {
+        "mcp_servers": {"a": first},
+        "mcp_tools_off": {"a": ["hang"], "b": ["pid"]},
+        "admin": {"tools": ["mcp__a__echo", "mcp__ab__echo"]},
+    }
+    write(home, "mcp_config.json", {"filed": {"disabled": True}})
+    await home.start(options=options, servers=["a"])
+    dialog = await Dialog.options_of(home.hass, home.entry, "servers", "server_paste")
+    for name in ("a", "filed"):
+        await dialog.answer(text=json.dumps({name: MINIMAL}))
+        assert f"already a server named {name}." in dialog.shown
+    assert home.entry.options["mcp_servers"] == {"a": first}
+    await dialog.answer(text=json.dumps({"a": first | {"timeout": 9}}), replace=True)
+
+    dialog = await Dialog.options_of(home.hass, home.entry, "servers", "server_edit")
+    await dialog.answer(name="a")
+    shown = {key: dialog.value(key) for key in ("command", "args", "env")}
+    assert "already one" in (await dialog.answer(name="filed", **shown)).shown
+    await dialog.answer(name="b", untested=True, **shown)
+    options = home.entry.options
+    assert options["mcp_servers"] == {"b": shown | {"env": first["env"], "timeout": 9}}
+    assert options["mcp_tools_off"] == {"b": ["hang"]}
+    assert options["admin"] == {"tools": ["mcp__ab__echo", "mcp__b__echo"]}
+    assert [agent.data["servers"] for agent in subentries(home.entry, "conversation")] == [["b"]]
+    assert await problems(home) == []
+    assert (await home.call("mcp__b__echo"))["status"] == "needs_approval"

@@ -235,7 +235,7 @@ async def test_one_bad_entry_is_named_without_its_key_and_the_rest_works(home):
     assert servers(home).tools_of("a")
 
     path_of(home, "mcp_config.json").write_text("{")
-    home.hass.config_entries.async_update_entry(home.entry, options={"skills_off": ["x"]})
+    home.hass.config_entries.async_update_entry(home.entry, options={"daily_tokens": 1000})
     await home.hass.async_block_till_done()
     await problems(home)
     assert servers(home).tools_of("a")
@@ -247,3 +247,29 @@ async def test_after_a_result_a_scheduled_prompt_needs_a_yes(home):
     home.server.script = [[("mcp__a__echo", {})], [later]]
     await home.say("Go")
     assert home.statuses() == ["succeeded", "waiting"]
+
+
+async def test_a_blank_that_the_schema_allows_is_sent_and_slips_behind_a_ref_are_mended(home):
+    due = {"anyOf": [{"type": "string"}, {"type": "null"}]}
+    properties = {
+        "id": {"$ref": "#/$defs/Id"},
+        "due": {"$ref": "#/$defs/Due"},
+        "tags": {"type": ["array", "null"], "items": {"type": "string"}},
+        "text": {"type": "string"},
+        "note": {"type": "string", "nullable": True},
+        "step": {"anyOf": [{"$ref": "#/$defs/Step"}, {"type": "null"}]},
+    }
+    step = {"type": "object", "properties": {"id": properties["id"], "due": due}}
+    shared = {"Id": {"type": "integer"}, "Due": due, "Step": step}
+    schema = {"type": "object", "properties": properties, "$defs": shared}
+    write(home, "tools.json", [tool("edit", inputSchema=schema)])
+    await start(home, a=MINIMAL)
+    cleared = {"id": 1, "due": None, "tags": [], "text": ""}
+    for given, sent in (
+        (cleared, cleared),
+        ({"tags": None, "note": None, "text": " ", "step": {"due": None}},) * 2,
+        ({"id": None, "text": None, "tags": ""}, {}),
+        ({"id": "2", "step": '{"id": "3"}'}, {"id": 2, "step": {"id": 3}}),
+    ):
+        got = await result(home, "a__edit", **given)
+        assert (json.loads(got) if isinstance(got, str) else got) == sent

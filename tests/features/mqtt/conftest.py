@@ -42,13 +42,17 @@ class Site:
         self.peer = await self.broker.client()
         return self.house
 
-    async def add_mqtt(self):
+    async def add_mqtt(self, port=None):
         Path(self.hass.config.path("configuration.yaml")).touch()
         entry = MockConfigEntry(
             domain="mqtt",
             version=2,
             minor_version=1,
-            data={"broker": self.broker.host, "port": self.broker.port, "protocol": "3.1.1"},
+            data={
+                "broker": self.broker.host,
+                "port": port or self.broker.port,
+                "protocol": "3.1.1",
+            },
             options={"birth_message": {}, "will_message": {}, "discovery": False},
         )
         entry.add_to_hass(self.hass)

@@ -5,7 +5,9 @@ import datetime as dt
 import ipaddress
 import json
 import logging
+import re
 import ssl
+from contextlib import closing, suppress
 
 import pytest
 from cryptography import x509
@@ -19,7 +21,8 @@ from custom_components.achai.features.mqtt import connection, own_connection
 from custom_components.achai.features.mqtt.broker import Broker, check_broker
 from custom_components.achai.language import TranslatedError
 from tests.broker import until
-from tests.features.mqtt.conftest import FAN, TEMP, either_connection
+from tests.features.mqtt.conftest import FAN, PUMP, TEMP, either_connection
+from tests.flows.forms import Dialog
 
 
 async def cause_of(hass, options):
@@ -125,6 +128,14 @@ async def test_a_bad_login_is_told_from_a_bad_address_and_the_password_is_kept(s
     assert "refused the user name or the password" in problem
     ours = [r.getMessage() for r in caplog.records if r.name.startswith("custom_components")]
     assert "secret" not in json.dumps([problem, await house.act("status"), ours])
+    for given, cause in (
+        ({"mqtt_password": "typo"}, "refused the user name or the password"),
+        ({"mqtt_password": "", "mqtt_username": "other"}, "enter the password again"),
+    ):
+        dialog = await Dialog.options_of(hass, house.entry, "broker")
+        await dialog.answer(**good | given)
+        assert cause in dialog.result["description_placeholders"]["detail"]
+        assert house.entry.options["mqtt_password"] == "wrong-secret"
     assert await site.edit() == []
     await site.broker.stop()
     assert await cause_of(hass, good) == "bad_address"
@@ -169,21 +180,42 @@ async def test_tls_checks_the_certificate_and_carries_a_burst(hass, broker, tmp_
     await ours.stop()
 
 
-async def test_a_topic_that_the_broker_refuses_is_named(unfurnished):
+@either_connection
+async def test_a_topic_that_the_broker_refuses_is_named(site):
     async def serve(reader, writer):
-        await reader.read(200)
-        writer.write(b"\x20\x02\x00\x00")
-        while packet := await reader.read(200):
-            if packet[0] == 0x82:  # SUBSCRIBE, whose id the refusal repeats.
-                writer.write(b"\x90\x03" + packet[2:4] + b"\x80")
-        writer.close()
+        with closing(writer), suppress(ConnectionError):
+            await answer(reader, writer)
+
+    async def answer(reader, writer):
+        while head := await reader.read(1):
+            body = await reader.readexactly((await reader.readexactly(1))[0])
+            if head == b"\x10":
+                extra = bytes(body[6] == 5)  # MQTT 5 adds the length of its properties.
+                writer.write(bytes([0x20, 2 + len(extra), 0, 0]) + extra)
+            elif head == b"\x82":  # SUBSCRIBE, which is answered with a code for each topic.
+                codes = bytes(0x80 * (t == b"temp") for t in re.findall(rb"t/([a-z]+)", body))
+                writer.write(bytes([0x90, 2 + len(extra + codes)]) + body[:2] + extra + codes)
+            elif head == b"\xa2":
+                writer.write(bytes([0xB0, 2 + len(extra * 2)]) + body[:2] + extra * 2)
 
     async with await asyncio.start_server(serve, "127.0.0.1", 0) as server:
-        options = {"mqtt_host": "127.0.0.1", "mqtt_port": server.sockets[0].getsockname()[1]}
-        house = await unfurnished.start(options=options | {"iot_devices": [TEMP]})
-        found = (await house.act("reload"))["problems"]
-        await house.hass.config_entries.async_unload(house.entry.entry_id)
-    assert ["t/temp" in problem for problem in found] == [True]
+        port, hass = server.sockets[0].getsockname()[1], site.hass
+        options = {} if site.shared else {"mqtt_host": "127.0.0.1", "mqtt_port": port}
+        theirs = await site.add_mqtt(port) if site.shared else None
+        try:
+            site.write(TEMP, PUMP)
+            await site.house.start(options=options)
+            assert ["t/temp" in problem for problem in await site.reload()] == [True]
+            assert await site.edit(PUMP) == []
+            if theirs:  # It gets a new client.
+                await hass.config_entries.async_reload(theirs.entry_id)
+            site.write(TEMP, PUMP)
+            await site.reload()
+            assert await until(lambda: site.hub.broker.refused) == {"t/temp"}
+        finally:
+            for entry in filter(None, (site.house.entry, theirs)):
+                await hass.config_entries.async_unload(entry.entry_id)
+            server.close_clients()
 
 
 @pytest.mark.parametrize("site", ["shared"], indirect=True)

@@ -11,8 +11,11 @@ from pytest_homeassistant_custom_component.common import async_fire_time_changed
 from custom_components.achai.agent.storage import StoreError
 from custom_components.achai.features.mqtt.store import Reading
 from custom_components.achai.files.watcher import INTERVAL
+from custom_components.achai.home.catalog import Role
+from custom_components.achai.home.levels import corrected_roles, set_role
 from tests.broker import until
 from tests.features.mqtt.conftest import FAN, PUMP, TEMP
+from tests.flows.forms import Dialog
 
 SENSOR = "sensor.living_room_temp"
 
@@ -118,7 +121,7 @@ async def test_a_change_of_options_brings_back_no_old_value_and_outlasts_a_broke
     await site.peer.publish("t/temp", "21")
     await site.shows(SENSOR, "21.0")
     site.file.write_text("{")
-    options = {**house.entry.options, "skills_off": ["x"]}
+    options = {**house.entry.options, "daily_tokens": 1000}
     site.hass.config_entries.async_update_entry(house.entry, options=options)
     await site.hass.async_block_till_done()
     await site.hub.broker.settle()
@@ -141,3 +144,36 @@ async def test_a_doubled_name_and_bad_options_are_named_and_the_rest_works(site)
     assert doubled.endswith("Fan Speed: An earlier device has the same name.")
     assert options.startswith("iot_devices: ")
     assert house.state("number.fan_speed", "max") == 1200
+
+
+async def test_a_change_of_type_loses_nothing_and_reloads_nothing(site):
+    options = {"iot_devices": [PUMP], "admin": {"entities": ["switch.garden_pump"]}}
+    house, registry = await site.start(TEMP, **options), er.async_get(site.hass)
+    runtime, area = house.entry.runtime_data, ar.async_get(site.hass).async_create("Yard")
+    await site.peer.publish("t/pump", "ON")
+    await site.shows("switch.garden_pump", "on")
+    settings = {"name": "Well", "icon": "mdi:cat", "area_id": area.id, "aliases": ["bore"]}
+    registry.async_update_entity("switch.garden_pump", new_entity_id="switch.well", **settings)
+    await site.hass.async_block_till_done()
+    set_role(site.hass, house.entry, "switch.well", Role.OPENER)
+    house.expose("switch.well", False)
+    for kind, entity_id in (("int", "number.well"), ("bool", "switch.well")):
+        dialog = await Dialog.options_of(site.hass, house.entry, "devices", "device_edit")
+        await dialog.answer(name="garden_pump")
+        more = {key: value for key in ("payload_on", "payload_off") if (value := dialog.value(key))}
+        await dialog.answer(**PUMP | {"type": kind, "more": more})
+        entry = registry.async_get(entity_id)
+        assert {key: getattr(entry, key) for key in settings} == settings
+        assert entry.options["conversation"] == {"should_expose": False}
+        assert house.entry.options["admin"] == {"entities": [entity_id]}
+        assert corrected_roles(house.entry)[entry.id] is Role.OPENER
+    assert (house.state("switch.well"), registry.async_get("number.well")) == ("on", None)
+    assert house.entry.runtime_data is runtime
+
+    await site.peer.publish("t/temp", "21.5")
+    await site.shows(SENSOR, "21.5")
+    await site.edit(TEMP | {"type": "string"})
+    await site.hub.broker.settle()
+    await site.peer.publish("t/temp", "warm")
+    await site.shows(SENSOR, "warm")
+    assert (await site.get("living_room_temp", hours=1))["history"]["readings"] == 2

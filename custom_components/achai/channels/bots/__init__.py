@@ -19,6 +19,7 @@ class BotsChannel(Bots, Feature):
     actions = ACTIONS
     commands = COMMANDS
     subentry_flows = MappingProxyType({SUBENTRY_BOT: BotFlow})
+    live_settings = (SUBENTRY_BOT,)
 
     async def add_entities(self, platform: Platform, add: AddConfigEntryEntitiesCallback) -> None:
         """Give each bot its entities of this platform, now and later."""

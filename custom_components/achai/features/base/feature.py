@@ -117,6 +117,8 @@ class Feature(Protocol):
     subentry_flows: ClassVar[Mapping[str, type[ConfigSubentryFlow]]] = {}
     repair_flows: ClassVar[Mapping[str, Callable[[str], RepairsFlow]]] = {}
     """If a repair issue's `data` has one of these keys, its flow is `factory(data[key])`."""
+    live_settings: ClassVar[Sequence[str]] = ()
+    """The options and subentry types that `follow_settings` takes in. Others reload the entry."""
 
     shared: Shared
 
@@ -140,6 +142,9 @@ class Feature(Protocol):
 
     async def reload(self) -> None:
         """Read the users' files again, and return once each has been tried."""
+
+    async def follow_settings(self) -> None:
+        """Take in a change of its `live_settings`, while turns go on."""
 
     async def stop(self) -> None:
         """Release all resources. It may be called twice, or without `start`."""

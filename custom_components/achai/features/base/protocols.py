@@ -28,9 +28,6 @@ class ChatPlatform(Protocol):
     def open_chats(self) -> None:
         """Begin to answer messages, as the agents' entities now exist."""
 
-    async def follow_settings(self) -> None:
-        """Take in a change of its own settings, without a reload."""
-
     async def stop(self) -> None:
         """Take no more messages."""
 

@@ -111,4 +111,6 @@ def _schema(handler: intent.IntentHandler) -> Json:
     slots: dict[Any, Any] = {
         key: value for key, value in (handler.slot_schema or {}).items() if key not in _HIDDEN_SLOTS
     }
-    return probatio.to_openapi(probatio.Schema(slots), custom_serializer=llm.selector_serializer)
+    return probatio.to_openapi(
+        probatio.Schema(slots), custom_serializer=llm.selector_serializer, openapi_version="3.1.0"
+    )

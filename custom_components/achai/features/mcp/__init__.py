@@ -1,6 +1,6 @@
 """MCP servers and their tools."""
 
-from ...const import CONF_SERVERS
+from ...const import CONF_MCP_SERVERS, CONF_MCP_TOOLS_OFF, CONF_SERVERS
 from ..base.feature import Abilities, AgentSettings, Feature
 from .flow import ServerSteps
 from .servers import McpServers
@@ -13,6 +13,7 @@ class McpFeature(McpServers, Feature):
 
     commands = COMMANDS
     option_steps = (ServerSteps,)
+    live_settings = (CONF_MCP_SERVERS, CONF_MCP_TOOLS_OFF)
 
     def abilities(self, agent: AgentSettings) -> Abilities:
         """Give the tools of the agent's servers."""

@@ -23,6 +23,11 @@ _MAX_TIMEOUT_LENGTH = 600
 _WRAPPERS = ("mcpservers", "servers", "contextservers", "mcp")
 _ADDRESSES = ("url", "serverurl", "httpurl", "baseurl", "uri")
 _PLACEHOLDER = re.compile(r"\$\{[^}]+\}")
+_EDITORS_PLACEHOLDER = re.compile(
+    r"\$\{(?:workspace[A-Z]|userHome|pathSeparator|(?:input|env|config|command):[A-Za-z_])"
+)
+_EXPANDS_VARIABLES = re.compile(r"(?:^|/)(?:(?:a|ba|da|z)?sh$|mcp-remote\b)")
+_LONGEST_IN_CLINE = 3600
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _SETTING = re.compile(r"(\w+)=(.*)", re.DOTALL)
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -107,7 +112,7 @@ def parse_server(name: str, raw: object) -> Server:
     )
     if kind not in _TRANSPORTS:
         raise TranslatedError("mcp", "bad_transport")
-    transport, timeout = _TRANSPORTS[kind], _timeout(fields.get("timeout", DEFAULT_TIMEOUT))
+    transport, timeout = _TRANSPORTS[kind], _timeout(raw, fields.get("timeout", DEFAULT_TIMEOUT))
     off = frozenset(
         _texts(fields.get("disabledtools", fields.get("excludetools")), "disabledTools")
     )
@@ -126,7 +131,11 @@ def parse_server(name: str, raw: object) -> Server:
     if _SETTING.fullmatch(line[0]):
         raise TranslatedError("mcp", "nothing_to_reach")
     command, *args = line
-    cwd = _text(fields.get("cwd", ""), "cwd").strip()
+    # A shell and mcp-remote expand variables themselves, but not those that only an editor knows.
+    expands = any(map(_EXPANDS_VARIABLES.search, line))
+    if any(map((_EDITORS_PLACEHOLDER if expands else _PLACEHOLDER).search, args)):
+        raise TranslatedError("mcp", "placeholder", key="args")
+    command, cwd = _literal(command, "command"), _literal(fields.get("cwd", ""), "cwd").strip()
     return Server(
         name, Transport.STDIO, command, tuple(args), env, cwd, timeout=timeout, tools_off=off
     )
@@ -154,12 +163,16 @@ def _flag(fields: Mapping[str, object], key: str, default: bool) -> bool:
     return flag
 
 
-def _timeout(value: object) -> float:
+def _timeout(raw: Mapping[object, object], value: object) -> float:
+    """Return seconds. Some clients write milliseconds, so a large number has to show its unit."""
     try:
         number = float(str(value))
     except ValueError:
         number = 0
-    seconds = number / 1000 if number >= 1000 else number  # Clients differ in the unit.
+    is_cline = not {"autoapprove", "alwaysallow"}.isdisjoint(map(_normalised, raw))
+    is_minutes = number % 60 == 0 and number % 500 != 0  # 1800 and 3600, but not 1500 or 30000.
+    in_seconds = number < 1000 or is_minutes or (is_cline and number <= _LONGEST_IN_CLINE)
+    seconds = number if in_seconds else number / 1000
     if not seconds > 0:
         raise TranslatedError("mcp", "bad_timeout")
     return min(seconds, _MAX_TIMEOUT_LENGTH)

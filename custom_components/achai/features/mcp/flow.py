@@ -1,13 +1,14 @@
 """Options flow steps that add, change and remove MCP servers, and choose their tools."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import probatio
 from homeassistant.config_entries import ConfigFlowResult
 from homeassistant.helpers.selector import BooleanSelector
 
-from ...const import CONF_MCP_SERVERS, CONF_MCP_TOOLS_OFF
+from ...agent.policy import LEVELS
+from ...const import CONF_MCP_SERVERS, CONF_MCP_TOOLS_OFF, CONF_SERVERS
 from ...files.json_text import parse_json
 from ...language import TranslatedError
 from ..base.flow import PASSWORD, PASTE, TEXT, Answers, OptionSteps, choice, filled_in, listed
@@ -32,6 +33,11 @@ class ServerSteps(OptionSteps):
     @property
     def _servers(self) -> dict[str, object]:
         return raw_servers(self.config_entry.options.get(CONF_MCP_SERVERS, {}))
+
+    @property
+    def _defined(self) -> dict[str, object]:
+        """Return the file's servers too, which one of the same name in the options would hide."""
+        return dict.fromkeys(self._shared.get(McpServers).file_servers) | self._servers
 
     @property
     def _with_tools(self) -> list[str]:
@@ -78,10 +84,15 @@ class ServerSteps(OptionSteps):
         error = None
         if user_input is not None:
             try:
-                return self._save({CONF_MCP_SERVERS: self._servers | _pasted(user_input["text"])})
+                pasted = _pasted(user_input["text"])
+                taken = [n for n, raw in pasted.items() if self._defined.get(n, raw) != raw]
+                if taken and not user_input.get("replace"):
+                    raise TranslatedError("mcp", "exists", names=", ".join(taken))
+                return self._save({CONF_MCP_SERVERS: self._servers | pasted})
             except TranslatedError as err:
                 error = err
-        return self._form("server_paste", {probatio.Required("text"): PASTE}, user_input, error)
+        fields = {probatio.Required("text"): PASTE, "replace": BooleanSelector()}
+        return self._form("server_paste", fields, user_input, error)
 
     async def async_step_server_remove(self, user_input: Answers | None = None) -> ConfigFlowResult:
         """Remove servers."""
@@ -129,7 +140,7 @@ class ServerSteps(OptionSteps):
         if answers is not None:
             name, others = answers["name"].strip(), _without(self._servers, self._server)
             try:
-                if name in others:
+                if name != self._server and name in self._defined:
                     raise TranslatedError("forms", "name_taken", name=name)
                 raw = _definition(_without(filled_in(answers), "name", _UNTESTED), stored)
                 server = parse_server(name, raw)
@@ -138,18 +149,39 @@ class ServerSteps(OptionSteps):
             except TranslatedError as err:
                 error = err
             else:
-                await self._shared.get(McpServers).rename(self._server, name)
-                return self._save(self._renamed(name) | {CONF_MCP_SERVERS: others | {name: raw}})
+                moved = await self._rename(name) if self._server not in ("", name) else {}
+                return self._save(moved | {CONF_MCP_SERVERS: others | {name: raw}})
         shown = stored | {"name": self._server}
         for key in stored.keys() & _SEPARATORS:
             shown[key] = "\n".join(f"{name}{_SEPARATORS[key]}" for name in stored[key])
         switches = dict.fromkeys(("disabled", _UNTESTED), BooleanSelector())
         return self._form(step_id, {**fields, **switches}, answers or shown, error)
 
-    def _renamed(self, name: str) -> Answers:
-        """Keep a renamed server's tools switched off."""
-        off = self.config_entry.options.get(CONF_MCP_TOOLS_OFF, {})
-        return {CONF_MCP_TOOLS_OFF: {name if k == self._server else k: v for k, v in off.items()}}
+    async def _rename(self, new: str) -> Answers:
+        """Move what refers to the server to its new name, and return the options to save."""
+        mcp, entry, old = self._shared.get(McpServers), self.config_entry, self._server
+        await mcp.rename(old, new)
+        # A server of the old name in the file comes back, and must be as restricted as it was.
+        stale = (new,) if old in mcp.file_servers else (new, old)
+
+        def tools(names: Sequence[str]) -> list[str]:
+            own, gone = f"mcp__{old}__", tuple(f"mcp__{name}__" for name in stale)
+            moved = [f"mcp__{new}__{n.removeprefix(own)}" for n in names if n.startswith(own)]
+            return [name for name in names if not name.startswith(gone)] + moved
+
+        off = entry.options.get(CONF_MCP_TOOLS_OFF, {})
+        changes: Answers = {
+            CONF_MCP_TOOLS_OFF: _without(off, *stale) | ({new: off[old]} if old in off else {})
+        }
+        for level in LEVELS.keys() & entry.options.keys():
+            subjects = entry.options[level] or {}
+            changes[level] = filled_in({**subjects, "tools": tools(subjects.get("tools", ()))})
+        for agent in list(entry.subentries.values()):
+            if (chosen := agent.data.get(CONF_SERVERS)) and {old, new}.intersection(chosen):
+                names = [name for name in chosen if name not in stale] + [new] * (old in chosen)
+                data = {**agent.data, CONF_SERVERS: names}
+                self.hass.config_entries.async_update_subentry(entry, agent, data=data)
+        return changes
 
     def _as_stored(self) -> Answers:
         """Return the server that is being changed under our own keys, however it was pasted."""
@@ -165,6 +197,7 @@ class ServerSteps(OptionSteps):
             {
                 "disabled": disabled,
                 "url": server.url,
+                "type": server.transport.value if server.url and server.transport else "",
                 "headers": dict(server.headers),
                 "command": shlex.quote(server.command) if server.command else "",
                 "args": shlex.join(server.args),
@@ -184,6 +217,8 @@ def _definition(given: Answers, stored: Answers) -> Answers:
     """Fill in secrets left blank, as forms never show them, unless the url or command changed."""
     raw = given | {key: stored[key] for key in ("timeout", "disabledTools") if key in stored}
     is_same = all(given.get(key) == stored.get(key) for key in ("url", "command", "args"))
+    if is_same and "type" in stored:
+        raw["type"] = stored["type"]
     for key in given.keys() & _SEPARATORS:
         raw[key] = pairs = _pairs(given[key], key)
         for name in [name for name, value in pairs.items() if not value]:
@@ -211,4 +246,4 @@ def _pasted(text: str) -> dict[str, object]:
             parse_server(name, raw)
         except TranslatedError as err:
             raise TranslatedError("forms", "of_one", name=name, cause=err) from err
-    return servers
+    return {name.strip(): raw for name, raw in servers.items()}

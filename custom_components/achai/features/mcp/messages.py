@@ -168,6 +168,8 @@ def _without_patterns(node: Any, references: list[str]) -> Any:
             bare[key] = {name: _without_patterns(item, references) for name, item in value.items()}
         elif key not in dropped:
             bare[key] = value if key in _DATA else _without_patterns(value, references)
+    if bare.get("nullable") is True and isinstance(bare.get("type"), str):  # As in OpenAPI 3.0.
+        bare["type"] = list(dict.fromkeys([bare["type"], "null"]))
     if "oneOf" in bare and bare["oneOf"] != node["oneOf"]:  # A pattern may have told them apart.
         bare["anyOf"] = bare.pop("oneOf")
     return bare

@@ -48,10 +48,14 @@ class McpServers:
         self._running = True
         await self._pins.load()
         await self._watcher.start()
+        await self.follow_settings()
+
+    async def follow_settings(self) -> None:
+        """Read the definitions, and restart only the servers whose own has changed."""
         await self._read()
-        # Forget removed servers only at start and only if all parsed: during an edit, or with
-        # a typo, a server can seem removed when it is not.
-        if not self.file_problem and not self._invalid:
+        # Forget removed servers only here and only if all parsed: while the file is being edited,
+        # or with a typo, a server can seem removed when it is not.
+        if self._running and not self.file_problem and not self._invalid:
             await self._pins.keep_only({*self._connections, *self._disabled})
 
     async def reload(self) -> None:

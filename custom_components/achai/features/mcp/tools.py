@@ -72,4 +72,5 @@ class McpTools:
             plan,
             shown=listed.shown,
             timeout=server.timeout,
+            keeps_blanks=True,
         )

@@ -9,7 +9,7 @@ from homeassistant.exceptions import HomeAssistantError
 
 from ...agent.answer import Status
 from ...agent.encoding import Json
-from ...const import DOMAIN
+from ...const import CONF_IOT_DEVICES, DOMAIN
 from ..base.actions import ID, WHERE, Action, call_tool, error
 from ..base.feature import Abilities, AgentSettings, Feature, Shared
 from .chat import MqttChat
@@ -43,6 +43,7 @@ class MqttFeature(MqttHub):
     actions = ACTIONS
     commands = COMMANDS
     option_steps = (DeviceSteps, BrokerSteps)
+    live_settings = (CONF_IOT_DEVICES,)
 
     def __init__(self, shared: Shared) -> None:
         super().__init__(shared)

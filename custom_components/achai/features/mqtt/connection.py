@@ -14,11 +14,12 @@ from homeassistant.core import CALLBACK_TYPE, HomeAssistant, callback
 from homeassistant.exceptions import HomeAssistantError
 from homeassistant.helpers.dispatcher import async_dispatcher_connect
 
-from ...ha_compat.mqtt import count_subscribers
+from ...ha_compat.mqtt import SubscriptionAnswers, count_subscribers
 from ...language import TranslatedError
 
 ANSWER_SECONDS = 4.0
 """How long a broker has to acknowledge anything."""
+_PROBES = "achai/probe/"
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +81,13 @@ class Connection(ABC):
                     await self._updated.wait()
         return bool(condition())
 
+    def _on_answer(self, topic: str, refused: bool) -> None:
+        """Take the broker's answer to a subscription."""
+        is_read = topic in self._topics and not topic.startswith(_PROBES)
+        if is_read and refused != (topic in self.refused):
+            self.refused ^= {topic}
+            self._changed()
+
     def _is_listening(self) -> bool:
         return self.connected and not self._unacknowledged
 
@@ -133,6 +141,7 @@ class HaConnection(Connection):
         self._held: dict[str, ExitStack] = {}
         self._renewing: set[str] = set()
         self._unwatch: CALLBACK_TYPE | None = None
+        self._answers = SubscriptionAnswers(hass, self._on_answer)
         self._stale = False
 
     async def run(self) -> None:
@@ -146,6 +155,7 @@ class HaConnection(Connection):
                     self._report_if_down()
         finally:
             stop()
+            self._answers.stop()
             if self._unwatch:
                 self._unwatch()
             for topic in list(self._held):
@@ -179,6 +189,7 @@ class HaConnection(Connection):
         """Unsubscribe."""
         self._release(topic)
         del self._topics[topic]
+        self.refused.discard(topic)
         self._unacknowledged.discard(topic)
 
     async def publish(self, topic: str, payload: str, qos: int) -> None:
@@ -198,7 +209,7 @@ class HaConnection(Connection):
 
     async def _probe(self) -> bool:
         """Return whether the broker answers, by subscribing to a topic that nobody uses."""
-        self.subscribe(probe := f"achai/probe/{secrets.token_hex(8)}", 0)
+        self.subscribe(probe := _PROBES + secrets.token_hex(8), 0)
         try:
             await self.until(
                 lambda: probe not in self._unacknowledged or not self.connected, ANSWER_SECONDS
@@ -210,6 +221,7 @@ class HaConnection(Connection):
     async def _refresh(self) -> None:
         """Make the subscriptions that are missing or to be renewed, and read HA's state."""
         hass = self._hass
+        self._answers.follow()
         if hass.config_entries.async_loaded_entries(_MQTT):
             from homeassistant.components import mqtt
 

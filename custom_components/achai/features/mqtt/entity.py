@@ -22,6 +22,7 @@ from ...agent.ages import Age, track_age
 from ...agent.effects import Level
 from ...const import DOMAIN
 from ...home.index import ASSISTANT
+from ...home.levels import LEVEL_NOTE, hand_over
 from ...home.steps import RETAINED
 from ...language import TranslatedError, keywords
 from ..base.feature import shared_of
@@ -29,6 +30,7 @@ from .device import Device, Value
 from .live import LiveDevice
 
 UNIQUE_PREFIX = "iot_"
+_USERS_SETTINGS = "name icon aliases area_id labels categories hidden_by disabled_by".split()
 
 
 class DeviceEntity(Entity):
@@ -251,28 +253,34 @@ class DeviceEntities:
 
     def _register(self, device: Device) -> er.RegistryEntry:
         registry, unique_id = self._registry, UNIQUE_PREFIX + device.key
-        # A new type or access can move it to another platform. It must stay as hidden as it was.
-        exposure: Any = None
-        disabled_by = hidden_by = None
-        for entry in er.async_entries_for_config_entry(registry, self._entry.entry_id):
-            if entry.unique_id == unique_id and entry.domain != device.platform:
-                exposure = entry.options.get(ASSISTANT)
-                disabled_by, hidden_by = entry.disabled_by, entry.hidden_by
-                registry.async_remove(entry.entity_id)
+        # A new type or access can move it to another platform.
+        entries = er.async_entries_for_config_entry(registry, self._entry.entry_id)
+        old = next(
+            (e for e in entries if e.unique_id == unique_id and e.domain != device.platform), None
+        )
         entry = registry.async_get_or_create(
             device.platform,
             DOMAIN,
             unique_id,
             config_entry=self._entry,
-            suggested_object_id=device.name,
+            suggested_object_id=old.entity_id.partition(".")[2] if old else device.name,
             original_name=device.title,
-            disabled_by=disabled_by,
-            hidden_by=hidden_by,
+            disabled_by=old.disabled_by if old else None,
             get_initial_options=lambda: {ASSISTANT: {"should_expose": True}},
         )
-        if exposure:
-            return registry.async_update_entity_options(entry.entity_id, ASSISTANT, exposure)
-        return entry
+        return self._replace(old, entry) if old else entry
+
+    def _replace(self, old: er.RegistryEntry, new: er.RegistryEntry) -> er.RegistryEntry:
+        """Remove an entity, and give its successor all that the user had set on it."""
+        registry = self._registry
+        registry.async_remove(old.entity_id)
+        hand_over(self._hass, self._entry, old, new)
+        for domain, options in old.options.items():
+            # A platform's own options, such as a sensor's precision, mean nothing to another.
+            if domain.partition(".")[0] != old.domain and domain != LEVEL_NOTE:
+                registry.async_update_entity_options(new.entity_id, domain, options)
+        settings = {key: getattr(old, key) for key in _USERS_SETTINGS}
+        return registry.async_update_entity(new.entity_id, **settings)
 
     def _apply_area_and_aliases(self, entry: er.RegistryEntry, device: Device) -> None:
         applied: Any = entry.options.get(DOMAIN) or {"area": "", "aliases": []}

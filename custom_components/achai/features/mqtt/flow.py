@@ -163,7 +163,9 @@ class DeviceSteps(OptionSteps):
         except TranslatedError:
             return {"name": self._device, "type": "float", "access": "read"}
         plain = ["description", "area", "min", "max", "availability_topic"]
-        plain += ["payload_on", "payload_off"] * (device.type == "bool")
+        # The defaults are left out, or they would stand in the way of another type.
+        if (device.payload_on, device.payload_off) != ("ON", "OFF"):
+            plain += ["payload_on", "payload_off"]
         more = {key: text_of(value) for key in plain if (value := getattr(device, key)) is not None}
         return {
             "name": device.name,
@@ -242,7 +244,9 @@ class BrokerSteps(OptionSteps):
                 if given[CONF_MQTT_HOST]:
                     await check_broker(self.hass, {k: v for k, v in given.items() if v})
             except TranslatedError as err:
-                error = err
+                withheld = stored.get(CONF_MQTT_PASSWORD) and not given[CONF_MQTT_PASSWORD]
+                again = withheld and err.key == "bad_login"
+                error = TranslatedError("mqtt", "password_again") if again else err
             else:
                 return self._save(given)
         shown = {**stored, CONF_MQTT_PASSWORD: None} if user_input is None else user_input

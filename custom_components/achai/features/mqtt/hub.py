@@ -74,6 +74,10 @@ class MqttHub(Feature):
         await self._load()
         await self.broker.settle()
 
+    async def follow_settings(self) -> None:
+        """Restart only the devices whose definition has changed."""
+        await self._load()
+
     async def stop(self) -> None:
         """Disconnect, and store the last readings."""
         self._stopped = True

@@ -231,9 +231,7 @@ class OwnConnection(Connection):
     ) -> None:
         topic = self._subscribing.pop(mid, "")
         self._unacknowledged.discard(topic)
-        if topic in self._topics and codes[0].is_failure != (topic in self.refused):
-            self.refused ^= {topic}
-            self._changed()
+        self._on_answer(topic, codes[0].is_failure)
         self._wake()
 
     def _on_publish(self, _: Client, __: object, mid: int, *_p: Any) -> None:

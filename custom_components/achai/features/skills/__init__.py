@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ...const import CONF_SKILLS, DOMAIN
+from ...const import CONF_SKILLS, CONF_SKILLS_DIRS, CONF_SKILLS_OFF, DOMAIN
 from ..base.feature import Abilities, AgentSettings, Feature, Shared
 from .files import file_of, files_of
 from .flow import SkillSteps
@@ -18,10 +18,15 @@ class SkillsFeature(SkillLibrary, Feature):
 
     commands = COMMANDS
     option_steps = (SkillSteps,)
+    live_settings = (CONF_SKILLS_OFF, CONF_SKILLS_DIRS)
 
     def __init__(self, shared: Shared) -> None:
         super().__init__(shared)
         self.shared = shared
+
+    async def follow_settings(self) -> None:
+        """Read the skills again."""
+        await self.reload()
 
     def abilities(self, agent: AgentSettings) -> Abilities:
         """Give the agent's skills, and count its model's turns for suggestions."""

@@ -36,13 +36,8 @@ class SkillLibrary:
     """Loads, watches, saves and deletes skills."""
 
     def __init__(self, env: Environment) -> None:
-        self._hass, self._problems = env.hass, env.problems
+        self._hass, self._entry, self._problems = env.hass, env.entry, env.problems
         self._own = env.folder / "skills"
-        self._others = [
-            Path(self._hass.config.path(folder))
-            for folder in _texts(env.entry.options.get(CONF_SKILLS_DIRS))
-        ]
-        self.off = frozenset(_texts(env.entry.options.get(CONF_SKILLS_OFF)))
         self._watcher = Watcher(
             self._hass, lambda: SkillScan.of(self._own, self._others).paths(), self.reload
         )
@@ -52,6 +47,16 @@ class SkillLibrary:
         self.enabled = EnabledSkills()
         self.problems: list[Problem] = []
         self._stopped = False
+
+    @property
+    def off(self) -> frozenset[str]:
+        """Return the names of the skills that are switched off."""
+        return frozenset(_texts(self._entry.options.get(CONF_SKILLS_OFF)))
+
+    @property
+    def _others(self) -> list[Path]:
+        folders = _texts(self._entry.options.get(CONF_SKILLS_DIRS))
+        return [Path(self._hass.config.path(folder)) for folder in folders]
 
     async def start(self) -> None:
         """Read the skills, and watch their files."""
@@ -70,6 +75,7 @@ class SkillLibrary:
 
     def status(self) -> Json:
         """Return what is loaded."""
+        off = self.off
         return {
             "skills": [
                 {
@@ -77,7 +83,7 @@ class SkillLibrary:
                     "version": skill.version,
                     "sha256": skill.sha256,
                     "bundled": skill.bundled,
-                    "enabled": skill.name not in self.off,
+                    "enabled": skill.name not in off,
                 }
                 for skill in self.skills.values()
             ]
@@ -144,7 +150,8 @@ class SkillLibrary:
 
     def _read(self) -> tuple[dict[str, Skill], EnabledSkills, list[Problem]]:
         skills, problems = read_all(self._own, self._others)
-        on = {name: skill for name, skill in skills.items() if name not in self.off}
+        off = self.off
+        on = {name: skill for name, skill in skills.items() if name not in off}
         for_model = (skill for skill in on.values() if skill.for_model)
         enabled = EnabledSkills(on, Matcher(on.values()), KeywordIndex(for_model))
         return skills, enabled, problems + enabled.matcher.clashes

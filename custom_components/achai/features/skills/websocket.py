@@ -81,6 +81,7 @@ async def _switch(call: CommandCall) -> None:
     if (off := before - {name} if call.fields["enabled"] else before | {name}) != before:
         changed = {**call.entry.options, CONF_SKILLS_OFF: sorted(off)}
         call.hass.config_entries.async_update_entry(call.entry, options=changed)
+        await library.reload()  # So that the change holds once the caller has its answer.
 
 
 @command("suggestions/list", {**LIMIT, probatio.Optional("cursor"): ID}, admin=True)
