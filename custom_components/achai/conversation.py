@@ -13,7 +13,7 @@ from .agent.agent import Agent
 from .agent.entities import device_of
 from .agent.running import Locks
 from .agents import apis_of
-from .channels.assist import converse
+from .channels.assist import converse, converse_at_once
 from .runtime import AchaiConfigEntry
 
 PARALLEL_UPDATES = 0
@@ -58,10 +58,17 @@ class AgentEntity(conversation.ConversationEntity):
     async def async_process(
         self, user_input: conversation.ConversationInput
     ) -> conversation.ConversationResult:
-        """Wait for the chat's running turn, where HA's log would refuse as busy."""
-        self._arrived[id(user_input)] = time.time()
+        """Pass or wait for the chat's running turn, where HA's log would refuse as busy."""
+        chat = user_input.conversation_id
+        self._arrived[id(user_input)] = arrived = time.time()
         try:
-            async with self._logs[user_input.conversation_id or object()]:
+            if (
+                chat
+                and self._logs[chat].locked()
+                and (result := await converse_at_once(self._agent, user_input, chat, arrived))
+            ):
+                return result
+            async with self._logs[chat or object()]:
                 return await super().async_process(user_input)
         finally:
             self._arrived.pop(id(user_input), None)

@@ -133,6 +133,7 @@ class Runtime:
         shared = self.shared
         await shared.database.open()
         await shared.receipts.recover()
+        await shared.chats.recover()
         await shared.index.start()
         for part in self._parts:
             await part.start()

@@ -10,7 +10,7 @@ from homeassistant.helpers import chat_session
 from homeassistant.setup import async_setup_component
 
 from tests.house import AGENT
-from tests.vendor_server import Drop, Hang, chunk
+from tests.vendor_server import Drop, Hang, HttpError, chunk
 
 LONG = "Once upon a time there was a house that listened to everybody who lived in it. "
 
@@ -136,7 +136,34 @@ async def test_calls_are_mirrored_and_run_once(pipeline):
 async def test_an_error_is_heard_even_after_speech_began(pipeline):
     pipeline.server.script = [Drop(chunk(content=LONG), 0.05)]
     run = await Run(pipeline, "Tell me a story", "chat").task
-    assert run.heard == LONG + "The language model's reply was cut off."
+    assert run.heard.startswith(LONG.strip())
+    assert run.heard.endswith("The language model's reply was cut off.")
+    # The dialog adds the response to what was streamed, unless it is the same and no error.
+    response = run.data("intent-end")[0]["intent_output"]["response"]
+    assert response["response_type"] != "error"
+    assert response["speech"]["plain"]["speech"] == streamed(run).strip()
+
+
+def streamed(run):
+    return "".join(
+        d.get("chat_log_delta", {}).get("content", "") for d in run.data("intent-progress")
+    )
+
+
+async def test_a_failure_is_sent_once(pipeline):
+    pipeline.server.script = [HttpError(400)]
+    run = await Run(pipeline, "Tell me a story", "chat").task
+    response = run.data("intent-end")[0]["intent_output"]["response"]
+    assert (response["response_type"], streamed(run)) == ("error", "")
+    assert run.heard == response["speech"]["plain"]["speech"]
+    await Run(pipeline, "Try again", "chat").task
+    assert str(pipeline.server.requests[-1]).count("Tell me a story") == 1
+
+
+async def test_extra_instructions_outlast_a_reflex(house):
+    await house.say("turn off the desk lamp", extra_system_prompt="The oven has been left on.")
+    await house.say("Why did you call me?")
+    assert "The oven has been left on." in house.server.requests[-1]["messages"][-1]["content"]
 
 
 async def test_what_the_pipeline_answered_itself_joins_the_chat_once(pipeline):

@@ -344,9 +344,13 @@ async def follows_and_stops(chat, house):
 
     await chat.send("再来")
     await expect(chat.last).to_contain_text("Once upon")
+    await chat.send("turn on the study fan")
+    await expect(chat.last).to_contain_text("Study Fan")
+    assert not endless.left.is_set()
     await chat.press("停止")
     await happens(endless.left)
-    await chat.ends_with("再来")
+    await chat.ends_with(re.compile("再来.*Once upon a time.*已停止", re.DOTALL))
+    await expect(chat.turns.filter(has_text="turn on the study fan")).to_have_count(1)
 
 
 async def test_markdown_is_drawn_safely_whatever_it_holds(web, house, visit):

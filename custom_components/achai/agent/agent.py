@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
-from contextlib import AsyncExitStack, aclosing
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, field, replace
 
 from homeassistant.core import HomeAssistant
@@ -15,8 +16,10 @@ from .answer import (
     Answer,
     Break,
     Event,
+    Fixed,
     Status,
     answer_of,
+    ending_of,
     reply_from_receipts,
     reply_of,
     transcript_of,
@@ -25,11 +28,15 @@ from .approval import answered_receipt, drop_question, take_answer, take_verdict
 from .codes import hide_in_message, hide_in_text
 from .compression import Compressor
 from .context import ContextSource, Window
+from .effects import Level, devices_of
 from .encoding import plain
 from .gate import Gate
 from .messages import AssistantMessage, UserMessage, has_outside_text
-from .model import Model, ModelError, Text
-from .receipts import ReceiptStatus
+from .model import Model, ModelError, Text, Thinking
+from .phrasebook import is_stop
+from .planning import plan_call
+from .policy import level_needed
+from .receipts import WITHDRAWN, ReceiptStatus
 from .repeats import note_for_model
 from .request import (
     MAX_TEXT_CHARACTERS,
@@ -41,14 +48,19 @@ from .request import (
     Task,
     Verdict,
 )
-from .running import Background, RunningTurns, StoppedError
+from .running import Background, Place, RunningTurns, StoppedError
 from .storage import Chat, Chats, StoreError
 from .structure import DataWindow, fill, schema_instruction
-from .toolbox import Toolbox, ToolSource
+from .tool import ToolError
+from .toolbox import UNDO, Toolbox, ToolSource
 from .trace import Record
 from .turn import BY_MODEL, Match, Reflex, Turn
 
 _LOGGER = logging.getLogger(__name__)
+
+DRAFT_SECONDS = (1.0, 5.0)
+"""When a reply that is being written is first saved, and how often after that."""
+_JUST_STOPPED_SECONDS = 30
 
 _NO_CHAT = Chat(0, (), 0)
 _UNSTORED_CHAT = Chat(0, (), 0)
@@ -82,16 +94,19 @@ class Agent:
     ) -> Answer:
         """Run one turn. An error in it is not raised, but becomes the reply."""
         turn, timeout = self.new_turn(request), request.limits.timeout
-        async with AsyncExitStack() as held:
+        with self.running.place(turn.key) as place:
             try:
-                async with self.running.stoppable(turn.key, timeout):
-                    if not request.one_off:
-                        await held.enter_async_context(self.running.locks[turn.key])
-                    turn = self.new_turn(request, await self._open(turn.key))
-                    turn = await self._positioned(turn)
-                    async with aclosing(self._respond(turn)) as events:
-                        async for event in events:
-                            listen(event)
+                async with self.running.stoppable(turn.key, timeout) as scope:
+                    command = None if request.one_off else await self._line_up(turn, place, scope)
+                    if command:
+                        turn, match = command
+                        await self._run(turn, match, place, listen)
+                    else:
+                        interrupted = turn.interrupted
+                        turn = self.new_turn(request, await self._open(turn.key))
+                        turn = await self._positioned(turn)
+                        turn.interrupted = interrupted
+                        await self._run(turn, await self._dispatch(turn), place, listen)
             except asyncio.CancelledError:
                 turn.failure = "cancelled"
                 raise
@@ -100,6 +115,19 @@ class Agent:
             finally:
                 await self._end(turn, listen)
         return answer_of(turn)
+
+    async def is_instant(self, request: Request) -> bool:
+        """Return whether a sentence needs neither a model nor the turns before it.
+
+        A channel that keeps its own queue lets such a sentence pass.
+        """
+        turn = self.new_turn(request, _UNSTORED_CHAT)
+        try:
+            return _may_pass(request) and bool(
+                is_stop(request.text) or await self._command_in(turn)
+            )
+        except StoreError:
+            return False
 
     def new_turn(self, request: Request, chat: Chat = _NO_CHAT) -> Turn:
         """Return a turn that has not run, with any codes in the request hidden."""
@@ -116,6 +144,70 @@ class Agent:
         key, toolbox = request.chat_key(self.id), Toolbox(self.tools, request)
         said = UserMessage(text, attachments=tuple(a.name for a in request.attachments))
         return Turn(key, request, chat, toolbox, self.gate.policy, [said], history)
+
+    async def _line_up(
+        self, turn: Turn, place: Place, scope: asyncio.Timeout
+    ) -> tuple[Turn, Match] | None:
+        """Wait for the chat's earlier turns, or return a command that runs ahead of them."""
+        request = turn.request
+        await place.enter()
+        if place.ahead and _may_pass(request):
+            turn.interrupted = is_stop(request.text)
+            # Read without the chat's turns, as "it" may mean something of the unfinished one.
+            early = self.new_turn(request, Chat((await self._open(turn.key)).id, (), 0))
+            if not turn.interrupted and (match := await self._command_in(early)):
+                changes_branch = any(other.changes_branch for other in place.ahead)
+                if not (changes_branch or await _must_come_last(early, match)):
+                    return early, match
+                turn.interrupted = True
+            if turn.interrupted:
+                self.running.interrupt(scope, request.arrived)
+        await place.wait()
+        is_late = self.running.interrupted_since(turn.key, request.arrived)
+        if is_late and isinstance(request.kind, Sentence):
+            raise StoppedError(on_request=True)
+        return None
+
+    async def _command_in(self, turn: Turn) -> Match | None:
+        match = await self._read(turn)
+        return match if match and match.sure and not match.failure else None
+
+    async def _run(
+        self, turn: Turn, match: Match | None, place: Place, listen: Callable[[Event], None]
+    ) -> None:
+        """Pass the turn's events on, and keep its text so far in case it breaks off."""
+        key, arrived, drafts = turn.key, turn.request.arrived, None
+        keeps_text = not (turn.request.one_off or turn.request.structure)
+        turn.calls.overruled = lambda: self.running.commanded_since(key, arrived)
+        passes = bool(place.ahead)
+        try:
+            async with aclosing(self._respond(turn, match, place)) as events:
+                async for event in events:
+                    if isinstance(event, Text) and keeps_text:
+                        turn.streamed += event.text
+                        if not (drafts or turn.fork or isinstance(event, Fixed)):
+                            drafts = asyncio.create_task(self._save_drafts(turn))
+                    elif not isinstance(event, Thinking):
+                        turn.streamed = ""
+                    listen(event)
+        finally:
+            if drafts:
+                drafts.cancel()
+            if passes:
+                effects = [e for receipt in turn.calls.receipts.values() for e in receipt.effects]
+                self.running.note_command(key, arrived, devices_of(effects))
+
+    async def _save_drafts(self, turn: Turn) -> None:
+        saved, (pause, later) = "", DRAFT_SECONDS
+        while True:
+            await asyncio.sleep(pause)
+            pause = later
+            if turn.streamed.strip() and turn.streamed != saved and not reply_of(turn):
+                saved, notice = turn.streamed, turn.request.phrases.say("cancelled", "failure")
+                reply = AssistantMessage(saved + ending_of(saved, notice))
+                draft = transcript_of(replace(turn, messages=[*turn.messages, reply]))
+                with suppress(StoreError):
+                    await self.chats.save_draft(turn.chat.id, turn.request.id, draft)
 
     async def _open(self, key: ChatKey) -> Chat:
         """Load the chat. If that fails the turn goes on, so that lights work with a full disk."""
@@ -158,7 +250,7 @@ class Agent:
             case Verdict() as verdict:
                 return await take_verdict(turn, verdict, self.gate)
             case StoredCall(call=call):
-                await drop_question(turn, self.gate)
+                await drop_question(turn, self.gate, WITHDRAWN if call.tool == UNDO else None)
                 return Match((call,))
             case Sentence() | Redo():
                 return await take_answer(turn, self.gate) or await self._read(turn)
@@ -180,12 +272,15 @@ class Agent:
                 return match
             unsure = unsure or match
         span.close()
+        if _follows_a_stop(turn) and is_stop(turn.request.text):
+            return Match(reply=lambda _: turn.request.phrases.say("cancelled", "failure"))
         if self.model and turn.request.text.strip():
             return None
         return unsure or Match(failure="not_understood")
 
-    async def _respond(self, turn: Turn) -> AsyncGenerator[Event]:
-        match = await self._dispatch(turn)
+    async def _respond(
+        self, turn: Turn, match: Match | None, place: Place
+    ) -> AsyncGenerator[Event]:
         if match and not match.failure and not turn.trace.spans:  # No reflex was tried.
             turn.trace.reflex = "call" if turn.request.call else "approval"
         resumes = not isinstance(turn.request.kind, Verdict) and any(
@@ -210,10 +305,11 @@ class Agent:
                 and (reply := match.reply(turn.calls.results))
             ):
                 turn.messages.append(AssistantMessage(reply))
-                yield Text(reply)
+                yield Fixed(reply)
         # After a yes, the model that asked goes on, as it may have had more to do.
         if self.model and (not match or resumes):
-            turn.handled_by = BY_MODEL
+            turn.handled_by, place.changes_branch = BY_MODEL, bool(turn.fork)
+            place.step_aside()
             with self.background.live():
                 async with aclosing(self._think(turn, self.model)) as events:
                     async for event in events:
@@ -243,9 +339,13 @@ class Agent:
         except StoreError:
             turn.failure = "store"
         if not reply_of(turn):
-            turn.messages.append(AssistantMessage(reply_from_receipts(turn)))
-            listen(Break())
-            listen(Text(reply_of(turn)))
+            kept, rest = turn.streamed if turn.streamed.strip() else "", reply_from_receipts(turn)
+            if kept:
+                rest = ending_of(kept, rest)
+            else:
+                listen(Break())
+            turn.messages.append(AssistantMessage(kept + rest))
+            listen(Fixed(rest))
         if turn.chat.id and not turn.request.one_off:
             await self._store(turn)
             for listener in self.after_turn:
@@ -279,6 +379,36 @@ class Agent:
             self._incomplete.discard(turn.chat.id)
         else:
             self._incomplete.add(turn.chat.id)
+
+
+def _may_pass(request: Request) -> bool:
+    kind = request.kind
+    return isinstance(kind, Sentence) and not (kind.approval_id or request.needs_model)
+
+
+async def _must_come_last(turn: Turn, match: Match) -> bool:
+    """Return whether a command undoes the turn before it, or asks for a yes.
+
+    No earlier turn may end after either: it could act again, or ask a question of its own.
+    """
+    for call in match.calls:
+        if call.tool == UNDO:
+            return True
+        with suppress(ToolError):
+            _, _, plan = await plan_call(turn, call)
+            if turn.request.attended and level_needed(plan.effects) is Level.CONFIRM:
+                return True
+    return False
+
+
+def _follows_a_stop(turn: Turn) -> bool:
+    """Return whether a turn has just been stopped. A satellite's wake word does that too."""
+    last = turn.history[-1][-1] if turn.history else None
+    return turn.interrupted or (
+        isinstance(last, AssistantMessage)
+        and last.text.endswith(turn.request.phrases.say("cancelled", "failure"))
+        and time.time() - turn.chat.updated < _JUST_STOPPED_SECONDS
+    )
 
 
 def _is_complete(turn: Turn) -> bool:

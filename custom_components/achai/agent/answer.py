@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
+from ..language import translate
 from .codes import hide_in_message
 from .effects import Effect, Level
 from .encoding import Json, plain
 from .messages import AssistantMessage, Call, Message, ToolMessage, UserMessage
 from .model import Text, Thinking, Usage
-from .receipts import Receipt, ReceiptStatus
+from .receipts import WITHDRAWN, Receipt, ReceiptStatus
 from .tool import Result
 from .turn import BY_MODEL, Turn
 
@@ -40,6 +41,11 @@ class Returned:
 @dataclass(frozen=True, slots=True)
 class Break:
     """The text so far is not the reply. What follows is a new message."""
+
+
+@dataclass(frozen=True, slots=True)
+class Fixed(Text):
+    """Text that no model wrote. It comes whole, and ends the turn."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,9 +124,16 @@ def reply_from_receipts(turn: Turn) -> str:
             turn.failure = "call_failed"
         else:
             sentences.append(phrases.say("done"))
+    if any(receipt.error == WITHDRAWN for receipt in turn.calls.receipts.values()):
+        sentences.append(translate("undo", "withdrawn", phrases.language))
     if turn.failure:
         sentences.append(phrases.say(turn.failure, "failure"))
     return phrases.sentences(sentences)
+
+
+def ending_of(streamed: str, notice: str) -> str:
+    """Return what follows a text that broke off. An open code block would swallow the notice."""
+    return "…" + "\n```" * (streamed.count("```") % 2) + f"\n\n{notice}"
 
 
 def to_approve(receipts: Iterable[Receipt]) -> list[Effect]:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from .effects import Level
 from .gate import Gate
@@ -51,12 +52,13 @@ async def take_verdict(turn: Turn, verdict: Verdict, gate: Gate) -> Match:
     return _reply(turn, "settled" if not waiting and outcome != "expired" else f"admin_{outcome}")
 
 
-async def drop_question(turn: Turn, gate: Gate) -> None:
+async def drop_question(turn: Turn, gate: Gate, why: str | None = None) -> None:
     """Drop the calls that wait for the caller's yes. Those that wait for an admin stay."""
     waiting = _for_caller(turn)
     status = ReceiptStatus.EXPIRED if _expired(waiting) else ReceiptStatus.DENIED
+    error = why if status is ReceiptStatus.DENIED else None
     for receipt in waiting:
-        await gate.settle(turn, receipt, status)
+        await gate.settle(turn, replace(receipt, error=error), status)
 
 
 def _answer_in(request: Request) -> bool | None:

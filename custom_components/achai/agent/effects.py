@@ -96,3 +96,10 @@ def reach_of(deeds: Iterable[tuple[str | None, str]]) -> str:
     """Return the digest of what is done to each entity that an effect reaches."""
     lines = "\n".join(sorted(f"{entity_id} {deed}" for entity_id, deed in deeds))
     return hashlib.sha256(lines.encode(errors="replace")).hexdigest()[:16]
+
+
+def devices_of(effects: Iterable[Effect]) -> set[str]:
+    """Return the entities whose state these effects set, with the members of groups."""
+    found = {id_ for effect in effects for id_ in (effect.target, *(effect.before or ()))}
+    # What is added to these does not replace what was added before.
+    return {id_ for id_ in found if "." in id_ and not id_.startswith(("todo.", "calendar."))}

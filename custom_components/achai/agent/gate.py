@@ -12,7 +12,7 @@ from homeassistant.util.ulid import ulid_now
 
 from ..const import EVENT_ACTION, EVENT_APPROVAL_REQUESTED
 from .codes import has_code
-from .effects import Effect, Level, Observed, same_effects
+from .effects import Effect, Level, Observed, devices_of, same_effects
 from .encoding import Json, encode, plain
 from .entities import call_with_current_ids, with_registry_ids
 from .messages import Call, ToolMessage
@@ -105,6 +105,8 @@ class Gate:
             plan = replace(plan, effects=effects)
         if done_in_turn(turn, tool.name, arguments, plan.effects):
             raise ToolError("This was already dealt with in this turn, and is not repeated.")
+        if not turn.calls.overruled().isdisjoint(devices_of(plan.effects)):
+            raise ToolError("Not done. The user has given a newer command for this, which stands.")
         if turn.calls.replaced and done_before(
             turn.calls.replaced, tool.name, arguments, plan.effects
         ):

@@ -159,10 +159,19 @@ def _answers(kind: str) -> re.Pattern[str]:
     return re.compile(f"(?:{courtesy}){{0,2}}(?:{answer})(?:{answer}|{courtesy}){{0,4}}")
 
 
-_YES, _NO = _answers("yes"), _answers("no")
+_YES, _NO, _STOP = _answers("yes"), _answers("no"), _answers("stop")
 
 
 def yes_or_no(text: str) -> bool | None:
     """Read a plain yes or no. A question mark, or any other word, makes it neither."""
-    bare = re.sub(r"[\s.,!。、~]", "", fold(text))
+    bare = _bare(text)
     return True if _YES.fullmatch(bare) else False if _NO.fullmatch(bare) else None
+
+
+def is_stop(text: str) -> bool:
+    """Return whether the sentence only tells the agent to stop."""
+    return bool(_STOP.fullmatch(_bare(text).replace("'", "")))
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"[\s.,!。、~]", "", fold(text))

@@ -7,6 +7,9 @@ from .effects import Effect, Level
 from .encoding import Json, plain
 from .request import GROUP, ChatKey
 
+WITHDRAWN = "Withdrawn, as its chat moved on before anybody had answered."
+"""The error of a call that was denied by an undo or a change of version, and not by a no."""
+
 
 class ReceiptStatus(StrEnum):
     """Where a call stands."""

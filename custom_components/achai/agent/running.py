@@ -1,8 +1,10 @@
-"""What is running: turns, one at a time in each chat, and background model work."""
+"""What is running: the turns of each chat, their order, and background model work."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Hashable, Iterator
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Hashable, Iterable, Iterator
 from contextlib import aclosing, asynccontextmanager, contextmanager
+from itertools import takewhile
 from weakref import WeakValueDictionary
 
 from .model import Completion, Fault, Model, ModelError, Prompt
@@ -10,6 +12,7 @@ from .request import ChatKey
 
 QUIET_SECONDS = 2.0
 """How long no turn must have used a model, so that a quick follow-up finds its cache intact."""
+_MOST_REMEMBERED = 200
 
 
 class Locks:
@@ -30,25 +33,112 @@ class StoppedError(Exception):
         self.on_request = on_request
 
 
+class Place:
+    """A turn's place among the turns of its chat.
+
+    Turns are read one at a time, under `reading`, and change the chat one at a time, under `lock`.
+    One that waits for a model gives `reading` up, so that a later command can be read and pass it.
+    """
+
+    def __init__(self, reading: asyncio.Lock, lock: asyncio.Lock, line: list[Place]) -> None:
+        self._reading, self._lock, self._line = reading, lock, line
+        self._held: set[asyncio.Lock] = set()
+        self._is_aside = False
+        self.changes_branch = False
+
+    @property
+    def ahead(self) -> list[Place]:
+        """Return the other turns that wait for a model, or for their turn with one."""
+        return [place for place in self._line if place._is_aside and place is not self]  # noqa: SLF001
+
+    async def enter(self) -> None:
+        """Wait until each earlier turn has ended or stepped aside."""
+        await self._take(self._reading)
+
+    async def wait(self) -> None:
+        """Wait until the earlier turns have ended."""
+        if self.ahead:
+            self.step_aside()
+        await self._take(self._lock)
+        await self._take(self._reading)
+
+    def step_aside(self) -> None:
+        """Let later turns be read."""
+        if self._reading in self._held:
+            self._is_aside = True
+            self._held.remove(self._reading)
+            self._reading.release()
+
+    def leave(self) -> None:
+        """Release all that it holds."""
+        while self._held:
+            self._held.pop().release()
+
+    async def _take(self, lock: asyncio.Lock) -> None:
+        if lock not in self._held:
+            await lock.acquire()
+            self._held.add(lock)
+
+
 class RunningTurns:
     """The turns that run or wait, across all agents."""
 
     def __init__(self) -> None:
         self.locks = Locks()
+        self._reading = Locks()
+        self._lines: dict[ChatKey, list[Place]] = {}
+        # With the time of each, as an earlier request may still wait in its channel.
+        self._interruptions: deque[tuple[ChatKey, float]] = deque(maxlen=_MOST_REMEMBERED)
+        self._commands: deque[tuple[ChatKey, float, set[str]]] = deque(maxlen=_MOST_REMEMBERED)
         self._scopes: dict[asyncio.Timeout, ChatKey] = {}
         self._stopped: dict[asyncio.Timeout, asyncio.Event] = {}
 
     def __len__(self) -> int:
         return len(self._scopes)
 
+    @contextmanager
+    def place(self, key: ChatKey) -> Iterator[Place]:
+        """Give a turn a place in its chat, until the turn is stored."""
+        line = self._lines.setdefault(key, [])
+        line.append(place := Place(self._reading[key], self.locks[key], line))
+        try:
+            yield place
+        finally:
+            place.leave()
+            line.remove(place)
+            if not line:
+                del self._lines[key]
+
+    def interrupt(self, own: asyncio.Timeout, arrived: float) -> None:
+        """Stop the turns that came to a chat before the one with this scope."""
+        key = self._scopes[own]
+        self._interruptions.append((key, arrived))
+        earlier = takewhile(lambda scope: scope is not own, self._scopes)
+        self._expire(scope for scope in earlier if self._scopes[scope] == key)
+
+    def interrupted_since(self, key: ChatKey, arrived: float) -> bool:
+        """Return whether a later request has stopped the chat's turns."""
+        return any(chat == key and at > arrived for chat, at in self._interruptions)
+
+    def note_command(self, key: ChatKey, arrived: float, entity_ids: set[str]) -> None:
+        """Remember the devices of a command that passed other turns."""
+        self._commands.append((key, arrived, entity_ids))
+
+    def commanded_since(self, key: ChatKey, arrived: float) -> set[str]:
+        """Return the devices of the later commands that have passed a request."""
+        later = (ids for chat, at, ids in self._commands if chat == key and at > arrived)
+        return set[str]().union(*later)
+
     @asynccontextmanager
-    async def stoppable(self, key: ChatKey, seconds: float | None) -> AsyncIterator[None]:
+    async def stoppable(
+        self, key: ChatKey, seconds: float | None
+    ) -> AsyncIterator[asyncio.Timeout]:
         """Run a block that `stop` or the timeout ends with `StoppedError`."""
         scope = asyncio.timeout(seconds)
         try:
             async with scope:
                 self._scopes[scope] = key
-                yield
+                yield scope
         except TimeoutError:
             if not scope.expired():
                 raise
@@ -60,17 +150,22 @@ class RunningTurns:
 
     async def stop(self, wanted: Callable[[ChatKey], bool]) -> None:
         """Stop the turns of the wanted chats, and wait until they are stored."""
-        keys = {key for key in self._scopes.values() if wanted(key)}
-        for scope, key in self._scopes.items():
-            if key in keys and not scope.expired():
-                self._stopped.setdefault(scope, asyncio.Event())
-                scope.reschedule(0)
+        keys = {key for key in self._lines if wanted(key)}
+        self._expire(scope for scope, key in self._scopes.items() if key in keys)
         # A one-off turn holds no lock, yet has its receipts to settle.
         for ended in [e for scope, e in self._stopped.items() if self._scopes[scope] in keys]:
             await ended.wait()
         for key in keys:
             async with self.locks[key]:
                 pass
+            async with self._reading[key]:
+                pass
+
+    def _expire(self, scopes: Iterable[asyncio.Timeout]) -> None:
+        for scope in scopes:
+            if not scope.expired():
+                self._stopped.setdefault(scope, asyncio.Event())
+                scope.reschedule(0)
 
 
 class Background:

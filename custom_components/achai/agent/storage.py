@@ -132,6 +132,9 @@ class Chats(Protocol):
     ) -> None:
         """Add whole turns. The trace is the last one's."""
 
+    async def save_draft(self, chat_id: int, request_id: str, turn: Sequence[Message]) -> None:
+        """Keep a running turn as it is to be stored after a crash. `append` drops the draft."""
+
     async def add_checkpoint(self, chat_id: int, checkpoint: Checkpoint) -> bool:
         """Store a checkpoint and return True, unless what it was made from has changed."""
 

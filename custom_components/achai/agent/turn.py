@@ -37,6 +37,8 @@ class Calls:
     """What earlier versions of this turn did. None of it is repeated without a yes."""
     asks_to_repeat: bool = False
     """A call waits because an earlier version made it too."""
+    overruled: Callable[[], set[str]] = set
+    """Returns the devices that later commands have set. This turn leaves them alone."""
 
     @property
     def waiting(self) -> list[Receipt]:
@@ -77,6 +79,10 @@ class Turn:
     trace: Trace = field(default_factory=Trace)
     data: Json | None = None
     """The reply as data, if the request has a structure."""
+    streamed: str = ""
+    """What has been sent of the message that is being written."""
+    interrupted: bool = False
+    """It has stopped the turns before it."""
     failure: str | None = None
     """Why the turn failed: a key of `[failure]` in `replies.toml`."""
 

@@ -9,7 +9,7 @@ from homeassistant.core import valid_entity_id
 from homeassistant.helpers import intent, llm
 
 from ..agent.agent import Agent
-from ..agent.answer import Answer, Break, Called, Event, Returned, Status
+from ..agent.answer import Answer, Break, Called, Event, Fixed, Returned, Status
 from ..agent.encoding import plain
 from ..agent.messages import (
     AssistantMessage,
@@ -36,7 +36,7 @@ async def converse(
     agent: Agent, said: conversation.ConversationInput, log: conversation.ChatLog, arrived: float
 ) -> conversation.ConversationResult:
     """Run one turn."""
-    language = agent.hass.config.language if said.language == "*" else said.language
+    language = _language(agent, said)
     try:
         attachments = await _attachments(log)
     except TranslatedError as err:
@@ -45,34 +45,78 @@ async def converse(
             intent.IntentResponseErrorCode.FAILED_TO_HANDLE, err.text(language)
         )
         return conversation.ConversationResult(response, log.conversation_id)
-    request = Request(
-        text=said.text,
-        caller=await identify(agent.hass, said.context, said.device_id, said.satellite_id),
-        channel=CHANNEL,
-        conversation_id=log.conversation_id,
-        language=language,
-        context=said.context,
-        agent_id=said.agent_id,
-        arrived=arrived,
-        instructions=said.extra_system_prompt or "",
+    # A satellite sends it with the first sentence only, and HA's agents keep it on the log.
+    log.extra_system_prompt = said.extra_system_prompt or log.extra_system_prompt
+    request = replace(
+        await _request(agent, said, log.conversation_id, arrived),
+        instructions=log.extra_system_prompt or "",
         kind=Sentence(earlier=_answered_by_others(log, said.agent_id)),
         attachments=attachments,
     )
     events: asyncio.Queue[Event | None] = asyncio.Queue()
+    # Assist's dialog shows an error after all that was streamed, so a failure is sent as only
+    # one of the two. Once words have been streamed, a satellite speaks nothing but the stream.
+    held, has_streamed = list[Fixed](), False
 
     async def mirror() -> None:
         async for _ in log.async_add_delta_content_stream(said.agent_id, _deltas(events)):
             pass
 
+    def listen(event: Event) -> None:
+        nonlocal has_streamed
+        if isinstance(event, Fixed) and not has_streamed:
+            held.append(event)
+        else:
+            has_streamed |= isinstance(event, Text) and bool(event.text.strip())
+            events.put_nowait(event)
+
     mirroring = asyncio.create_task(mirror())
     try:
-        answer = await agent.ask(request, events.put_nowait)
+        answer = await agent.ask(request, listen)
+        is_error = answer.status is Status.FAILED and not (has_streamed and log.delta_listener)
+        while held and not is_error:
+            events.put_nowait(held.pop(0))
     finally:
         events.put_nowait(None)
         await mirroring
+        if held:
+            content = conversation.AssistantContent(said.agent_id, spoken(held[-1].text))
+            log.async_add_assistant_content_without_tools(content)
     asks = answer.status is Status.NEEDS_APPROVAL or log.continue_conversation
     return conversation.ConversationResult(
-        _response(answer, request.language), log.conversation_id, asks
+        _response(answer, language, is_error=is_error), log.conversation_id, asks
+    )
+
+
+async def converse_at_once(
+    agent: Agent, said: conversation.ConversationInput, conversation_id: str, arrived: float
+) -> conversation.ConversationResult | None:
+    """Run a sentence that needs no model, without the log that another turn is using."""
+    request = await _request(agent, said, conversation_id, arrived)
+    if not await agent.is_instant(request):
+        return None
+    answer = await agent.ask(request)
+    response = _response(answer, request.language, is_error=answer.status is Status.FAILED)
+    asks = answer.status is Status.NEEDS_APPROVAL
+    return conversation.ConversationResult(response, conversation_id, asks)
+
+
+def _language(agent: Agent, said: conversation.ConversationInput) -> str:
+    return agent.hass.config.language if said.language == "*" else said.language
+
+
+async def _request(
+    agent: Agent, said: conversation.ConversationInput, conversation_id: str, arrived: float
+) -> Request:
+    return Request(
+        text=said.text,
+        caller=await identify(agent.hass, said.context, said.device_id, said.satellite_id),
+        channel=CHANNEL,
+        conversation_id=conversation_id,
+        language=_language(agent, said),
+        context=said.context,
+        agent_id=said.agent_id,
+        arrived=arrived,
     )
 
 
@@ -121,10 +165,10 @@ async def _deltas(events: asyncio.Queue[Event | None]) -> AsyncIterator[Delta]:
         yield {"content": rest}
 
 
-def _response(answer: Answer, language: str) -> intent.IntentResponse:
+def _response(answer: Answer, language: str, *, is_error: bool) -> intent.IntentResponse:
     response = intent.IntentResponse(language)
     codes = intent.IntentResponseErrorCode
-    if answer.status is Status.FAILED:
+    if is_error:
         code = (
             codes.NO_INTENT_MATCH if answer.failure == "not_understood" else codes.FAILED_TO_HANDLE
         )

@@ -5,6 +5,7 @@ import sqlite3
 import time
 import zlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from typing import NamedTuple
 from ..agent.encoding import Json, encode, plain
 from ..agent.messages import AssistantMessage, Message, ToolMessage, UserMessage
 from ..agent.request import ChatKey
-from ..agent.storage import MAX_TURNS, Chat, Checkpoint
+from ..agent.storage import MAX_TURNS, Chat, Checkpoint, StoreError
 from ..agent.trace import Record
 from .blanking import blank_chats, blank_receipts, flush_log
 from .checkpoints import CheckpointStore, add_checkpoint, checkpoint_in, checkpoints_of
@@ -102,13 +103,12 @@ class ChatStore:
                 blank_receipts(sql, "chat_id = ?", chat_id)  # It was cleared meanwhile.
                 return
             (head, count), now = chat, time.time()
+            query = "DELETE FROM unfinished_turns WHERE chat_id = ? AND request_id = ?"
+            sql.execute(query, (chat_id, request_id))
             for turn in turns:
                 for message in turn:
-                    data = plain(message)
-                    data.pop("pictures", None)
-                    role, text = _ROLES[type(message)], data.pop("text", "")
                     traced = trace if message is turns[-1][0] else None
-                    row = (chat_id, head, count, request_id, now, role, text, encode(data))
+                    row = (chat_id, head, count, request_id, now, *_columns(message).values())
                     head = sql.execute(
                         "INSERT INTO messages"
                         " (chat_id, parent, turn, request_id, time, role, text, data, trace)"
@@ -127,6 +127,20 @@ class ChatStore:
             )
 
         await self._database.run(job)
+
+    async def save_draft(self, chat_id: int, request_id: str, turn: Sequence[Message]) -> None:
+        """Keep a running turn as it is to be stored after a crash. `append` drops the draft."""
+        query = "INSERT OR REPLACE INTO unfinished_turns SELECT id, ?, ? FROM chats WHERE id = ?"
+        values = (request_id, encode([*map(_columns, turn)]), chat_id)
+        await self._database.run(lambda sql: sql.execute(query, values).close())
+
+    async def recover(self) -> None:
+        """Store the turns that a crash cut off. On a full disk they wait for the next start."""
+        with suppress(StoreError):
+            query = "SELECT chat_id, request_id, messages FROM unfinished_turns"
+            drafts = await self._database.run(lambda sql: sql.execute(query).fetchall())
+            for chat_id, request_id, rows in drafts:
+                await self.append(chat_id, request_id, [[*map(message_of, json.loads(rows))]])
 
     async def delete(
         self,
@@ -161,6 +175,12 @@ def delete_chats(sql: sqlite3.Connection, chats: Sequence[sqlite3.Row]) -> None:
     for chat in chats:
         sql.execute("DELETE FROM chats WHERE id = ?", (chat["id"],))
     blank_chats(sql, chats)
+
+
+def _columns(message: Message) -> dict[str, str]:
+    data = plain(message)
+    data.pop("pictures", None)
+    return {"role": _ROLES[type(message)], "text": data.pop("text", ""), "data": encode(data)}
 
 
 def _chat(sql: sqlite3.Connection, chat: sqlite3.Row) -> Chat:

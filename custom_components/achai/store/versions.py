@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from ..agent.encoding import encode
 from ..agent.messages import UserMessage
-from ..agent.receipts import Receipt
+from ..agent.receipts import WITHDRAWN, Receipt
 from ..agent.request import Redo
 from ..agent.storage import MAX_TURNS, Chat, Fork, Replaced
 from .blanking import blank_responses, flush_log
@@ -84,6 +84,8 @@ class Versions:
         """Called in the transaction with the chat, the first changed turn, and the new numbers."""
         self.on_overwrite: list[Callable[[sqlite3.Connection, int, dict[int, str]], None]] = []
         """Called in the transaction with the chat, and the request id of each message that goes."""
+        self.on_withdrawn: list[Callable[[Receipt], None]] = []
+        """Called with each call that stopped waiting, as its turn left the current branch."""
 
     async def said(self, chat_id: int, turn_id: int) -> UserMessage | None:
         """Return the user's message that starts a turn, if the chat has that turn."""
@@ -93,16 +95,20 @@ class Versions:
 
     async def choose(self, chat_id: int, turn_id: int) -> bool:
         """Make a version and its latest continuation current, if the chat has that turn."""
+        withdrawn: list[Receipt] = []
 
         def job(sql: sqlite3.Connection) -> bool:
             if (opening := _opening(sql, chat_id, turn_id)) is None:
                 return False
             if opening["turn"] < 0:
                 self._switch(sql, chat_id, max(_descendants(sql, chat_id, {turn_id})))
-                _deny(sql, sql.execute(_LEFT_WAITING, {"chat": chat_id}).fetchall())
+                left_waiting = sql.execute(_LEFT_WAITING, {"chat": chat_id}).fetchall()
+                withdrawn.extend(_withdraw(sql, left_waiting))
             return True
 
-        return await self._database.run(job)
+        found = await self._database.run(job)
+        self._announce(withdrawn)
+        return found
 
     async def following(self, chat_id: int, turn_id: int) -> list[Excerpt]:
         """Return all that overwriting a turn would erase, oldest first, if the chat has it."""
@@ -137,6 +143,7 @@ class Versions:
 
         The approvals that the later turns wait for are dropped now, as the redo may ask again.
         """
+        withdrawn: list[Receipt] = []
 
         def job(sql: sqlite3.Connection) -> Fork | None:
             if (opening := _opening(sql, chat_id, redo.turn_id)) is None:
@@ -144,7 +151,7 @@ class Versions:
             with _as_if_at(sql, chat_id, opening["parent"]) as chat:
                 replaced = _replaced(sql, opening, edited=redo.edited)
                 left_waiting = sql.execute(_LEFT_WAITING, {"chat": chat_id}).fetchall()
-            _deny(sql, left_waiting)
+            withdrawn.extend(_withdraw(sql, left_waiting))
             sql.execute(
                 "INSERT OR REPLACE INTO redos VALUES (?, ?, ?, ?)",
                 (chat_id, request_id, encode([r.id for r in replaced.receipts]), redo.edited),
@@ -152,7 +159,9 @@ class Versions:
             chat = replace(chat, waiting=waiting_in(sql, chat_id))
             return Fork(chat, opening["parent"], redo, replaced)
 
-        return await self._database.run(job)
+        fork = await self._database.run(job)
+        self._announce(withdrawn)
+        return fork
 
     async def resume(self, asked: Receipt) -> Fork | None:
         """If an unfinished overwrite asked for this approval, return the place of the answer."""
@@ -214,6 +223,11 @@ class Versions:
 
         return await self._database.run(job)
 
+    def _announce(self, withdrawn: list[Receipt]) -> None:
+        for receipt in withdrawn:
+            for listener in self.on_withdrawn:
+                listener(receipt)
+
     def _switch(self, sql: sqlite3.Connection, chat_id: int, head: int | None) -> None:
         fork, numbers = _move_head(sql, chat_id, head)
         for hook in self.on_branch_changed:
@@ -264,8 +278,13 @@ def _turns_from(sql: sqlite3.Connection, chat_id: int, turn_id: int) -> set[int]
     }
 
 
-def _deny(sql: sqlite3.Connection, receipts: list[sqlite3.Row]) -> None:
-    sql.executemany("UPDATE receipts SET status = 'denied' WHERE id = ?", map(tuple, receipts))
+def _withdraw(sql: sqlite3.Connection, receipts: list[sqlite3.Row]) -> list[Receipt]:
+    rows = sql.execute(
+        "UPDATE receipts SET status = 'denied', error = ?"
+        " WHERE id IN (SELECT value FROM json_each(?)) RETURNING *",
+        (WITHDRAWN, encode([row["id"] for row in receipts])),
+    ).fetchall()
+    return [*map(read_receipt, rows)]
 
 
 @contextmanager

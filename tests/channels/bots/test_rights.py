@@ -239,10 +239,22 @@ async def test_stop_ends_the_running_and_waiting_turns(rig):
     rig.house.server.script = [hang := Hang()]
     await rig.server.say("ann", "tell me a story")
     await hang.started.wait()
-    await rig.server.say("ann", "turn off the desk lamp")
+    await rig.server.say("ann", "and then another")
     await rig.server.say("ann", "/stop")
     await until(lambda: rig.server.texts("ann")[4:] == ["Stopped.", "Stopped."])
-    assert rig.house.state("light.desk") == "on"
+    assert len(rig.house.server.requests) == 1
+
+
+async def test_a_command_passes_a_slow_turn_and_a_question_ends_it(rig):
+    rig.house.server.script = [hang := Hang()]
+    await rig.server.say("ann", "tell me a story")
+    await hang.started.wait()
+    assert "Desk Lamp" in await rig.ask("ann", "turn off the desk lamp")
+    assert not hang.left.is_set()
+    await rig.server.say("ann", UNLOCK)
+    await until(lambda: rig.server.texts("ann")[4:])
+    assert rig.server.texts("ann")[3] == "Stopped."
+    assert "Front Door" in rig.server.texts("ann")[4]
 
 
 async def test_a_yes_confirms_nothing_once_the_chat_has_moved_on(rig):

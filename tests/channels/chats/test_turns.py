@@ -6,6 +6,7 @@ from aiohttp import FormData
 from homeassistant.core import callback
 from homeassistant.setup import async_setup_component
 
+from custom_components.achai.agent.receipts import WITHDRAWN
 from custom_components.achai.channels.chats import turns
 from tests.vendor_server import Hang, Say
 
@@ -136,3 +137,28 @@ async def test_a_file_is_attached_and_a_redo_needs_it_again(furnished, hass_ws_c
     assert (await me.turns())[0]["attachments"] == await me.titles() == ["bread.txt"]
     assert (await me.redo(0))["code"] == "attach_again"
     assert (await me.redo(0, text="Hello", attachments=[]))["status"] == "done"
+
+
+async def test_undo_and_approvals_follow_the_version_that_is_shown(house, hass_ws_client):
+    me = Chatter(await hass_ws_client(house.hass))
+    await me.start(text="turn off the desk lamp")
+    (first,) = await me.turns()
+    await me.redo(0, text="turn on the study fan")
+    await me.go_on(text=UNLOCK)
+    announced = []
+    house.hass.bus.async_listen("achai_action", callback(lambda e: announced.append(e.data)))
+    await me.chats("choose", chat_id=me.chat_id, turn_id=first["turn_id"])
+    assert [event["status"] for event in announced] == ["denied"]
+    assert house.sql("SELECT error FROM receipts WHERE status = 'denied'") == [(WITHDRAWN,)]
+    await me.go_on(text="undo that")
+    assert (house.state("light.desk"), house.state("fan.study")) == ("on", "on")
+
+    await me.go_on(text=UNLOCK)
+    await me.go_on(text="no")
+    assert "never carried out" in (await me.go_on(text="undo that"))["speech"]
+
+    done = await me.go_on(text="turn off the counter light")
+    await me.go_on(text=UNLOCK)
+    undone = await me.chats("undo", chat_id=me.chat_id, request_id=done["request_id"])
+    assert "I withdrew the request" in undone["speech"]
+    assert house.state("light.counter") == "on"

@@ -6,7 +6,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 
 from homeassistant.auth.models import User
@@ -16,6 +16,7 @@ from homeassistant.exceptions import HomeAssistantError
 
 from ...agent.agent import Agent
 from ...agent.answer import Answer, Break, Called, Event
+from ...agent.effects import Level
 from ...agent.entities import entity_of
 from ...agent.messages import Document, Picture
 from ...agent.model import Text
@@ -92,7 +93,7 @@ class Outbox:
 
 
 class Turns:
-    """Runs one bot's turns. In each chat, a reply is delivered before the next turn starts."""
+    """Runs one bot's turns. In each chat they run in order, but a command waits for none."""
 
     def __init__(self, context: BotContext, subentry: ConfigSubentry, outbox: Outbox) -> None:
         self._context, self._outbox, self._hass = context, outbox, context.shared.hass
@@ -100,7 +101,7 @@ class Turns:
         self._account = account_of(subentry.data)
         self.locks = Locks()
         self._stops = Counter[ChatAddress]()
-        self._senders: dict[ChatAddress, str] = {}
+        self._senders: list[tuple[ChatAddress, str]] = []
         self._is_open = True
 
     def conversation_id(self, chat: ChatAddress) -> str:
@@ -111,7 +112,8 @@ class Turns:
         """Run the turn, and deliver its reply."""
         last = messages[-1]
         chat, stops = last.chat, self._stops[last.chat]
-        async with self.locks[chat]:
+        passes = self.locks[chat].locked() and await self._is_instant(messages, arrived)
+        async with nullcontext() if passes else self.locks[chat]:
             try:
                 prepared = await self._prepare(messages, arrived)
             except TranslatedError as err:
@@ -123,11 +125,16 @@ class Turns:
             if stops != self._stops[chat]:
                 await self._outbox.answer(last, request.phrases.say("cancelled", "failure"))
                 return
-            reply, self._senders[chat] = self._outbox.begin(last), last.sender
+            reply = self._outbox.begin(last)
+            self._senders.append((chat, last.sender))
             try:
                 answer = await _ask_with_drafts(agent, request, reply)
             finally:
-                del self._senders[chat]
+                self._senders.remove((chat, last.sender))
+            if passes and answer.approval_id and answer.receipts[-1].level is not Level.ADMIN:
+                # It has stopped the earlier turns. Their replies go first, as a yes must follow it.
+                async with self.locks[chat]:
+                    pass
             if await self._outbox.finish(chat, reply, answer.speech) and answer.approval_id:
                 self._outbox.question_times[chat] = time.time() - ACKNOWLEDGING_SECONDS
 
@@ -140,12 +147,21 @@ class Turns:
 
     async def stop_sender(self, sender: str) -> None:
         """Stop one sender's running turns."""
-        await self._stop_running({chat for chat, who in self._senders.items() if who == sender})
+        await self._stop_running({chat for chat, who in self._senders if who == sender})
 
     async def close(self) -> None:
         """Stop the running turns, and start no other."""
         self._is_open = False
-        await self._stop_running(set(self._senders))
+        await self._stop_running({chat for chat, _ in self._senders})
+
+    async def _is_instant(self, messages: Sequence[IncomingMessage], arrived: float) -> bool:
+        with suppress(TranslatedError):
+            if not any(m.files for m in messages) and (
+                prepared := await self._prepare(messages, arrived)
+            ):
+                agent, request = prepared
+                return await agent.is_instant(request)
+        return False
 
     async def _stop_running(self, chats: set[ChatAddress]) -> None:
         wanted = {(CHANNEL, self.conversation_id(chat)) for chat in chats}

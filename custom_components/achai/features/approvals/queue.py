@@ -19,7 +19,7 @@ from ...agent.receipts import Approval, Receipt, ReceiptStatus
 from ...agent.request import GROUP, Caller, ChatKey, Request, Verdict
 from ...agent.running import Locks
 from ...agent.storage import StoreError
-from ...const import DOMAIN, EVENT_APPROVAL_REQUESTED
+from ...const import DOMAIN, EVENT_ACTION, EVENT_APPROVAL_REQUESTED
 from ...language import TranslatedError, translate
 from ..base.feature import Feature, Shared
 from ..base.protocols import ChatPlatform
@@ -48,6 +48,7 @@ class Approvals(Feature):
         self._stop_timer: CALLBACK_TYPE = lambda: None
         self._stop_following: CALLBACK_TYPE = lambda: None
         self._count = 0
+        shared.chats.versions.on_withdrawn.append(self._on_withdrawn)
 
     async def start(self) -> None:
         """Take up what waited when the last run ended."""
@@ -114,6 +115,13 @@ class Approvals(Feature):
     @callback
     def recount(self) -> None:
         """Count the waiting approvals again, after a change to a chat dropped some."""
+        self._review_soon()
+
+    @callback
+    def _on_withdrawn(self, receipt: Receipt) -> None:
+        """Announce it like any other outcome, so that no card still offers it."""
+        agent_id = entity_of(self._hass, receipt.agent) or ""
+        self._hass.bus.async_fire(EVENT_ACTION, receipt.as_event(agent_id))
         self._review_soon()
 
     @callback

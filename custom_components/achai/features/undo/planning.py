@@ -62,7 +62,7 @@ async def plan_undo(
     if not restorations and not reversals:
         if notes:
             raise ToolError(phrases.sentences(notes), speech=phrases.sentences(notes))
-        notes = [translate("undo", "nothing_needed", phrases.language)]
+        notes = [translate("undo", _why_nothing(others), phrases.language)]
     # Wave n holds every entity's nth step: entities run in parallel, their steps in order.
     steps = [list(filter(None, wave)) for wave in zip_longest(*restorations)]
     waves = [plan_steps(home, request, wave) for wave in steps if home]
@@ -90,6 +90,13 @@ async def plan_undo(
     lasting = any(plan.lasting for plan in reversals)
     # `personal` skips the check for read-only users, which each part has passed by itself.
     return Plan(effects, run, lasting=lasting, undoes=tools, personal=True)
+
+
+def _why_nothing(calls: Sequence[RecordedCall]) -> str:
+    statuses = {call.status for call in calls}
+    if ReceiptStatus.WAITING in statuses:
+        return "still_waits"
+    return "nothing_ran" if statuses <= {*_NEVER_RAN} else "nothing_needed"
 
 
 async def _plan_reversals(

@@ -19,6 +19,9 @@ _LAST = """
     SELECT request_id FROM receipts
     WHERE chat_id = :chat AND request_id != :own AND rowid < :end AND rowid >= :end - :most
         AND (tool != :undo OR (status IN ('succeeded', 'unknown') AND effects != '[]'))
+        AND request_id NOT IN (  -- Those of the versions that the chat does not show.
+            SELECT request_id FROM messages WHERE chat_id = :chat AND turn < 0
+            EXCEPT SELECT request_id FROM messages WHERE chat_id = :chat AND turn >= 0)
     ORDER BY rowid DESC LIMIT 1
 """
 _NAMED = """
@@ -84,7 +87,7 @@ def _calls(
 ) -> list[RecordedCall]:
     query = (
         "SELECT request_id, substr(text, 1, 100) FROM messages WHERE chat_id = ? AND role = 'user'"
-        " ORDER BY id DESC LIMIT ?"
+        " AND turn >= 0 ORDER BY id DESC LIMIT ?"
     )
     newest_first = {row[0]: row[1] for row in sql.execute(query, (chat_id, _MOST_TURNS))}
     rows = sql.execute(

@@ -25,6 +25,9 @@ export class Chat {
   #about = null;
   #agentId;
   #live = null;
+  #asking = null; // Settles when the live turn has ended and is shown as stored.
+  #meanwhile = new Set(); // The running turns that were sent while it ran.
+  #waiting = []; // The receipts that wait for an approval.
   #draft = null;
   #unheard = null; // The ids and draft of a turn whose end did not arrive.
   #pending = false; // An overwrite waits for an approval.
@@ -46,7 +49,7 @@ export class Chat {
     const { signal } = this.#closing;
     const actions = {
       redo: (turn, editing) => this.#redo(turn, editing),
-      choose: (turn_id) => this.#change(() => app.call("chats/choose", { chat_id: this.id, turn_id })),
+      choose: (turn_id) => this.#choose(turn_id),
       undo: ({ request_id }) => this.#change(() => app.call("chats/undo", { chat_id: this.id, request_id })),
       settle: (receipt, approve) => this.#settle(receipt, approve),
       why: (turn) => this.#why.showWhy(app, this.id, turn),
@@ -57,8 +60,8 @@ export class Chat {
       signal,
     });
     this.#composer = new Composer(app, id, {
-      send: (draft) => this.#ask({ text: draft.text }, draft),
-      stop: () => this.#live?.stop(),
+      send: (draft) => (this.#live ? this.#askMeanwhile(draft) : this.#ask({ text: draft.text }, draft)),
+      stop: () => (this.#live ?? [...this.#meanwhile][0])?.stop(),
     });
     const parts = [this.#header, this.#thread.element, this.#foot, this.#spoken];
     this.element = h("section", { class: "chat", "data-drop": t("drop") }, parts);
@@ -70,7 +73,7 @@ export class Chat {
   }
 
   get busy() {
-    return this.#live !== null;
+    return this.#live !== null || this.#meanwhile.size > 0;
   }
 
   /** Not on a touch screen, where the keyboard would come up unasked. */
@@ -160,9 +163,9 @@ export class Chat {
     const focused = this.#app.root.activeElement;
     this.#thread.show(page);
     if (focused && !focused.isConnected && !this.#app.root.activeElement) this.focus();
-    if (page.items.some((turn) => turn.receipts.some((receipt) => receipt.status === "waiting"))) {
-      this.#poll = setTimeout(() => this.refresh(), WAITING_POLL_MS);
-    }
+    const receipts = page.items.flatMap((turn) => turn.receipts);
+    this.#waiting = receipts.filter(({ status }) => status === "waiting");
+    if (this.#waiting.length) this.#poll = setTimeout(() => this.refresh(), WAITING_POLL_MS);
     return page.items;
   }
 
@@ -211,7 +214,20 @@ export class Chat {
     const choice = await askHowToRedo(this.#app, this.id, turn, editing);
     if (!choice) return;
     const { keep, seen, text, files } = choice;
-    this.#ask({ redo: turn.turn_id, keep, seen, text, attachments: [] }, { text: text ?? "", files }, turn);
+    const fields = { redo: turn.turn_id, keep, seen, text, attachments: [] };
+    this.#leavingBranch(() => this.#ask(fields, { text: text ?? "", files }, turn));
+  }
+
+  #choose(turn_id) {
+    return this.#leavingBranch(() => this.#change(() => this.#app.call("chats/choose", { chat_id: this.id, turn_id })));
+  }
+
+  /** An approval goes out of sight with its version, so say that it no longer waits. */
+  async #leavingBranch(change) {
+    const before = this.#waiting;
+    await change();
+    const stillWaits = ({ approval_id }) => this.#waiting.some((receipt) => receipt.approval_id === approval_id);
+    if (!before.every(stillWaits)) this.#app.toast(t("approval_withdrawn"));
   }
 
   #settle({ level, approval_id }, approve) {
@@ -228,9 +244,40 @@ export class Chat {
     }
   }
 
+  /** Send a message while a reply is being written. A command runs at once, and all else after it. */
+  async #askMeanwhile(draft) {
+    if (!this.#live.started) return this.#composer.restore(draft);
+    const { signal } = this.#closing;
+    const { conversation_id } = this.#live.ids;
+    const where = this.id === null ? { agent_id: this.#agentId, conversation_id } : { chat_id: this.id };
+    const live = new LiveTurn(this.#app, draft.text, draft.files.map((file) => file.name));
+    const remove = this.#thread.append(live);
+    this.#meanwhile.add(live);
+    let done;
+    try {
+      done = await live.run({ ...where, text: draft.text }, draft.files, signal);
+    } catch (error) {
+      this.#composer.showError(messageOf(error));
+    }
+    this.#meanwhile.delete(live);
+    this.#announce(done?.speech);
+    while (this.#live && !signal.aborted) await this.#asking;
+    if (signal.aborted) return;
+    this.#setBusy(this.busy);
+    const turns = this.id === null ? [] : await this.#load().catch(() => []);
+    remove();
+    const isStored = turns.some((turn) => turn.request_id === live.ids.request_id);
+    if (!isStored && done?.status !== "done") this.#composer.restore(draft);
+    this.#page.changed();
+  }
+
+  #ask(fields, draft, replaced = null) {
+    if (!this.#live) this.#asking = this.#run(fields, draft, replaced);
+    return this.#asking;
+  }
+
   /** Run a turn. `draft` is what was typed for it, which goes back to the composer if it is lost. */
-  async #ask(fields, draft, replaced = null) {
-    if (this.#live) return;
+  async #run(fields, draft, replaced) {
     const { signal } = this.#closing;
     const where = this.id === null ? { agent_id: this.#agentId } : { chat_id: this.id };
     const names = draft.files.map((file) => file.name);
@@ -257,7 +304,7 @@ export class Chat {
     } else await this.#conclude(done, draft);
     if (signal.aborted) return;
     this.#live = null;
-    this.#setBusy(false);
+    this.#setBusy(this.busy);
     this.#page.changed();
   }
 

@@ -118,7 +118,7 @@ export class Composer {
   }
 
   #submit() {
-    if (this.#busy || this.#isEmpty) return;
+    if (this.#isEmpty) return;
     const draft = { text: this.#input.value.trim() || t("look"), files: this.#files };
     this.#input.value = "";
     this.#setFiles([]);

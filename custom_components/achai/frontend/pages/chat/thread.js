@@ -16,6 +16,7 @@ export class Thread {
   #shown = []; // Each is {turn, json, element}, oldest first.
   #next = null;
   #live = null;
+  #meanwhile = new Set(); // The live turns that were sent while another ran.
   #following = true;
   #lastTop = 0;
   #instead = h("div", { class: "instead" });
@@ -68,6 +69,17 @@ export class Thread {
     this.#following = true;
   }
 
+  /** Show a live turn after all others, until it is stored or the returned function is called. */
+  append(live) {
+    this.#meanwhile.add(live);
+    this.#turns.append(live.element);
+    this.#following = true;
+    return () => {
+      this.#meanwhile.delete(live);
+      live.element.remove();
+    };
+  }
+
   /** Go back to the stored turns. */
   abandon() {
     this.#live = null;
@@ -79,7 +91,10 @@ export class Thread {
   }
 
   /** An element that stays is not moved, which would drop its focus and selection. */
-  #arrange(elements) {
+  #arrange(first) {
+    const stored = new Set(this.#shown.map(({ turn }) => turn.request_id));
+    const last = [...this.#meanwhile].filter((live) => !stored.has(live.ids.request_id));
+    const elements = [...new Set([...first, ...last.map((live) => live.element)])];
     const undone = undoneIn(this.#shown.map(({ turn }) => turn));
     for (const { turn, element } of this.#shown) {
       if (undone.has(turn.request_id)) element.querySelector(".undo")?.remove();
