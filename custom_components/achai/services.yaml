@@ -281,6 +281,9 @@ import_memory:
     forgotten:
       selector:
         object:
+    users:
+      selector:
+        object:
 
 export_memory:
 

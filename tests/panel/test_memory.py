@@ -30,8 +30,13 @@ async def test_an_admin_imports_exports_and_sees_everyones(web, house, member, v
     await dialog.get_by_role("button", name="Import", exact=True).click()
     await expect(dialog.get_by_role("alert")).to_contain_text("Item 1 of “messages”")
     said = {"id": "a", "speaker": "Sam", "time": "2025-10-04T09:30", "text": "The boiler is new."}
-    await dialog.get_by_label("File").set_input_files(file(json.dumps({"messages": [said]})))
+    moved = said | {"id": "b", "speaker": "Mei", "text": "I keep bees.", "user_id": "old"}
+    await dialog.get_by_label("File").set_input_files(file(json.dumps({"messages": [moved, said]})))
     await dialog.get_by_role("button", name="Import", exact=True).click()
+    await expect(dialog.get_by_role("combobox", name="Mei (memories: 1)")).to_have_value(member.id)
+    await dialog.get_by_role("button", name="Save").click()
+    await expect(dialog).to_have_count(0)
+    assert (await house.act("recall", user=member, query="bees"))["results"][0]["id"] == "b"
     await expect(rows.first).to_contain_text("Imported · Sam")
 
     async with page.expect_download() as download:

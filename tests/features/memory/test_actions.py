@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from homeassistant.components import persistent_notification
 from homeassistant.exceptions import ServiceValidationError, Unauthorized
 
 from .conftest import recalled, stored
@@ -76,6 +77,31 @@ async def test_an_export_restores_a_fact_that_was_forgotten_and_remembered_anew(
     await home.restart()
     await home.act("import_memory", **export)
     assert await stored(home, "fact") == ["I like green tea"]
+
+
+async def test_memories_from_another_home_wait_to_be_given_to_someone(home, member):
+    fact = {"id": "a", "kind": "fact", "speaker": member.name, "text": "I take iron"}
+    export = {
+        "messages": [fact | {"user_id": "old"}, {"id": "b", "text": "The iron is broken"}],
+        "forgotten": [{"id": "c", "digest": "x", "user_id": "old"}],
+    }
+    unknown = [{"user_id": "old", "name": member.name, "memories": 1}]
+    assert await home.act("import_memory", **export) == {"imported": 2, "unknown_users": unknown}
+    assert await recalled(home, "iron", user=member) == ["The iron is broken"]
+    notices = {}
+    persistent_notification.async_register_callback(home.hass, lambda _, new: notices.update(new))
+    await home.act("import_memory", respond=False, **export)
+    await home.hass.async_block_till_done()
+    assert "does not have" in str(notices)
+    for users, cause in (({"typo": member.id}, "typo"), ({"old": "Nobody"}, "Nobody")):
+        with pytest.raises(ServiceValidationError, match=cause):
+            await home.act("import_memory", users=users, **export)
+
+    assert await home.act("import_memory", users={"old": member.name}, **export) == {"imported": 1}
+    assert await home.act("import_memory", **export) == {"imported": 0}
+    assert "I take iron" in await recalled(home, "iron", user=member)
+    assert await recalled(home, "iron") == ["The iron is broken"]
+    assert (await home.act("export_memory"))["forgotten"][0]["user_id"] == member.id
 
 
 async def test_a_cleared_chat_is_gone_from_the_write_ahead_log(home):

@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 
 import probatio
+from homeassistant.components import persistent_notification
 from homeassistant.core import ServiceCall, SupportsResponse
 from homeassistant.helpers import config_validation as cv
 
@@ -12,10 +13,11 @@ from ...agent.encoding import Json, iso, plain
 from ...agent.request import MAX_TEXT_CHARACTERS
 from ...files.json_text import parse_json
 from ...files.text import decode
-from ...language import TranslatedError
+from ...language import TranslatedError, translate
 from ..base.actions import ID, NO_FIELDS, TEXT, Action, up_to
 from ..base.asking import identify
 from .dates import written_time
+from .importing import import_export
 from .memory import Memory
 from .owners import check_may_change, name_of, named_scope, own_scope, owner_of, scopes_of
 from .store import HOUSEHOLD, PERSONAL, Kind, MemoryItem, Origin, Source, Tombstone
@@ -93,6 +95,7 @@ _IMPORT = probatio.Schema(
     }
 )
 _IMPORTED_FILE = _known_fields(_IMPORT)
+USERS = {probatio.Optional("users", default=dict): {_ID: ID}}
 
 
 async def _remember(memory: Memory, call: ServiceCall) -> Json:
@@ -145,7 +148,12 @@ async def _import(memory: Memory, call: ServiceCall) -> Json:
     if not (caller := await identify(call.hass, call.context)).is_admin:
         check_may_change(caller, HOUSEHOLD)
         await memory.check_only_households(entries, forgotten)
-    return {"imported": await memory.import_(entries, forgotten)}
+    users = call.data["users"]
+    response = await import_export(call.hass, memory, caller, (entries, forgotten), users)
+    if "unknown_users" in response and not call.return_response:
+        notice = translate("memory", "unknown_users", call.hass.config.language)
+        persistent_notification.async_create(call.hass, notice, "Achai", "achai_unknown_users")
+    return response
 
 
 async def _export(memory: Memory, call: ServiceCall) -> Json:
@@ -247,6 +255,6 @@ ACTIONS = (
     Action("recall", _recall, _RECALL, SupportsResponse.ONLY),
     Action("correct_memory", _correct, _CORRECT, SupportsResponse.OPTIONAL),
     Action("forget", _forget, _FORGET),
-    Action("import_memory", _import, _IMPORT, SupportsResponse.OPTIONAL, admin=True),
+    Action("import_memory", _import, _IMPORT.extend(USERS), SupportsResponse.OPTIONAL, admin=True),
     Action("export_memory", _export, NO_FIELDS, SupportsResponse.ONLY, admin=True),
 )

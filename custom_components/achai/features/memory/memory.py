@@ -222,6 +222,17 @@ class Memory:
         if scopes.union(item.scope for item in items) - {HOUSEHOLD}:
             raise TranslatedError("memory", "personal_import")
 
+    async def held_elsewhere(self, items: Sequence[MemoryItem | Tombstone]) -> set[str]:
+        """Return the ids among these that another scope has, or once had."""
+
+        def among(sql: sqlite3.Connection, some: Sequence[MemoryItem | Tombstone]) -> set[str]:
+            return {it.id for it in some if memories.scopes_holding(sql, [it.id]) - {it.scope}}
+
+        ids: set[str] = set()
+        for some in batched(items, _ROWS_A_JOB, strict=False):
+            ids |= await self._run(partial(among, some=some))
+        return ids
+
     async def import_(self, entries: Sequence[MemoryItem], forgotten: Sequence[Tombstone]) -> int:
         """Store what is new, erase what was forgotten, and return how many were stored."""
         for id_, count in Counter(entry.id for entry in entries).most_common(1):

@@ -182,7 +182,7 @@ def remove(
     sql.execute("DELETE FROM memories WHERE id = ?", (id_,))
     sql.execute(
         "INSERT INTO forgotten VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE"
-        " SET digest = max(digest, excluded.digest),"
+        " SET scope = excluded.scope, digest = max(digest, excluded.digest),"
         " successor = ifnull(excluded.successor, successor)",
         (id_, scope, digest, successor),
     )

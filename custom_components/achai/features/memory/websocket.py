@@ -7,7 +7,8 @@ from ...agent.encoding import Json, iso, plain
 from ...language import TranslatedError
 from ...store.scanning import TOP, page_of
 from ..base.websocket import ID, LIMIT, NUMBER, QUERY, Command, CommandCall, command, take_upload
-from .actions import read_file
+from .actions import USERS, read_file
+from .importing import import_export
 from .lookalikes import Lookalike
 from .memory import Memory
 from .owners import check_may_change, name_of, scopes_of
@@ -42,12 +43,13 @@ async def _owners(call: CommandCall) -> Json:
     return {"items": [{"owner": user.id, "name": user.name} for user in people]}
 
 
-@command("memories/import", {probatio.Required("file_id"): ID}, admin=True)
+@command("memories/import", {probatio.Required("file_id"): ID, **USERS}, admin=True)
 async def _import(call: CommandCall) -> Json:
     _, data = await take_upload(call.hass, call.fields["file_id"], _MOST_BYTES)
-    entries, forgotten = await call.hass.async_add_executor_job(read_file, data)
-    imported = await call.shared.get(Memory).import_(entries, forgotten)
-    return {"imported": imported, "skipped": len(entries) - imported}
+    export = await call.hass.async_add_executor_job(read_file, data)
+    memory = call.shared.get(Memory)
+    response = await import_export(call.hass, memory, call.caller, export, call.fields["users"])
+    return response | {"skipped": len(export[0]) - response["imported"]}
 
 
 @command("memories/lookalikes", {**LIMIT, probatio.Optional("cursor"): NUMBER}, admin=False)

@@ -172,7 +172,8 @@ function transferButtons(app, refresh) {
   ];
 }
 
-function importFile(app) {
+async function importFile(app) {
+  let unknown;
   const input = h("input", { type: "file", accept: ".json,application/json", required: true });
   const progress = h("progress", { hidden: true, "aria-label": t("importing") });
   async function submit() {
@@ -180,14 +181,35 @@ function importFile(app) {
     try {
       const file_id = await app.upload(input.files[0], (part) => (progress.value = part));
       progress.removeAttribute("value");
-      const { imported, skipped } = await app.call("memories/import", { file_id });
+      const { imported, skipped, unknown_users } = await app.call("memories/import", { file_id });
+      unknown = unknown_users;
       app.toast(t("imported_count", { imported: number(imported), skipped: number(skipped) }));
     } finally {
       progress.hidden = true;
     }
   }
   const body = h("div", { class: "stack memory-import" }, h("p", {}, t("import_text")), field(t("file"), input), progress);
-  return dialog(app, { title: t("import"), body, submit, label: t("import_it") });
+  await dialog(app, { title: t("import"), body, submit, label: t("import_it") });
+  if (unknown) await assignUsers(app, input.files[0], unknown);
+}
+
+/** Ask who gets the memories of users from another home. A namesake is suggested. */
+async function assignUsers(app, file, unknown) {
+  const { items } = await app.call("memories/owners");
+  const options = [["", t("assign_nobody")], ...items.map(({ owner, name }) => [owner, name])];
+  const rows = unknown.map(({ user_id, name, memories }) => {
+    const label = t("assign_user", { name: name || user_id, number: number(memories) });
+    const namesakes = items.filter((user) => user.name === name);
+    return { user_id, label, choice: select(label, options, namesakes.length === 1 ? namesakes[0].owner : "") };
+  });
+  async function submit() {
+    const users = rows.map(({ user_id, choice }) => [user_id, choice.value]).filter(([, owner]) => owner);
+    if (!users.length) return;
+    const file_id = await app.upload(file, () => {});
+    await app.call("memories/import", { file_id, users: Object.fromEntries(users) });
+  }
+  const body = [h("p", {}, t("assign_text")), rows.map(({ label, choice }) => field(label, choice))];
+  await dialog(app, { title: t("assign"), body, submit });
 }
 
 async function exportFile(app) {
