@@ -101,10 +101,10 @@ async def test_a_given_api_goes_through_the_gate(tasked):
 async def test_its_models_can_be_changed(tasked):
     (task,) = tasked.entry.get_subentries_of_type("ai_task_data")
     (model,) = tasked.entry.get_subentries_of_type("model")
-    assert not task.data
+    assert task.data == {"model": model.subentry_id}
     dialog = await Dialog.subentry(tasked.hass, tasked.entry, "ai_task_data", task)
     await dialog.answer(vision_model=model.subentry_id)
-    assert task.data == {"vision_model": model.subentry_id}
+    assert task.data == {"model": model.subentry_id, "vision_model": model.subentry_id}
 
 
 async def test_unloading_waits_until_a_tasks_call_is_on_record(tasked):

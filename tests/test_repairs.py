@@ -2,6 +2,8 @@
 
 import pytest
 from homeassistant.components.repairs import repairs_flow_manager
+from homeassistant.data_entry_flow import InvalidData
+from homeassistant.exceptions import HomeAssistantError
 from homeassistant.helpers import issue_registry as ir
 from homeassistant.setup import async_setup_component
 
@@ -89,3 +91,37 @@ async def test_an_agent_that_loses_its_model_says_so_until_it_has_another(core, 
     assert "missing_model" in problems()
     await choose("none")
     assert "missing_model" not in problems()
+
+
+async def test_no_model_takes_the_place_of_a_deleted_one(unfurnished):
+    house = await unfurnished.start()  # Its agent names no model, as those of 0.1.0 do.
+    hass, entry = house.hass, house.entry
+    (local,) = subentries(entry, "model")
+    hosted = await house.add_subentry("model", "Hosted", **local.data)
+    await house.change_agent(fallback_model=hosted)
+    await house.add_subentry("ai_task_data", "Tasks")
+    others = dict.fromkeys(("fallback_model", "vision_model", "summary_model"), local.subentry_id)
+    tutor = await house.add_subentry("conversation", "Tutor", model=hosted, **others)
+    hass.config_entries.async_remove_subentry(entry, local.subentry_id)
+    await hass.async_block_till_done()
+
+    await house.act("ask", agent_id="conversation.achai", text="tell me a story")
+    task = {"entity_id": "ai_task.tasks", "task_name": "t", "instructions": "Tell a story"}
+    with pytest.raises(HomeAssistantError, match="model"):
+        await hass.services.async_call("ai_task", "generate_data", task, True, return_response=True)
+    assert house.server.requests == []
+    issues = [issue for issue in ir.async_get(hass).issues.values() if issue.domain == "achai"]
+    assert {(i.translation_key, i.translation_placeholders["agent"]) for i in issues} == {
+        ("missing_model", "Achai"),
+        ("missing_task_model", "Tasks"),
+        *((f"missing_{key}", "Tutor") for key in others),
+    }
+    assert all(issue.translation_key in TEXTS["issues"] for issue in issues)
+
+    dialog = await Dialog.subentry(hass, entry, "conversation", entry.subentries[tutor])
+    assert dialog.fields["models"]["expanded"]
+    dialog = await Dialog.subentry(hass, entry, "ai_task_data", *subentries(entry, "ai_task_data"))
+    with pytest.raises(InvalidData):
+        await dialog.answer(name="Renamed")
+    await dialog.answer(model=hosted)
+    assert "missing_task_model" not in str(ir.async_get(hass).issues.values())

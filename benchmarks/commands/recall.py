@@ -30,7 +30,7 @@ async def fill(house: House, store: Json, options: Json) -> None:
     (entry,) = house.hass.config_entries.async_entries("achai")
     entries = house.hass.config_entries
     await entries.async_unload(entry.entry_id)
-    entries.async_update_entry(entry, options={**entry.options, **options})
+    entries.async_update_entry(entry, options={"embedding": "builtin", **entry.options, **options})
     await entries.async_setup(entry.entry_id)
     if "messages" in store:
         await act(house, "import_memory", messages=store["messages"])

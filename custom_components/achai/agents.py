@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from homeassistant.config_entries import ConfigSubentry
+from homeassistant.config_entries import ConfigEntry, ConfigSubentry
 from homeassistant.const import CONF_LLM_HASS_API, CONF_MODEL, CONF_PROMPT
+from homeassistant.core import HomeAssistant
+from homeassistant.helpers import issue_registry as ir
 from homeassistant.helpers import llm
 
 from .agent.agent import Agent
@@ -34,6 +36,9 @@ from .const import (
     DEFAULT_PROMPT,
     DOMAIN,
     NO_MODEL,
+    SUBENTRY_AGENT,
+    SUBENTRY_MODEL,
+    SUBENTRY_TASK,
     SUMMARY_MODES,
     TASK_PROMPT,
 )
@@ -42,11 +47,49 @@ from .files.prompts import PromptFiles
 from .home.llm_apis import ApiTools, GivenApis
 from .providers.fallback import WithFallback
 
+_MODEL_SETTINGS = (CONF_MODEL, CONF_FALLBACK_MODEL, CONF_VISION_MODEL, CONF_SUMMARY_MODEL)
+
 
 def apis_of(subentry: ConfigSubentry) -> list[str]:
     """Return the ids of the LLM APIs that an agent has. Achai's own is never among them."""
     chosen = subentry.data.get(CONF_LLM_HASS_API, llm.LLM_API_ASSIST)
     return [api for api in ([chosen] if isinstance(chosen, str) else chosen or ()) if api != DOMAIN]
+
+
+def pin_models(hass: HomeAssistant, entry: ConfigEntry) -> None:
+    """Store the first model's id where none is chosen, so that deleting it moves no agent."""
+    if not (models := entry.get_subentries_of_type(SUBENTRY_MODEL)):
+        return
+    for subentry in _model_users(entry):
+        if not subentry.data.get(CONF_MODEL):
+            data = {**subentry.data, CONF_MODEL: models[0].subentry_id}
+            hass.config_entries.async_update_subentry(entry, subentry, data=data)
+
+
+def report_deleted_models(hass: HomeAssistant, entry: ConfigEntry) -> list[str]:
+    """Raise a repair for each setting that names a deleted model, and return the repairs' ids."""
+    raised = []
+    for subentry in _model_users(entry):
+        for key in _MODEL_SETTINGS:
+            if (subentry.data.get(key) or NO_MODEL) in (NO_MODEL, *entry.subentries):
+                continue
+            is_task = key == CONF_MODEL and subentry.subentry_type == SUBENTRY_TASK
+            raised.append(f"missing_{key}_{subentry.subentry_id}")
+            ir.async_create_issue(
+                hass,
+                DOMAIN,
+                raised[-1],
+                is_fixable=False,
+                severity=ir.IssueSeverity.WARNING,
+                translation_key="missing_task_model" if is_task else f"missing_{key}",
+                translation_placeholders={"agent": subentry.title},
+            )
+    return raised
+
+
+def _model_users(entry: ConfigEntry) -> list[ConfigSubentry]:
+    kinds = (SUBENTRY_AGENT, SUBENTRY_TASK)
+    return [sub for sub in entry.subentries.values() if sub.subentry_type in kinds]
 
 
 @dataclass(frozen=True)
@@ -60,13 +103,13 @@ class AgentFactory:
     def agent(self, subentry: ConfigSubentry) -> Agent:
         """Return the agent of a `conversation` subentry."""
         shared, data, apis = self.shared, subentry.data, apis_of(subentry)
-        model = self._model(data)
+        model, summary_model = self._model(data), data.get(CONF_SUMMARY_MODEL)
         settings = AgentSettings(
             id=subentry.subentry_id,
             data=data,
             home=shared.index if llm.LLM_API_ASSIST in apis else None,
             model=model,
-            summary_model=self.models.get(data.get(CONF_SUMMARY_MODEL, ""), model),
+            summary_model=self.models.get(summary_model) if summary_model else model,
             vision_model=self._vision_model(data),
         )
         given = _combined([feature.abilities(settings) for feature in shared.features])
@@ -137,14 +180,13 @@ class AgentFactory:
         )
 
     def _model(self, data: Mapping[str, Any]) -> Model | None:
-        if (chosen := data.get(CONF_MODEL) or next(iter(self.models), "")) == NO_MODEL:
-            return None
-        first = self.models.get(chosen)
+        """Return none for a deleted model: its fallback may be hosted where it was local."""
+        first = self.models.get(data.get(CONF_MODEL, ""))
         second = self.models.get(data.get(CONF_FALLBACK_MODEL, ""))
         if first and second and first is not second:
             eyes = first_with_vision(self._vision_model(data))
             return WithFallback(first, second, partial(describe, eyes) if eyes else None)
-        return first or second
+        return first
 
     def _vision_model(self, data: Mapping[str, Any]) -> Model | None:
         return self.models.get(data.get(CONF_VISION_MODEL, ""))

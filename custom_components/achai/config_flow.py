@@ -2,6 +2,7 @@
 
 from typing import Any, override
 
+import probatio
 from homeassistant.config_entries import (
     ConfigEntry,
     ConfigEntryState,
@@ -12,12 +13,14 @@ from homeassistant.config_entries import (
 )
 from homeassistant.core import callback
 
-from .const import DOMAIN, NO_MODEL, SUBENTRY_AGENT, SUBENTRY_MODEL, SUBENTRY_TASK
+from .const import CONF_EMBEDDING, DOMAIN, NO_MODEL, SUBENTRY_AGENT, SUBENTRY_MODEL, SUBENTRY_TASK
 from .features.base.flow import Answers, OptionSteps
 from .flows.agent import DEFAULT_NAME, TASK_NAME, AgentFlow, TaskFlow
-from .flows.model import ModelFlow, ModelSteps, model_title
+from .flows.model import ModelFlow, ModelSteps
+from .flows.names import model_title
 from .providers.vendors import VENDORS
 from .runtime import FEATURES
+from .search.embedding.offer import LATER, offer_choice, offer_placeholders
 
 # Each feature brings its forms as a mixin of the options flow.
 _STEPS = tuple(steps for feature in reversed(FEATURES) for steps in feature.option_steps)
@@ -27,6 +30,7 @@ class AchaiConfigFlow(ModelSteps[ConfigFlowResult], ConfigFlow, domain=DOMAIN):
     """Creates the one entry, with an agent and perhaps a model and an AI Task entity."""
 
     _providers = (*VENDORS, NO_MODEL)
+    _embedding = LATER
 
     @classmethod
     @callback
@@ -50,12 +54,24 @@ class AchaiConfigFlow(ModelSteps[ConfigFlowResult], ConfigFlow, domain=DOMAIN):
         return AchaiOptionsFlow()
 
     @override
+    async def async_step_user(self, user_input: Answers | None = None) -> ConfigFlowResult:
+        """Ask for the provider, and offer the embedding model."""
+        if user_input is None:
+            offer = {probatio.Optional(CONF_EMBEDDING, default=LATER): offer_choice(LATER)}
+            return self._provider_form(offer, offer_placeholders(self.hass))
+        self._embedding = user_input.get(CONF_EMBEDDING, LATER)
+        return await super().async_step_user(user_input)
+
+    @override
     def _finish(self, data: dict[str, Any] | None) -> ConfigFlowResult:
         subentries = [_subentry(SUBENTRY_MODEL, model_title(data), data)] if data else []
         subentries.append(_subentry(SUBENTRY_AGENT, DEFAULT_NAME, {}))
         if data:
             subentries.append(_subentry(SUBENTRY_TASK, TASK_NAME, {}))
-        return self.async_create_entry(title=DEFAULT_NAME, data={}, subentries=subentries)
+        options = {} if self._embedding == LATER else {CONF_EMBEDDING: self._embedding}
+        return self.async_create_entry(
+            title=DEFAULT_NAME, data={}, options=options, subentries=subentries
+        )
 
 
 def _subentry(kind: str, title: str, data: dict[str, Any]) -> ConfigSubentryData:

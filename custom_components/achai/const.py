@@ -23,7 +23,7 @@ CONF_VISION: Final = "vision"
 CONF_KEEP_ALIVE: Final = "keep_alive"
 
 # Keys of a `conversation` subentry. It also has HA's CONF_PROMPT and CONF_LLM_HASS_API,
-# CONF_CONTEXT_TOKENS, and CONF_MODEL: a model subentry's id, NO_MODEL, or missing for the first.
+# CONF_CONTEXT_TOKENS, and CONF_MODEL: a model subentry's id, NO_MODEL, or missing with no models.
 CONF_REFLEXES: Final = "reflexes"
 CONF_MAX_ROUNDS: Final = "max_rounds"
 CONF_SKILLS: Final = "skills"  # Their names. Missing means all.

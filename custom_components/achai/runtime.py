@@ -18,7 +18,7 @@ from .agent.agent import Agent
 from .agent.encoding import Json
 from .agent.gate import OwnContexts
 from .agent.running import Background, RunningTurns
-from .agents import AgentFactory
+from .agents import AgentFactory, pin_models, report_deleted_models
 from .attachments.reading import AttachmentReader
 from .channels.bots import BotsChannel
 from .channels.chats import ChatsChannel
@@ -26,7 +26,6 @@ from .channels.llm_api import LlmApiChannel
 from .const import (
     CONF_PROMPT_FILE,
     DOMAIN,
-    NO_MODEL,
     SUBENTRY_AGENT,
     SUBENTRY_MODEL,
     SUBENTRY_TASK,
@@ -102,6 +101,8 @@ class Runtime:
     """Makes the shared parts, the features and the agents, and starts and stops them."""
 
     def __init__(self, hass: HomeAssistant, entry: AchaiConfigEntry) -> None:
+        pin_models(hass, entry)
+        self._repairs: list[str] = []
         self.shared = shared = _make_shared(hass, entry)
         self._settings = _settings_of(entry)
         shared.features.extend(feature(shared) for feature in FEATURES)
@@ -138,17 +139,7 @@ class Runtime:
         for part in self._parts:
             await part.start()
         shared.database.is_starting = False  # Also where the receipts feature is left out.
-        for agent in self._subentries:
-            if (agent.data.get(CONF_MODEL) or NO_MODEL) not in (NO_MODEL, *self._models):
-                ir.async_create_issue(
-                    shared.hass,
-                    DOMAIN,
-                    f"missing_model_{agent.subentry_id}",
-                    is_fixable=False,
-                    severity=ir.IssueSeverity.WARNING,
-                    translation_key="missing_model",
-                    translation_placeholders={"agent": agent.title},
-                )
+        self._repairs = report_deleted_models(shared.hass, shared.entry)
 
     async def stop(self) -> None:
         """End the running turns, and let go of everything."""
@@ -164,8 +155,8 @@ class Runtime:
         await shared.database.close()
         for model in self._models.values():
             model.clear_repair()
-        for agent in self._subentries:
-            ir.async_delete_issue(shared.hass, DOMAIN, f"missing_model_{agent.subentry_id}")
+        for issue_id in self._repairs:
+            ir.async_delete_issue(shared.hass, DOMAIN, issue_id)
 
     @property
     def is_restarting(self) -> bool:
@@ -203,7 +194,7 @@ class Runtime:
         }
 
     def _model_title(self, agent: ConfigSubentry) -> str | None:
-        model = self._models.get(agent.data.get(CONF_MODEL) or next(iter(self._models), ""))
+        model = self._models.get(agent.data.get(CONF_MODEL, ""))
         return model.title if model else None
 
 

@@ -111,7 +111,7 @@ async def try_out(config: Path, vector_search: str) -> None:
         folder = (await loader.async_get_integration(hass, "achai")).file_path
         expect(folder.is_relative_to(config.parent), f"Another Achai was loaded, from {folder}.")
         print(f"  set up from {folder.relative_to(config.parent)}")
-        await set_options(hass, entry, embedding="off")  # Or a model would be downloaded.
+        await set_options(hass, entry, embedding="off")  # This declines the offered download.
         await control_a_device(hass)
         await search_by_vectors(hass, entry, url, vector_search)
         await fetch_the_panel(hass, folder)

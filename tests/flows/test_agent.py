@@ -99,6 +99,31 @@ async def test_bad_answers_are_refused(core):
     assert (agent.title, agent.data) == ("Achai", {})
 
 
+async def test_names_tell_agents_tasks_and_models_apart(core, vendor):
+    entry = await set_up(core, vendor)
+    for kind, name in (("conversation", "Achai"), ("ai_task_data", "Achai AI Task")):
+        dialog = await Dialog.subentry(core, entry, kind)
+        assert dialog.value("name") == f"{name} 2"
+        assert (await dialog.answer(name=f" {name.upper()}")).problem == ("user", "name_taken")
+        await dialog.answer(name="Second")
+        dialog = await Dialog.subentry(core, entry, kind, subentries(entry, kind)[1])
+        assert (await dialog.answer(name=name)).problem == ("user", "name_taken")
+        assert (await dialog.answer(name="second")).result["reason"] == "reconfigure_successful"
+
+    dialog = await Dialog.subentry(core, entry, "model")
+    await dialog.answer(provider="openai_compatible")
+    await dialog.answer(base_url=vendor.url)
+    await dialog.answer(model="test-model")
+    first, second = subentries(entry, "model")
+    hosted = f"test-model ({vendor.url.split('/')[2]})"
+    assert (first.title, second.title) == ("test-model", hosted)
+    core.config_entries.async_update_subentry(entry, second, title="test-model")
+    await core.async_block_till_done()
+    dialog = await Dialog.subentry(core, entry, "conversation")
+    labels = [option["label"] for option in dialog.fields["model"]["selector"]["select"]["options"]]
+    assert labels[1:3] == [hosted, f"{hosted} 2"]
+
+
 async def test_with_achai_stopped_an_agent_keeps_its_choices_and_a_task_needs_a_model(core):
     entry = await set_up(core)
     await core.config_entries.async_unload(entry.entry_id)

@@ -214,6 +214,8 @@ async def test_an_embedding_endpoint_is_tested_and_its_key_never_shown(
     assert "s3cret" not in dialog.shown + str(await async_get_config_entry_diagnostics(core, entry))
     await dialog.answer(**settings, vector_weight=2)
     assert entry.options == settings | {"embedding_api_key": "s3cret", "vector_weight": 2}
+    await (await visit("search")).answer(**settings | {"embedding": "builtin"})
+    assert (entry.options["embedding"], entry.options.get("embedding_model")) == ("builtin", None)
 
 
 async def test_an_agent_chooses_its_knowledge_and_summaries(core, entry, visit):

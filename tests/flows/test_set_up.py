@@ -38,15 +38,16 @@ async def test_three_answers_give_a_model_and_an_agent(core, vendor):
     assert dialog.value("model") == "test-model"
     assert dialog.result["description_placeholders"]["window"] == "8,192"
     entry = (await dialog.answer(model="test-model")).result["result"]
-    assert entry.data == {}
+    assert (entry.data, entry.options) == ({}, {})
+    chosen = {"model": subentries(entry, "model")[0].subentry_id}
     assert [(s.subentry_type, s.title, s.data) for s in entry.subentries.values()] == [
         (
             "model",
             "test-model",
             {"provider": "openai_compatible", "base_url": vendor.url, "model": "test-model"},
         ),
-        ("conversation", "Achai", {}),
-        ("ai_task_data", "Achai AI Task", {}),
+        ("conversation", "Achai", chosen),
+        ("ai_task_data", "Achai AI Task", chosen),
     ]
     assert vendor.requests[0]["tools"]
     assert vendor.rejections == []

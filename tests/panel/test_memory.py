@@ -37,7 +37,7 @@ async def test_an_admin_imports_exports_and_sees_everyones(web, house, member, v
     await dialog.get_by_role("button", name="Save").click()
     await expect(dialog).to_have_count(0)
     assert (await house.act("recall", user=member, query="bees"))["results"][0]["id"] == "b"
-    await expect(rows.first).to_contain_text("Imported · Sam")
+    await expect(rows.filter(has_text="boiler")).to_contain_text("Imported · Sam")
 
     async with page.expect_download() as download:
         await page.get_by_role("button", name="Export memories").click()

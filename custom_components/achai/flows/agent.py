@@ -7,7 +7,6 @@ from typing import Any
 import probatio
 from homeassistant.config_entries import (
     SOURCE_RECONFIGURE,
-    ConfigEntry,
     ConfigEntryState,
     ConfigSubentryFlow,
     SubentryFlowResult,
@@ -45,7 +44,6 @@ from ..const import (
     DEFAULT_PROMPT,
     DOMAIN,
     NO_MODEL,
-    SUBENTRY_MODEL,
     SUMMARY_MODES,
     TOOL_GROUPS,
 )
@@ -54,6 +52,7 @@ from ..features.base.flow import CONTEXT_TOKENS, FormError, choice, labelled, wh
 from ..features.base.protocols import AgentChoices
 from ..files.prompts import prompt_names, read_prompt
 from ..language import TranslatedError
+from .names import free_name, is_taken, model_titles, titles_of
 
 DEFAULT_NAME = "Achai"
 TASK_NAME = "Achai AI Task"
@@ -105,7 +104,29 @@ _TASK_DEFAULTS = {
 }
 
 
-class AgentFlow(ConfigSubentryFlow):
+class _NamedFlow(ConfigSubentryFlow):
+    """What the forms of agents and AI tasks share."""
+
+    def _fresh(self, name: str) -> dict[str, Any]:
+        """Return what the form of a new one starts with."""
+        name = free_name(name, titles_of(self._get_entry(), self._subentry_type))
+        return {CONF_NAME: name, CONF_MODEL: self._pinned(FIRST_MODEL)}
+
+    def _pinned(self, model: str) -> str:
+        """Turn "the first" into that model's id, so that deleting it puts no other in its place."""
+        return next(iter(model_titles(self._get_entry())), model) if model == FIRST_MODEL else model
+
+    def _check_name(self, name: str) -> None:
+        if not name:
+            raise FormError("name_required", field=CONF_NAME)
+        own = self._get_reconfigure_subentry() if self.source == SOURCE_RECONFIGURE else None
+        if own and own.title == name:
+            return
+        if is_taken(name, titles_of(self._get_entry(), self._subentry_type, own)):
+            raise FormError("name_taken", field=CONF_NAME)
+
+
+class AgentFlow(_NamedFlow):
     """The flow of a `conversation` subentry."""
 
     _values: dict[str, Any]
@@ -121,7 +142,7 @@ class AgentFlow(ConfigSubentryFlow):
     async def async_step_user(self, user_input: dict[str, Any] | None = None) -> SubentryFlowResult:
         """Ask for the agent's settings."""
         if user_input is None:
-            return await self._form({CONF_NAME: DEFAULT_NAME})
+            return await self._form(self._fresh(DEFAULT_NAME))
         answers = self._flattened(user_input)
         try:
             await self._check(answers)
@@ -149,13 +170,13 @@ class AgentFlow(ConfigSubentryFlow):
                 answers[key] = None if answers.pop(switch) else answers[key] or []
         return answers | {
             CONF_NAME: answers[CONF_NAME].strip(),
+            CONF_MODEL: self._pinned(answers[CONF_MODEL]),
             CONF_PROMPT: answers[CONF_PROMPT].strip() or DEFAULT_PROMPT,
             CONF_TOOLS: sorted(answers[CONF_TOOLS]),
         }
 
     async def _check(self, answers: Mapping[str, Any]) -> None:
-        if not answers[CONF_NAME]:
-            raise FormError("name_required", field=CONF_NAME)
+        self._check_name(answers[CONF_NAME])
         try:
             check_prompt(self.hass, answers[CONF_PROMPT])
             if answers[CONF_PROMPT_FILE]:
@@ -192,8 +213,12 @@ class AgentFlow(ConfigSubentryFlow):
         schema = {probatio.Required(CONF_NAME, default=values[CONF_NAME]): TextSelector()}
         schema |= fields(CONF_PROMPT, *[CONF_PROMPT_FILE] * bool(files))
         schema |= fields(CONF_MODEL, CONF_LLM_HASS_API)
+        # A setting whose model was deleted is about to change, so it is not folded away.
+        reset = {key for key in _SECTIONS["models"] if given.get(key, values[key]) != values[key]}
         sections = {
-            probatio.Optional(name): section(probatio.Schema(fields(*keys)), {"collapsed": True})
+            probatio.Optional(name): section(
+                probatio.Schema(fields(*keys)), {"collapsed": reset.isdisjoint(keys)}
+            )
             for name, keys in _SECTIONS.items()
         }
         return self.async_show_form(
@@ -259,7 +284,7 @@ class AgentFlow(ConfigSubentryFlow):
         return names
 
 
-class TaskFlow(ConfigSubentryFlow):
+class TaskFlow(_NamedFlow):
     """The flow of an `ai_task_data` subentry."""
 
     async def async_step_reconfigure(
@@ -272,12 +297,13 @@ class TaskFlow(ConfigSubentryFlow):
     async def async_step_user(self, user_input: dict[str, Any] | None = None) -> SubentryFlowResult:
         """Ask for a name and the models."""
         if user_input is None:
-            return self._form({CONF_NAME: TASK_NAME})
-        if not (name := user_input[CONF_NAME].strip()):
-            return self._form(user_input, {CONF_NAME: "name_required"})
-        data = {
-            key: user_input[key] for key in _TASK_DEFAULTS if user_input[key] != _TASK_DEFAULTS[key]
-        }
+            return self._form(self._fresh(TASK_NAME))
+        try:
+            self._check_name(name := user_input[CONF_NAME].strip())
+        except FormError as err:
+            return self._form(user_input, err.errors)
+        answers = user_input | {CONF_MODEL: self._pinned(user_input[CONF_MODEL])}
+        data = {key: answers[key] for key in _TASK_DEFAULTS if answers[key] != _TASK_DEFAULTS[key]}
         if self.source != SOURCE_RECONFIGURE:
             return self.async_create_entry(title=name, data=data)
         subentry = self._get_reconfigure_subentry()
@@ -293,18 +319,15 @@ class TaskFlow(ConfigSubentryFlow):
         }
         for key, default in _TASK_DEFAULTS.items():
             labels = {default: default, **models}
-            chosen = values[key] if values.get(key) in models else default
-            schema[probatio.Optional(key, default=chosen)] = model_choice(labels)
+            chosen = values.get(key, default)
+            if chosen not in labels and key == CONF_MODEL:  # It was deleted: the user must choose.
+                marker: Any = probatio.Required(key, description={"suggested_value": ""})
+            else:
+                marker = probatio.Optional(key, default=chosen if chosen in labels else default)
+            schema[marker] = model_choice(labels)
         return self.async_show_form(
             step_id="user", data_schema=probatio.Schema(schema), errors=errors
         )
-
-
-def model_titles(entry: ConfigEntry) -> dict[str, str]:
-    """Return the title of each model, by its subentry's id."""
-    return {
-        model.subentry_id: model.title for model in entry.get_subentries_of_type(SUBENTRY_MODEL)
-    }
 
 
 def model_choice(labels: Mapping[str, str]) -> SelectSelector:

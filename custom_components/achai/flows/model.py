@@ -40,6 +40,7 @@ from ..const import (
     CONF_VISION,
     DEFAULT_CONTEXT_TOKENS,
     NO_MODEL,
+    SUBENTRY_MODEL,
 )
 from ..features.base.flow import (
     CONTEXT_TOKENS,
@@ -66,6 +67,7 @@ from ..providers.vendors import (
     Vendor,
     default_timeouts,
 )
+from .names import model_title, titles_of, was_renamed
 
 CONF_FORGET_KEY = "forget_key"
 
@@ -80,12 +82,6 @@ _MODEL_FIELDS: dict[Any, Any] = {
     probatio.Optional(CONF_TOTAL_TIMEOUT): number(1, 3600),
 }
 _OLLAMA_FIELDS: dict[Any, Any] = {probatio.Optional(CONF_KEEP_ALIVE): whole_number(-1, 604_800)}
-
-
-def model_title(data: Mapping[str, Any]) -> str:
-    """Return a short name for a model. llama.cpp's are paths of files."""
-    name: str = data[CONF_MODEL]
-    return name.rpartition("/")[2].removesuffix(".gguf") or name
 
 
 class ModelSteps[ResultT: FlowResult[Any, Any]](FlowHandler[Any, ResultT, Any]):
@@ -105,17 +101,7 @@ class ModelSteps[ResultT: FlowResult[Any, Any]](FlowHandler[Any, ResultT, Any]):
     async def async_step_user(self, user_input: dict[str, Any] | None = None) -> ResultT:
         """Ask for the provider."""
         if user_input is None:
-            choice = SelectSelectorConfig(
-                options=list(self._providers),
-                translation_key=CONF_PROVIDER,
-                mode=SelectSelectorMode.LIST,
-            )
-            schema = probatio.Schema({probatio.Required(CONF_PROVIDER): SelectSelector(choice)})
-            return self.async_show_form(
-                step_id="user",
-                data_schema=self.add_suggested_values_to_schema(schema, self._stored),
-                last_step=False,
-            )
+            return self._provider_form({}, {})
         if user_input[CONF_PROVIDER] == NO_MODEL:
             return self._finish(None)
         self._vendor = VENDORS[user_input[CONF_PROVIDER]]
@@ -179,6 +165,20 @@ class ModelSteps[ResultT: FlowResult[Any, Any]](FlowHandler[Any, ResultT, Any]):
         except ModelError as err:
             raise _explain(err, data) from None
         self._connection = data | {CONF_BASE_URL: self._server.base_url}
+
+    def _provider_form(self, more: Mapping[Any, Any], placeholders: dict[str, str]) -> ResultT:
+        choice = SelectSelectorConfig(
+            options=list(self._providers),
+            translation_key=CONF_PROVIDER,
+            mode=SelectSelectorMode.LIST,
+        )
+        schema = probatio.Schema({probatio.Required(CONF_PROVIDER): SelectSelector(choice), **more})
+        return self.async_show_form(
+            step_id="user",
+            data_schema=self.add_suggested_values_to_schema(schema, self._stored),
+            description_placeholders=placeholders,
+            last_step=False,
+        )
 
     def _connection_form(self, address: str, error: FormError | None = None) -> ResultT:
         fields: dict[Any, Any] = {
@@ -245,12 +245,14 @@ class ModelFlow(ModelSteps[SubentryFlowResult], ConfigSubentryFlow):
     @override
     def _finish(self, data: dict[str, Any] | None) -> SubentryFlowResult:
         assert data is not None
+        entry = self._get_entry()
         if self.source != SOURCE_RECONFIGURE:
-            return self.async_create_entry(title=model_title(data), data=data)
+            title = model_title(data, titles_of(entry, SUBENTRY_MODEL))
+            return self.async_create_entry(title=title, data=data)
         subentry = self._get_reconfigure_subentry()
-        renamed = subentry.title != model_title(subentry.data)
-        title = subentry.title if renamed else model_title(data)
-        return self.async_update_and_abort(self._get_entry(), subentry, title=title, data=data)
+        others = titles_of(entry, SUBENTRY_MODEL, subentry)
+        title = subentry.title if was_renamed(subentry) else model_title(data, others)
+        return self.async_update_and_abort(entry, subentry, title=title, data=data)
 
 
 class NewKeyFlow(RepairsFlow):

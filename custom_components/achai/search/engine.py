@@ -13,6 +13,7 @@ from ..agent.storage import StoreError
 from ..const import CONF_KEYWORD_WEIGHT, CONF_VECTOR_WEIGHT, DEFAULT_WEIGHT
 from ..environment import Environment
 from .embedding import Vectors, create_embedder
+from .embedding.offer import download_is_due, needs_consent, show_offer, withdraw_offer
 from .indexer import Indexer
 from .keywords import REACH, Keywords, read_postings
 from .passages import (
@@ -74,8 +75,13 @@ class SearchEngine:
             self._reindexing = self._env.entry.async_create_background_task(
                 self._env.hass, self._update_all_terms(), "achai keyword index"
             )
-        if embedder := create_embedder(self._env):
+        hass, entry = self._env.hass, self._env.entry
+        if await needs_consent(hass, entry.options):
+            show_offer(hass, entry.entry_id)
+        elif embedder := create_embedder(self._env):
             self._indexer = Indexer(self._env, embedder)
+            if await download_is_due(hass, entry.options):
+                self._indexer.load_now()
         await self.changed()
 
     async def reload(self) -> None:
@@ -85,6 +91,7 @@ class SearchEngine:
 
     async def stop(self) -> None:
         """Stop indexing, and unload the model."""
+        withdraw_offer(self._env.hass)
         if task := self._reindexing:
             task.cancel()
             await asyncio.wait([task])

@@ -73,6 +73,10 @@ class Indexer:
         if self._unindexed:
             self._wake()
 
+    def load_now(self) -> None:
+        """Start loading the model, though nothing waits for it yet."""
+        self._wake()
+
     async def retry(self) -> None:
         """If the model is failing, try it again now."""
         if self._failing:

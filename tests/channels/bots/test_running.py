@@ -106,6 +106,9 @@ async def test_the_form_keeps_a_secret_only_for_the_same_address(rig):
     await rig.hass.async_block_till_done()
     for bot in (None, entry.subentries[rig.id]):
         assert (await Dialog.subentry(rig.hass, entry, "bot", bot)).result["reason"] == "no_agent"
+    await rig.house.add_subentry("conversation", "Another")
+    dialog = await Dialog.subentry(rig.hass, entry, "bot", entry.subentries[rig.id])
+    assert not dialog.value("agent")
 
 
 @pytest.mark.parametrize("platform", ["qq"])

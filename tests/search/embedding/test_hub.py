@@ -8,11 +8,15 @@ from types import SimpleNamespace
 import pytest
 from aiohttp import web
 from homeassistant.components import persistent_notification
+from homeassistant.components.repairs import repairs_flow_manager
 from homeassistant.core import callback
+from homeassistant.helpers import issue_registry as ir
+from homeassistant.setup import async_setup_component
 
 from custom_components.achai.language import TranslatedError
 from custom_components.achai.search.embedding import check_embedding
 from custom_components.achai.search.embedding import hub as downloads
+from tests.flows.forms import TEXTS, Dialog
 
 from .tiny_model import files, gguf
 
@@ -118,6 +122,65 @@ async def test_the_default_follows_the_language_and_comes_once(hass, hub, embedd
     hub.asked.clear()
     assert await embedder().load() == first == second
     assert (hub.asked, hub.ranges) == ([], [0])
+
+
+async def test_nothing_is_downloaded_until_the_offer_is_accepted(core, hub):
+    def offer():
+        return ir.async_get(core).async_get_issue("achai", "embedding_offer")
+
+    async def act(action, **fields):
+        return await core.services.async_call("achai", action, fields, True, return_response=True)
+
+    async def change(**options):
+        core.config_entries.async_update_entry(entry, options=options)
+        await core.async_block_till_done()
+
+    async def accept():
+        manager = repairs_flow_manager(core)
+        form = await manager.async_init("achai", context={"issue_id": "embedding_offer"})
+        dialog = Dialog(manager, TEXTS["issues"]["embedding_offer"]["fix_flow"], form)
+        await dialog.answer(embedding="builtin")
+        async with asyncio.timeout(10):
+            while (await act("status"))["embedding"]["state"] != "ready":  # noqa: ASYNC110
+                await asyncio.sleep(0.005)
+        assert not offer()
+
+    assert await async_setup_component(core, "repairs", {})
+    dialog = await Dialog.set_up(core)
+    assert dialog.result["description_placeholders"] == {"megabytes": "134"}
+    entry = (await dialog.answer(provider="none")).result["result"]
+    search = await Dialog.options_of(core, entry, "search")
+    assert search.value("embedding") is None
+    await search.answer(vector_weight=2)
+    await act("remember", text="Bins go out on Monday")
+    assert (await act("recall", query="bins"))["results"]
+    assert (offer().is_fixable, hub.asked) == (True, [])
+    await accept()
+    assert entry.options == {"vector_weight": 2, "embedding": "builtin"}
+
+    await change()  # As 0.1.0 left it, with the model on disk.
+    assert not offer()
+    assert (await act("status"))["embedding"]["kind"] == "builtin"
+    core.config.language = "de"
+    await change(embedding="builtin")
+    assert (offer().translation_placeholders, hub.ranges) == ({"megabytes": "480"}, [0])
+    await accept()
+    assert "multilingual" in hub.asked[-1]
+    await core.config_entries.async_unload(entry.entry_id)
+
+
+@pytest.mark.parametrize("answer", ["builtin", "off"])
+async def test_the_answer_at_set_up_is_followed_at_once(core, hub, notices, answer):
+    hub.stalls = True
+    dialog = await Dialog.set_up(core)
+    entry = (await dialog.answer(provider="none", embedding=answer)).result["result"]
+    assert entry.options == {"embedding": answer}
+    assert not ir.async_get(core).async_get_issue("achai", "embedding_offer")
+    async with asyncio.timeout(10):
+        while answer == "builtin" and not notices:  # noqa: ASYNC110
+            await asyncio.sleep(0.005)
+    assert ("Downloading" in str(notices)) is bool(hub.asked) is (answer == "builtin")
+    await core.config_entries.async_unload(entry.entry_id)
 
 
 async def test_the_option_names_a_mirror_and_a_gguf_file(hub, embedder):

@@ -118,13 +118,17 @@ class BotFlow(ConfigSubentryFlow):
         self, platform: str, values: Mapping[str, Any], error: FormError | None = None
     ) -> SubentryFlowResult:
         agents = self._agents()
-        agent = values[CONF_AGENT] if values.get(CONF_AGENT) in agents else next(iter(agents))
+        agent = values.get(CONF_AGENT, next(iter(agents)))
         schema: dict[Any, Any] = {
             probatio.Required(CONF_NAME, default=values[CONF_NAME]): TextSelector()
         }
         for setting in PLATFORMS[platform].settings[bool(self._stored) :]:
             schema |= self._field(setting, values.get(setting.key))
-        schema[probatio.Required(CONF_AGENT, default=agent)] = _choice(agents)
+        if agent in agents:
+            schema[probatio.Required(CONF_AGENT, default=agent)] = _choice(agents)
+        else:  # It was deleted. Another may have more rights, so none is chosen in advance.
+            unchosen = probatio.Required(CONF_AGENT, description={"suggested_value": ""})
+            schema[unchosen] = _choice(agents)
         if groups := self._groups():
             chosen = {"suggested_value": list(values.get(CONF_GROUP_MEMORY, ()))}
             field = probatio.Optional(CONF_GROUP_MEMORY, description=chosen)

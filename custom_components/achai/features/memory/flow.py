@@ -1,5 +1,8 @@
 """The options forms for search (embeddings) and for memory (archiving and chunk sizes)."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from homeassistant.config_entries import ConfigFlowResult
 from homeassistant.helpers.selector import SelectSelector, SelectSelectorConfig
 
@@ -27,11 +30,11 @@ from ...const import (
 )
 from ...language import TranslatedError
 from ...search.embedding import check_embedding
+from ...search.embedding.offer import needs_consent, offer_placeholders
 from ..base.flow import PASSWORD, TEXT, Answers, OptionSteps, filled_in, number, whole_number
 
 # A value that equals its default is not stored, so that it follows later releases.
 _DEFAULTS: Answers = {
-    CONF_EMBEDDING: EMBEDDINGS[0],
     CONF_KEYWORD_WEIGHT: DEFAULT_WEIGHT,
     CONF_VECTOR_WEIGHT: DEFAULT_WEIGHT,
     CONF_ARCHIVE_THRESHOLD: DEFAULT_ARCHIVE_THRESHOLD,
@@ -61,6 +64,16 @@ _MEMORY = {
 }
 
 
+def _keeps_endpoints_model(stored: Mapping[str, Any], given: Answers) -> bool:
+    """Return whether a switch to the built-in model would download the endpoint's by its name."""
+    return (
+        given.get(CONF_EMBEDDING) == "builtin"
+        and stored.get(CONF_EMBEDDING) in ("endpoint", "off")
+        and CONF_EMBEDDING_URL in stored
+        and given.get(CONF_EMBEDDING_MODEL, "") == stored.get(CONF_EMBEDDING_MODEL)
+    )
+
+
 class MemorySteps(OptionSteps):
     """Steps of the options flow."""
 
@@ -76,6 +89,8 @@ class MemorySteps(OptionSteps):
                 given = filled_in(
                     {CONF_EMBEDDING_API_KEY: stored.get(CONF_EMBEDDING_API_KEY)} | given
                 )
+            if _keeps_endpoints_model(stored, given):
+                del given[CONF_EMBEDDING_MODEL]
             try:
                 await check_embedding(self.hass, given)
             except TranslatedError as err:
@@ -83,7 +98,10 @@ class MemorySteps(OptionSteps):
             else:
                 return self._save_changed(_SEARCH, given)
         shown = {**_DEFAULTS, **stored, CONF_EMBEDDING_API_KEY: None}
-        return self._form("search", _SEARCH, user_input or shown, error)
+        if not await needs_consent(self.hass, stored):  # Saving a weight must start no download.
+            shown.setdefault(CONF_EMBEDDING, EMBEDDINGS[0])
+        size = offer_placeholders(self.hass)
+        return self._form("search", _SEARCH, user_input or shown, error, **size)
 
     async def async_step_memory(self, user_input: Answers | None = None) -> ConfigFlowResult:
         """Set how chats are archived and documents are cut."""

@@ -26,9 +26,15 @@ if TYPE_CHECKING:
 
 ENGLISH_MODEL = "intfloat/e5-small-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+MEGABYTES = {ENGLISH_MODEL: 134, MULTILINGUAL_MODEL: 480}
 
 _NOTIFICATION = f"{DOMAIN}_embedding_download"
 _PERCENT_A_NOTICE = 5
+
+
+def default_model(language: str) -> str:
+    """Return the name of the model for a home's language."""
+    return ENGLISH_MODEL if language.startswith("en") else MULTILINGUAL_MODEL
 
 
 class BuiltinEmbedder:
@@ -36,7 +42,7 @@ class BuiltinEmbedder:
 
     def __init__(self, hass: HomeAssistant, options: Mapping[str, Any]) -> None:
         self._hass, self._language = hass, hass.config.language
-        default = ENGLISH_MODEL if self._language.startswith("en") else MULTILINGUAL_MODEL
+        default = default_model(self._language)
         self._name = (options.get(CONF_EMBEDDING_MODEL) or "").strip() or default
         self._path = Path(hass.config.path(self._name))
         self._hub = options.get(CONF_EMBEDDING_HUB) or os.environ.get("HF_ENDPOINT") or DEFAULT_HUB

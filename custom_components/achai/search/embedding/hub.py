@@ -50,6 +50,11 @@ class _BusyError(Exception):
         self.wait = min(int(told[1]), _LONGEST_WAIT) + 1 if told else 0
 
 
+def folder_of(hass: HomeAssistant, repository: str) -> Path:
+    """Return where a repository's files are kept."""
+    return Path(hass.config.path(".cache", "achai", repository))
+
+
 class Download:
     """One model. A file gets its name once it is whole, and the weights come last."""
 
@@ -63,7 +68,7 @@ class Download:
         self._hass, self._hub, self._progress = hass, hub, progress
         self._repository, self._gguf = name[1], name[2]
         self._weights = self._gguf or NEEDED[-1]
-        self._folder = Path(hass.config.path(".cache", "achai", self._repository))
+        self._folder = folder_of(hass, self._repository)
         self._has_answered = False
 
     async def fetch(self) -> Path:
