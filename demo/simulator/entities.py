@@ -298,6 +298,7 @@ class Calendar(Simulated, calendar.CalendarEntity):
 
     async def async_create_event(self, **kwargs: Any) -> None:
         start, end = kwargs.pop("dtstart"), kwargs.pop("dtend")
+        kwargs.pop("entity_id", None)  # HA's action passes its target along.
         event = calendar.CalendarEvent(start, end, uid=uuid4().hex, **kwargs)
         self.set(events=[*self._attr_events, event])
 

@@ -74,6 +74,7 @@ def test_a_name_loses_its_noise_and_keeps_its_meaning():
         客厅灯
     """)
     assert {name: clean_name(name) for name in table} == {n: c or n for n, c in table.items()}
+    assert clean_name("Sonos One") == "Sonos One"
     assert clean_name("Acme Heater", maker="Acme Ltd") == "Heater"
 
 

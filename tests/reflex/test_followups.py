@@ -203,3 +203,58 @@ async def test_colours_as_numbers(english):
     ]:
         await english.call("light__HassLightSet", name="Floor Lamp", color=colour)
         assert english.state("light.floor_lamp", attribute) == value
+
+
+async def test_everything_cuts_small_appliances_and_names_what_stays_on(english):
+    for name in ["Kettle Plug", "Washer", "PC Plug", "Plug 3", "Iron and Dryer", "Kettle and Oven"]:
+        id_ = name.lower().replace(" ", "_")
+        await english.add(f"switch.{id_}", name, "study", "on", {"device_class": "outlet"})
+    before = english.snapshot()
+    reply = await english.say("turn off everything in the study except the washer")
+    cut = {id_ for id_ in english.changed_since(before) if id_.startswith("switch.")}
+    assert cut == {"switch.kettle_plug"}
+    done, left = reply.split(" Left ")
+    assert "Kettle Plug" in done
+    assert all(name in left for name in ("PC Plug", "Plug 3", "Iron and Dryer"))
+    assert "Washer" not in left
+    assert (await english.say("everything in the study off")).endswith(" and 2 others on.")
+
+
+async def test_a_synonym_stands_in_only_for_the_same_thing(english):
+    await english.add("switch.pressure", "Pressure Washer", "study", "on")
+    await english.add("switch.couch", "Couch Lamp", "study", "on")
+    await english.add("switch.cold", "Refrigerator Plug", "study", "off")
+    await check_effects(
+        english,
+        """
+        turn off the sofa lamp => switch.couch=off
+        turn on the fridge => switch.cold=on
+        turn off the washing machine
+        """,
+    )
+
+
+async def test_a_door_is_known_by_the_name_of_its_lock(chinese):
+    await chinese.add("lock.side", "鹿客侧门门锁", "kitchen", "unlocked")
+    assert "没锁" in await chinese.say("侧门锁了吗")
+    assert chinese.state("lock.side") == "unlocked"
+    await chinese.say("把侧门锁上")
+    assert chinese.state("lock.side") == "locked"
+
+
+async def test_asking_whether_one_did_something_moves_nothing(english):
+    await english.add("lock.side", "Side Door", "kitchen", "unlocked")
+    assert await english.say("Did I lock the side door?") == "No. The Side Door is unlocked."
+    assert english.state("lock.side") == "unlocked"
+
+
+async def test_the_other_one_is_never_an_indicator(english):
+    await english.add("light.led", "Hob Status LED", "kitchen", "on")
+    both = "light.ceiling=off light.counter=off"
+    await check_effects(
+        english,
+        f"""
+        turn off the counter light / the other one too => {both}
+        turn off the counter light / turn off the other lights => {both}
+        """,
+    )

@@ -36,7 +36,7 @@ def patterns() -> dict[str, re.Pattern[str]]:
         key: "|".join(map(_source, sorted(found, key=len, reverse=True)))
         for key, found in lists.items()
     }
-    for key in ("light", "fan"):
+    for key in ("light", "fan", "harmless"):
         sources[f"is_{key}"] = rf"(?:{sources[key]})(?:[\s\d]|{sources['carrier']})*$"
     return {key: re.compile(source) for key, source in sources.items()}
 
@@ -71,7 +71,8 @@ def clean_name(name: str, maker: str = "") -> str:
             branded, token = True, rest  # noqa: PLW2901
         if token and not _is_code(fold(token), branded):
             kept.append(token)
-    if not any(char.isalpha() for token in kept for char in token):  # "Roborock S7", "WLED 2"
+    # "Roborock S7", "WLED 2" and "Sonos One" keep their brands.
+    if not any(map(str.isalpha, without(plain(" ".join(kept)), "models"))):
         kept = [token for token in tokens if not _is_code(fold(token), branded)]
     kept = _without_repeats(kept)
     if kept == tokens or not any(char.isalpha() for token in kept for char in token):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from ..language.text import has_han, words
 from .catalog import ONLY_BY_NAME, Catalog, Entity, Role
-from .role_words import says
+from .role_words import plain, says, without
 
 # The lists of `roles.toml` whose words single out an entity of each role.
 _NAMED_BY = {
@@ -25,6 +25,14 @@ def only_by_name(catalog: Catalog) -> frozenset[str]:
         )
     ids: frozenset[str] = catalog.derived["only by name"]
     return ids
+
+
+def is_harmless_to_cut(entity: Entity) -> bool:
+    """Return whether a switch powers a kettle or the like, and nothing that may be at work."""
+    if entity.domain != "switch" or entity.role not in (Role.APPLIANCE, Role.OTHER):
+        return False
+    name = plain(entity.spoken)
+    return says(name, "is_harmless") and not says(without(name, "harmless"), "appliance")
 
 
 def says_role(entity: Entity, said: Iterable[str]) -> bool:

@@ -41,6 +41,8 @@ class Parsed:
     reply: Callable[[Sequence[Result]], str] | None = field(default=None, compare=False)
     ids: frozenset[str] = field(default=frozenset(), compare=False)
     """The entities that a command moves."""
+    left_on: frozenset[str] = field(default=frozenset(), compare=False)
+    """The entities that "everything off" spared without being told to."""
 
 
 @dataclass(frozen=True, slots=True)

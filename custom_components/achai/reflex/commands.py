@@ -9,6 +9,7 @@ from ..agent.tool import ToolError
 from ..home.catalog import Entity, Place, Role, with_phrase
 from ..home.expand import all_members, members_of
 from ..home.kinds import KINDS, members
+from ..home.sparing import is_harmless_to_cut
 from ..home.verbs import motion
 from ..home.verbs.verb import OutOfRangeError, Verb
 from . import Ambiguous, NoDeviceError, NoParseError, Parsed, ParseResult, Unsupported
@@ -38,6 +39,7 @@ class CommandParser:
     """The entities that the user picked in answer to "Which one?"."""
     _again: bool = False
     _also: bool = False
+    _left_on: set[str] = field(default_factory=set)
     _resolved: list[tuple[NounPhrase, set[str], Resolution]] = field(default_factory=list)
 
     def read(self, reading: Reading) -> ParseResult:
@@ -59,6 +61,7 @@ class CommandParser:
     ) -> ParseResult:
         """Carry out each clause's action. With `also`, a place means the last devices' kind."""
         self._resolved.clear()
+        self._left_on.clear()
         self._again, self._also = again, also
         calls: list[tuple[str, Json]] = []
         moved = set[str]()
@@ -84,7 +87,9 @@ class CommandParser:
         self._check_areas()
         if len(undecided) > 1:
             raise NoParseError
-        return undecided[0] if undecided else Parsed(tuple(calls), ids=frozenset(moved))
+        if undecided:
+            return undecided[0]
+        return Parsed(tuple(calls), ids=frozenset(moved), left_on=frozenset(self._left_on - moved))
 
     def _completed(self, phrase: NounPhrase, action: Action) -> NounPhrase:
         """Give "the hall too" the kind of the last devices, unless it names a device by itself."""
@@ -155,14 +160,18 @@ class CommandParser:
         """Return what "everything off" reaches in a place, or in the whole home."""
         catalog = self.targets.home.catalog
         there = self.targets.matching(phrase, of)
-        # Nobody knows what is behind a plug, and a home must not be left to freeze.
+        # A plug may power something that is at work, and a home must not be left to freeze.
         ids = there & catalog.ids_with([Role.LIGHT, Role.FAN]).union(
             members(catalog, KINDS["player"]), members(catalog, KINDS["tv"])
         )
         climate = there & catalog.in_domain.get("climate", set())
         ids |= {id_ for id_ in climate if self._state(id_).state in ("cool", "dry", "fan_only")}
+        ids |= {entity.id for entity in catalog.get(there) if is_harmless_to_cut(entity)}
+        plugs = catalog.ids_with([Role.APPLIANCE, Role.ESSENTIAL])
+        left = climate | (plugs & self.targets.matching(phrase, of, looking=True))
         for other in clause.excepted:
             ids -= (spared := self.targets.matching(other, of))
+            left -= spared
             if not spared or (other.has("here") and not self.targets.home.here):
                 raise NoParseError
         # A group would take devices with it that were spared, or are elsewhere.
@@ -170,6 +179,9 @@ class CommandParser:
         running = {id_ for id_ in ids if self._state(id_).state not in _AT_REST}
         if not ids:
             raise NoDeviceError
+        self._left_on |= {
+            id_ for id_ in left - ids if self._state(id_).state not in (*_AT_REST, "unknown")
+        }
         return Resolution(frozenset(running or ids), certain=True)
 
     def _refers_back(

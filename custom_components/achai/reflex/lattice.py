@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ..home.catalog import Catalog, Place, Words, contains_phrase, with_phrase
 from ..home.kinds import KIND_NAMED, Kind
 from ..language.text import has_han
-from .lexicon import LEXICON, Tags, Token, blocked, covered, word_list
+from .lexicon import LEXICON, SYNONYMS, Tags, Token, blocked, covered, word_list
 from .numbers import number_at, respellings
 
 # A span's cost. Fewer and longer spans are cheaper. A whole name beats a word of the language,
@@ -126,7 +126,20 @@ class Lattice:
             for spelling in {spelling[start:end]: None for spelling in self._spellings}:
                 if spelling in named or spelling in places or "".join(spelling) in spelt:
                     yield from self._named(spelling, end, plural=plural)
+            if key in SYNONYMS and not is_in_a_name(catalog, key):
+                yield from self._synonyms(key, end, plural=plural)
         yield from self._parts(start)
+
+    def _synonyms(self, said: Words, end: int, *, plural: bool) -> Iterator[Span]:
+        """Yield what the home calls by another word. A "Pressure Washer" is no washing machine."""
+        catalog = self._catalog
+        for key in SYNONYMS[said]:
+            yield from self._named(key, end, plural=plural)
+            names = [entity.keys for entity in catalog.get(with_phrase(catalog, key))]
+            places = [place.keys for place in places_holding(catalog, key)]
+            leads = (any(name[: len(key)] == key for name in keys) for keys in names + places)
+            if names and all(leads):
+                yield Span(end, _PART, {"part": ""}, key, plural)
 
     def _named(self, key: Words, end: int, *, plural: bool) -> Iterator[Span]:
         """Yield the places and the entities that have exactly this name."""

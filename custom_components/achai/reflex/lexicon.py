@@ -124,6 +124,12 @@ def word_list(name: str) -> frozenset[Words]:
 
 
 LEXICON = _lexicon()
+SYNONYMS = {
+    key: tuple(other for other in phrases_in(line) if other != key)
+    for language in WORD_LISTS
+    for line in language.get("synonyms", "").splitlines()
+    for key in phrases_in(line)
+}
 _BLOCKERS = word_list("blockers")
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
+from ..agent.answer import reply_from_receipts
 from ..agent.encoding import Json
 from ..agent.messages import AssistantMessage, Call, UserMessage
 from ..agent.phrasebook import Phrasebook, phrasebook_for
@@ -12,7 +13,7 @@ from ..agent.planning import plan_call
 from ..agent.tool import ToolError
 from ..agent.toolbox import UNDO
 from ..agent.turn import Match, Turn
-from ..home.catalog import Entity
+from ..home.catalog import Entity, Role
 from ..home.index import Home, HomeIndex
 from ..home.steps import spoken_name
 from ..home.target import SLOTS
@@ -32,6 +33,7 @@ from .targets import TargetResolver
 LONGEST_SENTENCE = 200
 
 _MOST_READINGS = 150
+_MOST_LEFT_ON = 4
 _MOST_OPTIONS = 4
 _MOST_CHOICE_READINGS = 30
 
@@ -184,7 +186,21 @@ async def _planned(turn: Turn, home: Home, result: Parsed, *, misheard: bool) ->
         states = (home.hass.states.get(effect.target) for effect in plan.effects)
         if misheard and any(state and home.risk.is_guarded(state) for state in states):
             return None
+    if result.left_on:
+        phrases = turn.request.phrases
+        left = _say_left_on(home, phrases, result.left_on)
+        return Match(slip + calls, lambda _: phrases.sentences([reply_from_receipts(turn), left]))
     return Match(slip + calls, result.reply)
+
+
+def _say_left_on(home: Home, phrases: Phrasebook, ids: frozenset[str]) -> str:
+    """Name what "everything off" spared. Nobody wonders about the fridge, so it comes last."""
+    entities = sorted(home.catalog.get(ids), key=lambda entity: entity.role is Role.ESSENTIAL)
+    names = [phrases.named(spoken_name(home, entity)) for entity in entities]
+    if len(names) > _MOST_LEFT_ON:
+        named = _MOST_LEFT_ON - 1
+        names[named:] = [phrases.say("others", count=len(names) - named)]
+    return phrases.say("left_on", names=phrases.join(names))
 
 
 def _not_understood(speech: str) -> Match:

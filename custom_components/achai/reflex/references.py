@@ -3,6 +3,7 @@
 from ..home.catalog import Catalog, Words
 from ..home.kinds import KINDS, Kind, members
 from ..home.role_words import plain, says
+from ..home.sparing import only_by_name
 from . import NoParseError
 from .clauses import NOUNS, SCOPES, NounPhrase
 from .lattice import Span
@@ -53,7 +54,7 @@ def others(targets: TargetResolver, phrase: NounPhrase, recent: frozenset[str]) 
     if not kind:
         raise NoParseError
     domains = {entity.domain for entity in entities}
-    ids = set(members(catalog, kind)) - recent
+    ids = set(members(catalog, kind)) - recent - only_by_name(catalog)
     if phrase.has(*NOUNS, "place", "here"):
         ids &= targets.matching(NounPhrase(phrase.only(*NOUNS, "place", "here")), domains)
     if kind.id != "light":  # A door's lock is not its contact.

@@ -28,6 +28,7 @@ _STATEFUL = frozenset({"media_player", "vacuum", "lawn_mower"})
 _ROAMING = (KINDS["music"], KINDS["player"])
 # An entity of these domains is a whole device, whatever else its name says.
 _APPLIANCES = _STATEFUL | {"climate", "humidifier", "water_heater", "todo"}
+_ON_A_DOOR = (Role.DOOR_LOCK, Role.DOOR_CONTACT)
 _ONLY_BY_NAME = word_list("only_by_name")
 _MOST_NAMES = 6
 
@@ -170,12 +171,13 @@ class TargetResolver:
         if any(part.key in catalog.places_named for part in parts):
             return set()
         key = parts[-1].key
+        is_door = key[-1:] in KINDS["door"].words  # "后门" is the door of the "后门门锁".
         return {
             entity.id
             for entity in map(catalog.entities.__getitem__, ids)
             if is_called(catalog, entity.id, key)
             or (
-                entity.domain in _APPLIANCES
+                (entity.domain in _APPLIANCES or (is_door and entity.role in _ON_A_DOOR))
                 and any(contains_phrase(name, key) for name in entity.keys)
             )
         }

@@ -185,3 +185,13 @@ async def test_a_user_reads_only_their_lists_and_changes_none(furnished, hass_re
     assert await house.say("what's on the list", user=guest) == "On the Shopping List: Rice."
     for said in ("what's on my to-do list", "add rice to the list", "clear the list"):
         assert (await house.converse(said, user=guest)).response.error_code, said
+
+
+async def test_several_commands_in_one_message(furnished):
+    house = await furnished.start(model=False)
+    await house.say("add figs to the shopping list\nadd kale to the shopping list")
+    assert items(house)[-2:] == ["Figs", "Kale"]
+    await house.say("add jam to the shopping list and remove figs from the shopping list")
+    assert items(house)[-2:] == ["Kale", "Jam"]
+    await house.say("add oil to the shopping list and remove the stain from the carpet")
+    assert items(house)[-2:] == ["Kale", "Jam"]

@@ -65,7 +65,7 @@ def local_time(timestamp: float, pattern: str = "%a %Y-%m-%d %H:%M") -> str:
 
 def past_period(text: str, most_days: int) -> Period:
     """Return the part of the period that has gone by."""
-    now = dt_util.utcnow()
+    now = dt_util.as_utc(dt_util.now())
     period = _read(text, now, ahead=False)
     if period.start >= now:
         raise ToolError(f"That period is still to come. It is {local_time(now.timestamp())}.")
@@ -77,7 +77,7 @@ def past_period(text: str, most_days: int) -> Period:
 
 def coming_period(text: str) -> Period:
     """Return the part of the period that is still to come."""
-    now = dt_util.utcnow()
+    now = dt_util.as_utc(dt_util.now())
     period = _read(text, now, ahead=True)
     if period.end <= now:
         raise ToolError(f"That period is over. It is {local_time(now.timestamp())}.")

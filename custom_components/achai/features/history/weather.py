@@ -134,7 +134,7 @@ def _choose(home: Home, name: str | None) -> Entity:
 
 def _is_part_of_a_day(period: Period) -> bool:
     # The rest of today is not, since "today" asks for the day's high and low.
-    now, end = dt_util.utcnow(), dt_util.as_local(period.end)
+    now, end = dt_util.now(), dt_util.as_local(period.end)
     rest_of_today = period.start <= now and end == dt_util.start_of_local_day(end)
     return period.end - period.start < timedelta(hours=23) and not rest_of_today
 

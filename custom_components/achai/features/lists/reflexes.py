@@ -27,6 +27,7 @@ from .tools import CLEAR, GET_ITEMS, say
 _CUE = cue_of(*FILES)
 _SHOPPING, _TASKS = "shopping", "tasks"
 _SHOPPING_PLATFORMS = frozenset({"bring", "ourgroceries", "picnic", "shopping_list"})
+_EDITS = (ADD_ITEM, COMPLETE_ITEM, REMOVE_ITEM)
 _MOST_SPOKEN = 20
 _MOST_AT_ONCE = 20
 
@@ -52,10 +53,34 @@ class ListReflex:
             return None
         if question and (match := _answered(turn, home, *question)):
             return match
-        result = _Reader(home, request.phrases, recent=_added_to(turn)).read(text)
+        reader = _Reader(home, request.phrases, recent=_added_to(turn))
+        if several := _several(reader, text):
+            return several
+        result = reader.read(text)
         if isinstance(result, list):
             return unless_model(question_about(home, request.phrases, result))
         return result
+
+
+def _several(reader: _Reader, text: str) -> Match | None:
+    """Take several commands, as lines or joined by "and", if each is clear by itself."""
+    parts = []
+    for line in filter(str.strip, text.splitlines()):
+        said, start = Said.of(line), 0
+        joints = (m.span() for p in PATTERNS["next_command"] for m in p.finditer(said.folded))
+        for end, after in sorted(joints):
+            parts.append(said.part(start, end).text)
+            start = after
+        parts.append(said.part(start).text)
+    if len(parts) < 2:
+        return None
+    calls: list[Call] = []
+    for part in parts:
+        match = reader.read(part)
+        if not isinstance(match, Match) or not match.calls or match.calls[0].tool not in _EDITS:
+            return None
+        calls += match.calls
+    return Match(tuple(calls)) if len(calls) <= _MOST_AT_ONCE else None
 
 
 def _answered(turn: Turn, home: Home, said: str, asked: str) -> Match | None:
