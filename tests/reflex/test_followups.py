@@ -209,6 +209,7 @@ async def test_everything_cuts_small_appliances_and_names_what_stays_on(english)
     for name in ["Kettle Plug", "Washer", "PC Plug", "Plug 3", "Iron and Dryer", "Kettle and Oven"]:
         id_ = name.lower().replace(" ", "_")
         await english.add(f"switch.{id_}", name, "study", "on", {"device_class": "outlet"})
+    assert "Kettle Plug" in await english.say("is everything off in the study?")
     before = english.snapshot()
     reply = await english.say("turn off everything in the study except the washer")
     cut = {id_ for id_ in english.changed_since(before) if id_.startswith("switch.")}
@@ -238,8 +239,8 @@ async def test_a_door_is_known_by_the_name_of_its_lock(chinese):
     await chinese.add("lock.side", "鹿客侧门门锁", "kitchen", "unlocked")
     assert "没锁" in await chinese.say("侧门锁了吗")
     assert chinese.state("lock.side") == "unlocked"
-    await chinese.say("把侧门锁上")
-    assert chinese.state("lock.side") == "locked"
+    reply = await chinese.say("把侧门锁上")
+    assert chinese.state("lock.side") == "locked", reply
 
 
 async def test_asking_whether_one_did_something_moves_nothing(english):
@@ -258,3 +259,8 @@ async def test_the_other_one_is_never_an_indicator(english):
         turn off the counter light / turn off the other lights => {both}
         """,
     )
+
+
+async def test_a_colour_temperature_may_come_with_its_unit(english):
+    await english.call("light__HassLightSet", name="light.floor_lamp", temperature="4000K")
+    assert english.hass.states.get("light.floor_lamp").attributes["color_temp_kelvin"] == 4000

@@ -150,6 +150,8 @@ class _Mender:
         if value is not None and (only := _without_null(schema)):
             return self.tidy(value, only)
         kind = schema.get("type")
+        if isinstance(value, str) and schema.get("description") == "Kelvin":
+            value = value.rstrip("Kk °")
         if isinstance(value, str) and {"integer", "number"} & _kinds_of_union(schema):
             return _parse(value, "number")
         if isinstance(value, str) and isinstance(kind, str) and kind in _PARSED:

@@ -9,7 +9,7 @@ from ..agent.tool import Result
 from ..home.catalog import Entity, Role, with_phrase
 from ..home.describe import LOOK_UP
 from ..home.kinds import KIND_NAMED, KINDS, members
-from ..home.sparing import only_by_name
+from ..home.sparing import is_harmless_to_cut, only_by_name
 from . import Ambiguous, NoDeviceError, NoParseError, Parsed, ParseResult, evidence
 from .answers import Answers
 from .clauses import LINKS, NOUNS, TARGETS, NounPhrase, parse_noun_phrase, strip_filler
@@ -187,6 +187,8 @@ class QuestionParser:
         if phrase.has("everything"):
             players = catalog.get(catalog.in_domain.get("media_player", ()))
             ids = {e.id for e in players if home.state(e).state != "idle"}
+            switches = catalog.get(catalog.in_domain.get("switch", ()))
+            ids |= {e.id for e in switches if is_harmless_to_cut(e)}
             return self._named_among(phrase, ids | catalog.ids_with([Role.LIGHT, Role.FAN]))
         ids = self._matching(phrase, _SWITCHED)
         if ids or phrase.has("name", "kind") or not self._names_a_device(phrase):

@@ -266,3 +266,11 @@ async def test_one_that_is_interrupted_is_told_of_and_not_repeated(home, freezer
     assert "12:05" in note
     assert (statuses(home), calls.empty()) == (["done"], True)
     assert home.sql("SELECT body ->> 'firing' FROM schedules") == [(None,)] * len(days)
+
+
+async def test_a_list_command_can_be_delayed(home):
+    before = int(home.state("todo.shopping"))
+    await home.say("add figs to the shopping list in 5 minutes")
+    assert int(home.state("todo.shopping")) == before
+    await home.wait(minutes=5)
+    assert int(home.state("todo.shopping")) == before + 1

@@ -9,6 +9,8 @@ from ...agent.encoding import Json
 from ...agent.receipts import Approval, Receipt
 from ...agent.request import ChatKey, Verdict
 from ...agent.toolbox import ToolSource
+from ...agent.turn import Reflex
+from ...home.index import HomeIndex
 from .feature import AgentSettings
 
 
@@ -83,3 +85,11 @@ class SkillFiles(Protocol):
 
         There are no files if the skill does not exist, or if `agent` does not have it.
         """
+
+
+@runtime_checkable
+class CommandReader(Protocol):
+    """A feature with commands of its own that may be delayed: "add milk in 5 minutes"."""
+
+    def command_reflex(self, index: HomeIndex) -> Reflex:
+        """Return the reflex that reads them."""

@@ -3,6 +3,8 @@
 from homeassistant.helpers import llm
 
 from ...agent.toolbox import ToolSource
+from ...agent.turn import Reflex
+from ...home.index import HomeIndex
 from ..base.feature import Abilities, AgentSettings, Feature, Shared
 from ..base.protocols import ToolWatcher
 from .reflexes import ListReflex
@@ -24,6 +26,10 @@ class ListsFeature(Feature):
         for watcher in self.shared.find(ToolWatcher):
             tools = watcher.watching(tools)
         return Abilities(tools=[tools], reflexes={"list": ListReflex(agent.home)})
+
+    def command_reflex(self, index: HomeIndex) -> Reflex:
+        """Follow the `CommandReader` protocol."""
+        return ListReflex(index)
 
     def api_abilities(self, api_id: str) -> Abilities:
         """Stand in for Assist's own list tools."""

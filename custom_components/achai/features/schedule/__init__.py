@@ -2,6 +2,7 @@
 
 from ...agent.toolbox import ToolSource
 from ..base.feature import Abilities, AgentSettings
+from ..base.protocols import CommandReader
 from .reflexes import ScheduleReflex
 from .scheduler import Scheduler
 from .tools import schedule_tools
@@ -18,9 +19,8 @@ class ScheduleFeature(Scheduler):
         """Give the tools and the reflex."""
         if not agent.has_tools("schedules"):
             return Abilities()
-        return Abilities(
-            tools=[schedule_tools(self)], reflexes={"schedule": ScheduleReflex(self, agent.home)}
-        )
+        reflex = ScheduleReflex(self, agent.home, self.shared.find(CommandReader))
+        return Abilities(tools=[schedule_tools(self)], reflexes={"schedule": reflex})
 
     def watching(self, source: ToolSource) -> ToolSource:
         """Return the same tools, with their changes to timers recorded for undo."""

@@ -1,7 +1,7 @@
 """The reflex for schedules: turns what `sentences.py` reads into calls and questions."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 
@@ -11,12 +11,13 @@ from ...agent.messages import AssistantMessage, Call, Message, ToolMessage, User
 from ...agent.phrasebook import phrasebook_for
 from ...agent.planning import plan_call
 from ...agent.tool import Result, ToolError
-from ...agent.turn import Match, Turn
+from ...agent.turn import Match, Reflex, Turn
 from ...home.index import HomeIndex
 from ...home.verbs.power import turn_off, turn_on
 from ...reflex.last_turn import recent_history
 from ...reflex.parser import LONGEST_SENTENCE, Parser
 from ...reflex.times import read_spoken_time
+from ..base.protocols import CommandReader
 from ..base.sentences import unless_model
 from .choosing import answered, distinct_names, is_named_by_one_day, named, question, time_left
 from .schedule import Schedule, describe, duration, name_of, say, title
@@ -84,9 +85,13 @@ def _exchanges(turn: Turn) -> Iterator[_Exchange]:
 class ScheduleReflex:
     """Without a home index, it delays no commands."""
 
-    def __init__(self, scheduler: Scheduler, index: HomeIndex | None) -> None:
+    def __init__(
+        self, scheduler: Scheduler, index: HomeIndex | None, readers: Iterable[CommandReader]
+    ) -> None:
         self._scheduler, self._hass = scheduler, scheduler.hass
-        self._parser = None if index is None else Parser(index)
+        self._parsers: list[Reflex] = []
+        if index is not None:
+            self._parsers = [Parser(index), *(each.command_reflex(index) for each in readers)]
 
     async def __call__(self, turn: Turn) -> Match | None:
         """Return the calls that a sentence asks for, a question, or nothing if it is not ours."""
@@ -143,15 +148,15 @@ class ScheduleReflex:
 
     async def _parse_command(self, turn: Turn, text: str) -> Call | None:
         """Parse one unambiguous command. With two, the delay might belong to only one."""
-        if self._parser is None or PATTERNS.search("several_commands", text):
+        if PATTERNS.search("several_commands", text):
             return None
         bare = copy(turn)
         bare.request = replace(turn.request, text=text)
-        match = await self._parser(bare)
-        if not match or not match.sure or len(match.calls) != 1:
-            return None
-        tool = await turn.toolbox.find(match.calls[0].tool)
-        return match.calls[0] if tool and not tool.reads else None
+        for parser in self._parsers:
+            if (match := await parser(bare)) and match.sure and len(match.calls) == 1:
+                tool = await turn.toolbox.find(match.calls[0].tool)
+                return match.calls[0] if tool and not tool.reads else None
+        return None
 
     async def _existing(
         self, turn: Turn, exchange: _Exchange, sentence: ExistingSentence
