@@ -243,6 +243,15 @@ async def test_a_door_is_known_by_the_name_of_its_lock(chinese):
     assert chinese.state("lock.side") == "locked", reply
 
 
+async def test_locking_a_door_does_not_repeat_the_last_command(chinese):
+    await chinese.add("lock.side", "侧门锁", "kitchen", "unlocked")
+    await chinese.add("lock.back", "后门锁", "kitchen", "unlocked")
+    await chinese.say("解锁侧门锁")
+    await chinese.say("好")
+    await chinese.say("把后门锁上")
+    assert chinese.state("lock.back") == "locked"
+
+
 async def test_asking_whether_one_did_something_moves_nothing(english):
     await english.add("lock.side", "Side Door", "kitchen", "unlocked")
     assert await english.say("Did I lock the side door?") == "No. The Side Door is unlocked."

@@ -302,11 +302,14 @@ class FollowUps:
     def _elsewhere(self, tokens: Tokens) -> ParseResult:
         """Put other devices into the last command or question."""
         results: list[ParseResult] = []
-        best = None
+        best, ending = None, LEXICON.get(tuple(token.key for token in tokens[-2:]), ())
         readings = Lattice(self.targets.home.catalog, tokens).readings() if tokens else ()
         for cost, reading in islice(readings, _MOST_READINGS):
             if best is not None and cost > best:
                 break
+            # "把门锁上" is a command of its own, and not "门锁" with a trailing "上".
+            if reading[-1].has("of") and any("act" in tags for tags in ending):
+                continue
             with suppress(NoParseError):
                 phrases = parse_targets(reading)
                 # After "turn off the lamp", "the garage" is a room with no light, and not a door.
