@@ -55,7 +55,7 @@ async def test_cancel_closes_the_request_of_ones_own_chat(modelled, member):
     assert (await modelled.act("status"))["running_turns"] == 1
     await modelled.act("cancel", respond=False, conversation_id="a")
     await hang.left.wait()
-    assert (await asking)["speech"] == "Skipped ahead on Speaker. Stopped."
+    assert (await asking)["speech"] == "Skipped ahead on the Speaker. Stopped."
 
 
 async def test_a_call_that_is_cancelled_is_unknown_and_the_chat_stays_whole(modelled):
