@@ -40,7 +40,7 @@ async def test_a_command_passes_the_model_and_stands(house, channel):
     await say("undo that")
     assert house.state("light.desk") == "on"
 
-    for word, reply in (("Stop!", "Stopped."), ("别说了", "已停止。")):
+    for word, reply in (("Stop!", "Stopped."), ("别说了", "已停止。"), ("Hör auf", "Stopped.")):
         slow = await busy(house, say, Hang())
         queued = asyncio.create_task(say("And another"), eager_start=True)
         assert await say(word) == reply

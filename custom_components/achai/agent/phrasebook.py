@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from ..language import FALLBACK, LANGUAGES, code_of, table
+from ..language import FALLBACK, code_of, table, tables
 from ..language.text import fold, singular
 from .effects import Effect, Observed
 from .encoding import Json
 
 _MOST_NAMES = 3
-_WORDS = {code: table(code, "agent") for code in LANGUAGES}
+_WORDS = tables("agent")
 _SCRIPTS = {code: words["script"] for code, words in _WORDS.items() if "script" in words}
 _OWNER = re.compile(r"['’]s\b|s['’] ")
 # The names of these are titles: "Activated Reading Light".
@@ -146,7 +146,7 @@ def phrasebook_for(text: str, language: str) -> Phrasebook:
 
 
 def word_list(key: str, section: str = "lists") -> list[str]:
-    """Return a list of `agent.toml`, joined over all spoken languages."""
+    """Return a list of `agent.toml`, joined over all languages."""
     return [word for words in _WORDS.values() for word in words.get(section, {}).get(key, ())]
 
 

@@ -95,7 +95,7 @@ async def test_bad_messages_are_told_their_cause(start, peer):
     assert json.loads(peer.heard[1].payload)["request_id"] == "r"
 
 
-async def test_the_queue_is_bounded(furnished, start, peer):
+async def test_a_reflex_passes_the_queue_which_is_bounded(furnished, start, peer):
     release = asyncio.Event()
 
     @tool("test__wait", level=Level.READ)
@@ -106,14 +106,17 @@ async def test_the_queue_is_bounded(furnished, start, peer):
     async_register_tool(furnished.hass, wait)
     await start()
     furnished.server.script = [[("test__wait", {})]]
+    furnished.server.script += ["Later."] * MOST_WAITING
     await peer.publish(IN, "Hold on")
+    await peer.publish(IN, "is the desk lamp on?")
+    assert await peer.hear(1) == ["Yes. The Desk Lamp is on."]
+    while (await furnished.act("status"))["mqtt_chat"]["waiting"] > 1:  # noqa: ASYNC110
+        await asyncio.sleep(0.01)
     for _ in range(MOST_WAITING + 2):
-        await peer.publish(IN, "is the desk lamp on?")
-    assert all("Too many" in reply for reply in await peer.hear(3))
+        await peer.publish(IN, "Tell me a story")
+    assert all("Too many" in reply for reply in (await peer.hear(4))[1:])
     release.set()
-    assert (await peer.hear(MOST_WAITING + 3)).count(
-        "Yes. The Desk Lamp is on."
-    ) == MOST_WAITING - 1
+    assert (await peer.hear(MOST_WAITING + 4)).count("Later.") == MOST_WAITING
 
 
 async def test_json_may_limit_a_turn_but_attach_nothing(furnished, start, peer):
