@@ -19,6 +19,7 @@ from custom_components.achai.providers.vendors import VENDORS
 from demo.options import build_parser
 from tests.attachments.pictures import add_camera, encoded
 from tests.broker import broker  # noqa: F401
+from tests.features.delivery.devices import add_satellite
 from tests.features.knowledge.files import pdf
 
 ROOT = Path(__file__).parents[1]
@@ -79,6 +80,7 @@ async def test_the_actions_in_the_examples_run(furnished, tmp_path):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(data)
     house, hass = await furnished.start({"vision": True}, {"shell": True}), furnished.hass
+    await add_satellite(house, "kitchen")
     await house.add_subentry("ai_task_data", "Achai AI Task")
     for name in ("porch", "drive"):
         await add_camera(house, f"camera.{name}", name, encoded(kind="JPEG"))

@@ -39,6 +39,7 @@ from .features.blueprints import BlueprintsFeature
 from .features.calculator import CalculatorFeature
 from .features.calendar import CalendarFeature
 from .features.clock import ClockFeature
+from .features.delivery import DeliveryFeature
 from .features.devices import DevicesFeature
 from .features.history import HistoryFeature
 from .features.knowledge import KnowledgeFeature
@@ -83,6 +84,7 @@ FEATURES: tuple[type[Feature], ...] = (
     BotsChannel,
     ChatsChannel,
     LlmApiChannel,
+    DeliveryFeature,
     ApprovalsFeature,
     BlueprintsFeature,
     ScheduleFeature,

@@ -226,6 +226,30 @@ remove_folder:
       selector:
         text:
 
+tell:
+  fields:
+    text:
+      required: true
+      selector:
+        text:
+          multiline: true
+    person:
+      selector:
+        text:
+    area:
+      selector:
+        area:
+    urgent:
+      selector:
+        boolean:
+
+get_message:
+  fields:
+    id:
+      required: true
+      selector:
+        text:
+
 remember:
   fields:
     text:

@@ -143,6 +143,8 @@ def to_approve(receipts: Iterable[Receipt]) -> list[Effect]:
 
 def _with_arguments(effect: Effect, receipt: Receipt) -> Effect:
     """Add the call's arguments to an effect that omits them, so that the approver sees them."""
+    if effect.verb == "tell":
+        return replace(effect, value=str(receipt.arguments.get("text", "")))
     if effect.verb != "run" or effect.target != receipt.tool or not receipt.arguments:
         return effect
     detail = ", ".join(f"{key}: {value}" for key, value in receipt.arguments.items())

@@ -147,6 +147,27 @@ class Bots:
         if key.channel == CHANNEL and self._stop_listening:
             self._sending.run(self.tell(key, text, after_reply=True))
 
+    async def has_private_chat(self, user_id: str) -> bool:
+        """Return whether a user is paired, and can be written to in private."""
+        return bool(await self._private_chats(user_id))
+
+    async def tell_user(self, user_id: str, text: str) -> bool:
+        """Write to the first of a user's private chats that takes the text."""
+        for bot, chat in await self._private_chats(user_id):
+            if await _send(bot, chat, text):
+                return True
+        return False
+
+    async def _private_chats(self, user_id: str) -> list[tuple[Bot, KnownChat]]:
+        return [
+            (bot, chat)
+            for bot in list(self.by_id.values())
+            for chat in self.chats.of(bot.id)
+            if chat.kind == "private"
+            and (user := await self.pairings.user_of(bot.id, chat.sender))
+            and user.id == user_id
+        ]
+
     def group_has_memory(self, key: ChatKey) -> bool:
         """Return whether this is a bot's group that may use the household's memory."""
         for bot in self.by_id.values() if key.channel == CHANNEL else ():

@@ -12,7 +12,7 @@ from ...agent.messages import AssistantMessage, Call, ToolMessage, UserMessage
 from ...agent.receipts import Receipt, ReceiptStatus
 from ...agent.turn import BY_MODEL, BY_REFLEX
 from ...features.base.feature import Shared
-from ...features.base.protocols import ApprovalQueue
+from ...features.base.protocols import ApprovalQueue, Delivery
 from ...features.base.websocket import ID, LIMIT, NUMBER, QUERY, Command, CommandCall, command
 from ...language import TranslatedError
 from ...store.transcripts import ListedChat, StoredTurn
@@ -108,6 +108,8 @@ async def _get(call: CommandCall) -> Json:
         if not (following := await chats.versions.following(chat.id, fields["following"])):
             raise TranslatedError("panel", "turn_gone")
         page["following"] = [turn._asdict() for turn in following]
+    for delivery in call.shared.find(Delivery) if is_own(call, chat) else ():
+        await delivery.mark_chat_seen(chat.id)
     shown_to(call).turn_ids.update(turn.id for turn in turns)
     return page
 

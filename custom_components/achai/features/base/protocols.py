@@ -1,17 +1,18 @@
 """What one feature may need of another. `Shared.find` returns the features that follow each."""
 
 from pathlib import Path
-from typing import Protocol, runtime_checkable
+from typing import Literal, Protocol, runtime_checkable
 
 from homeassistant.core import Context
 
 from ...agent.encoding import Json
 from ...agent.receipts import Approval, Receipt
-from ...agent.request import ChatKey, Verdict
+from ...agent.request import Caller, ChatKey, Verdict
 from ...agent.toolbox import ToolSource
 from ...agent.turn import Reflex
 from ...home.index import HomeIndex
 from .feature import AgentSettings
+from .messages import Message, MessageReceipt, Recipient
 
 
 @runtime_checkable
@@ -24,6 +25,12 @@ class ChatPlatform(Protocol):
     def tell_soon(self, key: ChatKey, text: str) -> None:
         """Do the same in the background."""
 
+    async def has_private_chat(self, user_id: str) -> bool:
+        """Return whether a user is paired, and can be written to in private."""
+
+    async def tell_user(self, user_id: str, text: str) -> bool:
+        """Write to one of a user's private chats, and return whether that was delivered."""
+
     def group_has_memory(self, key: ChatKey) -> bool:
         """Return whether this is a group of its own that may use the household's memory."""
 
@@ -32,6 +39,40 @@ class ChatPlatform(Protocol):
 
     async def stop(self) -> None:
         """Take no more messages."""
+
+
+@runtime_checkable
+class Delivery(Protocol):
+    """Takes messages to people and rooms."""
+
+    async def send(self, message: Message, wait: float = 0) -> MessageReceipt:
+        """Store a message and begin to deliver it. Wait so many seconds at most for the outcome."""
+
+    async def find(self, name: str, kind: Literal["person", "area"] | None = None) -> Recipient:
+        """Return whom a name means, or raise a `TranslatedError` that asks who is meant."""
+
+    def check_reachable(self, to: Recipient) -> None:
+        """Raise `TranslatedError` for a room in which nothing can speak."""
+
+    def sender_name(self, caller: Caller) -> str:
+        """Return who a caller's messages are from."""
+
+    async def receipt(self, key: str) -> MessageReceipt | None:
+        """Return what became of a message."""
+
+    async def withdraw(self, key: str) -> None:
+        """Stop delivering a message, end its buttons, and take its notification away."""
+
+    async def mark_chat_seen(self, chat_id: int) -> None:
+        """Record that a chat's owner has opened it."""
+
+
+@runtime_checkable
+class ButtonOwner(Protocol):
+    """Sends messages that have buttons."""
+
+    async def button_pressed(self, message: Message, button_id: str, user_id: str) -> None:
+        """Act on a press, if the message's `topic` is its own."""
 
 
 @runtime_checkable

@@ -1,0 +1,25 @@
+"""Delivers messages to people, rooms and the household."""
+
+from ...agent.toolbox import offering
+from ...const import CONF_QUIET_FROM, CONF_QUIET_UNTIL, CONF_REACH
+from ..base.feature import Abilities, AgentSettings, Shared
+from .actions import ACTIONS
+from .flow import MessageSteps
+from .service import DeliveryService
+from .tools import tell_tool
+
+
+class DeliveryFeature(DeliveryService):
+    """Follows the `Delivery` protocol."""
+
+    actions = ACTIONS
+    option_steps = (MessageSteps,)
+    live_settings = (CONF_REACH, CONF_QUIET_FROM, CONF_QUIET_UNTIL)
+
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
+        self._tools = offering(tell_tool(self))  # One for all agents, as it counts the rate.
+
+    def abilities(self, agent: AgentSettings) -> Abilities:
+        """Give the tool."""
+        return Abilities(tools=[self._tools])
