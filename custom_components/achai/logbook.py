@@ -1,10 +1,12 @@
 """Show actions in Home Assistant's logbook."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from homeassistant.core import Event, HomeAssistant, callback
 
-from .agent.entities import entity_names
+from .agent.effects import Effect, Observed
+from .agent.wording import deed
 from .const import DOMAIN, EVENT_ACTION
 from .language import table
 
@@ -20,17 +22,40 @@ def async_describe_events(
 
     @callback
     def describe(event: Event) -> dict[str, str]:
-        # HA does not translate logbook messages.
-        data, words = event.data, table(hass.config.language, "logbook")
-        what = data.get("tool", "")
-        if names := entity_names(hass, data.get("targets", ())):
-            shown = names[:_MOST_NAMES] + ["…"] * (len(names) > _MOST_NAMES)
-            what = f"{what} ({', '.join(shown)})"
-        message = words.get(data.get("status", ""), "{what}").format(what=what)
-        if data.get("reconciled"):
-            message = words["reconciled"].format(message=message)
-        if agent := hass.states.get(data.get("agent_id") or ""):
+        message = _message(hass, event.data)
+        if agent := hass.states.get(event.data.get("agent_id") or ""):
             return {"name": agent.name, "message": message, "entity_id": agent.entity_id}
         return {"name": "Achai", "message": message}
 
     async_describe_event(DOMAIN, EVENT_ACTION, describe)
+
+
+def _message(hass: HomeAssistant, data: Mapping[str, Any]) -> str:
+    language = hass.config.language  # HA does not translate logbook messages.
+    words, key = table(language, "logbook"), data.get("status", "")
+    effects = [effect for given in data.get("effects", ()) if (effect := _effect(hass, given))]
+    if key == "succeeded" and effects:
+        if not (acted := [e for e in effects if e.observed is not Observed.ALREADY]):
+            key = "already"
+        elif not all(e.observed and e.observed.worked for e in acted):
+            key = "tried"
+        effects = acted or effects
+    done = key == "succeeded"
+    shown = effects if done else effects[:_MOST_NAMES]  # What was done is counted instead.
+    what = deed(data.get("tool", ""), shown, {}, language, done=done)
+    what = what[:1].lower() + what[1:] + "…" * (len(shown) < len(effects))
+    message: str = words.get(key, "{what}").format(what=what)
+    return words["reconciled"].format(message=message) if data.get("reconciled") else message
+
+
+def _effect(hass: HomeAssistant, given: Mapping[str, Any]) -> Effect | None:
+    """Rebuild an effect without its values, or any name but an entity's: those may be private."""
+    target, action, verb = given.get("target", ""), given.get("action", ""), given.get("verb", "")
+    observed = Observed(given["observed"]) if given.get("observed") in Observed else None
+    if action in table("en", "receipts")["deeds"] and verb != "put_back":
+        return Effect(target, "", action, observed=observed)
+    if (state := hass.states.get(target)) is None:
+        return None
+    if verb == "run_with" or verb not in table("en", "replies")["verbs"]:
+        return Effect(target, state.name, action, observed=observed)
+    return Effect(target, state.name, action, verb=verb, value="…", observed=observed)

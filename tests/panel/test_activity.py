@@ -22,12 +22,16 @@ async def test_an_admin_approves_settles_cancels_and_searches(web, house, member
     await expect(approvals).to_contain_text("Nothing waits")
     await house.act("ask", False, text="unlock the front door")
     await expect(approvals).to_contain_text("An automation asked")
-    await expect(approvals).to_contain_text("intent__HassTurnOff")
+    await expect(approvals.get_by_role("heading", name="Unlock Front Door")).to_be_visible()
+    await expect(approvals.get_by_text("intent__HassTurnOff")).to_be_hidden()
+    await approvals.get_by_text("Exact call").click()
+    await expect(approvals.get_by_text("intent__HassTurnOff")).to_be_visible()
     await expect(schedules).to_contain_text("Mei")
     await screenshots(page, "activity")
 
     await approvals.get_by_role("button", name="Approve").press("Enter")
     await expect(receipts).to_contain_text("Unlocked the Front Door")
+    await expect(receipts).to_contain_text("Approved by Alex")
     assert house.state("lock.front") == "unlocked"
     await unknown.get_by_role("button", name="It didn't").click()
     await expect(unknown).to_be_hidden()

@@ -106,15 +106,15 @@ async def streams_and_approves(chat, house):
     )
     await expect(chat.last.get_by_text("Reading needs the lamp.")).to_be_hidden()
     await expect(chat.spoken).to_be_empty()
+    await expect(chat.page).to_have_url(re.compile(r"/achai/chat/\d+$"))
     reply.release()
     await chat.ends_with("Shall I turn off")
     await expect(chat.spoken).to_contain_text("The Floor Lamp is on.")
-    await expect(chat.page).to_have_url(re.compile(r"/achai/chat/\d+$"))
     await expect(chat.last.get_by_role("cell", name="Open")).to_be_visible()
 
     await chat.send("Unlock the front door")
     await chat.ends_with("This needs your approval")
-    await expect(chat.last.locator("summary")).to_have_text("UnlockFront Door")
+    await expect(chat.last.locator("summary")).to_have_text(["Unlock Front Door", "Exact call"])
     await screenshots(chat.page, "chat")
     assert house.state("lock.front") == "locked"
     await chat.press("Approve")
@@ -142,6 +142,9 @@ async def regenerates_and_edits(chat, house):
     await chat.press("Regenerate", chat.dialog)
     await chat.ends_with("2 / 2")
     await chat.press("Edit the message", chat.last)
+    await chat.dialog.get_by_label("Message").fill("  ")
+    await chat.press("Send", chat.dialog)
+    await expect(chat.dialog).to_contain_text("The message is empty")
     await chat.dialog.get_by_label("Message").fill("A song")
     await chat.dialog.get_by_label("Overwrite").check()
     await chat.press("Send", chat.dialog)
@@ -233,6 +236,8 @@ async def approves_as_an_admin(chat, house):
     await chat.chats.filter(has_text="garage").click()
     await chat.press("Approve")
     await expect(chat.page.get_by_text("Open Garage Door · Done").first).to_be_visible()
+    await expect(chat.last.locator(".verdict")).to_contain_text("Approved by")
+    await expect(chat.last.locator(".bubble")).to_have_count(0)
     assert house.state("cover.garage") == "open"
 
 

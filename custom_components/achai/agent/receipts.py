@@ -44,6 +44,8 @@ class Receipt:
     error: str | None = None
     sender: str | None = None
     """In a group chat: the id of the user who asked."""
+    verdict: str | None = None
+    """`approved:` or `denied:`, then the admin's user id, which an automation lacks."""
 
     @property
     def targets(self) -> list[str]:
@@ -80,6 +82,8 @@ class Receipt:
     def as_event(self, agent_id: str | None) -> Json:
         """Leave out the arguments and the error, as every user can listen to events."""
         public = {k: v for k, v in self.as_dict().items() if k not in ("arguments", "error")}
+        for shown, effect in zip(public["effects"], self.effects, strict=True):
+            shown["verb"] = effect.verb
         return public | {"agent_id": agent_id}
 
 

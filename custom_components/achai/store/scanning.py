@@ -1,28 +1,40 @@
 """Pages through a table, newest first, with a filter that has no index."""
 
+import re
 import sqlite3
+import unicodedata
 from collections.abc import Callable, Iterable
 from itertools import islice
 
+from ..language.text import fold
 from .database import Database
 
 TOP = 2**62
 _ROWS_A_JOB = 1000
+_SLOW_ROWS_A_JOB = 100
+_ACCENTS = re.compile("[\u0300-\u036f]")
 
 type Reader[T] = Callable[[sqlite3.Connection, int, int], Iterable[tuple[int, T]]]
 """Yields the wanted rows with `low <= rowid < high`, each with its rowid, the highest first."""
 
 
 async def scan[T](
-    database: Database, table: str, read: Reader[T], limit: int, cursor: int | None
+    database: Database,
+    table: str,
+    read: Reader[T],
+    limit: int,
+    cursor: int | None,
+    *,
+    slow: bool = False,
 ) -> tuple[list[T], int | None]:
     """Return a page, and the cursor of the next. It takes many short jobs, so turns get through."""
     floor = f"SELECT min(r) FROM (SELECT rowid r FROM {table} WHERE r < ? ORDER BY r DESC LIMIT ?)"  # noqa: S608
     found: list[tuple[int, T]] = []
     high = TOP if cursor is None else cursor
+    rows = min(_ROWS_A_JOB, _SLOW_ROWS_A_JOB) if slow else _ROWS_A_JOB
 
     def job(sql: sqlite3.Connection) -> int | None:
-        low: int | None = sql.execute(floor, (high, _ROWS_A_JOB)).fetchone()[0]
+        low: int | None = sql.execute(floor, (high, rows)).fetchone()[0]
         if low is not None:
             found.extend(islice(read(sql, low, high), limit + 1 - len(found)))
         return low
@@ -35,6 +47,12 @@ async def scan[T](
 def page_of[T](found: list[tuple[int, T]], limit: int) -> tuple[list[T], int | None]:
     """Make a page of up to `limit + 1` keyed rows."""
     return [item for _, item in found[:limit]], found[limit - 1][0] if len(found) > limit else None
+
+
+def searchable(text: str) -> str:
+    """Remove differences of case, width, script and accents."""
+    text = fold(text)
+    return text if text.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFD", text))
 
 
 class Words:

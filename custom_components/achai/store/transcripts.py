@@ -5,18 +5,26 @@ import re
 import sqlite3
 from bisect import bisect_left
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 
 from ..agent.encoding import encode, plain
 from ..agent.messages import AssistantMessage, Call, Message, ToolMessage, UserMessage
 from ..agent.receipts import Receipt, ReceiptStatus
 from ..agent.request import ChatKey
+from ..language import LANGUAGES, table
 from ..language.text import shortened
 from .database import Database
 from .receipts import read_receipt
+from .scanning import searchable
 
 _LONGEST_TURN_SECONDS = 6 * 3600
+_VERDICTS = {
+    table(code, "replies")["say"][f"verdict_{outcome}"]: outcome
+    for code in LANGUAGES
+    for outcome in ("approved", "denied", "expired")
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +39,8 @@ class StoredTurn:
     versions: tuple[int, ...]
     """The turns that could stand in its place, itself included, oldest first."""
     receipts: tuple[Receipt, ...]
+    verdict: str | None
+    """If an admin's verdict or an expiry began it: the outcome, as in `Receipt.verdict`."""
 
 
 class Transcripts:
@@ -88,7 +98,22 @@ def _turn(
         tuple(map(message_of, rows)),
         tuple(sorted({first["id"], *others})),
         tuple(r for r in receipts if called and r.request_id == first["request_id"]),
+        _verdict(sql, first),
     )
+
+
+def _verdict(sql: sqlite3.Connection, first: sqlite3.Row) -> str | None:
+    """Tell a verdict from the same words typed, by its sharing the request id of the question."""
+    if (outcome := _VERDICTS.get(first["text"])) is None:
+        return None
+    asked = sql.execute(
+        "SELECT * FROM messages WHERE chat_id = ? AND id < ? AND request_id = ? AND role = 'tool'",
+        (first["chat_id"], first["id"], first["request_id"]),
+    ).fetchall()
+    if not asked:
+        return None
+    recorded = (receipt.verdict or "" for receipt in _receipts(sql, asked))
+    return next((verdict for verdict in recorded if verdict.startswith(outcome)), outcome)
 
 
 def _receipts(sql: sqlite3.Connection, results: Sequence[sqlite3.Row]) -> list[Receipt]:
@@ -119,7 +144,7 @@ def _first_since(sql: sqlite3.Connection, time: float) -> int:
 
 _LONGEST_TITLE = 60
 _MOST_WORDS = 8
-_MESSAGES_A_JOB = 4000
+_MESSAGES_A_JOB = 2000
 _SENTENCE = re.compile(r".+?(?:[。！？]|[.!?](?=\s)|$)", re.MULTILINE)
 _COLUMNS = """
     c.id, agent, channel, conversation_id, caller, ifnull(m.time, updated) AS time, head, title,
@@ -132,12 +157,7 @@ _NEWEST = f"""
     SELECT {_COLUMNS} FROM messages m CROSS JOIN chats c ON c.id = m.chat_id AND head = m.id
     WHERE m.id < :before AND m.id >= :low
         AND caller = ifnull(:caller, caller) AND agent = ifnull(:agent, agent)
-        AND NOT EXISTS (
-            SELECT 1 FROM json_each(:words) word
-            WHERE NOT instr(lower(ifnull(title, '')), lower(word.value)) AND NOT EXISTS (
-                SELECT 1 FROM messages said WHERE said.chat_id = c.id AND said.turn >= 0
-                    AND instr(lower(said.text), lower(word.value))))
-    ORDER BY m.id DESC LIMIT :most
+    ORDER BY m.id DESC
 """  # noqa: S608
 
 
@@ -174,7 +194,8 @@ class ChatList:
         self, caller: str | None, agent: str | None, query: str, before: int | None, most: int
     ) -> list[ListedChat]:
         """Return the chats that hold every word. It works in small jobs, with turns in between."""
-        scope = {"caller": caller, "agent": agent, "words": encode(query.split()[:_MOST_WORDS])}
+        scope = {"caller": caller, "agent": agent}
+        words = searchable(query).split()[:_MOST_WORDS]
         found: list[ListedChat] = []
 
         def job(sql: sqlite3.Connection) -> int | None:
@@ -182,9 +203,11 @@ class ChatList:
             (start,) = sql.execute(next_id, (before,)).fetchone()
             if start is None:
                 return None
-            window = {"before": start, "low": start - _MESSAGES_A_JOB, "most": most - len(found)}
+            window = {"before": start, "low": start - _MESSAGES_A_JOB}
             rows = sql.execute(_NEWEST, scope | window)
-            found.extend(map(_listed, rows))
+            matching = (row for row in rows if not words or _holds(sql, row, words))
+            found.extend(map(_listed, islice(matching, most - len(found))))
+            rows.close()
             return int(window["low"])
 
         while (before := await self._database.run(job)) is not None and len(found) < most:
@@ -196,6 +219,16 @@ class ChatList:
         values = (" ".join(plain(title).split()) or None, chat_id)
         query = "UPDATE chats SET title = ? WHERE id = ?"
         await self._database.run(lambda sql: sql.execute(query, values).close())
+
+
+def _holds(sql: sqlite3.Connection, chat: sqlite3.Row, words: Sequence[str]) -> bool:
+    """Search the title and every version of every turn. SQLite knows only ASCII's cases."""
+    query = "SELECT text FROM messages WHERE chat_id = ? AND text != ''"
+    with closing(sql.execute(query, (chat["id"],))) as rows:
+        for text in map(searchable, chain([chat["title"] or ""], (row[0] for row in rows))):
+            if not (words := [word for word in words if word not in text]):
+                return True
+    return False
 
 
 def _listed(row: sqlite3.Row) -> ListedChat:

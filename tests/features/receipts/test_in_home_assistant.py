@@ -57,4 +57,4 @@ async def test_the_logbook_shows_an_action_with_its_user(recorder_mock, house):
     )
     (entry,) = (entry for entry in entries if entry.get("domain") == "achai")
     assert (entry["name"], entry["context_user_id"]) == ("Achai", house.owner.id)
-    assert entry["message"] == "ran intent__HassTurnOff (Desk Lamp)"
+    assert entry["message"] == "turned off the Desk Lamp"

@@ -134,7 +134,7 @@ async def test_an_answer_that_was_not_saved_can_be_given_again_but_counts_once(h
     assert [describers["achai_action"](event) for event in events] == [
         {
             "name": "Achai",
-            "message": "failed to run intent__HassTurnOff (Desk Lamp), as an administrator found",
+            "message": "failed to turn off Desk Lamp, as an administrator found",
         }
     ]
 
@@ -174,12 +174,38 @@ async def test_the_logbook_names_agent_user_and_devices_but_no_words(house):
     await house.hass.async_block_till_done()
     (event,) = events
     assert event.context.user_id == house.owner.id
-    data = event.data | {"targets": ["light.desk", "my_diary.txt"]}
+    private = {"target": "my_diary.txt", "action": "add", "verb": "add", "observed": "sent"}
+    data = event.data | {"effects": [*event.data["effects"], private]}
     assert describers["achai_action"](SimpleNamespace(data=data)) == {
         "name": "Achai",
         "entity_id": "conversation.achai",
-        "message": "ran intent__HassTurnOff (Desk Lamp)",
+        "message": "turned off the Desk Lamp",
     }
+    for text in (
+        "turn off the desk lamp",
+        "unlock the front door",
+        "no",
+        "unlock the front door",
+        "yes",
+        "set the floor lamp to 40%",
+        "turn on the desk lamp in 5 minutes",
+        "remember that I take insulin",
+    ):
+        await house.say(text)
+    await house.hass.async_block_till_done()
+    assert [describers["achai_action"](event)["message"] for event in events[1:]] == [
+        "did not need to turn off Desk Lamp",
+        "was not allowed to unlock Front Door",
+        "unlocked the Front Door",
+        "set the Floor Lamp to …",
+        "scheduled a command",
+        "saved a memory",
+    ]
+    house.hass.config.language = "zh-Hans"
+    assert describers["achai_action"](events[3])["message"] == "已解锁Front Door"
+    # 0.1.0's events have no verbs.
+    data = events[3].data | {"effects": [{"target": "lock.front", "observed": "changed"}]}
+    assert describers["achai_action"](SimpleNamespace(data=data))["message"] == "已控制Front Door"
 
 
 @pytest.mark.parametrize("asked", [True, False])

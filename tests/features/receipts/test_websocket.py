@@ -56,6 +56,11 @@ async def test_receipts_are_worded_filtered_and_paged(house, send, member, monke
         ({"agent_id": "light.desk"}, []),
         ({"query": "öLL"}, [oil]),
         ({"query": "turnoff light.desk"}, [desk]),
+        ({"query": "ollampe"}, [oil]),
+        ({"query": "turned on coffee"}, [coffee]),
+        ({"query": "Member reflex"}, [desk]),
+        ({"query": "expired unlock"}, [door]),
+        ({"query": "已过期 解锁", "language": "zh-Hans"}, ["解锁Front Door"]),
         ({"query": "observed"}, []),
         ({"query": "%"}, []),
         ({"since": "2020-01-01"}, [coffee, oil, desk]),
@@ -68,6 +73,16 @@ async def test_receipts_are_worded_filtered_and_paged(house, send, member, monke
     assert first["chat_id"]
     house.sql("DELETE FROM chats")
     assert (await send("receipts/list"))["items"][0]["chat_id"] is None
+
+
+async def test_what_is_set_for_later_is_not_said_to_have_run(house, send):
+    await house.say("turn off the desk lamp in 5 minutes")
+    await house.say("set a pasta timer for 10 minutes")
+    timer, command = (item["summary"] for item in (await send("receipts/list"))["items"])
+    assert timer == "Set a timer (“pasta”)"
+    assert command == "Scheduled a command (in 5 minutes: turn off Desk Lamp)"
+    (found,) = (await send("receipts/list", query="延时指令", language="zh-Hans"))["items"]
+    assert found["summary"].startswith("已安排延时指令")
 
 
 async def test_only_what_waits_for_an_admin_is_an_approval(house, send):

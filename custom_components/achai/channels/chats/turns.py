@@ -17,6 +17,7 @@ from ...agent.entities import entity_of
 from ...agent.messages import AssistantMessage, Call
 from ...agent.model import Text, Thinking
 from ...agent.request import Redo, Request, Sentence, StoredCall
+from ...agent.storage import StoreError
 from ...agent.toolbox import UNDO
 from ...attachments.contents import MOST_BYTES, check_count
 from ...features.base.asking import TIMEOUT, ask_once
@@ -86,7 +87,10 @@ async def _ask(call: CommandCall) -> None:
         # Skip the lookups for a repeat, as its files, approval or overwritten turn are gone.
         if not (once and await requests.has((agent.id, request.caller.key, request.id))):
             request = await _completed(call, agent, request)
-        start = {"conversation_id": request.conversation_id, "request_id": request.id}
+        start: Json = {"conversation_id": request.conversation_id, "request_id": request.id}
+        start["chat_id"] = fields.get("chat_id") or (
+            None if once else await _opened(call, agent, request)
+        )
         has_code = hide_in_text(request.text, _ASKED_FOR_A_CODE) != request.text
         call.send({"type": "start", "has_code": has_code} | start)
         stream = Stream(call.send)
@@ -127,6 +131,8 @@ def _check_fields(fields: Json) -> None:
             raise TranslatedError("panel", "field_excludes", field="approval_id", other=other)
     elif "redo" not in fields and "text" not in fields:
         raise TranslatedError("panel", "field_needs", field="achai/ask", other="text")
+    elif "redo" in fields and not fields.get("text", "-").strip() and not fields.get("attachments"):
+        raise TranslatedError("panel", "blank_edit")
 
 
 @contextmanager
@@ -152,6 +158,14 @@ async def _request(call: CommandCall, fields: Json) -> tuple[Agent, Request]:
         fields |= {"agent_id": entity_id, "conversation_id": key.conversation_id}
     agent, request = await call.shared.asking.request(channel, call.context, fields)
     return agent, replace(request, language=call.language)
+
+
+async def _opened(call: CommandCall, agent: Agent, request: Request) -> int | None:
+    """Make a new chat before its first reply, so that the client can show its address."""
+    try:
+        return (await call.shared.chats.open(request.chat_key(agent.id))).id
+    except StoreError:  # The turn goes on without a chat.
+        return None
 
 
 async def _completed(call: CommandCall, agent: Agent, request: Request) -> Request:

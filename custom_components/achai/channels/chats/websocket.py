@@ -1,6 +1,7 @@
 """Commands that list, read and arrange chats, and the checks of who may do so."""
 
 import time
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import probatio
@@ -9,8 +10,9 @@ from homeassistant.exceptions import Unauthorized
 from ...agent.encoding import Json, iso
 from ...agent.entities import entity_of
 from ...agent.messages import AssistantMessage, Call, ToolMessage, UserMessage
-from ...agent.receipts import Receipt, ReceiptStatus
+from ...agent.receipts import WITHDRAWN, Receipt, ReceiptStatus
 from ...agent.turn import BY_MODEL, BY_REFLEX
+from ...agent.wording import effect_lines, user_names, verdict_line
 from ...features.base.feature import Shared
 from ...features.base.protocols import ApprovalQueue, Delivery
 from ...features.base.websocket import ID, LIMIT, NUMBER, QUERY, Command, CommandCall, command
@@ -98,11 +100,14 @@ async def _get(call: CommandCall) -> Json:
     chat, fields, chats = await readable_chat(call), call.fields, call.shared.chats
     turns = await chats.transcripts.newest(chat.id, fields.get("cursor"), fields["limit"])
     pending = None if fields.get("cursor") else await chats.transcripts.pending(chat.id)
+    users, language = await user_names(call.hass), call.language
+    earlier = [*(turn.receipts for turn in turns[1:]), ()]
+    items = [_turn(t, before, users, language) for t, before in zip(turns, earlier, strict=False)]
     page: Json = {
         "chat": await _chat(call, chat),
-        "items": [_turn(turn) for turn in reversed(turns)],
+        "items": items[::-1],
         "next": turns[-1].id if turns and turns[-1].number else None,
-        "pending": pending and _turn(pending),
+        "pending": pending and _turn(pending, (), users, language),
     }
     if "following" in fields:
         if not (following := await chats.versions.following(chat.id, fields["following"])):
@@ -152,7 +157,10 @@ async def _chat(call: CommandCall, chat: ListedChat) -> Json:
     }
 
 
-def _turn(turn: StoredTurn) -> Json:
+def _turn(
+    turn: StoredTurn, earlier: Sequence[Receipt], users: Mapping[str, str | None], language: str
+) -> Json:
+    """`earlier` are the receipts of the turn before, whose calls a yes makes again."""
     first = turn.messages[0]
     said = first if isinstance(first, UserMessage) else UserMessage("")
     return {
@@ -162,14 +170,17 @@ def _turn(turn: StoredTurn) -> Json:
         "time": iso(turn.time),
         "text": said.text,
         "attachments": said.attachments,
-        "steps": _steps(turn),
+        "steps": _steps(turn, earlier, language),
         "receipts": [_with_expiry(receipt).as_dict() for receipt in turn.receipts],
+        "lines": {receipt.id: effect_lines(receipt, language) for receipt in turn.receipts},
+        "withdrawn": [receipt.id for receipt in turn.receipts if receipt.error == WITHDRAWN],
+        "verdict": turn.verdict and verdict_line(turn.verdict, users, language),
         "versions": turn.versions,
         "handled_by": BY_MODEL if said.notes else BY_REFLEX,  # A model is always told the time.
     }
 
 
-def _steps(turn: StoredTurn) -> list[Json]:
+def _steps(turn: StoredTurn, earlier: Sequence[Receipt], language: str) -> list[Json]:
     results = {m.call_id: m for m in turn.messages if isinstance(m, ToolMessage)}
     steps: list[Json] = []
     for message in turn.messages:
@@ -182,8 +193,27 @@ def _steps(turn: StoredTurn) -> list[Json]:
             steps.append({"type": "text", "text": message.text})
         for call in message.calls:
             result = results.get(call.id) or ToolMessage(call.id, call.tool, {}, error=True)
-            steps.append(call_as_dict(call) | {"data": result.data, "error": result.error})
+            receipt = _receipt_of(call, turn, earlier)
+            lines = effect_lines(receipt, language) if receipt and receipt.effects else []
+            outcome = {"data": result.data, "error": result.error, "lines": lines}
+            steps.append(call_as_dict(call) | outcome)
     return steps
+
+
+def _receipt_of(call: Call, turn: StoredTurn, earlier: Sequence[Receipt]) -> Receipt | None:
+    """Find a call's receipt by its arguments, or if planning tidied those, by its place."""
+    receipts = [receipt for receipt in turn.receipts if receipt.tool == call.tool]
+    approved = [r for r in earlier if r.tool == call.tool and r.approval_id]
+    if same := [r for r in (*receipts, *approved) if r.arguments == call.arguments]:
+        return same[0]
+    calls = [
+        other
+        for message in turn.messages
+        if isinstance(message, AssistantMessage)
+        for other in message.calls
+        if other.tool == call.tool
+    ]
+    return receipts[calls.index(call)] if len(calls) == len(receipts) else None
 
 
 def _with_expiry(receipt: Receipt) -> Receipt:

@@ -28,7 +28,9 @@ async def _settle(approvals: Approvals, call: ServiceCall, verdict: Verdict) -> 
         if not (user and user.is_active and user.is_admin):
             raise TranslatedError("approvals", "not_an_admin")
     by_admin = "user_id" in call.data or (await identify(call.hass, call.context)).is_admin
-    return await approvals.settle(verdict, call.context, by_admin=by_admin)
+    return await approvals.settle(
+        verdict, call.context, by_admin=by_admin, on_behalf_of=call.data.get("user_id")
+    )
 
 
 class ApprovalsFeature(Approvals):

@@ -92,7 +92,14 @@ class Approvals(Feature):
                 found.append((approval, [receipt for receipt in receipts if receipt]))
         return found
 
-    async def settle(self, verdict: Verdict, context: Context, *, by_admin: bool = True) -> Json:
+    async def settle(
+        self,
+        verdict: Verdict,
+        context: Context,
+        *,
+        by_admin: bool = True,
+        on_behalf_of: str | None = None,
+    ) -> Json:
         """Approve or deny, and return the first call's receipt, with all of them.
 
         An automation that acts for no admin is not shown a person's arguments or reply.
@@ -104,6 +111,9 @@ class Approvals(Feature):
         async with self._settling[verdict.approval_id]:
             if not (calls := await self._store.waiting(verdict.approval_id)):
                 raise TranslatedError("approvals", "not_waiting")
+            if calls[0].expires > time.time():
+                admin = on_behalf_of or context.user_id or ""
+                await self._store.record(calls, f"{verdict.outcome}:{admin}")
             answer = await self._send_verdict(calls[0], verdict, context.id)
         await self._review()
         stored = [await self._receipts.get(call.receipt_id) for call in calls]

@@ -29,6 +29,12 @@ class ApprovalStore:
         """Return those for admins that have not been closed."""
         return await self._find("WHERE receipts.id IN (SELECT receipt_id FROM approvals)")
 
+    async def record(self, calls: list[Approval], verdict: str) -> None:
+        """Write on the calls' receipts who settled them, and how."""
+        query = "UPDATE receipts SET verdict = ? WHERE id = ?"
+        rows = [(verdict, call.receipt_id) for call in calls]
+        await self._database.run(lambda sql: sql.executemany(query, rows).close())
+
     async def close(self, approval_id: str) -> None:
         """Remove an approval from the queue, once its chat has been told the outcome."""
         query = "DELETE FROM approvals WHERE id = ?"

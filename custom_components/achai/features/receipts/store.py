@@ -1,16 +1,15 @@
 """Queries that list and filter receipts for the panel."""
 
-import json
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
 
 from ...agent.receipts import Receipt, ReceiptStatus
 from ...store.database import Database
 from ...store.receipts import read_receipt
-from ...store.scanning import TOP, Words, page_of, scan
+from ...store.scanning import TOP, page_of, scan, searchable
 
 # A question that nobody answered stays `waiting` in its row until its chat goes on.
 _STATUS = "iif(status = 'waiting' AND expires < :now, 'expired', status)"
@@ -25,7 +24,6 @@ _FILTERED = f"""
     AND (:agent ISNULL OR agent = :agent)
     AND (:by_reflex ISNULL OR (handled_by = 'reflex') = :by_reflex)
     AND (:since ISNULL OR time >= :since) AND (:until ISNULL OR time < :until)
-    AND (tool LIKE :pattern OR effects LIKE :pattern)
 """
 # Oldest first, so that a new approval does not move the button that an admin is about to press.
 _APPROVALS = """
@@ -56,11 +54,18 @@ class Listed:
 
 
 async def list_receipts(
-    database: Database, filters: Filters, limit: int, cursor: int | None
+    database: Database,
+    filters: Filters,
+    limit: int,
+    cursor: int | None,
+    shown: Callable[[Receipt], str],
 ) -> tuple[list[Listed], int | None]:
-    """Return a page of receipts, the newest first, and the next cursor."""
-    words = Words(filters.query)
-    values = asdict(filters) | {"now": time.time(), "pattern": words.pattern}
+    """Return a page of receipts, the newest first, and the next cursor.
+
+    The query is looked for in a receipt's ids and names, and in the words that `shown` gives it.
+    """
+    words = searchable(filters.query).split()
+    values = asdict(filters) | {"now": time.time()}
     is_indexed = filters.status == ReceiptStatus.UNKNOWN
     query = f"{_SELECT} {_FILTERED} ORDER BY rowid DESC"
     if is_indexed:  # This filter runs after every change and rarely matches, so it has an index.
@@ -69,13 +74,17 @@ async def list_receipts(
 
     def read(sql: sqlite3.Connection, low: int, high: int) -> Iterator[tuple[int, Listed]]:
         for row in sql.execute(query, values | {"low": low, "high": high}):
-            effects = json.loads(row["effects"])
-            texts = (effect[key] for effect in effects for key in ("target", "name", "value"))
-            if words.are_in(row["tool"], *texts):
-                yield row["position"], _listed(row)
+            listed = _listed(row)
+            if not words or holds_words(listed.receipt):
+                yield row["position"], listed
+
+    def holds_words(receipt: Receipt) -> bool:
+        texts = (text for e in receipt.effects for text in (e.target, e.name, e.value))
+        whole = searchable(" ".join((receipt.tool, shown(receipt), *texts)))
+        return all(word in whole for word in words)
 
     if not is_indexed:
-        return await scan(database, "receipts", read, limit, cursor)
+        return await scan(database, "receipts", read, limit, cursor, slow=bool(words))
     high = TOP if cursor is None else cursor
     return page_of(await database.run(lambda sql: [*islice(read(sql, 0, high), limit + 1)]), limit)
 

@@ -1,12 +1,18 @@
 """Commands that list receipts and waiting approvals, for admins."""
 
+from collections.abc import Callable
+
 import probatio
+from homeassistant.helpers import device_registry as dr
 from homeassistant.helpers import entity_registry as er
+from homeassistant.helpers.translation import async_get_translations
 
 from ...agent.encoding import Json, iso, plain
 from ...agent.entities import entity_of
-from ...agent.phrasebook import phrasebook_in
-from ...agent.receipts import Receipt, ReceiptStatus
+from ...agent.receipts import WITHDRAWN, Receipt, ReceiptStatus
+from ...agent.wording import summary, user_names, verdict_line
+from ...const import DOMAIN
+from ...language import code_of
 from ..base.actions import timestamp
 from ..base.asking import describe_caller
 from ..base.websocket import ID, LIMIT, NUMBER, QUERY, Command, CommandCall, command
@@ -39,7 +45,7 @@ async def _list_receipts(call: CommandCall) -> Json:
         query=plain(fields["query"]),
     )
     found, following = await list_receipts(
-        call.shared.database, filters, fields["limit"], fields.get("cursor")
+        call.shared.database, filters, fields["limit"], fields.get("cursor"), await _row_words(call)
     )
     return {"items": [await _receipt(call, listed) for listed in found], "next": following}
 
@@ -67,7 +73,10 @@ async def _receipt(call: CommandCall, listed: Listed) -> Json:
     for shown, effect in zip(given["effects"], receipt.effects, strict=True):
         shown |= {"name": effect.name, "data": effect.data}
     return given | {
-        "summary": _summary(receipt, call.language),
+        "summary": summary(receipt, call.language),
+        "verdict": receipt.verdict
+        and verdict_line(receipt.verdict, await user_names(call.hass), call.language),
+        "withdrawn": receipt.error == WITHDRAWN,
         "time": iso(receipt.time),
         "caller": await describe_caller(call.hass, receipt.caller, receipt.sender),
         "agent_id": entity_of(call.hass, receipt.agent),
@@ -77,14 +86,36 @@ async def _receipt(call: CommandCall, listed: Listed) -> Json:
     }
 
 
-def _summary(receipt: Receipt, language: str) -> str:
-    """Say what was done, or for a call that did not succeed, what it was to do."""
-    phrases = phrasebook_in(language)
-    report = phrases.report(receipt.effects) if receipt.status is ReceiptStatus.SUCCEEDED else ""
-    text = report.rstrip(".。") or phrases.intention(receipt.effects)
-    if report and (details := [e.value for e in receipt.effects if e.verb == "run_with"]):
-        text += f" ({'; '.join(details)})"  # Aloud they are left out.
-    return text[:1].upper() + text[1:] or receipt.tool
+async def _row_words(call: CommandCall) -> Callable[[Receipt], str]:
+    """Return a function that gives the words of a receipt's row in Activity, for searching.
+
+    It runs in the database's thread, so it only looks things up.
+    """
+    hass, language = call.hass, call.language
+    users = await user_names(hass)
+    devices = dr.async_get(hass)
+    panel_language = "zh-Hans" if code_of(language) == "zh" else "en"
+    labels = await async_get_translations(hass, panel_language, "config_panel", [DOMAIN])
+
+    def label(key: str) -> str:
+        return labels.get(f"component.{DOMAIN}.config_panel.activity.{key}", "")
+
+    def caller(receipt: Receipt) -> str:
+        kind, _, id_ = receipt.caller.partition(":")
+        state, device = hass.states.get(id_), devices.async_get(id_)
+        name = state.name if state else device and (device.name_by_user or device.name)
+        return users.get(receipt.sender or id_) or name or label(f"nameless_{kind}")
+
+    def words(receipt: Receipt) -> str:
+        found = [summary(receipt, language), caller(receipt)]
+        found.append(label("reflex" if receipt.handled_by == "reflex" else "model"))
+        if receipt.status is not ReceiptStatus.SUCCEEDED:
+            found.append(label("withdrawn" if receipt.error == WITHDRAWN else receipt.status))
+        if receipt.verdict:
+            found.append(verdict_line(receipt.verdict, users, language))
+        return " ".join(found)
+
+    return words
 
 
 COMMANDS: list[Command] = [_list_receipts, _list_approvals]

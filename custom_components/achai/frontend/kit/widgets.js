@@ -1,7 +1,7 @@
 // Buttons, fields and cards.
 
 import { h, icon } from "./dom.js";
-import { messageOf } from "./words.js";
+import { common, messageOf } from "./words.js";
 
 /** `kind` is "primary", "plain" or "danger". While `act` runs it is busy; a failure is a toast. */
 export function button(label, act, { kind = "", icon: name, ...attributes } = {}) {
@@ -86,4 +86,10 @@ function guarded(act) {
 function report(element, error) {
   const detail = { message: messageOf(error), duration: 8000 };
   element.dispatchEvent(new CustomEvent("hass-notification", { detail, bubbles: true, composed: true }));
+}
+
+/** A receipt's tool and arguments, folded. */
+export function exactCall({ tool, arguments: given }) {
+  const call = h("pre", { tabindex: 0 }, `${tool} ${JSON.stringify(given, null, 1).replace(/\n */g, " ")}`);
+  return h("details", { class: "exact-call" }, h("summary", { class: "muted" }, common("exact_call")), call);
 }

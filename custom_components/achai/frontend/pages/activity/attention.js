@@ -2,9 +2,9 @@
 
 import { h, icon } from "../../kit/dom.js";
 import { pagedList } from "../../kit/paged-list.js";
-import { button, card } from "../../kit/widgets.js";
+import { button, card, exactCall } from "../../kit/widgets.js";
 import { translator, when } from "../../kit/words.js";
-import { callerName, chatLink, detailsButton, exactCall, sentence } from "./receipts.js";
+import { callerName, chatLink, detailsButton } from "./receipts.js";
 
 const t = translator("activity");
 
@@ -16,7 +16,7 @@ export function approvals(app, refresh) {
       if (speech) app.toast(speech);
     };
     const asked = { who: callerName(first.caller), time: when(first.time), until: when(expires) };
-    const call = (receipt) => [h("h3", {}, sentence(receipt)), exactCall(receipt)];
+    const call = (receipt) => [h("h3", {}, receipt.summary), exactCall(receipt)];
     return h(
       "li",
       { class: "item asking" },
@@ -49,7 +49,7 @@ export function unknownOutcomes(app, refresh) {
       "li",
       { class: "item asking" },
       icon("help-circle-outline"),
-      h("div", { class: "grow" }, h("h3", {}, sentence(receipt)), h("div", { class: "muted" }, about)),
+      h("div", { class: "grow" }, h("h3", {}, receipt.summary), h("div", { class: "muted" }, about)),
       h(
         "div",
         { class: "row answers" },

@@ -48,7 +48,7 @@ export function receipts(app) {
 
 function row(app, receipt) {
   const { status } = receipt;
-  const about = [when(receipt.time), callerName(receipt.caller), t(receipt.handled_by)].join(" · ");
+  const about = [when(receipt.time), callerName(receipt.caller), t(receipt.handled_by), receipt.verdict].filter(Boolean).join(" · ");
   return h(
     "li",
     { class: `item receipt ${STATUSES[status].tone}` },
@@ -56,8 +56,8 @@ function row(app, receipt) {
     h(
       "div",
       { class: "grow" },
-      h("div", { class: "sentence" }, sentence(receipt)),
-      h("div", { class: "row muted" }, status !== "succeeded" && statusChip(status), about),
+      h("div", { class: "sentence" }, receipt.summary),
+      h("div", { class: "row muted" }, status !== "succeeded" && statusChip(receipt), about),
     ),
     h("div", { class: "tools" }, chatLink(app, receipt), detailsButton(app, receipt)),
   );
@@ -83,24 +83,12 @@ const STATUSES = {
   unknown: { tone: "warn", icon: "help-circle-outline" },
 };
 
-/** Memories and timers keep their words out of effects, so their summaries say too little. */
-export function sentence({ tool, status, summary, arguments: given }) {
-  const key = `${tool.replace("__", "_")}_${status === "succeeded" ? "did" : "do"}`;
-  if (t(key) === key) return summary;
-  const words = given.text ?? given.label;
-  return words ? t("quoted", { what: t(key), words }) : t(key);
-}
-
 export function callerName({ kind, name }) {
   return name ?? t(`nameless_${kind}`);
 }
 
-function statusChip(status) {
-  return chip(t(status), STATUSES[status].tone);
-}
-
-export function exactCall(receipt) {
-  return h("pre", { tabindex: 0 }, `${receipt.tool} ${JSON.stringify(receipt.arguments, null, 1).replace(/\n */g, " ")}`);
+function statusChip({ status, withdrawn }) {
+  return chip(t(withdrawn ? "withdrawn" : status), STATUSES[status].tone);
 }
 
 export function chatLink(app, { chat_id }) {
@@ -124,13 +112,13 @@ function details(receipt) {
       h("div", { class: "muted" }, h("code", {}, [...new Set([target, action])].join(" · "))),
     );
   const facts = {
-    status: statusChip(receipt.status),
-    error: receipt.error,
+    status: statusChip(receipt),
+    error: !receipt.withdrawn && receipt.error,
     time: when(receipt.time),
     caller: callerName(receipt.caller),
     agent_id: receipt.agent_name,
     handled_by: t(receipt.handled_by),
-    level: t(`level_${receipt.level}`),
+    level: [t(`level_${receipt.level}`), receipt.verdict].filter(Boolean).join(" · "),
     targets: receipt.effects.map(effect),
     tool: h("code", {}, receipt.tool),
     request_id: h("code", {}, receipt.request_id),
@@ -138,7 +126,7 @@ function details(receipt) {
   };
   const fact = ([key, value]) => value && [h("dt", {}, t(key)), h("dd", {}, value)];
   return [
-    h("h3", {}, sentence(receipt)),
+    h("h3", {}, receipt.summary),
     h("dl", { class: "activity-facts" }, Object.entries(facts).map(fact)),
     h("div", { class: "field" }, h("span", {}, t("arguments")), json(receipt.arguments)),
   ];

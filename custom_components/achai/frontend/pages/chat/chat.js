@@ -282,6 +282,7 @@ export class Chat {
     const where = this.id === null ? { agent_id: this.#agentId } : { chat_id: this.id };
     const names = draft.files.map((file) => file.name);
     const live = (this.#live = new LiveTurn(this.#app, draft.text || replaced?.text, names));
+    live.onChat = (id) => this.id === null && this.#become(id); // So that a reload finds the chat.
     this.#draft = draft;
     this.#unheard = null;
     this.#loads++;

@@ -53,9 +53,12 @@ export async function askHowToRedo(app, chat_id, turn, editing) {
     turn.receipts.some((receipt) => receipt.status === "succeeded") && h("p", { class: "muted" }, t("done_stays")),
   ];
   const [title, label] = editing ? [t("edit"), t("send")] : [t("regenerate"), t("regenerate")];
-  if (!(await dialog(app, { title, label, body, submit: () => {} }))) return null;
+  const submit = () => {
+    if (editing && !input.value.trim()) throw new Error(t("blank_edit"));
+  };
+  if (!(await dialog(app, { title, label, body, submit }))) return null;
   const text = input.value.trim();
-  const changed = editing && text && text !== turn.text;
+  const changed = editing && text !== turn.text;
   const seen = keep.checked ? undefined : going.map(({ turn_id }) => turn_id);
   return { keep: keep.checked, seen, text: changed ? text : undefined, files: [...picker.files] };
 }

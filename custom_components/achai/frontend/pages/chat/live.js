@@ -23,6 +23,9 @@ export class LiveTurn {
   #status = h("span", {}, t("working"));
   #working = h("div", { class: "working muted" }, h("span", { class: "spinner" }), this.#status);
 
+  /** Called with the chat's id, if the server gives it before the reply. */
+  onChat = () => {};
+
   constructor(app, text, names) {
     this.#app = app;
     const parts = [messageView(text, names), this.#steps, this.#working];
@@ -95,6 +98,7 @@ export class LiveTurn {
     if (event.type === "thinking" || event.type === "text") return this.#write(event);
     const wasText = this.#current?.type === "text";
     this.#endStep();
+    if (event.type === "start" && event.chat_id) this.onChat(event.chat_id);
     if (event.type === "start") this.#start = event;
     else if (event.type === "result") this.#calls.get(event.call_id)?.finish(event);
     else if (event.type === "done" && !wasText) this.#steps.append(markdown(event.speech));

@@ -25,10 +25,11 @@ export function thinkingStep(stored = null) {
   return { element: fold("thinking", [mark, label], body), add: (text) => body.append(text), finish };
 }
 
+/** Only a call's effects say what it does: Assist's tools "turn off" a lock to unlock it. */
 export function callStep(app, call) {
   const mark = h("span", { class: "mark", role: "img", "aria-label": t("started") }, h("span", { class: "spinner" }));
   const body = h("div", { class: "detail" }, h("code", {}, call.tool), json(call.arguments));
-  const subject = h("span", { class: "cut subject" }, subjectOf(app, call.arguments));
+  const subject = h("span", { class: "cut subject" }, call.lines?.length ? "" : subjectOf(app, call.arguments));
 
   function finish({ data, error }) {
     // A call that waits for approval has a result without an error too, so no tick is shown.
@@ -39,7 +40,7 @@ export function callStep(app, call) {
     body.append(h("span", {}, t("result")), json(data ?? null));
   }
 
-  const title = h("span", { class: "cut toolWord" }, callTitle(app, call));
+  const title = h("span", { class: "cut deed" }, call.lines?.length ? briefly(call.lines) : toolTitle(call.tool));
   return { element: fold("call", [mark, title, subject], body), finish };
 }
 
@@ -50,20 +51,6 @@ function fold(kind, summary, body) {
 const toolWord = translator("tools");
 
 const SUBJECTS = ["name", "entity_id", "area", "floor", "query", "label", "item", "path", "command", "text"];
-
-// Assist's tools "turn off" a lock to unlock it.
-const VERBS = new Map([
-  ["intent__HassTurnOn", { lock: "lock", cover: "open", valve: "open" }],
-  ["intent__HassTurnOff", { lock: "unlock", cover: "close_cover", valve: "close_valve" }],
-]);
-
-function callTitle(app, { tool, arguments: values }) {
-  if (!VERBS.has(tool)) return toolTitle(tool);
-  const named = (state) => [state.entity_id, state.attributes.friendly_name ?? null].includes(values?.name);
-  const domain = [values?.domain].flat()[0] ?? Object.values(app.hass.states).find(named)?.entity_id.split(".")[0];
-  const verbs = VERBS.get(tool);
-  return typeof domain === "string" && Object.hasOwn(verbs, domain) ? toolWord(verbs[domain]) : toolTitle(tool);
-}
 
 function toolTitle(tool) {
   const parts = tool.split("__");
@@ -76,19 +63,19 @@ function subjectOf(app, values) {
   return found.map((value) => nameOf(app, value)).join(", ");
 }
 
-/** Return a line for each thing that a receipt does. */
-export function effectLines(app, { tool, effects }) {
-  // Dimming is the action `turn_on` too, so there the tool says more.
-  const verb = (action) => (!tool.startsWith("light__") && known(action.split(".").at(-1))) || toolTitle(tool);
-  const line = ({ target, action }) => (target === tool ? toolTitle(tool) : `${verb(action)} ${nameOf(app, target)}`);
-  return effects.length ? [...new Set(effects.map(line))] : [toolTitle(tool)];
+const MOST_NAMED = 3;
+
+/** Put the server's lines about a receipt's effects on one line. */
+export function briefly(lines) {
+  const more = lines.length > MOST_NAMED ? ` +${lines.length - MOST_NAMED}` : "";
+  return lines.slice(0, MOST_NAMED).join(", ") + more;
 }
 
 function nameOf(app, id) {
   return app.hass.states[id]?.attributes?.friendly_name ?? id;
 }
 
-/** Return the title of a tool, a namespace or an action's verb, if there is one. */
+/** Return the title of a tool or a namespace, if there is one. */
 function known(name) {
   const key = name.toLowerCase().replaceAll("__", "_").replace(/_$/, "");
   return toolWord(key) === key ? null : toolWord(key);

@@ -2,9 +2,9 @@
 
 import { h, icon } from "../../kit/dom.js";
 import { markdown } from "../../kit/markdown.js";
-import { button, chip, iconButton, json } from "../../kit/widgets.js";
+import { button, chip, exactCall, iconButton } from "../../kit/widgets.js";
 import { translator, when } from "../../kit/words.js";
-import { callStep, effectLines, thinkingStep } from "./steps.js";
+import { briefly, callStep, thinkingStep } from "./steps.js";
 
 const t = translator("chat");
 
@@ -24,17 +24,19 @@ export function turnView(app, turn, own, actions) {
     "article",
     { class: "turn" },
     turn.pending && h("p", { class: "muted" }, t("pending")),
-    messageView(turn.text, turn.attachments, edit),
+    turn.verdict
+      ? h("p", { class: "verdict muted" }, icon("shield-account-outline"), turn.verdict)
+      : messageView(turn.text, turn.attachments, edit),
     h("span", { class: "unseen" }, t("reply")),
     h("div", { class: "reply" }, turn.steps.map((step) => stepView(app, step))),
-    outcomes(app, turn.receipts),
-    approval(app, turn.receipts, own, actions.settle),
+    outcomes(turn),
+    approval(app, turn, own, actions.settle),
     h(
       "div",
       { class: "tools", hidden: Boolean(turn.pending) },
       own && turn.versions.length > 1 && switcher(turn, actions.choose),
       reply && iconButton("content-copy", t("copy"), () => copy(app, reply)),
-      own && turn.text && iconButton("refresh", t("regenerate"), () => actions.redo(turn, false), changes("redo")),
+      own && turn.text && !turn.verdict && iconButton("refresh", t("regenerate"), () => actions.redo(turn, false), changes("redo")),
       app.isAdmin && iconButton("help-circle-outline", t("why"), () => actions.why(turn)),
       own &&
         canUndo(turn.receipts) &&
@@ -83,7 +85,6 @@ async function copy(app, text) {
   app.toast(t("copied"));
 }
 
-const MOST_NAMED = 3;
 const UNDO = "home__undo";
 const LOOKS = {
   started: ["accent", "progress-clock"],
@@ -94,29 +95,20 @@ const LOOKS = {
   unknown: ["warn", "help-circle-outline"],
 };
 
-function outcomes(app, receipts) {
-  const outcome = (receipt) => {
-    const lines = effectLines(app, receipt);
-    const more = lines.length > MOST_NAMED ? ` +${lines.length - MOST_NAMED}` : "";
-    const text = `${lines.slice(0, MOST_NAMED).join(", ")}${more} · ${t(receipt.status)}`;
-    return chip(text, ...LOOKS[receipt.status]);
-  };
+function outcomes({ receipts, lines, withdrawn }) {
+  const outcome = ({ id, status }) =>
+    chip(`${briefly(lines[id])} · ${t(withdrawn.includes(id) ? "withdrawn" : status)}`, ...LOOKS[status]);
   const settled = receipts.filter((receipt) => receipt.status in LOOKS);
   return settled.length > 0 && h("div", { class: "row outcomes" }, settled.map(outcome));
 }
 
-function approval(app, receipts, own, settle) {
+function approval(app, { receipts, lines }, own, settle) {
   const waiting = receipts.filter((receipt) => receipt.status === "waiting");
   if (!waiting.length) return null;
   const forAdmin = waiting[0].level === "admin";
   const mine = forAdmin ? app.isAdmin : own;
   const title = t(mine ? "needs_you" : forAdmin ? "needs_admin" : "needs_owner");
-  // Where no device's name says what will happen, the exact call does.
-  const exact = (receipt) => forAdmin || receipt.targets.every((target) => !app.hass.states[target]);
-  const what = (receipt) => [
-    effectLines(app, receipt).map((line) => h("div", {}, line)),
-    exact(receipt) && json(receipt.arguments),
-  ];
+  const what = (receipt) => [lines[receipt.id].map((line) => h("div", { class: "effect" }, line)), exactCall(receipt)];
   return h(
     "div",
     { class: "approval", role: "group", "aria-label": title },
