@@ -11,6 +11,7 @@ const t = translator("panel");
 // Hiding a page is a courtesy. Each command checks its caller itself.
 const PAGES = [
   { name: "chat", icon: "message-text-outline", members: true },
+  { name: "schedule", icon: "calendar-clock-outline", members: true },
   { name: "activity", icon: "history" },
   { name: "guards", icon: "shield-lock-outline" },
   { name: "memory", icon: "head-lightbulb-outline", members: true },

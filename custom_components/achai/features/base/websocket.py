@@ -3,7 +3,8 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import probatio
@@ -11,9 +12,11 @@ from homeassistant.components.file_upload import process_uploaded_file
 from homeassistant.components.websocket_api.connection import ActiveConnection
 from homeassistant.components.websocket_api.const import WebSocketCommandHandler
 from homeassistant.components.websocket_api.decorators import async_response, websocket_command
-from homeassistant.config_entries import ConfigEntry, ConfigEntryState
-from homeassistant.core import Context, HomeAssistant
+from homeassistant.config_entries import SIGNAL_CONFIG_ENTRY_CHANGED, ConfigEntry, ConfigEntryState
+from homeassistant.core import Context, HomeAssistant, callback
 from homeassistant.exceptions import HomeAssistantError, Unauthorized
+from homeassistant.helpers.dispatcher import async_dispatcher_connect
+from homeassistant.util import dt as dt_util
 
 from ...agent.encoding import Json, plain
 from ...agent.request import Caller
@@ -29,6 +32,8 @@ ID = probatio.All(str, probatio.Length(min=1, max=200))
 NUMBER = probatio.All(int, probatio.Range(min=0, max=2**53))
 QUERY = probatio.All(str, probatio.Length(max=500))
 LIMIT = {probatio.Optional("limit", default=50): probatio.All(int, probatio.Range(min=1, max=200))}
+
+_LOOK_SECONDS = 60
 
 type Command = WebSocketCommandHandler
 type Fields = Mapping[Any, Any]
@@ -123,6 +128,32 @@ def subscription(
         return _declared(name, fields, handle)
 
     return decorate
+
+
+async def send_changes(
+    call: CommandCall, signal: str, read: Callable[[CommandCall], Awaitable[list[Json]]]
+) -> None:
+    """Send an `items` event now, and whenever what `read` returns has changed.
+
+    It reads again on the dispatcher's `signal`, after a reload, and once a minute.
+    """
+    hass, stale, sent = call.hass, asyncio.Event(), None
+
+    @callback
+    def wake(*_: object) -> None:
+        stale.set()
+
+    with ExitStack() as listening:
+        listening.callback(async_dispatcher_connect(hass, signal, wake))
+        listening.callback(async_dispatcher_connect(hass, SIGNAL_CONFIG_ENTRY_CHANGED, wake))
+        while True:
+            shared = shared_of(await _entry(hass))
+            stale.clear()
+            if (items := await read(replace(call, shared=shared))) != sent:
+                call.send({"type": "items", "items": items, "now": dt_util.utcnow().isoformat()})
+                sent = items
+            with suppress(TimeoutError):
+                await asyncio.wait_for(stale.wait(), _LOOK_SECONDS)
 
 
 def _declared(name: str, fields: Fields, handle: Command) -> Command:

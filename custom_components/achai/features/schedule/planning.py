@@ -254,9 +254,12 @@ def _edited(schedule: Schedule, arguments: Json, now: float, language: str) -> S
         kept: Json = {}
         if "seconds" not in given and when.local:  # "Make it 7:30" keeps its days.
             kept = {"at": when.local.partition("T")[2]}
-            if "days" not in given and not (when.days and given & {"date", "every"}):
+            if arguments.get("every") == "once":
+                kept["date"] = when.local.partition("T")[0]
+            elif "days" not in given and not (when.days and given & {"date", "every"}):
                 kept |= when.day_arguments()
-        when = read_when(kept | arguments, now)
+        once = {"every": None} if arguments.get("every") == "once" else {}
+        when = read_when(kept | arguments | once, now)
     if extra := arguments.get("add_seconds"):
         if when.due - now + extra <= 0:
             left = duration(when.due - now, language)

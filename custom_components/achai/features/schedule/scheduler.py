@@ -12,6 +12,7 @@ from typing import Any
 from homeassistant.auth import EVENT_USER_REMOVED, EVENT_USER_UPDATED
 from homeassistant.core import CALLBACK_TYPE, HassJob, callback
 from homeassistant.exceptions import HomeAssistantError
+from homeassistant.helpers.dispatcher import async_dispatcher_send
 from homeassistant.helpers.event import async_call_later
 from homeassistant.helpers.start import async_at_started
 
@@ -32,6 +33,8 @@ from .store import ScheduleStore
 
 _LOGGER = logging.getLogger(__name__)
 
+SCHEDULES_CHANGED = "achai_schedules_changed"
+"""A signal of the dispatcher."""
 MAX_PER_OWNER = 50
 """The limit for each person, and for the household."""
 KEPT_SECONDS = 86_400
@@ -405,12 +408,14 @@ class Scheduler(Feature):
         await self.store.put(schedule.id, schedule, may_wait=may_wait)
         self._schedules[schedule.id] = schedule
         self._unsaved.pop(schedule.id, None)
+        async_dispatcher_send(self.hass, SCHEDULES_CHANGED)
 
     async def _delete(self, schedule: Schedule, *, may_wait: bool = True) -> None:
         await self.store.delete(schedule.id, may_wait=may_wait)
         del self._schedules[schedule.id]
         self._unsaved.pop(schedule.id, None)
         self._countdowns.forget(schedule)
+        async_dispatcher_send(self.hass, SCHEDULES_CHANGED)
 
 
 def _as_on_device(schedule: Schedule, timer: DeviceTimer) -> Schedule:

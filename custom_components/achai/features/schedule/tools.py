@@ -128,7 +128,7 @@ def _managing_tools(scheduler: Scheduler) -> list[Tool]:
         at: At | None = None,
         date: Date | None = None,
         days: Days | None = None,
-        every: Every | None = None,
+        every: Annotated[str, {"enum": ["month", "year", "once"]}, "To repeat date"] | None = None,
         label: Label | None = None,
     ) -> Plan:
         """Change, pause or resume what time__list shows. A prompt's label is its text."""

@@ -1,15 +1,117 @@
-"""The WebSocket commands that list and cancel schedules."""
+"""The WebSocket commands of the Schedule page, and those with which admins reach everybody's."""
 
 import time
+from dataclasses import replace
 
 import probatio
 
-from ...agent.encoding import Json, iso
+from ...agent.answer import Status
+from ...agent.encoding import Json, iso, plain
+from ...agent.entities import entity_of
+from ...agent.messages import Call
+from ...agent.request import StoredCall
+from ...language import TranslatedError, translate
+from ...reflex.times import DAYS
 from ..base.asking import describe_caller
-from ..base.websocket import ID, Command, CommandCall, command
+from ..base.feature import AgentSettings
+from ..base.websocket import ID, Command, CommandCall, command, send_changes, subscription
 from . import schedule as describing
 from .schedule import Schedule
-from .scheduler import Scheduler
+from .scheduler import SCHEDULES_CHANGED, Scheduler
+
+_CHAT = "schedule"
+"""The conversation id of the chat that records a member's changes, where they can be undone."""
+_ONE = {probatio.Required("schedule_id"): ID}
+_CHANGES = {
+    "add_seconds": int,
+    "paused": bool,
+    "seconds": int,
+    "at": ID,
+    "date": ID,
+    "days": probatio.All([probatio.In(DAYS)], probatio.Length(min=1, max=len(DAYS))),
+    "every": ID,
+    "label": probatio.All(str, probatio.Length(max=200), probatio.Match(r"\s*\S")),
+}
+
+
+@subscription("schedules/subscribe", {}, admin=False)
+async def _subscribe(asked: CommandCall) -> None:
+    await send_changes(asked, SCHEDULES_CHANGED, _own_and_shared)
+
+
+@command("schedules/change", {**_ONE, **_CHANGES}, admin=False)
+async def _change(asked: CommandCall) -> Json:
+    changes = {name: asked.fields[name] for name in _CHANGES if name in asked.fields}
+    call = Call("time__change", plain({"id": asked.fields["schedule_id"], **changes}))
+    return await _through_gate(asked, "schedule_change", call)
+
+
+@command("schedules/remove", _ONE, admin=False)
+async def _remove(asked: CommandCall) -> Json:
+    call = Call("time__cancel", {"ids": [asked.fields["schedule_id"]]})
+    return await _through_gate(asked, "schedule_cancel", call)
+
+
+async def _own_and_shared(asked: CommandCall) -> list[Json]:
+    schedules = await asked.shared.get(Scheduler).visible(asked.caller)
+    return [_editable(asked, schedule) for schedule in schedules if not schedule.ended]
+
+
+def _editable(asked: CommandCall, schedule: Schedule) -> Json:
+    """Return a schedule with its time in the fields that change it."""
+    when, caller = schedule.when, asked.caller
+    local, is_running = describing.local_time(when), schedule.paused is None and not schedule.held
+    return {
+        "schedule_id": schedule.id,
+        "kind": schedule.kind,
+        "label": schedule.label,
+        "household": schedule.owner is None,
+        "may_change": schedule.is_own(caller) or not caller.read_only,
+        "due": iso(when.due) if is_running else None,
+        "paused_seconds": schedule.paused,
+        "countdown": not when.local,
+        "at": f"{local:%H:%M}",
+        "date": local.date().isoformat(),
+        "days": [DAYS[day] for day in when.days],
+        "every": "year" if when.month else "month" if when.monthday else None,
+    }
+
+
+async def _through_gate(asked: CommandCall, text_key: str, call: Call) -> Json:
+    """Make the call as a turn of the member's, and return the response of `achai.ask`."""
+    shared, language = asked.shared, asked.language
+    visible = await shared.get(Scheduler).visible(asked.caller)
+    schedule = next((s for s in visible if s.id == asked.fields["schedule_id"]), None)
+    if schedule is None:
+        raise TranslatedError("schedule", "not_found")
+    text = translate("panel", text_key, language, what=describing.title(schedule, language))
+    fields = {"text": text, "agent_id": _agent_for(asked, schedule), "conversation_id": _CHAT}
+    agent, request = await shared.asking.request("panel", asked.context, fields)
+    request = replace(request, language=language, kind=StoredCall(call))
+    is_new = await shared.chats.listed.id_of(request.chat_key(agent.id)) is None
+    answer = await agent.ask(request)
+    chat_id = await shared.chats.listed.id_of(request.chat_key(agent.id))
+    if is_new and chat_id:
+        await shared.chats.listed.rename(chat_id, translate("panel", "schedule_chat", language))
+    response = answer.as_dict() | {"chat_id": chat_id}
+    if answer.status is Status.FAILED and answer.results and not answer.results[0].speech:
+        response["speech"] = answer.results[0].data.get("error", answer.speech)
+    return response
+
+
+def _agent_for(asked: CommandCall, schedule: Schedule) -> str:
+    """Return the agent that set a schedule, or else another that can change it."""
+    agents = asked.shared.agents
+    for id_ in sorted(agents, key=lambda id_: id_ != schedule.origin.agent):
+        subentry, entity_id = asked.entry.subentries.get(id_), entity_of(asked.hass, id_)
+        if (
+            subentry
+            and entity_id
+            and asked.hass.states.get(entity_id)
+            and AgentSettings(id=id_, data=subentry.data).has_tools("schedules")
+        ):
+            return entity_id
+    raise TranslatedError("panel", "no_schedule_agent")
 
 
 @command("schedules/list", {}, admin=True)
@@ -20,7 +122,7 @@ async def _list_schedules(asked: CommandCall) -> Json:
     }
 
 
-@command("schedules/cancel", {probatio.Required("schedule_id"): ID}, admin=True)
+@command("schedules/cancel", _ONE, admin=True)
 async def _cancel_schedule(asked: CommandCall) -> None:
     await asked.shared.get(Scheduler).change(asked.fields["schedule_id"], lambda _: None)
 
@@ -40,4 +142,4 @@ async def _schedule(asked: CommandCall, schedule: Schedule) -> Json:
     }
 
 
-COMMANDS: list[Command] = [_list_schedules, _cancel_schedule]
+COMMANDS: list[Command] = [_subscribe, _change, _remove, _list_schedules, _cancel_schedule]

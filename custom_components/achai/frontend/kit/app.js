@@ -3,6 +3,8 @@
 import { stylesheet } from "./dom.js";
 import { common, messageOf } from "./words.js";
 
+const RETRY_MS = 5000;
+
 export class App {
   /** Home Assistant's own object. It is replaced on every change of state. */
   hass = null;
@@ -49,6 +51,37 @@ export class App {
     onAbort(signal, () => {
       connection.removeEventListener("disconnected", lost);
       stop().catch(() => {});
+    });
+  }
+
+  /** Like `stream`, for a subscription that only reads. It is made again after any error. */
+  watch(name, listen, signal) {
+    const { connection } = this.hass;
+    let attempt;
+    let timer;
+    const stop = () => {
+      clearTimeout(timer);
+      attempt?.abort();
+    };
+    const start = () => {
+      stop();
+      const { signal: ended } = (attempt = new AbortController());
+      const hear = (event) => {
+        if (ended.aborted) return;
+        if (event.type === "error") {
+          stop();
+          timer = setTimeout(() => connection.connected && start(), RETRY_MS);
+        }
+        listen(event);
+      };
+      const fail = (error) => hear({ type: "error", code: error?.code, message: messageOf(error) });
+      this.stream(name, {}, hear, ended).catch(fail);
+    };
+    start();
+    connection.addEventListener("ready", start);
+    onAbort(signal, () => {
+      connection.removeEventListener("ready", start);
+      stop();
     });
   }
 
