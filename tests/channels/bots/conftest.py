@@ -7,13 +7,19 @@ import pytest
 from homeassistant.helpers import entity_registry as er
 
 from custom_components.achai.channels.bots import bot, inbox, turns
+from custom_components.achai.channels.bots.platforms import integration
 
 from .feishu_server import FeishuServer
+from .matrix_server import MatrixServer
 from .qq_server import QqServer
 from .server import until
+from .telegram_server import TelegramServer
 from .wecom_server import WecomServer
 
-SERVERS = {kind.platform: kind for kind in (QqServer, FeishuServer, WecomServer)}
+SERVERS = {
+    kind.platform: kind
+    for kind in (QqServer, FeishuServer, WecomServer, TelegramServer, MatrixServer)
+}
 CODE = re.compile(r"\b[A-Z2-9]{8}\b")
 
 
@@ -86,6 +92,7 @@ def merge_by_count(monkeypatch, count):
 def hurried(monkeypatch):
     monkeypatch.setattr(inbox, "MERGE_SECONDS", 0.01)
     monkeypatch.setattr(bot, "FIRST_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr(integration, "CHECK_SECONDS", 0.01)
     monkeypatch.setattr(turns, "SETTLE_SECONDS", 0.01)
     monkeypatch.setattr("custom_components.achai.channels.bots.platforms.feishu.CHAT_RATE", (4, 0))
 
@@ -97,9 +104,10 @@ def platform():
 
 
 @pytest.fixture
-async def idle(house, platform, hurried):
+async def idle(house, platform, hurried, monkeypatch):
     """Give a rig whose bot is still to be added."""
     async with SERVERS[platform]() as server:
+        await server.set_up(house.hass, monkeypatch)
         yield Rig(house, server)
         await house.hass.config_entries.async_unload(house.entry.entry_id)
         assert not server.rejections

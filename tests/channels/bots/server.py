@@ -36,6 +36,7 @@ class PlatformServer(ABC):
     platform: ClassVar[str]
     streams: ClassVar[bool]
     has_tokens: ClassVar[bool]
+    has_files: ClassVar[bool] = True
 
     def __init__(self) -> None:
         self.url = ""
@@ -60,9 +61,15 @@ class PlatformServer(ABC):
     def routes(self, app: web.Application) -> None:
         """Add the platform's API and WebSocket."""
 
-    @abstractmethod
     def hasten(self, monkeypatch) -> None:
         """Make heartbeats come about every 0.1 s, and a missed one be noticed as soon."""
+        raise NotImplementedError
+
+    async def set_up(self, hass, monkeypatch) -> None:  # noqa: B027
+        """Start Home Assistant's integration, if the platform is reached through one."""
+
+    async def tear_down(self) -> None:  # noqa: B027
+        """Stop that integration."""
 
     @abstractmethod
     async def say(self, sender, text, *, group=None, mention=True, picture=None, id_=None) -> str:
@@ -96,5 +103,6 @@ class PlatformServer(ABC):
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self.tear_down()
         await self.drop()
         await self._server.close()

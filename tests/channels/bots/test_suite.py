@@ -17,13 +17,14 @@ from tests.vendor_server import Hang, chunk
 from .conftest import CODE, merge_by_count
 from .server import until
 
-pytestmark = pytest.mark.parametrize("platform", PLATFORMS)
+WITH_LOGIN = [name for name, kind in PLATFORMS.items() if any(s.secret for s in kind.settings)]
 
 
 def secret_key(platform):
     return next(setting.key for setting in PLATFORMS[platform].settings if setting.secret)
 
 
+@pytest.mark.parametrize("platform", WITH_LOGIN)
 async def test_the_form_checks_the_credentials_and_the_bot_logs_in(idle, platform, caplog):
     house, server, key = idle.house, idle.server, secret_key(platform)
     given = {k: v for k, v in server.data.items() if k not in ("platform", "base_url")}
@@ -51,6 +52,7 @@ async def test_the_form_checks_the_credentials_and_the_bot_logs_in(idle, platfor
     assert given[key] not in json.dumps(diagnostics) + ours
 
 
+@pytest.mark.parametrize("platform", WITH_LOGIN)
 async def test_it_connects_once_its_credentials_are_right_and_again_after_loss_or_silence(
     idle, platform, monkeypatch
 ):
@@ -78,6 +80,7 @@ async def test_it_connects_once_its_credentials_are_right_and_again_after_loss_o
     assert CODE.search(await idle.ask("bob", "hello"))
 
 
+@pytest.mark.parametrize("platform", PLATFORMS)
 async def test_a_stranger_gets_only_a_code_until_an_admin_pairs_them(idle, member):
     house, server = idle.house, idle.server
     await (await idle.add()).becomes("connected")
@@ -103,6 +106,7 @@ async def test_a_stranger_gets_only_a_code_until_an_admin_pairs_them(idle, membe
     assert (house.state("light.lounge"), idle.entity("notify")) == ("on", [])
 
 
+@pytest.mark.parametrize("platform", PLATFORMS)
 async def test_redelivered_messages_and_a_groups_strangers_and_small_talk_do_nothing(rig):
     house, server = rig.house, rig.server
     id_ = await server.say("ann", "turn off the lounge light")
@@ -126,6 +130,7 @@ async def test_redelivered_messages_and_a_groups_strangers_and_small_talk_do_not
     assert (len(server.texts("g1")), server.texts("eve")) == (1, [])
 
 
+@pytest.mark.parametrize("platform", PLATFORMS)
 async def test_a_reply_streams_where_it_can_and_quick_messages_and_a_picture_are_one_turn(
     rig, monkeypatch
 ):
@@ -137,6 +142,8 @@ async def test_a_reply_streams_where_it_can_and_quick_messages_and_a_picture_are
     hang.release()
     await until(lambda: rig.server.texts("ann")[2:] == ["Once upon a time."])
     assert len(rig.server.shown) == 3
+    if not rig.server.has_files:
+        return
 
     house, server = rig.house, rig.server
     model = house.entry.get_subentries_of_type("model")[0]
@@ -156,6 +163,7 @@ async def test_a_reply_streams_where_it_can_and_quick_messages_and_a_picture_are
     assert len(seen.pictures) == 1
 
 
+@pytest.mark.parametrize("platform", PLATFORMS)
 async def test_reminders_and_notifications_reach_the_chat_with_a_fresh_token(rig):
     server = rig.server
     await rig.ask("ann", "set a timer for 1 minute")
@@ -170,6 +178,7 @@ async def test_reminders_and_notifications_reach_the_chat_with_a_fresh_token(rig
     assert server.tokens_issued == issued + server.has_tokens
 
 
+@pytest.mark.parametrize("platform", PLATFORMS)
 async def test_unloading_tells_who_waits_and_leaves_nothing(rig, monkeypatch):
     house, server = rig.house, rig.server
     house.server.script = [hang := Hang()]
@@ -179,8 +188,9 @@ async def test_unloading_tells_who_waits_and_leaves_nothing(rig, monkeypatch):
     await server.say("ann", "turn off the lounge light")
     await until(lambda: len(house.sql("SELECT * FROM requests")) == 2)
     assert await house.hass.config_entries.async_unload(house.entry.entry_id)
-    assert server.texts("ann")[2] == "Stopped."
-    assert "I did nothing" in server.texts("ann")[3]
+    refusal, stopped = sorted(server.texts("ann")[2:])
+    assert stopped == "Stopped."
+    assert "I did nothing" in refusal
     assert house.state("light.lounge") == "on"
     await until(lambda: not server.sockets)
     running = (task.get_coro().cr_code.co_filename for task in asyncio.all_tasks())

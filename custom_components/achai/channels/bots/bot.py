@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from homeassistant.config_entries import ConfigSubentry
 from homeassistant.const import CONF_PLATFORM
-from homeassistant.helpers.aiohttp_client import async_get_clientsession
 
 from ...const import CONF_AGENT
 from ...language import TranslatedError
@@ -63,7 +62,7 @@ class Connection:
         self, platform: PlatformClient, on_message: Callable[[IncomingMessage], None]
     ) -> None:
         """Run until cancelled, or until the platform says that trying again is of no use."""
-        self._failures = 0
+        self._failures, platform.on_outage = 0, self._outage
         self.set_state(State.CONNECTING)
         while not (error := await self._listen(platform, on_message)).permanent:
             if self._since is not None and _now() - self._since >= _STEADY_SECONDS:
@@ -95,6 +94,10 @@ class Connection:
         except Exception as err:
             _LOGGER.exception("A bot's connection failed unexpectedly")
             return PlatformError("bot_crashed", error=type(err).__name__)
+
+    def _outage(self, error: PlatformError) -> None:
+        self._failures = 1 if self.state is State.CONNECTED else self._failures + 1
+        self.set_state(State.RETRYING, error)
 
     def _ready(self) -> None:
         self._since = self._since or _now()
@@ -169,7 +172,7 @@ class Bot:
             self._connection.set_state(State.FAILED, TranslatedError("bots", "bot_without_agent"))
         else:
             try:
-                platform = kind(async_get_clientsession(hass), settings)
+                platform = kind.create(hass, settings)
             except KeyError:
                 self._connection.set_state(State.FAILED, TranslatedError("bots", "bot_unusable"))
                 return

@@ -13,7 +13,6 @@ from homeassistant.config_entries import (
 )
 from homeassistant.const import CONF_NAME, CONF_PLATFORM
 from homeassistant.data_entry_flow import section
-from homeassistant.helpers.aiohttp_client import async_get_clientsession
 from homeassistant.helpers.selector import (
     SelectSelector,
     SelectSelectorConfig,
@@ -28,6 +27,7 @@ from ...features.base.flow import PASSWORD, FormError, is_key, labelled
 from .bots import Bots
 from .platforms import PLATFORMS, account_of
 from .platforms.base import PlatformError, Setting
+from .platforms.integration import IntegrationClient
 
 _ADVANCED = "advanced"
 _SCHEMES = ("http", "https", "ws", "wss")
@@ -69,6 +69,8 @@ class BotFlow(ConfigSubentryFlow):
 
     async def _step(self, platform: str, given: dict[str, Any] | None) -> SubentryFlowResult:
         if given is None:
+            if self._accounts(platform) == {}:
+                return self.async_abort(reason=f"no_{platform}")
             return self._form(platform, {CONF_NAME: PLATFORMS[platform].__name__})
         given = {**given, CONF_BASE_URL: given.get(_ADVANCED, {}).get(CONF_BASE_URL, "")}
         try:
@@ -110,7 +112,7 @@ class BotFlow(ConfigSubentryFlow):
         if all(data.get(key) == self._stored.get(key) for key in keys):
             return  # Its agent or its groups can be changed while the platform is unreachable.
         try:
-            await kind(async_get_clientsession(self.hass), data).check()
+            await kind.create(self.hass, data).check()
         except PlatformError as err:
             raise FormError("refused", err.text(self.hass.config.language)) from err
 
@@ -122,8 +124,13 @@ class BotFlow(ConfigSubentryFlow):
         schema: dict[Any, Any] = {
             probatio.Required(CONF_NAME, default=values[CONF_NAME]): TextSelector()
         }
+        accounts = self._accounts(platform)
         for setting in PLATFORMS[platform].settings[bool(self._stored) :]:
-            schema |= self._field(setting, values.get(setting.key))
+            if accounts:
+                chosen_account = values.get(setting.key, next(iter(accounts)))
+                schema[probatio.Required(setting.key, default=chosen_account)] = _choice(accounts)
+            else:
+                schema |= self._field(setting, values.get(setting.key))
         if agent in agents:
             schema[probatio.Required(CONF_AGENT, default=agent)] = _choice(agents)
         else:  # It was deleted. Another may have more rights, so none is chosen in advance.
@@ -133,11 +140,12 @@ class BotFlow(ConfigSubentryFlow):
             chosen = {"suggested_value": list(values.get(CONF_GROUP_MEMORY, ()))}
             field = probatio.Optional(CONF_GROUP_MEMORY, description=chosen)
             schema[field] = _choice(groups, multiple=True)
-        address = {"suggested_value": values.get(CONF_BASE_URL)}
-        advanced = {probatio.Optional(CONF_BASE_URL, description=address): TextSelector()}
-        schema[probatio.Optional(_ADVANCED)] = section(
-            probatio.Schema(advanced), {"collapsed": not values.get(CONF_BASE_URL)}
-        )
+        if accounts is None:
+            address = {"suggested_value": values.get(CONF_BASE_URL)}
+            advanced = {probatio.Optional(CONF_BASE_URL, description=address): TextSelector()}
+            schema[probatio.Optional(_ADVANCED)] = section(
+                probatio.Schema(advanced), {"collapsed": not values.get(CONF_BASE_URL)}
+            )
         return self.async_show_form(
             step_id=platform,
             data_schema=probatio.Schema(schema),
@@ -158,6 +166,11 @@ class BotFlow(ConfigSubentryFlow):
         return {
             probatio.Required(setting.key, description={"suggested_value": value}): TextSelector()
         }
+
+    def _accounts(self, platform: str) -> dict[str, str] | None:
+        """Return the accounts to choose from, if one of HA's integrations holds the login."""
+        kind = PLATFORMS[platform]
+        return kind.accounts(self.hass) if issubclass(kind, IntegrationClient) else None
 
     def _agents(self) -> dict[str, str]:
         subentries = self._get_entry().get_subentries_of_type(SUBENTRY_AGENT)

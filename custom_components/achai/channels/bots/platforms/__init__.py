@@ -7,10 +7,18 @@ from homeassistant.const import CONF_PLATFORM
 
 from .base import PlatformClient
 from .feishu import Feishu
+from .matrix import Matrix
 from .qq import Qq
+from .telegram import Telegram
 from .wecom import Wecom
 
-PLATFORMS: dict[str, type[PlatformClient]] = {"qq": Qq, "feishu": Feishu, "wecom": Wecom}
+PLATFORMS: dict[str, type[PlatformClient]] = {
+    "telegram": Telegram,
+    "matrix": Matrix,
+    "qq": Qq,
+    "feishu": Feishu,
+    "wecom": Wecom,
+}
 
 
 def account_of(settings: Mapping[str, Any]) -> str:

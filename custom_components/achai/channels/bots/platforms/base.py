@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, NamedTuple, NoReturn
+from typing import Any, ClassVar, Literal, NamedTuple, NoReturn, Self
 
 import aiohttp
+from homeassistant.core import HomeAssistant
+from homeassistant.helpers.aiohttp_client import async_get_clientsession
 
 from ....language import TranslatedError
 
@@ -91,6 +93,13 @@ class PlatformClient(ABC):
     def __init__(self, session: aiohttp.ClientSession, data: Mapping[str, Any]) -> None:
         """Make no request. `base_url` in `data` replaces the platform's own address."""
         self._session, self._data = session, data
+        self.on_outage: Callable[[PlatformError], None] = lambda _: None
+        """Called now and then during an outage that `listen` waits out instead of raising."""
+
+    @classmethod
+    def create(cls, hass: HomeAssistant, data: Mapping[str, Any]) -> Self:
+        """Return the client for a bot's settings."""
+        return cls(async_get_clientsession(hass), data)
 
     @abstractmethod
     async def check(self) -> None:
