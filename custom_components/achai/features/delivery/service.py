@@ -61,6 +61,7 @@ class DeliveryService(Feature):
         self._timers: dict[str, CALLBACK_TYPE] = {}
         self._listeners: list[CALLBACK_TYPE] = []
         self._is_running = False
+        shared.chats.on_delete.append(lambda *_: shared.hass.add_job(self._drop_erased))
 
     async def start(self) -> None:
         """Go on with what the last run left, once phones and speakers are set up."""
@@ -168,6 +169,11 @@ class DeliveryService(Feature):
                 await self._close(record)
         return record or stored
 
+    async def _drop_erased(self) -> None:
+        """Take away the notifications of messages whose chat was cleared."""
+        for key in list(self._open) if self._is_running else ():
+            await self._record(key)
+
     async def _accept(self, record: Record, message: Message) -> None:
         await self.store.add(record, message)
         self._open[message.key] = record
@@ -194,7 +200,7 @@ class DeliveryService(Feature):
                 self._run(record.receipt.key, self._close(record))
 
     def _plan(self, record: Record) -> None:
-        """Deliver a message now or when it is due, or close it once it has been open long enough."""
+        """Deliver a message now or when it is due, or close it when its time is up."""
         receipt, key = record.receipt, record.receipt.key
         if not self._is_running or key not in self._open:
             return

@@ -1,6 +1,7 @@
 """The tool that sends a message."""
 
 import hashlib
+import re
 import time
 from collections import deque
 from dataclasses import replace
@@ -20,6 +21,7 @@ TELL = "messages__tell"
 MOST_CHARACTERS = 1000
 MOST_A_MINUTE = 60
 
+_NEEDS_NO_ARTICLE = re.compile(r"^(?:the|my|our) |['’\d]", re.IGNORECASE)
 _WAIT_SECONDS = 3
 _ACTION_WAIT_SECONDS = 25
 
@@ -48,6 +50,8 @@ def tell_tool(service: DeliveryService) -> Tool:
         with as_tool_errors(language):
             to = await checked_recipient(service, text, person, area)
         name = to.name or translate("delivery", "everyone", language)
+        if to.kind == "area" and not _NEEDS_NO_ARTICLE.search(name):
+            name = translate("delivery", "room", language, name=name)
         digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
         data = {"to": f"{to.kind}:{to.id}", "digest": digest, "urgent": urgent}
         effect = Effect(TELL, name, TELL, data, verb="tell")
