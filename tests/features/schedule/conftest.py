@@ -11,7 +11,7 @@ from pytest_homeassistant_custom_component.common import (
     async_fire_time_changed,
 )
 
-TASK = "achai schedule"
+TASKS = ("achai schedule", "achai delivery")
 
 
 @pytest.fixture
@@ -22,10 +22,11 @@ async def home(furnished, freezer):
     freezer.move_to("2027-03-26 12:00:00+01:00")
 
     async def settle():
-        for _ in range(2):
+        await hass.async_block_till_done()
+        # Waiting for all background tasks would wait for HA's own timers too.
+        while tasks := [task for task in asyncio.all_tasks() if task.get_name() in TASKS]:
+            await asyncio.gather(*tasks)
             await hass.async_block_till_done()
-            # Waiting for all background tasks would wait for HA's own timers too.
-            await asyncio.gather(*(t for t in asyncio.all_tasks() if t.get_name() == TASK))
 
     async def wait(**span):
         freezer.tick(timedelta(**span))
@@ -39,7 +40,7 @@ async def home(furnished, freezer):
         assert await hass.config_entries.async_setup(furnished.entry.entry_id)
         await settle()
 
-    furnished.wait, furnished.down_for = wait, down_for
+    furnished.wait, furnished.down_for, furnished.settle = wait, down_for, settle
     furnished.fired = async_capture_events(hass, "achai_timer_fired")
     notes = {}
     persistent_notification.async_register_callback(

@@ -4,9 +4,11 @@ import time
 from types import SimpleNamespace
 
 import pytest
+from homeassistant.components import persistent_notification
 from homeassistant.core import CoreState
 
 from custom_components.achai.features.schedule import jumps
+from tests.features.delivery.conftest import notifications
 from tests.features.schedule.test_scheduler import statuses
 from tests.features.undo.test_undo import call
 
@@ -78,6 +80,8 @@ async def test_one_that_fires_as_home_assistant_stops_is_told_of_at_the_next_sta
     await home.speak("set a timer for 1 minute")
     home.hass.set_state(CoreState.stopping)
     await home.wait(minutes=1)
+    notes = persistent_notification._async_get_or_create_notifications(home.hass)  # noqa: SLF001
+    notes.clear()
     home.hass.set_state(CoreState.running)
     await home.down_for(seconds=30)
-    assert "was interrupted" in home.notes()[0]
+    assert (notifications(home.hass), statuses(home)) == (["`Timer: it's time.`"], ["done"])

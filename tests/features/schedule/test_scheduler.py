@@ -13,12 +13,15 @@ from homeassistant.helpers import device_registry as dr
 from homeassistant.helpers import entity_registry as er
 from homeassistant.helpers import intent
 from homeassistant.setup import async_setup_component
-from pytest_homeassistant_custom_component.common import async_fire_time_changed, async_mock_service
+from pytest_homeassistant_custom_component.common import async_fire_time_changed
 
 from custom_components.achai.agent.storage import StoreError
 from custom_components.achai.const import CONF_CONFIRM
+from custom_components.achai.features.delivery.service import DeliveryService
 from custom_components.achai.features.mqtt.hub import MqttHub
 from custom_components.achai.features.schedule.store import ScheduleStore
+from tests.features.delivery.conftest import delivery_of
+from tests.features.delivery.devices import add_satellite
 
 
 def statuses(home):
@@ -65,15 +68,10 @@ async def test_an_admin_reaches_another_persons_only_by_asking_for_it(home, memb
 
 
 async def test_it_is_announced_on_its_satellite(home):
-    entry = er.async_get(home.hass).async_get_or_create(
-        "assist_satellite", "test", "1", device_id=home.satellite
-    )
-    home.hass.states.async_set(entry.entity_id, "idle")
-    calls = async_mock_service(home.hass, "assist_satellite", "announce")
-    assert await home.speak("帮我设置一个5分钟后的闹钟") == "已设置闹钟：5分钟后。"
+    satellite = await add_satellite(home)
+    assert await home.speak("帮我设置一个5分钟后的提醒,关火") == "已设置提醒（关火）：5分钟后。"
     await home.wait(minutes=5)
-    assert [call.data["message"] for call in calls] == ["闹钟：时间到了。"]
-    assert not home.notes()
+    assert (satellite.said, home.notes()) == (["提醒（关火）：时间到了。"], [])
 
 
 async def test_it_rings_in_the_mqtt_chat(home):
@@ -240,32 +238,51 @@ async def test_a_delayed_command_is_cancelled_by_that_name(home):
     assert "timer" in str(home.sql("SELECT body FROM schedules WHERE id = ?", only_id(home)))
 
 
-@pytest.mark.parametrize("days", [{}, {"days": ["fri", "sat"]}])
-async def test_one_that_is_interrupted_is_told_of_and_not_repeated(home, freezer, days):
-    entry = er.async_get(home.hass).async_get_or_create(
-        "assist_satellite", "test", "1", device_id=home.satellite
-    )
-    home.hass.states.async_set(entry.entity_id, "idle")
-    calls = asyncio.Queue()
+@pytest.mark.parametrize(
+    ("tool", "more", "cut_after", "seconds", "note", "fired"),
+    [
+        ("set_alarm", {}, False, 10, "Alarm: it's time.", ["done"]),
+        ("set_alarm", {"days": ["fri", "sat"]}, False, 900, "Alarm was missed", ["missed"]),
+        ("set_alarm", {"days": ["fri", "sat"]}, True, 10, "Alarm: it's time.", []),
+        ("schedule_prompt", {"prompt": "turn on the desk lamp"}, False, 10, "was interrupted", []),
+    ],
+)
+async def test_a_restart_around_the_message_loses_and_doubles_none(
+    home, freezer, tool, more, cut_after, seconds, note, fired
+):
+    reached, send = asyncio.Event(), DeliveryService.send
 
-    async def stall(call):
-        calls.put_nowait(call)
+    async def stall(service, message):
+        if cut_after:
+            await send(service, message)
+        reached.set()
         await asyncio.Event().wait()
 
-    home.hass.services.async_register("assist_satellite", "announce", stall)
-    await home.speak("set an alarm for 12:05pm")
-    if days:
-        await home.call("time__change", id=only_id(home), **days)
-    freezer.tick(300)
-    async_fire_time_changed(home.hass)
-    await calls.get()
-    assert len((await home.call("time__list"))["result"]["schedules"]) == len(days)
-    await home.down_for(seconds=10)
-    (note,) = home.notes()
-    assert "Alarm was interrupted" in note
-    assert "12:05" in note
-    assert (statuses(home), calls.empty()) == (["done"], True)
-    assert home.sql("SELECT body ->> 'firing' FROM schedules") == [(None,)] * len(days)
+    await home.call(f"time__{tool}", at="12:05", **more)
+    with patch.object(DeliveryService, "send", stall):
+        freezer.tick(300)
+        async_fire_time_changed(home.hass)
+        await reached.wait()
+    await home.down_for(seconds=seconds)
+    await home.down_for(seconds=1)
+    (shown,) = home.notes()
+    assert (note in shown, statuses(home)) == (True, fired)
+    assert home.sql("SELECT count(*) FROM deliveries") == [(1,)]
+    assert not home.sql("SELECT id FROM schedules WHERE body ->> 'firing' NOTNULL")
+
+
+async def test_a_typed_reminder_comes_to_its_chat_and_can_be_snoozed(home):
+    await home.say("remind me to buy a ring in 5 minutes")
+    await home.wait(minutes=5)
+    ((key,),) = home.sql("SELECT key FROM deliveries")
+    for is_first in (True, False):
+        assert await delivery_of(home).press(key, "snooze", "") == is_first
+    await home.down_for(minutes=9)
+    assert statuses(home) == ["done"]
+    await home.wait(minutes=1)
+    assert home.sql("SELECT count(*) FROM chats") == [(1,)]
+    shown = home.sql("SELECT * FROM messages WHERE request_id LIKE 'message:%'")
+    assert str(shown).count("Reminder (buy a ring): it") == 2
 
 
 async def test_a_list_command_can_be_delayed(home):

@@ -1,92 +1,97 @@
-"""Fires a schedule that is due: runs or rings it, and reports that where it was set."""
+"""Fires a schedule that is due: runs it if it acts, and has its message delivered."""
 
-import asyncio
-import logging
+import time
+from dataclasses import replace
 from typing import Literal
 
 from homeassistant.auth.permissions.const import POLICY_CONTROL
 from homeassistant.components import persistent_notification
-from homeassistant.const import STATE_UNAVAILABLE, Platform
 from homeassistant.core import Context
-from homeassistant.exceptions import HomeAssistantError
-from homeassistant.helpers import entity_registry as er
 from homeassistant.util import dt as dt_util
 from homeassistant.util.ulid import ulid_now
 
 from ...agent.answer import Status
-from ...agent.encoding import encode, iso
+from ...agent.encoding import iso, plain
 from ...agent.entities import REMOVED
 from ...agent.messages import Call
-from ...agent.request import GROUP, SCHEDULE, Caller, ChatKey, Limits, Request, Sentence, StoredCall
-from ...const import CONF_MQTT_TOPIC_OUT, DEFAULT_TOPIC_OUT, EVENT_TIMER_FIRED
-from ...language import TranslatedError
-from ...language.speech import spoken
+from ...agent.request import SCHEDULE, Caller, Limits, Request, Sentence, StoredCall
+from ...const import EVENT_TIMER_FIRED
 from ...problems import code_span
 from ..base.feature import Shared
-from ..base.protocols import ChatPlatform, Publisher
-from .schedule import ACTING_KINDS, Origin, Schedule, say, title
+from ..base.messages import ASKER, PLACE, AskedAt, Button, Message, Recipient
+from ..base.protocols import Delivery
+from .jumps import GRACE_SECONDS
+from .schedule import ACTING_KINDS, Schedule, say, title
 
-_LOGGER = logging.getLogger(__name__)
+SNOOZE = "snooze"
 
 _RUN_SECONDS = 300
-_ANNOUNCE_SECONDS = 120
-_MQTT = "mqtt"
+_WAIT_SECONDS = 120
+_AWAKE_SECONDS = 3600  # Whoever asked so lately is still up, even in quiet hours.
+_CHAT_CHANNELS = ("bot", "mqtt")
 
 type Occasion = Literal["rang", "missed", "interrupted"]
 
 
 class Dispatcher:
-    """Tries a bot's chat, the MQTT chat, a satellite and a notification, in that order."""
+    """Sends one message for each firing, under a key by which a restart knows that it has."""
 
     def __init__(self, shared: Shared) -> None:
         self._shared = shared
         self._hass, self._agents = shared.hass, shared.agents
-        self._topic = shared.entry.options.get(CONF_MQTT_TOPIC_OUT) or DEFAULT_TOPIC_OUT
 
     async def fire(self, schedule: Schedule, occasion: Occasion) -> str:
-        """Run or ring a schedule. Return its text if that is private and was not delivered.
-
-        Every user can read notifications, so they never show a personal label.
-        """
+        """Run or ring a schedule. Return its text if that is private and has not arrived."""
         schedule = schedule.with_current_ids(self._hass)
-        language, on_time = schedule.origin.language, occasion == "rang"
-        what = title(schedule, language)
-        status: str = "done" if on_time else occasion
-        when = f"{dt_util.as_local(dt_util.utc_from_timestamp(schedule.when.due)):%Y-%m-%d %H:%M}"
-        text = say(occasion, language, what=what, time=when)
-        if on_time and schedule.kind in ACTING_KINDS:
+        message = _message(schedule, occasion)
+        status: str = "done" if occasion == "rang" else occasion
+        if occasion == "rang" and schedule.kind in ACTING_KINDS:
             status, speech = await self._run(schedule)
-            text = say("ran", language, what=what) + speech
+            ran = say("ran", message.language, what=title(schedule, message.language))
+            message = replace(message, text=ran + speech)
+        is_routine = schedule.kind == "command" and status == "done"
+        if is_routine and schedule.origin.channel not in _CHAT_CHANNELS:
+            self.fire_event(schedule, status)
+            return ""  # A light that goes out at bedtime should not be followed by a voice.
+        if is_routine:
+            message = replace(message, to=PLACE)
+        if delivery := self._delivery:
+            await delivery.send(message)
+        else:
+            shown = code_span(message.public_text or message.text)
+            persistent_notification.async_create(self._hass, shown, "Achai", f"achai_{message.key}")
         if occasion != "interrupted":  # Or an automation might be triggered a second time.
             self.fire_event(schedule, status)
-        if await self._send_to_chat(schedule, text):
+        if not message.personal or is_routine or schedule.to:
             return ""
-        if schedule.kind == "command" and status == "done" and schedule.origin.channel != _MQTT:
-            return ""  # A light that goes out at bedtime should not be followed by a voice.
-        if await self._publish(schedule.origin, text) or (
-            on_time and await self._speak(schedule.origin, text)
-        ):
-            return ""
-        private = bool(schedule.owner and schedule.label)
-        shown = text
-        if private:
-            shown = say(occasion, language, what=title(schedule, language, public=True), time=when)
-            shown = f"{shown} {say('private', language)}"
-        persistent_notification.async_create(
-            self._hass, code_span(shown), "Achai", _notification_id(schedule)
-        )
-        return text if private else ""
+        receipt = await delivery.send(message, _WAIT_SECONDS) if delivery else None
+        return "" if receipt and receipt.status == "sent" else message.text
 
-    def withdraw(self, schedule: Schedule) -> None:
-        """Dismiss the notification of a schedule that only a wrong clock made due."""
-        persistent_notification.async_dismiss(self._hass, _notification_id(schedule))
+    async def unfinished(self, schedule: Schedule) -> Occasion | None:
+        """Return how to end a firing that a restart cut short, or None if its message is stored."""
+        if self._delivery and await self._delivery.receipt(_key(schedule)):
+            return None
+        if schedule.fired - schedule.when.due >= GRACE_SECONDS:
+            return "missed"
+        if schedule.kind in ACTING_KINDS or not schedule.fired:
+            return "interrupted"
+        return "rang" if time.time() - schedule.when.due < GRACE_SECONDS else "missed"
+
+    async def withdraw(self, schedule: Schedule) -> None:
+        """Take back the message of a schedule that only a wrong clock made due."""
+        if self._delivery:
+            await self._delivery.withdraw(_key(schedule))
+
+    @property
+    def _delivery(self) -> Delivery | None:
+        return next(iter(self._shared.find(Delivery)), None)
 
     def fire_event(self, schedule: Schedule, status: str) -> None:
         """Fire `achai_timer_fired`, without a personal label, as every user can listen."""
         data = {
             "id": schedule.id,
             "kind": schedule.kind,
-            "label": None if schedule.owner else schedule.label,
+            "label": None if schedule.is_personal else schedule.label,
             "status": status,
             "due": iso(schedule.when.due),
             "agent_id": schedule.origin.agent_id or None,
@@ -129,46 +134,45 @@ class Dispatcher:
         status = Status.FAILED if failed and answer.status is Status.DONE else answer.status
         return status.value, answer.speech
 
-    async def _send_to_chat(self, schedule: Schedule, text: str) -> bool:
-        origin = schedule.origin
-        caller = GROUP if origin.in_group else f"user:{schedule.owner}"
-        chat = ChatKey(origin.agent, origin.channel, origin.conversation_id, caller)
-        platforms = self._shared.find(ChatPlatform)
-        return any([await platform.tell(chat, text) for platform in platforms])
 
-    async def _publish(self, origin: Origin, text: str) -> bool:
-        if origin.channel != _MQTT or not (brokers := self._shared.find(Publisher)):
-            return False
-        reply = {"speech": text, "conversation_id": origin.conversation_id}
-        try:  # The chat of plain text is named after its channel.
-            await brokers[0].publish(
-                self._topic, text if origin.conversation_id == _MQTT else encode(reply)
-            )
-        except TranslatedError as err:
-            _LOGGER.warning("A schedule could not ring over MQTT: %s", err)
-            return False
-        return True
-
-    async def _speak(self, origin: Origin, text: str) -> bool:
-        satellite = origin.satellite_id
-        if not satellite and origin.device_id:
-            entities = er.async_entries_for_device(er.async_get(self._hass), origin.device_id)
-            ids = (e.entity_id for e in entities if e.domain == Platform.ASSIST_SATELLITE)
-            satellite = next(ids, None)
-        state = self._hass.states.get(satellite) if satellite else None
-        if state is None or state.state == STATE_UNAVAILABLE:  # HA would skip it in silence.
-            return False
-        data = {"entity_id": satellite, "message": spoken(text)}
-        try:
-            async with asyncio.timeout(_ANNOUNCE_SECONDS):
-                await self._hass.services.async_call(
-                    Platform.ASSIST_SATELLITE, "announce", data, blocking=True
-                )
-        except (HomeAssistantError, TimeoutError) as err:
-            _LOGGER.warning("A schedule could not ring on %s: %r", satellite, err)
-            return False
-        return True
+def _key(schedule: Schedule) -> str:
+    return f"schedule_{schedule.id}_{schedule.firings}"
 
 
-def _notification_id(schedule: Schedule) -> str:
-    return f"achai_schedule_{schedule.id}"
+def _message(schedule: Schedule, occasion: Occasion) -> Message:
+    origin, language = schedule.origin, schedule.origin.language
+    due = f"{dt_util.as_local(dt_util.utc_from_timestamp(schedule.when.due)):%Y-%m-%d %H:%M}"
+    rings = occasion == "rang" and schedule.kind not in ACTING_KINDS
+    is_alarm = rings and schedule.kind != "reminder"
+    is_for_person = schedule.to.kind == "person" if schedule.to else bool(schedule.owner)
+    is_private = is_for_person and bool(schedule.label)
+    own = replace(schedule, to=None)  # Its reader need not be told whom it is for.
+    public = say(occasion, language, what=say(schedule.kind, language), time=due)
+    buttons = tuple(Button(id_, say(id_, language)) for id_ in ("done", SNOOZE))
+    return Message(
+        key=_key(schedule),
+        to=schedule.to or (Recipient("person", schedule.owner) if schedule.owner else ASKER),
+        text=say(occasion, language, what=title(own, language), time=due),
+        language=language,
+        sender=schedule.sender,
+        origin=AskedAt(
+            agent=origin.agent,
+            channel=origin.channel,
+            conversation_id=origin.conversation_id,
+            user_id=schedule.owner,
+            device_id=origin.device_id,
+            satellite_id=origin.satellite_id,
+            in_group=origin.in_group,
+            time=origin.time,
+        ),
+        personal=is_private,
+        public_text=f"{public} {say('private', language)}" if is_private else "",
+        aloud=is_alarm,
+        silent=occasion != "rang",
+        urgent=rings and not schedule.to and time.time() - origin.time < _AWAKE_SECONDS,
+        alarm=is_alarm,
+        outside=schedule.outside or schedule.kind == "prompt",
+        buttons=buttons if rings else (),
+        topic=SCHEDULE,
+        data={"kind": schedule.kind, "schedule": plain(schedule)} if rings else {},
+    )

@@ -74,7 +74,7 @@ class Countdowns:
     def start(self, schedule: Schedule) -> None:
         """Track a schedule that was just set or changed, if it is a running countdown."""
         self.forget(schedule)
-        if not schedule.when.local and schedule.paused is None:
+        if not (schedule.when.local or schedule.when.presence) and schedule.paused is None:
             self._started[schedule.id] = (schedule.when.moment, _offset())
 
     def forget(self, schedule: Schedule) -> None:

@@ -20,6 +20,7 @@ from ...home.risk import default_parts
 from ...language import TranslatedError, table, translate
 from ...reflex.days import say_day
 from ...reflex.times import DAYS, LEAP_YEAR
+from ..base.messages import Recipient
 
 
 def say(key: str, language: str, /, **values: object) -> str:
@@ -28,6 +29,9 @@ def say(key: str, language: str, /, **values: object) -> str:
 
 
 LONGEST_SECONDS = 366 * 86_400
+ARRIVES, LEAVES = "arrives_home", "leaves_home"
+_NO_TIME = 2.0**32
+"""The moment of what waits for a person instead of a time. It sorts last."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +47,8 @@ class When:
     """The day of the month on which it repeats. A shorter month has it on its last day."""
     month: int = 0
     """With `monthday`, the month in which it repeats each year."""
+    presence: str = ""
+    """`ARRIVES` or `LEAVES`, if it waits for its person to do that."""
 
     @property
     def repeats(self) -> bool:
@@ -90,6 +96,10 @@ class When:
 def read_when(arguments: Json, now: float) -> When:
     """Read `seconds`, or `at` with any `date`, `days` or `every`, or raise `TranslatedError`."""
     seconds, at, day, days, every = map(arguments.get, ("seconds", "at", "date", "days", "every"))
+    if presence := arguments.get("when"):
+        if seconds is not None or at or day or days or every:
+            raise TranslatedError("schedule", "time_or_presence")
+        return When(_NO_TIME, presence=presence)
     if every and (days or not day):
         raise TranslatedError("schedule", "needs_date")
     if (seconds is None) == (not at) or (not at and (day or days)):
@@ -157,6 +167,7 @@ class Origin:
     agent: str = ""
     """The agent's subentry, which outlasts a renaming of its entity."""
     in_group: bool = False
+    time: float = 0
 
     @classmethod
     def of(cls, request: Request, agent: str) -> Origin:
@@ -173,6 +184,7 @@ class Origin:
             request.agent_id,
             agent,
             caller.in_group,
+            request.arrived,
         )
 
 
@@ -216,6 +228,16 @@ class Schedule:
     """A due time that the clock may have jumped over, to be restored if the clock comes back."""
     retry_before: float = 0
     """The clock has come back once it reads earlier than this."""
+    firings: int = 0
+    """How often it has begun to fire. The key of each firing's message has this number."""
+    fired: float = 0
+    """When it last began to fire."""
+    to: Recipient | None = None
+    """Whom a reminder is for, if not for whoever set it."""
+    sender: str = ""
+    """With `to`, the name of whoever wrote its label."""
+    was_home: bool | None = None
+    """Where its person was last known to be, if it waits for them to arrive or leave."""
 
     @property
     def is_hidden(self) -> bool:
@@ -226,6 +248,18 @@ class Schedule:
     def owner(self) -> str | None:
         """Return the person's id, or nothing for the household."""
         return self.origin.user_id if self.origin.personal else None
+
+    @property
+    def person(self) -> str | None:
+        """Return the id of the one person whom it is for."""
+        if self.to is None:
+            return self.owner
+        return self.to.id if self.to.kind == "person" else None
+
+    @property
+    def is_personal(self) -> bool:
+        """Return whether it was set by a person or for one, so that events omit its label."""
+        return bool(self.owner or self.person)
 
     def with_registry_ids(self, hass: HomeAssistant) -> Schedule:
         """Return it with its entities' registry ids, so that it can follow them when renamed."""
@@ -246,15 +280,15 @@ class Schedule:
         return replace(self, arguments=arguments, granted=granted, origin=origin)
 
     def is_own(self, caller: Caller) -> bool:
-        """Return whether it is the caller's, and not the household's or another person's."""
-        return caller.person is not None and caller.person.id == self.owner
+        """Return whether it is for the caller, and not for the household or another person."""
+        return caller.person is not None and caller.person.id == self.person
 
     def is_for(self, caller: Caller, *, everyone: bool = False) -> bool:
-        """Return whether it is the caller's or the household's. Admins may ask for everyone's."""
+        """Return whether it is by or for the caller, or the household's. Admins may see all."""
         person = caller.person
         if self.native_list and not caller.may(POLICY_CONTROL, self.native_list):
             return False
-        if self.owner is None:
+        if self.owner is None or self.is_own(caller):
             return True
         return person is not None and (person.id == self.owner or (everyone and person.is_admin))
 
@@ -268,6 +302,7 @@ def schedule_from_json(data: Json) -> Schedule:
     }
     granted = tuple(Effect(**e | {"level": Level(e["level"])}) for e in data["granted"])
     values: Json = data | times | {"origin": Origin(**data["origin"]), "granted": granted}
+    values["to"] = Recipient(**data["to"]) if data.get("to") else None
     return Schedule(**values)
 
 
@@ -287,12 +322,14 @@ def duration(seconds: float, language: str) -> str:
 
 def timing(when: When, now: float, language: str) -> str:
     """Return "in 5 minutes" or "at 07:00 every weekday"."""
-    if not when.local:
+    if not when.local and not when.presence:
         return say("in", language, duration=duration(when.due - now, language))
     return _clock_and_day(when, language)
 
 
 def _clock_and_day(when: When, language: str) -> str:
+    if when.presence:
+        return say(when.presence, language)
     local = local_time(when)
     if when.month:
         month = table(language, "days")["say"]["months"][when.month - 1]
@@ -318,10 +355,12 @@ def timing_of(schedule: Schedule, now: float, language: str) -> str:
     return timing(schedule.when, now, language)
 
 
-def title(schedule: Schedule, language: str, *, public: bool = False) -> str:
-    """Return "Timer (pasta)". With `public`, a personal label is left out."""
+def title(schedule: Schedule, language: str) -> str:
+    """Return "Timer (pasta)" or "Reminder for Tom (feed the cat)"."""
     kind = say(schedule.kind, language)
-    if not schedule.label or (public and schedule.owner):
+    if schedule.to:
+        kind = say("reminder_for", language, name=schedule.to.name or say("everyone", language))
+    if not schedule.label:
         return kind
     return say("labelled", language, kind=kind, label=schedule.label)
 

@@ -10,7 +10,8 @@ from dataclasses import replace
 from typing import Any
 
 from homeassistant.auth import EVENT_USER_REMOVED, EVENT_USER_UPDATED
-from homeassistant.core import CALLBACK_TYPE, HassJob, callback
+from homeassistant.const import EVENT_STATE_CHANGED
+from homeassistant.core import CALLBACK_TYPE, EventStateChangedData, HassJob, callback
 from homeassistant.exceptions import HomeAssistantError
 from homeassistant.helpers.dispatcher import async_dispatcher_send
 from homeassistant.helpers.event import async_call_later
@@ -24,11 +25,12 @@ from ...ha_compat.timers import SLACK_SECONDS, DeviceTimer, DeviceTimers
 from ...language import TranslatedError
 from ...problems import Problem
 from ..base.feature import Feature, Shared
+from ..base.presence import is_home
 from ..base.undo_data import UndoData
 from . import jumps
 from .firing import Dispatcher, Occasion
 from .jumps import GRACE_SECONDS
-from .schedule import Origin, Schedule, When, schedule_from_json
+from .schedule import ARRIVES, Origin, Schedule, When, schedule_from_json
 from .store import ScheduleStore
 
 _LOGGER = logging.getLogger(__name__)
@@ -58,6 +60,8 @@ class Scheduler(Feature):
         """For each schedule that differs from its stored copy, the monotonic time to store it."""
         self._interrupted: set[str] = set()
         """The ids of those that were firing when the last run ended."""
+        self._under_way: set[str] = set()
+        """The ids of those that are firing now. Each ends one firing before it begins the next."""
         self._rang: dict[str, float] = {}
         """For each kind, the monotonic time at which one last rang."""
         self._dispatcher = Dispatcher(shared)
@@ -92,6 +96,7 @@ class Scheduler(Feature):
             self.hass.bus.async_listen(EVENT_TURN_FINISHED, self._after_turn),
             self.hass.bus.async_listen(EVENT_USER_REMOVED, self._check_soon),
             self.hass.bus.async_listen(EVENT_USER_UPDATED, self._check_soon),
+            self.hass.bus.async_listen(EVENT_STATE_CHANGED, self._check_soon, self._is_awaited),
             async_at_started(self.hass, self._begin),
         ]
 
@@ -173,6 +178,28 @@ class Scheduler(Feature):
 
         return await self._run_shielded(job())
 
+    async def snooze(self, rung: Schedule, seconds: float) -> None:
+        """Have a schedule that has fired ring once more. No limit or full disk refuses that."""
+        now = time.time()
+        again = Schedule(
+            rung.kind,
+            When(now + seconds),
+            replace(rung.origin, time=now) if rung.kind != "reminder" else rung.origin,
+            rung.label,
+            length=rung.length,
+            outside=rung.outside,
+            since=now,
+            to=rung.to,
+            sender=rung.sender,
+        )
+
+        async def job() -> None:
+            async with self._lock:
+                await self._put(again.with_registry_ids(self.hass))
+                self._countdowns.start(again)
+
+        await self._run_shielded(job())
+
     async def _catch_up(self) -> None:
         if self._running:
             await self._run_shielded(self._check_all())
@@ -200,6 +227,12 @@ class Scheduler(Feature):
             self._check_soon(None)
 
     @callback
+    def _is_awaited(self, change: EventStateChangedData) -> bool:
+        return change["entity_id"].startswith("person.") and any(
+            schedule.when.presence for schedule in self._schedules.values()
+        )
+
+    @callback
     def _check_soon(self, _: object) -> None:
         if self._running:
             self._spawn(self._check_all())
@@ -215,7 +248,7 @@ class Scheduler(Feature):
         running = (
             s for s in schedules if s.paused is None and not jumps.is_doubted(s, self._clock)
         )
-        waits = [schedule.when.due - now for schedule in running]
+        waits = [s.when.due - now for s in running if s.id not in self._under_way]
         follows = any(
             schedule.kind == "timer" and schedule.origin.device_id for schedule in schedules
         )
@@ -231,6 +264,7 @@ class Scheduler(Feature):
                 await self._adopt()
                 for schedule in sorted(self._schedules.values(), key=lambda s: s.when.due):
                     if current := await self._check_user(schedule):
+                        current = await self._check_presence(current)
                         await self._advance(await self._check_clock(current))
             rest = 0
         except StoreError:
@@ -250,6 +284,13 @@ class Scheduler(Feature):
 
     async def _check_user(self, schedule: Schedule) -> Schedule | None:
         """Delete a removed user's schedule and hold a disabled user's. Return any other."""
+        if (
+            schedule.to
+            and schedule.person
+            and not await self.hass.auth.async_get_user(schedule.person)
+        ):
+            await self._delete(schedule)
+            return None
         if not schedule.origin.user_id:
             return schedule
         if (user := await self.hass.auth.async_get_user(schedule.origin.user_id)) is None:
@@ -261,12 +302,28 @@ class Scheduler(Feature):
             await self._put(schedule := replace(schedule, held=not user.is_active, native_id=""))
         return None if schedule.held else schedule
 
+    async def _check_presence(self, schedule: Schedule) -> Schedule:
+        """Return the schedule, due now if its person has come or gone as it waits for.
+
+        Only a change between two known places counts, so a tracker that drops out causes none.
+        """
+        if not (schedule.when.presence and schedule.person):
+            return schedule
+        home = is_home(self.hass, schedule.person)
+        if home is None or home == schedule.was_home:
+            return schedule
+        is_due = schedule.was_home is not None and home == (schedule.when.presence == ARRIVES)
+        now = time.time()
+        when = When(now) if is_due else schedule.when
+        await self._put(schedule := replace(schedule, when=when, was_home=home, since=now))
+        return schedule
+
     async def _check_clock(self, schedule: Schedule) -> Schedule:
         """Return the schedule, corrected for any jump of the clock."""
         if again := jumps.set_again(schedule, self._clock):
             await self._put(schedule := again)
             if not schedule.ended:
-                self._dispatcher.withdraw(schedule)
+                await self._dispatcher.withdraw(schedule)
         if moved := self._countdowns.moved(schedule):
             # Not stored yet: after a restart the clock may well be as it was before.
             self._schedules[schedule.id] = schedule = moved
@@ -280,7 +337,9 @@ class Scheduler(Feature):
         late, clock = time.time() - schedule.when.due, self._clock
         if schedule.id in self._interrupted and schedule.firing is not None:
             self._interrupted.remove(schedule.id)
-            self._spawn(self._fire(replace(schedule, when=When(schedule.firing)), "interrupted"))
+            self._start_firing(replace(schedule, when=When(schedule.firing)), None)
+        if schedule.id in self._under_way:
+            return
         if schedule.ended:
             spans = clock.older_than(jumps.RETRY_SECONDS if schedule.retry else KEPT_SECONDS)
             if schedule.firing is None and any(a <= schedule.when.due < b for a, b in spans):
@@ -294,20 +353,18 @@ class Scheduler(Feature):
         if late < 0 or schedule.paused is not None or jumps.is_doubted(schedule, clock):
             return
         schedule = jumps.with_retry(schedule, clock, missed=missed)
-        if schedule.when.repeats and missed:  # A later repeat may be recent enough to ring.
-            recent = schedule.when.after(time.time() - GRACE_SECONDS)
-            await self._put(following := replace(schedule, when=recent, firing=schedule.when.due))
-            self._spawn(self._fire(schedule, "missed"))
-            await self._advance(following)
-            return
+        now = time.time()
+        schedule = replace(schedule, firings=schedule.firings + 1, fired=now)
+        when = When(now)
+        if schedule.when.repeats:  # After a missed one, a later may be recent enough to ring.
+            when = schedule.when.after(now - GRACE_SECONDS if missed else now)
         # Store that it is firing before it does, so that no restart fires it again.
-        when = schedule.when.after(time.time()) if schedule.when.repeats else When(time.time())
         await self._put(
             replace(schedule, when=when, ended=not when.repeats, firing=schedule.when.due)
         )
         if not missed:
             self._rang[schedule.kind] = time.monotonic()
-        self._spawn(self._fire(schedule, "missed" if missed else "rang"))
+        self._start_firing(schedule, "missed" if missed else "rang")
 
     async def _follow(self, schedule: Schedule) -> bool:
         """Copy the state of its timer on the device. Return False if HA has lost that timer."""
@@ -366,21 +423,29 @@ class Scheduler(Feature):
             await self._put(replace(handed, paused=schedule.paused))
         return timer is not None
 
-    async def _fire(self, schedule: Schedule, occasion: Occasion) -> None:
+    def _start_firing(self, schedule: Schedule, occasion: Occasion | None) -> None:
+        """Fire in the background. With no occasion, end the firing that a restart cut short."""
+        self._under_way.add(schedule.id)
+        self._spawn(self._fire(schedule, occasion))
+
+    async def _fire(self, schedule: Schedule, occasion: Occasion | None) -> None:
         try:
-            undelivered = await self._dispatcher.fire(schedule, occasion)
+            occasion = occasion or await self._dispatcher.unfinished(schedule)
+            undelivered = await self._dispatcher.fire(schedule, occasion) if occasion else ""
         except Exception:
             _LOGGER.exception("A schedule failed as it fired")
             if occasion != "interrupted":
                 await self._fire(schedule, "interrupted")
-            return
-        if self.hass.is_stopping:  # Notifications are lost, so the next start reports it.
-            return
+                return
+            undelivered = ""
         try:
             async with self._lock:
                 await self._finish_firing(schedule, undelivered)
         except StoreError:
             _LOGGER.exception("Could not keep the outcome of a schedule")
+        self._under_way.discard(schedule.id)
+        if schedule.when.repeats or occasion != "rang":  # Its next time may have come.
+            self._check_soon(None)
         self._plan_next_check()
 
     async def _finish_firing(self, fired: Schedule, undelivered: str) -> None:

@@ -116,7 +116,10 @@ def _restored(change: Change, then: float, what: str, current: Schedule | None) 
     if was.ended or when.due <= moment:
         raise TranslatedError("schedule", "too_late", what=what)
     firing = current.firing if current else None
-    return replace(was, when=when, native_id="", native_list="", firing=firing)
+    firings = (current or was).firings
+    return replace(
+        was, when=when, native_id="", native_list="", firing=firing, firings=firings, was_home=None
+    )
 
 
 def _is_same(then: Schedule, now: Schedule) -> bool:
