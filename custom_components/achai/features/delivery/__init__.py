@@ -6,6 +6,7 @@ from ..base.feature import Abilities, AgentSettings, Shared
 from .actions import ACTIONS
 from .flow import MessageSteps
 from .service import DeliveryService
+from .stopping import RingingReflex, stop_ringing_tool
 from .tools import tell_tool
 
 
@@ -18,8 +19,9 @@ class DeliveryFeature(DeliveryService):
 
     def __init__(self, shared: Shared) -> None:
         super().__init__(shared)
-        self._tools = offering(tell_tool(self))  # One for all agents, as it counts the rate.
+        # One for all agents, as it counts the rate.
+        self._tools = offering(tell_tool(self), stop_ringing_tool(self))
 
     def abilities(self, agent: AgentSettings) -> Abilities:
-        """Give the tool."""
-        return Abilities(tools=[self._tools])
+        """Give the tools and the reflex."""
+        return Abilities(tools=[self._tools], reflexes={"ringing": RingingReflex(self)})

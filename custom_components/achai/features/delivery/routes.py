@@ -87,7 +87,7 @@ class Routes:
         there = _one_by_one(self._speakers.at(origin))
         if message.personal and not message.aloud:  # The room hears only that there is something.
             return [there, anywhere]
-        return [there + anywhere] if is_recent or message.alarm else [there, anywhere]
+        return [there + anywhere] if is_recent and not message.alarm else [there, anywhere]
 
     def _at(self, origin: AskedAt) -> Route:
         if origin.channel == BOT:

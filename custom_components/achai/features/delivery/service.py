@@ -8,6 +8,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable, Coroutine
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -25,6 +26,7 @@ from ..base.feature import Feature, Shared
 from ..base.messages import Message, MessageReceipt, Recipient, Way
 from ..base.protocols import ButtonOwner
 from . import people
+from .ringing import Ringer
 from .routes import Route, Routes, quiet_until
 from .speakers import Speakers
 from .store import DeliveryStore, Record
@@ -53,6 +55,7 @@ class DeliveryService(Feature):
         self.speakers = Speakers(shared.hass)
         self.routes = Routes(shared, self.speakers)
         self.ways = Ways(shared, self.store, self.speakers)
+        self.ringer = Ringer(shared.hass, self, self.speakers, self.ways)
         self._open: dict[str, Record] = {}
         self._closed: LimitedSizeDict[str, Record] = LimitedSizeDict(size_limit=_RECENT)
         """The latest that have ended, which a full disk may not have taken."""
@@ -84,7 +87,7 @@ class DeliveryService(Feature):
         tasks = list(self._tasks.values())
         for task in tasks:
             task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await asyncio.gather(*tasks, self.ringer.stop(), return_exceptions=True)
 
     async def find(self, name: str, kind: people.Kind | None = None) -> Recipient:
         """Return the person, area or household of this name, or raise `TranslatedError`."""
@@ -143,10 +146,10 @@ class DeliveryService(Feature):
         if record := self._open.get(key):
             await self._close(record)
 
-    async def press(self, key: str, button_id: str, user_id: str) -> bool:
+    async def press(self, key: str, button_id: str, user_id: str, **data: object) -> bool:
         """Hand a press to the feature that sent the message. Only the first press counts.
 
-        The caller has checked that this user was sent the button.
+        The caller has checked that this user was sent the button. `data` is added to the message's.
         """
         async with self._locks[key]:
             message = await self.message(key)
@@ -155,7 +158,9 @@ class DeliveryService(Feature):
             await self.mark_seen(key)
             await self.withdraw(key)
         for owner in self.shared.find(ButtonOwner):
-            await owner.button_pressed(message, button_id, user_id)
+            await owner.button_pressed(
+                replace(message, data=message.data | data), button_id, user_id
+            )
         return True
 
     async def _record(self, key: str) -> Record | None:
@@ -187,6 +192,7 @@ class DeliveryService(Feature):
             is_waiting = receipt.status != "sent" and not receipt.seen
             if record.message and is_waiting and _NOTIFICATION in receipt.ways:
                 self.ways.post(record.message)  # HA forgets notifications when it restarts.
+            self.ringer.start(record)
             self._plan(record)
 
     @callback
@@ -273,7 +279,8 @@ class DeliveryService(Feature):
 
     async def _finish(self, record: Record, message: Message) -> None:
         status = record.receipt.status
-        if status in ("held", "retrying", "left") or (status == "sent" and message.buttons):
+        is_open = message.buttons or self.ringer.rings(message.key)
+        if status in ("held", "retrying", "left") or (status == "sent" and is_open):
             await self.store.update(record)
             self._plan(record)
         else:
@@ -346,6 +353,7 @@ class DeliveryService(Feature):
     async def _attempt(self, record: Record, way: Way, send: Callable[[], Awaitable[None]]) -> None:
         ways = record.receipt.ways
         ways[way] = "sending"
+        self.ringer.start(record)
         await self.store.update(record)
         try:
             await send()
