@@ -89,3 +89,72 @@ async def test_streamed_text_stays_however_the_reply_ends(house, hass_ws_client,
     assert texts(house) == ["A story", "Another", "Another"]
     assert texts(house, "assistant")[2:] == [f"{START}…\n\nStopped."]
     assert not house.sql("SELECT * FROM unfinished_turns")
+
+
+async def test_a_stop_takes_back_nothing_that_came_before(house):
+    for before in (
+        "turn on the study fan",
+        "set a timer for 5 minutes",
+        "close the lounge curtains",
+    ):
+        await house.speak(before)
+        done = house.sql("SELECT tool FROM receipts")
+        for word in (
+            "stop",
+            "stop it",
+            "cancel",
+            "cancel that",
+            "never mind",
+            "算了",
+            "取消",
+            "停",
+        ):
+            slow = await busy(house, house.speak, Hang())
+            await house.speak(word)
+            assert await slow == "Stopped."
+            assert house.sql("SELECT tool FROM receipts") == done, (before, word)
+
+
+async def test_a_command_stands_while_its_device_is_still_answering(house):
+    called, answer = asyncio.Event(), asyncio.Event()
+
+    async def turn_off(_call):
+        called.set()
+        await answer.wait()
+        house.hass.states.async_set("light.desk", "off")
+
+    house.hass.services.async_register("light", "turn_off", turn_off)
+    slow = await busy(house, house.speak, hang := Hang(then=LAMP_ON))
+    command = asyncio.create_task(house.speak("turn off the desk lamp"))
+    await called.wait()
+    hang.release()
+    await slow
+    answer.set()
+    await command
+    assert "newer command" in house.results()[-1].get("error", "")
+
+
+@pytest.mark.parametrize(("later", "door"), [([], "unlocked"), (["lock the front door"], "locked")])
+async def test_an_admins_verdict_outlasts_a_stop_but_not_a_newer_command(house, later, door):
+    async def ask(text):
+        return await house.act("ask", False, text=text, conversation_id="c")
+
+    approval_id = (await ask("unlock the front door"))["approval_id"]
+    slow = await busy(house, ask, Hang())
+    verdict = asyncio.create_task(house.act("approve", approval_id=approval_id))
+    while (await house.act("status"))["running_turns"] < 2 and not verdict.done():  # noqa: ASYNC110
+        await asyncio.sleep(0.01)
+    for text in (*later, "stop"):
+        await ask(text)
+    await asyncio.gather(slow, verdict, return_exceptions=True)
+    assert house.state("lock.front") == door
+    assert texts(house, "assistant")[-2].startswith("A newer command" if later else "Unlocked")
+
+
+async def test_a_delayed_command_leaves_its_device_to_the_model(house):
+    lamp_on = [("intent__HassTurnOn", {"name": "Floor Lamp"})]
+    slow = await busy(house, house.speak, hang := Hang(then=lamp_on))
+    await house.speak("turn off the floor lamp in 10 minutes")
+    hang.release()
+    await slow
+    assert house.state("light.floor_lamp") == "on"

@@ -28,7 +28,7 @@ from .approval import answered_receipt, drop_question, take_answer, take_verdict
 from .codes import hide_in_message, hide_in_text
 from .compression import Compressor
 from .context import ContextSource, Window
-from .effects import Level, devices_of
+from .effects import Effect, Level, devices_of
 from .encoding import plain
 from .gate import Gate
 from .messages import AssistantMessage, UserMessage, has_outside_text
@@ -94,9 +94,10 @@ class Agent:
     ) -> Answer:
         """Run one turn. An error in it is not raised, but becomes the reply."""
         turn, timeout = self.new_turn(request), request.limits.timeout
+        spared = isinstance(request.kind, Verdict)  # It is the admin's, and cannot be sent again.
         with self.running.place(turn.key) as place:
             try:
-                async with self.running.stoppable(turn.key, timeout) as scope:
+                async with self.running.stoppable(turn.key, timeout, spared=spared) as scope:
                     command = None if request.one_off else await self._line_up(turn, place, scope)
                     if command:
                         turn, match = command
@@ -157,7 +158,10 @@ class Agent:
             early = self.new_turn(request, Chat((await self._open(turn.key)).id, (), 0))
             if not turn.interrupted and (match := await self._command_in(early)):
                 changes_branch = any(other.changes_branch for other in place.ahead)
-                if not (changes_branch or await _must_come_last(early, match)):
+                effects = await _planned_effects(early, match)
+                if not (changes_branch or _must_come_last(request, match, effects)):
+                    # Now, as the model may act while a slow device is still answering.
+                    self.running.note_command(turn.key, request.arrived, devices_of(effects))
                     return early, match
                 turn.interrupted = True
             if turn.interrupted:
@@ -386,19 +390,21 @@ def _may_pass(request: Request) -> bool:
     return isinstance(kind, Sentence) and not (kind.approval_id or request.needs_model)
 
 
-async def _must_come_last(turn: Turn, match: Match) -> bool:
+async def _planned_effects(turn: Turn, match: Match) -> list[Effect]:
+    effects: list[Effect] = []
+    for call in match.calls:
+        with suppress(ToolError):
+            effects += (await plan_call(turn, call))[2].effects
+    return effects
+
+
+def _must_come_last(request: Request, match: Match, effects: Sequence[Effect]) -> bool:
     """Return whether a command undoes the turn before it, or asks for a yes.
 
     No earlier turn may end after either: it could act again, or ask a question of its own.
     """
-    for call in match.calls:
-        if call.tool == UNDO:
-            return True
-        with suppress(ToolError):
-            _, _, plan = await plan_call(turn, call)
-            if turn.request.attended and level_needed(plan.effects) is Level.CONFIRM:
-                return True
-    return False
+    asks = request.attended and any(level_needed([e]) is Level.CONFIRM for e in effects)
+    return asks or any(call.tool == UNDO for call in match.calls)
 
 
 def _follows_a_stop(turn: Turn) -> bool:

@@ -99,7 +99,8 @@ def reach_of(deeds: Iterable[tuple[str | None, str]]) -> str:
 
 
 def devices_of(effects: Iterable[Effect]) -> set[str]:
-    """Return the entities whose state these effects set, with the members of groups."""
-    found = {id_ for effect in effects for id_ in (effect.target, *(effect.before or ()))}
+    """Return the entities whose state these effects set now, with the members of groups."""
+    now = (effect for effect in effects if not effect.action.startswith("time__"))
+    found = {id_ for effect in now for id_ in (effect.target, *(effect.before or ()))}
     # What is added to these does not replace what was added before.
     return {id_ for id_ in found if "." in id_ and not id_.startswith(("todo.", "calendar."))}

@@ -105,8 +105,7 @@ class Gate:
             plan = replace(plan, effects=effects)
         if done_in_turn(turn, tool.name, arguments, plan.effects):
             raise ToolError("This was already dealt with in this turn, and is not repeated.")
-        if not turn.calls.overruled().isdisjoint(devices_of(plan.effects)):
-            raise ToolError("Not done. The user has given a newer command for this, which stands.")
+        _check_not_overruled(turn, plan)
         if turn.calls.replaced and done_before(
             turn.calls.replaced, tool.name, arguments, plan.effects
         ):
@@ -184,6 +183,7 @@ class Gate:
             raise ToolError(ENGLISH.say("read_only"), speech=turn.request.phrases.say("read_only"))
         if not plan.effects and all(effect.target == tool.name for effect in receipt.effects):
             plan = replace(plan, effects=receipt.effects)  # The gate's own placeholders.
+        _check_not_overruled(turn, plan)
         by_admin = isinstance(turn.request.kind, Verdict)
         stricter = level_needed(plan.effects) is Level.ADMIN and not by_admin
         if stricter or not same_effects(receipt.effects, plan.effects):
@@ -293,6 +293,14 @@ def _as_waiting(turn: Turn, receipt: Receipt) -> Receipt:
             raise ToolError("Not done. Call it again once the user has answered.")
         receipt = replace(receipt, approval_id=first.approval_id, expires=first.expires)
     return replace(receipt, status=ReceiptStatus.WAITING)
+
+
+def _check_not_overruled(turn: Turn, plan: Plan) -> None:
+    if not turn.calls.overruled().isdisjoint(devices_of(plan.effects)):
+        raise ToolError(
+            "Not done. The user has given a newer command for this, which stands.",
+            speech=turn.request.phrases.say("overruled"),
+        )
 
 
 def _check_not_waiting(waiting: Sequence[Receipt], receipt: Receipt) -> None:

@@ -92,6 +92,7 @@ class RunningTurns:
         self._commands: deque[tuple[ChatKey, float, set[str]]] = deque(maxlen=_MOST_REMEMBERED)
         self._scopes: dict[asyncio.Timeout, ChatKey] = {}
         self._stopped: dict[asyncio.Timeout, asyncio.Event] = {}
+        self._spared: set[asyncio.Timeout] = set()
 
     def __len__(self) -> int:
         return len(self._scopes)
@@ -114,7 +115,7 @@ class RunningTurns:
         key = self._scopes[own]
         self._interruptions.append((key, arrived))
         earlier = takewhile(lambda scope: scope is not own, self._scopes)
-        self._expire(scope for scope in earlier if self._scopes[scope] == key)
+        self._expire(s for s in earlier if self._scopes[s] == key and s not in self._spared)
 
     def interrupted_since(self, key: ChatKey, arrived: float) -> bool:
         """Return whether a later request has stopped the chat's turns."""
@@ -131,13 +132,18 @@ class RunningTurns:
 
     @asynccontextmanager
     async def stoppable(
-        self, key: ChatKey, seconds: float | None
+        self, key: ChatKey, seconds: float | None, *, spared: bool = False
     ) -> AsyncIterator[asyncio.Timeout]:
-        """Run a block that `stop` or the timeout ends with `StoppedError`."""
+        """Run a block that `stop` or the timeout ends with `StoppedError`.
+
+        So does `interrupt`, unless the block is `spared`.
+        """
         scope = asyncio.timeout(seconds)
         try:
             async with scope:
                 self._scopes[scope] = key
+                if spared:
+                    self._spared.add(scope)
                 yield scope
         except TimeoutError:
             if not scope.expired():
@@ -145,6 +151,7 @@ class RunningTurns:
             raise StoppedError(on_request=scope in self._stopped) from None
         finally:
             self._scopes.pop(scope, None)
+            self._spared.discard(scope)
             if ended := self._stopped.pop(scope, None):
                 ended.set()
 
