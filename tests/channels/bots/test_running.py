@@ -128,9 +128,9 @@ async def test_too_many_waiting_turns_are_refused(rig, monkeypatch):
     rig.house.server.script = [hang := Hang()]
     await rig.server.say("ann", "tell me a story")
     await hang.started.wait()
-    assert "was not run" in await rig.ask("ann", "turn off the desk lamp")
+    assert "was not run" in await rig.ask("ann", "tell me another")
+    assert await rig.ask("ann", "turn off the desk lamp") == "Turned off the Desk Lamp."
     assert await rig.ask("ann", "/stop") == "Stopped."
-    assert rig.house.state("light.desk") == "on"
 
 
 async def test_pauses_double_up_to_a_limit_and_start_afresh_after_a_steady_spell(monkeypatch):

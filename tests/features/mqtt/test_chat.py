@@ -115,8 +115,10 @@ async def test_a_reflex_passes_the_queue_which_is_bounded(furnished, start, peer
     for _ in range(MOST_WAITING + 2):
         await peer.publish(IN, "Tell me a story")
     assert all("Too many" in reply for reply in (await peer.hear(4))[1:])
+    await peer.publish(IN, "turn off the desk lamp")
+    assert (await peer.hear(5))[-1] == "Turned off the Desk Lamp."
     release.set()
-    assert (await peer.hear(MOST_WAITING + 4)).count("Later.") == MOST_WAITING
+    assert (await peer.hear(MOST_WAITING + 5)).count("Later.") == MOST_WAITING
 
 
 async def test_json_may_limit_a_turn_but_attach_nothing(furnished, start, peer):

@@ -125,7 +125,9 @@ class Inbox:
             self._answering.run(job)
             return
         if key not in self._bursts and len(self._answering) + len(self._bursts) >= MAX_WAITING:
-            self._refuse(message, "bot_busy")
+            self._outbox.question_times.pop(message.chat, None)
+            if len(self._answering) < 2 * MAX_WAITING:
+                self._answering.run(self._answer_if_instant(message, arrived))
             return
         burst = self._bursts.setdefault(key, _Burst([], arrived))
         burst.messages.append(message)
@@ -136,6 +138,12 @@ class Inbox:
         else:
             left = min(arrived + MERGE_SECONDS - time.time(), MERGE_SECONDS)
             burst.timer = asyncio.get_running_loop().call_later(left, self._wait_over, key)
+
+    async def _answer_if_instant(self, message: IncomingMessage, arrived: float) -> None:
+        if await self._turns.is_instant([message], arrived):
+            await self._turns.answer([message], arrived)
+        else:
+            await self._outbox.answer(message, TranslatedError("bots", "bot_busy"))
 
     def _wait_over(self, key: tuple[ChatAddress, str]) -> None:
         if any((message.chat, message.sender) == key for message, _ in self._unread):

@@ -112,7 +112,7 @@ class Turns:
         """Run the turn, and deliver its reply."""
         last = messages[-1]
         chat, stops = last.chat, self._stops[last.chat]
-        passes = self.locks[chat].locked() and await self._is_instant(messages, arrived)
+        passes = self.locks[chat].locked() and await self.is_instant(messages, arrived)
         async with nullcontext() if passes else self.locks[chat]:
             try:
                 prepared = await self._prepare(messages, arrived)
@@ -154,7 +154,8 @@ class Turns:
         self._is_open = False
         await self._stop_running({chat for chat, _ in self._senders})
 
-    async def _is_instant(self, messages: Sequence[IncomingMessage], arrived: float) -> bool:
+    async def is_instant(self, messages: Sequence[IncomingMessage], arrived: float) -> bool:
+        """Return whether the messages are a command or a stop, which waits for no other turn."""
         with suppress(TranslatedError):
             if not any(m.files for m in messages) and (
                 prepared := await self._prepare(messages, arrived)

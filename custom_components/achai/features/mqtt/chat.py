@@ -62,7 +62,8 @@ class MqttChat:
         self._topic_out = options.get(CONF_MQTT_TOPIC_OUT) or DEFAULT_TOPIC_OUT
         self._unsubscribe: CALLBACK_TYPE | None = None
         self._turns: set[asyncio.Task[None]] = set()
-        self._refusals: set[asyncio.Task[None]] = set()
+        self._overflow: set[asyncio.Task[None]] = set()
+        """What came to a full queue. A command or a stop runs, and the rest is refused."""
         self._recent_replies: deque[tuple[float, bytes]] = deque(maxlen=2 * MOST_WAITING)
         self._refused = 0
         self._decoding = asyncio.Lock()
@@ -84,7 +85,7 @@ class MqttChat:
         if self._unsubscribe:
             self._unsubscribe()
         self._unsubscribe = None
-        for task in (tasks := self._turns | self._refusals):
+        for task in (tasks := self._turns | self._overflow):
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
@@ -101,13 +102,14 @@ class MqttChat:
         if message.retained or not message.payload.strip() or message.payload in echoes:
             return
         busy = len(self._turns) >= MOST_WAITING
-        self._refused += busy
-        tasks = self._refusals if busy else self._turns
+        tasks = self._overflow if busy else self._turns
         if len(tasks) < MOST_WAITING:
             answer = self._answer(message.payload, busy=busy)
             task = self._shared.hass.async_create_background_task(answer, "achai MQTT chat")
             tasks.add(task)
             task.add_done_callback(tasks.discard)
+        else:
+            self._refused += 1
 
     async def _answer(self, payload: bytes, *, busy: bool) -> None:
         fields: Json | None = None
@@ -121,10 +123,11 @@ class MqttChat:
                 fields = _object(text)
                 if "text" not in fields and fields.keys() & {"speech", "error"}:
                     return  # Another assistant's reply. Answering it would never end.
-            if busy:
-                raise TranslatedError("requests", "busy")
             plain = {"text": text, "conversation_id": _PLAIN_CHAT}
             checked = _checked(plain if fields is None else fields)
+            if busy and not await self._is_instant(checked):
+                self._refused += 1
+                raise TranslatedError("requests", "busy")
             response = await self._shared.asking.ask(CHANNEL, Context(), checked)
         except (TranslatedError, HomeAssistantError) as err:
             language = self._shared.hass.config.language
@@ -132,6 +135,10 @@ class MqttChat:
             ids = {key: value for key in _IDS if _is_id(value := (fields or {}).get(key))}
             response = {"status": "failed", "speech": error, "error": error} | ids
         await self._publish(response["speech"] if fields is None else encode(response))
+
+    async def _is_instant(self, fields: Json) -> bool:
+        agent, request = await self._shared.asking.request(CHANNEL, Context(), fields)
+        return await agent.is_instant(request)
 
     async def _publish(self, reply: str) -> None:
         self._recent_replies.append((time.monotonic(), reply.encode()))
