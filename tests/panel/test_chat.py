@@ -125,6 +125,11 @@ async def streams_and_approves(chat, house):
     assert house.state("light.floor_lamp") == "off"
     for turn in (chat.turns.first, chat.last):
         await expect(turn.get_by_role("button", name="Undo", exact=True)).to_have_count(0)
+    await chat.send("Close the lounge curtains")
+    await chat.ends_with("already")
+    await chat.send("Undo that")
+    await chat.ends_with("nothing to undo")
+    await expect(chat.last.locator(".outcomes")).to_have_count(0)
 
 
 async def regenerates_and_edits(chat, house):

@@ -190,6 +190,8 @@ async def test_the_logbook_names_agent_user_and_devices_but_no_words(house):
         "set the floor lamp to 40%",
         "turn on the desk lamp in 5 minutes",
         "remember that I take insulin",
+        "set a timer for 5 minutes",
+        "undo that",
     ):
         await house.say(text)
     await house.hass.async_block_till_done()
@@ -200,6 +202,8 @@ async def test_the_logbook_names_agent_user_and_devices_but_no_words(house):
         "set the Floor Lamp to …",
         "scheduled a command",
         "saved a memory",
+        "set a timer",
+        "undid a request",
     ]
     house.hass.config.language = "zh-Hans"
     assert describers["achai_action"](events[3])["message"] == "已解锁Front Door"

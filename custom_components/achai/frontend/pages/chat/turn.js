@@ -86,6 +86,7 @@ async function copy(app, text) {
 }
 
 const UNDO = "home__undo";
+const undidNothing = ({ tool, status, effects }) => tool === UNDO && status === "succeeded" && !effects.length;
 const LOOKS = {
   started: ["accent", "progress-clock"],
   succeeded: ["good", "check"],
@@ -98,7 +99,7 @@ const LOOKS = {
 function outcomes({ receipts, lines, withdrawn }) {
   const outcome = ({ id, status }) =>
     chip(`${briefly(lines[id])} · ${t(withdrawn.includes(id) ? "withdrawn" : status)}`, ...LOOKS[status]);
-  const settled = receipts.filter((receipt) => receipt.status in LOOKS);
+  const settled = receipts.filter((receipt) => receipt.status in LOOKS && !undidNothing(receipt));
   return settled.length > 0 && h("div", { class: "row outcomes" }, settled.map(outcome));
 }
 
@@ -135,7 +136,7 @@ export function undoneIn(turns) {
   let last;
   for (const receipt of turns.flatMap((turn) => turn.receipts)) {
     if (receipt.tool !== UNDO) last = receipt.request_id;
-    else if (receipt.status === "succeeded") undone.add(receipt.arguments.request_id ?? last);
+    else if (receipt.status === "succeeded" && !undidNothing(receipt)) undone.add(receipt.arguments.request_id ?? last);
   }
   return undone;
 }
