@@ -1,5 +1,7 @@
 """Replacing a key that has stopped working."""
 
+from dataclasses import replace
+
 import pytest
 from homeassistant.components.repairs import repairs_flow_manager
 from homeassistant.data_entry_flow import InvalidData
@@ -7,6 +9,7 @@ from homeassistant.exceptions import HomeAssistantError
 from homeassistant.helpers import issue_registry as ir
 from homeassistant.setup import async_setup_component
 
+from custom_components.achai.api import Level, async_register_tool, tool
 from tests.flows.forms import TEXTS, Dialog, set_up, subentries
 from tests.vendor_server import HttpError, VendorServer
 
@@ -125,3 +128,23 @@ async def test_no_model_takes_the_place_of_a_deleted_one(unfurnished):
         await dialog.answer(name="Renamed")
     await dialog.answer(model=hosted)
     assert "missing_task_model" not in str(ir.async_get(hass).issues.values())
+
+
+async def test_the_repair_for_a_refused_tool_goes_with_the_tool(house):
+    @tool("test__odd", level=Level.READ, core=True)
+    async def odd(_context):
+        """Be odd."""
+
+    def is_reported():
+        return ir.async_get(house.hass).async_get_issue("achai", "not_loaded") is not None
+
+    schema = {"type": "object", "properties": {"a": {"type": "float"}}}
+    remove = async_register_tool(house.hass, replace(odd, schema=lambda: schema))
+    for is_there in (True, True, False):
+        if not is_there:
+            remove()
+        await house.act("reload")
+        house.server.script = ["Once upon a time."]
+        await house.say("Tell me a story")
+        assert is_reported() == is_there
+    house.server.rejections.clear()

@@ -177,10 +177,13 @@ class Runtime:
             return
         self._settings = now
         await asyncio.gather(*(feature.follow_settings() for feature in features))
+        if changed:
+            self._forget_tools()
 
     async def reload(self) -> list[str]:
         """Read the users' files again, and return what did not load."""
         await asyncio.gather(*(part.reload() for part in self._parts))
+        self._forget_tools()
         return self.shared.problems.texts()
 
     def status(self) -> Json:
@@ -194,6 +197,10 @@ class Runtime:
             "running_turns": len(self.shared.running),
             **{key: value for part in self._parts for key, value in part.status().items()},
         }
+
+    def _forget_tools(self) -> None:
+        for model in self._models.values():
+            model.forget_tools()
 
     def _model_title(self, agent: ConfigSubentry) -> str | None:
         model = self._models.get(agent.data.get(CONF_MODEL, ""))

@@ -60,7 +60,7 @@ class ShownTools:
         return replace(prompt, tools=tools, messages=messages)
 
     def received(self, prompt: Prompt, reply: Completion) -> Completion:
-        """Return the reply with the tools' own property names, and with the refused tools."""
+        """Return the reply with the tools' own property names, and the prompt's refused tools."""
         calls = reply.message.calls
         if self._plain and calls:
             plain = {keys.tool.name: keys for keys in self._plain.of(prompt.tools)}
@@ -70,7 +70,8 @@ class ShownTools:
                 else call
                 for call in calls
             )
-        refused = tuple((name, error) for name, (_, error) in self.refused.items())
+        names = (tool.name for tool in prompt.tools)
+        refused = tuple((name, self.refused[name][1]) for name in names if name in self.refused)
         return replace(reply, message=replace(reply.message, calls=calls), refused_tools=refused)
 
 

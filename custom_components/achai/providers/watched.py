@@ -42,7 +42,7 @@ class WatchedModel:
         self._hass, self._entry, self._subentry, self._model = hass, entry, subentry, model
         self._issue_id = f"invalid_key_{subentry.subentry_id}"
         self._problems = env.problems
-        self._refused_tools: tuple[tuple[str, str], ...] = ()
+        self._refused_tools: dict[str, str] = {}
         self.title = subentry.title
         self.context_tokens = model.context_tokens
         self.max_tokens = model.max_tokens
@@ -64,7 +64,9 @@ class WatchedModel:
                         self._count(piece.usage, prompt, piece.message)
                         if piece.discarded != Usage():
                             self._count(piece.discarded, prompt, AssistantMessage())
-                        self._report_tools(piece.refused_tools)
+                        offered = {tool.name for tool in prompt.tools}
+                        others = {n: e for n, e in self._refused_tools.items() if n not in offered}
+                        self._report_tools(others | dict(piece.refused_tools))
                     else:
                         written.append(piece.text)
                     yield piece
@@ -86,16 +88,20 @@ class WatchedModel:
         """Withdraw the repair, if there is one."""
         ir.async_delete_issue(self._hass, DOMAIN, self._issue_id)
 
+    def forget_tools(self) -> None:
+        """Stop reporting refused tools, as they may be gone. Each is reported when next offered."""
+        self._report_tools({})
+
     def _count(self, usage: Usage, prompt: Prompt, reply: AssistantMessage) -> None:
         for budget in self._budgets:
             budget.spend(with_estimates(usage, self._model, prompt, reply))
 
-    def _report_tools(self, refused: tuple[tuple[str, str], ...]) -> None:
+    def _report_tools(self, refused: dict[str, str]) -> None:
         if refused != self._refused_tools:
             self._refused_tools = refused
             causes = (
                 TranslatedError("models", "refused_tool", tool=tool, error=error)
-                for tool, error in refused
+                for tool, error in sorted(refused.items())
             )
             source = f"model {self._subentry.subentry_id}"
             self._problems.report(source, (Problem(self.title, cause) for cause in causes))
