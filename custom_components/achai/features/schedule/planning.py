@@ -247,7 +247,8 @@ def _edited(schedule: Schedule, arguments: Json, now: float, language: str) -> S
         "timer": {"seconds", "add_seconds", "label", "paused"},
         "command": {"seconds", "add_seconds", "at", "date"},
     }.get(schedule.kind, _TIMES | {"label"} | (set() if schedule.when.repeats else {"add_seconds"}))
-    if schedule.ended or not given or not given <= allowed:
+    loses_text = arguments.get("label") == "" and schedule.kind in ("prompt", "reminder")
+    if schedule.ended or not given or not given <= allowed or loses_text:
         raise TranslatedError("schedule", "bad_change")
     when = schedule.when if schedule.paused is None else When(now + schedule.paused)
     if given & _TIMES:

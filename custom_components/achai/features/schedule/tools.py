@@ -7,6 +7,7 @@ from typing import Annotated
 from ...agent.effects import Level
 from ...agent.encoding import Json
 from ...agent.messages import Call
+from ...agent.planning import is_blank
 from ...agent.tool import Plan, Result, Tool, ToolContext, as_tool_errors, tool
 from ...agent.toolbox import ToolSource, offering, with_plans
 from ...language import keywords
@@ -133,7 +134,10 @@ def _managing_tools(scheduler: Scheduler) -> list[Tool]:
     ) -> Plan:
         """Change, pause or resume what time__list shows. A prompt's label is its text."""
         times = _given(seconds=seconds, at=at, date=date, days=days, every=every)
-        others = _given(add_seconds=add_seconds, paused=paused, label=label)
+        others = _given(add_seconds=add_seconds, paused=paused)
+        # A blank label clears it, unless the model has filled every unused slot with a blank.
+        if label is not None and (label.strip() or not ("" in (at, date) or days == [])):
+            others["label"] = label.strip()
         return await plan_change(scheduler, context, id, times | others)
 
     @tool("time__cancel", keywords=_keywords("list", "cancel"))
@@ -146,7 +150,7 @@ def _managing_tools(scheduler: Scheduler) -> list[Tool]:
         """Take back what one call did to timers and schedules."""
         return await plan_put_back(scheduler, context, receipt)
 
-    return [list_schedules, change, cancel, put_back]
+    return [list_schedules, replace(change, keeps_blanks=True), cancel, put_back]
 
 
 def _keywords(*keys: str) -> str:
@@ -154,7 +158,7 @@ def _keywords(*keys: str) -> str:
 
 
 def _given(**arguments: object) -> Json:
-    return {name: value for name, value in arguments.items() if value is not None}
+    return {name: value for name, value in arguments.items() if not is_blank(value)}
 
 
 async def _plan_with_spoken_errors(called: Tool, context: ToolContext, arguments: Json) -> Plan:
