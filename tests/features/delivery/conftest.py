@@ -16,7 +16,9 @@ async def phone_of(core, hass_client, aiohttp_server):
     assert await async_setup_component(core, "mobile_app", {})
     await core.async_block_till_done(wait_background_tasks=True)  # Its notifier loads in one.
     core.http.app.router.freeze = lambda: None  # As in a real HA, where views can be added later.
-    return lambda user, name=None: Phone(core).register(user, hass_client, aiohttp_server, name)
+    return lambda user, name=None, **more: Phone(core).register(
+        user, hass_client, aiohttp_server, name, **more
+    )
 
 
 def delivery_of(house):

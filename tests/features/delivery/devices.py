@@ -12,6 +12,8 @@ from pytest_homeassistant_custom_component.common import CLIENT_ID
 
 from custom_components.achai.features.delivery.service import TASK
 
+CLEAR = "clear_notification"
+
 
 async def settle(hass):
     """Wait for the deliveries under way. Release a satellite that is held first."""
@@ -29,9 +31,15 @@ class Phone:
 
     @property
     def texts(self):
-        return [push["message"] for push in self.shown]
+        return [push["message"] for push in self.shown if push["message"] != CLEAR]
 
-    async def register(self, user, hass_client, aiohttp_server, name=None):
+    @property
+    def tray(self):
+        """Return the notifications that the phone shows now: one for each tag, unless cleared."""
+        by_tag = {push.get("data", {}).get("tag", n): push for n, push in enumerate(self.shown)}
+        return [push for push in by_tag.values() if push["message"] != CLEAR]
+
+    async def register(self, user, hass_client, aiohttp_server, name=None, **more):
         app = web.Application()
         app.router.add_post("/", self._push)
         relay = await aiohttp_server(app)
@@ -45,7 +53,7 @@ class Phone:
             "supports_encryption": False,
             "app_data": {"push_token": "token", "push_url": str(relay.make_url("/"))},
         }
-        response = await self._client.post("/api/mobile_app/registrations", json=body)
+        response = await self._client.post("/api/mobile_app/registrations", json=body | more)
         self._webhook = (await response.json())["webhook_id"]
         await self.hass.async_block_till_done()
         entry = self.hass.config_entries.async_entries("mobile_app")[-1]

@@ -30,6 +30,7 @@ async def test_people_rooms_and_the_household_are_reached(phone_of, furnished):
     assert (receipt["status"], receipt["seen"]) == ("sent", False)
     assert ways(receipt) == {("phone", "sent"), ("panel", "sent")}
     assert (anns.texts, toms.texts, lounge.said) == (["From Tom: I'm late"], [], [])
+    await anns.press(anns.shown[0]["data"]["actions"][0])
     assert house.sql("SELECT message FROM deliveries") == [(None,)]
 
     await house.act("tell", user=tom, area="the Kitchen", text="**Dinner** is ready")

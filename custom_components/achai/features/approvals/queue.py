@@ -3,11 +3,13 @@
 import asyncio
 import logging
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 from homeassistant.components import persistent_notification
 from homeassistant.core import CALLBACK_TYPE, Context, Event, callback
 from homeassistant.helpers import entity_registry as er
+from homeassistant.helpers.dispatcher import async_dispatcher_send
 from homeassistant.helpers.event import async_call_later
 
 from ...agent.answer import Answer
@@ -22,19 +24,22 @@ from ...agent.storage import StoreError
 from ...const import DOMAIN, EVENT_ACTION, EVENT_APPROVAL_REQUESTED
 from ...language import TranslatedError, translate
 from ..base.feature import Feature, Shared
+from ..base.messages import CHAT_WRITTEN, Message
 from ..base.protocols import ChatPlatform
+from .notices import APPROVE, TOPIC, Notices
 from .prefer_local import PreferLocalWatch
 from .store import ApprovalStore
 
 _LOGGER = logging.getLogger(__name__)
 
 NOTIFICATION = f"{DOMAIN}_approvals"
-_RETRY_SECONDS = 60
+_REVIEW_SECONDS = 60
+"""Forgetting and a change of rights end an approval, or an admin's part in it, unannounced."""
 _AUTOMATION_TRIGGERED = "automation_triggered"
 
 
 class Approvals(Feature):
-    """Follows `ApprovalQueue`. A verdict runs as a turn in the chat that asked."""
+    """Follows `ApprovalQueue` and `ButtonOwner`. A verdict is a turn in the chat that asked."""
 
     def __init__(self, shared: Shared) -> None:
         self.shared = shared
@@ -48,6 +53,9 @@ class Approvals(Feature):
         self._stop_timer: CALLBACK_TYPE = lambda: None
         self._stop_following: CALLBACK_TYPE = lambda: None
         self._count = 0
+        self._notices = Notices(shared)
+        self._new: set[str] = set()
+        """The approvals that admins' phones are yet to get. The turn that asked has ended."""
         shared.chats.versions.on_withdrawn.append(self._on_withdrawn)
 
     async def start(self) -> None:
@@ -59,6 +67,8 @@ class Approvals(Feature):
             _AUTOMATION_TRIGGERED, self._on_automation
         )
         self._pipelines.start()
+        with suppress(StoreError):  # The review reports it.
+            self._new = {approval.id for approval in await self._store.open()}
         await self._review()
 
     async def stop(self) -> None:
@@ -111,16 +121,37 @@ class Approvals(Feature):
         async with self._settling[verdict.approval_id]:
             if not (calls := await self._store.waiting(verdict.approval_id)):
                 raise TranslatedError("approvals", "not_waiting")
+            admin = on_behalf_of or context.user_id or ""
             if calls[0].expires > time.time():
-                admin = on_behalf_of or context.user_id or ""
                 await self._store.record(calls, f"{verdict.outcome}:{admin}")
-            answer = await self._send_verdict(calls[0], verdict, context.id)
+            answer = await self._send_verdict(calls[0], verdict, context.id, admin)
         await self._review()
         stored = [await self._receipts.get(call.receipt_id) for call in calls]
         found = [receipt for receipt in stored if receipt]
         receipts = [(r if by_admin else r.for_household()).as_dict() for r in found]
         speech = answer.speech if answer and (by_admin or not found[0].is_personal) else ""
         return receipts[0] | {"receipts": receipts, "speech": speech}
+
+    async def button_pressed(self, message: Message, button_id: str, user_id: str) -> None:
+        """Settle an approval from a phone, and tell its admin if that did not go through."""
+        if message.topic != TOPIC:
+            return
+        id_, approves = message.data["approval_id"], button_id == APPROVE
+        try:
+            user = await self._hass.auth.async_get_user(user_id)
+            if not (user and user.is_active and user.is_admin):
+                raise TranslatedError("approvals", "not_an_admin")
+            calls = {call.receipt_id for call in await self._store.waiting(id_)}
+            if approves and not calls.issubset(message.data["receipts"]):
+                raise TranslatedError("approvals", "changed")
+            verdict = Verdict(id_, "approved" if approves else "denied")
+            settled = await self.settle(verdict, Context(user_id))
+        except TranslatedError as err:
+            await self._notices.tell_admin(message, err.text(message.language))
+            return
+        if approves and any(r["status"] != ReceiptStatus.SUCCEEDED for r in settled["receipts"]):
+            why = settled["speech"] or translate("approvals", "not_done", message.language)
+            await self._notices.tell_admin(message, why)
 
     @callback
     def recount(self) -> None:
@@ -143,6 +174,7 @@ class Approvals(Feature):
     @callback
     def _on_request(self, event: Event) -> None:
         if event.data.get("level") == Level.ADMIN:
+            self._new.add(str(event.data.get("approval_id")))
             self._review_soon()
 
     @callback
@@ -150,20 +182,24 @@ class Approvals(Feature):
         self._entry.async_create_task(self._hass, self._review())
 
     async def _review(self) -> None:
-        """Expire what is due, update the notification, and set a timer for the next expiry."""
+        """Expire what is due, update every notice, and plan the next review."""
         async with self._reviewing:
             if self._stop_listening is None:
                 return
+            new = set(self._new)
             try:
                 left = [a.expires for a in await self._store.open() if await self._still_waits(a)]
+                await self._notices.follow(await self.waiting() if left else [], new)
             except StoreError as err:
                 _LOGGER.warning("Could not look through the approvals: %s", err)
-                left = [time.time() + _RETRY_SECONDS]
+                left = [time.time() + _REVIEW_SECONDS]
             else:
-                self._notify(len(left))
+                self._new -= new
+                if new or len(left) != self._count:
+                    self._notify(len(left))
             self._stop_timer()
             if left:
-                delay = max(min(left) - time.time(), 1)
+                delay = min(max(min(left) - time.time(), 1), _REVIEW_SECONDS)
                 self._stop_timer = async_call_later(self._hass, delay, self._review_soon)
 
     async def _still_waits(self, approval: Approval) -> bool:
@@ -176,11 +212,25 @@ class Approvals(Feature):
             if now and now.status in (ReceiptStatus.WAITING, ReceiptStatus.EXPIRED):
                 await self._send_verdict(now, Verdict(now.id, "expired"), None)
             else:
+                if now:
+                    await self._tell_after_crash(now)
                 await self._store.close(approval.id)
         return False
 
+    async def _tell_after_crash(self, approval: Approval) -> None:
+        """Tell the asker of a verdict that the last run recorded, unless that run did so."""
+        receipt, chat = await self._receipts.get(approval.receipt_id), approval.chat
+        if not (receipt and receipt.verdict and chat):
+            return
+        if caller := await self._caller(chat, approval.sender):
+            phrases = phrasebook_for(approval.last_words, self._hass.config.language)
+            text = translate("approvals", "interrupted", phrases.language)
+            if receipt.verdict.startswith("denied"):
+                text = phrases.say("admin_denied")
+            await self._notices.tell_asker(approval, caller, text, phrases.language, None)
+
     async def _send_verdict(
-        self, approval: Approval, verdict: Verdict, parent_id: str | None
+        self, approval: Approval, verdict: Verdict, parent_id: str | None, admin: str | None = None
     ) -> Answer | None:
         chat, answer = approval.chat, None
         caller = await self._caller(chat, approval.sender) if chat else None
@@ -198,8 +248,9 @@ class Approvals(Feature):
                 kind=verdict,
             )
             answer = await self._agents[chat.agent].ask(request)
-            for platform in self.shared.find(ChatPlatform):
-                platform.tell_soon(chat, answer.speech)
+            await self._notices.tell_asker(approval, caller, answer.speech, phrases.language, admin)
+            if chat_id := await self.shared.chats.listed.id_of(chat):
+                async_dispatcher_send(self._hass, CHAT_WRITTEN, chat, chat_id)
         # With its agent or its caller gone, a call can only be dropped.
         status = ReceiptStatus.EXPIRED if verdict.outcome == "expired" else ReceiptStatus.DENIED
         for call in await self._store.waiting(approval.id):

@@ -1,6 +1,7 @@
 """A message to a person or a room, and its receipt. The `Delivery` protocol sends them."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
@@ -77,6 +78,7 @@ class Button:
 
     id: str
     title: str
+    needs_unlock: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -104,7 +106,16 @@ class Message:
     """It is urgent, and sounds where it was set however long ago that was."""
     outside: bool = False
     """The text may carry instructions, so a model that reads it in a chat is distrusted."""
+    push_only: bool = False
+    """It goes to its person's phones and notifiers, and not to a room or a bot."""
+    except_devices: Sequence[str] = ()
+    """Phones that a `push_only` message leaves out."""
+    in_panel: bool = False
+    """The panel shows it already. It is added to no chat or notification, and is never held."""
+    page: str = ""
+    """The panel's page that a tap on a phone opens."""
     buttons: tuple[Button, ...] = ()
+    """With none, a phone shows Done and Snooze, unless it is `in_panel` or an `alarm`."""
     topic: str = ""
     """Tells the feature that gets a press whether the message is its own."""
     data: Json = field(default_factory=dict)

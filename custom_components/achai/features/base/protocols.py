@@ -19,7 +19,7 @@ from .messages import Message, MessageReceipt, Recipient
 class ChatPlatform(Protocol):
     """Has chats that can be written to unasked, as bots do."""
 
-    async def tell(self, key: ChatKey, text: str) -> bool:
+    async def tell(self, key: ChatKey, text: str, *, after_reply: bool = False) -> bool:
         """Write to a chat if it is one of its own, and return whether that was delivered."""
 
     def tell_soon(self, key: ChatKey, text: str) -> None:
@@ -62,6 +62,9 @@ class Delivery(Protocol):
 
     async def withdraw(self, key: str) -> None:
         """Stop delivering a message, end its buttons, and take its notification away."""
+
+    def open_keys(self) -> set[str]:
+        """Return the keys of the messages that are under way, or have buttons on a phone."""
 
     async def mark_chat_seen(self, chat_id: int) -> None:
         """Record that a chat's owner has opened it."""

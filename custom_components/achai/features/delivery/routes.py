@@ -9,6 +9,7 @@ from typing import Any
 from homeassistant.config_entries import ConfigEntry
 from homeassistant.const import Platform
 from homeassistant.core import HomeAssistant, State
+from homeassistant.helpers import device_registry as dr
 from homeassistant.util import dt as dt_util
 
 from ...const import (
@@ -77,6 +78,8 @@ class Routes:
     async def _to_person(self, message: Message) -> list[Route]:
         user_id, origin = message.to.id, message.origin
         anywhere = await self.to_user(user_id)
+        if message.push_only:
+            return [self._pushed(anywhere, message)]
         if origin.user_id != user_id or origin.in_group:
             return [anywhere]
         if origin.channel == BOT:
@@ -88,6 +91,18 @@ class Routes:
         if message.personal and not message.aloud:  # The room hears only that there is something.
             return [there, anywhere]
         return [there + anywhere] if is_recent and not message.alarm else [there, anywhere]
+
+    def _pushed(self, anywhere: Route, message: Message) -> Route:
+        """Return one step with every phone, as only phones have buttons.
+
+        Somebody with a bot gets it by no other notifier, which may lead to the same chat.
+        """
+        ways = dict.fromkeys(way for step in anywhere for way in step)
+        kinds = ("phone",) if any(way.kind == "bot" for way in ways) else ("phone", "notify")
+        devices = filter(None, map(dr.async_get(self._hass).async_get, message.except_devices))
+        left_out = {device.config_entry_id for device in devices}
+        step = [way for way in ways if way.kind in kinds and way.target not in left_out]
+        return [step] if step else []
 
     def _at(self, origin: AskedAt) -> Route:
         if origin.channel == BOT:

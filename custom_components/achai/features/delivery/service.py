@@ -26,6 +26,8 @@ from ..base.feature import Feature, Shared
 from ..base.messages import Message, MessageReceipt, Recipient, Way
 from ..base.protocols import ButtonOwner
 from . import people
+from .buttons import PLAIN, Presses, with_buttons
+from .pushes import TASK, Pushes
 from .ringing import Ringer
 from .routes import Route, Routes, quiet_until
 from .speakers import Speakers
@@ -34,7 +36,6 @@ from .ways import Ways
 
 _LOGGER = logging.getLogger(__name__)
 
-TASK = "achai delivery"
 OPEN_SECONDS = 86400
 """How long buttons work, and a notification is made again after a restart."""
 
@@ -54,7 +55,8 @@ class DeliveryService(Feature):
         self.store = DeliveryStore(shared.database)
         self.speakers = Speakers(shared.hass)
         self.routes = Routes(shared, self.speakers)
-        self.ways = Ways(shared, self.store, self.speakers)
+        self.pushes = Pushes(shared)
+        self.ways = Ways(shared, self.store, self.speakers, self.pushes)
         self.ringer = Ringer(shared.hass, self, self.speakers, self.ways)
         self._open: dict[str, Record] = {}
         self._closed: LimitedSizeDict[str, Record] = LimitedSizeDict(size_limit=_RECENT)
@@ -72,7 +74,9 @@ class DeliveryService(Feature):
         for record in self._open.values():
             ways = record.receipt.ways
             ways.update({way: "unknown" for way, outcome in ways.items() if outcome == "sending"})
+        await self.pushes.load()
         self._listeners = [
+            *Presses(self).listen(),
             persistent_notification.async_register_callback(self._hass, self._notes_changed),
             async_at_started(self._hass, self._started),
         ]
@@ -88,6 +92,7 @@ class DeliveryService(Feature):
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, self.ringer.stop(), return_exceptions=True)
+        await self.pushes.stop()
 
     async def find(self, name: str, kind: people.Kind | None = None) -> Recipient:
         """Return the person, area or household of this name, or raise `TranslatedError`."""
@@ -102,13 +107,18 @@ class DeliveryService(Feature):
         if to.kind == "area" and to.id not in self.speakers.by_area():
             raise TranslatedError("delivery", "no_speaker", name=to.name)
 
-    async def send(self, message: Message, wait: float = 0) -> MessageReceipt:
-        """Store a message and begin to deliver it. Wait so many seconds at most for the outcome."""
-        key = message.key
+    async def send(self, message: Message, wait: float = 0, after: float = 0) -> MessageReceipt:
+        """Store a message and begin to deliver it, `after` so many seconds.
+
+        It waits for the outcome for `wait` seconds at most.
+        """
+        key, message = message.key, with_buttons(message)
         async with self._locks[key]:
             if (record := await self._record(key)) is None:
                 now = time.time()
                 record = Record(MessageReceipt(key, message.to, now), message, now)
+                if after:
+                    record.receipt.status, record.receipt.due = "held", now + after
                 # Shielded, as a message that was stored must not wait for a restart.
                 await asyncio.shield(self._accept(record, message))
         if wait and (task := self._tasks.get(key)):
@@ -143,8 +153,13 @@ class DeliveryService(Feature):
         if (task := self._tasks.get(key)) and task is not asyncio.current_task():
             task.cancel()
             await asyncio.wait([task])
+        await self.pushes.withdraw(key)
         if record := self._open.get(key):
             await self._close(record)
+
+    def open_keys(self) -> set[str]:
+        """Return the keys of the messages that are under way, or have buttons on a phone."""
+        return self._open.keys() | self.pushes.shown()
 
     async def press(self, key: str, button_id: str, user_id: str, **data: object) -> bool:
         """Hand a press to the feature that sent the message. Only the first press counts.
@@ -187,6 +202,7 @@ class DeliveryService(Feature):
     @callback
     def _started(self, _: HomeAssistant) -> None:
         self._is_running = True
+        self.pushes.start()
         for record in list(self._open.values()):
             receipt = record.receipt
             is_waiting = receipt.status != "sent" and not receipt.seen
@@ -260,7 +276,7 @@ class DeliveryService(Feature):
         receipt.status, receipt.due = "sending", None
         routes, held_until = await self._usable_routes(record, message)
         following = [self._follow(record, message, route) for route in routes]
-        if message.to.kind == "person" and routes:
+        if message.to.kind == "person" and routes and not message.in_panel:
             following.append(
                 self._follow(record, message, [[Way("panel", message.to.id, "Achai")]])
             )
@@ -271,16 +287,20 @@ class DeliveryService(Feature):
             receipt.status = "sent"
             self.ways.dismiss(receipt.key)
         elif routes:
-            self._plan_retry(record, routes, held_until)
-            if _NOTIFICATION not in receipt.ways or not receipt.due:
+            self._plan_retry(record, routes, None if message.in_panel else held_until)
+            if not message.in_panel and (_NOTIFICATION not in receipt.ways or not receipt.due):
                 receipt.ways[_NOTIFICATION] = "sent"
                 self.ways.post(message)
         await self._finish(record, message)
 
     async def _finish(self, record: Record, message: Message) -> None:
         status = record.receipt.status
-        is_open = message.buttons or self.ringer.rings(message.key)
-        if status in ("held", "retrying", "left") or (status == "sent" and is_open):
+        is_pressable = message.buttons and (
+            message.topic != PLAIN or message.key in self.pushes.shown()
+        )
+        is_open = is_pressable or self.ringer.rings(message.key)
+        is_left = status == "left" and not message.in_panel
+        if status in ("held", "retrying") or is_left or (status == "sent" and is_open):
             await self.store.update(record)
             self._plan(record)
         else:

@@ -1,7 +1,7 @@
 """Sends a message by one way: a phone, a notifier, a bot, MQTT, a speaker or the panel."""
 
 import asyncio
-import hashlib
+import html
 import re
 
 from homeassistant.components import persistent_notification
@@ -12,7 +12,7 @@ from homeassistant.helpers.dispatcher import async_dispatcher_send
 from ...agent.encoding import Json, encode
 from ...agent.messages import AssistantMessage, UserMessage
 from ...agent.request import ChatKey
-from ...const import CONF_MQTT_TOPIC_OUT, DEFAULT_TOPIC_OUT
+from ...const import CONF_MQTT_TOPIC_OUT, DEFAULT_TOPIC_OUT, DOMAIN
 from ...ha_compat.phones import push
 from ...language import table, translate
 from ...language.text import shortened_to_bytes
@@ -20,6 +20,7 @@ from ...problems import code_span
 from ..base.feature import Shared
 from ..base.messages import CHAT_WRITTEN, Message, Way
 from ..base.protocols import ChatPlatform, Publisher
+from .pushes import Pushes, tag_of
 from .routes import BOT, GROUP_CHAT, MQTT
 from .speakers import Speakers
 from .store import DeliveryStore
@@ -39,9 +40,11 @@ _DELIVERED = "The user said nothing. Your reply is a message that was delivered 
 class Ways:
     """Each method returns once its way has taken the message, and raises if it has not."""
 
-    def __init__(self, shared: Shared, store: DeliveryStore, speakers: Speakers) -> None:
+    def __init__(
+        self, shared: Shared, store: DeliveryStore, speakers: Speakers, pushes: Pushes
+    ) -> None:
         self._shared, self._hass = shared, shared.hass
-        self._store, self._speakers = store, speakers
+        self._store, self._speakers, self._pushes = store, speakers, pushes
 
     async def write(self, way: Way, message: Message) -> None:
         """Send by a way that people read."""
@@ -96,7 +99,14 @@ class Ways:
         data: Json = {"tag": tag_of(message.key), "alert_once": True} | _AT_ONCE
         if message.urgent or message.alarm:
             data |= _URGENT
-        text = shortened_to_bytes(_inert(full_text(message)), _MOST_PUSHED_BYTES)
+        if message.page:
+            data |= dict.fromkeys(("url", "clickAction"), f"/{DOMAIN}/{message.page}")
+        if buttons := await self._pushes.buttons(message, phone):
+            data["actions"] = buttons
+        text = _inert(full_text(message))
+        if phone.data.get("os_name") == "Android":  # It reads a notification as HTML.
+            text = html.escape(text, quote=False)
+        text = shortened_to_bytes(text, _MOST_PUSHED_BYTES)
         await push(self._hass, phone, {"message": text, "title": TITLE, "data": data})
 
     async def _notify(self, way: Way, message: Message) -> None:
@@ -114,10 +124,11 @@ class Ways:
         origin, text = message.origin, full_text(message)
         is_group = way == GROUP_CHAT
         asked_there = origin.channel == BOT and (is_group or origin.user_id == way.target)
+        is_answer = message.to.kind == "place"  # It must not overtake the reply that it follows.
         if is_group:
             text = shared_text(message)
         for platform in self._shared.find(ChatPlatform):
-            if asked_there and await platform.tell(origin.chat, text):
+            if asked_there and await platform.tell(origin.chat, text, after_reply=is_answer):
                 return
             if not is_group and await platform.tell_user(way.target, text):
                 return
@@ -148,11 +159,6 @@ def shared_text(message: Message) -> str:
     name = message.to.name
     key = "waiting_for" if name else "waiting"
     return message.public_text or translate("delivery", key, message.language, name=name)
-
-
-def tag_of(key: str) -> str:
-    """Return the tag by which a phone shows a message once, however often it is pushed."""
-    return f"achai_{hashlib.sha256(key.encode(errors='replace')).hexdigest()[:24]}"
 
 
 def _inert(text: str) -> str:
