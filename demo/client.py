@@ -17,6 +17,7 @@ class Client:
         self._socket = socket
         self._ids = itertools.count(1)
         self._conversation_id: str | None = None
+        self._device_id: str | None = None
 
     async def _receive(self) -> Json:
         message = await self._socket.receive()
@@ -32,6 +33,13 @@ class Client:
             raise DemoError(f"Home Assistant refused {kind}: {answer['error']['message']}")
         return answer["result"]
 
+    async def go_to(self, room: str) -> None:
+        """Say the next sentences to a room's satellite."""
+        found = await self.command(
+            "config/entity_registry/get", entity_id=f"assist_satellite.{room}"
+        )
+        self._device_id = found["device_id"]
+
     async def run_assist(self, sentence: str) -> AsyncIterator[Json]:
         """Run the preferred Assist pipeline on `sentence`, and yield the data of its events."""
         await self.command(
@@ -40,6 +48,7 @@ class Client:
             end_stage="intent",
             input={"text": sentence},
             conversation_id=self._conversation_id,
+            device_id=self._device_id,
         )
         while (event := (await self._receive())["event"])["type"] != "run-end":
             data = event["data"] or {}

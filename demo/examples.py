@@ -91,7 +91,9 @@ async def connect(
     """Point Achai at the demo's broker, unless it has been given another."""
     given = (entry.options.get("mqtt_host"), entry.options.get("mqtt_port"))
     if not entry.options or given == (broker.host, state.broker_port):
-        options = {"mqtt_chat": True, **entry.options, **broker.options}
+        # No quiet hours, or somebody who tries the demo at night would hear nothing.
+        quiet = {"quiet_from": "00:00:00", "quiet_until": "00:00:00"}
+        options = {"mqtt_chat": True, **quiet, **entry.options, **broker.options}
         if hass.config_entries.async_update_entry(entry, options=options):
             await hass.async_block_till_done()
     await hass.services.async_call("achai", "reload", blocking=True)  # Waits for the connections.

@@ -231,6 +231,11 @@ DEVICES: dict[tuple[str, Any, Any], list[tuple[str, tuple[str, str] | None, str,
     ],
 }
 
+SATELLITES = {
+    "kitchen": ("Kitchen satellite", "厨房语音卫星"),
+    "bedroom": ("Bedroom satellite", "卧室语音卫星"),
+}
+
 SCENES = [
     {
         "id": "movie_night",
@@ -308,5 +313,9 @@ def furnished_home(language: str) -> Json:
         for entity_id, name, state, attributes in rows
     ]
     devices, parts = devices_and_parts(language)
+    devices += [
+        {"id": f"assist_satellite.{area}", "name": name, "area": area}
+        for area, name in SATELLITES.items()
+    ]
     home = {"areas": areas, "devices": devices, "entities": entities + parts}
     return in_language(home | {"scenes": SCENES, "scripts": SCRIPTS}, language)

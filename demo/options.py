@@ -9,7 +9,7 @@ from achai_cli.errors import ClientError
 from achai_cli.settings import read_env_file
 from demo import ROOT, DemoError
 from demo.flows import GENERIC_PROVIDER, Model
-from demo.furnishing import LANGUAGES
+from demo.furnishing import LANGUAGES, SATELLITES
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Options:
     port: int
     language: str
     sentences: list[str]
+    room: str | None
     chat: bool
     model: Model | None
     mock_model: bool
@@ -51,6 +52,7 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="SENTENCE",
         help="say this to Assist, print the reply and exit; repeat it for a conversation",
     )
+    add("--room", choices=SATELLITES, help="with --say: say it to the satellite of this room")
     add("--chat", action="store_true", help="talk to Achai in this terminal; Ctrl-D leaves")
     add("--base-url", metavar="URL", help="an OpenAI-compatible server (or ACHAI_BASE_URL)")
     add("--model", metavar="NAME", help="needed if the server lists several (or ACHAI_MODEL)")
@@ -91,11 +93,14 @@ def read_options(argv: list[str] | None = None) -> Options:
             parser.error(f"{flag} cannot go with --base-url, --model or --provider")
     if flags.chat and (flags.say or flags.no_achai):
         parser.error("--chat cannot go with --say or --no-achai")
+    if flags.room and not flags.say:
+        parser.error("--room needs --say")
     return Options(
         config=(flags.config or ROOT / ".demo").expanduser().resolve(),
         port=flags.port,
         language=flags.language,
         sentences=flags.say,
+        room=flags.room,
         chat=flags.chat,
         model=None if flags.mock_model or flags.no_achai else choose_model(flags),
         mock_model=flags.mock_model,

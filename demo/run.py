@@ -19,8 +19,9 @@ from demo.furnishing import furnished_home
 from demo.loopback import free_port
 from demo.mock_model import mock_model
 from demo.options import Options
+from demo.phones import hand_out_phones, push_relay
 from demo.state import USERNAME, State
-from demo.terminal import converse, note, welcome
+from demo.terminal import await_messages, converse, note, welcome
 
 
 async def serve(options: Options, state: State, port: int) -> int:
@@ -35,11 +36,14 @@ async def serve(options: Options, state: State, port: int) -> int:
             mock = await stack.enter_async_context(mock_model(state.mock_port, names))
         broker = await stack.enter_async_context(EmbeddedBroker(state.broker_port))
         await stack.enter_async_context(gadgets(broker))
+        state.relay_port = free_port(state.relay_port)  # The same, too, for what is due at once.
+        relay = await stack.enter_async_context(push_relay(state.relay_port))
         core = await stack.enter_async_context(running(options.config))
         hass = core.hass
         try:
             await move_in.add_owner(hass, state.password)
             await move_in.furnish(hass, state, options.language)
+            await hand_out_phones(hass, relay)
             if options.achai:
                 entry = await move_in.add_achai(hass, state, mock or options.model)
                 await connect(hass, entry, state, broker)
@@ -49,7 +53,10 @@ async def serve(options: Options, state: State, port: int) -> int:
         finally:
             await hass.async_add_executor_job(state.save, options.config)
         if options.sentences:
-            return await converse(state, options.sentences)
+            status = await converse(state, options.sentences, options.room)
+            if entry:
+                await await_messages(hass, entry)
+            return status
         if options.chat:
             note(f"The demo is at {state.url} (username {USERNAME}, password {state.password}).")
             return await chat(state, options.config)
@@ -70,9 +77,10 @@ def join(options: Options, state: State) -> int:
     if not (options.sentences or options.chat):
         raise DemoError(f"The demo is already running at {state.url}. For a second, use --config.")
     note(f"Using the demo at {state.url}, with the model and language that it started with.")
+    note("What its phones and satellites receive is printed in its own terminal.")
     if options.chat:
         return asyncio.run(chat(state, options.config))
-    return asyncio.run(converse(state, options.sentences))
+    return asyncio.run(converse(state, options.sentences, options.room))
 
 
 def run(options: Options) -> int:

@@ -22,6 +22,7 @@ class State:
     port: int | None = None  # Set once Home Assistant is ready.
     mock_port: int = 0
     broker_port: int = 0
+    relay_port: int = 0
     entry_id: str | None = None  # Achai's, if the demo added it.
     model_digest: str | None = None  # Of the settings with which it did.
 

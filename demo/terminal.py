@@ -1,9 +1,12 @@
 """What the demo prints."""
 
+import asyncio
 import sys
+import time
 
 import aiohttp
 from homeassistant.config_entries import ConfigEntry
+from homeassistant.core import HomeAssistant
 
 from demo import HOST, DemoError
 from demo.client import TurnFailedError, connected
@@ -16,6 +19,11 @@ EXAMPLES = {
     "en": '"turn off the kitchen lights" or "unlock the front door"',
     "zh-Hans": "“关闭厨房的灯” or “把空调调到22度”",
 }
+MESSAGES = {
+    "en": '"tell the kitchen that dinner is ready" or "remind me in 5 seconds to stretch"',
+    "zh-Hans": "“告诉厨房开饭了” or “5秒后提醒我喝水”",
+}
+LONGEST_WAIT = 30
 
 
 def note(text: str) -> None:
@@ -45,16 +53,20 @@ def welcome(options: Options, state: State, entry: ConfigEntry | None, mock: Mod
         f"  Log       {options.config / LOG_FILE}",
         "",
         f"Log in, press A for Assist, and try {EXAMPLES[options.language]}.",
+        "What the simulated phones and satellites receive is printed here:",
+        f"try {MESSAGES[options.language]}.",
         "Ctrl-C stops it.",
     ]
     print("\n".join(lines), flush=True)
 
 
-async def converse(state: State, sentences: list[str]) -> int:
+async def converse(state: State, sentences: list[str], room: str | None) -> int:
     """Print each reply as it streams, and return the exit status."""
     status = 0
     try:
         async with connected(state) as client:
+            if room:
+                await client.go_to(room)
             for sentence in sentences:
                 note(f"> {sentence}")
                 try:
@@ -66,3 +78,20 @@ async def converse(state: State, sentences: list[str]) -> int:
     except aiohttp.ClientError as err:
         raise DemoError(f"Cannot talk to Home Assistant at {state.url}: {err}") from err
     return status
+
+
+async def await_messages(hass: HomeAssistant, entry: ConfigEntry) -> None:
+    """Stay until what is about to be due has been delivered, so that `--say` shows it."""
+    # Imported late, as Home Assistant has to load the integration itself.
+    from custom_components.achai.agent.request import Caller  # noqa: PLC0415
+    from custom_components.achai.features.delivery.service import TASK  # noqa: PLC0415
+    from custom_components.achai.features.schedule import ScheduleFeature  # noqa: PLC0415
+
+    owner = next(user for user in await hass.auth.async_get_users() if user.is_owner)
+    schedules = await entry.runtime_data.shared.get(ScheduleFeature).visible(Caller(owner))
+    waits = [each.when.due - time.time() for each in schedules if each.paused is None]
+    if soon := [seconds for seconds in waits if -1 < seconds <= LONGEST_WAIT]:
+        note("Waiting for it to be due…")
+        await asyncio.sleep(max(soon) + 1)
+    if deliveries := [task for task in asyncio.all_tasks() if task.get_name() == TASK]:
+        await asyncio.wait(deliveries, timeout=LONGEST_WAIT)

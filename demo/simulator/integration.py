@@ -20,6 +20,7 @@ type SimulatorEntry = ConfigEntry[dict[str, Simulated]]
 
 TITLE = "Simulated home"
 HOME_FILE = "simulated_home.json"
+VOICE_PLATFORMS = ("tts", "assist_satellite")
 
 
 def install(config_dir: Path, home: Json) -> None:
@@ -34,6 +35,8 @@ def install(config_dir: Path, home: Json) -> None:
     }
     for domain in ENTITY_TYPES:
         files[f"{domain}.py"] = f"from {__name__} import async_add as async_setup_entry\n"
+    for domain in VOICE_PLATFORMS:
+        files[f"{domain}.py"] = f"from {__package__}.voice import async_add as async_setup_entry\n"
     for name, text in files.items():
         (folder / name).write_text(text)
     (config_dir / HOME_FILE).write_text(json.dumps(home))
@@ -42,6 +45,14 @@ def install(config_dir: Path, home: Json) -> None:
 class SimulatorFlow(ConfigFlow, domain=DOMAIN):
     async def async_step_user(self, user_input: Json | None = None) -> ConfigFlowResult:
         return self.async_create_entry(title=TITLE, data={})
+
+
+def platforms_of(hass: HomeAssistant, entry: SimulatorEntry) -> list[str]:
+    """Name even those that this home does not use, so that every intent is registered."""
+    devices = dr.async_entries_for_config_entry(dr.async_get(hass), entry.entry_id)
+    ids = (own for device in devices for _, own in device.identifiers)
+    has_voice = any(own.startswith("assist_satellite.") for own in ids)
+    return [*ENTITY_TYPES, *(VOICE_PLATFORMS if has_voice else ())]
 
 
 async def async_setup_entry(hass: HomeAssistant, entry: SimulatorEntry) -> bool:
@@ -57,13 +68,12 @@ async def async_setup_entry(hass: HomeAssistant, entry: SimulatorEntry) -> bool:
     entry.runtime_data = {
         spec["id"]: ENTITY_TYPES[spec["id"].partition(".")[0]](spec) for spec in home["entities"]
     }
-    # Even the platforms that this home does not use, so that every intent is registered.
-    await hass.config_entries.async_forward_entry_setups(entry, ENTITY_TYPES)
+    await hass.config_entries.async_forward_entry_setups(entry, platforms_of(hass, entry))
     return True
 
 
 async def async_unload_entry(hass: HomeAssistant, entry: SimulatorEntry) -> bool:
-    return await hass.config_entries.async_unload_platforms(entry, ENTITY_TYPES)
+    return await hass.config_entries.async_unload_platforms(entry, platforms_of(hass, entry))
 
 
 async def async_add(
