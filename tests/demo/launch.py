@@ -21,11 +21,15 @@ def command(folder: Path, *flags: str) -> list[str | Path]:
 
 def say(folder: Path, *sentences: str, flags: tuple[str, ...] = ()) -> list[str]:
     """Return the lines of the replies."""
+    return run(folder, *sentences, flags=flags).stdout.splitlines()
+
+
+def run(folder: Path, *sentences: str, flags: tuple[str, ...] = ()) -> subprocess.CompletedProcess:
     arguments = command(folder, *flags, *(f"--say={sentence}" for sentence in sentences))
     done = subprocess.run(arguments, env=ENVIRONMENT, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "ERROR" not in done.stderr, done.stderr
-    return done.stdout.splitlines()
+    return done
 
 
 def recorded_states(folder: Path, entity_id: str) -> list[str]:

@@ -4,6 +4,8 @@ import asyncio
 from datetime import timedelta
 
 import pytest
+from homeassistant.components.intent import async_register_timer_handler
+from homeassistant.util import dt as dt_util
 from pytest_homeassistant_custom_component.common import async_fire_time_changed
 
 from custom_components.achai.features.base.messages import ASKER, AskedAt, Message, Recipient
@@ -46,7 +48,7 @@ def wait(freezer):
 
 
 async def rest(house):
-    for _ in range(4):  # A ring reads the database, in its thread, before it speaks.
+    for _ in range(12):  # The database works in order, and a ring has fewer jobs than this.
         await delivery_of(house).store.get("")
         await settle(house.hass)
 
@@ -106,6 +108,9 @@ async def test_only_its_owner_stops_it_from_afar(phone_of, furnished, wait):
     await ring(house, user=ann)
     assert phone.texts == ["alarm"]
     assert await house.say("stop the alarm") != "Stopped."
+    kitchen = (await add_satellite(house, "kitchen")).entity_id
+    assert await house.say("stop", chat="aloud", user=ann, satellite_id=kitchen) != "Stopped."
+    await delivery_of(house).mark_seen("alarm")  # As a panel that was left open does.
     await wait(house)
     assert await house.say("stop", chat="hers", user=ann) == "Stopped."
     await wait(house)
@@ -159,3 +164,42 @@ async def test_one_that_nobody_stops_is_passed_on_once(phone_of, furnished, wait
         await wait(house)
     lounge.set_available(True)
     assert await is_passed_on("unplugged")
+
+
+async def test_a_repeating_alarm_is_snoozed_and_stopped_and_stays_set(furnished, wait, freezer):
+    freezer.move_to(dt_util.start_of_local_day() + timedelta(days=1, hours=5, minutes=59))
+    lounge = await add_satellite(furnished)
+    house = await furnished.start(model=False)
+    await house.speak("wake me at 6 every day")
+    await wait(house, 60)
+    await wait(house)
+    assert len(lounge.said) == 2
+    assert await house.speak("snooze for five minutes") == "Snoozed until 06:05."
+    await wait(house, 299)
+    assert len(lounge.said) == 2
+    await wait(house, 1)
+    await wait(house)
+    assert len(lounge.said) == 4
+    assert await house.speak("cancel the alarm") == "Stopped."
+    await wait(house)
+    assert len(lounge.said) == 4
+    assert "06:00 every day" in await house.speak("list my alarms")
+
+
+async def test_a_timer_rings_unless_its_device_does_that(furnished, wait):
+    lounge = await add_satellite(furnished)
+    house = await furnished.start(model=False)
+    await house.speak("set a pasta timer for 10 seconds")
+    await house.speak("set a rice timer for an hour")
+    await wait(house, 10)
+    await wait(house)
+    assert await house.speak("stop the pasta timer") == "Stopped."
+    assert "rice" in await house.speak("how long is left?")
+    await house.speak("cancel the timer")
+
+    events = []
+    async_register_timer_handler(house.hass, house.satellite, lambda kind, _: events.append(kind))
+    await house.speak("set a tea timer for 10 seconds")
+    for _ in range(3):
+        await wait(house, 10)
+    assert (events, len(lounge.said)) == (["started", "finished"], 2)

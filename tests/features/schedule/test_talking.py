@@ -115,7 +115,7 @@ async def test_silencing_one_that_rang_leaves_the_others(home):
     for sentence in ("set a timer for 1 minute", "set a timer for 9 minutes", "wake me at 7"):
         await home.speak(sentence)
     await home.wait(minutes=1)
-    assert await home.speak("stop the timer") == "That one has finished."
+    assert await home.speak("stop the timer") == "That one has already gone off."
     await home.speak("turn off the alarm")
     home.hass.states.async_set("alarm_control_panel.house", "triggered")
     await home.speak("cancel the alarm")

@@ -74,10 +74,11 @@ class Ringer:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    def within_reach(self, caller: Caller, *, household: bool) -> list[Message]:
-        """Return the alarms that ring in the caller's room, or that are their own.
+    def within_reach(self, caller: Caller, *, is_clear: bool) -> list[Message]:
+        """Return the alarms that ring in the caller's room, and from a chat their own.
 
-        With `household`, add those of nobody in particular, for a member who is in no room.
+        If it `is_clear` that an alarm is meant, add their own from any room, and from a chat
+        the household's. Away from an alarm, a bare "stop" may be meant for something else.
         """
         person = caller.person
         place = AskedAt(
@@ -86,13 +87,14 @@ class Ringer:
             satellite_id=caller.satellite_id,
         )
         room = {speaker.entity_id for speaker in self._speakers.at(place)}
-        household = household and bool(person) and not room and caller.may(POLICY_CONTROL)
+        own = person.id if person and (is_clear or not room) else None
+        household = is_clear and bool(person) and not room and caller.may(POLICY_CONTROL)
         return [
             message
             for record, _ in self._ringing.values()
             if (message := record.message) and (ways := _sounding(record))
             if any(way.target in room for way in ways)
-            or (person and person.id == message.to.id if message.to.kind == "person" else household)
+            or (message.to.id == own if message.to.kind == "person" else household)
         ]
 
     async def _ring(self, record: Record) -> None:

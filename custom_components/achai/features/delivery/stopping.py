@@ -75,9 +75,8 @@ class RingingReflex:
             return None
         if turn.interrupted and caller.person and not caller.satellite_id:
             return None  # It was typed at a reply that was being written.
-        # Far from the room, a bare "stop" is more likely meant for something else.
         is_clear = bool(wish.kind or wish.snooze_seconds)
-        found = self._ringer.within_reach(caller, household=is_clear)
+        found = self._ringer.within_reach(caller, is_clear=is_clear)
         if not (ids := [message.key for message in found if wish.fits(message)]):
             return None
         return Match((Call(STOP_RINGING, {"ids": ids, "snooze_seconds": wish.snooze_seconds}),))
@@ -94,7 +93,7 @@ def stop_ringing_tool(service: DeliveryService) -> Tool:
     ) -> Plan:
         """Stop or snooze an alarm or timer that is ringing now."""
         caller, language = context.request.caller, context.request.phrases.language
-        found = service.ringer.within_reach(caller, household=True)
+        found = service.ringer.within_reach(caller, is_clear=True)
         found = [message for message in found if not ids or message.key in ids]
         with as_tool_errors(language):
             _check(found, snooze_seconds)

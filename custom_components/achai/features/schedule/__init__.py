@@ -29,10 +29,10 @@ class ScheduleFeature(Scheduler):
         return Abilities(tools=[schedule_tools(self)], reflexes={"schedule": reflex})
 
     async def button_pressed(self, message: Message, button_id: str, user_id: str) -> None:
-        """Snooze what rang, for ten minutes or for the `seconds` in the message's data."""
+        """Snooze what rang, for ten minutes or for the message's `snooze_seconds`."""
         if message.topic == SCHEDULE and button_id == SNOOZE:
             rung = schedule_from_json(message.data["schedule"])
-            await self.snooze(rung, message.data.get("seconds", SNOOZE_SECONDS))
+            await self.snooze(rung, message.data.get("snooze_seconds", SNOOZE_SECONDS))
 
     def watching(self, source: ToolSource) -> ToolSource:
         """Return the same tools, with their changes to timers recorded for undo."""
