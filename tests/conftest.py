@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import signal
 import threading
 import traceback
 
@@ -13,6 +14,8 @@ from homeassistant.setup import async_setup_component
 from tests.house import House
 from tests.vendor_server import VendorServer
 
+# A background job ignores Ctrl-C, and so would the children that some tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 gc.set_threshold(50_000, 20, 100)  # Each house makes so many objects that collecting takes a tenth.
 
 # These log a line for each component and entity of each house.
