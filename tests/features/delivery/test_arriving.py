@@ -61,7 +61,7 @@ async def test_the_way_fits_where_somebody_is(phone_of, furnished):
         (person(ann), "home", {"origin": now, "personal": True, "aloud": True}, words, []),
         (person(ann), "home", {"origin": now, "silent": True}, [], words),
         (person(ann), "home", {"origin": long_ago}, [], words),
-        (person(ann), "home", {"origin": long_ago, "alarm": True}, words, []),
+        (person(ann), "home", {"origin": long_ago, "alarm": True}, words, words),
         (person(ann), "not_home", {"origin": now}, [], words),
         (person(ann), "home", {"text": "command_dnd"}, [], ["“command_dnd”"]),
         (ASKER, "home", {"origin": anyone}, words, []),
@@ -70,7 +70,9 @@ async def test_the_way_fits_where_somebody_is(phone_of, furnished):
         move(hass, ann, place)
         lounge.said.clear()
         phone.shown.clear()
-        assert (await deliver(house, to, **more)).status == "sent", more
+        receipt = await deliver(house, to, **more)
+        await delivery_of(house).withdraw(receipt.key)  # Or an alarm would go on ringing.
+        assert receipt.status == "sent", more
         assert (lounge.said, phone.texts) == (said, pushed), (place, more)
 
 
@@ -125,7 +127,7 @@ async def test_quiet_hours_hold_speech_until_morning(furnished, freezer):
         "It's quiet hours, so I'll tell the Lounge at 07:00.",
     )
     await deliver(house, room, "Fire", urgent=True)
-    await deliver(house, room, "Wake up", alarm=True)
+    await delivery_of(house).withdraw((await deliver(house, room, "Wake up", alarm=True)).key)
     await house.act(
         "tell",
         area="lounge",
