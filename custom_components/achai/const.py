@@ -52,6 +52,7 @@ CONF_ADMIN: Final = "admin"
 CONF_RECEIPTS_KEEP_DAYS: Final = "receipts_keep_days"
 CONF_DAILY_TOKENS: Final = "daily_tokens"  # Missing means no budget.
 CONF_REACH: Final = "reach"  # Notify services and entities, by user id.
+CONF_REACH_OFF: Final = "reach_off"  # Those that their user has switched off.
 CONF_QUIET_FROM: Final = "quiet_from"
 CONF_QUIET_UNTIL: Final = "quiet_until"
 CONF_SHELL: Final = "shell"

@@ -5,6 +5,7 @@ import { h, icon, stylesheet } from "./kit/dom.js";
 import { failed, loading } from "./kit/states.js";
 import { iconButton } from "./kit/widgets.js";
 import { loadTexts, setLocale, translator } from "./kit/words.js";
+import { tray } from "./tray.js";
 
 const t = translator("panel");
 
@@ -27,6 +28,7 @@ class AchaiPanel extends HTMLElement {
   #loading = null;
   #drawnFor = null;
   #page = null;
+  #tray = null;
   #tabs;
   #main;
 
@@ -52,6 +54,9 @@ class AchaiPanel extends HTMLElement {
   disconnectedCallback() {
     this.#page?.leaving.abort();
     this.#page = null;
+    this.#tray?.leaving.abort();
+    this.#tray?.element.remove();
+    this.#tray = null;
   }
 
   #update() {
@@ -67,6 +72,11 @@ class AchaiPanel extends HTMLElement {
       setLocale(app.hass);
       this.disconnectedCallback();
       this.#draw(pages);
+    }
+    if (!this.#tray) {
+      const leaving = new AbortController();
+      this.#tray = { leaving, element: tray(app, leaving.signal) };
+      this.#main.before(this.#tray.element);
     }
     const [first, ...rest] = this.#path;
     const name = pages.some((page) => page.name === first) ? first : "chat";

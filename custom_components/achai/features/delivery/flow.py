@@ -8,6 +8,7 @@ from ...const import (
     CONF_QUIET_FROM,
     CONF_QUIET_UNTIL,
     CONF_REACH,
+    CONF_REACH_OFF,
     DEFAULT_QUIET_FROM,
     DEFAULT_QUIET_UNTIL,
 )
@@ -48,4 +49,11 @@ class MessageSteps(OptionSteps):
             field = choice(sorted({*notifiers(self.hass), *chosen}), multiple=True)
             return self._form("notifiers", {"notifiers": field}, {"notifiers": chosen})
         reach = {**options.get(CONF_REACH, {}), self._user_id: user_input.get("notifiers")}
-        return self._save({CONF_REACH: {user: names for user, names in reach.items() if names}})
+        # What an admin leaves out, its user cannot switch on again.
+        off = {**options.get(CONF_REACH_OFF, {}), self._user_id: None}
+        return self._save(
+            {
+                key: {user: names for user, names in everybody.items() if names}
+                for key, everybody in ((CONF_REACH, reach), (CONF_REACH_OFF, off))
+            }
+        )

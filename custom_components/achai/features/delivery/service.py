@@ -15,6 +15,7 @@ from typing import Any
 
 from homeassistant.components import persistent_notification
 from homeassistant.core import CALLBACK_TYPE, HomeAssistant, callback
+from homeassistant.helpers.dispatcher import async_dispatcher_send
 from homeassistant.helpers.event import async_call_later
 from homeassistant.helpers.start import async_at_started
 from homeassistant.util.limited_size_dict import LimitedSizeDict
@@ -36,6 +37,8 @@ from .ways import Ways
 
 _LOGGER = logging.getLogger(__name__)
 
+MESSAGES_CHANGED = "achai_messages_changed"
+"""A signal of the dispatcher."""
 OPEN_SECONDS = 86400
 """How long buttons work, and a notification is made again after a restart."""
 
@@ -52,7 +55,9 @@ class DeliveryService(Feature):
 
     def __init__(self, shared: Shared) -> None:
         self.shared, self._hass = shared, shared.hass
-        self.store = DeliveryStore(shared.database)
+        self.store = DeliveryStore(
+            shared.database, partial(async_dispatcher_send, shared.hass, MESSAGES_CHANGED)
+        )
         self.speakers = Speakers(shared.hass)
         self.routes = Routes(shared, self.speakers)
         self.pushes = Pushes(shared)
@@ -288,7 +293,8 @@ class DeliveryService(Feature):
             self.ways.dismiss(receipt.key)
         elif routes:
             self._plan_retry(record, routes, None if message.in_panel else held_until)
-            if not message.in_panel and (_NOTIFICATION not in receipt.ways or not receipt.due):
+            is_known = message.in_panel or receipt.seen
+            if not is_known and (_NOTIFICATION not in receipt.ways or not receipt.due):
                 receipt.ways[_NOTIFICATION] = "sent"
                 self.ways.post(message)
         await self._finish(record, message)

@@ -3,6 +3,7 @@
 import json
 import logging
 import sqlite3
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -15,6 +16,19 @@ _LOGGER = logging.getLogger(__name__)
 
 _KEPT_SECONDS = 30 * 86400
 _PRUNED_AT_ONCE = 20
+# The words come from the member's own chat or receipt, so what is erased there is gone here.
+_LATEST = """
+    SELECT d.*, coalesce(
+        (SELECT m.text FROM messages m JOIN chats c ON c.id = m.chat_id
+            WHERE m.chat_id = d.chat_id AND c.caller = :caller
+                AND m.request_id = 'message:' || d.key AND m.role = 'assistant'),
+        (SELECT r.arguments ->> '$.text' FROM receipts r
+            WHERE r.id = d.key AND r.caller = :caller AND d.progress ->> '$.to.id' != :user)
+    ) AS text
+    FROM deliveries d
+    WHERE json_valid(d.progress) AND (d.caller = :caller OR d.progress ->> '$.to.id' = :user)
+    ORDER BY d.time DESC LIMIT :most
+"""
 
 
 @dataclass(slots=True)
@@ -33,14 +47,20 @@ class Record:
 class DeliveryStore:
     """Syncs every write to disk. One that fails never keeps a message from being sent."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, changed: Callable[[], None]) -> None:
+        self._database, self._changed = database, changed
 
     async def open_records(self) -> list[Record]:
         """Return those that still have their words, the oldest first."""
         query = "SELECT * FROM deliveries WHERE message NOTNULL ORDER BY time, rowid"
         rows = await self._database.run(lambda sql: sql.execute(query).fetchall())
         return [record for row in rows if (record := _record(row))]
+
+    async def latest_of(self, user_id: str, most: int) -> list[tuple[Record, str | None]]:
+        """Return what a user got or sent, the newest first, with the words that they may read."""
+        values = {"user": user_id, "caller": f"user:{user_id}", "most": most}
+        rows = await self._database.run(lambda sql: sql.execute(_LATEST, values).fetchall())
+        return [(record, row["text"]) for row in rows if (record := _record(row))]
 
     async def get(self, key: str) -> Record | None:
         """Return one, or None if there is none or the database cannot be read."""
@@ -90,7 +110,8 @@ class DeliveryStore:
         """Mark the messages in a chat as seen."""
         query = "UPDATE deliveries SET seen = ? WHERE chat_id = ? AND seen ISNULL"
         with suppress(StoreError):
-            await self._database.run(lambda sql: sql.execute(query, (now, chat_id)).close())
+            if await self._database.run(lambda sql: sql.execute(query, (now, chat_id)).rowcount):
+                self._changed()
 
     async def chat_with(self, request_id: str, chat_id: int) -> bool:
         """Return whether a chat already has the turn with this request id."""
@@ -103,6 +124,7 @@ class DeliveryStore:
             await self._database.run_or_hold(job, sync=True, follows=True)
         except StoreError as err:
             _LOGGER.warning("Could not record a message: %s", err)
+        self._changed()
 
 
 def _progress(record: Record) -> str:

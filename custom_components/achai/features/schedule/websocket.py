@@ -53,20 +53,35 @@ async def _remove(asked: CommandCall) -> Json:
 
 
 async def _own_and_shared(asked: CommandCall) -> list[Json]:
-    schedules = await asked.shared.get(Scheduler).visible(asked.caller)
-    return [_editable(asked, schedule) for schedule in schedules if not schedule.ended]
+    return [_editable(asked, schedule) for schedule in await _on_page(asked)]
+
+
+async def _on_page(asked: CommandCall) -> list[Schedule]:
+    """Leave out what was set on a satellite for another person, as its words are theirs."""
+    return [
+        schedule
+        for schedule in await asked.shared.get(Scheduler).visible(asked.caller)
+        if not schedule.ended
+        and (schedule.owner or not schedule.person or schedule.is_own(asked.caller))
+    ]
 
 
 def _editable(asked: CommandCall, schedule: Schedule) -> Json:
     """Return a schedule with its time in the fields that change it."""
     when, caller = schedule.when, asked.caller
-    local, is_running = describing.local_time(when), schedule.paused is None and not schedule.held
+    local, is_own = describing.local_time(when), schedule.is_own(caller)
+    is_running = schedule.paused is None and not schedule.held and not when.presence
+    to = schedule.to and (schedule.to.name or describing.say("everyone", asked.language))
     return {
         "schedule_id": schedule.id,
         "kind": schedule.kind,
         "label": schedule.label,
-        "household": schedule.owner is None,
-        "may_change": schedule.is_own(caller) or not caller.read_only,
+        "household": not schedule.is_personal,
+        "for": None if is_own else to,
+        "from": schedule.sender if is_own and schedule.owner != schedule.person else None,
+        "held": schedule.held,
+        "when": when.presence or None,
+        "may_change": is_own or not caller.read_only,
         "due": iso(when.due) if is_running else None,
         "paused_seconds": schedule.paused,
         "countdown": not when.local,
@@ -80,8 +95,7 @@ def _editable(asked: CommandCall, schedule: Schedule) -> Json:
 async def _through_gate(asked: CommandCall, text_key: str, call: Call) -> Json:
     """Make the call as a turn of the member's, and return the response of `achai.ask`."""
     shared, language = asked.shared, asked.language
-    visible = await shared.get(Scheduler).visible(asked.caller)
-    schedule = next((s for s in visible if s.id == asked.fields["schedule_id"]), None)
+    schedule = next((s for s in await _on_page(asked) if s.id == asked.fields["schedule_id"]), None)
     if schedule is None:
         raise TranslatedError("schedule", "not_found")
     text = translate("panel", text_key, language, what=describing.title(schedule, language))
@@ -136,9 +150,11 @@ async def _schedule(asked: CommandCall, schedule: Schedule) -> Json:
         "caller": await describe_caller(asked.hass, f"user:{schedule.owner}")
         if schedule.owner
         else None,
-        "due": iso(when.due) if schedule.paused is None else None,
+        "due": iso(when.due) if schedule.paused is None and not when.presence else None,
         "paused_seconds": schedule.paused,
-        "repeats": describing.timing(when, time.time(), asked.language) if when.repeats else None,
+        "repeats": describing.timing(when, time.time(), asked.language)
+        if when.repeats or when.presence
+        else None,
     }
 
 

@@ -46,13 +46,13 @@ export function messageOf(error) {
 }
 
 /** Take an ISO text or Unix seconds. Today's times have no date, and this year's no year. */
-export function when(time) {
+export function when(time, timeZone = clock.timeZone) {
   const date = new Date(typeof time === "number" ? time * 1000 : time);
   const differs = (parts) => {
-    const [then, now] = [date, new Date()].map((d) => d.toLocaleDateString("en", { ...clock, ...parts }));
+    const [then, now] = [date, new Date()].map((d) => d.toLocaleDateString("en", { timeZone, ...parts }));
     return then !== now;
   };
-  const parts = { ...clock, hour: "numeric", minute: "2-digit" };
+  const parts = { ...clock, timeZone, hour: "numeric", minute: "2-digit" };
   if (differs({})) Object.assign(parts, { month: "short", day: "numeric" });
   if (differs({ year: "numeric" })) parts.year = "numeric";
   return date.toLocaleString(language, parts);

@@ -57,7 +57,7 @@ const ICONS = {
 };
 
 function schedules(app) {
-  function row({ schedule_id, kind, title, caller, due, repeats }) {
+  function row({ schedule_id, kind, title, caller, due, paused_seconds, repeats }) {
     async function cancel() {
       const submit = () => app.call("schedules/cancel", { schedule_id });
       const body = h("p", {}, t("cancel_text", { title }));
@@ -70,7 +70,7 @@ function schedules(app) {
       { class: "item" },
       icon(ICONS[kind]),
       h("div", { class: "grow" }, h("div", {}, title), h("div", { class: "muted" }, about)),
-      h("time", { datetime: due }, due ? when(due) : t("paused")),
+      h("time", { datetime: due }, due ? when(due) : paused_seconds !== null && t("paused")),
       iconButton("close", t("cancel_named", { title }), cancel),
     );
   }

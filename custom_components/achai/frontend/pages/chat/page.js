@@ -55,6 +55,13 @@ export default function open(app, path, signal) {
     list.refresh();
     chat.refresh();
   };
+  const onMessage = (event) => {
+    list.refresh();
+    if (event.detail.chat_id !== chat.id || chat.busy) return;
+    chat.refresh();
+    if (!element.classList.contains("listing")) event.preventDefault();
+  };
+  app.root.addEventListener("achai-message", onMessage, { signal });
   connection.addEventListener("ready", catchUp);
   signal.addEventListener("abort", () => {
     connection.removeEventListener("ready", catchUp);

@@ -9,16 +9,18 @@ const t = translator("schedule");
 const DAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 const UNITS = { hours: 3600, minutes: 60, seconds: 1 };
 const REPEATS = ["once", "day", "week", "month", "year"];
+const NO_FIELDS = { elements: null, changes: () => ({}) };
 
-/** Return "Every day" or "Mon, Wed", or nothing if it does not repeat. */
+/** Return "Every day", "Mon, Wed" or "On getting home", or nothing for a single time. */
 export function repeatText(app, item) {
+  if (item.when) return t(item.when);
   const repeat = repeatOf(item);
   if (repeat !== "week") return repeat !== "once" && t(`every_${repeat}`);
-  return item.days.map((day) => dayName(app, day)).join(t("comma"));
+  return new Intl.ListFormat(app.language, { style: "narrow" }).format(item.days.map((day) => dayName(app, day)));
 }
 
 export function editor(app, item, secondsLeft, { change, close }) {
-  const time = item.kind === "timer" ? lengthFields(secondsLeft) : clockFields(app, item);
+  const time = item.kind === "timer" ? lengthFields(secondsLeft) : item.when ? NO_FIELDS : clockFields(app, item);
   const label = h("input", { value: item.label, maxlength: 200, "data-key": `${item.schedule_id} label` });
   const untouched = label.value; // An input drops line breaks.
   const error = h("p", { class: "error", role: "alert", hidden: true });
@@ -101,11 +103,9 @@ function clockFields(app, item) {
   }
 
   arrange();
-  const zone = app.hass.config.time_zone;
   const elements = [
     h("div", { class: "fields" }, field(t("time"), at), item.kind !== "command" && field(t("repeat"), repeat), dateField),
     week,
-    zone !== new Intl.DateTimeFormat().resolvedOptions().timeZone && h("p", { class: "muted" }, t("zone", { zone })),
   ];
   return { elements, changes };
 }

@@ -12,6 +12,7 @@ import { liveList } from "./live-list.js";
 const t = translator("schedule");
 
 const TICK_MS = 250;
+const DAY_SECONDS = 86400;
 const ICONS = {
   timer: "timer-outline",
   alarm: "alarm",
@@ -46,7 +47,9 @@ export function schedules(app, signal) {
   app.watch("schedules/subscribe", hear, signal);
   const timer = setInterval(tick, TICK_MS);
   signal.addEventListener("abort", () => clearInterval(timer));
-  return cards;
+  const zone = app.hass.config.time_zone;
+  const now = Date.now() / 1000;
+  return [when(now, zone) !== when(now) && h("p", { class: "muted" }, t("zone", { zone })), cards];
 }
 
 function row(app, secondsUntil) {
@@ -57,6 +60,8 @@ function row(app, secondsUntil) {
   const name = () => item.label || t(item.kind);
   const key = (what) => `${item.schedule_id} ${what}`;
   const left = () => item.paused_seconds ?? (item.due ? secondsUntil(item.due) : 0);
+  const due = () => when(item.due, app.hass.config.time_zone); // As it was said, and is changed.
+  const counts = () => item.due && item.countdown && (item.kind === "timer" || left() < DAY_SECONDS);
   const change = (fields) => send(app, "change", { schedule_id: item.schedule_id, ...fields });
 
   function close() {
@@ -82,7 +87,7 @@ function row(app, secondsUntil) {
   function clock() {
     if (item.paused_seconds !== null) return h("span", { class: "clock muted" }, countdown(left()));
     if (!item.due) return null;
-    if (!item.countdown) return h("time", { class: "clock", datetime: item.due }, when(item.due));
+    if (!counts()) return h("time", { class: "clock", datetime: item.due }, due());
     return h("time", { class: "clock", role: "timer", datetime: item.due }, countdown(left()));
   }
 
@@ -105,9 +110,9 @@ function row(app, secondsUntil) {
   function update(now) {
     item = now;
     element.ariaLabel = name();
-    const ends = item.countdown && item.due && when(item.due);
-    const about = [item.label && t(item.kind), ends, repeatText(app, item)].filter(Boolean).join(" · ");
-    const stopped = !item.due && chip(t(item.paused_seconds === null ? "held" : "paused"), "warn");
+    const people = ["for", "from"].map((role) => item[role] && t(role, { name: item[role] }));
+    const about = [item.label && t(item.kind), ...people, counts() && due(), repeatText(app, item)].filter(Boolean).join(" · ");
+    const stopped = (item.held || item.paused_seconds !== null) && chip(t(item.held ? "held" : "paused"), "warn");
     fill(
       line,
       icon(ICONS[item.kind]),
@@ -144,10 +149,10 @@ function settle(app, { chat_id, approval_id }, approve) {
   }).finally(() => over.abort());
 }
 
-/** Return "4:05" or "1:04:05". */
+/** Return "4:05 left" or "1:04:05 left". */
 function countdown(seconds) {
   const whole = Math.ceil(seconds);
   const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];
   const two = (value) => String(value).padStart(2, "0");
-  return `${hours ? `${hours}:${two(minutes)}` : minutes}:${two(whole % 60)}`;
+  return t("left", { time: `${hours ? `${hours}:${two(minutes)}` : minutes}:${two(whole % 60)}` });
 }
