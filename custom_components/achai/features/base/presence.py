@@ -22,3 +22,11 @@ def is_home(hass: HomeAssistant, user_id: str) -> bool | None:
     if person is None or person.state in (STATE_UNKNOWN, STATE_UNAVAILABLE):
         return None
     return not is_out(person)
+
+
+def is_tracked(hass: HomeAssistant, user_id: str) -> bool:
+    """Return whether HA knows where a user is, or has a tracker that may tell it later."""
+    person = person_of(hass, user_id)
+    return bool(
+        person and (person.state != STATE_UNKNOWN or person.attributes.get("device_trackers"))
+    )

@@ -5,6 +5,7 @@ from ...const import CONF_QUIET_FROM, CONF_QUIET_UNTIL, CONF_REACH, CONF_REACH_O
 from ..base.feature import Abilities, AgentSettings, Shared
 from .actions import ACTIONS
 from .flow import MessageSteps
+from .reflexes import TellReflex
 from .service import DeliveryService
 from .stopping import RingingReflex, stop_ringing_tool
 from .tools import tell_tool
@@ -25,5 +26,8 @@ class DeliveryFeature(DeliveryService):
         self._tools = offering(tell_tool(self), stop_ringing_tool(self))
 
     def abilities(self, agent: AgentSettings) -> Abilities:
-        """Give the tools and the reflex."""
-        return Abilities(tools=[self._tools], reflexes={"ringing": RingingReflex(self)})
+        """Give the tools and the reflexes."""
+        tell = TellReflex(self.shared.hass, self)
+        return Abilities(
+            tools=[self._tools], reflexes={"ringing": RingingReflex(self), "tell": tell}
+        )

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from homeassistant.const import STATE_HOME, STATE_UNAVAILABLE, STATE_UNKNOWN
+from homeassistant.const import STATE_HOME
 from homeassistant.core import HomeAssistant, State
 from homeassistant.helpers import area_registry as ar
 from homeassistant.helpers import device_registry as dr
@@ -14,6 +14,7 @@ from ...agent.request import Caller
 from ...language import TranslatedError, tables
 from ...language.text import WORD, fold, has_han
 from ..base.messages import HOUSEHOLD, Recipient
+from ..base.presence import is_out, person_of
 
 _MOST_LISTED = 8
 _NAMES = [found["names"] for found in tables("delivery").values()]
@@ -36,20 +37,20 @@ async def members(hass: HomeAssistant) -> list[Recipient]:
         Recipient("person", user.id, person.name if person else user.name or "")
         for user in await hass.auth.async_get_users()
         if user.is_active and not user.system_generated
-        for person in [_person_of(hass, user.id)]
+        for person in [person_of(hass, user.id)]
     ]
 
 
 def is_away(hass: HomeAssistant, user_id: str) -> bool:
     """Return whether somebody is known not to be at home."""
-    person = _person_of(hass, user_id)
-    return bool(person and _is_out(person))
+    person = person_of(hass, user_id)
+    return bool(person and is_out(person))
 
 
 def is_nobody_home(hass: HomeAssistant) -> bool:
     """Return whether all whose place is known are out."""
-    known = [s for s in hass.states.async_all("person") if s.state == STATE_HOME or _is_out(s)]
-    return bool(known) and all(map(_is_out, known))
+    known = [s for s in hass.states.async_all("person") if s.state == STATE_HOME or is_out(s)]
+    return bool(known) and all(map(is_out, known))
 
 
 def area_of(hass: HomeAssistant, entity_id: str | None, device_id: str | None) -> str | None:
@@ -64,7 +65,7 @@ def area_of(hass: HomeAssistant, entity_id: str | None, device_id: str | None) -
 def sender_name(hass: HomeAssistant, caller: Caller) -> str:
     """Return who a caller's messages are from: a person, a satellite's room, or HA."""
     if caller.user and not caller.user.system_generated:
-        person = _person_of(hass, caller.user.id)
+        person = person_of(hass, caller.user.id)
         if name := person.name if person else caller.user.name:
             return name
     area_id = area_of(hass, caller.satellite_id, caller.device_id)
@@ -102,7 +103,7 @@ async def _people(hass: HomeAssistant) -> list[_Candidate]:
     users = {member.id: member for member in await members(hass)}
     candidates = []
     for member in users.values():
-        user, person = await hass.auth.async_get_user(member.id), _person_of(hass, member.id)
+        user, person = await hass.auth.async_get_user(member.id), person_of(hass, member.id)
         ids = (member.id, person.entity_id) if person else (member.id,)
         names = (user.name or "" if user else "", *(_names_of(hass, person) if person else ()))
         candidates.append(_Candidate(member, ids, names))
@@ -132,13 +133,3 @@ def _key(name: str) -> tuple[str, ...]:
 
 def _listed(candidates: Iterable[_Candidate]) -> str:
     return ", ".join([c.recipient.name for c in candidates if c.recipient.name][:_MOST_LISTED])
-
-
-def _person_of(hass: HomeAssistant, user_id: str) -> State | None:
-    people = hass.states.async_all("person")
-    return next((s for s in people if s.attributes.get("user_id") == user_id), None)
-
-
-def _is_out(person: State) -> bool:
-    at_home = person.state == STATE_HOME or "zone.home" in person.attributes.get("in_zones", ())
-    return not at_home and person.state not in (STATE_UNKNOWN, STATE_UNAVAILABLE)

@@ -19,13 +19,16 @@ _MOST_OPTIONS = 6
 
 
 def named(hass: HomeAssistant, schedules: Sequence[Schedule], name: str) -> list[Schedule]:
-    """Return those that have this label, length, time or room, or else a label with these words."""
+    """Return those that have this label, length, time, room or recipient, or else these words."""
     wanted, seconds, spoken = _words(name), read_duration(name), read_spoken_time(name)
     tests = (
         lambda s: wanted and _words(s.label) == wanted,
         lambda s: seconds and s.length == seconds,
         lambda s: spoken and _is_at(s, spoken),
         lambda s: wanted and s.kind == "timer" and _words(_room(hass, s)) == wanted,
+        lambda s: (
+            wanted and s.to and wanted in (_words(s.to.name), _words(s.to.name).split(" ")[0])
+        ),
         lambda s: wanted and not spoken and f" {wanted} " in f" {_words(s.label)} ",
     )
     return next(filter(None, (list(filter(test, schedules)) for test in tests)), [])

@@ -55,7 +55,7 @@ class Dispatcher:
             return ""  # A light that goes out at bedtime should not be followed by a voice.
         if is_routine:
             message = replace(message, to=PLACE)
-        if delivery := self._delivery:
+        if delivery := self.delivery:
             await delivery.send(message)
         else:
             shown = code_span(message.public_text or message.text)
@@ -69,7 +69,7 @@ class Dispatcher:
 
     async def unfinished(self, schedule: Schedule) -> Occasion | None:
         """Return how to end a firing that a restart cut short, or None if its message is stored."""
-        if self._delivery and await self._delivery.receipt(_key(schedule)):
+        if self.delivery and await self.delivery.receipt(_key(schedule)):
             return None
         if schedule.fired - schedule.when.due >= GRACE_SECONDS:
             return "missed"
@@ -79,11 +79,12 @@ class Dispatcher:
 
     async def withdraw(self, schedule: Schedule) -> None:
         """Take back the message of a schedule that only a wrong clock made due."""
-        if self._delivery:
-            await self._delivery.withdraw(_key(schedule))
+        if self.delivery:
+            await self.delivery.withdraw(_key(schedule))
 
     @property
-    def _delivery(self) -> Delivery | None:
+    def delivery(self) -> Delivery | None:
+        """Return the delivery service, if there is one."""
         return next(iter(self._shared.find(Delivery)), None)
 
     def fire_event(self, schedule: Schedule, status: str) -> None:

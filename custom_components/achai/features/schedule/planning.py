@@ -11,11 +11,13 @@ from homeassistant.helpers import entity_registry as er
 from ...agent.effects import Effect
 from ...agent.encoding import Json, plain
 from ...agent.messages import Call
-from ...agent.request import SCHEDULE, Request
+from ...agent.request import SCHEDULE, Caller, Request
 from ...agent.tool import Plan, Result, ToolContext, ToolError
 from ...agent.toolbox import OffLimitsError
 from ...home.target import SLOTS
 from ...language import TranslatedError
+from ..base.messages import Recipient
+from ..base.presence import is_tracked
 from .choosing import distinct_names
 from .schedule import (
     ACTING_KINDS,
@@ -33,18 +35,42 @@ from .schedule import (
 from .scheduler import Scheduler
 from .undo import PUT_BACK, Change, put_back, record_for_undo, stored_changes
 
-_TIMES = frozenset({"seconds", "at", "date", "days", "every"})
+_TIMES = frozenset({"seconds", "at", "date", "days", "every", "when"})
+_ONESELF = frozenset({"me", "myself", "user", "the user", "我"})
+
+
+async def find_recipient(
+    scheduler: Scheduler, caller: Caller, person: str, area: str
+) -> Recipient | None:
+    """Return whom a reminder is for, or None if that is the caller."""
+    if not area and (not person or person.lower() in _ONESELF):
+        return None
+    if person and area:
+        raise TranslatedError("schedule", "one_recipient")
+    if (delivery := scheduler.delivery) is None:
+        raise TranslatedError("schedule", "no_delivery")
+    to = await (delivery.find(person, "person") if person else delivery.find(area, "area"))
+    delivery.check_reachable(to)
+    return None if caller.person and to == Recipient("person", caller.person.id) else to
 
 
 async def plan_set(
-    scheduler: Scheduler, context: ToolContext, kind: str, times: Json, what: str | Call
+    scheduler: Scheduler,
+    context: ToolContext,
+    kind: str,
+    times: Json,
+    what: str | Call,
+    *,
+    to: Recipient | None = None,
 ) -> Plan:
     """Plan a new schedule, given its label or its command. A countdown starts once approved."""
     request, now = context.request, time.time()
     origin = _origin(scheduler.hass, request)
     label = what.strip() if isinstance(what, str) else ""
     length = times["seconds"] if kind == "timer" else 0
-    schedule = Schedule(kind, read_when(times, now), origin, label, length=length)
+    schedule = Schedule(kind, read_when(times, now), origin, label, length=length, to=to)
+    schedule = _signed(scheduler, schedule, request.caller)
+    _check_presence(scheduler.hass, schedule)
     _check_rights(schedule, request)
     scheduler.check_limit(schedule.owner)
     if isinstance(what, Call):
@@ -63,7 +89,10 @@ async def plan_set(
         return replace(_confirmation("set", new, now, request), effects=effects)
 
     return Plan(
-        planned, run, lasting=kind in ACTING_KINDS, personal=schedule.is_own(request.caller)
+        planned,
+        run,
+        lasting=kind in ACTING_KINDS or bool(to),
+        personal=schedule.is_own(request.caller),
     )
 
 
@@ -83,6 +112,8 @@ async def plan_change(
 
         def edit(old: Schedule) -> Schedule:
             new = replace(_edited(old, arguments, now, language), outside=old.outside or outside)
+            if new.label != old.label:
+                new = _signed(scheduler, new, request.caller)
             changes.append((old, new))
             return new
 
@@ -166,6 +197,22 @@ def _origin(hass: HomeAssistant, request: Request) -> Origin:
         for device in dr.async_entries_for_config_entry(dr.async_get(hass), app.entry_id)
     )
     return replace(origin, device_id=origin.device_id if is_own else None, satellite_id=None)
+
+
+def _signed(scheduler: Scheduler, schedule: Schedule, caller: Caller) -> Schedule:
+    """Return a reminder for somebody else as coming from the caller, who wrote its label."""
+    if not (schedule.to and scheduler.delivery):
+        return schedule
+    return replace(schedule, sender=scheduler.delivery.sender_name(caller))
+
+
+def _check_presence(hass: HomeAssistant, schedule: Schedule) -> None:
+    if not schedule.when.presence:
+        return
+    if not schedule.person:
+        raise TranslatedError("schedule", "whose_presence")
+    if not is_tracked(hass, schedule.person):
+        raise TranslatedError("schedule", "not_tracked")
 
 
 async def _is_outside(scheduler: Scheduler, context: ToolContext) -> bool:
@@ -284,6 +331,9 @@ def _effects(
     """
     phrases, language, action = request.phrases, request.phrases.language, f"time__{schedule.kind}"
     times = {key: value for key, value in arguments.items() if key in _TIMES}
+    if schedule.to:
+        to = {"to": f"{schedule.to.kind}:{schedule.to.id}"}
+        return (Effect(action, title(replace(schedule, label=""), language), action, times | to),)
     if schedule.kind not in ACTING_KINDS:
         return (Effect(action, say(schedule.kind, language), action, times),)
     if "at" in times and not schedule.when.repeats:  # Or a late yes would be for the next day.

@@ -18,6 +18,14 @@ from ...reflex.last_turn import recent_history
 from ...reflex.parser import LONGEST_SENTENCE, Parser
 from ...reflex.times import read_spoken_time
 from ..base.protocols import CommandReader
+from ..base.recipients import (
+    Addressee,
+    addressee,
+    answered_recipient,
+    is_for_a_device,
+    is_relation,
+    recipient_arguments,
+)
 from ..base.sentences import unless_model
 from .choosing import answered, distinct_names, is_named_by_one_day, named, question, time_left
 from .schedule import Schedule, describe, duration, name_of, say, title
@@ -28,6 +36,7 @@ from .sentences import (
     READING_VERBS,
     ExistingSentence,
     ForAWhile,
+    ReminderFor,
     SetSentence,
     readings,
     tidy,
@@ -101,6 +110,8 @@ class ScheduleReflex:
             for sentence in readings(exchange.text) if CUE.search(exchange.text.lower()) else ():
                 if isinstance(sentence, SetSentence):
                     match = await self._set(turn, exchange, sentence)
+                elif isinstance(sentence, ReminderFor):
+                    match = await self._remind_other(turn, exchange, sentence)
                 elif isinstance(sentence, ForAWhile):
                     match = None if exchange.answers else await self._for_a_while(turn, sentence)
                 else:
@@ -109,19 +120,51 @@ class ScheduleReflex:
                     return match
         return None
 
-    async def _set(self, turn: Turn, exchange: _Exchange, sentence: SetSentence) -> Match | None:
+    async def _remind_other(
+        self, turn: Turn, exchange: _Exchange, read: ReminderFor
+    ) -> Match | None:
+        if (delivery := self._scheduler.delivery) is None:
+            return None
+        language = phrasebook_for(exchange.text, turn.request.language).language
+        whom = await addressee(self._hass, delivery, list(read.by_name), language)
+        if whom is None:
+            return None
+        sentence = read.by_name[whom.name]
+        if whom.is_unknown and not sentence.label:  # The name may be what to be reminded of.
+            return None
+        if read.must_be_known and (whom.is_unknown or is_for_a_device(whom, sentence.label)):
+            return None
+        return await self._set(turn, exchange, sentence, whom)
+
+    async def _set(
+        self, turn: Turn, exchange: _Exchange, sentence: SetSentence, whom: Addressee | None = None
+    ) -> Match | None:
+        language = phrasebook_for(exchange.text, turn.request.language).language
+        if whom is None and "when" in sentence.when and not turn.request.caller.person:
+            whom = Addressee("", question=say("whose_presence", language))
+        to = whom.to if whom else None
+        if whom and to is None:
+            if not exchange.answers:
+                return Match(reply=lambda _: whom.question, sure=not is_relation(whom.name))
+            (asked, answer), delivery = exchange.answers[0], self._scheduler.delivery
+            if asked != whom.question or not delivery:
+                return None
+            if (to := await answered_recipient(delivery, answer)) is None:
+                return None
+            exchange = replace(exchange, answers=exchange.answers[1:])
         if (when := _with_answers(turn, exchange, sentence)) is None:
             return None
         if sentence.kind != "command":
             label = {"label": sentence.label} if sentence.label else {}
-            call = Call(f"time__set_{sentence.kind}", when | label)
+            call = Call(
+                f"time__set_{sentence.kind}", when | label | (recipient_arguments(to) if to else {})
+            )
         elif command := await self._parse_command(turn, sentence.label):
             inner = {"tool": command.tool, "arguments": command.arguments}
             call = Call("time__schedule_command", when | inner)
         else:
             return None
         if "ask" in when:
-            language = phrasebook_for(exchange.text, turn.request.language).language
             return unless_model(say(when["ask"], language))
         return Match((call,))
 
@@ -291,7 +334,9 @@ def _report(turn: Turn, sentence: ExistingSentence, found: list[Schedule]) -> Ma
     names = distinct_names(found, language) if len(found) > 1 else [title(found[0], language)]
     lines = [
         say("left", language, what=name, duration=duration(time_left(schedule), language))
-        if sentence.verb == "left" and schedule.paused is None and not schedule.held
+        if sentence.verb == "left"
+        and schedule.paused is None
+        and not (schedule.held or schedule.when.presence)
         else describe(schedule, time.time(), language)
         for schedule, name in zip(found, names, strict=True)
     ]

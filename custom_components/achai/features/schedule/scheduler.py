@@ -26,6 +26,7 @@ from ...language import TranslatedError
 from ...problems import Problem
 from ..base.feature import Feature, Shared
 from ..base.presence import is_home
+from ..base.protocols import Delivery
 from ..base.undo_data import UndoData
 from . import jumps
 from .firing import Dispatcher, Occasion
@@ -110,6 +111,11 @@ class Scheduler(Feature):
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
+    @property
+    def delivery(self) -> Delivery | None:
+        """Return the delivery service, if there is one."""
+        return self._dispatcher.delivery
+
     def status(self) -> Json:
         """Return the number of schedules."""
         return {"schedules": sum(not schedule.ended for schedule in self._schedules.values())}
@@ -164,6 +170,8 @@ class Scheduler(Feature):
                     if old is None:
                         self.check_limit(new.owner)
                     new = replace(new, since=time.time(), retry=None)
+                    if new.person and new.when.presence and new.was_home is None:
+                        new = replace(new, was_home=is_home(self.hass, new.person))
                     await self._put(new, may_wait=False)
                     self._countdowns.start(new)
                 elif old:

@@ -10,6 +10,8 @@ from ...language import tables
 from ...language.patterns import Patterns, cue_of
 from ...language.text import fold, has_han
 from ...reflex.times import NO_CLOCK, SpokenTime, read_duration, read_spoken_time, read_time
+from ..base.recipients import name_ends
+from .schedule import ARRIVES, LEAVES
 
 _FILES = tables("schedule_sentences").values()
 CUE = cue_of(*_FILES)
@@ -37,6 +39,15 @@ class SetSentence:
 
 
 @dataclass(frozen=True, slots=True)
+class ReminderFor:
+    """A reminder for somebody else. Only the home's names can tell where the name ends."""
+
+    by_name: dict[str, SetSentence]
+    must_be_known: bool
+    """An unknown name is no question, as the sentence then means something else."""
+
+
+@dataclass(frozen=True, slots=True)
 class ExistingSentence:
     """A sentence about schedules that exist."""
 
@@ -59,7 +70,7 @@ class ForAWhile:
     seconds: int
 
 
-type Sentence = SetSentence | ExistingSentence | ForAWhile
+type Sentence = SetSentence | ReminderFor | ExistingSentence | ForAWhile
 
 
 def tidy(text: str) -> tuple[str, bool]:
@@ -79,6 +90,7 @@ def readings(text: str) -> Iterator[Sentence]:
     """Yield what the whole of a sentence may ask for, the best reading first."""
     text, is_question = tidy(text)
     if not is_question:
+        yield from _reminders_for(text)
         yield from _ringing(text)
     for verb in READING_VERBS if is_question else (*READING_VERBS, *_CHANGING_VERBS):
         for found in PATTERNS.fullmatches(verb, text):
@@ -130,6 +142,41 @@ def _ringing(text: str) -> Iterator[SetSentence]:
     yield from sorted(filter(None, sentences), key=lambda sentence: sentence.when is NO_CLOCK)
 
 
+def _reminders_for(text: str) -> Iterator[ReminderFor]:
+    for found in PATTERNS.fullmatches("reminder_for", text):
+        if both := found.get("who_rest"):
+            splits = [(both[:end], both[start:]) for end, start in name_ends(both)]
+        else:
+            splits = [(found["who"], found.get("rest", ""))]
+        by_name = {name: read for name, rest in splits if (read := _reminder(found, name, rest))}
+        if by_name:
+            yield ReminderFor(by_name, "known" in found)
+
+
+def _reminder(found: dict[str, str], name: str, rest: str) -> SetSentence | None:
+    """Return the best reading of what follows the name of somebody else."""
+    first = _time_in(found)
+    if "pronoun" in found:  # "When Tom gets home, remind him"
+        first = first.replace(name, found["pronoun"])
+    elif _presence(first, rest, for_other=False):  # It is the speaker who comes or goes.
+        return None
+    sentences = (
+        _timed("reminder", f"{first} {time}".strip(), label, for_other=True)
+        for time, label in _times_and_labels(rest)
+        if ("known" not in found or label) and ("leading" not in found or rest.endswith(label))
+    )
+    return min(filter(None, sentences), key=lambda s: s.when is NO_CLOCK, default=None)
+
+
+def _presence(time: str, label: str, *, for_other: bool) -> Json | None:
+    """Read "when I get home", if it is said of the person who is to be reminded."""
+    for key in (ARRIVES, LEAVES):
+        for found in PATTERNS.fullmatches(key, time):
+            if ("own" if for_other else "other") not in found and (label or "bare" not in found):
+                return {"when": key}
+    return None
+
+
 def _time_in(found: dict[str, str]) -> str:
     return " ".join(filter(None, map(found.get, ("time_first", "time", "time_kind"))))
 
@@ -151,9 +198,13 @@ def _labels_then_times(text: str) -> Iterator[tuple[str, str]]:
             yield text[: gap.start()].rstrip(","), text[gap.end() :]
 
 
-def _timed(kind: str, time: str, label: str, *, waking: bool = False) -> SetSentence | None:
+def _timed(
+    kind: str, time: str, label: str, *, waking: bool = False, for_other: bool = False
+) -> SetSentence | None:
     if not time or PATTERNS.search("not_in_reminder_label", label):
         return None
+    if kind == "reminder" and (presence := _presence(time, label, for_other=for_other)):
+        return SetSentence(kind, presence, label)
     when = read_time(time, waking=waking)
     if not when and (seconds := read_duration(time.removeprefix("for "))):
         when = {"seconds": seconds}

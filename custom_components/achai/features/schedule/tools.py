@@ -13,8 +13,8 @@ from ...agent.toolbox import ToolSource, offering, with_plans
 from ...language import keywords
 from ...language.text import words
 from ...reflex.times import DAYS
-from .planning import plan_cancel, plan_change, plan_put_back, plan_set, summary
-from .schedule import KINDS, LONGEST_SECONDS, say
+from .planning import find_recipient, plan_cancel, plan_change, plan_put_back, plan_set, summary
+from .schedule import ARRIVES, KINDS, LEAVES, LONGEST_SECONDS, say
 from .scheduler import Scheduler
 from .undo import PUT_BACK
 
@@ -70,17 +70,15 @@ def _setting_tools(scheduler: Scheduler) -> list[Tool]:
 
     return [
         set_timer,
-        _ringing_tool(scheduler, "alarm", "Set an alarm clock, once or repeating."),
-        _ringing_tool(scheduler, "reminder", "Say the label to the user later, once or repeating."),
+        *_ringing_tools(scheduler),
         schedule_command,
         schedule_prompt,
     ]
 
 
-def _ringing_tool(scheduler: Scheduler, kind: str, description: str) -> Tool:
-    """Make `time__set_alarm` or `time__set_reminder`, which take the same arguments."""
-
-    async def set_ringing(
+def _ringing_tools(scheduler: Scheduler) -> list[Tool]:
+    @tool("time__set_alarm", keywords=_keywords("set_alarm"))
+    async def set_alarm(
         context: ToolContext,
         *,
         seconds: Seconds | None = None,
@@ -90,11 +88,30 @@ def _ringing_tool(scheduler: Scheduler, kind: str, description: str) -> Tool:
         every: Every | None = None,
         label: Label = "",
     ) -> Plan:
+        """Set an alarm clock, once or repeating."""
         times = _given(seconds=seconds, at=at, date=date, days=days, every=every)
-        return await plan_set(scheduler, context, kind, times, label)
+        return await plan_set(scheduler, context, "alarm", times, label)
 
-    set_ringing.__doc__ = description
-    return tool(f"time__set_{kind}", keywords=_keywords(f"set_{kind}"))(set_ringing)
+    @tool("time__set_reminder", keywords=_keywords("set_reminder"))
+    async def set_reminder(
+        context: ToolContext,
+        *,
+        seconds: Seconds | None = None,
+        at: At | None = None,
+        date: Date | None = None,
+        days: Days | None = None,
+        every: Every | None = None,
+        when: Annotated[str, {"enum": [ARRIVES, LEAVES]}, "Instead of a time"] | None = None,
+        label: Label = "",
+        person: Annotated[str, "If not the user: a name, or 'household'"] = "",
+        area: Annotated[str, "To say it in a room instead"] = "",
+    ) -> Plan:
+        """Say the label to the user or another person later, once or repeating."""
+        times = _given(seconds=seconds, at=at, date=date, days=days, every=every, when=when)
+        to = await find_recipient(scheduler, context.request.caller, person.strip(), area.strip())
+        return await plan_set(scheduler, context, "reminder", times, label, to=to)
+
+    return [set_alarm, set_reminder]
 
 
 def _managing_tools(scheduler: Scheduler) -> list[Tool]:

@@ -1,0 +1,95 @@
+"""For reflexes whose sentences name a person or a room: finds whom they mean, or asks."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from homeassistant.core import HomeAssistant
+
+from ...agent.encoding import Json
+from ...language import TranslatedError, tables
+from ...language.patterns import Patterns, cue_of
+from ...language.text import fold
+from .messages import Recipient
+from .protocols import Delivery
+from .sentences import Said
+
+_FILES = tables("message_sentences").values()
+CUE = cue_of(*_FILES)
+PATTERNS = Patterns(*_FILES, flags=re.IGNORECASE)
+
+_LONGEST_NAME = 40
+
+
+@dataclass(frozen=True, slots=True)
+class Addressee:
+    """A name from a sentence, with whom it means or else the question about that."""
+
+    name: str
+    to: Recipient | None = None
+    question: str = ""
+    is_unknown: bool = False
+    """Nothing has this name, so it may be no name at all."""
+
+
+def name_ends(text: str) -> Iterator[tuple[int, int]]:
+    """Yield where a name at the start of a text may end and the rest begin, the shortest first."""
+    for end in range(1, min(len(text), _LONGEST_NAME)):
+        if PATTERNS.matches("name", text[:end]) and not PATTERNS.search("not_a_name", text[:end]):
+            gaps = (pattern.match(text, end) for pattern in PATTERNS["after_name"])
+            if gap := next(filter(None, gaps), None):
+                yield end, gap.end()
+
+
+async def addressee(
+    hass: HomeAssistant, delivery: Delivery, names: Sequence[str], language: str
+) -> Addressee | None:
+    """Return the longest of these names that is known, or else the first that could be a name."""
+    unknown = {}
+    names = [name for name in dict.fromkeys(names) if not PATTERNS.search("not_a_name", fold(name))]
+    for name in sorted(names, key=len, reverse=True):
+        try:
+            return Addressee(name, await delivery.find(name))
+        except TranslatedError as err:
+            if not err.key.startswith("unknown"):
+                return Addressee(name, question=err.text(language))
+            unknown[name] = err
+    if any(_is_a_thing(hass, name) for name in names):
+        return None
+    name = next((name for name in names if len(name) > 1), "")
+    return Addressee(name, None, unknown[name].text(language), is_unknown=True) if name else None
+
+
+async def answered_recipient(delivery: Delivery, answer: str) -> Recipient | None:
+    """Return whom an answer to "Who do you mean?" names, if it is no more than that."""
+    for found in PATTERNS.fullmatches("answer", Said.of(answer).folded):
+        with suppress(TranslatedError):
+            return await delivery.find(found["name"])
+    return None
+
+
+def is_for_a_device(whom: Addressee, text: str) -> bool:
+    """Return whether words for a room, or for an unknown name, are a command or a question."""
+    if (whom.to and whom.to.kind == "person") or PATTERNS.search("people", fold(whom.name)):
+        return False
+    return bool(PATTERNS.search("not_for_a_room", text))
+
+
+def is_relation(name: str) -> bool:
+    """Return whether a name is one that a model may place, such as "my wife"."""
+    return bool(PATTERNS.search("relation", name))
+
+
+def recipient_arguments(to: Recipient) -> Json:
+    """Return the arguments by which a tool is told of a recipient."""
+    return {"area": to.id} if to.kind == "area" else {"person": to.id or to.kind}
+
+
+def _is_a_thing(hass: HomeAssistant, name: str) -> bool:
+    name = fold(name)
+    names = {name, name.partition(" ")[2] or name}  # Also without an article.
+    return bool(PATTERNS.search("thing", name)) or any(
+        fold(state.name) in names
+        for state in hass.states.async_all(("vacuum", "lawn_mower", "media_player"))
+    )
