@@ -225,3 +225,18 @@ def test_a_filled_form_gives_its_values():
         "Lease | Tenant: Ann Lee | Meter: 4711 | Pets: [x] | Smoker: [ ] | Pay: Monthly"
         " | Floor: Ground | Signed"
     )
+
+
+@pytest.mark.parametrize(
+    ("first", "expected"),
+    [
+        ("Rent | $900", "Power | $80"),
+        ("房租 | 900", "Power | $80"),
+        ("Bill | Cost", "Bill: Power; Cost: $80"),
+        ("Bill | 2024 | 2025", "Bill: Power; 2024: $80"),
+    ],
+)
+def test_a_markdown_table_may_start_with_data(first, expected):
+    rule = "|---" * (first.count("|") + 1)
+    data = f"| {first} |\n{rule}|\n| Power | $80 |\n".encode()
+    assert [block.text for block in blocks_of(io.BytesIO(data), ".md")] == [first, expected]

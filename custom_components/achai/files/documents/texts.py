@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import batched, groupby, pairwise
 
 from .chunking import Block, Outline
+from .headers import has_values
 from .tables import row_text
 
 _TIGHT_HEADING = re.compile(r"^( {0,3}#{1,6})(?=[一-鿿])", re.MULTILINE)  # As Chinese is typed.
@@ -47,8 +48,12 @@ def markdown_blocks(text: str) -> Iterator[Block]:
                     header = _cells(lines[start])
                     opening = lines[start : start + 2] if end == len(lines) else []
                     found, end = [outline.block(" | ".join(header))], start + 2
+                    if has_values(header):  # Markdown has no table without a header row.
+                        header = []
                 case "tr_open" if start >= done:
-                    found = [outline.block(row_text(header, _cells(lines[start])))]
+                    cells = _cells(lines[start])
+                    row = row_text(header, cells) if header else " | ".join(cells)
+                    found = [outline.block(row)]
                 case "fence" if end == len(lines) == start + 1 + token.content.count("\n"):
                     opening = [token.markup]
                     continue
