@@ -203,3 +203,15 @@ async def test_a_timer_rings_unless_its_device_does_that(furnished, wait):
     for _ in range(3):
         await wait(house, 10)
     assert (events, len(lounge.said)) == (["started", "finished"], 2)
+
+
+async def test_done_on_the_phone_stops_it(phone_of, furnished, wait):
+    lounge, phone = await add_satellite(furnished), await phone_of(furnished.owner)
+    house = await furnished.start(model=False)
+    await house.say("set a timer for 10 seconds", satellite_id=lounge.entity_id)
+    await wait(house, 10)
+    await wait(house)
+    await phone.press(phone.shown[0]["data"]["actions"][0])
+    await wait(house)
+    await wait(house, RING_SECONDS)
+    assert (len(lounge.said), len(phone.texts)) == (2, 1)
