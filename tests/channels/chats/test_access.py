@@ -17,9 +17,17 @@ FOR_MEMBERS = {
     "memories/list",
     "memories/lookalikes",
     "memories/settle",
+    "messages/seen",
+    "messages/subscribe",
+    "reach/list",
+    "reach/set",
+    "reach/test",
+    "schedules/change",
+    "schedules/remove",
+    "schedules/subscribe",
 }
 NUMBERS = ("chat_id", "turn_id", "number", "lookalike_id")
-OTHERS = {"enabled": True, "erase": False, "verb": "stop"}
+OTHERS = {"chosen": True, "enabled": True, "erase": False, "ids": [], "verb": "stop"}
 
 
 def needed_by(schema):

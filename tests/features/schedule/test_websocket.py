@@ -5,6 +5,7 @@ from datetime import timedelta
 from homeassistant.util import dt as dt_util
 
 from tests.client import Client
+from tests.features.delivery.devices import add_person
 
 
 def labels(event):
@@ -76,3 +77,18 @@ async def test_a_repeat_is_changed_and_a_guarded_command_asks_again(house, hass_
     done = await (await client.subscribe("ask", **yes))(lambda event: event["type"] == "done")
     assert done["status"] == "done"
     assert (await until())["items"][0]["due"] < unlock["due"]
+
+
+async def test_a_reminder_shows_only_to_its_person_and_its_setter(house, member, hass_ws_client):
+    tom = await add_person(house.hass, "Tom")
+    await house.call("time__set_reminder", person="Tom", when="arrives_home", label="bins")
+    await house.speak("remind Tom at 6 pm to feed the cat")
+
+    async def page_of(user):
+        client = await Client.of(user, house.hass, hass_ws_client)
+        items = (await (await client.subscribe("schedules/subscribe"))())["items"]
+        return [(i["label"], i["for"], bool(i["from"]), i["due"] is None) for i in items]
+
+    assert await page_of(tom) == [("feed the cat", None, True, False), ("bins", None, True, True)]
+    assert await page_of(house.owner) == [("bins", "Tom", False, True)]
+    assert await page_of(member) == []

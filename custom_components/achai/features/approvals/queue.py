@@ -9,7 +9,6 @@ from dataclasses import replace
 from homeassistant.components import persistent_notification
 from homeassistant.core import CALLBACK_TYPE, Context, Event, callback
 from homeassistant.helpers import entity_registry as er
-from homeassistant.helpers.dispatcher import async_dispatcher_send
 from homeassistant.helpers.event import async_call_later
 
 from ...agent.answer import Answer
@@ -24,7 +23,7 @@ from ...agent.storage import StoreError
 from ...const import DOMAIN, EVENT_ACTION, EVENT_APPROVAL_REQUESTED
 from ...language import TranslatedError, translate
 from ..base.feature import Feature, Shared
-from ..base.messages import CHAT_WRITTEN, Message
+from ..base.messages import Message
 from ..base.protocols import ChatPlatform
 from .notices import APPROVE, TOPIC, Notices
 from .prefer_local import PreferLocalWatch
@@ -249,8 +248,6 @@ class Approvals(Feature):
             )
             answer = await self._agents[chat.agent].ask(request)
             await self._notices.tell_asker(approval, caller, answer.speech, phrases.language, admin)
-            if chat_id := await self.shared.chats.listed.id_of(chat):
-                async_dispatcher_send(self._hass, CHAT_WRITTEN, chat, chat_id)
         # With its agent or its caller gone, a call can only be dropped.
         status = ReceiptStatus.EXPIRED if verdict.outcome == "expired" else ReceiptStatus.DENIED
         for call in await self._store.waiting(approval.id):

@@ -5,14 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Self
 
-from homeassistant.util.signal_type import SignalType
-
 from ...agent.encoding import Json, iso
 from ...agent.request import GROUP, ChatKey, Request
-from ...const import DOMAIN
-
-CHAT_WRITTEN: SignalType[ChatKey, int] = SignalType(f"{DOMAIN}_chat_written")
-"""Sent with a chat's key and id, once a message has been added to it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -104,7 +104,7 @@ class Reach:
             cause = getattr(err, "translation_key", None) or type(err).__name__
             name = way.name or way.target
             _LOGGER.warning("A test message failed by %s %s: %s", way.kind, name, cause)
-            raise TranslatedError("delivery", "test_failed", name=name, cause=cause) from err
+            raise TranslatedError("delivery", "test_failed", name=name) from err
 
     def _count_test(self) -> None:
         tests, now = self._service.shared.kept.setdefault("reach_tests", {}), time.monotonic()

@@ -17,6 +17,7 @@ _LOGGER = logging.getLogger(__name__)
 _KEPT_SECONDS = 30 * 86400
 _PRUNED_AT_ONCE = 20
 # The words come from the member's own chat or receipt, so what is erased there is gone here.
+# A person's message that is in no chat is about an approval, which the panel shows elsewhere.
 _LATEST = """
     SELECT d.*, coalesce(
         (SELECT m.text FROM messages m JOIN chats c ON c.id = m.chat_id
@@ -27,6 +28,7 @@ _LATEST = """
     ) AS text
     FROM deliveries d
     WHERE json_valid(d.progress) AND (d.caller = :caller OR d.progress ->> '$.to.id' = :user)
+        AND (d.chat_id NOTNULL OR d.progress ->> '$.to.kind' != 'person')
     ORDER BY d.time DESC LIMIT :most
 """
 

@@ -7,7 +7,6 @@ import re
 from homeassistant.components import persistent_notification
 from homeassistant.const import STATE_UNAVAILABLE, Platform
 from homeassistant.exceptions import HomeAssistantError
-from homeassistant.helpers.dispatcher import async_dispatcher_send
 
 from ...agent.encoding import Json, encode
 from ...agent.messages import AssistantMessage, UserMessage
@@ -18,7 +17,7 @@ from ...language import table, translate
 from ...language.text import shortened_to_bytes
 from ...problems import code_span
 from ..base.feature import Shared
-from ..base.messages import CHAT_WRITTEN, Message, Way
+from ..base.messages import Message, Way
 from ..base.protocols import ChatPlatform, Publisher
 from .pushes import Pushes, tag_of
 from .routes import BOT, GROUP_CHAT, MQTT
@@ -75,7 +74,6 @@ class Ways:
                 await shared.chats.listed.rename(chat.id, title)
             if not await self._store.chat_with(request_id, chat.id):
                 await shared.chats.append(chat.id, request_id, [turn])
-        async_dispatcher_send(self._hass, CHAT_WRITTEN, key, chat.id)
         return chat.id
 
     def post(self, message: Message) -> None:

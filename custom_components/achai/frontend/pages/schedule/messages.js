@@ -42,7 +42,7 @@ export function messages(app, signal) {
 
 function content({ received, to, text, time, status, ways, seen, next_try: next }) {
   const whom = received ? t("to_you") : t("to", { name: to.name || t("everyone") });
-  const waits = ["held", "retrying", "withdrawn"].includes(status);
+  const waits = !seen && ["held", "retrying", "withdrawn"].includes(status);
   const way = ({ way: kind, name, outcome }) =>
     chip(t(`outcome_${outcome}`, { way: t(`way_${kind}`, { name }) }), ...LOOKS[outcome]);
   return [
@@ -50,7 +50,7 @@ function content({ received, to, text, time, status, ways, seen, next_try: next 
     h(
       "div",
       { class: "grow" },
-      h("p", { class: text ? "words" : "muted" }, text || t(status === "sending" ? "on_its_way" : "no_words")),
+      h("p", { class: text ? "words" : "muted" }, text || t("no_words")),
       h("p", { class: "muted" }, `${whom} · ${when(time)}`),
       h(
         "div",
