@@ -16,6 +16,7 @@ CHATS = {
     "Tell the kitchen dinner is ready.": DINNER,
     "announce in the kitchen that dinner is ready": DINNER,
     "announce dinner is ready in the kitchen": DINNER,
+    "say dinner is ready in the kitchen": DINNER,
     "tell everyone in the kitchen dinner is ready": DINNER,
     "tell the attic that dinner is ready | the kitchen": DINNER,
     "tell Ann I'm late": LATE,
