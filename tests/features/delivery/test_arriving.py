@@ -8,7 +8,7 @@ from itertools import count
 import pytest
 from homeassistant.components import persistent_notification
 from homeassistant.util import dt as dt_util
-from pytest_homeassistant_custom_component.common import async_fire_time_changed
+from pytest_homeassistant_custom_component.common import async_fire_time_changed, async_mock_service
 
 from custom_components.achai.features.base.messages import (
     ASKER,
@@ -97,6 +97,22 @@ async def test_a_failed_way_is_tried_again_after_a_restart(phone_of, house, memb
     assert (await deliver(house, person(member), key="one")).status == "sent"
     assert (phone.texts, notifications(house.hass)) == (["Take the pills"], [])
     assert house.sql("SELECT text FROM messages WHERE role = 'assistant'") == [("Take the pills",)]
+
+
+async def test_the_household_is_not_told_until_each_member_is(furnished, freezer):
+    hass = furnished.hass
+    ann, bob = await add_person(hass, "Ann"), await add_person(hass, "Bob")
+    anns = async_mock_service(hass, "notify", "ann")
+    reach = {ann.id: ["notify.ann"], bob.id: ["notify.bob"]}
+    house = await furnished.start(model=False, options={"reach": reach})
+    receipt = await house.act("tell", person="household", text="Leak")
+    assert receipt["status"] == "retrying"
+    bobs = async_mock_service(hass, "notify", "bob")
+    freezer.tick(31)
+    async_fire_time_changed(hass)
+    await settle(hass)
+    assert (len(anns), len(bobs)) == (1, 1)
+    assert (await delivery_of(house).receipt(receipt["id"])).status == "sent"
 
 
 async def test_it_appears_in_the_chat_that_asked_and_is_seen_there(house, hass_ws_client):

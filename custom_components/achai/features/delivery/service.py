@@ -291,6 +291,8 @@ class DeliveryService(Feature):
         if _has_arrived(receipt, message):
             receipt.status = "sent"
             self.ways.dismiss(receipt.key)
+            if _misses_a_member(receipt, routes) and record.retries < len(_RETRY_SECONDS):
+                self._plan_retry(record, routes, None)
         elif routes:
             self._plan_retry(record, routes, None if message.in_panel else held_until)
             is_known = message.in_panel or receipt.seen
@@ -394,6 +396,15 @@ class DeliveryService(Feature):
         else:
             ways[way] = "sent"
         await self.store.update(record)
+
+
+def _misses_a_member(receipt: MessageReceipt, routes: list[Route]) -> bool:
+    """Return whether all of somebody's own ways failed a message to the household."""
+    outcomes = (
+        {receipt.ways.get(way) for step in route for way in step if way.kind != "speaker"}
+        for route in routes
+    )
+    return receipt.to.kind == "household" and any(each == {"failed"} for each in outcomes)
 
 
 def _has_arrived(receipt: MessageReceipt, message: Message | None = None) -> bool:
