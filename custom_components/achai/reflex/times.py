@@ -81,6 +81,12 @@ class SpokenTime:
         day = self._day_of(clocks[0], now)
         return None if day is None else {"at": f"{clocks[0]:%H:%M}"} | day
 
+    def later_today(self) -> Json | None:
+        """Return a tool's arguments, if just one reading of the hour is still to come today."""
+        now = dt_util.now().time()
+        clocks = [clock for clock in self.readings if self.allows(clock) and clock > now]
+        return {"at": f"{clocks[0]:%H:%M}"} if len(clocks) == 1 else None
+
     def _day_of(self, clock: time, now: datetime) -> Json | None:
         is_after_midnight = self.night and clock.hour <= _NIGHT_ENDS
         if self.day.keys() != {"date"}:

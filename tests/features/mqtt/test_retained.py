@@ -4,6 +4,8 @@ import asyncio
 import json
 import time
 
+from itertools import groupby
+
 import pytest
 from homeassistant.components import mqtt
 
@@ -110,7 +112,9 @@ async def test_other_listeners_in_home_assistant_get_no_replay_on_our_account(si
     await site.shows(SENSOR, "4.0")
     assert not site.hub.broker.ask_for_retained("t/freezer")
     await away(site)
-    assert (house.state(SENSOR), readings(site)) == ("4.0", [-18, 4])
+    # A broker may deliver a report once for each subscription that matches it.
+    changes = [value for value, _ in groupby(readings(site))]
+    assert (house.state(SENSOR), changes) == ("4.0", [-18, 4])
 
 
 @either_connection

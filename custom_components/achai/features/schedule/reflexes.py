@@ -165,7 +165,9 @@ class ScheduleReflex:
         else:
             return None
         if "ask" in when:
-            return unless_model(say(when["ask"], language))
+            question = say(when["ask"], language)
+            # Whom to remind is settled, so a model could only ask the same.
+            return Match(reply=lambda _: question) if to else unless_model(question)
         return Match((call,))
 
     async def _for_a_while(self, turn: Turn, sentence: ForAWhile) -> Match | None:

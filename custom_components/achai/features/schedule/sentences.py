@@ -209,6 +209,8 @@ def _timed(
     if not when and (seconds := read_duration(time.removeprefix("for "))):
         when = {"seconds": seconds}
     spoken = read_spoken_time(time) if when and "ask" in when else None
+    if kind == "reminder" and spoken and not spoken.day:
+        when = spoken.later_today() or when
     if when is NO_CLOCK and spoken and "every" in spoken.day and not spoken.parts:
         when = spoken.day | {"at": _DEFAULT_CLOCK} if kind == "reminder" else when
     return SetSentence(kind, when, label, spoken, waking) if when else None
