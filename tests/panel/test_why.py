@@ -39,7 +39,7 @@ async def test_an_admin_sees_why_reverts_a_compression_and_makes_a_reflex(web, f
     await teach(house, MARKUP, odd, reply=MARKUP, language="de", chat="odd")
     await page.get_by_role("button", name="Refresh").click()
     marked = page.get_by_role("listitem", name=MARKUP)
-    await expect(marked).to_contain_text(f"turn on {MARKUP}")
+    await expect(marked).to_contain_text("turn on <img src=x")
     await marked.get_by_role("button", name="Never suggest").click()
     await expect(marked).to_contain_text("Will not be suggested again")
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from custom_components.achai.search import engine, passages, terms
 
 # Add a line for each new version. Never change one, or stored passages become unfindable.
-DIGESTS = {1: "1d3c11ffef08cad0"}
+DIGESTS = {1: "1d3c11ffef08cad0", 2: "6a7e3c12ea549f9d"}
 
 SAMPLES = (
     "F22 e-09 007 3.50 1,000 Ann's Ann’s don't CHILDREN Straße ＡＢ１２ café naïve under_score",

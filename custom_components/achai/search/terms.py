@@ -9,7 +9,7 @@ from homeassistant.util import dt as dt_util
 from ..language import tables
 from ..language.text import fold
 
-TERMS_VERSION = 1
+TERMS_VERSION = 2
 """Raise it whenever a text's terms change. Stored passages are then indexed again."""
 
 WORD_LISTS = tables("search_words")
