@@ -70,7 +70,7 @@ async def test_it_never_widens_or_guesses(modelled):
         ({"name": "light.secret"}, "may not be exposed", None),
     ]:
         assert not await reach(modelled, "intent__HassTurnOff", arguments), arguments
-        result = modelled.results()[-1]  # A list of names is replayed as one call for each.
+        result = modelled.results()[0]  # A list of names is replayed as one call for each.
         assert error in result.pop("error"), arguments
         assert (near or "") in str(result), arguments
         assert "Secret" not in str(result), arguments

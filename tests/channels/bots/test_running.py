@@ -124,10 +124,13 @@ async def test_qq_says_when_its_window_or_allow_list_is_the_obstacle(rig):
 
 
 async def test_too_many_waiting_turns_are_refused(rig, monkeypatch):
-    monkeypatch.setattr(inbox, "MAX_WAITING", 1)
+    monkeypatch.setattr(inbox, "MAX_WAITING", 3)
     rig.house.server.script = [hang := Hang()]
     await rig.server.say("ann", "tell me a story")
     await hang.started.wait()
+    merge_by_count(monkeypatch, 1)
+    await rig.server.say("ann", "tell me a joke")
+    await rig.server.say("ann", "tell me a riddle")
     assert "was not run" in await rig.ask("ann", "tell me another")
     assert await rig.ask("ann", "turn off the desk lamp") == "Turned off the Desk Lamp."
     assert await rig.ask("ann", "/stop") == "Stopped."

@@ -25,7 +25,9 @@ async def home(furnished, freezer):
         await hass.async_block_till_done()
         # Waiting for all background tasks would wait for HA's own timers too.
         while tasks := [task for task in asyncio.all_tasks() if task.get_name() in TASKS]:
-            await asyncio.gather(*tasks)
+            await asyncio.wait(tasks)
+            # Withdrawing a message cancels its task.
+            assert not any(task.exception() for task in tasks if not task.cancelled())
             await hass.async_block_till_done()
 
     async def wait(**span):
