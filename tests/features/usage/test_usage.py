@@ -31,6 +31,7 @@ async def test_sensors_are_written_in_batches_and_outlast_a_restart(house):
     await house.say("Tell me a story")
     await house.act("ask", text="Unlock the front door", user=False)
     await house.call("homeassistant__GetLiveContext", name="Desk Lamp")
+    await house.hass.async_block_till_done()
     assert figures(house) == ["0", "0", "0", "unknown", "0"]
     assert not house.sql("SELECT * FROM marks WHERE kind = 'usage'")
 

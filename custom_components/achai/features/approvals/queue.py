@@ -188,14 +188,14 @@ class Approvals(Feature):
             new = set(self._new)
             try:
                 left = [a.expires for a in await self._store.open() if await self._still_waits(a)]
+                if new or len(left) != self._count:
+                    self._notify(len(left))  # First, as a push to a phone can be slow.
                 await self._notices.follow(await self.waiting() if left else [], new)
             except StoreError as err:
                 _LOGGER.warning("Could not look through the approvals: %s", err)
                 left = [time.time() + _REVIEW_SECONDS]
             else:
                 self._new -= new
-                if new or len(left) != self._count:
-                    self._notify(len(left))
             self._stop_timer()
             if left:
                 delay = min(max(min(left) - time.time(), 1), _REVIEW_SECONDS)
