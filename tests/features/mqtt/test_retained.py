@@ -3,7 +3,6 @@
 import asyncio
 import json
 import time
-
 from itertools import groupby
 
 import pytest
