@@ -27,7 +27,9 @@ class Turn:
     @property
     def flaws(self) -> list[str]:
         asked = [text for role, text in self.stored if role == "user"]
-        is_stored = asked == [self.text] and self.stored[-1] == ("assistant", self.speech)
+        # Speech drops the empty lines of a stored reply.
+        last = [(role, text.split()) for role, text in self.stored[-1:]]
+        is_stored = asked == [self.text] and last == [("assistant", self.speech.split())]
         # A broker that crashes can lose a command that it has acknowledged.
         claimed = "succeeded" in self.receipts and self.kind != "Model: MQTT"
         is_due = self.kind in ACTING and (claimed or not self.kind.startswith("Model"))
