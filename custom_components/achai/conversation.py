@@ -14,6 +14,7 @@ from .agent.entities import device_of
 from .agent.running import Locks
 from .agents import apis_of
 from .channels.assist import converse, converse_at_once
+from .language.loading import async_load
 from .runtime import AchaiConfigEntry
 
 PARALLEL_UPDATES = 0
@@ -50,9 +51,10 @@ class AgentEntity(conversation.ConversationEntity):
         return "*"
 
     async def async_prepare(self, language: str | None = None) -> None:
-        """Load HA's sentences while the user is still speaking."""
+        """Load our sentences and HA's while the user is still speaking."""
         if self._agent.reflexes:
             language = self.hass.config.language if language in (None, "*") else language
+            await async_load(str(language))
             await conversation.async_prepare_agent(self.hass, None, str(language))
 
     async def async_process(

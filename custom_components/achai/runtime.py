@@ -58,6 +58,7 @@ from .features.usage import UsageFeature
 from .features.workspace import WorkspaceFeature
 from .files.prompts import PromptFiles
 from .home.index import HomeIndex
+from .language.loading import async_load
 from .problems import Problems
 from .providers import create_model
 from .providers.watched import Budget, WatchedModel
@@ -134,6 +135,7 @@ class Runtime:
     async def start(self) -> None:
         """Open the database, read the home, and start the features."""
         shared = self.shared
+        await async_load(shared.hass.config.language)
         await shared.database.open()
         await shared.receipts.recover()
         await shared.chats.recover()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from custom_components.achai.language.patterns import Patterns, cue_of
+from custom_components.achai.language.patterns import Patterns
 
 FIRST = {
     "cue": "stop",
@@ -23,7 +23,7 @@ def test_a_further_language_needs_only_its_file():
     assert list(patterns.fullmatches("stop", "stop my wecker!!")) == [
         {"kind": "wecker", "loud": "!!"}
     ]
-    assert cue_of(FIRST, SECOND).search("wecker aus")
+    assert patterns.cue.search("wecker aus")
     assert not patterns.search("left_out", "wecker aus")
 
 

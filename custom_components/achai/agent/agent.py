@@ -11,6 +11,7 @@ from homeassistant.core import HomeAssistant
 from homeassistant.exceptions import TemplateError
 
 from ..const import EVENT_TURN_FINISHED
+from ..language.loading import async_load
 from . import loop
 from .answer import (
     Answer,
@@ -268,6 +269,9 @@ class Agent:
             return Match(failure="too_long")
         if turn.request.needs_model:
             return None if self.model else Match(failure="needs_model")
+        before = turn.history[-1][0] if turn.history else None  # The sentence may refer to it.
+        earlier = before.text if isinstance(before, UserMessage) else ""
+        await async_load(turn.request.language, turn.request.text + earlier)
         unsure, span = None, turn.trace.open("reflexes")
         for name, reflex in self.reflexes.items():
             if (match := await reflex(turn)) and match.sure:

@@ -1,18 +1,17 @@
 """Reads a text as the roles of its words and numbers, by which `codes.py` tells what is a code."""
 
+import json
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
-from unicode_rbnf import RbnfEngine
-
 from ..language import tables
-from ..language.text import fold
+from ..language.text import FOLDED_HAN, fold, without_accents
 from .encoding import Json
 
 HIDDEN = "[code]"
@@ -57,11 +56,7 @@ _MAKE_A_SECRET = (Role.SECRET, Role.KEYPAD, Role.GUARDED, Role.UNLOCK, Role.OPEN
 _MAKE_NO_SECRET = (Role.TOPIC, Role.KIND, Role.NETWORK)
 
 _UNSPACED = "぀-ヿ㐀-鿿가-힣〇"
-_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
-_RULESETS = re.compile(
-    r"spellout-(numbering|cardinal(-(masculine|feminine|neuter|common|reale|native|sinokorean))?)"
-)
-_SPELLED = (*range(100), *range(100, 1000, 100), *range(1000, 10000, 1000))
+IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _PLAIN_DIGITS = re.compile(r"\d+|\d(?:[-.,]\d)+|\d{1,3}(?:-\d{1,3})+")
 _GROUPED_DIGITS = re.compile(r"\d{1,3}[.,]\d{3}|\d{3,4}(?:-\d{3,4})+")
 _ORDINARY = re.compile(r"(?:19|20)\d\d|0\d[0-5]\d|(?:1\d|2[0-3])[0-5][05]|\d+00")
@@ -89,46 +84,40 @@ class _Language:
 @lru_cache(maxsize=4096)
 def _bare(word: str) -> str:
     """Drop case, width and accents."""
-    letters = unicodedata.normalize("NFD", fold(word))
-    return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", letters))
-
-
-def _number_words(language: str) -> dict[str, int]:
-    engine, words = RbnfEngine.for_language(language), dict[str, int]()
-    rulesets = [name for name in engine.rulesets if _RULESETS.fullmatch(name)]
-    for number in _SPELLED:
-        for text in engine.format_number(number, ruleset_names=rulesets).text_by_ruleset.values():
-            parts = re.split(r"[\s-]+", _bare(text.replace("\xad", "")))
-            if len(parts) > 1 and number >= 100:  # As "cents" in "deux cents".
-                words.setdefault(parts[-1], 100 if number < 1000 else 1000)
-            elif len(parts) == 1 and not (_IS_UNSPACED.match(text) and number > 10 and text[1:]):
-                words.setdefault(parts[0], number)
-    return words
+    return without_accents(fold(word))
 
 
 def _roles_in(lists: Json, keys: Sequence[str]) -> dict[str, str]:
     return {word: Role[key.upper()] for key in keys for word in lists.get(key, "").split()}
 
 
-def _load() -> tuple[dict[str, str], dict[str, _Language], dict[str, list[str]]]:
+def _load() -> tuple[dict[str, str], dict[str, _Language], dict[str, tuple[str, ...]]]:
     """Return the roles that hold everywhere, the languages, and the languages of each word."""
     data = {code: dict[str, Any]() for code in _FIRST} | tables("codes")
-    content, languages, homes = dict[str, str](), dict[str, _Language](), dict[str, list[str]]()
+    file = Path(__file__).parents[1] / "language/number_words.json"
+    spelled = json.loads(file.read_bytes())["languages"]
+    content, languages, homes = (
+        dict[str, str](),
+        dict[str, _Language](),
+        dict[str, tuple[str, ...]](),
+    )
     for name, lists in data.items():
         own = {_bare(word): role for word, role in _roles_in(lists, _CONTENT).items()}
         content = own | content
         exact = _roles_in(lists, _GRAMMAR)
         grammar = {_bare(word): role for word, role in exact.items()} | exact  # "è" is not "e".
-        numbers = _number_words(lists.get("cldr", name))
+        numbers = spelled.get(name, {})
         numbers |= {_bare(word): value for word, value in lists.get("numbers", {}).items()}
         languages[name] = _Language(grammar, numbers)
+        alone = (name,)  # Shared by the thousands of words that only this language has.
         for word in {*own, *grammar, *numbers}:
-            homes.setdefault(word, []).append(name)
+            homes[word] = homes[word] + alone if word in homes else alone
     return content, languages, homes
 
 
 # Read on import, which HA does off the event loop.
 _ROLES, _LANGUAGES, _HOMES = _load()
+_bare.cache_clear()
 _TOKEN = re.compile(
     "|".join(
         (
@@ -136,15 +125,15 @@ _TOKEN = re.compile(
             r"[+$€£¥]?\d+(?:[-.,:/]\d+)+",
             r"[+$€£¥]\d+",
             rf"[^\W_{_UNSPACED}]+",
-            *sorted((w for w in _HOMES if _IS_UNSPACED.match(w) and w[1:]), key=len, reverse=True),
+            *sorted((w for w in _HOMES if IS_UNSPACED.match(w) and w[1:]), key=len, reverse=True),
             rf"[{_UNSPACED}{re.escape(''.join(_MARKS.keys() - {HIDDEN}))}]",
         )
     )
 )
 # These keep a text's length, so that a token's place is the same in the text as it was written.
-_SAME_LENGTH = {
+_SAME_LENGTH = FOLDED_HAN | {
     point: folded
-    for point in (*range(0x4E00, 0xA000), *range(0xFF01, 0xFF5F))
+    for point in range(0xFF01, 0xFF5F)
     if len(folded := fold(chr(point))) == 1 and folded != chr(point)
 }
 
@@ -201,7 +190,7 @@ def _read(
             end, role = _in_words(words, at, value_of, role_of)
         role = role or role_of[words[at]]
         # Where words have no spaces between them, a stretch of unknown characters is one word.
-        if not (role == Role.WORD and roles[-1:] == [Role.WORD] and _IS_UNSPACED.match(words[at])):
+        if not (role == Role.WORD and roles[-1:] == [Role.WORD] and IS_UNSPACED.match(words[at])):
             roles.append(role)
             spans.append((places[at][0], places[end - 1][1]))
         at = end

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from ..language import FALLBACK, code_of, table, tables
+from ..language.loading import SCRIPTS
 from ..language.text import fold, singular
 from .effects import Effect, Observed
 from .encoding import Json
 
 _MOST_NAMES = 3
 _WORDS = tables("agent")
-_SCRIPTS = {code: words["script"] for code, words in _WORDS.items() if "script" in words}
 _OWNER = re.compile(r"['’]s\b|s['’] ")
 # The names of these are titles: "Activated Reading Light".
 _TITLED = ("automation.", "scene.", "script.")
@@ -134,15 +134,15 @@ def phrasebook_in(language: str) -> Phrasebook:
 def phrasebook_for(text: str, language: str) -> Phrasebook:
     """Return the phrasebook for the script of `text`, and where that does not tell, `language`."""
     own = code_of(language)
-    for code in sorted(_SCRIPTS, key=lambda code: code != own):
-        script = _SCRIPTS[code]
+    for code in sorted(SCRIPTS, key=lambda code: code != own):
+        script = SCRIPTS[code]
         if re.search(script["letters"], text):
             is_other = language.startswith(tuple(script.get("except_languages", ()))) or (
                 "except_letters" in script and re.search(script["except_letters"], text)
             )
             return ENGLISH if is_other else _phrasebook(code)
     has_latin_words = len(re.findall("[a-z]+", fold(text))) > 1
-    return ENGLISH if has_latin_words and own in _SCRIPTS else _phrasebook(own)
+    return ENGLISH if has_latin_words and own in SCRIPTS else _phrasebook(own)
 
 
 def word_list(key: str, section: str = "lists") -> list[str]:

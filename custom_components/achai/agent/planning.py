@@ -16,6 +16,7 @@ from jsonschema.protocols import Validator
 from jsonschema.validators import validator_for
 from referencing import Registry
 
+from ..language.loading import async_load
 from .codes import has_code
 from .encoding import Json
 from .messages import Call
@@ -59,6 +60,7 @@ async def plan_call(turn: Turn, call: Call, key: str = "") -> tuple[Tool, Json, 
     )
     try:
         arguments = validate(call.arguments, tool.parameters, keep_blanks=tool.keeps_blanks)
+        await async_load(turn.request.language, arguments)
         plan = await tool.plan(context, arguments)
         check_rights(turn.request, tool, plan)
         if turn.request.limits.tools is not None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..language import tables
-from ..language.text import fold
+from ..language.text import fold, without_accents
 
 
 class WordKind(StrEnum):
@@ -98,7 +98,6 @@ _BEFORE_A_WAY = (WordKind.GARAGE, WordKind.USUAL)
 _UNKNOWN = Word(WordKind.PLAIN)
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
-_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u0652]")
 _LETTERS = str.maketrans("øðłıđ", "odlid")
 _ARTICLE = re.compile("^(?:ال|ה)")
 # In French, Italian and Portuguese this is "holder of", as in porte-savon.
@@ -312,7 +311,4 @@ def _tokens(name: str) -> Iterator[str]:
 
 
 def _bare(text: str) -> str:
-    if text.isascii():
-        return text
-    plain = _ACCENTS.sub("", unicodedata.normalize("NFD", text))
-    return unicodedata.normalize("NFC", plain).translate(_LETTERS)
+    return without_accents(text).translate(_LETTERS)

@@ -2,14 +2,14 @@
 
 import re
 from functools import cache
+from itertools import filterfalse
 
 from ..language import tables
-from ..language.text import fold, has_han
+from ..language.text import HAN, fold, has_han
 
-_HAN = "㐀-鿿"
-_LETTER = rf"[^\W\d_{_HAN}]"
+_LETTER = rf"[^\W\d_{HAN}]"
 _SEPARATORS = re.compile(r"[\W_]+")
-_TOKEN = re.compile(rf"[{_HAN}]+|[^\s_()\[\]（）【】|,，{_HAN}]+")
+_TOKEN = re.compile(rf"[{HAN}]+|[^\s_()\[\]（）【】|,，{HAN}]+")
 _ADDRESS = re.compile(r"0x[\da-f]+|\d{5,}|(?:\d+\.){3}\d+|(?:[\da-f]{2}[:-]){2,}[\da-f]{2}")
 # These mix letters and digits, and still mean something: "Lamp2", "2nd", "60W", "PM2.5".
 _MEANINGFUL = re.compile(
@@ -18,11 +18,23 @@ _MEANINGFUL = re.compile(
 _EDITION = re.compile(r"\d[a-ce-z]|[a-z]\d{1,2}|pro|plus|max|mini|lite|ultra")
 
 
-def _source(word: str) -> str:
-    if has_han(word):
-        return word
-    letters = re.escape(word.replace("_", " ")).replace(r"\*", f"{_LETTER}*")
-    return rf"(?<!{_LETTER}){letters}s?(?!{_LETTER})"
+def _source(words: list[str]) -> str:
+    """Return an expression for any of the words, the longest first. `*` stands for any letters.
+
+    Words share each `_LETTER`, as it takes a millisecond to compile.
+    """
+    words = sorted(words, key=len, reverse=True)
+    by_stars: dict[tuple[bool, bool], list[str]] = {(False, False): []}
+    for word in filterfalse(has_han, words):
+        letters = re.escape(word.strip("*").replace("_", " ")).replace(r"\*", f"{_LETTER}*")
+        by_stars.setdefault((word[0] == "*", word[-1] == "*"), []).append(letters)
+    spaced = "|".join(
+        f"{f'{_LETTER}*' * before}(?:{'|'.join(found)}){f'{_LETTER}*' * after}"
+        for (before, after), found in by_stars.items()
+        if found
+    )
+    whole = [rf"(?<!{_LETTER})(?:{spaced})s?(?!{_LETTER})"] if spaced else []
+    return "|".join([*filter(has_han, words), *whole])
 
 
 @cache
@@ -32,10 +44,7 @@ def patterns() -> dict[str, re.Pattern[str]]:
     for table in tables("roles").values():
         for key, text in table.items():
             lists.setdefault(key, []).extend(fold(text).split())
-    sources = {
-        key: "|".join(map(_source, sorted(found, key=len, reverse=True)))
-        for key, found in lists.items()
-    }
+    sources = {key: _source(found) for key, found in lists.items()}
     for key in ("light", "fan", "harmless"):
         sources[f"is_{key}"] = rf"(?:{sources[key]})(?:[\s\d]|{sources['carrier']})*$"
     return {key: re.compile(source) for key, source in sources.items()}
@@ -77,7 +86,7 @@ def clean_name(name: str, maker: str = "") -> str:
     kept = _without_repeats(kept)
     if kept == tokens or not any(char.isalpha() for token in kept for char in token):
         return name
-    return re.sub(rf"(?<=[{_HAN}]) (?=[{_HAN}\d])", "", " ".join(kept))
+    return re.sub(rf"(?<=[{HAN}]) (?=[{HAN}\d])", "", " ".join(kept))
 
 
 def _unbranded(token: str, maker: str) -> str:

@@ -1,7 +1,7 @@
 """All that Achai hears and says, as data: a folder for each language, and a file for each topic."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -37,12 +37,14 @@ def table(language: str, topic: str) -> dict[str, Any]:
     return _parse_once(code_of(language), topic)
 
 
-def tables(topic: str) -> dict[str, dict[str, Any]]:
+def tables(topic: str, only: Container[str] | None = None) -> dict[str, dict[str, Any]]:
     """Return a topic in every language that has it, spoken or not, by language code.
 
-    Nothing is cached, so build what you need from it once, on import.
+    Nothing is cached. Use it for what must be known in all languages at once, such as the words
+    for a door. Anything else belongs in a `loading.Loaded`, so that unused languages cost nothing.
     """
-    return {code: _parse(code, topic) for code, name in _FILES if name == topic}
+    codes = (code for code, name in _FILES if name == topic and (only is None or code in only))
+    return {code: _parse(code, topic) for code in codes}
 
 
 @cache

@@ -16,6 +16,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from .loading import Loaded
+
 _REFERENCE = re.compile(r"\{([a-z_]+)\}")
 
 
@@ -23,7 +25,10 @@ class Patterns:
     """The patterns and words of one or more languages' files, taken together."""
 
     def __init__(self, *files: Mapping[str, Any], flags: int = re.NOFLAG) -> None:
-        """Compile them, which is slow enough to belong in an import."""
+        """Compile them, which is too slow for the event loop: see `patterns_of`."""
+        self.files = files
+        self.cue = re.compile("|".join(file["cue"] for file in files if "cue" in file))
+        """A quick first test for lower-cased text. With IGNORECASE it would be far slower."""
         self.words: dict[str, dict[str, Any]] = defaultdict(dict)
         for file in files:
             for name, words in file.get("words", {}).items():
@@ -73,9 +78,11 @@ def groups_of(match: re.Match[str]) -> dict[str, str]:
     return {name: text for name, text in match.groupdict().items() if text}
 
 
-def cue_of(*files: Mapping[str, Any]) -> re.Pattern[str]:
-    """Join the files' `cue` expressions, a quick first test to be run on lower-cased text.
+def patterns_of(topic: str, flags: int = re.NOFLAG) -> Loaded[Patterns]:
+    """Declare a topic's patterns, of all the languages in use together."""
+    return Loaded(topic, lambda files: Patterns(*files.values(), flags=flags))
 
-    One search without IGNORECASE is several times quicker than one with it.
-    """
-    return re.compile("|".join(file["cue"] for file in files))
+
+def patterns_by_language(topic: str) -> Loaded[list[Patterns]]:
+    """Declare a topic's patterns, with each language in use apart from the others."""
+    return Loaded(topic, lambda files: [Patterns(file) for file in files.values()])

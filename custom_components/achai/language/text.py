@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
 
-_HAN = "㐀-鿿"
-_HAS_HAN = re.compile(f"[{_HAN}]")
-WORD = re.compile(rf"[{_HAN}]|\d+(?:\.\d+)?|[^\W\d_{_HAN}]+")
+HAN = "㐀-鿿"
+_HAS_HAN = re.compile(f"[{HAN}]")
+WORD = re.compile(rf"[{HAN}]|\d+(?:\.\d+)?|[^\W\d_{HAN}]+")
 # Traditional and simplified forms of the characters that homes and commands are named with.
 _FORMS = (
     "燈灯 關关 開开 門门 鎖锁 廳厅 廚厨 臥卧 書书 衛卫 間间 車车 庫库 樓楼 層层 陽阳 臺台 檯台 "
@@ -24,7 +24,10 @@ _FORMS = (
     "煙烟 體体 滿满 齊齐 刪删 實实 樣样 誰谁 訴诉 說说 話话 記记 錄录 錢钱 貓猫 魚鱼 寵宠 於于 "
     "儘尽 盡尽 捲卷 葉叶 媽妈 爺爷 孫孙 嬸婶 "
 )
-_SIMPLIFIED = str.maketrans({pair[0]: pair[1] for pair in _FORMS.split()} | {"'": "", "’": ""})
+FOLDED_HAN = {ord(pair[0]): pair[1] for pair in _FORMS.split()}
+"""What `fold` does to Chinese characters, as a table for `str.translate`."""
+_SIMPLIFIED = FOLDED_HAN | {ord("'"): "", ord("’"): ""}
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u0652]")
 _LONGEST_LINE = 300
 HIDDEN = "[hidden]"
 _SHORTEST_ANYWHERE = 8
@@ -38,6 +41,13 @@ def has_han(text: str) -> bool:
 def fold(text: str) -> str:
     """Remove differences of case, width, script and apostrophes."""
     return unicodedata.normalize("NFKC", text).casefold().translate(_SIMPLIFIED)
+
+
+def without_accents(text: str) -> str:
+    """Remove accents, and the vowel marks of Hebrew and Arabic."""
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", text)))
 
 
 @lru_cache(maxsize=8192)  # Also lets thousands of names share their words.

@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, time, timedelta
 
-from ..language import table, tables
-from ..language.patterns import Patterns, groups_of
+from ..language import table
+from ..language.patterns import Patterns, groups_of, patterns_by_language
 from .lexicon import keys_of
 from .numbers import number_at
 
-_LANGUAGES = [Patterns(file) for file in tables("days").values()]
+_LANGUAGES = patterns_by_language("days")
 _DAY, _WEEK = timedelta(days=1), timedelta(weeks=1)
 
 
@@ -29,7 +29,7 @@ class Days:
 
 def find_days(text: str, today: date) -> tuple[Days, int, int] | None:
     """Return the days that a folded text names, and where. A bare weekday or date lies ahead."""
-    for language in _LANGUAGES:
+    for language in _LANGUAGES():
         matches = [match for pattern in language["days"] if (match := pattern.search(text))]
         if not matches:
             continue

@@ -15,6 +15,7 @@ from homeassistant.util import slugify
 from ..home.catalog import Catalog, Words
 from ..home.kinds import KIND_NAMED
 from ..language import table
+from ..language.loading import Loaded
 from ..language.text import has_han
 from .lattice import Lattice, is_in_a_name
 from .lexicon import COMMA, LEXICON, WORD_LISTS, Token, blocked
@@ -153,10 +154,11 @@ def _by_letter(catalog: Catalog) -> dict[str, list[str]]:
     return index
 
 
-def _by_sound(catalog: Catalog) -> dict[str, list[str]]:
-    index: dict[str, list[str]] = catalog.derived.setdefault("words by sound", {})
+def _by_sound(catalog: Catalog, *, han: bool = False) -> dict[str, list[str]]:
+    key = "characters by sound" if han else "words by sound"
+    index: dict[str, list[str]] = catalog.derived.setdefault(key, {})
     if not index:
-        index.update(_index_sounds(_words_of(catalog)))
+        index.update(_index_sounds(w for w in _words_of(catalog) if has_han(w) == han))
     return index
 
 
@@ -212,7 +214,8 @@ def _in_han(catalog: Catalog, keys: Words, stuck: int) -> Iterator[_Correction]:
     """Correct one character near `stuck`, or a whole name in which each sounds the same."""
     near = range(max(0, stuck - 1), min(stuck + 5, len(keys)))
     for at in (at for at in near if has_han(keys[at])):
-        yield from ((at, at + 1, (word,)) for word in _by_sound(catalog).get(_pinyin(keys[at]), ()))
+        alike = _by_sound(catalog, han=True).get(_pinyin(keys[at]), ())
+        yield from ((at, at + 1, (word,)) for word in alike)
     if not has_han(keys[stuck]):
         return
     for start in range(max(0, stuck - 2), stuck + 1):
@@ -243,4 +246,7 @@ def _pinyin(character: str) -> str:
 
 
 _VERBS = _index_sounds(_ENGLISH["verbs"].split())
-_index_sounds(_KIND_WORDS)  # Fills the caches on import, which HA does off the event loop.
+# Fills the caches off the event loop. The table of pinyin takes 4 MB, so it waits for Chinese.
+Loaded(
+    "parser", lambda files: _index_sounds(w for w in _KIND_WORDS if "zh" in files or not has_han(w))
+)

@@ -7,8 +7,8 @@ from datetime import date, datetime, time, timedelta
 from homeassistant.util import dt as dt_util
 
 from ..agent.encoding import Json
-from ..language import tables
-from ..language.patterns import Patterns, groups_of
+from ..language.loading import Loaded
+from ..language.patterns import Patterns, groups_of, patterns_by_language
 from .days import Days, find_days
 from .lexicon import keys_of
 from .numbers import number_at
@@ -22,9 +22,11 @@ UNCLEAR: Json = {"ask": "which_hour"}
 NO_CLOCK: Json = {"ask": "what_time"}
 UNCLEAR_DAY: Json = {"ask": "which_day"}
 
-_FILES = tables("times").values()
-_LANGUAGES = [Patterns(file) for file in _FILES]
-_REWRITES = [(re.compile(old), new) for file in _FILES for old, new in file["rewrites"]]
+_LANGUAGES = patterns_by_language("times")
+_REWRITES = Loaded(
+    "times",
+    lambda files: [(re.compile(old), new) for f in files.values() for old, new in f["rewrites"]],
+)
 _FRACTION = re.compile(r"(?:(\d+)(?: and | |-))?(\d)/(\d)")
 _UNITS = {"hours": 3600, "minutes": 60, "seconds": 1}
 _REPEATS = {"daily": DAYS, "weekdays": DAYS[:5], "weekends": DAYS[5:]}
@@ -118,7 +120,7 @@ def read_time(text: str, *, waking: bool = False) -> Json | None:
 
     The whole text must be a time. With `waking`, an hour that could be either is in the morning.
     """
-    for language in _LANGUAGES:
+    for language in _LANGUAGES():
         for found in language.fullmatches("from_now", text.lower()):
             if seconds := read_duration(found["duration"]):
                 return {"seconds": seconds}
@@ -129,20 +131,20 @@ def read_time(text: str, *, waking: bool = False) -> Json | None:
 def read_spoken_time(text: str) -> SpokenTime | None:
     """Return what the text says of a clock and a day, if it says nothing else."""
     text = text.lower()
-    for pattern, replacement in _REWRITES:
+    for pattern, replacement in _REWRITES():
         text = pattern.sub(replacement, text)
-    if not text or any(language.search("not_a_time", text) for language in _LANGUAGES):
+    if not text or any(language.search("not_a_time", text) for language in _LANGUAGES()):
         return None
-    for language in _LANGUAGES:
+    for language in _LANGUAGES():
         if spoken := _with_clock(language, SpokenTime(), text):
             return spoken
-    for language in _LANGUAGES:
+    for language in _LANGUAGES():
         if match := language.search("repeat", text):
             return _repeating(language, groups_of(match), _without(text, *match.span()))
     if (found := find_days(text, dt_util.now().date())) is None:
         return None
     days, start, end = found
-    for language in _LANGUAGES:
+    for language in _LANGUAGES():
         word = language.search("day_word", text[start:end])
         day = _on_day(days, word.lastgroup or "" if word else "")
         if day and (spoken := _with_clock(language, day, _without(text, start, end))):
@@ -152,7 +154,7 @@ def read_spoken_time(text: str) -> SpokenTime | None:
 
 def _first_duration_part(text: str) -> tuple[float, int, str] | None:
     """Return its count, the seconds in its unit, and the rest of the text."""
-    for language in _LANGUAGES:
+    for language in _LANGUAGES():
         for match in filter(None, (pattern.match(text) for pattern in language["duration_part"])):
             found = groups_of(match)
             counts = [_count(language, said) for name, said in found.items() if "count" in name]

@@ -1,18 +1,15 @@
 """Pages through a table, newest first, with a filter that has no index."""
 
-import re
 import sqlite3
-import unicodedata
 from collections.abc import Callable, Iterable
 from itertools import islice
 
-from ..language.text import fold
+from ..language.text import fold, without_accents
 from .database import Database
 
 TOP = 2**62
 _ROWS_A_JOB = 1000
 _SLOW_ROWS_A_JOB = 100
-_ACCENTS = re.compile("[\u0300-\u036f]")
 
 type Reader[T] = Callable[[sqlite3.Connection, int, int], Iterable[tuple[int, T]]]
 """Yields the wanted rows with `low <= rowid < high`, each with its rowid, the highest first."""
@@ -51,8 +48,7 @@ def page_of[T](found: list[tuple[int, T]], limit: int) -> tuple[list[T], int | N
 
 def searchable(text: str) -> str:
     """Remove differences of case, width, script and accents."""
-    text = fold(text)
-    return text if text.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFD", text))
+    return without_accents(fold(text))
 
 
 class Words:

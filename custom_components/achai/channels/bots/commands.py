@@ -12,16 +12,15 @@ from ...agent.phrasebook import phrasebook_for
 from ...agent.receipts import Approval, Receipt
 from ...agent.request import Verdict
 from ...features.base.protocols import ApprovalQueue
-from ...language import TranslatedError, tables, translate
+from ...language import TranslatedError, translate
 from ...language.text import fold
 from .context import CHANNEL, BotContext
-from .platforms.base import IncomingMessage
+from .platforms.base import COMMAND_WORDS, IncomingMessage
 from .turns import Outbox, Turns
 
 _SHORT_ID = 6
 _LONGEST_SHOWN = 1000
 _MAX_LISTED = 3
-_TABLES = tables("bots").values()
 
 # QQ takes links out, and the others may read these as Markdown.
 _ALTERED = re.compile(r"://|www\.|\](?:\(|:)|[`*\\]|~~|&#", re.IGNORECASE)
@@ -29,7 +28,7 @@ _ALTERED = re.compile(r"://|www\.|\](?:\(|:)|[`*\\]|~~|&#", re.IGNORECASE)
 
 def _any_word(command: str) -> str:
     """Return a pattern for a command's word in any language."""
-    words = (table["commands"][command] for table in _TABLES if "commands" in table)
+    words = (words[command] for words in COMMAND_WORDS)
     return "|".join(re.escape(fold(word)) for word in words)
 
 

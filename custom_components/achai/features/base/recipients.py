@@ -8,16 +8,14 @@ from dataclasses import dataclass
 from homeassistant.core import HomeAssistant
 
 from ...agent.encoding import Json
-from ...language import TranslatedError, tables
-from ...language.patterns import Patterns, cue_of
+from ...language import TranslatedError
+from ...language.patterns import patterns_of
 from ...language.text import fold
 from .messages import Recipient
 from .protocols import Delivery
 from .sentences import Said
 
-_FILES = tables("message_sentences").values()
-CUE = cue_of(*_FILES)
-PATTERNS = Patterns(*_FILES, flags=re.IGNORECASE)
+PATTERNS = patterns_of("message_sentences", re.IGNORECASE)
 
 _LONGEST_NAME = 40
 
@@ -36,8 +34,10 @@ class Addressee:
 def name_ends(text: str) -> Iterator[tuple[int, int]]:
     """Yield where a name at the start of a text may end and the rest begin, the shortest first."""
     for end in range(1, min(len(text), _LONGEST_NAME)):
-        if PATTERNS.matches("name", text[:end]) and not PATTERNS.search("not_a_name", text[:end]):
-            gaps = (pattern.match(text, end) for pattern in PATTERNS["after_name"])
+        if PATTERNS().matches("name", text[:end]) and not PATTERNS().search(
+            "not_a_name", text[:end]
+        ):
+            gaps = (pattern.match(text, end) for pattern in PATTERNS()["after_name"])
             if gap := next(filter(None, gaps), None):
                 yield end, gap.end()
 
@@ -47,7 +47,9 @@ async def addressee(
 ) -> Addressee | None:
     """Return the longest of these names that is known, or else the first that could be a name."""
     unknown = {}
-    names = [name for name in dict.fromkeys(names) if not PATTERNS.search("not_a_name", fold(name))]
+    names = [
+        name for name in dict.fromkeys(names) if not PATTERNS().search("not_a_name", fold(name))
+    ]
     for name in sorted(names, key=len, reverse=True):
         try:
             return Addressee(name, await delivery.find(name))
@@ -63,7 +65,7 @@ async def addressee(
 
 async def answered_recipient(delivery: Delivery, answer: str) -> Recipient | None:
     """Return whom an answer to "Who do you mean?" names, if it is no more than that."""
-    for found in PATTERNS.fullmatches("answer", Said.of(answer).folded):
+    for found in PATTERNS().fullmatches("answer", Said.of(answer).folded):
         with suppress(TranslatedError):
             return await delivery.find(found["name"])
     return None
@@ -71,14 +73,14 @@ async def answered_recipient(delivery: Delivery, answer: str) -> Recipient | Non
 
 def is_for_a_device(whom: Addressee, text: str) -> bool:
     """Return whether words for a room, or for an unknown name, are a command or a question."""
-    if (whom.to and whom.to.kind == "person") or PATTERNS.search("people", fold(whom.name)):
+    if (whom.to and whom.to.kind == "person") or PATTERNS().search("people", fold(whom.name)):
         return False
-    return bool(PATTERNS.search("not_for_a_room", text))
+    return bool(PATTERNS().search("not_for_a_room", text))
 
 
 def is_relation(name: str) -> bool:
     """Return whether a name is one that a model may place, such as "my wife"."""
-    return bool(PATTERNS.search("relation", name))
+    return bool(PATTERNS().search("relation", name))
 
 
 def recipient_arguments(to: Recipient) -> Json:
@@ -89,7 +91,7 @@ def recipient_arguments(to: Recipient) -> Json:
 def _is_a_thing(hass: HomeAssistant, name: str) -> bool:
     name = fold(name)
     names = {name, name.partition(" ")[2] or name}  # Also without an article.
-    return bool(PATTERNS.search("thing", name)) or any(
+    return bool(PATTERNS().search("thing", name)) or any(
         fold(state.name) in names
         for state in hass.states.async_all(("vacuum", "lawn_mower", "media_player"))
     )

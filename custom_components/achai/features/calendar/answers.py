@@ -74,7 +74,7 @@ class Question:
             by_title.setdefault(fold(event.summary), event)
         firsts = list(by_title.values())
         # "Where is the car?" is not about the event "Car service".
-        if self.kind in ("where", "how_long") and not PATTERNS.search(
+        if self.kind in ("where", "how_long") and not PATTERNS().search(
             "occasion", fold(self.subject)
         ):
             firsts = [event for event in firsts if set(telling_words(event.summary)) == wanted]
@@ -99,7 +99,7 @@ class Question:
             event
             for event in placed
             if words(event.location) not in self.at_home
-            and not PATTERNS.search("at_home", fold(event.location))
+            and not PATTERNS().search("at_home", fold(event.location))
         ]
         if away:
             return wording.phrases.sentences(

@@ -11,13 +11,12 @@ from homeassistant.util import dt as dt_util
 
 from ...agent.encoding import Json
 from ...agent.phrasebook import Phrasebook
-from ...language import table, tables
-from ...language.patterns import Patterns
+from ...language import table
+from ...language.patterns import patterns_of
 from ...language.text import fold, has_han, one_line, words
 from ...reflex.days import Days, say_clock, say_day
 
-FILES = list(tables("calendar").values())
-PATTERNS = Patterns(*FILES)
+PATTERNS = patterns_of("calendar")
 DAY = timedelta(days=1)
 
 _MOST_SPOKEN = 10
@@ -79,7 +78,7 @@ def bounds(days: Days) -> tuple[datetime, datetime]:
 def telling_words(text: str) -> list[str]:
     """Return the stems that tell one event from another: "dentist" of "my dentist appointment"."""
     text = fold(text)
-    for pattern in PATTERNS["untelling"]:
+    for pattern in PATTERNS()["untelling"]:
         text = pattern.sub(" ", text)
     # Chinese has no spaces, so a run of characters is one word.
     return [w for run in text.split() for w in ([run] if has_han(run) else map(_stem, words(run)))]

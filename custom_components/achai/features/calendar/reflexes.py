@@ -17,18 +17,16 @@ from ...agent.turn import Match, Turn
 from ...home.index import Home, HomeIndex
 from ...home.steps import spoken_name
 from ...home.verbs.verb import has
-from ...language.patterns import cue_of
 from ...language.text import words
 from ...reflex.days import Days
 from ...reflex.lexicon import keys_of
 from ...reflex.parser import LONGEST_SENTENCE
 from ..base.sentences import Said, among, named, open_question, unless_model
 from .answers import Question
-from .events import DAY, FILES, PATTERNS, Wording, bounds, midnight, telling_words
+from .events import DAY, PATTERNS, Wording, bounds, midnight, telling_words
 from .sentences import Sentence, UnclearTimeError, meaning, take_apart
 from .tools import ADD_EVENT, GET_EVENTS, YEAR
 
-_CUE = cue_of(*FILES)
 _OF_A_SPAN = ("free", "busy", "away", "agenda", "next", "first", "last", "count")
 _OF_AN_EVENT = ("ends", "how_long", "where", "when", "find")
 _HOUR = timedelta(hours=1)
@@ -48,12 +46,14 @@ class CalendarReflex:
             return None
         if (question := open_question(turn)) and (match := _answered(turn, home, *question)):
             return match
-        if not _CUE.search(text.lower()) or not (sentence := take_apart(home, _said(text))):
+        if not PATTERNS().cue.search(text.lower()) or not (
+            sentence := take_apart(home, _said(text))
+        ):
             return None
         if added := _Adder(home, request.phrases).read(sentence):
             return unless_model(added) if isinstance(added, str) else added
         for kind in (*_OF_A_SPAN, *_OF_AN_EVENT):
-            for pattern in PATTERNS[kind]:
+            for pattern in PATTERNS()[kind]:
                 if (found := pattern.fullmatch(sentence.rest.folded)) and (
                     asked := _question(home, request.phrases, sentence, kind, found)
                 ):
@@ -62,7 +62,7 @@ class CalendarReflex:
 
 
 def _said(text: str) -> Said:
-    return Said.of(text).trimmed(PATTERNS["courtesy"])
+    return Said.of(text).trimmed(PATTERNS()["courtesy"])
 
 
 def _is_plain(sentence: Sentence, found: re.Match[str]) -> bool:
@@ -84,7 +84,7 @@ def _question(
     if (
         subject
         and not telling_words(subject)
-        and not PATTERNS.search("event_noun", subject.lower())
+        and not PATTERNS().search("event_noun", subject.lower())
     ):
         return None
     if sentence.clock:
@@ -102,7 +102,7 @@ def _question(
     if not start < end <= start + YEAR:
         return None
     # Days that are over are left out of "this week", and hours too where only the rest matters.
-    if start < now < end and not PATTERNS.search("past", sentence.rest.folded):
+    if start < now < end and not PATTERNS().search("past", sentence.rest.folded):
         start = max(start, midnight(now.date()))
     span = "" if start is now else wording.span(start, end)
     if start < now < end and kind in ("free", "busy", "away", "next"):
@@ -142,7 +142,7 @@ def _answered(turn: Turn, home: Home, said: str, asked: str) -> Match | None:
     sentence = take_apart(home, first)
     if not sentence or _Adder(home, phrases).read(sentence) != asked:
         return None
-    name = answer.trimmed(PATTERNS["one"]).folded
+    name = answer.trimmed(PATTERNS()["one"]).folded
     chosen = frozenset(e.id for e in named(home, "calendar", name, meaning) if meaning(name))
     if not chosen:
         both = take_apart(home, Said.of(f"{first.text} {answer.text}"))
@@ -198,11 +198,11 @@ class _Adder:
 def _title(sentence: Sentence) -> str:
     """Return the new event's name, unless it holds a time, a repeat or a second request."""
     keys = ("add_event", "add") if sentence.names_calendar else ("add_event",)
-    matches = (p.fullmatch(sentence.rest.folded) for key in keys for p in PATTERNS[key])
+    matches = (p.fullmatch(sentence.rest.folded) for key in keys for p in PATTERNS()[key])
     if (match := next(filter(None, matches), None)) is None:
         return ""
     title = sentence.rest.group(match, "title")
-    if not keys_of(title.text) or PATTERNS.search("no_title", title.folded):
+    if not keys_of(title.text) or PATTERNS().search("no_title", title.folded):
         return ""
     return title.text.strip('"“”「」')
 

@@ -12,7 +12,7 @@ from ...language.text import fold, words
 from ...reflex.days import Days, find_days
 from ...reflex.times import read_duration, read_time
 from ..base.sentences import Said, named
-from .events import DAY, FILES, PATTERNS
+from .events import DAY, PATTERNS
 
 _DAYTIME = (12, 17)
 """With no am or pm, only these hours go without saying: nobody means 3 at night."""
@@ -65,17 +65,17 @@ def take_apart(home: Home, said: Said) -> Sentence | None:
     if found := find_days(said.folded, today):
         said = said.without(*found[1:])
         sentence = replace(sentence, days=found[0], hours=found[0].hours)
-    if match := PATTERNS.search("clocks", said.folded) or PATTERNS.search("clock", said.folded):
+    if match := PATTERNS().search("clocks", said.folded) or PATTERNS().search("clock", said.folded):
         clocks = said.group(match, "start").folded, said.group(match, "end").folded
         sentence = replace(sentence, clock=clocks[0], end_clock=clocks[1])
         said = said.without(*match.span())
-        match = PATTERNS.search("length", said.folded)
+        match = PATTERNS().search("length", said.folded)
         if match and not clocks[1] and (seconds := read_duration(match["length"])):
             said, sentence = said.without(*match.span()), replace(sentence, seconds=seconds)
-        if (match := PATTERNS.search("half", said.folded)) and not sentence.hours:
+        if (match := PATTERNS().search("half", said.folded)) and not sentence.hours:
             sentence = replace(sentence, hours=(0, 12) if match["am"] else (12, 24))
             said = said.without(*match.span())
-    if match := PATTERNS.search("calendar", said.folded):
+    if match := PATTERNS().search("calendar", said.folded):
         calendars = named(home, "calendar", match["name"], meaning)
         said = said.without(*match.span())
         sentence = replace(sentence, calendars=calendars, names_calendar=True)
@@ -88,7 +88,7 @@ def take_apart(home: Home, said: Said) -> Sentence | None:
 def meaning(name: str) -> frozenset[str]:
     """Return the words of a calendar's name, without "my" or "calendar"."""
     text = fold(name)
-    for pattern in PATTERNS["around_name"]:
+    for pattern in PATTERNS()["around_name"]:
         text = pattern.sub(" ", text)
     return frozenset(words(text))
 
@@ -97,9 +97,9 @@ def _readings(clock: str) -> list[time]:
     """Return the time that is meant, or both if it does not say which half of the day."""
     if not clock:
         return []
-    if at := _time_of(PATTERNS.words["clock_alias"].get(clock, clock)):
+    if at := _time_of(PATTERNS().words["clock_alias"].get(clock, clock)):
         return [at]
-    halves = (form.format(clock=clock) for file in FILES for form in file["halves"])
+    halves = (form.format(clock=clock) for file in PATTERNS().files for form in file["halves"])
     if not (at := next(filter(None, map(_time_of, halves)), None)):
         return []
     return [at.replace(hour=at.hour % 12), at.replace(hour=at.hour % 12 + 12)]

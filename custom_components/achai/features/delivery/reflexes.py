@@ -11,7 +11,6 @@ from ...reflex.parser import LONGEST_SENTENCE
 from ..base.messages import Recipient
 from ..base.protocols import Delivery
 from ..base.recipients import (
-    CUE,
     PATTERNS,
     Addressee,
     addressee,
@@ -52,11 +51,11 @@ class TellReflex:
 
     async def _read(self, sentence: str, language: str) -> tuple[Addressee, str, bool] | None:
         """Return whom a message is for, its words, and whether it is surely a message."""
-        if not CUE.search(sentence.lower()):
+        if not PATTERNS().cue.search(sentence.lower()):
             return None
         language = phrasebook_for(sentence, language).language
-        said = Said.of(sentence).trimmed(PATTERNS["filler"])
-        if PATTERNS.search("not_a_message", said.folded):
+        said = Said.of(sentence).trimmed(PATTERNS()["filler"])
+        if PATTERNS().search("not_a_message", said.folded):
             return None
         marked, guessed = dict(_marked(said)), dict(_guessed(said))
         found = [
@@ -67,29 +66,29 @@ class TellReflex:
         if not found:
             return None
         whom, text, is_marked = min(found, key=lambda reading: reading[0].is_unknown)
-        if PATTERNS.search("not_words", text.folded) or is_for_a_device(whom, text.folded):
+        if PATTERNS().search("not_words", text.folded) or is_for_a_device(whom, text.folded):
             return None
-        if whom.is_unknown and PATTERNS.search("for_a_thing", said.folded):
+        if whom.is_unknown and PATTERNS().search("for_a_thing", said.folded):
             return None
-        is_clear = is_marked and whom.name[0].isupper() and PATTERNS.matches("clear", said.folded)
-        words = text.trimmed(PATTERNS["before_words"]).text
+        is_clear = is_marked and whom.name[0].isupper() and PATTERNS().matches("clear", said.folded)
+        words = text.trimmed(PATTERNS()["before_words"]).text
         return (whom, words, is_clear or not whom.is_unknown) if words else None
 
 
 def _marked(said: Said) -> Iterator[tuple[str, Said]]:
     """Yield the names and words of the sentences that show where the name ends."""
-    for pattern in PATTERNS["message"]:
+    for pattern in PATTERNS()["message"]:
         if match := pattern.fullmatch(said.folded):
             yield said.group(match, "who").text, said.group(match, "text")
 
 
 def _guessed(said: Said) -> Iterator[tuple[str, Said]]:
     """Yield each way to split a name from words that follow it with nothing between."""
-    for pattern in PATTERNS["unmarked_message"]:
+    for pattern in PATTERNS()["unmarked_message"]:
         if match := pattern.fullmatch(said.folded):
             rest = said.group(match, "rest")
             for end, start in name_ends(rest.folded):
-                if PATTERNS.matches("statement", (text := rest.part(start)).folded):
+                if PATTERNS().matches("statement", (text := rest.part(start)).folded):
                     yield rest.text[:end], text
 
 

@@ -11,8 +11,8 @@ from ...agent.messages import Call
 from ...agent.phrasebook import is_stop
 from ...agent.tool import Plan, Result, Tool, ToolContext, as_tool_errors, tool
 from ...agent.turn import Match, Turn
-from ...language import TranslatedError, keywords, tables, translate
-from ...language.patterns import Patterns
+from ...language import TranslatedError, keywords, translate
+from ...language.patterns import patterns_of
 from ...language.text import fold
 from ...reflex.parser import LONGEST_SENTENCE
 from ...reflex.times import read_duration
@@ -24,7 +24,7 @@ SNOOZE_SECONDS = 600
 
 _LONGEST_SNOOZE = 86_400
 _SNOOZE = "snooze"
-_PATTERNS = Patterns(*tables("ringing_sentences").values())
+_PATTERNS = patterns_of("ringing_sentences")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,17 +47,17 @@ def read_wish(text: str) -> Wish | None:
     if is_stop(text):
         return Wish()
     text = " ".join(fold(text).replace("'", "").split())
-    for filler in _PATTERNS["filler"]:
+    for filler in _PATTERNS()["filler"]:
         text = filler.sub("", text)
     if is_stop(text):
         return Wish()
     for verb in ("stop", _SNOOZE):
-        for found in _PATTERNS.fullmatches(verb, text):
+        for found in _PATTERNS().fullmatches(verb, text):
             seconds: int | None = SNOOZE_SECONDS if verb == _SNOOZE else 0
             if "length" in found:
                 seconds = read_duration(found["length"] + found.get("unit", ""))
             if seconds is not None:
-                kind = _PATTERNS.words["kind"].get(found.get("kind", ""), "")
+                kind = _PATTERNS().words["kind"].get(found.get("kind", ""), "")
                 return Wish(seconds, kind, found.get("name", ""))
     return None
 

@@ -5,13 +5,11 @@ from collections.abc import Sequence
 
 from homeassistant.components.todo import TodoItem, TodoItemStatus
 
-from ...language import tables
-from ...language.patterns import Patterns
+from ...language.patterns import patterns_of
 from ...reflex.lexicon import blocked, keys_of
 from ..base.sentences import Said
 
-FILES = list(tables("lists").values())
-PATTERNS = Patterns(*FILES)
+PATTERNS = patterns_of("lists")
 
 _QUOTED = re.compile(r'["“「]([^"“”「」]+)["”」]')
 
@@ -40,7 +38,7 @@ def meant_by(text: str, items: Sequence[TodoItem]) -> TodoItem | None:
 
 def _key(text: str, skipped: str) -> tuple[str, ...]:
     said = Said.of(text)
-    keys = keys_of(said.trimmed(PATTERNS[skipped]).folded.replace("&", " and "))
+    keys = keys_of(said.trimmed(PATTERNS()[skipped]).folded.replace("&", " and "))
     # The singular of "tomatoes" is "tomatoe", and that of "cookies" is "cooky".
     return tuple(re.sub("(?<=o)e$", "", re.sub("ie$", "y", key)) for key in keys) or (said.folded,)
 
@@ -56,7 +54,7 @@ def split(said: Said, items: Sequence[TodoItem], *, shopping: bool) -> list[str]
         return [said.text]
     parts, start = [], 0
     joints = sorted(
-        (joint for pattern in PATTERNS["joint"] for joint in pattern.finditer(said.folded)),
+        (joint for pattern in PATTERNS()["joint"] for joint in pattern.finditer(said.folded)),
         key=re.Match.start,
     )
     for at, joint in enumerate(joints, 1):
@@ -69,7 +67,7 @@ def split(said: Said, items: Sequence[TodoItem], *, shopping: bool) -> list[str]
     parts.append(said.part(start))
     if not all(_is_item(part.folded) for part in parts):
         return []
-    texts = [part.trimmed(PATTERNS["vague_amount"]).text.strip('"“”「」') for part in parts]
+    texts = [part.trimmed(PATTERNS()["vague_amount"]).text.strip('"“”「」') for part in parts]
     return list({_key(text, "article"): text for text in texts}.values())
 
 
@@ -79,16 +77,18 @@ def _are_one(left: Said, right: Said, items: Sequence[TodoItem], shopping: bool)
         return True
     if same_as(left.text, items) and same_as(right.text, items):
         return False
-    if PATTERNS.search("one_thing", f"{left.folded} + {right.folded}"):
+    if PATTERNS().search("one_thing", f"{left.folded} + {right.folded}"):
         return True
     # "Water filter" and "paint brushes" are no tasks on a shopping list.
     task = "clear_task" if shopping else "task"
-    if not PATTERNS.search(task, left.folded):
+    if not PATTERNS().search(task, left.folded):
         return False
     # "Call mum and dad" and "wash and dry the car" are one, unlike "call mum and pay the rent".
-    return not PATTERNS.search(task, right.folded) or PATTERNS.matches("verb_alone", left.folded)
+    return not PATTERNS().search(task, right.folded) or PATTERNS().matches(
+        "verb_alone", left.folded
+    )
 
 
 def _is_item(text: str) -> bool:
     keys = keys_of(text)
-    return bool(keys) and not blocked(keys) and not PATTERNS.search("no_item", text)
+    return bool(keys) and not blocked(keys) and not PATTERNS().search("no_item", text)

@@ -16,15 +16,13 @@ from ...ha_compat.todo import todo_items
 from ...home.catalog import Entity
 from ...home.index import Home, HomeIndex
 from ...home.verbs import ADD_ITEM, COMPLETE_ITEM, REMOVE_ITEM
-from ...language.patterns import cue_of
 from ...language.text import fold, one_line, words
 from ...reflex.parser import LONGEST_SENTENCE, chosen_by, question_about
 from ...reflex.targets import TargetResolver
 from ..base.sentences import Said, among, last_turn, named, open_question, unless_model
-from .items import FILES, PATTERNS, is_open, meant_by, split
+from .items import PATTERNS, is_open, meant_by, split
 from .tools import CLEAR, GET_ITEMS, say
 
-_CUE = cue_of(*FILES)
 _SHOPPING, _TASKS = "shopping", "tasks"
 _SHOPPING_PLATFORMS = frozenset({"bring", "ourgroceries", "picnic", "shopping_list"})
 _EDITS = (ADD_ITEM, COMPLETE_ITEM, REMOVE_ITEM)
@@ -46,7 +44,7 @@ class ListReflex:
         if len(text) > LONGEST_SENTENCE:
             return None
         question = open_question(turn)
-        if not _CUE.search(text.lower()) and not question:
+        if not PATTERNS().cue.search(text.lower()) and not question:
             return None
         home = self._index.view(request.caller)
         if "todo" not in home.catalog.in_domain:
@@ -67,7 +65,7 @@ def _several(reader: _Reader, text: str) -> Match | None:
     parts = []
     for line in filter(str.strip, text.splitlines()):
         said, start = Said.of(line), 0
-        joints = (m.span() for p in PATTERNS["next_command"] for m in p.finditer(said.folded))
+        joints = (m.span() for p in PATTERNS()["next_command"] for m in p.finditer(said.folded))
         for end, after in sorted(joints):
             parts.append(said.part(start, end).text)
             start = after
@@ -105,9 +103,9 @@ def _meaning(name: str) -> frozenset[str]:
     """Return a name's telling words, with "groceries" as "shopping" and without "my" or "list"."""
     text = fold(name)
     for sort in (_SHOPPING, _TASKS):
-        for pattern in PATTERNS[sort]:
+        for pattern in PATTERNS()[sort]:
             text = pattern.sub(f" {sort} ", text)
-    for pattern in (*PATTERNS["list_noun"], *PATTERNS["around_name"]):
+    for pattern in (*PATTERNS()["list_noun"], *PATTERNS()["around_name"]):
         text = pattern.sub(" ", text)
     return frozenset(words(text))
 
@@ -141,7 +139,7 @@ class _Reader:
     """The lists that the last turn added to."""
 
     def read(self, text: str) -> Match | _Lists | None:
-        said = Said.of(text).trimmed(PATTERNS["courtesy"])
+        said = Said.of(text).trimmed(PATTERNS()["courtesy"])
         acts: dict[str, Callable[[_Lists, Said], Match | _Lists | None]] = {
             "clear_done": partial(self._clear, only_done=True),
             "clear": partial(self._clear, only_done=False),
@@ -155,7 +153,7 @@ class _Reader:
             "remove": partial(self._take, REMOVE_ITEM),
         }
         for key, act in acts.items():
-            for match in filter(None, (p.fullmatch(said.folded) for p in PATTERNS[key])):
+            for match in filter(None, (p.fullmatch(said.folded) for p in PATTERNS()[key])):
                 for lists, item in self._readings(said, match):
                     if result := act(among(lists, self.chosen), item):
                         return result
@@ -169,7 +167,7 @@ class _Reader:
             if (both := said.group(match, key)).text:
                 pairs = [
                     (both.part(joint.end()), both.part(0, joint.start()))
-                    for pattern in PATTERNS[key]
+                    for pattern in PATTERNS()[key]
                     for joint in pattern.finditer(both.folded)
                 ]
         for name, item in pairs:
@@ -187,7 +185,7 @@ class _Reader:
     def _named(self, name: str, *, needs_noun: bool) -> _Lists:
         """Without "list" or the like, a name must be whole, and the verb be of no other use."""
         lists = _lists_named(self.home, name)
-        if any(PATTERNS.search(key, name) for key in ("list_noun", _SHOPPING, _TASKS)):
+        if any(PATTERNS().search(key, name) for key in ("list_noun", _SHOPPING, _TASKS)):
             return lists
         wanted = _meaning(name)
         whole = [entity for entity in lists if wanted in map(_meaning, entity.names)]
@@ -213,7 +211,7 @@ class _Reader:
             return ""
         there = [effect.value for effect in effects if effect.observed is Observed.ALREADY]
         new = [text for text in texts if text not in there]
-        joined = [text for text in new if PATTERNS.search("joint", text.lower())]
+        joined = [text for text in new if PATTERNS().search("joint", text.lower())]
         if len(new) < 2 and not joined:
             return ""
         items = self.phrases.data["joints"]["comma"].join(new) if joined else self.phrases.join(new)
@@ -282,7 +280,7 @@ class _Reader:
         """Answer "is milk on the list?". "Oat milk" is neither yes nor no, so it is read out."""
         if len(wanted := self._split(lists[0], item)) != 1:
             return None
-        key = set(words(Said.of(wanted[0]).trimmed(PATTERNS["article"]).text))
+        key = set(words(Said.of(wanted[0]).trimmed(PATTERNS()["article"]).text))
 
         def answer(entity: Entity, texts: list[str]) -> str:
             if not (alike := [text for text in texts if key <= set(words(text))]):

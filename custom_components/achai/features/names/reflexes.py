@@ -4,13 +4,14 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+from ...agent.encoding import Json
 from ...agent.messages import Call
 from ...agent.turn import Match, Turn
 from ...home.catalog import Entity, Role
 from ...home.index import Home, HomeIndex
 from ...home.kinds import KIND_NAMED
 from ...home.resolver import lookup
-from ...language import LANGUAGES, table
+from ...language.loading import Loaded
 from ...language.text import has_han, words
 from .names import Names
 from .tools import ADD, REMOVE, is_command_word, taught
@@ -18,23 +19,29 @@ from .tools import ADD, REMOVE, is_command_word, taught
 _LONGEST = 120
 _PUNCTUATION = re.compile(r"[\s.,!。、~]+")
 _QUOTES = "\"'“”‘’「」 "
-_WORDS = [table(code, "names")["sentences"] for code in LANGUAGES]
 
 
-def _any_of(key: str) -> re.Pattern[str]:
-    return re.compile("|".join(parts[key] for parts in _WORDS), re.IGNORECASE)
+class _Sentences:
+    """The patterns of `names.toml`."""
+
+    def __init__(self, files: dict[str, Json]) -> None:
+        self._parts = [file["sentences"] for file in files.values()]
+        self.cue, self.everyone = self._any_of("cue"), self._any_of("everyone")
+        self.no_name, self.article = self._any_of("no_name"), self._any_of("article")
+        self.teach, self.drop = self._whole("teach"), self._whole("drop")
+
+    def _any_of(self, key: str) -> re.Pattern[str]:
+        return re.compile("|".join(parts[key] for parts in self._parts), re.IGNORECASE)
+
+    def _whole(self, key: str) -> list[re.Pattern[str]]:
+        return [
+            re.compile(parts["before"] + sentence.format(**parts) + parts["after"], re.IGNORECASE)
+            for parts in self._parts
+            for sentence in parts[key]
+        ]
 
 
-def _sentences(key: str) -> list[re.Pattern[str]]:
-    return [
-        re.compile(parts["before"] + sentence.format(**parts) + parts["after"], re.IGNORECASE)
-        for parts in _WORDS
-        for sentence in parts[key]
-    ]
-
-
-_CUE, _EVERYONE, _NO_NAME, _ARTICLE = map(_any_of, ("cue", "everyone", "no_name", "article"))
-_TEACH, _DROP = _sentences("teach"), _sentences("drop")
+_SENTENCES = Loaded("names", _Sentences)
 
 
 class NameReflex:
@@ -46,23 +53,23 @@ class NameReflex:
     async def __call__(self, turn: Turn) -> Match | None:
         """Return the call, or nothing if the sentence is not ours."""
         request = turn.request
-        if len(request.text) > _LONGEST or not _CUE.search(request.text):
+        if len(request.text) > _LONGEST or not _SENTENCES().cue.search(request.text):
             return None
         text = _PUNCTUATION.sub(" ", unicodedata.normalize("NFKC", request.text))
-        text, everyone = _EVERYONE.subn("", text)
+        text, everyone = _SENTENCES().everyone.subn("", text)
         text, home = " ".join(text.split()), self._index.view(request.caller)
-        for found in filter(None, (sentence.fullmatch(text) for sentence in _DROP)):
+        for found in filter(None, (sentence.fullmatch(text) for sentence in _SENTENCES().drop)):
             for said, name in _splits(found):
                 known = taught(home, self._names, request, name)
                 if known and (not said or _device(home, said) == known[0].entity):
                     return Match((Call(REMOVE, {"name": name}),))
-        for found in filter(None, (sentence.fullmatch(text) for sentence in _TEACH)):
+        for found in filter(None, (sentence.fullmatch(text) for sentence in _SENTENCES().teach)):
             for said, name in _splits(found):
                 if not (entity := _device(home, said)):
                     continue
                 # "Call the vacuum back" and "call the boiler engineer" teach nothing.
                 may_phone = "both" in found.groupdict() and not everyone
-                if _NO_NAME.search(name) or (may_phone and is_command_word(name)):
+                if _SENTENCES().no_name.search(name) or (may_phone and is_command_word(name)):
                     return None
                 if may_phone and entity.role is Role.PRESENCE:
                     return None
@@ -85,7 +92,7 @@ def _splits(found: re.Match[str]) -> Iterator[tuple[str, str]]:
 
 def _device(home: Home, said: str) -> Entity | None:
     """Return the one device that the words name in full, or by its room and what it is."""
-    catalog, said = home.catalog, _ARTICLE.sub("", said)
+    catalog, said = home.catalog, _SENTENCES().article.sub("", said)
     if not (key := words(said)) or key in catalog.places_named:
         return None
     found = lookup(catalog, said)

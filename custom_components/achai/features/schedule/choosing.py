@@ -64,11 +64,11 @@ def answered(
     hass: HomeAssistant, schedules: Sequence[Schedule], answer: str
 ) -> tuple[list[Schedule], bool]:
     """Return those that an answer to the question picks, and whether it means all of them."""
-    for found in PATTERNS.fullmatches("answer", tidy(answer)[0]):
+    for found in PATTERNS().fullmatches("answer", tidy(answer)[0]):
         if "all" in found:
             return list(schedules), True
         if "ordinal" in found:
-            at = PATTERNS.words["ordinal"][found["ordinal"].lower()]
+            at = PATTERNS().words["ordinal"][found["ordinal"].lower()]
             return [schedules[at]] if at < len(schedules) <= _MOST_OPTIONS else [], False
         if picked := named(hass, schedules, found["name"]):
             return picked, False
@@ -93,7 +93,7 @@ def _is_at(schedule: Schedule, spoken: SpokenTime) -> bool:
 
 
 def _words(text: str) -> str:
-    for article in PATTERNS["article"]:
+    for article in PATTERNS()["article"]:
         text = article.sub("", text)
     return " ".join(words(text))
 

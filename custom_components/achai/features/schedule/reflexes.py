@@ -31,7 +31,6 @@ from .choosing import answered, distinct_names, is_named_by_one_day, named, ques
 from .schedule import Schedule, describe, duration, name_of, say, title
 from .scheduler import Scheduler
 from .sentences import (
-    CUE,
     PATTERNS,
     READING_VERBS,
     ExistingSentence,
@@ -107,7 +106,9 @@ class ScheduleReflex:
         for exchange in _exchanges(turn):
             if len(exchange.text) > LONGEST_SENTENCE:
                 return None
-            for sentence in readings(exchange.text) if CUE.search(exchange.text.lower()) else ():
+            for sentence in (
+                readings(exchange.text) if PATTERNS().cue.search(exchange.text.lower()) else ()
+            ):
                 if isinstance(sentence, SetSentence):
                     match = await self._set(turn, exchange, sentence)
                 elif isinstance(sentence, ReminderFor):
@@ -193,7 +194,7 @@ class ScheduleReflex:
 
     async def _parse_command(self, turn: Turn, text: str) -> Call | None:
         """Parse one unambiguous command. With two, the delay might belong to only one."""
-        if PATTERNS.search("several_commands", text):
+        if PATTERNS().search("several_commands", text):
             return None
         bare = copy(turn)
         bare.request = replace(turn.request, text=text)

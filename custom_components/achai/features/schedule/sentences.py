@@ -6,16 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ...agent.encoding import Json
-from ...language import tables
-from ...language.patterns import Patterns, cue_of
+from ...language.patterns import patterns_of
 from ...language.text import fold, has_han
 from ...reflex.times import NO_CLOCK, SpokenTime, read_duration, read_spoken_time, read_time
 from ..base.recipients import name_ends
 from .schedule import ARRIVES, LEAVES
 
-_FILES = tables("schedule_sentences").values()
-CUE = cue_of(*_FILES)
-PATTERNS = Patterns(*_FILES, flags=re.IGNORECASE)
+PATTERNS = patterns_of("schedule_sentences", re.IGNORECASE)
 
 READING_VERBS = ("left", "list")
 _CHANGING_VERBS = ("add", "subtract", "cancel", "stop", "pause", "resume")
@@ -79,9 +76,9 @@ def tidy(text: str) -> tuple[str, bool]:
     if (has_han(text) and not text[:1].isascii()) or has_han(text.rstrip(".!?。！？ ")[-2:]):
         text = "".join(fold(text).split())
     text = " ".join(unicodedata.normalize("NFKC", text).replace("\u2044", "/").split())
-    is_question = text.endswith("?") and not PATTERNS.search("polite_request", text)
+    is_question = text.endswith("?") and not PATTERNS().search("polite_request", text)
     text = text.rstrip(".!?。 ")
-    for filler in PATTERNS["filler"]:
+    for filler in PATTERNS()["filler"]:
         text = filler.sub("", text)
     return text, is_question
 
@@ -93,12 +90,12 @@ def readings(text: str) -> Iterator[Sentence]:
         yield from _reminders_for(text)
         yield from _ringing(text)
     for verb in READING_VERBS if is_question else (*READING_VERBS, *_CHANGING_VERBS):
-        for found in PATTERNS.fullmatches(verb, text):
+        for found in PATTERNS().fullmatches(verb, text):
             if sentence := _existing(verb, found):
                 yield sentence
-    if not is_question and not PATTERNS.search("not_a_command", text):
+    if not is_question and not PATTERNS().search("not_a_command", text):
         yield from _commands(text)
-        for found in PATTERNS.fullmatches("for_a_while", text):
+        for found in PATTERNS().fullmatches("for_a_while", text):
             if seconds := read_duration(found["time"]):
                 yield ForAWhile(found["label"] + found.get("label_after", ""), seconds)
 
@@ -106,15 +103,15 @@ def readings(text: str) -> Iterator[Sentence]:
 def _existing(verb: str, found: dict[str, str]) -> ExistingSentence | None:
     seconds = 0
     if amount := found.get("amount"):
-        for pattern in PATTERNS["in_amount"]:
+        for pattern in PATTERNS()["in_amount"]:
             amount = pattern.sub("", amount)
         # "Another minute" leaves no number.
         if not (seconds := read_duration(amount) or read_duration(f"1 {amount}") or 0):
             return None
-    which = next(PATTERNS.fullmatches("which", found["which"]), None) if "which" in found else {}
+    which = next(PATTERNS().fullmatches("which", found["which"]), None) if "which" in found else {}
     if which is None:
         return None
-    kind = PATTERNS.words["kind"].get(which.get("kind", "").lower())
+    kind = PATTERNS().words["kind"].get(which.get("kind", "").lower())
     names = tuple(text for group, text in which.items() if group.startswith("name"))
     may_lack_kind = verb in _NAME_ALONE_VERBS or (verb == "cancel" and "one" in which)
     if kind is None and (names or verb == "list") and not may_lack_kind:
@@ -126,15 +123,15 @@ def _existing(verb: str, found: dict[str, str]) -> ExistingSentence | None:
 
 
 def _ringing(text: str) -> Iterator[SetSentence]:
-    for found in PATTERNS.fullmatches("timer", text):
+    for found in PATTERNS().fullmatches("timer", text):
         seconds, label = read_duration(found["time"]), found.get("label", "")
-        if seconds and not PATTERNS.search("not_in_timer_label", label):
+        if seconds and not PATTERNS().search("not_in_timer_label", label):
             yield SetSentence("timer", {"seconds": seconds}, label)
     sentences = [
         _timed("alarm", _time_in(found), found.get("label", ""), waking="waking" in found)
-        for found in PATTERNS.fullmatches("alarm", text)
+        for found in PATTERNS().fullmatches("alarm", text)
     ]
-    for found in PATTERNS.fullmatches("reminder", text):
+    for found in PATTERNS().fullmatches("reminder", text):
         sentences += (
             _timed("reminder", f"{_time_in(found)} {time}".strip(), label)
             for time, label in _times_and_labels(found.get("rest", ""))
@@ -143,7 +140,7 @@ def _ringing(text: str) -> Iterator[SetSentence]:
 
 
 def _reminders_for(text: str) -> Iterator[ReminderFor]:
-    for found in PATTERNS.fullmatches("reminder_for", text):
+    for found in PATTERNS().fullmatches("reminder_for", text):
         if both := found.get("who_rest"):
             splits = [(both[:end], both[start:]) for end, start in name_ends(both)]
         else:
@@ -171,7 +168,7 @@ def _reminder(found: dict[str, str], name: str, rest: str) -> SetSentence | None
 def _presence(time: str, label: str, *, for_other: bool) -> Json | None:
     """Read "when I get home", if it is said of the person who is to be reminded."""
     for key in (ARRIVES, LEAVES):
-        for found in PATTERNS.fullmatches(key, time):
+        for found in PATTERNS().fullmatches(key, time):
             if ("own" if for_other else "other") not in found and (label or "bare" not in found):
                 return {"when": key}
     return None
@@ -184,7 +181,7 @@ def _time_in(found: dict[str, str]) -> str:
 def _times_and_labels(rest: str) -> Iterator[tuple[str, str]]:
     """Yield each way to split what follows "remind me", those with the most time first."""
     yield rest, ""
-    for pattern in PATTERNS["before_label"]:
+    for pattern in PATTERNS()["before_label"]:
         for gap in reversed([*pattern.finditer(rest)]):
             time, label = rest[: gap.start()], rest[gap.end() :]
             for shorter, more in _labels_then_times(label):
@@ -193,7 +190,7 @@ def _times_and_labels(rest: str) -> Iterator[tuple[str, str]]:
 
 
 def _labels_then_times(text: str) -> Iterator[tuple[str, str]]:
-    for pattern in PATTERNS["before_time"]:
+    for pattern in PATTERNS()["before_time"]:
         for gap in pattern.finditer(text):
             yield text[: gap.start()].rstrip(","), text[gap.end() :]
 
@@ -201,7 +198,7 @@ def _labels_then_times(text: str) -> Iterator[tuple[str, str]]:
 def _timed(
     kind: str, time: str, label: str, *, waking: bool = False, for_other: bool = False
 ) -> SetSentence | None:
-    if not time or PATTERNS.search("not_in_reminder_label", label):
+    if not time or PATTERNS().search("not_in_reminder_label", label):
         return None
     if kind == "reminder" and (presence := _presence(time, label, for_other=for_other)):
         return SetSentence(kind, presence, label)
@@ -217,11 +214,11 @@ def _timed(
 
 
 def _commands(text: str) -> Iterator[SetSentence]:
-    for found in PATTERNS.fullmatches("command", text):
+    for found in PATTERNS().fullmatches("command", text):
         both = found.get("label_then_time")
         pairs = _labels_then_times(both) if both else [(found["label"], found["time"])]
         for command, time in pairs:
-            when = None if PATTERNS.matches("not_a_command_time", time) else read_time(time)
+            when = None if PATTERNS().matches("not_a_command_time", time) else read_time(time)
             if not when or when is NO_CLOCK or when.keys() & {"days", "every"}:
                 continue
             spoken = read_spoken_time(time) if "ask" in when else None

@@ -12,8 +12,7 @@ from ...agent.messages import Call
 from ...agent.request import StoredCall
 from ...agent.toolbox import UNDO, ToolSource
 from ...agent.turn import Match, Turn
-from ...language import tables
-from ...language.patterns import Patterns, cue_of
+from ...language.patterns import patterns_of
 from ...language.text import fold
 from ...reflex.followups import never_mind
 from ..base.actions import CHANNEL, ID, Action, raise_unless_read
@@ -24,9 +23,7 @@ from .tools import undo_tools
 
 _LONGEST = 60
 _PUNCTUATION = re.compile(r"[\s.,!。、~]+")
-_FILES = tables("undo_sentences").values()
-_CUE = cue_of(*_FILES)
-_PATTERNS = Patterns(*_FILES)
+_PATTERNS = patterns_of("undo_sentences")
 _SCHEMA = probatio.All(
     probatio.Schema(
         {probatio.Optional(key): ID for key in ("request_id", "conversation_id", "agent_id")}
@@ -37,9 +34,9 @@ _SCHEMA = probatio.All(
 
 def is_undo(text: str) -> bool:
     """Return whether the whole sentence asks for an undo, and for nothing else."""
-    if len(text) > _LONGEST or not _CUE.search(text.lower()):
+    if len(text) > _LONGEST or not _PATTERNS().cue.search(text.lower()):
         return False
-    return _PATTERNS.matches("undo", _PUNCTUATION.sub(" ", fold(text)).strip())
+    return _PATTERNS().matches("undo", _PUNCTUATION.sub(" ", fold(text)).strip())
 
 
 async def _reflex(turn: Turn) -> Match | None:

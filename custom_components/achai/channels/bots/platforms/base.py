@@ -9,7 +9,10 @@ import aiohttp
 from homeassistant.core import HomeAssistant
 from homeassistant.helpers.aiohttp_client import async_get_clientsession
 
-from ....language import TranslatedError
+from ....language import TranslatedError, tables
+
+COMMAND_WORDS = [found["commands"] for found in tables("bots").values() if "commands" in found]
+"""The chat commands' words in each language, by command."""
 
 
 class ChatAddress(NamedTuple):

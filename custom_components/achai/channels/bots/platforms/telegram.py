@@ -14,8 +14,15 @@ from homeassistant.const import CONF_API_KEY, CONF_PLATFORM
 from homeassistant.core import HomeAssistant
 from homeassistant.exceptions import HomeAssistantError
 
-from ....language import tables
-from .base import ChatAddress, IncomingFile, IncomingMessage, PlatformError, Reply, Setting
+from .base import (
+    COMMAND_WORDS,
+    ChatAddress,
+    IncomingFile,
+    IncomingMessage,
+    PlatformError,
+    Reply,
+    Setting,
+)
 from .integration import REQUEST_SECONDS, IntegrationClient, NotRunningError, WholeReply
 from .web import MAX_DOWNLOAD_BYTES, RateLimiter, split
 
@@ -28,9 +35,7 @@ _MAX_REMEMBERED = 500
 # Telegram puts these in place of anonymous admins and channels, so many people share each.
 _SHARED_SENDERS = frozenset({777000, 136817688, 1087968824})
 # Other commands are left to the home's automations, which may use the same bot.
-_COMMANDS = frozenset({"start"}).union(
-    *(table.get("commands", {}).values() for table in tables("bots").values())
-)
+_COMMANDS = frozenset({"start"}).union(*(words.values() for words in COMMAND_WORDS))
 # Telegram finds mentions even in plain text. A word joiner after the @ prevents that.
 _MENTION = re.compile(r"(?<![A-Za-z0-9_])@(?=[A-Za-z0-9_])")
 
