@@ -45,6 +45,7 @@ class Place:
         self._held: set[asyncio.Lock] = set()
         self._is_aside = False
         self.changes_branch = False
+        self.is_queued = False
 
     @property
     def ahead(self) -> list[Place]:
@@ -76,7 +77,11 @@ class Place:
 
     async def _take(self, lock: asyncio.Lock) -> None:
         if lock not in self._held:
-            await lock.acquire()
+            self.is_queued = True
+            try:
+                await lock.acquire()
+            finally:
+                self.is_queued = False
             self._held.add(lock)
 
 
@@ -92,7 +97,7 @@ class RunningTurns:
         self._commands: deque[tuple[ChatKey, float, set[str]]] = deque(maxlen=_MOST_REMEMBERED)
         self._scopes: dict[asyncio.Timeout, ChatKey] = {}
         self._stopped: dict[asyncio.Timeout, asyncio.Event] = {}
-        self._spared: set[asyncio.Timeout] = set()
+        self._spared: dict[asyncio.Timeout, Place] = {}
 
     def __len__(self) -> int:
         return len(self._scopes)
@@ -136,14 +141,14 @@ class RunningTurns:
     ) -> AsyncIterator[asyncio.Timeout]:
         """Run a block that `stop` or the timeout ends with `StoppedError`.
 
-        So does `interrupt`, unless the block is `spared`.
+        So does `interrupt`, unless the block is `spared`. It is then the chat's newest place's.
         """
         scope = asyncio.timeout(seconds)
         try:
             async with scope:
                 self._scopes[scope] = key
                 if spared:
-                    self._spared.add(scope)
+                    self._spared[scope] = self._lines[key][-1]
                 yield scope
         except TimeoutError:
             if not scope.expired():
@@ -151,14 +156,18 @@ class RunningTurns:
             raise StoppedError(on_request=scope in self._stopped) from None
         finally:
             self._scopes.pop(scope, None)
-            self._spared.discard(scope)
+            self._spared.pop(scope, None)
             if ended := self._stopped.pop(scope, None):
                 ended.set()
 
-    async def stop(self, wanted: Callable[[ChatKey], bool]) -> None:
-        """Stop the turns of the wanted chats, and wait until they are stored."""
+    async def stop(self, wanted: Callable[[ChatKey], bool], *, sparing: bool = False) -> None:
+        """Stop the turns of the wanted chats, and wait until they are stored.
+
+        With `sparing`, a spared turn that has not begun still runs.
+        """
         keys = {key for key in self._lines if wanted(key)}
-        self._expire(scope for scope, key in self._scopes.items() if key in keys)
+        kept = {scope for scope, place in self._spared.items() if sparing and place.is_queued}
+        self._expire(s for s, key in self._scopes.items() if key in keys and s not in kept)
         # A one-off turn holds no lock, yet has its receipts to settle.
         for ended in [e for scope, e in self._stopped.items() if self._scopes[scope] in keys]:
             await ended.wait()

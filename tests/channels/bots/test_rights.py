@@ -75,6 +75,25 @@ async def test_a_group_cannot_confirm_and_an_admin_approves_in_private(rig, memb
     assert len(server.texts("bob")) == 3
 
 
+@pytest.mark.parametrize("stopper", ["bot", "action"])
+async def test_a_stop_spares_a_verdict_that_waits_its_turn(rig, member, stopper):
+    house, running = rig.house, rig.house.entry.runtime_data.shared.running
+    await rig.pair("bob", member)
+    notice = await rig.next_in("ann", rig.ask("bob", UNLOCK, group="g1"))
+    house.server.script = [hang := Hang()]
+    await rig.server.say("bob", "tell me a story", group="g1")
+    await hang.started.wait()
+    await rig.server.say("ann", re.search(r"approve \w{6}", notice)[0])
+    await until(lambda: len(running) == 2)
+    if stopper == "bot":
+        await rig.server.say("bob", "/stop", group="g1")
+    else:
+        chat = f"wecom:{rig.server.bot_id}:group:g1"
+        await house.act("cancel", respond=False, conversation_id=chat)
+    await until(lambda: not len(running) and "Stopped." in rig.server.texts("g1"))
+    assert house.state("lock.front") == "unlocked"
+
+
 async def test_an_admin_can_only_deny_what_might_be_cut_or_altered(rig):
     house = rig.house
     options = house.entry.options | {"admin": {"tools": ["memory__save"]}}

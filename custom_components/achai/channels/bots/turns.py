@@ -167,7 +167,7 @@ class Turns:
     async def _stop_running(self, chats: set[ChatAddress]) -> None:
         wanted = {(CHANNEL, self.conversation_id(chat)) for chat in chats}
         await self._context.shared.running.stop(
-            lambda key: (key.channel, key.conversation_id) in wanted
+            lambda key: (key.channel, key.conversation_id) in wanted, sparing=True
         )
 
     async def _prepare(

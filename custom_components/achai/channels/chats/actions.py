@@ -55,7 +55,7 @@ async def _call_tool(feature: Feature, call: ServiceCall) -> Json:
 async def _cancel(feature: Feature, call: ServiceCall) -> None:
     wanted, owner = call.data["conversation_id"], await chat_owner(call)
     await feature.shared.running.stop(
-        lambda k: k.conversation_id == wanted and owner in (None, k.caller)
+        lambda k: k.conversation_id == wanted and owner in (None, k.caller), sparing=True
     )
 
 
