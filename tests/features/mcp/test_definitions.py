@@ -2,10 +2,15 @@
 
 import json
 import re
+import time
+from dataclasses import replace
 
 import pytest
 from homeassistant.util import dt as dt_util
-from pytest_homeassistant_custom_component.common import async_fire_time_changed
+from pytest_homeassistant_custom_component.common import (
+    async_capture_events,
+    async_fire_time_changed,
+)
 
 from custom_components.achai.features.mcp.definition import (
     Redactor,
@@ -14,6 +19,8 @@ from custom_components.achai.features.mcp.definition import (
     parse_server,
     raw_servers,
 )
+from custom_components.achai.features.schedule.schedule import When
+from custom_components.achai.features.schedule.scheduler import Scheduler
 from custom_components.achai.files.json_text import parse_json
 from custom_components.achai.files.watcher import INTERVAL
 from custom_components.achai.language import TranslatedError
@@ -263,3 +270,30 @@ async def test_a_name_that_exists_is_replaced_only_on_request_and_a_rename_loses
     assert [agent.data["servers"] for agent in subentries(home.entry, "conversation")] == [["b"]]
     assert await problems(home) == []
     assert (await home.call("mcp__b__echo"))["status"] == "needs_approval"
+
+
+async def test_an_approved_delayed_call_follows_its_renamed_server(home):
+    options = {"mcp_servers": {"a": MINIMAL, "ab": MINIMAL}, "confirm": {"tools": ["mcp__a__echo"]}}
+    await home.start(options=options)
+    assert await problems(home) == []
+    for tool in ("mcp__ab__echo", "mcp__a__echo"):
+        later = {"tool": tool, "arguments": {}, "seconds": 600}
+        asked = await home.act(
+            "call_tool", tool="time__schedule_command", arguments=later, conversation_id="c"
+        )
+    assert asked["status"] == "needs_approval"
+    await home.act("ask", text="yes", conversation_id="c")
+
+    dialog = await Dialog.options_of(home.hass, home.entry, "servers", "server_edit")
+    await dialog.answer(name="a")
+    await dialog.answer(name="b", untested=True, **{key: dialog.value(key) for key in MINIMAL})
+    assert await problems(home) == []
+    query = "SELECT body ->> 'tool', body ->> 'label', id FROM schedules ORDER BY 1"
+    other, (tool, label, id_) = home.sql(query)
+    assert (other[0], tool, label) == ("mcp__ab__echo", "mcp__b__echo", "run b echo")
+    fired = async_capture_events(home.hass, "achai_timer_fired")
+    await home.entry.runtime_data.shared.get(Scheduler).change(
+        id_, lambda schedule: replace(schedule, when=When(time.time()))
+    )
+    await until(lambda: fired)
+    assert fired[0].data["status"] == "done"

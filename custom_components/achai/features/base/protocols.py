@@ -105,6 +105,14 @@ class ApprovalQueue(Protocol):
 
 
 @runtime_checkable
+class CallKeeper(Protocol):
+    """Keeps tool calls to make later."""
+
+    async def rename_tools(self, old: str, new: str) -> None:
+        """Follow the tools whose names began with `old`, and now begin with `new`."""
+
+
+@runtime_checkable
 class ToolWatcher(Protocol):
     """Records what the home's tools do, so that it can be undone."""
 

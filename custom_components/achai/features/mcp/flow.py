@@ -12,6 +12,7 @@ from ...const import CONF_MCP_SERVERS, CONF_MCP_TOOLS_OFF, CONF_SERVERS
 from ...files.json_text import parse_json
 from ...language import TranslatedError
 from ..base.flow import PASSWORD, PASTE, TEXT, Answers, OptionSteps, choice, filled_in, listed
+from ..base.protocols import CallKeeper
 from .definition import parse_server, raw_servers
 from .servers import McpServers
 
@@ -161,6 +162,8 @@ class ServerSteps(OptionSteps):
         """Move what refers to the server to its new name, and return the options to save."""
         mcp, entry, old = self._shared.get(McpServers), self.config_entry, self._server
         await mcp.rename(old, new)
+        for keeper in self._shared.find(CallKeeper):
+            await keeper.rename_tools(f"mcp__{old}__", f"mcp__{new}__")
         # A server of the old name in the file comes back, and must be as restricted as it was.
         stale = (new,) if old in mcp.file_servers else (new, old)
 

@@ -18,6 +18,7 @@ from homeassistant.helpers.event import async_call_later
 from homeassistant.helpers.start import async_at_started
 
 from ...agent.encoding import Json
+from ...agent.phrasebook import phrasebook_for
 from ...agent.request import SCHEDULE, Caller
 from ...agent.storage import StoreError
 from ...const import EVENT_TURN_FINISHED
@@ -205,6 +206,17 @@ class Scheduler(Feature):
             async with self._lock:
                 await self._put(again.with_registry_ids(self.hass))
                 self._countdowns.start(again)
+
+        await self._run_shielded(job())
+
+    async def rename_tools(self, old: str, new: str) -> None:
+        """Have delayed commands follow the tools whose prefix has changed."""
+
+        async def job() -> None:
+            async with self._lock:
+                for schedule in list(self._schedules.values()):
+                    if any(effect.action.startswith(old) for effect in schedule.granted):
+                        await self._put(_with_prefix(schedule, old, new))
 
         await self._run_shielded(job())
 
@@ -489,6 +501,15 @@ class Scheduler(Feature):
         self._unsaved.pop(schedule.id, None)
         self._countdowns.forget(schedule)
         async_dispatcher_send(self.hass, SCHEDULES_CHANGED)
+
+
+def _with_prefix(schedule: Schedule, old: str, new: str) -> Schedule:
+    """Return a command whose call, approved effect and label have the tool's new name."""
+    tool = new + schedule.granted[0].action.removeprefix(old)
+    name = " ".join(tool.split("__")[1:]).replace("_", " ")
+    granted = tuple(replace(e, target=tool, action=tool, name=name) for e in schedule.granted)
+    label = phrasebook_for("", schedule.origin.language).intention(granted)
+    return replace(schedule, tool=tool, granted=granted, label=label)
 
 
 def _as_on_device(schedule: Schedule, timer: DeviceTimer) -> Schedule:
