@@ -54,6 +54,12 @@ async def test_a_member_manages_their_schedule_and_messages(
     query = "SELECT body ->> '$.when.local', body ->> '$.when.days' FROM schedules"
     ((local, days),) = house.sql(f"{query} WHERE body ->> 'kind' = 'alarm'")
     assert (local[-8:], days) == ("06:45:00", "[0,1,2,3]")
+    await own.get_by_role("listitem", name=MARKUP).get_by_role("button", name="Change").click()
+    await own.get_by_label("Label").fill("")
+    await own.get_by_role("button", name="Save").click()
+    await expect(own.get_by_role("button", name="Change Alarm")).to_be_visible()
+    labels = house.sql("SELECT body ->> 'label' FROM schedules WHERE body ->> 'kind' = 'alarm'")
+    assert labels == [("",)]
     await shared.get_by_role("button", name="Cancel pasta").click()
     await page.get_by_role("button", name="Remove it").click()
     await expect(shared).to_contain_text("Nothing is set")

@@ -30,7 +30,7 @@ _CHANGES = {
     "date": ID,
     "days": probatio.All([probatio.In(DAYS)], probatio.Length(min=1, max=len(DAYS))),
     "every": ID,
-    "label": probatio.All(str, probatio.Length(max=200), probatio.Match(r"\s*\S")),
+    "label": probatio.All(str, probatio.Length(max=200)),
 }
 
 

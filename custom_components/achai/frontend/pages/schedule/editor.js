@@ -28,8 +28,10 @@ export function editor(app, item, secondsLeft, { change, close }) {
 
   function changes() {
     if (label.value === untouched) return time.changes();
-    if (item.label && !label.value.trim()) throw new Error(t("needs_label"));
-    return { ...time.changes(), ...(label.value.trim() && { label: label.value.trim() }) };
+    const text = label.value.trim();
+    if (!text && !item.label) return time.changes();
+    if (!text && ["reminder", "prompt"].includes(item.kind)) throw new Error(t("needs_label"));
+    return { ...time.changes(), label: text };
   }
 
   async function onsubmit(event) {
