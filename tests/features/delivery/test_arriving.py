@@ -115,6 +115,37 @@ async def test_the_household_is_not_told_until_each_member_is(furnished, freezer
     assert (await delivery_of(house).receipt(receipt["id"])).status == "sent"
 
 
+@pytest.mark.parametrize("button", ["Done", "Snooze"])
+async def test_one_members_press_leaves_anothers_retries(phone_of, furnished, freezer, button):
+    hass = furnished.hass
+    ann, bob = await add_person(hass, "Ann"), await add_person(hass, "Bob")
+    anns, tablet, bobs = await phone_of(ann), await phone_of(ann, "tablet"), await phone_of(bob)
+    house = await furnished.start(model=False)
+    tablet.status = bobs.status = 500
+    receipt = await house.act("tell", user=False, person="household", text="Leak")
+    await anns.press(next(b for b in anns.shown[0]["data"]["actions"] if b["title"] == button))
+    await settle(hass)
+    tablet.status = 201
+    await later(hass, freezer, seconds=31)
+    await house.restart()
+    bobs.status = 201
+    await later(hass, freezer, seconds=121)
+    words = ["From Home Assistant: Leak"]
+    assert (anns.texts, tablet.texts, bobs.texts) == (words, [], words)
+    assert (await delivery_of(house).receipt(receipt["id"])).status == "sent"
+
+
+async def test_a_notification_goes_with_achai_and_comes_back_with_it(house, member):
+    await deliver(house, person(member), personal=True)
+    waiting = ["`Member has a personal message in Achai's panel.`"]
+    assert notifications(house.hass) == waiting
+    await house.hass.config_entries.async_unload(house.entry.entry_id)
+    assert not notifications(house.hass)
+    await house.hass.config_entries.async_setup(house.entry.entry_id)
+    await settle(house.hass)
+    assert notifications(house.hass) == waiting
+
+
 async def test_it_appears_in_the_chat_that_asked_and_is_seen_there(house, hass_ws_client):
     await house.act("ask", text="what time is it", conversation_id="mine")
     ((chat_id, agent),) = house.sql("SELECT id, agent FROM chats")

@@ -97,6 +97,7 @@ class DeliveryService(Feature):
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, self.ringer.stop(), return_exceptions=True)
+        self.ways.dismiss_all()  # The next start posts those that still wait.
         await self.pushes.stop()
 
     async def find(self, name: str, kind: people.Kind | None = None) -> Recipient:
@@ -274,13 +275,15 @@ class DeliveryService(Feature):
             return
         if receipt.status == "held":
             record.fresh_since = receipt.due or record.fresh_since
-        if receipt.seen and receipt.status != "sending":
+        # One member's answer says nothing of the members whom it has not reached.
+        if receipt.seen and receipt.status != "sending" and message.to.kind != "household":
             receipt.status, receipt.due = "sent", None
             await self._finish(record, message)
             return
         receipt.status, receipt.due = "sending", None
         routes, held_until = await self._usable_routes(record, message)
-        following = [self._follow(record, message, route) for route in routes]
+        wanted = [route for route in routes if not receipt.seen or _is_owed(receipt, route)]
+        following = [self._follow(record, message, route) for route in wanted]
         if message.to.kind == "person" and routes and not message.in_panel:
             following.append(
                 self._follow(record, message, [[Way("panel", message.to.id, "Achai")]])
@@ -396,6 +399,11 @@ class DeliveryService(Feature):
         else:
             ways[way] = "sent"
         await self.store.update(record)
+
+
+def _is_owed(receipt: MessageReceipt, route: Route) -> bool:
+    """Return whether no way of a route has worked yet."""
+    return all(receipt.ways.get(way) != "sent" for step in route for way in step)
 
 
 def _misses_a_member(receipt: MessageReceipt, routes: list[Route]) -> bool:

@@ -44,6 +44,7 @@ class Ways:
     ) -> None:
         self._shared, self._hass = shared, shared.hass
         self._store, self._speakers, self._pushes = store, speakers, pushes
+        self._posted: set[str] = set()
 
     async def write(self, way: Way, message: Message) -> None:
         """Send by a way that people read."""
@@ -80,10 +81,17 @@ class Ways:
         """Make a notification, which every user can read."""
         text = code_span(shared_text(message))
         persistent_notification.async_create(self._hass, text, TITLE, f"achai_{message.key}")
+        self._posted.add(message.key)
 
     def dismiss(self, key: str) -> None:
         """Take a message's notification away."""
+        self._posted.discard(key)
         persistent_notification.async_dismiss(self._hass, f"achai_{key}")
+
+    def dismiss_all(self) -> None:
+        """Take every message's notification away."""
+        for key in list(self._posted):
+            self.dismiss(key)
 
     async def _chat_for(self, message: Message) -> ChatKey:
         origin, caller = message.origin.chat, f"user:{message.to.id}"
