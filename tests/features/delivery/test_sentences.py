@@ -39,6 +39,18 @@ CHATS = {
     "tell Ann all the lights are on": ("Ann", "all the lights are on"),
     "tell everyone the cleaner is here": ("", "the cleaner is here"),
     "tell Ann everyone is here except Tom": ("Ann", "everyone is here except Tom"),
+    "tell Ann dinner is ready": ("Ann", "dinner is ready"),
+    "tell Ann Bob is here": ("Ann", "Bob is here"),
+    "tell Ann dinner's on the table": ("Ann", "dinner's on the table"),
+    "tell Ann the front door is open": ("Ann", "the front door is open"),
+    "tell Ann that Sunday lunch is ready": ("Ann", "Sunday lunch is ready"),
+    "tell Ann Sunday lunch is ready | yes": ("Ann", "Sunday lunch is ready"),
+    "tell Tom Lee dinner is ready": ("Tom Lee", "dinner is ready"),
+    "告诉妈妈晚饭做好了": ("妈妈", "晚饭做好了"),
+    "告诉妈妈快递到了": ("妈妈", "快递到了"),
+    "告诉妈妈记得带伞": ("妈妈", "记得带伞"),
+    "告诉妈妈说小猫饿了": ("妈妈", "小猫饿了"),
+    "告诉妈妈小猫饿了 | 是的": ("妈妈", "小猫饿了"),
     "告诉大家妈妈回来了": ("", "妈妈回来了"),
     "告诉厨房饭好了": MEAL,
     "告诉厨房开饭了": ("厨房", "开饭了"),
@@ -114,6 +126,26 @@ async def test_sentences(furnished):
         "tell the family doctor Ann is sick",
         "tell the kitchen fitter it is too late",
         "tell Ann Baker I have left",
+        "Tell Ann Baker dinner is ready",
+        "tell ann baker dinner is ready | no",
+        "tell Ann Baker dinner's ready",
+        "text Ann van Dijk dinner is ready",
+        "tell Ann O'Neil the car is here",
+        "tell Ann Baker's mum to come",
+        "tell Ann Baker's mum dinner is ready",
+        "tell Ann next door dinner is ready",
+        "tell Ann the plumber water is leaking",
+        "tell Ann, my sister, that dinner is ready",
+        "tell Tom Lee junior dinner is ready",
+        "tell the kitchen crew dinner is ready",
+        "告诉Ann Baker饭好了",
+        "告诉Ann妈妈饭好了",
+        "告诉Ann他爸饭好了",
+        "告诉厨房洗碗阿姨饭好了",
+        "tell Ann Baker Will is here",
+        "告诉Ann经理会议取消了",
+        "告诉妈妈同事我晚点到",
+        "通知厨房领班开饭了",
         "告诉大家六点聚会，除了妈妈",
         "告诉大家六点聚会，别告诉妈妈",
         "告诉Ann妈妈我晚点到",
@@ -135,6 +167,7 @@ async def test_sentences(furnished):
                 sent[chat] = (message.to.name, message.text)
     await settle(house.hass)
     assert sent == CHATS
+    assert replies["Tell Ann Baker dinner is ready"] == "Is “Baker dinner is ready” for Ann?"
     assert [
         chat for chat in NO_MESSAGES if "I know " in replies[chat] or "我知道的" in replies[chat]
     ] == []

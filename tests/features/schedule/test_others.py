@@ -26,6 +26,7 @@ CHATS = {
     "提醒妈妈八点吃药": MUM_AT_EIGHT,
     "remind Tom tomorrow at six to eat | pm": "Reminder for Tom (eat) set: at 18:00 tomorrow.",
     "晚上八点提醒妈妈吃药": MUM_AT_EIGHT,
+    "晚上八点提醒妈妈小猫要吃药 | 是的": "已设置给妈妈的提醒（小猫要吃药）：今天20:00。",
     "今晚提醒妈妈八点吃药": MUM_AT_EIGHT,
     "提醒奶奶晚上八点吃药 | 妈妈": MUM_AT_EIGHT,
     "晚上八点提醒奶奶吃药 | 是妈妈": MUM_AT_EIGHT,
@@ -53,6 +54,11 @@ NONE = [
     "don't remind Tom at 6pm to feed the cat",
     "at 6pm tell the kitchen to turn off the lights",
     "tell the vacuum at 6pm to start",
+    "remind Ann Baker at 6pm to feed the cat",
+    "at 6pm remind Tom Baker to feed the cat",
+    "晚上八点提醒Tom妈妈吃药",
+    "晚上八点提醒Tom Baker吃药",
+    "提醒妈妈同事晚上八点吃药",
     "提醒我回家",
     "晚上八点提醒吃药",
     "晚上八点提醒妈妈和Tom吃药",
@@ -124,4 +130,13 @@ async def test_only_a_real_coming_or_going_counts(family):
     assert delivered(family) == [(family.ann.id, "", "Reminder (eat): it's time.")]
     await go("home", "not_home", "home")
     assert statuses(family) == ["done", "done"]
-    assert "device tracker" in await family.say("remind me to eat when I get home")
+
+
+async def test_a_refusal_names_who_has_no_tracker(family):
+    await family.hass.auth.async_create_user("Sam")
+    for sentence, reply in {
+        "remind me to eat when I get home": "when you come and go: you need a person with a device",
+        "remind Sam to eat when he gets home": "when Sam comes and goes",
+        "到家提醒我喂猫": "无法知道你何时到家",
+    }.items():
+        assert reply in await family.say(sentence, chat=sentence)

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from homeassistant.core import HomeAssistant
 
 from ...agent.encoding import Json
-from ...language import TranslatedError
+from ...agent.phrasebook import yes_or_no
+from ...language import TranslatedError, translate
 from ...language.patterns import patterns_of
 from ...language.text import fold
 from .messages import Recipient
@@ -29,6 +30,8 @@ class Addressee:
     question: str = ""
     is_unknown: bool = False
     """Nothing has this name, so it may be no name at all."""
+    likely: Recipient | None = None
+    """Whom a yes to the question means."""
 
 
 def name_ends(text: str) -> Iterator[tuple[int, int]]:
@@ -63,8 +66,29 @@ async def addressee(
     return Addressee(name, None, unknown[name].text(language), is_unknown=True) if name else None
 
 
-async def answered_recipient(delivery: Delivery, answer: str) -> Recipient | None:
-    """Return whom an answer to "Who do you mean?" names, if it is no more than that."""
+def checked(whom: Addressee, words: str, language: str, *, is_marked: bool = False) -> Addressee:
+    """Return the addressee, or a question if the words may begin with the rest of the name.
+
+    No list holds every surname or qualifier. So unless the sentence marks where the name ends,
+    the words must begin in a way that no name goes on.
+    """
+    folded = Said.of(words).folded
+    has_ended = (
+        is_marked
+        or PATTERNS().matches("whole_name", fold(whom.name))
+        or PATTERNS().search("start_of_words", folded)
+    )
+    if whom.to is None or (has_ended and not PATTERNS().search("more_of_name", folded)):
+        return whom
+    name = whom.to.name or whom.name
+    question = translate("delivery", "is_it_for", language, name=name, text=words)
+    return Addressee(whom.name, question=question, likely=whom.to)
+
+
+async def answered_recipient(delivery: Delivery, whom: Addressee, answer: str) -> Recipient | None:
+    """Return whom an answer to the addressee's question names, if it is no more than that."""
+    if whom.likely and yes_or_no(answer):
+        return whom.likely
     for found in PATTERNS().fullmatches("answer", Said.of(answer).folded):
         with suppress(TranslatedError):
             return await delivery.find(found["name"])

@@ -15,6 +15,7 @@ from ..base.recipients import (
     Addressee,
     addressee,
     answered_recipient,
+    checked,
     is_for_a_device,
     name_ends,
     recipient_arguments,
@@ -44,7 +45,7 @@ class TellReflex:
         ):
             whom, text, _ = read
             if whom.question == before[1] and (
-                to := await answered_recipient(self._delivery, request.text)
+                to := await answered_recipient(self._delivery, whom, request.text)
             ):
                 return _sending(to, text)
         return None
@@ -72,7 +73,12 @@ class TellReflex:
             return None
         is_clear = is_marked and whom.name[0].isupper() and PATTERNS().matches("clear", said.folded)
         words = text.trimmed(PATTERNS()["before_words"]).text
-        return (whom, words, is_clear or not whom.is_unknown) if words else None
+        if not words:
+            return None
+        whom = checked(whom, words, language, is_marked=is_marked)
+        if whom.likely:  # A model may read it better, but a capital is most likely a surname.
+            return whom, words, words[0].isupper()
+        return whom, words, is_clear or not whom.is_unknown
 
 
 def _marked(said: Said) -> Iterator[tuple[str, Said]]:

@@ -211,8 +211,11 @@ def _check_presence(hass: HomeAssistant, schedule: Schedule) -> None:
         return
     if not schedule.person:
         raise TranslatedError("schedule", "whose_presence")
-    if not is_tracked(hass, schedule.person):
-        raise TranslatedError("schedule", "not_tracked")
+    if is_tracked(hass, schedule.person):
+        return
+    if schedule.to:
+        raise TranslatedError("schedule", "not_tracked", name=schedule.to.name)
+    raise TranslatedError("schedule", "you_are_not_tracked")
 
 
 async def _is_outside(scheduler: Scheduler, context: ToolContext) -> bool:

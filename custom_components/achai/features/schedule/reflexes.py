@@ -22,6 +22,7 @@ from ..base.recipients import (
     Addressee,
     addressee,
     answered_recipient,
+    checked,
     is_for_a_device,
     is_relation,
     recipient_arguments,
@@ -135,6 +136,8 @@ class ScheduleReflex:
             return None
         if read.must_be_known and (whom.is_unknown or is_for_a_device(whom, sentence.label)):
             return None
+        if whom.name in read.unmarked:
+            whom = checked(whom, sentence.label, language)
         return await self._set(turn, exchange, sentence, whom)
 
     async def _set(
@@ -150,7 +153,7 @@ class ScheduleReflex:
             (asked, answer), delivery = exchange.answers[0], self._scheduler.delivery
             if asked != whom.question or not delivery:
                 return None
-            if (to := await answered_recipient(delivery, answer)) is None:
+            if (to := await answered_recipient(delivery, whom, answer)) is None:
                 return None
             exchange = replace(exchange, answers=exchange.answers[1:])
         if (when := _with_answers(turn, exchange, sentence)) is None:

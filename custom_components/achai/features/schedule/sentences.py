@@ -42,6 +42,8 @@ class ReminderFor:
     by_name: dict[str, SetSentence]
     must_be_known: bool
     """An unknown name is no question, as the sentence then means something else."""
+    unmarked: frozenset[str]
+    """The names that the label follows with nothing to show where they end."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,7 +149,12 @@ def _reminders_for(text: str) -> Iterator[ReminderFor]:
             splits = [(found["who"], found.get("rest", ""))]
         by_name = {name: read for name, rest in splits if (read := _reminder(found, name, rest))}
         if by_name:
-            yield ReminderFor(by_name, "known" in found)
+            unmarked = frozenset(
+                name
+                for name, read in by_name.items()
+                if both and read.label and both[len(name) :].lstrip().startswith(read.label)
+            )
+            yield ReminderFor(by_name, "known" in found, unmarked)
 
 
 def _reminder(found: dict[str, str], name: str, rest: str) -> SetSentence | None:
