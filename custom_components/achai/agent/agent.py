@@ -54,7 +54,7 @@ from .storage import Chat, Chats, StoreError
 from .structure import DataWindow, fill, schema_instruction
 from .tool import ToolError
 from .toolbox import UNDO, Toolbox, ToolSource
-from .trace import Record
+from .trace import Record, Trace
 from .turn import BY_MODEL, Match, Reflex, Turn
 
 _LOGGER = logging.getLogger(__name__)
@@ -104,8 +104,11 @@ class Agent:
                         turn, match = command
                         await self._run(turn, match, place, listen)
                     else:
-                        interrupted = turn.interrupted
-                        turn = self.new_turn(request, await self._open(turn.key))
+                        interrupted, chat = turn.interrupted, await self._open(turn.key)
+                        if chat.turns or request.one_off:
+                            turn = self.new_turn(request, chat)
+                        else:
+                            turn.chat, turn.trace = chat, Trace()
                         turn = await self._positioned(turn)
                         turn.interrupted = interrupted
                         await self._run(turn, await self._dispatch(turn), place, listen)
@@ -354,10 +357,12 @@ class Agent:
                 listen(Break())
             turn.messages.append(AssistantMessage(kept + rest))
             listen(Fixed(rest))
-        if turn.chat.id and not turn.request.one_off:
+        if is_kept := turn.chat.id and not turn.request.one_off:
             await self._store(turn)
-            for listener in self.after_turn:
-                listener(turn)
+        for recording in turn.calls.recordings:
+            await asyncio.shield(recording)
+        for listener in self.after_turn if is_kept else ():
+            listener(turn)
         if turn.calls.waiting:
             self.gate.request_approval(turn)
         data = {

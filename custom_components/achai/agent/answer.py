@@ -155,10 +155,10 @@ def transcript_of(turn: Turn) -> list[Message]:
     """Return the turn as it is stored: each call with one result, and no codes."""
     results = {m.call_id: m for m in turn.messages if isinstance(m, ToolMessage)}
     stopped = {"error": "The turn was stopped before this call had a result."}
-    messages: list[Message] = []
     said, *rest = turn.messages
-    assert isinstance(said, UserMessage)
-    for message in (replace(said, outside=turn.outside), *rest):
+    assert isinstance(said, UserMessage)  # Its codes were hidden when the turn began.
+    messages: list[Message] = [replace(said, outside=turn.outside)]
+    for message in rest:
         if not isinstance(message, ToolMessage):
             messages.append(hide_in_message(message))
         if isinstance(message, AssistantMessage):

@@ -2,24 +2,31 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import fields, is_dataclass
 from datetime import UTC, date, datetime, time
 from enum import Enum
+from functools import lru_cache
 from typing import Any
 
 type Json = dict[str, Any]
 
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _MOST_VALUES = 200_000
+_AS_THEY_ARE = frozenset({type(None), bool, int})
 
 
 def plain(value: object) -> Any:
     """Return `value` as JSON's own types. What has no such form becomes its text."""
-    if value is None or (type(value) is str and value.isascii()):  # Most values are.
+    kind: Any = type(value)
+    if kind in _AS_THEY_ARE or (type(value) is str and value.isascii()):  # Most values are.
         return value
     if type(value) is dict:
         return {str(plain(key)): plain(item) for key, item in value.items()}
+    if type(value) is tuple or type(value) is list:
+        return [plain(item) for item in value]
+    if (names := _field_names(kind)) is not None:
+        return {name: plain(getattr(value, name)) for name in names}
     match value:
         case Enum():
             return plain(value.value)
@@ -35,9 +42,12 @@ def plain(value: object) -> Any:
             return [plain(item) for item in value]
         case date() | time():
             return value.isoformat()
-    if is_dataclass(value):
-        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
     return str(value)
+
+
+@lru_cache(maxsize=256)
+def _field_names(kind: Hashable) -> tuple[str, ...] | None:
+    return tuple(field.name for field in fields(kind)) if is_dataclass(kind) else None
 
 
 def encode(value: object) -> str:

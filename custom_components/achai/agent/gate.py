@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from homeassistant.core import Context, HomeAssistant
+from homeassistant.util.async_ import create_eager_task
 from homeassistant.util.ulid import ulid_now
 
 from ..const import EVENT_ACTION, EVENT_APPROVAL_REQUESTED
@@ -218,12 +219,17 @@ class Gate:
         if any(effect.observed is Observed.UNKNOWN for effect in result.effects):
             status = ReceiptStatus.UNKNOWN
         error = str(result.data.get("error", "failed"))[:500] if result.error else None
+        effects = with_registry_ids(self._hass, result.effects, self.policy.parts_of)
+        # The store keeps its writes in order, so the turn need only wait for this one at its end.
+        recording = self._record(turn, replace(receipt, effects=effects, error=error), status)
+        turn.calls.recordings.append(create_eager_task(recording))
+        return result
+
+    async def _record(self, turn: Turn, receipt: Receipt, status: ReceiptStatus) -> None:
         try:
-            effects = with_registry_ids(self._hass, result.effects, self.policy.parts_of)
-            await self.settle(turn, replace(receipt, effects=effects, error=error), status)
+            await self.settle(turn, receipt, status)
         except StoreError:  # The call has run, so the user must still get its result.
             _LOGGER.exception("Could not record the outcome of receipt %s", receipt.id)
-        return result
 
     async def _execute(self, tool: Tool, plan: Plan) -> Result:
         try:

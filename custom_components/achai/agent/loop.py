@@ -86,5 +86,6 @@ async def act(turn: Turn, calls: Sequence[Call], gate: Gate) -> AsyncGenerator[E
     yield Called(tuple(calls))
     reads = {c.id for c in calls if (tool := await turn.toolbox.find(c.tool)) and tool.reads}
     for _, group in groupby(calls, key=lambda call: call.id in reads or call.id):
-        for message in await asyncio.gather(*(gate.run(turn, call) for call in group)):
+        jobs = [gate.run(turn, call) for call in group]
+        for message in await asyncio.gather(*jobs) if len(jobs) > 1 else [await jobs[0]]:
             yield Returned(message)

@@ -1,6 +1,6 @@
 """The messages that a chat is made of."""
 
-import secrets
+import random
 import string
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ _ID_CHARACTERS = string.ascii_letters + string.digits
 
 def new_call_id() -> str:
     """Return an id of nine letters and digits, the one shape that every vendor accepts."""
-    return "".join(secrets.choice(_ID_CHARACTERS) for _ in range(9))
+    return "".join(random.choices(_ID_CHARACTERS, k=9))  # noqa: S311  It is no secret.
 
 
 @dataclass(frozen=True, slots=True)

@@ -105,11 +105,16 @@ def with_plans(
     plan: Callable[[Tool, ToolContext, Json], Awaitable[Plan]],
 ) -> ToolSource:
     """Return the source with another way to plan the tools whose names are wanted."""
+    seen = made = Offer(())
 
     async def offer(request: Request) -> Offer:
-        plain = await source(request)
-        tools = [replace(t, plan=partial(plan, t)) if wanted(t.name) else t for t in plain.tools]
-        return replace(plain, tools=tools)
+        nonlocal seen, made
+        if (plain := await source(request)) is not seen:
+            tools = [
+                replace(t, plan=partial(plan, t)) if wanted(t.name) else t for t in plain.tools
+            ]
+            seen, made = plain, replace(plain, tools=tools)
+        return made
 
     return offer
 

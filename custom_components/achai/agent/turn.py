@@ -1,5 +1,6 @@
 """One turn in progress."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -27,6 +28,8 @@ class Calls:
 
     results: list[Result] = field(default_factory=list)
     receipts: dict[str, Receipt] = field(default_factory=dict)
+    recordings: list[asyncio.Task[None]] = field(default_factory=list)
+    """The writes of outcomes to receipts. The turn does not end before them."""
     approved: dict[str, Receipt] = field(default_factory=dict)
     """The receipts that have just been approved, by the id of the call that runs each."""
     unplanned: int = 0

@@ -57,20 +57,22 @@ async def converse(
     # Assist's dialog shows an error after all that was streamed, so a failure is sent as only
     # one of the two. Once words have been streamed, a satellite speaks nothing but the stream.
     held, has_streamed = list[Fixed](), False
+    mirroring: asyncio.Task[None] | None = None
 
     async def mirror() -> None:
         async for _ in log.async_add_delta_content_stream(said.agent_id, _deltas(events)):
             pass
 
     def listen(event: Event) -> None:
-        nonlocal has_streamed
+        nonlocal has_streamed, mirroring
         if isinstance(event, Fixed) and not has_streamed:
             held.append(event)
         else:
             has_streamed |= isinstance(event, Text) and bool(event.text.strip())
             events.put_nowait(event)
+            if not mirroring and (log.delta_listener or isinstance(event, Text | Thinking)):
+                mirroring = asyncio.create_task(mirror())
 
-    mirroring = asyncio.create_task(mirror())
     try:
         answer = await agent.ask(request, listen)
         is_error = answer.status is Status.FAILED and not (has_streamed and log.delta_listener)
@@ -78,7 +80,7 @@ async def converse(
             events.put_nowait(held.pop(0))
     finally:
         events.put_nowait(None)
-        await mirroring
+        await (mirroring or mirror())
         if held:
             content = conversation.AssistantContent(said.agent_id, spoken(held[-1].text))
             log.async_add_assistant_content_without_tools(content)
@@ -136,18 +138,22 @@ async def _attachments(log: conversation.ChatLog) -> tuple[Picture | Document, .
 async def _deltas(events: asyncio.Queue[Event | None]) -> AsyncIterator[Delta]:
     """Yield the log's deltas. The pipeline sends their text to speech, so it is made plain."""
     in_message, speech = False, SpeechStream()
+    has_text = False
     while event := await events.get():
         if isinstance(event, Break | Called | Returned):
             if rest := speech.finish():
                 yield {"content": rest}
-            speech = SpeechStream()
+            speech, has_text = SpeechStream(), False
         if isinstance(event, Break | Returned):
             in_message = False
         elif not in_message:
             in_message = True
             yield {"role": "assistant"}
         match event:
+            case Fixed() if not has_text:
+                yield {"content": spoken(event.text)}
             case Text():
+                has_text = True
                 yield {"content": speech.feed(event.text)}
             case Thinking():
                 yield {"thinking_content": event.text}

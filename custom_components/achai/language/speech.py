@@ -29,6 +29,7 @@ _EMPHASIS = re.compile(r"`+|~~|\*\*+|(?<!\d)\*|\*(?!\d)|(?<![\w./])_+|_+(?![\w}(
 _CLOSING = tuple(".,;:!?)。，；：！？）")
 _STOPS = frozenset(".!?")
 _MOST_HELD = 4000
+_PLAIN_SENTENCES = re.compile(r"[^\W_]+(?:(?:[-'’.]|[%,.:;?!]? )[^\W_]+)*%?[.?!]?")
 
 
 class SpeechStream:
@@ -115,5 +116,7 @@ class SpeechStream:
 
 def spoken(text: str) -> str:
     """Return a text as plain words, for a speaker to say."""
+    if _PLAIN_SENTENCES.fullmatch(text) and "www." not in text:  # As most replies are.
+        return text
     stream = SpeechStream()
     return (stream.feed(text) + stream.finish()).rstrip()

@@ -3,14 +3,16 @@
 import asyncio
 import logging
 import sqlite3
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
 
 from ..agent.storage import StoreError
 from . import clock, damage
@@ -78,13 +80,15 @@ class Database:
         self._fault_time = 0.0
         self._next_rebuild = 0.0
         self._reported: tuple[str | None, int] = (None, 0)
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="achai_store")
+        self._jobs = SimpleQueue[tuple[Callable[[], object], asyncio.Future[Any] | None] | None]()
+        self._thread = threading.Thread(target=self._work, name="achai_store", daemon=True)
         self._connection: sqlite3.Connection | None = None
         self._identity: tuple[int | None, int | None] | None = None
         self._closed = False
 
     async def open(self) -> None:
         """Create, migrate or rebuild the file."""
+        self._thread.start()
         try:
             await self._submit(self._open)
             load = partial(clock.load, now=time.time())
@@ -98,8 +102,9 @@ class Database:
         if self._closed:
             return
         self._closed = True
-        self._thread.submit(self._close)
-        await asyncio.get_running_loop().run_in_executor(None, self._thread.shutdown)
+        self._jobs.put(None)
+        if self._thread.is_alive():
+            await asyncio.get_running_loop().run_in_executor(None, self._thread.join)
 
     async def run[T](self, job: Job[T], *, sync: bool = False) -> T:
         """Run `job`, even if the caller is cancelled. With `sync`, it outlasts a power cut.
@@ -146,30 +151,46 @@ class Database:
                 self.clock.not_saved()
 
         if not self._closed and (stretches := self.clock.take_unsaved()):
-            self._thread.submit(save, stretches)
+            self._jobs.put((partial(save, stretches), None))
 
     async def _submit[T](self, job: Callable[[], T]) -> T:
         if self._closed:
             raise StoreError("the database is closed")
-        # Quicker than a shielded `wrap_future`, which takes two more rounds of the loop.
-        loop = asyncio.get_running_loop()
-        ended = loop.create_future()
-        work = self._thread.submit(job)
-        work.add_done_callback(lambda _: loop.call_soon_threadsafe(self._wake, ended))
-        await ended
+        ended: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._jobs.put((job, ended))
         try:
-            return work.result()
+            return await ended
         except (sqlite3.Error, OSError) as err:
             raise StoreError(f"{self.path.name}: {err}") from err
 
-    def _wake(self, waiter: asyncio.Future[None]) -> None:
-        if not waiter.done():
-            waiter.set_result(None)
+    def _wake(self, waiter: asyncio.Future[Any], result: object, error: Exception | None) -> None:
+        if waiter.done():  # Its caller was cancelled.
+            pass
+        elif error:
+            waiter.set_exception(error)
+        else:
+            waiter.set_result(result)
         if (condition := (self.fault, self.replacements)) != self._reported:
             self._reported = condition
             self.on_change()
 
     # The rest runs on the database's thread.
+
+    def _work(self) -> None:
+        """Run jobs until `close`. An executor's futures would slow each command down."""
+        while item := self._jobs.get():
+            self._run_job(*item)
+            del item  # An idle thread must not keep the last job's data.
+        self._close()
+
+    def _run_job(self, job: Callable[[], object], waiter: asyncio.Future[Any] | None) -> None:
+        result, error = None, None
+        try:
+            result = job()
+        except Exception as err:  # noqa: BLE001  The caller gets it.
+            error = err
+        if waiter:
+            waiter.get_loop().call_soon_threadsafe(self._wake, waiter, result, error)
 
     def _attempt[T](self, job: Job[T], *, sync: bool = False, follows: bool = False) -> T:
         try:
