@@ -8,10 +8,11 @@ from homeassistant.helpers import config_validation as cv
 from homeassistant.helpers.typing import ConfigType
 
 from .agent.storage import StoreError
-from .const import DOMAIN
+from .const import DOMAIN, SUBENTRY_MODEL
 from .features.base.protocols import ChatPlatform
 from .home.levels import follow_renames
 from .panel import async_hide_panel, async_show_panel
+from .providers import load_protocol
 from .runtime import FEATURES, AchaiConfigEntry, Runtime
 from .services import async_register_services
 from .store.migrations import NewerDatabaseError
@@ -41,6 +42,8 @@ async def async_setup(hass: HomeAssistant, config: ConfigType) -> bool:
 async def async_setup_entry(hass: HomeAssistant, entry: AchaiConfigEntry) -> bool:
     """Start the agents."""
     follow_renames(hass, entry)
+    for model in entry.get_subentries_of_type(SUBENTRY_MODEL):
+        await load_protocol(model.data)
     runtime = Runtime(hass, entry)
     try:
         await runtime.start()

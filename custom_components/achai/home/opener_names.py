@@ -132,7 +132,8 @@ class Vocabulary:
 
     def _add(self, text: str, word: Word) -> None:
         key = text.strip("*")
-        self._words.setdefault(key, word._replace(only_in=self._doubtful.get(key, frozenset())))
+        only_in = self._doubtful.get(key)
+        self._words.setdefault(key, word._replace(only_in=only_in) if only_in else word)
         if text.endswith("*"):
             self._stems.setdefault(key, word)
         # Without its accent, an ending as short as "tür" also ends "Temperatur".

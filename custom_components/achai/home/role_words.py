@@ -8,6 +8,8 @@ from ..language import tables
 from ..language.text import HAN, fold, has_han
 
 _LETTER = rf"[^\W\d_{HAN}]"
+# A folded Latin, Greek or Cyrillic letter. Lists repeat it, and `_LETTER` is slow to compile.
+_SPACED = "[a-zß-öø-\u052f\u1e00-\u1eff]"
 _SEPARATORS = re.compile(r"[\W_]+")
 _TOKEN = re.compile(rf"[{HAN}]+|[^\s_()\[\]（）【】|,，{HAN}]+")
 _ADDRESS = re.compile(r"0x[\da-f]+|\d{5,}|(?:\d+\.){3}\d+|(?:[\da-f]{2}[:-]){2,}[\da-f]{2}")
@@ -19,21 +21,18 @@ _EDITION = re.compile(r"\d[a-ce-z]|[a-z]\d{1,2}|pro|plus|max|mini|lite|ultra")
 
 
 def _source(words: list[str]) -> str:
-    """Return an expression for any of the words, the longest first. `*` stands for any letters.
-
-    Words share each `_LETTER`, as it takes a millisecond to compile.
-    """
+    """Return an expression for any of the words, the longest first. `*` stands for any letters."""
     words = sorted(words, key=len, reverse=True)
     by_stars: dict[tuple[bool, bool], list[str]] = {(False, False): []}
     for word in filterfalse(has_han, words):
-        letters = re.escape(word.strip("*").replace("_", " ")).replace(r"\*", f"{_LETTER}*")
+        letters = re.escape(word.strip("*").replace("_", " ")).replace(r"\*", f"{_SPACED}*")
         by_stars.setdefault((word[0] == "*", word[-1] == "*"), []).append(letters)
     spaced = "|".join(
-        f"{f'{_LETTER}*' * before}(?:{'|'.join(found)}){f'{_LETTER}*' * after}"
+        f"{f'{_SPACED}*' * before}(?:{'|'.join(found)}){f'{_SPACED}*' * after}"
         for (before, after), found in by_stars.items()
         if found
     )
-    whole = [rf"(?<!{_LETTER})(?:{spaced})s?(?!{_LETTER})"] if spaced else []
+    whole = [rf"(?<!{_SPACED})(?:{spaced})s?(?!{_SPACED})"] if spaced else []
     return "|".join([*filter(has_han, words), *whole])
 
 

@@ -9,21 +9,23 @@ from typing import Any
 import aiohttp
 
 from ..agent.model import Model
-from .anthropic import Anthropic
-from .chat_completions import ChatCompletions
-from .gemini import Gemini
+from ..imported import Imported
 from .model import StreamedModel
-from .ollama import Ollama
-from .responses import Responses
 from .vendors import Settings
 
-PROTOCOLS: dict[str, type[StreamedModel[Any]]] = {
-    "anthropic": Anthropic,
-    "chat_completions": ChatCompletions,
-    "gemini": Gemini,
-    "ollama": Ollama,
-    "responses": Responses,
-}
+PROTOCOLS = Imported[type[StreamedModel[Any]]](
+    __name__,
+    anthropic="anthropic.Anthropic",
+    chat_completions="chat_completions.ChatCompletions",
+    gemini="gemini.Gemini",
+    ollama="ollama.Ollama",
+    responses="responses.Responses",
+)
+
+
+async def load_protocol(data: Mapping[str, Any]) -> None:
+    """Import what `create_model` needs for this data, off the event loop."""
+    await PROTOCOLS.load(Settings.read(data).vendor.protocol)
 
 
 def create_model(session: aiohttp.ClientSession, data: Mapping[str, Any]) -> Model:

@@ -12,7 +12,7 @@ from yarl import URL
 
 from ..agent.messages import UserMessage
 from ..agent.model import Fault, ModelError, Prompt, ToolSpec
-from . import PROTOCOLS, create_model
+from . import PROTOCOLS, create_model, load_protocol
 from .faults import RefusedError
 from .model import ModelInfo, StreamedModel
 from .vendors import Settings, Vendor
@@ -43,6 +43,7 @@ async def find_server(
     session: aiohttp.ClientSession, data: Mapping[str, Any], base_urls: Sequence[str]
 ) -> Server:
     """Return the first of `base_urls` that is a server and takes the key, or raise `ModelError`."""
+    await load_protocol(data)
     settings = Settings.read(data)
     refusals = []
     for base_url in base_urls:
@@ -59,6 +60,7 @@ async def find_server(
 
 async def try_model(session: aiohttp.ClientSession, data: Mapping[str, Any]) -> None:
     """Raise `ModelError` unless the model begins to answer."""
+    await load_protocol(data)
     async with aclosing(create_model(session, data).stream(_GREETING)) as pieces:
         await anext(pieces)
 
@@ -67,6 +69,7 @@ async def reported_info(
     session: aiohttp.ClientSession, data: Mapping[str, Any], server: Server
 ) -> ModelInfo:
     """Return the chosen model's window and vision, as the server reports them."""
+    await load_protocol(data)
     settings = Settings.read(data)
     listed = server.models.get(settings.model, ModelInfo())
     details = ModelInfo()

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from homeassistant.auth.models import User
+from homeassistant.const import CONF_PLATFORM
 from homeassistant.core import CALLBACK_TYPE, Event, callback
 from homeassistant.helpers import device_registry as dr
 from homeassistant.helpers.dispatcher import async_dispatcher_send
@@ -21,6 +22,7 @@ from .commands import approval_notice
 from .context import CHANNEL, BotContext, Tasks
 from .entities import SIGNAL, BotEntities
 from .pairing import KnownChat, KnownChats, Pairing, Pairings
+from .platforms import PLATFORMS
 
 _MAX_UNSENT = 100
 
@@ -100,6 +102,7 @@ class Bots:
                     await bot.follow_settings()
                     self._rename(bot)
                 else:
+                    await PLATFORMS.load(subentry.data.get(CONF_PLATFORM, ""))
                     bot = Bot(self._context, subentry, self._changed, enabled=id_ not in stopped)
                     self.by_id[id_] = bot
                     bot.start()

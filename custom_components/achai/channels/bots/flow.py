@@ -63,11 +63,13 @@ class BotFlow(ConfigSubentryFlow):
             return self.async_abort(reason="no_agent")
         subentry = self._get_reconfigure_subentry()
         self._stored = subentry.data
+        await PLATFORMS.load(subentry.data[CONF_PLATFORM])
         return self._form(
             subentry.data[CONF_PLATFORM], {**subentry.data, CONF_NAME: subentry.title}
         )
 
     async def _step(self, platform: str, given: dict[str, Any] | None) -> SubentryFlowResult:
+        await PLATFORMS.load(platform)
         if given is None:
             if self._accounts(platform) == {}:
                 return self.async_abort(reason=f"no_{platform}")

@@ -4,16 +4,23 @@ import asyncio
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from homeassistant.core import CALLBACK_TYPE, HomeAssistant
 
 from ...const import CONF_MQTT_HOST
+from ...imported import Imported
 from ...language import TranslatedError
 from .connection import ANSWER_SECONDS, Connection, HaConnection, Message, is_connected, is_set_up
-from .own_connection import OwnConnection
+
+if TYPE_CHECKING:
+    from .own_connection import OwnConnection
 
 _LOGGER = logging.getLogger(__name__)
+# It brings the paho library along, which a home without a broker of its own does not need.
+_CONNECTIONS: Imported[type[OwnConnection]] = Imported(
+    __package__, own="own_connection.OwnConnection"
+)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -25,7 +32,8 @@ class _Listener:
 async def check_broker(hass: HomeAssistant, options: Mapping[str, Any]) -> None:
     """Raise `TranslatedError` unless the options lead to a broker that lets us in."""
     if _has_host(options):
-        await OwnConnection(options, lambda *_: None, lambda: None).check()
+        await _CONNECTIONS.load("own")
+        await _CONNECTIONS["own"](options, lambda *_: None, lambda: None).check()
     elif not is_connected(hass):
         raise TranslatedError("mqtt", "mqtt_down" if is_set_up(hass) else "no_mqtt")
 
@@ -49,6 +57,11 @@ class Broker:
         self._ending: set[asyncio.Task[None]] = set()
         self._kept_open = self._stopped = self._was_connected = False
         self._publishing = 0
+
+    async def start(self) -> None:
+        """Get ready to connect."""
+        if self.is_own:
+            await _CONNECTIONS.load("own")
 
     @property
     def connected(self) -> bool:
@@ -149,7 +162,7 @@ class Broker:
         if needed and not self._connection:
             self._was_connected = False
             self._connection = (
-                OwnConnection(self._options, self._deliver, self._on_change)
+                _CONNECTIONS["own"](self._options, self._deliver, self._on_change)
                 if self.is_own
                 else HaConnection(self._hass, self._deliver, self._on_change)
             )

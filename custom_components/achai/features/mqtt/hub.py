@@ -65,6 +65,7 @@ class MqttHub(Feature):
 
     async def start(self) -> None:
         """Read the definitions. The broker is reached in the background."""
+        await self.broker.start()
         await self._watcher.start()
         await self._load()
         self.history.start(self._defined)

@@ -7,9 +7,6 @@ from typing import BinaryIO
 from ...language import TranslatedError
 from ..text import decode
 from .chunking import MOST_CHARACTERS, Block, chunks_of, clean, too_long
-from .html import html_blocks
-from .office import office_blocks
-from .pdf import Pdf
 from .tables import csv_blocks
 from .texts import json_blocks, markdown_blocks, plain_blocks, yaml_blocks
 
@@ -19,10 +16,10 @@ MOST_TEXT_MEGABYTES = 10
 _SMALL_FILE = 500_000
 _LONGEST_PIECE = 100_000
 _OFFICE = (".docx", ".xlsx", ".pptx")
+_HTML = (".html", ".htm", ".xhtml")
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _BY_SUFFIX: dict[str, Callable[[str], Iterable[Block]]] = {
     **dict.fromkeys((".md", ".markdown", ".mdx"), markdown_blocks),
-    **dict.fromkeys((".html", ".htm", ".xhtml"), html_blocks),
     **dict.fromkeys((".csv", ".tsv"), csv_blocks),
     **dict.fromkeys((".yaml", ".yml"), yaml_blocks),
     ".json": json_blocks,
@@ -35,7 +32,7 @@ def file_chunks(
     """Yield each chunk's text, page and heading, and the share of the file that has been read."""
     blocks = blocks_of(file, suffix)
     for chunk in chunks_of(blocks, size, overlap):
-        share = (chunk.page or 0) / blocks.pages if isinstance(blocks, Pdf) else 0
+        share = chunk.page / pages if chunk.page and (pages := getattr(blocks, "pages", 0)) else 0
         yield chunk.text, chunk.page, chunk.heading, share
 
 
@@ -69,6 +66,11 @@ def file_text(file: BinaryIO, suffix: str, most: int) -> Iterator[str]:
 
 def blocks_of(file: BinaryIO, suffix: str) -> Iterable[Block]:
     """Pick a reader by the file's first bytes, or for a text file by its suffix."""
+    # Home Assistant's process imports this module too, and never needs these.
+    from .html import html_blocks  # noqa: PLC0415
+    from .office import office_blocks  # noqa: PLC0415
+    from .pdf import Pdf  # noqa: PLC0415
+
     if not (length := file.seek(0, os.SEEK_END)):
         raise TranslatedError("knowledge", "empty")
     if length > MOST_MEGABYTES * 1_000_000:
@@ -87,4 +89,5 @@ def blocks_of(file: BinaryIO, suffix: str) -> Iterable[Block]:
     if length > MOST_TEXT_MEGABYTES * 1_000_000:
         raise TranslatedError("knowledge", "oversized", limit=MOST_TEXT_MEGABYTES)
     text = decode(file.read(length), allow_nul=True)  # Logs and exports may have a stray NUL.
-    return _BY_SUFFIX.get(suffix, plain_blocks)(text.lstrip("\ufeff"))
+    read = html_blocks if suffix in _HTML else _BY_SUFFIX.get(suffix, plain_blocks)
+    return read(text.lstrip("\ufeff"))

@@ -5,20 +5,17 @@ from typing import Any
 
 from homeassistant.const import CONF_PLATFORM
 
+from ....imported import Imported
 from .base import PlatformClient
-from .feishu import Feishu
-from .matrix import Matrix
-from .qq import Qq
-from .telegram import Telegram
-from .wecom import Wecom
 
-PLATFORMS: dict[str, type[PlatformClient]] = {
-    "telegram": Telegram,
-    "matrix": Matrix,
-    "qq": Qq,
-    "feishu": Feishu,
-    "wecom": Wecom,
-}
+PLATFORMS = Imported[type[PlatformClient]](
+    __name__,
+    telegram="telegram.Telegram",
+    matrix="matrix.Matrix",
+    qq="qq.Qq",
+    feishu="feishu.Feishu",
+    wecom="wecom.Wecom",
+)
 
 
 def account_of(settings: Mapping[str, Any]) -> str:
