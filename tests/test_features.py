@@ -1,5 +1,8 @@
 """Removing a feature is deleting its folder and its line."""
 
+import subprocess
+import sys
+
 import grimp
 from homeassistant.setup import async_setup_component
 
@@ -46,3 +49,17 @@ def test_only_the_list_imports_a_feature():
         if not f"{importer}.".startswith(f"{folder}.")
     }
     assert {pair for pair in imports if pair[0] != runtime.__name__} == set()
+
+
+def test_what_a_home_may_never_use_is_not_imported_with_achai():
+    script = "import sys, custom_components.achai.config_flow; print(*sys.modules)"
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    modules = {name.removeprefix("custom_components.achai.") for name in ran.stdout.split()}
+    assert "runtime" in modules
+    assert not modules & {
+        "paho",
+        "text_unidecode",
+        "providers.gemini",
+        "channels.bots.platforms.feishu",
+        "files.documents.office",
+    }

@@ -1,5 +1,6 @@
 """Every spoken language is complete."""
 
+import json
 import re
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 
 from custom_components.achai import language
 from custom_components.achai.language import LANGUAGES, code_of, keywords, table, tables
+from script import number_words
 
 TOPICS = sorted(path.stem for path in Path(language.__file__).parent.glob("en/*.toml"))
 # These are lists of words, which differ by language. So are the topics of unspoken languages.
@@ -54,3 +56,9 @@ def test_keywords_are_joined_over_languages():
             assert found.get("keywords", {}).get(key, "") in keywords(topic, key)
     with pytest.raises(KeyError, match="missing"):
         keywords("replies", "missing")
+
+
+def test_each_language_of_codes_has_its_number_words():
+    assert (
+        json.loads(number_words.TARGET.read_bytes())["languages"].keys() == tables("codes").keys()
+    )

@@ -1,5 +1,6 @@
 """All that Achai hears and says, as data: a folder for each language, and a file for each topic."""
 
+import re
 import tomllib
 from collections.abc import Container, Mapping
 from functools import cache
@@ -17,6 +18,8 @@ _FILES = {
 }
 LANGUAGES = [code for code, topic in _FILES if topic == "replies"]
 """The languages that Achai speaks. Other folders hold only word lists: see `tables`."""
+
+_KEYWORDS = re.compile(rb"^\[keywords\](.*\n(?:[^\[\n].*\n?|\n)*)", re.MULTILINE)
 
 
 def _parse(code: str, topic: str) -> dict[str, Any]:
@@ -49,7 +52,9 @@ def tables(topic: str, only: Container[str] | None = None) -> dict[str, dict[str
 
 @cache
 def _keyword_tables(topic: str) -> list[dict[str, str]]:
-    return [found.get("keywords", {}) for found in tables(topic).values()]
+    """Parse only that table, as tools ask for it in every language, and on the event loop."""
+    found = (_KEYWORDS.search(data) for (_, name), data in _FILES.items() if name == topic)
+    return [tomllib.loads(match[1].decode()) for match in found if match]
 
 
 def keywords(topic: str, key: str) -> str:

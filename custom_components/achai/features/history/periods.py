@@ -8,9 +8,11 @@ from itertools import pairwise, product
 
 from homeassistant.util import dt as dt_util
 
+from ...agent.encoding import Json
 from ...agent.tool import ToolError
-from ...language import FALLBACK, LANGUAGES, table
-from ...language.text import fold
+from ...language import FALLBACK, table
+from ...language.loading import Loaded
+from ...language.text import fold, words
 
 _ENGLISH = table(FALLBACK, "history")["periods"]
 _WEEKDAYS, _MONTHS, _NUMBERS = (_ENGLISH[key].split() for key in ("weekdays", "months", "numbers"))
@@ -21,25 +23,27 @@ _HOURS: dict[str, list[int]] = _ENGLISH["hours"]
 _UNIT = r"(minute|hour|day|week|month|year)s?"
 
 
-def _translations() -> dict[str, str]:
-    """Return the English for each word of the other languages, with their numbers up to 99."""
-    found: dict[str, str] = {}
-    for code in LANGUAGES:
-        words = table(code, "history").get("periods", {})
-        for english, texts in words.get("in_english", {}).items():
-            found |= dict.fromkeys(texts.split(), english)
-        digits = dict(enumerate(words.get("digits", ""), 1))
-        for tens, (units, last) in product(list(digits)[1:], [(0, ""), *digits.items()]):
-            found[f"{digits[tens]}{words['ten']}{last}"] = f"{tens}{units}"
-    return found
+class _Words:
+    """The words for periods. Those of other languages, with numbers up to 99, become English."""
+
+    def __init__(self, files: dict[str, Json]) -> None:
+        self.in_english: dict[str, str] = {}
+        for file in files.values():
+            own = file.get("periods", {})
+            for english, texts in own.get("in_english", {}).items():
+                self.in_english |= dict.fromkeys(texts.split(), english)
+            digits = dict(enumerate(own.get("digits", ""), 1))
+            for tens, (units, last) in product(list(digits)[1:], [(0, ""), *digits.items()]):
+                self.in_english[f"{digits[tens]}{own['ten']}{last}"] = f"{tens}{units}"
+        self.foreign = re.compile(
+            "|".join(sorted(self.in_english, key=len, reverse=True)) or "(?!)"
+        )
+        others = "tonight weekend past coming since minute hour day week month year".split()
+        phrases = (*_WEEKDAYS, *_MONTHS, *_NUMBERS, *_STEPS, *_DAYS, *_HOURS, *others)
+        self.phrases = frozenset(map(words, (*phrases, *self.in_english)))
 
 
-_IN_ENGLISH = _translations()
-_FOREIGN = re.compile("|".join(sorted(_IN_ENGLISH, key=len, reverse=True)) or "(?!)")
-PERIOD_WORDS = frozenset(
-    {*_WEEKDAYS, *_MONTHS, *_NUMBERS, *_STEPS, *_DAYS, *_HOURS, *_IN_ENGLISH}
-    | set("tonight weekend past coming since minute hour day week month year".split())
-)
+PERIOD_WORDS = Loaded("history", _Words)
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +103,9 @@ def is_weekday(text: str) -> bool:
 
 
 def _in_english(text: str) -> str:
-    return _FOREIGN.sub(lambda found: f" {_IN_ENGLISH[found[0]]} ", fold(text)).replace("_", " ")
+    known = PERIOD_WORDS()
+    text = known.foreign.sub(lambda found: f" {known.in_english[found[0]]} ", fold(text))
+    return text.replace("_", " ")
 
 
 def _read(text: str, now: datetime, *, ahead: bool) -> Period:

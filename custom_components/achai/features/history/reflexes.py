@@ -20,6 +20,7 @@ from ...ha_compat.energy import read_dashboard
 from ...home.describe import LOOK_UP
 from ...home.index import Home, HomeIndex
 from ...language import table
+from ...language.loading import Loaded
 from ...language.text import has_han
 from ...reflex.answers import Answers
 from .energy import ENERGY, Meters, Usage, UsageResult, find_meters
@@ -29,7 +30,7 @@ from .summaries import format_number, has_recorder
 from .weather import FORECAST, ForecastResult, forecasters
 from .wording import Question, Vocabulary
 
-_WEATHER, _ENERGY = Vocabulary("weather"), Vocabulary("energy")
+_WEATHER, _ENERGY = Loaded("weather", Vocabulary), Loaded("energy", Vocabulary)
 _MOST_NAMED = 3
 _MOST_DAYS_SAID = 7
 _FALLING = {
@@ -61,7 +62,7 @@ class _Sentences:
 
 async def weather_reflex(index: HomeIndex, turn: Turn) -> Match | None:
     """Take "what's the weather tomorrow?" and "will it rain?". The parser takes the present."""
-    if not (asked := _WEATHER.asked_in(turn)) or not _is_about_forecast(asked):
+    if not (asked := _WEATHER().asked_in(turn)) or not _is_about_forecast(asked):
         return None
     home, text = index.view(turn.request.caller), _Sentences(turn.request.phrases, "weather")
     period = asked.period or "today"
@@ -195,7 +196,7 @@ def _numbers(entries: list[Json], *keys: str) -> list[float]:
 
 async def energy_reflex(index: HomeIndex, turn: Turn) -> Match | None:
     """Take "what used the most energy today?" and "what did the dryer cost last month?"."""
-    if not (asked := _ENERGY.asked_in(turn)) or not _is_about_energy(asked):
+    if not (asked := _ENERGY().asked_in(turn)) or not _is_about_energy(asked):
         return None
     caller, text = turn.request.caller, _Sentences(turn.request.phrases, "energy")
     board = await read_dashboard(index.view(caller).hass)

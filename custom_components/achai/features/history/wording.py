@@ -7,9 +7,10 @@ import re
 import time
 from dataclasses import dataclass, replace
 
+from ...agent.encoding import Json
 from ...agent.messages import UserMessage
 from ...agent.turn import Turn
-from ...language import LANGUAGES, table
+from ...language.loading import Loaded
 from ...language.text import WORD, fold, has_han, words
 from ...reflex.last_turn import RECENT_SECONDS
 from .periods import PERIOD_WORDS
@@ -19,8 +20,9 @@ type Words = tuple[str, ...]
 _LONGEST_SENTENCE = 200
 _LONGEST_PHRASE = 6
 _MOST_FOLLOW_UPS = 5
-_FOLLOW_UP = re.compile("|".join(table(code, "history")["follow_up"] for code in LANGUAGES))
-_PERIOD = {words(phrase) for phrase in PERIOD_WORDS}
+_FOLLOW_UP = Loaded(
+    "history", lambda files: re.compile("|".join(f["follow_up"] for f in files.values()))
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,14 +36,13 @@ class Question:
 
 
 class Vocabulary:
-    """One topic's words, in all languages."""
+    """One topic's words, in the languages in use."""
 
-    def __init__(self, topic: str) -> None:
-        files = [table(code, topic) for code in LANGUAGES]
-        self._cue = re.compile("|".join(file["cue"] for file in files))
+    def __init__(self, files: dict[str, Json]) -> None:
+        self._cue = re.compile("|".join(file["cue"] for file in files.values()))
         self._tags = {
             words(phrase): tags.split()
-            for file in files
+            for file in files.values()
             for tags, phrases in file["words"].items()
             for phrase in phrases.split(",")
         }
@@ -60,7 +61,7 @@ class Vocabulary:
 
     def _follow_up(self, text: str) -> str:
         if len(text) > _LONGEST_SENTENCE or not (
-            found := _FOLLOW_UP.fullmatch(fold(text).strip(" ?.。"))
+            found := _FOLLOW_UP().fullmatch(fold(text).strip(" ?.。"))
         ):
             return ""
         asked = self._read(next(filter(None, found.groups())))
@@ -75,15 +76,16 @@ class Vocabulary:
     def _read(self, text: str) -> Question | None:
         said, written, at = words(text), WORD.findall(fold(text)), 0
         tags = {"asking"} if text.rstrip().endswith(("?", "？")) else set()
+        periods = PERIOD_WORDS().phrases
         period: list[int] = []
         name: list[int] = []
         while at < len(said):
             keys = (said[at : at + size] for size in range(_LONGEST_PHRASE, 0, -1))
-            key = next((k for k in keys if k in self._tags or k in _PERIOD), said[at : at + 1])
+            key = next((k for k in keys if k in self._tags or k in periods), said[at : at + 1])
             if key in self._tags:
                 tags.update(self._tags[key])
             else:
-                is_period = key in _PERIOD or key[0].isdigit()
+                is_period = key in periods or key[0].isdigit()
                 (period if is_period else name).extend(range(at, at + len(key)))
             at += len(key)
         if any(run and run[-1] - run[0] >= len(run) for run in (period, name)):
