@@ -62,6 +62,8 @@ _GROUPED_DIGITS = re.compile(r"\d{1,3}[.,]\d{3}|\d{3,4}(?:-\d{3,4})+")
 _ORDINARY = re.compile(r"(?:19|20)\d\d|0\d[0-5]\d|(?:1\d|2[0-3])[0-5][05]|\d+00")
 _LONGEST_WORD = 48
 _LONGEST_STEM = 16
+_SHORTEST_COMPOUND = 10
+_PLAIN_TEXT = re.compile(r"[A-Za-z0-9 %,.!?']*")
 _MOST_READINGS = 3
 _FIRST = ("en", "zh", "de", "fr", "es", "it", "nl", "pt")
 """Where languages disagree about a word, or fit a sentence equally, these win."""
@@ -118,6 +120,15 @@ def _load() -> tuple[dict[str, str], dict[str, _Language], dict[str, tuple[str, 
 # Read on import, which HA does off the event loop.
 _ROLES, _LANGUAGES, _HOMES = _load()
 _bare.cache_clear()
+_DIGITS_OF = {
+    word: len(str(value))
+    for value, word in sorted(
+        (value, word)
+        for language in _LANGUAGES.values()
+        for word, value in language.numbers.items()
+        if word.isascii() and len(word) < _SHORTEST_COMPOUND
+    )
+}
 _TOKEN = re.compile(
     "|".join(
         (
@@ -136,6 +147,15 @@ _SAME_LENGTH = FOLDED_HAN | {
     for point in range(0xFF01, 0xFF5F)
     if len(folded := fold(chr(point))) == 1 and folded != chr(point)
 }
+
+
+def may_hold_a_code(text: str) -> bool:
+    """Rule out, quickly, a plain sentence whose numbers have fewer than three digits in all."""
+    if not _PLAIN_TEXT.fullmatch(text):
+        return True
+    words = re.findall("[a-z]+", text.lower())
+    digits = sum(_DIGITS_OF.get(word, 0) for word in words) + sum(map(str.isdigit, text))
+    return digits >= 3 or any(len(word) >= _SHORTEST_COMPOUND for word in words)
 
 
 def readings(text: str, cues: str = "") -> Iterator[Reading]:
@@ -199,7 +219,7 @@ def _read(
 
 def _value(word: str, numbers: dict[str, int]) -> int | None:
     """Return a number word's value. A compound, as German writes 4821, counts as a thousand."""
-    if word in numbers or len(word) < 10:
+    if word in numbers or len(word) < _SHORTEST_COMPOUND:
         return numbers.get(word)
     sizes = range(3, min(len(word) - 2, _LONGEST_STEM + 8))
     starts = any(word[: size + 1] in numbers for size in sizes)

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from .code_words import HIDDEN, Reading, Role, readings
+from .code_words import HIDDEN, Reading, Role, may_hold_a_code, readings
 from .messages import AssistantMessage, Message, UserMessage
 
 __all__ = ["HIDDEN", "has_code", "hide_in_message", "hide_in_text"]
@@ -81,6 +81,8 @@ _BARE = _rule(
 
 def hide_in_text(text: str, question: str = "") -> str:
     """Hide each number that is given as a code, also as the bare answer to `question`."""
+    if not may_hold_a_code(text):
+        return text
     composed = unicodedata.normalize("NFC", text)
     asked = _asked_for(question) if question else ""
     spans = {

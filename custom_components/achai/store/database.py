@@ -43,6 +43,16 @@ _LARGE_OR_DERIVED_TABLES = (*_LARGE_TABLES, "passage_vectors", "passage_bits", "
 type Job[T] = Callable[[sqlite3.Connection], T]
 
 
+@dataclass(slots=True)
+class _Order:
+    """A job on its way to the database's thread, and its outcome on the way back."""
+
+    job: Callable[[], object]
+    waiter: asyncio.Future[Any] | None = None
+    result: object = None
+    error: Exception | None = None
+
+
 class DiskError(StoreError):
     """The disk is full, read-only or failing."""
 
@@ -80,14 +90,17 @@ class Database:
         self._fault_time = 0.0
         self._next_rebuild = 0.0
         self._reported: tuple[str | None, int] = (None, 0)
-        self._jobs = SimpleQueue[tuple[Callable[[], object], asyncio.Future[Any] | None] | None]()
-        self._thread = threading.Thread(target=self._work, name="achai_store", daemon=True)
+        self._unsent: list[_Order] = []
+        self._batches = SimpleQueue[list[_Order]]()
+        self._thread: threading.Thread | None = None
         self._connection: sqlite3.Connection | None = None
         self._identity: tuple[int | None, int | None] | None = None
         self._closed = False
 
     async def open(self) -> None:
         """Create, migrate or rebuild the file."""
+        work = partial(self._work, asyncio.get_running_loop())
+        self._thread = threading.Thread(target=work, name="achai_store", daemon=True)
         self._thread.start()
         try:
             await self._submit(self._open)
@@ -102,8 +115,9 @@ class Database:
         if self._closed:
             return
         self._closed = True
-        self._jobs.put(None)
-        if self._thread.is_alive():
+        self._send()
+        self._batches.put([])
+        if self._thread:
             await asyncio.get_running_loop().run_in_executor(None, self._thread.join)
 
     async def run[T](self, job: Job[T], *, sync: bool = False) -> T:
@@ -120,6 +134,7 @@ class Database:
         """Run `job`, or if the disk refuses, return None and run it once the disk is back.
 
         Set `follows` if the job changes rows that held jobs may write, so that it runs after them.
+        Such a job shares its trip to the thread with any that is given straight after it.
         """
 
         def attempt() -> T | None:
@@ -130,7 +145,7 @@ class Database:
             return None
 
         self._watch_clock()
-        return await self._submit(attempt)
+        return await self._submit(attempt, unhurried=follows)
 
     async def look(self) -> None:
         """See whether the file is still there, and whether a disk that failed is back."""
@@ -151,46 +166,53 @@ class Database:
                 self.clock.not_saved()
 
         if not self._closed and (stretches := self.clock.take_unsaved()):
-            self._jobs.put((partial(save, stretches), None))
+            self._unsent.append(_Order(partial(save, stretches)))
 
-    async def _submit[T](self, job: Callable[[], T]) -> T:
+    async def _submit[T](self, job: Callable[[], T], *, unhurried: bool = False) -> T:
         if self._closed:
             raise StoreError("the database is closed")
-        ended: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._jobs.put((job, ended))
+        loop = asyncio.get_running_loop()
+        ended: asyncio.Future[T] = loop.create_future()
+        self._unsent.append(_Order(job, ended))
+        if unhurried:
+            loop.call_soon(self._send)
+        else:
+            self._send()
         try:
             return await ended
         except (sqlite3.Error, OSError) as err:
             raise StoreError(f"{self.path.name}: {err}") from err
 
-    def _wake(self, waiter: asyncio.Future[Any], result: object, error: Exception | None) -> None:
-        if waiter.done():  # Its caller was cancelled.
-            pass
-        elif error:
-            waiter.set_exception(error)
-        else:
-            waiter.set_result(result)
+    def _send(self) -> None:
+        if batch := self._unsent:
+            self._unsent = []
+            self._batches.put(batch)
+
+    def _wake(self, batch: list[_Order]) -> None:
+        for order in batch:
+            if not order.waiter or order.waiter.done():  # Its caller may have been cancelled.
+                continue
+            if order.error:
+                order.waiter.set_exception(order.error)
+            else:
+                order.waiter.set_result(order.result)
         if (condition := (self.fault, self.replacements)) != self._reported:
             self._reported = condition
             self.on_change()
 
     # The rest runs on the database's thread.
 
-    def _work(self) -> None:
-        """Run jobs until `close`. An executor's futures would slow each command down."""
-        while item := self._jobs.get():
-            self._run_job(*item)
-            del item  # An idle thread must not keep the last job's data.
+    def _work(self, loop: asyncio.AbstractEventLoop) -> None:
+        """Run jobs until `close`. A trip to this thread costs more than most jobs do."""
+        while batch := self._batches.get():
+            for order in batch:
+                try:
+                    order.result = order.job()
+                except Exception as err:  # noqa: BLE001  The caller gets it.
+                    order.error = err
+            loop.call_soon_threadsafe(self._wake, batch)
+            del batch, order  # An idle thread must not keep the last job's data.
         self._close()
-
-    def _run_job(self, job: Callable[[], object], waiter: asyncio.Future[Any] | None) -> None:
-        result, error = None, None
-        try:
-            result = job()
-        except Exception as err:  # noqa: BLE001  The caller gets it.
-            error = err
-        if waiter:
-            waiter.get_loop().call_soon_threadsafe(self._wake, waiter, result, error)
 
     def _attempt[T](self, job: Job[T], *, sync: bool = False, follows: bool = False) -> T:
         try:
