@@ -101,6 +101,9 @@ class InvalidArgumentsError(ValueError):
 
 def validate(arguments: Json, schema: Json, *, keep_blanks: bool = False) -> Json:
     """Return the arguments with unambiguous slips mended, or raise an error that says why not."""
+    is_text = all(isinstance(value, str) and value.strip() for value in arguments.values())
+    if is_text and _fits_simple_schema(arguments, schema):  # There is nothing to mend.
+        return dict(arguments)
     tidied: Json = _Mender(schema, keep_blanks).tidy(arguments, linked(schema))
     if _fits_simple_schema(tidied, schema):
         return tidied

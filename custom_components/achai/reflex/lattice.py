@@ -41,7 +41,7 @@ class Span:
 
     def has(self, *tags: str) -> bool:
         """Return whether it has any of the tags."""
-        return not self.tags.keys().isdisjoint(tags)
+        return tags[0] in self.tags if len(tags) == 1 else not self.tags.keys().isdisjoint(tags)
 
 
 type Reading = Sequence[Span]
@@ -57,7 +57,7 @@ class Lattice:
         """Read the tokens. Those at `misheard` were corrected, so only a name may hold them."""
         self._catalog, self._tokens = catalog, tokens
         self._keys = keys = tuple(token.key for token in tokens)
-        self._spellings = (keys, *respellings(keys))
+        self._respellings = tuple(respellings(keys))
         self._blocked, self._specific = blocked(keys), covered(keys, _SPECIFIC_DEVICES)
         self._at: list[list[Span]] = [[] for _ in keys]
         reachable = {0}
@@ -123,7 +123,11 @@ class Lattice:
                 yield Span(end, _WORD, tags, key, plural)
             if kind := KIND_NAMED.get(key):
                 yield Span(end, _KIND, {"kind": ""}, key, plural, kind)
-            for spelling in {spelling[start:end]: None for spelling in self._spellings}:
+            spellings = [key]
+            for other in self._respellings:
+                if other[start:end] not in spellings:
+                    spellings.append(other[start:end])
+            for spelling in spellings:
                 if spelling in named or spelling in places or "".join(spelling) in spelt:
                     yield from self._named(spelling, end, plural=plural)
             if key in SYNONYMS and not is_in_a_name(catalog, key):
@@ -163,7 +167,7 @@ class Lattice:
         if start in self._blocked:
             return
         if not has_han(keys[start]):
-            for word in dict.fromkeys(spelling[start] for spelling in self._spellings):
+            for word in dict.fromkeys(spelling[start] for spelling in (keys, *self._respellings)):
                 if word in catalog.with_word or word in catalog.places_with_word:
                     yield Span(start + 1, _PART, {"part": ""}, (word,), self._tokens[start].plural)
             return
