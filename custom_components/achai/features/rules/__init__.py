@@ -1,0 +1,1 @@
+"""Rules: what the home is told once, and keeps to."""
