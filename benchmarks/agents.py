@@ -25,7 +25,7 @@ ANSWERS: dict[str, Callable[[Model], list[Answer]]] = {
 class Agent:
     label: str
     domain: str | None
-    settings: Json = field(default_factory=dict)  # Merged into its conversation subentry.
+    settings: Json = field(default_factory=dict, hash=False)  # Merged into its agent subentry.
 
     def with_settings(self, settings: Json) -> Self:
         return replace(self, settings=self.settings | settings)

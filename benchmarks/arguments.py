@@ -67,7 +67,7 @@ def json_object(text: str) -> Json:
 def add_data(parser: ArgumentParser, sets: list[str], pad: int = 0) -> None:
     add = parser.add_argument
     add("--data", type=Path, required=True, metavar="DIR", help="the folder of the data sets")
-    add("--sets", nargs="+", default=sets, metavar="NAME", help=f"default: {' '.join(sets)}")
+    add("--sets", nargs="*", default=sets, metavar="NAME", help=f"default: {' '.join(sets)}")
     add("--only", type=pattern, default="", metavar="REGEX", help="match a case's id or sentence")
     add("--pad", type=at_least(0), default=pad, help=f"unrelated entities to add (default: {pad})")
     add("--verbose", action="store_true", help="print each case that goes wrong")
@@ -111,7 +111,13 @@ def parse_arguments(argv: list[str] | None = None) -> Namespace:
         sub.add_argument("--language", choices=["en", "zh-CN"], default="en", help="default: en")
     add_server(cache_parser)
     add_server(model_parser)
-    add_data(model_parser, ["assist", "questions"])
+    add_data(model_parser, ["assist", "assist-mini", "questions"])
+    add = model_parser.add_argument
+    add("--provider", default="openai_compatible", help="Achai's, such as llama_cpp or ollama")
+    add("--agents", nargs="+", choices=model.AGENTS, default=model.AGENTS, help="default: all")
+    add("--half", choices=model.HALVES, help="of the sentences (default: both)")
+    add("--size", type=at_least(0), default=500, help="of the timed home; 0 skips (default: 500)")
+    add("--log", type=Path, metavar="FILE", help="append each case, with its requests, as JSON")
     add_data(command(reachable), SPOKEN_SETS)
     add = command(fuzz).add_argument
     add("paths", nargs="*", help="files or folders of tests (default: all)")

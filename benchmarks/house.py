@@ -15,6 +15,7 @@ from homeassistant.auth.const import GROUP_ID_ADMIN
 from homeassistant.components import conversation
 from homeassistant.components.http import HomeAssistantHTTP
 from homeassistant.core import Context, Event, HomeAssistant, callback
+from homeassistant.helpers import chat_session
 from homeassistant.setup import async_setup_component
 
 from benchmarks import BenchError
@@ -112,6 +113,23 @@ class House:
         ms = (time.perf_counter() - started) * 1000
         await self.hass.async_block_till_done()
         return Reply(speech, error, ms, self.stub.requests, chat)
+
+    async def seconds_to_first_word(self, text: str) -> float:
+        """Listen as a pipeline does, which speaks the stream if there is one, or else the reply."""
+        times = [time.perf_counter()]
+
+        def listen(log: conversation.ChatLog, delta: Json) -> None:
+            if (delta.get("content") or "").strip():
+                times.append(time.perf_counter())
+
+        with (
+            chat_session.async_get_chat_session(self.hass) as session,
+            conversation.async_get_chat_log(self.hass, session, chat_log_delta_listener=listen),
+        ):
+            reply = await self.say(text, chat=session.conversation_id)
+        if reply.error == "exception":
+            raise BenchError(f"{text!r} ended in {reply.speech}. Try a longer --timeout.")
+        return times[1] - times[0] if times[1:] else reply.ms / 1000
 
 
 @asynccontextmanager
