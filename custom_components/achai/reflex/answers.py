@@ -99,7 +99,7 @@ class Answers:
 
     def _with_caveat(self, asked: str, entity: Entity) -> str:
         """Answer where an entity's state is not quite what was asked for."""
-        state, name = _condition(self.home.state(entity)), self._name(entity)
+        state, name = _condition(self.home.state(entity)), self.name(entity)
         say, word = self.phrases.say, self.phrases.word("states", state)
         if state in _SILENT or self._age(entity):
             return ""
@@ -132,10 +132,10 @@ class Answers:
         if _is_binary(entity) or state in (*_SILENT, "off") or self._age(entity):
             return self.is_in_state(entity, "on"), self._states([entity])
         if not power or (watts := self._watts(power)) is None:
-            return None, say("no_power", "answer", name=self._name(entity))
+            return None, say("no_power", "answer", name=self.name(entity))
         truth = None if _IDLE_WATTS <= watts < _BUSY_WATTS else watts >= _BUSY_WATTS
         form = {True: "busy", False: "idle", None: "maybe_busy"}[truth]
-        name = self._name(entity, bare=True)
+        name = self.name(entity, bare=True)
         return truth, say(form, "answer", name=name, value=self._shown(power))
 
     def _watts(self, sensor: Entity) -> float | None:
@@ -227,7 +227,7 @@ class Answers:
             groups.setdefault(key, []).append(entity)
         sentences = []
         for (state, _), group in sorted(groups.items(), key=lambda item: len(item[1])):
-            names = self._listed([self._name(e) for e in group], _MOST_NAMES)
+            names = self._listed([self.name(e) for e in group], _MOST_NAMES)
             if len(group) > _MOST_NAMES and not listed:
                 names = self.phrases.count(entity.id for entity in group)
             verb = self.phrases.data["joints"]["is" if len(group) == 1 else "are"]
@@ -238,7 +238,7 @@ class Answers:
                 sentences.append(self.phrases.say("state", "answer", **values))
         return self.phrases.sentences(sentences)
 
-    def _name(self, entity: Entity, *, bare: bool = False) -> str:
+    def name(self, entity: Entity, *, bare: bool = False) -> str:
         """Return its name. That of a contact, or a `bare` one, is of the thing that it is on."""
         name = spoken_name(self.home, entity)
         thing = _SENSOR_ENDING.sub("", name)
@@ -261,7 +261,7 @@ class Answers:
         return self.phrases.join(names)
 
     def _value(self, entity: Entity, setting: str) -> str:
-        state, name = self.home.state(entity), self._name(entity)
+        state, name = self.home.state(entity), self.name(entity)
         attributes, say = state.attributes, self.phrases.say
         if state.state in _SILENT or _is_binary(entity):
             return self._states([entity])
@@ -297,7 +297,7 @@ class Answers:
     def _whereabouts(self, person: Entity) -> str:
         if (zone := self.home.state(person).state) in ("home", "not_home"):
             return self._states([person])
-        return self.phrases.say("in_zone", "answer", name=self._name(person), zone=zone)
+        return self.phrases.say("in_zone", "answer", name=self.name(person), zone=zone)
 
     def _outside(self, weather: State, setting: str) -> str:
         if not isinstance(value := weather.attributes.get(setting), int | float):

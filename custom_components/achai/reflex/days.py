@@ -6,13 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, time, timedelta
 
-from ..language import table
+from ..language import table, translate
 from ..language.patterns import Patterns, groups_of, patterns_by_language
 from .lexicon import keys_of
 from .numbers import number_at
 
 _LANGUAGES = patterns_by_language("days")
 _DAY, _WEEK = timedelta(days=1), timedelta(weeks=1)
+_UNITS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 
 
 @dataclass(frozen=True, slots=True)
@@ -169,3 +170,13 @@ def say_clock(at: time, language: str) -> str:
     hour = at.hour % 12 or (12 if at.hour else words["midnight_hour"])
     form: str = words["clock" if at.minute else "full_hour"]
     return form.format(hour=hour, minute=f"{at.minute:02}", half=half)
+
+
+def say_duration(seconds: float, language: str) -> str:
+    """Return "1 hour 5 minutes"."""
+    left, parts = max(1, round(seconds)), []
+    for unit, size in _UNITS.items():
+        count, left = divmod(left, size)
+        if count:
+            parts.append(translate("schedule", unit + "s" * (count > 1), language, count=count))
+    return translate("schedule", "space", language).join(parts)

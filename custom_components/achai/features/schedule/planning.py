@@ -16,6 +16,7 @@ from ...agent.tool import Plan, Result, ToolContext, ToolError
 from ...agent.toolbox import OffLimitsError
 from ...home.target import SLOTS
 from ...language import TranslatedError
+from ...reflex.days import say_duration
 from ..base.messages import Recipient
 from ..base.presence import is_tracked
 from .choosing import distinct_names
@@ -25,7 +26,6 @@ from .schedule import (
     Schedule,
     When,
     describe,
-    duration,
     read_when,
     say,
     timing,
@@ -313,7 +313,7 @@ def _edited(schedule: Schedule, arguments: Json, now: float, language: str) -> S
         when = read_when(kept | arguments | once, now)
     if extra := arguments.get("add_seconds"):
         if when.due - now + extra <= 0:
-            left = duration(when.due - now, language)
+            left = say_duration(when.due - now, language)
             raise TranslatedError("schedule", "too_little_left", duration=left)
         when = read_when({"seconds": when.due - now + extra}, now)
     paused = when.due - now if arguments.get("paused", schedule.paused is not None) else None

@@ -14,6 +14,7 @@ from ...agent.tool import Result, ToolError
 from ...agent.turn import Match, Reflex, Turn
 from ...home.index import HomeIndex
 from ...home.verbs.power import turn_off, turn_on
+from ...reflex.days import say_duration
 from ...reflex.last_turn import recent_history
 from ...reflex.parser import LONGEST_SENTENCE, Parser
 from ...reflex.times import read_spoken_time
@@ -29,7 +30,7 @@ from ..base.recipients import (
 )
 from ..base.sentences import unless_model
 from .choosing import answered, distinct_names, is_named_by_one_day, named, question, time_left
-from .schedule import Schedule, describe, duration, name_of, say, title
+from .schedule import Schedule, describe, name_of, say, title
 from .scheduler import Scheduler
 from .sentences import (
     PATTERNS,
@@ -339,7 +340,7 @@ def _report(turn: Turn, sentence: ExistingSentence, found: list[Schedule]) -> Ma
     }
     names = distinct_names(found, language) if len(found) > 1 else [title(found[0], language)]
     lines = [
-        say("left", language, what=name, duration=duration(time_left(schedule), language))
+        say("left", language, what=name, duration=say_duration(time_left(schedule), language))
         if sentence.verb == "left"
         and schedule.paused is None
         and not (schedule.held or schedule.when.presence)

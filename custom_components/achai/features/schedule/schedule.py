@@ -18,7 +18,7 @@ from ...agent.entities import call_with_current_ids, moves, registry_ids, rename
 from ...agent.request import Caller, Request
 from ...home.risk import default_parts
 from ...language import TranslatedError, table, translate
-from ...reflex.days import say_day
+from ...reflex.days import say_day, say_duration
 from ...reflex.times import DAYS, LEAP_YEAR
 from ..base.messages import Recipient
 
@@ -306,24 +306,13 @@ def schedule_from_json(data: Json) -> Schedule:
     return Schedule(**values)
 
 
-_UNITS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 _REPEATS = {(0, 1, 2, 3, 4, 5, 6): "daily", (0, 1, 2, 3, 4): "weekdays", (5, 6): "weekends"}
-
-
-def duration(seconds: float, language: str) -> str:
-    """Return "1 hour 5 minutes"."""
-    left, parts = max(1, round(seconds)), []
-    for unit, size in _UNITS.items():
-        count, left = divmod(left, size)
-        if count:
-            parts.append(say(unit if count == 1 else f"{unit}s", language, count=count))
-    return say("space", language).join(parts)
 
 
 def timing(when: When, now: float, language: str) -> str:
     """Return "in 5 minutes" or "at 07:00 every weekday"."""
     if not when.local and not when.presence:
-        return say("in", language, duration=duration(when.due - now, language))
+        return say("in", language, duration=say_duration(when.due - now, language))
     return _clock_and_day(when, language)
 
 
@@ -351,7 +340,7 @@ def timing_of(schedule: Schedule, now: float, language: str) -> str:
     if schedule.ended or schedule.held:
         return say("over" if schedule.ended else "held", language)
     if schedule.paused is not None:
-        return say("paused", language, duration=duration(schedule.paused, language))
+        return say("paused", language, duration=say_duration(schedule.paused, language))
     return timing(schedule.when, now, language)
 
 
@@ -369,7 +358,7 @@ def name_of(schedule: Schedule, language: str, *, timed: bool = False) -> str:
     """Return what tells it from others: its label, else its length, else or if `timed` its time."""
     name = title(schedule, language)
     if not schedule.label and schedule.length:
-        name = say("labelled", language, kind=name, label=duration(schedule.length, language))
+        name = say("labelled", language, kind=name, label=say_duration(schedule.length, language))
     if timed or not (schedule.label or schedule.length):
         return say("timed", language, what=name, when=_clock_and_day(schedule.when, language))
     return name
