@@ -43,6 +43,7 @@ from .const import (
     TASK_PROMPT,
 )
 from .features.base.feature import Abilities, AgentSettings, Shared
+from .features.base.protocols import Objector
 from .files.prompts import PromptFiles
 from .home.llm_apis import ApiTools, GivenApis
 from .providers.fallback import WithFallback
@@ -161,7 +162,9 @@ class AgentFactory:
 
     def _bare(self, id_: str, data: Mapping[str, Any], model: Model | None) -> Agent:
         shared, read_only = self.shared, data.get(CONF_READ_ONLY, False)
-        policy = Policy(shared.hass, shared.entry, shared.index.risk.parts_of, read_only=read_only)
+        parts_of = shared.index.risk.parts_of
+        vetoes = [feature.objections for feature in shared.find(Objector)]
+        policy = Policy(shared.hass, shared.entry, parts_of, vetoes, read_only=read_only)
         return Agent(
             hass=shared.hass,
             id=id_,

@@ -5,9 +5,10 @@ import logging
 import secrets
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
-from homeassistant.core import Context, HomeAssistant
+from homeassistant.core import Context, HomeAssistant, valid_entity_id
 from homeassistant.util.async_ import create_eager_task
 from homeassistant.util.ulid import ulid_now
 
@@ -17,9 +18,9 @@ from .effects import Effect, Level, Observed, devices_of, same_effects
 from .encoding import Json, encode, plain
 from .entities import call_with_current_ids, with_registry_ids
 from .messages import Call, ToolMessage
-from .phrasebook import ENGLISH
+from .phrasebook import ENGLISH, Phrasebook
 from .planning import plan_call, tool_error
-from .policy import Policy, highest, level_needed
+from .policy import Objection, Policy, highest, level_needed
 from .receipts import Receipt, ReceiptStatus
 from .repeats import done_before, done_in_turn
 from .request import StoredCall, Verdict
@@ -37,6 +38,7 @@ MAX_WAITING_ONE_OFFS = 32
 
 _STOPPED = "The turn was stopped before this call started."
 _MOST_KEPT = 10_000
+_MOST_REASONS = 3
 
 
 class Gate:
@@ -64,7 +66,12 @@ class Gate:
         span = turn.trace.open("call", tool=call.tool[:80], call_id=call.id)
         try:
             tool, arguments, plan = await plan_call(turn, call, key)
-            if approved:
+            vetoes = self.policy.vetoes if plan.effects else ()
+            objections = [o for veto in vetoes for o in await veto(turn.request, plan.effects)]
+            if objections:
+                receipt = approved or _receipt(turn, key, tool, arguments, plan.effects)
+                result = await self._run_the_rest(turn, receipt, tool, plan, objections)
+            elif approved:
                 result = await self._resume(turn, approved, tool, plan)
             elif tool.reads and level_needed(plan.effects) is Level.ALLOW:
                 result = await self._execute(tool, plan)
@@ -95,8 +102,45 @@ class Gate:
         if await self._receipts.update(receipt, before):
             self._announce(turn, receipt)
 
+    async def _run_the_rest(
+        self, turn: Turn, receipt: Receipt, tool: Tool, plan: Plan, objections: list[Objection]
+    ) -> Result:
+        """Refuse a call, or if it has other devices too, leave out only those objected to."""
+        phrases, is_approved = turn.request.phrases, receipt.status is ReceiptStatus.WAITING
+        skipped = frozenset(o.effect.target for o in objections if not o.later)
+        rest = await _plan_without(turn, receipt, skipped) if skipped else plan
+        left = {e.target for e in rest.effects if valid_entity_id(e.target)} if rest else set()
+        if not rest or left & skipped or left <= {o.effect.target for o in objections}:
+            message = f"Refused: {_reasons(objections, ENGLISH)}"
+            if is_approved:
+                await self.settle(turn, replace(receipt, error=message), ReceiptStatus.DENIED)
+            else:
+                await self._deny(turn, receipt, message)
+            return Result({"error": message}, error=True, speech=_reasons(objections, phrases))
+        if is_approved:
+            approved = replace(receipt, effects=_without(receipt.effects, skipped))
+            result = await self._resume(turn, approved, tool, rest)
+        else:
+            result = await self._decide(
+                turn, tool, receipt.arguments, receipt.id, rest, skipped=skipped
+            )
+        message = _left_out(objections, ENGLISH)
+        if refused := tuple(effect for effect in plan.effects if effect.target in skipped):
+            denied = _receipt(turn, ulid_now(), tool, receipt.arguments, refused)
+            await self._deny(turn, denied, message)
+        done = result.speech or phrases.report(result.effects)
+        speech = phrases.sentences([done, _left_out(objections, phrases)])
+        return replace(result, data={"refused": message} | result.data, speech=speech)
+
     async def _decide(
-        self, turn: Turn, tool: Tool, arguments: Json, key: str, plan: Plan
+        self,
+        turn: Turn,
+        tool: Tool,
+        arguments: Json,
+        key: str,
+        plan: Plan,
+        *,
+        skipped: frozenset[str] = frozenset(),
     ) -> Result:
         level = level_needed(plan.effects)
         request = turn.request
@@ -120,7 +164,7 @@ class Gate:
             return await self._refuse(turn, receipt, "read_only")
         if isinstance(request.kind, StoredCall) and (granted := request.kind.granted):
             stricter = level_needed(plan.effects).rank > level_needed(granted).rank
-            if stricter or not same_effects(granted, plan.effects):
+            if stricter or not same_effects(_without(granted, skipped), plan.effects):
                 return await self._refuse(turn, receipt, "stale_approval")
         # What follows a waiting call waits with it, so that effects keep their order.
         elif level is not Level.ALLOW or turn.calls.waiting:
@@ -270,6 +314,29 @@ def _receipt(
         status=ReceiptStatus.STARTED,
         sender=caller.user.id if caller.in_group and caller.user else None,
     )
+
+
+async def _plan_without(turn: Turn, receipt: Receipt, skipped: frozenset[str]) -> Plan | None:
+    request = replace(turn.request, limits=replace(turn.request.limits, skipped=skipped))
+    call = Call(receipt.tool, receipt.arguments)
+    with suppress(ToolError):
+        return (await plan_call(replace(turn, request=request), call, receipt.id))[2]
+    return None
+
+
+def _without(effects: tuple[Effect, ...], targets: frozenset[str]) -> tuple[Effect, ...]:
+    return tuple(effect for effect in effects if effect.target not in targets)
+
+
+def _reasons(objections: Sequence[Objection], phrases: Phrasebook) -> str:
+    distinct = list(dict.fromkeys(objection.why for objection in objections))
+    return phrases.sentences(why(phrases.language) for why in distinct[:_MOST_REASONS])
+
+
+def _left_out(objections: Sequence[Objection], phrases: Phrasebook) -> str:
+    key = "will_skip" if objections[0].later else "skipped"
+    names = phrases.names([objection.effect for objection in objections])
+    return phrases.sentences([phrases.say(key, names=names), _reasons(objections, phrases)])
 
 
 def _observed(effects: tuple[Effect, ...], observed: Observed) -> tuple[Effect, ...]:

@@ -79,7 +79,7 @@ class Phrasebook:
     def _report(self, verb: str, value: str, observed: Observed, group: list[Effect]) -> str:
         forms = self.data["verbs"][verb]
         values = {
-            "names": self._names(group),
+            "names": self.names(group),
             "value": self._value(value),
             "is": self.data["joints"]["is" if len(group) == 1 else "are"],
         }
@@ -89,7 +89,8 @@ class Phrasebook:
         text = form or self.data["observed"][observed.value]
         return _capitalised(text.format(**values, what=forms["do"].format(**values)))
 
-    def _names(self, group: list[Effect]) -> str:
+    def names(self, group: Sequence[Effect]) -> str:
+        """Name the targets, or count them if they are many."""
         if len(group) <= _MOST_NAMES:
             return self.join([self._name(effect) for effect in group])
         return self.count(effect.target for effect in group)

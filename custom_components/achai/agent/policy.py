@@ -1,6 +1,6 @@
 """The approval level of each effect: its default, changed by what admins have set."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from homeassistant.helpers import entity_registry as er
 from ..const import CONF_ADMIN, CONF_ALLOW, CONF_CONFIRM
 from .effects import Effect, Level, reach_of
 from .encoding import Json
+from .request import Request
 from .tool import Plan, Tool, opaque_effects
 from .toolbox import UNDO
 
@@ -32,6 +33,19 @@ class Part(NamedTuple):
 
 type PartsOf = Callable[[Effect], Sequence[Part]]
 """Lists all that an effect reaches. It is passed in, as `home/` reads scripts and scenes."""
+
+
+class Objection(NamedTuple):
+    """An effect that no approval can allow."""
+
+    effect: Effect
+    why: Callable[[str], str]
+    """Words the reason in a language, as a whole sentence."""
+    later: bool = False
+    """The call only arranges the effect, which is judged again when its time comes."""
+
+
+type Veto = Callable[[Request, Sequence[Effect]], Awaitable[list[Objection]]]
 
 ANY = "*"
 """Ends the id of a part that a template chooses: `lock.*` is any lock."""
@@ -57,9 +71,15 @@ class Policy:
     """Applies admins' levels. An entity's wins over its device's, and that over the tool's."""
 
     def __init__(
-        self, hass: HomeAssistant, entry: ConfigEntry, parts_of: PartsOf, *, read_only: bool = False
+        self,
+        hass: HomeAssistant,
+        entry: ConfigEntry,
+        parts_of: PartsOf,
+        vetoes: Sequence[Veto] = (),
+        *,
+        read_only: bool = False,
     ) -> None:
-        self.parts_of, self.read_only = parts_of, read_only
+        self.parts_of, self.vetoes, self.read_only = parts_of, vetoes, read_only
         self._hass, self._entry = hass, entry
         self._options: Mapping[str, Any] | None = None
         self._by_kind: dict[str, dict[str | None, Level]] = {}

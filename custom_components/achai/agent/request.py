@@ -170,6 +170,8 @@ class Limits:
     read_only: bool = False
     tools: tuple[str, ...] | None = None
     """The names or namespaces of the tools that may be used. None allows all."""
+    skipped: frozenset[str] = frozenset()
+    """The entities that a command leaves out. The gate sets it, to plan a call without them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -202,6 +204,8 @@ class Request:
     attachments: tuple[Picture | Document, ...] = ()
     structure: Structure | None = None
     limits: Limits = Limits()
+    set_by: Caller | None = None
+    """Who arranged an unattended request. It lacks their rights, but what binds them binds it."""
 
     @property
     def call(self) -> Call | None:

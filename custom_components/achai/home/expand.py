@@ -5,6 +5,7 @@ Nothing is run. `risk.py` judges what is found here.
 
 import re
 from collections.abc import Iterator, Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from homeassistant.core import HomeAssistant, State
@@ -56,7 +57,13 @@ class EntityCall(NamedTuple):
 
     entity_id: str
     service: str
-    position: object = None
+    data: Mapping[str, Any] = MappingProxyType({})
+    """The call's fields. In a script, any of them may be a template."""
+
+    @property
+    def position(self) -> object:
+        """Return where it moves a cover or a valve to, if it says so."""
+        return self.data.get("position")
 
 
 type Calls = Iterator[EntityCall | Level]
@@ -88,6 +95,15 @@ def read_script(hass: HomeAssistant, steps: Steps | None) -> Calls:
     yield from [Level.CONFIRM] if steps is None else _steps(hass, steps)
 
 
+def inner_calls(hass: HomeAssistant, state: State, call: EntityCall) -> list[EntityCall | Level]:
+    """Return the calls that one on a group, a scene, a script or an automation leads to."""
+    if state.domain == "automation":
+        return list(read_entity(hass, state)) if call.service == "trigger" else []
+    if state.domain in ("scene", "script"):
+        return [] if call.service == "turn_off" else list(read_entity(hass, state))
+    return [call._replace(entity_id=member) for member in members_of(state) or ()]
+
+
 def triggered_by(hass: HomeAssistant, entity_id: str) -> Iterator[str]:
     """Yield the automations that are on, and have a trigger that names the entity."""
     named = re.compile(rf"\b{re.escape(entity_id)}\b")
@@ -110,8 +126,10 @@ def _scene_call(entity_id: str, wanted: State) -> EntityCall:
     if domain in ("cover", "valve"):
         ajar = any(map(wanted.attributes.get, ("current_position", "current_tilt_position")))
         verb = "close" if wanted.state == "closed" and not ajar else "open"
-        return EntityCall(entity_id, f"{verb}_{domain}")
-    return EntityCall(entity_id, "turn_off" if wanted.state == "off" else "turn_on")
+        position = wanted.attributes.get("current_position")
+        return EntityCall(entity_id, f"{verb}_{domain}", {"position": position})
+    data = {**wanted.attributes} | ({"value": wanted.state} if domain.endswith("number") else {})
+    return EntityCall(entity_id, "turn_off" if wanted.state == "off" else "turn_on", data)
 
 
 def _steps(hass: HomeAssistant, steps: Steps) -> Calls:
@@ -145,16 +163,16 @@ def _device(hass: HomeAssistant, step: Mapping[str, Any]) -> EntityCall | Level:
         return EntityCall(entity_id, f"alarm_{kind}")
     if domain in ("cover", "valve"):
         service = f"set_{domain}_position" if kind == "set_position" else f"{kind}_{domain}"
-        return EntityCall(entity_id, service, step.get("position"))
-    return EntityCall(entity_id, kind)
+        return EntityCall(entity_id, service, step)
+    return EntityCall(entity_id, kind, step)
 
 
 def _service(hass: HomeAssistant, step: Mapping[str, Any]) -> Calls:
     action = step.get("action")
     blocks = [step.get(key, {}) for key in ("data", "data_template", "target")]
     if not isinstance(action, str) or not all(map(_has_plain_keys, blocks)):
-        domain = action.partition(".")[0] if isinstance(action, str) else "homeassistant"
-        yield from _any_of(domain)
+        domain, _, service = (action if isinstance(action, str) else "homeassistant").partition(".")
+        yield from _any_of(domain, EntityCall("", service))
         return
     domain, _, service = action.partition(".")
     if domain == DOMAIN:  # Achai's own actions approve, and speak in the caller's name.
@@ -167,17 +185,18 @@ def _service(hass: HomeAssistant, step: Mapping[str, Any]) -> Calls:
         naming = [block for block in (step, *blocks) if block.keys() & _TARGET_KEYS]
         if not naming or (domain == "homeassistant" and service not in _SWITCHING):
             yield Level.CONFIRM
-        position = {**blocks[0], **blocks[1]}.get("position")
+        call = EntityCall("", service, {**blocks[0], **blocks[1]})
         for block in naming:
-            yield from _targets(hass, block, domain, EntityCall("", service, position))
+            yield from _targets(hass, block, domain, call)
 
 
-def _any_of(domain: str) -> Calls:
+def _any_of(domain: str, call: EntityCall) -> Calls:
     """Stand for a template, which may name any entity of the action's domain."""
     yield Level.CONFIRM
-    yield EntityCall(
-        ANY if domain in ("homeassistant", "scene", "script") else f"{domain}.{ANY}", ""
-    )
+    if domain in ("scene", "script"):
+        yield EntityCall(ANY, "")
+    else:
+        yield call._replace(entity_id=ANY if domain == "homeassistant" else f"{domain}.{ANY}")
 
 
 def _has_plain_keys(block: object) -> bool:
@@ -189,7 +208,7 @@ def _targets(hass: HomeAssistant, block: Mapping[str, Any], domain: str, call: E
     for key, values in named.items():
         values[:] = [v.template if isinstance(v, Template) and v.is_static else v for v in values]
         if not all(isinstance(value, str) for value in values):
-            yield from _any_of(domain)
+            yield from _any_of(domain, call)
         named[key] = [p.strip() for v in values if isinstance(v, str) for p in v.split(",")]
     registry, anywhere = er.async_get(hass), domain == "homeassistant"
     direct = [id_.lower() for id_ in named.pop("entity_id", ())]

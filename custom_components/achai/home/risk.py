@@ -11,7 +11,7 @@ from ..agent.effects import Effect, Level
 from ..agent.encoding import Json, encode
 from ..agent.policy import ANY, Part, PartsOf, highest
 from ..ha_compat.scripts import intent_script_steps, is_intent_script, raw_config, wrapped_switch
-from .expand import EntityCall, members_of, read_entity, read_script, triggered_by
+from .expand import EntityCall, inner_calls, members_of, read_script, triggered_by
 from .openers import COVERS, RELAYS, SEQUENCES, Classification
 from .roles import Roles
 
@@ -71,11 +71,15 @@ class Risk:
 
     def level_of(self, state: State, service: str, data: Json) -> Level:
         """Judge a service on an entity, by all that it reaches. What cannot be judged asks."""
-        parts = self._reached([EntityCall(state.entity_id, service, data.get("position"))])
+        parts = self._reached([EntityCall(state.entity_id, service, data)])
         return highest(*(part.level for part in parts))
 
     def parts_of(self, effect: Effect) -> list[Part]:
         """Return all that an effect reaches, if its target is an entity or a user's own intent."""
+        return self._reached(self.calls_of(effect))
+
+    def calls_of(self, effect: Effect) -> list[EntityCall | Level]:
+        """Return the calls that an effect starts with, not yet followed into groups or scripts."""
         if self._hass.states.get(effect.target):
             action, data = effect.action, effect.data
             if action == "time__command":  # A delayed command reaches what it will do later.
@@ -83,13 +87,13 @@ class Risk:
             service = action.rpartition(".")[2]
             joined = (str(speaker).lower() for speaker in cv.ensure_list(data.get("group_members")))
             moved = (effect.target, *joined)
-            return self._reached([EntityCall(id_, service, data.get("position")) for id_ in moved])
+            return [EntityCall(id_, service, data) for id_ in moved]
         if effect.target.rpartition("__")[0].endswith(("intent", "intent_script")):
             for handler in intent.async_get(self._hass):
                 if handler.intent_type == effect.target.rpartition("__")[2] and is_intent_script(
                     handler
                 ):
-                    return self._reached(read_script(self._hass, intent_script_steps(handler)))
+                    return list(read_script(self._hass, intent_script_steps(handler)))
         return []
 
     def _reached(self, start: Iterable[EntityCall | Level]) -> list[Part]:
@@ -108,7 +112,7 @@ class Risk:
             elif (key := (call.entity_id, call.service, call.position == 0)) not in seen:
                 seen.add(key)
                 state = self._hass.states.get(call.entity_id)
-                inner = _inner_calls(self._hass, state, call) if state else []
+                inner = inner_calls(self._hass, state, call) if state else []
                 safe = self._is_safe(state, call, inner) if state else _secures(call)
                 own = Level.ALLOW if safe else Level.CONFIRM
                 least = highest(*minimums.get(call.entity_id, ()))
@@ -122,10 +126,10 @@ class Risk:
                     least = highest(*minimums.get(id_, ()))
                     parts.append(Part(id_, highest(own, least), least=least))
                 waiting += inner
-                waiting += self._triggered_calls(call.entity_id)
+                waiting += self.triggered_calls(call.entity_id)
         return parts
 
-    def _triggered_calls(self, entity_id: str) -> list[EntityCall]:
+    def triggered_calls(self, entity_id: str) -> list[EntityCall]:
         """Return the calls that open the house in the automations which this helper triggers."""
         if entity_id.partition(".")[0] not in _HELPERS:
             return []
@@ -171,7 +175,7 @@ class Risk:
                 return True
             if state.domain in ("group", "scene"):
                 return False
-        return self._opens(state) or bool(self._triggered_calls(state.entity_id))
+        return self._opens(state) or bool(self.triggered_calls(state.entity_id))
 
     def _opens(self, state: State) -> bool:
         return state.domain not in _ORDINARY or self._roles.opener(state).reason is not None
@@ -207,15 +211,7 @@ def _walk(
         if key not in seen and (state := hass.states.get(call.entity_id)):
             seen.add(key)
             yield call, state
-            waiting += _inner_calls(hass, state, call)
-
-
-def _inner_calls(hass: HomeAssistant, state: State, call: EntityCall) -> list[EntityCall | Level]:
-    if state.domain == "automation":
-        return list(read_entity(hass, state)) if call.service == "trigger" else []
-    if state.domain in ("scene", "script"):
-        return [] if call.service == "turn_off" else list(read_entity(hass, state))
-    return [call._replace(entity_id=member) for member in members_of(state) or ()]
+            waiting += inner_calls(hass, state, call)
 
 
 def _secures(call: EntityCall) -> bool:

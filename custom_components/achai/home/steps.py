@@ -78,6 +78,7 @@ class Step:
 def plan_steps(home: Home, request: Request, steps: Sequence[tuple[Entity, Step]]) -> Plan:
     """Judge the steps, and return the plan that runs them all at once."""
     effects = []
+    steps = [(entity, step) for entity, step in steps if entity.id not in request.limits.skipped]
     for entity, step in steps:
         if not request.caller.may(POLICY_CONTROL, entity.id):
             speech = request.phrases.say("not_permitted", name=spoken_name(home, entity))
@@ -93,7 +94,7 @@ def plan_steps(home: Home, request: Request, steps: Sequence[tuple[Entity, Step]
         jobs = [
             _run_step(home.hass, request, e, s) for e, (_, s) in zip(effects, steps, strict=True)
         ]
-        return _result(await asyncio.gather(*jobs) if len(jobs) > 1 else [await jobs[0]])
+        return _result(await asyncio.gather(*jobs) if len(jobs) != 1 else [await jobs[0]])
 
     return Plan(tuple(effects), run)
 

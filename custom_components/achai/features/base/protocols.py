@@ -1,13 +1,16 @@
 """What one feature may need of another. `Shared.find` returns the features that follow each."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, Protocol, runtime_checkable
 
 from homeassistant.core import Context
 
+from ...agent.effects import Effect
 from ...agent.encoding import Json
+from ...agent.policy import Objection
 from ...agent.receipts import Approval, Receipt
-from ...agent.request import Caller, ChatKey, Verdict
+from ...agent.request import Caller, ChatKey, Request, Verdict
 from ...agent.toolbox import ToolSource
 from ...agent.turn import Reflex
 from ...home.index import HomeIndex
@@ -102,6 +105,14 @@ class ApprovalQueue(Protocol):
 
     def recount(self) -> None:
         """Count the waiting approvals again, after a change to a chat dropped some."""
+
+
+@runtime_checkable
+class Objector(Protocol):
+    """Has the gate refuse some effects, whoever asks for them or approves them."""
+
+    async def objections(self, request: Request, effects: Sequence[Effect]) -> list[Objection]:
+        """Return those of a call's effects that must not happen."""
 
 
 @runtime_checkable

@@ -129,6 +129,7 @@ class Dispatcher:
             if is_prompt
             else StoredCall(Call(schedule.tool, schedule.arguments), schedule.granted),
             limits=Limits(timeout=_RUN_SECONDS),
+            set_by=setter,
         )
         answer = await agent.ask(request)
         failed = not is_prompt and any(result.error for result in answer.results)
