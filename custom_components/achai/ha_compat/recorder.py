@@ -2,13 +2,19 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import batched
+from itertools import batched, pairwise
 from typing import Any, Literal
 
 from homeassistant.components.recorder import statistics
-from homeassistant.components.recorder.db_schema import StateAttributes, States, StatesMeta
-from homeassistant.components.recorder.models import StatisticMeanType
-from homeassistant.core import HomeAssistant
+from homeassistant.components.recorder.db_schema import (
+    RecorderRuns,
+    StateAttributes,
+    States,
+    StatesMeta,
+)
+from homeassistant.components.recorder.models import StatisticMeanType, process_timestamp
+from homeassistant.const import MATCH_ALL
+from homeassistant.core import HomeAssistant, State
 from homeassistant.helpers.recorder import session_scope
 from homeassistant.util import dt as dt_util
 from homeassistant.util.json import json_loads_object
@@ -27,6 +33,9 @@ class Row:
     time: float
     state: str
     attributes: dict[str, Any]
+    is_first: bool = False
+    """It follows no state: HA had just started, or the entity had just been added."""
+    is_removed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +79,7 @@ def read_states(
         if key is None:
             return [], False
         newest = (
-            select(updated, States.state, States.attributes_id)
+            select(updated, States.state, States.attributes_id, States.old_state_id)
             .where(States.metadata_id == key)
             .order_by(updated.desc(), States.state_id.desc())
         )
@@ -86,7 +95,8 @@ def read_states(
         attributes = _attributes(session, {row[2] for row in found} if keys else set(), keys)
     # An entity that was removed, as on each reload, has no state.
     rows = [
-        Row(at or 0, state or "unavailable", attributes.get(id_, {})) for at, state, id_ in found
+        Row(at or 0, state or "unavailable", attributes.get(id_, {}), old is None, not state)
+        for at, state, id_, old in found
     ]
     return rows[::-1], cut
 
@@ -101,6 +111,24 @@ def _attributes(
             whole = json_loads_object(text or "{}")
             found[id_] = {key: whole[key] for key in keys if key in whole}
     return found
+
+
+def read_downtimes(hass: HomeAssistant, since: float) -> list[tuple[float, float]]:
+    """Return when HA stopped and started again, oldest first. A crash leaves no gap."""
+    query = select(RecorderRuns.start, RecorderRuns.end).order_by(RecorderRuns.start)
+    with session_scope(hass=hass, read_only=True) as session:
+        runs = session.execute(query).all()
+    gaps = (
+        (process_timestamp(stop or start).timestamp(), process_timestamp(start).timestamp())
+        for (_, stop), (start, _) in pairwise(runs)
+    )
+    return [(stop, start) for stop, start in gaps if start > since]
+
+
+def is_attribute_recorded(state: State, attribute: str) -> bool:
+    """Return whether the recorder keeps an attribute. It does not keep a light's brightness."""
+    left_out = state.state_info["unrecorded_attributes"] if state.state_info else ()
+    return attribute not in left_out and MATCH_ALL not in left_out
 
 
 def read_statistics(

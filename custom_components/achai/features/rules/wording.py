@@ -227,7 +227,7 @@ class Wording:
                 yield replace(effect, name=self.name(effect.target)) if exists else effect
 
     def _tell(self, tell: Tell) -> str:
-        name = tell.person or tell.area
+        name = tell.name or tell.person or tell.area
         if tell.person == "household":
             name = self.say("then.everybody")
         whom = "_person" if tell.person else "_area" if tell.area else ""
