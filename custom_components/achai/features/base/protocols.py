@@ -124,6 +124,14 @@ class CallKeeper(Protocol):
 
 
 @runtime_checkable
+class RuleNames(Protocol):
+    """Keeps rules. The request id of a rule's receipts is `rule:{its id}:…`."""
+
+    def rule_words(self, id_: str, caller: Caller, language: str) -> str | None:
+        """Describe a rule, unless it is gone or not the caller's to see."""
+
+
+@runtime_checkable
 class ToolWatcher(Protocol):
     """Records what the home's tools do, so that it can be undone."""
 

@@ -1,4 +1,4 @@
-"""What entities did in the past, long-term statistics, energy, and the forecast."""
+"""What entities did in the past and why, long-term statistics, energy, and the forecast."""
 
 from dataclasses import replace
 from functools import partial
@@ -6,9 +6,11 @@ from functools import partial
 from ...agent.request import Request
 from ...agent.toolbox import Offer
 from ...home.index import HomeIndex
-from ..base.feature import Abilities, AgentSettings, Feature
+from ..base.feature import Abilities, AgentSettings, Feature, Shared
 from .energy import energy_tool, sensors_of
+from .explaining import explain_tool
 from .history import history_tool
+from .questions import causes_reflex
 from .reflexes import energy_reflex, weather_reflex
 from .statistics import statistics_tool
 from .summaries import has_recorder, has_statistics
@@ -25,16 +27,18 @@ class HistoryFeature(Feature):
         reflexes = {
             "weather": partial(weather_reflex, agent.home),
             "energy": partial(energy_reflex, agent.home),
+            "causes": partial(causes_reflex, agent.home),
         }
-        return Abilities(tools=[HistoryTools(agent.home)], reflexes=reflexes)
+        return Abilities(tools=[HistoryTools(self.shared, agent.home)], reflexes=reflexes)
 
 
 class HistoryTools:
     """A tool source. A tool with nothing to read is not shown, but says why if it is called."""
 
-    def __init__(self, index: HomeIndex) -> None:
+    def __init__(self, shared: Shared, index: HomeIndex) -> None:
         self._index = index
         self._history = history_tool(index)
+        self._explain = explain_tool(shared)
         self._statistics = statistics_tool(index)
         self._energy = energy_tool(index)
         self._forecast = forecast_tool(index)
@@ -52,6 +56,7 @@ class HistoryTools:
         forecasts = len(forecasters(home))
         tools = (
             (self._history, recorded),
+            (self._explain, bool(entities)),
             (self._statistics, measured),
             (self._energy, recorded and bool(sensors_of(home, "energy"))),
             (self._forecast if forecasts > 1 else self._only_forecast, forecasts > 0),

@@ -42,6 +42,15 @@ def require_recorder(hass: HomeAssistant) -> None:
         raise ToolError("The recorder is upgrading its database. Try again later.")
 
 
+async def wait_for_commit(hass: HomeAssistant) -> bool:
+    """Return whether the recorder caught up in time. A door may have opened since its commit."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_COMMIT_SECONDS):
+            await get_instance(hass).async_block_till_done()
+        return True
+    return False
+
+
 def has_statistics(state: State) -> bool:
     """Return whether the recorder compiles statistics for the entity."""
     return state.domain == "sensor" and bool(state.attributes.get("state_class"))
@@ -77,11 +86,9 @@ async def summarise(
         )
     subjects = [(label(home, entity), home.state(entity)) for entity in entities]
     recorder = get_instance(hass)
-    data: Json = {"period": str(period), "note": "The recorder is behind: the latest is missing."}
-    with suppress(TimeoutError):  # It commits every few seconds, and a door may have just opened.
-        async with asyncio.timeout(_COMMIT_SECONDS):
-            await recorder.async_block_till_done()
-        del data["note"]
+    data: Json = {"period": str(period)}
+    if not await wait_for_commit(hass):
+        data["note"] = "The recorder is behind: the latest is missing."
 
     found = data["entities"] = []
     for name, state in subjects:  # One job each, so that a cancelled call stops between them.
