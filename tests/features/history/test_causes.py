@@ -72,9 +72,12 @@ async def test_the_ways_of_asking(recorder_mock, move_in):
     house = await move_in()
     sensor(house, "binary_sensor.back", "Back Door", "door")
     sensor(house, "binary_sensor.smoke", "Smoke Alarm", "smoke")
+    put(house, "alarm_control_panel.house", "armed_night", friendly_name="House Alarm")
+    house.expose("alarm_control_panel.house")
     house.at("23:10", 30)
     await house.do("lock.unlock", "lock.front", house.ann)
     house.at("03:05")
+    put(house, "alarm_control_panel.house", "triggered")
     put(house, "binary_sensor.back", "on")
     put(house, "binary_sensor.smoke", "on")
     house.at("03:06")
@@ -106,6 +109,12 @@ async def test_the_ways_of_asking(recorder_mock, move_in):
         hey, can you tell me who turned on the floor lamp, please => {lamp}
         who switched the floor lamp on => {lamp}
         who left the floor lamp on => {lamp}
+        why is the lamp on in the lounge => {lamp}
+        who turned the lamp on downstairs => {lamp}
+        what's the reason the floor lamp is on => {lamp}
+        who set the bedroom ac to 29 degrees => {target}
+        why is the heating on => The Lounge AC is off. The Lounge AC turned off today at 9 am. {BY_ANN}
+        what set off the house alarm => House Alarm went off today at 3:05 am. I have no record of who or what did it.
         what made the floor lamp turn on => {lamp}
         what turned on the lamp in the lounge this morning => {lamp}
         what happened to the floor lamp => {lamp}
@@ -191,6 +200,8 @@ async def test_chinese(recorder_mock, move_in):
         今天上午九点谁开了落地灯 => {lamp}
         落地灯开着吗 / 为什么 => {lamp}
         落地灯开着吗 / 谁干的 => {lamp}
+        落地灯开着吗 / 是谁开的 => {lamp}
+        落地灯开着吗 / 什么时候开的 => {lamp}
         谁开的后门 / 那落地灯呢 => {lamp}
         落地灯为什么关着 => 落地灯开着。{lamp}
         落地灯开了多久了 => 落地灯从今天上午9点起一直开着，已经3小时20分钟了。

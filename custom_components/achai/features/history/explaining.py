@@ -211,7 +211,9 @@ class _Explainer(Causes):
             return self._lasted(key, change)
         if not cause and say_unknown and domain not in PEOPLE:
             key = "sensor" if domain == "binary_sensor" else "device"
-            cause = self.say(key if change.context else "cause_lost")
+            # Nobody sets an alarm panel off, or jams a lock, by operating it.
+            is_unknown = key == "device" and change.word in ("triggered", "jammed")
+            cause = self.say("cause_lost" if is_unknown or not change.context else key)
         return self.request.phrases.sentences([self._did(change), cause])
 
     async def summary(self, span: Span, *, was_out: bool) -> list[str]:

@@ -36,6 +36,7 @@ _FOLLOW_UPS = ("why", "who", "since", "too")
 _KINDS = (*_FOLLOW_UPS, "happened", "missed", "how_long", "when", "why_is", "why_did", "whether")
 _DOMAINS = (*SWITCHED, "alarm_control_panel", "cover", "lawn_mower", "lock", "vacuum", "valve")
 _FOR_ANOTHER_KIND = {"on": "open", "off": "closed", "open": "on", "closed": "off"}
+_HEATING = frozenset({"heat", "heat_cool", "auto"})
 _MOST_READINGS = 30
 _MOST_UNASKED = 4
 """If more devices than this fit a word in the singular, Achai asks which is meant."""
@@ -85,7 +86,7 @@ def _read(text: str) -> list[_Asked]:
                     states = table.get(verb, "").split()
                     if "state" in groups and not states:
                         continue
-                    thing = groups.get("thing", "")
+                    thing = groups.get("thing", "") + groups.get("where", "")
                     meanings = tuple("" if s == "any" else s for s in states or ["any"])
                     found.append(_Asked(language, kind, thing, meanings, period))
     return found
@@ -210,10 +211,15 @@ def _subjects(turn: Turn, home: Home, asked: _Asked, state: str) -> tuple[list[E
         if not found[0] and (match := asked.language.search(key, asked.thing)):
             thing = asked.thing.replace(match[0], asked.language.files[0]["thermostat"])
             entities, certain = _named(home, thing, state)
-            modes = {e.id: home.state(e).attributes.get("hvac_modes", ["heat"]) for e in entities}
-            heats = [e for e in entities if {"heat", "heat_cool", "auto"} & {*modes[e.id]}]
-            found = (heats if key == "heating" else entities), certain
+            found = (_heaters(home, entities) if key == "heating" else entities), certain
     return found
+
+
+def _heaters(home: Home, thermostats: list[Entity]) -> list[Entity]:
+    """Keep those that can heat, and of them those that are not cooling, if there are any."""
+    modes = {e.id: home.state(e).attributes.get("hvac_modes", _HEATING) for e in thermostats}
+    able = [e for e in thermostats if not _HEATING.isdisjoint(modes[e.id])]
+    return [e for e in able if home.state(e).state not in ("cool", "dry", "fan_only")] or able
 
 
 def _named(home: Home, thing: str, state: str) -> tuple[list[Entity], bool]:
