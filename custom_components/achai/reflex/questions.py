@@ -137,7 +137,7 @@ class QuestionParser:
             raise NoParseError
         if phrase.has("it", "them", "other"):
             raise NoParseError
-        ids = self._named_among(phrase, ids)
+        ids = self.named_among(phrase, ids)
         if phrase.has("name", "part") and tags.isdisjoint(("which", "count", "any", "what")):
             return self._look_up(ids, self.answers.is_battery_low, _MOST_VALUES)
         return self._look_up(ids, self.answers.low_batteries)
@@ -157,12 +157,12 @@ class QuestionParser:
             state = "on"
         if state in ("locked", "unlocked"):
             is_whole = sweeping or several or phrase.has("house")
-            ids = self._locks(phrase, sweeping=is_whole)
+            ids = self.locks(phrase, sweeping=is_whole)
             several = is_whole and not phrase.has("them")
         elif state in ("on", "off"):
-            ids = self._switched(phrase)
+            ids = self.switched(phrase)
         elif state in ("open", "closed"):
-            ids = self._openings(phrase, tags, sweeping=sweeping, several=several)
+            ids = self.openings(phrase, tags, sweeping=sweeping, several=several)
         else:
             ids = self._matching(phrase, _DOMAINS_OF.get(state, "").split() or _SWITCHED)
         # "Are the windows closed?" is asked of the home, wherever one stands.
@@ -181,7 +181,7 @@ class QuestionParser:
         answer = partial(self.answers.which, state, counted="count" in tags)
         return self._look_up(matching or ids, answer, of=catalog.get(ids))
 
-    def _switched(self, phrase: NounPhrase) -> set[str]:
+    def switched(self, phrase: NounPhrase) -> set[str]:
         """Find what may be on or off. "The fridge" is the "Fridge Freezer Plug" too."""
         home, catalog = self.targets.home, self.targets.home.catalog
         if phrase.has("everything"):
@@ -189,32 +189,32 @@ class QuestionParser:
             ids = {e.id for e in players if home.state(e).state != "idle"}
             switches = catalog.get(catalog.in_domain.get("switch", ()))
             ids |= {e.id for e in switches if is_harmless_to_cut(e)}
-            return self._named_among(phrase, ids | catalog.ids_with([Role.LIGHT, Role.FAN]))
+            return self.named_among(phrase, ids | catalog.ids_with([Role.LIGHT, Role.FAN]))
         ids = self._matching(phrase, _SWITCHED)
         if ids or phrase.has("name", "kind") or not self._names_a_device(phrase):
             return ids
         plugs = catalog.get(catalog.ids_with([Role.APPLIANCE, Role.ESSENTIAL]))
-        return self._named_among(phrase, {e.id for e in plugs if evidence.is_supply(e)})
+        return self.named_among(phrase, {e.id for e in plugs if evidence.is_supply(e)})
 
     def _machine(self, phrase: NounPhrase, state: str) -> ParseResult | None:
         """Handle "is the washer running?", by its own word for that, or else by its power."""
         catalog = self.targets.home.catalog
-        ids = self._switched(phrase)
+        ids = self.switched(phrase)
         plugs = {e.id for e in catalog.get(ids) if evidence.is_supply(e)}
         if phrase.has("name", "part") and ids == plugs:
             own = catalog.of_class.get(("binary_sensor", "running"), set())
-            plugs = self._named_among(phrase, own) or plugs
-            plugs = plugs or self._named_among(phrase, catalog.ids_with([Role.POWER]))
+            plugs = self.named_among(phrase, own) or plugs
+            plugs = plugs or self.named_among(phrase, catalog.ids_with([Role.POWER]))
         if not plugs:
             return None
         answer = partial(self.answers.running, finished=state == "finished")
         return self._look_up(set(self.targets.find(phrase, plugs).ids), answer, _MOST_VALUES)
 
-    def _locks(self, phrase: NounPhrase, *, sweeping: bool) -> set[str]:
+    def locks(self, phrase: NounPhrase, *, sweeping: bool) -> set[str]:
         """Find the locks that are meant. A door that has none is itself looked at."""
         catalog = self.targets.home.catalog
         if sweeping and not phrase.has(*NOUNS, "it", "them"):
-            ids = self._named_among(phrase, members(catalog, KINDS["door"]) - only_by_name(catalog))
+            ids = self.named_among(phrase, members(catalog, KINDS["door"]) - only_by_name(catalog))
         else:
             ids = self._matching(phrase, ["lock", "binary_sensor", "cover"])
         locks = {e.id for e in catalog.get(ids) if "lock" in (e.domain, e.device_class)}
@@ -222,10 +222,10 @@ class QuestionParser:
         if sweeping and locks:  # Not all doors are locked while the garage stands open.
             return locks | {e.id for e in catalog.get(doors) if self.answers.is_in_state(e, "open")}
         if phrase.has("name") and doors and not locks and not evidence.locks_of(catalog, doors):
-            return self._named_among(phrase, catalog.ids_with([Role.DOOR_LOCK])) or doors
+            return self.named_among(phrase, catalog.ids_with([Role.DOOR_LOCK])) or doors
         return locks or evidence.locks_of(catalog, doors) or doors
 
-    def _openings(
+    def openings(
         self, phrase: NounPhrase, tags: set[str], *, sweeping: bool, several: bool
     ) -> set[str]:
         """Find what tells whether something is open, or in Chinese also whether it is on."""
@@ -235,7 +235,7 @@ class QuestionParser:
             if not (sweeping or phrase.has("all")):
                 raise NoParseError
             ways_in = unsorted.union(*(members(catalog, kind) for kind in _WAYS_IN))
-            ids = self._named_among(phrase, ways_in - only_by_name(catalog))
+            ids = self.named_among(phrase, ways_in - only_by_name(catalog))
         else:
             ids = self._matching(phrase, _SWITCHED)
         nouns = phrase.only(*NOUNS)
@@ -245,12 +245,12 @@ class QuestionParser:
             return ids
         if nouns and nouns[-1].kind in _WAYS_IN and (sweeping or several or not ids):
             rest = NounPhrase(tuple(span for span in phrase.spans if span is not nouns[-1]))
-            ids |= self._named_among(rest, unsorted)
+            ids |= self.named_among(rest, unsorted)
         elif not ids and phrase.has("part") and not phrase.has("kind"):  # "Is the fridge open?"
-            ids = self._named_among(phrase, catalog.ids_with([Role.DEVICE_CONTACT]))
+            ids = self.named_among(phrase, catalog.ids_with([Role.DEVICE_CONTACT]))
         ids = evidence.by_contacts(catalog, ids)
         if phrase.has("name") and ids <= catalog.in_domain.get("lock", set()):
-            ids = self._named_among(phrase, catalog.ids_with([Role.DOOR_CONTACT])) or ids
+            ids = self.named_among(phrase, catalog.ids_with([Role.DOOR_CONTACT])) or ids
         # Among other doors, one that has only a lock is worth a word if that is not locked.
         return {e.id for e in catalog.get(ids) if home.state(e).state != "locked"} or ids
 
@@ -262,7 +262,7 @@ class QuestionParser:
         if "outside" in tags:
             raise NoParseError
         if setting in _MEASURED:
-            ids = self._measuring(phrase, setting, target="target" in tags)
+            ids = self.measuring(phrase, setting, target="target" in tags)
         elif setting in _DOMAINS_OF:
             ids = self._matching(phrase, _DOMAINS_OF[setting].split(), implied=True)
         elif setting == "state" or (not setting and "what" in tags):
@@ -300,7 +300,7 @@ class QuestionParser:
             return _saying(self.answers.no_sensor(setting, place))
         return self._look_up(ids, answer, _MOST_VALUES)
 
-    def _measuring(self, phrase: NounPhrase, setting: str, *, target: bool) -> set[str]:
+    def measuring(self, phrase: NounPhrase, setting: str, *, target: bool) -> set[str]:
         """Find what measures a setting: the "Motion Sensor Battery" for "the motion sensor"."""
         catalog = self.targets.home.catalog
         if setting == "battery" and not phrase.has(*NOUNS):
@@ -309,11 +309,11 @@ class QuestionParser:
         found = {e.id for e in catalog.get(devices) if self.answers.measures(e, setting)}
         if target:
             return found
-        sensors = self._named_among(phrase, set(members(catalog, KINDS[setting])))
+        sensors = self.named_among(phrase, set(members(catalog, KINDS[setting])))
         of_air = sensors - catalog.ids_with(evidence.OF_DEVICES)
         return found | (of_air or sensors if self._names_a_device(phrase) else of_air)
 
-    def _named_among(self, phrase: NounPhrase, ids: AbstractSet[str]) -> set[str]:
+    def named_among(self, phrase: NounPhrase, ids: AbstractSet[str]) -> set[str]:
         """Keep those that are in the phrase's place, and have its nouns anywhere in their names."""
         spans = phrase.only(*NOUNS, "place", *("here",) * bool(self.targets.home.here))
         for span in spans:

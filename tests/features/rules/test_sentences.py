@@ -1,0 +1,188 @@
+"""Sentences become rules in the demo's home. `wordings_*.txt` hold the model-written sentences."""
+
+import random
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+from homeassistant.helpers import area_registry as ar
+from homeassistant.helpers import device_registry as dr
+from homeassistant.helpers import entity_registry as er
+from homeassistant.util import dt as dt_util
+from pytest_homeassistant_custom_component.common import MockConfigEntry
+
+from custom_components.achai.agent.request import Caller
+from custom_components.achai.features.delivery import people
+from custom_components.achai.features.rules.periods import DoubtError
+from custom_components.achai.features.rules.rule import (
+    Begins,
+    Finishes,
+    Period,
+    Situation,
+    Tell,
+    TimeOfDay,
+    as_json,
+    from_json,
+)
+from custom_components.achai.features.rules.sentences import has_cue, read_limits, read_rule
+from custom_components.achai.home.index import HomeIndex
+from custom_components.achai.language.text import words
+from demo.furnishing import HUMIDITY, MOTION, furnished_home
+from tests.house import SPEAKER
+
+LANGUAGES = {"en": "en", "zh": "zh-Hans"}
+MORE = [
+    ("sensor.cellar_humidity", ("Cellar Humidity", "地下室湿度"), "cellar", "60", HUMIDITY),
+    ("switch.dehumidifier", ("Dehumidifier", "除湿机"), "cellar", "off", {}),
+    ("binary_sensor.leak", ("Leak", "水浸传感器"), "cellar", "off", {"device_class": "moisture"}),
+    ("binary_sensor.study", ("Study Presence", "书房人在传感器"), "study", "off", MOTION),
+    ("media_player.tv", ("TV", "电视"), "living_room", "off", SPEAKER | {"device_class": "tv"}),
+]
+
+
+class Listener:
+    """Reads sentences in the demo's home, and writes rules down in short."""
+
+    def __init__(self, house, index, ann):
+        self.hass, self.index, self.ann = house.hass, index, ann
+        self.caller = Caller(house.owner)
+
+    async def find(self, name):
+        return await people.find(self.hass, name)
+
+    async def read(self, text):
+        if not has_cue(text):
+            return "-"
+        try:
+            rule = await read_rule(self.index.view(self.caller), self.caller, self, text)
+        except DoubtError as doubt:
+            return f"? {doubt.key}"
+        if rule is None:
+            return "-"
+        assert from_json(as_json(rule)) == rule
+        parts = [self.short(rule.when), *sorted(f"if {self.short(c)}" for c in rule.conditions)]
+        parts += map(self.short, rule.then)
+        parts += [f"for {rule.seconds}"] * bool(rule.seconds) + ["once"] * rule.once
+        if rule.until:
+            parts.append(f"until {dt_util.as_local(dt_util.utc_from_timestamp(rule.until)):%a %H}")
+        return "; ".join(parts)
+
+    def short(self, part):
+        match part:
+            case Begins(situation, seconds):
+                return self.short(situation) + f" {seconds}s" * bool(seconds)
+            case Finishes(sensor):
+                return f"{sensor} done"
+            case TimeOfDay(at, offset):
+                return at + f"{offset:+}" * bool(offset)
+            case Period(after, before, days):
+                ends = "..".join(self.short(end) if end else "" for end in (after, before))
+                return ",".join(days) or ends
+            case Situation(entities, states, above, below, attribute, every):
+                limits = [
+                    f"{sign}{n:g}" for sign, n in ((">", above), ("<", below)) if n is not None
+                ]
+                said = [("&" if every else "|").join(entities), attribute, *states[:1], *limits]
+                return " ".join(filter(None, said))
+            case Tell(text, person, area):
+                whom = "ann" if person == self.ann.id else person or area or "me"
+                return f"tell {whom} {text}".strip()
+        named, values = self.index.view(self.caller).catalog.named, dict(part.arguments)
+        names = values.pop("name", [])
+        names = [names] if isinstance(names, str) else names
+        ids = sorted(min(named.get(words(name), [name])) for name in names)
+        verb = part.tool.partition("__Hass")[2]
+        return " ".join(map(str, [verb, *ids, *values.values()]))
+
+
+@pytest.fixture(params=LANGUAGES)
+async def listener(request, unfurnished, freezer):
+    house, hass = unfurnished, unfurnished.hass
+    await hass.config.async_set_time_zone("UTC")
+    freezer.move_to(datetime.fromisoformat("2027-03-03T10:00Z"))  # A Wednesday.
+    home, side = furnished_home(LANGUAGES[request.param]), request.param == "zh"
+    for area in [*home["areas"], {"id": "cellar", "name": ("Cellar", "地下室")[side]}]:
+        house.areas[area["id"]] = ar.async_get(hass).async_create(area["name"]).id
+    maker = MockConfigEntry(domain="test")
+    maker.add_to_hass(hass)
+    devices = {device["id"]: device for device in home["devices"]}
+    for spec in home["entities"]:
+        if spec["id"].startswith(("todo", "calendar")):
+            continue
+        device = devices.get(spec.get("device"))
+        area = (device or spec).get("area")
+        await house.add(spec["id"], spec["name"], area, spec["state"], spec["attributes"])
+        if device:
+            entry = dr.async_get(hass).async_get_or_create(
+                config_entry_id=maker.entry_id,
+                identifiers={("test", device["id"])},
+                name=device["name"],
+                manufacturer=device["manufacturer"],
+            )
+            er.async_get(hass).async_update_entity(
+                spec["id"], device_id=entry.id, name=spec["name"]
+            )
+    for entity_id, names, *rest in MORE:
+        await house.add(entity_id, names[side], *rest)
+    ann = await hass.auth.async_create_user("Ann")
+    for key, user, name in (("me", house.owner, "Sam"), ("ann", ann, ("Ann", "小安")[side])):
+        hass.states.async_set(f"person.{key}", "home", {"friendly_name": name, "user_id": user.id})
+    index = HomeIndex(hass)
+    await index.start()
+    found = Listener(house, index, ann)
+    found.language = request.param
+    yield found
+    index.stop()
+
+
+def wordings(language):
+    """Yield each sentence, with the line above it that says what it must be read as."""
+    wanted = ""
+    for line in (Path(__file__).parent / f"wordings_{language}.txt").read_text().splitlines():
+        if line.startswith(" "):
+            yield line.strip(), wanted
+        elif line and not line.startswith("#"):
+            wanted = line
+
+
+async def test_wordings(listener):
+    wrong = [
+        f"{text}\n    {found}\n    not {wanted}"
+        for text, wanted in wordings(listener.language)
+        if (found := await listener.read(text)) != wanted
+    ]
+    assert not wrong, "\n".join(wrong)
+
+
+async def test_an_unknown_word_anywhere_is_never_dropped(listener):
+    chance = random.Random(19)
+    unknown = {
+        "en": ["attic", "Zelda", "sauna", "purple-ish", "rarely", "in the shed", "on holidays"],
+        "zh": ["阁楼", "老王", "桑拿房", "偶尔", "节假日", "隔壁的"],
+    }[listener.language]
+    rules = [
+        text
+        for text, wanted in wordings(listener.language)
+        if wanted[0] not in "-?" and "tell" not in wanted  # A message may hold any word.
+    ]
+    for text in chance.choices(rules, k=300):
+        pieces, joint = (text.split(), " ") if listener.language == "en" else ([*text], "")
+        pieces.insert(chance.randint(0, len(pieces)), chance.choice(unknown))
+        assert await listener.read(joint.join(pieces)) == "-", joint.join(pieces)
+
+
+async def test_limits_alone(listener):
+    rows = {
+        "en": {
+            "after 8": ["20:00.."],
+            "between 10pm and 6am on weekdays": ["22:00..06:00", "mon,tue,wed,thu,fri"],
+            "while nobody is home": ["person.ann&person.me not_home"],
+            "between 9 and 5": None,
+            "when the back door opens": None,
+            "": [],
+        },
+        "zh": {"晚上八点以后": ["20:00.."], "家里没人的时候": ["person.ann&person.me not_home"]},
+    }[listener.language]
+    for text, wanted in rows.items():
+        limits = read_limits(listener.index.view(listener.caller), listener.caller, text)
+        assert (limits and [*map(listener.short, limits.conditions)]) == wanted, text
