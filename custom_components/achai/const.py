@@ -113,5 +113,6 @@ TASK_PROMPT: Final = "You carry out tasks for the automations of a home. Give on
 
 EVENT_ACTION: Final = "achai_action"
 EVENT_APPROVAL_REQUESTED: Final = "achai_approval_requested"
+EVENT_RULE_FIRED: Final = "achai_rule_fired"
 EVENT_TURN_FINISHED: Final = "achai_turn_finished"
 EVENT_TIMER_FIRED: Final = "achai_timer_fired"

@@ -51,6 +51,7 @@ from .features.mqtt import MqttFeature
 from .features.names import NamesFeature
 from .features.pictures import PicturesFeature
 from .features.receipts import ReceiptsFeature
+from .features.rules import RulesFeature
 from .features.schedule import ScheduleFeature
 from .features.skills import SkillsFeature
 from .features.undo import UndoFeature
@@ -88,6 +89,7 @@ FEATURES: tuple[type[Feature], ...] = (
     DeliveryFeature,
     ApprovalsFeature,
     BlueprintsFeature,
+    RulesFeature,
     ScheduleFeature,
     UndoFeature,
     HistoryFeature,

@@ -383,6 +383,26 @@ undo:
             integration: achai
             domain: conversation
 
+list_rules:
+
+pause_rule:
+  fields:
+    id:
+      required: true
+      selector:
+        text:
+    paused:
+      default: true
+      selector:
+        boolean:
+
+delete_rule:
+  fields:
+    id:
+      required: true
+      selector:
+        text:
+
 trust_script:
   fields:
     skill:

@@ -112,11 +112,9 @@ def reply_from_receipts(turn: Turn) -> str:
     if any(unsaid) and any(sentences):
         sentences.append(phrases.say("partly_failed"))
     if turn.calls.waiting:
-        effects = to_approve(turn.calls.waiting)
-        question = "needs_admin" if turn.calls.waiting[0].level is Level.ADMIN else "confirm"
         if turn.calls.asks_to_repeat:
             sentences.append(phrases.say("done_before"))
-        sentences.append(phrases.say(question, what=phrases.intention(effects)))
+        sentences += _questions(turn)
     elif not turn.failure and not any(sentences):
         if turn.handled_by == BY_MODEL:
             turn.failure = "silent"
@@ -129,6 +127,17 @@ def reply_from_receipts(turn: Turn) -> str:
     if turn.failure:
         sentences.append(phrases.say(turn.failure, "failure"))
     return phrases.sentences(sentences)
+
+
+def _questions(turn: Turn) -> list[str]:
+    """Return what is asked about the waiting calls. One answer settles them all."""
+    phrases, waiting, worded = turn.request.phrases, turn.calls.waiting, turn.calls.questions
+    if waiting[0].level is Level.ADMIN:
+        return [phrases.say("needs_admin", what=phrases.intention(to_approve(waiting)))]
+    own = [worded[receipt.id] for receipt in waiting if receipt.id in worded]
+    if not (others := [receipt for receipt in waiting if receipt.id not in worded]):
+        return own
+    return [phrases.say("confirm", what=phrases.intention(to_approve(others))), *own]
 
 
 def ending_of(streamed: str, notice: str) -> str:

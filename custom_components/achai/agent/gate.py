@@ -168,6 +168,8 @@ class Gate:
                 return await self._refuse(turn, receipt, "stale_approval")
         # What follows a waiting call waits with it, so that effects keep their order.
         elif level is not Level.ALLOW or turn.calls.waiting:
+            if plan.question and level is Level.CONFIRM:
+                turn.calls.questions[key] = await plan.question()
             return await self._ask(turn, receipt)
         try:
             await self._receipts.add(receipt)

@@ -50,7 +50,7 @@ type Veto = Callable[[Request, Sequence[Effect]], Awaitable[list[Objection]]]
 ANY = "*"
 """Ends the id of a part that a template chooses: `lock.*` is any lock."""
 
-_RUN_PROGRAMS = ("shell__", "skill__")
+_NEVER_LOWERED = ("shell__", "skill__", "rules__")
 # The strictest comes last, and so wins for what is listed twice.
 LEVELS = {CONF_ALLOW: Level.ALLOW, CONF_CONFIRM: Level.CONFIRM, CONF_ADMIN: Level.ADMIN}
 
@@ -123,7 +123,7 @@ class Policy:
             inherited = [level for level in made_by if level in (Level.CONFIRM, Level.ADMIN)]
             of_step = highest(of_tool or Level.ALLOW, *inherited) if inherited else of_tool
             level = self.level_for(effect, of_step)
-            if wraps or tool.name.startswith(_RUN_PROGRAMS):
+            if wraps or tool.name.startswith(_NEVER_LOWERED):
                 level = highest(level, effect.level)
             effects.append(replace(effect, level=level))
         return replace(plan, effects=tuple(effects))

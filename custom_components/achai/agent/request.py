@@ -130,7 +130,7 @@ class StoredCall:
 
 @dataclass(frozen=True, slots=True)
 class ApiCall(StoredCall):
-    """A call from another agent, through Achai's LLM API. Like a `Task`, it is one-off."""
+    """A call from a rule, or from another agent through the LLM API. It is one-off."""
 
 
 class Verdict(NamedTuple):

@@ -88,6 +88,8 @@ class Plan:
     """
     personal: bool = False
     """It changes only what is the caller's own, so even a read-only user may run it."""
+    question: Callable[[], Awaitable[str]] | None = None
+    """Words the question, if the caller is asked for a yes. It must tell all the effects."""
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,8 @@ class Calls:
     """The writes of outcomes to receipts. The turn does not end before them."""
     approved: dict[str, Receipt] = field(default_factory=dict)
     """The receipts that have just been approved, by the id of the call that runs each."""
+    questions: dict[str, str] = field(default_factory=dict)
+    """By receipt id, the questions that waiting calls have worded themselves."""
     unplanned: int = 0
     """How many calls of tools with effects failed before they had a plan."""
     before_fallback: frozenset[str] = frozenset()

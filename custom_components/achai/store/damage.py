@@ -25,6 +25,8 @@ JSON_COLUMNS = (
     ("documents", "error"),
     ("sightings", "offer"),
     ("schedules", "body"),
+    ("rules", "body"),
+    ("put_backs", "body"),
     ("marks", "value"),
 )
 

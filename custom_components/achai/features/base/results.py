@@ -1,11 +1,11 @@
-"""Tool results that need more than JSON: long texts in pages, and images."""
+"""Tool results that need more than JSON: long texts in pages, images, and spoken errors."""
 
 from dataclasses import dataclass, field, replace
 from weakref import WeakValueDictionary
 
 from ...agent.encoding import Json, encode
 from ...agent.request import Request
-from ...agent.tool import Result, ToolContext, ToolError
+from ...agent.tool import Plan, Result, Tool, ToolContext, ToolError, as_tool_errors
 
 PAGE_BYTES = 6000
 LOOK = "picture__look"
@@ -63,3 +63,16 @@ async def with_sources(result: Result, context: ToolContext) -> Result:
 def returned_image(request: Request, source: str) -> ReturnedImage | None:
     """Return an image of this turn."""
     return _IMAGES.get((request.caller.key, request.id, source))
+
+
+async def plan_with_spoken_errors(called: Tool, context: ToolContext, arguments: Json) -> Plan:
+    """Turn a `TranslatedError`, in planning or in running, into a reply for the user."""
+    language = context.request.phrases.language
+    with as_tool_errors(language):
+        plan = await called.plan(context, arguments)
+
+    async def run() -> Result:
+        with as_tool_errors(language):
+            return await plan.run()
+
+    return replace(plan, run=run)

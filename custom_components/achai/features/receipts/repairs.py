@@ -29,7 +29,8 @@ _TABLES = {
     "memories": ("memories", "passages", "forgotten", "fact_versions"),
     "documents": ("documents", "folders", "drafts", "chunks"),
     "receipts": ("receipts", "requests", "approvals"),
-    "schedules": ("schedules",),
+    "schedules": ("schedules", "put_backs"),
+    "rules": ("rules",),
     "readings": ("readings",),
     "marks": ("marks",),
 }

@@ -1,1 +1,41 @@
 """Rules: what the home is told once, and keeps to."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from ...agent.answer import Answer
+from ...agent.effects import Level
+from ...agent.entities import entity_of
+from ...agent.messages import Call
+from ...agent.planning import plan_call
+from ...agent.policy import level_needed
+from ...agent.request import Request, StoredCall
+from ...agent.tool import ToolError
+from ..base.feature import Abilities, AgentSettings
+from .actions import ACTIONS
+from .planning import KEEP
+from .rule import HouseRule, Rule, as_json
+from .service import Rules
+from .tools import rule_tools
+
+
+class RulesFeature(Rules):
+    """The running rules, with their tools and actions."""
+
+    actions = ACTIONS
+
+    def abilities(self, agent: AgentSettings) -> Abilities:
+        """Give the tools."""
+        return Abilities(tools=[rule_tools(self, agent)])
+
+    async def keep_now(self, request: Request, rule: Rule | HouseRule) -> Answer:
+        """Keep a rule that a person has clicked on. That is their yes, but never an admin's."""
+        agents = self.shared.agents
+        own = (a for a in agents.values() if entity_of(self.hass, a.id) == request.agent_id)
+        agent, call = next(own), Call(KEEP, {"rule": as_json(rule)})
+        kind = StoredCall(call)
+        with suppress(ToolError):  # The turn then says why.
+            effects = (await plan_call(agent.new_turn(request), call))[2].effects
+            if request.caller.person and level_needed(effects) is not Level.ADMIN:
+                kind = StoredCall(call, effects)
+        return await agent.ask(replace(request, kind=kind))

@@ -164,6 +164,10 @@ class Kept:
     problem: Problem = ""
     runs: tuple[Run, ...] = ()
     """The last few, the newest last."""
+    registered: dict[str, str] = field(default_factory=dict)
+    """The registry id of each entity, by the entity id that it had when the rule was kept."""
+    names: dict[str, str] = field(default_factory=dict)
+    """What each was called then, to say which is gone."""
 
     @property
     def owner(self) -> str | None:

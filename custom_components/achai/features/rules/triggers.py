@@ -123,10 +123,16 @@ class Progress:
     working_since: float | None = None
 
     def begin(self, when: Begins | Finishes, now: float, state_of: StateOf) -> None:
-        """Take note of an appliance that is at work already."""
-        if isinstance(when, Finishes) and (watts(state_of(when.sensor)) or 0) > WORKING_WATTS:
-            self.waits.clear()
-            self.working_since = self.working_since or now - WORKING_SECONDS
+        """Take note of how things stand. An appliance that is at work already will finish."""
+        if isinstance(when, Begins):
+            for position in list(self.waits):
+                if _holds_as_whole(when, position, state_of) is False:
+                    del self.waits[position]
+        else:
+            was_idle = self.working_since is None
+            self._power_changed(watts(state_of(when.sensor)), now)
+            if was_idle and self.working_since is not None:
+                self.working_since = now - WORKING_SECONDS
 
     def changed(
         self, when: Begins | Finishes, old: State | None, new: State, now: float, state_of: StateOf
@@ -140,7 +146,9 @@ class Progress:
             self.waits.pop(position, None)
             if situation.every:
                 self.waits.clear()
-        if not (is_event(situation, old, new) and _holds_as_whole(when, position, state_of)):
+        if not is_event(situation, old, new):
+            return False
+        if situation.every and not _holds_as_whole(when, position, state_of):
             return False
         if when.seconds:
             self.waits[position] = now + when.seconds

@@ -8,11 +8,12 @@ from ...agent.effects import Level
 from ...agent.encoding import Json
 from ...agent.messages import Call
 from ...agent.planning import is_blank
-from ...agent.tool import Plan, Result, Tool, ToolContext, as_tool_errors, tool
+from ...agent.tool import Plan, Result, Tool, ToolContext, tool
 from ...agent.toolbox import ToolSource, offering, with_plans
 from ...language import keywords
 from ...language.text import words
 from ...reflex.times import DAYS
+from ..base.results import plan_with_spoken_errors
 from .planning import find_recipient, plan_cancel, plan_change, plan_put_back, plan_set, summary
 from .schedule import ARRIVES, KINDS, LEAVES, LONGEST_SECONDS, say
 from .scheduler import Scheduler
@@ -30,7 +31,7 @@ type Every = Annotated[str, {"enum": ["month", "year"]}, "To repeat date"]
 def schedule_tools(scheduler: Scheduler) -> ToolSource:
     """Return the tools."""
     tools = offering(*_setting_tools(scheduler), *_managing_tools(scheduler))
-    return with_plans(tools, lambda _: True, _plan_with_spoken_errors)
+    return with_plans(tools, lambda _: True, plan_with_spoken_errors)
 
 
 def _setting_tools(scheduler: Scheduler) -> list[Tool]:
@@ -176,16 +177,3 @@ def _keywords(*keys: str) -> str:
 
 def _given(**arguments: object) -> Json:
     return {name: value for name, value in arguments.items() if not is_blank(value)}
-
-
-async def _plan_with_spoken_errors(called: Tool, context: ToolContext, arguments: Json) -> Plan:
-    """Turn a `TranslatedError`, in planning or in running, into a reply for the user."""
-    language = context.request.phrases.language
-    with as_tool_errors(language):
-        plan = await called.plan(context, arguments)
-
-    async def run() -> Result:
-        with as_tool_errors(language):
-            return await plan.run()
-
-    return replace(plan, run=run)

@@ -21,7 +21,7 @@ from ...home.risk import default_parts
 from ...home.snapshot import snapshot
 from ...home.steps import Step, plan_steps, spoken_name
 from ...language import TranslatedError, translate
-from .devices import Change, change_of, merged, steps_back
+from ..base.restoring import Change, change_of, merged, steps_back
 from .store import RecordedCall
 
 _MOST_NAMES = 5
