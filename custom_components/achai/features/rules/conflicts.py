@@ -21,7 +21,7 @@ from ...home.index import Home
 from ...language.text import one_line
 from .automation_reader import read_automation
 from .house import breaks
-from .replay import conditions_hold, moments_of
+from .replay import held_at, moments_of
 from .rule import (
     Action,
     Begins,
@@ -384,7 +384,7 @@ def _can_hold(hass: HomeAssistant, this: _Actor, that: _Actor, changed: Iterable
     starts = [TimeOfDay("00:00"), *(period.after for period in periods if period.after)]
     now = dt_util.utcnow().timestamp()
     return not periods or any(
-        conditions_hold(hass, periods, moment + 1, hass.states.get)
+        held_at(hass, periods, moment + 1, hass.states.get)
         for start in ([this.when] if isinstance(this.when, TimeOfDay) else starts)
         for moment in moments_of(hass, start, now, now + _WEEK)
     )

@@ -22,7 +22,7 @@ from ...store.receipts import read_receipt
 from ..base.feature import Shared
 from .conflicts import conflicts
 from .house import breaks
-from .replay import Change, Past, conditions_hold, replay
+from .replay import Change, Past, held_at, replay
 from .rule import Begins, Finishes, HouseRule, Kept, Rule, Situation, TimeOfDay, watched_by
 from .triggers import entities_in, holds
 from .wording import Wording, describe
@@ -209,7 +209,7 @@ async def _say_refusals(shared: Shared, words: Wording, rule: HouseRule) -> str:
         effects = (e for e in receipt.effects if "__" not in e.action or e.action == "iot__set")
         if _binds(hass, rule, receipt) and any(breaks(words.home, rule, e) for e in effects):
             past.skip_to(receipt.time)
-            if conditions_hold(hass, rule.conditions, receipt.time, past.state_of):
+            if held_at(hass, rule.conditions, receipt.time, past.state_of):
                 requests[receipt.request_id] = receipt.time
     if not requests:
         return words.line("rehearsal.refused_never")

@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, time, timedelta
 from typing import NamedTuple
 
-from homeassistant.const import WEEKDAYS
+from homeassistant.const import STATE_ON, WEEKDAYS
 from homeassistant.core import HomeAssistant, State
 from homeassistant.helpers import sun
 from homeassistant.util import dt as dt_util
 
 from ...agent.encoding import Json
-from .rule import SUN_EVENTS, Condition, Period, Rule, TimeOfDay
+from .rule import SUN_EVENTS, Condition, Period, Rule, Situation, TimeOfDay
 from .triggers import Progress, StateOf, condition_config, entities_in, holds
 
 START_SECONDS = 300
@@ -72,7 +72,7 @@ def replay(hass: HomeAssistant, rule: Rule, past: Past, start: float, end: float
     return [
         moment
         for moment in _set_off(hass, rule, past, start, end)
-        if conditions_hold(hass, rule.conditions, moment, past.state_of)
+        if held_at(hass, rule.conditions, moment, past.state_of)
     ]
 
 
@@ -125,7 +125,7 @@ def moments_of(hass: HomeAssistant, when: TimeOfDay, start: float, end: float) -
         at = dt_util.utc_from_timestamp(at.timestamp() + 1)
 
 
-def conditions_hold(
+def held_at(
     hass: HomeAssistant, conditions: Iterable[Condition], moment: float, state_of: StateOf
 ) -> bool:
     """Return whether all the conditions held at a moment."""
@@ -133,9 +133,15 @@ def conditions_hold(
     return all(
         all(_is_time(hass, config, at) for config in condition_config([each]))
         if isinstance(each, Period)
-        else (all if each.every else any)(holds(each, state_of(id_)) for id_ in each.entities)
+        else (all if each.every else any)(_is_met(each, state_of(id_)) for id_ in each.entities)
         for each in conditions
     )
+
+
+def _is_met(situation: Situation, state: State | None) -> bool:
+    if state and situation.attribute:  # HA's condition reads it even if the state is unknown.
+        state = State(state.entity_id, STATE_ON, state.attributes)
+    return bool(holds(situation, state))
 
 
 def _is_time(hass: HomeAssistant, config: Json, at: datetime) -> bool:
