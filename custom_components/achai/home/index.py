@@ -55,6 +55,7 @@ class Home:
     here: Place | None
     """The speaker's room."""
     risk: Risk
+    caller: Caller
 
     def state(self, entity: Entity) -> State:
         """Return the live state."""
@@ -117,7 +118,8 @@ class HomeIndex:
         """Return what the caller may see."""
         self._refresh()
         catalog = self._whole(caller) if caller.may(POLICY_READ) else self._limited_catalog(caller)
-        return Home(self._hass, catalog, catalog.areas.get(self._area_id(caller) or ""), self.risk)
+        here = catalog.areas.get(self._area_id(caller) or "")
+        return Home(self._hass, catalog, here, self.risk, caller)
 
     def set_corrections(self, corrections: Mapping[str, Role]) -> None:
         """Replace the roles that admins have set, by `lasting_id`."""

@@ -116,7 +116,9 @@ async def test_rehearsal_equals_the_live_engine(recorder_mock, core, freezer, se
     freezer.move_to(f"{first_day} 20:07:00Z")
     entities = [entity_id for ids in FAMILIES for entity_id in ids]
     for entity_id in entities:
-        hass.states.async_set(entity_id, next(s[0] for e, (s, _) in FAMILIES.items() if entity_id in e))
+        hass.states.async_set(
+            entity_id, next(s[0] for e, (s, _) in FAMILIES.items() if entity_id in e)
+        )
         async_expose_entity(hass, "conversation", entity_id, True)
     freezer.tick(10)
     start = time.time()

@@ -66,8 +66,9 @@ def rows(house):
                 until=stamp("2026-04-04 00:00"),
             ),
             (
-                "When the Hall Sensor detects motion, turn on the Desk Lamp for 5 minutes, but only "
-                "between sunset and sunrise and if nobody is home, until the end of Friday 3 April."
+                "When the Hall Sensor detects motion, turn on the Desk Lamp for 5 minutes, "
+                "but only between sunset and sunrise and if nobody is home, "
+                "until the end of Friday 3 April."
             ),
             (
                 "每当走廊感应器检测到有人时，打开台灯，5分钟后恢复，但仅限日落到日出之间，且家里没人时，"
@@ -96,8 +97,8 @@ def rows(house):
         (
             rule(when(PEOPLE, "home"), only=[is_("light.desk light.lounge", "off", every=True)]),
             (
-                "When somebody gets home, let me know, but only if the Desk Lamp and the Lounge Light "
-                "are all off."
+                "When somebody gets home, let me know, but only if the Desk Lamp and "
+                "the Lounge Light are all off."
             ),
             "每当有人到家时，通知我，但仅限台灯和客厅灯都关着时。",
         ),

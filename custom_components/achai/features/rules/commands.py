@@ -121,7 +121,7 @@ class CommandReader:
             raise NoDeviceError
 
         def parse(kind: type[Home], chosen: frozenset[str]) -> ParseResult:
-            targets = TargetResolver(kind(home.hass, home.catalog, here, home.risk))
+            targets = TargetResolver(kind(home.hass, home.catalog, here, home.risk, home.caller))
             return CommandParser(targets, chosen=chosen).read(reading)
 
         result = parse(TimelessHome, self.chosen)

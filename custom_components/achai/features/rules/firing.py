@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from homeassistant.auth.permissions.const import POLICY_READ
 from homeassistant.core import Context, valid_entity_id
-from homeassistant.helpers import entity_registry as er
 
 from ...agent.agent import Agent
 from ...agent.answer import Status
@@ -180,22 +178,6 @@ def lets_in(risk: Risk, effect: Effect) -> bool:
 def is_entity(target: str) -> bool:
     """Return whether an effect's target is an entity, or was one."""
     return valid_entity_id(target.removesuffix(REMOVED))
-
-
-def may_watch(home: Home, caller: Caller, entity_id: str) -> bool:
-    """Return whether it is exposed, the caller's own person, or an exposed device's battery."""
-    if entity_id in home.catalog.entities:
-        return True
-    if not (state := home.hass.states.get(entity_id)) or not caller.may(POLICY_READ, entity_id):
-        return False
-    if state.domain == "person":
-        return bool(caller.person and state.attributes.get("user_id") == caller.person.id)
-    registry = er.async_get(home.hass)
-    entry = registry.async_get(entity_id)
-    if not (entry and entry.device_id and state.attributes.get("device_class") == "battery"):
-        return False
-    siblings = er.async_entries_for_device(registry, entry.device_id)
-    return any(sibling.entity_id in home.catalog.entities for sibling in siblings)
 
 
 async def tell_owner(shared: Shared, origin: AskedAt, key: str, text: str, language: str) -> None:

@@ -21,7 +21,7 @@ from ..base.actions import CHANNEL as BY_ACTION
 from ..base.messages import ASKER, HOUSEHOLD, AskedAt, Message, Recipient
 from ..base.protocols import Delivery
 from ..base.undo_data import UndoData
-from .firing import CHANNEL, TELL, is_entity, judged, may_watch, reachable_call, say
+from .firing import CHANNEL, TELL, is_entity, judged, reachable_call, say
 from .put_back import check_can_put_back
 from .rehearsal import read_back
 from .rule import (
@@ -38,7 +38,7 @@ from .rule import (
 )
 from .service import MOST_RULES, Rules
 from .store import kept_as_json, kept_from_json
-from .triggers import watts
+from .triggers import may_watch, watts
 from .wording import describe, happened
 
 KEEP = "rules__keep"

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -24,7 +24,8 @@ from .conflicts import conflicts
 from .house import breaks
 from .replay import Change, Past, held_at, replay
 from .rule import Begins, Finishes, HouseRule, Kept, Rule, Situation, TimeOfDay, watched_by
-from .triggers import entities_in, holds
+from .service import MOST_RUNS
+from .triggers import entities_in, holds, may_watch
 from .wording import Wording, describe
 
 _LOGGER = logging.getLogger(__name__)
@@ -32,7 +33,6 @@ _LOGGER = logging.getLogger(__name__)
 WEEK = 7 * 86_400
 MOST_ROWS = 60_000
 """For all of a rule's entities together. It is a week of a sensor that reports every 10 seconds."""
-MOST_RUNS = {60: 20, 3600: 300}
 _OFTEN_A_DAY = 25
 _COMMIT_SECONDS = 2
 _MOST_RECEIPTS = 3000
@@ -109,9 +109,7 @@ def _present(words: Wording, rule: Rule | HouseRule) -> list[str]:
     """Say why it will not run now, where somebody might expect it to."""
     if isinstance(rule, HouseRule) or isinstance(rule.when, TimeOfDay):
         return []
-    seen = words.home.catalog.entities
-    states = [words.home.state(seen[id_]) for id_ in entities_in(rule.when) if id_ in seen]
-    if len(states) < len(entities_in(rule.when)):
+    if not (states := _states(words.home, entities_in(rule.when))):
         return []
     if isinstance(rule.when, Begins):
         situation = rule.when.situation
@@ -119,6 +117,13 @@ def _present(words: Wording, rule: Rule | HouseRule) -> list[str]:
             return [words.line("rehearsal.already")]
     silent = [state.entity_id for state in states if state.state == STATE_UNAVAILABLE]
     return [words.line("rehearsal.silent", name=words.name(id_)) for id_ in silent[:1]]
+
+
+def _states(home: Home, entity_ids: Sequence[str]) -> list[State] | None:
+    """Return the live states, or None unless the caller may know them all."""
+    if not all(may_watch(home, home.caller, id_) for id_ in entity_ids):
+        return None
+    return [home.hass.states.get(id_) or State(id_, STATE_UNAVAILABLE) for id_ in entity_ids]
 
 
 async def _read_past(
@@ -130,10 +135,8 @@ async def _read_past(
     end = dt_util.utcnow().timestamp() + 0.001 if end is None else end
     whole = Rehearsal(end - WEEK if start is None else start, end)
     nothing = Past((), ())
-    entities = [home.catalog.entities.get(id_) for id_ in watched_by(rule)]
-    if None in entities:
+    if (states := _states(home, watched_by(rule))) is None:
         return replace(whole, problem="hidden"), nothing
-    states = [home.state(entity) for entity in entities if entity]
     failed = replace(whole, problem="no_recorder") if states else whole
     if "recorder" not in hass.config.components or async_migration_in_progress(hass):
         return failed, nothing

@@ -16,8 +16,7 @@ from homeassistant.util import dt as dt_util
 from ...agent.encoding import Json
 from .rule import SUN_EVENTS, Condition, Period, Rule, Situation, TimeOfDay
 from .triggers import Progress, StateOf, condition_config, entities_in, holds
-
-START_SECONDS = 300
+from .watching import START_SECONDS
 
 
 class Change(NamedTuple):

@@ -51,7 +51,6 @@ from .firing import (
     acting,
     caller_of,
     carry_out,
-    may_watch,
     say,
     tell_owner,
 )
@@ -71,7 +70,7 @@ from .rule import (
     from_json,
 )
 from .store import Rows, kept_as_json, kept_from_json
-from .triggers import Progress, present
+from .triggers import Progress, may_watch, present
 from .watching import START_SECONDS, Watch
 from .wording import describe
 

@@ -231,7 +231,9 @@ class SituationReader:
     @property
     def _targets(self) -> TargetResolver:
         home = self.home
-        return TargetResolver(TimelessHome(home.hass, home.catalog, home.here, home.risk))
+        return TargetResolver(
+            TimelessHome(home.hass, home.catalog, home.here, home.risk, home.caller)
+        )
 
     @property
     def _questions(self) -> QuestionParser:

@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from homeassistant.auth.permissions.const import POLICY_READ
 from homeassistant.const import (
     ATTR_UNIT_OF_MEASUREMENT,
     STATE_HOME,
@@ -18,10 +19,13 @@ from homeassistant.const import (
     UnitOfPower,
 )
 from homeassistant.core import State
+from homeassistant.helpers import entity_registry as er
 from homeassistant.util.unit_conversion import PowerConverter
 
 from ...agent.encoding import Json
 from ...agent.entities import REMOVED
+from ...agent.request import Caller
+from ...home.index import Home
 from .rule import SUN_EVENTS, Begins, Condition, Finishes, Period, Rule, Situation, TimeOfDay
 
 WORKING_WATTS = 10
@@ -75,6 +79,22 @@ def condition_config(conditions: Iterable[Condition]) -> list[Json]:
 def present(entity_ids: Iterable[str]) -> list[str]:
     """Leave out those that have been removed."""
     return [id_ for id_ in entity_ids if not id_.endswith(REMOVED)]
+
+
+def may_watch(home: Home, caller: Caller, entity_id: str) -> bool:
+    """Return whether it is exposed, the caller's own person, or an exposed device's battery."""
+    if entity_id in home.catalog.entities:
+        return True
+    if not (state := home.hass.states.get(entity_id)) or not caller.may(POLICY_READ, entity_id):
+        return False
+    if state.domain == "person":
+        return bool(caller.person and state.attributes.get("user_id") == caller.person.id)
+    registry = er.async_get(home.hass)
+    entry = registry.async_get(entity_id)
+    if not (entry and entry.device_id and state.attributes.get("device_class") == "battery"):
+        return False
+    siblings = er.async_entries_for_device(registry, entry.device_id)
+    return any(sibling.entity_id in home.catalog.entities for sibling in siblings)
 
 
 def holds(situation: Situation, state: State | None) -> bool | None:

@@ -15,6 +15,7 @@ from homeassistant.util import dt as dt_util
 
 from ...agent.effects import Effect, Level
 from ...agent.encoding import Json
+from ...agent.entities import REMOVED
 from ...agent.phrasebook import Phrasebook, phrasebook_in
 from ...home.catalog import Role
 from ...home.describe import formatted_state
@@ -36,6 +37,7 @@ from .rule import (
     Tell,
     TimeOfDay,
 )
+from .triggers import may_watch
 
 _MOST_NAMES = 4
 _TITLED = ("automation.", "scene.", "script.")
@@ -138,9 +140,10 @@ class Wording:
                 return entity.spoken
             return Answers(self.home, self.phrases).name(entity, bare=bare)
         # Anybody may send a message to a person, so their names are no secret.
-        if entity_id.startswith("person.") and (person := self.home.hass.states.get(entity_id)):
-            return one_line(person.name)
-        return self.say("hidden")
+        state = self.home.hass.states.get(entity_id)
+        if state and (state.domain == "person" or self._may_see(entity_id)):
+            return self.phrases.named(one_line(state.name))
+        return self.say("gone" if entity_id.endswith(REMOVED) else "hidden")
 
     def rule(self, rule: Rule | HouseRule) -> str:
         """Return the whole rule, with no full stop."""
@@ -160,8 +163,11 @@ class Wording:
 
     def _state(self, entity_id: str) -> State:
         """Return the state, with no attributes if the listener may not see it."""
-        entity = self.home.catalog.entities.get(entity_id)
-        return self.home.state(entity) if entity else State(entity_id, "unavailable")
+        state = self.home.hass.states.get(entity_id) if self._may_see(entity_id) else None
+        return state or State(entity_id.removesuffix(REMOVED), "unavailable")
+
+    def _may_see(self, entity_id: str) -> bool:
+        return may_watch(self.home, self.home.caller, entity_id)
 
     def _either(self, items: Iterable[str]) -> str:
         *first, last = dict.fromkeys(items)
@@ -328,7 +334,8 @@ class Wording:
             key = "between" if low and high else "above" if low else "below"
             return [known[key] | {"low": low, "high": high, "value": low or high}]
         entity = self.home.catalog.entities.get(state.entity_id)
-        kind = str(entity and ("opening" if entity.role in _CONTACTS else entity.device_class))
+        is_contact = entity and entity.role in _CONTACTS
+        kind = "opening" if is_contact else str(state.attributes.get("device_class"))
         entries = []
         for wanted in _essential(situation.states, state):
             key = wanted
