@@ -14,6 +14,7 @@ from homeassistant.util import dt as dt_util
 from pytest_homeassistant_custom_component.common import MockUser, async_fire_time_changed
 
 from custom_components.achai.agent.request import GroupContext
+from tests.features.rules.keeping import DOOR, call, keep, on, report, when_open
 from tests.reflex.test_questions import check, put
 
 SORRY, SORRY_ZH = "Sorry, I didn't understand that.", "抱歉，我没听懂。"
@@ -34,12 +35,12 @@ def move_in(unfurnished, freezer):
         await house.furnish(language)
         house.ann = await hass.auth.async_create_user("Ann", group_ids=["system-users"])
 
-        async def call(action, entity_id, user=None, **data):
+        async def do(action, entity_id, user=None, **data):
             context, data = Context(user and user.id), data | {"entity_id": entity_id}
             await hass.services.async_call(*action.split("."), data, True, context)
             await hass.async_block_till_done()
 
-        house.do = call
+        house.do = do
         return await house.start(**{"model": False} | settings)
 
     return build
@@ -276,6 +277,33 @@ async def test_each_kind_of_cause(recorder_mock, move_in):
     await house.do("automation.turn_off", "automation.morning")
 
 
+@pytest.mark.parametrize("recorder_config", [{}, {"exclude": {"event_types": ["achai_action"]}}])
+async def test_a_rule_is_named_only_to_those_who_may_see_it(recorder_mock, move_in):
+    house = await move_in()
+    bob = await house.hass.auth.async_create_user("Bob", group_ids=["system-users"])
+    await house.add(DOOR, "Back Door", "kitchen", "off", {"device_class": "door"})
+    await keep(house, when_open(on("light.floor_lamp")), house.ann)
+    house.at("08:40")
+    calls = [{"tool": "intent__HassTurnOn", "arguments": {"name": "fan.study"}}]
+    await call(house, house.ann, "rules__for_a_while", calls=calls, seconds=1200)
+    house.at("09:00")
+    async_fire_time_changed(house.hass)
+    await report(house, DOOR, "on")
+    house.at("12:20")
+    lamp = "The Floor Lamp turned on today at 9 am. I did it, for"
+    rule = "When the Back Door opens, turn on the Floor Lamp."
+
+    async def ask(text, user):
+        return await house.say(text, user=user, chat=user.id)
+
+    assert await ask("why is the floor lamp on", house.ann) == f"{lamp} this rule: {rule}"
+    assert await ask("why is the floor lamp on", bob) == f"{lamp} a rule."
+    assert await house.speak("why is the floor lamp on") == f"{lamp} a rule."
+    assert f"This rule ran: {rule}" in await ask("what happened today", house.ann)
+    assert "rule" not in await ask("what happened today", bob)
+    assert (await ask("who turned off the study fan", bob)).endswith("as its time was up.")
+
+
 async def test_outages_restarts_and_slow_devices(recorder_mock, move_in):
     house = await move_in()
     states = house.hass.states
@@ -396,8 +424,8 @@ async def test_what_happened_and_who_may_hear_it(recorder_mock, move_in):
 
     async def in_group(text):
         context = GroupContext(Context(house.owner.id), has_memory=False)
-        call = house.hass.services.async_call
-        return (await call("achai", "ask", {"text": text}, True, context, None, True))["speech"]
+        ask = house.hass.services.async_call
+        return (await ask("achai", "ask", {"text": text}, True, context, None, True))["speech"]
 
     assert await in_group("who unlocked the front door") == somebody
     assert "Ann" not in await in_group("what happened today")

@@ -12,6 +12,7 @@ from homeassistant.util import dt as dt_util
 
 from ...agent.effects import Level
 from ...agent.tool import Result, Tool, ToolContext, ToolError, object_schema, tool
+from ...const import EVENT_RULE_FIRED
 from ...home.catalog import Entity, Role
 from ...language import keywords
 from ...reflex.days import say_clock, say_day
@@ -52,7 +53,6 @@ _SHOWN = object_schema(
     },
     [],
 )
-_RULE_FIRED = "achai_rule_fired"
 _MOST_ENTITIES = 12
 _MOST_TOLD = 3
 _MOST_SUMMARISED = 80
@@ -277,7 +277,7 @@ class _Explainer(Causes):
 
     async def _rules(self, span: Span) -> list[str]:
         """Name the rules that ran, of those that the caller may see."""
-        events = await read_events(self.shared.hass, [_RULE_FIRED], span)
+        events = await read_events(self.shared.hass, [EVENT_RULE_FIRED], span)
         runs = Counter(str(e.data.get("id")) for e in events if e.data.get("status") == "done")
         rules = [(words, n) for id_, n in runs.most_common() if (words := self.rule_words(id_))]
         said = [
