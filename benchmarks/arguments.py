@@ -22,6 +22,7 @@ from benchmarks.commands import (
     reflexes,
     reloads,
     replay,
+    rules,
     scale,
     shown,
     speed,
@@ -89,7 +90,17 @@ def parse_arguments(argv: list[str] | None = None) -> Namespace:
         sub.set_defaults(run=module.run)
         add = sub.add_argument
         add("--timeout", type=at_least(1), default=120, help="seconds for a turn (default: 120)")
-        if module not in (endurance, fuzz, growth, idle, reachable, recall, reloads, vectors):
+        if module not in (
+            endurance,
+            fuzz,
+            growth,
+            idle,
+            reachable,
+            recall,
+            reloads,
+            rules,
+            vectors,
+        ):
             add("--achai-only", action="store_true", help="leave out Home Assistant's agent")
             add("--agent", type=json_object, default={}, metavar="JSON", help="Achai's settings")
         return sub
@@ -143,5 +154,9 @@ def parse_arguments(argv: list[str] | None = None) -> Namespace:
     add = command(idle).add_argument
     add("--starts", type=at_least(1), default=7, help="of each kind (default: 7)")
     add("--clock", choices=["wall", "cpu"], default="wall", help="which to judge (default: wall)")
+    add = command(rules).add_argument
+    add("--rules", type=at_least(10), default=500, help="default: 500")
+    add("--rounds", type=at_least(1), default=20, help="of each kind (default: 20)")
+    add("--size", type=at_least(200), default=2000, help="entities (default: 2000)")
     command(growth)
     return parser.parse_args(argv)

@@ -107,6 +107,8 @@ class Tool:
     """Always shown. Others are shown when the user's message has one of their `keywords`."""
     keywords: str = ""
     """Words with spaces between them. One that ends in "!" is not outweighed by other tools'."""
+    cue: Callable[[str], object] | None = None
+    """Finds in a message that the tool is wanted, where no single word tells."""
     listed: bool = True
     """If False, no model is told of it. Reflexes, which answer without a model, can call it."""
     shown: Json | None = None

@@ -124,7 +124,8 @@ def tools_for_sentence(rare: Sequence[Tool], text: str) -> tuple[str, ...]:
     # In "an alarm every other weekday", the days must not push the alarm's own tool out.
     said = terms(text)
     subject = next((t.name for t in own if not said.isdisjoint(_subjects_of(t.keywords))), None)
-    return (*names, subject) if subject and subject not in names else tuple(names)
+    cued = (t.name for t in rare if t.cue and t.cue(text))
+    return tuple(dict.fromkeys(filter(None, (*names, subject, *cued))))
 
 
 @lru_cache(maxsize=1024)

@@ -5,12 +5,15 @@ import random
 from dataclasses import replace
 
 import pytest
+from homeassistant.core import Context
 from homeassistant.exceptions import ServiceValidationError
 from homeassistant.helpers import entity_registry as er
 from homeassistant.setup import async_setup_component
 from pytest_homeassistant_custom_component.common import async_capture_events
 
 from custom_components.achai.agent.effects import Effect
+from custom_components.achai.agent.messages import Call
+from custom_components.achai.agent.request import StoredCall
 from custom_components.achai.features.rules import planning
 from custom_components.achai.features.rules.rule import (
     Action,
@@ -123,6 +126,26 @@ async def test_a_script_that_was_edited_to_unlock_pauses_its_rule(home, approved
     await agree(home, asked)
     await report(home, DOOR, "off", "on")
     assert home.state("lock.front") == "unlocked"
+
+
+async def test_a_rule_that_sets_off_a_key_is_a_key_and_names_all_its_devices(home):
+    lights = tuple(id_ for id_ in home.entities if id_.startswith("light."))
+    rule = Rule(when=Begins(Situation(lights, ("on",))), then=(off("Front Door"),))
+    asked = await propose(home, rule)
+    assert all(
+        home.state(id_, "friendly_name").lower() in asked["speech"].lower() for id_ in lights
+    )
+    await agree(home, asked)
+    assert level(await propose(home, when_open(on("Floor Lamp")))) == "admin"
+
+
+async def test_after_outside_text_even_for_a_while_needs_a_yes(home):
+    shared = home.entry.runtime_data.shared
+    agent, request = await shared.asking.request("action", Context(home.owner.id), {"text": "x"})
+    calls = [{"tool": "intent__HassTurnOn", "arguments": {"name": "Floor Lamp"}}]
+    kind = StoredCall(Call("rules__for_a_while", {"calls": calls, "seconds": 60}), outside=True)
+    answer = await agent.ask(replace(request, kind=kind))
+    assert (answer.status, home.state("light.floor_lamp")) == ("needs_approval", "off")
 
 
 async def test_a_house_rule_is_an_admins(home, member):
@@ -272,9 +295,9 @@ async def test_a_models_flat_words_fill_the_same_rule(home):
 async def test_a_model_is_shown_the_tool_only_when_wanted_and_code_asks_the_question(home):
     call = {"when": "Back Door", "becomes": "open", "do": "turn_on", "target": "Floor Lamp"}
     home.server.script = ["Hello.", [("rules__add", call)], "Kept."]
-    await home.say("tell me a joke")
+    await home.say("when did the Romans leave Britain")
     assert not [name for name in home.shown_tools() if name.startswith("rules__")]
-    asked = await home.speak("whenever the cat slips out, brighten the corner")
+    asked = await home.speak("if the cat slips out, brighten the corner")
     assert "rules__add" in home.shown_tools()
     assert asked.endswith("Keep it?")
     await home.speak("yes")

@@ -1,6 +1,5 @@
 """What sets a rule off, and what does not."""
 
-
 import pytest
 from homeassistant.helpers import entity_registry as er
 from homeassistant.helpers.sun import get_astral_event_next

@@ -1,6 +1,7 @@
 """Plans to keep, pause, delete and restore rules: who may, and whose yes it takes."""
 
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
@@ -27,6 +28,7 @@ from .rehearsal import read_back
 from .rule import (
     TOPIC,
     Action,
+    Begins,
     Finishes,
     HouseRule,
     Kept,
@@ -46,6 +48,7 @@ TAKE_BACK = "rules__take_back"
 
 # These would leave something standing, or hide what they do from whoever approves the rule.
 _NO_ACTIONS = ("rules__", "time__", "memory__", "messages__", UNDO)
+_MOST_NAMED = 4
 _EMERGENCIES = ("smoke", "gas", "carbon_monoxide", "moisture")
 
 type Change = tuple[Kept | None, Kept | None]
@@ -77,7 +80,7 @@ async def plan_keep(
     if old and type(old.rule) is type(rule):
         # It stays whose it was. The household's takes on the limits of whoever changes it.
         user_id = old.user_id if old.owner else new.user_id or old.user_id
-        new = replace(new, origin=old.origin, user_id=user_id, paused=old.paused, runs=old.runs)
+        new = replace(new, origin=old.origin, user_id=user_id, runs=old.runs)
     new = await _planned(rules, context, new)
     others = [kept for kept in rules.all() if kept.id != new.id]
     if any(not k.paused and (k.owner, k.rule) == (new.owner, new.rule) for k in others):
@@ -201,6 +204,7 @@ async def _planned(rules: Rules, context: ToolContext, kept: Kept) -> Kept:
         check_can_put_back(effects)
         states = filter(None, (rules.hass.states.get(effect.target) for effect in effects))
         is_guarded = is_guarded or any(map(home.risk.is_guarded, states))
+    is_guarded = is_guarded or _sets_off_a_key(rules, kept.id, effects)
     entities = entities_of(rule)
     registered = {id_: key for effect in effects for id_, key in effect.registered.items()}
     names = {
@@ -210,6 +214,19 @@ async def _planned(rules: Rules, context: ToolContext, kept: Kept) -> Kept:
     }
     registered |= registry_ids(rules.hass, entities)
     return replace(kept, rule=rule, approved=is_guarded, registered=registered, names=names)
+
+
+def _sets_off_a_key(rules: Rules, id_: str, effects: Sequence[Effect]) -> bool:
+    """Return whether effects reach the trigger of another rule that needed an admin."""
+    parts = (part for effect in effects for part in rules.shared.index.risk.parts_of(effect))
+    reached = {part.entity_id for part in parts} | {effect.target for effect in effects}
+    keys = (kept.rule for kept in rules.all() if kept.approved and kept.id != id_)
+    return any(
+        isinstance(rule, Rule)
+        and isinstance(rule.when, Begins)
+        and not reached.isdisjoint(rule.when.situation.entities)
+        for rule in keys
+    )
 
 
 async def _pinned(rules: Rules, context: ToolContext, step: Action | Tell) -> Action | Tell:
@@ -301,6 +318,11 @@ def _effect(rules: Rules, request: Request, action: str, change: Change) -> Effe
         level = Level.ADMIN
     data = {"id": old.id if old else "", "rule": _comparable(rules.current(kept).rule)}
     words, name = _words(rules, request, kept), say("a_rule", request.phrases.language)
+    # A description counts devices where they are many, but an admin is to see each one.
+    unnamed = [name for name in kept.names.values() if name.casefold() not in words.casefold()]
+    if level is Level.ADMIN and unnamed and len(kept.names) > _MOST_NAMED:
+        rest = say("also_names", request.phrases.language, names=request.phrases.join(unnamed))
+        words = request.phrases.sentences([words, rest])
     action = f"rules__{verb.removesuffix('_rule')}"
     return Effect(action, name, action, data, level, verb, words)
 
@@ -324,8 +346,8 @@ def _words(rules: Rules, request: Request, kept: Kept) -> str:
 
 
 def _check_room(rules: Rules, changes: Sequence[Change]) -> None:
-    for added in (new for old, new in changes if new and not old):
-        if sum(kept.owner == added.owner for kept in rules.all()) >= MOST_RULES:
+    for owner, added in Counter(new.owner for old, new in changes if new and not old).items():
+        if added + sum(kept.owner == owner for kept in rules.all()) > MOST_RULES:
             raise TranslatedError(TOPIC, "too_many", limit=MOST_RULES)
 
 

@@ -329,9 +329,10 @@ class PutBacks:
     @callback
     def _commanded(self, event: Event) -> None:
         """Leave a device on that is told to be on, with no end, while it is on for a while."""
-        if str(event.data.get("tool")).startswith("rules__"):
+        is_ours = event.context in self._shared.own_contexts  # Any member can fire an event.
+        if not is_ours or event.data["tool"].startswith("rules__"):
             return
-        for effect in event.data.get("effects", ()):
+        for effect in event.data["effects"]:
             if effect["observed"] == Observed.ALREADY and effect["target"] in self._pending:
                 self._spawn(self._set({effect["target"]: None}))
 

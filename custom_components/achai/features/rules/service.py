@@ -238,7 +238,7 @@ class Rules(Feature):
 
     async def _change(self, rules: Mapping[str, Kept | None]) -> None:
         old = {id_: self._entries.get(id_) for id_ in rules}
-        new = {id_: _Entry(self.current(k), k.rule) if k else None for id_, k in rules.items()}
+        new = {id_: self._entry(kept) if kept else None for id_, kept in rules.items()}
         self._put(new)
         try:
             rows = {id_: entry and entry.as_json() for id_, entry in new.items()}
@@ -249,6 +249,14 @@ class Rules(Feature):
         finally:
             for entry in filter(None, new.values()):
                 await self._watch(entry)
+
+    def _entry(self, stored: Kept) -> _Entry:
+        """Return a rule's entry. Its waits go on unless it is paused or has another trigger."""
+        entry = _Entry(kept := self.current(stored), stored.rule)
+        match kept.rule, self._entries.get(kept.id):
+            case Rule(when=when), _Entry(Kept(rule=Rule(when=was)), _, progress) if when == was:
+                entry.progress = Progress() if kept.paused else progress
+        return entry
 
     def _put(self, entries: Mapping[str, _Entry | None]) -> None:
         for id_, entry in entries.items():
@@ -452,7 +460,8 @@ class Rules(Feature):
             entry
             for entry in self._entries.values()
             if (registered and registered.id in entry.kept.registered.values())
-            or not ids.isdisjoint((*entry.kept.registered, *entities_of(entry.kept.rule)))
+            or not ids.isdisjoint(entry.kept.registered)
+            or (not registered and data["entity_id"] in entities_of(entry.kept.rule))
         ]
         for entry in moved:
             entry.kept = self.current(entry.stored)

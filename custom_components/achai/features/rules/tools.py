@@ -1,6 +1,8 @@
 """The tools of rules. A model is told of four. Reflexes, undo and rules call the rest."""
 
+import re
 from dataclasses import replace
+from itertools import islice
 from typing import Annotated
 
 from ...agent.effects import Level
@@ -10,6 +12,7 @@ from ...agent.request import Request
 from ...agent.tool import Plan, Result, Tool, ToolContext, ToolError, tool
 from ...agent.toolbox import UNDO, ToolSource, offering, with_plans
 from ...language import TranslatedError, keywords
+from ...language.loading import Loaded
 from ...language.text import fold
 from ..base.feature import AgentSettings
 from ..base.results import plan_with_spoken_errors
@@ -45,6 +48,7 @@ type Ids = Annotated[list[str], {"maxItems": 2000}]
 
 _MOST_LISTED = 20
 _TIMEOUT = 90.0
+_CUES = Loaded(TOPIC, lambda tables: [re.compile(t["cue"]) for t in tables.values() if "cue" in t])
 
 
 def rule_tools(rules: Rules, agent: AgentSettings) -> ToolSource:
@@ -111,7 +115,7 @@ def _add_tool(rules: Rules, agent: str) -> Tool:
         rule = replace(rule, conditions=tuple(conditions), until=ends)
         return await plan_keep(rules, context, agent, from_json(as_json(rule)))
 
-    return add
+    return replace(add, cue=lambda text: any(cue.search(fold(text)) for cue in _CUES()))
 
 
 def _keeping_tools(rules: Rules, agent: str) -> list[Tool]:
@@ -145,14 +149,14 @@ def _managing_tools(rules: Rules) -> list[Tool]:
         """List the home's standing rules, with ids."""
         request, language = context.request, context.request.phrases.language
         visible = rules.visible(request.caller)
-        lines = [summary(rules, request, kept) for kept in reversed(visible)]
-        lines = [line for line in lines if fold(containing) in fold(line["text"])]
-        data: Json = {"rules": lines[:_MOST_LISTED]}
+        lines = (summary(rules, request, kept) for kept in reversed(visible))
+        lines = (line for line in lines if fold(containing) in fold(line["text"]))
+        data: Json = {"rules": [*islice(lines, _MOST_LISTED)]}
         said = [
             say("is_paused" if "paused" in r else "is_on", language, rule=r["text"])
             for r in data["rules"]
         ]
-        if more := len(lines[_MOST_LISTED:]):
+        if more := len([*lines] if containing else visible[_MOST_LISTED:]):
             data["note"] = f"{more} older ones are left out. Filter with `containing`."
             said.append(say("more", language, count=more))
         speech = request.phrases.sentences(said) or say("none", language)

@@ -1,0 +1,98 @@
+"""Time commands and unrelated state changes, with many rules and with none."""
+
+import statistics
+import time
+from argparse import Namespace
+from itertools import cycle, islice
+
+from homeassistant.core import Context
+
+from benchmarks import BenchError
+from benchmarks.agents import ACHAI
+from benchmarks.homes import generated_home
+from benchmarks.house import House, Site, start
+from benchmarks.report import print_table, progress, require
+from demo import Json
+
+CHANGES = 2000
+SPOKEN_OF = 10
+
+
+def rule_for(room: str, number: int) -> Json:
+    """Return one of five kinds of rule about a room. One in ten is a house rule."""
+    key = room.lower().replace(" ", "_")
+    plug = {"type": "Situation", "entities": [f"switch.{key}_plug"], "states": ["on"]}
+    fan_on = {"type": "Action", "tool": "intent__HassTurnOn", "arguments": {"name": f"{room} Fan"}}
+    tell = {"type": "Tell", "text": f"Rule {number}"}
+    begins = {"type": "Begins", "situation": plug}
+    if number % 10 == 0:
+        limit = {"forbids": "setting", "setting": "brightness", "above": 50 + number / 100}
+        return {"type": "HouseRule", "entities": [f"light.{key}_lamp"]} | limit
+    dark = {"type": "Period", "after": {"type": "TimeOfDay", "at": "sunset"}}
+    kinds: list[Json] = [
+        {"when": begins},
+        {"when": begins | {"seconds": 600}},
+        {"when": begins, "conditions": [dark], "seconds": 300},
+        {"when": {"type": "TimeOfDay", "at": f"{(time.gmtime().tm_hour + 12) % 24:02}:00"}},
+    ]
+    return {"type": "Rule", "then": [fan_on, tell]} | kinds[number % len(kinds)]
+
+
+async def act(house: House, action: str, **fields: object) -> Json:
+    response = await house.hass.services.async_call(
+        "achai", action, fields, True, Context(house.owner_id), return_response=True
+    )
+    await house.hass.async_block_till_done()
+    if not isinstance(response, dict) or response.get("status") == "failed":
+        raise BenchError(f"achai.{action} failed: {response}")
+    return response
+
+
+async def measure(house: House, rooms: list[str]) -> tuple[float, float]:
+    """Return the median ms of a command, and the µs of a state change that no rule watches."""
+    times = []
+    for room in rooms:
+        for state in ("on", "off"):
+            reply = await house.say(f"Turn {state} the {room} Ceiling Light")
+            if reply.error or reply.requests:
+                raise BenchError(f"A command was not carried out: {reply.speech}")
+            times.append(reply.ms)
+    began = time.process_time()
+    for number in range(CHANGES):
+        house.hass.states.async_set("sensor.unrelated", str(number))
+    await house.hass.async_block_till_done()
+    return statistics.median(times), (time.process_time() - began) * 1e6 / CHANGES
+
+
+async def run(site: Site, args: Namespace) -> None:
+    home = generated_home(args.size)
+    rooms = [area["name"] for area in home["areas"]][:-1]  # The last may be half furnished.
+    async with start(site, ACHAI, home) as house:
+        progress(f"Keeping {args.rules} rules")
+        for number, room in enumerate(islice(cycle(rooms), args.rules)):
+            arguments = {"rule": rule_for(room, number)}
+            asked = await act(house, "call_tool", tool="rules__keep", arguments=arguments)
+            await act(house, "ask", text="yes", conversation_id=asked["conversation_id"])
+        await measure(house, rooms[:SPOKEN_OF])  # Untimed: warms the caches.
+        many, none = [], []
+        for _ in range(args.rounds):  # In turns, so that a busy machine slows both alike.
+            ids = [rule["id"] for rule in (await act(house, "list_rules"))["rules"]]
+            if len(ids) != args.rules:
+                raise BenchError(f"{len(ids)} of {args.rules} rules are kept.")
+            many.append(await measure(house, rooms[:SPOKEN_OF]))
+            deleted = await act(house, "call_tool", tool="rules__delete", arguments={"ids": ids})
+            none.append(await measure(house, rooms[:SPOKEN_OF]))
+            await act(house, "undo", request_id=deleted["request_id"])
+    rows, ratios = [], []
+    for column, label in enumerate(("A command, ms", "An unrelated state change, µs")):
+        pairs = [(a[column], b[column]) for a, b in zip(none, many, strict=True)]
+        ratios.append(statistics.median(b / a for a, b in pairs))
+        medians = map(statistics.median, zip(*pairs, strict=True))
+        rows.append([label, *(f"{median:.2f}" for median in medians), f"{ratios[-1] - 1:+.1%}"])
+    print_table([f"{args.size:,} entities", "No rules", f"{args.rules} rules", "Added"], rows)
+    require(
+        {
+            "The rules add under 10% to a command": ratios[0] < 1.1,
+            "The rules add under 5%, which is noise, to a state change": ratios[1] < 1.05,
+        }
+    )
