@@ -32,6 +32,7 @@ assist_pipeline:
 history:
 logbook:
 recorder:
+  purge_keep_days: 15
 
 automation: !include automations.yaml
 scene: !include scenes.yaml

@@ -195,6 +195,12 @@ DEVICES: dict[tuple[str, Any, Any], list[tuple[str, tuple[str, str] | None, str,
         ("lock.washer_child_lock", CHILD_LOCK, "unlocked", {}),
         ("sensor.washer_power", WATTS, "0.7", POWER),
     ],
+    ("utility_room", ("Aqara Leak Sensor", "Aqara 水浸传感器"), "Aqara"): [
+        ("binary_sensor.leak", None, "off", {"device_class": "moisture"}),
+    ],
+    ("hallway", ("Heiman Smoke Alarm", "海曼烟雾报警器"), ("Heiman", "海曼")): [
+        ("binary_sensor.smoke", None, "off", {"device_class": "smoke"}),
+    ],
     ("utility_room", ("SNZB-04 Utility Window", "洗衣房窗户传感器"), "SONOFF"): [
         ("binary_sensor.utility_window", ("Opening", "开合状态"), "on", OPENING),
     ],

@@ -15,6 +15,7 @@ from demo import simulator
 from demo.flows import Model, achai_answers, add_integration, agent_of
 from demo.furnishing import furnished_home
 from demo.meter import backfill
+from demo.past import invent_past
 from demo.simulator.rooms import arrange, remove_areas
 from demo.state import USERNAME, State
 
@@ -51,6 +52,7 @@ async def furnish(hass: HomeAssistant, state: State, language: str) -> None:
     arrange(hass, entry, home)
     if not state.language:  # Later, the recorder has rows of its own.
         backfill(hass)
+        invent_past(hass)
     for entity_id in hass.states.async_entity_ids(("scene", "script")):
         async_expose_entity(hass, conversation.DOMAIN, entity_id, True)
     pipeline = assist_pipeline.async_get_pipeline(hass)
