@@ -6,10 +6,10 @@ from playwright.async_api import expect
 from tests.panel.visit import screenshots
 
 
-async def test_a_member_has_three_pages_in_their_own_language(web, house, member, visit):
+async def test_a_member_has_four_pages_in_their_own_language(web, house, member, visit):
     page = await visit("activity", user=member, language="zh-Hans")
     tabs = page.get_by_role("navigation", name="Achai 的页面").get_by_role("link")
-    await expect(tabs).to_have_text(["对话", "日程", "记忆"])
+    await expect(tabs).to_have_text(["对话", "日程", "规则", "记忆"])
     await expect(tabs.first).to_have_attribute("aria-current", "page")
     await tabs.last.press("Enter")
     await expect(tabs.last).to_have_attribute("aria-current", "page")

@@ -13,6 +13,7 @@ const t = translator("panel");
 const PAGES = [
   { name: "chat", icon: "message-text-outline", members: true },
   { name: "schedule", icon: "calendar-clock-outline", members: true },
+  { name: "rules", icon: "auto-fix", members: true },
   { name: "activity", icon: "history" },
   { name: "guards", icon: "shield-lock-outline" },
   { name: "memory", icon: "head-lightbulb-outline", members: true },

@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 from homeassistant.components.recorder import statistics
 from homeassistant.components.recorder.db_schema import (
+    Events,
+    EventTypes,
     RecorderRuns,
     StateAttributes,
     States,
@@ -18,7 +20,7 @@ from homeassistant.core import HomeAssistant, State
 from homeassistant.helpers.recorder import session_scope
 from homeassistant.util import dt as dt_util
 from homeassistant.util.json import json_loads_object
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 _HOUR = 3600
@@ -184,3 +186,49 @@ def read_change(
     )
     change: float | None = found.get("change")
     return change
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """A change of state, and whether an automation or a rule caused it."""
+
+    time: float
+    state: str
+    automatic: bool
+
+
+def read_oldest_time(hass: HomeAssistant) -> float | None:
+    """Return when the oldest state that is still on record was written."""
+    with session_scope(hass=hass, read_only=True) as session:
+        return session.scalar(select(func.min(States.last_updated_ts)))
+
+
+def read_changes(
+    hass: HomeAssistant, entity_id: str, start: float, causes: Collection[str], most: int
+) -> list[Change]:
+    """Return the newest changes since `start`, oldest first.
+
+    One is automatic if its context has a parent, or is that of an event of a type in `causes`.
+    """
+    updated, changed = States.last_updated_ts, States.last_changed_ts
+    with session_scope(hass=hass, read_only=True) as session:
+        kinds = select(EventTypes.event_type_id).where(EventTypes.event_type.in_(causes))
+        # The type is read, not filtered on, so that the database looks up by context.
+        kind_ids = set(session.scalars(kinds))
+        rows = session.execute(
+            select(updated, States.state, States.context_id_bin, States.context_parent_id_bin)
+            .join(StatesMeta, States.metadata_id == StatesMeta.metadata_id)
+            .where(StatesMeta.entity_id == entity_id, updated >= start)
+            .where(changed.is_(None) | (changed == updated))
+            .order_by(updated.desc(), States.state_id.desc())
+            .limit(most)
+        ).all()
+        caused = set()
+        events = select(Events.context_id_bin, Events.event_type_id)
+        for batch in batched({row[2] for row in rows if not row[3]}, _IDS_PER_QUERY, strict=False):
+            found = session.execute(events.where(Events.context_id_bin.in_(batch)))
+            caused |= {context for context, kind in found if kind in kind_ids}
+    return [
+        Change(at or 0, state or "unavailable", bool(parent) or context in caused)
+        for at, state, context, parent in reversed(rows)
+    ]

@@ -18,12 +18,15 @@ from homeassistant.exceptions import HomeAssistantError, Unauthorized
 from homeassistant.helpers.dispatcher import async_dispatcher_connect
 from homeassistant.util import dt as dt_util
 
+from ...agent.agent import Agent
+from ...agent.answer import Answer, Status
 from ...agent.encoding import Json, plain
-from ...agent.request import Caller
+from ...agent.entities import entity_of
+from ...agent.request import Caller, Request
 from ...agent.storage import StoreError
 from ...const import DOMAIN
 from ...language import TranslatedError
-from .feature import Shared, shared_of
+from .feature import AgentSettings, Shared, shared_of
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -154,6 +157,49 @@ async def send_changes(
                 sent = items
             with suppress(TimeoutError):
                 await asyncio.wait_for(stale.wait(), _LOOK_SECONDS)
+
+
+async def run_in_chat(
+    call: CommandCall,
+    chat: tuple[str, str],
+    text: str,
+    agent_id: str,
+    ask: Callable[[Agent, Request], Awaitable[Answer]],
+) -> Json:
+    """Make a change to a schedule or a rule as a member's turn, in a chat where it can be undone.
+
+    `chat` is its conversation id and title, and `agent_id` the subentry to prefer. The result is
+    the response of `achai.ask`, with `chat_id`.
+    """
+    shared, chats = call.shared, call.shared.chats.listed
+    fields = {
+        "text": text,
+        "agent_id": _scheduling_agent(call, agent_id),
+        "conversation_id": chat[0],
+    }
+    agent, request = await shared.asking.request("panel", call.context, fields)
+    is_new = await chats.id_of(request.chat_key(agent.id)) is None
+    answer = await ask(agent, replace(request, language=call.language))
+    chat_id = await chats.id_of(request.chat_key(agent.id))
+    if is_new and chat_id:
+        await chats.rename(chat_id, chat[1])
+    response = answer.as_dict() | {"chat_id": chat_id}
+    if answer.status is Status.FAILED and answer.results and not answer.results[0].speech:
+        response["speech"] = answer.results[0].data.get("error", answer.speech)
+    return response
+
+
+def _scheduling_agent(call: CommandCall, preferred: str) -> str:
+    for id_ in sorted(call.shared.agents, key=lambda id_: id_ != preferred):
+        subentry, entity_id = call.entry.subentries.get(id_), entity_of(call.hass, id_)
+        if (
+            subentry
+            and entity_id
+            and call.hass.states.get(entity_id)
+            and AgentSettings(id=id_, data=subentry.data).has_tools("schedules")
+        ):
+            return entity_id
+    raise TranslatedError("panel", "no_schedule_agent")
 
 
 def _declared(name: str, fields: Fields, handle: Command) -> Command:

@@ -15,6 +15,7 @@ from ...const import DOMAIN
 from ...language import code_of
 from ..base.actions import timestamp
 from ..base.asking import describe_caller
+from ..base.protocols import RuleNames
 from ..base.websocket import ID, LIMIT, NUMBER, QUERY, Command, CommandCall, command
 from .store import Filters, Listed, list_approvals, list_receipts
 
@@ -73,6 +74,7 @@ async def _receipt(call: CommandCall, listed: Listed) -> Json:
     for shown, effect in zip(given["effects"], receipt.effects, strict=True):
         shown |= {"name": effect.name, "data": effect.data}
     return given | {
+        "rule": _rule_of(call, receipt),
         "summary": summary(receipt, call.language),
         "verdict": receipt.verdict
         and verdict_line(receipt.verdict, await user_names(call.hass), call.language),
@@ -84,6 +86,15 @@ async def _receipt(call: CommandCall, listed: Listed) -> Json:
         "handled_by": "reflex" if receipt.handled_by == "reflex" else "model",
         "chat_id": receipt.chat_id if listed.has_chat else None,
     }
+
+
+def _rule_of(call: CommandCall, receipt: Receipt) -> Json | None:
+    """Return the rule that made the call, if one did. One that is gone has no text."""
+    kind, _, rest = receipt.request_id.partition(":")
+    if kind != "rule" or not (id_ := rest.partition(":")[0]):
+        return None
+    texts = (r.rule_words(id_, call.caller, call.language) for r in call.shared.find(RuleNames))
+    return {"rule_id": id_, "text": next(texts, None)}
 
 
 async def _row_words(call: CommandCall) -> Callable[[Receipt], str]:

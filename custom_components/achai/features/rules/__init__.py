@@ -3,6 +3,8 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from homeassistant.helpers.start import async_at_started
+
 from ...agent.answer import Answer
 from ...agent.effects import Level
 from ...agent.entities import entity_of
@@ -11,18 +13,38 @@ from ...agent.planning import plan_call
 from ...agent.policy import level_needed
 from ...agent.request import Request, StoredCall
 from ...agent.tool import ToolError
-from ..base.feature import Abilities, AgentSettings
+from ..base.feature import Abilities, AgentSettings, Shared
 from .actions import ACTIONS
+from .automations import retire_converted
+from .offers import Offers
 from .planning import KEEP
 from .rule import HouseRule, Rule, as_json
 from .service import Rules
 from .tools import rule_tools
+from .websocket import COMMANDS
 
 
 class RulesFeature(Rules):
     """The running rules, with their tools and actions."""
 
     actions = ACTIONS
+    commands = COMMANDS
+
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
+        self.offers = Offers(shared)
+
+    async def start(self) -> None:
+        """Start the rules, but not one that has become an automation."""
+        await super().start()
+
+        async def retire(_: object) -> None:
+            await retire_converted(self)
+
+        self._listeners += [
+            self.hass.bus.async_listen("automation_reloaded", retire),
+            async_at_started(self.hass, retire),
+        ]
 
     def abilities(self, agent: AgentSettings) -> Abilities:
         """Give the tools."""

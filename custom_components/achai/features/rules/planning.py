@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
+from homeassistant.core import State
 from homeassistant.helpers import area_registry as ar
 
 from ...agent.effects import Effect, Level, Observed
@@ -150,11 +151,7 @@ async def plan_tell(rules: Rules, context: ToolContext, step: int, entity_id: st
         sender=delivery.sender_name(caller) if tell.text and to != own else "",
         origin=kept.origin,
         personal=to.kind == "person" and bool(tell.text),
-        urgent=bool(
-            state
-            and state.domain == "binary_sensor"
-            and state.attributes.get("device_class") in _EMERGENCIES
-        ),
+        urgent=is_emergency(state),
         outside=kept.outside,
     )
     name = to.name or (delivery.sender_name(caller) if to == own else say("household", language))
@@ -164,6 +161,12 @@ async def plan_tell(rules: Rules, context: ToolContext, step: int, entity_id: st
         return Result((await delivery.send(message)).as_dict())
 
     return Plan((effect,), run, personal=bool(kept.owner) and to == own)
+
+
+def is_emergency(state: State | None) -> bool:
+    """Return whether it is a sensor whose messages must not wait out quiet hours."""
+    kind = state.attributes.get("device_class") if state else None
+    return bool(state and state.domain == "binary_sensor" and kind in _EMERGENCIES)
 
 
 def _find(rules: Rules, request: Request, ids: Sequence[str]) -> list[Kept]:

@@ -5,22 +5,25 @@ from dataclasses import replace
 
 import probatio
 
-from ...agent.answer import Status
 from ...agent.encoding import Json, iso, plain
-from ...agent.entities import entity_of
 from ...agent.messages import Call
 from ...agent.request import StoredCall
 from ...language import TranslatedError, translate
 from ...reflex.times import DAYS
 from ..base.asking import describe_caller
-from ..base.feature import AgentSettings
-from ..base.websocket import ID, Command, CommandCall, command, send_changes, subscription
+from ..base.websocket import (
+    ID,
+    Command,
+    CommandCall,
+    command,
+    run_in_chat,
+    send_changes,
+    subscription,
+)
 from . import schedule as describing
 from .schedule import Schedule
 from .scheduler import SCHEDULES_CHANGED, Scheduler
 
-_CHAT = "schedule"
-"""The conversation id of the chat that records a member's changes, where they can be undone."""
 _ONE = {probatio.Required("schedule_id"): ID}
 _CHANGES = {
     "add_seconds": int,
@@ -94,38 +97,15 @@ def _editable(asked: CommandCall, schedule: Schedule) -> Json:
 
 async def _through_gate(asked: CommandCall, text_key: str, call: Call) -> Json:
     """Make the call as a turn of the member's, and return the response of `achai.ask`."""
-    shared, language = asked.shared, asked.language
+    language = asked.language
     schedule = next((s for s in await _on_page(asked) if s.id == asked.fields["schedule_id"]), None)
     if schedule is None:
         raise TranslatedError("schedule", "not_found")
     text = translate("panel", text_key, language, what=describing.title(schedule, language))
-    fields = {"text": text, "agent_id": _agent_for(asked, schedule), "conversation_id": _CHAT}
-    agent, request = await shared.asking.request("panel", asked.context, fields)
-    request = replace(request, language=language, kind=StoredCall(call))
-    is_new = await shared.chats.listed.id_of(request.chat_key(agent.id)) is None
-    answer = await agent.ask(request)
-    chat_id = await shared.chats.listed.id_of(request.chat_key(agent.id))
-    if is_new and chat_id:
-        await shared.chats.listed.rename(chat_id, translate("panel", "schedule_chat", language))
-    response = answer.as_dict() | {"chat_id": chat_id}
-    if answer.status is Status.FAILED and answer.results and not answer.results[0].speech:
-        response["speech"] = answer.results[0].data.get("error", answer.speech)
-    return response
-
-
-def _agent_for(asked: CommandCall, schedule: Schedule) -> str:
-    """Return the agent that set a schedule, or else another that can change it."""
-    agents = asked.shared.agents
-    for id_ in sorted(agents, key=lambda id_: id_ != schedule.origin.agent):
-        subentry, entity_id = asked.entry.subentries.get(id_), entity_of(asked.hass, id_)
-        if (
-            subentry
-            and entity_id
-            and asked.hass.states.get(entity_id)
-            and AgentSettings(id=id_, data=subentry.data).has_tools("schedules")
-        ):
-            return entity_id
-    raise TranslatedError("panel", "no_schedule_agent")
+    chat, kind = ("schedule", translate("panel", "schedule_chat", language)), StoredCall(call)
+    return await run_in_chat(
+        asked, chat, text, schedule.origin.agent, lambda agent, r: agent.ask(replace(r, kind=kind))
+    )
 
 
 @command("schedules/list", {}, admin=True)

@@ -58,9 +58,15 @@ function row(app, receipt) {
       { class: "grow" },
       h("div", { class: "sentence" }, receipt.summary),
       h("div", { class: "row muted" }, status !== "succeeded" && statusChip(receipt), about),
+      receipt.rule && h("div", { class: "muted" }, ruleLink(app, receipt.rule)),
     ),
     h("div", { class: "tools" }, chatLink(app, receipt), detailsButton(app, receipt)),
   );
+}
+
+function ruleLink(app, { rule_id, text }) {
+  if (!text) return t("by_gone_rule");
+  return h("a", { href: app.address("rules", rule_id) }, t("by_rule", { rule: text }));
 }
 
 function bounds(period) {

@@ -3,7 +3,7 @@
 import { fill, h, icon } from "../../kit/dom.js";
 import { card, chip } from "../../kit/widgets.js";
 import { translator, when } from "../../kit/words.js";
-import { liveList } from "./live-list.js";
+import { liveList } from "../../kit/live-list.js";
 
 const t = translator("messages");
 

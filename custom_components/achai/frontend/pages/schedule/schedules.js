@@ -7,7 +7,7 @@ import { empty } from "../../kit/states.js";
 import { button, card, chip, iconButton } from "../../kit/widgets.js";
 import { translator, when } from "../../kit/words.js";
 import { editor, repeatText } from "./editor.js";
-import { liveList } from "./live-list.js";
+import { liveList } from "../../kit/live-list.js";
 
 const t = translator("schedule");
 

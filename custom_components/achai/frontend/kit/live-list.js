@@ -1,8 +1,8 @@
 // A list that a subscription keeps current, without disturbing what is being typed in it.
 
-import { fill, h } from "../../kit/dom.js";
-import { keepingFocus } from "../../kit/focus.js";
-import { loading } from "../../kit/states.js";
+import { fill, h } from "./dom.js";
+import { keepingFocus } from "./focus.js";
+import { loading } from "./states.js";
 
 /** `row()` returns `{element, update(item)}`, and lasts as long as an item has its `key(item)`. */
 export function liveList({ key, row, none }) {
