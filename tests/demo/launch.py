@@ -33,9 +33,12 @@ def run(folder: Path, *sentences: str, flags: tuple[str, ...] = ()) -> subproces
 
 
 def recorded_states(folder: Path, entity_id: str) -> list[str]:
+    """Return the states since the first start, without the invented past."""
     query = """
         SELECT state FROM states JOIN states_meta USING (metadata_id)
-        WHERE states_meta.entity_id = ? ORDER BY state_id
+        WHERE states_meta.entity_id = ?
+        AND last_updated_ts >= (SELECT CAST(strftime('%s', min(start)) AS REAL) FROM recorder_runs)
+        ORDER BY state_id
     """
     with closing(sqlite3.connect(folder / "home-assistant_v2.db")) as database:
         return [state for (state,) in database.execute(query, (entity_id,))]
