@@ -1,11 +1,13 @@
 """Time commands and unrelated state changes, with many rules and with none."""
 
+import gc
 import statistics
 import time
 from argparse import Namespace
 from itertools import cycle, islice
 
 from homeassistant.core import Context
+from homeassistant.helpers.event import async_track_state_change_event
 
 from benchmarks import BenchError
 from benchmarks.agents import ACHAI
@@ -14,8 +16,8 @@ from benchmarks.house import House, Site, start
 from benchmarks.report import print_table, progress, require
 from demo import Json
 
-CHANGES = 2000
-SPOKEN_OF = 10
+BATCHES, CHANGES = 25, 200
+SPOKEN_OF = 20
 
 
 def rule_for(room: str, number: int) -> Json:
@@ -51,29 +53,40 @@ async def act(house: House, action: str, **fields: object) -> Json:
 async def measure(house: House, rooms: list[str]) -> tuple[float, float]:
     """Return the median ms of a command, and the µs of a state change that no rule watches."""
     times = []
+    gc.collect()
+    for state in ("on", "off"):  # Untimed: the rules have just changed.
+        await house.say(f"Turn {state} the {rooms[0]} Ceiling Light")
     for room in rooms:
         for state in ("on", "off"):
             reply = await house.say(f"Turn {state} the {room} Ceiling Light")
             if reply.error or reply.requests:
                 raise BenchError(f"A command was not carried out: {reply.speech}")
             times.append(reply.ms)
-    began = time.process_time()
-    for number in range(CHANGES):
-        house.hass.states.async_set("sensor.unrelated", str(number))
-    await house.hass.async_block_till_done()
-    return statistics.median(times), (time.process_time() - began) * 1e6 / CHANGES
+    batches = []
+    for _ in range(BATCHES):
+        began = time.perf_counter()
+        for number in range(CHANGES):
+            house.hass.states.async_set("sensor.unrelated", str(number))
+        await house.hass.async_block_till_done()
+        batches.append(time.perf_counter() - began)
+    return statistics.median(times), statistics.median(batches) * 1e6 / CHANGES
 
 
 async def run(site: Site, args: Namespace) -> None:
     home = generated_home(args.size)
     rooms = [area["name"] for area in home["areas"]][:-1]  # The last may be half furnished.
     async with start(site, ACHAI, home) as house:
+        # Any home has an automation, and with the first one Home Assistant begins to filter changes.
+        async_track_state_change_event(house.hass, "sun.sun", lambda _: None)
         progress(f"Keeping {args.rules} rules")
         for number, room in enumerate(islice(cycle(rooms), args.rules)):
             arguments = {"rule": rule_for(room, number)}
             asked = await act(house, "call_tool", tool="rules__keep", arguments=arguments)
             await act(house, "ask", text="yes", conversation_id=asked["conversation_id"])
-        await measure(house, rooms[:SPOKEN_OF])  # Untimed: warms the caches.
+        (entry,), began = house.hass.config_entries.async_entries("achai"), time.perf_counter()
+        await house.hass.config_entries.async_reload(entry.entry_id)
+        await house.hass.async_block_till_done()
+        progress(f"Reloading with them took {time.perf_counter() - began:.2f} s")
         many, none = [], []
         for _ in range(args.rounds):  # In turns, so that a busy machine slows both alike.
             ids = [rule["id"] for rule in (await act(house, "list_rules"))["rules"]]

@@ -14,6 +14,7 @@ from pytest_homeassistant_custom_component.common import async_capture_events
 from custom_components.achai.agent.effects import Effect
 from custom_components.achai.agent.messages import Call
 from custom_components.achai.agent.request import StoredCall
+from custom_components.achai.features.approvals.notices import exact_description
 from custom_components.achai.features.rules import planning
 from custom_components.achai.features.rules.rule import (
     Action,
@@ -93,6 +94,8 @@ async def test_the_admin_sees_the_whole_rule_and_approves_only_that(home, member
     )
     asked = await propose(home, rule, member)
     assert all(words in asked["speech"].lower() for words in ("back door", "unlock", "front door"))
+    receipt = await home.entry.runtime_data.shared.receipts.get(asked["receipts"][0]["id"])
+    assert exact_description([receipt], "en") in asked["speech"]  # As a phone shows it.
     assert "door" not in str(events[0].data).lower()
     await agree(home, asked)
     (kept,) = rules_of(home).all()

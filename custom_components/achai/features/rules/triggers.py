@@ -244,7 +244,8 @@ def _situation_config(situation: Situation) -> Json:
             return {"condition": "numeric_state", "entity_id": entity_id} | _limits(situation)
         config = {"condition": "state", "entity_id": entity_id}
         if STATE_NOT_HOME in situation.states:
-            return {"condition": "not", "conditions": [config | {"state": _not_out()}]}
+            others = [state for state in _not_out() if state not in situation.states]
+            return {"condition": "not", "conditions": [config | {"state": others}]}
         return config | {"state": [*situation.states]}
 
     return _joined("and" if situation.every else "or", [*map(of, situation.entities)])
