@@ -43,10 +43,10 @@ class Phrasebook:
         """Put sentences one after another, each once."""
         return str(self.data["joints"]["sentence"].join(dict.fromkeys(filter(None, sentences))))
 
-    def named(self, name: str) -> str:
+    def named(self, name: str, *, common: bool = False) -> str:
         """Return a name as it stands in a sentence: "the Desk Lamp", but "Robby", "Tom's Lamp"."""
         rules, said = self.data["names"], name.casefold().split()
-        is_common = said and singular(said[-1]) in rules["nouns"].split()
+        is_common = said and (common or singular(said[-1]) in rules["nouns"].split())
         if not is_common or said[0] in rules["determiners"].split() or _OWNER.search(name):
             return name
         return str(rules["common"].format(name=name))

@@ -70,7 +70,7 @@ def a_period(dice):
 
 
 def a_rule(dice):
-    begins = Begins(a_situation(dice), dice.choice([0, 0, 0, 60, 1200, 7200]))
+    begins = Begins(a_situation(dice), dice.choice([0, 0, 0, 60, 1200, 1200, 7200]))
     (trigger,) = dice.choices([begins, a_time(dice), Finishes(POWER)], [13, 5, 2])
     conditions = [dice.choice([a_situation, a_period])(dice) for _ in range(dice.randrange(3))]
     return rule(trigger, only=conditions)
@@ -126,7 +126,7 @@ async def test_rehearsal_equals_the_live_engine(recorder_mock, core, freezer, se
 
     rules = [a_rule(dice) for _ in range(RULES)]
     fired, progress = [[] for _ in rules], [Progress() for _ in rules]
-    runs = []
+    runs, left = [], {}
     token = IS_OURS.set(True)
     # HA runs three times, and in between is down for up to two hours.
     for stop in (start + 30 * 3600, start + 55 * 3600, end):
@@ -143,11 +143,15 @@ async def test_rehearsal_equals_the_live_engine(recorder_mock, core, freezer, se
         changes += [(stop - dice.uniform(1, 600), entity_id) for entity_id in entities]
         for moment, entity_id in sorted(coming_back + changes):
             await run_until(hass, freezer, moment)
-            change(hass, dice, entity_id)
+            if (state := left.pop(entity_id, None)) and dice.random() < 0.7:
+                hass.states.async_set(entity_id, state.state, state.attributes)
+            else:
+                change(hass, dice, entity_id)
         await run_until(hass, freezer, stop)
         for watch in watches:
             watch.close()
         runs.append(RecorderRuns(start=dt_util.utc_from_timestamp(began), end=dt_util.utcnow()))
+        left = {entity_id: hass.states.get(entity_id) for entity_id in entities}
         for entity_id in entities:
             hass.states.async_remove(entity_id)
         freezer.tick(dice.uniform(30, 7200))

@@ -18,6 +18,7 @@ SENSORS = [
     ("binary_sensor.hall", ("Hall Sensor", "走廊感应器"), "off", {"device_class": "motion"}),
     ("sensor.cellar", ("Cellar Humidity", "地下室湿度"), "72", {"unit_of_measurement": "%"}),
     ("sensor.washer", ("Washer Power", "洗衣机功率"), "0", {"unit_of_measurement": "W"}),
+    ("weather.home", ("Weather", "天气"), "sunny", {}),
     ("person.ann", ("Ann", "小安"), "home", {"user_id": "ann"}),
     ("person.bob", ("Bob", "小波"), "home", {}),
 ]
@@ -37,7 +38,7 @@ def rows(house):
         (
             rule(when("person.ann", "home"), Tell("{a} parcel", "ann", name="Ann"), once=True),
             "The next time Ann gets home, tell Ann “{a} parcel”.",
-            "下次小安到家时，告诉Ann“{a} parcel”。",
+            "下次小安到家时，告诉小安“{a} parcel”。",
         ),
         (
             rule(when("sensor.cellar", above=70), do("turn_on", "fan.study")),
@@ -88,6 +89,14 @@ def rows(house):
             rule(TimeOfDay("sunset", -1800), do("close_cover", "cover.lounge")),
             "Every day 30 minutes before sunset, close the Lounge Curtains.",
             "每天日落前30分钟，关上客厅窗帘。",
+        ),
+        (
+            rule(
+                when("weather.home", "rainy pouring"),
+                only=[is_("weather.home", below=2, attribute="temperature")],
+            ),
+            "When it starts raining, let me know, but only if the temperature outside is below 2°.",
+            "每当开始下雨时，通知我，但仅限室外温度低于2°时。",
         ),
         (
             rule(Finishes("sensor.washer")),
@@ -155,6 +164,8 @@ async def test_english(unfurnished, freezer):
         Finishes("sensor.washer"): "The Washer is done.",
     }
     assert {each: happened(home, rule(each), DOOR, "en") for each in messages} == messages
+    at_ten = rule("22:00", only=[is_(f"{DOOR} binary_sensor.window", "on")])
+    assert happened(home, at_ten, "", "en") == "The Kitchen Window is now open."
 
     house.expose("sensor.cellar", exposed=False)
     house.expose("light.desk", exposed=False)

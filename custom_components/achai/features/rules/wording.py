@@ -37,10 +37,11 @@ from .rule import (
     Tell,
     TimeOfDay,
 )
-from .triggers import may_watch
+from .triggers import holds, may_watch
 
 _MOST_NAMES = 4
 _TITLED = ("automation.", "scene.", "script.")
+_NEVER_PROPER = ("binary_sensor", "sensor", "weather")
 _OPENS = ("open", "closed")
 # The states that a binary sensor's on and off stand for. Other classes have entries of their own.
 _BINARY = {
@@ -63,6 +64,8 @@ _IMPLIED = {
     "open": {"opening", "closing"},
     "closed": {"closing"},
     "unavailable": {"unknown"},
+    "rainy": {"pouring", "lightning-rainy", "snowy-rainy"},
+    "snowy": {"snowy-rainy"},
 }
 # For an attribute: its key under [numbers], and what makes a percentage of it.
 _PERCENTAGES = {
@@ -94,7 +97,14 @@ def happened(home: Home, rule: Rule, entity_id: str, language: str) -> str:
             if value := words.reading(situation):
                 fact = words.say("clauses.reading", fact=fact, value=value)
             return words.sentence(fact)
-    return words.say("when.it_is_time", clock=words.clock(dt_util.now()))
+    # "At ten, tell me if a door is unlocked" is about the door.
+    facts: list[str] = []
+    for each in (c for c in rule.conditions if isinstance(c, Situation)):
+        found = tuple(id_ for id_ in each.entities if holds(each, home.hass.states.get(id_)))
+        parts = [each] if each.every or not found else [replace(each, entities=(i,)) for i in found]
+        facts += (words.sentence(words.situation(part, "now")) for part in parts)
+    time = words.say("when.it_is_time", clock=words.clock(dt_util.now()))
+    return words.phrases.sentences(facts) or time
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,11 +148,12 @@ class Wording:
         if entity := self.home.catalog.entities.get(entity_id):
             if entity_id.startswith(_TITLED):
                 return entity.spoken
-            return Answers(self.home, self.phrases).name(entity, bare=bare)
+            name = Answers(self.home, self.phrases).name(entity, bare=bare)
+            return self.phrases.named(name, common=entity.domain in _NEVER_PROPER)
         # Anybody may send a message to a person, so their names are no secret.
         state = self.home.hass.states.get(entity_id)
         if state and (state.domain == "person" or self._may_see(entity_id)):
-            return self.phrases.named(one_line(state.name))
+            return self.phrases.named(one_line(state.name), common=state.domain in _NEVER_PROPER)
         return self.say("gone" if entity_id.endswith(REMOVED) else "hidden")
 
     def rule(self, rule: Rule | HouseRule) -> str:
@@ -233,7 +244,9 @@ class Wording:
                 yield replace(effect, name=self.name(effect.target)) if exists else effect
 
     def _tell(self, tell: Tell) -> str:
-        name = tell.name or tell.person or tell.area
+        hass = self.home.hass
+        known = person_of(hass, tell.person) or ar.async_get(hass).async_get_area(tell.area)
+        name = known.name if known else tell.name or tell.person or tell.area
         if tell.person == "household":
             name = self.say("then.everybody")
         whom = "_person" if tell.person else "_area" if tell.area else ""
@@ -378,6 +391,8 @@ def _essential(states: Sequence[str], state: State) -> list[str]:
     modes = set(state.attributes.get("hvac_modes") or ()) - {"off"}
     if modes and modes <= set(states) and "off" not in states:
         return ["on"]
+    if {"sunny", "cloudy", "fog", "windy"} <= set(states):  # Any weather but one.
+        states = [f"not_{each}" for each in ("rainy", "snowy") if each not in states] or states
     if {"armed_home", "armed_away", "armed_night"} <= set(states):
         states = ["armed", *(each for each in states if not each.startswith("armed"))]
     implied = set().union(*(_IMPLIED.get(each, ()) for each in states))
@@ -385,7 +400,9 @@ def _essential(states: Sequence[str], state: State) -> list[str]:
 
 
 def _attribute_key(attribute: str, entity_id: str) -> str:
-    if attribute == "temperature" and not entity_id.startswith("weather."):
+    if entity_id.startswith("weather.") and attribute in ("temperature", "humidity"):
+        return f"outside_{attribute}"
+    if attribute == "temperature":
         return "target_temperature"
     return _PERCENTAGES[attribute][0] if attribute in _PERCENTAGES else attribute
 
