@@ -76,7 +76,7 @@ async def run(site: Site, args: Namespace) -> None:
     home = generated_home(args.size)
     rooms = [area["name"] for area in home["areas"]][:-1]  # The last may be half furnished.
     async with start(site, ACHAI, home) as house:
-        # Any home has an automation, and with the first one Home Assistant begins to filter changes.
+        # Any home has an automation, and with its first HA begins to filter changes.
         async_track_state_change_event(house.hass, "sun.sun", lambda _: None)
         progress(f"Keeping {args.rules} rules")
         for number, room in enumerate(islice(cycle(rooms), args.rules)):
