@@ -83,7 +83,7 @@ async def test_each_watch_is_kept_by_one_click_and_then_tells(furnished, connect
 
     await house.add("binary_sensor.sink", "Sink", None, "on", {"device_class": "moisture"})
     (offer,) = (await offered(await connect(house.owner))).values()
-    assert offer["about"] == ["Watches: Sink.", "Wet right now: Sink."]
+    assert offer["about"] == ["Watches: the Sink.", "Wet right now: the Sink."]
 
 
 async def test_who_is_offered_what(furnished, connect, member, hass_read_only_user):
