@@ -30,6 +30,8 @@ class Result:
     ms: float
     requests: int
     shown: bool | None
+    read_back: bool
+    """It ended in a question that a yes would act on, as a rule's read-back does."""
 
 
 def shows_targets(house: House, case: Json, reply: Reply) -> bool | None:
@@ -88,6 +90,7 @@ async def run_case(house: House, case: Json, speaker: Speaker) -> Result:
         ms=reply.ms,
         requests=len(reply.requests),
         shown=shows_targets(house, case, reply),
+        read_back=house.asked_for_approval,
     )
 
 

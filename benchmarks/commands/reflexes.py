@@ -5,7 +5,7 @@ from argparse import Namespace
 from benchmarks.agents import ACHAI, BUILT_IN
 from benchmarks.datasets import Dataset
 from benchmarks.house import Site
-from benchmarks.report import crashes, print_table, share
+from benchmarks.report import crashes, print_table, progress, share
 from benchmarks.trial import chosen_agents, chosen_datasets, run_trial
 
 HEADINGS = ["Set", "Agent", "Cases", "Done with no model"]
@@ -23,5 +23,10 @@ async def score(site: Site, args: Namespace, datasets: list[Dataset]) -> None:
         needed = [result for result in results if not result.idle_is_right]
         done = sum(result.outcome == "right" and not result.requests for result in needed)
         faults = [sum(result.outcome == fault for result in results) for fault in FAULTS]
-        rows.append([*names, len(results), share(done, len(needed)), *faults, crashes(results)])
-    print_table([*HEADINGS, *FAULTS.values(), "Crashes"], rows)
+        # No set says which rule a wish is, so each read-back is printed for a reader to judge.
+        read_back = [result for result in results if result.idle_is_right and result.read_back]
+        for result in read_back:
+            progress(f"  read back: {result.case['sentence']!r} -> {result.speech!r}")
+        counts = [*faults, len(read_back), crashes(results)]
+        rows.append([*names, len(results), share(done, len(needed)), *counts])
+    print_table([*HEADINGS, *FAULTS.values(), "Read back", "Crashes"], rows)

@@ -22,6 +22,7 @@ async def test_actions(english):
         pause the music / play =>
         mute => media_player.speaker=muted
         start vacuuming => vacuum.robot=cleaning
+        start vacuuming / send the vacuum home => vacuum.robot=returning
         clean the floor => vacuum.robot=cleaning
         start Robby / send Robby home => vacuum.robot=returning
         start the robot vacuum / stop cleaning => vacuum.robot=idle

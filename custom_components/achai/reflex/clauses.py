@@ -54,6 +54,10 @@ def parse_noun_phrase(spans: Reading) -> NounPhrase:
             not following or following.has("verb", "in") or following.tags.get("act") in _NO_NOUN
         ):
             raise NoParseError
+    # "Send the vacuum home" is not "vacuum the home".
+    for article, verb, place in zip(spans, spans[1:], spans[2:], strict=False):
+        if article.has("the") and verb.has("act") and place.has("house"):
+            raise NoParseError
     phrase = NounPhrase(tuple(span for span in spans if span.has(*TARGETS, "the")))
     if nouns := [at for at, span in enumerate(spans) if span.has(*NOUNS)]:
         between = spans[nouns[0] : nouns[-1]]

@@ -31,6 +31,7 @@ from demo.furnishing import HUMIDITY, MOTION, furnished_home
 from tests.house import SPEAKER
 
 LANGUAGES = {"en": "en", "zh": "zh-Hans"}
+SEQUENCES = {"scene.movie": ("Movie Night", "观影模式"), "script.night": ("Good Night", "晚安")}
 MORE = [
     ("sensor.cellar_humidity", ("Cellar Humidity", "地下室湿度"), "cellar", "60", HUMIDITY),
     ("switch.dehumidifier", ("Dehumidifier", "除湿机"), "cellar", "off", {}),
@@ -124,6 +125,9 @@ async def listener(request, unfurnished, freezer):
             )
     for entity_id, names, *rest in MORE:
         await house.add(entity_id, names[side], *rest)
+    for entity_id, names in SEQUENCES.items():
+        hass.states.async_set(entity_id, "unknown", {"friendly_name": names[side]})
+        house.expose(entity_id)
     ann = await hass.auth.async_create_user("Ann")
     for key, user, name in (("me", house.owner, "Sam"), ("ann", ann, ("Ann", "小安")[side])):
         hass.states.async_set(f"person.{key}", "home", {"friendly_name": name, "user_id": user.id})

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 
 from ...home.catalog import Place
 from ...home.index import Home
+from ...home.kinds import Kind
 from ...language import TranslatedError
 from ...language.patterns import Patterns
 from ...language.text import has_han
 from ...reflex import Ambiguous, NoDeviceError, NoParseError, Parsed, ParseResult, Unsupported
 from ...reflex.actions import parse_action
-from ...reflex.clauses import NOUNS, SCOPES, TARGETS, parse_clauses
+from ...reflex.clauses import NOUNS, SCOPES, TARGETS, Clause, parse_clauses
 from ...reflex.commands import CommandParser
 from ...reflex.lattice import Reading, Span
 from ...reflex.targets import TargetResolver
@@ -119,6 +120,7 @@ class CommandReader:
         home, here = self.home, self._here(reading)
         if not here and any(span.has("here") for span in reading):
             raise NoDeviceError
+        reading = reading if here else self._widened(reading)
 
         def parse(kind: type[Home], chosen: frozenset[str]) -> ParseResult:
             targets = TargetResolver(kind(home.hass, home.catalog, here, home.risk, home.caller))
@@ -127,36 +129,40 @@ class CommandReader:
         result = parse(TimelessHome, self.chosen)
         if isinstance(result, Unsupported):  # "Turn it up" needs a thermostat that is heating.
             return parse(Home, self.chosen)
-        if isinstance(result, Ambiguous) and not here and _means_all(reading, result):
-            return parse(TimelessHome, self.chosen | {entity.id for entity in result.candidates})
+        if isinstance(result, Ambiguous) and any(s.tags.get("mode") == "heat" for s in reading):
+            # "The heating" is not an air conditioner that could heat, but does not.
+            states = map(home.state, result.candidates)
+            heaters = {
+                state.entity_id
+                for state in states
+                if state.state == "heat" or "cool" not in state.attributes.get("hvac_modes", ())
+            }
+            if len(heaters) == 1 and self.chosen.isdisjoint(e.id for e in result.candidates):
+                return parse(TimelessHome, self.chosen | heaters)
         return result
 
+    def _widened(self, reading: Reading) -> Reading:
+        """Let "close the blinds" and "turn off the lights" mean all, if no room is in question."""
+        places = self.home.catalog.places_named
+        if not (self.about and self.about.is_absence) and any(
+            span.key[:end] in places for span in reading for end in range(1, len(span.key) + 1)
+        ):
+            return reading
+        nouns = [noun for clause in parse_clauses(reading) for noun in _plurals(clause)]
+        every = Span(0, 0, {"all": ""})
+        return [each for span in reading for each in ((every, span) if span in nouns else (span,))]
 
-def _means_all(reading: Reading, result: Ambiguous) -> bool:
-    """Match "close the blinds" and "turn off the lights", where no room is in question."""
-    nouns = [span for span in reading if span.has(*NOUNS)]
-    if any(span.has(*SCOPES) for span in reading) or not all(span.kind for span in nouns):
-        return False
-    kinds = [
-        span
-        for span in nouns
-        if span.kind and (span.plural or (span.kind.together and has_han(span.key[0])))
-    ]
-    domains = {entity.domain for entity in result.candidates}
-    ids = {entity.id for entity in result.candidates}
-    acts = {span.tags["act"] for span in reading if span.has("act")}
-    is_rest = bool(acts) and acts <= {"off", "close", "lock"}
-    is_named = any(
-        domain == member.partition("/")[0]
-        for span in kinds
-        for member in (span.kind.of if span.kind else ())
-        for domain in domains
-    )
-    return (
-        bool(ids)
-        and is_named
-        and (is_rest or (domains == {"cover"} and all(s.kind and s.kind.together for s in nouns)))
-    )
+
+def _plurals(clause: Clause) -> Iterator[Span]:
+    """Yield the bare plurals of curtains, and of anything that is turned off, closed or locked."""
+    acts = {span.tags["act"] for span in clause.spans if span.has("act")}
+    is_to_rest = bool(acts) and acts <= {"off", "close", "lock"}
+    for phrase in clause.noun_phrases:
+        match phrase.only(*NOUNS, *SCOPES):
+            case [Span(kind=Kind() as kind) as noun]:
+                is_plural = noun.plural or (kind.together and has_han(noun.key[0]))
+                if is_plural and (is_to_rest or (kind.together and kind.id != "light")):
+                    yield noun
 
 
 def is_message(language: Patterns, found: dict[str, str]) -> bool:
@@ -167,7 +173,7 @@ def is_message(language: Patterns, found: dict[str, str]) -> bool:
 async def read_message(
     home: Home, delivery: Delivery | None, language: Patterns, said: Said, pattern: int
 ) -> Tell:
-    """Return the message. One for "her" has the person `PRONOUN`, to be filled in."""
+    """Return the message that one of the `message` patterns has matched."""
     match = language["message"][pattern].fullmatch(said.folded)
     assert match
     found = {name for name, text in match.groupdict().items() if text}

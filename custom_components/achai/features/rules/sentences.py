@@ -167,12 +167,8 @@ async def read_rule(
         said = Said.of(text)
         if not language.cue.search(text.lower()) or language.search("not_a_rule", said.folded):
             continue
-        said = _without_noise(language, said)
-        for key, template in language.files[0]["sentences"].items():
-            if found := next(language.fullmatches(key, said.folded), None):
-                said = Said.of(template.format_map({"rest": ""} | found))
-                break
-        for parts in _Cutter(home, language, said).cuts():
+        wordings = _wordings(language, _without_noise(language, said))
+        for parts in (cut for each in wordings for cut in _Cutter(home, language, each).cuts()):
             with suppress(NoParseError):
                 tells = [
                     await read_message(home, delivery, language, part.said, part.pattern)
@@ -181,6 +177,14 @@ async def read_rule(
                 ]
                 return _Builder(home, caller, language, answers, parts).rule(tells)
     return None
+
+
+def _wordings(language: Patterns, said: Said) -> Iterator[Said]:
+    """Yield the sentence, and what it comes to if it is like "X should never stay open for …"."""
+    yield said
+    for key, template in language.files[0]["sentences"].items():
+        for found in language.fullmatches(key, said.folded):
+            yield Said.of(template.format_map({"rest": ""} | found))
 
 
 def _without_noise(language: Patterns, said: Said) -> Said:
@@ -449,6 +453,11 @@ class _Builder:
                 areas = {catalog.area_of(entity) for entity in catalog.get(ids)}
                 here = areas.pop() if len(areas) == 1 else self._home.here
                 return replace(situations, home=replace(self._home, here=here), acted_on=ids)
+        for tell in tells:  # "Remind me to close the door if it stays open."
+            for found in self._language.fullmatches("errand", tell.text.lower()):
+                with suppress(NoParseError, DoubtError):
+                    ids = frozenset(entity.id for entity in situations.devices(found["thing"]))
+                    return replace(situations, acted_on=ids)
         return situations
 
     def _with_delay(self, facts: _Facts) -> _Facts:
@@ -464,12 +473,13 @@ class _Builder:
         """Return how long the actions last."""
         if not (parts := self._of("for_a_while", "then_off")):
             return 0
-        at, tools = self._parts.index(parts[0]), {action.tool for action in actions}
-        if len(parts) > 1 or not at or self._parts[at - 1].kind != "command":
+        others = [part for part in self._parts if part.kind not in _TIMES]
+        at, tools = others.index(parts[0]), {action.tool for action in actions}
+        if len(parts) > 1 or not at or others[at - 1].kind != "command":
             raise NoParseError
         if turn_off.name in tools and (parts[0].kind == "then_off" or len(tools) > 1):
             raise NoParseError
-        if len(actions) > 1 and self._language.search("and", self._parts[at - 1].said.folded):
+        if len(actions) > 1 and self._language.search("and", others[at - 1].said.folded):
             raise NoParseError  # It may be meant for the last command alone.
         return _duration(parts[0])
 
@@ -530,7 +540,7 @@ class _Builder:
         is_later = is_warning or fact.wording is Wording.EVENT or (has_period and self._of(*_TIMES))
         if "if" in marks and is_now and not is_later:
             raise NoParseError
-        if "bare" in marks and not (only_tells and not any(t.person or t.area for t in tells)):
+        if "bare" in marks and not only_tells:
             is_reading = isinstance(fact.what, Situation) and not fact.what.states
             if "report" in marks or not (is_reading or (fact.is_brief and not fact.subject)):
                 raise NoParseError

@@ -9,7 +9,13 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum, auto
 from itertools import islice
 
-from homeassistant.const import ATTR_UNIT_OF_MEASUREMENT, STATE_HOME, STATE_NOT_HOME, STATE_UNKNOWN
+from homeassistant.const import (
+    ATTR_UNIT_OF_MEASUREMENT,
+    STATE_HOME,
+    STATE_NOT_HOME,
+    STATE_UNAVAILABLE,
+    STATE_UNKNOWN,
+)
 from homeassistant.core import State
 from homeassistant.helpers import entity_registry as er
 from homeassistant.util.unit_conversion import PowerConverter, TemperatureConverter
@@ -220,7 +226,13 @@ class SituationReader:
     def devices(self, text: str) -> tuple[Entity, ...]:
         """Return the devices that a noun phrase names."""
         domains = self.home.catalog.in_domain.keys() - {"sensor", "binary_sensor"}
-        return self._things(text, lambda phrase: self._targets.matching(phrase, domains)).entities
+
+        def find(phrase: NounPhrase) -> set[str]:
+            if not phrase.has(*NOUNS):
+                raise NoParseError
+            return self._targets.matching(phrase, domains)
+
+        return self._things(text, find).entities
 
     def _with_durations(self, text: str) -> Iterator[tuple[str, int, _Found]]:
         for found in self.language.fullmatches("lasts", text):
@@ -346,7 +358,7 @@ class SituationReader:
             ]
             every, is_home = "anyone" not in whole, is_home != ("nobody" in whole)
         else:
-            names = [found["who"]]
+            names = [found.get("who", "")]
             for pattern in (*self.language["and"], *self.language["any"]):
                 names = [name.strip() for each in names for name in pattern.split(each)]
             people = list(map(self._named, names))
@@ -365,7 +377,7 @@ class SituationReader:
         return Fact(situation, _wording(found), is_absence=state == STATE_NOT_HOME)
 
     def _named(self, name: str) -> State:
-        if self.language.matches("me", name):
+        if not name or self.language.matches("me", name):
             if self.me is None and self.is_anonymous:
                 raise DoubtError("who")
             people = [self.me]
@@ -462,6 +474,8 @@ class SituationReader:
         return Fact(situation, wording, 0, place, things.spans, is_brief)
 
     def _states_of(self, entity: Entity, meaning: str) -> tuple[str, ...]:
+        if meaning == "offline":
+            return (STATE_UNAVAILABLE,)
         states = _STATES.get(entity.domain, _STATES[""]).get(meaning, ())
         modes = self.home.state(entity).attributes.get("hvac_modes")
         return tuple(state for state in states if not modes or state in modes)
@@ -707,6 +721,8 @@ def _contrary(situation: Situation) -> Situation:
         if situation.above is not None and situation.below is not None:
             raise NoParseError
         return replace(situation, above=situation.below, below=situation.above, every=every)
+    if STATE_UNAVAILABLE in situation.states:
+        raise NoParseError
     states: list[str] = []
     for domain in dict.fromkeys(id_.partition(".")[0] for id_ in situation.entities):
         if domain == "person":
