@@ -175,6 +175,20 @@ async def test_an_unknown_word_anywhere_is_never_dropped(listener):
         assert await listener.read(joint.join(pieces)) == "-", joint.join(pieces)
 
 
+async def test_jumbled_sentences_give_a_valid_rule_or_none(listener):
+    chance, joint = random.Random(19), " " * (listener.language == "en")
+    texts = [text for text, _ in wordings(listener.language)]
+    for _ in range(300):
+        first, second = (t.split() if joint else [*t] for t in chance.sample(texts, 2))
+        pieces = first[: chance.randint(0, len(first))] + second[chance.randrange(len(second)) :]
+        assert await listener.read(joint.join(pieces))  # `read` checks what a rule holds.
+
+
+async def test_endless_repeats_are_given_up_on(listener):
+    repeated = {"en": "turn on the light and ", "zh": "打开客厅灯，"}[listener.language]
+    assert await listener.read((repeated * 40)[:180] + " if 时") == "-"
+
+
 async def test_limits_alone(listener):
     rows = {
         "en": {

@@ -55,6 +55,10 @@ _TIMES = ("days", "date", "time", "period", "end")
 _DURATIONS = ("for_a_while", "then_off", "delay")
 _DEEDS = ("command", "message")
 _MOST_CUTS = 40
+# These keep a sentence of endless repeats from holding up the event loop.
+_LONGEST_PART = 30
+"""In words, or Chinese characters. Only a message may be longer."""
+_MOST_TRIES = 400
 _MOST_QUESTIONS = 3
 
 
@@ -255,11 +259,13 @@ class _Cutter:
         gaps = {gap.start() for pattern in language["gap"] for gap in pattern.finditer(text)}
         self._ends = sorted({*gaps, len(text)} - {0}, reverse=True)
         self._situations = SituationReader(replace(home, here=None), language)
+        self._tries = 0
         self._parts: dict[int, list[tuple[_Part, int]]] = {}
 
     def cuts(self) -> Iterator[list[_Part]]:
         """Yield them, those with the longest first parts first."""
-        return islice(self._from(0), _MOST_CUTS)
+        self._parts_at(self._skip(0))
+        return islice(self._from(0), _MOST_CUTS if self._tries <= _MOST_TRIES else 0)
 
     def _skip(self, at: int) -> int:
         text = self._said.folded
@@ -278,19 +284,22 @@ class _Cutter:
         """Return the parts that begin here, and after which the rest can be read too."""
         if start not in self._parts:
             text = self._said.folded
+            ends = [end for end in self._ends if end > start and text[end - 1] not in " ,"]
             self._parts[start] = [
                 (part, end)
-                for end in self._ends
-                if end > start and text[end - 1] not in " ,"
-                for part in self._read(start, end)
+                for at, end in enumerate(ends)
+                for part in self._read(start, end, is_short=len(ends) - at <= _LONGEST_PART)
                 if (after := self._skip(end)) == len(text) or self._parts_at(after)
             ]
         return self._parts[start]
 
-    def _read(self, start: int, end: int) -> Iterator[_Part]:
+    def _read(self, start: int, end: int, *, is_short: bool) -> Iterator[_Part]:
+        self._tries += is_short
+        if self._tries > _MOST_TRIES:
+            return
         language, said = self._language, self._said.part(start, end)
         text, rest = said.folded, self._said.folded[end:]
-        for kind in ("filler", *_TIMES, *_DURATIONS, "clause"):
+        for kind in ("filler", *_TIMES, *_DURATIONS, "clause") if is_short else ():
             for found in language.fullmatches(kind, text):
                 if self._is_sound(kind, found):
                     yield _Part(kind, said, found)
@@ -301,7 +310,7 @@ class _Cutter:
                 is_open = found.keys() & {"text", "who_text"}
                 if not (rest and is_open) or language.search("after_words", rest):
                     yield _Part("message", said, found, at)
-        if is_command(self._home, language, text):
+        if is_short and is_command(self._home, language, text):
             yield _Part("command", said)
 
     def _is_sound(self, kind: str, found: dict[str, str]) -> bool:

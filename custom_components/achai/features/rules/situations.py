@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, auto
-from itertools import islice
 
 from homeassistant.const import (
     ATTR_UNIT_OF_MEASUREMENT,
@@ -42,7 +41,7 @@ from .periods import DARK, DAYLIGHT, DoubtError, opposite
 from .rule import Finishes, Period, Situation
 from .triggers import WORKING_WATTS
 
-_MOST_READINGS = 150
+_MOST_READINGS = 40
 _HOME_OR_NOT = (STATE_HOME, STATE_NOT_HOME)
 _LOW_BATTERY = 20
 _HOTTEST_ROOM = {"°C": 45, "°F": 115}
@@ -157,10 +156,13 @@ def cheapest[T](catalog: Catalog, text: str, read: Callable[[Reading], T]) -> T:
     """Return what `read` makes of the text's cheapest readings, if they agree."""
     results: list[T] = []
     best, error = None, NoParseError()
-    readings = Lattice(catalog, tokenize(text)).readings() if text else ()
-    for cost, reading in islice(readings, _MOST_READINGS):
+    tokens = tokenize(text)
+    readings = Lattice(catalog, tokens).readings() if tokens else ()
+    for count, (cost, reading) in enumerate(readings):
         if best is not None and cost > best:
             break
+        if count == _MOST_READINGS:  # An unseen reading could differ.
+            raise error
         try:
             result = read(reading)
         except NoDeviceError as err:
