@@ -89,9 +89,9 @@ FEATURES: tuple[type[Feature], ...] = (
     DeliveryFeature,
     ApprovalsFeature,
     BlueprintsFeature,
-    RulesFeature,
     ScheduleFeature,
     UndoFeature,
+    RulesFeature,  # "Remind me when I get home" is a reminder before it is a rule.
     HistoryFeature,
     NamesFeature,
     ListsFeature,

@@ -4,7 +4,6 @@ import random
 
 from custom_components.achai.features.schedule.sentences import (
     ExistingSentence,
-    ForAWhile,
     SetSentence,
     readings,
 )
@@ -35,9 +34,6 @@ READ = {
     "turn the fan off in 20 minutes": SetSentence("command", {"seconds": 1200}, "turn the fan off"),
     "十分钟后关灯": SetSentence("command", {"seconds": 600}, "关灯"),
     "晚上十点半关灯": SetSentence("command", {"at": "22:30"}, "关灯"),
-    "turn on the fan for 20 minutes": ForAWhile("turn on the fan", 1200),
-    "风扇开十分钟": ForAWhile("风扇开", 600),
-    "开半小时风扇": ForAWhile("开风扇", 1800),
     "cancel the pasta timer": ExistingSentence("cancel", "timer", ("pasta",)),
     "cancel the timer": ExistingSentence("cancel", "timer"),
     "How much longer?": ExistingSentence("left"),
@@ -79,8 +75,7 @@ def test_simple_sentences_are_read():
 
 
 def test_anything_more_is_left_alone():
-    # A `ForAWhile` is only a split, and stands or falls with its command.
-    read = [text for text in UNREAD for each in readings(text) if type(each) is not ForAWhile]
+    read = [text for text in UNREAD for _ in readings(text)]
     assert read == []
 
 

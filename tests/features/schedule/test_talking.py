@@ -153,23 +153,6 @@ async def test_a_monthly_reminder_rings_again_and_an_old_row_still_loads(home):
     assert await home.speak("list my alarms") == "Alarm: at 07:00 every day."
 
 
-async def test_on_for_a_while(home):
-    await home.say("Turn on the coffee maker for ten minutes.")
-    await home.say("turn off the desk lamp for 1/4 hour")
-    assert (home.state("switch.coffee"), home.state("light.desk")) == ("on", "off")
-    before = home.snapshot()
-    for sentence in (
-        "turn off the floor lamp for 5 minutes",
-        "unlock the front door for 5 minutes",
-        "lock the front door for 5 minutes",
-    ):
-        await home.say(sentence)
-    assert (count(home), home.changed_since(before)) == (2, set())
-    await home.wait(minutes=11)
-    await home.wait(minutes=4)
-    assert (home.state("switch.coffee"), home.state("light.desk")) == ("off", "on")
-
-
 async def test_the_model_is_shown_the_tool(furnished):
     house = await furnished.start(reflexes=False)
     missing = {}

@@ -1,23 +1,27 @@
 """Rules: what the home is told once, and keeps to."""
 
+import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from homeassistant.helpers.start import async_at_started
 
 from ...agent.answer import Answer
-from ...agent.effects import Level
+from ...agent.effects import Effect, Level
 from ...agent.entities import entity_of
 from ...agent.messages import Call
 from ...agent.planning import plan_call
-from ...agent.policy import level_needed
+from ...agent.policy import Objection, level_needed
 from ...agent.request import Request, StoredCall
 from ...agent.tool import ToolError
 from ..base.feature import Abilities, AgentSettings, Shared
 from .actions import ACTIONS
 from .automations import retire_converted
+from .house import HouseRules
 from .offers import Offers
 from .planning import KEEP
+from .reflexes import RulesReflex
 from .rule import HouseRule, Rule, as_json
 from .service import Rules
 from .tools import rule_tools
@@ -33,10 +37,13 @@ class RulesFeature(Rules):
     def __init__(self, shared: Shared) -> None:
         super().__init__(shared)
         self.offers = Offers(shared)
+        self._judge = HouseRules(shared.index)
+        self._is_read = asyncio.Event()
 
     async def start(self) -> None:
         """Start the rules, but not one that has become an automation."""
         await super().start()
+        self._is_read.set()
 
         async def retire(_: object) -> None:
             await retire_converted(self)
@@ -47,8 +54,15 @@ class RulesFeature(Rules):
         ]
 
     def abilities(self, agent: AgentSettings) -> Abilities:
-        """Give the tools."""
-        return Abilities(tools=[rule_tools(self, agent)])
+        """Give the tools and the reflex."""
+        may_make = agent.home is not None and agent.has_tools("schedules")
+        reflexes = {"rules": RulesReflex(self)} if may_make else {}
+        return Abilities(tools=[rule_tools(self, agent)], reflexes=reflexes)
+
+    async def objections(self, request: Request, effects: Sequence[Effect]) -> list[Objection]:
+        """Have the gate refuse what a house rule forbids."""
+        await self._is_read.wait()  # An overdue schedule may run as soon as it is loaded.
+        return await self._judge.objections(self.house_rules(), request, effects)
 
     async def keep_now(self, request: Request, rule: Rule | HouseRule) -> Answer:
         """Keep a rule that a person has clicked on. That is their yes, but never an admin's."""

@@ -4,16 +4,20 @@ import logging
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from functools import partial
 from math import inf, nan
 from typing import Any
 
 from homeassistant.components.media_player.const import MediaPlayerEntityFeature
+from homeassistant.const import WEEKDAYS
 from homeassistant.core import HomeAssistant, State
 from homeassistant.helpers import condition
 from homeassistant.helpers import config_validation as cv
+from homeassistant.util import dt as dt_util
 
 from ...agent.effects import Effect
+from ...agent.phrasebook import phrasebook_in
 from ...agent.policy import ANY, Objection
 from ...agent.request import Caller, Request
 from ...ha_compat.scripts import wrapped_switch
@@ -21,13 +25,14 @@ from ...home.expand import EntityCall, all_members, inner_calls
 from ...home.index import Home, HomeIndex
 from ...home.verbs.verb import has
 from ...language import translate
-from .rule import Begins, HouseRule, Kept, Rule, Situation, Tell
+from .rule import SUN_EVENTS, Begins, HouseRule, Kept, Period, Rule, Situation, Tell
 from .triggers import condition_config
 from .wording import describe
 
 _LOGGER = logging.getLogger(__name__)
 
 TOPIC = "rules_managing"
+WATCH = "rules__watch"
 
 _ON, _OFF = "on", "off"
 _AT_REST = frozenset({"off", "standby", "closed", "unlocked", "docked", "disarmed"})
@@ -125,16 +130,16 @@ class HouseRules:
         if not in_force:
             return []
         home, found = self._index.view(request.caller), []
-        reasons: dict[HouseRule, partial[str] | None] = {}
+        reasons: dict[tuple[HouseRule, bool], partial[str] | None] = {}
         for effect in effects:
             later = "later" in effect.data
             for rule in self._broken_by(home, in_force, effect):
-                if later and (rule.conditions or rule.until):
-                    continue
-                if rule not in reasons:
-                    binds = await self._binds(rule, request.set_by or request.caller)
-                    reasons[rule] = partial(_why, home, rule) if binds else None
-                if why := reasons[rule]:
+                if (rule, later) not in reasons:
+                    binds = self._binds(rule, request.set_by or request.caller) and (
+                        _will_hold(rule, effect) if later else await _holds(home.hass, rule)
+                    )
+                    reasons[rule, later] = partial(_why, home, rule) if binds else None
+                if why := reasons[rule, later]:
                     found.append(Objection(effect, why, later))
                     break
         return found
@@ -150,16 +155,41 @@ class HouseRules:
         for change in _changes(home, effect):
             yield from filter(change.breaks, self._by_entity.get(change.entity_id, ()))
 
-    async def _binds(self, rule: HouseRule, caller: Caller) -> bool:
+    def _binds(self, rule: HouseRule, caller: Caller) -> bool:
         home = self._index.view(caller)
         if rule.users and not (caller.user and caller.user.id in rule.users):
             return False
-        if rule.from_areas and not (home.here and home.here.area_ids & {*rule.from_areas}):
-            return False
-        return (rule.until or inf) > time.time() and await _conditions_hold(home.hass, rule)
+        return not rule.from_areas or bool(home.here and home.here.area_ids & {*rule.from_areas})
 
 
-async def _conditions_hold(hass: HomeAssistant, rule: HouseRule) -> bool:
+def _will_hold(rule: HouseRule, effect: Effect) -> bool:
+    """Return whether a rule is sure to hold when a delayed command is due, by the clock alone."""
+    times, due = effect.data, None
+    if "seconds" in times:
+        due = dt_util.now() + timedelta(seconds=times["seconds"])
+    elif "date" in times and "every" not in times:
+        due = dt_util.parse_datetime(f"{times['date']} {times.get('at')}")
+    if due is None:
+        return not (rule.conditions or rule.until)
+    due = dt_util.as_local(due)
+    is_sure = all(isinstance(each, Period) and _is_within(each, due) for each in rule.conditions)
+    return is_sure and due.timestamp() < (rule.until or inf)
+
+
+def _is_within(period: Period, moment: datetime) -> bool:
+    after = period.after.at if period.after else "00:00"
+    before = period.before.at if period.before else "24:00"
+    if {after, before} & {*SUN_EVENTS} or WEEKDAYS[moment.weekday()] not in (
+        period.days or WEEKDAYS
+    ):
+        return False
+    clock = f"{moment:%H:%M}"
+    return after <= clock < before if after < before else not before <= clock < after
+
+
+async def _holds(hass: HomeAssistant, rule: HouseRule) -> bool:
+    if (rule.until or inf) <= time.time():
+        return False
     configs = [
         await condition.async_validate_condition_config(hass, cv.CONDITION_SCHEMA(config))
         for config in condition_config(rule.conditions)
@@ -202,6 +232,13 @@ def watches(hass: HomeAssistant, rule: HouseRule) -> list[Rule]:
         Rule(when=Begins(situation), then=(Tell(),), conditions=rule.conditions, until=rule.until)
         for situation in situations
     ]
+
+
+def watch_offer(hass: HomeAssistant, rule: HouseRule, language: str, *, ask: bool = True) -> str:
+    """Say what a house rule cannot stop, and offer to watch for that if it can be seen."""
+    keys = ["not_by_voice"] if rule.users else []
+    keys += ["cannot_stop", "watch_offer"] if ask and watches(hass, rule) else ["cannot_stop"]
+    return phrasebook_in(language).sentences(translate(TOPIC, key, language) for key in keys)
 
 
 def _states_of(hass: HomeAssistant, entity_id: str, switch: str) -> tuple[str, ...]:

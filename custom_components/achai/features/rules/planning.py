@@ -24,6 +24,7 @@ from ..base.messages import ASKER, HOUSEHOLD, AskedAt, Message, Recipient
 from ..base.protocols import Delivery
 from ..base.undo_data import UndoData
 from .firing import CHANNEL, TELL, is_entity, judged, reachable_call, say
+from .house import watch_offer
 from .put_back import check_can_put_back
 from .rehearsal import read_back
 from .rule import (
@@ -81,7 +82,9 @@ async def plan_keep(
     if old and type(old.rule) is type(rule):
         # It stays whose it was. The household's takes on the limits of whoever changes it.
         user_id = old.user_id if old.owner else new.user_id or old.user_id
-        new = replace(new, origin=old.origin, user_id=user_id, runs=old.runs)
+        where = new.origin if not old.owner and (caller.device_id or caller.satellite_id) else None
+        origin = replace(where, user_id=None, time=old.created) if where else old.origin
+        new = replace(new, origin=origin, user_id=user_id, runs=old.runs)
     new = await _planned(rules, context, new)
     others = [kept for kept in rules.all() if kept.id != new.id]
     if any(not k.paused and (k.owner, k.rule) == (new.owner, new.rule) for k in others):
@@ -292,6 +295,10 @@ def _plan(
         if len(effects) > 1:
             key = f"{key}s" if action != TAKE_BACK else "taken_back"
         speech = say(key, phrases.language, rule=effects[0].value, count=len(effects))
+        if action == KEEP and (new := changes[0][1]) and isinstance(new.rule, HouseRule):
+            can_answer = request.attended and not request.call
+            offer = watch_offer(rules.hass, new.rule, phrases.language, ask=can_answer)
+            speech = phrases.sentences([speech, offer])
         outside = any(kept.outside for change in changes for kept in change if kept)
         data = {"ids": [*made], "note": speech}
         return Result(data, effects=done, speech=speech, outside=outside)

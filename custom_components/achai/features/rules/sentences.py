@@ -204,7 +204,8 @@ def _builders(home: Home, caller: Caller, text: str, chosen: frozenset[str]) -> 
         said = _without_noise(language, Said.of(text))
         for parts in _Cutter(home, language, said).cuts():
             if not any(part.kind in (*_DEEDS, *_DURATIONS) for part in parts):
-                yield _Builder(home, caller, language, _Answers(chosen), parts)
+                with suppress(NoParseError):
+                    yield _Builder(home, caller, language, _Answers(chosen), parts)
 
 
 def read_limits(

@@ -19,6 +19,7 @@ from ..base.results import plan_with_spoken_errors
 from . import adding
 from .adding import Days, Do, Minutes
 from .firing import FOR_A_WHILE, TELL, say
+from .house import WATCH, watches
 from .planning import (
     KEEP,
     TAKE_BACK,
@@ -140,7 +141,20 @@ def _keeping_tools(rules: Rules, agent: str) -> list[Tool]:
             raise TranslatedError(TOPIC, "not_an_action")
         return await rules.put_backs.plan(context, made, seconds, origin_of(context.request, agent))
 
-    return [keep, for_a_while]
+    @tool(WATCH, listed=False)
+    async def watch(context: ToolContext, id: str, part: int) -> Plan:  # noqa: A002
+        """Keep a rule that tells when a house rule is broken. The offer was its read-back."""
+        kept = rules.get(id)
+        found = watches(rules.hass, kept.rule) if kept and isinstance(kept.rule, HouseRule) else []
+        if part not in range(len(found)):
+            raise TranslatedError(TOPIC, "not_found")
+        plan = await plan_keep(rules, context, agent, found[part])
+        effects = tuple(
+            replace(e, level=Level.ALLOW) if e.level is Level.CONFIRM else e for e in plan.effects
+        )
+        return replace(plan, effects=effects, question=None)
+
+    return [keep, watch, for_a_while]
 
 
 def _managing_tools(rules: Rules) -> list[Tool]:

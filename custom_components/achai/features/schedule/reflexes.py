@@ -5,15 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 
-from ...agent.effects import Level
 from ...agent.encoding import Json
 from ...agent.messages import AssistantMessage, Call, Message, ToolMessage, UserMessage
 from ...agent.phrasebook import phrasebook_for
-from ...agent.planning import plan_call
-from ...agent.tool import Result, ToolError
+from ...agent.tool import Result
 from ...agent.turn import Match, Reflex, Turn
 from ...home.index import HomeIndex
-from ...home.verbs.power import turn_off, turn_on
 from ...reflex.days import say_duration
 from ...reflex.last_turn import recent_history
 from ...reflex.parser import LONGEST_SENTENCE, Parser
@@ -36,7 +33,6 @@ from .sentences import (
     PATTERNS,
     READING_VERBS,
     ExistingSentence,
-    ForAWhile,
     ReminderFor,
     SetSentence,
     readings,
@@ -50,10 +46,6 @@ _BUSY_DOMAINS = ("media_player", "vacuum", "lawn_mower", "cover", "valve", "sire
 _BUSY_STATES = frozenset("playing buffering on cleaning returning mowing opening closing".split())
 _PAUSED_STATES = frozenset({"paused"})
 _SOUNDING_STATES = frozenset({"arming", "pending", "triggered"})
-_OPPOSITES = {turn_on.name: turn_off.name, turn_off.name: turn_on.name}
-_REVERSIBLE_DOMAINS = frozenset(
-    "light switch fan humidifier climate water_heater media_player input_boolean valve".split()
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,8 +107,6 @@ class ScheduleReflex:
                     match = await self._set(turn, exchange, sentence)
                 elif isinstance(sentence, ReminderFor):
                     match = await self._remind_other(turn, exchange, sentence)
-                elif isinstance(sentence, ForAWhile):
-                    match = None if exchange.answers else await self._for_a_while(turn, sentence)
                 else:
                     match = await self._existing(turn, exchange, sentence)
                 if match:
@@ -174,27 +164,6 @@ class ScheduleReflex:
             # Whom to remind is settled, so a model could only ask the same.
             return Match(reply=lambda _: question) if to else unless_model(question)
         return Match((call,))
-
-    async def _for_a_while(self, turn: Turn, sentence: ForAWhile) -> Match | None:
-        """Switch now and schedule the opposite, but only if neither needs an approval."""
-        now = await self._parse_command(turn, sentence.command)
-        if now is None or now.tool not in _OPPOSITES:
-            return None
-        inner = {"tool": _OPPOSITES[now.tool], "arguments": now.arguments}
-        later = Call("time__schedule_command", inner | {"seconds": sentence.seconds})
-        try:
-            plans = [(await plan_call(turn, call))[2] for call in (now, later)]
-        except ToolError:
-            return None
-        if any(effect.level is not Level.ALLOW for plan in plans for effect in plan.effects):
-            return None
-        for effect in plans[0].effects:
-            state = self._hass.states.get(effect.target)
-            if state is None or state.domain not in _REVERSIBLE_DOMAINS:
-                return None
-            if now.tool == turn_off.name and state.state in ("off", "closed"):
-                return None  # It would come on later, though it is not on now.
-        return Match((now, later))
 
     async def _parse_command(self, turn: Turn, text: str) -> Call | None:
         """Parse one unambiguous command. With two, the delay might belong to only one."""

@@ -61,15 +61,7 @@ class ExistingSentence:
     """The time to add, or if negative to take off."""
 
 
-@dataclass(frozen=True, slots=True)
-class ForAWhile:
-    """A command, still unparsed, that is to be reversed after some seconds."""
-
-    command: str
-    seconds: int
-
-
-type Sentence = SetSentence | ReminderFor | ExistingSentence | ForAWhile
+type Sentence = SetSentence | ReminderFor | ExistingSentence
 
 
 def tidy(text: str) -> tuple[str, bool]:
@@ -97,9 +89,6 @@ def readings(text: str) -> Iterator[Sentence]:
                 yield sentence
     if not is_question and not PATTERNS().search("not_a_command", text):
         yield from _commands(text)
-        for found in PATTERNS().fullmatches("for_a_while", text):
-            if seconds := read_duration(found["time"]):
-                yield ForAWhile(found["label"] + found.get("label_after", ""), seconds)
 
 
 def _existing(verb: str, found: dict[str, str]) -> ExistingSentence | None:
