@@ -204,3 +204,32 @@ async def test_limits_alone(listener):
     for text, wanted in rows.items():
         limits = read_limits(listener.index.view(listener.caller), listener.caller, text)
         assert (limits and [*map(listener.short, limits.conditions)]) == wanted, text
+
+
+async def test_a_doubt_is_asked_about_and_the_answer_completes_the_rule(furnished):
+    house = await furnished.start(model=False)
+    house.hass.states.async_set("person.ann", "home", {"friendly_name": "Ann"})
+    house.expose("person.ann")
+    before = house.snapshot()
+    assert await house.say("every day at 8 turn on the fan") == (
+        "Which fan: Bedroom Fan or Study Fan?"
+    )
+    assert await house.say("the study one") == "Is that a.m. or p.m.?"
+    read_back = await house.say("pm")
+    assert "20:00" in read_back
+    assert "Study Fan" in read_back
+    assert "Who are you?" in await house.speak("when I get home turn on the desk lamp")
+    assert "Ann gets home" in await house.speak("I'm Ann")
+    assert not house.changed_since(before)
+
+
+async def test_a_step_is_read_back_as_a_step_and_not_as_where_it_would_lead_now(furnished):
+    house = await furnished.start(model=False)
+    for command, wanted in {
+        "dim the desk lamp": "lower the brightness of the Desk Lamp by 20%",
+        "turn the speaker up": "raise the volume of the Speaker.",
+        "make the study fan faster": "raise the speed of the Study Fan by 20%",
+        "raise the lounge AC by 2 degrees": "the Lounge AC by 2°",
+        "toggle the desk lamp": "toggle the Desk Lamp",
+    }.items():
+        assert wanted in await house.say(f"at sunset {command}", chat=command)

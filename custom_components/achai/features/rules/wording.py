@@ -20,6 +20,7 @@ from ...agent.phrasebook import Phrasebook, phrasebook_in
 from ...home.catalog import Role
 from ...home.describe import formatted_state
 from ...home.index import Home
+from ...home.verbs.power import toggle
 from ...language import table
 from ...language.text import one_line
 from ...reflex.answers import Answers
@@ -75,6 +76,7 @@ _PERCENTAGES = {
     "percentage": ("speed", 1),
     **{key: (key, 1) for key in ("humidity", "current_humidity", "battery_level")},
 }
+_STEPPED = {"percentage_step": "speed"}
 _DAY_GROUPS = {"all": WEEKDAYS, "weekdays": WEEKDAYS[:5], "weekends": WEEKDAYS[5:]}
 
 
@@ -215,14 +217,32 @@ class Wording:
     def _actions(self, rule: Rule) -> str:
         actions = [step for step in rule.then if isinstance(step, Action)]
         parts = [self.say("then.run", tool=a.tool) for a in actions if not a.effects]
-        if effects := [effect for action in actions for effect in action.effects]:
-            done = self.phrases.intention(self._named(effects))
+        changes = [(action, self._change(action)) for action in actions if action.effects]
+        if changes:
+            effects = [e for action, change in changes if not change for e in action.effects]
+            fixed = self.phrases.intention(self._named(effects)) if effects else ""
+            said = [text for text in (fixed, *(change for _, change in changes)) if text]
+            done = self.phrases.join(said, "then")
             if rule.seconds:
                 duration = say_duration(rule.seconds, self.language)
                 done = self.say("then.for", actions=done, duration=duration)
             parts.insert(0, done)
         parts += (self._tell(step) for step in rule.then if isinstance(step, Tell))
         return self.phrases.join(parts, "then")
+
+    def _change(self, action: Action) -> str:
+        """Word a toggle, or a step up or down. Their effects tell only what they would do now."""
+        names = self._names([effect.target for effect in action.effects], every=True)
+        if action.tool == toggle.name:
+            return self.say("then.toggle", names=names)
+        for key, step in action.arguments.items():
+            if key.endswith("_step"):
+                what = self._number_of(_STEPPED.get(key) or key.removesuffix("_step"), names)
+                if isinstance(step, str):
+                    return self.say(f"then.{step}", what=what)
+                amount = f"{abs(step):g}{'°' if key == 'temperature_step' else '%'}"
+                return self.say("then.up_by" if step > 0 else "then.down_by", what=what, by=amount)
+        return ""
 
     def _named(self, effects: list[Effect]) -> Iterable[Effect]:
         """Give effects today's names. Many harmless ones of a kind are counted instead."""
