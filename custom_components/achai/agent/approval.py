@@ -9,7 +9,7 @@ from .gate import Gate
 from .messages import AssistantMessage, Call
 from .phrasebook import yes_or_no
 from .receipts import Receipt, ReceiptStatus
-from .request import Redo, Request, Sentence, Verdict
+from .request import Redo, Sentence, Verdict
 from .turn import Match, Turn
 
 
@@ -17,7 +17,7 @@ def answered_receipt(turn: Turn) -> Receipt | None:
     """Return a waiting call that the request says yes or no to."""
     if isinstance(verdict := turn.request.kind, Verdict):
         return next(iter(_under(turn, verdict)), None)
-    if (waiting := _for_caller(turn)) and _answer_in(turn.request) is not None:
+    if (waiting := _for_caller(turn)) and _answer_in(turn) is not None:
         return waiting[0]
     return None
 
@@ -26,7 +26,7 @@ async def take_answer(turn: Turn, gate: Gate) -> Match | None:
     """Read the text as the answer to a waiting question. Anything but a plain yes drops it."""
     if not turn.chat.waiting:
         return None
-    answer = _answer_in(turn.request)
+    answer = _answer_in(turn)
     if not (waiting := _for_caller(turn)):
         last = turn.history[-1][-1] if turn.history else None
         is_other_question = isinstance(last, AssistantMessage) and last.text.endswith(("?", "？"))
@@ -61,11 +61,12 @@ async def drop_question(turn: Turn, gate: Gate, why: str | None = None) -> None:
         await gate.settle(turn, replace(receipt, error=error), status)
 
 
-def _answer_in(request: Request) -> bool | None:
+def _answer_in(turn: Turn) -> bool | None:
     """Read a yes or no, unless other turns came after the question or more is being asked."""
+    request, last = turn.request, turn.history[-1][-1] if turn.history else None
     if not isinstance(request.kind, Sentence | Redo) or request.earlier or request.needs_model:
         return None
-    return yes_or_no(request.text)
+    return yes_or_no(request.text, last.text if isinstance(last, AssistantMessage) else "")
 
 
 def _doubt(turn: Turn) -> str:

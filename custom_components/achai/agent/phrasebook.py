@@ -163,9 +163,16 @@ def _answers(kind: str) -> re.Pattern[str]:
 _YES, _NO, _STOP = _answers("yes"), _answers("no"), _answers("stop")
 
 
-def yes_or_no(text: str) -> bool | None:
+def yes_or_no(text: str, question: str = "") -> bool | None:
     """Read a plain yes or no. A question mark, or any other word, makes it neither."""
     bare = _bare(text)
+    for words in _WORDS.values():
+        for ending, echoes in words.get("yes_to", {}).items():
+            for echo in map(_bare, echoes if question.endswith(ending) else ()):
+                if echo in bare and _YES.fullmatch(
+                    bare.replace(echo, _bare(words["answers"]["yes"][0]))
+                ):
+                    return True
     return True if _YES.fullmatch(bare) else False if _NO.fullmatch(bare) else None
 
 

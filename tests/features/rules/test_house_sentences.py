@@ -8,7 +8,7 @@ from custom_components.achai.features.rules.rule import HouseRule, Period
 
 from .household import move_in, proposed
 
-HEAT = "climate.bedroom climate.lounge climate.radiator"
+HEAT = "climate.radiator"
 TABLES = {
     "en": f"""
 never set the heating above 23 > {HEAT} temperature ..23
@@ -51,6 +51,14 @@ never run the vacuum on weekends > vacuum.robot on sat,sun
 the vacuum should never run before 9am > vacuum.robot on -09:00
 never turn on the lounge AC while the back door is open > climate.lounge on binary_sensor.back
 never turn on the TV or desk lamp from the bedroom > light.desk media_player.tv on from bedroom
+don't let anyone in the kids' room turn on the TV after 8 > media_player.tv on 20:00-06:00 from kids
+guests can't unlock the front door > lock.front unlock by guest
+make it a house rule that nobody opens the garage door > cover.garage open
+never heat the study above 21 > climate.radiator temperature ..21
+the study radiator can go no higher than 22 > climate.radiator temperature ..22
+set a maximum of 22 degrees for the study radiator > climate.radiator temperature ..22
+no vacuuming on Sundays > vacuum.robot on sun
+never open the bedroom curtains more than halfway > cover.bedroom position ..50
 don't turn on the light > -
 don't open the garage > -
 no TV > -

@@ -145,6 +145,17 @@ async def test_a_change_is_read_back_and_takes_the_place_of_the_rule(unfurnished
     assert "whole rule" in await house.say("change the dehumidifier rule to banana")
 
 
+async def test_keep_it_is_a_yes_only_to_a_read_back(unfurnished):
+    house = await move_in(unfurnished)
+    for sentence, answer in ((PORCH, "don't keep it"), (DRY, "Yes, keep it."), (OPEN, "keep it")):
+        await house.say(sentence)
+        await house.say(answer)
+    assert standing(house) == "rr"
+    await house.say("unlock the front door")
+    await house.say("keep it")
+    assert house.state("lock.front") == "locked"
+
+
 async def test_which_door(unfurnished):
     house = await move_in(unfurnished)
     assert (await proposed(house, "when the door opens, tell me", "a")).startswith("Which")

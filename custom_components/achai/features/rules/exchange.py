@@ -155,6 +155,8 @@ def meaning_of(table: str, said: str | None) -> str:
 def read_amount(text: str) -> tuple[float, str] | None:
     """Return the number that the whole text is, with its unit: %, °, °C, °F or none."""
     for found in PATTERNS().fullmatches("amount", text):
+        if "half" in found:
+            return 50, "%"
         keys = keys_of(found["number"])
         if keys and (number := number_at(keys, 0)) and number[1] == len(keys):
             unit = meaning_of("unit", found.get("unit") or found.get("unit_first"))

@@ -25,7 +25,10 @@ type _Groups = dict[str, str]
 
 _MORNING = "06:00"
 _EVENING = "17:00"
-_MOST_SPANS = 12
+# These bound the time that a long sentence, which is no rule, can take.
+_MOST_WORDS = 14
+_MOST_PARTS = 100
+_MOST_SPANS = 16
 _COVERS = frozenset({"cover", "valve"})
 _ANY_DOMAIN = turn_on.domains | {"alarm_control_panel", "number", "input_number", "select"}
 _SWITCHED = turn_on.domains - {"lock", "cover"}
@@ -53,7 +56,7 @@ async def read_house_rule(
     said: Exchange, text: str, delivery: Delivery | None, key: str = "ban"
 ) -> HouseRule | None:
     """Return the rule that a tidied sentence sets, or with the key `allowance`, lifts."""
-    if not PATTERNS().search(f"{key}_word", text):
+    if not all(PATTERNS().search(word, text) for word in (f"{key}_word", "act_word")):
         return None
     for rest, limits, areas in _cuts(said, text):
         for ban in _bans(key, rest):
@@ -84,15 +87,19 @@ def _cuts(said: Exchange, text: str) -> Iterator[tuple[str, Limits, tuple[str, .
     starts = sorted({m.start() for p in PATTERNS()["limit_start"] for m in p.finditer(text)})
     ends = sorted({m.end() for p in PATTERNS()["limit_end"] for m in p.finditer(text)})
     spans: list[tuple[int, int, Limits | tuple[str, ...]]] = []
-    for start in starts:
-        for end in (end for end in reversed(ends) if end > start and len(spans) < _MOST_SPANS):
-            if part := text[start:end].strip(" ,"):
-                rooms = (found["place"] for found in PATTERNS().fullmatches("asked_from", part))
-                found = next(filter(None, (_areas(said, room) for room in rooms)), None)
-                if meaning := found or read_limits(said.home, said.turn.request.caller, part):
-                    spans.append((start, end, meaning))
+    parts = [(a, b, text[a:b].strip(" ,")) for a in starts for b in reversed(ends) if b > a]
+    parts = [
+        (start, end, part)
+        for start, end, part in parts
+        if not PATTERNS().search("not_in_limit", part) and 0 < len(words(part)) <= _MOST_WORDS
+    ]
+    for start, end, part in parts if len(parts) <= _MOST_PARTS else ():
+        rooms = (found["place"] for found in PATTERNS().fullmatches("asked_from", part))
+        found = next(filter(None, (_areas(said, room) for room in rooms)), None)
+        if meaning := found or read_limits(said.home, said.turn.request.caller, part):
+            spans.append((start, end, meaning))
     for count in range(4):
-        for chosen in combinations(spans, count):
+        for chosen in combinations(spans[:_MOST_SPANS], count):
             rest, at = "", 0
             for start, end, _ in chosen:
                 if start < at:
@@ -147,6 +154,11 @@ async def _rule(
         subject, thing = "", subject
     if not thing:
         return None
+    for people in PATTERNS().fullmatches("people_in", subject):
+        if areas := _areas(said, people["place"]):
+            rule, subject = replace(rule, from_areas=areas), ""
+    if rule.from_areas or any(PATTERNS().matches("group", name) for name in _items(subject)):
+        ban.pop("doubtful", None)  # "Guests can't …" is no complaint.
     room = _areas(said, subject)
     for text, areas in _placings(said, thing, subject if room else ""):
         if found := _forbidding(
@@ -174,7 +186,7 @@ def _placings(said: Exchange, thing: str, room: str) -> Iterator[tuple[str, tupl
 
 def _forbidding(said: Exchange, rule: HouseRule, act: _Groups, thing: str) -> HouseRule | None:
     """Add what is forbidden, and the devices."""
-    deed = "use" if "bare" in act else meaning_of("deed", act.get("deed"))
+    deed = "use" if "bare" in act and "limit" not in act else meaning_of("deed", act.get("deed"))
     if PATTERNS().search("not_a_thing", thing):
         return None
     for found in PATTERNS().fullmatches("thing", thing):
@@ -195,8 +207,14 @@ def _devices(said: Exchange, thing: _Groups, domains: frozenset[str]) -> tuple[s
     if not text:
         ids = {id_ for domain in domains for id_ in home.catalog.in_domain.get(domain, ())}
     if "heating" in thing:
-        modes = {e.id: home.state(e).attributes.get("hvac_modes") for e in home.catalog.get(ids)}
-        ids = {id_ for id_ in ids if {"heat", "heat_cool"} & {*(modes[id_] or ["heat"])}}
+        states = [home.state(entity) for entity in home.catalog.get(ids)]
+        modes = {s.entity_id: {*(s.attributes.get("hvac_modes") or ["heat"])} for s in states}
+        ids = {id_ for id_ in ids if modes[id_] & {"heat", "heat_cool"}}
+        # Beside radiators, an air conditioner is the heating only while it heats.
+        heating = {
+            s.entity_id for s in states if "cool" not in modes[s.entity_id] or s.state == "heat"
+        }
+        ids = ids & heating or ids
     return tuple(sorted(ids))
 
 
@@ -227,6 +245,8 @@ def _limiting(
 ) -> HouseRule | None:
     """Read a limit on a setting, or a ban on changing it at all."""
     side, _, implied = meaning_of("side", act.get("side")).partition(" ")
+    implied = "temperature" if "warmth" in act else implied
+    setting = setting or meaning_of("setting", act.get("setting"))
     texts = {"above": act.get("high"), "below": act.get("low")}
     if "limit" in act:
         if "keep" in act:

@@ -96,11 +96,9 @@ class RulesReflex:
             bare.request = replace(said.turn.request, text=command)
             if (match := None if said.answers else await self._parser(bare)) and match.sure:
                 calls = [(call.tool, call.arguments) for call in match.calls]
-            elif said.answers or (match and not match.failure):  # It takes a "Which fan?".
+            else:  # This reader can take the answer to "Which fan?".
                 actions = said.resolved(partial(read_command, said.home, command))
                 calls = [(action.tool, action.arguments) for action in actions or ()]
-            else:
-                continue
             # After two different commands, the time may be meant for the last one alone.
             is_clear = len(calls) == 1 or "first" in found
             if calls and is_clear and all(tool in VERBS for tool, _ in calls):
@@ -292,7 +290,8 @@ def _swept(said: Exchange, rules: list[Kept], found: _Groups) -> list[Kept]:
         return rules
     if "mine" in found:
         rules = [kept for kept in rules if kept.owner == (person.id if person else None)]
-    return [kept for kept in rules if isinstance(kept.rule, Rule)] or rules
+    ordinary = [kept for kept in rules if isinstance(kept.rule, Rule)]
+    return ordinary or (rules if found.keys() & {"name", "name_after"} else [])
 
 
 def _chosen(said: Exchange, rules: list[Kept], *, several: bool = True) -> list[Kept]:
