@@ -42,9 +42,9 @@ def one_day(rng: random.Random, weekday: int) -> Iterator[Change]:
     yield from spell("binary_sensor.kitchen_window", cooking + 20, between(5, 40))
     for minutes, percent in ((15, rng.randint(60, 78)), (45, 60), (90, rng.randint(48, 55))):
         yield cooking + minutes, HUMIDITY, str(percent)
-    if rng.random() < 0.6:
+    if rng.random() < 0.6 or weekday == 6:
         at = between(8 * 60, 19 * 60)
-        yield from spell("cover.garage_door", at, rng.choice((1, 2, 3, 25)), "open")
+        yield from spell("cover.garage_door", at, 25 if weekday == 6 else between(1, 3), "open")
     if rng.random() < 0.5:
         yield from spell("light.desk_lamp", between(14 * 60, 21 * 60), between(20, 120))
     if weekday in (2, 5):

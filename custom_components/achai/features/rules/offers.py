@@ -276,7 +276,7 @@ def _batteries(home: Home, caller: Caller) -> Iterator[str]:
 
 
 def _names(words: Wording, entity_ids: Sequence[str]) -> str:
-    names = [words.name(id_, bare=True) for id_ in entity_ids[:4]]
+    names = [words.name(id_) for id_ in entity_ids[:4]]
     texts = table(words.language, TOPIC)
     listed = str(texts["between_names"].join(names))
     if more := len(entity_ids) - len(names):
