@@ -11,6 +11,9 @@ from homeassistant.helpers import llm
 from homeassistant.setup import async_setup_component
 from homeassistant.util import dt as dt_util
 
+from custom_components.achai.agent.effects import Effect
+from custom_components.achai.agent.request import Caller
+from custom_components.achai.features.rules.house import breaks
 from custom_components.achai.features.rules.rule import HouseRule, Period, Rule, TimeOfDay
 
 from .household import move_in
@@ -113,6 +116,7 @@ async def test_no_call_gets_past(home):
         response = await home.call("intent__HassTurnOn", name=name)
         assert response["speech"].startswith(NAMED), name
     assert (await home.call("intent__Cosy"))["speech"].startswith(NAMED)
+    assert "house rule" in await home.say("Schalte TV ein", language="de")
 
     home.server.script = [[("intent__HassTurnOn", {"name": "TV"})], "I can't."]
     await home.say("I fancy a film")
@@ -141,6 +145,18 @@ async def test_no_call_gets_past(home):
     assert (await home.call("intent__HassTurnOn", name="script.mild"))["status"] == "done"
     await home.restart()
     assert (await home.say("打开TV")).startswith("这违反了家规")
+
+
+async def test_the_values_of_mqtt_devices_are_judged(home):
+    home.hass.states.async_set("number.boiler", "50")
+    view = rules_of(home).shared.index.view(Caller())
+
+    def is_broken(rule, value):
+        return breaks(view, rule, Effect(rule.entities[0], "", "iot__set", {"value": value}))
+
+    hot, off = limit("number.boiler", "temperature", above=60), ban("switch.coffee", "off")
+    assert [is_broken(hot, value) for value in (60, 60.5)] == [False, True]
+    assert [is_broken(off, value) for value in (True, False)] == [False, True]
 
 
 async def test_a_command_for_several_devices_leaves_the_forbidden_one_out(home, freezer):
