@@ -233,3 +233,13 @@ async def test_a_step_is_read_back_as_a_step_and_not_as_where_it_would_lead_now(
         "toggle the desk lamp": "toggle the Desk Lamp",
     }.items():
         assert wanted in await house.say(f"at sunset {command}", chat=command)
+
+
+async def test_a_message_that_ends_in_its_trigger_is_not_sent_now(furnished, member):
+    house = await furnished.start(model=False)
+    attributes = {"friendly_name": "Ann", "user_id": member.id}
+    house.hass.states.async_set("person.ann", "not_home", attributes)
+    house.expose("person.ann")
+    for when in ("the next time she gets home", "when the kitchen window opens"):
+        said = await house.say(f"tell Ann the parcel is in the shed {when}", chat=when)
+        assert "tell Ann “the parcel is in the shed”" in said
