@@ -18,6 +18,7 @@ from demo import Json
 
 BATCHES, CHANGES = 25, 200
 SPOKEN_OF = 20
+QUIETEST = 5
 
 
 def rule_for(room: str, number: int) -> Json:
@@ -98,10 +99,12 @@ async def run(site: Site, args: Namespace) -> None:
             await act(house, "undo", request_id=deleted["request_id"])
     rows, ratios = [], []
     for column, label in enumerate(("A command, ms", "An unrelated state change, µs")):
-        pairs = [(a[column], b[column]) for a, b in zip(none, many, strict=True)]
-        ratios.append(statistics.median(b / a for a, b in pairs))
-        medians = map(statistics.median, zip(*pairs, strict=True))
-        rows.append([label, *(f"{median:.2f}" for median in medians), f"{ratios[-1] - 1:+.1%}"])
+        # Other work only ever adds time, so the quietest rounds are compared.
+        a, b = (
+            statistics.mean(sorted(r[column] for r in side)[:QUIETEST]) for side in (none, many)
+        )
+        ratios.append(b / a)
+        rows.append([label, f"{a:.2f}", f"{b:.2f}", f"{b / a - 1:+.1%}"])
     print_table([f"{args.size:,} entities", "No rules", f"{args.rules} rules", "Added"], rows)
     require(
         {

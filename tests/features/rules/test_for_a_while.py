@@ -85,7 +85,7 @@ async def test_a_device_that_is_away_at_its_time_is_put_back_when_it_returns(hom
 
 async def test_a_door_is_locked_again_even_if_its_user_is_gone(home, freezer, member):
     asked = await for_minutes(home, 5, off("lock.front"), member)
-    assert asked["receipts"][0]["level"] == "confirm"
+    assert asked["speech"] == "Do you want me to unlock Front Door for 5 minutes?"
     await agree(home, asked, member)
     assert home.state("lock.front") == "unlocked"
     await home.hass.auth.async_remove_user(member)

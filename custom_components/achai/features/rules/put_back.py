@@ -201,8 +201,12 @@ class PutBacks:
             speech = request.phrases.sentences([report, note])
             return replace(result, data=result.data | {"note": note}, speech=speech)
 
+        async def question() -> str:
+            what, duration = request.phrases.intention(effects), say_duration(seconds, language)
+            return say("confirm_for_a_while", language, what=what, duration=duration)
+
         # `personal` skips the check for read-only users, which each call has passed by itself.
-        return Plan(effects + later, run, lasting=True, personal=True)
+        return Plan(effects + later, run, lasting=True, personal=True, question=question)
 
     def plan_put_back(self, request: Request, entity_id: str) -> Plan:
         """Plan the steps that give an entity its earlier settings."""
