@@ -243,3 +243,17 @@ async def test_a_message_that_ends_in_its_trigger_is_not_sent_now(furnished, mem
     for when in ("the next time she gets home", "when the kitchen window opens"):
         said = await house.say(f"tell Ann the parcel is in the shed {when}", chat=when)
         assert "tell Ann “the parcel is in the shed”" in said
+
+
+async def test_a_list_item_is_an_action_and_the_speaker_is_i(furnished):
+    house = await furnished.start(model=False)
+    attributes = {"friendly_name": "Sam", "user_id": house.owner.id}
+    house.hass.states.async_set("person.sam", "home", attributes)
+    said = await house.say("whenever I get home add Tea to the shopping list")
+    assert said.startswith("When I get home, add Tea to")
+    assert "already" not in said
+    await house.say("yes")
+    for state in ("not_home", "home"):
+        house.hass.states.async_set("person.sam", state, attributes)
+        await house.hass.async_block_till_done(wait_background_tasks=True)
+    assert house.state("todo.shopping") == "2"

@@ -192,7 +192,7 @@ def test_every_language_has_every_text_and_no_blank_of_its_own():
 
     def flat(file):
         tables = {k: v if isinstance(v, dict) else {"": v} for k, v in file.items()}
-        del tables["states"], tables["everybody"]
+        del tables["states"], tables["everybody"], tables["speaker"]
         return {(k, key): blanks(text) for k, v in tables.items() for key, text in v.items()}
 
     english = table("en", "rules")

@@ -102,8 +102,12 @@ class Timing:
             return None
         is_routine = getting_up and 0 < len(self.days) < len(DAYS)
         at = _one_of(self._options(self._at), _GETTING_UP if is_routine else ())
-        self._part = {}
+        self.drop_part()
         return at
+
+    def drop_part(self) -> None:
+        """Forget "every morning", which says nothing more of a rule for sunrise."""
+        self._part = {}
 
     def periods(self) -> list[Period]:
         """Return the conditions. Call `trigger` first, which uses up "in the morning"."""

@@ -15,7 +15,7 @@ from ...language.text import fold, has_han, words
 from ...reflex.last_turn import calls_in, recent_history
 from ...reflex.parser import Parser
 from ...reflex.times import read_duration
-from ..base.protocols import Delivery
+from ..base.protocols import CommandReader, Delivery
 from ..base.sentences import unless_model
 from .changes import changed, effects_of
 from .exchange import PATTERNS, Exchange, UnclearError, exchanges, meaning_of, tidied
@@ -41,7 +41,8 @@ class RulesReflex:
     def __init__(self, rules: Rules) -> None:
         self._rules, self._index = rules, rules.shared.index
         self._delivery = next(iter(rules.shared.find(Delivery)), None)
-        self._reader = RuleReader(self._index, self._delivery)
+        others = [each.command_reflex(self._index) for each in rules.shared.find(CommandReader)]
+        self._reader = RuleReader(self._index, self._delivery, others)
         self._parser = Parser(self._index)
 
     async def __call__(self, turn: Turn) -> Match | None:

@@ -20,13 +20,14 @@ from ...agent.request import Request
 from ...home.index import Home
 from ...store.receipts import read_receipt
 from ..base.feature import Shared
+from ..base.presence import person_of
 from .conflicts import conflicts
 from .house import breaks
 from .replay import Change, Past, held_at, replay
 from .rule import Begins, Finishes, HouseRule, Kept, Rule, Situation, TimeOfDay, watched_by
 from .service import MOST_RUNS
 from .triggers import entities_in, holds, may_watch
-from .wording import Wording, describe
+from .wording import Wording
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -67,8 +68,9 @@ async def read_back(
 ) -> str:
     """Return the rule in words, what it would have done and clashes with, and "Keep it?"."""
     home, language = shared.index.view(request.caller), request.phrases.language
-    words = Wording(home, language)
-    said = describe(home, rule, language)
+    person = person_of(home.hass, request.caller.person.id) if request.caller.person else None
+    words = Wording(home, language, person.entity_id if person else "")
+    said = words.sentence(words.rule(rule))
     notes = [*_present(words, rule), *conflicts(words, request.caller, rule, others)]
     if isinstance(rule, Rule):
         past = say_rehearsal(home, rule, await rehearse(home, rule), language)
@@ -113,7 +115,9 @@ def _present(words: Wording, rule: Rule | HouseRule) -> list[str]:
         return []
     if isinstance(rule.when, Begins):
         situation = rule.when.situation
-        if (all if situation.every else any)(holds(situation, state) for state in states):
+        # Nobody expects "when Ann gets home" to run now, nor "when the lamp goes off".
+        may_surprise = states[0].domain != "person" and "off" not in situation.states
+        if may_surprise and (all if situation.every else any)(holds(situation, s) for s in states):
             return [words.line("rehearsal.already")]
     silent = [state.entity_id for state in states if state.state == STATE_UNAVAILABLE]
     return [words.line("rehearsal.silent", name=words.name(id_)) for id_ in silent[:1]]

@@ -6,9 +6,11 @@ reads whole: clauses (`situations.py`), times (`periods.py`), and commands and m
 that makes one trigger, some conditions and something to do is the rule.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 
 from homeassistant.core import State
@@ -16,7 +18,7 @@ from homeassistant.core import State
 from ...agent.messages import AssistantMessage, UserMessage
 from ...agent.phrasebook import phrasebook_for
 from ...agent.request import Caller
-from ...agent.turn import Turn
+from ...agent.turn import Reflex, Turn
 from ...home.catalog import Entity, Role
 from ...home.index import Home, HomeIndex
 from ...home.verbs.power import turn_off, turn_on
@@ -53,7 +55,7 @@ LANGUAGES = patterns_by_language("rules_sentences")
 
 _TIMES = ("days", "date", "time", "period", "end")
 _DURATIONS = ("for_a_while", "then_off", "delay")
-_DEEDS = ("command", "message")
+_DEEDS = ("command", "other_command", "message")
 _MOST_CUTS = 40
 # These keep a sentence of endless repeats from holding up the event loop.
 _LONGEST_PART = 30
@@ -96,8 +98,19 @@ def has_cue(text: str) -> bool:
 class RuleReader:
     """Reads a rule, over several turns if it has to ask."""
 
-    def __init__(self, index: HomeIndex, delivery: Delivery | None) -> None:
-        self._index, self._delivery = index, delivery
+    def __init__(
+        self, index: HomeIndex, delivery: Delivery | None, others: Sequence[Reflex] = ()
+    ) -> None:
+        """`others` read the commands of other features."""
+        self._index, self._delivery, self._others = index, delivery, others
+
+    async def _other_command(self, turn: Turn, text: str) -> Action:
+        bare = copy(turn)
+        bare.request = replace(turn.request, text=text)
+        for reflex in self._others:
+            if (match := await reflex(bare)) and match.sure and len(match.calls) == 1:
+                return Action(match.calls[0].tool, match.calls[0].arguments)
+        raise NoParseError
 
     async def read(self, turn: Turn, text: str | None = None) -> Rule | str | None:
         """Return the rule, a question about it, or None if the text is no rule that we can read."""
@@ -127,7 +140,9 @@ class RuleReader:
         while True:
             home = self._index.view(caller)
             try:
-                rule = await read_rule(home, caller, self._delivery, text, answers)
+                rule = await read_rule(
+                    home, caller, self._delivery, text, answers, partial(self._other_command, turn)
+                )
             except DoubtError as doubt:
                 question = (
                     question_about(home, phrases, doubt.candidates)
@@ -165,6 +180,7 @@ async def read_rule(
     delivery: Delivery | None,
     text: str,
     answers: _Answers = _Answers(),
+    other_command: Callable[[str], Awaitable[Action]] | None = None,
 ) -> Rule | None:
     """Return the rule that a whole sentence is. Raise `DoubtError` if that takes a question."""
     for language in LANGUAGES():
@@ -179,7 +195,10 @@ async def read_rule(
                     for part in parts
                     if part.kind == "message"
                 ]
-                return _Builder(home, caller, language, answers, parts).rule(tells)
+                texts = [part.said.text for part in parts if part.kind == "other_command"]
+                others = [await other_command(text) for text in texts] if other_command else []
+                if len(others) == len(texts):
+                    return _Builder(home, caller, language, answers, parts).rule(tells, others)
     return None
 
 
@@ -300,7 +319,7 @@ class _Cutter:
             return
         language, said = self._language, self._said.part(start, end)
         text, rest = said.folded, self._said.folded[end:]
-        for kind in ("filler", *_TIMES, *_DURATIONS, "clause") if is_short else ():
+        for kind in ("filler", *_TIMES, *_DURATIONS, "clause", "other_command") if is_short else ():
             for found in language.fullmatches(kind, text):
                 if self._is_sound(kind, found):
                     yield _Part(kind, said, found)
@@ -402,6 +421,8 @@ class _Builder:
             assert period.after
             return period.after, None, replace(limits, conditions=rest)
         fact, _ = best = max(able, key=_rank)
+        if isinstance(fact.what, Period):
+            self._timing.drop_part()
         limits = self._limits([each[0] for each in facts if each is not best])
         match fact.what:
             case Period(after=TimeOfDay() as start):
@@ -412,9 +433,11 @@ class _Builder:
                 return finishes, best, limits
         raise NoParseError
 
-    def rule(self, tells: list[Tell]) -> Rule:
-        """Return the rule. `tells` are its messages."""
+    def rule(self, tells: list[Tell], others: list[Action]) -> Rule:
+        """Return the rule. `tells` are its messages, and `others` other features' commands."""
         self._check_order()
+        if not self._of("clause", "time", "period"):
+            raise NoParseError
         commands = [part.said.folded for part in self._of("command")]
         facts = self._with_delay(self.facts(self._situations_for(commands, tells)))
         best = max(facts, key=_rank, default=None) if not self._of("time") else None
@@ -428,7 +451,7 @@ class _Builder:
         when, clause, limits = self.trigger(facts, getting_up=self._is_getting_up(parsed))
         tells = [self._addressed(tell, when) for tell in tells]
         self._check_is_a_rule(when, clause, limits, tells)
-        actions = [Action(*call) for each in parsed for call in each.calls]
+        actions = [Action(*call) for each in parsed for call in each.calls] + others
         if self._of("delay") and not (clause and len({a.tool for a in actions}) <= 1):
             raise NoParseError
         is_once = "once" in self._marks or (self._marks == {"soon"} and not self._timing.repeats)
@@ -528,7 +551,7 @@ class _Builder:
     ) -> None:
         """Refuse a delayed command, a reminder, a check for now, a question or a report."""
         is_standing = self._timing.repeats or "always" in self._marks
-        only_tells = not self._of("command")
+        only_tells = not self._of("command", "other_command")
         has_facts = any(isinstance(condition, Situation) for condition in limits.conditions)
         if isinstance(when, TimeOfDay) and not has_facts:
             by_clock = when.at not in SUN_EVENTS
@@ -564,6 +587,7 @@ def _rank(clause: tuple[Fact, set[str]]) -> tuple[bool, ...]:
         marks.isdisjoint(("only", "unless")),
         fact.wording is Wording.EVENT or bool(fact.seconds),
         not isinstance(fact.what, Period),
+        fact.wording is Wording.EITHER and not fact.is_absence,
         fact.wording is Wording.EITHER,
         "if" not in marks,
         not is_person,

@@ -115,6 +115,8 @@ class Wording:
 
     home: Home
     language: str
+    speaker: str = ""
+    """The person who has just said the rule, and is "I" in it."""
 
     @property
     def phrases(self) -> Phrasebook:
@@ -336,6 +338,9 @@ class Wording:
         together = self._table("everybody").get("".join(situation.states))
         if is_everybody and situation.every and together:
             return str(together[form].format(duration=duration))
+        own = self._table("speaker").get("".join(situation.states), {}).get(form)
+        if own and situation.entities == (self.speaker,):
+            return str(own.format(duration=duration))
 
         # A door's contact and a garage's cover are both "open", but a leak sensor is not.
         groups: dict[str, tuple[list[Json], list[str]]] = {}
