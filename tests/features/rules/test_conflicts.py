@@ -33,9 +33,9 @@ def kept(other, owner=None, **more):
     return Kept(id=str(id(other)), rule=other, origin=AskedAt(user_id=owner), language="en", **more)
 
 
-def said(house, new, *others, user=None):
+async def said(house, new, *others, user=None):
     user = user or house.owner
-    return " ".join(conflicts(Wording(view(house, user), "en"), Caller(user), new, others))
+    return " ".join(await conflicts(Wording(view(house, user), "en"), Caller(user), new, others))
 
 
 def wrong(rows):
@@ -105,13 +105,13 @@ async def test_rules_among_themselves(house, member):
     put(house, "light.all", "All Lights", "on")
     house.hass.states.async_set("light.all", "on", {"entity_id": [LAMP, "light.counter"]})
 
-    assert not wrong((said(house, new), start) for new, start in ALONE)
-    assert not wrong((said(house, new, kept(old)), start) for new, old, start in PAIRS)
-    assert not said(house, rule(OPENS, ON), kept(rule(OPENS, OFF), paused=True))
+    assert not wrong([(await said(house, new), start) for new, start in ALONE])
+    assert not wrong([(await said(house, new, kept(old)), start) for new, old, start in PAIRS])
+    assert not await said(house, rule(OPENS, ON), kept(rule(OPENS, OFF), paused=True))
 
     # Of another person's rules, a member learns only that one is in the way.
     theirs = [rule(OPENS, OFF), rule(OPENS, ON), rule(when(LAMP, "on"))]
-    assert said(house, rule(OPENS, ON), *(kept(r, "other") for r in theirs), user=member) == (
+    assert await said(house, rule(OPENS, ON), *(kept(r, "other") for r in theirs), user=member) == (
         "It fights somebody else's rule over the Desk Lamp."
     )
 
@@ -183,7 +183,7 @@ async def test_automations(house):
         target = {"entity_id": f"automation.a{number}"}
         await hass.services.async_call("automation", "turn_on", target, blocking=True)
         assert house.state(target["entity_id"]) == "on"
-        found.append((said(house, new), start))
+        found.append((await said(house, new), start))
         await hass.services.async_call("automation", "turn_off", target, blocking=True)
 
     assert not wrong(found)

@@ -15,7 +15,7 @@ from custom_components.achai.agent.effects import Effect
 from custom_components.achai.agent.messages import Call
 from custom_components.achai.agent.request import StoredCall
 from custom_components.achai.features.approvals.notices import exact_description
-from custom_components.achai.features.rules import planning
+from custom_components.achai.features.rules import conflicts, planning
 from custom_components.achai.features.rules.rule import (
     Action,
     Begins,
@@ -28,6 +28,7 @@ from custom_components.achai.features.rules.rule import (
     as_json,
     from_json,
 )
+from custom_components.achai.features.rules.wording import Wording
 from custom_components.achai.language import TranslatedError
 
 from .keeping import DOOR, agree, keep, off, on, propose, report, rules_of, told, when_open
@@ -162,6 +163,41 @@ async def test_a_house_rule_is_an_admins(home, member):
     assert len(rules_of(home).house_rules()) == 1
     await home.act("pause_rule", id=id_)
     assert rules_of(home).house_rules() == []
+
+
+async def test_a_house_rule_names_a_user_who_has_no_person(home, member):
+    await home.hass.auth.async_update_user(member, name="Tom")
+    rule = replace(LIMIT, users=(member.id,), user_names={member.id: "Somebody else"})
+    asked = await propose(home, rule)
+    assert "for Tom." in asked["speech"]
+    await agree(home, asked)
+    await home.restart()
+    assert (await home.act("list_rules"))["rules"][0]["text"].endswith("for Tom.")
+
+
+async def test_many_rules_are_worked_through_a_few_at_a_time(home, monkeypatch):
+    id_, rules = await keep(home, when_open(on("Floor Lamp"))), rules_of(home)
+    await rules.change({f"r{n}": replace(rules.stored(id_), id=f"r{n}") for n in range(60)})
+    bursts = [0]
+
+    def counted(function):
+        def call(*arguments):
+            if not bursts[-1]:  # The next burst begins once the event loop has had a turn.
+                home.hass.loop.call_soon(bursts.append, 0)
+            bursts[-1] += 1
+            return function(*arguments)
+
+        return call
+
+    monkeypatch.setattr(Wording, "rule", counted(Wording.rule))
+    monkeypatch.setattr(conflicts, "_with_rule", counted(conflicts._with_rule))  # noqa: SLF001
+    await propose(home, when_open(off("Floor Lamp")))
+    await home.act("list_rules")
+    await home.say("pause the zebra rule")
+    await home.say("pause all rules")
+    assert all(kept.paused for kept in rules.all())
+    assert sum(bursts) >= 4 * 60
+    assert max(bursts) <= 20
 
 
 async def test_members_reach_their_own_and_the_households(home, member):

@@ -60,6 +60,23 @@ async def test_listing_pausing_and_deleting(unfurnished):
     assert not house.changed_since(before)
 
 
+async def test_to_stop_what_no_rule_does_makes_no_rule(unfurnished):
+    house = await move_in(unfurnished)
+    before = house.snapshot()
+    for _ in ("with no rules", "with another"):
+        for sentence in (
+            "stop turning on the porch light at sunset",
+            "stop switching on the porch light when the side door opens",
+            "stop opening the lounge curtains at sunrise",
+        ):
+            assert "no such rule" in await house.say(sentence), sentence
+        assert "no such rule" not in await house.say("stop running the dehumidifier at sunset")
+        await house.say("no")
+        if not standing(house):
+            await make(house, DRY)
+    assert not house.changed_since(before)
+
+
 async def test_managing_in_chinese(unfurnished):
     house = await move_in(unfurnished, "zh-Hans")
     await make(house, "后门打开就打开门廊灯", "日落时关闭客厅窗帘", "车库湿度超过70%就打开除湿机")

@@ -5,6 +5,7 @@ from homeassistant.core import ServiceCall, SupportsResponse
 from homeassistant.helpers import config_validation as cv
 
 from ...agent.encoding import Json, iso
+from ...agent.running import paced
 from ...agent.wording import user_names
 from ...language import TranslatedError
 from ..base.actions import ID, NO_FIELDS, Action, call_tool
@@ -34,7 +35,7 @@ async def _list(rules: Rules, call: ServiceCall) -> Json:
                     for run in kept.runs
                 ],
             }
-            for kept in rules.visible(caller, everyone=True)
+            async for kept in paced(rules.visible(caller, everyone=True))
         ]
     }
 

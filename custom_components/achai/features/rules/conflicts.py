@@ -16,6 +16,7 @@ from homeassistant.util import dt as dt_util
 
 from ...agent.effects import Effect
 from ...agent.request import Caller
+from ...agent.running import paced
 from ...home.expand import EntityCall, all_members, inner_calls
 from ...home.index import Home
 from ...language.text import one_line
@@ -105,7 +106,7 @@ class _Actor:
     effects: tuple[Effect, ...]
 
 
-def conflicts(
+async def conflicts(
     words: Wording, caller: Caller, rule: Rule | HouseRule, others: Iterable[Kept]
 ) -> list[str]:
     """Return a sentence for each of the gravest few."""
@@ -119,9 +120,9 @@ def conflicts(
 
     if isinstance(rule, Rule):
         note(None, None, _with_itself(hass, rule, _of_rule(hass, rule)))
-    for kept in others:
+    async for kept in paced(others):
         note(kept.id, kept, _with_rule(words, caller, rule, actor, kept))
-    for state in hass.states.async_all("automation"):
+    async for state in paced(hass.states.async_all("automation")):
         for other in _of_automation(hass, state) if state.state == "on" else ():
             if isinstance(actor, _Actor):
                 note(state.entity_id, state, _between(hass, actor, other))

@@ -13,9 +13,11 @@ from ...agent.encoding import Json
 from ...agent.entities import registry_ids, with_registry_ids
 from ...agent.messages import Call
 from ...agent.request import Request
+from ...agent.running import paced
 from ...agent.tool import Plan, Result, ToolContext
 from ...agent.toolbox import UNDO
 from ...agent.turn import BY_REFLEX
+from ...agent.wording import user_names
 from ...home.steps import spoken_name
 from ...home.target import SLOTS
 from ...language import TranslatedError
@@ -93,32 +95,32 @@ async def plan_keep(
     async def question() -> str:
         return await read_back(rules.shared, request, new.rule, others)
 
-    return _plan(rules, context, KEEP, [(old, new)], question)
+    return await _plan(rules, context, KEEP, [(old, new)], question)
 
 
 async def plan_pause(rules: Rules, context: ToolContext, ids: list[str], *, paused: bool) -> Plan:
     """Plan to pause or resume rules. One that is resumed is judged as it would act today."""
     changes: list[Change] = []
-    for old in _find(rules, context.request, ids):
+    async for old in paced(_find(rules, context.request, ids)):
         new = replace(old, paused=paused)
         if old.paused and not paused:
             problem = old.problem if old.problem in ("device_gone", "owner_gone") else ""
             new = await _planned(rules, context, replace(rules.current(new), problem=problem))
         changes.append((old, new))
-    return _plan(rules, context, "rules__pause" if paused else "rules__resume", changes)
+    return await _plan(rules, context, "rules__pause" if paused else "rules__resume", changes)
 
 
-def plan_delete(rules: Rules, context: ToolContext, ids: list[str]) -> Plan:
+async def plan_delete(rules: Rules, context: ToolContext, ids: list[str]) -> Plan:
     """Plan to delete rules."""
     changes: list[Change] = [(old, None) for old in _find(rules, context.request, ids)]
-    return _plan(rules, context, "rules__delete", changes)
+    return await _plan(rules, context, "rules__delete", changes)
 
 
 async def plan_take_back(rules: Rules, context: ToolContext, receipt: str) -> Plan:
     """Plan to undo what one call did to rules. That takes the approval that doing it would."""
     body, person = await UndoData(rules.shared.database).get(receipt), context.request.caller.person
     changes: list[Change] = []
-    for pair in body.get("rules", ()):
+    async for pair in paced(body.get("rules", ())):
         was, now = (kept_from_json(kept) if kept else None for kept in pair)
         known = was or now
         assert known
@@ -130,7 +132,7 @@ async def plan_take_back(rules: Rules, context: ToolContext, receipt: str) -> Pl
         changes.append((present, was))
     if not changes:
         raise TranslatedError(TOPIC, "not_found")
-    return _plan(rules, context, TAKE_BACK, changes)
+    return await _plan(rules, context, TAKE_BACK, changes)
 
 
 async def plan_tell(rules: Rules, context: ToolContext, step: int, entity_id: str) -> Plan:
@@ -204,6 +206,9 @@ async def _planned(rules: Rules, context: ToolContext, kept: Kept) -> Kept:
     if isinstance(rule, Rule):
         rule = replace(rule, then=tuple([await _pinned(rules, context, s) for s in rule.then]))
         effects = [e for step in rule.then if isinstance(step, Action) for e in step.effects]
+    else:
+        users = await user_names(rules.hass)
+        rule = replace(rule, user_names={id_: users.get(id_) or "" for id_ in rule.users})
     home = rules.shared.index.view(context.request.caller)
     is_guarded = any(effect.level is not Level.ALLOW for effect in effects)
     if isinstance(rule, Rule) and rule.seconds:  # What was locked for a while is then unlocked.
@@ -267,7 +272,7 @@ async def _recipient(delivery: Delivery, tell: Tell) -> Recipient | None:
     return to
 
 
-def _plan(
+async def _plan(
     rules: Rules,
     context: ToolContext,
     action: str,
@@ -277,7 +282,7 @@ def _plan(
     """Return the plan of some changes, with one effect for each, which shows the whole rule."""
     request, phrases = context.request, context.request.phrases
     _check_room(rules, changes)
-    effects = tuple(_effect(rules, request, action, change) for change in changes)
+    effects = tuple([_effect(rules, request, action, each) async for each in paced(changes)])
 
     async def run() -> Result:
         _check_room(rules, changes)
@@ -287,7 +292,7 @@ def _plan(
         if action == KEEP and await _is_by_model(rules, context):
             made = {id_: new and replace(new, outside=_has_text(new)) for id_, new in made.items()}
         await rules.change(made)
-        body = {"rules": [[kept and kept_as_json(kept) for kept in change] for change in changes]}
+        body = {"rules": [[k and kept_as_json(k) for k in each] async for each in paced(changes)]}
         done = tuple(replace(effect, observed=Observed.CHANGED) for effect in effects)
         if await UndoData(rules.shared.database).keep(context.key, context.chat_id, body):
             done = tuple(effect.undone_by(TAKE_BACK, receipt=context.key) for effect in done)

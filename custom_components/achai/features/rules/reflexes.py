@@ -7,6 +7,7 @@ from functools import partial
 
 from ...agent.messages import AssistantMessage, Call, Message, ToolMessage
 from ...agent.phrasebook import yes_or_no
+from ...agent.running import paced
 from ...agent.tool import Result
 from ...agent.turn import Match, Turn
 from ...home.verbs import VERBS
@@ -64,7 +65,7 @@ class RulesReflex:
 
     async def _read(self, said: Exchange) -> Match | None:
         text = tidied(said.text)
-        if match := self._answer_to_offer(said) or await self._managing(said, text):
+        if match := await self._answer_to_offer(said) or await self._managing(said, text):
             return match
         if "?" in text:
             return None
@@ -74,12 +75,12 @@ class RulesReflex:
             return _keep(rule)
         return await self._for_a_while(said, text)
 
-    def _answer_to_offer(self, said: Exchange) -> Match | None:
+    async def _answer_to_offer(self, said: Exchange) -> Match | None:
         """Take the yes or no to "Shall I watch for that?"."""
         if not said.earlier or (answer := yes_or_no(said.text)) is None:
             return None
         last = said.earlier[-1][-1]
-        for kept in self._subject(said):
+        for kept in await self._subject(said):
             if isinstance(kept.rule, HouseRule) and isinstance(last, AssistantMessage):
                 count = len(watches(said.home.hass, kept.rule))
                 offers = (watch_offer(said.home.hass, kept.rule, code) for code in LANGUAGES)
@@ -120,7 +121,7 @@ class RulesReflex:
             if verb == "edit":
                 return await self._edit(said, *unkept, found["change"])
             return _reply(said.phrases.say("declined")) if verb == "delete" else None
-        rules = self._meant(said, found)
+        rules = await self._meant(said, found)
         if "it" in found and len(rules) != 1:
             return None
         if verb == "list":
@@ -133,11 +134,11 @@ class RulesReflex:
                 return None
             rules = would_change or rules
         if verb == "edit":
-            one = next(iter(_chosen(said, rules, several=False)), None)
+            one = next(iter(await _chosen(said, rules, several=False)), None)
             return await self._edit(said, one.rule, one.id, found["change"]) if one else None
         if found.keys() & {"all", "plural"}:
             rules = _swept(said, rules, found)
-        elif not (rules := _chosen(said, rules)):
+        elif not (rules := await _chosen(said, rules)):
             return None
         if not rules:
             return _reply(said.say("no_such_rule"))
@@ -146,16 +147,16 @@ class RulesReflex:
             return Match((Call("rules__delete", ids),))
         return Match((Call("rules__pause", ids | {"paused": verb == "pause"}),))
 
-    def _meant(self, said: Exchange, found: _Groups) -> list[Kept]:
+    async def _meant(self, said: Exchange, found: _Groups) -> list[Kept]:
         """Return the rules that fit the groups of a `which`."""
         rules = self._rules.visible(said.turn.request.caller)
         if "ordinal" in found:
-            at, listed = int(meaning_of("ordinal", found["ordinal"])), self._subject(said)
+            at, listed = int(meaning_of("ordinal", found["ordinal"])), await self._subject(said)
             return [listed[at - 1]] if listed and at <= len(listed) else []
         if "it" in found:
-            return self._subject(said)
+            return await self._subject(said)
         if "that" in found:
-            return self._subject(said) or rules
+            return await self._subject(said) or rules
         if "newest" in found:
             return sorted(rules, key=lambda kept: kept.created)[-1:]
         if "house" in found:
@@ -163,10 +164,10 @@ class RulesReflex:
         if "paused" in found:
             rules = [kept for kept in rules if kept.paused]
         for name in filter(None, map(found.get, ("name", "name_after", "about"))):
-            rules = _named(said, rules, name)
+            rules = await _named(said, rules, name)
         return rules
 
-    def _subject(self, said: Exchange) -> list[Kept]:
+    async def _subject(self, said: Exchange) -> list[Kept]:
         """Return the rules that the turn before was about, in the order that it said them."""
         last = said.earlier[-1] if said.earlier else ()
         results = [result for _, result in calls_in(last) if result.tool.startswith("rules__")]
@@ -174,7 +175,7 @@ class RulesReflex:
         if ids := {id_ for result in results for id_ in result.data.get("ids", ())}:
             return [kept for kept in rules if kept.id in ids]
         reply = last[-1].text if last and isinstance(last[-1], AssistantMessage) else ""
-        places = ((reply.find(_words_of(said, kept)), kept) for kept in rules)
+        places = [(reply.find(_words_of(said, kept)), kept) async for kept in paced(rules)]
         return [kept for at, kept in sorted(places, key=lambda place: place[0]) if at >= 0]
 
     async def _edit(self, said: Exchange, rule: Rule | HouseRule, id_: str, text: str) -> Match:
@@ -198,7 +199,7 @@ class RulesReflex:
         """Read "no, at 8" after a read-back, or "only after dark" after the yes to one."""
         unkept, last = _unkept(said), said.earlier[-1] if said.earlier else ()
         was_kept = any(call.tool == KEEP for call, _ in calls_in(last))
-        kept = self._subject(said) if was_kept and not unkept else []
+        kept = await self._subject(said) if was_kept and not unkept else []
         for rule, id_ in [unkept] if unkept else [(each.rule, each.id) for each in kept]:
             for found in PATTERNS().fullmatches("correction", text):
                 anything = bool(unkept) and "denied" in found
@@ -215,7 +216,10 @@ class RulesReflex:
             lifted := await read_house_rule(said, text, self._delivery, "allowance")
         ):
             found_rules = [kept for kept in rules if _is_lifted(kept.rule, lifted)]
-        for found in PATTERNS().fullmatches("unwanted", text) if rules else ():
+        for found in PATTERNS().fullmatches("unwanted", text):
+            ends_a_rule = "doing" in found and "ongoing" not in found
+            if not (rules or ends_a_rule):
+                continue
             verb = meaning_of("doing", found.get("doing"))
             command = found.get("before", "") + f"{verb} {found['rest']}".strip()
             wanted = await self._reader.read(said.turn, command)
@@ -228,14 +232,16 @@ class RulesReflex:
             if not (steps := wanted.then if isinstance(wanted, Rule) else actions):
                 continue
             deeds = await _deeds(said, steps)
-            for kept in rules:
+            async for kept in paced(rules):
                 if isinstance(kept.rule, Rule) and _has_trigger(kept.rule, wanted):
                     if (own := await _deeds(said, kept.rule.then)) and own <= deeds:
                         found_rules.append(kept)
                     elif own & deeds:
                         return unless_model(said.say("does_more"))
+            if ends_a_rule and isinstance(wanted, Rule) and not found_rules:
+                return unless_model(said.say("no_such_rule"))  # It is no rule to turn it off.
             break
-        if not (chosen := _chosen(said, found_rules)):
+        if not (chosen := await _chosen(said, found_rules)):
             return None
         return Match((Call("rules__delete", {"ids": [kept.id for kept in chosen]}),))
 
@@ -269,7 +275,7 @@ def _words_of(said: Exchange, kept: Kept) -> str:
     return describe(said.home, kept.rule, said.phrases.language)
 
 
-def _named(said: Exchange, rules: Sequence[Kept], name: str) -> list[Kept]:
+async def _named(said: Exchange, rules: Sequence[Kept], name: str) -> list[Kept]:
     """Return the rules that are about the devices of this name, or else have all its words."""
     ids = said.devices(name, [*said.home.catalog.in_domain], whole=False)
     if about := [kept for kept in rules if not ids.isdisjoint(entities_of(kept.rule))]:
@@ -280,7 +286,7 @@ def _named(said: Exchange, rules: Sequence[Kept], name: str) -> list[Kept]:
         " ".join(words(piece if has_han(piece) else meaning_of("doing", piece) or piece))
         for piece in fold(name).split()
     ]
-    texts = ((f" {' '.join(words(_words_of(said, kept)))} ", kept) for kept in rules)
+    texts = [(f" {' '.join(words(_words_of(said, k)))} ", k) async for k in paced(rules)]
     return [kept for text, kept in texts if pieces and all(f" {p} " in text for p in pieces)]
 
 
@@ -295,7 +301,7 @@ def _swept(said: Exchange, rules: list[Kept], found: _Groups) -> list[Kept]:
     return ordinary or (rules if found.keys() & {"name", "name_after"} else [])
 
 
-def _chosen(said: Exchange, rules: list[Kept], *, several: bool = True) -> list[Kept]:
+async def _chosen(said: Exchange, rules: list[Kept], *, several: bool = True) -> list[Kept]:
     """Ask which is meant, until one is left. An answer that picks none gives none."""
     while len(rules) > 1:
         options = [
@@ -312,7 +318,7 @@ def _chosen(said: Exchange, rules: list[Kept], *, several: bool = True) -> list[
             if "ordinal" in found:
                 at = int(meaning_of("ordinal", found["ordinal"]))
                 return [rules[at - 1]] if at <= len(rules) <= _MOST_OPTIONS else []
-            if picked := _named(said, rules, found["name"]):
+            if picked := await _named(said, rules, found["name"]):
                 break
         if len(picked) == len(rules):
             raise UnclearError(question)

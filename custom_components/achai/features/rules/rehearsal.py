@@ -71,7 +71,7 @@ async def read_back(
     person = person_of(home.hass, request.caller.person.id) if request.caller.person else None
     words = Wording(home, language, person.entity_id if person else "")
     said = words.sentence(words.rule(rule))
-    notes = [*_present(words, rule), *conflicts(words, request.caller, rule, others)]
+    notes = [*_present(words, rule), *await conflicts(words, request.caller, rule, others)]
     if isinstance(rule, Rule):
         past = say_rehearsal(home, rule, await rehearse(home, rule), language)
     else:  # It counts everybody's requests.

@@ -128,6 +128,8 @@ class HouseRule:
     """If set, it binds only what is asked for in these areas."""
     users: tuple[str, ...] = ()
     """If set, it binds only these users."""
+    user_names: dict[str, str] = field(default_factory=dict, compare=False)
+    """What each of them was called when the rule was planned, by id."""
     until: float | None = None
 
 
@@ -345,6 +347,7 @@ _FIELDS: dict[type, dict[Any, Any]] = {
         ),
         "from_areas": _many(_text(200), 200),
         "users": _many(_text(200), 200),
+        "user_names": {str: str},
         **_LIMITS,
         **_WHILE,
     },

@@ -37,7 +37,7 @@ from ...agent.encoding import Json
 from ...agent.entities import REMOVED, moves, renamed, with_current_ids
 from ...agent.phrasebook import phrasebook_in
 from ...agent.request import Caller
-from ...agent.running import Locks
+from ...agent.running import Locks, paced
 from ...agent.storage import StoreError
 from ...const import EVENT_RULE_FIRED
 from ...home.index import ASSISTANT
@@ -131,7 +131,7 @@ class Rules(Feature):
 
     async def start(self) -> None:
         """Read the rules. None is watched until HA has started, but house rules hold at once."""
-        for text in await self._rows.read():
+        async for text in paced(await self._rows.read()):
             try:
                 data = json.loads(text)
                 stored, progress = kept_from_json(data["kept"]), data["progress"]
@@ -247,7 +247,7 @@ class Rules(Feature):
             self._put(new := old)
             raise
         finally:
-            for entry in filter(None, new.values()):
+            async for entry in paced(filter(None, new.values())):
                 await self._watch(entry)
 
     def _entry(self, stored: Kept) -> _Entry:
@@ -461,7 +461,11 @@ class Rules(Feature):
             for entry in self._entries.values()
             if (registered and registered.id in entry.kept.registered.values())
             or not ids.isdisjoint(entry.kept.registered)
-            or (not registered and data["entity_id"] in entities_of(entry.kept.rule))
+            or (
+                not registered
+                and entry.kept.rule is not entry.stored_rule  # It was renamed before it went.
+                and data["entity_id"] in entities_of(entry.kept.rule)
+            )
         ]
         for entry in moved:
             entry.kept = self.current(entry.stored)
@@ -495,7 +499,7 @@ class Rules(Feature):
     async def _review(self, *, thorough: bool) -> None:
         """Check each rule's owner and devices. Unless `thorough`, only removals count as gone."""
         async with self._locks[None]:
-            for id_ in list(self._entries):
+            async for id_ in paced(self._entries):
                 if kept := self.get(id_):
                     await self._review_one(kept, thorough=thorough)
 

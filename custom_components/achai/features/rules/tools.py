@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import replace
-from itertools import islice
 from typing import Annotated
 
 from ...agent.effects import Level
 from ...agent.encoding import Json, iso
 from ...agent.messages import Call
 from ...agent.request import Request
+from ...agent.running import paced
 from ...agent.tool import Plan, Result, Tool, ToolContext, ToolError, tool
 from ...agent.toolbox import UNDO, ToolSource, offering, with_plans
 from ...language import TranslatedError, keywords
@@ -163,14 +163,15 @@ def _managing_tools(rules: Rules) -> list[Tool]:
         """List the home's standing rules, with ids."""
         request, language = context.request, context.request.phrases.language
         visible = rules.visible(request.caller)
-        lines = (summary(rules, request, kept) for kept in reversed(visible))
-        lines = (line for line in lines if fold(containing) in fold(line["text"]))
-        data: Json = {"rules": [*islice(lines, _MOST_LISTED)]}
+        newest = visible[::-1][: None if containing else _MOST_LISTED]
+        lines = [summary(rules, request, kept) async for kept in paced(newest)]
+        lines = [line for line in lines if fold(containing) in fold(line["text"])]
+        data: Json = {"rules": lines[:_MOST_LISTED]}
         said = [
             say("is_paused" if "paused" in r else "is_on", language, rule=r["text"])
             for r in data["rules"]
         ]
-        if more := len([*lines] if containing else visible[_MOST_LISTED:]):
+        if more := len((lines if containing else visible)[_MOST_LISTED:]):
             data["note"] = f"{more} older ones are left out. Filter with `containing`."
             said.append(say("more", language, count=more))
         speech = request.phrases.sentences(said) or say("none", language)
@@ -184,7 +185,7 @@ def _managing_tools(rules: Rules) -> list[Tool]:
     @tool("rules__delete", keywords=keywords(TOPIC, "manage"))
     async def delete(context: ToolContext, ids: Ids) -> Plan:
         """Delete what rules__list shows."""
-        return plan_delete(rules, context, ids)
+        return await plan_delete(rules, context, ids)
 
     @tool(TAKE_BACK, listed=False)
     async def take_back(context: ToolContext, receipt: str) -> Plan:

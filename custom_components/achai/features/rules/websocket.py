@@ -19,6 +19,7 @@ from ...agent.answer import Answer, Status
 from ...agent.encoding import Json, iso
 from ...agent.messages import Call
 from ...agent.request import Request, StoredCall
+from ...agent.running import paced
 from ...agent.wording import user_names
 from ...const import EVENT_ACTION, EVENT_APPROVAL_REQUESTED
 from ...language import TranslatedError, translate
@@ -96,7 +97,7 @@ async def _items(asked: CommandCall) -> list[Json]:
             "problem": kept.problem or None,
             "runs": [{"time": iso(run.time), "status": run.status} for run in kept.runs],
         }
-        for kept in reversed(_rules(asked).visible(caller, everyone=True))
+        async for kept in paced(reversed(_rules(asked).visible(caller, everyone=True)))
     ]
 
 

@@ -291,8 +291,9 @@ class Wording:
             said = self._either(a.name if a else self.say("house.an_area") for a in areas)
             text = self.say("house.from", rule=text, areas=said)
         if rule.users:
-            people = (person_of(hass, user_id) for user_id in rule.users)
-            said = self._either(p.name if p else self.say("house.a_user") for p in people)
+            people = ((person_of(hass, id_), rule.user_names.get(id_, "")) for id_ in rule.users)
+            called = (one_line(person.name if person else name) for person, name in people)
+            said = self._either(name or self.say("house.a_user") for name in called)
             text = self.say("house.by", rule=text, users=said)
         if rule.conditions:
             text = self.say("house.while", rule=text, conditions=self._conditions(rule.conditions))
