@@ -11,7 +11,7 @@ import pytest
 from homeassistant.components import file_upload
 from homeassistant.setup import async_setup_component
 
-from custom_components.achai.language import LANGUAGES, loading
+from custom_components.achai.language import loading
 from tests.house import House
 from tests.vendor_server import VendorServer
 
@@ -19,7 +19,7 @@ from tests.vendor_server import VendorServer
 signal.signal(signal.SIGINT, signal.default_int_handler)
 gc.set_threshold(50_000, 20, 100)  # Each house makes so many objects that collecting takes a tenth.
 
-loading.load(*LANGUAGES)  # So that no test depends on the languages of those before it.
+loading.load("en", "zh")  # So that no test depends on the languages of those before it.
 
 # These log a line for each component and entity of each house.
 for name in ("setup", "loader", "helpers.entity_registry", "components"):

@@ -59,7 +59,7 @@ from .features.usage import UsageFeature
 from .features.workspace import WorkspaceFeature
 from .files.prompts import PromptFiles
 from .home.index import HomeIndex
-from .language.loading import async_load
+from .language.loading import async_load_home
 from .problems import Problems
 from .providers import create_model
 from .providers.watched import Budget, WatchedModel
@@ -137,7 +137,7 @@ class Runtime:
     async def start(self) -> None:
         """Open the database, read the home, and start the features."""
         shared = self.shared
-        await async_load(shared.hass.config.language)
+        await async_load_home(shared.hass.config.language)
         await shared.database.open()
         await shared.receipts.recover()
         await shared.chats.recover()

@@ -212,7 +212,7 @@ async def test_one_word_too_many_anywhere_stops_a_command(
 
 async def test_any_jumble_of_known_words_gets_a_reply_and_opens_nothing(english, caplog):
     chance = random.Random(3)
-    known = [" ".join(key) for key in LEXICON]
+    known = [" ".join(key) for key in LEXICON()]
     common = ["turn", "on", "off", "the", "and", "to", "50", "%", "all", "except", "is", "lights"]
     names = [name for _, (name, _), *_ in ENTITIES]
     for _ in range(600):

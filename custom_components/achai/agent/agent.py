@@ -11,7 +11,8 @@ from homeassistant.core import HomeAssistant
 from homeassistant.exceptions import TemplateError
 
 from ..const import EVENT_TURN_FINISHED
-from ..language.loading import async_load
+from ..language import FALLBACK
+from ..language.loading import async_load, hear, hearing, languages_heard
 from . import loop
 from .answer import (
     Answer,
@@ -96,9 +97,10 @@ class Agent:
         """Run one turn. An error in it is not raised, but becomes the reply."""
         turn, timeout = self.new_turn(request), request.limits.timeout
         spared = isinstance(request.kind, Verdict)  # It is the admin's, and cannot be sent again.
-        with self.running.place(turn.key) as place:
+        with self.running.place(turn.key) as place, hearing(request.language):
             try:
                 async with self.running.stoppable(turn.key, timeout, spared=spared) as scope:
+                    await async_load(request.language, request.text)
                     command = None if request.one_off else await self._line_up(turn, place, scope)
                     if command:
                         turn, match = command
@@ -127,10 +129,12 @@ class Agent:
         A channel that keeps its own queue lets such a sentence pass.
         """
         turn = self.new_turn(request, _UNSTORED_CHAT)
+        await async_load(request.language, request.text)
         try:
-            return _may_pass(request) and bool(
-                is_stop(request.text) or await self._command_in(turn)
-            )
+            with hearing(request.language):
+                return _may_pass(request) and bool(
+                    is_stop(request.text) or await self._command_in(turn)
+                )
         except StoreError:
             return False
 
@@ -275,19 +279,39 @@ class Agent:
         before = turn.history[-1][0] if turn.history else None  # The sentence may refer to it.
         earlier = before.text if isinstance(before, UserMessage) else ""
         await async_load(turn.request.language, turn.request.text + earlier)
-        unsure, span = None, turn.trace.open("reflexes")
-        for name, reflex in self.reflexes.items():
-            if (match := await reflex(turn)) and match.sure:
-                span.close()
-                turn.trace.reflex = name
-                return match
-            unsure = unsure or match
+        hear(turn.request.language)
+        span = turn.trace.open("reflexes")
+        match = await self._try_reflexes(turn)
+        is_unread = not match or (match.failure and not match.sure)
+        if is_unread and self.reflexes and FALLBACK not in languages_heard():
+            match = await self._try_english(turn) or match
         span.close()
+        if match and match.sure:
+            return match
         if _follows_a_stop(turn) and is_stop(turn.request.text):
             return Match(reply=lambda _: turn.request.phrases.say("cancelled", "failure"))
         if self.model and turn.request.text.strip():
             return None
-        return unsure or Match(failure="not_understood")
+        return match or Match(failure="not_understood")
+
+    async def _try_reflexes(self, turn: Turn) -> Match | None:
+        """Return the first sure match, or else the first of any."""
+        unsure = None
+        for name, reflex in self.reflexes.items():
+            if (match := await reflex(turn)) and match.sure:
+                turn.trace.reflex = name
+                return match
+            unsure = unsure or match
+        return unsure
+
+    async def _try_english(self, turn: Turn) -> Match | None:
+        """Read the sentence as English. If it surely is, the rest of the turn hears English."""
+        await async_load(FALLBACK)
+        hear(FALLBACK)
+        if (match := await self._try_reflexes(turn)) and match.sure:
+            return match
+        hear(turn.request.language)
+        return None
 
     async def _respond(
         self, turn: Turn, match: Match | None, place: Place

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from ..language.loading import Loaded, Scope, any_of
 from .encoding import encode
 from .history import History
 from .messages import AssistantMessage, Message, ToolMessage, UserMessage, has_outside_text
@@ -39,7 +40,11 @@ CHECK = (
     " and open request, and invents nothing, reply OK alone. Otherwise list briefly what is missing"
     " or wrong."
 )
-_CONFIRMED = re.compile(rf"\W*({'|'.join(word_list('summary_ok'))})\W*", re.IGNORECASE)
+_CONFIRMED = Loaded(
+    "agent",
+    lambda files: re.compile(rf"\W*({any_of(word_list(files, 'summary_ok'))})\W*", re.IGNORECASE),
+    Scope.NAMES,  # A model may answer in any of the home's languages.
+)
 _WHOLE_SENTENCES = re.compile(r".*(?:[.!?]\s|[。！？\n])", re.DOTALL)
 _SHORTENED = " [cut off]"
 _ROUNDS = 3
@@ -229,7 +234,7 @@ class Summariser:
                     faults = "It is too long."
                 else:
                     faults = await self._ask(CHECK, f"{material}\n\nDraft:\n{draft}")
-                if _CONFIRMED.fullmatch(faults):
+                if _CONFIRMED().fullmatch(faults):
                     return draft
                 faults = self.counter.start_of(faults, _TOKENS_FOR_FAULTS)
                 revision = f"\n\nYour last draft:\n{fitting}\n\nIts faults, to put right:\n{faults}"

@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import chain
 
 from ..language import FALLBACK, code_of, table, tables
-from ..language.loading import SCRIPTS
+from ..language.loading import SCRIPTS, Files, Loaded, Scope, any_of, entries
 from ..language.text import fold, singular
 from .effects import Effect, Observed
 from .encoding import Json
 
 _MOST_NAMES = 3
-_WORDS = tables("agent")
 _OWNER = re.compile(r"['’]s\b|s['’] ")
 # The names of these are titles: "Activated Reading Light".
 _TITLED = ("automation.", "scene.", "script.")
@@ -146,40 +146,61 @@ def phrasebook_for(text: str, language: str) -> Phrasebook:
     return ENGLISH if has_latin_words and own in SCRIPTS else _phrasebook(own)
 
 
-def word_list(key: str, section: str = "lists") -> list[str]:
-    """Return a list of `agent.toml`, joined over all languages."""
-    return [word for words in _WORDS.values() for word in words.get(section, {}).get(key, ())]
+class _Answers:
+    """The ways to say yes, no and stop."""
+
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self._yes, self._no, self.stop = map(self._pattern, ("yes", "no", "stop"))
+
+    def _phrases(self, key: str) -> list[str]:
+        found = chain(*entries(self._files, "answers", key))
+        return sorted((re.sub(r"\W", "", fold(each)) for each in found), key=len, reverse=True)
+
+    def _pattern(self, kind: str) -> re.Pattern[str]:
+        answer, courtesy = any_of(self._phrases(kind)), any_of(self._phrases("courtesy"))
+        return re.compile(f"(?:{courtesy}){{0,2}}(?:{answer})(?:{answer}|{courtesy}){{0,4}}")
+
+    def read(self, bare: str, question: str) -> bool | None:
+        for words in self._files.values():
+            yes = words.get("answers", {}).get("yes")
+            for ending, echoes in words.get("yes_to", {}).items():
+                for echo in map(_bare, echoes if yes and question.endswith(ending) else ()):
+                    if echo in bare and self._yes.fullmatch(bare.replace(echo, _bare(yes[0]))):
+                        return True
+        return True if self._yes.fullmatch(bare) else False if self._no.fullmatch(bare) else None
 
 
-def _answers(kind: str) -> re.Pattern[str]:
-    def any_of(key: str) -> str:
-        found = [re.sub(r"\W", "", fold(phrase)) for phrase in word_list(key, "answers")]
-        return "|".join(sorted(found, key=len, reverse=True))
-
-    answer, courtesy = any_of(kind), any_of("courtesy")
-    return re.compile(f"(?:{courtesy}){{0,2}}(?:{answer})(?:{answer}|{courtesy}){{0,4}}")
+def _answers(files: Files) -> list[_Answers]:
+    """Return those of the languages that are heard, and then English on its own."""
+    english = [] if FALLBACK in files else [_Answers(tables("agent", [FALLBACK]))]
+    return [_Answers(files), *english]
 
 
-_YES, _NO, _STOP = _answers("yes"), _answers("no"), _answers("stop")
+_ANSWERS = Loaded("agent", _answers, Scope.STORED)
 
 
 def yes_or_no(text: str, question: str = "") -> bool | None:
     """Read a plain yes or no. A question mark, or any other word, makes it neither."""
     bare = _bare(text)
-    for words in _WORDS.values():
-        for ending, echoes in words.get("yes_to", {}).items():
-            for echo in map(_bare, echoes if question.endswith(ending) else ()):
-                if echo in bare and _YES.fullmatch(
-                    bare.replace(echo, _bare(words["answers"]["yes"][0]))
-                ):
-                    return True
-    return True if _YES.fullmatch(bare) else False if _NO.fullmatch(bare) else None
+    readings = (answers.read(bare, question) for answers in _ANSWERS())
+    return next((reading for reading in readings if reading is not None), None)
 
 
 def is_stop(text: str) -> bool:
     """Return whether the sentence only tells the agent to stop."""
-    return bool(_STOP.fullmatch(_bare(text).replace("'", "")))
+    bare = _bare(text).replace("'", "")
+    return bare in _PLAIN_STOPS or any(answers.stop.fullmatch(bare) for answers in _ANSWERS())
+
+
+def word_list(files: Files, key: str) -> list[str]:
+    """Return one of the `[lists]` of `agent.toml`, joined over these languages."""
+    return [*chain(*entries(files, "lists", key))]
 
 
 def _bare(text: str) -> str:
     return re.sub(r"[\s.,!。、~]", "", fold(text))
+
+
+# Stopping does no harm, so one such phrase with nothing around it is heard in any language.
+_PLAIN_STOPS = frozenset(map(_bare, chain(*entries(tables("agent"), "answers", "stop"))))

@@ -13,7 +13,10 @@ from functools import lru_cache
 from itertools import chain, zip_longest
 from typing import Annotated
 
+from ..language import FALLBACK, table
+from ..language.loading import Loaded
 from ..language.text import has_han, shortened_to_bytes, terms, words
+from ..language.tool_words import spelled_out
 from .effects import Level
 from .encoding import Json
 from .messages import AssistantMessage, UserMessage
@@ -28,7 +31,8 @@ _LOGGER = logging.getLogger(__name__)
 _MOST_FOUND = 4
 _MOST_NAMED = 60
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_COMMON = frozenset(words(" ".join(word_list("common"))))
+_COMMON = Loaded("agent", lambda files: frozenset(words(" ".join(word_list(files, "common")))))
+_COMMON_IN_ENGLISH = frozenset(words(" ".join(table(FALLBACK, "agent")["lists"]["common"])))
 _BYTES_FOR_NEW_TOOLS = 800
 _BYTES_FOR_TOOL_NAMES = 500
 _BYTES_FOR_SERVER_NAMES = 80
@@ -73,9 +77,16 @@ def is_foreign(tool: Tool) -> bool:
 
 def rank(tools: Sequence[Tool], query: str, *, by_description: bool) -> list[Tool]:
     """Return the tools that share a term with `query`, those with the rarest terms first."""
-    wanted = terms(_CAMEL.sub(" ", query)) - _COMMON
+    wanted = terms(_CAMEL.sub(" ", query)) - _COMMON()
+    if by_description:  # A model's query, which is often in English whatever the user speaks.
+        wanted -= _COMMON_IN_ENGLISH
     shared = [
-        wanted & _terms_of(tool.name, tool.keywords, tool.description if by_description else "")
+        wanted
+        & _terms_of(
+            tool.name,
+            spelled_out(tool.keywords, with_english=by_description),
+            tool.description if by_description else "",
+        )
         for tool in tools
     ]
     counts = Counter(term for found in shared for term in found)
@@ -123,7 +134,9 @@ def tools_for_sentence(rare: Sequence[Tool], text: str) -> tuple[str, ...]:
         names.append(spec.name)
     # In "an alarm every other weekday", the days must not push the alarm's own tool out.
     said = terms(text)
-    subject = next((t.name for t in own if not said.isdisjoint(_subjects_of(t.keywords))), None)
+    subject = next(
+        (t.name for t in own if not said.isdisjoint(_subjects_of(spelled_out(t.keywords)))), None
+    )
     cued = (t.name for t in rare if t.cue and t.cue(text))
     return tuple(dict.fromkeys(filter(None, (*names, subject, *cued))))
 

@@ -152,7 +152,7 @@ class Catalog:
         self.in_domain: dict[str, set[str]] = {}
         self.of_class: dict[tuple[str, str | None], set[str]] = {}
         self._by_obscurity: dict[int, set[str]] = {}
-        self.derived: dict[str, Any] = {}
+        self.derived: dict[object, Any] = {}
         """A cache for what other modules compute from the catalog. Any change empties it."""
         self.set_places(places)
         for entity in entities:

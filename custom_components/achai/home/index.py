@@ -32,7 +32,7 @@ from ..agent.request import Caller
 from ..language.text import has_han, words
 from .catalog import ONLY_BY_NAME, Catalog, Entity, Place, Role
 from .expand import all_members
-from .kinds import KIND_NAMED
+from .kinds import is_only_a_kind
 from .opener_names import vocabulary
 from .openers import SEQUENCES
 from .risk import Risk
@@ -275,7 +275,7 @@ class HomeIndex:
         clean = clean_name(name, getattr(device, "manufacturer", None) or "")
         if clean == name or words(clean) in self._catalog.places_named:  # "Sonos Kitchen"
             return name, ""
-        if words(clean) not in KIND_NAMED:
+        if not is_only_a_kind(words(clean)):
             return clean, clean
         # As a name, "Light" would stand for this one light wherever the word is said.
         room = _tidy([area.name])[0] if area else ""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..language import LANGUAGES, table
+from ..language.loading import Files, Loaded, Scope, derived, entries
 from ..language.text import words
 from .catalog import Catalog, Role, Words, with_phrase, with_words
 
@@ -16,11 +16,6 @@ class Kind:
     """Its members, each as "domain", "domain/class", or "domain/" for those with no class."""
     named_in: tuple[str, ...] = ()
     """Domains whose entities are members too, if their name ends in one of its words."""
-    words: tuple[Words, ...] = ()
-    loose: tuple[Words, ...] = ()
-    """Those of its words that, like "lamp", prefer the members with that word in their name."""
-    unless: tuple[Words, ...] = ()
-    """Words in a name that rule a member out."""
     together: bool = False
     """The singular means all of them in a room, as in "turn off the light"."""
     cools: bool = False
@@ -29,12 +24,36 @@ class Kind:
     """Entities of these roles are members too."""
     not_roles: tuple[Role, ...] = ()
 
+    @property
+    def words(self) -> tuple[Words, ...]:
+        """Return what it is called in the languages that are heard."""
+        return _SAID().called.get(self.id, ())
+
+    @property
+    def loose(self) -> tuple[Words, ...]:
+        """Return those of its words that, like "lamp", prefer members with that in their name."""
+        return _SAID().loose.get(self.id, ())
+
+
+def _phrases(files: Files, *path: str) -> tuple[Words, ...]:
+    return tuple(filter(None, map(words, ",".join(entries(files, *path)).split(","))))
+
+
+_FILES: Loaded[Files] = Loaded("devices", dict)
+
 
 def device_words(key: str, section: str = "") -> tuple[Words, ...]:
-    """Return the phrases under a key of `devices.toml`, in all languages together."""
-    files = (table(code, "devices") for code in LANGUAGES)
-    text = ",".join((file.get(section, {}) if section else file).get(key, "") for file in files)
-    return tuple(filter(None, map(words, text.split(","))))
+    """Return the phrases under a key of `devices.toml`. Call it to build a `derived` value."""
+    return _phrases(_FILES(), section, key) if section else _phrases(_FILES(), key)
+
+
+def place_words(*keys: str) -> Loaded[frozenset[Words]]:
+    """Declare words such as "here" for a tool's arguments, where a model may use any language."""
+    return Loaded(
+        "devices",
+        lambda files: frozenset(phrase for key in keys for phrase in _phrases(files, key)),
+        Scope.NAMES,
+    )
 
 
 # For a kind: the roles that make an entity a member, and those that rule one out.
@@ -50,10 +69,8 @@ _ROLES = {
 def _kind(
     name: str, of: str, *, named_in: str = "", together: bool = False, cools: bool = False
 ) -> Kind:
-    loose, unless = device_words(name, "loose_kinds"), device_words(name, "not_of_kind")
-    known = device_words(name, "kinds") + loose
     domains = tuple(of.split()), tuple(named_in.split())
-    return Kind(name, *domains, known, loose, unless, together, cools, *_ROLES.get(name, ((), ())))
+    return Kind(name, *domains, together, cools, *_ROLES.get(name, ((), ())))
 
 
 KINDS = {
@@ -109,13 +126,34 @@ KINDS = {
         _kind("particles", "sensor/pm25 sensor/aqi"),
     )
 }
-KIND_NAMED = {key: kind for kind in KINDS.values() for key in kind.words}
-_ENDINGS = device_words("name_endings")
+
+
+class _KindWords:
+    """The words for each kind, by its id."""
+
+    def __init__(self, files: Files) -> None:
+        self.loose = {id_: _phrases(files, "loose_kinds", id_) for id_ in KINDS}
+        self.called = {id_: _phrases(files, "kinds", id_) + self.loose[id_] for id_ in KINDS}
+        self.unless = {id_: _phrases(files, "not_of_kind", id_) for id_ in KINDS}
+        """Words in a name that rule a member out."""
+        self.kinds = {key: KINDS[id_] for id_, keys in self.called.items() for key in keys}
+        self.endings = _phrases(files, "name_endings")
+
+
+_SAID = derived(lambda: _KindWords(_FILES()))
+_IN_NAMES = Loaded("devices", _KindWords, Scope.NAMES)
+KIND_NAMED = derived(lambda: _SAID().kinds)
+
+
+def is_only_a_kind(name: Words) -> bool:
+    """Return whether a name, such as "Light", says no more than what kind of device it is."""
+    return name in _IN_NAMES().kinds
 
 
 def members(catalog: Catalog, kind: Kind) -> frozenset[str]:
     """Return the ids of the entities of a kind, with those that count only when named."""
-    known: dict[Kind, frozenset[str]] = catalog.derived.setdefault("kinds", {})
+    in_names = _IN_NAMES()
+    known: dict[Kind, frozenset[str]] = catalog.derived.setdefault(in_names, {})
     if kind not in known:
         found = catalog.ids_with(kind.roles)
         for member in kind.of:
@@ -124,11 +162,12 @@ def members(catalog: Catalog, kind: Kind) -> frozenset[str]:
             found.update(of_class if classed else catalog.in_domain.get(domain, ()))
         for domain in kind.named_in:
             others = catalog.in_domain.get(domain, set()) - found
-            for key in kind.words:
+            for key in in_names.called[kind.id]:
                 named = with_words(catalog, key, others)
                 found.update(id_ for id_ in named if is_called(catalog, id_, key))
         found -= catalog.ids_with(kind.not_roles)
-        known[kind] = frozenset(found.difference(*(with_phrase(catalog, k) for k in kind.unless)))
+        ruled_out = (with_phrase(catalog, key) for key in in_names.unless.get(kind.id, ()))
+        known[kind] = frozenset(found.difference(*ruled_out))
     return known[kind]
 
 
@@ -136,6 +175,6 @@ def is_called(catalog: Catalog, entity_id: str, key: Words) -> bool:
     """Return whether one of an entity's names ends in `key`, which then says what it is."""
     for name in catalog.entities[entity_id].keys:
         bare = name[:-1] if name[-1].isdigit() else name
-        if any(bare[-len(key + end) :] == key + end for end in ((), *_ENDINGS)):
+        if any(bare[-len(key + end) :] == key + end for end in ((), *_IN_NAMES().endings)):
             return True
     return False

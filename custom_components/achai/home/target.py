@@ -9,7 +9,7 @@ from ..agent.encoding import Json
 from ..language.text import words
 from .catalog import Catalog, Entity, Place
 from .index import Home
-from .kinds import device_words
+from .kinds import place_words
 from .sparing import ROLE_OF_DOMAIN
 
 HERE = "here"
@@ -19,8 +19,8 @@ _LIST = {"type": "array", "items": {"type": "string"}, "maxItems": 5000}
 SLOTS: Json = dict.fromkeys(("name", "area", "floor", "domain", "device_class"), _LIST)
 """Every slot takes one value or a list."""
 
-_HERE, _ALL = frozenset(device_words("here")), frozenset(device_words("all"))
-_EVERYWHERE = _ALL.union(device_words("whole_home"))
+_HERE, _ALL = place_words("here"), place_words("all")
+_EVERYWHERE = place_words("all", "whole_home")
 _DOMAINS = frozenset({*Platform, "automation", "group", "input_boolean", "input_button", "script"})
 _CLASSES = {
     "cover": "awning blind curtain damper door garage gate shade shutter window",
@@ -109,7 +109,7 @@ def read_target(home: Home, arguments: Json) -> Target:
 
 def _add_misplaced(home: Home, target: Target, value: str) -> bool:
     key = words(value)
-    if key in _ALL:  # "All" in the kitchen is still only the kitchen.
+    if key in _ALL():  # "All" in the kitchen is still only the kitchen.
         target.everywhere = True
         return True
     if key in home.catalog.places_named and not target.areas:
@@ -134,9 +134,9 @@ def _add_place(home: Home, target: Target, value: str, *, floor_first: bool = Fa
     if places := home.catalog.places_named.get(key) or _partly_named(home.catalog, key):
         place = min(places, key=lambda place: place.is_floor != floor_first)
         (target.floors if place.is_floor else target.areas).append(place)
-    elif key in _HERE and home.here:
+    elif key in _HERE() and home.here:
         target.areas.append(home.here)
-    elif key in _EVERYWHERE:
+    elif key in _EVERYWHERE():
         target.everywhere = True
     else:
         return False
@@ -145,7 +145,7 @@ def _add_place(home: Home, target: Target, value: str, *, floor_first: bool = Fa
 
 def _partly_named(catalog: Catalog, key: tuple[str, ...]) -> list[Place]:
     """Take "Terrace" for "Rooftop Terrace", if no other place has those words."""
-    if not key or key in _HERE or key in _EVERYWHERE or key[0].isdigit():
+    if not key or key in _HERE() or key in _EVERYWHERE() or key[0].isdigit():
         return []
     places = [
         place

@@ -1,8 +1,8 @@
 """All that Achai hears and says, as data: a folder for each language, and a file for each topic."""
 
-import re
+import asyncio
 import tomllib
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,67 +11,107 @@ from .text import one_line
 
 FALLBACK = "en"
 
-# Read on import, which HA does off the event loop, and parsed only when first used.
-_FILES = {
-    (path.parent.name, path.stem): path.read_bytes()
-    for path in sorted(Path(__file__).parent.glob("*/*.toml"))
-}
-LANGUAGES = [code for code, topic in _FILES if topic == "replies"]
-"""The languages that Achai speaks. Other folders hold only word lists: see `tables`."""
+_FOLDERS = {path.name: path for path in sorted(Path(__file__).parent.glob("[a-z]*/"))}
+LANGUAGES = [code for code, folder in _FOLDERS.items() if (folder / "replies.toml").exists()]
+"""The languages that Achai speaks. Other folders hold only word lists."""
 
-_KEYWORDS = re.compile(rb"^\[keywords\](.*\n(?:[^\[\n].*\n?|\n)*)", re.MULTILINE)
+_GENERAL_FORMS = {"verbs": "did", "states": "is", "counts": "other"}
+"""In these tables, a language's own general form is better than a more exact one in English."""
 
-
-def _parse(code: str, topic: str) -> dict[str, Any]:
-    return tomllib.loads(_FILES.get((code, topic), b"").decode())
+_files: dict[str, dict[str, bytes]] = {}
+"""The files of the languages that a home has needed, by topic. Each is parsed on first use."""
 
 
-_parse_once = cache(_parse)
+def read_files(code: str) -> None:
+    """Keep a language's files in memory. This blocks: on the event loop, use `async_read`."""
+    if code not in _files:
+        _files[code] = {path.stem: path.read_bytes() for path in _FOLDERS[code].glob("*.toml")}
+
+
+async def async_read(*languages: str) -> None:
+    """Prepare to say things in these languages. A turn does so for its own."""
+    for code in set(map(code_of, languages)).difference(_files):
+        await asyncio.get_running_loop().run_in_executor(None, read_files, code)
+
+
+def languages_read() -> list[str]:
+    """Return the spoken languages that a home has needed so far."""
+    return [code for code in LANGUAGES if code in _files]
+
+
+def source(code: str, topic: str) -> str:
+    """Return the text of a language's file, which is empty if there is no such file."""
+    if code in _files:
+        return _files[code].get(topic, b"").decode()
+    path = _FOLDERS[code] / f"{topic}.toml"
+    return path.read_text("utf-8") if path.exists() else ""
+
+
+def folder_of(language: str) -> str:
+    """Return the folder that serves a language tag, such as `zh` for `zh-Hans`."""
+    code = language.replace("_", "-").partition("-")[0].lower()
+    return code if code in _FOLDERS else FALLBACK
 
 
 def code_of(language: str) -> str:
-    """Return the spoken language that serves a language tag, such as `zh` for `zh-Hans`."""
-    code = language.replace("_", "-").partition("-")[0].lower()
-    return code if code in LANGUAGES else FALLBACK
+    """Return the spoken language that serves a language tag."""
+    return code if (code := folder_of(language)) in LANGUAGES else FALLBACK
 
 
 def table(language: str, topic: str) -> dict[str, Any]:
-    """Return one of a spoken language's files. It is shared, so do not change it."""
-    return _parse_once(code_of(language), topic)
+    """Return what a language says on a topic, with English for each key that it lacks.
 
-
-def tables(topic: str, only: Container[str] | None = None) -> dict[str, dict[str, Any]]:
-    """Return a topic in every language that has it, spoken or not, by language code.
-
-    Nothing is cached. Use it for what must be known in all languages at once, such as the words
-    for a door. Anything else belongs in a `loading.Loaded`, so that unused languages cost nothing.
+    It is shared, so do not change it.
     """
-    codes = (code for code, name in _FILES if name == topic and (only is None or code in only))
-    return {code: _parse(code, topic) for code in codes}
+    return _table(code_of(language), topic)
 
 
 @cache
-def _keyword_tables(topic: str) -> list[dict[str, str]]:
-    """Parse only that table, as tools ask for it in every language, and on the event loop."""
-    found = (_KEYWORDS.search(data) for (_, name), data in _FILES.items() if name == topic)
-    return [tomllib.loads(match[1].decode()) for match in found if match]
+def _table(code: str, topic: str) -> dict[str, Any]:
+    own = tomllib.loads(source(code, topic))
+    return own if code == FALLBACK else _filled(own, _table(FALLBACK, topic))
+
+
+def _filled(own: dict[str, Any], english: dict[str, Any], general: str = "") -> dict[str, Any]:
+    for key, value in english.items():
+        if key not in own and (general not in own or key == "do"):
+            own[key] = value
+        elif isinstance(value, dict) and isinstance(own.get(key), dict):
+            _filled(own[key], value, _GENERAL_FORMS.get(key, general))
+    return own
+
+
+def tables(topic: str, only: Container[str] | None = None) -> dict[str, dict[str, Any]]:
+    """Return a topic as each language has it, spoken or not, by language code.
+
+    This reads files and caches nothing. Use it for what must be known in all languages at once,
+    such as the words for a door. Other words that are listened for belong in a `loading.Loaded`.
+    """
+    texts = ((code, source(code, topic)) for code in _FOLDERS if only is None or code in only)
+    return {code: tomllib.loads(text) for code, text in texts if text}
+
+
+def topics() -> list[str]:
+    """Return the names of the English files."""
+    return list(_files[FALLBACK])
 
 
 def keywords(topic: str, key: str) -> str:
-    """Return an entry of a topic's `[keywords]` table, joined over all languages."""
-    if found := [entries[key] for entries in _keyword_tables(topic) if key in entries]:
-        return " ".join(found)
-    raise KeyError(f"No language has keywords.{key} in {topic}.toml")
+    """Refer to an entry of a topic's `[keywords]`, for `Tool.keywords`. See `tool_words.py`."""
+    return f"{{{topic}.{key}}}"
 
 
 def translate(topic: str, key: str, language: str, /, **values: object) -> str:
-    """Return a sentence with its blanks filled in. One that a language lacks comes in English."""
-    sentence: str = table(language, topic).get(key) or table(FALLBACK, topic)[key]
+    """Return a sentence with its blanks filled in."""
+    sentence: str = table(language, topic)[key] or table(FALLBACK, topic)[key]
     filled = {
         name: value.text(language) if isinstance(value, TranslatedError) else one_line(value)
         for name, value in values.items()
     }
     return sentence.format(**filled)
+
+
+read_files(FALLBACK)  # HA imports an integration off the event loop.
 
 
 class TranslatedError(Exception):
@@ -88,9 +128,9 @@ class TranslatedError(Exception):
         """Return the message in a language."""
         return translate(self.topic, self.key, language, **self._values)
 
-    def texts(self) -> dict[str, str]:
-        """Return the message in every language, to be stored or sent to another process."""
-        return {code: self.text(code) for code in LANGUAGES}
+    def texts(self, codes: Sequence[str] = ()) -> dict[str, str]:
+        """Return the message in these languages, or else the home's, to be stored or sent."""
+        return {code: self.text(code) for code in codes or languages_read()}
 
 
 class StoredError(TranslatedError):

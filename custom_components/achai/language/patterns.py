@@ -16,7 +16,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from .loading import Loaded
+from .loading import Loaded, any_of
 
 _REFERENCE = re.compile(r"\{([a-z_]+)\}")
 
@@ -27,7 +27,7 @@ class Patterns:
     def __init__(self, *files: Mapping[str, Any], flags: int = re.NOFLAG) -> None:
         """Compile them, which is too slow for the event loop: see `patterns_of`."""
         self.files = files
-        self.cue = re.compile("|".join(file["cue"] for file in files if "cue" in file))
+        self.cue = re.compile(any_of(file["cue"] for file in files if "cue" in file))
         """A quick first test for lower-cased text. With IGNORECASE it would be far slower."""
         self.words: dict[str, dict[str, Any]] = defaultdict(dict)
         for file in files:
@@ -79,10 +79,10 @@ def groups_of(match: re.Match[str]) -> dict[str, str]:
 
 
 def patterns_of(topic: str, flags: int = re.NOFLAG) -> Loaded[Patterns]:
-    """Declare a topic's patterns, of all the languages in use together."""
+    """Declare a topic's patterns, of the languages that are heard together."""
     return Loaded(topic, lambda files: Patterns(*files.values(), flags=flags))
 
 
 def patterns_by_language(topic: str) -> Loaded[list[Patterns]]:
-    """Declare a topic's patterns, with each language in use apart from the others."""
+    """Declare a topic's patterns, with each language that is heard apart from the others."""
     return Loaded(topic, lambda files: [Patterns(file) for file in files.values()])

@@ -15,15 +15,21 @@ from ..home.describe import formatted_state
 from ..home.index import Home
 from ..home.role_words import plain, says
 from ..home.steps import spoken_name
-from ..language import LANGUAGES, table
+from ..language.loading import Loaded, Scope, any_of, entries
 from .evidence import CONTACTS, contacts_of, is_supply, power_of
 
 _MOST_NAMES = 5
 _LOW_BATTERY = 20
 # A machine on standby draws less than the first, and one at work more than the second.
 _IDLE_WATTS, _BUSY_WATTS = 3, 10
-_SENSOR_WORDS = "|".join(table(code, "replies")["names"]["sensor_endings"] for code in LANGUAGES)
-_SENSOR_ENDING = re.compile(rf"(?:\s*(?:{_SENSOR_WORDS}))+$", re.IGNORECASE)
+
+_SENSOR_ENDING = Loaded(
+    "replies",
+    lambda files: re.compile(
+        rf"(?:\s*(?:{any_of(entries(files, 'names', 'sensor_endings'))}))+$", re.IGNORECASE
+    ),
+    Scope.NAMES,
+)
 _SILENT = ("unknown", "unavailable")
 _INACTIVE = frozenset({"off", "standby", "closed", "docked", "untriggered", "normal", "not_wet"})
 # What a binary sensor's on and off are called.
@@ -241,7 +247,7 @@ class Answers:
     def name(self, entity: Entity, *, bare: bool = False) -> str:
         """Return its name. That of a contact, or a `bare` one, is of the thing that it is on."""
         name = spoken_name(self.home, entity)
-        thing = _SENSOR_ENDING.sub("", name)
+        thing = _SENSOR_ENDING().sub("", name)
         if (bare and thing) or (entity.role in CONTACTS and says(plain(thing), "door", "window")):
             name = thing
         return self.phrases.named(name)

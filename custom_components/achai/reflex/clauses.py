@@ -67,7 +67,7 @@ def parse_noun_phrase(spans: Reading) -> NounPhrase:
             raise NoParseError
         # The last noun says what the thing is: "the fan" is never the "Fan Light".
         head = spans[nouns[-1]]
-        if head.has("part") and head.key in KIND_NAMED:
+        if head.has("part") and head.key in KIND_NAMED():
             raise NoParseError
         if not phrase.has("name", "kind") and all(_is_common(spans[at]) for at in nouns):
             raise NoParseError
@@ -101,7 +101,7 @@ def strip_filler(spans: Reading) -> list[Span]:
 
 def _is_common(part: Span) -> bool:
     """Return whether a part of a name is too ordinary a word to identify a device."""
-    return part.key in LEXICON or part.key in KIND_NAMED or part.key[0].isdigit()
+    return part.key in LEXICON() or part.key in KIND_NAMED() or part.key[0].isdigit()
 
 
 @dataclass(slots=True)

@@ -15,7 +15,8 @@ from ..home.catalog import Words
 from ..home.index import Home
 from ..home.kinds import members
 from ..home.target import SLOTS
-from ..language import tables, translate
+from ..language import translate
+from ..language.loading import Files, Loaded, derived, entries
 from . import Ambiguous, NoParseError, Parsed, ParseResult
 from .actions import Action
 from .calls import setting_of
@@ -30,13 +31,18 @@ from .targets import TargetResolver
 
 type Tokens = Sequence[Token]
 
-_LISTS: dict[str, set[Words]] = {}
-for _table in tables("followups").values():
-    for _name, _text in _table.get("words", {}).items():
-        _LISTS.setdefault(_name, set()).update(phrases_in(_text))
-_LISTS["comma"] = {(COMMA,)}
-_LONGEST_PHRASE = max(len(key) for keys in _LISTS.values() for key in keys)
-_WORDS = frozenset(word for keys in _LISTS.values() for key in keys for word in key)
+
+def _lists(files: Files) -> dict[str, set[Words]]:
+    found: dict[str, set[Words]] = {"comma": {(COMMA,)}}
+    for lists in entries(files, "words"):
+        for name, text in lists.items():
+            found.setdefault(name, set()).update(phrases_in(text))
+    return found
+
+
+_LISTS = Loaded("followups", _lists)
+_LONGEST_PHRASE = derived(lambda: max(len(key) for keys in _LISTS().values() for key in keys))
+_WORDS = derived(lambda: {word for keys in _LISTS().values() for key in keys for word in key})
 _LONGEST_NEVER_MIND = 60
 _MOST_READINGS = 30
 _NUDGES = ("more", "less", "too_much", "again")
@@ -57,13 +63,13 @@ def _trim(tokens: Tokens, leads: str = "", tails: str = "") -> tuple[Tokens, set
     found = set[str]()
     for names, at_start in ((leads, True), (tails, False)):
         lists = [*names.split(), "courtesy", "comma"]
-        size = min(_LONGEST_PHRASE, len(tokens))
-        while size and tokens[0 if at_start else -1].key in _WORDS:
+        size = min(_LONGEST_PHRASE(), len(tokens))
+        while size and tokens[0 if at_start else -1].key in _WORDS():
             key = tuple(token.key for token in (tokens[:size] if at_start else tokens[-size:]))
-            if name := next((name for name in lists if key in _LISTS[name]), None):
+            if name := next((name for name in lists if key in _LISTS().get(name, ())), None):
                 found.add(name)
                 tokens = tokens[size:] if at_start else tokens[:-size]
-                size = min(_LONGEST_PHRASE, len(tokens))
+                size = min(_LONGEST_PHRASE(), len(tokens))
             else:
                 size -= 1
     return tokens, found - {"courtesy", "comma"}
@@ -302,7 +308,7 @@ class FollowUps:
     def _elsewhere(self, tokens: Tokens) -> ParseResult:
         """Put other devices into the last command or question."""
         results: list[ParseResult] = []
-        best, ending = None, LEXICON.get(tuple(token.key for token in tokens[-2:]), ())
+        best, ending = None, LEXICON().get(tuple(token.key for token in tokens[-2:]), ())
         readings = Lattice(self.targets.home.catalog, tokens).readings() if tokens else ()
         for cost, reading in islice(readings, _MOST_READINGS):
             if best is not None and cost > best:
@@ -396,7 +402,7 @@ class FollowUps:
             tag in tags
             for start in range(len(keys))
             for size in (1, 2, 3, 4)
-            for tags in LEXICON.get(keys[start : start + size], ())
+            for tags in LEXICON().get(keys[start : start + size], ())
         )
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ..home.catalog import Catalog, Place, Words, contains_phrase, with_phrase
 from ..home.kinds import KIND_NAMED, Kind
+from ..language.loading import derived
 from ..language.text import has_han
 from .lexicon import LEXICON, SYNONYMS, Tags, Token, blocked, covered, word_list
 from .numbers import number_at, respellings
@@ -18,8 +19,8 @@ _LONGEST_SPAN = 16
 _MOST_TOKENS = 48
 _SPECIFIC_DEVICES = word_list("specific_devices")
 # Words such as "what's" and "let's", whose 's is a part of the word.
-_CONTRACTIONS = frozenset(
-    key[-1] for key, tags in LEXICON.items() if {"what", "prefix"} & tags[0].keys()
+_CONTRACTIONS = derived(
+    lambda: {key[-1] for key, tags in LEXICON().items() if {"what", "prefix"} & tags[0].keys()}
 )
 
 
@@ -58,7 +59,7 @@ class Lattice:
         self._catalog, self._tokens = catalog, tokens
         self._keys = keys = tuple(token.key for token in tokens)
         self._respellings = tuple(respellings(keys))
-        self._blocked, self._specific = blocked(keys), covered(keys, _SPECIFIC_DEVICES)
+        self._blocked, self._specific = blocked(keys), covered(keys, _SPECIFIC_DEVICES())
         self._at: list[list[Span]] = [[] for _ in keys]
         reachable = {0}
         for start in range(len(keys)):
@@ -104,7 +105,9 @@ class Lattice:
             return False
         # In "Robby's cleaning" and "the lamp's at 20%", the 's is a verb.
         after_is = (
-            start and self._tokens[start - 1].clipped and self._keys[start - 1] not in _CONTRACTIONS
+            start
+            and self._tokens[start - 1].clipped
+            and self._keys[start - 1] not in _CONTRACTIONS()
         )
         return not after_is or span.has(
             "kind", "here", "setting", "state", "question", "and", "filler"
@@ -113,15 +116,16 @@ class Lattice:
     def _spans(self, start: int) -> Iterator[Span]:
         keys, catalog = self._keys, self._catalog
         named, places, spelt = catalog.named, catalog.places_named, _places_by_letters(catalog)
+        lexicon, kinds, synonyms = LEXICON(), KIND_NAMED(), SYNONYMS()
         if number := number_at(keys, start):
             yield Span(number[1], _WORD, {"number": str(number[0])})
         if keys[start][0] == "#" and keys[start][1:]:
             yield Span(start + 1, _WORD, {"colour": keys[start]})
         for end in range(start + 1, min(start + _LONGEST_SPAN, len(keys)) + 1):
             key, plural = keys[start:end], self._tokens[end - 1].plural
-            for tags in LEXICON.get(key, ()):
+            for tags in lexicon.get(key, ()):
                 yield Span(end, _WORD, tags, key, plural)
-            if kind := KIND_NAMED.get(key):
+            if kind := kinds.get(key):
                 yield Span(end, _KIND, {"kind": ""}, key, plural, kind)
             spellings = [key]
             for other in self._respellings:
@@ -130,14 +134,14 @@ class Lattice:
             for spelling in spellings:
                 if spelling in named or spelling in places or "".join(spelling) in spelt:
                     yield from self._named(spelling, end, plural=plural)
-            if key in SYNONYMS and not is_in_a_name(catalog, key):
+            if key in synonyms and not is_in_a_name(catalog, key):
                 yield from self._synonyms(key, end, plural=plural)
         yield from self._parts(start)
 
     def _synonyms(self, said: Words, end: int, *, plural: bool) -> Iterator[Span]:
         """Yield what the home calls by another word. A "Pressure Washer" is no washing machine."""
         catalog = self._catalog
-        for key in SYNONYMS[said]:
+        for key in SYNONYMS()[said]:
             yield from self._named(key, end, plural=plural)
             names = [entity.keys for entity in catalog.get(with_phrase(catalog, key))]
             places = [place.keys for place in places_holding(catalog, key)]
@@ -154,7 +158,7 @@ class Lattice:
         for place in places:
             yield Span(end, _WORD, {"place": ""}, key, place=place)
         # A device that is called "Light" is one light among the others.
-        if (ids := catalog.named.get(key)) and key not in KIND_NAMED:
+        if (ids := catalog.named.get(key)) and key not in KIND_NAMED():
             cost = _PART if places else _NAME
             names = catalog.entities[next(iter(ids))].names
             if plural and not any(name[-1:] in "sS" for name in names):
@@ -173,7 +177,7 @@ class Lattice:
             return
         for end in range(start + 2, min(start + _LONGEST_SPAN, len(keys)) + 1):
             key = keys[start:end]
-            if key in _SPECIFIC_DEVICES or (
+            if key in _SPECIFIC_DEVICES() or (
                 end - 1 not in self._blocked and is_in_a_name(catalog, key)
             ):
                 yield Span(end, _PART, {"part": ""}, key)

@@ -1,4 +1,4 @@
-"""The tokenizer, and the tags of every language's words. A sentence may mix languages.
+"""The tokenizer, and the tags of the words of the languages that are heard.
 
 Under `[words]` in `language/<code>/parser.toml`, a key is a set of tags and its value lists the
 phrases that have them. A phrase under several keys has several meanings. A tag may have a value,
@@ -47,7 +47,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..home.catalog import Words
-from ..language import LANGUAGES, table
+from ..language.loading import Files, Loaded, Scope, derived, entries
 from ..language.text import WORD, fold, singular
 
 COMMA = ","
@@ -100,7 +100,7 @@ def keys_of(text: str) -> tuple[str, ...]:
 
 type Tags = dict[str, str]
 
-WORD_LISTS = [table(code, "parser") for code in LANGUAGES]
+PARSER_FILES: Loaded[Files] = Loaded("parser", dict)
 
 
 def phrases_in(text: str) -> Iterator[Words]:
@@ -110,26 +110,35 @@ def phrases_in(text: str) -> Iterator[Words]:
 
 def _lexicon() -> dict[Words, list[Tags]]:
     found: dict[Words, list[Tags]] = {(COMMA,): [{"and": "", "comma": ""}, {"filler": ""}]}
-    for language in WORD_LISTS:
-        for meaning, text in language["words"].items():
+    for words in entries(PARSER_FILES(), "words"):
+        for meaning, text in words.items():
             for key in phrases_in(text):
                 tags = (tag.replace("*", "_".join(key)).partition("=") for tag in meaning.split())
                 found.setdefault(key, []).append({name: value for name, _, value in tags})
     return found
 
 
-def word_list(name: str) -> frozenset[Words]:
-    """Return the phrases under a key of `parser.toml`, in all languages together."""
-    return frozenset(key for words in WORD_LISTS for key in phrases_in(words.get(name, "")))
+def word_list(name: str) -> Loaded[frozenset[Words]]:
+    """Declare the phrases under a key of `parser.toml`."""
+    return derived(lambda: frozenset(phrases_in(",".join(entries(PARSER_FILES(), name)))))
 
 
-LEXICON = _lexicon()
-SYNONYMS = {
-    key: tuple(other for other in phrases_in(line) if other != key)
-    for language in WORD_LISTS
-    for line in language.get("synonyms", "").splitlines()
-    for key in phrases_in(line)
-}
+def _synonyms() -> dict[Words, tuple[Words, ...]]:
+    return {
+        key: tuple(other for other in phrases_in(line) if other != key)
+        for lines in entries(PARSER_FILES(), "synonyms")
+        for line in lines.splitlines()
+        for key in phrases_in(line)
+    }
+
+
+def _words_for_outside(files: Files) -> list[Words]:
+    lists = (item for words in entries(files, "words") for item in words.items())
+    return [key for tags, text in lists if "outside" in tags.split() for key in phrases_in(text)]
+
+
+LEXICON, SYNONYMS = derived(_lexicon), derived(_synonyms)
+OUTSIDE_IN_NAMES = Loaded("parser", _words_for_outside, Scope.NAMES)
 _BLOCKERS = word_list("blockers")
 
 
@@ -146,4 +155,4 @@ def covered(keys: Words, phrases: frozenset[Words]) -> set[int]:
 
 def blocked(keys: Words) -> set[int]:
     """Return the positions of the negations, conditions and times in a sentence."""
-    return covered(keys, _BLOCKERS)
+    return covered(keys, _BLOCKERS())

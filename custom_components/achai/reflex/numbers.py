@@ -5,31 +5,47 @@ from functools import partial
 
 from ..agent.encoding import Json
 from ..home.catalog import Words
-from .lexicon import WORD_LISTS, phrases_in
+from ..language.loading import derived, entries
+from .lexicon import PARSER_FILES, phrases_in
 
 type _Reader = Callable[[Words, int], tuple[float, int] | None]
 
-_TABLES = [language["numbers"] for language in WORD_LISTS]
-_UNITS = [{word: value for value, word in enumerate(t["units"].split())} for t in _TABLES]
-_SMALL = {word: value for units in _UNITS for word, value in units.items()}
-_POINTS = [table["point"] for table in _TABLES]
-_HALVES = [key for table in _TABLES for key in phrases_in(table.get("half", ""))]
-_AS_DIGITS = {word: str(value) for word, value in _SMALL.items()}
-_SPELLINGS = (_AS_DIGITS, *({str(v): word for word, v in units.items()} for units in _UNITS))
 _LONGEST = 8
+
+
+class _Numbers:
+    """The number words of the languages that are heard."""
+
+    def __init__(self) -> None:
+        tables = entries(PARSER_FILES(), "numbers")
+        units = [{word: n for n, word in enumerate(t.get("units", "").split())} for t in tables]
+        self.points = [table["point"] for table in tables if "point" in table]
+        self.halves = [key for table in tables for key in phrases_in(table.get("half", ""))]
+        self.as_digits = {word: str(value) for each in units for word, value in each.items()}
+        self.spellings = (self.as_digits, *({str(n): w for w, n in u.items()} for u in units))
+        self.readers: list[_Reader] = [_digits] + [
+            partial(_with_powers, own | table.get("other", {}), table["powers"])
+            if "powers" in table
+            else _with_tens(table, own)
+            for table, own in zip(tables, units, strict=True)
+        ]
+
+
+_NUMBERS = derived(_Numbers)
 
 
 def number_at(keys: Words, start: int) -> tuple[float, int] | None:
     """Return the longest number that starts there, and where it ends."""
-    readings = (read(keys, start) for read in _READERS)
+    numbers = _NUMBERS()
+    readings = (read(keys, start) for read in numbers.readers)
     if (whole := next(filter(None, readings), None)) is None:
         return None
     value, end = whole
-    for half in _HALVES:
+    for half in numbers.halves:
         if keys[end : end + len(half)] == half:
             return value + 0.5, end + len(half)
-    if end + 1 < len(keys) and keys[end] in _POINTS and value == int(value):
-        tenths = _AS_DIGITS.get(keys[end + 1], keys[end + 1])
+    if end + 1 < len(keys) and keys[end] in numbers.points and value == int(value):
+        tenths = numbers.as_digits.get(keys[end + 1], keys[end + 1])
         if len(tenths) == 1 and tenths.isdecimal():
             return value + int(tenths) / 10, end + 2
     return value, end
@@ -37,7 +53,7 @@ def number_at(keys: Words, start: int) -> tuple[float, int] | None:
 
 def respellings(keys: Words) -> Iterator[Words]:
     """Yield a sentence with its small numbers as digits, and as words, since names have either."""
-    for spelling in _SPELLINGS:
+    for spelling in _NUMBERS().spellings:
         if not spelling.keys().isdisjoint(keys):
             yield tuple(spelling.get(key, key) for key in keys)
 
@@ -49,8 +65,8 @@ def _digits(keys: Words, start: int) -> tuple[float, int] | None:
 
 def _with_tens(table: Json, units: dict[str, int]) -> _Reader:
     """Make the reader for a language that has a word for each ten, as in "twenty two"."""
-    tens = {word: 20 + 10 * index for index, word in enumerate(table["tens"].split())}
-    hundreds = list(phrases_in(table["hundred"]))
+    tens = {word: 20 + 10 * index for index, word in enumerate(table.get("tens", "").split())}
+    hundreds = list(phrases_in(table.get("hundred", "")))
 
     def read(keys: Words, start: int) -> tuple[float, int] | None:
         for hundred in hundreds:
@@ -86,11 +102,3 @@ def _with_powers(
     # A last digit counts in the next place down: 两千七 is 2,700.
     place = last_power // 10 if total and not after_zero else 1
     return (total + (digit or 0) * place, end) if end > start else None
-
-
-_READERS: list[_Reader] = [_digits] + [
-    partial(_with_powers, units | table.get("other", {}), table["powers"])
-    if "powers" in table
-    else _with_tens(table, units)
-    for table, units in zip(_TABLES, _UNITS, strict=True)
-]

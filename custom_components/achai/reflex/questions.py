@@ -14,7 +14,7 @@ from . import Ambiguous, NoDeviceError, NoParseError, Parsed, ParseResult, evide
 from .answers import Answers
 from .clauses import LINKS, NOUNS, TARGETS, NounPhrase, parse_noun_phrase, strip_filler
 from .lattice import Reading, Span, places_holding
-from .lexicon import LEXICON
+from .lexicon import LEXICON, OUTSIDE_IN_NAMES
 from .targets import TargetResolver
 
 _OWN_TAGS = (
@@ -42,7 +42,7 @@ _SWITCHED = (
 ).split()
 _WAYS_IN = (KINDS["door"], KINDS["window"])
 _VALUED = "counter input_number input_select number person select sensor".split()
-_OUTSIDE = [key for key, meanings in LEXICON.items() if any("outside" in m for m in meanings)]
+
 _MOST_VALUES = 4
 
 
@@ -287,7 +287,10 @@ class QuestionParser:
             raise NoParseError
         if outside:
             sensors = members(catalog, KINDS[setting]) - catalog.ids_with(evidence.OF_DEVICES)
-            named = set[str]().union(*(with_phrase(catalog, key) for key in _OUTSIDE)) & sensors
+            named = (
+                set[str]().union(*(with_phrase(catalog, key) for key in OUTSIDE_IN_NAMES()))
+                & sensors
+            )
             ids = named or catalog.in_domain.get("weather", set())
             ids = ids or catalog.ids_with([evidence.OUTDOOR[setting]])
             return self._look_up(ids, answer, _MOST_VALUES)
@@ -325,7 +328,7 @@ class QuestionParser:
         """Return whether it says more than a room and what is measured."""
         catalog, measured = self.targets.home.catalog, [KINDS[key] for key in evidence.ROOM]
         return phrase.has("it", "them") or any(
-            KIND_NAMED.get(span.key) not in measured and not places_holding(catalog, span.key)
+            KIND_NAMED().get(span.key) not in measured and not places_holding(catalog, span.key)
             for span in phrase.only(*NOUNS)
         )
 
@@ -337,7 +340,7 @@ class QuestionParser:
             and evidence.room_sensors(home, place, home.catalog.ids_in([place]), setting)
             for at in range(1, len(name.key))
             for place in home.catalog.places_named.get(name.key[:at], ())
-            for meaning in LEXICON.get(name.key[at:], ())
+            for meaning in LEXICON().get(name.key[at:], ())
             for setting in evidence.ROOM
         )
 

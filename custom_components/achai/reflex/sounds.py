@@ -6,6 +6,7 @@ no device is guarded.
 """
 
 import re
+from collections import ChainMap
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import pairwise
@@ -14,11 +15,11 @@ from homeassistant.util import slugify
 
 from ..home.catalog import Catalog, Words
 from ..home.kinds import KIND_NAMED
-from ..language import table
-from ..language.loading import Loaded
+from ..language import FALLBACK, table
+from ..language.loading import derived, entries, languages_heard
 from ..language.text import has_han
 from .lattice import Lattice, is_in_a_name
-from .lexicon import COMMA, LEXICON, WORD_LISTS, Token, blocked
+from .lexicon import COMMA, LEXICON, PARSER_FILES, Token, blocked
 
 type _Tokens = tuple[Token, ...]
 type _Correction = tuple[int, int, Words]
@@ -32,9 +33,9 @@ _FEWEST_SOUNDS = 3
 # Shorter words are too often one letter from another word: "hall" and "hill".
 _SHORTEST_TYPO = 5
 
-_KIND_WORDS = frozenset(word for key in KIND_NAMED for word in key)
-_KIND_PAIRS = frozenset(pair for key in KIND_NAMED for pair in pairwise(key))
-_KNOWN_WORDS = _KIND_WORDS | {word for key in LEXICON for word in key}
+_KIND_WORDS = derived(lambda: frozenset(word for key in KIND_NAMED() for word in key))
+_KIND_PAIRS = derived(lambda: frozenset(pair for key in KIND_NAMED() for pair in pairwise(key)))
+_KNOWN_WORDS = derived(lambda: _KIND_WORDS() | {word for key in LEXICON() for word in key})
 
 
 def corrected(catalog: Catalog, tokens: _Tokens, stuck: int) -> list[Lattice]:
@@ -76,7 +77,7 @@ def _corrected(
 def _in_letters(catalog: Catalog, tokens: _Tokens, stuck: int) -> Iterator[_Correction]:
     """Correct the first strange word from `stuck` on, or join the one there to its neighbours."""
     for at, (word, *_) in enumerate(tokens[stuck : stuck + _LONGEST_RUN], stuck):
-        if _is_word(word) and word not in _KNOWN_WORDS and not _is_named(catalog, word):
+        if _is_word(word) and word not in _KNOWN_WORDS() and not _is_named(catalog, word):
             yield from ((at, at + 1, (other,)) for other in _alike(catalog, word))
             yield from ((at, at + 1, pair) for pair in _split(catalog, word))
             break
@@ -92,7 +93,7 @@ def _is_word(key: str) -> bool:
 
 
 def _is_named(catalog: Catalog, word: str) -> bool:
-    return word in catalog.with_word or word in catalog.places_with_word or word in _KIND_WORDS
+    return word in catalog.with_word or word in catalog.places_with_word or word in _KIND_WORDS()
 
 
 def _alike(catalog: Catalog, word: str) -> list[str]:
@@ -118,17 +119,21 @@ def _split(catalog: Catalog, word: str) -> Iterator[Words]:
             pairs += ((first, other) for other in _alike(catalog, last))
         if _is_named(catalog, last):
             pairs += ((other, last) for other in _alike(catalog, first))
-        yield from (pair for pair in pairs if pair in _KIND_PAIRS or is_in_a_name(catalog, pair))
+        yield from (pair for pair in pairs if pair in _KIND_PAIRS() or is_in_a_name(catalog, pair))
 
 
 def _misheard_verbs(keys: Words, stuck: int) -> list[str]:
     """Match "Brighton the lights". After another verb or "the", a strange word is a name."""
-    if keys[stuck] in _KNOWN_WORDS or not _is_word(keys[stuck]):
+    if (
+        keys[stuck] in _KNOWN_WORDS()
+        or not _is_word(keys[stuck])
+        or FALLBACK not in languages_heard()
+    ):
         return []
-    before = (tags for key in keys[:stuck] if key != COMMA for tags in LEXICON.get((key,), ()))
+    before = (tags for key in keys[:stuck] if key != COMMA for tags in LEXICON().get((key,), ()))
     if not all(tags.keys() & {"prefix", "filler"} for tags in before):
         return []
-    return [] if _KIND_WORDS.isdisjoint(keys[stuck:]) else _VERBS.get(sound(keys[stuck]), [])
+    return [] if _KIND_WORDS().isdisjoint(keys[stuck:]) else _VERBS.get(sound(keys[stuck]), [])
 
 
 def _one_letter_apart(a: str, b: str) -> bool:
@@ -142,20 +147,20 @@ def _one_letter_apart(a: str, b: str) -> bool:
 
 def _words_of(catalog: Catalog) -> list[str]:
     return sorted(
-        filter(str.isalpha, _KIND_WORDS.union(catalog.with_word, catalog.places_with_word))
+        filter(str.isalpha, _KIND_WORDS().union(catalog.with_word, catalog.places_with_word))
     )
 
 
 def _by_letter(catalog: Catalog) -> dict[str, list[str]]:
     """Index the words of the home's names by their first letter: "right" is never "light"."""
-    index: dict[str, list[str]] = catalog.derived.setdefault("words by letter", {})
+    index: dict[str, list[str]] = catalog.derived.setdefault(("by letter", _KIND_WORDS()), {})
     for word in () if index else _words_of(catalog):
         index.setdefault(word[0], []).append(word)
     return index
 
 
 def _by_sound(catalog: Catalog, *, han: bool = False) -> dict[str, list[str]]:
-    key = "characters by sound" if han else "words by sound"
+    key = ("by sound", han, _KIND_WORDS())
     index: dict[str, list[str]] = catalog.derived.setdefault(key, {})
     if not index:
         index.update(_index_sounds(w for w in _words_of(catalog) if has_han(w) == han))
@@ -205,9 +210,7 @@ def sound(*words: str) -> str:
 
 # Chinese
 
-_READ_AS: dict[str, str] = {
-    word: pinyin for words in WORD_LISTS for word, pinyin in words.get("sounds", {}).items()
-}
+_READ_AS = derived(lambda: dict[str, str](ChainMap(*entries(PARSER_FILES(), "sounds"))))
 
 
 def _in_han(catalog: Catalog, keys: Words, stuck: int) -> Iterator[_Correction]:
@@ -229,24 +232,26 @@ def _in_han(catalog: Catalog, keys: Words, stuck: int) -> Iterator[_Correction]:
 
 def _names_by_pinyin(catalog: Catalog) -> dict[str, list[Words]]:
     """Index places, and longer names of devices: two syllables alone could be any word."""
-    if "names by pinyin" not in catalog.derived:
-        index = catalog.derived["names by pinyin"] = {}
-        names = (key for key in (*catalog.named, *KIND_NAMED) if 2 < len(key) <= _LONGEST_HAN_NAME)
+    if (cached := ("by pinyin", _KIND_WORDS())) not in catalog.derived:
+        index = catalog.derived[cached] = {}
+        names = (
+            key for key in (*catalog.named, *KIND_NAMED()) if 2 < len(key) <= _LONGEST_HAN_NAME
+        )
         for key in dict.fromkeys((*catalog.places_named, *names)):
             if all(map(has_han, key)):
                 index.setdefault("".join(map(_pinyin, key)), []).append(key)
-    found: dict[str, list[Words]] = catalog.derived["names by pinyin"]
+    found: dict[str, list[Words]] = catalog.derived[cached]
     return found
 
 
-@lru_cache(maxsize=8192)
 def _pinyin(character: str) -> str:
     """Return it without its tone, and in brackets, so that it is like no English word's key."""
-    return f"[{_READ_AS.get(character) or slugify(character)}]"
+    return f"[{_READ_AS().get(character) or _slug(character)}]"
+
+
+_slug = lru_cache(maxsize=8192)(slugify)
 
 
 _VERBS = _index_sounds(_ENGLISH["verbs"].split())
 # Fills the caches off the event loop. The table of pinyin takes 4 MB, so it waits for Chinese.
-Loaded(
-    "parser", lambda files: _index_sounds(w for w in _KIND_WORDS if "zh" in files or not has_han(w))
-)
+derived(lambda: _index_sounds(_KIND_WORDS()))

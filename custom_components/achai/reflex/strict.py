@@ -25,6 +25,7 @@ from ..home.index import HomeIndex
 from ..home.target import EVERYWHERE
 from ..home.verbs import TOOL_OF_INTENT
 from ..language import LANGUAGES
+from ..language.loading import is_heard
 from .followups import nothing_changed
 from .lattice import Lattice
 from .lexicon import blocked, keys_of, tokenize
@@ -46,6 +47,8 @@ class StrictSentences:
     async def __call__(self, turn: Turn) -> Match | None:
         """Return the first of HA's readings that the gate can resolve."""
         if not 0 < len(turn.request.text.strip()) <= _LONGEST_SENTENCE:
+            return None
+        if not is_heard(turn.request.language):  # HA's sentences have had their turn.
             return None
         if (texts := await load_sentences(self._hass, turn.request.language)) is None:
             return None

@@ -116,7 +116,7 @@ class TargetResolver:
             if named := ids & with_phrase(self.home.catalog, key):
                 ids = named
             else:
-                several = several and phrase.has("all") and key not in _ONLY_BY_NAME
+                several = several and phrase.has("all") and key not in _ONLY_BY_NAME()
         if not ids:
             raise NoDeviceError
         if len(ids) > 1 and not several:

@@ -25,7 +25,9 @@ UNCLEAR_DAY: Json = {"ask": "which_day"}
 _LANGUAGES = patterns_by_language("times")
 _REWRITES = Loaded(
     "times",
-    lambda files: [(re.compile(old), new) for f in files.values() for old, new in f["rewrites"]],
+    lambda files: [
+        (re.compile(old), new) for f in files.values() for old, new in f.get("rewrites", ())
+    ],
 )
 _FRACTION = re.compile(r"(?:(\d+)(?: and | |-))?(\d)/(\d)")
 _UNITS = {"hours": 3600, "minutes": 60, "seconds": 1}

@@ -6,13 +6,15 @@ from itertools import pairwise
 
 from homeassistant.util import dt as dt_util
 
-from ..language import tables
+from ..language import FALLBACK, tables
+from ..language.loading import SCRIPTS
 from ..language.text import fold
 
 TERMS_VERSION = 2
 """Raise it whenever a text's terms change. Stored passages are then indexed again."""
 
-WORD_LISTS = tables("search_words")
+# The index is stored, so its terms cannot depend on a request, or on the languages in use.
+WORD_LISTS = tables("search_words", {FALLBACK, *SCRIPTS})
 
 _UNSPACED = "぀-ヿ㐀-鿿가-힣\U00020000-\U0003134f"
 UNSPACED = re.compile(f"[{_UNSPACED}]+")
@@ -22,7 +24,7 @@ _POSSESSIVE = re.compile(r"['’]s\b", re.IGNORECASE)
 
 
 def word_list(name: str) -> list[str]:
-    """Return the words of a list in `search_words.toml`, over all languages."""
+    """Return the words of a list in `search_words.toml`."""
     return [word for lists in WORD_LISTS.values() for word in lists.get(name, "").split()]
 
 

@@ -7,24 +7,32 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain, groupby, islice
 
 from ..agent.encoding import encode, plain
 from ..agent.messages import AssistantMessage, Call, Message, ToolMessage, UserMessage
 from ..agent.receipts import Receipt, ReceiptStatus
 from ..agent.request import ChatKey
-from ..language import LANGUAGES, table
+from ..language import tables
+from ..language.loading import entries
 from ..language.text import shortened
 from .database import Database
 from .receipts import read_receipt
 from .scanning import searchable
 
 _LONGEST_TURN_SECONDS = 6 * 3600
-_VERDICTS = {
-    table(code, "replies")["say"][f"verdict_{outcome}"]: outcome
-    for code in LANGUAGES
-    for outcome in ("approved", "denied", "expired")
-}
+
+
+@cache
+def _verdicts() -> dict[str, str]:
+    """Return each outcome by its words in any language. Only the database's thread calls it."""
+    files = tables("replies")
+    return {
+        words: outcome
+        for outcome in ("approved", "denied", "expired")
+        for words in entries(files, "say", f"verdict_{outcome}")
+    }
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +112,7 @@ def _turn(
 
 def _verdict(sql: sqlite3.Connection, first: sqlite3.Row) -> str | None:
     """Tell a verdict from the same words typed, by its sharing the request id of the question."""
-    if (outcome := _VERDICTS.get(first["text"])) is None:
+    if (outcome := _verdicts().get(first["text"])) is None:
         return None
     asked = sql.execute(
         "SELECT * FROM messages WHERE chat_id = ? AND id < ? AND request_id = ? AND role = 'tool'",

@@ -8,6 +8,7 @@ from custom_components.achai.features.memory.likeness import Likeness
 from custom_components.achai.features.memory.sentences import asks_to_erase
 from custom_components.achai.features.memory.store import HOUSEHOLD, Origin
 from custom_components.achai.features.memory.wording import fact_of
+from custom_components.achai.language.loading import async_load, hearing
 from tests.vendor_server import Hang
 
 from .conftest import OPTIONS, archive, in_file, recalled, stored, transcript
@@ -71,7 +72,6 @@ def test_a_near_neighbour_is_no_lookalike(forgotten, text, resembles):
     [
         ("Please delete what I told you about my passport", "My passport is in the safe", True),
         ("帮我忘掉我对花生过敏", "我对花生过敏", True),
-        ("Vergiss mein WLAN-Passwort", "Mein WLAN-Passwort ist Apfel", True),
         ("Forget it", "My passport is in the safe", False),
         ("Don't forget my passport", "My passport is in the safe", False),
         ("Where is my passport?", "My passport is in the safe", False),
@@ -83,6 +83,15 @@ def test_a_near_neighbour_is_no_lookalike(forgotten, text, resembles):
 def test_only_a_plain_order_for_one_fact_erases_unasked(sentence, text, is_clear):
     facts = [fact(text), fact("I like black tea")]
     assert asks_to_erase(sentence, facts[0], facts, is_at_hand=True) is is_clear
+
+
+async def test_an_order_to_forget_is_read_in_the_requests_language():
+    facts = [fact("Mein WLAN-Passwort ist Apfel")]
+    for language, is_clear in (("de", True), ("en", False)):
+        await async_load(language)
+        with hearing(language):
+            erases = asks_to_erase("Vergiss mein WLAN-Passwort", facts[0], facts, is_at_hand=True)
+        assert erases is is_clear
 
 
 async def test_an_unclear_order_asks_and_the_answers_stay_readable(home):

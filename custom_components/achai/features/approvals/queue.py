@@ -22,6 +22,7 @@ from ...agent.running import Locks
 from ...agent.storage import StoreError
 from ...const import DOMAIN, EVENT_ACTION, EVENT_APPROVAL_REQUESTED
 from ...language import TranslatedError, translate
+from ...language.loading import async_load
 from ..base.feature import Feature, Shared
 from ..base.messages import Message
 from ..base.protocols import ChatPlatform
@@ -222,6 +223,7 @@ class Approvals(Feature):
         if not (receipt and receipt.verdict and chat):
             return
         if caller := await self._caller(chat, approval.sender):
+            await async_load(self._hass.config.language, approval.last_words)
             phrases = phrasebook_for(approval.last_words, self._hass.config.language)
             text = translate("approvals", "interrupted", phrases.language)
             if receipt.verdict.startswith("denied"):
@@ -234,6 +236,7 @@ class Approvals(Feature):
         chat, answer = approval.chat, None
         caller = await self._caller(chat, approval.sender) if chat else None
         if chat and chat.agent in self._agents and caller:
+            await async_load(self._hass.config.language, approval.last_words)
             phrases = phrasebook_for(approval.last_words, self._hass.config.language)
             request = Request(
                 text=phrases.say(f"verdict_{verdict.outcome}"),

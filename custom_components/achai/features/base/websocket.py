@@ -25,7 +25,7 @@ from ...agent.entities import entity_of
 from ...agent.request import Caller, Request
 from ...agent.storage import StoreError
 from ...const import DOMAIN
-from ...language import TranslatedError
+from ...language import TranslatedError, async_read
 from .feature import AgentSettings, Shared, shared_of
 
 _LOGGER = logging.getLogger(__name__)
@@ -89,6 +89,7 @@ def command(
     def decorate(handler: Callable[[CommandCall], Awaitable[Json | None]]) -> Command:
         async def handle(hass: HomeAssistant, connection: ActiveConnection, message: Json) -> None:
             _check(connection, admin)
+            await async_read(_language(hass, message))
             try:
                 result = await handler(
                     CommandCall(hass, shared_of(await _entry(hass)), connection, message)
@@ -115,6 +116,7 @@ def subscription(
 
     def decorate(handler: Callable[[CommandCall], Awaitable[None]]) -> Command:
         async def run(hass: HomeAssistant, connection: ActiveConnection, message: Json) -> None:
+            await async_read(_language(hass, message))
             try:
                 await handler(CommandCall(hass, shared_of(await _entry(hass)), connection, message))
             except Exception as err:  # noqa: BLE001  The client must not wait for ever.

@@ -8,6 +8,7 @@ from homeassistant.util import dt as dt_util
 
 from ...home.catalog import Entity
 from ...home.index import Home
+from ...language.patterns import Patterns
 from ...language.text import fold, words
 from ...reflex.days import Days, find_days
 from ...reflex.times import read_duration, read_time
@@ -84,11 +85,15 @@ def take_apart(home: Home, said: Said) -> Sentence | None:
     return replace(sentence, rest=said)
 
 
-@lru_cache(maxsize=256)
 def meaning(name: str) -> frozenset[str]:
     """Return the words of a calendar's name, without "my" or "calendar"."""
+    return _meaning(name, PATTERNS())
+
+
+@lru_cache(maxsize=256)
+def _meaning(name: str, patterns: Patterns) -> frozenset[str]:
     text = fold(name)
-    for pattern in PATTERNS()["around_name"]:
+    for pattern in patterns["around_name"]:
         text = pattern.sub(" ", text)
     return frozenset(words(text))
 
@@ -99,7 +104,9 @@ def _readings(clock: str) -> list[time]:
         return []
     if at := _time_of(PATTERNS().words["clock_alias"].get(clock, clock)):
         return [at]
-    halves = (form.format(clock=clock) for file in PATTERNS().files for form in file["halves"])
+    halves = (
+        form.format(clock=clock) for file in PATTERNS().files for form in file.get("halves", ())
+    )
     if not (at := next(filter(None, map(_time_of, halves)), None)):
         return []
     return [at.replace(hour=at.hour % 12), at.replace(hour=at.hour % 12 + 12)]

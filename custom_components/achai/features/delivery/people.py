@@ -11,15 +11,20 @@ from homeassistant.helpers import device_registry as dr
 from homeassistant.helpers import entity_registry as er
 
 from ...agent.request import Caller
-from ...language import TranslatedError, tables
+from ...language import TranslatedError
+from ...language.loading import Loaded, Scope, entries
 from ...language.text import WORD, fold, has_han
 from ..base.messages import HOUSEHOLD, Recipient
 from ..base.presence import is_out, person_of
 
 _MOST_LISTED = 8
-_NAMES = [found["names"] for found in tables("delivery").values()]
-_EVERYONE = {fold(name) for names in _NAMES for name in names["everyone"]}
-_ARTICLES = {name for names in _NAMES for name in names["articles"]}
+
+_EVERYONE = Loaded(
+    "delivery",
+    lambda files: {fold(name) for names in entries(files, "names", "everyone") for name in names},
+    Scope.NAMES,  # A model may write "everyone" whatever the user speaks.
+)
+_ARTICLES = Loaded("delivery", lambda files: set[str]().union(*entries(files, "names", "articles")))
 
 type Kind = Literal["person", "area"]
 
@@ -82,7 +87,7 @@ async def find(hass: HomeAssistant, name: str, kind: Kind | None = None) -> Reci
     said = _key(name)
     found = [c for c in candidates if name.strip() in c.ids]
     found = found or [c for c in candidates if said and said in map(_key, c.names)]
-    if not found and " ".join(fold(name).split()) in _EVERYONE:
+    if not found and " ".join(fold(name).split()) in _EVERYONE():
         return HOUSEHOLD
     if not has_han(name):  # A first name also fits a full one, so "Tom" may be two people.
         people = (c for c in candidates if c.recipient.kind == "person" and c not in found)
@@ -128,7 +133,7 @@ def _names_of(hass: HomeAssistant, person: State) -> tuple[str, ...]:
 
 def _key(name: str) -> tuple[str, ...]:
     found = tuple(WORD.findall(fold(name)))
-    return found[1:] if len(found) > 1 and found[0] in _ARTICLES else found
+    return found[1:] if len(found) > 1 and found[0] in _ARTICLES() else found
 
 
 def _listed(candidates: Iterable[_Candidate]) -> str:

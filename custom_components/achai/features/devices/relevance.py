@@ -15,6 +15,7 @@ from ...agent.messages import Message, ToolMessage, UserMessage
 from ...home.catalog import Catalog, Entity, Place, Words, contains_phrase, with_phrase
 from ...home.index import Home
 from ...home.kinds import KIND_NAMED, KINDS, Kind, device_words, members
+from ...language.loading import derived
 from ...language.text import has_han, words
 
 type Ids = AbstractSet[str]
@@ -118,29 +119,29 @@ def _hinted_states() -> dict[Words, list[tuple[list[str], Kind]]]:
     return found
 
 
-_HINTED_KINDS, _HINTED_STATES = _hinted_kinds(), _hinted_states()
-_STOP_WORDS = frozenset(word for key in device_words("stop_words") for word in key)
-_PHRASES = frozenset({*KIND_NAMED, *_HINTED_KINDS, *_HINTED_STATES})
+_HINTED_KINDS, _HINTED_STATES = derived(_hinted_kinds), derived(_hinted_states)
+_STOP_WORDS = derived(lambda: frozenset(w for key in device_words("stop_words") for w in key))
+_PHRASES = derived(lambda: frozenset({*KIND_NAMED(), *_HINTED_KINDS(), *_HINTED_STATES()}))
 
 
 def find_matches(catalog: Catalog, text: str) -> Matches:
     """Score what a text refers to. Of a long text, only the start and the end are read."""
     if len(text) > _LONGEST_TEXT:
         text = f"{text[: _LONGEST_TEXT // 2]} {text[-_LONGEST_TEXT // 2 :]}"
-    said, matches = words(text), Matches()
+    said, matches, phrases = words(text), Matches(), _PHRASES()
     spans = [
         (start, key)
         for start in range(len(said))
         for end in range(min(len(said), start + _LONGEST_PHRASE), start, -1)
-        if (key := said[start:end]) in _PHRASES
+        if (key := said[start:end]) in phrases
         or key in catalog.named
         or key in catalog.places_named
     ]
     found = [*_names_and_places(catalog, spans, matches), *_kinds(catalog, spans, matches)]
     for key, ids, weight in _parts_of_names(catalog, said, spans):
         # A "Ceiling Light" is no more a light than a "Lamp" is.
-        if key in KIND_NAMED and key not in KIND_NAMED[key].loose:
-            found.append((ids - members(catalog, KIND_NAMED[key]), min(weight, _GUESS)))
+        if key in KIND_NAMED() and key not in KIND_NAMED()[key].loose:
+            found.append((ids - members(catalog, KIND_NAMED()[key]), min(weight, _GUESS)))
         else:
             found.append((ids, weight))
     scores = [
@@ -149,8 +150,8 @@ def find_matches(catalog: Catalog, text: str) -> Matches:
         if ids
     ]
     matches.scores = sorted(scores, key=lambda score: -score.weight)[:_MOST_SCORES]
-    for key in _longest_phrases(spans, _HINTED_STATES):
-        for states, kind in _HINTED_STATES[key]:
+    for key in _longest_phrases(spans, _HINTED_STATES()):
+        for states, kind in _HINTED_STATES()[key]:
             matches.states.update(states)
             matches.stateful.append(kind)
     return matches
@@ -160,7 +161,7 @@ def _names_and_places(
     catalog: Catalog, spans: _Spans, matches: Matches
 ) -> Iterator[tuple[Ids, float]]:
     for key in _longest_phrases(spans, catalog.named):
-        if not _STOP_WORDS.issuperset(key):
+        if not _STOP_WORDS().issuperset(key):
             matches.named |= catalog.named[key]
             yield catalog.named[key], _NAME
     for key in _longest_phrases(spans, catalog.places_named):
@@ -175,14 +176,14 @@ def _names_and_places(
 
 def _kinds(catalog: Catalog, spans: _Spans, matches: Matches) -> Iterator[tuple[Ids, float]]:
     # There is no switch in "switch off", and no door in "出门".
-    whole = _longest_phrases(spans, _PHRASES, catalog.places_named)
-    keys = [key for key in whole if key in KIND_NAMED]
+    whole = _longest_phrases(spans, _PHRASES(), catalog.places_named)
+    keys = [key for key in whole if key in KIND_NAMED()]
     # In "the desk lamp", a name has said which lamp.
-    outright = keys if matches.places else _longest_phrases(spans, KIND_NAMED, catalog.named)
-    for kind in (KIND_NAMED[key] for key in keys if key in outright):
+    outright = keys if matches.places else _longest_phrases(spans, KIND_NAMED(), catalog.named)
+    for kind in (KIND_NAMED()[key] for key in keys if key in outright):
         matches.kinds[kind.id] = members(catalog, kind)
-    weights = {kind: _HINT for key in whole for kind in _HINTED_KINDS.get(key, ())}
-    weights |= {KIND_NAMED[key]: _KIND for key in keys}
+    weights = {kind: _HINT for key in whole for kind in _HINTED_KINDS().get(key, ())}
+    weights |= {KIND_NAMED()[key]: _KIND for key in keys}
     return ((members(catalog, kind), weight) for kind, weight in weights.items())
 
 
@@ -202,17 +203,17 @@ def _parts_of_names(
     # A Chinese character means little outside the word that it is part of.
     bound = {word for _, key in spans if len(key) > 1 for word in key}
     for word in dict.fromkeys(said):
-        if word in _STOP_WORDS or word[0].isdigit():  # A lone number is more likely a value.
+        if word in _STOP_WORDS() or word[0].isdigit():  # A lone number is more likely a value.
             continue
         if has_han(word):
             if word not in bound:
                 yield (word,), catalog.with_word.get(word, set()), _CHARACTER
         elif ids := _called(catalog, (word,)) or _spellings(catalog).types.get(word):
             yield (word,), ids, _WORD
-        elif (word,) not in KIND_NAMED and (alike := _most_alike(catalog, word)):
+        elif (word,) not in KIND_NAMED() and (alike := _most_alike(catalog, word)):
             yield (alike,), _called(catalog, (alike,)), _GUESS
     for pair in dict.fromkeys(pairwise(said)):
-        if _STOP_WORDS.issuperset(pair):
+        if _STOP_WORDS().issuperset(pair):
             continue
         if pair[1][0].isdigit() or has_han(pair[0]) or has_han(pair[1]):
             yield pair, _called(catalog, pair), _WORD

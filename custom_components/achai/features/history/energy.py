@@ -15,7 +15,8 @@ from ...ha_compat.energy import Dashboard, Grid, read_dashboard
 from ...home.catalog import Entity
 from ...home.index import Home, HomeIndex
 from ...home.steps import spoken_name
-from ...language import LANGUAGES, keywords, table
+from ...language import keywords, table
+from ...language.loading import Loaded, Scope, any_of, entries
 from ...language.text import words
 from .periods import Period, local_time, past_period
 from .statistics import MOST_DAYS
@@ -27,13 +28,17 @@ _MOST_DEVICES = 10
 _HOUR = 3600
 
 
-def _name_pattern(key: str) -> str:
-    return "|".join(table(code, "energy")["names"][key] for code in LANGUAGES)
+def _in_names(key: str, form: str = "{}") -> Loaded[re.Pattern[str]]:
+    return Loaded(
+        "energy",
+        lambda files: re.compile(form.format(any_of(entries(files, "names", key))), re.IGNORECASE),
+        Scope.NAMES,
+    )
 
 
-_READING = re.compile(rf"(?:[\s']*(?:{_name_pattern('reading')}))+$", re.IGNORECASE)
-_WHOLE_HOME = re.compile(rf"(?:\s*(?:{_name_pattern('home')}))*", re.IGNORECASE)
-_SUPPLY = re.compile(_name_pattern("supply"), re.IGNORECASE)
+_READING = _in_names("reading", r"(?:[\s']*(?:{}))+$")
+_WHOLE_HOME = _in_names("home", r"(?:\s*(?:{}))*")
+_SUPPLY = _in_names("supply")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +57,7 @@ class Meters:
 
     def named(self, name: str) -> list[str]:
         """Return the meters of the devices that a name fits best."""
-        key = words(_READING.sub("", name))
+        key = words(_READING().sub("", name))
         names = {id_: words(device) for id_, device in self.devices.items()}
         fitting = [id_ for id_, said in names.items() if said == key or id_ == name]
         # "The oven" is not the "Oven Light".
@@ -94,12 +99,13 @@ def find_meters(
 ) -> Meters:
     """Sort the exposed sensors by the dashboard, and by their names where it does not tell."""
     exposed, sensors = home.catalog.entities, sensors_of(home, device_class)
-    names = {e.id: _READING.sub("", spoken_name(home, e)).strip() for e in sensors}
-    whole = [id_ for id_, name in names.items() if _WHOLE_HOME.fullmatch(name)]
+    names = {e.id: _READING().sub("", spoken_name(home, e)).strip() for e in sensors}
+    whole = [id_ for id_, name in names.items() if _WHOLE_HOME().fullmatch(name)]
     devices = {
         id_: board.devices.get(id_) or name or exposed[id_].name
         for id_, name in names.items()
-        if id_ in board.devices or not (id_ in board.others or id_ in whole or _SUPPLY.search(name))
+        if id_ in board.devices
+        or not (id_ in board.others or id_ in whole or _SUPPLY().search(name))
     }
     ranked = [id_ for id_ in board.devices if id_ in devices] or _one_each([*devices], devices)
     grids = board.grids or [Grid(id_) for id_ in whole if len(whole) == 1]

@@ -34,7 +34,7 @@ class _Words:
                 self.in_english |= dict.fromkeys(texts.split(), english)
             digits = dict(enumerate(own.get("digits", ""), 1))
             for tens, (units, last) in product(list(digits)[1:], [(0, ""), *digits.items()]):
-                self.in_english[f"{digits[tens]}{own['ten']}{last}"] = f"{tens}{units}"
+                self.in_english[f"{digits[tens]}{own.get('ten', '')}{last}"] = f"{tens}{units}"
         self.foreign = re.compile(
             "|".join(sorted(self.in_english, key=len, reverse=True)) or "(?!)"
         )

@@ -209,7 +209,9 @@ def _subjects(turn: Turn, home: Home, asked: _Asked, state: str) -> tuple[list[E
     found = _named(home, asked.thing, state)
     for key in ("heating", "temperature") if state in ("up", "down", "set") else ("heating",):
         if not found[0] and (match := asked.language.search(key, asked.thing)):
-            thing = asked.thing.replace(match[0], asked.language.files[0]["thermostat"])
+            thing = asked.thing.replace(
+                match[0], asked.language.files[0].get("thermostat", match[0])
+            )
             entities, certain = _named(home, thing, state)
             found = (_heaters(home, entities) if key == "heating" else entities), certain
     return found

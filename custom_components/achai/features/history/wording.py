@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from ...agent.encoding import Json
 from ...agent.messages import UserMessage
 from ...agent.turn import Turn
-from ...language.loading import Loaded
+from ...language.loading import Loaded, any_of, entries
 from ...language.text import WORD, fold, has_han, words
 from ...reflex.last_turn import RECENT_SECONDS
 from .periods import PERIOD_WORDS
@@ -20,9 +20,7 @@ type Words = tuple[str, ...]
 _LONGEST_SENTENCE = 200
 _LONGEST_PHRASE = 6
 _MOST_FOLLOW_UPS = 5
-_FOLLOW_UP = Loaded(
-    "history", lambda files: re.compile("|".join(f["follow_up"] for f in files.values()))
-)
+_FOLLOW_UP = Loaded("history", lambda files: re.compile(any_of(entries(files, "follow_up"))))
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,11 +37,11 @@ class Vocabulary:
     """One topic's words, in the languages in use."""
 
     def __init__(self, files: dict[str, Json]) -> None:
-        self._cue = re.compile("|".join(file["cue"] for file in files.values()))
+        self._cue = re.compile(any_of(entries(files, "cue")))
         self._tags = {
             words(phrase): tags.split()
-            for file in files.values()
-            for tags, phrases in file["words"].items()
+            for lists in entries(files, "words")
+            for tags, phrases in lists.items()
             for phrase in phrases.split(",")
         }
 

@@ -16,6 +16,7 @@ from ...ha_compat.todo import todo_items
 from ...home.catalog import Entity
 from ...home.index import Home, HomeIndex
 from ...home.verbs import ADD_ITEM, COMPLETE_ITEM, REMOVE_ITEM
+from ...language.patterns import Patterns
 from ...language.text import fold, one_line, words
 from ...reflex.parser import LONGEST_SENTENCE, chosen_by, question_about
 from ...reflex.targets import TargetResolver
@@ -98,14 +99,18 @@ def _added_to(turn: Turn) -> frozenset[str]:
     return frozenset(target for message in added for target in message.targets)
 
 
-@lru_cache(maxsize=256)
 def _meaning(name: str) -> frozenset[str]:
     """Return a name's telling words, with "groceries" as "shopping" and without "my" or "list"."""
+    return _meaning_by(PATTERNS(), name)
+
+
+@lru_cache(maxsize=256)
+def _meaning_by(patterns: Patterns, name: str) -> frozenset[str]:
     text = fold(name)
     for sort in (_SHOPPING, _TASKS):
-        for pattern in PATTERNS()[sort]:
+        for pattern in patterns[sort]:
             text = pattern.sub(f" {sort} ", text)
-    for pattern in (*PATTERNS()["list_noun"], *PATTERNS()["around_name"]):
+    for pattern in (*patterns["list_noun"], *patterns["around_name"]):
         text = pattern.sub(" ", text)
     return frozenset(words(text))
 

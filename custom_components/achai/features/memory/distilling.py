@@ -15,7 +15,7 @@ from ...agent.model import Prompt
 from ...language.text import has_han, shortened, words
 from .archives import Exchange
 from .store import MemoryItem
-from .wording import content_words, excerpt_of, is_negative, pattern
+from .wording import content_words, excerpt_of, is_negative, labelled, pattern
 
 _LONGEST_COMMAND_WORDS = 12
 _LONGEST_SUMMARY = 800
@@ -35,20 +35,14 @@ commands to devices. Do not repeat a known fact. If there is no such fact, write
 
 _WRITES = frozenset({"memory__save", "memory__correct", "memory__forget"})
 _DEVICE_TOOL = re.compile(r"__Hass|__GetLiveContext|^iot__")
-_HABIT = pattern("habit")
+_HABIT = pattern("habit", stored=True)
 _CLAUSE = re.compile(r"(?<=[。！？!?\n，；])|(?<=[.,;])\s")
-_CONJUNCTION = pattern("conjunction")
-_NO_STATEMENT = pattern("no_statement")
-_HEAD = re.compile(
-    rf"[\W\d]*(?:({pattern('summary_label').pattern})|{pattern('fact_label').pattern})"
-    r"\s*\d*[*_\s]*(?:[:：]|$)[*_\s]*(.*)",
-    re.IGNORECASE,
-)
+_CONJUNCTION = pattern("conjunction", stored=True)
+_NO_STATEMENT = pattern("no_statement", stored=True)
+_HEAD = labelled(r"[\W\d]*(?:($summary_label)|$fact_label)\s*\d*[*_\s]*(?:[:：]|$$)[*_\s]*(.*)")
 _BULLET = re.compile(r"(?:[-*•]|\d+[.)、])\s*(.+)")
 # A model may volunteer which known fact is outdated. That is a guess, and replaces nothing.
-_REPLACES = re.compile(
-    rf"\s*[(（\[]\s*(?:{pattern('replaces_label').pattern})[^)）\]]{{0,40}}[)）\]]", re.IGNORECASE
-)
+_REPLACES = labelled(r"\s*[(（\[]\s*(?:$replaces_label)[^)）\]]{0,40}[)）\]]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +61,7 @@ def is_worth_keeping(exchange: Exchange) -> bool:
         is_long = len(words(exchange.said)) > _LONGEST_COMMAND_WORDS * (
             1 + has_han(exchange.said) / 2
         )
-        return is_long or _HABIT.search(exchange.said.lower()) is not None
+        return is_long or _HABIT().search(exchange.said.lower()) is not None
     return True
 
 
@@ -104,7 +98,7 @@ def read_answer(answer: str) -> tuple[str, list[str]]:
     facts: list[str] = []
     in_facts = False
     for line in map(str.strip, _as_lines(answer)):
-        if head := _HEAD.fullmatch(line):
+        if head := _HEAD().fullmatch(line):
             in_facts = not head[1]
             (facts if in_facts else summary).append(head[2])
             summary = summary[-1:] if head[1] else summary  # What came before it was a preamble.
@@ -122,7 +116,7 @@ def claims_in(facts: Sequence[str], new: Sequence[Exchange], *, outside: bool) -
     If the model read `outside` text in other turns, a fact may have no word but the user's.
     """
     for line in facts[:_MOST_FACTS]:
-        text = _REPLACES.sub("", line).strip(' *"“”')
+        text = _REPLACES().sub("", line).strip(' *"“”')
         if len(text) > _LONGEST_FACT or HIDDEN in hide_in_text(text):
             continue
         if not (source := _source_of(text, new)) or source.outside:
@@ -135,7 +129,7 @@ def _source_of(fact: str, new: Sequence[Exchange]) -> Exchange | None:
     wanted, best, source = content_words(fact), 0, None
     for exchange in new:
         statements = " ".join(
-            s for s in _CLAUSE.split(exchange.said) if not _NO_STATEMENT.search(s)
+            s for s in _CLAUSE.split(exchange.said) if not _NO_STATEMENT().search(s)
         )
         shared = len(wanted & content_words(statements))
         if shared and shared >= best and (is_negative(statements) or not is_negative(fact)):
@@ -151,7 +145,7 @@ def _source_of(fact: str, new: Sequence[Exchange]) -> Exchange | None:
 def _denies(said: str, fact: str) -> bool:
     """Return whether the fact has dropped the "not" of the clause that it rests on."""
     wanted = content_words(fact)
-    parts = [part for clause in _CLAUSE.split(said) for part in _CONJUNCTION.split(clause)]
+    parts = [part for clause in _CLAUSE.split(said) for part in _CONJUNCTION().split(clause)]
     nearest = max(parts, key=lambda p: (len(wanted & content_words(p)), not is_negative(p)))
     return is_negative(nearest) and not is_negative(fact)
 

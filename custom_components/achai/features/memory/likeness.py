@@ -8,13 +8,14 @@ import re
 from collections.abc import Sequence
 from itertools import dropwhile
 
+from ...language.loading import derived
 from ...language.text import fold, words
 from ...search.terms import STOP_WORDS
 from .store import Kind, MemoryItem
 from .wording import (
+    CONTRACTIONS,
     FILLERS,
     content_words,
-    contractions,
     is_first_person,
     is_negative,
     meaningful,
@@ -30,10 +31,9 @@ _STATEMENT_AND_QUESTION = re.compile(r"([^?]+?)(?:[,.;!。] ?[^,.;:!?。\"“”
 _TOKEN = re.compile(r"[a-z0-9]+")
 _AMOUNT = re.compile(r"\d{1,5}[a-z]{0,3}")
 _PIECE = re.compile(r"[a-z0-9]{1,5}|[^\W\x00-\x7f]")
-_NAME = pattern("name")
-_SECOND_PERSON = pattern("second_person")
-_CONTRACTIONS = contractions()
-_COMMON = content_words(" ".join(STOP_WORDS | word_list("asking")))
+_NAME = pattern("name", stored=True)
+_SECOND_PERSON = pattern("second_person", stored=True)
+_COMMON = derived(lambda: content_words(" ".join(STOP_WORDS | word_list("asking"))))
 _LEAST_OF_A_LONG_FACT = 0.8
 _LONGEST_STATEMENT = 2000
 
@@ -84,7 +84,7 @@ class _Version:
         first = next(word for word in meaningful(fact) if word in self.topic)
         for start in (at for at, stem in enumerate(stems) if stem == first):
             before = reversed(said[:start])
-            lead = [*dropwhile(lambda w: w in FILLERS and not is_first_person(w), before)][:2]
+            lead = [*dropwhile(lambda w: w in FILLERS() and not is_first_person(w), before)][:2]
             end = max(stems.index(stem, start) for stem in self.wanted.intersection(stems[start:]))
             span = " ".join([*lead[:1], *said[start : end + 1]])
             # A Chinese relative may be two characters, each of which is a word here.
@@ -103,7 +103,7 @@ class _Version:
         asked = content_words(said)
         for sentence in _SENTENCE.split(reply):
             given, both = content_words(sentence), f"{said} {sentence}"
-            is_of_speaker = is_first_person(both) or _SECOND_PERSON.search(fold(sentence))
+            is_of_speaker = is_first_person(both) or _SECOND_PERSON().search(fold(sentence))
             if (
                 (self.wanted & given) - asked
                 and self.is_within(asked | given)
@@ -113,22 +113,22 @@ class _Version:
         return False
 
     def is_asked_for(self, question: str, reply: str) -> bool:
-        asked = content_words(question) - _COMMON
+        asked = content_words(question) - _COMMON()
         if not asked or not asked <= self.wanted:
             return False
-        return self.topic - _COMMON <= asked or bool(self.wanted & content_words(reply) - asked)
+        return self.topic - _COMMON() <= asked or bool(self.wanted & content_words(reply) - asked)
 
     def is_about_another(self, said: str, reply: str) -> bool:
         asked, given = content_words(said), content_words(reply)
-        names = content_words(" ".join([*_NAME.findall(said), *people_in(said)]))
+        names = content_words(" ".join([*_NAME().findall(said), *people_in(said)]))
         # Where a number is the value, the unit that two doses share gives nothing away.
-        value = self.numbers or self.wanted - _COMMON
+        value = self.numbers or self.wanted - _COMMON()
         return not (
             (self.is_about_speaker and is_first_person(said))
             or self.topic <= asked | given
             or not self.wanted & asked
             or (value & given) - asked
-            or not (asked - self.wanted - _COMMON) & (names | given)
+            or not (asked - self.wanted - _COMMON()) & (names | given)
         )
 
 
@@ -182,9 +182,9 @@ class Likeness:
 
     def shares_a_word(self, text: str, besides: str = "") -> bool:
         """Return whether the text has any of the memory's words that `besides` lacks."""
-        found = content_words(text) - _COMMON - content_words(besides)
+        found = content_words(text) - _COMMON() - content_words(besides)
         return any(version.wanted & found for version in self._versions)
 
 
 def _spelled_out(text: str) -> tuple[str, ...]:
-    return words(" ".join(_CONTRACTIONS.get(word, word) for word in fold(text).split()))
+    return words(" ".join(CONTRACTIONS().get(word, word) for word in fold(text).split()))

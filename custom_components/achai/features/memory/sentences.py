@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
+from ...language.loading import derived
 from ...language.text import fold, words
 from .store import MemoryItem
 from .wording import (
@@ -27,14 +28,12 @@ _FOR_EVERYONE = pattern("for_everyone")
 _PERHAPS_FOR_EVERYONE = pattern("perhaps_for_everyone")
 _TASK = pattern("task")
 _NO_FACT = pattern("no_fact")
-_ENDING = re.compile(rf"(?:{pattern('ending').pattern})?[.。!！ ]*$", re.IGNORECASE)
+_ENDING = pattern("ending", form="(?:{})?[.。!！ ]*$")
 _POLITE_ORDER = pattern("polite_order")
 _QUESTION = pattern("question")
 
 _PLAIN_CORRECTION = pattern("plain_correction")
-_CORRECTION = re.compile(
-    f"{_PLAIN_CORRECTION.pattern}|{pattern('correction').pattern}", re.IGNORECASE
-)
+_CORRECTION = pattern("plain_correction", "correction")
 _NOT_THE_OLD = patterns("not_the_old")
 _DENIAL = pattern("denial")
 _CHANGED = pattern("changed")
@@ -44,7 +43,7 @@ _FORGET = patterns("forget")
 _PERHAPS_NO_ORDER = pattern("perhaps_no_order")
 _ERASES = pattern("erase")
 _NO_ORDER_TO_ERASE = pattern("no_order_to_erase")
-_AROUND_A_NAME = content_words(" ".join(word_list("around_a_name")))
+_AROUND_A_NAME = derived(lambda: content_words(" ".join(word_list("around_a_name"))))
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,12 +59,12 @@ class NewFact:
 def read_remember(sentence: str) -> NewFact | None:
     """Return the fact that follows "remember that", in the user's own words."""
     bare = _bare(sentence)
-    if not (found := _first(form.fullmatch(bare) for form in _REMEMBER)):
+    if not (found := _first(form.fullmatch(bare) for form in _REMEMBER())):
         return None
-    text, at_end = _FOR_EVERYONE.subn("", found["text"].strip())
+    text, at_end = _FOR_EVERYONE().subn("", found["text"].strip())
     if not _is_fact(text):
         return None
-    doubt = _TASK.search(fold(text)) or _PERHAPS_FOR_EVERYONE.search(fold(text))
+    doubt = _TASK().search(fold(text)) or _PERHAPS_FOR_EVERYONE().search(fold(text))
     return NewFact(text, bool(found["all"] or found["also"] or at_end), sure=not doubt)
 
 
@@ -83,17 +82,19 @@ class Correction:
 def read_correction(sentence: str) -> Correction | None:
     """Return the fact as it should be."""
     bare = _bare(sentence)
-    if cue := _CORRECTION.match(bare):
+    if cue := _CORRECTION().match(bare):
         bare = bare[cue.end() :]
     if new_fact := read_remember(bare):
         bare = new_fact.text
-        if inner := _CORRECTION.match(bare):
+        if inner := _CORRECTION().match(bare):
             cue, bare = inner, bare[inner.end() :]
-    not_the_old = _first(form.search(bare) for form in _NOT_THE_OLD)
+    not_the_old = _first(form.search(bare) for form in _NOT_THE_OLD())
     text = bare[: not_the_old.start()] if not_the_old else bare
-    if not (cue or not_the_old or (new_fact and _CHANGED.search(fold(text)))) or not _is_fact(text):
+    if not (cue or not_the_old or (new_fact and _CHANGED().search(fold(text)))) or not _is_fact(
+        text
+    ):
         return None
-    is_plain = bool(cue and _PLAIN_CORRECTION.match(cue[0]))
+    is_plain = bool(cue and _PLAIN_CORRECTION().match(cue[0]))
     return Correction(text, not_the_old["old"] if not_the_old else "", is_plain)
 
 
@@ -124,20 +125,20 @@ def corrects_outright(sentence: str, old: str, new: str, *, is_at_hand: bool) ->
     """
     folded, known = fold(sentence[:_LONGEST]), content_words(old)
     dropped = known - content_words(new)
-    for denial in _DENIAL.finditer(folded):
+    for denial in _DENIAL().finditer(folded):
         clause = re.split(r"[,.;!?。]", folded[denial.end() :])[0]
         denied = takewhile(known.__contains__, meaningful(clause))
-        if dropped.intersection(denied) and not _QUESTION.search(folded):
+        if dropped.intersection(denied) and not _QUESTION().search(folded):
             return True
     if not is_at_hand:
         return False
     correction = read_correction(sentence)
-    return not correction.denied if correction else bool(_CORRECTION.match(_bare(sentence)))
+    return not correction.denied if correction else bool(_CORRECTION().match(_bare(sentence)))
 
 
 def hints_at_correction(sentence: str) -> bool:
     """Guess whether a sentence says that something was wrong, or has changed."""
-    return bool(_HINT_OF_CORRECTION.search(fold(sentence)) or read_correction(sentence))
+    return bool(_HINT_OF_CORRECTION().search(fold(sentence)) or read_correction(sentence))
 
 
 def asks_to_erase(
@@ -148,21 +149,21 @@ def asks_to_erase(
     `is_at_hand` says that it is the one memory of the turn before, which "that" would mean.
     """
     folded = fold(sentence)
-    if not _ERASES.search(folded) or _NO_ORDER_TO_ERASE.search(folded):
+    if not _ERASES().search(folded) or _NO_ORDER_TO_ERASE().search(folded):
         return False
     if not surely_erases(sentence):
         return False
-    if not (named := content_words(_ERASES.sub(" ", folded)) - _AROUND_A_NAME):
+    if not (named := content_words(_ERASES().sub(" ", folded)) - _AROUND_A_NAME()):
         return is_at_hand
 
     def fit(text: str) -> tuple[int, bool, bool]:
-        found = content_words(text) - _AROUND_A_NAME
+        found = content_words(text) - _AROUND_A_NAME()
         return len(named & found), is_negative(text) == is_negative(sentence), found == named
 
     own = fit(entry.text)
     if 2 * own[0] <= len(named) or people_in(entry.text) - people_in(sentence):
         return False
-    if not (topic_of(entry.text) - _AROUND_A_NAME) <= named and not is_first_person(entry.text):
+    if not (topic_of(entry.text) - _AROUND_A_NAME()) <= named and not is_first_person(entry.text):
         return False
     rivals = (fact for fact in facts if fact.digest != entry.digest and fact.text != entry.text)
     return all(fit(rival.text) < own for rival in rivals)
@@ -171,13 +172,13 @@ def asks_to_erase(
 def read_forget(sentence: str) -> str | None:
     """Return the words that name what is to be forgotten."""
     bare = _bare(sentence)
-    found = _first(form.fullmatch(bare) for form in _FORGET)
+    found = _first(form.fullmatch(bare) for form in _FORGET())
     return found["text"] if found and content_words(found["text"]) else None
 
 
 def surely_erases(sentence: str) -> bool:
     """Return False for what may mean "I forgot the …" or "never mind the …"."""
-    return not _PERHAPS_NO_ORDER.search(sentence)
+    return not _PERHAPS_NO_ORDER().search(sentence)
 
 
 def fitting(named: str, facts: list[MemoryItem], speaker: str) -> list[MemoryItem]:
@@ -203,7 +204,7 @@ def _first(matches: Iterable[re.Match[str] | None]) -> re.Match[str] | None:
 
 
 def _is_fact(text: str) -> bool:
-    return len(words(text)) > 1 and bool(content_words(text)) and not _NO_FACT.search(fold(text))
+    return len(words(text)) > 1 and bool(content_words(text)) and not _NO_FACT().search(fold(text))
 
 
 def _in_order(text: str, wanted: Collection[str]) -> list[str]:
@@ -215,7 +216,7 @@ def _bare(sentence: str) -> str:
     if len(sentence) > _LONGEST:
         return ""
     sentence = " ".join(sentence.split())
-    if _POLITE_ORDER.match(sentence):
+    if _POLITE_ORDER().match(sentence):
         sentence = sentence.removesuffix("?")
-    bare = _ENDING.sub("", sentence, count=1)
-    return "" if _QUESTION.search(fold(bare)) else bare
+    bare = _ENDING().sub("", sentence, count=1)
+    return "" if _QUESTION().search(fold(bare)) else bare

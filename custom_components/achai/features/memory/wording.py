@@ -2,60 +2,81 @@
 
 import hashlib
 import re
+from collections import ChainMap
 from collections.abc import Iterator, Sequence
-from itertools import combinations, takewhile
+from itertools import combinations, product, takewhile
 from string import Template
 
 from ...agent.codes import hide_in_text
-from ...language import tables
+from ...language import FALLBACK, table
+from ...language.loading import Files, Loaded, Scope, any_of, derived, entries
 from ...language.text import fold, has_han, shortened_to_bytes, words
 from .store import HOUSEHOLD, Kind, MemoryItem, Origin, new_id
 
 _EXCERPT_BYTES = 240
 _STEM_LETTERS = 5
-_LISTS = list(tables("memory_words").values())
+_FOR_SENTENCES: Loaded[Files] = Loaded("memory_words", dict)
+_FOR_FACTS: Loaded[Files] = Loaded("memory_words", dict, Scope.STORED)
 
 
-def _alternatives(key: str) -> Iterator[str]:
-    for found in _LISTS:
-        entry = found["patterns"].get(key, [])
+def _alternatives(files: Files, *keys: str) -> Iterator[str]:
+    for key, found in product(keys, files.values()):
+        entry = found.get("patterns", {}).get(key, [])
         for source in [entry] if isinstance(entry, str) else entry:
             yield Template(source).safe_substitute(found.get("fragments", {}))
 
 
-def pattern(key: str) -> re.Pattern[str]:
-    """Return one expression that matches an entry of `memory_words.toml` in any language."""
-    return re.compile("|".join(_alternatives(key)), re.IGNORECASE)
+def pattern(*keys: str, form: str = "{}", stored: bool = False) -> Loaded[re.Pattern[str]]:
+    """Declare one expression for entries of `memory_words.toml`. See `Scope` for `stored`."""
+    files = _FOR_FACTS if stored else _FOR_SENTENCES
+    return derived(
+        lambda: re.compile(form.format(any_of(_alternatives(files(), *keys))), re.IGNORECASE)
+    )
 
 
-def patterns(key: str) -> list[re.Pattern[str]]:
-    """Return an entry's expressions one by one, for those that have groups."""
-    return [re.compile(source, re.IGNORECASE) for source in _alternatives(key)]
+def patterns(key: str) -> Loaded[list[re.Pattern[str]]]:
+    """Declare an entry's expressions one by one, for those that have groups."""
+    return derived(lambda: _each(_FOR_SENTENCES(), key))
+
+
+def labelled(form: str) -> Loaded[re.Pattern[str]]:
+    """Declare an expression with entries as `$name`. A model may write them in any language."""
+    template = Template(form)
+
+    def build(files: Files) -> re.Pattern[str]:
+        labels = {key: any_of(_alternatives(files, key)) for key in template.get_identifiers()}
+        return re.compile(template.substitute(labels), re.IGNORECASE)
+
+    return Loaded("memory_words", build, Scope.NAMES)
+
+
+def _each(files: Files, key: str) -> list[re.Pattern[str]]:
+    return [re.compile(source, re.IGNORECASE) for source in _alternatives(files, key)]
 
 
 def word_list(key: str) -> frozenset[str]:
-    """Return the words of an entry, in all languages."""
-    return frozenset(words(" ".join(found.get("words", {}).get(key, "") for found in _LISTS)))
+    """Return the words of an entry. Call it to build a `derived` value."""
+    return frozenset(words(" ".join(entries(_FOR_FACTS(), "words", key))))
 
 
-def contractions() -> dict[str, str]:
-    """Return the long form of each contraction, in all languages."""
-    return {
-        short: long for found in _LISTS for short, long in found.get("contractions", {}).items()
-    }
+def _subjects() -> list[tuple[str, re.Pattern[str]]]:
+    slots = ("place", "value", "home")
+    found = [(slot, each) for slot in slots for each in _each(_FOR_FACTS(), slot)]
+    # A Chinese place needs only 在, which the more specific forms may contain as well.
+    return sorted(found, key=lambda pair: pair[0] == "place" and has_han(pair[1].pattern))
 
 
-_ARTICLES = word_list("articles")
-FILLERS = _ARTICLES | word_list("fillers")
-_FIRST_PERSON = pattern("first_person")
-_NEGATION = pattern("negation")
-_RELATIVE = pattern("relative")
-_SUBJECTS = [(slot, each) for slot in ("place", "value", "home") for each in patterns(slot)]
-# A Chinese place needs only 在, which the more specific forms may contain as well.
-_SUBJECTS.sort(key=lambda pair: pair[0] == "place" and has_han(pair[1].pattern))
-_MORE_CLAUSES = pattern("more_clauses")
-_NEWNESS = pattern("newness")
-_DEFINITE = pattern("definite")
+# Stored digests depend on these, so they are the same whatever language is heard.
+_ARTICLES = frozenset(table(FALLBACK, "memory_words")["words"]["articles"].split())
+CONTRACTIONS = derived(lambda: dict[str, str](ChainMap(*entries(_FOR_FACTS(), "contractions"))))
+FILLERS = derived(lambda: word_list("articles") | word_list("fillers"))
+_FIRST_PERSON = pattern("first_person", stored=True)
+_NEGATION = pattern("negation", stored=True)
+_RELATIVE = pattern("relative", stored=True)
+_SUBJECTS = derived(_subjects)
+_MORE_CLAUSES = pattern("more_clauses", stored=True)
+_NEWNESS = pattern("newness", stored=True)
+_DEFINITE = pattern("definite", stored=True)
 
 
 def content_words(text: str) -> set[str]:
@@ -65,7 +86,8 @@ def content_words(text: str) -> set[str]:
 
 def meaningful(text: str) -> list[str]:
     """Return those words in order, long ones cut so that their endings do not count."""
-    return [w[:_STEM_LETTERS] if w.isalpha() else w for w in words(text) if w not in FILLERS]
+    fillers = FILLERS()
+    return [w[:_STEM_LETTERS] if w.isalpha() else w for w in words(text) if w not in fillers]
 
 
 def topic_of(text: str) -> frozenset[str]:
@@ -76,17 +98,17 @@ def topic_of(text: str) -> frozenset[str]:
 
 def people_in(text: str) -> set[str]:
     """Return the relatives, friends and pets that the text speaks of."""
-    return set(_RELATIVE.findall(fold(text)))
+    return set(_RELATIVE().findall(fold(text)))
 
 
 def is_first_person(text: str) -> bool:
     """Return whether the text means something else when another person says it."""
-    return _FIRST_PERSON.search(fold(text)) is not None
+    return _FIRST_PERSON().search(fold(text)) is not None
 
 
 def is_negative(text: str) -> bool:
     """Return whether the text denies something."""
-    return _NEGATION.search(fold(text)) is not None
+    return _NEGATION().search(fold(text)) is not None
 
 
 def excerpt_of(text: str) -> str:
@@ -133,17 +155,17 @@ def newer_first(query: str, found: Sequence[MemoryItem]) -> list[MemoryItem]:
 
 def _start_alike(these: Sequence[str], those: Sequence[str]) -> bool:
     alike = [a for a, _ in takewhile(lambda p: p[0] == p[1], zip(these, those, strict=False))]
-    return 2 * len(alike) > min(len(these), len(those)) and not FILLERS.issuperset(alike)
+    return 2 * len(alike) > min(len(these), len(those)) and not FILLERS().issuperset(alike)
 
 
 def subject_of(text: str) -> str:
     """Guess what a fact gives the one value or place of. Nothing is replaced on this alone."""
     sentence = " ".join(fold(text).replace("-", "").split()).rstrip(".!。")
-    if not _MORE_CLAUSES.search(sentence):
-        for slot, form in _SUBJECTS:
+    if not _MORE_CLAUSES().search(sentence):
+        for slot, form in _SUBJECTS():
             if found := form.fullmatch(sentence):
-                subject = _NEWNESS.sub("", found[1]) if slot == "value" else found[1]
-                return f"{slot} {_DEFINITE.sub('', subject)}"
+                subject = _NEWNESS().sub("", found[1]) if slot == "value" else found[1]
+                return f"{slot} {_DEFINITE().sub('', subject)}"
     return ""
 
 

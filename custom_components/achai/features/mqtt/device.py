@@ -10,8 +10,10 @@ from typing import Any
 from homeassistant.const import Platform
 
 from ...agent.effects import Level
-from ...language import TranslatedError, keywords
+from ...language import TranslatedError
+from ...language.loading import Scope, derived
 from ...language.text import fold
+from ...language.tool_words import keyword_list
 
 type Value = bool | int | float | str
 type JsonPath = tuple[str, ...]
@@ -90,11 +92,14 @@ _LARGEST_INT = 2**63 - 1  # SQLite's.
 _NUMBER = re.compile(
     r"[+-]?(?:\d{1,400}(?:\.\d{0,400})?|\.\d{1,400})(?:[eE][+-]?\d{1,3})?", re.ASCII
 )
-_TRUTHS = {
-    **dict.fromkeys(["true", "1", "1.0", *keywords("mqtt", "on").split()], True),
-    **dict.fromkeys(["false", "0", "0.0", *keywords("mqtt", "off").split()], False),
-}
-_AVAILABILITY = _TRUTHS | {"online": True, "offline": False}
+_ON, _OFF = keyword_list("mqtt", "on", Scope.NAMES), keyword_list("mqtt", "off", Scope.NAMES)
+_TRUTHS = derived(
+    lambda: (
+        dict.fromkeys(["true", "1", "1.0", *_ON()], True)
+        | dict.fromkeys(["false", "0", "0.0", *_OFF()], False)
+    )
+)
+_AVAILABILITY = derived(lambda: _TRUTHS() | {"online": True, "offline": False})
 
 
 def convert(device: Device, given: object) -> Value:
@@ -104,7 +109,7 @@ def convert(device: Device, given: object) -> Value:
     text = text_of(given)
     if device.type == "bool":
         word = text.strip().casefold()
-        if (truth := _TRUTHS.get(word, _own_payloads(device).get(word))) is None:
+        if (truth := _TRUTHS().get(word, _own_payloads(device).get(word))) is None:
             raise TranslatedError("mqtt", "not_bool", value=_quoted(text))
         return truth
     if not device.is_numeric:
@@ -129,7 +134,7 @@ def read_payload(device: Device, payload: bytes) -> Value | None:
         if (word := text_of(given).casefold()) in own:
             return own[word]
         # Where 0 means on, there is no telling what "true" means.
-        if any(_TRUTHS.get(known, truth) != truth for known, truth in own.items()):
+        if any(_TRUTHS().get(known, truth) != truth for known, truth in own.items()):
             raise TranslatedError("mqtt", "not_bool", value=_quoted(word))
     return convert(device, given)
 
@@ -141,7 +146,7 @@ def read_availability(payload: bytes) -> bool | None:
         given = _parsed(str(given))
     if isinstance(given, dict):
         given = given.get("state", given.get("status"))
-    return _AVAILABILITY.get(str(given).casefold())
+    return _AVAILABILITY().get(str(given).casefold())
 
 
 def payload_of(device: Device, value: Value) -> str:

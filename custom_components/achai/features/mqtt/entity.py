@@ -24,7 +24,9 @@ from ...const import DOMAIN
 from ...home.index import ASSISTANT
 from ...home.levels import LEVEL_NOTE, hand_over
 from ...home.steps import RETAINED
-from ...language import TranslatedError, keywords
+from ...language import TranslatedError
+from ...language.loading import Loaded, Scope
+from ...language.tool_words import keyword_list
 from ..base.feature import shared_of
 from .device import Device, Value
 from .live import LiveDevice
@@ -90,11 +92,11 @@ class DeviceEntity(Entity):
 
 
 # Units, and parts of which the device's name must hold one where the unit does not tell.
-_CLASSES: tuple[tuple[tuple[str, ...], list[str], SensorDeviceClass], ...] = (
-    (("°C", "°F"), [], SensorDeviceClass.TEMPERATURE),
-    (("W", "kW"), [], SensorDeviceClass.POWER),
-    (("%",), keywords("mqtt", "humidity").split(), SensorDeviceClass.HUMIDITY),
-    (("%",), keywords("mqtt", "battery").split(), SensorDeviceClass.BATTERY),
+_CLASSES: tuple[tuple[tuple[str, ...], Loaded[list[str]] | None, SensorDeviceClass], ...] = (
+    (("°C", "°F"), None, SensorDeviceClass.TEMPERATURE),
+    (("W", "kW"), None, SensorDeviceClass.POWER),
+    (("%",), keyword_list("mqtt", "humidity", Scope.NAMES), SensorDeviceClass.HUMIDITY),
+    (("%",), keyword_list("mqtt", "battery", Scope.NAMES), SensorDeviceClass.BATTERY),
 )
 
 
@@ -117,7 +119,7 @@ class DeviceSensor(DeviceEntity, SensorEntity):
 def _class_of(device: Device) -> SensorDeviceClass | None:
     """Return the class by which "the temperature in the study" finds it."""
     for units, parts, device_class in _CLASSES:
-        if device.unit in units and (not parts or any(part in device.key for part in parts)):
+        if device.unit in units and (not parts or any(part in device.key for part in parts())):
             return device_class
     return None
 

@@ -11,7 +11,7 @@ from ...home.catalog import Entity, Role
 from ...home.index import Home, HomeIndex
 from ...home.kinds import KIND_NAMED
 from ...home.resolver import lookup
-from ...language.loading import Loaded
+from ...language.loading import Loaded, any_of, entries
 from ...language.text import has_han, words
 from .names import Names
 from .tools import ADD, REMOVE, is_command_word, taught
@@ -25,19 +25,24 @@ class _Sentences:
     """The patterns of `names.toml`."""
 
     def __init__(self, files: dict[str, Json]) -> None:
-        self._parts = [file["sentences"] for file in files.values()]
+        self._parts = entries(files, "sentences")
         self.cue, self.everyone = self._any_of("cue"), self._any_of("everyone")
         self.no_name, self.article = self._any_of("no_name"), self._any_of("article")
         self.teach, self.drop = self._whole("teach"), self._whole("drop")
 
     def _any_of(self, key: str) -> re.Pattern[str]:
-        return re.compile("|".join(parts[key] for parts in self._parts), re.IGNORECASE)
+        return re.compile(
+            any_of(parts[key] for parts in self._parts if key in parts), re.IGNORECASE
+        )
 
     def _whole(self, key: str) -> list[re.Pattern[str]]:
         return [
-            re.compile(parts["before"] + sentence.format(**parts) + parts["after"], re.IGNORECASE)
+            re.compile(
+                parts.get("before", "") + sentence.format(**parts) + parts.get("after", ""),
+                re.IGNORECASE,
+            )
             for parts in self._parts
-            for sentence in parts[key]
+            for sentence in parts.get(key, ())
         ]
 
 
@@ -97,7 +102,7 @@ def _device(home: Home, said: str) -> Entity | None:
         return None
     found = lookup(catalog, said)
     if key not in catalog.named:
-        is_kind = any(key[at:] in KIND_NAMED for at in range(len(key)))
+        is_kind = any(key[at:] in KIND_NAMED() for at in range(len(key)))
         found = found if is_kind or all(e.keys[-1][-1] == key[-1] for e in found) else []
     if len(found) > 1 and home.here:
         found = [entity for entity in found if entity.area_id in home.here.area_ids]

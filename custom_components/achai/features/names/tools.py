@@ -11,7 +11,7 @@ from ...agent.phrasebook import yes_or_no
 from ...agent.request import Request
 from ...agent.tool import Plan, Result, Tool, ToolContext, ToolError, object_schema, tool
 from ...home.index import Home, HomeIndex, name_owner
-from ...home.kinds import KIND_NAMED, device_words, members
+from ...home.kinds import KIND_NAMED, members, place_words
 from ...home.resolver import Resolver, lookup
 from ...home.roles import lasting_id
 from ...home.sparing import only_by_name
@@ -26,7 +26,7 @@ ADD, REMOVE = "names__add", "names__remove"
 
 _NAME = re.compile(r"(?=.*[^\W\d_])[^\W_](?:[^\W_]|[ '’-]){0,39}")
 _MOST_NAMES = 10
-_SCOPES = frozenset(device_words("here") + device_words("all") + device_words("whole_home"))
+_SCOPES = place_words("here", "all", "whole_home")
 _TEXT = {"type": "string"}
 _EVERYONE = {"type": "boolean", "description": "Only if the user says that it is for everyone"}
 
@@ -124,7 +124,7 @@ def _why_not(home: Home, names: Names, request: Request, new: Name) -> str | Non
     if is_command_word(new.text):
         return "means_something"
     # As "my lamp", a garage door would be one of the lights.
-    kinds = (KIND_NAMED.get(key[at:]) for at in range(len(key)))
+    kinds = (KIND_NAMED().get(key[at:]) for at in range(len(key)))
     kind = next(filter(None, kinds), None)
     return "other_kind" if kind and entity.id not in members(catalog, kind) else None
 
@@ -132,15 +132,15 @@ def _why_not(home: Home, names: Names, request: Request, new: Name) -> str | Non
 def is_command_word(text: str) -> bool:
     """Return whether a text already means something in a command, as "all lights" or "off" do."""
     key = words(text)
-    if key in _SCOPES or yes_or_no(text) is not None:
+    if key in _SCOPES() or yes_or_no(text) is not None:
         return True
     ends = {0}
     # Most Chinese characters are a word of some command, and "小白" is still a name.
-    shortest = 2 if has_han(text) and len(key) == 2 and key[-1:] not in KIND_NAMED else 1
+    shortest = 2 if has_han(text) and len(key) == 2 and key[-1:] not in KIND_NAMED() else 1
     for start in range(len(key)):
         for end in range(start + shortest, len(key) + 1) if start in ends else ():
             part = key[start:end]
-            if part in LEXICON or part in KIND_NAMED or part[0].isdigit():
+            if part in LEXICON() or part in KIND_NAMED() or part[0].isdigit():
                 ends.add(end)
     return len(key) in ends
 

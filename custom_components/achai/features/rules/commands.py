@@ -29,7 +29,7 @@ PRONOUN = "?"
 
 def wordings(language: Patterns, text: str) -> Iterator[str]:
     """Yield the command that a wish such as "the fan should be on" stands for, and the text."""
-    for key, template in language.files[0]["wishes"].items():
+    for key, template in language.files[0].get("wishes", {}).items():
         for found in language.fullmatches(key, text):
             yield template.format_map(dict.fromkeys(("thing", "verb", "rest"), "") | found)
     yield text

@@ -16,7 +16,7 @@ from ...agent.request import ApiCall, Caller, Limits, Request
 from ...agent.tool import ToolError
 from ...home.index import Home
 from ...home.risk import Risk
-from ...language import FALLBACK, table
+from ...language import table
 from ..base.feature import Shared
 from ..base.messages import ASKER, AskedAt, Message, Recipient
 from ..base.protocols import Delivery
@@ -199,5 +199,5 @@ async def tell_owner(shared: Shared, origin: AskedAt, key: str, text: str, langu
 def say(key: str, language: str, **values: object) -> str:
     """Return one of the sentences about running rules."""
     # Not `translate`, which would cut a rule's description short.
-    sentence: str = table(language, TOPIC).get(key) or table(FALLBACK, TOPIC)[key]
+    sentence: str = table(language, TOPIC)[key]
     return sentence.format(**values).strip()

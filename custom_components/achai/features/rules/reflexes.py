@@ -11,7 +11,7 @@ from ...agent.running import paced
 from ...agent.tool import Result
 from ...agent.turn import Match, Turn
 from ...home.verbs import VERBS
-from ...language import LANGUAGES
+from ...language import languages_read
 from ...language.text import fold, has_han, words
 from ...reflex.last_turn import calls_in, recent_history
 from ...reflex.parser import Parser
@@ -83,7 +83,7 @@ class RulesReflex:
         for kept in await self._subject(said):
             if isinstance(kept.rule, HouseRule) and isinstance(last, AssistantMessage):
                 count = len(watches(said.home.hass, kept.rule))
-                offers = (watch_offer(said.home.hass, kept.rule, code) for code in LANGUAGES)
+                offers = (watch_offer(said.home.hass, kept.rule, code) for code in languages_read())
                 if count and last.text.endswith(tuple(offers)):
                     calls = (Call(WATCH, {"id": kept.id, "part": at}) for at in range(count))
                     return Match(tuple(calls)) if answer else _reply(said.say("not_watching"))

@@ -205,7 +205,7 @@ async def read_rule(
 def _wordings(language: Patterns, said: Said) -> Iterator[Said]:
     """Yield the sentence, and what it comes to if it is like "X should never stay open for …"."""
     yield said
-    for key, template in language.files[0]["sentences"].items():
+    for key, template in language.files[0].get("sentences", {}).items():
         for found in language.fullmatches(key, said.folded):
             yield Said.of(template.format_map({"rest": ""} | found))
 

@@ -41,7 +41,7 @@ from ...agent.running import Locks, paced
 from ...agent.storage import StoreError
 from ...const import EVENT_RULE_FIRED
 from ...home.index import ASSISTANT
-from ...language import TranslatedError
+from ...language import TranslatedError, async_read
 from ...problems import Problem as LoadProblem
 from ..base.feature import Feature, Shared
 from .firing import (
@@ -143,6 +143,7 @@ class Rules(Feature):
                 self.shared.problems.report("stored rules", [problem])
             else:
                 self._entries[stored.id] = entry
+                await async_read(stored.language)
         await self.put_backs.load()
         self._house_rules, bus = None, self.hass.bus
         self._listeners = [

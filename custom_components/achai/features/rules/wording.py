@@ -172,7 +172,7 @@ class Wording:
         return self.say("until", rule=text, moment=self.moment(rule.until, bare=True))
 
     def _table(self, section: str = "") -> Json:
-        whole = table(self.language, "rules") or table("en", "rules")
+        whole = table(self.language, "rules")
         found: Json = whole[section] if section else whole
         return found
 

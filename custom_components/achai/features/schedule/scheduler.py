@@ -23,7 +23,7 @@ from ...agent.request import SCHEDULE, Caller
 from ...agent.storage import StoreError
 from ...const import EVENT_TURN_FINISHED
 from ...ha_compat.timers import SLACK_SECONDS, DeviceTimer, DeviceTimers
-from ...language import TranslatedError
+from ...language import TranslatedError, async_read
 from ...problems import Problem
 from ..base.feature import Feature, Shared
 from ..base.presence import is_home
@@ -94,6 +94,7 @@ class Scheduler(Feature):
             if schedule.firing is not None:
                 self._interrupted.add(schedule.id)
             self._schedules[schedule.id] = schedule
+            await async_read(schedule.origin.language)
         self._listeners = [
             self.hass.bus.async_listen(EVENT_TURN_FINISHED, self._after_turn),
             self.hass.bus.async_listen(EVENT_USER_REMOVED, self._check_soon),

@@ -4,8 +4,9 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ...language import keywords
+from ...language.loading import Scope, derived
 from ...language.text import singular, terms
+from ...language.tool_words import keyword_list
 from .skill import Skill
 
 _FIXED_BYTES = 660
@@ -17,7 +18,8 @@ _INTRO = "Skills. If one fits the request, load it first with skill__call:"
 _MORE = "There are more: skill__call finds them by keyword."
 _NOTE = "Skills that may fit:"
 _MAX_CHARACTERS = 400  # Of a sentence, half from each end.
-_STOP_WORDS = frozenset(map(singular, keywords("skills", "stop_words").split()))
+_COMMON = keyword_list("skills", "stop_words", Scope.NAMES)
+_STOP_WORDS = derived(lambda: frozenset(map(singular, _COMMON())))
 
 
 def system_prompt_part(skills: Sequence[Skill]) -> tuple[str, frozenset[str]]:
@@ -89,5 +91,5 @@ def _keywords_of(skill: Skill) -> set[frozenset[str]]:
     if skill.keywords:  # Its description names things, such as lights, that it is not about.
         return declared
     # A single letter or Chinese character would match too many sentences.
-    found = terms(f"{skill.name} {skill.description}") - _STOP_WORDS
+    found = terms(f"{skill.name} {skill.description}") - _STOP_WORDS()
     return declared | {frozenset({term}) for term in found if len(term) > 1}

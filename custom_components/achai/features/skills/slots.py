@@ -8,8 +8,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ...home.catalog import Catalog
-from ...language import TranslatedError, keywords
+from ...language import TranslatedError
+from ...language.loading import derived
 from ...language.text import fold, words
+from ...language.tool_words import keyword_list
 from ...reflex.numbers import number_at
 from .yaml_data import as_list, as_mapping, as_text
 
@@ -72,7 +74,8 @@ _MAX_CHOICES = 100
 _MAX_TOKENS = 16
 _DIGITS = re.compile(r"-?\d{1,12}(?:[.,]\d{1,6})?")
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
-_MINUS = [read_sentence(word).keys for word in keywords("skills", "minus").split()]
+_MINUS_WORDS = keyword_list("skills", "minus")
+_MINUS = derived(lambda: [read_sentence(word).keys for word in _MINUS_WORDS()])
 
 
 class SlotValue(NamedTuple):
@@ -184,7 +187,7 @@ def _is_words(keys: Tokens) -> bool:
 
 
 def _number(keys: Tokens) -> float | None:
-    sign = next((minus for minus in _MINUS if keys[: len(minus)] == minus), ())
+    sign = next((minus for minus in _MINUS() if keys[: len(minus)] == minus), ())
     if not (keys := keys[len(sign) :]):
         return None
     # "1,500" and "1.500" are 1.5 in some countries and 1500 in others.

@@ -5,6 +5,7 @@ import json
 import logging
 import re
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import yaml
@@ -19,7 +20,8 @@ from ...agent.storage import StoreError
 from ...agent.turn import BY_MODEL, Turn
 from ...home.index import Home, HomeIndex
 from ...home.target import EVERYWHERE, HERE
-from ...language import LANGUAGES, TranslatedError, tables
+from ...language import LANGUAGES, TranslatedError
+from ...language.loading import Loaded, any_of, entries
 from ...language.text import has_han, words
 from ..base.feature import Shared
 from .install import read_pasted
@@ -40,9 +42,11 @@ _CONTEXT_TOOLS = re.compile(r"memory__|home__undo|time__(?!set_timer)")
 _DATE_OR_TIME = re.compile(r"\d{4}-\d\d-\d\d|\d:\d\d")
 # Words such as "again". This is an extra check: in any language, a sentence is only suggested
 # if it once was the first of its chat.
-_CONTEXT_WORDS = re.compile(
-    "|".join(p for found in tables("skills").values() for p in found["patterns"]["needs_context"]),
-    re.IGNORECASE,
+_CONTEXT_WORDS = Loaded(
+    "skills",
+    lambda files: re.compile(
+        any_of(chain(*entries(files, "patterns", "needs_context"))), re.IGNORECASE
+    ),
 )
 
 
@@ -93,7 +97,7 @@ def _sighting_of(turn: Turn, index: HomeIndex) -> Sighting | None:
     calls = [c for m in turn.messages if isinstance(m, AssistantMessage) for c in m.calls]
     if not calls or len(text) > MAX_SENTENCE_LENGTH:
         return None
-    if yes_or_no(text) is not None or _CONTEXT_WORDS.search(text):
+    if yes_or_no(text) is not None or _CONTEXT_WORDS().search(text):
         return None
     # Prefer the receipts' arguments, which are normalised: "a" and ["a"] are equal there.
     receipts = turn.calls.receipts.values()

@@ -47,7 +47,7 @@ def _main(module: str, function: str, arguments: list[object], megabytes: int) -
         error = error_class("knowledge", "corrupt", error=str(err)[:100] or type(err).__name__)
     else:
         return
-    _print_json(error=error.key, texts=error.texts())
+    _print_json(error=error.key, texts=error.texts(import_module("achai.language").LANGUAGES))
 
 
 if __name__ == "__main__":
