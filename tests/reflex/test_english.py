@@ -102,7 +102,7 @@ async def test_what_never_acts(english):
         """
         don't turn off the desk lamp
         do not unlock the front door
-        never open the garage door
+        never open the garage door / no =>
         no need to close the curtains
         turn off the lights if nobody is home
         turn off the lights at 7

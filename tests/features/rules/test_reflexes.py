@@ -77,6 +77,15 @@ async def test_to_stop_what_no_rule_does_makes_no_rule(unfurnished):
     assert not house.changed_since(before)
 
 
+async def test_to_forget_a_rule_deletes_it_and_no_memory(unfurnished):
+    house = await move_in(unfurnished)
+    await house.say("remember that the porch light is new")
+    for sentence in ("forget the porch light rule", "forget my porch light rule"):
+        await make(house, PORCH)
+        assert "Deleted" in await house.say(sentence), sentence
+        assert standing(house) == ""
+
+
 async def test_managing_in_chinese(unfurnished):
     house = await move_in(unfurnished, "zh-Hans")
     await make(house, "后门打开就打开门廊灯", "日落时关闭客厅窗帘", "车库湿度超过70%就打开除湿机")

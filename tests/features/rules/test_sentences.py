@@ -1,5 +1,6 @@
 """Sentences become rules in the demo's home. `wordings_*.txt` hold the model-written sentences."""
 
+import asyncio
 import random
 from datetime import datetime
 from pathlib import Path
@@ -187,6 +188,16 @@ async def test_jumbled_sentences_give_a_valid_rule_or_none(listener):
 async def test_endless_repeats_are_given_up_on(listener):
     repeated = {"en": "turn on the light and ", "zh": "打开客厅灯，"}[listener.language]
     assert await listener.read((repeated * 40)[:180] + " if 时") == "-"
+
+
+async def test_reading_a_rule_lets_the_event_loop_run(listener):
+    text = {"en": "when the back door opens, turn on the desk lamp", "zh": "后门打开就打开台灯"}
+    reading, turns = asyncio.create_task(listener.read(text[listener.language])), 0
+    while not reading.done():
+        await asyncio.sleep(0)
+        turns += 1
+    assert reading.result().startswith("binary_sensor.back_door on")
+    assert turns > 10
 
 
 async def test_limits_alone(listener):

@@ -4,7 +4,8 @@ The times and conditions are cut out first, wherever they stand. What is left is
 ("never …", "Tom may not …"), and the ban's act as a verb with a device, or a limit on a setting.
 """
 
-from collections.abc import Iterator
+import asyncio
+from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
@@ -58,7 +59,8 @@ async def read_house_rule(
     """Return the rule that a tidied sentence sets, or with the key `allowance`, lifts."""
     if not all(PATTERNS().search(word, text) for word in (f"{key}_word", "act_word")):
         return None
-    for rest, limits, areas in _cuts(said, text):
+    async for rest, limits, areas in _cuts(said, text):
+        await asyncio.sleep(0)
         for ban in _bans(key, rest):
             for act in PATTERNS().fullmatches(
                 "wanted_act" if "wanted" in ban else "act", ban["act"]
@@ -82,7 +84,7 @@ def through_the_night(condition: Condition) -> Condition:
     return condition
 
 
-def _cuts(said: Exchange, text: str) -> Iterator[tuple[str, Limits, tuple[str, ...]]]:
+async def _cuts(said: Exchange, text: str) -> AsyncIterator[tuple[str, Limits, tuple[str, ...]]]:
     """Yield the sentence less its limits and its "from the kitchen", with those."""
     starts = sorted({m.start() for p in PATTERNS()["limit_start"] for m in p.finditer(text)})
     ends = sorted({m.end() for p in PATTERNS()["limit_end"] for m in p.finditer(text)})
@@ -94,6 +96,7 @@ def _cuts(said: Exchange, text: str) -> Iterator[tuple[str, Limits, tuple[str, .
         if not PATTERNS().search("not_in_limit", part) and 0 < len(words(part)) <= _MOST_WORDS
     ]
     for start, end, part in parts if len(parts) <= _MOST_PARTS else ():
+        await asyncio.sleep(0)  # Each takes milliseconds.
         rooms = (found["place"] for found in PATTERNS().fullmatches("asked_from", part))
         found = next(filter(None, (_areas(said, room) for room in rooms)), None)
         if meaning := found or read_limits(said.home, said.turn.request.caller, part):

@@ -6,7 +6,8 @@ reads whole: clauses (`situations.py`), times (`periods.py`), and commands and m
 that makes one trigger, some conditions and something to do is the rule.
 """
 
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -57,7 +58,7 @@ _TIMES = ("days", "date", "time", "period", "end")
 _DURATIONS = ("for_a_while", "then_off", "delay")
 _DEEDS = ("command", "other_command", "message")
 _MOST_CUTS = 40
-# These keep a sentence of endless repeats from holding up the event loop.
+# These keep a sentence of endless repeats from taking long.
 _LONGEST_PART = 30
 """In words, or Chinese characters. Only a message may be longer."""
 _MOST_TRIES = 400
@@ -188,7 +189,8 @@ async def read_rule(
         if not language.cue.search(text.lower()) or language.search("not_a_rule", said.folded):
             continue
         wordings = _wordings(language, _without_noise(language, said))
-        for parts in (cut for each in wordings for cut in _Cutter(home, language, each).cuts()):
+        cutters = [_Cutter(home, language, each) for each in wordings]
+        async for parts in (cut for cutter in cutters async for cut in cutter.paced_cuts()):
             with suppress(NoParseError):
                 tells = [
                     await read_message(home, delivery, language, part.said, part.pattern)
@@ -284,8 +286,17 @@ class _Cutter:
 
     def cuts(self) -> Iterator[list[_Part]]:
         """Yield them, those with the longest first parts first."""
-        self._parts_at(self._skip(0))
+        for _ in self._search(self._skip(0)):
+            pass
         return islice(self._from(0), _MOST_CUTS if self._tries <= _MOST_TRIES else 0)
+
+    async def paced_cuts(self) -> AsyncIterator[list[_Part]]:
+        """Yield the same, and let the event loop run meanwhile. A whole sentence takes long."""
+        for _ in self._search(self._skip(0)):
+            await asyncio.sleep(0)
+        for parts in self.cuts():
+            yield parts
+            await asyncio.sleep(0)
 
     def _skip(self, at: int) -> int:
         text = self._said.folded
@@ -295,23 +306,28 @@ class _Cutter:
         if (start := self._skip(start)) == len(self._said.folded):
             yield []
             return
-        for part, end in self._parts_at(start):
+        for part, end in self._parts[start]:
             for rest in self._from(end):
                 if not (rest and part.kind == rest[0].kind == "command"):
                     yield [part, *rest]
 
-    def _parts_at(self, start: int) -> list[tuple[_Part, int]]:
-        """Return the parts that begin here, and after which the rest can be read too."""
-        if start not in self._parts:
-            text = self._said.folded
-            ends = [end for end in self._ends if end > start and text[end - 1] not in " ,"]
-            self._parts[start] = [
-                (part, end)
-                for at, end in enumerate(ends)
-                for part in self._read(start, end, is_short=len(ends) - at <= _LONGEST_PART)
-                if (after := self._skip(end)) == len(text) or self._parts_at(after)
-            ]
-        return self._parts[start]
+    def _search(self, start: int) -> Iterator[None]:
+        """Note the parts that begin here and leave a rest that can be read. Yield between tries."""
+        text = self._said.folded
+        if start in self._parts or start == len(text):
+            return
+        ends = [end for end in self._ends if end > start and text[end - 1] not in " ,"]
+        found = []
+        for at, end in enumerate(ends):
+            if self._tries > _MOST_TRIES:
+                break
+            if is_short := len(ends) - at <= _LONGEST_PART:
+                yield
+            for part in self._read(start, end, is_short=is_short):
+                yield from self._search(after := self._skip(end))
+                if after == len(text) or self._parts[after]:
+                    found.append((part, end))
+        self._parts[start] = found
 
     def _read(self, start: int, end: int, *, is_short: bool) -> Iterator[_Part]:
         self._tries += is_short
@@ -455,6 +471,9 @@ class _Builder:
         if self._of("delay") and not (clause and len({a.tool for a in actions}) <= 1):
             raise NoParseError
         is_once = "once" in self._marks or (self._marks == {"soon"} and not self._timing.repeats)
+        if not (actions or self._marks or self._timing.repeats or limits != Limits()):
+            # "When Tom comes home, tell him that dinner is in the oven" is one message.
+            is_once = _is_coming_or_going(when) and all(tell.text for tell in tells)
         return Rule(
             when=when,
             then=(*actions, *tells),
@@ -592,6 +611,11 @@ def _rank(clause: tuple[Fact, set[str]]) -> tuple[bool, ...]:
         "if" not in marks,
         not is_person,
     )
+
+
+def _is_coming_or_going(when: Trigger) -> bool:
+    ids = when.situation.entities if isinstance(when, Begins) else ()
+    return len(ids) == 1 and ids[0].startswith("person.")
 
 
 def _is_single(fact: Fact) -> bool:
