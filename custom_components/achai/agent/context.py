@@ -8,17 +8,19 @@ import time
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import replace
-from typing import Protocol
+from typing import Any, Protocol
 
 from homeassistant.core import HomeAssistant
 from homeassistant.helpers.template import Template
 from homeassistant.util import dt as dt_util
 
+from .answer import reply_from_receipts
 from .compression import Compressor
 from .encoding import encode, plain
 from .history import History
 from .messages import AssistantMessage, Document, Message, ToolMessage, UserMessage
 from .model import Completion, Fault, Model, ModelError, Prompt, Text, Thinking, ToolSpec
+from .shortlist import Menu, Shortlister
 from .tokens import TokenBudget, TokenCounter
 from .tool import Tool
 from .tool_search import describe_other_tools, specs_for, tools_for_sentence
@@ -48,6 +50,50 @@ class ContextSource(Protocol):
         """Return text to add to this turn's user message."""
 
 
+class _Gathered:
+    """What the context sources give for a turn, to a small model or to any other."""
+
+    def __init__(
+        self, turn: Turn, sources: Mapping[str, ContextSource], tools: dict[str, Tool]
+    ) -> None:
+        self._turn, self._sources, self.tools = turn, sources, tools
+        self._usual: dict[str, tuple[str, str]] = {}
+        self.system = ""
+        self.menu: Menu | None = None
+
+    async def gather(self, *, small: bool) -> None:
+        """Make the system prompt, and put the notes on the user's message."""
+        turn, rare = self._turn, [tool for tool in self.tools.values() if not tool.core]
+        # The tools come first, as the notes get the tokens that they leave.
+        self._amend(tools=tools_for_sentence(rare, turn.request.text))
+        lists = {
+            name: await source.shortlist(turn)
+            for name, source in self._sources.items()
+            if small and isinstance(source, Shortlister)
+        }
+        self.menu = Menu(turn, self.tools, [*lists.values()]) if small else None
+        focused = bool(self.menu and self.menu.focused)
+        parts = []
+        for name, source in self._sources.items():
+            if short := lists.get(name):
+                parts.append(("" if focused else short.fixed, short.notes))
+            else:
+                if name not in self._usual:
+                    self._usual[name] = source.fixed(turn), await source.notes(turn)
+                parts.append(self._usual[name])
+            turn.trace.gathered(name, *parts[-1])
+        others = "" if focused else describe_other_tools(rare)
+        fixed = [*(text for text, _ in parts), *turn.toolbox.instructions, others]
+        self.system = "\n\n".join(filter(None, fixed))
+        notes = [*(text for _, text in parts), turn.request.instructions]
+        self._amend(notes="\n".join(filter(None, notes)))
+
+    def _amend(self, **fields: Any) -> None:
+        said = self._turn.messages[0]  # A source may have put pictures on it.
+        assert isinstance(said, UserMessage)
+        self._turn.messages[0] = replace(said, **fields)
+
+
 class Window:
     """Builds each request of a turn so that it fits the model's context window, and sends it."""
 
@@ -57,15 +103,23 @@ class Window:
         model: Model,
         tokens: int,
         compressor: Compressor,
-        fixed: tuple[str, dict[str, Tool]],
+        gathered: _Gathered,
     ) -> None:
         self._turn, self._model, self._compressor = turn, model, compressor
-        self._system, self._tools = fixed
+        self._gathered = gathered
         self._counter = compressor.counter(model)
         self._tokens, self._declared = self._counter.usable_tokens(tokens), model.context_tokens
         self._history = self._loaded = History(turn.chat.checkpoint, tuple(turn.history))
         self._said, self._on_fallback = turn.messages[0], False
         self._documents = [a for a in turn.request.attachments if isinstance(a, Document)]
+        self._fit_documents()
+
+    @property
+    def _system(self) -> str:
+        return self._gathered.system
+
+    def _fit_documents(self) -> None:
+        turn = self._turn
         if self._documents:
             taken = self._counter.prompt(Prompt(self._system, turn.messages, self._specs()))
             available = min(self._tokens, self._counter.ceiling) - taken
@@ -83,30 +137,20 @@ class Window:
         """Gather the fixed part, and put the notes on the user's message."""
         span = turn.trace.open("context")
         tools = {tool.name: tool for tool in await turn.toolbox.listed()}
-        rare = [tool for tool in tools.values() if not tool.core]
-        fixed = [
-            *(s.fixed(turn) for s in sources.values()),
-            *turn.toolbox.instructions,
-            describe_other_tools(rare),
-        ]
-        said = turn.messages[0]
-        assert isinstance(said, UserMessage)
-        # The tools come first, as the notes get the tokens that they leave.
-        turn.messages[0] = said = replace(said, tools=tools_for_sentence(rare, said.text))
-        notes = [*[await s.notes(turn) for s in sources.values()], turn.request.instructions]
-        said = turn.messages[0]  # A source may have put pictures on it.
-        assert isinstance(said, UserMessage)
-        turn.messages[0] = replace(said, notes="\n".join(filter(None, notes)))
-        for name, its_fixed, its_notes in zip(sources, fixed, notes, strict=False):
-            turn.trace.gathered(name, its_fixed, its_notes)
+        gathered = _Gathered(turn, sources, tools)
+        await gathered.gather(small=await model.is_small())
         span.close()
-        return cls(turn, model, tokens, compressor, ("\n\n".join(filter(None, fixed)), tools))
+        return cls(turn, model, tokens, compressor, gathered)
 
     async def think(self) -> AsyncGenerator[Thinking | Text | Completion]:
         """Ask the model. If the server finds the request too long, compress and ask once more."""
         # A context source may have failed the turn already, as when no model can see a picture.
         if failure := self._turn.failure:
             yield Text(words := self._turn.request.phrases.say(failure, "failure"))
+            yield Completion(AssistantMessage(words))
+            return
+        if (menu := self._gathered.menu) and menu.is_settled:
+            yield Text(words := reply_from_receipts(self._turn))
             yield Completion(AssistantMessage(words))
             return
         prompt, may_retry = self._prompt(), True
@@ -135,7 +179,7 @@ class Window:
         trace.shown["tools"] = [*dict.fromkeys(names)]
         thought, thinking_since = 0.0, None
         try:
-            async with aclosing(self._model.stream(replace(prompt, on_send=trace.sent))) as stream:
+            async with aclosing(self._model.stream(self._as_sent(prompt))) as stream:
                 async for event in stream:
                     now, span = time.monotonic(), trace.request
                     thought += 0 if thinking_since is None else now - thinking_since
@@ -148,10 +192,25 @@ class Window:
                     if span:
                         span.close(usage=plain(event.usage), fallback=event.took_over)
                     message = replace(event.message, thinking_seconds=round(thought, 3))
-                    yield replace(event, message=message)
+                    menu = self._gathered.menu
+                    yield replace(event, message=menu.received(message) if menu else message)
         finally:
             if span := trace.request:
                 span.close(failed=True)
+
+    def _as_sent(self, prompt: Prompt) -> Prompt:
+        menu = self._gathered.menu
+        messages = [*menu.sent(prompt.messages)] if menu else prompt.messages
+        return replace(
+            prompt, messages=messages, resized=self._resized, on_send=self._turn.trace.sent
+        )
+
+    async def _resized(self, small: bool) -> Prompt:
+        if small != bool(self._gathered.menu):
+            await self._gathered.gather(small=small)
+            self._said = self._turn.messages[0]
+            self._fit_documents()
+        return self._as_sent(self._prompt())
 
     def _add_documents(self, tokens: float) -> None:
         assert isinstance(self._said, UserMessage)
@@ -211,7 +270,8 @@ class Window:
             self._turn.fit.checkpoint = history.measured(self._loaded, self._counter)
 
     def _specs(self) -> list[ToolSpec]:
-        return specs_for(self._turn, self._tools)
+        specs, menu = specs_for(self._turn, self._gathered.tools), self._gathered.menu
+        return menu.specs(specs) if menu else specs
 
 
 def _with_shorter_results(

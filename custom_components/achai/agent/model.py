@@ -1,6 +1,6 @@
 """What the loop needs from a language model."""
 
-from collections.abc import AsyncGenerator, Callable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Protocol
@@ -27,6 +27,10 @@ class Prompt:
     tools: Sequence[ToolSpec] = ()
     structure: Json | None = None
     """An object's JSON Schema, which the reply's text is to follow. It never comes with tools."""
+    resized: Callable[[bool], Awaitable[Prompt]] | None = field(
+        default=None, compare=False, repr=False
+    )
+    """Returns this request for a model that is, or is not, small. For one that takes over."""
     on_send: Callable[[str, bytes], None] | None = field(default=None, compare=False, repr=False)
     """Called as each request goes out, with the model's name and the body (no codes or images)."""
 
@@ -126,6 +130,9 @@ class Model(Protocol):
     @property
     def vision(self) -> bool:
         """Return whether it can be sent pictures."""
+
+    async def is_small(self) -> bool:
+        """Return whether it has so few parameters that it needs a shortlist of tools."""
 
     def stream(self, prompt: Prompt) -> AsyncGenerator[Thinking | Text | Completion]:
         """Yield chunks and then one `Completion`, or raise `ModelError`.

@@ -44,11 +44,17 @@ class WithFallback:
         """Return whether that model can see."""
         return self._order()[0].vision
 
+    async def is_small(self) -> bool:
+        """Return whether that model is small."""
+        return await self._order()[0].is_small()
+
     async def stream(self, prompt: Prompt) -> AsyncGenerator[Thinking | Text | Completion]:
         """Ask one model, and the other if that fails before it has said anything."""
         order = self._order()
         for model in order:
             spoke = False
+            if model is not order[0] and prompt.resized:
+                prompt = await prompt.resized(await model.is_small())
             seen, cost = (
                 (prompt, Usage()) if model.vision else await self._describe_pictures(prompt)
             )

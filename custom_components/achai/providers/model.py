@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator
@@ -30,6 +31,23 @@ _SHORTEST_KEY = 12
 _LARGE_CHUNK_BYTES = 2**16
 _BUSY_SECONDS = 0.01
 
+SMALL_PARAMETERS = 3e9
+"""A model with fewer parameters is small."""
+_SMALL_TEMPERATURE = 0.1
+_SIZE_SECONDS = 2
+# Not the "a3b" of a mixture's active part, nor the "8x7b" of its experts.
+_SIZE = re.compile(r"(?<![a-z\d.])(\d{1,4}(?:[._]\d{1,2})?)([bm])(?![a-z\d])", re.IGNORECASE)
+
+
+def parameters_in(name: str) -> float:
+    """Return the size in a text such as "qwen3:1.7b" or "352.38M", or 0 if it has none."""
+    sizes = (
+        float(number.replace("_", ".")) * (1e9 if unit in "bB" else 1e6)
+        for number, unit in _SIZE.findall(name.rpartition("/")[2])
+    )
+    # The "1m" of a name is the length of its window.
+    return max((size for size in sizes if size >= 5e7), default=0)
+
 
 @dataclass(frozen=True, slots=True)
 class ModelInfo:
@@ -39,6 +57,8 @@ class ModelInfo:
     """The context window in tokens, or 0 if it is not reported."""
     vision: bool | None = None
     """None if it is not reported."""
+    parameters: float = 0
+    """How many it has, or 0 if that is not reported."""
 
 
 class AnyDialect(Protocol):
@@ -77,6 +97,8 @@ class StreamedModel[DialectT: AnyDialect](ABC):
         self._shown = ShownTools(plain_keys=is_claude)
         self._expect_unopened = False
         self._twin: Self | None = None
+        self._parameters = parameters_in(settings.model)
+        self._knows_size = settings.vendor.hosted
 
     @abstractmethod
     async def list_models(self) -> dict[str, ModelInfo]:
@@ -85,6 +107,27 @@ class StreamedModel[DialectT: AnyDialect](ABC):
     async def describe(self) -> ModelInfo:
         """Return details of the chosen model that `list_models` does not give."""
         return ModelInfo()
+
+    async def is_small(self) -> bool:
+        """Go by the size that a server at home reports, or else by a size in the model's name."""
+        if not self._knows_size:
+            try:
+                async with asyncio.timeout(_SIZE_SECONDS):
+                    self._parameters = await self._reported_parameters() or self._parameters
+                self._knows_size = True
+            except ModelError as err:  # A server that is off or still loading is asked again.
+                self._knows_size = isinstance(err, RefusedError) and err.status < 500
+            except TimeoutError:
+                pass
+        return 0 < self._parameters < SMALL_PARAMETERS
+
+    async def _reported_parameters(self) -> float:
+        return (await self.describe()).parameters
+
+    def _temperature(self, chosen: float | None) -> float | None:
+        """Return the user's choice, or a low one for a small model, whose errors chance adds to."""
+        is_small = 0 < self._parameters < SMALL_PARAMETERS and not self._settings.thinking
+        return _SMALL_TEMPERATURE if chosen is None and is_small else chosen
 
     @abstractmethod
     def _body(self, prompt: Prompt, dialect: DialectT) -> Json:

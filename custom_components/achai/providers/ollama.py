@@ -12,7 +12,7 @@ from ..agent.model import Completion, Fault, ModelError, Prompt, Text, Thinking,
 from ..agent.references import inlined
 from ..const import DEFAULT_CONTEXT_TOKENS
 from .faults import RefusedError
-from .model import ModelInfo, StreamedModel
+from .model import ModelInfo, StreamedModel, parameters_in
 from .reply import Reply, check_call_count
 from .request import (
     function_tool,
@@ -78,6 +78,7 @@ class Ollama(StreamedModel[Dialect]):
         return ModelInfo(
             min(window, trained or window),
             "vision" in capabilities if isinstance(capabilities, list) else None,
+            parameters_in(as_text(as_object(shown.get("details")).get("parameter_size"))),
         )
 
     def _chunks(self, response: Response) -> AsyncGenerator[Json]:
@@ -97,8 +98,8 @@ class Ollama(StreamedModel[Dialect]):
         options: Json = {"num_ctx": settings.context_tokens}
         if settings.max_tokens:
             options["num_predict"] = settings.max_tokens
-        if settings.temperature is not None:
-            options["temperature"] = settings.temperature
+        if (temperature := self._temperature(settings.temperature)) is not None:
+            options["temperature"] = temperature
         body: Json = {
             "model": settings.model,
             "stream": True,

@@ -50,6 +50,10 @@ class WatchedModel:
         self.state = "untried"
         """After a request it is "ok", or that request's fault."""
 
+    async def is_small(self) -> bool:
+        """Return whether the model is small."""
+        return await self._model.is_small()
+
     async def stream(self, prompt: Prompt) -> AsyncGenerator[Thinking | Text | Completion]:
         """Pass the stream on, unless the day's budget is spent."""
         if any(budget.is_over_budget for budget in self._budgets):

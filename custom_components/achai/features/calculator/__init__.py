@@ -3,8 +3,10 @@
 import ast
 import math
 import operator
+import re
 import unicodedata
 from collections.abc import Callable
+from dataclasses import replace
 from decimal import Decimal, localcontext
 from fractions import Fraction
 from itertools import pairwise
@@ -19,6 +21,7 @@ from ..base.feature import Abilities, AgentSettings, Feature
 MAX_CHARACTERS = 500
 MAX_BITS = 4000
 _DIGITS = 30
+_TWO_NUMBERS = re.compile(r"\d[^\d.,:]{1,30}\d|\d[²³]")
 _SYMBOLS = str.maketrans({"^": "**", "×": "*", "÷": "/", "−": "-", "≤": "<=", "≥": ">=", "≠": "!="})
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -149,4 +152,4 @@ class CalculatorFeature(Feature):
 
     def abilities(self, agent: AgentSettings) -> Abilities:
         """Give the tool."""
-        return Abilities(tools=[offering(calculate)])
+        return Abilities(tools=[offering(replace(calculate, cue=_TWO_NUMBERS.search))])

@@ -6,16 +6,22 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ...agent.shortlist import Shortlist
 from ...agent.tool_search import tokens_of_new_tools
 from ...agent.turn import Turn
 from ...home.catalog import Catalog, Entity, Place, name_obscurity
 from ...home.describe import LOOK_UP, choices, short_label, status
 from ...home.index import Home, HomeIndex
+from ...home.verbs import VERBS
+from .forms import writer
 from .relevance import Ids, Relevance, relevance
+from .shortlist import choose, forms_for, in_context, needs_any_action, read_sentence
+from .tools import ANY_ACTION
 
 # A server reads the notes anew on every turn, so their length is time that the user waits.
 _TOKENS = 340
 _FEWEST_TOKENS = 130
+_TOKENS_FOR_A_SMALL_MODEL = 160
 _TOKENS_FOR_LEFT_OUT = 45
 _SMALL_HOME = 32
 _WITH_CHOICES = 2
@@ -45,6 +51,42 @@ class Brief:
         return "\n".join(
             filter(None, (here, *_live_states(home, relevant, budget - _tokens(here))))
         )
+
+    async def shortlist(self, turn: Turn) -> Shortlist:
+        """Give a small model the verbs of the sentence's devices, and few states."""
+        home = self._index.view(turn.request.caller)
+        text = in_context(turn.request.text, turn.history)
+        sentence = read_sentence(home, text, turn.request.language)
+        relevant = relevance(home, text, turn.history)
+        matches, choice = relevant.matches, choose(home, sentence, relevant, turn.history)
+        forms = [] if sentence.is_question else forms_for(home, sentence, relevant, choice)
+        is_plain = bool(forms and choice.closed and sentence.is_known)
+        entities = list(choice.entities) if is_plain else _best(relevant) or list(choice.entities)
+        lines = list(_lines(home, entities, entities[:1], _TOKENS_FOR_A_SMALL_MODEL))
+        left_out = "" if is_plain else _left_out(home, relevant.requested - {e.id for e in lines})
+        notes = [f"The user is in: {home.here.name}." if home.here else "", *_by_place(lines)]
+        hidden = {*VERBS, *(form.tool for form in forms)}
+        if not needs_any_action(home, sentence, choice):
+            hidden.add(ANY_ACTION)
+        if sentence.is_known and not left_out and (lines or not sentence.is_question):
+            hidden.add(LOOK_UP)
+        return Shortlist(
+            "" if is_plain and sentence.is_bare else "\n".join(filter(None, [*notes, left_out])),
+            forms=forms,
+            hidden=frozenset(hidden),
+            focused=sentence.is_known and bool(matches.named or matches.kinds or is_plain),
+            question=sentence.is_question,
+            single=sentence.is_known and not sentence.is_compound,
+            written=writer(home.catalog),
+        )
+
+
+def _best(relevant: Relevance) -> list[Entity]:
+    """Leave out what is only loosely related, as a small model would speak of it."""
+    if not relevant.groups:
+        return []
+    best = [g.ids for g in relevant.groups if g.weight >= relevant.groups[0].weight * 0.6]
+    return [e for e in relevant.entities if any(e.id in ids for ids in (*best, relevant.requested))]
 
 
 def _live_states(home: Home, relevant: Relevance, budget: int) -> list[str]:

@@ -122,6 +122,7 @@ def _hinted_states() -> dict[Words, list[tuple[list[str], Kind]]]:
 _HINTED_KINDS, _HINTED_STATES = derived(_hinted_kinds), derived(_hinted_states)
 _STOP_WORDS = derived(lambda: frozenset(w for key in device_words("stop_words") for w in key))
 _PHRASES = derived(lambda: frozenset({*KIND_NAMED(), *_HINTED_KINDS(), *_HINTED_STATES()}))
+KNOWN_WORDS = derived(lambda: _STOP_WORDS().union(*_PHRASES()))
 
 
 def find_matches(catalog: Catalog, text: str) -> Matches:
@@ -276,6 +277,8 @@ class Relevance:
     matches: Matches
     requested: Ids
     """All that fit the sentence, however many."""
+    groups: list[Score]
+    """The entities that fit equally well, the best first."""
 
 
 def relevance(home: Home, text: str, history: Sequence[Sequence[Message]]) -> Relevance:
@@ -291,7 +294,7 @@ def relevance(home: Home, text: str, history: Sequence[Sequence[Message]]) -> Re
         groups = _grouped([Score(in_state, _IN_STATE)], groups)
     groups.sort(key=lambda group: -group.weight)
     ordered = {entity.id: entity for entity in _in_order(home, groups, scores, requested)}
-    return Relevance(list(ordered.values()), matches, requested)
+    return Relevance(list(ordered.values()), matches, requested, groups)
 
 
 def _requested(home: Home, matches: Matches) -> Ids:

@@ -153,6 +153,7 @@ def _page(home: Home, found: list[Entity], offset: int) -> Result:
     )
 
 
+ANY_ACTION = "home__action"
 _TARGET_KEYS = frozenset({*map(str, cv.ENTITY_SERVICE_FIELDS), "metadata"})
 # These write files, or send the camera's picture elsewhere.
 _NEVER = frozenset({"camera.snapshot", "camera.record", "camera.play_stream", "image.snapshot"})
@@ -173,7 +174,7 @@ type _Slot = Annotated[list[str], {"maxItems": 5000}]
 def action_tool(index: HomeIndex) -> Tool:
     """Return `home__action`, for whatever no verb does."""
 
-    @tool("home__action", core=True, shown=object_schema(_SHOWN, ["name", "action"]))
+    @tool(ANY_ACTION, core=True, shown=object_schema(_SHOWN, ["name", "action"]))
     async def run_action(
         context: ToolContext,
         *,

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...agent.encoding import Json
+from ...agent.shortlist import Shortlist
 from ...agent.turn import Match, Turn
 from ...const import CONF_SKILLS_DIRS, CONF_SKILLS_OFF
 from ...environment import Environment
@@ -213,6 +214,12 @@ class AgentSkills:
             return ""
         found = self.search(turn.request.text)
         return turn_note([skill for skill in found if skill.name not in selection.listed])
+
+    async def shortlist(self, turn: Turn) -> Shortlist:
+        """Tell a small model only of the skills that match the sentence."""
+        if note := turn_note(self.search(turn.request.text)):
+            return Shortlist(note)
+        return Shortlist(hidden=frozenset({"skill__call"}))
 
     async def match(self, turn: Turn) -> Match | None:
         """Return the calls of the one phrase that the whole sentence fits."""

@@ -75,12 +75,12 @@ class Dialect:
     """Ways to switch thinking on or off. The first is sent, and dropped if it is rejected."""
     limit_field: str
     replays_thinking: bool | None
-    temperature: float | None
     short_ids: bool
     """Call ids must be nine letters and digits."""
     credit_limit: int | None = None
     """A limit on the reply that the account's credit covers."""
     asks_usage: bool = True
+    sends_temperature: bool = True
     fills_content: bool = False
     signs_calls: bool = False
     formats: tuple[str, ...] = ("json_schema", "json_object")
@@ -92,9 +92,7 @@ class Dialect:
         vendor = settings.vendor
         switches = vendor.thinking_on if settings.thinking else vendor.thinking_off
         short_ids = bool(_MISTRAL.search(f"{settings.model} {settings.base_url}"))
-        return cls(
-            switches, vendor.limit_field, vendor.replays_thinking, settings.temperature, short_ids
-        )
+        return cls(switches, vendor.limit_field, vendor.replays_thinking, short_ids)
 
     def corrected(self, error: str, body: Json) -> Self | None:
         """Return a dialect that avoids the server's `error` about `body`, if there is one."""
@@ -105,7 +103,7 @@ class Dialect:
         if (tokens := affordable_tokens(error)) >= _FEWEST_TOKENS:
             return replace(self, credit_limit=min(tokens * 9 // 10, _AMPLE_TOKENS))
         if "temperature" in body and "temperature" in error:
-            return replace(self, temperature=None)
+            return replace(self, sends_temperature=False)
         if not self.short_ids and _ABOUT_IDS.search(error):
             return replace(self, short_ids=True)
         return None
@@ -174,6 +172,13 @@ class ChatCompletions(StreamedModel[Dialect]):
             vision if isinstance(vision, bool) else None,
         )
 
+    async def _reported_parameters(self) -> float:
+        listed = as_models(as_object(await self._transport.get("models")).get("data"))
+        # llama.cpp serves its one model under any name.
+        own = [m for m in listed if m.get("id") == self._settings.model or len(listed) == 1]
+        count = _at(own[0], ("meta", "n_params")) if own else 0
+        return count if isinstance(count, int) else 0
+
     async def _fetch_models(self) -> dict[str, ModelInfo] | None:
         try:
             body = await self._transport.get("models")
@@ -233,8 +238,9 @@ class ChatCompletions(StreamedModel[Dialect]):
             body |= dialect.switches[0]
         if limits := [*filter(None, (settings.max_tokens, dialect.credit_limit))]:
             body[dialect.limit_field] = min(limits)
-        if dialect.temperature is not None:
-            body["temperature"] = dialect.temperature
+        temperature = self._temperature(settings.temperature)
+        if dialect.sends_temperature and temperature is not None:
+            body["temperature"] = temperature
         if prompt.tools:
             body["tools"] = self._tools.of(prompt.tools)
         if prompt.structure is not None and dialect.formats:

@@ -1,0 +1,141 @@
+"""What a small model is shown in place of the usual tools: a few, chosen for the sentence.
+
+A form is a tool under a plain name, with few arguments. It exists only between the window and the
+model: the loop, the gate and the transcript see the real tool's call.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, runtime_checkable
+
+from .effects import Observed
+from .encoding import Json
+from .messages import AssistantMessage, Call, Message, ToolMessage
+from .model import ToolSpec
+from .tool import Tool
+from .toolbox import SEARCH
+from .turn import Turn
+
+_DONE = (Observed.CHANGED, Observed.CHANGING, Observed.ALREADY, Observed.SENT)
+_TOOL_NAME = re.compile(r"\w+__\w+")
+
+
+@dataclass(frozen=True, slots=True)
+class Form:
+    """A simpler face for a tool."""
+
+    spec: ToolSpec
+    tool: str
+    arguments: Callable[[Json], Json]
+    """Turns what the model wrote into the tool's own arguments."""
+
+
+@dataclass(frozen=True, slots=True)
+class Shortlist:
+    """What one context source gives a small model for a sentence."""
+
+    notes: str = ""
+    fixed: str = ""
+    """For the system prompt, unless the sentence is `focused`."""
+    forms: Sequence[Form] = ()
+    hidden: frozenset[str] = frozenset()
+    """Tools that are not shown for this sentence, unless a search finds them."""
+    focused: bool = False
+    """The sentence is about this source's things, so general tools would only distract."""
+    question: bool = False
+    """The sentence only asks, so no tool that acts is shown."""
+    single: bool = False
+    """It asks for one thing, so the receipt of that is the whole reply."""
+    written: Callable[[Call, Sequence[str]], Call | None] = field(default=lambda *_: None)
+    """Writes an earlier call, given its targets, as a form's. A model copies what it sees."""
+
+
+@runtime_checkable
+class Shortlister(Protocol):
+    """A context source that has a shorter way with a small model."""
+
+    async def shortlist(self, turn: Turn) -> Shortlist:
+        """Return what takes the place of its fixed text and its notes."""
+
+
+class Menu:
+    """Joins a turn's shortlists, and translates between forms and tools."""
+
+    def __init__(self, turn: Turn, tools: Mapping[str, Tool], lists: Sequence[Shortlist]) -> None:
+        self._turn, self._tools, self._lists = turn, tools, lists
+        self._forms = {f.spec.name: f for each in lists for f in each.forms if f.tool in tools}
+        self._written: dict[str, Call] = {}
+        self.focused = any(each.focused for each in lists)
+
+    def specs(self, usual: Sequence[ToolSpec]) -> list[ToolSpec]:
+        """Return the forms, and those of the usual tools that the sentence may need."""
+        kept = [spec for spec in usual if self._shows(self._tools[spec.name])]
+        return [*(form.spec for form in self._forms.values()), *kept]
+
+    def _shows(self, tool: Tool) -> bool:
+        request, results = self._turn.request, self._turn.calls.results
+        if any(tool.name in result.reveals for result in results):
+            return True
+        if request.limits.tools is not None:  # The caller has chosen them.
+            return all(form.tool != tool.name for form in self._forms.values())
+        if any(tool.name in s.hidden or (s.question and not tool.reads) for s in self._lists):
+            return False
+        if tool.core and tool.cue:
+            return bool(tool.cue(request.text))
+        return tool.name != SEARCH or not self.focused
+
+    def received(self, message: AssistantMessage) -> AssistantMessage:
+        """Return a reply with the real tools' calls."""
+        self._written |= {call.id: call for call in message.calls}
+        calls = tuple(
+            replace(call, tool=form.tool, arguments=form.arguments(call.arguments))
+            if (form := self._forms.get(call.tool))
+            else call
+            for call in message.calls
+        )
+        return replace(message, calls=calls)
+
+    def sent(self, messages: Sequence[Message]) -> Iterator[Message]:
+        """Yield the chat as if its calls had been made through forms."""
+        targets = {m.call_id: m.targets for m in messages if isinstance(m, ToolMessage)}
+        names: dict[str, str] = {}
+        for message in messages:
+            if isinstance(message, AssistantMessage):
+                calls = tuple(self._as_written(c, targets.get(c.id, ())) for c in message.calls)
+                names |= {call.id: call.tool for call in calls}
+                yield replace(message, calls=calls)
+            elif isinstance(message, ToolMessage):
+                data = self._renamed(message.data) if message.error else message.data
+                yield replace(message, tool=names.get(message.call_id, message.tool), data=data)
+            else:
+                yield message
+
+    def _as_written(self, call: Call, targets: Sequence[str]) -> Call:
+        others = (each.written(call, targets) for each in self._lists)
+        return self._written.get(call.id) or next(filter(None, others), call)
+
+    def _renamed(self, value: Any) -> Any:
+        """Where an error says which tool to call, name the forms that stand for it."""
+        if isinstance(value, dict):
+            return {key: self._renamed(item) for key, item in value.items()}
+        if not isinstance(value, str):
+            return value
+        return _TOOL_NAME.sub(lambda found: self._names_for(found[0]), value)
+
+    def _names_for(self, tool: str) -> str:
+        return " or ".join(name for name, f in self._forms.items() if f.tool == tool) or tool
+
+    @property
+    def is_settled(self) -> bool:
+        """Return whether the last calls leave the model nothing to add to their receipts."""
+        turn = self._turn
+        rounds = [m.calls for m in turn.messages if isinstance(m, AssistantMessage) and m.calls]
+        if not (isinstance(turn.messages[-1], ToolMessage) and any(s.single for s in self._lists)):
+            return False
+        for result in turn.calls.results[-len(rounds[-1]) :]:
+            # "Which lock?" is for the user. A small model would only guess.
+            asks = result.error and result.speech and "candidates" in result.data
+            if not (asks or (result.effects and all(e.observed in _DONE for e in result.effects))):
+                return False
+        return not turn.request.structure

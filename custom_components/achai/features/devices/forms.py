@@ -1,0 +1,199 @@
+"""The device tools as a small model sees them: one for each verb that a person says."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from homeassistant.core import State
+
+from ...agent.encoding import Json
+from ...agent.messages import Call
+from ...agent.model import ToolSpec
+from ...agent.shortlist import Form
+from ...agent.tool import ToolError
+from ...home.catalog import Catalog
+from ...home.verbs import ADD_ITEM, COMPLETE_ITEM, REMOVE_ITEM, VERBS, media, motion, settings
+from ...home.verbs.power import turn_off, turn_on
+from ...home.verbs.verb import OutOfRangeError
+
+_TEXT, _WHOLE, _NUMBER = {"type": "string"}, {"type": "integer"}, {"type": "number"}
+_POWERED = (
+    "light switch fan climate media_player humidifier water_heater input_boolean siren remote "
+    "automation group"
+)
+_PLAYER, _OPENS = "media_player", "cover valve"
+
+
+@dataclass(frozen=True, slots=True)
+class PlainVerb:
+    """One use of a tool."""
+
+    name: str
+    description: str
+    tool: str
+    domains: str
+    value: tuple[str, Json] | None = None
+    """The one argument beside the name."""
+    given: Json = field(default_factory=dict)
+    """Arguments that the verb itself says."""
+    options: str = ""
+    """The attribute that lists what the value can be."""
+    basic: bool = False
+    """It is shown even for a sentence that has no word beyond a device and "on", "open" or such."""
+
+    def fits(self, state: State) -> bool:
+        """Return whether the entity can do it."""
+        if state.domain not in self.domains.split():
+            return False
+        if self.options:
+            return bool(state.attributes.get(self.options))
+        if self.tool not in VERBS:
+            return True
+        sample = {self.value[0]: "white" if self.value[1] is _TEXT else 50} if self.value else {}
+        try:
+            return VERBS[self.tool].step(state, **self.given, **sample) is not None
+        except OutOfRangeError, ToolError:
+            return True
+
+
+_V, _LIGHT = PlainVerb, settings.light_set.name
+_VOLUME, _HEAT = media.change_volume.name, settings.set_temperature.name
+PLAIN_VERBS = (
+    _V("turn_on", "Turn on", turn_on.name, _POWERED, basic=True),
+    _V("turn_off", "Turn off", turn_off.name, _POWERED, basic=True),
+    # A model that reads "open" or "start" first takes it for a first step, whatever was asked.
+    _V("close", "Close", turn_off.name, _OPENS, basic=True),
+    _V("open", "Open", turn_on.name, _OPENS, basic=True),
+    _V("lock", "Lock", turn_on.name, "lock", basic=True),
+    _V("unlock", "Unlock", turn_off.name, "lock", basic=True),
+    _V(
+        "activate",
+        "Activate, run or press",
+        turn_on.name,
+        "scene script button input_button",
+        basic=True,
+    ),
+    _V("return_to_base", "Stop and return to base", turn_off.name, "vacuum lawn_mower", basic=True),
+    _V("start", "Start or turn on", turn_on.name, "vacuum lawn_mower", basic=True),
+    _V("set_brightness", "Set brightness in percent", _LIGHT, "light", ("brightness", _WHOLE)),
+    _V("set_color", "Set color", _LIGHT, "light", ("color", _TEXT)),
+    _V("brighten", "Make brighter", _LIGHT, "light", given={"brightness_step": 20}),
+    _V("dim", "Make dimmer", _LIGHT, "light", given={"brightness_step": -20}),
+    _V(
+        "set_position",
+        "Set position in percent",
+        motion.set_position.name,
+        _OPENS,
+        ("position", _WHOLE),
+    ),
+    _V("stop", "Stop moving", motion.stop.name, "cover"),
+    _V("set_speed", "Set speed in percent", settings.fan_speed.name, "fan", ("percentage", _WHOLE)),
+    _V(
+        "set_temperature",
+        "Set temperature",
+        _HEAT,
+        "climate water_heater",
+        ("temperature", _NUMBER),
+    ),
+    _V(
+        "set_mode",
+        "Set mode",
+        settings.set_mode.name,
+        "climate",
+        ("hvac_mode", _TEXT),
+        options="hvac_modes",
+    ),
+    _V(
+        "set_fan_mode",
+        "Set fan mode",
+        settings.set_fan_mode.name,
+        "climate",
+        ("fan_mode", _TEXT),
+        options="fan_modes",
+    ),
+    _V(
+        "set_humidity",
+        "Set humidity",
+        settings.set_humidity.name,
+        "humidifier",
+        ("humidity", _WHOLE),
+    ),
+    _V(
+        "set_value",
+        "Set value",
+        settings.set_value.name,
+        "number input_number",
+        ("value", _NUMBER),
+        basic=True,
+    ),
+    _V("pause", "Pause", media.pause.name, f"{_PLAYER} vacuum lawn_mower"),
+    _V("resume", "Resume playing", media.unpause.name, _PLAYER),
+    _V("next_track", "Skip to the next track", media.next_track.name, _PLAYER),
+    _V("previous_track", "Go back to the previous track", media.previous_track.name, _PLAYER),
+    _V(
+        "set_volume",
+        "Set volume in percent",
+        media.set_volume.name,
+        _PLAYER,
+        ("volume_level", _WHOLE),
+    ),
+    _V("volume_up", "Make louder", _VOLUME, _PLAYER, given={"volume_step": "up"}),
+    _V("volume_down", "Make quieter", _VOLUME, _PLAYER, given={"volume_step": "down"}),
+    _V("mute", "Mute", media.mute.name, _PLAYER),
+    _V("unmute", "Unmute", media.unmute.name, _PLAYER),
+    _V(
+        "play",
+        "Search for music and play it",
+        media.search_and_play.name,
+        _PLAYER,
+        ("search_query", _TEXT),
+    ),
+    _V("add_item", "Add an item to a list", ADD_ITEM, "todo", ("item", _TEXT), basic=True),
+    _V("complete_item", "Mark an item as done", COMPLETE_ITEM, "todo", ("item", _TEXT)),
+    _V("remove_item", "Remove an item from a list", REMOVE_ITEM, "todo", ("item", _TEXT)),
+)
+
+
+def form_of(
+    verb: PlainVerb, choices: Mapping[str, Json], states: Sequence[State], *, closed: bool
+) -> Form:
+    """Make a verb's form. `choices` maps each name to its slots, and is an enum if `closed`."""
+    properties: Json = {"name": _TEXT | ({"enum": [*choices]} if closed else {})}
+    if verb.value:
+        options = [str(o) for state in states for o in state.attributes.get(verb.options) or ()]
+        enum = {"enum": [*dict.fromkeys(options)]} if options else {}
+        properties[verb.value[0]] = verb.value[1] | enum
+    known = {name.casefold(): slots for name, slots in choices.items()}
+
+    def arguments(written: Json) -> Json:
+        name = written.get("name")
+        if not (slots := known.get(str(name).casefold().strip())):
+            # Not every server enforces an enum, and "close" must never unlock a lock.
+            domains = {state.domain for state in states} if not name else verb.domains.split()
+            slots = {"name": name, "domain": sorted(domains)}
+        rest = {k: v for k, v in written.items() if k in ("area", "floor", *properties)}
+        rest.pop("name", None)
+        return rest | slots | verb.given
+
+    schema = {"type": "object", "properties": properties, "required": [*properties]}
+    return Form(ToolSpec(verb.name, verb.description, schema), verb.tool, arguments)
+
+
+def writer(catalog: Catalog) -> Callable[[Call, Sequence[str]], Call | None]:
+    """Return a function that writes a device tool's call under its plain verb."""
+
+    def written(call: Call, targets: Sequence[str]) -> Call | None:
+        entities = [catalog.entities[id_] for id_ in targets if id_ in catalog.entities]
+        for verb in PLAIN_VERBS if entities else ():
+            key = verb.value[0] if verb.value else None
+            if (
+                verb.tool == call.tool
+                and entities[0].domain in verb.domains.split()
+                and (key is None or key in call.arguments)
+                and verb.given.items() <= call.arguments.items()
+            ):
+                name = ", ".join(entity.name for entity in entities[:4])
+                value = {key: call.arguments[key]} if key else {}
+                return replace(call, tool=verb.name, arguments={"name": name} | value)
+        return None
+
+    return written

@@ -1,0 +1,271 @@
+"""Chooses the devices, and with them the tools, that a small model is shown for a sentence.
+
+It narrows what can be meant, and never picks the verb. In a language that Achai has no words for,
+it goes by the names of devices and places alone, and narrows less.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from ...agent.encoding import Json
+from ...agent.messages import AssistantMessage, Message, ToolMessage, UserMessage
+from ...agent.shortlist import Form
+from ...home.catalog import Entity, Words, contains_phrase
+from ...home.index import Home
+from ...home.kinds import KIND_NAMED, KINDS, device_words
+from ...home.sparing import only_by_name
+from ...language.loading import Loaded, derived
+from ...language.text import has_han, words
+from ...reflex.lexicon import LEXICON, tokenize
+from ...reflex.numbers import number_at
+from .forms import PLAIN_VERBS, PlainVerb, form_of
+from .relevance import KNOWN_WORDS, Ids, Relevance
+
+_MOST_DEVICES = 8
+_MOST_FORMS = 14
+_CLOSE = 0.75
+_LONGEST_TEXT = 400
+_DOMAINS = frozenset(domain for verb in PLAIN_VERBS for domain in verb.domains.split())
+_NEED_ANY_ACTION = frozenset(
+    {"alarm_control_panel", "counter", "date", "datetime", "input_datetime", "input_select"}
+    | {"input_text", "select", "text", "time", "timer", "update"}
+)
+_FOR_NUMBERS = ("set_brightness", "set_position", "set_volume")
+_OPTIONS = (
+    "preset_modes",
+    "effect_list",
+    "source_list",
+    "swing_modes",
+    "fan_speed_list",
+    "available_modes",
+    "operation_list",
+    "sound_mode_list",
+)
+
+
+def _phrases(key: str) -> Loaded[tuple[Words, ...]]:
+    return derived(lambda: device_words(key, "sentences"))
+
+
+_QUESTION_STARTS, _QUESTION_WORDS = _phrases("question_starts"), _phrases("question_words")
+_REQUESTS, _JOINS, _ALL = _phrases("requests"), _phrases("joins"), _phrases("all")
+_LANGUAGES = Loaded("devices", lambda files: {c for c in files if "sentences" in files[c]})
+_PLAIN = derived(lambda: set[str]().union(*device_words("plain", "sentences"), *KIND_NAMED()))
+_VOCABULARY = derived(lambda: KNOWN_WORDS().union(_PLAIN(), *LEXICON()))
+_CLAUSE_ENDS = str.maketrans(dict.fromkeys(",;.!?，。；！？", "\n"))
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """What can be told of a sentence without parsing it."""
+
+    said: Words
+    is_known: bool
+    """It is in a language that Achai has words for."""
+    is_question: bool
+    """It asks, and wants nothing done."""
+    is_compound: bool
+    is_bare: bool
+    """It has no word that could be a value, or any verb but the basic ones."""
+    has_number: bool
+    """It has a number or a level, such as "half"."""
+    is_for_all: bool
+    """It speaks of a whole kind, as in "the kitchen lights"."""
+
+    def has(self, phrases: Iterable[Words]) -> bool:
+        """Return whether it has one of the phrases."""
+        return any(contains_phrase(self.said, phrase) for phrase in phrases)
+
+
+def read_sentence(home: Home, text: str, language: str) -> Sentence:
+    """Sort a sentence by its small words."""
+    catalog, start = home.catalog, text[:_LONGEST_TEXT]
+    said = words(start)
+    rest = [w for w in said if w not in catalog.with_word and w not in catalog.places_with_word]
+    known = sum(word in _VOCABULARY() or has_han(word) for word in said)
+    unknown = sum(not (word in _VOCABULARY() or has_han(word) or word.isdigit()) for word in rest)
+    clauses = [*filter(None, map(words, start.translate(_CLAUSE_ENDS).splitlines()))]
+    is_known = known >= unknown and language.partition("-")[0] in _LANGUAGES()
+    asking = [
+        any(clause[: len(key)] == key for key in _QUESTION_STARTS())
+        or any(contains_phrase(clause, key) for key in _QUESTION_WORDS())
+        for clause in clauses
+    ]
+    others = [clause for clause, asks in zip(clauses, asking, strict=True) if not asks]
+    is_joined = start != text or any(contains_phrase(said, key) for key in _JOINS())
+    wants = any(contains_phrase(said, key) for key in _REQUESTS()) or any(map(_commands, others))
+    naming = {w for w in said if w in catalog.with_word and w not in catalog.places_with_word}
+    naming -= _PLAIN()
+    plural = any(token.plural and (token.key,) in KIND_NAMED() for token in tokenize(start))
+    return Sentence(
+        said,
+        is_known,
+        is_question=is_known and any(asking) and not wants and not is_joined,
+        is_compound=is_joined or sum(not _PLAIN().issuperset(c) for c in clauses) > 1,
+        is_bare=is_known and _PLAIN().issuperset(rest),
+        has_number=any(_is_number(said, at) for at, word in enumerate(said) if word in rest)
+        or "%" in start,
+        is_for_all=not naming and (plural or any(contains_phrase(said, key) for key in _ALL())),
+    )
+
+
+def _is_number(said: Words, at: int) -> bool:
+    tags = (tag for end in range(at + 1, at + 4) for tag in LEXICON().get(said[at:end], ()))
+    is_number = said[at] not in _PLAIN() and number_at(said, at) is not None
+    return is_number or any("level" in tag for tag in tags)
+
+
+def _commands(clause: Words) -> bool:
+    """Return whether a clause starts with a verb, or in Chinese has one."""
+    keys = [clause[at:end] for at in range(len(clause)) for end in (at + 1, at + 2)]
+    tags = (t for key in (keys if has_han(clause[0]) else keys[:2]) for t in LEXICON().get(key, ()))
+    return any(not tag.keys().isdisjoint(("act", "verb", "direction")) for tag in tags)
+
+
+def in_context(text: str, history: Sequence[Sequence[Message]]) -> str:
+    """Put the sentence that led to a question before its answer, as "yes" names nothing."""
+    match history[-1] if history else ():
+        case [UserMessage(text=before), *_, AssistantMessage(text=reply)] if (
+            reply.endswith(("?", "？")) and len(words(text)) <= 4
+        ):
+            return f"{before} {text}"
+    return text
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """The devices that a sentence can mean."""
+
+    entities: Sequence[Entity] = ()
+    closed: bool = False
+    """No other device can be meant, so the model may name only these."""
+    alike: bool = False
+    """Nothing in the sentence tells those of one domain apart."""
+
+
+def choose(
+    home: Home, sentence: Sentence, relevant: Relevance, history: Sequence[Sequence[Message]]
+) -> Choice:
+    """Return the devices that fit best, of those that can be told to do something."""
+    catalog, matches = home.catalog, relevant.matches
+    able = set[str]().union(*(catalog.in_domain.get(d, ()) for d in _DOMAINS | _NEED_ANY_ACTION))
+    if not matches.scores and not matches.kinds:
+        last = [m.targets for m in (history[-1] if history else ()) if isinstance(m, ToolMessage)]
+        if ids := able.intersection(id_ for targets in last for id_ in targets):
+            return Choice(catalog.most_prominent(ids, _MOST_DEVICES))
+        if sentence.is_known and not matches.states and not _commands(sentence.said or ("",)):
+            return Choice()
+        return Choice(_of_each_domain(home, able - only_by_name(catalog)))
+    asked = able & relevant.requested
+    of_kind = set[str]().union(*matches.kinds.values())
+    if matches.kinds and not matches.named and not asked & of_kind:
+        # There is none of that kind in that place. An enum would force another device on the model.
+        return Choice(_of_each_domain(home, able & of_kind or asked))
+    fitting = ((group.weight, group.ids & (asked or able)) for group in relevant.groups)
+    groups = [(weight, some) for weight, some in fitting if some]
+    top: Ids = groups[0][1] if groups else set()
+    if sentence.is_for_all and len(asked & of_kind) > 1 and sentence.is_known:
+        return Choice(catalog.most_prominent(asked & of_kind, _MOST_DEVICES), True, True)
+    if sentence.is_compound or not sentence.is_known:
+        best = [e for e in relevant.entities if e.id in able]
+        best = [e for e in best if e.id in asked] if asked and sentence.is_known else best
+    else:
+        close = [ids for weight, ids in groups if weight >= groups[0][0] * _CLOSE]
+        if home.here and not matches.places and top <= catalog.ids_in([home.here]):
+            close = [top]
+        best = [e for ids in close for e in catalog.most_prominent(ids, _MOST_DEVICES)]
+    # All of the kind fit equally, so that picking one would be a guess.
+    rivals = asked & of_kind if matches.kinds else top
+    alike = len(top) > 1 and top >= rivals - only_by_name(catalog) and not matches.named
+    return Choice(best[:_MOST_DEVICES], bool(asked), alike and sentence.is_known)
+
+
+def _of_each_domain(home: Home, ids: Ids) -> list[Entity]:
+    """Return a few devices that between them have the home's verbs, the speaker's room first."""
+    catalog = home.catalog
+    here = catalog.ids_in([home.here]) if home.here else set()
+    domains = (ids & catalog.in_domain[d] for d in sorted(catalog.in_domain.keys() & _DOMAINS))
+    return [e for some in domains for e in catalog.most_prominent(some & here or some, 1)]
+
+
+def forms_for(home: Home, sentence: Sentence, relevant: Relevance, choice: Choice) -> list[Form]:
+    """Return a form for each verb that one of the devices can do."""
+    forms = []
+    for verb in sorted(PLAIN_VERBS, key=lambda verb: not verb.basic):
+        able = [entity for entity in choice.entities if verb.fits(home.state(entity))]
+        if able and (verb.basic or not sentence.is_bare) and _suits(verb, sentence):
+            choices = _groups(home, sentence, relevant, choice, able)
+            if not (choices and choice.alike and not sentence.is_compound):
+                choices |= {label_of(home, entity): {"name": [entity.id]} for entity in able}
+            forms.append(form_of(verb, choices, [*map(home.state, able)], closed=choice.closed))
+    return forms[:_MOST_FORMS]
+
+
+def _suits(verb: PlainVerb, sentence: Sentence) -> bool:
+    """Keep a model from making a number up, and from dropping one that was said."""
+    if verb.given:
+        return not sentence.has_number
+    return sentence.has_number or not sentence.is_known or verb.name not in _FOR_NUMBERS
+
+
+def label_of(home: Home, entity: Entity) -> str:
+    """Return the name, with as much more as tells the entity from its namesakes."""
+    catalog = home.catalog
+    twins = catalog.named[entity.keys[0]] if entity.keys else {entity.id}
+    if len(twins & catalog.in_domain[entity.domain]) == 1 and not _shares_verbs(
+        home, entity, twins
+    ):
+        return entity.name
+    area = catalog.area_of(entity)
+    alone = area and len(twins & catalog.in_area[entity.area_id]) == 1
+    return f"{area.name} {entity.name}" if area and alone else entity.id
+
+
+def _shares_verbs(home: Home, entity: Entity, twins: Ids) -> bool:
+    others = {other.domain for other in home.catalog.get(twins) if other is not entity}
+    domains = (verb.domains.split() for verb in PLAIN_VERBS)
+    return any(entity.domain in some and not others.isdisjoint(some) for some in domains)
+
+
+def _groups(
+    home: Home, sentence: Sentence, relevant: Relevance, choice: Choice, able: Sequence[Entity]
+) -> dict[str, Json]:
+    """Return names for several devices at once, such as "Kitchen lights", with their slots."""
+    matches, catalog = relevant.matches, home.catalog
+    groups: dict[str, Json] = {}
+    if not (choice.alike or sentence.is_compound or not sentence.is_known) or not choice.closed:
+        return groups
+    here = catalog.ids_in([home.here] if home.here else [])
+    for domain in dict.fromkeys(entity.domain for entity in able):
+        own = [entity for entity in able if entity.domain == domain]
+        kind = next((k for k, ids in matches.kinds.items() if own[0].id in ids), None)
+        ids = (matches.kinds[kind] if kind else catalog.in_domain[domain]) - only_by_name(catalog)
+        noun = (kind or domain).replace("_", " ")
+        if not kind and len({e.device_class for e in own}) > 1:
+            continue
+        for place, there in matches.places.items():
+            if len(some := ids & there) > 1:
+                groups[f"{place.name} {noun}s"] = {"name": sorted(some)}
+        if matches.places or len(ids) < 2 or not choice.alike:
+            continue
+        if sentence.has(_ALL()):
+            groups[f"all {noun}s"] = {"name": sorted(ids)}
+        elif kind and KINDS[kind].together and ids & here:
+            groups[f"{noun}s"] = {"name": sorted(ids & here)}
+        else:  # The resolver takes the one that is playing or nearby, or else asks which.
+            classes = {entity.device_class for entity in catalog.get(ids)}
+            slots = {} if None in classes else {"device_class": sorted(map(str, classes))}
+            groups[noun] = {"domain": [domain]} | slots
+    return groups
+
+
+def needs_any_action(home: Home, sentence: Sentence, choice: Choice) -> bool:
+    """Return whether no plain verb may do: for a select, or for a preset that is named."""
+    for entity in choice.entities:
+        attributes = home.state(entity).attributes
+        options = (words(str(o)) for key in _OPTIONS for o in attributes.get(key) or ())
+        if entity.domain in _NEED_ANY_ACTION or sentence.has(
+            option for option in options if not _PLAIN().issuperset(option)
+        ):
+            return True
+    return False
