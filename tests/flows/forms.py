@@ -50,6 +50,19 @@ class Dialog:
         return self
 
     @property
+    def task(self):
+        """Return the task whose progress is shown."""
+        return self._manager._progress[self.result["flow_id"]].async_get_progress_task()  # noqa: SLF001
+
+    async def wait(self):
+        """Wait until the progress has ended, and show the step after it."""
+        if self.task:
+            await self.task
+        await self._manager.hass.async_block_till_done()
+        self._show(await self._manager.async_configure(self.result["flow_id"]))
+        return self
+
+    @property
     def problem(self):
         """Return the form's step and its one error."""
         (error,) = self.result["errors"].values()
@@ -72,6 +85,8 @@ class Dialog:
         self.result = result
         if result["type"] == "abort" and result["reason"] != "single_instance_allowed":  # HA's own.
             assert result["reason"] in self._texts["abort"]
+        if result["type"] == "progress":
+            assert result["progress_action"] in self._texts["progress"]
         if result["type"] == "menu":
             labels = self._texts["step"][result["step_id"]]["menu_options"]
             assert set(result["menu_options"]) <= labels.keys()

@@ -1,5 +1,6 @@
 """Set up a model (provider, connection, then model), and replace a key that stopped working."""
 
+import asyncio
 from abc import abstractmethod
 from collections.abc import Mapping
 from types import MappingProxyType
@@ -51,6 +52,7 @@ from ..features.base.flow import (
     number,
     whole_number,
 )
+from ..imported import Imported
 from ..providers.discovery import (
     Server,
     base_urls,
@@ -70,8 +72,12 @@ from ..providers.vendors import (
 from .names import model_title, titles_of, was_renamed
 
 CONF_FORGET_KEY = "forget_key"
+CONF_TRY_OUT = "try_out"
+
+_LATE = Imported[Any](__name__.rsplit(".", 2)[0], try_out="tryout.run.TryOut")
 
 _MODEL_FIELDS: dict[Any, Any] = {
+    probatio.Optional(CONF_TRY_OUT): BooleanSelector(),
     probatio.Optional(CONF_THINKING): BooleanSelector(),
     probatio.Optional(CONF_VISION): BooleanSelector(),
     probatio.Optional(CONF_CONTEXT_TOKENS): CONTEXT_TOKENS,
@@ -93,6 +99,9 @@ class ModelSteps[ResultT: FlowResult[Any, Any]](FlowHandler[Any, ResultT, Any]):
     _vendor: Vendor
     _server: Server
     _connection: dict[str, Any]
+    _tried: dict[str, Any]
+    """The model of the try-out, which is saved only if the user then keeps it."""
+    _try_out: asyncio.Task[str] | None = None
 
     @abstractmethod
     def _finish(self, data: dict[str, Any] | None) -> ResultT:
@@ -124,6 +133,7 @@ class ModelSteps[ResultT: FlowResult[Any, Any]](FlowHandler[Any, ResultT, Any]):
             return self._model_form()
         self._choices = user_input
         data = self._connection | user_input | {CONF_MODEL: user_input[CONF_MODEL].strip()}
+        wants_try_out = data.pop(CONF_TRY_OUT, False)
         if not data[CONF_MODEL]:
             return self._model_form(FormError("model_required", field=CONF_MODEL))
         session = async_get_clientsession(self.hass)
@@ -142,7 +152,40 @@ class ModelSteps[ResultT: FlowResult[Any, Any]](FlowHandler[Any, ResultT, Any]):
             data[CONF_REPORTED_TOKENS] = info.window
         if info.vision:
             data[CONF_REPORTED_VISION] = True
-        return self._finish(data)
+        if not wants_try_out:
+            return self._finish(data)
+        self._tried, self._try_out = data, None
+        return await self.async_step_try_out()
+
+    async def async_step_try_out(self, user_input: dict[str, Any] | None = None) -> ResultT:
+        """Show the try-out's progress. HA cancels its task when the dialog is closed."""
+        if self._try_out is None:
+            self._try_out = self.hass.async_create_background_task(
+                self._run_try_out(), "achai try-out", eager_start=False
+            )
+        if self._try_out.done():
+            return self.async_show_progress_done(next_step_id="report")
+        return self.async_show_progress(
+            step_id="try_out", progress_action="try_out", progress_task=self._try_out
+        )
+
+    async def async_step_report(self, user_input: dict[str, Any] | None = None) -> ResultT:
+        """Say how the model did, and ask whether to keep it."""
+        assert self._try_out
+        return self.async_show_menu(
+            step_id="report",
+            menu_options=["keep", "model"],
+            description_placeholders={"report": self._try_out.result()},
+        )
+
+    async def async_step_keep(self, user_input: dict[str, Any] | None = None) -> ResultT:
+        """Save the model that was tried."""
+        return self._finish(self._tried)
+
+    async def _run_try_out(self) -> str:
+        await _LATE.load("try_out")
+        report: str = await _LATE["try_out"](self.hass, self._tried).run(self.async_update_progress)
+        return report
 
     @property
     def _stored_address(self) -> str:
