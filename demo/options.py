@@ -22,6 +22,7 @@ class Options:
     chat: bool
     model: Model | None
     mock_model: bool
+    real_model: bool
     achai: bool
 
 
@@ -57,6 +58,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--base-url", metavar="URL", help="an OpenAI-compatible server (or ACHAI_BASE_URL)")
     add("--model", metavar="NAME", help="needed if the server lists several (or ACHAI_MODEL)")
     add("--provider", metavar="NAME", help="a vendor's preset, as deepseek (or ACHAI_PROVIDER)")
+    add("--real-model", action="store_true", help="download a small model (0.7 GB) and run it here")
     add("--mock-model", action="store_true", help="use a scripted model, which needs no server")
     add("--language", choices=LANGUAGES, default="en", help="of the home (default: en)")
     add("--port", type=port_number, default=8123, help="or a free one if busy (default: 8123)")
@@ -88,9 +90,16 @@ def choose_model(flags: argparse.Namespace) -> Model | None:
 def read_options(argv: list[str] | None = None) -> Options:
     parser = build_parser()
     flags = parser.parse_args(argv)
-    for given, flag in ((flags.mock_model, "--mock-model"), (flags.no_achai, "--no-achai")):
+    without_server = {
+        "--real-model": flags.real_model,
+        "--mock-model": flags.mock_model,
+        "--no-achai": flags.no_achai,
+    }
+    for flag, given in without_server.items():
         if given and (flags.base_url or flags.model or flags.provider):
             parser.error(f"{flag} cannot go with --base-url, --model or --provider")
+    if flags.real_model and flags.mock_model:
+        parser.error("--real-model cannot go with --mock-model")
     if flags.chat and (flags.say or flags.no_achai):
         parser.error("--chat cannot go with --say or --no-achai")
     if flags.room and not flags.say:
@@ -102,7 +111,8 @@ def read_options(argv: list[str] | None = None) -> Options:
         sentences=flags.say,
         room=flags.room,
         chat=flags.chat,
-        model=None if flags.mock_model or flags.no_achai else choose_model(flags),
+        model=None if any(without_server.values()) else choose_model(flags),
         mock_model=flags.mock_model,
+        real_model=flags.real_model,
         achai=not flags.no_achai,
     )

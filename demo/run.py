@@ -20,6 +20,7 @@ from demo.loopback import free_port
 from demo.mock_model import mock_model
 from demo.options import Options
 from demo.phones import hand_out_phones, push_relay
+from demo.real_model import real_model
 from demo.state import USERNAME, State
 from demo.terminal import await_messages, converse, note, welcome
 
@@ -28,12 +29,16 @@ async def serve(options: Options, state: State, port: int) -> int:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, interrupt, asyncio.current_task())
     async with AsyncExitStack() as stack:
-        mock = entry = None
+        served = entry = None
         if options.mock_model:
             # The same port as last time, if possible, since Achai has stored the address.
             state.mock_port = free_port(state.mock_port)
             names = [entity["name"] for entity in furnished_home(options.language)["entities"]]
-            mock = await stack.enter_async_context(mock_model(state.mock_port, names))
+            served = await stack.enter_async_context(mock_model(state.mock_port, names))
+        elif options.real_model:
+            state.llama_port = free_port(state.llama_port)
+            served = await stack.enter_async_context(real_model(state.llama_port, options.config))
+        note("Starting Home Assistant…")
         broker = await stack.enter_async_context(EmbeddedBroker(state.broker_port))
         await stack.enter_async_context(gadgets(broker))
         state.relay_port = free_port(state.relay_port)  # The same, too, for what is due at once.
@@ -45,7 +50,7 @@ async def serve(options: Options, state: State, port: int) -> int:
             await move_in.furnish(hass, state, options.language)
             await hand_out_phones(hass, relay)
             if options.achai:
-                entry = await move_in.add_achai(hass, state, mock or options.model)
+                entry = await move_in.add_achai(hass, state, served or options.model)
                 await connect(hass, entry, state, broker)
             else:
                 await move_in.remove_achai(hass, state)
@@ -60,7 +65,7 @@ async def serve(options: Options, state: State, port: int) -> int:
         if options.chat:
             note(f"The demo is at {state.url} (username {USERNAME}, password {state.password}).")
             return await chat(state, options.config)
-        welcome(options, state, entry, mock)
+        welcome(options, state, entry, served)
         return await asyncio.shield(core.run)
 
 
@@ -94,7 +99,6 @@ def run(options: Options) -> int:
         if options.port not in (0, port) and not options.sentences:
             note(f"Port {options.port} is not free, so the demo takes {port}.")
         lay_out(options.config, state, options.language, port)
-        note("Starting Home Assistant…")
         try:
             status = asyncio.run(serve(options, state, port), loop_factory=runner.create_event_loop)
         except asyncio.CancelledError:

@@ -21,6 +21,7 @@ class State:
     home_digest: str | None = None  # Of what it was furnished with.
     port: int | None = None  # Set once Home Assistant is ready.
     mock_port: int = 0
+    llama_port: int = 0
     broker_port: int = 0
     relay_port: int = 0
     entry_id: str | None = None  # Achai's, if the demo added it.

@@ -31,23 +31,25 @@ def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def describe_agent(entry: ConfigEntry | None, mock: Model | None) -> list[str]:
+def describe_agent(entry: ConfigEntry | None, served: Model | None) -> list[str]:
     if entry is None:
         agent = "  Agent     add Achai under Settings > Devices & services > Add integration"
-        return [agent, *([f"  Model     scripted, at {mock.base_url}"] if mock else [])]
+        return [agent, *([f"  Model     {served.name}, at {served.base_url}"] if served else [])]
     names = [s.data["model"] for s in entry.subentries.values() if s.subentry_type == "model"]
-    model = ", ".join(names) or "none; add one with --base-url, or try --mock-model"
+    model = ", ".join(names) or "none; try --real-model, or add yours with --base-url"
     return ["  Agent     Achai", f"  Model     {model}"]
 
 
-def welcome(options: Options, state: State, entry: ConfigEntry | None, mock: Model | None) -> None:
+def welcome(
+    options: Options, state: State, entry: ConfigEntry | None, served: Model | None
+) -> None:
     lines = [
         "Home Assistant is ready.",
         "",
         f"  Address   {state.url}",
         f"  Username  {USERNAME}",
         f"  Password  {state.password}",
-        *describe_agent(entry, mock),
+        *describe_agent(entry, served),
         f"  MQTT      {HOST}:{state.broker_port}; chat on achai/chat/in and achai/chat/out",
         f"  Examples  {options.config / 'achai'}",
         f"  Log       {options.config / LOG_FILE}",

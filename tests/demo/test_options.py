@@ -45,6 +45,7 @@ def test_flags_win_over_the_environment_and_that_over_the_file(model_from, monke
 def test_the_files_key_goes_only_to_the_files_server(model_from):
     assert model_from(ENV.encode(), "--base-url", OTHER_URL) == Model(OTHER_URL)
     assert model_from(ENV.encode(), "--mock-model") is None
+    assert model_from(ENV.encode(), "--real-model") is None
     assert model_from(b"ACHAI_API_KEY=sk-1", "--base-url", OTHER_URL).api_key == "sk-1"
 
 
@@ -67,6 +68,8 @@ def test_a_model_needs_a_server(model_from):
         (["--say", " "], "empty"),
         (["--chat", "--say=hello"], "cannot go with"),
         (["--mock-model", "--base-url", URL], "cannot go with"),
+        (["--real-model", "--base-url", URL], "cannot go with"),
+        (["--real-model", "--mock-model"], "cannot go with"),
     ],
 )
 def test_bad_flags_name_the_cause(model_from, capsys, flags, cause):
