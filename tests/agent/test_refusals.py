@@ -1,9 +1,10 @@
 """Slips in a model's calls, and a server that refuses a call or a tool."""
 
 from dataclasses import replace
+from itertools import product
 
 from homeassistant.helpers import issue_registry as ir
-from jsonschema import validate
+from jsonschema import Draft202012Validator, validate
 
 from custom_components.achai.agent import planning
 from custom_components.achai.api import Level, async_register_tool, tool
@@ -13,7 +14,7 @@ REASON = "`/name`: expected string, but got array"
 REFUSAL = HttpError(400, REASON, code="tool_use_failed")
 
 
-def test_slips_behind_a_reference_are_mended():
+async def test_slips_behind_a_reference_are_mended():
     count, node = {"$ref": "#/$defs/count"}, {"$ref": "#/$defs/node"}
     properties = {
         "count": count,
@@ -29,9 +30,27 @@ def test_slips_behind_a_reference_are_mended():
         },
     }
     inner = '{"count": "4", "next": null}'
-    assert planning.validate({"first": {"count": "2", "counts": "3", "next": inner}}, schema) == {
+    arguments = {"first": {"count": "2", "counts": "3", "next": inner}}
+    assert await planning.validate(arguments, schema) == {
         "first": {"count": 2, "counts": [3], "next": {"count": 4, "next": None}}
     }
+
+
+def test_the_quick_check_accepts_what_jsonschema_does_of_everyday_values():
+    schemas = [
+        {"type": "string", "enum": ["a", "abc"]},
+        {"type": "string", "minLength": 1, "maxLength": 2},
+        {"type": "integer", "minimum": 0, "maximum": 100},
+        {"type": "number", "minimum": 0.5},
+        {"anyOf": [{"type": "string", "enum": ["a"]}, {"type": "integer", "maximum": 1}]},
+        {"type": "boolean", "default": False},
+        {"type": "array", "items": {"type": "integer"}, "minItems": 1, "maxItems": 2},
+    ]
+    values = ["", "a", "b", "abc", -1, 0, 1, 100, 101, 0.25, 2.5, True, None, {}]
+    values += [[], [1], [True], [1, 2, 3]]
+    for schema, value in product(schemas, values):
+        fits = planning._fits_simple_schema(value, schema)  # noqa: SLF001
+        assert fits is Draft202012Validator(schema).is_valid(value), (schema, value)
 
 
 async def test_the_model_is_told_of_a_refused_call_a_few_times(modelled):

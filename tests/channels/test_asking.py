@@ -135,7 +135,7 @@ async def test_limits_outlast_a_question(house):
     assert (house.state("lock.front"), len(house.server.requests)) == ("unlocked", 1)
 
 
-def test_any_reply_is_valid_data_or_a_fault():
+async def test_any_reply_is_valid_data_or_a_fault():
     validator, dice = validator_of(STRUCTURE), random.Random(7)
     structure = structure_of(validator)
     values = [1, "2", 10, None, [], ["a"], {}, "2026-01-02", True, float("nan"), "```"]
@@ -145,7 +145,7 @@ def test_any_reply_is_valid_data_or_a_fault():
         text = json.dumps({key: dice.choice(values) for key in keys})
         text = dice.choice([text, f"Here:\n```json\n{text}\n```", text[:-1], f"[{text}]"])
         try:
-            data = read_data(text, structure)
+            data = await read_data(text, structure)
         except InvalidArgumentsError, probatio.Invalid:
             continue
         read += 1

@@ -8,6 +8,7 @@ from custom_components.achai import language as languages
 from custom_components.achai.agent.phrasebook import phrasebook_in, yes_or_no
 from custom_components.achai.language import loading, translate
 from custom_components.achai.language.loading import Loaded, async_load, hearing, languages_heard
+from custom_components.achai.language.patterns import Patterns
 from custom_components.achai.language.tool_words import spelled_out
 from custom_components.achai.reflex.times import read_time
 
@@ -182,3 +183,19 @@ def test_what_a_language_cannot_say_is_said_in_english():
     }
     assert own.count(["light.a", "light.b"]) == "2 dingo"
     assert translate("approvals", "title", "xx") == translate("approvals", "title", "en")
+
+
+async def test_the_patterns_of_rules_wait_for_a_sentence_that_may_be_one(house, monkeypatch):
+    threads, compiled = [], Patterns.compiled
+
+    def note(patterns):
+        threads.append(threading.current_thread())
+        return compiled(patterns)
+
+    monkeypatch.setattr(Patterns, "compiled", note)
+    for text in ("turn off the desk lamp", "turn it on", "set a timer for 5 minutes"):
+        await house.say(text)
+    assert not threads
+    assert "Keep it?" in await house.say("when the desk lamp turns on, turn on the floor lamp")
+    assert threads
+    assert threading.current_thread() not in threads

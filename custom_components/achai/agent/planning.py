@@ -7,15 +7,11 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from homeassistant.exceptions import HomeAssistantError
-from jsonschema import Draft202012Validator
-from jsonschema.exceptions import best_match
-from jsonschema.protocols import Validator
-from jsonschema.validators import validator_for
-from referencing import Registry
 
+from ..imported import Imported
 from ..language.loading import async_load
 from .codes import has_code
 from .encoding import Json
@@ -26,11 +22,17 @@ from .tool import Plan, Tool, ToolContext, ToolError
 from .toolbox import OffLimitsError, check_plan, check_rights, why_off_limits
 from .turn import Turn
 
+if TYPE_CHECKING:
+    from .full_schema import FullSchema
+
 _LOGGER = logging.getLogger(__name__)
 
 MAX_CALLS_PER_TURN = 100
 _ENDS_OF_ERROR = 150
 _PLAIN_OBJECT = frozenset({"properties", "required", "additionalProperties"})
+_NOTES = frozenset({"type", "description", "default"})
+# jsonschema takes 2 MB, and the commands that reflexes make do without it.
+_FULL = Imported["type[FullSchema]"](__package__, schema="full_schema.FullSchema")
 
 
 async def plan_call(turn: Turn, call: Call, key: str = "") -> tuple[Tool, Json, Plan]:
@@ -59,7 +61,7 @@ async def plan_call(turn: Turn, call: Call, key: str = "") -> tuple[Tool, Json, 
         turn.request, turn.chat.id, key, deadline, turn.toolbox.listed, plan_of, turn.distrusted
     )
     try:
-        arguments = validate(call.arguments, tool.parameters, keep_blanks=tool.keeps_blanks)
+        arguments = await validate(call.arguments, tool.parameters, keep_blanks=tool.keeps_blanks)
         await async_load(turn.request.language, arguments)
         plan = await tool.plan(context, arguments)
         check_rights(turn.request, tool, plan)
@@ -99,44 +101,51 @@ class InvalidArgumentsError(ValueError):
     """The arguments do not fit the tool's schema."""
 
 
-def validate(arguments: Json, schema: Json, *, keep_blanks: bool = False) -> Json:
+async def validate(arguments: Json, schema: Json, *, keep_blanks: bool = False) -> Json:
     """Return the arguments with unambiguous slips mended, or raise an error that says why not."""
     is_text = all(isinstance(value, str) and value.strip() for value in arguments.values())
     if is_text and _fits_simple_schema(arguments, schema):  # There is nothing to mend.
         return dict(arguments)
+    if keep_blanks:
+        await _FULL.load("schema")
     tidied: Json = _Mender(schema, keep_blanks).tidy(arguments, linked(schema))
     if _fits_simple_schema(tidied, schema):
         return tidied
-    if error := best_match(_validator(schema).iter_errors(tidied)):
-        where = ".".join(map(str, error.absolute_path))
-        message = f"{where}: {error.message}" if where else error.message
+    await _FULL.load("schema")
+    if message := _FULL["schema"](schema).fault_in(tidied):
         if len(message) > 2 * _ENDS_OF_ERROR:  # Cut the middle: the cause follows the value.
             message = f"{message[:_ENDS_OF_ERROR]}…{message[-_ENDS_OF_ERROR:]}"
         raise InvalidArgumentsError(message)
     return tidied
 
 
-def _validator(schema: Json) -> Validator:
-    # An empty registry, or a `$ref` in somebody's schema would be fetched from the network.
-    return validator_for(schema, Draft202012Validator)(schema, registry=Registry())
-
-
 def _fits_simple_schema(value: Any, schema: Any) -> bool:
-    """Accept everyday strings and lists at a tenth of a validator's cost. False means unsure."""
+    """Accept everyday values at a tenth of a validator's cost. False means unsure."""
     if not isinstance(schema, dict):
         return False
-    kind, keys = schema.get("type"), schema.keys() - {"type", "description"}
-    if kind == "string":
-        return isinstance(value, str) and not keys
-    if kind == "array" and isinstance(value, list) and keys <= {"items", "maxItems"}:
-        is_short = len(value) <= schema.get("maxItems", len(value))
-        return is_short and all(_fits_simple_schema(item, schema.get("items")) for item in value)
+    kind, keys = schema.get("type"), schema.keys() - _NOTES
+    if kind is None and keys == {"anyOf"}:
+        return any(_fits_simple_schema(value, option) for option in schema["anyOf"])
+    if kind == "string" and isinstance(value, str) and keys <= {"enum", "minLength", "maxLength"}:
+        is_listed = "enum" not in schema or value in schema["enum"]
+        return is_listed and _is_within(len(value), schema, "minLength", "maxLength")
+    if kind in ("integer", "number") and keys <= {"minimum", "maximum"}:
+        is_number = type(value) is int or (kind == "number" and type(value) is float)
+        return is_number and _is_within(value, schema, "minimum", "maximum")
+    if kind == "array" and isinstance(value, list) and keys <= {"items", "minItems", "maxItems"}:
+        return _is_within(len(value), schema, "minItems", "maxItems") and all(
+            _fits_simple_schema(item, schema.get("items")) for item in value
+        )
     if kind == "object" and isinstance(value, dict) and keys <= _PLAIN_OBJECT:
         properties = schema.get("properties", {})
         return all(key in value for key in schema.get("required", ())) and all(
             _fits_simple_schema(item, properties.get(key)) for key, item in value.items()
         )
-    return False
+    return kind == "boolean" and isinstance(value, bool) and not keys
+
+
+def _is_within(number: float, schema: Json, least: str, most: str) -> bool:
+    return bool(schema.get(least, number) <= number <= schema.get(most, number))
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,7 +194,7 @@ class _Mender:
         }
 
     def _allows(self, value: Any, schema: Any) -> bool:
-        return _validator(self.root).evolve(schema=schema).is_valid(value)
+        return _FULL["schema"](self.root).part_allows(schema, value)
 
 
 def _tidy_scalar(value: Any, kind: object, choices: Sequence[Any]) -> Any:

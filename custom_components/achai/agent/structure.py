@@ -47,7 +47,7 @@ def schema_instruction(structure: Structure) -> str:
 async def fill(turn: Turn, window: DataWindow) -> AsyncGenerator[Event]:
     """Set the turn's data, from the reply that it has if that fits, or else by asking."""
     window.constrained = True
-    fault = _parse_reply(turn) if len(turn.messages) > 1 else ""
+    fault = await _parse_reply(turn) if len(turn.messages) > 1 else ""
     for _ in range(_TRIES):
         if fault is None:
             return
@@ -64,17 +64,17 @@ async def fill(turn: Turn, window: DataWindow) -> AsyncGenerator[Event]:
                     turn.messages.append(replace(event.message, calls=()))  # It was shown no tool.
                 else:
                     yield event
-        fault = _CUT if cut else _parse_reply(turn)  # A server may close the JSON that it cut.
+        fault = _CUT if cut else await _parse_reply(turn)  # A server may close the JSON that it cut.
     if fault is not None:
         turn.messages.pop()  # What does not fit is not the reply.
         turn.failure = "cut_short" if fault == _CUT else "bad_data"
 
 
-def _parse_reply(turn: Turn) -> str | None:
+async def _parse_reply(turn: Turn) -> str | None:
     """Keep the reply as data, or return what is wrong with it."""
     assert turn.request.structure
     try:
-        turn.data = read_data(reply_of(turn), turn.request.structure)
+        turn.data = await read_data(reply_of(turn), turn.request.structure)
     except (InvalidArgumentsError, probatio.Invalid) as err:
         return str(err)[:400] or "it does not fit the schema"
     except RecursionError:
@@ -82,7 +82,7 @@ def _parse_reply(turn: Turn) -> str | None:
     return None
 
 
-def read_data(text: str, structure: Structure) -> Json:
+async def read_data(text: str, structure: Structure) -> Json:
     """Return the object in a reply, or raise an error that says what to change."""
     if not text.startswith("{") and (fenced := _FENCED.search(text)):
         text = fenced[1]
@@ -97,6 +97,6 @@ def read_data(text: str, structure: Structure) -> Json:
     fields = schema.get("properties", {})
     empty = [k for k, v in found.items() if v == [] and fields.get(k, {}).get("type") == "array"]
     required = list(dict.fromkeys([*schema.get("required", ()), *empty]))
-    data: Json = plain(validate(found, schema | {"required": required}))
+    data: Json = plain(await validate(found, schema | {"required": required}))
     structure.check(data)
     return data

@@ -51,6 +51,16 @@ class _Tables:
     language: str
     in_use: frozenset[str]
     values: dict[Loaded[Any], Any] = field(default_factory=dict)
+    parsed: dict[tuple[str, str], Files] = field(default_factory=dict)
+    """By topic and language. Several values share a file, so it is kept until all are built."""
+
+    def files(self, topic: str, scope: Scope) -> Files:
+        found: Files = {}
+        for code in sorted(self.codes(scope)) if topic else ():
+            if (topic, code) not in self.parsed:
+                self.parsed[topic, code] = tables(topic, [code])
+            found |= self.parsed[topic, code]
+        return found
 
     def codes(self, scope: Scope) -> frozenset[str]:
         if scope is Scope.NAMES:
@@ -88,7 +98,7 @@ class Loaded[T]:
         try:
             value: T = current.values[self]
         except KeyError:
-            files = tables(self._topic, current.codes(self._scope)) if self._topic else {}
+            files = current.files(self._topic, self._scope)
             value = current.values[self] = self._build(files)
         return value
 
@@ -153,7 +163,7 @@ def load(*languages: str) -> None:
                     for each in tuple(_declared):
                         each()
             finally:
-                del _tables[_UNFINISHED]
+                _tables.pop(_UNFINISHED).parsed.clear()
         # In one step, so that the event loop never sees a language that is half loaded.
         _tables.update(built | {_HOME: built.get(home.language) or _Tables(home.language, in_use)})
 

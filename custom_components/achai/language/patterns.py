@@ -11,12 +11,13 @@ hassil's templates would be easier to write, but take some thirty times as long 
 sentence, and these patterns are tried on sentences that are meant for other reflexes.
 """
 
+import asyncio
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, Self
 
-from .loading import Loaded, any_of
+from .loading import Files, Loaded, any_of
 
 _REFERENCE = re.compile(r"\{([a-z_]+)\}")
 
@@ -25,24 +26,37 @@ class Patterns:
     """The patterns and words of one or more languages' files, taken together."""
 
     def __init__(self, *files: Mapping[str, Any], flags: int = re.NOFLAG) -> None:
-        """Compile them, which is too slow for the event loop: see `patterns_of`."""
-        self.files = files
+        """Compile only the cue. Call `compiled` or `async_compile` before using the others."""
+        self.files, self._flags = files, flags
         self.cue = re.compile(any_of(file["cue"] for file in files if "cue" in file))
         """A quick first test for lower-cased text. With IGNORECASE it would be far slower."""
         self.words: dict[str, dict[str, Any]] = defaultdict(dict)
         for file in files:
             for name, words in file.get("words", {}).items():
                 self.words[name] |= words
-        self._compiled: dict[str, list[re.Pattern[str]]] = defaultdict(list)
-        for file in files:
+        self._compiled: dict[str, list[re.Pattern[str]]] | None = None
+
+    def compiled(self) -> Self:
+        """Compile the patterns, which is too slow for the event loop."""
+        found: dict[str, list[re.Pattern[str]]] = {}
+        for file in self.files:
             for key, sources in file.get("patterns", {}).items():
                 for source in [sources] if isinstance(sources, str) else sources:
                     expanded = self._expand(source, file.get("rules", {}))
-                    self._compiled[key].append(re.compile(expanded, flags))
+                    found.setdefault(key, []).append(re.compile(expanded, self._flags))
+        self._compiled = found
+        return self
+
+    async def async_compile(self) -> None:
+        """Compile the patterns in a thread, unless that is done."""
+        if self._compiled is None:
+            await asyncio.get_running_loop().run_in_executor(None, self.compiled)
 
     def __getitem__(self, key: str) -> list[re.Pattern[str]]:
         """Return a key's patterns. A language may leave out any key."""
-        return self._compiled[key]
+        if self._compiled is None:
+            return self.compiled()[key]
+        return self._compiled.get(key, [])
 
     def fullmatches(self, key: str, text: str) -> Iterator[dict[str, str]]:
         """Yield the non-empty groups of each pattern that matches the whole text."""
@@ -80,9 +94,26 @@ def groups_of(match: re.Match[str]) -> dict[str, str]:
 
 def patterns_of(topic: str, flags: int = re.NOFLAG) -> Loaded[Patterns]:
     """Declare a topic's patterns, of the languages that are heard together."""
-    return Loaded(topic, lambda files: Patterns(*files.values(), flags=flags))
+    return Loaded(topic, lambda files: Patterns(*files.values(), flags=flags).compiled())
 
 
-def patterns_by_language(topic: str) -> Loaded[list[Patterns]]:
-    """Declare a topic's patterns, with each language that is heard apart from the others."""
-    return Loaded(topic, lambda files: [Patterns(file) for file in files.values()])
+def patterns_by_language(topic: str, *, on_cue: bool = False) -> Loaded[list[Patterns]]:
+    """Declare a topic's patterns, with each language that is heard apart from the others.
+
+    With `on_cue`, which suits what a home seldom says, they wait for `compile_if_cued`.
+    """
+
+    def build(files: Files) -> list[Patterns]:
+        each = [Patterns(file) for file in files.values()]
+        return each if on_cue else [patterns.compiled() for patterns in each]
+
+    return Loaded(topic, build)
+
+
+async def compile_if_cued(languages: list[Patterns], text: str) -> bool:
+    """Return whether lower-cased text has any of these languages' cues, and if so compile them."""
+    if not any(patterns.cue.search(text) for patterns in languages):
+        return False
+    for patterns in languages:
+        await patterns.async_compile()
+    return True

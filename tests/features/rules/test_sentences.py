@@ -53,7 +53,7 @@ class Listener:
         return await people.find(self.hass, name)
 
     async def read(self, text):
-        if not has_cue(text):
+        if not await has_cue(text):
             return "-"
         try:
             rule = await read_rule(self.index.view(self.caller), self.caller, self, text)

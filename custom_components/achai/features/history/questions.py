@@ -15,7 +15,7 @@ from ...agent.turn import Match, Turn
 from ...home.catalog import Entity, Role
 from ...home.describe import LOOK_UP
 from ...home.index import Home, HomeIndex
-from ...language.patterns import Patterns, groups_of, patterns_by_language
+from ...language.patterns import Patterns, compile_if_cued, groups_of, patterns_by_language
 from ...language.text import fold
 from ...reflex import NoParseError, evidence
 from ...reflex.clauses import LINKS, NOUNS, TARGETS, NounPhrase, parse_noun_phrase
@@ -30,7 +30,7 @@ from .explaining import EXPLAIN, WHILE_OUT
 from .history import MOST_DAYS
 from .periods import past_period
 
-_LANGUAGES = patterns_by_language("causes_sentences")
+_LANGUAGES = patterns_by_language("causes_sentences", on_cue=True)
 _PUNCTUATION = re.compile(r"[\s,?!。、~]+|\.(?!\d)")
 _FOLLOW_UPS = ("why", "who", "since", "too")
 _KINDS = (*_FOLLOW_UPS, "happened", "missed", "how_long", "when", "why_is", "why_did", "whether")
@@ -58,19 +58,19 @@ class _Asked:
 async def causes_reflex(index: HomeIndex, turn: Turn) -> Match | None:
     """Take a question about what changed, when, and because of whom."""
     text, choice = turn.request.text, ""
-    if not (readings := _read(text)) and (waiting := open_question(turn)):
-        readings, choice = _read(waiting[0]), text  # It may answer our "Which light?".
+    if not (readings := await _read(text)) and (waiting := open_question(turn)):
+        readings, choice = await _read(waiting[0]), text  # It may answer our "Which light?".
     if not readings:
         return None
     home = index.view(turn.request.caller)
     return next(filter(None, (_match(turn, home, asked, choice) for asked in readings)), None)
 
 
-def _read(text: str) -> list[_Asked]:
+async def _read(text: str) -> list[_Asked]:
     """Return what the sentence may ask. All its words but the device's are accounted for."""
-    if len(text) > LONGEST_SENTENCE:
+    if len(text) > LONGEST_SENTENCE or not await compile_if_cued(_LANGUAGES(), text := fold(text)):
         return []
-    text, found = fold(text), []
+    found = []
     for language in _LANGUAGES():
         if not language.cue.search(text):
             continue

@@ -20,7 +20,7 @@ from ..base.presence import person_of
 from ..base.protocols import Delivery
 from .exchange import PATTERNS, Exchange, UnclearError, meaning_of, read_amount
 from .rule import Condition, Forbidden, HouseRule, Period, TimeOfDay
-from .sentences import Limits, read_limits
+from .sentences import Limits, compile_patterns, read_limits
 
 type _Groups = dict[str, str]
 
@@ -59,6 +59,7 @@ async def read_house_rule(
     """Return the rule that a tidied sentence sets, or with the key `allowance`, lifts."""
     if not all(PATTERNS().search(word, text) for word in (f"{key}_word", "act_word")):
         return None
+    await compile_patterns()
     async for rest, limits, areas in _cuts(said, text):
         await asyncio.sleep(0)
         for ban in _bans(key, rest):

@@ -25,7 +25,7 @@ from .house import WATCH, watch_offer, watches
 from .house_sentences import read_house_rule
 from .planning import KEEP
 from .rule import Action, HouseRule, Kept, Rule, Tell, TimeOfDay, as_json, entities_of, from_json
-from .sentences import RuleReader, read_command
+from .sentences import RuleReader, compile_patterns, read_command
 from .service import Rules
 from .wording import describe
 
@@ -99,6 +99,7 @@ class RulesReflex:
             if (match := None if said.answers else await self._parser(bare)) and match.sure:
                 calls = [(call.tool, call.arguments) for call in match.calls]
             else:  # This reader can take the answer to "Which fan?".
+                await compile_patterns()
                 actions = said.resolved(partial(read_command, said.home, command))
                 calls = [(action.tool, action.arguments) for action in actions or ()]
             # After two different commands, the time may be meant for the last one alone.
@@ -186,6 +187,7 @@ class RulesReflex:
         self, said: Exchange, rule: Rule | HouseRule, id_: str, text: str, *, anything: bool
     ) -> Match | None:
         """Read a change to one part of a rule, or a whole rule that takes its place."""
+        await compile_patterns()
         if new := await changed(said, rule, text, anything=anything):
             return _keep(new, id_)
         for found in PATTERNS().fullmatches("change", text) if anything else ():
@@ -228,6 +230,7 @@ class RulesReflex:
             )
             actions = None
             if not isinstance(wanted, Rule) and found.keys() & {"lasting", "lasting_too"}:
+                await compile_patterns()
                 actions = said.resolved(partial(read_command, said.home, command))
             if not (steps := wanted.then if isinstance(wanted, Rule) else actions):
                 continue

@@ -24,7 +24,7 @@ from ...home.catalog import Entity, Role
 from ...home.index import Home, HomeIndex
 from ...home.verbs.power import turn_off, turn_on
 from ...language import translate
-from ...language.patterns import Patterns, groups_of, patterns_by_language
+from ...language.patterns import Patterns, compile_if_cued, groups_of, patterns_by_language
 from ...reflex import NoDeviceError, NoParseError, Parsed
 from ...reflex.last_turn import recent_history
 from ...reflex.parser import LONGEST_SENTENCE, chosen_by, question_about
@@ -52,7 +52,7 @@ from .rule import (
 )
 from .situations import Fact, SituationReader, Wording, people_named
 
-LANGUAGES = patterns_by_language("rules_sentences")
+LANGUAGES = patterns_by_language("rules_sentences", on_cue=True)
 
 _TIMES = ("days", "date", "time", "period", "end")
 _DURATIONS = ("for_a_while", "then_off", "delay")
@@ -90,10 +90,16 @@ class _Answers:
     me: State | None = None
 
 
-def has_cue(text: str) -> bool:
+async def has_cue(text: str) -> bool:
     """Return whether a sentence may be a rule. This is all that an ordinary command pays."""
     text = text.lower()
-    return len(text) <= LONGEST_SENTENCE and any(each.cue.search(text) for each in LANGUAGES())
+    return len(text) <= LONGEST_SENTENCE and await compile_if_cued(LANGUAGES(), text)
+
+
+async def compile_patterns() -> None:
+    """Prepare `read_limits` and its like, which may get a sentence that had no cue."""
+    for language in LANGUAGES():
+        await language.async_compile()
 
 
 class RuleReader:
@@ -133,7 +139,7 @@ class RuleReader:
     async def _with_answers(
         self, turn: Turn, text: str, exchanges: Sequence[tuple[str, str]]
     ) -> Rule | str | None:
-        if not has_cue(text):
+        if not await has_cue(text):
             return None
         caller, answers = turn.request.caller, _Answers()
         phrases = phrasebook_for(text, turn.request.language)
