@@ -35,4 +35,4 @@ def test_words_are_matched_as_plain_text():
 
 def test_a_misspelt_reference_is_named():
     with pytest.raises(ValueError, match="named thnig"):
-        Patterns({"patterns": {"stop": "stop {thnig}"}})
+        Patterns({"patterns": {"stop": "stop {thnig}"}}).compiled()

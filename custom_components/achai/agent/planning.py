@@ -31,8 +31,8 @@ MAX_CALLS_PER_TURN = 100
 _ENDS_OF_ERROR = 150
 _PLAIN_OBJECT = frozenset({"properties", "required", "additionalProperties"})
 _NOTES = frozenset({"type", "description", "default"})
-# jsonschema takes 2 MB, and the commands that reflexes make do without it.
-_FULL = Imported["type[FullSchema]"](__package__, schema="full_schema.FullSchema")
+FULL_SCHEMA: Imported[type[FullSchema]] = Imported(__package__, schema="full_schema.FullSchema")
+"""jsonschema takes 2 MB, and everyday commands do without it."""
 
 
 async def plan_call(turn: Turn, call: Call, key: str = "") -> tuple[Tool, Json, Plan]:
@@ -107,12 +107,12 @@ async def validate(arguments: Json, schema: Json, *, keep_blanks: bool = False) 
     if is_text and _fits_simple_schema(arguments, schema):  # There is nothing to mend.
         return dict(arguments)
     if keep_blanks:
-        await _FULL.load("schema")
+        await FULL_SCHEMA.load("schema")
     tidied: Json = _Mender(schema, keep_blanks).tidy(arguments, linked(schema))
     if _fits_simple_schema(tidied, schema):
         return tidied
-    await _FULL.load("schema")
-    if message := _FULL["schema"](schema).fault_in(tidied):
+    await FULL_SCHEMA.load("schema")
+    if message := FULL_SCHEMA["schema"](schema).fault_in(tidied):
         if len(message) > 2 * _ENDS_OF_ERROR:  # Cut the middle: the cause follows the value.
             message = f"{message[:_ENDS_OF_ERROR]}…{message[-_ENDS_OF_ERROR:]}"
         raise InvalidArgumentsError(message)
@@ -194,7 +194,7 @@ class _Mender:
         }
 
     def _allows(self, value: Any, schema: Any) -> bool:
-        return _FULL["schema"](self.root).part_allows(schema, value)
+        return FULL_SCHEMA["schema"](self.root).part_allows(schema, value)
 
 
 def _tidy_scalar(value: Any, kind: object, choices: Sequence[Any]) -> Any:

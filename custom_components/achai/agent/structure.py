@@ -64,7 +64,9 @@ async def fill(turn: Turn, window: DataWindow) -> AsyncGenerator[Event]:
                     turn.messages.append(replace(event.message, calls=()))  # It was shown no tool.
                 else:
                     yield event
-        fault = _CUT if cut else await _parse_reply(turn)  # A server may close the JSON that it cut.
+        fault = (
+            _CUT if cut else await _parse_reply(turn)
+        )  # A server may close the JSON that it cut.
     if fault is not None:
         turn.messages.pop()  # What does not fit is not the reply.
         turn.failure = "cut_short" if fault == _CUT else "bad_data"

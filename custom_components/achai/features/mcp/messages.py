@@ -11,12 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from jsonschema import Draft4Validator, Draft7Validator, Draft202012Validator, SchemaError
-from referencing import Registry
-from referencing.exceptions import Unresolvable
-from referencing.jsonschema import DRAFT202012
-
 from ...agent.encoding import Json, encode, plain
+from ...agent.planning import FULL_SCHEMA
 from ...agent.tool import Result
 from ...language import TranslatedError
 from ..base.results import Illustrated, ReturnedImage, start_of
@@ -27,7 +23,6 @@ MAX_TOOLS = 1000
 _MAX_NAME_LENGTH = 128
 _MAX_DESCRIPTION_LENGTH = 1500
 _MAX_SCHEMA_LENGTH = 50_000
-_DRAFTS = (Draft202012Validator, Draft7Validator, Draft4Validator)
 _NAME_SCHEMAS = frozenset({"properties", "$defs", "definitions", "dependentSchemas"})
 _PROSE = frozenset({"description", "title", "default", "examples"})
 _DATA = frozenset({"enum", "const", *_PROSE})
@@ -85,8 +80,8 @@ def read_tool_list(listed: Sequence[object], redactor: Redactor) -> ToolList:
             continue
         try:
             tools[raw["name"]] = _read_tool(plain(raw), redactor)
-        except (SchemaError, Unresolvable, ValueError, TypeError, RecursionError) as err:
-            error = redactor.text(err.message if isinstance(err, SchemaError) else str(err))
+        except (ValueError, TypeError, RecursionError) as err:
+            error = redactor.text(str(err))
             errors.append(TranslatedError("mcp", "bad_schema", tool=name, error=error))
     return ToolList(tools, tuple(errors))
 
@@ -137,18 +132,10 @@ def _checked(schema: Json) -> Json:
     """Return the schema to validate with, marked with the newest draft that it is valid under."""
     references: list[str] = []
     bare: Json = _without_patterns(schema, references)
-    resolver = Registry().with_resource("", DRAFT202012.create_resource(schema)).resolver()
-    errors = []
-    for draft in _DRAFTS:
-        try:
-            draft.check_schema(bare)
-        except SchemaError as err:
-            errors.append(err)
-        else:
-            for reference in references:
-                resolver.lookup(reference)
-            return bare | {"$schema": draft.META_SCHEMA["$schema"]}
-    raise errors[0]
+    full = FULL_SCHEMA["schema"]  # Tool lists are read in a thread, where importing is allowed.
+    draft = full.newest_draft(bare)
+    full.check_references(schema, references)
+    return bare | {"$schema": draft}
 
 
 def _without_patterns(node: Any, references: list[str]) -> Any:

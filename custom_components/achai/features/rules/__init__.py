@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from homeassistant.helpers.start import async_at_started
 
@@ -15,17 +16,22 @@ from ...agent.planning import plan_call
 from ...agent.policy import Objection, level_needed
 from ...agent.request import Request, StoredCall
 from ...agent.tool import ToolError
+from ...imported import Imported
 from ..base.feature import Abilities, AgentSettings, Shared
 from .actions import ACTIONS
 from .automations import retire_converted
 from .house import HouseRules
-from .offers import Offers
 from .planning import KEEP
 from .reflexes import RulesReflex
 from .rule import HouseRule, Rule, as_json
 from .service import Rules
 from .tools import rule_tools
 from .websocket import COMMANDS
+
+if TYPE_CHECKING:
+    from .offers import Offers
+
+_FOR_THE_PAGE: Imported[type[Offers]] = Imported(__name__, offers="offers.Offers")
 
 
 class RulesFeature(Rules):
@@ -36,7 +42,7 @@ class RulesFeature(Rules):
 
     def __init__(self, shared: Shared) -> None:
         super().__init__(shared)
-        self.offers = Offers(shared)
+        self._offers: Offers | None = None
         self._judge = HouseRules(shared.index)
         self._is_read = asyncio.Event()
 
@@ -52,6 +58,12 @@ class RulesFeature(Rules):
             self.hass.bus.async_listen("automation_reloaded", retire),
             async_at_started(self.hass, retire),
         ]
+
+    async def offers(self) -> Offers:
+        """Return what finds the offers, which only the Rules page needs."""
+        await _FOR_THE_PAGE.load("offers")
+        self._offers = self._offers or _FOR_THE_PAGE["offers"](self.shared)
+        return self._offers
 
     def abilities(self, agent: AgentSettings) -> Abilities:
         """Give the tools and the reflex."""

@@ -18,13 +18,13 @@ from ...agent.entities import REMOVED
 from ...home.index import Home
 from ...language import TranslatedError, translate
 from ...language.text import shortened
-from .offers import TOPIC
 from .planning import is_emergency
 from .rule import Action, Begins, Finishes, HouseRule, Kept, Rule, Tell, entities_of
 from .service import Rules
 from .triggers import condition_config, trigger_config
 from .wording import Wording, describe
 
+TOPIC = "rules_offers"
 _PREFIX = "achai_rule_"
 _TEMPLATE_START = re.compile(r"\{(?=[{%#])")
 _WAS_KNOWN = (

@@ -22,12 +22,12 @@ from ...home.roles import lasting_id
 from ...language import table, translate
 from ..base.feature import Shared
 from . import habits
+from .automations import TOPIC
 from .habits import Habit
 from .rule import Action, Begins, Kept, Period, Rule, Situation, Tell, TimeOfDay
 from .triggers import holds, may_watch
 from .wording import Wording
 
-TOPIC = "rules_offers"
 LOW_BATTERY = 15
 MOST_WATCHED = 500
 MOST_HABITS = 10

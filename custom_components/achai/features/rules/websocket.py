@@ -33,8 +33,7 @@ from ..base.websocket import (
     send_changes,
     subscription,
 )
-from .automations import automation_config, automation_id, retire_converted
-from .offers import TOPIC, Offer
+from .automations import TOPIC, automation_config, automation_id, retire_converted
 from .planning import KEEP
 from .rehearsal import rehearse, say_rehearsal
 from .rule import HouseRule, Kept, Rule
@@ -43,6 +42,7 @@ from .wording import describe
 
 if TYPE_CHECKING:
     from . import RulesFeature
+    from .offers import Offer
 
 _ONE = {probatio.Required("rule_id"): ID}
 _OFFER = {probatio.Required("offer_id"): ID}
@@ -190,12 +190,13 @@ async def _keep_offer(asked: CommandCall) -> Json:
 
 @command("rules/offers/dismiss", _OFFER, admin=False)
 async def _dismiss_offer(asked: CommandCall) -> None:
-    await _rules(asked).offers.dismiss(asked.caller, (await _find_offer(asked)).id)
+    offers = await _rules(asked).offers()
+    await offers.dismiss(asked.caller, (await _find_offer(asked)).id)
 
 
 async def _offers(asked: CommandCall) -> list[Offer]:
     rules = _rules(asked)
-    return await rules.offers.find(asked.caller, rules.all, asked.language)
+    return await (await rules.offers()).find(asked.caller, rules.all, asked.language)
 
 
 async def _find_offer(asked: CommandCall) -> Offer:
