@@ -72,17 +72,16 @@ class _Gathered:
             if small and isinstance(source, Shortlister)
         }
         self.menu = Menu(turn, self.tools, [*lists.values()]) if small else None
-        focused = bool(self.menu and self.menu.focused)
         parts = []
         for name, source in self._sources.items():
             if short := lists.get(name):
-                parts.append(("" if focused else short.fixed, short.notes))
+                parts.append(("", short.notes))
             else:
                 if name not in self._usual:
                     self._usual[name] = source.fixed(turn), await source.notes(turn)
                 parts.append(self._usual[name])
             turn.trace.gathered(name, *parts[-1])
-        others = "" if focused else describe_other_tools(rare)
+        others = "" if self.menu and not self.menu.searches else describe_other_tools(rare)
         fixed = [*(text for text, _ in parts), *turn.toolbox.instructions, others]
         self.system = "\n\n".join(filter(None, fixed))
         notes = [*(text for _, text in parts), turn.request.instructions]

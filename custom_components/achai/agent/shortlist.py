@@ -14,6 +14,7 @@ from .encoding import Json
 from .messages import AssistantMessage, Call, Message, ToolMessage
 from .model import ToolSpec
 from .tool import Tool
+from .tool_search import is_foreign
 from .toolbox import SEARCH
 from .turn import Turn
 
@@ -36,13 +37,13 @@ class Shortlist:
     """What one context source gives a small model for a sentence."""
 
     notes: str = ""
-    fixed: str = ""
-    """For the system prompt, unless the sentence is `focused`."""
     forms: Sequence[Form] = ()
     hidden: frozenset[str] = frozenset()
     """Tools that are not shown for this sentence, unless a search finds them."""
     focused: bool = False
     """The sentence is about this source's things, so general tools would only distract."""
+    understood: bool = False
+    """It is in a language that tools have keywords in, so they need no searching for."""
     question: bool = False
     """The sentence only asks, so no tool that acts is shown."""
     single: bool = False
@@ -56,7 +57,7 @@ class Shortlister(Protocol):
     """A context source that has a shorter way with a small model."""
 
     async def shortlist(self, turn: Turn) -> Shortlist:
-        """Return what takes the place of its fixed text and its notes."""
+        """Return what takes the place of its notes. It then has no fixed text."""
 
 
 class Menu:
@@ -64,9 +65,17 @@ class Menu:
 
     def __init__(self, turn: Turn, tools: Mapping[str, Tool], lists: Sequence[Shortlist]) -> None:
         self._turn, self._tools, self._lists = turn, tools, lists
-        self._forms = {f.spec.name: f for each in lists for f in each.forms if f.tool in tools}
+        self._forms = {
+            form.spec.name: form
+            for each in lists
+            for form in each.forms
+            if form.tool in tools and not any(form.tool in s.hidden for s in lists if s is not each)
+        }
         self._written: dict[str, Call] = {}
-        self.focused = any(each.focused for each in lists)
+        focused = any(each.focused for each in lists)
+        # Shown the search, a small model uses it even on "Hello".
+        unmarked = any(not t.core and (is_foreign(t) or not t.keywords) for t in tools.values())
+        self.searches = not focused and (unmarked or not any(s.understood for s in lists))
 
     def specs(self, usual: Sequence[ToolSpec]) -> list[ToolSpec]:
         """Return the forms, and those of the usual tools that the sentence may need."""
@@ -77,13 +86,15 @@ class Menu:
         request, results = self._turn.request, self._turn.calls.results
         if any(tool.name in result.reveals for result in results):
             return True
+        if any(form.tool == tool.name for form in self._forms.values()):
+            return False
         if request.limits.tools is not None:  # The caller has chosen them.
-            return all(form.tool != tool.name for form in self._forms.values())
+            return True
         if any(tool.name in s.hidden or (s.question and not tool.reads) for s in self._lists):
             return False
         if tool.core and tool.cue:
             return bool(tool.cue(request.text))
-        return tool.name != SEARCH or not self.focused
+        return tool.name != SEARCH or self.searches
 
     def received(self, message: AssistantMessage) -> AssistantMessage:
         """Return a reply with the real tools' calls."""

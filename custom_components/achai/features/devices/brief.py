@@ -13,7 +13,7 @@ from ...home.catalog import Catalog, Entity, Place, name_obscurity
 from ...home.describe import LOOK_UP, choices, short_label, status
 from ...home.index import Home, HomeIndex
 from ...home.verbs import VERBS
-from .forms import writer
+from .forms import reading_forms, writer
 from .relevance import Ids, Relevance, relevance
 from .shortlist import choose, forms_for, in_context, needs_any_action, read_sentence
 from .tools import ANY_ACTION
@@ -26,6 +26,10 @@ _TOKENS_FOR_LEFT_OUT = 45
 _SMALL_HOME = 32
 _WITH_CHOICES = 2
 _MOST_COUNTS = 3
+_CLOSE = 0.6
+_SKILL = "skill__call"
+_READ_BY_TOOL = ("todo", "calendar")
+_SET_FROM_STATE = ("climate", "fan", "humidifier", "number", "input_number", "water_heater")
 _MEASURED = frozenset({"button", "event", "number", "scene", "script", "sensor", "todo"})
 # Digits and punctuation are a token each. A Chinese character is one or two, by the model.
 _TOKEN = re.compile(r"[A-Za-z]{1,7}|[^ ]")
@@ -60,33 +64,42 @@ class Brief:
         relevant = relevance(home, text, turn.history)
         matches, choice = relevant.matches, choose(home, sentence, relevant, turn.history)
         forms = [] if sentence.is_question else forms_for(home, sentence, relevant, choice)
-        is_plain = bool(forms and choice.closed and sentence.is_known)
-        entities = list(choice.entities) if is_plain else _best(relevant) or list(choice.entities)
-        lines = list(_lines(home, entities, entities[:1], _TOKENS_FOR_A_SMALL_MODEL))
-        left_out = "" if is_plain else _left_out(home, relevant.requested - {e.id for e in lines})
-        notes = [f"The user is in: {home.here.name}." if home.here else "", *_by_place(lines)]
-        hidden = {*VERBS, *(form.tool for form in forms)}
-        if not needs_any_action(home, sentence, choice):
-            hidden.add(ANY_ACTION)
-        if sentence.is_known and not left_out and (lines or not sentence.is_question):
+        is_command = bool(forms and choice.closed and sentence.is_simple)
+        entities = choice.entities if is_command else _best(relevant) or choice.entities
+        stated = [e for e in entities if e.domain not in _READ_BY_TOOL]
+        if is_command:  # A model copies a state into its call, so give only those that it needs.
+            stated = [e for e in stated if e.domain in _SET_FROM_STATE and not sentence.has_number]
+            stated = [] if sentence.is_bare else stated
+        lines = list(_lines(home, stated, stated[:1], _TOKENS_FOR_A_SMALL_MODEL))
+        told = {line.id for line in lines} | {e.id for e in entities if e.domain in _READ_BY_TOOL}
+        left_out = "" if is_command else _left_out(home, relevant.requested - told)
+        here = f"The user is in: {home.here.name}." if home.here and not is_command else ""
+        hidden = set(VERBS) if needs_any_action(home, sentence, choice) else {*VERBS, ANY_ACTION}
+        if sentence.is_known and not left_out:
             hidden.add(LOOK_UP)
+        if sentence.is_question and lines and matches.named:
+            hidden.add(_SKILL)
         return Shortlist(
-            "" if is_plain and sentence.is_bare else "\n".join(filter(None, [*notes, left_out])),
-            forms=forms,
+            "\n".join(filter(None, (here, *_by_place(lines), left_out))),
+            forms=[*forms, *reading_forms(entities, dated=sentence.has_number)],
             hidden=frozenset(hidden),
-            focused=sentence.is_known and bool(matches.named or matches.kinds or is_plain),
+            focused=sentence.is_known and bool(matches.named or matches.kinds or is_command),
+            understood=sentence.is_known,
             question=sentence.is_question,
-            single=sentence.is_known and not sentence.is_compound,
+            single=sentence.is_simple,
             written=writer(home.catalog),
         )
 
 
 def _best(relevant: Relevance) -> list[Entity]:
     """Leave out what is only loosely related, as a small model would speak of it."""
-    if not relevant.groups:
-        return []
-    best = [g.ids for g in relevant.groups if g.weight >= relevant.groups[0].weight * 0.6]
-    return [e for e in relevant.entities if any(e.id in ids for ids in (*best, relevant.requested))]
+    matches, groups = relevant.matches, relevant.groups
+    if not (groups and (matches.named or matches.kinds or matches.places)):
+        # Beside a word for the weather, "today" is not about the calendar.
+        is_weather = any(entity.domain == "weather" for entity in relevant.entities)
+        return [e for e in relevant.entities if not (is_weather and e.domain == "calendar")]
+    best = [relevant.requested, *(g.ids for g in groups if g.weight >= groups[0].weight * _CLOSE)]
+    return [entity for entity in relevant.entities if any(entity.id in ids for ids in best)]
 
 
 def _live_states(home: Home, relevant: Relevance, budget: int) -> list[str]:

@@ -2,25 +2,32 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 
 from homeassistant.core import State
+from homeassistant.util import dt as dt_util
 
 from ...agent.encoding import Json
 from ...agent.messages import Call
 from ...agent.model import ToolSpec
 from ...agent.shortlist import Form
 from ...agent.tool import ToolError
-from ...home.catalog import Catalog
+from ...home.catalog import Catalog, Entity
 from ...home.verbs import ADD_ITEM, COMPLETE_ITEM, REMOVE_ITEM, VERBS, media, motion, settings
 from ...home.verbs.power import turn_off, turn_on
 from ...home.verbs.verb import OutOfRangeError
+from ...language.text import words
 
 _TEXT, _WHOLE, _NUMBER = {"type": "string"}, {"type": "integer"}, {"type": "number"}
 _POWERED = (
     "light switch fan climate media_player humidifier water_heater input_boolean siren remote "
     "automation group"
 )
-_PLAYER, _OPENS = "media_player", "cover valve"
+_GET_ITEMS, _GET_EVENTS = "todo__get_items", "calendar__get_events"
+_UPCOMING, _AHEAD = "upcoming", timedelta(days=60)
+_RANGES = ["today", "tomorrow", "week", "next week", "weekend", _UPCOMING]
+_RANGES += ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+_PLAYER, _OPENS, _ROBOTS = "media_player", "cover valve", "vacuum lawn_mower"
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,8 +79,9 @@ PLAIN_VERBS = (
         "scene script button input_button",
         basic=True,
     ),
-    _V("return_to_base", "Stop and return to base", turn_off.name, "vacuum lawn_mower", basic=True),
-    _V("start", "Start or turn on", turn_on.name, "vacuum lawn_mower", basic=True),
+    _V("return_to_base", "Return to base", motion.dock.name, _ROBOTS, basic=True),
+    _V("stop", "Stop", turn_off.name, _ROBOTS, basic=True),
+    _V("start", "Start", turn_on.name, _ROBOTS, basic=True),
     _V("set_brightness", "Set brightness in percent", _LIGHT, "light", ("brightness", _WHOLE)),
     _V("set_color", "Set color", _LIGHT, "light", ("color", _TEXT)),
     _V("brighten", "Make brighter", _LIGHT, "light", given={"brightness_step": 20}),
@@ -85,7 +93,7 @@ PLAIN_VERBS = (
         _OPENS,
         ("position", _WHOLE),
     ),
-    _V("stop", "Stop moving", motion.stop.name, "cover"),
+    _V("stop_moving", "Stop moving", motion.stop.name, "cover"),
     _V("set_speed", "Set speed in percent", settings.fan_speed.name, "fan", ("percentage", _WHOLE)),
     _V(
         "set_temperature",
@@ -125,8 +133,8 @@ PLAIN_VERBS = (
         ("value", _NUMBER),
         basic=True,
     ),
-    _V("pause", "Pause", media.pause.name, f"{_PLAYER} vacuum lawn_mower"),
-    _V("resume", "Resume playing", media.unpause.name, _PLAYER),
+    _V("pause", "Pause", media.pause.name, f"{_PLAYER} {_ROBOTS}"),
+    _V("resume", "Resume", media.unpause.name, _PLAYER),
     _V("next_track", "Skip to the next track", media.next_track.name, _PLAYER),
     _V("previous_track", "Go back to the previous track", media.previous_track.name, _PLAYER),
     _V(
@@ -154,10 +162,12 @@ PLAIN_VERBS = (
 
 
 def form_of(
-    verb: PlainVerb, choices: Mapping[str, Json], states: Sequence[State], *, closed: bool
+    catalog: Catalog, verb: PlainVerb, choices: Mapping[str, Json], states: Sequence[State], *, closed: bool
 ) -> Form:
-    """Make a verb's form. `choices` maps each name to its slots, and is an enum if `closed`."""
-    properties: Json = {"name": _TEXT | ({"enum": [*choices]} if closed else {})}
+    """Make a verb's form. `choices` maps each name to its slots. If `closed`, no other will do."""
+    # A lone name is left out, so that the server finds these tools in its cache for any device.
+    only = next(iter(choices.values())) if closed and len(choices) == 1 else None
+    properties: Json = {"name": _TEXT | ({"enum": [*choices]} if closed and not only else {})}
     if verb.value:
         options = [str(o) for state in states for o in state.attributes.get(verb.options) or ()]
         enum = {"enum": [*dict.fromkeys(options)]} if options else {}
@@ -166,16 +176,41 @@ def form_of(
 
     def arguments(written: Json) -> Json:
         name = written.get("name")
-        if not (slots := known.get(str(name).casefold().strip())):
+        slots = known.get(str(name).casefold().strip())
+        if not slots and words(str(name)) not in catalog.named:
+            slots = only
+        if not slots:
             # Not every server enforces an enum, and "close" must never unlock a lock.
             domains = {state.domain for state in states} if not name else verb.domains.split()
             slots = {"name": name, "domain": sorted(domains)}
-        rest = {k: v for k, v in written.items() if k in ("area", "floor", *properties)}
-        rest.pop("name", None)
-        return rest | slots | verb.given
+            slots |= {key: written[key] for key in ("area", "floor") if key in written}
+        return {key: written[key] for key in properties if key in written and key != "name"} | slots | verb.given
 
+    return Form(_spec(verb.name, verb.description, properties), verb.tool, arguments)
+
+
+def reading_forms(entities: Sequence[Entity], *, dated: bool) -> list[Form]:
+    """Return forms for the lists and calendars among some entities, whose states say too little."""
+    forms = []
+    if lists := {entity.name: entity.id for entity in entities if entity.domain == "todo"}:
+        spec = _spec("read_list", "Get the items of a list", {"name": _TEXT | {"enum": [*lists]}})
+        forms.append(Form(spec, _GET_ITEMS, lambda a: {"todo_list": a.get("name")}))
+    if not dated and any(entity.domain == "calendar" for entity in entities):
+        spec = _spec("get_events", "Get calendar events", {"when": _TEXT | {"enum": _RANGES}})
+        forms.append(Form(spec, _GET_EVENTS, _range))
+    return forms
+
+
+def _range(written: Json) -> Json:
+    if (when := written.get("when")) != _UPCOMING:
+        return {"range": when}
+    today = dt_util.now().date()
+    return {"start": str(today), "end": str(today + _AHEAD)}
+
+
+def _spec(name: str, description: str, properties: Json) -> ToolSpec:
     schema = {"type": "object", "properties": properties, "required": [*properties]}
-    return Form(ToolSpec(verb.name, verb.description, schema), verb.tool, arguments)
+    return ToolSpec(name, description, schema)
 
 
 def writer(catalog: Catalog) -> Callable[[Call, Sequence[str]], Call | None]:

@@ -14,6 +14,7 @@ from ...home.catalog import Entity, Words, contains_phrase
 from ...home.index import Home
 from ...home.kinds import KIND_NAMED, KINDS, device_words
 from ...home.sparing import only_by_name
+from ...home.verbs import media
 from ...language.loading import Loaded, derived
 from ...language.text import has_han, words
 from ...reflex.lexicon import LEXICON, tokenize
@@ -31,6 +32,7 @@ _NEED_ANY_ACTION = frozenset(
     | {"input_text", "select", "text", "time", "timer", "update"}
 )
 _FOR_NUMBERS = ("set_brightness", "set_position", "set_volume")
+_SET_BY = {"temperature": "climate", "humidity": "humidifier"}
 _OPTIONS = (
     "preset_modes",
     "effect_list",
@@ -52,6 +54,16 @@ _REQUESTS, _JOINS, _ALL = _phrases("requests"), _phrases("joins"), _phrases("all
 _LANGUAGES = Loaded("devices", lambda files: {c for c in files if "sentences" in files[c]})
 _PLAIN = derived(lambda: set[str]().union(*device_words("plain", "sentences"), *KIND_NAMED()))
 _VOCABULARY = derived(lambda: KNOWN_WORDS().union(_PLAIN(), *LEXICON()))
+_RARE = {
+    media.next_track.name: ("next", "previous"),
+    media.previous_track.name: ("next", "previous"),
+    media.change_volume.name: ("up", "down"),
+    media.mute.name: ("mute", "unmute"),
+    media.unmute.name: ("mute", "unmute"),
+    media.search_and_play.name: ("play",),
+}
+"""With each, the tags that call for it, beside its keywords."""
+_KEYWORDS = derived(lambda: {t: set[str]().union(*device_words(t, "keywords")) for t in _RARE})
 _CLAUSE_ENDS = str.maketrans(dict.fromkeys(",;.!?，。；！？", "\n"))
 
 
@@ -67,10 +79,17 @@ class Sentence:
     is_compound: bool
     is_bare: bool
     """It has no word that could be a value, or any verb but the basic ones."""
+    tags: frozenset[str]
+    """The parser's tags for the actions and directions in it."""
     has_number: bool
     """It has a number or a level, such as "half"."""
     is_for_all: bool
     """It speaks of a whole kind, as in "the kitchen lights"."""
+
+    @property
+    def is_simple(self) -> bool:
+        """Return whether it surely asks for one thing."""
+        return self.is_known and not self.is_compound
 
     def has(self, phrases: Iterable[Words]) -> bool:
         """Return whether it has one of the phrases."""
@@ -103,10 +122,17 @@ def read_sentence(home: Home, text: str, language: str) -> Sentence:
         is_question=is_known and any(asking) and not wants and not is_joined,
         is_compound=is_joined or sum(not _PLAIN().issuperset(c) for c in clauses) > 1,
         is_bare=is_known and _PLAIN().issuperset(rest),
+        tags=_tags(said),
         has_number=any(_is_number(said, at) for at, word in enumerate(said) if word in rest)
         or "%" in start,
         is_for_all=not naming and (plural or any(contains_phrase(said, key) for key in _ALL())),
     )
+
+
+def _tags(said: Words) -> frozenset[str]:
+    keys = (said[at:end] for at in range(len(said)) for end in range(at + 1, at + 5))
+    tags = [tag for key in keys for tag in LEXICON().get(key, ())]
+    return frozenset(filter(None, (tag.get("act") or tag.get("direction") for tag in tags)))
 
 
 def _is_number(said: Words, at: int) -> bool:
@@ -158,6 +184,10 @@ def choose(
         return Choice(_of_each_domain(home, able - only_by_name(catalog)))
     asked = able & relevant.requested
     of_kind = set[str]().union(*matches.kinds.values())
+    for kind in matches.kinds.keys() & _SET_BY.keys():
+        setters = catalog.in_domain.get(_SET_BY[kind], set())
+        of_kind |= setters
+        asked |= setters & set[str]().union(*matches.places.values()) if matches.places else setters
     if matches.kinds and not matches.named and not asked & of_kind:
         # There is none of that kind in that place. An enum would force another device on the model.
         return Choice(_of_each_domain(home, able & of_kind or asked))
@@ -166,7 +196,7 @@ def choose(
     top: Ids = groups[0][1] if groups else set()
     if sentence.is_for_all and len(asked & of_kind) > 1 and sentence.is_known:
         return Choice(catalog.most_prominent(asked & of_kind, _MOST_DEVICES), True, True)
-    if sentence.is_compound or not sentence.is_known:
+    if not sentence.is_simple:
         best = [e for e in relevant.entities if e.id in able]
         best = [e for e in best if e.id in asked] if asked and sentence.is_known else best
     else:
@@ -197,14 +227,20 @@ def forms_for(home: Home, sentence: Sentence, relevant: Relevance, choice: Choic
             choices = _groups(home, sentence, relevant, choice, able)
             if not (choices and choice.alike and not sentence.is_compound):
                 choices |= {label_of(home, entity): {"name": [entity.id]} for entity in able}
-            forms.append(form_of(verb, choices, [*map(home.state, able)], closed=choice.closed))
+            states = [home.state(entity) for entity in able]
+            # In a sentence of several parts, one name does not stand for whatever is written.
+            closed = choice.closed and (len(choices) > 1 or sentence.is_simple)
+            forms.append(form_of(home.catalog, verb, choices, states, closed=closed))
     return forms[:_MOST_FORMS]
 
 
 def _suits(verb: PlainVerb, sentence: Sentence) -> bool:
-    """Keep a model from making a number up, and from dropping one that was said."""
-    if verb.given:
-        return not sentence.has_number
+    """Keep a model from making a number up or dropping one, and spare it a player's rare verbs."""
+    if verb.given and sentence.has_number:
+        return False
+    if verb.tool in _RARE and sentence.is_simple and (sentence.tags or sentence.has_number):
+        said = (*sentence.tags, *sentence.said)
+        return not _KEYWORDS()[verb.tool].union(_RARE[verb.tool]).isdisjoint(said)
     return sentence.has_number or not sentence.is_known or verb.name not in _FOR_NUMBERS
 
 
@@ -233,7 +269,7 @@ def _groups(
     """Return names for several devices at once, such as "Kitchen lights", with their slots."""
     matches, catalog = relevant.matches, home.catalog
     groups: dict[str, Json] = {}
-    if not (choice.alike or sentence.is_compound or not sentence.is_known) or not choice.closed:
+    if not (choice.alike or not sentence.is_simple) or not choice.closed:
         return groups
     here = catalog.ids_in([home.here] if home.here else [])
     for domain in dict.fromkeys(entity.domain for entity in able):

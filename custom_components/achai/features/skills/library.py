@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...agent.encoding import Json
-from ...agent.shortlist import Shortlist
+from ...agent.model import ToolSpec
+from ...agent.shortlist import Form, Shortlist
 from ...agent.turn import Match, Turn
 from ...const import CONF_SKILLS_DIRS, CONF_SKILLS_OFF
 from ...environment import Environment
@@ -17,11 +18,13 @@ from ...language import TranslatedError
 from ...problems import Problem
 from .files import MAX_SKILLS, SkillScan, read_all
 from .install import SkillPackage, delete, read_pasted, write
-from .prompt import KeywordIndex, system_prompt_part, turn_note
+from .prompt import KeywordIndex, line_of, system_prompt_part, turn_note
 from .reflexes import Matcher, match_phrase
 from .skill import Skill
 
 _LOGGER = logging.getLogger(__name__)
+
+_CALL = "skill__call"
 
 
 @dataclass(frozen=True, slots=True)
@@ -217,9 +220,12 @@ class AgentSkills:
 
     async def shortlist(self, turn: Turn) -> Shortlist:
         """Tell a small model only of the skills that match the sentence."""
-        if note := turn_note(self.search(turn.request.text)):
-            return Shortlist(note)
-        return Shortlist(hidden=frozenset({"skill__call"}))
+        if not (found := self.search(turn.request.text)[:2]):
+            return Shortlist(hidden=frozenset({_CALL}))
+        name = {"type": "string", "enum": [skill.name for skill in found]}
+        schema = {"type": "object", "properties": {"name": name}, "required": ["name"]}
+        about = " ".join(["Load the instructions for:", *map(line_of, found)])
+        return Shortlist(forms=[Form(ToolSpec(_CALL, about, schema), _CALL, dict)])
 
     async def match(self, turn: Turn) -> Match | None:
         """Return the calls of the one phrase that the whole sentence fits."""
