@@ -72,10 +72,13 @@ class _Gathered:
             if small and isinstance(source, Shortlister)
         }
         self.menu = Menu(turn, self.tools, [*lists.values()]) if small else None
+        needs_time = not self.menu or self.menu.needs_time(specs_for(turn, self.tools))
         parts = []
         for name, source in self._sources.items():
             if short := lists.get(name):
                 parts.append(("", short.notes))
+            elif isinstance(source, Instructions) and not needs_time:
+                parts.append((source.fixed(turn), ""))
             else:
                 if name not in self._usual:
                     self._usual[name] = source.fixed(turn), await source.notes(turn)

@@ -46,6 +46,8 @@ class Shortlist:
     """It is in a language that tools have keywords in, so they need no searching for."""
     question: bool = False
     """The sentence only asks, so no tool that acts is shown."""
+    command: bool = False
+    """It is a plain order to this source's things."""
     single: bool = False
     """It asks for one thing, so the receipt of that is the whole reply."""
     written: Callable[[Call, Sequence[str]], Call | None] = field(default=lambda *_: None)
@@ -95,6 +97,10 @@ class Menu:
         if tool.core and tool.cue:
             return bool(tool.cue(request.text))
         return tool.name != SEARCH or self.searches
+
+    def needs_time(self, usual: Sequence[ToolSpec]) -> bool:
+        """Return whether to tell the time. A small model copies it into a command's arguments."""
+        return not any(s.command for s in self._lists) or len(self.specs(usual)) > len(self._forms)
 
     def received(self, message: AssistantMessage) -> AssistantMessage:
         """Return a reply with the real tools' calls."""

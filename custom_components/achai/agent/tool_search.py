@@ -23,7 +23,7 @@ from .messages import AssistantMessage, UserMessage
 from .model import ToolSpec
 from .phrasebook import word_list
 from .tokens import spec_text
-from .tool import Result, Tool, ToolContext, ToolError, tool
+from .tool import Result, Tool, ToolContext, ToolError, object_schema, tool
 from .turn import Turn
 
 _LOGGER = logging.getLogger(__name__)
@@ -39,9 +39,10 @@ _BYTES_FOR_SERVER_NAMES = 80
 _LARGEST_UNASKED_TOOL = 1500
 _MOST_EXTRA_TOOLS = 10
 _TOKENS_AROUND_A_TOOL = 15
+_SHOWN = object_schema({"query": {"type": "string"}}, ["query"])
 
 
-@tool("tools__search", level=Level.READ, core=True)
+@tool("tools__search", level=Level.READ, core=True, shown=_SHOWN)
 async def search(context: ToolContext, query: Annotated[str, {"maxLength": 500}]) -> Result:
     """Find more tools by keywords."""
     rare = [other for other in await context.tools() if not other.core]

@@ -14,7 +14,7 @@ from typing import Annotated, Any
 
 from ...agent.effects import Level
 from ...agent.encoding import Json
-from ...agent.tool import ToolContext, ToolError, tool
+from ...agent.tool import ToolContext, ToolError, object_schema, tool
 from ...agent.toolbox import offering
 from ..base.feature import Abilities, AgentSettings, Feature
 
@@ -37,9 +37,10 @@ _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
 }
+_SHOWN = object_schema({"expression": {"type": "string"}}, ["expression"])
 
 
-@tool("math__calculate", level=Level.READ, core=True)
+@tool("math__calculate", level=Level.READ, core=True, shown=_SHOWN)
 async def calculate(
     context: ToolContext, expression: Annotated[str, {"maxLength": MAX_CHARACTERS}]
 ) -> Json:

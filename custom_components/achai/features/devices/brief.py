@@ -19,8 +19,8 @@ from .shortlist import choose, forms_for, in_context, needs_any_action, read_sen
 from .tools import ANY_ACTION
 
 # A server reads the notes anew on every turn, so their length is time that the user waits.
-_TOKENS = 340
-_FEWEST_TOKENS = 130
+_TOKENS = 270
+_FEWEST_TOKENS = 100
 _TOKENS_FOR_A_SMALL_MODEL = 160
 _TOKENS_FOR_LEFT_OUT = 45
 _SMALL_HOME = 32
@@ -64,7 +64,7 @@ class Brief:
         relevant = relevance(home, text, turn.history)
         matches, choice = relevant.matches, choose(home, sentence, relevant, turn.history)
         forms = [] if sentence.is_question else forms_for(home, sentence, relevant, choice)
-        is_command = bool(forms and choice.closed and sentence.is_simple)
+        is_command = bool(forms and choice.closed and (sentence.is_simple or sentence.is_bare))
         entities = choice.entities if is_command else _best(relevant) or choice.entities
         stated = [e for e in entities if e.domain not in _READ_BY_TOOL]
         if is_command:  # A model copies a state into its call, so give only those that it needs.
@@ -86,6 +86,7 @@ class Brief:
             focused=sentence.is_known and bool(matches.named or matches.kinds or is_command),
             understood=sentence.is_known,
             question=sentence.is_question,
+            command=is_command,
             single=sentence.is_simple,
             written=writer(home.catalog),
         )
@@ -191,12 +192,11 @@ def _tokens(text: str) -> int:
     return len(_TOKEN.findall(text)) + len(_WIDE.findall(text))
 
 
-BYTES = 2600
-
+_OVERVIEW_TOKENS = 220
 _HEADING = "The home's devices, by floor and area:"
 _PARTIAL = f"This is only a part of the home. Find other areas and devices with {LOOK_UP}."
-_BYTES_FOR_AREAS = 900
-_MOST_NAMES = BYTES // 10
+_TOKENS_FOR_AREAS = 110
+_MOST_NAMES = _OVERVIEW_TOKENS // 3
 _RARE = 8
 # There are many of these, and they are seldom asked for by name.
 _BACKGROUND = frozenset({"sensor", "binary_sensor"})
@@ -223,21 +223,21 @@ def _whole(catalog: Catalog) -> Overview | None:
         return Overview("No devices are exposed to you.", frozenset())
     if len(catalog.entities) > _MOST_NAMES:
         return None
-    page = _Page(catalog, BYTES)
+    page = _Page(catalog, _OVERVIEW_TOKENS)
     fits = all(map(page.add, catalog.get(catalog.entities)))
     return Overview(page.text(), frozenset(page.ids)) if fits else None
 
 
 def _part(catalog: Catalog) -> Overview:
-    page = _Page(catalog, _BYTES_FOR_AREAS)
+    page = _Page(catalog, _TOKENS_FOR_AREAS)
     # Only areas in use: an empty one may hold what this user is not to see.
     areas = [area for id_, area in catalog.areas.items() if id_ in catalog.in_area]
     for area in sorted(areas, key=lambda area: (name_obscurity(area.keys), area.name)):
         if not page.add_area(area):
             break
-    page.budget += BYTES - _BYTES_FOR_AREAS - _size(_PARTIAL) - 1
+    page.budget += _OVERVIEW_TOKENS - _TOKENS_FOR_AREAS - _tokens(_PARTIAL) - 1
     for entity in _rare_first(catalog):
-        if not page.add(entity) and page.budget < 100:  # One very long name must not end the list.
+        if not page.add(entity) and page.budget < 25:  # One very long name must not end the list.
             break
     return Overview(f"{page.text()}\n{_PARTIAL}", frozenset(page.ids))
 
@@ -253,17 +253,17 @@ def _rare_first(catalog: Catalog) -> Iterable[Entity]:
 
 
 class _Page:
-    """Names under their areas and floors, within a number of bytes."""
+    """Names under their areas and floors, within a number of tokens."""
 
     def __init__(self, catalog: Catalog, budget: int) -> None:
         self._catalog = catalog
         self._floors: dict[str, dict[str, list[str]]] = {}
-        self.budget = budget - _size(_HEADING)
+        self.budget = budget - _tokens(_HEADING)
         self.ids: list[str] = []
 
     def add(self, entity: Entity) -> bool:
         label = short_label(self._catalog, entity)
-        labels = self._labels(self._catalog.area_of(entity), _size(label) + 2)
+        labels = self._labels(self._catalog.area_of(entity), _tokens(label) + 1)
         if labels is not None:
             labels.append(label)
             self.ids.append(entity.id)
@@ -273,13 +273,13 @@ class _Page:
         return self._labels(area, 0) is not None
 
     def _labels(self, area: Place | None, size: int) -> list[str] | None:
-        """Spend `size` more bytes under an area, and return its labels if they fit."""
+        """Spend `size` more tokens under an area, and return its labels if they fit."""
         floor = f"# {_title(area.floor)}" if area and area.floor else ""
         title = _title(area) if area else "No area"
         if floor not in self._floors:
-            size += _size(floor) + 1
+            size += _tokens(floor) + 1
         if title not in self._floors.get(floor, ()):
-            size += _size(title) + 1
+            size += _tokens(title) + 1
         if size > self.budget:
             return None
         self.budget -= size
@@ -296,7 +296,3 @@ class _Page:
 
 def _title(place: Place) -> str:
     return f"{place.name} (also {', '.join(place.names[1:3])})" if place.names[1:] else place.name
-
-
-def _size(text: str) -> int:
-    return len(text.encode(errors="replace"))

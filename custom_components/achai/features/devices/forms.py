@@ -64,10 +64,12 @@ class PlainVerb:
 
 _V, _LIGHT = PlainVerb, settings.light_set.name
 _VOLUME, _HEAT = media.change_volume.name, settings.set_temperature.name
+# The order counts. A model takes "open", "start" or "turn_on" for a first step if it reads it early.
 PLAIN_VERBS = (
+    _V("resume", "Resume", media.unpause.name, _PLAYER),
+    _V("pause", "Pause", media.pause.name, _PLAYER),
     _V("turn_on", "Turn on", turn_on.name, _POWERED, basic=True),
     _V("turn_off", "Turn off", turn_off.name, _POWERED, basic=True),
-    # A model that reads "open" or "start" first takes it for a first step, whatever was asked.
     _V("close", "Close", turn_off.name, _OPENS, basic=True),
     _V("open", "Open", turn_on.name, _OPENS, basic=True),
     _V("lock", "Lock", turn_on.name, "lock", basic=True),
@@ -80,6 +82,7 @@ PLAIN_VERBS = (
         basic=True,
     ),
     _V("return_to_base", "Return to base", motion.dock.name, _ROBOTS, basic=True),
+    _V("pause_work", "Pause", media.pause.name, _ROBOTS),
     _V("stop", "Stop", turn_off.name, _ROBOTS, basic=True),
     _V("start", "Start", turn_on.name, _ROBOTS, basic=True),
     _V("set_brightness", "Set brightness in percent", _LIGHT, "light", ("brightness", _WHOLE)),
@@ -133,8 +136,6 @@ PLAIN_VERBS = (
         ("value", _NUMBER),
         basic=True,
     ),
-    _V("pause", "Pause", media.pause.name, f"{_PLAYER} {_ROBOTS}"),
-    _V("resume", "Resume", media.unpause.name, _PLAYER),
     _V("next_track", "Skip to the next track", media.next_track.name, _PLAYER),
     _V("previous_track", "Go back to the previous track", media.previous_track.name, _PLAYER),
     _V(

@@ -221,7 +221,7 @@ def _of_each_domain(home: Home, ids: Ids) -> list[Entity]:
 def forms_for(home: Home, sentence: Sentence, relevant: Relevance, choice: Choice) -> list[Form]:
     """Return a form for each verb that one of the devices can do."""
     forms = []
-    for verb in sorted(PLAIN_VERBS, key=lambda verb: not verb.basic):
+    for verb in PLAIN_VERBS:
         able = [entity for entity in choice.entities if verb.fits(home.state(entity))]
         if able and (verb.basic or not sentence.is_bare) and _suits(verb, sentence):
             choices = _groups(home, sentence, relevant, choice, able)

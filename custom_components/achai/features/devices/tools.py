@@ -92,7 +92,7 @@ def _tool(index: HomeIndex, verb: Verb) -> Tool:
     schema = own | {"properties": SLOTS | own["properties"]}
     # One name is what models do best. A list is accepted too.
     shown = object_schema(
-        {key: own["properties"].get(key, {"type": "string"}) for key in verb.shown},
+        {key: _without_limits(own["properties"].get(key, _TEXT)) for key in verb.shown},
         own.get("required", [verb.needs] if verb.needs else []),
     )
     return Tool(
@@ -104,6 +104,11 @@ def _tool(index: HomeIndex, verb: Verb) -> Tool:
         keywords="" if verb.core else keywords("devices", verb.name),
         shown=shown,
     )
+
+
+def _without_limits(schema: Json) -> Json:
+    """Leave out the range of a percentage, which costs tokens and is checked anyway."""
+    return {key: value for key, value in schema.items() if key not in ("minimum", "maximum")}
 
 
 PAGE_BYTES = 4500
