@@ -1,6 +1,7 @@
 """What a model is told of the home, in a small one and in a large one."""
 
 import json
+import re
 
 import pytest
 from homeassistant.auth.models import Group
@@ -11,6 +12,7 @@ from pytest_homeassistant_custom_component.common import MockUser
 from tests.house import ENTITIES
 
 WINGS = 150
+KIND = re.compile(r" \([a-z_/]+\)")  # It is given for what the fixed part does not list.
 
 
 def put(house, entity_id, name, state, area_id=None, **attributes):
@@ -77,11 +79,11 @@ async def test_a_large_home_has_a_small_fixed_part_that_never_changes(unfurnishe
     await notes(house, "Hello")
     assert {request["messages"][0]["content"] for request in house.server.requests} == {first}
     listed = first[first.index("The home's devices") : first.index("GetLiveContext.") + 15]
-    assert 2400 < len(listed.encode()) <= 2600
+    assert 400 < len(listed.encode()) <= 900
     assert "only a part of the home" in listed
     rare = next(names for id_, names, *_ in ENTITIES if id_ == "vacuum.robot")
     assert rare[language != "en"] in listed
-    assert max(map(len, house.server.raw_requests)) < 9000
+    assert max(map(len, house.server.raw_requests)) < 7000
 
 
 @pytest.mark.parametrize(
@@ -93,7 +95,7 @@ async def test_a_large_home_has_a_small_fixed_part_that_never_changes(unfurnishe
                 "Is wing 77 spot working?": "Wing 77 - Wing 77 Spot (light): off",
                 "How warm is it in wing 12?": "Wing 12 Probe (sensor/temperature): 18",
                 "Is the coffee ready?": "Kitchen (Downstairs) - Coffee Maker: off",
-                "What is lit upstairs?": "Desk Lamp: on",
+                "What is lit upstairs?": "Desk Lamp (light): on",
                 "Is the kitchn shut?": "Kitchen Window: open",
                 "Is the bed room closed up?": "Bedroom Curtains: closed",
                 "I am cold": "Lounge AC: cool",
@@ -108,7 +110,7 @@ async def test_a_large_home_has_a_small_fixed_part_that_never_changes(unfurnishe
             {
                 "侧翼77的射灯怎么样": "侧翼77射灯 (light): off",
                 "咖啡好了吗": "厨房 (一楼) - 咖啡机: off",
-                "書房現在幾度": "书房温度: 21.5°C",
+                "書房現在幾度": "书房温度 (sensor/temperature): 21.5°C",
                 "我有点冷": "客厅空调: cool",
                 "还要买什么": "购物清单: 1 open items",
                 "哪些灯还开着": "侧翼150射灯 (light): on",
@@ -120,7 +122,7 @@ async def test_the_notes_carry_what_the_sentence_is_about(unfurnished, language,
     house = await enlarged(unfurnished, language)
     for text, needed in needs.items():
         told = await notes(house, text)
-        assert needed in told, text
+        assert KIND.sub("", needed) in KIND.sub("", told), text
         assert len(told.encode()) < 1400
 
 
@@ -148,7 +150,7 @@ async def test_a_complete_list_is_called_so_and_the_speakers_room_comes_first(la
 
     told = await notes(large, "It is so dark", device=large.satellite)
     assert "The user is in: Lounge.\nLive states of some devices:\nLounge (Downstairs) - " in told
-    assert "Floor Lamp: off" in told
+    assert "Floor Lamp (light): off" in told
 
 
 async def test_the_chat_keeps_its_subject(large):

@@ -29,17 +29,18 @@ async def shown(house, text, **more):
 
 
 async def test_it_is_shown_the_verbs_of_the_devices_that_fit(small):
-    for text, verbs, names in [
-        ("Desk lamp off", SWITCHING, ["Desk Lamp"]),
-        ("Close the bedroom curtains", ["close", "open"], ["Bedroom Curtains"]),
-        ("Lock the front door", ["lock", "unlock"], ["Front Door"]),
-        ("Turn off the kitchen lights", SWITCHING, ["Kitchen lights"]),
-        ("Turn off all the lights", SWITCHING, ["all lights"]),
-        ("Turn on the fan", SWITCHING, ["fan"]),
-        # An enum would force another fan on the model.
-        ("Turn on the kitchen fan", SWITCHING, None),
-    ]:
-        assert await shown(small, text) == dict.fromkeys(verbs, names), text
+    for text, verbs in {
+        "Desk lamp off": SWITCHING,
+        "Close the bedroom curtains": ["close", "open"],
+        "Lock the front door": ["unlock", "lock"],
+        "Pause the speaker": ["resume", "pause", *SWITCHING],
+    }.items():
+        assert [*await shown(small, text)] == verbs, text
+        assert small.server.requests[-1]["messages"][-1]["content"] == text
+    both = await shown(small, "Turn on the desk lamp and the coffee maker")
+    assert sorted(both["turn_on"]) == ["Coffee Maker", "Desk Lamp"]
+    assert "set_temperature" in await shown(small, "Set the temperature in the bedroom to 22")
+    assert "mute" in await shown(small, "Silence the speaker")
     assert [*await shown(small, "Dim the desk lamp to 30%")] == [*SWITCHING, "set_brightness"]
     assert [*await shown(small, "Dim the desk lamp")] == [*SWITCHING, "brighten", "dim"]
     assert "set_color" not in await shown(small, "Desk lamp to red")
@@ -49,7 +50,10 @@ async def test_it_is_shown_the_verbs_of_the_devices_that_fit(small):
 async def test_questions_and_small_talk_get_no_tool_that_acts(small):
     assert await shown(small, "Is the desk lamp on?") == {}
     assert "Desk Lamp" in small.server.requests[-1]["messages"][-1]["content"]
-    assert [*await shown(small, "Hello there")] == ["tools__search"]
+    put(small, "scene.night", "Good Night", "unknown")
+    for text in ("Hello there", "Good afternoon", "Tell me a joke"):
+        assert await shown(small, text) == {}, text
+    assert await shown(small, "What is on the shopping list?") == {"read_list": ["Shopping List"]}
     for text in ("Can you turn the desk lamp off?", "Is the desk lamp on? Switch it off"):
         assert "turn_off" in await shown(small, text), text
 
@@ -71,7 +75,7 @@ async def test_other_tools_stay_within_reach(small):
 async def test_a_language_with_no_word_lists_gets_its_devices(small, language):
     await small.add("cover.rollo", "Rollo", "study", "open", CURTAIN)
     tools = await shown(small, "Mach bitte das Rollo zu", language=language)
-    assert tools["close"] == ["Rollo"]
+    assert "close" in tools
     assert "tools__search" in tools
     assert {"turn_off", "close"} <= {*await shown(small, "Mach das Licht aus", language=language)}
 
@@ -79,8 +83,23 @@ async def test_a_language_with_no_word_lists_gets_its_devices(small, language):
 async def test_chinese(unfurnished):
     await unfurnished.furnish("zh-Hans")
     house = await unfurnished.start(SMALL, reflexes=False)
-    assert await shown(house, "把台灯关掉") == {"turn_on": ["台灯"], "turn_off": ["台灯"]}
+    assert [*await shown(house, "把台灯关掉")] == SWITCHING
     assert await shown(house, "台灯开着吗") == {}
+
+
+async def test_a_name_stands_for_the_devices_that_the_sentence_means(small):
+    for text, call, moved in [
+        ("Dim the kitchen lights to 20%", ("set_brightness", {"brightness": 20}), {"light.ceiling"}),
+        ("Close all the curtains", ("close", {}), {"cover.lounge"}),
+        ("Close all the doors", ("close", {}), set()),
+        # There is none, and no other fan takes its place.
+        ("Turn on the kitchen fan", ("turn_on", {"name": "kitchen fan"}), set()),
+    ]:
+        before = small.snapshot()
+        small.server.script = [[(call[0], {"name": "those"} | call[1])]]
+        answer = await small.act("ask", text=text)
+        assert small.changed_since(before) == moved, text
+        assert answer["status"] != "needs_approval", text
 
 
 async def test_a_plain_success_is_spoken_from_its_receipt(small):

@@ -72,8 +72,8 @@ PLAIN_VERBS = (
     _V("turn_off", "Turn off", turn_off.name, _POWERED, basic=True),
     _V("close", "Close", turn_off.name, _OPENS, basic=True),
     _V("open", "Open", turn_on.name, _OPENS, basic=True),
-    _V("lock", "Lock", turn_on.name, "lock", basic=True),
     _V("unlock", "Unlock", turn_off.name, "lock", basic=True),
+    _V("lock", "Lock", turn_on.name, "lock", basic=True),
     _V(
         "activate",
         "Activate, run or press",

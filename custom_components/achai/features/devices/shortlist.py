@@ -13,7 +13,8 @@ from ...agent.shortlist import Form
 from ...home.catalog import Entity, Words, contains_phrase
 from ...home.index import Home
 from ...home.kinds import KIND_NAMED, KINDS, device_words
-from ...home.sparing import only_by_name
+from ...home.sparing import ROLE_OF_DOMAIN, only_by_name
+from ...home.target import EVERYWHERE, HERE
 from ...home.verbs import media
 from ...language.loading import Loaded, derived
 from ...language.text import has_han, words
@@ -131,7 +132,7 @@ def read_sentence(home: Home, text: str, language: str) -> Sentence:
 
 def _tags(said: Words) -> frozenset[str]:
     keys = (said[at:end] for at in range(len(said)) for end in range(at + 1, at + 5))
-    tags = [tag for key in keys for tag in LEXICON().get(key, ())]
+    tags = [tag for key in keys for tag in LEXICON().get(key, ()) if "quantity" not in tag]
     return frozenset(filter(None, (tag.get("act") or tag.get("direction") for tag in tags)))
 
 
@@ -175,11 +176,14 @@ def choose(
     """Return the devices that fit best, of those that can be told to do something."""
     catalog, matches = home.catalog, relevant.matches
     able = set[str]().union(*(catalog.in_domain.get(d, ()) for d in _DOMAINS | _NEED_ANY_ACTION))
+    is_vague = sentence.is_known and not (matches.named or matches.kinds or matches.places)
+    if is_vague and not (sentence.tags or sentence.has_number or sentence.has(_REQUESTS())):
+        return Choice()  # "Good afternoon" shares a word with the scene "Good Night".
     if not matches.scores and not matches.kinds:
         last = [m.targets for m in (history[-1] if history else ()) if isinstance(m, ToolMessage)]
         if ids := able.intersection(id_ for targets in last for id_ in targets):
             return Choice(catalog.most_prominent(ids, _MOST_DEVICES))
-        if sentence.is_known and not matches.states and not _commands(sentence.said or ("",)):
+        if sentence.is_known and not matches.states and not sentence.tags:
             return Choice()
         return Choice(_of_each_domain(home, able - only_by_name(catalog)))
     asked = able & relevant.requested
@@ -224,7 +228,7 @@ def forms_for(home: Home, sentence: Sentence, relevant: Relevance, choice: Choic
     for verb in PLAIN_VERBS:
         able = [entity for entity in choice.entities if verb.fits(home.state(entity))]
         if able and (verb.basic or not sentence.is_bare) and _suits(verb, sentence):
-            choices = _groups(home, sentence, relevant, choice, able)
+            choices = _groups(home, sentence, relevant, choice, verb)
             if not (choices and choice.alike and not sentence.is_compound):
                 choices |= {label_of(home, entity): {"name": [entity.id]} for entity in able}
             states = [home.state(entity) for entity in able]
@@ -264,35 +268,42 @@ def _shares_verbs(home: Home, entity: Entity, twins: Ids) -> bool:
 
 
 def _groups(
-    home: Home, sentence: Sentence, relevant: Relevance, choice: Choice, able: Sequence[Entity]
+    home: Home, sentence: Sentence, relevant: Relevance, choice: Choice, verb: PlainVerb
 ) -> dict[str, Json]:
     """Return names for several devices at once, such as "Kitchen lights", with their slots."""
     matches, catalog = relevant.matches, home.catalog
     groups: dict[str, Json] = {}
-    if not (choice.alike or not sentence.is_simple) or not choice.closed:
+    if not choice.closed or (sentence.is_simple and not choice.alike):
         return groups
+
+    def slots_of(kind: str, ids: Ids, place: Json) -> Json:
+        if kind in ROLE_OF_DOMAIN:
+            return place | {"domain": [kind]}
+        # A door may be a lock or a cover, and to close a lock would be to unlock it.
+        return {"name": [e.id for e in catalog.get(ids) if verb.fits(home.state(e))]}
+
     here = catalog.ids_in([home.here] if home.here else [])
-    for domain in dict.fromkeys(entity.domain for entity in able):
-        own = [entity for entity in able if entity.domain == domain]
-        kind = next((k for k, ids in matches.kinds.items() if own[0].id in ids), None)
-        ids = (matches.kinds[kind] if kind else catalog.in_domain[domain]) - only_by_name(catalog)
-        noun = (kind or domain).replace("_", " ")
-        if not kind and len({e.device_class for e in own}) > 1:
-            continue
+    for entity in {e.domain: e for e in choice.entities if verb.fits(home.state(e))}.values():
+        said = next((kind for kind, ids in matches.kinds.items() if entity.id in ids), None)
+        kind, of_domain = said or entity.domain, catalog.in_domain[entity.domain]
+        ids = (matches.kinds[said] if said else of_domain) - only_by_name(catalog)
+        noun = kind.replace("_", " ")
         for place, there in matches.places.items():
-            if len(some := ids & there) > 1:
-                groups[f"{place.name} {noun}s"] = {"name": sorted(some)}
+            # Without a word for their kind, a room's switches are not one thing.
+            if len(ids & there) > 1 and (said or kind in ROLE_OF_DOMAIN):
+                where = {"floor" if place.is_floor else "area": [place.name]}
+                groups[f"{place.name} {noun}s"] = slots_of(kind, ids & there, where)
         if matches.places or len(ids) < 2 or not choice.alike:
             continue
-        if sentence.has(_ALL()):
-            groups[f"all {noun}s"] = {"name": sorted(ids)}
-        elif kind and KINDS[kind].together and ids & here:
-            groups[f"{noun}s"] = {"name": sorted(ids & here)}
+        if said and sentence.has(_ALL()):
+            groups[f"all {noun}s"] = slots_of(kind, ids, {"area": [EVERYWHERE]})
+        elif said and KINDS[said].together and ids & here:
+            groups[f"{noun}s"] = slots_of(kind, ids & here, {"area": [HERE]})
         else:  # The resolver takes the one that is playing or nearby, or else asks which.
-            classes = {entity.device_class for entity in catalog.get(ids)}
-            slots = {} if None in classes else {"device_class": sorted(map(str, classes))}
-            groups[noun] = {"domain": [domain]} | slots
-    return groups
+            classes = {e.device_class or "" for e in catalog.get(ids & of_domain)}
+            narrower = {} if "" in classes else {"device_class": sorted(classes)}
+            groups[noun] = {"domain": [kind if kind in ROLE_OF_DOMAIN else entity.domain]} | narrower
+    return {name: slots for name, slots in groups.items() if all(slots.values())}
 
 
 def needs_any_action(home: Home, sentence: Sentence, choice: Choice) -> bool:
