@@ -89,7 +89,11 @@ async def test_chinese(unfurnished):
 
 async def test_a_name_stands_for_the_devices_that_the_sentence_means(small):
     for text, call, moved in [
-        ("Dim the kitchen lights to 20%", ("set_brightness", {"brightness": 20}), {"light.ceiling"}),
+        (
+            "Dim the kitchen lights to 20%",
+            ("set_brightness", {"brightness": 20}),
+            {"light.ceiling"},
+        ),
         ("Close all the curtains", ("close", {}), {"cover.lounge"}),
         ("Close all the doors", ("close", {}), set()),
         # There is none, and no other fan takes its place.

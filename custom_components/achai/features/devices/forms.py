@@ -47,6 +47,11 @@ class PlainVerb:
     basic: bool = False
     """It is shown even for a sentence that has no word beyond a device and "on", "open" or such."""
 
+    @property
+    def slot(self) -> str:
+        """Return the argument for the device. Beside an item, "name" would be taken for that."""
+        return "list" if self.domains == "todo" else "name"
+
     def fits(self, state: State) -> bool:
         """Return whether the entity can do it."""
         if state.domain not in self.domains.split():
@@ -64,7 +69,7 @@ class PlainVerb:
 
 _V, _LIGHT = PlainVerb, settings.light_set.name
 _VOLUME, _HEAT = media.change_volume.name, settings.set_temperature.name
-# The order counts. A model takes "open", "start" or "turn_on" for a first step if it reads it early.
+# The order counts. A model takes "open", "start" or "turn_on" for a first step if it comes early.
 PLAIN_VERBS = (
     _V("resume", "Resume", media.unpause.name, _PLAYER),
     _V("pause", "Pause", media.pause.name, _PLAYER),
@@ -163,12 +168,18 @@ PLAIN_VERBS = (
 
 
 def form_of(
-    catalog: Catalog, verb: PlainVerb, choices: Mapping[str, Json], states: Sequence[State], *, closed: bool
+    catalog: Catalog,
+    verb: PlainVerb,
+    choices: Mapping[str, Json],
+    states: Sequence[State],
+    *,
+    closed: bool,
 ) -> Form:
     """Make a verb's form. `choices` maps each name to its slots. If `closed`, no other will do."""
     # A lone name is left out, so that the server finds these tools in its cache for any device.
     only = next(iter(choices.values())) if closed and len(choices) == 1 else None
-    properties: Json = {"name": _TEXT | ({"enum": [*choices]} if closed and not only else {})}
+    slot = verb.slot
+    properties: Json = {slot: _TEXT | ({"enum": [*choices]} if closed and not only else {})}
     if verb.value:
         options = [str(o) for state in states for o in state.attributes.get(verb.options) or ()]
         enum = {"enum": [*dict.fromkeys(options)]} if options else {}
@@ -176,7 +187,7 @@ def form_of(
     known = {name.casefold(): slots for name, slots in choices.items()}
 
     def arguments(written: Json) -> Json:
-        name = written.get("name")
+        name = written.get(slot) or written.get("name")
         slots = known.get(str(name).casefold().strip())
         if not slots and words(str(name)) not in catalog.named:
             slots = only
@@ -185,7 +196,11 @@ def form_of(
             domains = {state.domain for state in states} if not name else verb.domains.split()
             slots = {"name": name, "domain": sorted(domains)}
             slots |= {key: written[key] for key in ("area", "floor") if key in written}
-        return {key: written[key] for key in properties if key in written and key != "name"} | slots | verb.given
+        return (
+            {key: written[key] for key in properties if key in written and key != slot}
+            | slots
+            | verb.given
+        )
 
     return Form(_spec(verb.name, verb.description, properties), verb.tool, arguments)
 
@@ -229,7 +244,7 @@ def writer(catalog: Catalog) -> Callable[[Call, Sequence[str]], Call | None]:
             ):
                 name = ", ".join(entity.name for entity in entities[:4])
                 value = {key: call.arguments[key]} if key else {}
-                return replace(call, tool=verb.name, arguments={"name": name} | value)
+                return replace(call, tool=verb.name, arguments={verb.slot: name} | value)
         return None
 
     return written

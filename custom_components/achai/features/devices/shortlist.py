@@ -302,7 +302,9 @@ def _groups(
         else:  # The resolver takes the one that is playing or nearby, or else asks which.
             classes = {e.device_class or "" for e in catalog.get(ids & of_domain)}
             narrower = {} if "" in classes else {"device_class": sorted(classes)}
-            groups[noun] = {"domain": [kind if kind in ROLE_OF_DOMAIN else entity.domain]} | narrower
+            groups[noun] = {
+                "domain": [kind if kind in ROLE_OF_DOMAIN else entity.domain]
+            } | narrower
     return {name: slots for name, slots in groups.items() if all(slots.values())}
 
 
