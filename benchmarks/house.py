@@ -123,7 +123,7 @@ class House:
                 times.append(time.perf_counter())
 
         with (
-            chat_session.async_get_chat_session(self.hass) as session,
+            chat_session.async_get_chat_session(self.hass, context=None) as session,
             conversation.async_get_chat_log(self.hass, session, chat_log_delta_listener=listen),
         ):
             reply = await self.say(text, chat=session.conversation_id)
