@@ -98,6 +98,9 @@ async def test_a_name_stands_for_the_devices_that_the_sentence_means(small):
         ("Close all the doors", ("close", {}), set()),
         # There is none, and no other fan takes its place.
         ("Turn on the kitchen fan", ("turn_on", {"name": "kitchen fan"}), set()),
+        ("Turn on the bread maker", ("turn_on", {"name": "bread maker"}), set()),
+        ("Turn off the disco lights", ("turn_off", {"name": "disco lights"}), set()),
+        ("Open the hatch in the bedroom", ("open", {"name": "hatch"}), set()),
     ]:
         before = small.snapshot()
         small.server.script = [[(call[0], {"name": "those"} | call[1])]]

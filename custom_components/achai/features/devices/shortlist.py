@@ -6,6 +6,7 @@ it goes by the names of devices and places alone, and narrows less.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from ...agent.encoding import Json
 from ...agent.messages import AssistantMessage, Message, ToolMessage, UserMessage
@@ -18,7 +19,7 @@ from ...home.target import EVERYWHERE, HERE
 from ...home.verbs import media
 from ...language.loading import Loaded, derived
 from ...language.text import has_han, words
-from ...reflex.lexicon import LEXICON, tokenize
+from ...reflex.lexicon import LEXICON, blocked, tokenize
 from ...reflex.numbers import number_at
 from .forms import PLAIN_VERBS, PlainVerb, form_of
 from .relevance import KNOWN_WORDS, Ids, Relevance
@@ -27,6 +28,7 @@ _MOST_DEVICES = 8
 _MOST_FORMS = 14
 _CLOSE = 0.75
 _LONGEST_TEXT = 400
+_LONGEST_ANSWER = 6
 _DOMAINS = frozenset(domain for verb in PLAIN_VERBS for domain in verb.domains.split())
 _NEED_ANY_ACTION = frozenset(
     {"alarm_control_panel", "counter", "date", "datetime", "input_datetime", "input_select"}
@@ -82,6 +84,8 @@ class Sentence:
     """It has no word that could be a value, or any verb but the basic ones."""
     tags: frozenset[str]
     """The parser's tags for the actions and directions in it."""
+    has_unknown_name: bool
+    """A word that Achai does not know stands before a kind, or before a part of a name."""
     has_number: bool
     """It has a number or a level, such as "half"."""
     is_for_all: bool
@@ -103,9 +107,9 @@ def read_sentence(home: Home, text: str, language: str) -> Sentence:
     said = words(start)
     rest = [w for w in said if w not in catalog.with_word and w not in catalog.places_with_word]
     known = sum(word in _VOCABULARY() or has_han(word) for word in said)
-    unknown = sum(not (word in _VOCABULARY() or has_han(word) or word.isdigit()) for word in rest)
+    unknown = [w for w in rest if not (w in _VOCABULARY() or has_han(w) or w[0].isdigit())]
     clauses = [*filter(None, map(words, start.translate(_CLAUSE_ENDS).splitlines()))]
-    is_known = known >= unknown and language.partition("-")[0] in _LANGUAGES()
+    is_known = known >= len(unknown) and language.partition("-")[0] in _LANGUAGES()
     asking = [
         any(clause[: len(key)] == key for key in _QUESTION_STARTS())
         or any(contains_phrase(clause, key) for key in _QUESTION_WORDS())
@@ -117,6 +121,10 @@ def read_sentence(home: Home, text: str, language: str) -> Sentence:
     naming = {w for w in said if w in catalog.with_word and w not in catalog.places_with_word}
     naming -= _PLAIN()
     plural = any(token.plural and (token.key,) in KIND_NAMED() for token in tokenize(start))
+    has_unknown_name = is_known and any(
+        word in unknown and (then in naming or (then,) in KIND_NAMED())
+        for word, then in pairwise(said)
+    )
     return Sentence(
         said,
         is_known,
@@ -124,9 +132,11 @@ def read_sentence(home: Home, text: str, language: str) -> Sentence:
         is_compound=is_joined or sum(not _PLAIN().issuperset(c) for c in clauses) > 1,
         is_bare=is_known and _PLAIN().issuperset(rest),
         tags=_tags(said),
+        has_unknown_name=has_unknown_name,
         has_number=any(_is_number(said, at) for at, word in enumerate(said) if word in rest)
         or "%" in start,
-        is_for_all=not naming and (plural or any(contains_phrase(said, key) for key in _ALL())),
+        is_for_all=not (naming or has_unknown_name)
+        and (plural or any(contains_phrase(said, key) for key in _ALL())),
     )
 
 
@@ -151,11 +161,13 @@ def _commands(clause: Words) -> bool:
 
 def in_context(text: str, history: Sequence[Sequence[Message]]) -> str:
     """Put the sentence that led to a question before its answer, as "yes" names nothing."""
-    match history[-1] if history else ():
-        case [UserMessage(text=before), *_, AssistantMessage(text=reply)] if (
-            reply.endswith(("?", "？")) and len(words(text)) <= 4
-        ):
-            return f"{before} {text}"
+    if len(said := words(text[:_LONGEST_TEXT])) > _LONGEST_ANSWER or blocked(said) or not history:
+        return text
+    match history[-1]:
+        case [UserMessage(text=before), *between, AssistantMessage(text=reply)]:
+            is_done = any(isinstance(m, ToolMessage) and not m.error for m in between)
+            if reply.endswith(("?", "？")) and not is_done:
+                return f"{before} {text}"
     return text
 
 
@@ -211,7 +223,10 @@ def choose(
     # All of the kind fit equally, so that picking one would be a guess.
     rivals = asked & of_kind if matches.kinds else top
     alike = len(top) > 1 and top >= rivals - only_by_name(catalog) and not matches.named
-    return Choice(best[:_MOST_DEVICES], bool(asked), alike and sentence.is_known)
+    # "The bread maker" is not the coffee maker, and "the aquarium in the hall" is not its lamp.
+    in_doubt = sentence.has_unknown_name or (matches.places and not matches.kinds)
+    closed = bool(asked and (matches.named or not in_doubt))
+    return Choice(best[:_MOST_DEVICES], closed, alike and sentence.is_known)
 
 
 def _of_each_domain(home: Home, ids: Ids) -> list[Entity]:
