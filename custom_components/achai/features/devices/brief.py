@@ -13,6 +13,7 @@ from ...home.catalog import Catalog, Entity, Place, name_obscurity
 from ...home.describe import LOOK_UP, choices, short_label, status
 from ...home.index import Home, HomeIndex
 from ...home.verbs import VERBS
+from ...home.verbs.power import toggle
 from .forms import reading_forms, writer
 from .relevance import Ids, Relevance, relevance
 from .shortlist import choose, forms_for, in_context, needs_any_action, read_sentence
@@ -74,7 +75,9 @@ class Brief:
         told = {line.id for line in lines} | {e.id for e in entities if e.domain in _READ_BY_TOOL}
         left_out = "" if is_command else _left_out(home, relevant.requested - told)
         here = f"The user is in: {home.here.name}." if home.here and not is_command else ""
-        hidden = set(VERBS) if needs_any_action(home, sentence, choice) else {*VERBS, ANY_ACTION}
+        hidden = VERBS.keys() - {toggle.name}  # Its keyword shows it.
+        if not needs_any_action(home, sentence, choice):
+            hidden.add(ANY_ACTION)
         if sentence.is_known and not left_out:
             hidden.add(LOOK_UP)
         if sentence.is_question and lines and matches.named:

@@ -90,6 +90,7 @@ PLAIN_VERBS = (
     _V("pause_work", "Pause", media.pause.name, _ROBOTS),
     _V("stop", "Stop", turn_off.name, _ROBOTS, basic=True),
     _V("start", "Start", turn_on.name, _ROBOTS, basic=True),
+    _V("clean_area", "Clean one room", motion.clean_area.name, "vacuum", ("area", _TEXT)),
     _V("set_brightness", "Set brightness in percent", _LIGHT, "light", ("brightness", _WHOLE)),
     _V("set_color", "Set color", _LIGHT, "light", ("color", _TEXT)),
     _V("brighten", "Make brighter", _LIGHT, "light", given={"brightness_step": 20}),
