@@ -2,6 +2,10 @@
 
 from itertools import count
 
+from homeassistant.helpers import area_registry as ar
+from homeassistant.helpers import device_registry as dr
+from pytest_homeassistant_custom_component.common import MockConfigEntry
+
 _CHATS = count()
 _SHOWN = {
     "brightness": lambda value: f"{round(value / 2.55)}%",
@@ -13,6 +17,21 @@ _SHOWN = {
     "rgb_color": lambda value: "#{:02x}{:02x}{:02x}".format(*value),
     "is_volume_muted": lambda value: "muted" if value else "unmuted",
 }
+
+
+async def furnish(house, language, *entities):
+    """Start a home with no model from rows for `House.add`. One speaks in the first row's area."""
+    house.language = language
+    for entity_id, name, area, state, attributes in entities:
+        house.areas[area] = ar.async_get(house.hass).async_get_or_create(area).id
+        await house.add(entity_id, name, area, state, attributes)
+    (maker := MockConfigEntry(domain="test")).add_to_hass(house.hass)
+    devices = dr.async_get(house.hass)
+    house.satellite = devices.async_get_or_create(
+        config_entry_id=maker.entry_id, identifiers={("test", "satellite")}
+    ).id
+    devices.async_update_device(house.satellite, area_id=house.areas[entities[0][2]])
+    return await house.start(model=False)
 
 
 def changes(house, before):

@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from collections.abc import Set as AbstractSet
+from copy import copy
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from itertools import islice
@@ -79,7 +80,7 @@ class Entity:
     """Its area's settings name it as the area's temperature or humidity sensor."""
     holds_special: bool = False
     """It is a group, and a member's role is `ONLY_BY_NAME`."""
-    keys: tuple[Words, ...] = field(init=False)
+    keys: tuple[Words, ...] = field(init=False, compare=False)
     """The words of its names, then of `short`."""
 
     def __post_init__(self) -> None:
@@ -100,7 +101,7 @@ class Place:
     area_ids: frozenset[str]
     is_floor: bool = False
     floor: Place | None = None
-    keys: tuple[Words, ...] = field(init=False)
+    keys: tuple[Words, ...] = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "keys", _keys(self.names))
@@ -111,8 +112,8 @@ class Place:
         return self.names[0]
 
 
-def _keys(names: Iterable[str]) -> tuple[Words, ...]:
-    return tuple(dict.fromkeys(filter(None, map(words, names))))
+def _keys(names: Iterable[str], split: Callable[[str], Words] = words) -> tuple[Words, ...]:
+    return tuple(dict.fromkeys(filter(None, map(split, names))))
 
 
 def letters(text: str) -> str:
@@ -134,7 +135,16 @@ def name_obscurity(keys: tuple[Words, ...]) -> int:
 class Catalog:
     """Every lookup maps to a set of entity ids, which callers must not change."""
 
-    def __init__(self, entities: Iterable[Entity] = (), places: Iterable[Place] = ()) -> None:
+    def __init__(
+        self,
+        entities: Iterable[Entity] = (),
+        places: Iterable[Place] = (),
+        split: Callable[[str], Words] = words,
+    ) -> None:
+        self.split = split
+        """Turns a name into its key."""
+        self.copies: dict[object, Catalog] = {}
+        """The same entities with another `split`. They are kept current until a place changes."""
         self.entities: dict[str, Entity] = {}
         self.named: dict[Words, set[str]] = {}
         """By name or alias, or else by short name."""
@@ -160,7 +170,8 @@ class Catalog:
 
     def set_places(self, places: Iterable[Place]) -> None:
         """Replace all areas and floors."""
-        self.places = list(places)
+        self.places = [self._keyed(place, place.names) for place in places]
+        self.copies.clear()
         self.areas = {id_: p for p in self.places if not p.is_floor for id_ in p.area_ids}
         self.places_named: dict[Words, list[Place]] = {}
         self.places_with_word: dict[str, list[Place]] = {}
@@ -179,6 +190,9 @@ class Catalog:
         if (old := self.entities.get(entity_id)) == entity:
             return
         self.derived.clear()
+        for other in self.copies.values():
+            other.put(entity_id, entity)
+        entity = entity and self._keyed(entity, (*entity.names, entity.short))
         if old:
             del self.entities[entity_id]
             for lookup, key in self._entries(old):
@@ -238,6 +252,12 @@ class Catalog:
             for length in self._lengths.get(first, ())
         }
 
+    def _keyed[T: (Entity, Place)](self, named: T, names: Iterable[str]) -> T:
+        if self.split is not words:
+            named = copy(named)
+            object.__setattr__(named, "keys", _keys(names, self.split))
+        return named
+
     def _spell(self, names: Iterable[str]) -> set[str]:
         spellings = set(map(letters, names))
         for spelling in spellings:
@@ -245,9 +265,10 @@ class Catalog:
         return spellings
 
     def _entries(self, entity: Entity) -> list[tuple[dict[Any, set[str]], Any]]:
+        given = _keys(entity.names, self.split)
         return [
-            *((self._given, key) for key in _keys(entity.names)),
-            *((self._short, key) for key in _keys([entity.short])),
+            *((self._given, key) for key in given),
+            *((self._short, key) for key in _keys([entity.short], self.split)),
             (self._spoken, (entity.domain, entity.spoken.casefold())),
             (self.with_role, entity.role),
             (self._by_holding, entity.holds_special),
@@ -256,7 +277,7 @@ class Catalog:
             (self.in_area, entity.area_id),
             (self.in_domain, entity.domain),
             (self.of_class, (entity.domain, entity.device_class)),
-            (self._by_obscurity, name_obscurity(_keys(entity.names))),
+            (self._by_obscurity, name_obscurity(given)),
         ]
 
 

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from ..language.grammar import GRAMMAR, Grammar
 from ..language.loading import Files, Loaded, Scope, derived, entries
-from ..language.text import words
+from ..language.text import has_han, words
 from .catalog import Catalog, Role, Words, with_phrase, with_words
 
 
@@ -37,6 +38,13 @@ class Kind:
 
 def _phrases(files: Files, *path: str) -> tuple[Words, ...]:
     return tuple(filter(None, map(words, ",".join(entries(files, *path)).split(","))))
+
+
+def _names(files: Files, *path: str) -> tuple[Words, ...]:
+    """Return phrases as `_phrases` does, and also as the language's grammar splits a name."""
+    texts, grammar = ",".join(entries(files, *path)).split(","), GRAMMAR()
+    own = filter(None, map(grammar.words, texts)) if grammar else ()
+    return tuple(dict.fromkeys((*own, *_phrases(files, *path))))
 
 
 _FILES: Loaded[Files] = Loaded("devices", dict)
@@ -132,12 +140,12 @@ class _KindWords:
     """The words for each kind, by its id."""
 
     def __init__(self, files: Files) -> None:
-        self.loose = {id_: _phrases(files, "loose_kinds", id_) for id_ in KINDS}
-        self.called = {id_: _phrases(files, "kinds", id_) + self.loose[id_] for id_ in KINDS}
-        self.unless = {id_: _phrases(files, "not_of_kind", id_) for id_ in KINDS}
+        self.loose = {id_: _names(files, "loose_kinds", id_) for id_ in KINDS}
+        self.called = {id_: _names(files, "kinds", id_) + self.loose[id_] for id_ in KINDS}
+        self.unless = {id_: _names(files, "not_of_kind", id_) for id_ in KINDS}
         """Words in a name that rule a member out."""
         self.kinds = {key: KINDS[id_] for id_, keys in self.called.items() for key in keys}
-        self.endings = _phrases(files, "name_endings")
+        self.endings = _names(files, "name_endings")
 
 
 _SAID = derived(lambda: _KindWords(_FILES()))
@@ -173,8 +181,32 @@ def members(catalog: Catalog, kind: Kind) -> frozenset[str]:
 
 def is_called(catalog: Catalog, entity_id: str, key: Words) -> bool:
     """Return whether one of an entity's names ends in `key`, which then says what it is."""
+    grammar = GRAMMAR()
     for name in catalog.entities[entity_id].keys:
         bare = name[:-1] if name[-1].isdigit() else name
-        if any(bare[-len(key + end) :] == key + end for end in ((), *_IN_NAMES().endings)):
+        if grammar and not has_han(key[0]):
+            if _is_head(catalog, grammar, bare, key):
+                return True
+        elif any(bare[-len(key + end) :] == key + end for end in ((), *_IN_NAMES().endings)):
+            return True
+    return False
+
+
+def _is_head(catalog: Catalog, grammar: Grammar, name: Words, key: Words) -> bool:
+    """Look past a room and a plug, for "Ventilator im Bad" and "Prise cafetière"."""
+    in_names = _IN_NAMES()
+    endings = {word for ending in in_names.endings for word in ending}
+
+    def says_nothing(word: str) -> bool:
+        return len(word) <= 2 or word in endings or word in catalog.places_with_word
+
+    for at in range(len(name)):
+        before, after = name[:at], name[at + len(key) :]
+        if name[at : at + len(key)] != key:
+            continue
+        # "Licht Backofen" is no oven.
+        if key not in in_names.kinds and before[:1] in in_names.kinds and before[0] not in endings:
+            continue
+        if all(map(says_nothing, before if grammar.head_first else after)):
             return True
     return False

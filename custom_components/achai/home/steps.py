@@ -108,7 +108,8 @@ def _is_overridden(hass: HomeAssistant, intent_type: str) -> bool:
 def spoken_name(home: Home, entity: Entity) -> str:
     """Return the clean name, with the area where several devices share the name."""
     catalog = home.catalog
-    twins = catalog.named[entity.keys[0]] & catalog.in_domain[entity.domain] if entity.keys else ()
+    keys = catalog.entities.get(entity.id, entity).keys  # It may come from one of the `copies`.
+    twins = catalog.named[keys[0]] & catalog.in_domain[entity.domain] if keys else ()
     area = catalog.area_of(entity)
     return f"{area.name} {entity.spoken}" if area and len(twins) > 1 else catalog.spoken(entity)
 

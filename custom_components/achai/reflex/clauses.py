@@ -1,9 +1,11 @@
 """Splits a reading into clauses, and finds the noun phrases that say which devices are meant."""
 
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from ..home.kinds import KIND_NAMED
+from ..language.grammar import GRAMMAR
+from ..language.text import has_han
 from . import NoParseError
 from .lattice import Reading, Span
 from .lexicon import LEXICON
@@ -42,7 +44,16 @@ class NounPhrase:
     @property
     def plural(self) -> bool:
         """Return whether it says that there are several."""
-        return any(span.plural for span in self.only(*NOUNS)[-1:])
+        nouns = self.only(*NOUNS)
+        if GRAMMAR():  # "Die Lampen am Sofa"
+            nouns = self.only("kind") or nouns
+        return bool(nouns) and head_of(nouns).plural
+
+
+def head_of(nouns: Reading) -> Span:
+    """Return the one of several nouns that says what the thing is."""
+    grammar = GRAMMAR()
+    return nouns[0 if grammar and grammar.head_first else -1]
 
 
 def parse_noun_phrase(spans: Reading) -> NounPhrase:
@@ -65,8 +76,9 @@ def parse_noun_phrase(spans: Reading) -> NounPhrase:
             raise NoParseError
         if not all(span.has(*TARGETS, *LINKS) for span in between):
             raise NoParseError
-        # The last noun says what the thing is: "the fan" is never the "Fan Light".
-        head = spans[nouns[-1]]
+        # "The fan" is never the "Fan Light", nor is "das Licht am Ventilator" a fan.
+        own = takewhile(lambda span: not (GRAMMAR() and span.has(*LINKS)), spans[nouns[0] :])
+        head = head_of([span for span in own if span.has(*NOUNS)])
         if head.has("part") and head.key in KIND_NAMED():
             raise NoParseError
         if not phrase.has("name", "kind") and all(_is_common(spans[at]) for at in nouns):
@@ -126,7 +138,12 @@ def parse_clauses(reading: Reading) -> list[Clause]:
         for part in _split(rest)
         if (core := strip_filler(part))
     ]
+    for part in parts:
+        _check_final_words(part.spans)
     clauses = _grouped(parts)
+    if _verbs_lead(reading):
+        for clause in clauses:
+            _check_verb_leads(clause.spans, requested=any(s.has("request") for s in reading))
     if len(clauses) > 1 and (excepted or any(clause.has("complaint") for clause in clauses)):
         raise NoParseError
     for clause in clauses:
@@ -142,12 +159,14 @@ def _check_mood(reading: Reading) -> None:
     if not core or ("question_particle" in tags and "modal" not in tags):
         raise NoParseError
     # "The AC shut down" is a statement.
-    if core[0].has("subject") and tags.isdisjoint(("request", "complaint")):
+    if core[0].has("subject") and tags.isdisjoint(("request", "complaint", "final", "infinitive")):
         raise NoParseError
     # "The lights, sorry, the AC" takes the lights back.
     if any(p.has("prefix") and not p.has("request") and p.end > core[0].end for p in reading):
         raise NoParseError
-    if "question" in tags and "request" not in tags and not core[0].has("verb", "act"):
+    # "¿Cierra la puerta?" may ask whether it closes.
+    is_imperative = core[0].has("verb", "act") and not _verbs_lead(reading)
+    if "question" in tags and "request" not in tags and not is_imperative:
         raise NoParseError
     if "request" not in tags:
         for at, span in enumerate(core):
@@ -157,6 +176,32 @@ def _check_mood(reading: Reading) -> None:
                 "prefix" in tags or not (leads_to_target and core[at - 1].has("act"))
             ):
                 raise NoParseError
+
+
+def _verbs_lead(reading: Reading) -> bool:
+    grammar = GRAMMAR()
+    return bool(
+        grammar and grammar.verbs_lead and not any(has_han("".join(s.key)) for s in reading)
+    )
+
+
+def _check_verb_leads(spans: Reading, *, requested: bool) -> None:
+    """Refuse "la persiana baja" and "Léa ferme le volet", in which the verb has a subject."""
+    at = next((at for at, span in enumerate(spans) if span.has("verb", "act", "direction")), None)
+    if at is None or spans[at].has("final", "infinitive", "complaint"):
+        return
+    for span in spans[:at]:
+        is_where = span.has("place", "house") and spans[0].has("in")
+        is_object = span.has("it", "them", "all") and requested  # "Tu peux l'éteindre"
+        if span.has(*TARGETS, "setting") and not (is_where or is_object or span.has("here")):
+            raise NoParseError
+
+
+def _check_final_words(spans: Reading) -> None:
+    """Refuse the "an" of "das Licht an der Treppe" as an action."""
+    for span, following in pairwise(spans):
+        if span.has("final") and following.has("the", *TARGETS, *_VALUES):
+            raise NoParseError
 
 
 def _split(spans: Reading) -> list[list[Span]]:
@@ -212,7 +257,8 @@ def _grouped(parts: list[Clause]) -> list[Clause]:
             _absorb(last, [*loose, part])
         elif loose:
             starts_anew = loose[0].has("verb")
-            comes_after = part.spans[0].has(*TARGETS, "the") or not part.has(*TARGETS)
+            leads = (*TARGETS, *(LINKS if GRAMMAR() else ("the",)))  # "… und im Flur aus"
+            comes_after = part.spans[0].has(*leads) or not part.has(*TARGETS)
             if (goes_on and not starts_anew) == comes_after:
                 raise NoParseError  # They could belong to either, or to neither.
             if last and not comes_after:
@@ -248,12 +294,14 @@ def _distributed(noun_phrases: list[NounPhrase]) -> list[NounPhrase]:
         return noun_phrases
     first, last = noun_phrases[0], noun_phrases[-1]
     lead = next((span for span in first.spans if not span.has("the")), None)
-    result = []
+    result, grammar = [], GRAMMAR()
     for at, phrase in enumerate(noun_phrases):
         extra: tuple[Span, ...] = ()
         later = next((m for m in noun_phrases[at + 1 :] if m.has("name", "kind")), None)
+        earlier = next((m for m in reversed(noun_phrases[:at]) if m.has(*NOUNS)), None)
+        if grammar and (grammar.head_first or earlier):  # "Das Licht im Bad und im Flur und …"
+            later = None
         if not phrase.has(*NOUNS, "it", "them"):
-            earlier = next((m for m in reversed(noun_phrases[:at]) if m.has(*NOUNS)), None)
             if later:
                 extra = later.only("kind")
             elif earlier and not earlier.has("name"):

@@ -3,13 +3,16 @@
 import heapq
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 
 from ..home.catalog import Catalog, Place, Words, contains_phrase, with_phrase
-from ..home.kinds import KIND_NAMED, Kind
+from ..home.kinds import KIND_NAMED, KINDS, Kind
+from ..language.grammar import GRAMMAR
 from ..language.loading import derived
 from ..language.text import has_han
-from .lexicon import LEXICON, SYNONYMS, Tags, Token, blocked, covered, word_list
+from .inflection import Nouns, as_heard, synonyms_in
+from .lexicon import LEXICON, SEPARABLE_VERBS, Tags, Token, blocked, covered, word_list
 from .numbers import number_at, respellings
 
 # A span's cost. Fewer and longer spans are cheaper. A whole name beats a word of the language,
@@ -17,6 +20,10 @@ from .numbers import number_at, respellings
 _NAME, _WORD, _KIND, _PART, _PLURAL_OF_NAME = 9, 10, 11, 18, 25
 _LONGEST_SPAN = 16
 _MOST_TOKENS = 48
+_MOST_PIECES = 24
+_AFTER_A_PARTICLE = frozenset({"and", "suffix", "question", "except", "in", "to", "at", "by"})
+# Few languages keep these apart as English does: "Rollo", "persiana", "store".
+_STAND_INS = {"blind": "shutter", "shutter": "blind"}
 _SPECIFIC_DEVICES = word_list("specific_devices")
 # Words such as "what's" and "let's", whose 's is a part of the word.
 _CONTRACTIONS = derived(
@@ -39,6 +46,8 @@ class Span:
     plural: bool = False
     kind: Kind | None = None
     place: Place | None = None
+    rest: tuple[Span, ...] = ()
+    """If it is the first piece of a compound, the other pieces. Its cost includes theirs."""
 
     def has(self, *tags: str) -> bool:
         """Return whether it has any of the tags."""
@@ -56,8 +65,10 @@ class Lattice:
         self, catalog: Catalog, tokens: Sequence[Token], misheard: frozenset[int] = frozenset()
     ) -> None:
         """Read the tokens. Those at `misheard` were corrected, so only a name may hold them."""
-        self._catalog, self._tokens = catalog, tokens
+        self._catalog, self._tokens = as_heard(catalog), tokens
         self._keys = keys = tuple(token.key for token in tokens)
+        self._nouns = Nouns(self._catalog, keys[:_MOST_TOKENS]) if GRAMMAR() else None
+        self._separated = _separated(keys[:_MOST_TOKENS])
         self._respellings = tuple(respellings(keys))
         self._blocked, self._specific = blocked(keys), covered(keys, _SPECIFIC_DEVICES())
         self._at: list[list[Span]] = [[] for _ in keys]
@@ -91,10 +102,13 @@ class Lattice:
             for span in self._at[start]:
                 order -= 1
                 spent = cost + span.cost
-                heapq.heappush(queue, (spent + rest[span.end], order, spent, (*spans, span)))
+                longer = (*spans, span, *span.rest)
+                heapq.heappush(queue, (spent + rest[span.end], order, spent, longer))
 
     def _fits(self, start: int, span: Span) -> bool:
         """Return whether the words around a span allow this meaning."""
+        if self._separated and not self._separated.keys().isdisjoint(range(start + 1, span.end)):
+            return False
         if span.has("name", "part", "place"):
             return True
         # "开大灯" is not "开大" and "灯".
@@ -114,17 +128,32 @@ class Lattice:
         )
 
     def _spans(self, start: int) -> Iterator[Span]:
-        keys, catalog = self._keys, self._catalog
-        named, places, spelt = catalog.named, catalog.places_named, _places_by_letters(catalog)
-        lexicon, kinds, synonyms = LEXICON(), KIND_NAMED(), SYNONYMS()
+        keys, lexicon = self._keys, LEXICON()
+        if meanings := self._separated.get(start):
+            yield from (Span(start + 1, _WORD, tags, (keys[start],)) for tags in meanings)
+            return
         if number := number_at(keys, start):
             yield Span(number[1], _WORD, {"number": str(number[0])})
         if keys[start][0] == "#" and keys[start][1:]:
             yield Span(start + 1, _WORD, {"colour": keys[start]})
-        for end in range(start + 1, min(start + _LONGEST_SPAN, len(keys)) + 1):
+        ends = range(start + 1, min(start + _LONGEST_SPAN, len(keys)) + 1)
+        for end in ends:
+            for tags in lexicon.get(key := keys[start:end], ()):
+                yield Span(end, _WORD, tags, key, self._tokens[end - 1].plural)
+        if self._nouns:
+            yield from self._inflected(self._nouns, start, ends)
+        else:
+            yield from self._as_written(start, ends)
+        if not self._nouns or has_han(keys[start]):
+            yield from self._parts(start)
+
+    def _as_written(self, start: int, ends: range) -> Iterator[Span]:
+        """Yield the kinds, places and entities that start at a token."""
+        keys, catalog = self._keys, self._catalog
+        named, places, spelt = catalog.named, catalog.places_named, _places_by_letters(catalog)
+        kinds, synonyms = KIND_NAMED(), synonyms_in(catalog)
+        for end in ends:
             key, plural = keys[start:end], self._tokens[end - 1].plural
-            for tags in lexicon.get(key, ()):
-                yield Span(end, _WORD, tags, key, plural)
             if kind := kinds.get(key):
                 yield Span(end, _KIND, {"kind": ""}, key, plural, kind)
             spellings = [key]
@@ -136,12 +165,62 @@ class Lattice:
                     yield from self._named(spelling, end, plural=plural)
             if key in synonyms and not is_in_a_name(catalog, key):
                 yield from self._synonyms(key, end, plural=plural)
-        yield from self._parts(start)
+
+    def _inflected(self, nouns: Nouns, start: int, ends: range) -> Iterator[Span]:
+        """Yield the same, and the parts of names, in a language with a grammar."""
+        for end in ends:
+            if not (noun := nouns.between(start, end)):
+                return
+            links = nouns.links_between(start, end)
+            yield from self._things(noun.key, end, plural=noun.plural, links=links)
+            if end == start + 1 and start not in self._blocked and not has_han(noun.key[0]):
+                yield from self._pieces(noun.key, end, plural=noun.plural, whole=True)
+
+    def _things(self, key: Words, end: int, *, plural: bool, links: int = 0) -> Iterator[Span]:
+        """Yield the kinds, places and entities that some words name, as a grammar splits them."""
+        if kind := KIND_NAMED().get(key):
+            yield Span(end, _KIND, {"kind": ""}, key, plural, kind)
+            if other := _STAND_INS.get(kind.id):
+                yield Span(end, _KIND + 2, {"kind": ""}, key, plural, KINDS[other])
+        for spelling in dict.fromkeys((key, *respellings(key))):
+            for span in self._named(spelling, end, plural=plural):
+                # "Les lampes du salon" must stay cheaper as a kind, a link and a place.
+                is_stretched = span.cost == _PLURAL_OF_NAME
+                yield replace(span, cost=span.cost + links * _WORD) if is_stretched else span
+        if key in synonyms_in(self._catalog) and not is_in_a_name(self._catalog, key):
+            yield from self._synonyms(key, end, plural=plural)
+
+    def _pieces(self, key: Words, end: int, *, plural: bool, whole: bool) -> Iterator[Span]:
+        """Yield a word as a part of a name, and a compound as each run of things in it."""
+        assert self._nouns
+        catalog = self._catalog
+        for size in range(1, len(key) + 1):
+            first, is_last = key[:size], size == len(key)
+            spans: list[Span] = []
+            if not (whole and is_last):  # `_spans` has the whole word already.
+                spans += self._things(first, end, plural=plural and is_last)
+                settings = (tags for tags in LEXICON().get(first, ()) if tags.keys() == {"setting"})
+                spans += (Span(end, _WORD, tags, first) for tags in settings if is_last)
+            if size == 1:
+                costs = dict.fromkeys(self._nouns.others(key[0]), _PART + 1)
+                costs |= dict.fromkeys((key[0], *(each[0] for each in respellings(first))), _PART)
+                spans += (
+                    Span(end, cost, {"part": ""}, (word,), plural and is_last)
+                    for word, cost in costs.items()
+                    if word in catalog.with_word or word in catalog.places_with_word
+                )
+            if is_last:
+                yield from spans
+            elif spans:
+                rests = self._pieces(key[size:], end, plural=plural, whole=False)
+                for rest in islice(rests, _MOST_PIECES):
+                    for span in spans:
+                        yield replace(span, cost=span.cost + rest.cost, rest=(rest, *rest.rest))
 
     def _synonyms(self, said: Words, end: int, *, plural: bool) -> Iterator[Span]:
         """Yield what the home calls by another word. A "Pressure Washer" is no washing machine."""
         catalog = self._catalog
-        for key in SYNONYMS()[said]:
+        for key in synonyms_in(catalog)[said]:
             yield from self._named(key, end, plural=plural)
             names = [entity.keys for entity in catalog.get(with_phrase(catalog, key))]
             places = [place.keys for place in places_holding(catalog, key)]
@@ -161,7 +240,8 @@ class Lattice:
         if (ids := catalog.named.get(key)) and key not in KIND_NAMED():
             cost = _PART if places else _NAME
             names = catalog.entities[next(iter(ids))].names
-            if plural and not any(name[-1:] in "sS" for name in names):
+            is_plural = self._nouns.is_plural if self._nouns else lambda name: name[-1:] in "sS"
+            if plural and not any(map(is_plural, names)):
                 cost = _PLURAL_OF_NAME
             yield Span(end, cost, {"name": ""}, key, plural)
 
@@ -183,6 +263,33 @@ class Lattice:
                 yield Span(end, _PART, {"part": ""}, key)
             elif len(key) > 2:  # No longer span can match, as no specific device has a longer word.
                 return
+
+
+def _separated(keys: Words) -> dict[int, list[Tags]]:
+    """Find separable verbs, as in "schließ die Tür ab". The verb gets the meaning of both words."""
+    verbs, found = SEPARABLE_VERBS(), dict[int, list[Tags]]()
+    for start, verb in enumerate(keys if verbs else ()):
+        for at in range(start + 1, len(keys)) if verb in verbs else ():
+            if keys[at] in verbs[verb] and _ends_a_clause(keys[at + 1 :]):
+                found |= {start: verbs[verb][keys[at]], at: [{"filler": ""}]}
+                break
+            meanings = LEXICON().get(keys[at : at + 1], ())
+            if keys[at] in verbs or any("verb" in tags for tags in meanings):
+                break
+    return found
+
+
+def _ends_a_clause(following: Words) -> bool:
+    """Tell a particle by what follows it. Before an article or a noun, it is a preposition."""
+    while following:
+        phrases = [following[:end] for end in range(1, min(len(following), 4) + 1)]
+        meanings = [(len(key), tags) for key in phrases for tags in LEXICON().get(key, ())]
+        if any(not _AFTER_A_PARTICLE.isdisjoint(tags) for _, tags in meanings):
+            return True
+        if not (fillers := [size for size, tags in meanings if "filler" in tags]):
+            return False
+        following = following[max(fillers) :]
+    return True
 
 
 def places_holding(catalog: Catalog, key: Words) -> list[Place]:

@@ -26,6 +26,10 @@ Actions and values
   `measure` ("level"), `to`, `at` and `by` before a number. A unit marked `before` precedes its
   number, and an amount marked `after` follows its verb.
 
+Word order, in a language with a `[grammar]`
+- A `final` word ("aus") may follow its target with no verb before it. Before an article, a noun or
+  a value it is a preposition, and no action. An `infinitive` may stand on either side.
+
 Targets
 - `all`, `here`, `house`, `it` and `them` are targets, with `the`, `in` and `of` between them.
 - `other` is the last devices' neighbour, and `everything` all that can safely be switched off.
@@ -44,9 +48,12 @@ Questions
 
 import re
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 from ..home.catalog import Words
+from ..home.kinds import KIND_NAMED
+from ..language.grammar import GRAMMAR, Grammar
 from ..language.loading import Files, Loaded, Scope, derived, entries
 from ..language.text import WORD, fold, singular
 
@@ -62,11 +69,13 @@ _TOKEN = re.compile(
 # The dots of "A.C." are no pauses.
 _INITIALS = re.compile(r"(?<![a-z.])[a-z](?:\.[a-z])+(?![a-z])\.?")
 _PAUSES = frozenset(",.!;。")
-_SILENT = frozenset('"“”‘()「」-–—_/~')
+_SILENT = frozenset('"“”„«»‘()「」-‐–—_/~¡')
+_GAP = "…"
+_MOST_CLITICS = 2
 
 
 class Token(NamedTuple):
-    """A folded, singular word, a Chinese character, or a mark."""
+    """A folded word, a Chinese character, or a mark. An English word is in the singular."""
 
     key: str
     plural: bool = False
@@ -76,11 +85,22 @@ class Token(NamedTuple):
 
 def tokenize(text: str) -> tuple[Token, ...]:
     """Split a sentence. Every pause is a comma, and none is kept at either end."""
+    grammar = GRAMMAR()
+    tokens = _tokens(text, grammar)
+    if grammar and grammar.clitics:
+        return tuple(Token(word) for token in tokens for word in _without_clitics(token.key))
+    return tokens
+
+
+def _tokens(text: str, grammar: Grammar | None) -> tuple[Token, ...]:
     tokens: list[Token] = []
-    text = fold(_APOSTROPHE_S.sub(f"s{_CLIPPED}", text))
+    if "¿" in text:
+        text = text.replace("¿", " ") + "?" * ("?" not in text)
+    text = grammar.fold(text) if grammar else fold(_APOSTROPHE_S.sub(f"s{_CLIPPED}", text))
     for match in _TOKEN.finditer(_INITIALS.sub(lambda found: found[0].replace(".", " "), text)):
         if word := match["word"]:
-            tokens.append(Token(singular(word), singular(word) != word))
+            key = word if grammar else singular(word)
+            tokens.append(Token(key, key != word))
         elif match[0] == _CLIPPED and tokens:
             tokens[-1] = tokens[-1]._replace(clipped=True)
         elif match["sign"]:
@@ -104,18 +124,88 @@ PARSER_FILES: Loaded[Files] = Loaded("parser", dict)
 
 
 def phrases_in(text: str) -> Iterator[Words]:
-    """Read phrases with commas between them."""
-    return filter(None, map(keys_of, text.split(",")))
+    """Read phrases with commas between them, each in every way that it may be typed."""
+    if (grammar := GRAMMAR()) is None:
+        return filter(None, map(keys_of, text.split(",")))
+    return (
+        tuple(part for word in key for part in _without_clitics(word)) if grammar.clitics else key
+        for key in _typed(text, grammar)
+    )
+
+
+def _typed(text: str, grammar: Grammar) -> Iterator[Words]:
+    """Spell out each `a|b`, and add the forms without accents. "Si" (if) is never "sí" (yes)."""
+    for phrase in text.split(","):
+        for words in product(*(word.split("|") for word in phrase.split())) if phrase else ():
+            forms = [
+                [form for form in grammar.forms(key) if form == key or form not in _NEVER_MEANT()]
+                for key, *_ in _tokens(" ".join(words), grammar)
+            ]
+            yield from product(*forms) if forms else ()
+
+
+def _listed() -> Iterator[tuple[str, str]]:
+    """Yield each phrase under `[words]`, as it is written, after its tags."""
+    for words in entries(PARSER_FILES(), "words"):
+        for meaning, text in words.items():
+            yield from ((meaning, phrase) for phrase in text.split(","))
+
+
+def _tags(meaning: str, key: Words) -> Tags:
+    tags = (tag.replace("*", "_".join(key)).partition("=") for tag in meaning.split())
+    return {name: value for name, _, value in tags}
 
 
 def _lexicon() -> dict[Words, list[Tags]]:
     found: dict[Words, list[Tags]] = {(COMMA,): [{"and": "", "comma": ""}, {"filler": ""}]}
-    for words in entries(PARSER_FILES(), "words"):
-        for meaning, text in words.items():
-            for key in phrases_in(text):
-                tags = (tag.replace("*", "_".join(key)).partition("=") for tag in meaning.split())
-                found.setdefault(key, []).append({name: value for name, _, value in tags})
+    for meaning, phrase in _listed():
+        for key in () if _GAP in phrase else phrases_in(phrase):
+            if (tags := _tags(meaning, key)) not in found.setdefault(key, []):
+                found[key].append(tags)
     return found
+
+
+def _separable_verbs() -> dict[str, dict[str, list[Tags]]]:
+    found: dict[str, dict[str, list[Tags]]] = {}
+    for meaning, phrase in _listed():
+        for key in phrases_in(phrase.replace(_GAP, " ")) if _GAP in phrase else ():
+            found.setdefault(key[0], {}).setdefault(key[-1], []).append(_tags(meaning, key))
+    return found
+
+
+class _Clitics:
+    """The verbs that a pronoun may be joined to, and the words that only look like that."""
+
+    def __init__(self) -> None:
+        self.hosts: set[str] = set()
+        self.whole = {word for key in KIND_NAMED() for word in key}
+        if (grammar := GRAMMAR()) is None or not grammar.clitics:
+            return
+        for meaning, phrase in _listed():
+            is_verb = not _tags(meaning, ()).keys().isdisjoint(("verb", "act", "direction"))
+            for key in _typed(phrase, grammar):
+                if len(key) == 1:
+                    self.whole.add(key[0])
+                if is_verb or (len(key) == 1 and "request" in meaning):
+                    self.hosts.add(key[0])
+
+
+def _without_clitics(word: str) -> Words:
+    """Split "apágamela" into "apaga me la". The accent is only there for the longer word."""
+    grammar, known = GRAMMAR(), _CLITICS()
+    assert grammar
+    splits: list[Words] = [(grammar.bare(word),)]
+    for _ in range(0 if word in known.whole else _MOST_CLITICS):
+        splits = [
+            (stem.removesuffix(clitic), clitic, *rest)
+            for stem, *rest in splits
+            for clitic in grammar.clitics
+            if stem.endswith(clitic)
+        ]
+        for split in splits:
+            if split[0] in known.hosts and len(split[0]) > 2:
+                return split
+    return (word,)
 
 
 def word_list(name: str) -> Loaded[frozenset[Words]]:
@@ -137,6 +227,14 @@ def _words_for_outside(files: Files) -> list[Words]:
     return [key for tags, text in lists if "outside" in tags.split() for key in phrases_in(text)]
 
 
+_NEVER_MEANT = derived(
+    lambda: {
+        fold(word).strip() for word in ",".join(entries(PARSER_FILES(), "blockers")).split(",")
+    }
+)
+_CLITICS = derived(_Clitics)
+SEPARABLE_VERBS = derived(_separable_verbs)
+"""What a verb means together with each particle."""
 LEXICON, SYNONYMS = derived(_lexicon), derived(_synonyms)
 OUTSIDE_IN_NAMES = Loaded("parser", _words_for_outside, Scope.NAMES)
 _BLOCKERS = word_list("blockers")

@@ -2,22 +2,26 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 
 from ..agent.encoding import Json
 from ..home.catalog import Words
+from ..language.grammar import GRAMMAR, Grammar
 from ..language.loading import derived, entries
+from ..language.text import fold
 from .lexicon import PARSER_FILES, phrases_in
 
 type _Reader = Callable[[Words, int], tuple[float, int] | None]
 
 _LONGEST = 8
+_MOST_WORDS = 6
 
 
 class _Numbers:
     """The number words of the languages that are heard."""
 
     def __init__(self) -> None:
-        tables = entries(PARSER_FILES(), "numbers")
+        tables, grammar = entries(PARSER_FILES(), "numbers"), GRAMMAR()
         units = [{word: n for n, word in enumerate(t.get("units", "").split())} for t in tables]
         self.points = [table["point"] for table in tables if "point" in table]
         self.halves = [key for table in tables for key in phrases_in(table.get("half", ""))]
@@ -26,6 +30,8 @@ class _Numbers:
         self.readers: list[_Reader] = [_digits] + [
             partial(_with_powers, own | table.get("other", {}), table["powers"])
             if "powers" in table
+            else _joined(table, own, grammar)
+            if grammar
             else _with_tens(table, own)
             for table, own in zip(tables, units, strict=True)
         ]
@@ -76,6 +82,42 @@ def _with_tens(table: Json, units: dict[str, int]) -> _Reader:
             return (units[keys[start]], start + 1) if keys[start] in units else None
         unit = units.get(keys[start + 1], 0) if start + 1 < len(keys) else 0
         return (ten + unit, start + 2) if 0 < unit < 10 else (ten, start + 1)
+
+    return read
+
+
+def _joined(table: Json, units: dict[str, int], grammar: Grammar) -> _Reader:
+    """Make the reader for numbers such as "einundzwanzig", however they are spaced."""
+
+    def letters(text: str) -> str:
+        return grammar.bare("".join(filter(str.isalpha, fold(text))))
+
+    tens = {word: 20 + 10 * index for index, word in enumerate(table.get("tens", "").split())}
+    simple = {letters(word): n for word, n in (units | tens | table.get("other", {})).items()}
+    joins = ["", *map(letters, table.get("joins", "").split())]
+    values: dict[str, float] = {}
+    for (ten, high), (unit, low), join in product(simple.items(), simple.items(), joins):
+        if high in range(20, 100, 10) and 0 < low < (20 if high in table.get("scores", ()) else 10):
+            values[unit + join + ten if table.get("units_first") else ten + join + unit] = (
+                high + low
+            )
+            if table.get("drops_vowel") and unit[0] in "aeiou":
+                values[ten[:-1] + unit] = high + low
+    values |= simple
+    small = {word: value for word, value in values.items() if 0 < value < 100}
+    for hundred in filter(None, map(letters, table.get("hundred", "").split(","))):
+        values |= {hundred + word: 100 + value for word, value in small.items()} | {hundred: 100}
+    halves = [letters(half) for half in table.get("half", "").split(",") if " " not in half.strip()]
+    values |= {word + half: n + 0.5 for word, n in small.items() for half in halves if half}
+
+    def read(keys: Words, start: int) -> tuple[float, int] | None:
+        found, word = None, ""
+        for end, key in enumerate(map(grammar.bare, keys[start : start + _MOST_WORDS]), start + 1):
+            if key not in values and key not in joins and word + key not in values:
+                break
+            if (word := word + key) in values:
+                found = values[word], end
+        return found
 
     return read
 

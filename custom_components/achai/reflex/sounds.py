@@ -16,8 +16,10 @@ from homeassistant.util import slugify
 from ..home.catalog import Catalog, Words
 from ..home.kinds import KIND_NAMED
 from ..language import FALLBACK, table
+from ..language.grammar import GRAMMAR
 from ..language.loading import derived, entries, languages_heard
 from ..language.text import has_han
+from .inflection import as_heard
 from .lattice import Lattice, is_in_a_name
 from .lexicon import COMMA, LEXICON, PARSER_FILES, Token, blocked
 
@@ -40,7 +42,7 @@ _KNOWN_WORDS = derived(lambda: _KIND_WORDS() | {word for key in LEXICON() for wo
 
 def corrected(catalog: Catalog, tokens: _Tokens, stuck: int) -> list[Lattice]:
     """Return each way to account for the whole sentence, which cannot be read past `stuck`."""
-    return list(_corrected(catalog, tokens, stuck, frozenset(), _MOST_MISHEARD))
+    return list(_corrected(as_heard(catalog), tokens, stuck, frozenset(), _MOST_MISHEARD))
 
 
 def _corrected(
@@ -100,14 +102,19 @@ def _alike(catalog: Catalog, word: str) -> list[str]:
     """Return the words of the home's names that sound the same, or are a typing slip away."""
     others = _by_letter(catalog).get(word[0], ()) if len(word) >= _SHORTEST_TYPO else ()
     typos = [other for other in others if _one_letter_apart(word, other)]
-    return [*_by_sound(catalog).get(sound(word), ()), *typos]
+    return [*_same_sound(catalog, word), *typos]
 
 
 def _joined(catalog: Catalog, run: list[str]) -> list[str]:
     """Return the words that were heard as several: "bed side", "t v", "room bar"."""
     if _is_named(catalog, whole := "".join(run)):
         return [whole]
-    return _by_sound(catalog).get(sound(*run), [])
+    return _same_sound(catalog, *run)
+
+
+def _same_sound(catalog: Catalog, *words: str) -> list[str]:
+    """Only the sound of English is known."""
+    return [] if GRAMMAR() else _by_sound(catalog).get(sound(*words), [])
 
 
 def _split(catalog: Catalog, word: str) -> Iterator[Words]:

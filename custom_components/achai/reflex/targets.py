@@ -10,7 +10,8 @@ from ..home.kinds import KINDS, is_called, members
 from ..home.sparing import meant_by, only_by_name, says_role
 from ..home.target import EVERYWHERE
 from . import NoDeviceError, NoParseError
-from .clauses import NOUNS, NounPhrase
+from .clauses import NOUNS, NounPhrase, head_of
+from .inflection import home_as_heard
 from .lattice import Span, places_holding
 from .lexicon import word_list
 
@@ -30,6 +31,7 @@ _ROAMING = (KINDS["music"], KINDS["player"])
 _APPLIANCES = _STATEFUL | {"climate", "humidifier", "water_heater", "todo"}
 _ON_A_DOOR = (Role.DOOR_LOCK, Role.DOOR_CONTACT)
 _ONLY_BY_NAME = word_list("only_by_name")
+_GENERAL_PLURALS = word_list("general_plurals")
 _MOST_NAMES = 6
 
 
@@ -48,6 +50,9 @@ class TargetResolver:
 
     home: Home
     _with_phrase: dict[Words, set[str]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "home", home_as_heard(self.home))
 
     def matching(
         self, phrase: NounPhrase, domains: Iterable[str], *, looking: bool = False
@@ -98,7 +103,12 @@ class TargetResolver:
                 raise NoParseError
             return Resolution(frozenset(ids), certain=True)
         kinds = [span for span in phrase.spans if span.kind]
-        loose = [span.key for span in kinds if span.kind and span.key in span.kind.loose]
+        loose = [
+            span.key
+            for span in kinds
+            if span.kind and span.key in span.kind.loose
+            if not (span.plural and span.key in _GENERAL_PLURALS())
+        ]
         together = self._are(ids, "light") and not phrase.has(*NOUNS)
         if kinds and not loose and not phrase.has("name", "part"):
             together = all(span.kind and span.kind.together for span in kinds)
@@ -137,7 +147,7 @@ class TargetResolver:
                     return {"floor" if place.is_floor else "area": place.name, "domain": domain}
         names = [
             e.name if e.keys and len(catalog.named[e.keys[0]]) == 1 and "," not in e.name else e.id
-            for e in entities
+            for e in (catalog.entities[entity.id] for entity in entities)
         ]
         return {"name": names if len(names) > 1 else names[0]}
 
@@ -170,7 +180,7 @@ class TargetResolver:
         catalog, parts = self.home.catalog, phrase.only("part")
         if any(part.key in catalog.places_named for part in parts):
             return set()
-        key = parts[-1].key
+        key = head_of(parts).key
         is_door = key[-1:] in KINDS["door"].words  # "后门" is the door of the "后门门锁".
         return {
             entity.id

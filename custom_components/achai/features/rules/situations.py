@@ -262,7 +262,7 @@ class SituationReader:
         if self.language.matches("it", text):
             if not self.acted_on:
                 raise NoDeviceError
-            entities = self.home.catalog.get(self.acted_on)
+            entities = self._targets.home.catalog.get(self.acted_on)
             spans = (Span(0, 0, {"name": ""}, entity.keys[0]) for entity in entities)
             found = (
                 find(NounPhrase((span,))) & self._near(entity)
