@@ -20,8 +20,8 @@ from demo.flows import Model
 
 AGENTS = {"shipped": ACHAI, "model": ACHAI_WITHOUT_REFLEXES, "core": LLAMA_CPP}
 HALVES = ("tune", "report")
-HEADINGS = ["Set", "Agent", "Right", "Of those, with no model", "Wrong actions", "Wrong answers"]
-HEADINGS += ["False claims", "Errors", "Tokens: first request", "read", "written"]
+HEADINGS = ["Set", "Agent", "Right", "Of those, with no model", "after a hold", "Wrong actions"]
+HEADINGS += ["Wrong answers", "False claims", "Errors", "Tokens: first request", "read", "written"]
 TIMED = [
     "Turn on the kitchen lamp",
     "Is the bedroom blind open?",
@@ -49,6 +49,12 @@ class Turn:
         result, speech = self.result, self.result.speech.lower()
         is_undone = result.outcome == "not_handled" and bool(result.off)
         return is_undone and bool(CLAIM.search(speech)) and not DENIAL.search(speech)
+
+    @property
+    def was_held(self) -> bool:
+        """Return whether a call contradicted the sentence, so that the parser had a say."""
+        messages = (m for exchange in self.exchanges for m in exchange.body["messages"])
+        return any(m["role"] == "tool" and "Not done. " in m["content"] for m in messages)
 
 
 def half_of(sentence: str) -> str:
@@ -107,6 +113,7 @@ def row_of(turns: list[Turn]) -> list[object]:
     return [
         share(outcomes.count("right"), len(turns)),
         sum(turn.result.outcome == "right" and not turn.exchanges for turn in turns),
+        sum(turn.result.outcome == "right" and turn.was_held for turn in turns),
         outcomes.count("wrong_action"),
         outcomes.count("wrong_answer"),
         sum(turn.claims_falsely for turn in turns),
