@@ -24,7 +24,7 @@ HEARD = re.compile(
 )
 OPTIONAL = re.compile(
     r"(codes|openers|roles|sounds)\..*|\w+\.rules\..*|agent\.yes_to\..*|energy\.money\..*"
-    r"|history\.periods\..*|rules\.clock|days\.say\.(halves\..*|midnight_hour)"
+    r"|history\.periods\..*|days\.say\.(halves\..*|midnight_hour)"
     r"|replies\.verbs\.\w+\.(?!do$|did$).*|rules\.states\..*\.(?!is$)\w+"
 )
 # In these files, a key of `[words]` is a set of meanings, which each language combines as it needs.
@@ -42,7 +42,7 @@ def spoken_languages(root: Path = ROOT) -> list[str]:
 def faults(code: str, root: Path = ROOT) -> Iterator[str]:
     """Yield a line for each thing that is missing or malformed."""
     for english in sorted(root.glob("language/en/*.toml")):
-        if english.stem != "sounds":
+        if english.stem not in ("regions", "sounds"):
             yield from _compare(root, english, root / "language" / code / english.name)
     forms = root / f"translations/{FORMS_OF.get(code, code)}.json"
     yield from _compare(root, root / "translations/en.json", forms)

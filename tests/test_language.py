@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,44 +10,42 @@ import pytest
 from custom_components.achai import language
 from custom_components.achai.language import LANGUAGES, code_of, keywords, table, tables
 from custom_components.achai.language.tool_words import spelled_out
-from script import number_words
+from script import languages, number_words
 
 TOPICS = sorted(path.stem for path in Path(language.__file__).parent.glob("en/*.toml"))
-# These are lists of words, which differ by language. So are the topics of unspoken languages.
-WORD_LISTS = ("openers", "parser", "roles", "search_words")
-SPOKEN_TOPICS = [t for t in TOPICS if t not in WORD_LISTS and tables(t).keys() <= set(LANGUAGES)]
-# Names of states and values need no translation in English, so other languages have more.
-OPEN_SECTIONS = ("states", "values", "nouns")
 
 
-def blanks(text):
-    return set(re.findall(r"\{([a-z_]+)\}", text)) - {"is"}  # Chinese needs no "is" or "are".
+@pytest.mark.parametrize("code", LANGUAGES)
+def test_a_language_lacks_nothing(code):
+    assert [*languages.faults(code)] == []
 
 
-def sentences(code):
-    """Yield what `translate` reads, which is each topic's top level, and all of the replies."""
-    for topic in SPOKEN_TOPICS:
-        for key, value in tables(topic, [code]).get(code, {}).items():
-            if isinstance(value, str):
-                yield f"{topic}.{key}", value
-    for section, entries in tables("replies", [code])[code].items():
-        if section == "verbs":
-            for verb, forms in entries.items():
-                yield from ((f"verbs.{verb}.{form}", forms[form]) for form in ("do", "did"))
-        elif section not in OPEN_SECTIONS:
-            yield from ((f"{section}.{key}", text) for key, text in entries.items())
-
-
-@pytest.mark.parametrize("code", sorted(set(LANGUAGES) - {"en"}))
-def test_a_language_has_every_sentence_of_english_with_the_same_blanks(code):
-    english = {key: blanks(text) for key, text in sentences("en")}
-    other = {key: blanks(text) for key, text in sentences(code)}
-    assert {key: other.get(key) for key in english} == english
+def test_whatever_a_language_lacks_is_named(tmp_path):
+    for part in ("language/en", "language/zh", "translations"):
+        shutil.copytree(languages.ROOT / part, tmp_path / part)
+    folder = shutil.copytree(tmp_path / "language/zh", tmp_path / "language/xx")
+    (folder / "undo.toml").unlink()
+    (folder / "chats.toml").write_text("title = ")
+    replies = (folder / "replies.toml").read_text()
+    replies = replies.replace("确定要{what}吗", "{wat}").replace("\nexpired =", "\nold =")
+    (folder / "replies.toml").write_text(replies)
+    forms = json.loads((tmp_path / "translations/en.json").read_text())
+    del forms["device"]
+    (tmp_path / "translations/xx.json").write_text(json.dumps(forms))
+    found = [*languages.faults("xx", tmp_path)]
+    assert found.pop(0).startswith("language/xx/chats.toml: Invalid value")
+    assert found.pop().startswith("translations/xx.json: device.")
+    assert found == [
+        "language/xx/replies.toml: say.confirm lacks the blank {what}",
+        "language/xx/replies.toml: say.confirm has the unknown blank {wat}",
+        "language/xx/replies.toml: say.expired is missing",
+        "language/xx/undo.toml: the file is missing",
+    ]
 
 
 def test_a_folder_of_word_lists_is_not_a_spoken_language():
-    assert "de" in tables("codes")
-    assert [code_of(tag) for tag in ("de", "zh_Hans", "ZH-tw", "xx")] == ["en", "zh", "zh", "en"]
+    assert "pl" in tables("codes")
+    assert [code_of(tag) for tag in ("pl", "zh_Hans", "ZH-tw", "xx")] == ["en", "zh", "zh", "en"]
 
 
 def test_keywords_are_joined_over_the_languages_heard():

@@ -99,7 +99,7 @@ def test_hacs_can_install_it():
     assert not [path for path in FOLDER.rglob("*") if path.is_symlink()]
 
 
-@pytest.mark.parametrize("language", ["en", "zh-Hans"])
+@pytest.mark.parametrize("language", sorted(p.stem for p in FOLDER.glob("translations/*.json")))
 def test_a_translation_is_whole_and_well_formed(language):
     texts = flat(json.loads((FOLDER / f"translations/{language}.json").read_text()))
     assert {path: placeholders(text) for path, text in texts.items()} == {

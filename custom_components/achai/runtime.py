@@ -58,6 +58,7 @@ from .features.undo import UndoFeature
 from .features.usage import UsageFeature
 from .features.workspace import WorkspaceFeature
 from .files.prompts import PromptFiles
+from .ha_compat.profile import follow_settings
 from .home.index import HomeIndex
 from .language.loading import async_load_home
 from .problems import Problems
@@ -137,6 +138,7 @@ class Runtime:
     async def start(self) -> None:
         """Open the database, read the home, and start the features."""
         shared = self.shared
+        shared.entry.async_on_unload(await follow_settings(shared.hass))
         await async_load_home(shared.hass.config.language)
         await shared.database.open()
         await shared.receipts.recover()

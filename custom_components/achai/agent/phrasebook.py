@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import chain
 
-from ..language import FALLBACK, code_of, table, tables
-from ..language.loading import SCRIPTS, Files, Loaded, Scope, any_of, entries
-from ..language.text import fold, singular
+from ..language import FALLBACK, code_of, dialect_of, is_spoken, table, tables
+from ..language.basics import basic_answers
+from ..language.formats import HOME
+from ..language.loading import SCRIPTS, Files, Loaded, Scope, any_of, entries, language_asked_in
+from ..language.text import FOLDED_HAN, fold, singular
 from .effects import Effect, Observed
 from .encoding import Json
 
 _MOST_NAMES = 3
+_SIMPLIFIED = frozenset(FOLDED_HAN.values())
 _OWNER = re.compile(r"['’]s\b|s['’] ")
 # The names of these are titles: "Activated Reading Light".
 _TITLED = ("automation.", "scene.", "script.")
@@ -24,11 +27,17 @@ class Phrasebook:
     """The fixed replies of one language."""
 
     language: str
+    """Its dialect, as `dialect_of` gives it."""
     data: Json
 
     def say(self, key: str, section: str = "say", /, **values: object) -> str:
         """Return one sentence."""
         return _capitalised(self.data[section][key].format(**values))
+
+    def say_of(self, count: int, key: str, section: str, /, **values: object) -> str:
+        """Return a sentence about this many names."""
+        values["is"] = self.data["joints"]["is" if count == 1 else "are"]
+        return _capitalised(_by_number(self.data[section], key, count).format(**values))
 
     def word(self, section: str, key: str) -> str:
         """Translate a word of HA's, such as a state. One that we lack is said as it is."""
@@ -83,10 +92,13 @@ class Phrasebook:
             "value": self._value(value),
             "is": self.data["joints"]["is" if len(group) == 1 else "are"],
         }
-        form = forms.get(_FORM.get(observed, observed.value))
-        if form is None and observed in (Observed.SENT, Observed.ALREADY):
-            form = forms["did"]
-        text = form or self.data["observed"][observed.value]
+        form = _FORM.get(observed, observed.value)
+        if form not in forms and observed in (Observed.SENT, Observed.ALREADY):
+            form = "did"
+        if form in forms:
+            text = _by_number(forms, form, len(group))
+        else:
+            text = _by_number(self.data["observed"], observed.value, len(group))
         return _capitalised(text.format(**values, what=forms["do"].format(**values)))
 
     def names(self, group: Sequence[Effect]) -> str:
@@ -114,13 +126,18 @@ def _grouped(effects: Iterable[Effect]) -> dict[tuple[str, str, Observed | None]
     return groups
 
 
+def _by_number(forms: dict[str, str], key: str, count: int) -> str:
+    return forms.get(f"{key}_many", forms[key]) if count > 1 else forms[key]
+
+
 def _capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    """Put the first letter in upper case, also after the "¿" that opens a question."""
+    at = int(text.startswith(("¿", "¡")))
+    return text[:at] + text[at : at + 1].upper() + text[at + 1 :]
 
 
-@cache
-def _phrasebook(code: str) -> Phrasebook:
-    return Phrasebook(code, table(code, "replies"))
+def _phrasebook(dialect: str) -> Phrasebook:
+    return Phrasebook(dialect, table(dialect, "replies"))
 
 
 ENGLISH = _phrasebook(FALLBACK)
@@ -128,22 +145,38 @@ ENGLISH = _phrasebook(FALLBACK)
 
 def phrasebook_in(language: str) -> Phrasebook:
     """Return the phrasebook for a language tag, or the English one if there is none."""
-    return _phrasebook(code_of(language))
+    return _phrasebook(dialect_of(language))
+
+
+def phrasebook_for(text: str, language: str) -> Phrasebook:
+    """Return the phrasebook for the script of `text`, and where that does not tell, `language`."""
+    return _phrasebook(_dialect_for(text, language, HOME.country))
 
 
 @lru_cache(maxsize=16)
-def phrasebook_for(text: str, language: str) -> Phrasebook:
-    """Return the phrasebook for the script of `text`, and where that does not tell, `language`."""
-    own = code_of(language)
+def _dialect_for(text: str, language: str, _country: str) -> str:
+    own, dialect = code_of(language), dialect_of(language)
     for code in sorted(SCRIPTS, key=lambda code: code != own):
         script = SCRIPTS[code]
         if re.search(script["letters"], text):
-            is_other = language.startswith(tuple(script.get("except_languages", ()))) or (
-                "except_letters" in script and re.search(script["except_letters"], text)
-            )
-            return ENGLISH if is_other else _phrasebook(code)
+            if language.startswith(tuple(script.get("except_languages", ()))):
+                return dialect
+            if "except_letters" in script and re.search(script["except_letters"], text):
+                return dialect_of(FALLBACK) if own == code else dialect
+            if own == code and dialect != code:
+                return dialect
+            return "zh-Hant" if code == "zh" and _is_traditional(text) else code
     has_latin_words = len(re.findall("[a-z]+", fold(text))) > 1
-    return ENGLISH if has_latin_words and own in SCRIPTS else _phrasebook(own)
+    return dialect_of(FALLBACK) if has_latin_words and own in SCRIPTS else dialect
+
+
+def _is_traditional(text: str) -> bool:
+    traditional = sum(ord(letter) in FOLDED_HAN for letter in text)
+    return traditional > sum(letter in _SIMPLIFIED for letter in text)
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"[\s.,!¡。、~،।·-]", "", fold(text))
 
 
 class _Answers:
@@ -155,7 +188,7 @@ class _Answers:
 
     def _phrases(self, key: str) -> list[str]:
         found = chain(*entries(self._files, "answers", key))
-        return sorted((re.sub(r"\W", "", fold(each)) for each in found), key=len, reverse=True)
+        return sorted((re.escape(_bare(each)) for each in found), key=len, reverse=True)
 
     def _pattern(self, kind: str) -> re.Pattern[str]:
         answer, courtesy = any_of(self._phrases(kind)), any_of(self._phrases("courtesy"))
@@ -165,41 +198,56 @@ class _Answers:
         for words in self._files.values():
             yes = words.get("answers", {}).get("yes")
             for ending, echoes in words.get("yes_to", {}).items():
-                for echo in map(_bare, echoes if yes and question.endswith(ending) else ()):
+                for echo in map(
+                    _bare, echoes if yes and fold(question).endswith(fold(ending)) else ()
+                ):
                     if echo in bare and self._yes.fullmatch(bare.replace(echo, _bare(yes[0]))):
                         return True
         return True if self._yes.fullmatch(bare) else False if self._no.fullmatch(bare) else None
 
 
-def _answers(files: Files) -> list[_Answers]:
-    """Return those of the languages that are heard, and then English on its own."""
-    english = [] if FALLBACK in files else [_Answers(tables("agent", [FALLBACK]))]
-    return [_Answers(files), *english]
+def _english_abroad() -> _Answers:
+    """Return the English answers that mean nothing else in another language."""
+    own = tables("agent", [FALLBACK])[FALLBACK]["answers"]
+    return _Answers({FALLBACK: {"answers": own | {"yes": own["yes_anywhere"]}}})
 
 
-_ANSWERS = Loaded("agent", _answers, Scope.STORED)
+_ENGLISH_ABROAD = _english_abroad()
+_ANSWERS = Loaded("agent", _Answers, Scope.STORED)
+
+
+@cache
+def _basic_answers(dialect: str) -> _Answers:
+    return _Answers({dialect: {"answers": basic_answers(dialect)}})
+
+
+def _answers() -> tuple[_Answers, ...]:
+    """Return the answers that count in the request's language, its own first."""
+    if is_spoken(dialect := dialect_of(language_asked_in() or FALLBACK)):
+        return _ANSWERS(), _ENGLISH_ABROAD
+    return _basic_answers(dialect), _ENGLISH_ABROAD
 
 
 def yes_or_no(text: str, question: str = "") -> bool | None:
     """Read a plain yes or no. A question mark, or any other word, makes it neither."""
-    bare = _bare(text)
-    readings = (answers.read(bare, question) for answers in _ANSWERS())
+    bare, heard = _bare(text), _answers()
+    if code_of(phrasebook_for(question, language_asked_in() or FALLBACK).language) in SCRIPTS:
+        heard += (_ANSWERS(),)  # The question was in a script, whatever the request's language.
+    readings = (answers.read(bare, question) for answers in heard)
     return next((reading for reading in readings if reading is not None), None)
 
 
 def is_stop(text: str) -> bool:
     """Return whether the sentence only tells the agent to stop."""
-    bare = _bare(text).replace("'", "")
-    return bare in _PLAIN_STOPS or any(answers.stop.fullmatch(bare) for answers in _ANSWERS())
+    bare = _bare(text)
+    return bare in _PLAIN_STOPS or any(
+        a.stop.fullmatch(bare) for a in (_ANSWERS(), _ENGLISH_ABROAD)
+    )
 
 
 def word_list(files: Files, key: str) -> list[str]:
     """Return one of the `[lists]` of `agent.toml`, joined over these languages."""
     return [*chain(*entries(files, "lists", key))]
-
-
-def _bare(text: str) -> str:
-    return re.sub(r"[\s.,!。、~]", "", fold(text))
 
 
 # Stopping does no harm, so one such phrase with nothing around it is heard in any language.

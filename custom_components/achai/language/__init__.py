@@ -3,13 +3,16 @@
 import asyncio
 import tomllib
 from collections.abc import Container, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
+from .basics import basic_dialect, basic_replies, states_in
+from .formats import HOME, Style, respelled, styled
 from .text import one_line
 
 FALLBACK = "en"
+_MOST_TAGS = 200
 
 _FOLDERS = {path.name: path for path in sorted(Path(__file__).parent.glob("[a-z]*/"))}
 LANGUAGES = [code for code, folder in _FOLDERS.items() if (folder / "replies.toml").exists()]
@@ -28,15 +31,34 @@ def read_files(code: str) -> None:
         _files[code] = {path.stem: path.read_bytes() for path in _FOLDERS[code].glob("*.toml")}
 
 
+_prepared: dict[str, str] = {}
+"""The dialect of each tag that has been prepared for."""
+
+
+def prepare(language: str) -> None:
+    """Read all that is needed to say things in a language. This blocks."""
+    read_files(code_of(language))
+    table(dialect := dialect_of(language), "replies")
+    if len(_prepared) < _MOST_TAGS:
+        _prepared[language] = dialect
+
+
+def is_prepared(language: str) -> bool:
+    """Return whether speaking a language reads no more files."""
+    return language in _prepared and code_of(language) in _files
+
+
 async def async_read(*languages: str) -> None:
     """Prepare to say things in these languages. A turn does so for its own."""
-    for code in set(map(code_of, languages)).difference(_files):
-        await asyncio.get_running_loop().run_in_executor(None, read_files, code)
+    for language in languages:
+        if not is_prepared(language):
+            await asyncio.get_running_loop().run_in_executor(None, prepare, language)
 
 
 def languages_read() -> list[str]:
-    """Return the spoken languages that a home has needed so far."""
-    return [code for code in LANGUAGES if code in _files]
+    """Return the spoken languages that a home has needed so far, with their dialects."""
+    dialects = (tag for tag in _prepared.values() if is_spoken(tag))
+    return list(dict.fromkeys((*(code for code in LANGUAGES if code in _files), *dialects)))
 
 
 def source(code: str, topic: str) -> str:
@@ -47,10 +69,53 @@ def source(code: str, topic: str) -> str:
     return path.read_text("utf-8") if path.exists() else ""
 
 
+def _subtags(language: str) -> list[str]:
+    subtags = language.replace("_", "-").lower().split("-")
+    return ["de", "ch"] if subtags[0] == "gsw" else subtags  # HA's tag for Swiss German.
+
+
 def folder_of(language: str) -> str:
     """Return the folder that serves a language tag, such as `zh` for `zh-Hans`."""
-    code = language.replace("_", "-").partition("-")[0].lower()
-    return code if code in _FOLDERS else FALLBACK
+    return code if (code := _subtags(language)[0]) in _FOLDERS else FALLBACK
+
+
+def is_spoken(language: str) -> bool:
+    """Return whether a language has replies of its own, and not only the basics."""
+    return _subtags(language)[0] in LANGUAGES
+
+
+def dialect_of(language: str) -> str:
+    """Return the tag under which a language's replies are kept: `de`, `de-CH`, `zh-Hant`, `pl`.
+
+    The tag's own script or region decides, and then the home's country.
+    """
+    return _dialect(language, HOME.country)
+
+
+@lru_cache(maxsize=_MOST_TAGS)
+def _dialect(language: str, country: str) -> str:
+    code, *subtags = _subtags(language)
+    if code not in LANGUAGES:
+        return basic_dialect(code, [*subtags, country.lower()]) or FALLBACK
+    for subtag in subtags:
+        for dialect, region in _regions(code).items():
+            if (
+                subtag
+                in f"{region.get('subtags', '')} {region.get('countries', '')}".lower().split()
+            ):
+                return dialect
+    own = (tag for tag, it in _regions(code).items() if country in it.get("countries", "").split())
+    return next(own, code)
+
+
+@cache
+def _regions(code: str) -> dict[str, dict[str, Any]]:
+    return tomllib.loads(source(code, "regions"))
+
+
+def spelling_of(dialect: str) -> str:
+    """Return how a dialect spells its language, as pairs for `formats.respelled`."""
+    return str(_regions(code_of(dialect)).get(dialect, {}).get("spelling", ""))
 
 
 def code_of(language: str) -> str:
@@ -63,13 +128,33 @@ def table(language: str, topic: str) -> dict[str, Any]:
 
     It is shared, so do not change it.
     """
-    return _table(code_of(language), topic)
+    return _table(dialect_of(language), topic, HOME.decimal)
 
 
 @cache
-def _table(code: str, topic: str) -> dict[str, Any]:
-    own = tomllib.loads(source(code, topic))
-    return own if code == FALLBACK else _filled(own, _table(FALLBACK, topic))
+def _table(dialect: str, topic: str, decimal: str) -> dict[str, Any]:
+    found = _plain_table(dialect, topic)
+    if dialect == FALLBACK and not decimal:
+        return found
+    say = _plain_table(dialect, "days")["say"]
+    fixes = _plain_table(dialect, "replies").get("fixes", ())
+    return styled(found, Style.of(decimal or say["decimal"], say["percent"], fixes))
+
+
+@cache
+def _plain_table(dialect: str, topic: str) -> dict[str, Any]:
+    if dialect == FALLBACK:
+        return tomllib.loads(source(FALLBACK, topic))
+    if is_spoken(dialect):
+        code = code_of(dialect)
+        own = respelled(tomllib.loads(source(code, topic)), spelling_of(dialect))
+        for section, changes in _regions(code).get(dialect, {}).get(topic, {}).items():
+            own[section] = own.get(section, {}) | changes
+        if topic == "replies" and code != FALLBACK:
+            own["states"] = states_in(dialect) | own.get("states", {})
+    else:
+        own = basic_replies(dialect) if topic == "replies" else {}
+    return _filled(own, _plain_table(FALLBACK, topic))
 
 
 def _filled(own: dict[str, Any], english: dict[str, Any], general: str = "") -> dict[str, Any]:
@@ -93,7 +178,7 @@ def tables(topic: str, only: Container[str] | None = None) -> dict[str, dict[str
 
 def topics() -> list[str]:
     """Return the names of the English files."""
-    return list(_files[FALLBACK])
+    return [topic for topic in _files[FALLBACK] if topic != "regions"]
 
 
 def keywords(topic: str, key: str) -> str:
@@ -111,7 +196,7 @@ def translate(topic: str, key: str, language: str, /, **values: object) -> str:
     return sentence.format(**filled)
 
 
-read_files(FALLBACK)  # HA imports an integration off the event loop.
+prepare(FALLBACK)  # HA imports an integration off the event loop.
 
 
 class TranslatedError(Exception):
@@ -142,4 +227,5 @@ class StoredError(TranslatedError):
 
     def text(self, language: str) -> str:
         """Return the message in a language."""
-        return self._texts.get(code_of(language)) or self._texts[FALLBACK]
+        own = self._texts.get(dialect_of(language)) or self._texts.get(code_of(language))
+        return own or self._texts[FALLBACK]

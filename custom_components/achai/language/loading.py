@@ -19,7 +19,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
-from . import FALLBACK, LANGUAGES, folder_of, read_files, tables
+from . import FALLBACK, LANGUAGES, folder_of, is_prepared, prepare, read_files, tables
 
 type Files = dict[str, dict[str, Any]]
 """One topic's files, by language code. Any file, and any key in it, may be missing."""
@@ -71,6 +71,7 @@ class _Tables:
 
 
 _language = ContextVar("achai_language", default=_HOME)
+_asked_in = ContextVar("achai_asked_in", default="")
 _tables = {_HOME: _Tables(FALLBACK, frozenset())}
 _declared: list[Loaded[Any]] = []
 _lock = threading.Lock()
@@ -128,8 +129,13 @@ def _heard_as(language: str) -> str:
 @contextmanager
 def hearing(language: str) -> Iterator[None]:
     """Read sentences in a language, here and in the tasks that start here. Load it first."""
-    with _language.set(_heard_as(language)):
+    with _language.set(_heard_as(language)), _asked_in.set(language):
         yield
+
+
+def language_asked_in() -> str:
+    """Return the request's own tag, even while its sentence is read as English, or ""."""
+    return _asked_in.get()
 
 
 def hear(language: str) -> None:
@@ -153,6 +159,8 @@ def load(*languages: str) -> None:
         home, codes = _tables[_HOME], set(map(folder_of, languages))
         for code in codes:
             read_files(code)
+        for language in languages:
+            prepare(language)
         in_use, built = home.in_use | codes, {}
         for heard in {*_tables, *map(_heard_as, codes)} - {_HOME}:
             old = _tables.get(heard)
@@ -173,8 +181,8 @@ async def async_load(language: str, text: object = "") -> None:
     wanted, in_use = {folder_of(language)}, _tables[_HOME].in_use
     if not in_use.issuperset(SCRIPTS) and not (written := str(text)).isascii():
         wanted.update(code for code, letters in _LETTERS.items() if letters.search(written))
-    if not wanted <= in_use or _heard_as(language) not in _tables:
-        await asyncio.get_running_loop().run_in_executor(None, load, *wanted)
+    if not wanted <= in_use or _heard_as(language) not in _tables or not is_prepared(language):
+        await asyncio.get_running_loop().run_in_executor(None, load, language, *wanted)
 
 
 async def async_load_home(language: str) -> None:

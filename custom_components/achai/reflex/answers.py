@@ -236,12 +236,11 @@ class Answers:
             names = self._listed([self.name(e) for e in group], _MOST_NAMES)
             if len(group) > _MOST_NAMES and not listed:
                 names = self.phrases.count(entity.id for entity in group)
-            verb = self.phrases.data["joints"]["is" if len(group) == 1 else "are"]
-            values = {"names": names, "is": verb, "state": self.phrases.word("states", state)}
+            values = {"names": names, "state": self.phrases.word("states", state)}
             if ages := [*filter(None, map(self._age, group))]:
                 sentences.append(common_age(ages).sentence(self.phrases, names, values["state"]))
             else:
-                sentences.append(self.phrases.say("state", "answer", **values))
+                sentences.append(self.phrases.say_of(len(group), "state", "answer", **values))
         return self.phrases.sentences(sentences)
 
     def name(self, entity: Entity, *, bare: bool = False) -> str:

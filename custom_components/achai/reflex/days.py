@@ -6,7 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, time, timedelta
 
-from ..language import table, translate
+from ..language import FALLBACK, table, translate
+from ..language.formats import HOME
 from ..language.patterns import Patterns, groups_of, patterns_by_language
 from .lexicon import keys_of
 from .numbers import number_at
@@ -156,7 +157,7 @@ def say_day(day: date, today: date, language: str, *, bare: bool = False) -> str
     form: str = words["date" if abs((day - today).days) < 300 else "date_and_year"]
     text = form.format(
         weekday=words["weekdays"][day.weekday()],
-        day=day.day,
+        day=words.get("first_day", 1) if day.day == 1 else day.day,
         month=words["months"][day.month - 1],
         year=day.year,
     )
@@ -164,10 +165,16 @@ def say_day(day: date, today: date, language: str, *, bare: bool = False) -> str
 
 
 def say_clock(at: time, language: str) -> str:
-    """Return "3 pm" or "3:30 pm"."""
+    """Return "3 pm" or "15:30 Uhr". Every time of day that is said comes from here."""
     words = table(language, "days")["say"]
+    if HOME.hours == 24 != words["hours"]:
+        return f"{at:%H:%M}"
+    if HOME.hours == 12 != words["hours"]:
+        words = table(FALLBACK, "days")["say"]
     half = next(word for until, word in words["halves"].items() if at.hour < int(until))
-    hour = at.hour % 12 or (12 if at.hour else words["midnight_hour"])
+    hour = at.hour
+    if words["hours"] == 12:
+        hour = hour % 12 or (12 if hour else words["midnight_hour"])
     form: str = words["clock" if at.minute else "full_hour"]
     return form.format(hour=hour, minute=f"{at.minute:02}", half=half)
 

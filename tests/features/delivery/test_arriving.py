@@ -171,7 +171,7 @@ async def test_quiet_hours_hold_speech_until_morning(furnished, freezer):
     held = await house.act("tell", user=False, area="lounge", text="Bins")
     assert (held["status"], held["speech"]) == (
         "held",
-        "It's quiet hours, so I'll tell the Lounge at 07:00.",
+        "It's quiet hours, so I'll tell the Lounge at 7 am.",
     )
     await deliver(house, room, "Fire", urgent=True)
     await delivery_of(house).withdraw((await deliver(house, room, "Wake up", alarm=True)).key)

@@ -174,7 +174,7 @@ async def test_a_repeating_alarm_is_snoozed_and_stopped_and_stays_set(furnished,
     await wait(house, 60)
     await wait(house)
     assert len(lounge.said) == 2
-    assert await house.speak("snooze for five minutes") == "Snoozed until 06:05."
+    assert await house.speak("snooze for five minutes") == "Snoozed until 6:05 am."
     await wait(house, 299)
     assert len(lounge.said) == 2
     await wait(house, 1)
@@ -183,7 +183,7 @@ async def test_a_repeating_alarm_is_snoozed_and_stopped_and_stays_set(furnished,
     assert await house.speak("cancel the alarm") == "Stopped."
     await wait(house)
     assert len(lounge.said) == 4
-    assert "06:00 every day" in await house.speak("list my alarms")
+    assert "6 am every day" in await house.speak("list my alarms")
 
 
 async def test_a_timer_rings_unless_its_device_does_that(furnished, wait):

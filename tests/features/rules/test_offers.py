@@ -137,17 +137,17 @@ async def test_only_what_people_did_and_may_leave_to_a_rule_is_a_habit(
     client = await connect(house.owner)
     offers = {o["text"]: o for o in (await offered(client)).values()}
     counter, desk = (
-        f"Turn off the {n} at 23:00 every day." for n in ("Counter Light", "Desk Lamp")
+        f"Turn off the {n} at 11 pm every day." for n in ("Counter Light", "Desk Lamp")
     )
     assert sorted(offers) == [counter, desk]
     (why,) = offers[desk]["about"]
-    assert why.startswith("You switched the Desk Lamp off between 22:30 and 23:00 on 1")
+    assert why.startswith("You switched the Desk Lamp off between 10:30 pm and 11 pm on 1")
 
     await client.send("rules/offers/keep", offer_id=offers[desk]["offer_id"])
     await client.send("rules/offers/dismiss", offer_id=offers[counter]["offer_id"])
     assert await offered(client) == {}
     (rule,) = (await (await client.subscribe("rules/subscribe"))())["items"]
-    assert "23:00" in rule["text"]
+    assert "11 pm" in rule["text"]
     assert "Desk Lamp" in rule["text"]
 
     for limit in ("MOST_ENTITIES", "MOST_ROWS"):

@@ -80,13 +80,13 @@ async def test_it_says_how_often_and_when(recorded):
     already = "That is so already, so it will wait for the next time. Keep it?"
 
     assert await heard(recorded, rule(OPENS)) == (
-        f"That would have run 3 times last week, most recently yesterday at 18:40. {already}"
+        f"That would have run 3 times last week, most recently yesterday at 6:40 pm. {already}"
     )
     assert await heard(recorded, rule(when(DOOR, "off")), language="zh") == (
-        "过去一周，这条规则会触发3次，最近一次是3月28日周六10:06。要保留吗？"
+        "过去一周，这条规则会触发3次，最近一次是3月28日周六上午10点06分。要保留吗？"
     )
     assert await heard(recorded, rule(OPENS, once=True)) == (
-        f"The last time that happened was yesterday at 18:40. {already}"
+        f"The last time that happened was yesterday at 6:40 pm. {already}"
     )
     assert await heard(recorded, rule(when(POWER, above=2))) == (
         "That would never have run last week. Keep it?"
@@ -141,7 +141,7 @@ async def test_it_says_what_it_cannot_know(recorded, freezer, monkeypatch):
         "That would have run 210 times last week. That is a lot: about 30 times a day. Keep it?"
     )
     assert await heard(recorded, rule(when("binary_sensor.new", "on"))) == (
-        "That would never have run since yesterday at 08:00, which is as far back as I can look. "
+        "That would never have run since yesterday at 8 am, which is as far back as I can look. "
         "The Shed Door is unavailable right now. Keep it?"
     )
     for unknown, name in [
@@ -152,7 +152,7 @@ async def test_it_says_what_it_cannot_know(recorded, freezer, monkeypatch):
 
     monkeypatch.setattr(rehearsal, "MOST_ROWS", 20)
     assert (await heard(recorded, rule(OPENS))).startswith(
-        "That would have run 9 times since yesterday at 06:40, which is as far back as I can look"
+        "That would have run 9 times since yesterday at 6:40 am, which is as far back as I can look"
     )
 
     monkeypatch.setattr(rehearsal, "MOST_ROWS", 1000)
@@ -186,8 +186,8 @@ async def test_a_house_rule_is_tried_on_the_receipts(house, member, freezer):
         "above": 23,
     }
 
-    assert "refused 2, most recently yesterday at 19:00." in await heard(house, HouseRule(**limit))
+    assert "refused 2, most recently yesterday at 7 pm." in await heard(house, HouseRule(**limit))
     mornings = HouseRule(**limit, conditions=(between(before="12:00"),))
-    assert "refused one, on Sunday 29 March at 09:00." in await heard(house, mornings)
+    assert "refused one, on Sunday 29 March at 9 am." in await heard(house, mornings)
     assert "refused none" in await heard(house, HouseRule(**limit, users=(member.id,)))
     assert await heard(house, HouseRule(**limit), member) == "Keep it?"

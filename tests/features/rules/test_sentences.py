@@ -227,7 +227,7 @@ async def test_a_doubt_is_asked_about_and_the_answer_completes_the_rule(furnishe
     )
     assert await house.say("the study one") == "Is that a.m. or p.m.?"
     read_back = await house.say("pm")
-    assert "20:00" in read_back
+    assert "8 pm" in read_back
     assert "Study Fan" in read_back
     assert "Who are you?" in await house.speak("when I get home turn on the desk lamp")
     assert "Ann gets home" in await house.speak("I'm Ann")

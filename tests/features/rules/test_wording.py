@@ -82,8 +82,8 @@ def rows(house):
                 do("set_temperature", "climate.lounge", "22°", temperature=22),
                 only=[between(days="mon tue wed thu fri")],
             ),
-            "On weekdays at 07:00, set the Lounge AC to 22°.",
-            "周一至周五07:00，把客厅空调调到22°。",
+            "On weekdays at 7 am, set the Lounge AC to 22°.",
+            "周一至周五上午7点，把客厅空调调到22°。",
         ),
         (
             rule(TimeOfDay("sunset", -1800), do("close_cover", "cover.lounge")),
@@ -136,8 +136,8 @@ def rows(house):
                 from_areas=(house.areas["bedroom"],),
                 users=("ann",),
             ),
-            "Never turn on the Speaker when asked in Bedroom for Ann from 20:00 until midnight.",
-            "20:00到午夜之间，小安在卧室不许打开音箱。",
+            "Never turn on the Speaker when asked in Bedroom for Ann from 8 pm until midnight.",
+            "晚上8点到午夜之间，小安在卧室不许打开音箱。",
         ),
     ]
 

@@ -14,14 +14,14 @@ from tests.features.schedule.test_scheduler import only_id, statuses
 
 async def test_named_days(home):
     for sentence, reply in {
-        "set an alarm for 7am tomorrow": "Alarm set: at 07:00 tomorrow.",
-        "set an alarm for 9 tonight": "Alarm set: at 21:00 today.",
-        "wake me at 6 every monday and thursday": "Alarm set: at 06:00 every Monday, Thursday.",
-        "每周天早上8点叫我起床": "已设置闹钟：每周日08:00。",
-        "后天早上8点叫我起床": "已设置闹钟：3月28日周日08:00。",
+        "set an alarm for 7am tomorrow": "Alarm set: at 7 am tomorrow.",
+        "set an alarm for 9 tonight": "Alarm set: at 9 pm today.",
+        "wake me at 6 every monday and thursday": "Alarm set: at 6 am every Monday, Thursday.",
+        "每周天早上8点叫我起床": "已设置闹钟：每周日上午8点。",
+        "后天早上8点叫我起床": "已设置闹钟：3月28日周日上午8点。",
     }.items():
         assert await home.say(sentence) == reply
-    assert (await home.say("cancel the alarm")).startswith("Which one: Alarm at 21:00 today, ")
+    assert (await home.say("cancel the alarm")).startswith("Which one: Alarm at 9 pm today, ")
     await home.say("turn off the desk lamp and the counter light in 5 minutes")
     await home.wait(hours=13)
     count = len(home.sql("SELECT id FROM schedules WHERE NOT body ->> 'ended'"))

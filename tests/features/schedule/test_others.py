@@ -7,8 +7,8 @@ import pytest
 from tests.features.delivery.devices import add_person, add_satellite, move
 from tests.features.schedule.test_scheduler import only_id, statuses
 
-TOM_AT_SIX = "Reminder for Tom (feed the cat) set: at 18:00 today."
-MUM_AT_EIGHT = "已设置给妈妈的提醒（吃药）：今天20:00。"
+TOM_AT_SIX = "Reminder for Tom (feed the cat) set: at 6 pm today."
+MUM_AT_EIGHT = "已设置给妈妈的提醒（吃药）：今天晚上8点。"
 HOME, OUT = (f"Reminder (feed the cat) set: on {way} home." for way in ("getting", "leaving"))
 TOM_HOME = "Reminder for Tom (feed the cat) set: on getting home."
 CHATS = {
@@ -22,11 +22,11 @@ CHATS = {
     "remind everyone in 5 minutes to eat": "Reminder for everyone (eat) set: in 5 minutes.",
     "remind the kitchen in 5 minutes to eat": "Reminder for Kitchen (eat) set: in 5 minutes.",
     "remind Ann in 5 minutes to eat": "Reminder (eat) set: in 5 minutes.",
-    "set a reminder for lunch at 1pm": "Reminder (lunch) set: at 13:00 today.",
+    "set a reminder for lunch at 1pm": "Reminder (lunch) set: at 1 pm today.",
     "提醒妈妈八点吃药": MUM_AT_EIGHT,
-    "remind Tom tomorrow at six to eat | pm": "Reminder for Tom (eat) set: at 18:00 tomorrow.",
+    "remind Tom tomorrow at six to eat | pm": "Reminder for Tom (eat) set: at 6 pm tomorrow.",
     "晚上八点提醒妈妈吃药": MUM_AT_EIGHT,
-    "晚上八点提醒妈妈小猫要吃药 | 是的": "已设置给妈妈的提醒（小猫要吃药）：今天20:00。",
+    "晚上八点提醒妈妈小猫要吃药 | 是的": "已设置给妈妈的提醒（小猫要吃药）：今天晚上8点。",
     "今晚提醒妈妈八点吃药": MUM_AT_EIGHT,
     "提醒奶奶晚上八点吃药 | 妈妈": MUM_AT_EIGHT,
     "晚上八点提醒奶奶吃药 | 是妈妈": MUM_AT_EIGHT,

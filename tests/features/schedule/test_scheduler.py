@@ -84,7 +84,7 @@ async def test_it_rings_in_the_mqtt_chat(home):
 
 
 async def test_a_repeating_alarm_keeps_its_hour_over_summer_time(home):
-    assert await home.speak("wake me at 7 every weekday") == "Alarm set: at 07:00 every weekday."
+    assert await home.speak("wake me at 7 every weekday") == "Alarm set: at 7 am every weekday."
     await home.call("time__change", id=only_id(home), at="07:30")
     await home.wait(days=2, hours=18, minutes=30)
     await home.wait(days=1)

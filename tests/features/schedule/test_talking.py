@@ -40,23 +40,23 @@ stop the rice timer > Sorry,
 cancel my timers > Timer (pasta) cancelled.
 """
 ALARMS = """
-Set an alarm for 6.30 a.m. tomorrow. > Alarm set: at 06:30 tomorrow.
+Set an alarm for 6.30 a.m. tomorrow. > Alarm set: at 6:30 am tomorrow.
 set an alarm for tomorrow > At what time?
 seven > Is that a.m. or p.m.?
-In the evening. > Alarm set: at 19:00 tomorrow.
-wake me at 7 on weekdays > Alarm set: at 07:00 every weekday.
-When is my next alarm? > Alarm: at 06:30 tomorrow.
-what time is my evening alarm > Alarm: at 19:00 tomorrow.
+In the evening. > Alarm set: at 7 pm tomorrow.
+wake me at 7 on weekdays > Alarm set: at 7 am every weekday.
+When is my next alarm? > Alarm: at 6:30 am tomorrow.
+what time is my evening alarm > Alarm: at 7 pm tomorrow.
 cancel the 8 o'clock alarm > Nothing like that is set.
-cancel my alarm for Monday > Alarm at 07:00 every weekday repeats,
-turn off my 7am alarm > Alarm at 07:00 every weekday repeats,
-Cancel the 7 o'clock alarm. > Which one: Alarm at 19:00 tomorrow or Alarm at 07:00 every weekday?
-7 P.M. > Alarm at 19:00 tomorrow cancelled.
-取消早上七点的闹钟 > 已取消周一至周五07:00的闹钟。
-remind me to call Ada at 6:30 pm > Reminder (call Ada) set: at 18:30 today.
+cancel my alarm for Monday > Alarm at 7 am every weekday repeats,
+turn off my 7am alarm > Alarm at 7 am every weekday repeats,
+Cancel the 7 o'clock alarm. > Which one: Alarm at 7 pm tomorrow or Alarm at 7 am every weekday?
+7 P.M. > Alarm at 7 pm tomorrow cancelled.
+取消早上七点的闹钟 > 已取消周一至周五上午7点的闹钟。
+remind me to call Ada at 6:30 pm > Reminder (call Ada) set: at 6:30 pm today.
 delete the reminder to call Ada > Reminder (call Ada) cancelled.
-What alarms do I have? > Alarm: at 06:30 tomorrow.
-cancel the 6 30 AM one > Alarm at 06:30 tomorrow cancelled.
+What alarms do I have? > Alarm: at 6:30 am tomorrow.
+cancel the 6 30 AM one > Alarm at 6:30 am tomorrow cancelled.
 """
 
 
@@ -90,7 +90,7 @@ async def test_alarms_are_told_apart_by_their_times(home):
     assert count(home) == 0
     await home.wait(hours=13)
     assert "today or tomorrow?" in await home.speak("set an alarm for 8am tomorrow")
-    assert await home.speak("today") == "Alarm set: at 08:00 today."
+    assert await home.speak("today") == "Alarm set: at 8 am today."
 
 
 async def test_a_bare_verb_reaches_a_timer_only_if_nothing_else_can_be_meant(home):
@@ -119,7 +119,7 @@ async def test_silencing_one_that_rang_leaves_the_others(home):
     await home.speak("turn off the alarm")
     home.hass.states.async_set("alarm_control_panel.house", "triggered")
     await home.speak("cancel the alarm")
-    assert "07:00" not in await home.speak("what is the status of the alarm")
+    assert "7 am" not in await home.speak("what is the status of the alarm")
     assert count(home) == 2
 
 
@@ -137,7 +137,7 @@ async def test_an_answer_counts_only_while_the_choices_are_the_same(home):
 
 async def test_a_monthly_reminder_rings_again_and_an_old_row_still_loads(home):
     said = await home.speak("remind me to pay rent on the 31st of every month at 9am")
-    assert said == "Reminder (pay rent) set: at 09:00 on the last day of every month."
+    assert said == "Reminder (pay rent) set: at 9 am on the last day of every month."
     await home.call("time__change", id=only_id(home), at="10:00")
     for span in ({"days": 4, "hours": 21}, {"days": 15}, {"days": 15}):
         await home.down_for(**span)
@@ -150,7 +150,7 @@ async def test_a_monthly_reminder_rings_again_and_an_old_row_still_loads(home):
     newer = ("$.length", "$.when.monthday", "$.when.month")
     home.sql("UPDATE schedules SET body = json_remove(body, ?, ?, ?)", *newer)
     await home.down_for(seconds=1)
-    assert await home.speak("list my alarms") == "Alarm: at 07:00 every day."
+    assert await home.speak("list my alarms") == "Alarm: at 7 am every day."
 
 
 async def test_the_model_is_shown_the_tool(furnished):

@@ -14,6 +14,7 @@ from ...agent.turn import Match, Turn
 from ...language import TranslatedError, keywords, translate
 from ...language.patterns import patterns_of
 from ...language.text import fold
+from ...reflex.days import say_clock
 from ...reflex.parser import LONGEST_SENTENCE
 from ...reflex.times import read_duration
 from ..base.messages import Message
@@ -112,7 +113,7 @@ def stop_ringing_tool(service: DeliveryService) -> Tool:
                     await service.withdraw(message.key)
             until = dt_util.as_local(dt_util.utcnow() + timedelta(seconds=snooze_seconds))
             key = "snoozed" if snooze_seconds else "stopped"
-            speech = translate("ringing", key, language, time=f"{until:%H:%M}")
+            speech = translate("ringing", key, language, time=say_clock(until.time(), language))
             done = replace(effect, observed=Observed.SENT)
             return Result({"speech": speech}, effects=(done,), speech=speech)
 

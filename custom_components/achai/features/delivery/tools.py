@@ -13,6 +13,7 @@ from ...agent.effects import Effect, Observed
 from ...agent.request import Request
 from ...agent.tool import Plan, Result, Tool, ToolContext, as_tool_errors, tool
 from ...language import TranslatedError, keywords, translate
+from ...reflex.days import say_clock
 from ..base.actions import CHANNEL
 from ..base.messages import AskedAt, Message, MessageReceipt, Recipient
 from .service import DeliveryService
@@ -101,4 +102,4 @@ def _outcome(receipt: MessageReceipt, name: str, language: str) -> str:
     if key == "left" and receipt.to.kind == "person":
         key = "left_in_panel"
     due = dt_util.as_local(dt_util.utc_from_timestamp(receipt.due or 0))
-    return translate("delivery", key, language, name=name, time=f"{due:%H:%M}")
+    return translate("delivery", key, language, name=name, time=say_clock(due.time(), language))

@@ -12,7 +12,7 @@ from ...agent.entities import entity_of
 from ...agent.receipts import WITHDRAWN, Receipt, ReceiptStatus
 from ...agent.wording import summary, user_names, verdict_line
 from ...const import DOMAIN
-from ...language import code_of
+from ...language import code_of, dialect_of
 from ..base.actions import timestamp
 from ..base.asking import describe_caller
 from ..base.protocols import RuleNames
@@ -105,7 +105,8 @@ async def _row_words(call: CommandCall) -> Callable[[Receipt], str]:
     hass, language = call.hass, call.language
     users = await user_names(hass)
     devices = dr.async_get(hass)
-    panel_language = "zh-Hans" if code_of(language) == "zh" else "en"
+    panel_language = dialect_of(language) if code_of(language) == "zh" else code_of(language)
+    panel_language = "zh-Hans" if panel_language == "zh" else panel_language
     labels = await async_get_translations(hass, panel_language, "config_panel", [DOMAIN])
 
     def label(key: str) -> str:

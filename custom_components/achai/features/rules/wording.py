@@ -24,7 +24,7 @@ from ...home.verbs.power import toggle
 from ...language import table
 from ...language.text import one_line
 from ...reflex.answers import Answers
-from ...reflex.days import say_day, say_duration
+from ...reflex.days import say_clock, say_day, say_duration
 from ..base.presence import person_of
 from .rule import (
     Action,
@@ -138,11 +138,11 @@ class Wording:
         return self.line("sentence", rule=clause)
 
     def clock(self, at: datetime) -> str:
-        """Return "18:40"."""
-        return self.say("clock", hour=f"{at.hour:02}", minute=f"{at.minute:02}")
+        """Return "6:40 pm"."""
+        return say_clock(at.time(), self.language)
 
     def moment(self, timestamp: float, *, bare: bool = False) -> str:
-        """Return "yesterday at 18:40". A `bare` date has no "on"."""
+        """Return "yesterday at 6:40 pm". A `bare` date has no "on"."""
         at = _local(timestamp)
         day = say_day(at.date(), dt_util.now().date(), self.language, bare=bare)
         return self.say("moment", day=day, clock=self.clock(at))

@@ -17,6 +17,7 @@ from ...agent.messages import Call
 from ...agent.request import SCHEDULE, Caller, Limits, Request, Sentence, StoredCall
 from ...const import EVENT_TIMER_FIRED
 from ...problems import code_span
+from ...reflex.days import say_clock, say_day
 from ..base.feature import Shared
 from ..base.messages import ASKER, PLACE, AskedAt, Button, Message, Recipient
 from ..base.protocols import Delivery
@@ -143,7 +144,10 @@ def _key(schedule: Schedule) -> str:
 
 def _message(schedule: Schedule, occasion: Occasion) -> Message:
     origin, language = schedule.origin, schedule.origin.language
-    due = f"{dt_util.as_local(dt_util.utc_from_timestamp(schedule.when.due)):%Y-%m-%d %H:%M}"
+    local = dt_util.as_local(dt_util.utc_from_timestamp(schedule.when.due))
+    due = say_clock(local.time(), language)
+    if local.date() != dt_util.now().date():
+        due += f" ({say_day(local.date(), dt_util.now().date(), language, bare=True)})"
     rings = occasion == "rang" and schedule.kind not in ACTING_KINDS
     is_alarm = rings and schedule.kind != "reminder"
     is_for_person = schedule.to.kind == "person" if schedule.to else bool(schedule.owner)

@@ -18,7 +18,7 @@ from ...agent.entities import call_with_current_ids, moves, registry_ids, rename
 from ...agent.request import Caller, Request
 from ...home.risk import default_parts
 from ...language import TranslatedError, table, translate
-from ...reflex.days import say_day, say_duration
+from ...reflex.days import say_clock, say_day, say_duration
 from ...reflex.times import DAYS, LEAP_YEAR
 from ..base.messages import Recipient
 
@@ -310,7 +310,7 @@ _REPEATS = {(0, 1, 2, 3, 4, 5, 6): "daily", (0, 1, 2, 3, 4): "weekdays", (5, 6):
 
 
 def timing(when: When, now: float, language: str) -> str:
-    """Return "in 5 minutes" or "at 07:00 every weekday"."""
+    """Return "in 5 minutes" or "at 7 am every weekday"."""
     if not when.local and not when.presence:
         return say("in", language, duration=say_duration(when.due - now, language))
     return _clock_and_day(when, language)
@@ -332,7 +332,7 @@ def _clock_and_day(when: When, language: str) -> str:
         day = say("every", language, days=names)
     else:
         day = say_day(local.date(), dt_util.now().date(), language)
-    return say("at", language, time=f"{local:%H:%M}", day=day)
+    return say("at", language, time=say_clock(local.time(), language), day=day)
 
 
 def timing_of(schedule: Schedule, now: float, language: str) -> str:

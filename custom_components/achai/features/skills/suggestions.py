@@ -20,9 +20,9 @@ from ...agent.storage import StoreError
 from ...agent.turn import BY_MODEL, Turn
 from ...home.index import Home, HomeIndex
 from ...home.target import EVERYWHERE, HERE
-from ...language import LANGUAGES, TranslatedError
+from ...language import TranslatedError, is_spoken
 from ...language.loading import Loaded, any_of, entries
-from ...language.text import has_han, words
+from ...language.text import words
 from ..base.feature import Shared
 from .install import read_pasted
 from .library import SkillLibrary
@@ -131,8 +131,8 @@ def _offer(turn: Turn, calls: Sequence[Call], effects: Sequence[Effect]) -> Json
     if len(encoded := encode(declared)) > _MAX_CALLS_LENGTH or _DATE_OR_TIME.search(encoded):
         return None
     # In a language in which Achai cannot read out receipts, keep the model's reply.
-    is_spoken = request.language.startswith(tuple(LANGUAGES)) or has_han(request.text)
-    reply = "" if is_spoken or len(reply_of(turn)) > _MAX_REPLY_LENGTH else plain(reply_of(turn))
+    can_say = is_spoken(request.phrases.language)
+    reply = "" if can_say or len(reply_of(turn)) > _MAX_REPLY_LENGTH else plain(reply_of(turn))
     if draft(request.text, declared, reply) is None:
         return None
     summary = [[e.target, e.name, e.verb, e.value] for e in effects[:_MAX_EFFECTS]]

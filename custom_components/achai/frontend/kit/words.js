@@ -15,11 +15,17 @@ export function setLocale(hass) {
   };
 }
 
+/** Return the file that serves a language. Home Assistant would give English for "es-419". */
+function textsFor(tag) {
+  if (tag.startsWith("zh")) return /hant|tw|hk|mo/i.test(tag) ? "zh-Hant" : "zh-Hans";
+  return tag === "gsw" ? "de" : tag.split("-")[0];
+}
+
 /** Fetch the texts. Home Assistant gives English for those that a language lacks. */
 export async function loadTexts(hass) {
   const { resources } = await hass.callWS({
     type: "frontend/get_translations",
-    language: hass.locale.language.startsWith("zh") ? "zh-Hans" : hass.locale.language,
+    language: textsFor(hass.locale.language),
     category: "config_panel",
     integration: "achai",
   });
