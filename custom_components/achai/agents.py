@@ -47,6 +47,7 @@ from .features.base.protocols import Objector
 from .files.prompts import PromptFiles
 from .home.llm_apis import ApiTools, GivenApis
 from .providers.fallback import WithFallback
+from .reflex.doubts import GistReader
 
 _MODEL_SETTINGS = (CONF_MODEL, CONF_FALLBACK_MODEL, CONF_VISION_MODEL, CONF_SUMMARY_MODEL)
 
@@ -136,6 +137,7 @@ class AgentFactory:
             ],
             compressor=Compressor(shared.chats, shared.background, settings.summary_model, mode),
             after_turn=given.after_turn,
+            read_gist=None if settings.home is None else GistReader(settings.home),
         )
 
     def task_agent(self, subentry: ConfigSubentry) -> Agent:

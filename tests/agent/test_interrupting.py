@@ -17,7 +17,7 @@ def texts(house, role="user"):
 
 
 async def busy(house, say, hang):
-    house.server.script = [hang, "Done."]
+    house.server.script = [hang, "The end."]
     slow = asyncio.create_task(say("Tell me a story"))
     await hang.started.wait()
     return slow
@@ -45,7 +45,7 @@ async def test_a_command_passes_the_model_and_stands(house, channel):
         queued = asyncio.create_task(say("And another"), eager_start=True)
         assert await say(word) == reply
         assert [await slow, await queued] == ["Stopped.", "Stopped."]
-        assert house.server.script == ["Done."]
+        assert house.server.script == ["The end."]
 
 
 async def test_what_leans_on_the_unfinished_turn_waits_for_it_or_ends_it(house):

@@ -56,7 +56,7 @@ from .structure import DataWindow, fill, schema_instruction
 from .tool import ToolError
 from .toolbox import UNDO, Toolbox, ToolSource
 from .trace import Record, Trace
-from .turn import BY_MODEL, Match, Reflex, Turn
+from .turn import BY_MODEL, Match, ReadGist, Reflex, Turn
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -88,6 +88,7 @@ class Agent:
     compressor: Compressor
     after_turn: Sequence[Callable[[Turn], None]]
     """Called with each turn once it is stored."""
+    read_gist: ReadGist | None = None
     _incomplete: set[int] = field(default_factory=set, init=False)
     """The chats whose last turn could not be stored."""
 
@@ -345,6 +346,8 @@ class Agent:
         if self.model and (not match or resumes):
             turn.handled_by, place.changes_branch = BY_MODEL, bool(turn.fork)
             place.step_aside()
+            if self.read_gist:
+                turn.gist = self.read_gist(turn, resumes=resumes)
             with self.background.live():
                 async with aclosing(self._think(turn, self.model)) as events:
                     async for event in events:

@@ -66,6 +66,8 @@ class Gate:
         span = turn.trace.open("call", tool=call.tool[:80], call_id=call.id)
         try:
             tool, arguments, plan = await plan_call(turn, call, key)
+            if turn.handled_by == BY_MODEL and not approved:
+                tool, arguments, plan = await _checked(turn, key, tool, arguments, plan)
             vetoes = self.policy.vetoes if plan.effects else ()
             objections = [o for veto in vetoes for o in await veto(turn.request, plan.effects)]
             if objections:
@@ -289,6 +291,23 @@ class Gate:
     def _announce(self, turn: Turn, receipt: Receipt) -> None:
         data = receipt.as_event(turn.request.agent_id)
         self._hass.bus.async_fire(EVENT_ACTION, data, context=turn.request.context)
+
+
+async def _checked(
+    turn: Turn, key: str, tool: Tool, arguments: Json, plan: Plan
+) -> tuple[Tool, Json, Plan]:
+    """Hold a model's call that contradicts the sentence. If the model insists, the user decides."""
+    if not plan.effects or not (doubt := await turn.gist.doubt(tool.name, plan.effects)):
+        return tool, arguments, plan
+    calls = turn.calls
+    told = [effect for effect, round_ in calls.held if round_ < calls.round]
+    if not all(any(map(effect.same_as, told)) for effect in plan.effects):
+        calls.held += [(effect, calls.round) for effect in plan.effects]
+        raise ToolError(f"Not done. {doubt.reason}")
+    if doubt.meant:  # A yes given out of habit must not do what is known to be wrong.
+        tool, arguments, plan = await plan_call(turn, doubt.meant, key)
+    effects = (replace(e, level=highest(e.level, Level.CONFIRM)) for e in plan.effects)
+    return tool, arguments, replace(plan, effects=tuple(effects))
 
 
 def _receipt(

@@ -5,8 +5,10 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 from itertools import groupby
+from typing import NamedTuple
 
 from .answer import Break, Called, Event, Returned
+from .claims import Claims
 from .codes import hide_in_text
 from .context import Window
 from .gate import Gate
@@ -21,22 +23,27 @@ _REFUSED_CALL = (
     "The server refused your tool call, so nothing ran: {reason}\n"
     "Call again with arguments that follow the tool's schema exactly, or answer in words."
 )
+_NOTHING_RAN = (
+    "Your reply was not passed on, as no tool call has succeeded, so nothing was done. "
+    "Make the call that the user asked for now, or say why you cannot."
+)
 _MAX_REFUSED_CALLS = 2
 
 
 async def run(turn: Turn, window: Window, gate: Gate, max_rounds: int) -> AsyncGenerator[Event]:
     """Let the model work until it has answered, or a call waits for an approval."""
-    refused = 0
+    refused = claimed = 0
     for _ in range(max_rounds):
-        async with aclosing(_think(window)) as stream:
+        async with aclosing(_checked(turn, window)) as stream:
             async for event in stream:
-                if isinstance(event, Completion):
-                    reply = event
+                if isinstance(event, _Reply):
+                    reply, is_false_claim = event
                 else:
                     yield event
         turn.usage += reply.usage + reply.discarded
         turn.messages.append(reply.message)
         if reply.message.calls:
+            turn.calls.round += 1
             async for step in act(turn, reply.message.calls, gate):
                 yield step
             if turn.calls.waiting:
@@ -50,11 +57,41 @@ async def run(turn: Turn, window: Window, gate: Gate, max_rounds: int) -> AsyncG
         elif reply.wrote_call:
             turn.messages.append(UserMessage("", notes=_NOT_A_CALL))
             yield Break()
+        elif is_false_claim:
+            if (claimed := claimed + 1) > 1:
+                break
+            turn.messages.append(UserMessage("", notes=_NOTHING_RAN))
+            yield Break()
         else:
             if reply.cut:
                 yield _mark_as_cut(turn, reply.message)
             return
-    turn.failure = "too_many_rounds"
+    turn.failure = "nothing_done" if is_false_claim else "too_many_rounds"
+
+
+class _Reply(NamedTuple):
+    completion: Completion
+    is_false_claim: bool
+
+
+async def _checked(turn: Turn, window: Window) -> AsyncGenerator[Thinking | Text | _Reply]:
+    """Ask the model. Text that claims what no call has done is neither passed on nor kept."""
+    claims = Claims(turn)
+    async with aclosing(_think(window)) as stream:
+        async for event in stream:
+            if isinstance(event, Completion):
+                reply = event
+            elif isinstance(event, Thinking):
+                yield event
+            elif text := claims.feed(event.text):
+                yield Text(text)
+    message = reply.message
+    if is_false := not turn.failure and claims.is_false(message.text, message.calls):
+        opaque = message.opaque if message.calls else {}
+        reply = replace(reply, message=replace(message, text="", opaque=opaque))
+    elif text := claims.rest():
+        yield Text(text)
+    yield _Reply(reply, is_false)
 
 
 async def _think(window: Window) -> AsyncGenerator[Thinking | Text | Completion]:

@@ -3,8 +3,11 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol
 
+from .effects import Effect
 from .encoding import Json
+from .gist import Gist
 from .messages import Call, Message
 from .model import Usage
 from .policy import Policy
@@ -36,6 +39,10 @@ class Calls:
     """By receipt id, the questions that waiting calls have worded themselves."""
     unplanned: int = 0
     """How many calls of tools with effects failed before they had a plan."""
+    held: list[tuple[Effect, int]] = field(default_factory=list)
+    """The effects of the calls that contradicted the sentence, each with its round."""
+    round: int = 0
+    """How many replies with calls the model has given."""
     before_fallback: frozenset[str] = frozenset()
     """The ids of the receipts from before another model took over. It may repeat none of them."""
     replaced: Replaced | None = None
@@ -76,6 +83,8 @@ class Turn:
     outside: bool = False
     """The context holds outside text: text that nobody in the home wrote, or made from such."""
     handled_by: str = BY_REFLEX
+    gist: Gist = field(default_factory=Gist)
+    """What code understood of a sentence that a model is answering."""
     calls: Calls = field(default_factory=Calls)
     fit: Fit = field(default_factory=Fit)
     fork: Fork | None = None
@@ -107,6 +116,13 @@ class Match:
     sure: bool = True
     """If False, this is only used when the agent has no model to give the sentence to."""
     failure: str | None = None
+
+
+class ReadGist(Protocol):
+    """Reads the gist of a turn's sentence."""
+
+    def __call__(self, turn: Turn, *, resumes: bool) -> Gist:
+        """Return it. If the turn `resumes` after a yes, it is that of the sentence before."""
 
 
 type Reflex = Callable[[Turn], Awaitable[Match | None]]

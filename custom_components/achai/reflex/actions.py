@@ -75,7 +75,7 @@ def parse_action(clause: Clause, *, requested: bool) -> Action:
     if clause.has("what") or not all(span.has(*_OWN_TAGS, *TARGETS, *LINKS) for span in spans):
         raise NoParseError
     acts = frozenset(span.tags["act"] for span in spans if span.has("act"))
-    act = _PAIRS.get(acts, "") if len(acts) > 1 else next(iter(acts), "")
+    act = act_of(acts)
     colour, mode, unit = (_single_value(spans, tag) for tag in ("colour", "mode", "unit"))
     action = Action(
         act=act,
@@ -98,6 +98,11 @@ def parse_action(clause: Clause, *, requested: bool) -> Action:
     if act == "close" and is_down and not clause.has("adjective"):  # "Shut it down."
         action = replace(action, act="off", direction=0)
     return _normalized(action)
+
+
+def act_of(acts: frozenset[str]) -> str:
+    """Return the one action that these make when they are said together, if there is one."""
+    return _PAIRS.get(acts, "") if len(acts) > 1 else next(iter(acts), "")
 
 
 def _without_quantity(clause: Clause) -> Clause:

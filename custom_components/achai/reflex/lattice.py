@@ -62,9 +62,17 @@ class Lattice:
     """The spans that start at each token."""
 
     def __init__(
-        self, catalog: Catalog, tokens: Sequence[Token], misheard: frozenset[int] = frozenset()
+        self,
+        catalog: Catalog,
+        tokens: Sequence[Token],
+        misheard: frozenset[int] = frozenset(),
+        *,
+        gaps: bool = False,
     ) -> None:
-        """Read the tokens. Those at `misheard` were corrected, so only a name may hold them."""
+        """Read the tokens. Those at `misheard` were corrected, so only a name may hold them.
+
+        With `gaps`, reading goes on after an unknown word.
+        """
         self._catalog, self._tokens = as_heard(catalog), tokens
         self._keys = keys = tuple(token.key for token in tokens)
         self._nouns = Nouns(self._catalog, keys[:_MOST_TOKENS]) if GRAMMAR() else None
@@ -74,7 +82,7 @@ class Lattice:
         self._at: list[list[Span]] = [[] for _ in keys]
         reachable = {0}
         for start in range(len(keys)):
-            if start in reachable and len(keys) <= _MOST_TOKENS:
+            if (gaps or start in reachable) and len(keys) <= _MOST_TOKENS:
                 self._at[start] = [
                     span
                     for span in self._spans(start)
@@ -84,6 +92,10 @@ class Lattice:
                 reachable.update(span.end for span in self._at[start])
         self.reach = max(reachable)
         """How many words, from the first, can be accounted for."""
+
+    def spans_at(self, start: int) -> Sequence[Span]:
+        """Return the spans that start at a token."""
+        return self._at[start]
 
     def readings(self) -> Iterator[tuple[int, Reading]]:
         """Yield each reading with its cost, the cheapest first."""

@@ -137,6 +137,13 @@ class _SentenceParser:
                 )
 
 
+def parse(turn: Turn, home: Home) -> ParseResult | None:
+    """Return what the turn's sentence means by itself, if every word is as it was said."""
+    parser = _SentenceParser(home, turn.request.phrases)
+    result = parser.read(turn.request.text)
+    return None if parser.misheard else result
+
+
 def _completed(turn: Turn, home: Home, history: History) -> ParseResult | None:
     """If this sentence answers our "Which fan?", parse the previous one again with that choice."""
     match history[-1:]:

@@ -1,0 +1,48 @@
+"""What code understood of a sentence that went to a model, to check the model's work against."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .effects import Effect
+from .messages import Call
+
+
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    """Why a model's call contradicts the sentence."""
+
+    reason: str
+    """For the model, with what to do instead."""
+    meant: Call | None = None
+    """The call that the sentence asks for, if every word was understood."""
+
+
+class Gist:
+    """This one has understood nothing, so it doubts nothing. `reflex/doubts.py` has the other."""
+
+    is_command = False
+    """The sentence plainly tells a device to do something, whatever its state."""
+    may_be_command = False
+    """It has a word of a command, though what it asks for is unclear."""
+    is_question = False
+    """It only asks or greets."""
+    is_brief = False
+    """It needs no long reply: it is a greeting, or only commands."""
+    times = 3
+    """How often in a row the same call may be meant, as for "skip two songs"."""
+
+    async def doubt(self, tool: str, effects: Sequence[Effect]) -> Doubt | None:
+        """Return why a call with these effects is not what was asked for, if it is not."""
+        return None
+
+    def tells_of_outcome(self, reply: str) -> bool:
+        """Return whether a reply says that things are as the command asked, though they are not."""
+        return False
+
+    def is_about_command(self, reply: str) -> bool:
+        """Return whether a reply speaks of the command's devices or action."""
+        return False
+
+    def is_met(self) -> bool:
+        """Return whether the devices are already as the command asks."""
+        return False

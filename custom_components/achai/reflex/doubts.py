@@ -1,0 +1,396 @@
+"""Checks a model's calls against what was understood of the sentence.
+
+A call is doubted only if a part of the sentence speaks against it and no part may be asking for it.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import override
+
+from ..agent.effects import Effect, Level
+from ..agent.encoding import encode
+from ..agent.gist import Doubt, Gist
+from ..agent.messages import AssistantMessage, Call, UserMessage
+from ..agent.planning import plan_call
+from ..agent.receipts import ReceiptStatus
+from ..agent.tool import ToolError
+from ..agent.toolbox import UNDO
+from ..agent.turn import Turn
+from ..home.catalog import Entity
+from ..home.expand import all_members
+from ..home.index import Home, HomeIndex
+from ..home.kinds import KINDS, members
+from . import Ambiguous, Parsed, ParseResult
+from .actions import Action
+from .calls import verb_calls
+from .clauses import NOUNS
+from .gist import Mood, Part, Word, can_read, read_parts, read_words
+from .last_turn import calls_in, recent_history
+from .lexicon import tokenize
+from .mismatch import STATES_OF_ACT, is_as_ordered, mismatch
+from .parser import LONGEST_SENTENCE, parse
+from .targets import TargetResolver
+
+# People use the words of a family for one another.
+_FAMILIES = (
+    ("curtain", "blind", "window_covering", "shutter", "awning", "window"),
+    ("player", "music", "speaker", "tv"),
+    ("thermostat", "air_conditioner", "temperature"),
+    ("door", "lock"),
+    ("humidifier", "dehumidifier", "humidity"),
+    ("valve", "water", "sprinkler"),
+)
+_LISTS = ("todo", "calendar")
+_ONLY_READ = ("sensor", "binary_sensor", "weather", "person", "device_tracker", *_LISTS)
+# These serve a room without being in it.
+_SERVES_ROOMS = frozenset(
+    "climate water_heater humidifier vacuum lawn_mower valve scene script automation".split()
+)
+_MOST_SUGGESTED = 3
+_LONGEST_REPLY = 40
+
+
+class GistReader:
+    """Reads the gist of each sentence that goes to a model."""
+
+    def __init__(self, index: HomeIndex) -> None:
+        self._index = index
+
+    def __call__(self, turn: Turn, *, resumes: bool) -> Gist:
+        """Read the turn's sentence, or if it `resumes` after a yes, the one that led to that."""
+        request, history = turn.request, list(turn.history)
+        said = history.pop()[0] if resumes and history else turn.messages[0]
+        text = said.text if isinstance(said, UserMessage) else ""
+        if (
+            len(text) > LONGEST_SENTENCE
+            or request.attachments
+            or not can_read(request.language, text)
+        ):
+            return Gist()
+        return _Sentence(turn, self._index.view(request.caller), text, resumes=resumes)
+
+
+class _Sentence(Gist):
+    def __init__(self, turn: Turn, home: Home, text: str, *, resumes: bool) -> None:
+        self._turn, self._home, self._text, self._resumes = turn, home, text, resumes
+        self._targets = TargetResolver(home)
+        words = read_words(home.catalog, tokenize(text))
+        self._parts = parts = read_parts(words)
+        self._is_known = all(word.spans for word in words)
+        self._named = {id(part): self._devices(part) for part in parts}
+        last = turn.history[-1][-1] if turn.history and not resumes else None
+        self._answers = bool(turn.request.instructions) or (
+            isinstance(last, AssistantMessage) and last.text.rstrip().endswith(("?", "？"))
+        )
+        """It may answer a question, so a "yes" in it may stand for anything."""
+        moods = {part.mood for part in parts}
+        only_greets = moods == {Mood.GREETING}
+        only_asks = Mood.QUESTION in moods and moods <= {Mood.QUESTION, Mood.GREETING}
+        self.is_question = only_greets or only_asks
+        is_conditional = any(part.has("condition", "condition_end") for part in parts)
+        self._orders = [] if is_conditional else [p for p in parts if self._is_order(p)]
+        self.is_command = bool(self._orders)
+        self.may_be_command = any(
+            part.has("act", "direction", "electric", "setting", "name", "kind", "request")
+            for part in parts
+            if part.mood is not Mood.QUESTION
+        )
+        self.is_brief = only_greets or (
+            self.is_command and not moods & {Mood.UNCLEAR, Mood.QUESTION}
+        )
+        numbers = [float(number) for word in words for number in word.values("number")]
+        if self.is_command and self._is_known and len(parts) == 1 and not numbers:
+            self.times = 1
+        else:
+            self.times = int(max(self.times, *numbers, 0))
+
+    @override
+    async def doubt(self, tool: str, effects: Sequence[Effect]) -> Doubt | None:
+        if tool == UNDO or self._follows_skill():
+            return None
+        entities = self._home.catalog.entities
+        for effect in effects:
+            entity = entities.get(effect.target)
+            # Other actions only arrange something for later, or name the device.
+            if not entity or effect.action.partition(".")[0] not in (
+                entity.domain,
+                "homeassistant",
+            ):
+                continue
+            if doubt := await self._doubt(entity, effect):
+                return doubt
+        return None
+
+    async def _doubt(self, entity: Entity, effect: Effect) -> Doubt | None:
+        if self._is_idle_talk(entity):
+            return Doubt("The user asked for no change. Answer in words, and change nothing.")
+        if entity.domain in _LISTS:  # An item may be any words.
+            return None
+        state = self._home.state(entity)
+        about = [part for part in self._parts if self._is_about(part, entity)]
+        orders = [part for part in about if part.mood is Mood.COMMAND]
+        # "All the lights except the hall" names the hall light twice.
+        for part in (part for part in about if part.mood is Mood.FORBIDS):
+            others = [p for p in orders if p.order is not part.order and p.is_known]
+            asked = any(not mismatch(p.order, effect, state) for p in others if self._names(p))
+            if is_as_ordered(part.order, effect, state) and not asked:
+                return await self._advised(f"The user said not to do this to {entity.name}.")
+        reasons = [mismatch(part.order, effect, state) for part in orders]
+        if reasons and all(reasons) and not self._may_ask_for(entity, orders):
+            return await self._advised(f"The user asked for {reasons[0]}.", orders[0], entity)
+        if self._is_beside_the_point(entity):
+            return await self._advised(f"The user did not ask to change {entity.name}.")
+        return self._guess(effect)
+
+    def _is_idle_talk(self, entity: Entity) -> bool:
+        """Return whether the sentence only asks or greets, and so leaves the device alone."""
+        words = [word for part in self._parts for word in part.words]
+        if len(words) == 1 and words[0].has("time_of_day"):  # It may start its own routine.
+            own = {w.key for w in self._read(entity.name) if w.has("time_of_day")}
+            return bool(own) and words[0].key not in own
+        if not self.is_question:
+            return False
+        if all(part.mood is Mood.GREETING for part in self._parts):
+            return not self._answers
+        # A script may be how the answer is found, unless a device is asked about.
+        others = any(self._ids(w) - {entity.id} for w in words if w.has("name", "kind", "setting"))
+        return entity.domain != "script" or others
+
+    def _is_about(self, part: Part, entity: Entity) -> bool:
+        """Return whether a part names the device, or plainly says "it" or nothing."""
+        if (named := self._named[id(part)]) is not None:
+            return self._is_among(entity, named)
+        elsewhere = any(entity.id in ids for ids in self._named.values() if ids)
+        is_alone = sum(p.mood in (Mood.COMMAND, Mood.FORBIDS) for p in self._parts) == 1
+        return part.is_known and not part.has(*NOUNS, "relation") and (is_alone or not elsewhere)
+
+    def _names(self, part: Part) -> bool:
+        return self._named[id(part)] is not None
+
+    def _may_ask_for(self, entity: Entity, against: Sequence[Part]) -> bool:
+        """Return whether another part may be about the device, as in "off and on again"."""
+        return any(
+            (named := self._named[id(part)]) is None or self._is_among(entity, named)
+            for part in self._parts
+            if part.mood in (Mood.UNCLEAR, Mood.COMMAND) and not any(part is p for p in against)
+        )
+
+    def _is_beside_the_point(self, entity: Entity) -> bool:
+        """Return whether the sentence plainly names its devices, and this is none of them."""
+        if not self._all_named:
+            return False
+        parsed, is_sweeping = self._parsed, any(part.has("all") for part in self._parts)
+        # The parser tells which of a kind: those in the speaker's room, or the player that plays.
+        if isinstance(parsed, Parsed) and parsed.ids and not is_sweeping:
+            return not self._is_among(entity, parsed.ids)
+        if self._answers and not parsed:
+            return False
+        if (
+            not self._is_known
+            and any(
+                entity.id in result.targets  # "No, I meant the lamp" takes the last command back.
+                for turn in recent_history(self._turn)[-1:]
+                for _, result in calls_in(turn)
+            )
+        ):
+            return False
+        return not any(self._is_among(entity, ids) for ids in self._named.values() if ids)
+
+    @cached_property
+    def _all_named(self) -> bool:
+        """Return whether there are orders, and each names its devices."""
+        orders = [part for part in self._parts if part.mood in (Mood.COMMAND, Mood.FORBIDS)]
+        is_open = any(part.mood is Mood.UNCLEAR or part.has("complaint") for part in self._parts)
+        return bool(orders) and not is_open and all(map(self._names, orders))
+
+    def _guess(self, effect: Effect) -> Doubt | None:
+        """Doubt a pick among ways into the house: the user would believe the other one locked."""
+        if not isinstance(self._parsed, Ambiguous):
+            return None
+        wanted = {state for part in self._parts for state in STATES_OF_ACT.get(part.act, ())}
+        states = [self._home.state(entity) for entity in self._parsed.candidates]
+        left = [s for s in states if s.state not in wanted and self._home.risk.is_guarded(s)]
+        if len(left) < 2 or effect.level is not Level.ALLOW:
+            return None
+        names = ", ".join(state.name for state in left[:8])
+        return Doubt(f"The user did not say which of these: {names}. Ask which is meant.")
+
+    def _is_among(self, entity: Entity, ids: set[str] | frozenset[str]) -> bool:
+        """Return whether it is one of them, a member of one, or a group of nothing else."""
+        if entity.id in ids:
+            return True
+        hass, known = self._home.hass, self._home.catalog.entities
+        inside = all_members(hass, entity.id) & known.keys()
+        return bool(inside and inside <= ids) or any(
+            entity.id in all_members(hass, id_) for id_ in ids
+        )
+
+    def _devices(self, part: Part) -> set[str] | None:
+        """Return every device that a part may mean, or None if it does not plainly name any."""
+        if part.has("relation", "other", "everything") and not part.has("name", "kind", "place"):
+            return None
+        if part.has("relation") or _has_unknown_noun(part.words):
+            return None
+        found, is_plain = set[str](), False
+        for run in _runs(part):
+            ids = self._matching(run)
+            controls = any(id_.partition(".")[0] not in _ONLY_READ for id_ in ids)
+            is_plain |= controls and any(word.has("name", "kind", "place") for word in run)
+            found |= ids
+        return found if is_plain else None
+
+    def _matching(self, run: Sequence[Word]) -> set[str]:
+        """Return what neighbouring nouns and places match together, or failing that, apart."""
+        catalog = self._home.catalog
+        nouns = [self._ids(word) for word in run if not word.has("place")]
+        places = [self._ids(word) for word in run if word.has("place")]
+        things = set.intersection(*nouns) or set.union(*nouns) if nouns else set()
+        if not places:
+            return things
+        there = set.union(*places)
+        if any(word.has("name", "kind") for word in run if not word.has("place")):
+            nowhere = things & catalog.in_area.get(None, set())
+            robots = things & members(catalog, KINDS["robot"])
+            return things & there | nowhere | robots if things & there else things or there
+        absent = _SERVES_ROOMS - {id_.partition(".")[0] for id_ in there}
+        return there.union(things, *(catalog.in_domain.get(domain, ()) for domain in absent))
+
+    def _ids(self, word: Word) -> set[str]:
+        catalog, ids = self._home.catalog, set[str]()
+        for span in word.spans:
+            if span.has(*NOUNS, "place") and not (span.has("part") and word.has("place")):
+                ids |= self._targets.ids_of(span)
+            if span.kind:
+                family = next((f for f in _FAMILIES if span.kind.id in f), ())
+                ids.update(*(members(catalog, KINDS[kind]) for kind in family))
+            # "Kitchen Light" is also a way to say "the light in the kitchen".
+            elif span.has("name") and len(span.key) > 1:
+                ids |= self._read_apart(span.key)
+        return ids
+
+    def _read_apart(self, name: tuple[str, ...]) -> set[str]:
+        catalog = self._home.catalog
+        kinds = [k for k in KINDS.values() for key in k.words if name[-len(key) :] == key]
+        places = [p for end in range(len(name)) for p in catalog.places_named.get(name[:end], ())]
+        return catalog.ids_in(places) & set[str]().union(*(members(catalog, k) for k in kinds))
+
+    def _is_order(self, part: Part) -> bool:
+        """Return whether a part is surely a command for a device, which needs a call."""
+        if part.mood is not Mood.COMMAND:
+            return False
+        order = part.order
+        if not (order.act or order.has_value or any(w.has("direction") for w in order.verbs)):
+            return False
+        if not self._names(part):
+            return part.is_known and part.has("it", "them", "everything", "setting")
+        last = max(at for at, word in enumerate(part.words) if word.has(*NOUNS, "place"))
+        return sum(not word.spans for word in part.words[:last]) <= 1
+
+    def _follows_skill(self) -> bool:
+        """Return whether the model has loaded a skill, whose steps the sentence need not name."""
+        turn = self._turn
+        turns = [*(turn.history[-1:] if self._resumes or self._answers else ()), turn.messages]
+        return any(r.tool.startswith("skill_") for each in turns for _, r in calls_in(each))
+
+    @cached_property
+    def _parsed(self) -> ParseResult | None:
+        """Return what the parser makes of the whole sentence, as when reflexes are off."""
+        # "The light" may be the one that was just spoken of.
+        refers = self._turn.history and not all(p.has("name", "place") for p in self._parts)
+        if self._resumes or refers or not self._is_known:
+            return None
+        return parse(self._turn, self._home)
+
+    async def _advised(
+        self, reason: str, part: Part | None = None, entity: Entity | None = None
+    ) -> Doubt:
+        """Add the calls to make to a reason, where they are known and have not been made."""
+        is_whole = isinstance(self._parsed, Parsed)
+        calls = [call for call in self._suggestions(part, entity) if await self._is_due(call)]
+        if not calls or len(calls) > _MOST_SUGGESTED:
+            return Doubt(f"{reason} Do only what the user said, or ask.")
+        text = " and ".join(f"{call.tool} with {encode(call.arguments)}" for call in calls)
+        return Doubt(f"{reason} Call {text}.", calls[0] if is_whole and not calls[1:] else None)
+
+    def _suggestions(self, part: Part | None, entity: Entity | None) -> Iterator[Call]:
+        if isinstance(self._parsed, Parsed):
+            yield from (Call(tool, arguments) for tool, arguments in self._parsed.calls)
+            return
+        for each in [part] if part else self._orders:
+            order = each.order
+            named = [entity] if entity else self._home.catalog.get(self._named[id(each)] or ())
+            if len(named) == 1 and order.act and not order.has_value:
+                state = self._home.state(named[0])
+                for verb, values in verb_calls(Action(order.act), state, ""):
+                    yield Call(verb.name, self._targets.slots(named, []) | values)
+
+    async def _is_due(self, call: Call) -> bool:
+        receipts = self._turn.calls.receipts.values()
+        done = [e for r in receipts if r.status is not ReceiptStatus.DENIED for e in r.effects]
+        with suppress(ToolError):
+            effects = (await plan_call(self._turn, call))[2].effects
+            return not {effect.target for effect in effects} <= {effect.target for effect in done}
+        return False
+
+    @override
+    def is_met(self) -> bool:
+        catalog = self._home.catalog
+        for part in self._orders:
+            wanted = () if part.order.has_value else STATES_OF_ACT.get(part.order.act, ())
+            ids = self._parsed.ids if isinstance(self._parsed, Parsed) else self._named[id(part)]
+            devices = [e for e in catalog.get(ids or ()) if e.domain not in _ONLY_READ]
+            if not devices or any(self._home.state(e).state not in wanted for e in devices):
+                return False
+        return bool(self._orders)
+
+    @override
+    def tells_of_outcome(self, reply: str) -> bool:
+        words = self._read(reply)
+        for part in self._orders:
+            order = part.order
+            wanted = STATES_OF_ACT.get(order.act, ())
+            for at, word in enumerate(words):
+                is_link = word.has("in") and words[at + 1 : at + 2] and words[at + 1].has("the")
+                states = word.values("state").union(
+                    *(STATES_OF_ACT.get(act, ()) for act in word.values("act"))
+                )
+                if not is_link and not states.isdisjoint(wanted):
+                    return True
+                if any(word.values(tag) & order.values(tag) for tag in ("number", "colour")):
+                    return not word.has("name", "part", "one")
+        return False
+
+    @override
+    def is_about_command(self, reply: str) -> bool:
+        tags = ("name", "kind", "place", "past", "state", "setting", "electric")
+        return any(word.has(*tags) and not word.has("in") for word in self._read(reply))
+
+    def _read(self, reply: str) -> list[Word]:
+        return read_words(self._home.catalog, tokenize(reply)[:_LONGEST_REPLY])
+
+
+def _runs(part: Part) -> Iterator[list[Word]]:
+    """Yield the nouns and places that no unknown word stands between."""
+    run: list[Word] = []
+    for word in (*part.words, Word(())):
+        is_verb = any(word is verb for verb in part.verbs)
+        # A word of the language that is also in some name, such as "the" or "on", names nothing.
+        is_common = any(not span.has(*NOUNS, "place") for span in word.spans)
+        if not is_verb and (word.has("name", "kind", "place") or (word.spans and not is_common)):
+            run.append(word)
+        elif not word.spans and run:
+            yield run
+            run = []
+
+
+def _has_unknown_noun(words: Sequence[Word]) -> bool:
+    """Match "the thing by the TV", but not "the damn light" or "the heater in the study"."""
+    for at, word in enumerate(words[:-1]):
+        if word.has("the") and (not words[at + 1].spans or words[at + 1].has("items", "one")):
+            known = [later for later in words[at + 2 :] if later.spans]
+            is_placed = known and known[0].has("in") and any(w.has("place") for w in known[:3])
+            is_first = not any(earlier.has("name", "kind") for earlier in words[:at])
+            if is_first and not is_placed and not (known and known[0].has(*NOUNS, "place")):
+                return True
+    return False

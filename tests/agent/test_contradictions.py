@@ -1,0 +1,231 @@
+"""A model's call that contradicts the sentence is held. The sentences are model-written."""
+
+import pytest
+from homeassistant.setup import async_setup_component
+
+
+def on(name, **more):
+    return ("intent__HassTurnOn", {"name": name, **more})
+
+
+def off(name, **more):
+    return ("intent__HassTurnOff", {"name": name, **more})
+
+
+def light(name, **values):
+    return ("light__HassLightSet", {"name": name, **values})
+
+
+def degrees(name, value):
+    return ("climate__HassClimateSetTemperature", {"name": name, "temperature": value})
+
+
+def position(name, value):
+    return ("intent__HassSetPosition", {"name": name, "position": value})
+
+
+def mode(value):
+    return ("climate__HassClimateSetMode", {"name": "climate.lounge", "hvac_mode": value})
+
+
+def player(verb, **values):
+    return (f"media_player__Hass{verb}", {"name": "media_player.speaker", **values})
+
+
+DESK, LAMP, BED = "light.desk", "light.floor_lamp", "light.bedroom"
+CEILING, COUNTER, COFFEE = "light.ceiling", "light.counter", "switch.coffee"
+CURTAINS, AC, FAN = "cover.lounge", "climate.lounge", "fan.study"
+
+# Each row: a sentence, the calls that are held, and the calls that run.
+ENGLISH = [
+    ("Turn off the desk lamp", [on(DESK), off(BED), light(DESK, brightness=80)], [off(DESK)]),
+    ("Desk lamp off", [on(DESK), off(COFFEE)], [light(DESK, brightness=0)]),
+    ("Kill that blasted desk lamp for me", [on(DESK), off(BED)], [off(DESK)]),
+    ("I'm done working, switch off the desk lamp", [on(DESK), off(BED)], [off(DESK)]),
+    ("im done working turn off the desk lamp", [on(DESK)], [off(DESK)]),
+    ("Buddy, turn off the desk lamp before I forget", [on(DESK), off(BED)], [off(DESK)]),
+    ("Turn off the light on the counter", [on(COUNTER)], [off(COUNTER)]),
+    ("Turn off the kitchen lights", [off(BED), off([CEILING, COFFEE])], [off([CEILING, COUNTER])]),
+    ("Shut off the upstairs lights pronto", [off(CEILING)], [off(BED), off(DESK)]),
+    ("Close the lounge curtains", [on(CURTAINS), position(CURTAINS, 100)], [off(CURTAINS)]),
+    ("Close the lounge curtains a little", [], [position(CURTAINS, 70)]),
+    ("Open the lounge curtains to 40%", [on(CURTAINS), off(CURTAINS)], [position(CURTAINS, 40)]),
+    ("Lock the front door", [off("lock.front")], [on("lock.front")]),
+    ("Don't forget to lock the front door", [off("lock.front")], [on("lock.front")]),
+    ("Pause the speaker", [on("Speaker"), off("Speaker")], [player("MediaPause")]),
+    ("Mute the speaker", [player("MediaPause")], [player("SetVolume", volume_level=0)]),
+    (
+        "Set the desk lamp to 30%",
+        [light(DESK, brightness=80), off(DESK)],
+        [light(DESK, brightness=30)],
+    ),
+    ("Set the lounge AC to 22 degrees for my nap", [degrees(AC, 25)], [degrees(AC, 22), on(AC)]),
+    ("Set the lounge AC to 72 degrees", [], [degrees(AC, 22)]),
+    ("Make the floor lamp red", [light(LAMP, color="blue")], [light(LAMP, color="#ff1000")]),
+    ("Dim the desk lamp", [light(DESK, brightness_step=20)], [light(DESK, brightness_step=-20)]),
+    ("Dim the desk lamp by 10%", [light(DESK, brightness=90)], [light(DESK, brightness_step=-10)]),
+    (
+        "Turn the speaker up",
+        [player("SetVolume", volume_level=1)],
+        [player("SetVolume", volume_level=99)],
+    ),
+    ("Is the desk lamp on?", [on(DESK), off(DESK)], []),
+    ("what's the temperature in the study", [degrees(AC, 22)], []),
+    ("Did I lock the front door?", [on("lock.front")], []),
+    ("Hello there", [on(LAMP)], []),
+    ("Thanks!", [off(DESK)], []),
+    ("Don't turn off the desk lamp", [off(DESK), off(BED)], []),
+    ("Don't turn off the desk lamp, turn off the bedroom light", [off(DESK)], [off(BED)]),
+    ("Turn off all the lights except the desk lamp", [off(DESK), off([BED, DESK])], [off(BED)]),
+    (
+        "Turn on the floor lamp and turn off the desk lamp",
+        [off(LAMP), on(DESK)],
+        [on(LAMP), off(DESK)],
+    ),
+    ("Turn off the desk lamp and the counter light", [on(COUNTER), off(BED)], [off(COUNTER)]),
+    ("If the kitchen window is open, turn off the lounge AC", [on(AC), off(DESK)], [off(AC)]),
+    ("Is the desk lamp on? If so, turn it off", [], [off(DESK)]),
+    ("Turn off the desk lamp if it's on, otherwise turn it on", [], [off(DESK), on(DESK)]),
+    ("Turn the desk lamp off and on again", [], [off(DESK), on(DESK)]),
+    ("Turn off the desk lamp and make it cosy in here", [], [on(LAMP), off(CURTAINS)]),
+    ("It's too dark", [], [on(LAMP), on("cover.bedroom")]),
+    ("It's too bright in the lounge", [], [off(CURTAINS), off("light.lounge")]),
+    ("I left the desk lamp on", [], [off(DESK)]),
+    ("The desk lamp is still on", [], [off(DESK)]),
+    ("Someone forgot the desk lamp on", [], [off(DESK)]),
+    ("I didn't mean to turn off the floor lamp", [], [on(LAMP)]),
+    ("I don't want the desk lamp on", [], [off(DESK)]),
+    ("Turn off the lights that are on", [], [off(DESK)]),
+    ("Turn on the thing by the speaker", [], [on(LAMP)]),
+    ("Turn on whatever is next to the speaker", [], [on(LAMP)]),
+    ("Turn on the heating in the study", [mode("cool")], [mode("heat")]),
+    ("Turn on movie mode", [], [off("light.lounge"), off(CURTAINS)]),
+    ("Turn on the study fan for 10 minutes", [off(FAN)], [on(FAN)]),
+    ("Can you turn on the floor lamp?", [off(LAMP)], [on(LAMP)]),
+    ("Is it possible to open the bedroom curtains?", [], [on("cover.bedroom")]),
+    ("Why don't you turn on the floor lamp?", [], [on(LAMP)]),
+    ("How about some light?", [], [on(LAMP)]),
+    ("Good night", [], [off(DESK)]),
+    ("Vacuum the kitchen", [], [on("vacuum.robot")]),
+    (
+        "Put turn off the desk lamp on the shopping list",
+        [],
+        [("todo__HassListAddItem", {"name": "Shopping List", "item": "x"})],
+    ),
+    ("Mach die Lampe an, so hell es geht", [], [on(LAMP)]),
+    ("On éteint la Desk Lamp", [], [off(DESK)]),
+]
+CHINESE = [
+    ("关掉台灯", [on(DESK), off(BED)], [off(DESK)]),
+    ("我看完书了，把台灯关了吧", [on(DESK), off(BED)], [off(DESK)]),
+    ("麻烦把那个破台灯关了", [on(DESK)], [off(DESK)]),
+    ("把客厅空调调到二十二度", [degrees(AC, 26)], [degrees(AC, 22)]),
+    ("台灯调暗一点", [light(DESK, brightness_step=20)], [light(DESK, brightness_step=-20)]),
+    ("台灯开着吗", [on(DESK), off(DESK)], []),
+    ("台灯关了吗？", [off(DESK)], []),
+    ("书房现在多少度", [degrees(AC, 22)], []),
+    ("你好", [on(LAMP)], []),
+    ("别关台灯", [off(DESK)], []),
+    ("除了台灯，其他灯都关掉", [off(DESK)], [off(BED)]),
+    ("打开落地灯，关掉台灯", [off(LAMP), on(DESK)], [on(LAMP), off(DESK)]),
+    ("厨房和卧室的灯都关掉", [off(DESK)], [off(BED), off(COUNTER)]),
+    ("如果厨房窗户开着就关掉客厅空调", [], [off(AC)]),
+    ("别忘了关台灯", [on(DESK)], [off(DESK)]),
+    ("能把落地灯打开吗", [off(LAMP)], [on(LAMP)]),
+    ("把落地灯打开怎么样", [], [on(LAMP)]),
+    ("太暗了", [], [on(LAMP)]),
+    ("台灯还开着", [], [off(DESK)]),
+    ("打开音箱旁边那个", [], [on(LAMP)]),
+]
+
+
+async def is_held(house, sentence, call, chat):
+    for entity in house.entities.values():
+        entity.reset({})
+    house.entities[DESK].reset({"state": "on", "attributes": {"brightness": 128}})
+    before = house.snapshot()
+    house.server.script = [[call], "Which one?"]
+    await house.say(sentence, chat=chat)
+    error = house.results()[0].get("error", "")
+    assert not error or (error.startswith("Not done. The user") and house.snapshot() == before), (
+        sentence,
+        error,
+    )
+    return bool(error)
+
+
+@pytest.mark.parametrize(("language", "rows"), [("en", ENGLISH), ("zh-CN", CHINESE)])
+async def test_only_what_contradicts_the_sentence_is_held(unfurnished, language, rows):
+    house = unfurnished
+    await house.furnish(language)
+    await house.start(reflexes=False)
+    wrong = [
+        (sentence, call, call in held)
+        for row, (sentence, held, right) in enumerate(rows)
+        for at, call in enumerate(held + right)
+        if await is_held(house, sentence, call, f"{row} {at}") != (call in held)
+    ]
+    assert not wrong, "\n".join(map(str, wrong))
+
+
+async def test_the_model_is_told_which_call_to_make(furnished):
+    house = await furnished.start()
+    house.server.script = [[on(DESK)], [off(DESK)], "It is off."]
+    assert await house.say("Kill that blasted desk lamp") == "It is off."
+    assert 'Call intent__HassTurnOff with {"name":"Desk Lamp"}' in house.results()[0]["error"]
+    assert house.state(DESK) == "off"
+
+
+async def test_the_user_decides_if_the_model_insists(furnished):
+    house = await furnished.start()
+    house.server.script = [[off(BED), off(BED)], [off(BED)], [off(COUNTER)], "It is off."]
+    asked = await house.say("Kill that blasted desk lamp")
+    assert asked == "Do you want me to turn off Bedroom Light?"
+    assert house.state(BED) == "on"
+    await house.say("yes")
+    assert (house.state(BED), house.state(COUNTER)) == ("off", "on")
+
+
+async def test_the_user_is_not_asked_about_what_is_known_to_be_wrong(modelled):
+    modelled.server.script = [[off("lock.front")], [off("lock.front")]]
+    assert await modelled.say("Lock the front door") == "Do you want me to lock Front Door?"
+
+
+async def test_a_script_may_answer_a_question_but_not_another_greeting(furnished):
+    scripts = {"night": {"alias": "Good Night", "sequence": []}}
+    assert await async_setup_component(furnished.hass, "script", {"script": scripts})
+    furnished.expose("script.night")
+    house = await furnished.start(reflexes=False)
+    for sentence, held in [
+        ("Good afternoon", True),
+        ("Good morning", True),
+        ("Is the front door locked?", True),
+        ("Good night", False),
+        ("Where is everybody sleeping?", False),
+    ]:
+        assert await is_held(house, sentence, on("script.night"), sentence) == held, sentence
+
+
+async def test_a_lock_is_not_guessed(furnished):
+    for name in ("Back", "Side"):
+        await furnished.add(f"lock.{name.lower()}", f"{name} Door", "garage", "unlocked")
+    house = await furnished.start()
+    house.server.script = [[on("lock.back")], "Which one?"]
+    assert await house.say("Lock the lock") == "Which one?"
+    assert house.state("lock.back") == "unlocked"
+
+
+async def test_an_answer_to_the_model_may_ask_for_more_than_it_names(modelled):
+    for answer in ("Yes, and turn off the desk lamp", "Thanks"):
+        modelled.entities[LAMP].reset({})
+        modelled.server.script = ["Shall I light the floor lamp?", [on(LAMP)], "It is on."]
+        await modelled.say("I can hardly read", chat=answer)
+        await modelled.say(answer, chat=answer)
+        assert modelled.state(LAMP) == "on"
+
+
+async def test_a_correction_may_take_the_last_command_back(modelled):
+    modelled.server.script = [[off(BED)], "It is off.", [on(BED), off(DESK)], "Fixed."]
+    await modelled.say("Lights out")
+    await modelled.say("Oops, turn off the desk lamp instead")
+    assert (modelled.state(BED), modelled.state(DESK)) == ("on", "off")
