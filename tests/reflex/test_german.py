@@ -82,6 +82,9 @@ async def test_commands(german):
         stell die Helligkeit der Schreibtischlampe auf 20% => light.desk=20%
         mach das Licht im Büro etwas dunkler => light.desk=70%
         mach die Stehlampe rot => light.floor=#ff0000
+        etwas dunkler bitte => light.lounge=70%
+        mach mal Licht im Flur => light.stairs=on
+        mach den Ton vom Sonos aus => media_player.speaker=muted
         halt die Musik an => media_player.speaker=paused
         mach die Musik auf dem Sonos aus => media_player.speaker=off
         starte den Staubsauger / schick ihn zurück zur Station => vacuum.robot=returning
@@ -110,6 +113,8 @@ async def test_what_is_no_command(german):
         mach die Tischlampe an =>
         der Rollladen im Büro fährt runter =>
         mach das Nachtlicht an =>
+        die Rollläden im Büro fahren runter =>
+        mach etwas aus =>
         """,
     )
 
@@ -119,6 +124,10 @@ async def test_questions(german):
         "Wie warm ist es im Büro?": "21",
         "wie hoch ist die Bürotemperatur": "21",
         "Ist das Fenster in der Küche offen": "Küchenfenster",
+        "ist ein Fenster offen": "Küchenfenster",
+        "was ist noch an": "Arbeitsplatte",
+        "wie weit ist der Rollladen links offen": "100",
+        "kannst du mir sagen, wie warm es im Büro ist": "21",
         "Stehlampe an?": "Stehlampe",
         "welche Lichter sind in der Küche noch an": "Arbeitsplatte",
         "brennt im Büro noch Licht?": "Schreibtischlampe",

@@ -24,9 +24,9 @@ async def alone(furnished):
 
 async def test_it_answers_in_the_language_spoken(alone):
     for language, text, speech, changed in [
-        ("de", "Schalte Desk Lamp aus", "Licht ausgeschaltet", {"light.desk"}),
-        ("fr", "allume Coffee Maker", "Allumé", {"switch.coffee"}),
-        ("de", "Erzähl mir einen Witz", "Entschuldigung, das habe ich nicht verstanden", set()),
+        ("sv", "släck Desk Lamp", "Slog av lampan", {"light.desk"}),
+        ("pt", "liga Coffee Maker", "Ligado", {"switch.coffee"}),
+        ("sv", "berätta ett skämt", "Ursäkta, jag förstår inte", set()),
         ("en", "tell me a joke", "Sorry, I didn't understand that.", set()),
         ("en", "Do not unlock the front door", "Sorry, I didn't understand that.", set()),
     ]:
@@ -36,26 +36,24 @@ async def test_it_answers_in_the_language_spoken(alone):
 
 
 async def test_all_the_lights_is_the_whole_house(alone):
-    assert (
-        await alone.say("Schalte alle Lichter aus", language="de") == "Alle Lichter ausgeschaltet"
-    )
+    assert await alone.say("desliga todas as luzes", language="pt") == "Todas as luzes desligadas"
     assert {alone.state(e) for e in alone.entities if e.startswith("light.")} == {"off"}
 
 
 async def test_a_question_is_answered_with_has_wording(alone):
-    assert await alone.say("Ist Desk Lamp an", language="de") == "Ja"
+    assert await alone.say("er Desk Lamp tændt", language="da") == "Ja"
 
 
 async def test_a_lock_asks_in_any_language(alone):
-    assert (await alone.say("Schließe Front Door auf", language="de")).endswith("?")
+    assert (await alone.say("lås upp Front Door", language="sv")).endswith("?")
     assert alone.state("lock.front") == "locked"
-    await alone.say("OK", language="de")
+    await alone.say("OK", language="sv")
     assert alone.state("lock.front") == "unlocked"
 
 
 async def test_a_failure_is_not_worded_as_success(alone):
     alone.entities["light.desk"].set(available=False)
-    assert "ausgeschaltet" not in await alone.say("Schalte Desk Lamp aus", language="de")
+    assert "Slog av" not in await alone.say("släck Desk Lamp", language="sv")
 
 
 async def test_a_users_own_sentence_asks_only_if_it_is_risky(furnished):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from ..language.grammar import GRAMMAR
 from . import NoParseError
 from .clauses import LINKS, NOUNS, TARGETS, Clause
 from .lattice import Reading, Span
@@ -37,6 +38,7 @@ _SETTING_OF_UNIT = {
     "kelvin": "kelvin",
     "notch": "speed",
 }
+_MUTING = {"off": "mute", "mute": "mute", "on": "unmute", "unmute": "unmute"}
 _STARTS = ("", "on", "open", "start")
 _STOPS = ("off", "close", "stop")
 
@@ -97,6 +99,9 @@ def parse_action(clause: Clause, *, requested: bool) -> Action:
     is_down = action.direction < 0 and not (action.vertical or action.setting or action.amount)
     if act == "close" and is_down and not clause.has("adjective"):  # "Shut it down."
         action = replace(action, act="off", direction=0)
+    # "Mach den Ton am Fernseher aus"
+    if GRAMMAR() and action.setting == "volume" and act in _MUTING and not action.has_value:
+        action = replace(action, act=_MUTING[act], setting="")
     return _normalized(action)
 
 
@@ -171,7 +176,9 @@ def _check_order(clause: Clause, *, requested: bool) -> None:
         if span.has("of") and before and before[-1].has("act"):  # "关上" is one word.
             raise NoParseError
         is_share = span.tags.get("level") == "half" or span.tags.get("unit") == "percent"
-        if is_share and after and after[0].has("of", "the", *NOUNS):  # "Half of the lights."
+        # "Half of the lights", but "pon al 50% la luz".
+        is_value = GRAMMAR() and any(p.has("to") for p in before[-2:])
+        if is_share and after and after[0].has("of", *(() if is_value else ("the",)), *NOUNS):
             raise NoParseError
         if span.has("particle") and not any(p.has(*TARGETS) for p in before[-1:]):
             raise NoParseError

@@ -158,6 +158,8 @@ def _check_mood(reading: Reading) -> None:
     core = [span for span in reading if not span.has("filler", "prefix", "suffix", "question")]
     if not core or ("question_particle" in tags and "modal" not in tags):
         raise NoParseError
+    if GRAMMAR() and not tags.isdisjoint(("any", "which")):  # "Mach irgendwas aus"
+        raise NoParseError
     # "The AC shut down" is a statement.
     if core[0].has("subject") and tags.isdisjoint(("request", "complaint", "final", "infinitive")):
         raise NoParseError
@@ -188,7 +190,13 @@ def _verbs_lead(reading: Reading) -> bool:
 def _check_verb_leads(spans: Reading, *, requested: bool) -> None:
     """Refuse "la persiana baja" and "Léa ferme le volet", in which the verb has a subject."""
     at = next((at for at, span in enumerate(spans) if span.has("verb", "act", "direction")), None)
-    if at is None or spans[at].has("final", "infinitive", "complaint"):
+    if at is None:
+        return
+    # "Die Rollläden fahren runter" has a finite verb, though it looks like an infinitive.
+    is_finite = not spans[at].has("act", "direction") and any(
+        span.has(*_ACTION_TAGS) for span in spans[at + 1 :]
+    )
+    if spans[at].has("final", "infinitive", "complaint") and not is_finite:
         return
     for span in spans[:at]:
         is_where = span.has("place", "house") and spans[0].has("in")

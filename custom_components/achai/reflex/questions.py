@@ -10,6 +10,7 @@ from ..home.catalog import Entity, Role, with_phrase
 from ..home.describe import LOOK_UP
 from ..home.kinds import KIND_NAMED, KINDS, members
 from ..home.sparing import is_harmless_to_cut, only_by_name
+from ..language.grammar import GRAMMAR
 from . import Ambiguous, NoDeviceError, NoParseError, Parsed, ParseResult, evidence
 from .answers import Answers
 from .clauses import LINKS, NOUNS, TARGETS, NounPhrase, parse_noun_phrase, strip_filler
@@ -66,7 +67,10 @@ class QuestionParser:
         settings = {span.tags["setting"] for span in core if span.has("setting")}
         states = {span.tags["state"] for span in core if span.has("state")}
         is_plain = tags.isdisjoint(("is", "aside", "state", "request")) and settings
-        if core[0].has("there") and "some" in tags:  # "Is there a window open?"
+        if settings == {"position"}:  # "Wie weit ist es offen?"
+            states.discard("open")
+        # "Is there a window open?" and "ist ein Fenster offen?"
+        if "some" in tags and (core[0].has("there") or (states and GRAMMAR())):
             tags = tags - {"some"} | {"any"}
         if not (core[0].has("is", "any") or tags.intersection(_ASKING) or "or" in tags or is_plain):
             raise NoParseError
