@@ -23,7 +23,7 @@ HEARD = re.compile(
     r"|energy\.names\..*|names\.sentences\..*|replies\.names\..*"
 )
 OPTIONAL = re.compile(
-    r"(codes|openers|roles|sounds)\..*|\w+\.rules\..*|agent\.yes_to\..*|energy\.money\..*"
+    r"(claims|codes|gist|openers|roles|sounds)\..*|\w+\.rules\..*|agent\.yes_to\..*|energy\.money\..*"
     r"|history\.periods\..*|days\.say\.(halves\..*|midnight_hour)"
     r"|replies\.verbs\.\w+\.(?!do$|did$).*|rules\.states\..*\.(?!is$)\w+"
 )
