@@ -5,7 +5,8 @@
 1. `lexicon.py` splits it into tokens, and gives words their tags.
 2. `lattice.py` finds every span that a word, name, place or number can fill, and yields the
    readings that cover the whole sentence, cheapest first. If there are none, `sounds.py` offers
-   corrections for what was misheard.
+   corrections for what was misheard. In a language with a `[grammar]`, `inflection.py` matches
+   plurals, cases and compounds with the home's names.
 3. `commands.py` and `questions.py` each try a reading. A command is split into clauses and noun
    phrases (`clauses.py`), each clause's words become an `Action` (`actions.py`), its noun phrases
    become entities (`targets.py`), and the two become calls (`calls.py`).

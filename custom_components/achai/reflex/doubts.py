@@ -73,8 +73,9 @@ class GistReader:
 
 class _Sentence(Gist):
     def __init__(self, turn: Turn, home: Home, text: str, *, resumes: bool) -> None:
-        self._turn, self._home, self._text, self._resumes = turn, home, text, resumes
+        self._turn, self._text, self._resumes = turn, text, resumes
         self._targets = TargetResolver(home)
+        self._home = self._targets.home
         words = read_words(home.catalog, tokenize(text))
         self._parts = parts = read_parts(words)
         self._is_known = all(word.spans for word in words)

@@ -142,6 +142,7 @@ def read_words(catalog: Catalog, tokens: Sequence[Token]) -> list[Word]:
         for end in sorted({start + 1, *(span.end for span in spans)}, reverse=True):
             meanings = tuple(span for span in spans if span.end == end)
             cost = min((span.cost for span in meanings), default=_UNKNOWN) + best[end][0]
+            meanings += tuple(piece for span in meanings for piece in span.rest)
             blocks = start in blockers and not any(s.has("request", "name") for s in meanings)
             options.append((cost, [Word(keys[start:end], meanings, blocks), *best[end][1]]))
         best[start] = min(options, key=lambda option: option[0])
@@ -292,7 +293,8 @@ def _mood(part: Part) -> Mood:
     if part.has("complaint") and all(word.has("complaint") for word in part.verbs):
         return Mood.REMARK
     if core[0].has("subject") and not is_request and not part.has("negation"):
-        wishes = part.verbs and part.has("to", "verb")  # "The lamp needs to go off."
+        # "The lamp needs to go off", and "das Licht ausmachen".
+        wishes = part.verbs and part.has("to", "verb", "final", "infinitive")
         return Mood.UNCLEAR if wishes else Mood.REMARK
     if not part.verbs and not (part.has_value and part.is_known):
         is_aside = len(core) == 1 and not core[0].spans and not core[0].blocks  # "Buddy, …"

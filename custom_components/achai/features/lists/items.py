@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 from homeassistant.components.todo import TodoItem, TodoItemStatus
 
+from ...language.grammar import GRAMMAR
 from ...language.patterns import patterns_of
+from ...language.text import singular
 from ...reflex.lexicon import blocked, keys_of
 from ..base.sentences import Said
 
@@ -39,6 +41,7 @@ def meant_by(text: str, items: Sequence[TodoItem]) -> TodoItem | None:
 def _key(text: str, skipped: str) -> tuple[str, ...]:
     said = Said.of(text)
     keys = keys_of(said.trimmed(PATTERNS()[skipped]).folded.replace("&", " and "))
+    keys = tuple(map(singular, keys)) if GRAMMAR() else keys
     # The singular of "tomatoes" is "tomatoe", and that of "cookies" is "cooky".
     return tuple(re.sub("(?<=o)e$", "", re.sub("ie$", "y", key)) for key in keys) or (said.folded,)
 
