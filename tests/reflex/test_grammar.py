@@ -226,6 +226,7 @@ async def test_plurals_by_vowel(unfurnished, speak):
         accendi le luci dell’ingresso => light.left=on light.right=on
         accendi la lampada dell'ingresso =>
         accendi la luce di Maria => light.maria=on
+        accendi la luce di Mario =>
         accendi le lampade dell'ingresso / spegnila =>
         """,
     )

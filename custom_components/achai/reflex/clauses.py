@@ -193,9 +193,9 @@ def _check_verb_leads(spans: Reading, *, requested: bool) -> None:
     if at is None:
         return
     # "Die Rollläden fahren runter" has a finite verb, though it looks like an infinitive.
-    is_finite = not spans[at].has("act", "direction") and any(
-        span.has(*_ACTION_TAGS) for span in spans[at + 1 :]
-    )
+    telling = _ACTION_TAGS if spans[0].has("subject") else ("act", "direction")
+    is_bare = not requested and not spans[at].has("act", "direction")
+    is_finite = is_bare and any(span.has(*telling) for span in spans[at + 1 :])
     if spans[at].has("final", "infinitive", "complaint") and not is_finite:
         return
     for span in spans[:at]:

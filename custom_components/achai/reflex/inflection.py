@@ -146,6 +146,8 @@ class Nouns:
         if (word,) not in LEXICON():
             pieces = [self._piece(piece, linked=bool(at)) for at, piece in enumerate(key)]
             key, plural = tuple(piece.key[0] for piece in pieces), plural or pieces[-1].plural
+        elif len(key) == 1 and key not in KIND_NAMED() and word not in grammar.forms(key[0]):
+            key, plural = (word,), False  # "Alle" is no form of "Allee".
         if grammar.bare(word).endswith(grammar.same_in_plural):
             plural = not grammar.plural_articles.isdisjoint(self._said[max(0, at - 2) : at])
         return Noun(key, plural)

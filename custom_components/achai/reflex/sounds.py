@@ -102,6 +102,8 @@ def _alike(catalog: Catalog, word: str) -> list[str]:
     """Return the words of the home's names that sound the same, or are a typing slip away."""
     others = _by_letter(catalog).get(word[0], ()) if len(word) >= _SHORTEST_TYPO else ()
     typos = [other for other in others if _one_letter_apart(word, other)]
+    if GRAMMAR():  # With no 's to show whose it is, "Mario" must not become "Maria".
+        typos = [other for other in typos if other[:-1] != word[:-1]]
     return [*_same_sound(catalog, word), *typos]
 
 
