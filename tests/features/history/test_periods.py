@@ -4,6 +4,7 @@ import pytest
 
 from custom_components.achai.agent.tool import ToolError
 from custom_components.achai.features.history.periods import coming_period, local_time, past_period
+from custom_components.achai.language.loading import async_load, hearing
 
 
 @pytest.fixture(autouse=True)
@@ -81,3 +82,18 @@ async def test_coming_periods(texts, expected):
 async def test_what_is_refused(text, message):
     with pytest.raises(ToolError, match=message):
         past_period(text, 31)
+
+
+async def test_a_language_with_spaces_has_whole_phrases():
+    same = {
+        "la semaine dernière": "last week",
+        "avant hier": "day before yesterday",
+        "Aujourd’hui": "today",
+        "hier soir": "yesterday evening",
+        "ces trois derniers jours": "last 3 days",
+        "2026-03-29": "yesterday",
+    }
+    expected = [past_period(english, 400) for english in same.values()]
+    await async_load("fr")
+    with hearing("fr"):
+        assert [past_period(french, 400) for french in same] == expected

@@ -11,8 +11,8 @@ from homeassistant.util import dt as dt_util
 from ...agent.encoding import Json
 from ...agent.tool import ToolError
 from ...language import FALLBACK, table
-from ...language.loading import Loaded
-from ...language.text import fold, words
+from ...language.loading import Loaded, any_of
+from ...language.text import WORD, fold, has_han, words
 
 _ENGLISH = table(FALLBACK, "history")["periods"]
 _WEEKDAYS, _MONTHS, _NUMBERS = (_ENGLISH[key].split() for key in ("weekdays", "months", "numbers"))
@@ -28,15 +28,22 @@ class _Words:
 
     def __init__(self, files: dict[str, Json]) -> None:
         self.in_english: dict[str, str] = {}
+        self.spelled: dict[str, str] = {}
+        """Phrases as their file writes them, by their folded words."""
         for file in files.values():
             own = file.get("periods", {})
             for english, texts in own.get("in_english", {}).items():
-                self.in_english |= dict.fromkeys(texts.split(), english)
+                for phrase in texts.split() if has_han(texts) else texts.split(","):
+                    key = phrase if has_han(phrase) else " ".join(WORD.findall(fold(phrase)))
+                    self.in_english[key], self.spelled[key] = english, phrase.strip()
             digits = dict(enumerate(own.get("digits", ""), 1))
             for tens, (units, last) in product(list(digits)[1:], [(0, ""), *digits.items()]):
                 self.in_english[f"{digits[tens]}{own.get('ten', '')}{last}"] = f"{tens}{units}"
         self.foreign = re.compile(
-            "|".join(sorted(self.in_english, key=len, reverse=True)) or "(?!)"
+            any_of(
+                key if has_han(key) else rf"\b{key.replace(' ', '[ -]')}\b"
+                for key in sorted(filter(None, self.in_english), key=len, reverse=True)
+            )
         )
         others = "tonight weekend past coming since minute hour day week month year".split()
         phrases = (*_WEEKDAYS, *_MONTHS, *_NUMBERS, *_STEPS, *_DAYS, *_HOURS, *others)
@@ -104,7 +111,9 @@ def is_weekday(text: str) -> bool:
 
 def _in_english(text: str) -> str:
     known = PERIOD_WORDS()
-    text = known.foreign.sub(lambda found: f" {known.in_english[found[0]]} ", fold(text))
+    text = known.foreign.sub(
+        lambda found: f" {known.in_english[found[0].replace('-', ' ')]} ", fold(text)
+    )
     return text.replace("_", " ")
 
 
@@ -112,6 +121,7 @@ def _read(text: str, now: datetime, *, ahead: bool) -> Period:
     said = _in_english(text)
     said = re.sub(r"(?<=\d) ?h\b", " hour", said)
     said = " ".join(word for word in said.split() if word not in _SKIPPED)
+    said = re.sub(r"^(\d+) (last|past|next|coming) ", r"\2 \1 ", said)  # "Les 3 derniers jours"
     if said.startswith("since "):
         said = f"{said.removeprefix('since ')} to now"
     parts = re.split(r" to | until | - | ?/ ?", said, maxsplit=1)

@@ -89,6 +89,11 @@ class Vocabulary:
         if any(run and run[-1] - run[0] >= len(run) for run in (period, name)):
             return None
         # "Today's" loses its "s", and "last 3 days" keeps it.
-        when = written[period[0] : period[-1] + 1] if len(period) > 2 else [said[i] for i in period]
+        when = [written[i] for i in period]
+        spelled = PERIOD_WORDS().spelled
+        if (phrase := " ".join(when)) in spelled:
+            when = [spelled[phrase]]
+        elif len(when) <= 2 and spelled.keys().isdisjoint(when):
+            when = [said[i] for i in period]
         joint = "" if has_han("".join(when)) else " "
         return Question(frozenset(tags), joint.join(when), tuple(said[i] for i in name))
