@@ -138,6 +138,24 @@ CHINESE = [
     ("打开音箱旁边那个", [], [on(LAMP)]),
 ]
 
+GERMAN = [
+    ("Mach die blöde Desk Lamp aus", [on(DESK), off(BED)], [off(DESK)]),
+    ("Ich bin fertig, schalte die Desk Lamp aus", [on(DESK)], [off(DESK)]),
+    ("Schließ die Front Door ab", [off("lock.front")], [on("lock.front")]),
+    (
+        "Stell die Desk Lamp auf 30 Prozent",
+        [light(DESK, brightness=80)],
+        [light(DESK, brightness=30)],
+    ),
+    ("Mach die Desk Lamp nicht aus", [off(DESK)], []),
+    ("Mach nicht die Desk Lamp an, sondern die Floor Lamp", [], [on(LAMP)]),
+    ("Ist die Desk Lamp an?", [off(DESK)], []),
+    ("Hallo", [on(LAMP)], []),
+    ("Die Desk Lamp ist noch an", [], [off(DESK)]),
+    ("Es ist zu dunkel", [], [on(LAMP)]),
+    ("Kannst du die Floor Lamp anmachen?", [off(LAMP)], [on(LAMP)]),
+]
+
 
 async def is_held(house, sentence, call, chat):
     for entity in house.entities.values():
@@ -154,7 +172,9 @@ async def is_held(house, sentence, call, chat):
     return bool(error)
 
 
-@pytest.mark.parametrize(("language", "rows"), [("en", ENGLISH), ("zh-CN", CHINESE)])
+@pytest.mark.parametrize(
+    ("language", "rows"), [("en", ENGLISH), ("zh-CN", CHINESE), ("de", GERMAN)]
+)
 async def test_only_what_contradicts_the_sentence_is_held(unfurnished, language, rows):
     house = unfurnished
     await house.furnish(language)
@@ -174,6 +194,22 @@ async def test_the_model_is_told_which_call_to_make(furnished):
     assert await house.say("Kill that blasted desk lamp") == "It is off."
     assert 'Call intent__HassTurnOff with {"name":"Desk Lamp"}' in house.results()[0]["error"]
     assert house.state(DESK) == "off"
+
+
+async def test_a_call_that_fails_is_answered_with_the_one_to_make(modelled):
+    modelled.server.script = [[("fan__HassFanSetSpeed", {"name": "Study Fan"})], "Which speed?"]
+    await modelled.say("Turn on the study fan")
+    assert modelled.results()[0]["hint"] == 'Call intent__HassTurnOn with {"name":"Study Fan"}.'
+
+
+async def test_slips_in_arguments_are_mended(house):
+    await house.call("intent__HassTurnOn", areas="Study", domain="fan")
+    await house.call("intent__HassTurnOff", entity_id=DESK)
+    await house.call("todo__HassListAddItem", todo_list="Shopping List", item="Tea")
+    assert [house.state(id_) for id_ in (FAN, DESK, "todo.shopping")] == ["on", "off", "2"]
+    await house.call("intent__HassTurnOff", area="Garage", domain="cover", device_class="door")
+    await house.call("intent__HassTurnOff", name="Supply", domain="cover")
+    assert house.statuses() == ["succeeded"] * 5
 
 
 async def test_the_user_decides_if_the_model_insists(furnished):

@@ -66,13 +66,18 @@ def asks_for_text(turn: Turn) -> bool:
     return bool(wording and _has(words(text[:1000]), wording.writing))
 
 
+def has_acted(turn: Turn) -> bool:
+    """Return whether a call with an effect has succeeded in this turn, or may have."""
+    return any(receipt.status in _RAN for receipt in turn.calls.receipts.values())
+
+
 class Claims:
     """Watches one reply of a model, and holds back its text while that may be a false claim."""
 
     def __init__(self, turn: Turn) -> None:
         self._turn, self._text, self._passed = turn, "", 0
         calls, request = turn.calls, turn.request
-        ran = calls.replaced or any(r.status in _RAN for r in calls.receipts.values())
+        ran = calls.replaced or has_acted(turn)
         # A question may be about what an earlier turn did, and a program's prompt about anything.
         may_tell = turn.gist.is_question or request.text.rstrip().endswith(_QUESTION_MARKS)
         self._failed = bool(calls.unplanned or calls.receipts)

@@ -15,6 +15,7 @@ from homeassistant.helpers.template import Template
 from homeassistant.util import dt as dt_util
 
 from .answer import reply_from_receipts
+from .bound import SPOKEN_BYTES, most_bytes
 from .compression import Compressor
 from .encoding import encode, plain
 from .history import History
@@ -204,7 +205,11 @@ class Window:
         menu = self._gathered.menu
         messages = [*menu.sent(prompt.messages)] if menu else prompt.messages
         return replace(
-            prompt, messages=messages, resized=self._resized, on_send=self._turn.trace.sent
+            prompt,
+            messages=messages,
+            brief=most_bytes(self._turn) == SPOKEN_BYTES,
+            resized=self._resized,
+            on_send=self._turn.trace.sent,
         )
 
     async def _resized(self, small: bool) -> Prompt:

@@ -22,7 +22,7 @@ from .phrasebook import ENGLISH, Phrasebook
 from .planning import plan_call, tool_error
 from .policy import Objection, Policy, highest, level_needed
 from .receipts import Receipt, ReceiptStatus
-from .repeats import done_before, done_in_turn
+from .repeats import RepeatError, done_before, done_in_turn, repeated
 from .request import StoredCall, Verdict
 from .storage import Receipts, StoreError
 from .tool import Plan, Result, Tool, ToolError, opaque_effects
@@ -65,9 +65,10 @@ class Gate:
         key = approved.id if approved else ulid_now()
         span = turn.trace.open("call", tool=call.tool[:80], call_id=call.id)
         try:
-            tool, arguments, plan = await plan_call(turn, call, key)
-            if turn.handled_by == BY_MODEL and not approved:
-                tool, arguments, plan = await _checked(turn, key, tool, arguments, plan)
+            is_models = turn.handled_by == BY_MODEL and not approved
+            tool, arguments, plan = await (_plan_checked if is_models else plan_call)(
+                turn, call, key
+            )
             vetoes = self.policy.vetoes if plan.effects else ()
             objections = [o for veto in vetoes for o in await veto(turn.request, plan.effects)]
             if objections:
@@ -79,6 +80,8 @@ class Gate:
                 result = await self._execute(tool, plan)
             else:
                 result = await self._decide(turn, tool, arguments, key, plan)
+        except RepeatError as err:
+            result = err.result
         except ToolError as err:
             result = err.result
             meant = await turn.toolbox.find(call.tool)
@@ -293,10 +296,19 @@ class Gate:
         self._hass.bus.async_fire(EVENT_ACTION, data, context=turn.request.context)
 
 
-async def _checked(
-    turn: Turn, key: str, tool: Tool, arguments: Json, plan: Plan
-) -> tuple[Tool, Json, Plan]:
-    """Hold a model's call that contradicts the sentence. If the model insists, the user decides."""
+async def _plan_checked(turn: Turn, call: Call, key: str) -> tuple[Tool, Json, Plan]:
+    """Plan a model's call, and hold one that contradicts the sentence.
+
+    If the model makes it again after it has read why, the user decides.
+    """
+    if earlier := repeated(turn, call):
+        raise RepeatError(earlier)
+    try:
+        tool, arguments, plan = await plan_call(turn, call, key)
+    except ToolError as err:
+        if not isinstance(err, OffLimitsError) and (advice := await turn.gist.advice()):
+            err.result.data["hint"] = advice
+        raise
     if not plan.effects or not (doubt := await turn.gist.doubt(tool.name, plan.effects)):
         return tool, arguments, plan
     calls = turn.calls

@@ -35,6 +35,10 @@ class Gist:
         """Return why a call with these effects is not what was asked for, if it is not."""
         return None
 
+    async def advice(self) -> str:
+        """Tell a model which calls the sentence still asks for, if that is known."""
+        return ""
+
     def tells_of_outcome(self, reply: str) -> bool:
         """Return whether a reply says that things are as the command asked, though they are not."""
         return False

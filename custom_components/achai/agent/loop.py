@@ -8,12 +8,14 @@ from itertools import groupby
 from typing import NamedTuple
 
 from .answer import Break, Called, Event, Returned
-from .claims import Claims
+from .bound import Bound
+from .claims import Claims, has_acted
 from .codes import hide_in_text
 from .context import Window
 from .gate import Gate
 from .messages import AssistantMessage, Call, UserMessage
-from .model import Completion, Fault, ModelError, Text, Thinking
+from .model import Completion, Fault, ModelError, Text, Thinking, Usage
+from .repeats import repeated
 from .turn import Turn
 
 _NOT_A_CALL = (
@@ -32,7 +34,7 @@ _MAX_REFUSED_CALLS = 2
 
 async def run(turn: Turn, window: Window, gate: Gate, max_rounds: int) -> AsyncGenerator[Event]:
     """Let the model work until it has answered, or a call waits for an approval."""
-    refused = claimed = 0
+    refused = claimed = stuck = 0
     for _ in range(max_rounds):
         async with aclosing(_checked(turn, window)) as stream:
             async for event in stream:
@@ -41,10 +43,15 @@ async def run(turn: Turn, window: Window, gate: Gate, max_rounds: int) -> AsyncG
                 else:
                     yield event
         turn.usage += reply.usage + reply.discarded
+        calls = reply.message.calls
+        if calls and all(repeated(turn, call) for call in calls) and (stuck := stuck + 1) > 1:
+            # The receipts tell what was done.
+            turn.failure = None if has_acted(turn) else "nothing_done"
+            return
         turn.messages.append(reply.message)
-        if reply.message.calls:
+        if calls:
             turn.calls.round += 1
-            async for step in act(turn, reply.message.calls, gate):
+            async for step in act(turn, calls, gate):
                 yield step
             if turn.calls.waiting:
                 return
@@ -76,20 +83,30 @@ class _Reply(NamedTuple):
 
 async def _checked(turn: Turn, window: Window) -> AsyncGenerator[Thinking | Text | _Reply]:
     """Ask the model. Text that claims what no call has done is neither passed on nor kept."""
-    claims = Claims(turn)
+    claims, bound = Claims(turn), Bound(turn)
+    thinking: list[str] = []
     async with aclosing(_think(window)) as stream:
         async for event in stream:
             if isinstance(event, Completion):
                 reply = event
             elif isinstance(event, Thinking):
+                thinking.append(event.text)
                 yield event
-            elif text := claims.feed(event.text):
+            elif text := claims.feed(bound.feed(event.text)):
                 yield Text(text)
+            if bound.is_reached:  # Leaving the stream closes the request.
+                break
+    notice = f" {turn.request.phrases.say('enough')}" if bound.is_reached else ""
+    if notice:
+        said = AssistantMessage(bound.text + notice, thinking="".join(thinking))
+        reply = Completion(
+            said, Usage(output_tokens=len((said.text + said.thinking).encode()) // 4)
+        )
     message = reply.message
     if is_false := not turn.failure and claims.is_false(message.text, message.calls):
         opaque = message.opaque if message.calls else {}
         reply = replace(reply, message=replace(message, text="", opaque=opaque))
-    elif text := claims.rest():
+    elif text := claims.rest() + notice:
         yield Text(text)
     yield _Reply(reply, is_false)
 

@@ -27,6 +27,8 @@ class Prompt:
     tools: Sequence[ToolSpec] = ()
     structure: Json | None = None
     """An object's JSON Schema, which the reply's text is to follow. It never comes with tools."""
+    brief: bool = field(default=False, compare=False)
+    """Somebody waits for a short reply, so one whose calls run on is cut."""
     resized: Callable[[bool], Awaitable[Prompt]] | None = field(
         default=None, compare=False, repr=False
     )

@@ -30,6 +30,7 @@ _LOGGER = logging.getLogger(__name__)
 MAX_CALLS_PER_TURN = 100
 _ENDS_OF_ERROR = 150
 _PLAIN_OBJECT = frozenset({"properties", "required", "additionalProperties"})
+_TARGET_KEYS = frozenset({"entity_id", "todo_list", "names"})
 _NOTES = frozenset({"type", "description", "default"})
 FULL_SCHEMA: Imported[type[FullSchema]] = Imported(__package__, schema="full_schema.FullSchema")
 """jsonschema takes 2 MB, and everyday commands do without it."""
@@ -185,6 +186,8 @@ class _Mender:
             # Free-form data, in which a blank is a value and not a slot left unfilled.
             return value
         properties, required = schema.get("properties", {}), schema.get("required", ())
+        if others is False:
+            value = {_meant_key(key, value, properties): item for key, item in value.items()}
         return {
             key: self.tidy(item, properties.get(key))
             for key, item in value.items()
@@ -195,6 +198,14 @@ class _Mender:
 
     def _allows(self, value: Any, schema: Any) -> bool:
         return FULL_SCHEMA["schema"](self.root).part_allows(schema, value)
+
+
+def _meant_key(key: str, given: Json, properties: Json) -> str:
+    """Take "areas" for "area", and HA's other names for a target for "name"."""
+    meant = "name" if key in _TARGET_KEYS else key.removesuffix("s")
+    rivals = _TARGET_KEYS & given.keys() - {key} if key in _TARGET_KEYS else ()
+    is_free = meant in properties and meant not in given and not rivals
+    return meant if is_free and key not in properties else key
 
 
 def _tidy_scalar(value: Any, kind: object, choices: Sequence[Any]) -> Any:

@@ -2,17 +2,63 @@
 
 from collections.abc import Sequence
 
+from homeassistant.core import valid_entity_id
+
 from .effects import Effect, Level, Observed, same_effects
 from .encoding import Json, plain
+from .messages import AssistantMessage, Call, ToolMessage
 from .phrasebook import ENGLISH
 from .receipts import Receipt, ReceiptStatus
 from .storage import Replaced
-from .tool import opaque_effects
+from .tool import Result, ToolError, opaque_effects
 from .turn import Turn
 
 _NOT_DONE = (None, Observed.FAILED, Observed.UNAVAILABLE)
 _RELATIVE = ("turn_up", "turn_down")
 _MOST_TOLD = 20
+_MOST_ALIKE = 2
+_REPEATED = {"status": "Not repeated."}
+
+
+class RepeatError(ToolError):
+    """A model has made one call too often. It is an error only if that call was."""
+
+    def __init__(self, earlier: ToolMessage) -> None:
+        message = "You have made this call already. Do not repeat it: answer the user now."
+        super().__init__(message)
+        if not earlier.error:
+            self.result = Result(_REPEATED | {"note": message})
+
+
+def repeated(turn: Turn, call: Call) -> ToolMessage | None:
+    """Return an earlier result of this same call, if making it once more cannot be meant.
+
+    A device is commanded as often as the sentence may ask for, or again after another command.
+    Any other call is made until it has had the same result in two rounds.
+    """
+    results = {m.call_id: m for m in turn.messages if isinstance(m, ToolMessage)}
+    acting = {receipt.tool for receipt in turn.calls.receipts.values()}
+    rounds = [m.calls for m in turn.messages if isinstance(m, AssistantMessage)]
+    commands: list[ToolMessage] = []
+    others: dict[int, ToolMessage] = {}
+    for at, made in ((at, made) for at, calls in enumerate(rounds) for made in calls):
+        if (result := results.get(made.id)) is None or _REPEATED.items() <= result.data.items():
+            continue
+        is_command = not result.error and any(tool.endswith(made.tool) for tool in acting)
+        if (made.tool, made.arguments) != (call.tool, call.arguments):
+            if is_command:
+                commands, others = [] if turn.gist.times > 1 else commands, {}
+        elif is_command and any(map(valid_entity_id, result.targets)):
+            commands.append(result)
+        else:
+            others[at] = result
+    if len(commands) >= turn.gist.times:
+        return commands[-1]
+    last = [*others.values()][-_MOST_ALIKE:]
+    is_stuck = len(last) == _MOST_ALIKE and (
+        last[0].data == last[1].data or last[0].error & last[1].error
+    )
+    return last[-1] if is_stuck else None
 
 
 def done_in_turn(turn: Turn, tool: str, arguments: Json, effects: tuple[Effect, ...]) -> bool:

@@ -73,7 +73,8 @@ class Resolver:
             raise self._no_place(target.unknown_floors[0])
         # A wrong device class is a slip. A wrong domain may mean a namesake that we cannot see.
         in_domain = [e for e in placed if target.is_in_domain(e)]
-        if not in_domain and target.domains - {"switch"}:
+        slips = {"switch", "cover"} if all(e.domain == "valve" for e in placed) else {"switch"}
+        if not in_domain and target.domains - slips:
             raise self._not_found(name, f"{name} is not of that domain.", placed)
         of_kind = in_domain or placed
         if not (able := [entity for entity in of_kind if self.can(entity)]):
@@ -98,7 +99,7 @@ class Resolver:
         if placed:
             ids &= catalog.ids_in(target.areas or target.floors)
         there = [entity for entity in catalog.get(ids) if target.is_in_place(entity)]
-        if not (of_kind := target.of_kind(there) or _only_valve(there, target)):
+        if not (of_kind := target.of_kind(there) or _only_one_like_it(there, target)):
             speech = self.phrases.say("none_found")
             near = self._labels([entity for entity in there if self.can(entity)])
             raise ToolError(f"No such device was found. {_NOT_EXPOSED}", speech=speech, near=near)
@@ -197,8 +198,11 @@ def nearest(catalog: Catalog, name: str, can: Callable[[Entity], bool]) -> list[
     return [entity for id_ in best if can(entity := catalog.entities[id_])][:MOST_CANDIDATES]
 
 
-def _only_valve(entities: list[Entity], target: Target) -> list[Entity]:
-    """Take "the water" for the only valve, if that declares no class of its own."""
+def _only_one_like_it(entities: list[Entity], target: Target) -> list[Entity]:
+    """Take "the water" for the only valve with no class, and a room's "door" for its gate."""
+    if target.classes == {"door"} and target.areas and target.domains == {"cover"}:
+        doors = [entity for entity in entities if entity.device_class in ("garage", "gate")]
+        return doors if len(doors) == 1 else []
     valves = [entity for entity in entities if entity.domain == "valve"]
     lone = len(valves) == 1 and valves[0].device_class is None
     return valves if lone and target.classes == {"water"} else []

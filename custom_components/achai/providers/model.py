@@ -212,6 +212,8 @@ class StreamedModel[DialectT: AnyDialect](ABC):
                     fed = await asyncio.to_thread(reply.feed, chunk) if large else reply.feed(chunk)
                     for piece in fed:
                         yield piece
+                    if reply.cut_if_endless():
+                        break
                     if time.monotonic() - paused > _BUSY_SECONDS:
                         await asyncio.sleep(0)
                         paused = time.monotonic()

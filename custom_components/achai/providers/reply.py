@@ -16,6 +16,9 @@ MAX_CALLS = 128
 MAX_EXTRA_SIZE = 2**20
 """The limit, roughly in characters, on a reply's calls, signatures and other non-text parts."""
 
+MAX_UNSPOKEN = 4000
+"""The characters of calls in a brief reply: enough for some sixty."""
+
 # Each server has its own words for it: length, model_length, MAX_TOKENS, pause_turn and so on.
 _CUT = re.compile(r"length|max\w*token|context|limit|truncat|repetition|pause", re.IGNORECASE)
 
@@ -50,6 +53,15 @@ class Reply(ABC):
     @abstractmethod
     def completion(self) -> Completion:
         """Return the whole reply, once the filter has finished."""
+
+    def cut_if_endless(self) -> bool:
+        """End a brief reply in which too much is neither spoken nor thought, and say if so."""
+        if is_endless := self._prompt.brief and self._unspoken() > MAX_UNSPOKEN:
+            self._stopped("length")
+        return is_endless
+
+    def _unspoken(self) -> int:
+        return self.filter.dropped
 
     def _stopped(self, reason: str) -> None:
         """Record a finish reason. A truncated reply stays so, even if a gateway adds "stop"."""

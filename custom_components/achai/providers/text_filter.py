@@ -100,6 +100,11 @@ class TextFilter:
         return self._calls.found
 
     @property
+    def dropped(self) -> int:
+        """Return how many characters have followed the start of such a call."""
+        return self._calls.dropped
+
+    @property
     def unopened(self) -> bool:
         """Return whether the reply began as thinking with no tag to say so."""
         return self._tags.unopened
@@ -218,10 +223,12 @@ class WrittenCalls:
         self._passed = 0  # How much of `_rest`, a word that may yet grow, has been passed on.
         self._checked_until = 0  # Objects that open before this lie within one that was no call.
         self.found = False
+        self.dropped = 0
 
     def feed(self, chunk: str, *, last: bool = False) -> str:
         """Return the text that is now known to be no call."""
         if self.found:
+            self.dropped += len(chunk)
             return ""
         text = self._rest + chunk
         keep = end = len(text)

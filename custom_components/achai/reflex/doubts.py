@@ -73,9 +73,8 @@ class GistReader:
 
 class _Sentence(Gist):
     def __init__(self, turn: Turn, home: Home, text: str, *, resumes: bool) -> None:
-        self._turn, self._text, self._resumes = turn, text, resumes
         self._targets = TargetResolver(home)
-        self._home = self._targets.home
+        self._turn, self._home, self._resumes = turn, self._targets.home, resumes
         words = read_words(home.catalog, tokenize(text))
         self._parts = parts = read_parts(words)
         self._is_known = all(word.spans for word in words)
@@ -303,16 +302,23 @@ class _Sentence(Gist):
             return None
         return parse(self._turn, self._home)
 
+    @override
+    async def advice(self) -> str:
+        return "" if self._follows_skill() else _as_advice(await self._calls_due())
+
     async def _advised(
         self, reason: str, part: Part | None = None, entity: Entity | None = None
     ) -> Doubt:
-        """Add the calls to make to a reason, where they are known and have not been made."""
-        is_whole = isinstance(self._parsed, Parsed)
-        calls = [call for call in self._suggestions(part, entity) if await self._is_due(call)]
-        if not calls or len(calls) > _MOST_SUGGESTED:
-            return Doubt(f"{reason} Do only what the user said, or ask.")
-        text = " and ".join(f"{call.tool} with {encode(call.arguments)}" for call in calls)
-        return Doubt(f"{reason} Call {text}.", calls[0] if is_whole and not calls[1:] else None)
+        calls = await self._calls_due(part, entity)
+        advice = _as_advice(calls) or "Do only what the user said, or ask."
+        is_certain = isinstance(self._parsed, Parsed) and len(calls) == 1
+        return Doubt(f"{reason} {advice}", calls[0] if is_certain else None)
+
+    async def _calls_due(
+        self, part: Part | None = None, entity: Entity | None = None
+    ) -> list[Call]:
+        """Return the calls that are known to be asked for, can be made, and have not been."""
+        return [call for call in self._suggestions(part, entity) if await self._is_due(call)]
 
     def _suggestions(self, part: Part | None, entity: Entity | None) -> Iterator[Call]:
         if isinstance(self._parsed, Parsed):
@@ -369,6 +375,11 @@ class _Sentence(Gist):
 
     def _read(self, reply: str) -> list[Word]:
         return read_words(self._home.catalog, tokenize(reply)[:_LONGEST_REPLY])
+
+
+def _as_advice(calls: Sequence[Call]) -> str:
+    text = " and ".join(f"{call.tool} with {encode(call.arguments)}" for call in calls)
+    return f"Call {text}." if 0 < len(calls) <= _MOST_SUGGESTED else ""
 
 
 def _runs(part: Part) -> Iterator[list[Word]]:

@@ -22,7 +22,7 @@ from ..language.text import has_han
 from .actions import act_of
 from .clauses import LINKS, NOUNS, TARGETS
 from .lattice import Lattice, Span
-from .lexicon import LEXICON, Token, blocked, phrases_in
+from .lexicon import LEXICON, PARSER_FILES, Token, blocked, phrases_in
 
 _MARKER, _UNKNOWN = 9, 30
 _LONGEST_MARKER = 6
@@ -48,7 +48,7 @@ _LANGUAGES = Loaded("gist", frozenset[str])
 
 def can_read(language: str, text: str) -> bool:
     """Return whether there are words for a sentence's language. Another's would mislead."""
-    return language.lower()[:2] in _LANGUAGES() or has_han(text)
+    return language.lower()[:2] in _LANGUAGES() & PARSER_FILES().keys() or has_han(text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -248,6 +248,9 @@ def _verbs(words: Sequence[Word]) -> list[Word]:
             continue
         if word.has("kind") and before.has("the", "place", "part", "kind"):
             continue
+        # "Auf" is "open" only at the end, and elsewhere a preposition.
+        if word.has("final") and word.has("in", "to", "the") and _core(words[at + 1 :]):
+            continue
         # "开心" and "关于" only begin with a verb.
         if len(word.key) == 1 and has_han(word.key[0]) and after.key and not after.spans:
             continue
@@ -310,7 +313,8 @@ def _mood_of_order(part: Part, *, is_request: bool) -> Mood:
     if part.acts and not part.act:
         return Mood.UNCLEAR
     if part.has("negation"):
-        negations = [word for word in leading if word.has("negation")]
+        # It may follow the verb, as in "mach das Licht nicht an", if nothing else is unknown.
+        negations = [w for w in (part.words if part.is_known else leading) if w.has("negation")]
         is_plain = len(negations) == 1 and not unknown and not part.has_value
         return Mood.FORBIDS if is_plain and not part.has("amount", "complaint") else Mood.UNCLEAR
     if any(

@@ -84,6 +84,10 @@ class ChatReply(Reply):
             {"reasoning_details": self._details} if self._details else {},
         )
 
+    def _unspoken(self) -> int:
+        calls = sum(len(call.name) + len(call.arguments) for call in self._partial_calls)
+        return super()._unspoken() + calls
+
     def _add_detail(self, detail: Json) -> None:
         """Join OpenRouter's reasoning blocks, which it wants back whole, with their signatures."""
         last = self._details[-1] if self._details else {}
