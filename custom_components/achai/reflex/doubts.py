@@ -280,7 +280,9 @@ class _Sentence(Gist):
         if part.mood is not Mood.COMMAND:
             return False
         order = part.order
-        if not (order.act or order.has_value or any(w.has("direction") for w in order.verbs)):
+        # "Look up a lamp" has a direction too.
+        moves = order.has("direction") and (order.is_known or order.has("verb", "setting"))
+        if not (order.act or order.has_value or moves):
             return False
         if not self._names(part):
             return part.is_known and part.has("it", "them", "everything", "setting")
