@@ -198,6 +198,11 @@ def _check_verb_leads(spans: Reading, *, requested: bool) -> None:
     is_finite = is_bare and any(span.has(*telling) for span in spans[at + 1 :])
     if spans[at].has("final", "infinitive", "complaint") and not is_finite:
         return
+    # "Descends au garage" is said to a person.
+    rest = [span for span in spans[at + 1 :] if not span.has("the")]
+    is_way = rest and rest[0].has("in", "to") and not rest[0].has("of")
+    if is_way and spans[at].has("vertical") and all(s.has(*TARGETS) for s in rest[1:]):
+        raise NoParseError
     for span in spans[:at]:
         is_where = span.has("place", "house") and spans[0].has("in")
         is_object = span.has("it", "them", "all") and requested  # "Tu peux l'éteindre"

@@ -24,6 +24,7 @@ from .targets import Resolution, TargetResolver
 _NEED_A_TARGET = frozenset(",on,off,open,close,stop,start,press,toggle,lock,unlock,dock".split(","))
 _FOR_EVERYTHING = ("lock", "pause", "mute", "unmute")
 _AT_REST = ("off", "standby", "unavailable")
+_PUT_ON = frozenset({"light", "tv", "fan", "air_conditioner"})
 _CHORES = ("clean", "mow", "water")
 _RELAYS = frozenset({"switch", "input_boolean", "group", "siren", "remote", "water_heater"})
 
@@ -46,7 +47,8 @@ class CommandParser:
         """Return the result, or raise `NoParseError`."""
         requested = any(span.has("request") for span in reading)
         actions = [
-            (clause, parse_action(clause, requested=requested)) for clause in parse_clauses(reading)
+            (clause, _as_switching_on(clause, parse_action(clause, requested=requested)))
+            for clause in parse_clauses(reading)
         ]
         is_chore = any(
             action.act in _CHORES and not clause.has(*NOUNS) for clause, action in actions
@@ -125,7 +127,10 @@ class CommandParser:
         if _is_sweep(phrase, action, recent):
             return self._everything(clause, phrase, domains)
         if phrase.has("everything") or not phrase.has(*NOUNS):
-            domains = {_unspoken_domain(phrase, action)}
+            # "Allume la cuisine" is about its lights.
+            is_room = phrase.has("place", "here") and not phrase.has("all")
+            is_lights = is_room and clause.has("lights") and not implied_domain(action)
+            domains = {"light" if is_lights else _unspoken_domain(phrase, action)}
         ids = self.targets.matching(phrase, domains)
         if action.act == "lock":
             ids = self._lockable(phrase, ids)
@@ -317,6 +322,15 @@ class CommandParser:
 
     def _members(self, entity_id: str) -> set[str]:
         return set(members_of(self._state(entity_id)) or ())
+
+
+def _as_switching_on(clause: Clause, action: Action) -> Action:
+    """Read "mets la télé" as "turn on", for the kinds of device of which people say it."""
+    kinds = {span.kind.id for span in clause.spans if span.kind}
+    is_plain = action == Action() and not clause.has("name", "part", "to", "at")
+    if is_plain and clause.has("starts") and kinds and kinds <= _PUT_ON:
+        return Action(act="on", said_acts=frozenset({"on"}), electric=True)
+    return action
 
 
 def _unspoken_domain(phrase: NounPhrase, action: Action) -> str:

@@ -119,7 +119,9 @@ class Lattice:
 
     def _fits(self, start: int, span: Span) -> bool:
         """Return whether the words around a span allow this meaning."""
-        if self._separated and not self._separated.keys().isdisjoint(range(start + 1, span.end)):
+        # A particle may end a filler: "ferme la porte à clé".
+        inside = range(start + 1, span.end - span.has("filler"))
+        if self._separated and not self._separated.keys().isdisjoint(inside):
             return False
         if span.has("name", "part", "place"):
             return True
