@@ -21,6 +21,9 @@ from tests.house import LIST
 from tests.reflex.sentences import check_effects, check_replies, furnish, talk
 
 SHUTTER = CURTAIN | {"device_class": "shutter"}
+SEARCHING = SPEAKER | {
+    "supported_features": [*SPEAKER["supported_features"], "search_media", "play_media"]
+}
 
 
 @pytest.fixture
@@ -48,7 +51,7 @@ async def french(unfurnished):
         ("climate.lounge", "Thermostat salon", "Salon", "heat", RADIATOR),
         ("climate.bedroom", "Clim chambre", "Chambre", "cool", AIR_CONDITIONER),
         ("fan.study", "Ventilateur", "Bureau", "off", FAN),
-        ("media_player.speaker", "Enceinte Sonos", "Salon", "playing", SPEAKER),
+        ("media_player.speaker", "Enceinte Sonos", "Salon", "playing", SEARCHING),
         ("media_player.tv", "Télé", "Chambre", "off", SPEAKER | {"device_class": "tv"}),
         ("vacuum.robot", "Nestor", "Salon", "docked", VACUUM),
         ("sensor.study", "Température bureau", "Bureau", "21.5", CELSIUS),
@@ -125,6 +128,12 @@ async def test_what_moves_nothing(french):
         descends au garage
         change l'ampoule de la cuisine
         le ménage
+        passe une bonne journée
+        mets ton manteau
+        mets du sel
+        mets l'assiette
+        passe me voir
+        mets 10 minutes
         mets l'alarme à 22h
         n'ajoute pas de lait à la liste
         je me réveille à 7h
