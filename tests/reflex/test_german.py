@@ -38,6 +38,7 @@ async def german(unfurnished):
         ("cover.garage", "Garagentor", "Garage", "closed", GARAGE_DOOR),
         ("cover.left", "Rollladen links", "Büro", "open", SHUTTER),
         ("cover.right", "Rollladen rechts", "Büro", "open", SHUTTER),
+        ("cover.awning", "Markise", "Balkon", "closed", CURTAIN | {"device_class": "awning"}),
         ("cover.curtain", "Vorhang", "Wohnzimmer", "closed", CURTAIN),
         ("climate.lounge", "Heizung Wohnzimmer", "Wohnzimmer", "heat", AIR_CONDITIONER),
         ("fan.study", "Deckenventilator", "Büro", "off", FAN),
@@ -75,6 +76,10 @@ async def test_commands(german):
         fahr die Rollläden im Büro runter => cover.left=closed cover.right=closed
         Jalousien im Büro auf 30 Prozent => cover.left=30% cover.right=30%
         mach den linken Rollladen zu => cover.left=closed
+        fahr die Markise aus => cover.awning=100%
+        Markise ausfahren / fahr sie wieder ein =>
+        heiz das Wohnzimmer auf 22 Grad => climate.lounge=22°
+        mach das Licht an an der Treppe => light.stairs=on
         zieh die Vorhänge auf => cover.curtain=100%
         stell die Heizung auf einundzwanzig Grad ein => climate.lounge=21°
         dreh die Heizung auf 21,5 Grad => climate.lounge=21.5°
@@ -115,6 +120,8 @@ async def test_what_is_no_command(german):
         mach das Nachtlicht an =>
         die Rollläden im Büro fahren runter =>
         mach etwas aus =>
+        Markise ein =>
+        fahr die Rollläden im Büro aus =>
         """,
     )
 

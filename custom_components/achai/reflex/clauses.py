@@ -71,7 +71,11 @@ def parse_noun_phrase(spans: Reading) -> NounPhrase:
             raise NoParseError
     phrase = NounPhrase(tuple(span for span in spans if span.has(*TARGETS, "the")))
     if nouns := [at for at, span in enumerate(spans) if span.has(*NOUNS)]:
-        between = spans[nouns[0] : nouns[-1]]
+        between = [  # A particle may come before the rest: "mach das Licht an am Sofa".
+            span
+            for span, following in pairwise(spans[nouns[0] : nouns[-1] + 1])
+            if not (span.has("final", "infinitive") and following.has("in"))
+        ]
         if len(nouns) > _MOST_NOUNS or phrase.has("it", "them"):
             raise NoParseError
         if not all(span.has(*TARGETS, *LINKS) for span in between):

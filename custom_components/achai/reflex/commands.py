@@ -77,6 +77,7 @@ class CommandParser:
             for said in clause.noun_phrases:
                 phrase = self._completed(said, action)
                 found = self._find(clause, phrase, action, recent, follows=bool(calls))
+                self._check_fit(clause, action, found)
                 if isinstance(able := self._capable(found, phrase, action), list):
                     entities += (entity for entity in able if entity.id not in ids)
                     ids.update(entity.id for entity in able)
@@ -151,6 +152,16 @@ class CommandParser:
                 raise NoParseError
         self._resolved.append((phrase, ids, found))
         return found
+
+    def _check_fit(self, clause: Clause, action: Action, found: Resolution) -> None:
+        """Keep a word to the kind that it `fits`. For an awning, "aus" is as much out as off."""
+        catalog = self.targets.home.catalog
+        for kind in (span.tags["fits"] for span in clause.spans if span.has("fits")):
+            if not found.ids <= members(catalog, KINDS[kind]):
+                raise NoParseError
+        is_switched = clause.has("final") and action.act in ("on", "off")
+        if is_switched and not found.ids.isdisjoint(members(catalog, KINDS["awning"])):
+            raise NoParseError
 
     def _lockable(self, phrase: NounPhrase, ids: set[str]) -> set[str]:
         """Return the locks. A garage door or gate that is named, and has none, is closed."""

@@ -201,8 +201,11 @@ class Lattice:
                 # "Les lampes du salon" must stay cheaper as a kind, a link and a place.
                 is_stretched = span.cost == _PLURAL_OF_NAME
                 yield replace(span, cost=span.cost + links * _WORD) if is_stretched else span
-        if key in synonyms_in(self._catalog) and not is_in_a_name(self._catalog, key):
-            yield from self._synonyms(key, end, plural=plural)
+        if key in synonyms_in(self._catalog) and not places_holding(self._catalog, key):
+            # A "Badlicht" does not stop "Bad" from meaning the "Badezimmer".
+            is_taken = is_in_a_name(self._catalog, key)
+            spans = self._synonyms(key, end, plural=plural)
+            yield from (span for span in spans if span.place or not is_taken)
 
     def _pieces(self, key: Words, end: int, *, plural: bool, whole: bool) -> Iterator[Span]:
         """Yield a word as a part of a name, and a compound as each run of things in it."""

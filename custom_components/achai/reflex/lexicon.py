@@ -21,6 +21,7 @@ Actions and values
 - An act marked `particle` ("out"), and a direction marked `adjective`, are no commands alone.
 - An act marked `lights` means a room's lights if only the room is named: "allume la cuisine".
 - A verb marked `starts` turns on a light, TV, fan or air conditioner by itself: "mets la télé".
+- An act that `fits` a kind is for no other: "ausfahren" opens an awning, but not a blind.
 - `electric` marks a word for switching power: "关掉", but not "close".
 - A direction marked `quantity` ("more") yields to another: "dim it a bit more".
 - `again` and `also` refer to the last turn. `floor` is what a vacuum cleans.
