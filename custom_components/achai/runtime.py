@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from homeassistant.config_entries import ConfigEntry, ConfigSubentry
-from homeassistant.const import CONF_MODEL, Platform
-from homeassistant.core import HomeAssistant
+from homeassistant.const import CONF_MODEL, EVENT_CORE_CONFIG_UPDATE, Platform
+from homeassistant.core import Event, HomeAssistant, callback
 from homeassistant.helpers import issue_registry as ir
 from homeassistant.helpers.aiohttp_client import async_get_clientsession
 from homeassistant.helpers.entity_platform import (
@@ -139,7 +139,16 @@ class Runtime:
         """Open the database, read the home, and start the features."""
         shared = self.shared
         shared.entry.async_on_unload(await follow_settings(shared.hass))
-        await async_load_home(shared.hass.config.language)
+        await async_load_home(language := shared.hass.config.language)
+
+        @callback
+        def reload_in_another_language(_: Event) -> None:
+            if shared.hass.config.language != language:
+                shared.hass.config_entries.async_schedule_reload(shared.entry.entry_id)
+
+        shared.entry.async_on_unload(
+            shared.hass.bus.async_listen(EVENT_CORE_CONFIG_UPDATE, reload_in_another_language)
+        )
         await shared.database.open()
         await shared.receipts.recover()
         await shared.chats.recover()

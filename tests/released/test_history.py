@@ -6,7 +6,6 @@ from contextlib import closing
 
 import pytest
 
-from custom_components.achai.search import passages
 from custom_components.achai.store import migrations
 
 from .household import REFLEXES, RELEASES, open_release, unpack
@@ -30,7 +29,7 @@ async def test_its_facts_chats_and_documents_are_found(furnished, release, terms
     house = await open_release(furnished, release, "history.db.gz")
     if terms == "outdated":
         house.sql("UPDATE passage_words SET text = 'other', about = 'other'")
-        monkeypatch.setattr(passages, "TERMS_VERSION", passages.TERMS_VERSION + 1)
+        monkeypatch.setattr("custom_components.achai.search.terms.TERMS_VERSION", 99)
         await house.restart()
     missed = []
     for query, kind, words in SEARCHES:

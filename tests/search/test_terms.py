@@ -4,6 +4,9 @@ import asyncio
 import hashlib
 from datetime import UTC, datetime
 
+import pytest
+
+from custom_components.achai.language import LANGUAGES
 from custom_components.achai.search import engine, passages, terms
 
 # Add a line for each new version. Never change one, or stored passages become unfindable.
@@ -19,7 +22,9 @@ SCRIPTS = (range(0x20, 0x500), range(0x3040, 0x3100), range(0x4E00, 0x9FA6), ran
 
 def test_the_version_rises_when_terms_change():
     """If this fails, raise `TERMS_VERSION`, and add its digest to `DIGESTS`."""
-    listed = [word for name in ("stop_words", "irregular") for word in terms.word_list(name)]
+    listed = [
+        word for name in ("stop_words", "irregular") for word in terms.vocabulary().words(name)
+    ]
     texts = [*SAMPLES, *sorted(listed), *(" ".join(map(chr, script)) for script in SCRIPTS)]
     found = [terms.search_terms(text) for text in texts]
     days = (datetime(2024, month, 9, 20, tzinfo=UTC) for month in range(1, 13))
@@ -31,7 +36,7 @@ def test_the_version_rises_when_terms_change():
 async def test_a_new_version_indexes_all_again_across_restarts(library, monkeypatch):
     await library.add(*(f"Note {n} on F22" for n in range(450)), label="Ann", source="s")
     queue = await library.sql("SELECT * FROM passage_queue")
-    monkeypatch.setattr(passages, "TERMS_VERSION", 99)
+    monkeypatch.setattr(terms, "TERMS_VERSION", 99)
     for module in (passages, engine):
         monkeypatch.setattr(module, "search_terms", lambda text: text.lower().split())
     assert not await library.find("f22")
@@ -43,3 +48,51 @@ async def test_a_new_version_indexes_all_again_across_restarts(library, monkeypa
     assert await library.sql("SELECT passages, length FROM scopes") == [(450, 450 * 4)]
     assert await library.sql("SELECT terms_version, reindexed FROM search_state") == [(99, None)]
     assert await library.sql("SELECT * FROM passage_queue") == queue
+
+
+# Forms of one word are joined by "=". Those between spaces must stay apart.
+FORMS = {
+    "de": "Schlüssel=Schlüsseln=Schlüssels Haus=Häuser Katze=Katzen kaufen=gekauft=kaufte "
+    "Auto=Autos Kind=Kinder=Kindern Termin=Termine Hund",
+    "fr": "clé=clés armoire=l'armoire=armoires journal=journaux acheter=acheté=achetée chat chien "
+    "voisin=voisines cadeau=cadeaux",
+    "es": "llave=llaves luz=luces gato=gatos comprar=compré=comprado alergia=alergias perro "
+    "habitación=habitaciones",
+    "nl": "sleutel=sleutels raam=ramen kat=katten werken=gewerkt=werkt auto=auto's hond=honden "
+    "brief=brieven huis=huizen",
+    "it": "chiave=chiavi gatto=gatti armadio=l'armadio=armadi comprare=comprato=compra cane "
+    "amica=amiche",
+}
+
+
+@pytest.fixture
+def in_english_afterwards():
+    yield
+    terms.use_language("en")
+
+
+@pytest.mark.usefixtures("in_english_afterwards")
+@pytest.mark.parametrize("code", sorted(FORMS.keys() & LANGUAGES))
+def test_the_forms_of_a_word_have_one_term(code):
+    terms.use_language(code)
+    found = [
+        {tuple(terms.search_terms(form)) for form in word.split("=")}
+        for word in FORMS[code].split()
+    ]
+    assert [each for each in found if len(each) != 1 or () in each] == []
+    assert len(set().union(*found)) == len(found)
+
+
+@pytest.mark.usefixtures("in_english_afterwards")
+async def test_the_index_follows_the_homes_language(library):
+    await library.add("Les journaux sont dans l'armoire", "The keys are here", "钥匙在花盆下")
+    assert not await library.find("journal")
+    assert await library.find("dans les")
+    library.hass.config.language = "fr"
+    await library.start()
+    for query in ("le journal", "armoires", "key", "钥匙"):
+        assert len(await library.find(query)) == 1, query
+    assert not await library.find("dans les")
+    library.hass.config.language = "en"
+    await library.start()
+    assert await library.find("dans les")

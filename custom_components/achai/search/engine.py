@@ -28,7 +28,7 @@ from .passages import (
     update_terms,
 )
 from .ranking import Similarity, Subject, fuse
-from .terms import search_terms
+from .terms import search_terms, use_language
 
 if TYPE_CHECKING:
     from .nearest import VectorIndex
@@ -71,6 +71,7 @@ class SearchEngine:
 
     async def start(self) -> None:
         """Resume indexing the passages that have outdated terms or no vector."""
+        await self._env.hass.async_add_executor_job(use_language, self._env.hass.config.language)
         if await self._update_terms():
             self._reindexing = self._env.entry.async_create_background_task(
                 self._env.hass, self._update_all_terms(), "achai keyword index"

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import astuple, dataclass
 
-from .terms import TERMS_VERSION, date_terms, in_scope, search_terms
+from .terms import date_terms, in_scope, search_terms, terms_version
 
 _PASSAGES_A_JOB = 100
 _ADD_WORDS = "INSERT INTO passage_words (rowid, text, about) VALUES (?, ?, ?)"
@@ -61,12 +61,12 @@ def update_terms(sql: sqlite3.Connection) -> bool:
     The others keep their old terms meanwhile, and all keep their vectors.
     """
     version, done = sql.execute("SELECT terms_version, reindexed FROM search_state").fetchone()
-    if version == TERMS_VERSION and done is None:
+    if version == terms_version() and done is None:
         return False
     rows = sql.execute(
         "SELECT s.scope, s.length, p.* FROM passages p JOIN passage_sizes s USING (id)"
         " WHERE id > ? ORDER BY id LIMIT ?",
-        (done if version == TERMS_VERSION else 0, _PASSAGES_A_JOB),
+        (done if version == terms_version() else 0, _PASSAGES_A_JOB),
     ).fetchall()
     words = []
     for scope, old_length, id_, *fields in rows:
@@ -78,7 +78,7 @@ def update_terms(sql: sqlite3.Connection) -> bool:
     sql.executemany("DELETE FROM passage_words WHERE rowid = ?", [row[:1] for row in words])
     sql.executemany(_ADD_WORDS, words)
     done = words[-1][0] if len(words) == _PASSAGES_A_JOB else None
-    sql.execute("UPDATE search_state SET terms_version = ?, reindexed = ?", (TERMS_VERSION, done))
+    sql.execute("UPDATE search_state SET terms_version = ?, reindexed = ?", (terms_version(), done))
     return done is not None
 
 
@@ -97,7 +97,7 @@ def rebuild_index(sql: sqlite3.Connection) -> None:
     sql.execute("DELETE FROM passage_vectors WHERE id NOT IN (SELECT id FROM passage_bits)")
     sql.execute("DELETE FROM passage_queue WHERE id IN (SELECT id FROM passage_vectors)")
     sql.execute("DELETE FROM scopes WHERE passages = 0")
-    sql.execute("UPDATE search_state SET terms_version = ?, reindexed = NULL", (TERMS_VERSION,))
+    sql.execute("UPDATE search_state SET terms_version = ?, reindexed = NULL", (terms_version(),))
 
 
 def _index(sql: sqlite3.Connection, passages: Mapping[int, Passage]) -> None:

@@ -4,11 +4,12 @@ import math
 import re
 from collections.abc import Mapping
 from collections.abc import Set as AbstractSet
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..language.text import singular
 from .passages import Place
-from .terms import UNSPACED, normal, pieces, word_list
+from .terms import UNSPACED, Vocabulary, normal, pieces, vocabulary
 
 _SOURCE_SHARE = 0.5
 _COSINE = 1.5
@@ -57,16 +58,15 @@ def fuse(
     return sorted(scores.items(), key=lambda item: (-item[1], -item[0]))
 
 
-def _words_and_pattern(name: str) -> tuple[frozenset[str], re.Pattern[str]]:
+@lru_cache(maxsize=2)
+def _words_and_pattern(known: Vocabulary, name: str) -> tuple[frozenset[str], re.Pattern[str]]:
     """Split a word list in two. Words of scripts without spaces are found by a pattern."""
-    words = word_list(name)
+    words = known.words(name)
     unspaced = sorted(filter(UNSPACED.match, words), key=len, reverse=True)
     spaced = " ".join(word for word in words if word not in unspaced)
     return frozenset(pieces(spaced)), re.compile("|".join(unspaced))
 
 
-_FILLER, _UNSPACED_FILLER = _words_and_pattern("filler")
-_ROUTINE, _UNSPACED_ROUTINE = _words_and_pattern("routine")
 _ROUTINE_CLOSENESS = 1.7
 """The closeness that a device command needs, as it is near every text about that room or device."""
 
@@ -75,14 +75,16 @@ class Subject:
     """Decides whether a passage is about a query, and not merely the best match that there is."""
 
     def __init__(self, query: str) -> None:
+        filler, unspaced_filler = _words_and_pattern(vocabulary(), "filler")
+        routine, unspaced_routine = _words_and_pattern(vocabulary(), "routine")
         text = normal(query)
-        self._routine: set[str] = set(_UNSPACED_ROUTINE.findall(text))
+        self._routine: set[str] = set(unspaced_routine.findall(text))
         self._own: set[str] = set()
-        for piece in pieces(_UNSPACED_FILLER.sub(" ", _UNSPACED_ROUTINE.sub(" ", text))):
+        for piece in pieces(unspaced_filler.sub(" ", unspaced_routine.sub(" ", text))):
             forms = {piece, singular(piece)}
-            if forms & _ROUTINE:
+            if forms & routine:
                 self._routine.add(piece)
-            elif not forms & _FILLER:
+            elif not forms & filler:
                 self._own.add(piece)
 
     def is_relevant(self, terms: AbstractSet[str], closeness: float) -> bool:

@@ -9,7 +9,7 @@ from yarl import URL
 
 from ...agent.encoding import Json
 from ...language import TranslatedError
-from ..terms import WORD_LISTS
+from ..terms import vocabulary
 
 if TYPE_CHECKING:
     import numpy as np
@@ -78,5 +78,5 @@ def everyday_texts(language: str) -> list[str]:
 
     Their mean vector stands for "nothing in particular", which differs by language.
     """
-    texts = {code: lists.get("everyday", []) for code, lists in WORD_LISTS.items()}
+    texts = {code: lists.get("everyday", []) for code, lists in vocabulary().lists.items()}
     return texts.get(language.partition("-")[0]) or [t for some in texts.values() for t in some]
