@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from . import Json
 from .chat import Chat
 from .terminal import Screen, Style, answer_to, escaped_json, is_attended, one_line
-from .words import in_any_language, say
+from .words import answers, say
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +71,7 @@ class Dialogue:
 
 
 def _ask_approval() -> bool:
-    yes, no = in_any_language("yes"), in_any_language("no")
+    yes, no = answers("yes"), answers("no")
     while (typed := answer_to(say("approve"))) and typed not in yes | no:
         pass
     return typed in yes

@@ -18,9 +18,10 @@ def say(key: str, /, **values: object) -> str:
     return (_texts_of_locale().get(key) or _FALLBACK[key]).format(**values)
 
 
-def in_any_language(key: str) -> set[str]:
-    """Return the words that all languages list under a key."""
-    return {word for texts in _TEXTS.values() for word in texts.get(key, "").split()}
+def answers(key: str) -> set[str]:
+    """Return the words under a key: the locale's, and those of English and Chinese."""
+    languages = (_texts_of_locale(), _FALLBACK, _TEXTS["zh"])
+    return {word for texts in languages for word in texts.get(key, "").split()}
 
 
 def _texts_of_locale() -> dict[str, str]:

@@ -26,7 +26,7 @@ async def test_settings_of_other_devices(english):
         Study Fan调到二档
         raise the study blind => cover.blind=100%
         lower the study blind => cover.blind=closed
-        lower the lounge curtains
+        lower the lounge curtains => cover.lounge=closed
         turn up the heating in the study => climate.stove=21°
         turn off the heating in the study => climate.stove=off
         set the stove to auto => climate.stove=heat_cool

@@ -11,7 +11,7 @@ from homeassistant.core import HomeAssistant
 from homeassistant.exceptions import TemplateError
 
 from ..const import EVENT_TURN_FINISHED
-from ..language import FALLBACK
+from ..language import FALLBACK, is_spoken
 from ..language.loading import async_load, hear, hearing, languages_heard
 from . import loop
 from .answer import (
@@ -56,7 +56,7 @@ from .structure import DataWindow, fill, schema_instruction
 from .tool import ToolError
 from .toolbox import UNDO, Toolbox, ToolSource
 from .trace import Record, Trace
-from .turn import BY_MODEL, Match, ReadGist, Reflex, Turn
+from .turn import BY_MODEL, HA_SENTENCES, Match, ReadGist, Reflex, Turn
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -297,8 +297,10 @@ class Agent:
 
     async def _try_reflexes(self, turn: Turn) -> Match | None:
         """Return the first sure match, or else the first of any."""
-        unsure = None
-        for name, reflex in self.reflexes.items():
+        unsure, reflexes = None, [*self.reflexes.items()]
+        if not is_spoken(turn.request.phrases.language):  # The others would read it as English.
+            reflexes.sort(key=lambda each: each[0] != HA_SENTENCES)
+        for name, reflex in reflexes:
             if (match := await reflex(turn)) and match.sure:
                 turn.trace.reflex = name
                 return match
@@ -335,7 +337,11 @@ class Agent:
                 turn.messages.append(AssistantMessage(calls=match.calls))
                 async for event in loop.act(turn, match.calls, self.gate):
                     yield event
-            if (
+            if match.or_model and self.model and _came_to_nothing(turn):
+                del turn.messages[1:], turn.calls.results[:]
+                match, turn.calls.unplanned = None, 0
+                yield Break()
+            elif (
                 match.reply
                 and not turn.calls.waiting
                 and (reply := match.reply(turn.calls.results))
@@ -419,6 +425,12 @@ class Agent:
             self._incomplete.discard(turn.chat.id)
         else:
             self._incomplete.add(turn.chat.id)
+
+
+def _came_to_nothing(turn: Turn) -> bool:
+    """Return whether every call failed, with no effect and with no refusal for the user."""
+    results = turn.calls.results
+    return not turn.calls.waiting and all(r.error and not (r.effects or r.speech) for r in results)
 
 
 def _may_pass(request: Request) -> bool:

@@ -14,6 +14,8 @@ from homeassistant.core import HomeAssistant
 from homeassistant.helpers.template import Template
 from homeassistant.util import dt as dt_util
 
+from ..ha_compat.glossary import keywords_in
+from ..language import is_spoken
 from .answer import reply_from_receipts
 from .bound import SPOKEN_BYTES, most_bytes
 from .compression import Compressor
@@ -24,7 +26,7 @@ from .model import Completion, Fault, Model, ModelError, Prompt, Text, Thinking,
 from .shortlist import Menu, Shortlister
 from .tokens import TokenBudget, TokenCounter
 from .tool import Tool
-from .tool_search import describe_other_tools, specs_for, tools_for_sentence
+from .tool_search import EVERYDAY_TOOLS, describe_other_tools, specs_for, tools_for_sentence
 from .turn import Turn
 
 _SMALLEST_RESULT = 200
@@ -66,7 +68,12 @@ class _Gathered:
         """Make the system prompt, and put the notes on the user's message."""
         turn, rare = self._turn, [tool for tool in self.tools.values() if not tool.core]
         # The tools come first, as the notes get the tokens that they leave.
-        self._amend(tools=tools_for_sentence(rare, turn.request.text))
+        text, dialect = turn.request.text, turn.request.phrases.language
+        turn.keywords = await keywords_in(text, dialect)
+        chosen = tools_for_sentence(rare, f"{text} {turn.keywords}".rstrip())
+        if not (small or is_spoken(dialect)):
+            chosen = (*(name for name in EVERYDAY_TOOLS if name in self.tools), *chosen)
+        self._amend(tools=tuple(dict.fromkeys(chosen)))
         lists = {
             name: await source.shortlist(turn)
             for name, source in self._sources.items()
@@ -356,4 +363,6 @@ class Instructions:
         caller = turn.request.caller
         person = caller.user if caller.in_group else caller.person
         user = f" User: {person.name}." if person and person.name else ""
-        return f"Now: {dt_util.now():%A %Y-%m-%d %H:%M}.{user}"
+        script = " Write Chinese in Traditional characters."
+        script *= turn.request.phrases.language == "zh-Hant"
+        return f"Now: {dt_util.now():%A %Y-%m-%d %H:%M}.{user}{script}"

@@ -39,6 +39,16 @@ _BYTES_FOR_SERVER_NAMES = 80
 _LARGEST_UNASKED_TOOL = 1500
 _MOST_EXTRA_TOOLS = 10
 _TOKENS_AROUND_A_TOOL = 15
+
+EVERYDAY_TOOLS = (
+    "time__set_reminder",
+    "time__set_alarm",
+    "time__schedule_command",
+    "memory__save",
+    "history__get_summary",
+    "home__undo",
+)
+"""Always shown in a language with no keywords, as Home Assistant has no words for them either."""
 _SHOWN = object_schema({"query": {"type": "string"}}, ["query"])
 
 

@@ -19,6 +19,8 @@ from .tool import Result
 from .toolbox import Toolbox
 from .trace import Trace
 
+HA_SENTENCES = "sentence"
+"""The name of the reflex for Home Assistant's own sentences."""
 BY_REFLEX = "reflex"
 BY_MODEL = "model"
 BY_LIMITED_MODEL = "limited_model"
@@ -93,6 +95,8 @@ class Turn:
     trace: Trace = field(default_factory=Trace)
     data: Json | None = None
     """The reply as data, if the request has a structure."""
+    keywords: str = ""
+    """English keywords for the sentence, if it is in a language that has none of its own."""
     streamed: str = ""
     """What has been sent of the message that is being written."""
     interrupted: bool = False
@@ -116,6 +120,8 @@ class Match:
     sure: bool = True
     """If False, this is only used when the agent has no model to give the sentence to."""
     failure: str | None = None
+    or_model: bool = False
+    """If its call fails before anything is done, the sentence goes to the model."""
 
 
 class ReadGist(Protocol):

@@ -8,9 +8,14 @@ from hassil import util
 from hassil.recognize import RecognizeResult
 from homeassistant.components import conversation
 from homeassistant.components.conversation.const import METADATA_CUSTOM_SENTENCE
-from homeassistant.components.conversation.default_agent import DefaultAgent, LanguageIntents
+from homeassistant.components.conversation.default_agent import (
+    DefaultAgent,
+    LanguageIntents,
+    _get_match_error_response,
+)
 from homeassistant.components.llm import DATA_PLATFORMS
 from homeassistant.core import HomeAssistant
+from homeassistant.helpers.intent import MatchFailedError
 
 type Sentences = LanguageIntents
 """One language's templates, responses and error messages."""
@@ -29,6 +34,12 @@ async def load_sentences(hass: HomeAssistant, language: str) -> Sentences | None
 def is_custom_sentence(result: RecognizeResult) -> bool:
     """Return whether the sentence is from the user's `custom_sentences`."""
     return bool((result.intent_metadata or {}).get(METADATA_CUSTOM_SENTENCE))
+
+
+def response_to(error: MatchFailedError) -> tuple[str, dict[str, Any]]:
+    """Return the key of HA's own message for a failed match, and the values of its template."""
+    key, values = _get_match_error_response(error)
+    return str(getattr(key, "value", key)), values
 
 
 async def llm_platforms(hass: HomeAssistant) -> Mapping[str, Any]:

@@ -34,7 +34,9 @@ _OUTCOMES = {
 _WITH_STATES = (
     "light cover lock media_player vacuum lawn_mower alarm_control_panel climate person weather"
 )
-_NOTHING_DONE = "expired early unsure stale_approval overruled admin_expired read_only bad_value"
+_NOTHING_DONE = """
+expired early unsure stale_approval overruled admin_expired read_only bad_value none_found
+no_rights"""
 
 
 @cache

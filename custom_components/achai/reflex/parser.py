@@ -144,6 +144,12 @@ def parse(turn: Turn, home: Home) -> ParseResult | None:
     return None if parser.misheard else result
 
 
+def finds_no_device(home: Home, phrases: Phrasebook, text: str) -> bool:
+    """Return whether this is a well-formed command for something that the home lacks."""
+    parser = _SentenceParser(home, phrases)
+    return parser.read(text) is None and parser.no_device
+
+
 def _completed(turn: Turn, home: Home, history: History) -> ParseResult | None:
     """If this sentence answers our "Which fan?", parse the previous one again with that choice."""
     match history[-1:]:

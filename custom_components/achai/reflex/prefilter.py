@@ -1,11 +1,14 @@
-"""Rules out, in a fraction of hassil's time, a sentence that none of HA's templates can match.
+"""Finds, in a fraction of hassil's time, the few of HA's templates that a sentence may match.
 
 It compares letters and digits only, and lets any stretch of text pass for a number or a wildcard.
-So it passes some sentences that hassil then refuses, and stops none that hassil would take.
+So it passes some templates that hassil then refuses, and stops none that hassil would take.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from copy import copy
+from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 from hassil.expression import (
     Alternative,
@@ -15,9 +18,10 @@ from hassil.expression import (
     Permutation,
     RuleReference,
     Sentence,
+    Sequence,
     TextChunk,
 )
-from hassil.intents import IntentData, Intents, TextSlotList
+from hassil.intents import Intent, IntentData, Intents, TextSlotList
 from hassil.util import normalize_for_matching, remove_skip_words
 
 from ..ha_compat.assist import fold_case
@@ -35,14 +39,18 @@ class Prefilter:
 
     def __init__(self, intents: Intents) -> None:
         self.intents = intents
-        self._templates: dict[frozenset[_Clause], list[tuple[IntentData, Sentence]]] = {}
-        for data in (data for intent in intents.intents.values() for data in intent.data):
-            rules = intents.expansion_rules | data.expansion_rules
-            for sentence in data.sentences:
-                clauses = sentence.get_required_clauses(rules)
-                needs = frozenset(frozenset(map(letters, clause)) for clause in clauses)
-                self._templates.setdefault(needs, []).append((data, sentence))
-        self._clauses = set[_Clause]().union(*self._templates)
+        self._templates: list[tuple[str, IntentData, Sentence]] = []
+        self._needing: dict[frozenset[_Clause], list[int]] = {}
+        for name, intent in intents.intents.items():
+            for data in intent.data:
+                rules = intents.expansion_rules | data.expansion_rules
+                for sentence in data.sentences:
+                    clauses = sentence.get_required_clauses(rules)
+                    needs = frozenset(frozenset(map(letters, clause)) for clause in clauses)
+                    self._needing.setdefault(needs, []).append(len(self._templates))
+                    self._templates.append((name, data, sentence))
+        self._parsed = _Parsed({}, {})
+        self._clauses = set[_Clause]().union(*self._needing)
         self._fragments = set[str]().union(*self._clauses)
         self._skipped = [fold_case(word.strip()) for word in intents.skip_words]
 
@@ -56,24 +64,62 @@ class Prefilter:
                 forms.append(remove_skip_words(text, skip, joined, start, end))
         return set(map(letters, forms))
 
-    def passes(self, spelling: str, names: Mapping[str, Collection[str]]) -> bool:
-        """Return whether a template might match. `names` has the letters of each list's values."""
-        walk = _Walk(self.intents, spelling, names)
-        return any(walk.fits(*template) for template in self._likely(spelling))
+    def narrowed(
+        self, spellings: Iterable[str], names: Mapping[str, Collection[str]]
+    ) -> Intents | None:
+        """Return only the templates that might match. `names` has the letters of lists' values."""
+        fitting: set[int] = set()
+        for spelling in spellings:
+            walk = _Walk(self.intents, spelling, names, self._parsed)
+            fitting.update(n for n in self._likely(spelling) if walk.fits(*self._templates[n][1:]))
+        intents: dict[str, list[IntentData]] = {}
+        for name, data, sentence in (self._templates[n] for n in sorted(fitting)):
+            vars(alone := copy(data))["sentences"] = [sentence]  # It is a cached property.
+            intents.setdefault(name, []).append(alone)
+        kept = {name: Intent(name, blocks) for name, blocks in intents.items()}
+        return replace(self.intents, intents=kept) if kept else None
 
-    def _likely(self, spelling: str) -> Iterator[tuple[IntentData, Sentence]]:
+    def _likely(self, spelling: str) -> Iterator[int]:
         present = {fragment for fragment in self._fragments if fragment in spelling}
         met = {clause for clause in self._clauses if not clause.isdisjoint(present)}
-        for needs, templates in self._templates.items():
+        for needs, templates in self._needing.items():
             if needs <= met:
                 yield from templates
+
+
+class _Choice:
+    """Alternatives, with the plain words apart, as most are, and most are not in the sentence."""
+
+    def __init__(self, parts: Iterable[Expression]) -> None:
+        self.words: list[str] = []
+        self.others: list[Expression] = []
+        for part in parts:
+            chunks = part.items if type(part) is Sequence else [part]
+            texts = [_letters(chunk.text) for chunk in chunks if isinstance(chunk, TextChunk)]
+            if len(texts) == len(chunks):
+                self.words.append("".join(texts))
+            else:
+                self.others.append(part)
+
+
+class _Parsed(NamedTuple):
+    """The parts of templates in a form that is quick to walk, by their `id`."""
+
+    choices: dict[int, _Choice]
+    steps: dict[int, list[str | Expression]]
 
 
 class _Walk:
     """Matches a template against a text. A set of positions in the text is a bit mask."""
 
-    def __init__(self, intents: Intents, text: str, names: Mapping[str, Collection[str]]) -> None:
-        self._intents, self._text, self._names = intents, text, names
+    def __init__(
+        self,
+        intents: Intents,
+        text: str,
+        names: Mapping[str, Collection[str]],
+        parsed: _Parsed,
+    ) -> None:
+        self._intents, self._text, self._names, self._parsed = intents, text, names, parsed
         self._everywhere = (2 << len(text)) - 1
         self._starts: dict[str, int] = {"": self._everywhere}
         self._after_rule: dict[tuple[str, int], int] = {}
@@ -83,15 +129,15 @@ class _Walk:
 
     def _after(self, part: Expression, at: int, data: IntentData, depth: int) -> int:
         """Return where `part` can end, if it starts at one of the positions `at`."""
+        if type(part) is Sequence:
+            return self._after_each(part, at, data, depth)
+        if isinstance(part, Alternative):
+            return self._after_any(part, at, data, depth)
         if isinstance(part, TextChunk):
             return self._after_text(_letters(part.text), at)
-        if isinstance(part, Alternative):
-            return self._after_any(part.items, at, data, depth)
-        if isinstance(part, Group):
-            for item in part.items:
-                choice = part.items if isinstance(part, Permutation) else (item,)
-                if not (at := self._after_any(choice, at, data, depth)):
-                    break
+        if isinstance(part, Permutation):
+            for _ in part.items:
+                at = at and self._after_any(part, at, data, depth)
             return at
         if isinstance(part, RuleReference) and depth < _DEEPEST_RULE:
             return self._after_named_rule(part.rule_name, at, data, depth + 1)
@@ -99,11 +145,28 @@ class _Walk:
             return self._after_list(part.list_name, at, data, depth + 1)
         return self._onwards(at)
 
-    def _after_any(
-        self, parts: Collection[Expression], at: int, data: IntentData, depth: int
-    ) -> int:
-        ends = 0
-        for part in parts:
+    def _after_each(self, of: Sequence, at: int, data: IntentData, depth: int) -> int:
+        if (steps := self._parsed.steps.get(id(of))) is None:
+            parts = (_letters(p.text) if isinstance(p, TextChunk) else p for p in of.items)
+            steps = self._parsed.steps[id(of)] = [part for part in parts if part != ""]
+        for step in steps:
+            if isinstance(step, str):
+                at = self._after_text(step, at)
+            else:
+                at = self._after(step, at, data, depth)
+            if not at:
+                break
+        return at
+
+    def _after_any(self, of: Group | TextSlotList, at: int, data: IntentData, depth: int) -> int:
+        if (choice := self._parsed.choices.get(id(of))) is None:
+            parts = of.items if isinstance(of, Group) else (value.text_in for value in of.values)
+            choice = self._parsed.choices[id(of)] = _Choice(parts)
+        ends, text = 0, self._text
+        for word in choice.words:
+            if word in text:
+                ends |= self._after_text(word, at)
+        for part in choice.others:
             ends |= self._after(part, at, data, depth)
         return ends
 
@@ -125,7 +188,7 @@ class _Walk:
             return ends
         values = data.slot_lists.get(name) or self._intents.slot_lists.get(name)
         if isinstance(values, TextSlotList):
-            return self._after_any([value.text_in for value in values.values], at, data, depth)
+            return self._after_any(values, at, data, depth)
         return self._onwards(at)
 
     def _after_text(self, text: str, at: int) -> int:

@@ -15,25 +15,32 @@ from homeassistant.helpers.template import Template, TemplateState
 from ..agent.ages import age_notes
 from ..agent.encoding import Json, plain
 from ..agent.messages import Call
+from ..agent.phrasebook import is_stop
 from ..agent.planning import plan_call
 from ..agent.request import Request
 from ..agent.tool import Result, ToolError
 from ..agent.turn import Match, Turn
 from ..ha_compat.assist import Sentences, is_custom_sentence, load_sentences
 from ..home.catalog import Catalog, letters
-from ..home.index import HomeIndex
+from ..home.index import Home, HomeIndex
 from ..home.target import EVERYWHERE
 from ..home.verbs import TOOL_OF_INTENT
-from ..language import LANGUAGES
+from ..language import is_spoken
 from ..language.loading import is_heard
+from ..language.text import has_han
 from .followups import nothing_changed
 from .lattice import Lattice
-from .lexicon import blocked, keys_of, tokenize
+from .lexicon import LEXICON, blocked, keys_of, tokenize
+from .parser import finds_no_device
 from .prefilter import Prefilter
 from .wildcards import Trust, trust_in
 
 _LONGEST_SENTENCE = 300
 _MOST_AGES = 5
+_LONGEST_ITEM = 3
+_MOST_NOTCHES = 10
+_SPECIFIC = ("name", "device_class")
+_FEW_TEMPLATES, _SHORT_SENTENCE = 4, 80
 
 
 class StrictSentences:
@@ -65,9 +72,10 @@ class StrictSentences:
             except ToolError as err:
                 reason = reason or err.result.speech
             else:
-                return Match((call,), _Reply(self._hass, turn, result, texts), trust is Trust.SURE)
+                reply = _Reply(self._hass, turn, result, texts)
+                return Match((call,), reply, trust is Trust.SURE, or_model=True)
         if not _is_spoken(turn):
-            reason = texts.error_responses.get("handle_error" if recognized else "no_intent", "")
+            reason = reason or texts.error_responses.get("no_intent", "")
         if not reason:
             return None
         return Match(reply=lambda _: reason, sure=False, failure="not_understood")
@@ -83,10 +91,9 @@ class StrictSentences:
         if is_custom_sentence(result):
             return True
         if "item" in result.entities and _is_spoken(turn):  # The lists' own reflex has declined.
-            return False
+            return is_plain_item(str(result.entities["item"].value), turn.request.text)
         if result.intent.name in TOOL_OF_INTENT and _is_spoken(turn):
-            catalog = self._index.view(turn.request.caller).catalog
-            return not was_declined(catalog, turn.request.text, result)
+            return not was_declined(self._index.view(turn.request.caller), turn.request, result)
         if (domain := result.entities.get("domain")) and domain.value == "person":
             # With nobody to look at, HA would answer that nobody is home.
             people = self._index.view(turn.request.caller).catalog.in_domain.get("person")
@@ -96,7 +103,7 @@ class StrictSentences:
 
 def _is_spoken(turn: Turn) -> bool:
     """Return whether Achai has replies of its own in the request's language."""
-    return turn.request.language.lower().startswith((*LANGUAGES, "*"))
+    return is_spoken(turn.request.language) or turn.request.language == "*"
 
 
 def _call(result: RecognizeResult) -> Call:
@@ -123,17 +130,23 @@ class _Reply:
             self.recognized.intent.name in TOOL_OF_INTENT and _is_spoken(self.turn)
         ):
             return ""
-        if result.error or not all(e.observed and e.observed.worked for e in result.effects):
+        worked = all(effect.observed and effect.observed.worked for effect in result.effects)
+        if not worked and self.recognized.intent.name in TOOL_OF_INTENT:
+            return ""  # The receipts tell which device it was.
+        if result.error or not worked:
             errors = self.texts.error_responses
-            return str(errors.get(str(result.data.get("reason"))) or errors.get("handle_error", ""))
+            source = errors.get(str(result.data.get("reason"))) or errors.get("handle_error")
+            return self._rendered(source, result.data.get("about", {}))
         responses = self.texts.intent_responses.get(self.recognized.intent.name, {})
-        template = Template(responses.get(self.recognized.response) or "", self.hass)
+        speech = self._rendered(responses.get(self.recognized.response), self._variables(result))
+        return speech and " ".join([speech, *self._ages(result)])
+
+    def _rendered(self, source: str | None, variables: Json) -> str:
         try:
-            speech = template.async_render(self._variables(result), parse_result=False)
+            speech = Template(source or "", self.hass).async_render(variables, parse_result=False)
         except TemplateError:
             return ""
-        speech = " ".join(speech.split())
-        return speech and " ".join([speech, *self._ages(result)])
+        return " ".join(speech.split())
 
     def _ages(self, result: Result) -> list[str]:
         """Return notes on stale states, which HA's templates present as current."""
@@ -159,15 +172,31 @@ class _Reply:
         return {"slots": slots, "state": first, "query": query}
 
 
-def was_declined(catalog: Catalog, text: str, result: RecognizeResult) -> bool:
-    """Return whether our parser knew all the words of this device command, and still refused it.
+def was_declined(home: Home, request: Request, result: RecognizeResult) -> bool:
+    """Return whether our parser refused this device command for more than its grammar.
 
-    HA's templates take the statement "台灯关了" for a command, and for one about every light.
+    HA's templates take the statement "台灯关了" and the question "Kitchen light on?" for commands,
+    speed 3 for 3%, and an air purifier for "the fan".
     """
     if any(slot.is_wildcard for slot in result.entities_list):
         return False
-    tokens = tokenize(text)
-    return bool(blocked(keys_of(text))) or Lattice(catalog, tokens).reach == len(tokens)
+    text, speed = request.text, result.entities.get("percentage")
+    is_notch = speed and speed.value < _MOST_NOTCHES and "%" not in text
+    if is_notch or has_han(text) or text.rstrip().endswith("?"):
+        tokens = tokenize(text)
+        return bool(blocked(keys_of(text))) or Lattice(home.catalog, tokens).reach == len(tokens)
+    is_of_kind = "domain" in result.entities and result.entities.keys().isdisjoint(_SPECIFIC)
+    return is_stop(text) or (is_of_kind and finds_no_device(home, request.phrases, text))
+
+
+def is_plain_item(item: str, text: str) -> bool:
+    """Return whether a list's item is a few words, with no "it", correction or condition."""
+    if has_han(text) or blocked(keys_of(text)):
+        return False
+    keys = keys_of(item)
+    return (
+        len(keys) <= _LONGEST_ITEM and "," not in text and all((k,) not in LEXICON() for k in keys)
+    )
 
 
 def asks_for_no_state(hass: HomeAssistant, result: RecognizeResult) -> bool:
@@ -205,7 +234,7 @@ class Matcher:
         names = sorted(home.catalog.spelled.keys() & said)
         places = sorted(home.catalog.places_spelled.keys() & said)
         found = {"name": names, "area": places, "floor": places}
-        if not any(prefilter.passes(spelling, found) for spelling in spellings):
+        if (likely := prefilter.narrowed(spellings, found)) is None:
             return []
         lists: dict[str, SlotList] = {
             "name": TextSlotList("name", list(_entities(home.catalog, names))),
@@ -218,11 +247,14 @@ class Matcher:
             context["area"] = {"value": here.name, "text": here.name, "metadata": metadata}
         readings = recognize_all(  # A generator, so the matching is done where it is sorted.
             request.text,
-            intents,
+            likely,
             slot_lists=lists,
             intent_context=context,
             language=request.language,
         )
+        count = sum(len(intent.data) for intent in likely.intents.values())
+        if count <= _FEW_TEMPLATES and len(request.text) <= _SHORT_SENTENCE:
+            return _worth_trying(_ranked(readings))  # Quicker than handing it to a thread.
         return _worth_trying(await self._hass.async_add_executor_job(_ranked, readings))
 
 

@@ -71,7 +71,7 @@ async def test_other_tools_stay_within_reach(small):
         assert any(name.startswith(tool) for name in await shown(small, text)), text
 
 
-@pytest.mark.parametrize("language", ["de", "en"])
+@pytest.mark.parametrize("language", ["lb", "en"])
 async def test_a_language_with_no_word_lists_gets_its_devices(small, language):
     await small.add("cover.rollo", "Rollo", "study", "open", CURTAIN)
     tools = await shown(small, "Mach bitte das Rollo zu", language=language)

@@ -3,6 +3,7 @@
 from homeassistant.helpers import llm
 
 from ...agent.toolbox import ToolSource
+from ...agent.turn import HA_SENTENCES
 from ...reflex.parser import Parser
 from ...reflex.strict import StrictSentences
 from ..base.feature import Abilities, AgentSettings, Feature, Shared
@@ -28,7 +29,10 @@ class DevicesFeature(Feature):
             tools = [watcher.watching(source) for source in tools]
         return Abilities(
             tools=tools,
-            reflexes={"command": Parser(home), "sentence": StrictSentences(self.shared.hass, home)},
+            reflexes={
+                "command": Parser(home),
+                HA_SENTENCES: StrictSentences(self.shared.hass, home),
+            },
             context={"home": Brief(home)},
         )
 

@@ -52,7 +52,7 @@ class Brief:
         budget = max(_TOKENS - await tokens_of_new_tools(turn), _FEWEST_TOKENS)
         home = self._index.view(turn.request.caller)
         here = f"The user is in: {home.here.name}." if home.here else ""
-        relevant = relevance(home, turn.request.text, turn.history)
+        relevant = relevance(home, f"{turn.request.text} {turn.keywords}", turn.history)
         return "\n".join(
             filter(None, (here, *_live_states(home, relevant, budget - _tokens(here))))
         )
@@ -62,7 +62,7 @@ class Brief:
         home = self._index.view(turn.request.caller)
         text = in_context(turn.request.text, turn.history)
         sentence = read_sentence(home, text, turn.request.language)
-        relevant = relevance(home, text, turn.history)
+        relevant = relevance(home, f"{text} {turn.keywords}", turn.history)
         matches, choice = relevant.matches, choose(home, sentence, relevant, turn.history)
         forms = [] if sentence.is_question else forms_for(home, sentence, relevant, choice)
         is_command = bool(forms and choice.closed and (sentence.is_simple or sentence.is_bare))

@@ -15,6 +15,7 @@ from ...agent.request import Request
 from ...agent.tool import Plan, Result, Tool, ToolContext, ToolError, opaque_effects
 from ...agent.toolbox import Offer
 from ...const import DOMAIN
+from ...ha_compat.assist import response_to
 from ...home.index import ASSISTANT, HomeIndex
 from ...home.llm_apis import (
     DEVICE_INTENTS,
@@ -93,6 +94,9 @@ class IntentTools:
                 request.caller.satellite_id,
                 request.agent_id,
             )
+        except intent.MatchFailedError as err:
+            reason, about = response_to(err)
+            raise ToolError("No device fits that.", reason=reason, about=about) from err
         except intent.IntentHandleError as err:
             raise ToolError(str(err), reason=err.response_key) from err
         return Result(

@@ -77,6 +77,8 @@ def _colour(
         low = state.attributes.get("min_color_temp_kelvin") or 1500
         high = state.attributes.get("max_color_temp_kelvin") or 9000
         kelvin = kelvin or (min(high, max(low, _WHITES[name])) if name else 0)
+        if low * 0.85 <= kelvin <= high * 1.15:  # HA's "candle light" is warmer than most lamps.
+            kelvin = min(high, max(low, kelvin))
         check_range(kelvin, low, high)
         reached = near("color_temp_kelvin", kelvin, 100) if "color_temp" in modes else is_in("on")
         return {"color_temp_kelvin": kelvin}, reached, name or f"{kelvin} K"
