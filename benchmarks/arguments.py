@@ -24,6 +24,7 @@ from benchmarks.commands import (
     replay,
     rules,
     scale,
+    sentences,
     shown,
     speed,
     vectors,
@@ -99,6 +100,7 @@ def parse_arguments(argv: list[str] | None = None) -> Namespace:
             recall,
             reloads,
             rules,
+            sentences,
             vectors,
         ):
             add("--achai-only", action="store_true", help="leave out Home Assistant's agent")
@@ -130,6 +132,12 @@ def parse_arguments(argv: list[str] | None = None) -> Namespace:
     add("--size", type=at_least(0), default=500, help="of the timed home; 0 skips (default: 500)")
     add("--log", type=Path, metavar="FILE", help="append each case, with its requests, as JSON")
     add_data(command(reachable), SPOKEN_SETS)
+    add = command(sentences).add_argument
+    add("--languages", nargs="+", default=sentences.LANGUAGES, metavar="TAG", help="of Assist")
+    add("--count", type=at_least(1), default=200, help="for each language (default: 200)")
+    add("--seed", type=at_least(0), default=1, help="default: 1")
+    add("--questions", action="store_true", help="ask about states, instead of giving commands")
+    add("--verbose", action="store_true", help="print each sentence that ends differently")
     add = command(fuzz).add_argument
     add("paths", nargs="*", help="files or folders of tests (default: all)")
     add("--seeds", type=at_least(1), default=10, help="for each test (default: 10)")
