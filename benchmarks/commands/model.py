@@ -87,7 +87,9 @@ async def score(
         async with start(site, agent, home, dataset.language) as house:
             for case in (case for case in cases if case["home"] == name):
                 relay.exchanges = []
-                turns.append(turn := Turn(await run_case(house, case, speak), relay.exchanges))
+                result = await run_case(house, case, speak)
+                # A copy, as the next home's set-up greets the model through the same relay.
+                turns.append(turn := Turn(result, [*relay.exchanges]))
                 note(args, f"{dataset.name}: {agent.label}", turn)
     return turns
 

@@ -6,6 +6,7 @@ import pytest
 
 from demo.furnishing import CURTAIN
 from tests.features.devices.test_brief import put
+from tests.house import LIST
 from tests.vendor_server import HttpError, VendorServer
 
 SMALL = {"model": "tiny:0.5b"}
@@ -107,6 +108,30 @@ async def test_a_name_stands_for_the_devices_that_the_sentence_means(small):
         answer = await small.act("ask", text=text)
         assert small.changed_since(before) == moved, text
         assert answer["status"] != "needs_approval", text
+
+
+async def test_a_condition_comes_with_the_state_to_test_it(small):
+    await small.say("Set the bedroom AC to 22 if it is above 23")
+    assert "current_temperature" in small.server.requests[0]["messages"][-1]["content"]
+
+
+async def test_lists(small):
+    small.server.script = [[("add_item", {"list": "My List", "item": "Paint the study"})]]
+    await small.say("Add paint the study to my list")
+    assert small.state("todo.shopping") == "2"
+    await small.add("todo.chores", "Chores", None, None, LIST)
+    small.server.script = [[("add_item", {"list": "Chores", "item": "Milk"})]]
+    assert (await small.say("Put milk on the list", chat=None)).startswith("Which one")
+
+
+async def test_the_calendar_takes_every_range_that_is_offered(small):
+    await small.add("calendar.family", "Family")
+    await small.say("What is in my calendar?")
+    (form,) = small.server.requests[0]["tools"]
+    ranges = form["function"]["parameters"]["properties"]["when"]["enum"]
+    small.server.script = [[("get_events", {"when": when}) for when in ranges]]
+    await small.say("What is in my calendar?", chat=None)
+    assert [result.get("total") for result in small.results()] == [0] * len(ranges)
 
 
 async def test_a_plain_success_is_spoken_from_its_receipt(small):

@@ -66,6 +66,7 @@ class Brief:
         matches, choice = relevant.matches, choose(home, sentence, relevant, turn.history)
         forms = [] if sentence.is_question else forms_for(home, sentence, relevant, choice)
         is_command = bool(forms and choice.closed and (sentence.is_simple or sentence.is_bare))
+        is_command &= not sentence.has_condition
         entities = choice.entities if is_command else _best(relevant) or choice.entities
         stated = [e for e in entities if e.domain not in _READ_BY_TOOL]
         if is_command:  # A model copies a state into its call, so give only those that it needs.

@@ -25,7 +25,7 @@ _POWERED = (
 )
 _GET_ITEMS, _GET_EVENTS = "todo__get_items", "calendar__get_events"
 _UPCOMING, _AHEAD = "upcoming", timedelta(days=60)
-_RANGES = ["today", "tomorrow", "week", "next week", "weekend", _UPCOMING]
+_RANGES = ["today", "tomorrow", "week", "next week", _UPCOMING]
 _RANGES += ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 _PLAYER, _OPENS, _ROBOTS = "media_player", "cover valve", "vacuum lawn_mower"
 
@@ -190,7 +190,8 @@ def form_of(
     def arguments(written: Json) -> Json:
         name = written.get(slot) or written.get("name")
         slots = known.get(str(name).casefold().strip())
-        if not slots and words(str(name)) not in catalog.named:
+        # Where the resolver is to ask which, the model's own pick would be a guess.
+        if only and not slots and ("name" not in only or words(str(name)) not in catalog.named):
             slots = only
         if not slots:
             # Not every server enforces an enum, and "close" must never unlock a lock.

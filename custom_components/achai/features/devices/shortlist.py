@@ -84,6 +84,8 @@ class Sentence:
     """It has no word that could be a value, or any verb but the basic ones."""
     tags: frozenset[str]
     """The parser's tags for the actions and directions in it."""
+    has_condition: bool
+    """It has a condition, a time or a negation, for which the model needs states and the clock."""
     has_unknown_name: bool
     """A word that Achai does not know stands before a kind, or before a part of a name."""
     has_number: bool
@@ -132,6 +134,7 @@ def read_sentence(home: Home, text: str, language: str) -> Sentence:
         is_compound=is_joined or sum(not _PLAIN().issuperset(c) for c in clauses) > 1,
         is_bare=is_known and _PLAIN().issuperset(rest),
         tags=_tags(said),
+        has_condition=bool(blocked(said)),
         has_unknown_name=has_unknown_name,
         has_number=any(_is_number(said, at) for at, word in enumerate(said) if word in rest)
         or "%" in start,
@@ -200,6 +203,9 @@ def choose(
         return Choice(_of_each_domain(home, able - only_by_name(catalog)))
     asked = able & relevant.requested
     of_kind = set[str]().union(*matches.kinds.values())
+    if lists := set(matches.kinds.get("list", ())):  # A room or a device is then part of the item.
+        lists = lists & matches.named or lists
+        asked = lists if sentence.is_simple else asked | lists
     for kind in matches.kinds.keys() & _SET_BY.keys():
         setters = catalog.in_domain.get(_SET_BY[kind], set())
         of_kind |= setters
