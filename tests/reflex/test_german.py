@@ -121,6 +121,9 @@ async def test_what_is_no_command(german):
         die Rollläden im Büro fahren runter =>
         mach etwas aus =>
         Markise ein =>
+        Stehlampe eins =>
+        das Licht aus der Küche =>
+        Schreibtischlampe noch aus =>
         fahr die Rollläden im Büro aus =>
         """,
     )

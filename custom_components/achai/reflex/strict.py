@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 from hassil.intents import Intents, SlotList, TextSlotList, TextSlotValue
 from hassil.recognize import RecognizeResult, recognize_all
@@ -26,6 +27,7 @@ from ..home.index import Home, HomeIndex
 from ..home.target import EVERYWHERE
 from ..home.verbs import TOOL_OF_INTENT
 from ..language import is_spoken
+from ..language.grammar import GRAMMAR
 from ..language.loading import is_heard
 from ..language.text import has_han
 from .followups import nothing_changed
@@ -38,6 +40,7 @@ from .wildcards import Trust, trust_in
 _LONGEST_SENTENCE = 300
 _MOST_AGES = 5
 _LONGEST_ITEM = 3
+_LEVELS = ("brightness", "position")
 _MOST_NOTCHES = 10
 _SPECIFIC = ("name", "device_class")
 _FEW_TEMPLATES, _SHORT_SENTENCE = 4, 80
@@ -182,11 +185,24 @@ def was_declined(home: Home, request: Request, result: RecognizeResult) -> bool:
         return False
     text, speed = request.text, result.entities.get("percentage")
     is_notch = speed and speed.value < _MOST_NOTCHES and "%" not in text
+    if GRAMMAR() and _is_fragment(text, result):
+        return True
     if is_notch or has_han(text) or text.rstrip().endswith("?"):
         tokens = tokenize(text)
         return bool(blocked(keys_of(text))) or Lattice(home.catalog, tokens).reach == len(tokens)
     is_of_kind = "domain" in result.entities and result.entities.keys().isdisjoint(_SPECIFIC)
     return is_stop(text) or (is_of_kind and finds_no_device(home, request.phrases, text))
+
+
+def _is_fragment(text: str, result: RecognizeResult) -> bool:
+    """Match "das Licht aus der Küche", "Licht noch aus" and "Lampe eins", which order nothing."""
+    tags = [{tag for each in LEXICON().get((key,), ()) for tag in each} for key in keys_of(text)]
+    if any(word & {"verb", "act", "unit", "setting"} and "final" not in word for word in tags):
+        return False
+    levels = (result.entities[slot].value for slot in _LEVELS if slot in result.entities)
+    is_preposition = any("final" in word and "the" in after for word, after in pairwise(tags))
+    is_small = any(isinstance(level, int | float) and 0 < level < _MOST_NOTCHES for level in levels)
+    return is_preposition or is_small or any("aside" in word for word in tags)
 
 
 def is_plain_item(item: str, text: str) -> bool:
