@@ -212,7 +212,8 @@ def _timed(
 def _commands(text: str) -> Iterator[SetSentence]:
     for found in PATTERNS().fullmatches("command", text):
         both = found.get("label_then_time")
-        pairs = _labels_then_times(both) if both else [(found["label"], found["time"])]
+        label = " ".join(filter(None, map(found.get, ("label", "label_after"))))
+        pairs = _labels_then_times(both) if both else [(label, found["time"])]
         for command, time in pairs:
             when = None if PATTERNS().matches("not_a_command_time", time) else read_time(time)
             if not when or when is NO_CLOCK or when.keys() & {"days", "every"}:
