@@ -42,7 +42,8 @@ async def test_a_false_claim_is_asked_about_once_and_never_spoken(modelled):
     ]:
         modelled.server.script, modelled.server.requests[:] = [*first, claim, claim], []
         reply, streamed = await heard(modelled, sentence, language=language)
-        assert reply.endswith(("Nothing was changed.", "什么都没有改动。")), (claim, reply)
+        endings = ("Nothing was changed.", "什么都没有改动。", "Nichts wurde geändert.")
+        assert reply.endswith(endings), (claim, reply)
         assert streamed.strip() in ("", reply)
         assert len(modelled.server.requests) == len(first) + 2
     assert not modelled.sql("SELECT 1 FROM receipts")

@@ -17,6 +17,6 @@ def test_the_reply_follows_the_script_of_the_text_and_then_the_pipeline():
         ("OK", "en-GB"): "en",
         ("電気をつけて", "zh"): "en",
         ("消灯", "ja"): "en",
-        ("Licht an", "de"): "en",
+        ("Licht an", "de"): "de",
     }
     assert {row: phrasebook_for(*row).language for row in expected} == expected

@@ -147,7 +147,7 @@ async def test_an_old_value_is_given_with_its_age(site, hass_ws_client):
         "Freezer是多少": "Freezer上次上报是在6天前，当时是4.0°C。",
     }.items():
         assert await house.say(asked) == answer
-    assert "6 days ago" in await house.say("ist Garden pump an", language="de")
+    assert "vor 6 Tagen" in await house.say("ist Garden pump an", language="de")
     assert not house.server.requests
     got = await house.call("iot__get", name="freezer")
     assert got["result"]["age_seconds"] == pytest.approx(6 * DAY, abs=600)

@@ -116,7 +116,7 @@ async def test_no_call_gets_past(home):
         response = await home.call("intent__HassTurnOn", name=name)
         assert response["speech"].startswith(NAMED), name
     assert (await home.call("intent__Cosy"))["speech"].startswith(NAMED)
-    assert "house rule" in await home.say("Schalte TV ein", language="de")
+    assert "Hausregel" in await home.say("Schalte TV ein", language="de")
 
     home.server.script = [[("intent__HassTurnOn", {"name": "TV"})], "I can't."]
     await home.say("I fancy a film")

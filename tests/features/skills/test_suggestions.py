@@ -42,7 +42,7 @@ async def offered(send):
     [
         ("zh-CN", ["来点「氛围」！", "來點「氛围」", "来点 「氛围」。"], "已打开Floor Lamp。"),
         (
-            "de",
+            "sv",
             ['Mach\'s [schön]: #1 | "Süß" & *gut*', 'mach’s [SCHÖN]: #1 | "süss" & *gut*!'],
             "Gern {so}.",
         ),
