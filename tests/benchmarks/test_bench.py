@@ -39,7 +39,7 @@ def test_replay_tells_right_from_idle_partial_and_wrong(tmp_path):
     command = [ROOT / "script/bench", "replay", "--data", tmp_path, "--sets", "own"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.stdout.strip().splitlines()[2:] == [
-        "| Achai, reflexes off | 10 | 4 | 3 | 2 | 0 | 1 | 0 |",
+        "| Achai, reflexes off | 10 | 5 | 3 | 2 | 0 | 0 | 0 |",  # It holds the call for the blind.
         "| llama_cpp | 10 | 4 | 3 | 2 | 0 | 1 | 0 |",
     ], done.stderr
 
