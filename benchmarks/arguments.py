@@ -136,6 +136,7 @@ def parse_arguments(argv: list[str] | None = None) -> Namespace:
     add("--languages", nargs="+", default=sentences.LANGUAGES, metavar="TAG", help="of Assist")
     add("--count", type=at_least(1), default=200, help="for each language (default: 200)")
     add("--seed", type=at_least(0), default=1, help="default: 1")
+    add("--pad", type=at_least(0), default=0, help="unrelated entities to add (default: 0)")
     add("--questions", action="store_true", help="ask about states, instead of giving commands")
     add("--verbose", action="store_true", help="print each sentence that ends differently")
     add = command(fuzz).add_argument

@@ -146,7 +146,9 @@ async def start(site: Site, agent: Agent, home: Json, language: str = "en") -> A
         await loader.async_get_custom_components(hass)
         await bootstrap.async_load_base_functionality(hass)
         hass.auth = await auth.auth_manager_from_config(hass, [], [])
-        written = {"zh-CN": "zh-Hans"}.get(language, language)
+        written = {"zh-CN": "zh-Hans", "zh-TW": "zh-Hant", "zh-HK": "zh-Hant", "de-CH": "de"}.get(
+            language, language
+        )
         settings = {"language": written, "time_zone": "UTC", "unit_system": "metric"}
         await core_config.async_process_ha_core_config(hass, settings)
         for domain in ("homeassistant", conversation.DOMAIN):

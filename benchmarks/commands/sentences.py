@@ -30,7 +30,8 @@ ROUGH = {"brightness": 4, "color_temp_kelvin": 100, "volume_level": 0.011}
 async def outcome(house: House, agent_id: str, intent: str, text: str) -> tuple[Reply, Snapshot]:
     """Say it in a home in which it can change something, and say yes if asked."""
     for entity in house.entities.values():
-        entity.reset({"state": entity.spec["off" if intent in WHEN_OFF else "state"]})
+        if "off" in entity.spec:
+            entity.reset({"state": entity.spec["off" if intent in WHEN_OFF else "state"]})
     before, house.agent_id = house.snapshot(), agent_id
     started = time.process_time()
     reply = await house.say(text, "satellite")
@@ -56,7 +57,12 @@ def verdict_of(reply: Reply, ours: Snapshot, theirs: Snapshot) -> str:
 async def measure(site: Site, language: str, args: Namespace) -> list[object]:
     home, counts = home_in(language), Counter[str]()
     times: list[tuple[float, float]] = []
-    async with start(site, ACHAI, home, language) as house:
+    sensors = [
+        {"id": f"sensor.s{n}", "name": f"Zigbee {n}", "state": "1", "exposed": True}
+        for n in range(args.pad)
+    ]
+    padded = home | {"entities": home["entities"] + sensors}
+    async with start(site, ACHAI, padded, language) as house:
         achai, built_in = house.agent_id, async_get_agent(house.hass)
         assert isinstance(built_in, DefaultAgent)
         if not (texts := await built_in.async_get_or_load_intents(language)):

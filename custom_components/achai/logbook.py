@@ -45,7 +45,9 @@ def _message(hass: HomeAssistant, data: Mapping[str, Any]) -> str:
     done = key == "succeeded"
     shown = effects if done else effects[:_MOST_NAMES]  # What was done is counted instead.
     what = deed(tool, shown, {}, language, done=done)
-    what = what[:1].lower() + what[1:] + "…" * (len(shown) < len(effects))
+    if not what.startswith(tuple(effect.name for effect in shown if effect.name)):
+        what = what[:1].lower() + what[1:]
+    what += "…" * (len(shown) < len(effects))
     message: str = words.get(key, "{what}").format(what=what)
     return words["reconciled"].format(message=message) if data.get("reconciled") else message
 

@@ -20,7 +20,7 @@ HOME = Settings()
 
 # The blanks that hold a number. One in a name or in somebody's words stays as it is.
 _AMOUNTS = frozenset(
-    "amount by first high limit low measures set_to usual value values".split(),
+    "amount by energy first high limit low measures money set_to usual value values".split(),
 )
 _AMOUNT = re.compile(
     r"(-?\d{1,3}(?:,\d{3})+|-?\d+)(?:\.(\d+))?(%|°[CF]?| [^\d\s]{1,8})?",

@@ -133,6 +133,11 @@ def hearing(language: str) -> Iterator[None]:
         yield
 
 
+def home_language() -> str:
+    """Return the folder of the language that is heard outside a turn."""
+    return _tables[_HOME].language
+
+
 def language_asked_in() -> str:
     """Return the request's own tag, even while its sentence is read as English, or ""."""
     return _asked_in.get()

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from homeassistant.core import State
+from homeassistant.util import dt as dt_util
 from homeassistant.util.unit_conversion import PowerConverter
 
 from ..agent.ages import Age, age_of, common_age
@@ -15,7 +16,9 @@ from ..home.describe import formatted_state
 from ..home.index import Home
 from ..home.role_words import plain, says
 from ..home.steps import spoken_name
+from ..language import translate
 from ..language.loading import Loaded, Scope, any_of, entries
+from .days import say_clock, say_day
 from .evidence import CONTACTS, contacts_of, is_supply, power_of
 
 _MOST_NAMES = 5
@@ -293,11 +296,22 @@ class Answers:
             what = self.phrases.word("settings", setting)
             return say("setting", "answer", name=name, what=what, value=f"{round(value * scale)}%")
         if entity.domain.endswith(("sensor", "number", "select", "counter")):
-            shown = formatted_state(self.home.hass, state)
+            shown = self._moment(state) or formatted_state(self.home.hass, state)
             if age := self._age(entity):
                 return age.sentence(self.phrases, name, shown)
             return say("value", "answer", name=name, value=shown)
         return self._states([entity])
+
+    def _moment(self, state: State) -> str:
+        """Return the value of a timestamp sensor as a day and a time."""
+        is_time = state.attributes.get("device_class") == "timestamp"
+        if not (is_time and (moment := dt_util.parse_datetime(state.state))):
+            return ""
+        local, language = dt_util.as_local(moment), self.phrases.language
+        day = say_day(local.date(), dt_util.now().date(), language, bare=True)
+        return translate(
+            "causes", "moment", language, day=day, clock=say_clock(local.time(), language)
+        )
 
     def _whereabouts(self, person: Entity) -> str:
         if (zone := self.home.state(person).state) in ("home", "not_home"):

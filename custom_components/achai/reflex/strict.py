@@ -187,7 +187,8 @@ def was_declined(home: Home, request: Request, result: RecognizeResult) -> bool:
     is_notch = speed and speed.value < _MOST_NOTCHES and "%" not in text
     if GRAMMAR() and _is_fragment(text, result):
         return True
-    if is_notch or has_han(text) or text.rstrip().endswith("?"):
+    may_state = has_han(text) and not ("name" in result.entities and text[-1].isdigit())
+    if is_notch or may_state or text.rstrip().endswith("?"):
         tokens = tokenize(text)
         return bool(blocked(keys_of(text))) or Lattice(home.catalog, tokens).reach == len(tokens)
     is_of_kind = "domain" in result.entities and result.entities.keys().isdisjoint(_SPECIFIC)

@@ -105,8 +105,8 @@ def is_unclear(text: str) -> bool:
 
 
 def is_weekday(text: str) -> bool:
-    """Return whether it starts with the English name of a day."""
-    return text.partition(" ")[0] in _WEEKDAYS
+    """Return whether it starts with the name of a day."""
+    return _in_english(text).strip().partition(" ")[0] in _WEEKDAYS
 
 
 def _in_english(text: str) -> str:

@@ -23,6 +23,7 @@ from ...language import table
 from ...language.loading import Loaded
 from ...language.text import has_han
 from ...reflex.answers import Answers
+from ...reflex.days import say_day
 from .energy import ENERGY, Meters, Usage, UsageResult, find_meters
 from .periods import coming_period, is_unclear, is_weekday, past_period
 from .statistics import MOST_DAYS
@@ -217,9 +218,11 @@ async def energy_reflex(index: HomeIndex, turn: Turn) -> Match | None:
     if not has_recorder(home.hass) or not (ids if name or "most" in tags else meters.grids):
         return text.cannot("no_device_meters" if "most" in tags else "no_meter")
     when = asked.period or text.part(period.replace(" ", "_"))
-    if when.isascii() and when.split()[0] not in text.part("stand_alone").split():
+    if not has_han(when) and when.split()[0] not in text.part("stand_alone").split():
         form = "on_day" if is_weekday(when) else "in_month" if when.isalnum() else "in_span"
-        when = text.part(form, period=when if form == "in_span" else when.capitalize())
+        names = table(text.phrases.language, "days")["say"]
+        spelled = {name.casefold(): name for name in (*names["weekdays"], *names["months"])}
+        when = text.part(form, period=" ".join(spelled.get(word, word) for word in when.split()))
     arguments = {"period": period} | ({"name": ids[0]} if name else {})
     answer = partial(_energy_answer, text, asked, when, home.hass.config.currency)
     return Match(
@@ -273,7 +276,8 @@ def _energy_answer(text: _Sentences, asked: Question, when: str, currency: str, 
         said.append(text.say("no_price"))
     if used.since:
         day = dt_util.as_local(dt_util.utc_from_timestamp(used.since)).date()
-        said.append(text.say("since", day=day))
+        since = say_day(day, dt_util.now().date(), phrases.language, bare=True)
+        said.append(text.say("since", day=since))
     return phrases.sentences(said)
 
 

@@ -20,6 +20,7 @@ from ...agent.encoding import Json, encode
 from ...agent.phrasebook import phrasebook_for
 from ...agent.storage import MAX_TURNS
 from ...language import translate
+from ...language.loading import home_language
 from ...store.blanking import FORGOTTEN, blank_receipts, blank_responses
 from . import lookalikes
 from .likeness import Likeness
@@ -246,7 +247,7 @@ class Erasure:
         reply: str = turn[-1]["text"]
         if reply and not self._like.shares_a_word(reply):
             return reply
-        return translate("memory", "forgot", phrasebook_for(reply, "en").language)
+        return translate("memory", "forgot", phrasebook_for(reply, home_language()).language)
 
     def _messages_with_clues(self, sql: sqlite3.Connection, scope: str) -> list[sqlite3.Row]:
         return sql.execute(
