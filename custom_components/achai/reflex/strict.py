@@ -23,7 +23,9 @@ from ..agent.tool import Result, ToolError
 from ..agent.turn import Match, Turn
 from ..ha_compat.assist import Sentences, is_custom_sentence, load_sentences
 from ..home.catalog import Catalog, letters
+from ..home.expand import members_of
 from ..home.index import Home, HomeIndex
+from ..home.kinds import KINDS, members
 from ..home.target import EVERYWHERE
 from ..home.verbs import TOOL_OF_INTENT
 from ..language import is_spoken
@@ -191,8 +193,20 @@ def was_declined(home: Home, request: Request, result: RecognizeResult) -> bool:
     if is_notch or may_state or text.rstrip().endswith("?"):
         tokens = tokenize(text)
         return bool(blocked(keys_of(text))) or Lattice(home.catalog, tokens).reach == len(tokens)
-    is_of_kind = "domain" in result.entities and result.entities.keys().isdisjoint(_SPECIFIC)
-    return is_stop(text) or (is_of_kind and finds_no_device(home, request.phrases, text))
+    if (domain := result.entities.get("domain")) and result.entities.keys().isdisjoint(_SPECIFIC):
+        return _has_odd_ones(home, str(domain.value)) and finds_no_device(
+            home, request.phrases, text
+        )
+    return is_stop(text)
+
+
+def _has_odd_ones(home: Home, domain: str) -> bool:
+    """Return whether a domain has a group, or a device that people would not call by its name."""
+    if domain not in KINDS:
+        return False
+    ids = home.catalog.in_domain.get(domain, set())
+    states = (home.state(entity) for entity in home.catalog.get(ids))
+    return not ids <= members(home.catalog, KINDS[domain]) or any(map(members_of, states))
 
 
 def _is_fragment(text: str, result: RecognizeResult) -> bool:
