@@ -13,10 +13,10 @@ def test_the_reply_follows_the_script_of_the_text_and_then_the_pipeline():
         ("开灯", "en"): "zh",
         ("打开 floor lamp", "en"): "zh",
         ("lights on", "zh-Hans"): "en",
-        ("OK", "zh-Hans"): "zh",
+        ("OK", "zh-Hans"): "zh-Hans",
         ("OK", "en-GB"): "en",
         ("電気をつけて", "zh"): "en",
-        ("消灯", "ja"): "en",
+        ("消灯", "ja"): "ja",
         ("Licht an", "de"): "de",
     }
     assert {row: phrasebook_for(*row).language for row in expected} == expected
