@@ -80,6 +80,8 @@ async def test_commands(german):
         Markise ausfahren / fahr sie wieder ein =>
         heiz das Wohnzimmer auf 22 Grad => climate.lounge=22°
         mach das Licht an an der Treppe => light.stairs=on
+        dreh die Stehlampe auf => light.floor=on
+        dreh die Schreibtischlampe etwas auf => light.desk=90%
         zieh die Vorhänge auf => cover.curtain=100%
         stell die Heizung auf einundzwanzig Grad ein => climate.lounge=21°
         dreh die Heizung auf 21,5 Grad => climate.lounge=21.5°
