@@ -82,6 +82,8 @@ async def test_commands(german):
         mach das Licht an an der Treppe => light.stairs=on
         dreh die Stehlampe auf => light.floor=on
         dreh die Schreibtischlampe etwas auf => light.desk=90%
+        lösch das Licht im Büro => light.desk=off
+        ich brauche Licht im Flur => light.stairs=on
         zieh die Vorhänge auf => cover.curtain=100%
         stell die Heizung auf einundzwanzig Grad ein => climate.lounge=21°
         dreh die Heizung auf 21,5 Grad => climate.lounge=21.5°
@@ -123,6 +125,10 @@ async def test_what_is_no_command(german):
         die Rollläden im Büro fahren runter =>
         mach etwas aus =>
         Markise ein =>
+        zieh die Schreibtischlampe aus =>
+        stell den Ventilator auf =>
+        wechsel die Schreibtischlampe aus =>
+        Ventilator auf =>
         Stehlampe eins =>
         das Licht aus der Küche =>
         Schreibtischlampe noch aus =>

@@ -115,9 +115,7 @@ class CommandParser:
         follows: bool,
     ) -> Resolution:
         """Resolve one noun phrase. `follows` says that an earlier clause has made calls."""
-        domains = domains_of(action)
-        if action.act in ("open", "close") and not action.electric and not phrase.has("kind"):
-            domains -= _RELAYS  # "Close the freezer" is not about its plug.
+        domains = _domains(clause, phrase, action)
         if phrase.has("other"):
             found = others(self.targets, phrase, recent)
             if clause.excepted or any(id_.partition(".")[0] not in domains for id_ in found.ids):
@@ -342,6 +340,16 @@ def _as_switching_on(clause: Clause, action: Action) -> Action:
     if is_plain and clause.has("starts") and kinds and kinds <= _PUT_ON:
         return Action(act="on", said_acts=frozenset({"on"}), electric=True)
     return action
+
+
+def _domains(clause: Clause, phrase: NounPhrase, action: Action) -> set[str]:
+    """Return the domains that the action, in these words, may apply to."""
+    domains = domains_of(action)
+    if action.act in ("open", "close") and not action.electric and not phrase.has("kind"):
+        domains -= _RELAYS  # "Close the freezer" is not about its plug.
+    if any(s.has("final") and s.tags.get("act") in ("open", "close") for s in clause.spans):
+        domains &= {"cover", "valve", "lock"}  # "Auf" switches nothing on.
+    return domains
 
 
 def _unspoken_domain(phrase: NounPhrase, action: Action) -> str:

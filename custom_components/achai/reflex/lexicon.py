@@ -32,6 +32,7 @@ Actions and values
 Word order, in a language with a `[grammar]`
 - A `final` word ("aus") may follow its target with no verb before it. Before an article, a noun or
   a value it is a preposition, and no action. An `infinitive` may stand on either side.
+- An `idiom` ("zieh … aus") is a verb and a particle that together are no command.
 
 Targets
 - `all`, `here`, `house`, `it` and `them` are targets, with `the`, `in` and `of` between them.
