@@ -36,8 +36,9 @@ def step(action, entity_id, **data):
 
 
 async def schedules_done(house):
-    await asyncio.gather(*(t for t in asyncio.all_tasks() if t.get_name() == "achai schedule"))
-    await house.hass.async_block_till_done()
+    while tasks := [task for task in asyncio.all_tasks() if task.get_name() == "achai schedule"]:
+        await asyncio.gather(*tasks)
+        await house.hass.async_block_till_done()
 
 
 @pytest.fixture
@@ -168,7 +169,8 @@ async def test_a_command_for_several_devices_leaves_the_forbidden_one_out(home, 
     assert home.statuses()[-2:] == ["succeeded", "denied"]
     await home.say("undo")
     assert home.state("light.ceiling") == "on"
-    assert "It will leave out" in await home.say("turn off the kitchen lights in 9 minutes")
+    said = await home.say("turn off the kitchen lights in 9 minutes")
+    assert "It will leave out the Counter Light." in said
     await wait(home, freezer, 5)
     await schedules_done(home)
     assert (home.state("light.ceiling"), home.state("light.counter")) == ("off", "on")

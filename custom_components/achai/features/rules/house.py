@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import partial
 from math import inf, nan
@@ -23,6 +23,7 @@ from ...agent.request import Caller, Request
 from ...ha_compat.scripts import wrapped_switch
 from ...home.expand import EntityCall, all_members, inner_calls
 from ...home.index import Home, HomeIndex
+from ...home.steps import spoken_name
 from ...home.verbs.verb import has
 from ...language import translate
 from .rule import SUN_EVENTS, Begins, HouseRule, Kept, Period, Rule, Situation, Tell
@@ -140,7 +141,10 @@ class HouseRules:
                     )
                     reasons[rule, later] = partial(_why, home, rule) if binds else None
                 if why := reasons[rule, later]:
-                    found.append(Objection(effect, why, later))
+                    # An effect for later is named after what arranges it, not after its device.
+                    entity = home.catalog.entities.get(effect.target) if later else None
+                    named = replace(effect, name=spoken_name(home, entity)) if entity else effect
+                    found.append(Objection(named, why, later))
                     break
         return found
 
