@@ -144,10 +144,11 @@ def parse(turn: Turn, home: Home) -> ParseResult | None:
     return None if parser.misheard else result
 
 
-def finds_no_device(home: Home, phrases: Phrasebook, text: str) -> bool:
-    """Return whether this is a well-formed command for something that the home lacks."""
+def is_unsure_of_device(home: Home, phrases: Phrasebook, text: str) -> bool:
+    """Return whether this is a well-formed command for a device that is missing or unclear."""
     parser = _SentenceParser(home, phrases)
-    return parser.read(text) is None and parser.no_device
+    result = parser.read(text)
+    return isinstance(result, Ambiguous) or (result is None and parser.no_device)
 
 
 def _completed(turn: Turn, home: Home, history: History) -> ParseResult | None:

@@ -35,7 +35,7 @@ from ..language.text import has_han
 from .followups import nothing_changed
 from .lattice import Lattice
 from .lexicon import LEXICON, blocked, keys_of, tokenize
-from .parser import finds_no_device
+from .parser import is_unsure_of_device
 from .prefilter import Prefilter
 from .wildcards import Trust, trust_in
 
@@ -194,7 +194,7 @@ def was_declined(home: Home, request: Request, result: RecognizeResult) -> bool:
         tokens = tokenize(text)
         return bool(blocked(keys_of(text))) or Lattice(home.catalog, tokens).reach == len(tokens)
     if (domain := result.entities.get("domain")) and result.entities.keys().isdisjoint(_SPECIFIC):
-        return _has_odd_ones(home, str(domain.value)) and finds_no_device(
+        return _has_odd_ones(home, str(domain.value)) and is_unsure_of_device(
             home, request.phrases, text
         )
     return is_stop(text)
