@@ -137,6 +137,7 @@ async def test_replies(italian, freezer):
         quanti gradi ci sono nello studio? => Temperatura studio: 21,5°C.
         ci sono finestre aperte? => Sì. Finestra cucina: aperto.
         il garage e' aperto? => No. Porta del garage: chiuso.
+        non spegnere la luce => Scusa, non ho capito.
         apri il garage => Devo aprire Porta del garage?
         timer di un'ora e mezza => Timer: va bene, tra 1 ora 30 minuti.
         aggiungi 5 minuti al timer => Timer: ho cambiato, tra 1 ora 35 minuti.
