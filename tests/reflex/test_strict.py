@@ -14,6 +14,7 @@ from homeassistant.setup import async_setup_component
 from custom_components.achai.agent.request import Caller, Request
 from custom_components.achai.home.index import HomeIndex
 from custom_components.achai.reflex.strict import Matcher
+from demo.furnishing import CURTAIN
 from tests.house import AREAS, ENTITIES
 
 
@@ -163,3 +164,20 @@ async def test_it_reads_a_sentence_as_ha_does(unfurnished, language):
         matched += bool(theirs)
     index.stop()
     assert matched > SENTENCES / 5
+
+
+async def test_down_does_not_take_an_awning_in(alone):
+    await alone.add(
+        "cover.awning", "Scherm", "lounge", "open", CURTAIN | {"device_class": "awning"}
+    )
+    for language, text in [
+        ("nl", "doe Scherm naar beneden"),
+        ("nl", "Scherm omlaag"),
+        ("de", "fahr Scherm runter"),
+        ("fr", "baisse Scherm"),
+        ("en", "lower the Scherm"),
+    ]:
+        await alone.say(text, language=language, chat=text)
+        assert alone.state("cover.awning") == "open", text
+    await alone.say("sluit Scherm", language="nl")
+    assert alone.state("cover.awning") == "closed"

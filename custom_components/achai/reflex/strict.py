@@ -33,6 +33,7 @@ from ..language.grammar import GRAMMAR
 from ..language.loading import is_heard
 from ..language.text import has_han
 from .followups import nothing_changed
+from .inflection import as_heard
 from .lattice import Lattice
 from .lexicon import LEXICON, blocked, keys_of, tokenize
 from .parser import is_unsure_of_device
@@ -73,10 +74,12 @@ class StrictSentences:
                 continue
             call = _call(result)
             try:
-                await plan_call(turn, call)
+                _, _, plan = await plan_call(turn, call)
             except ToolError as err:
                 reason = reason or err.result.speech
             else:
+                if self._turns_an_awning_over(turn, result, {e.target for e in plan.effects}):
+                    return None
                 reply = _Reply(self._hass, turn, result, texts)
                 return Match((call,), reply, trust is Trust.SURE, or_model=True)
         if not _is_spoken(turn):
@@ -84,6 +87,17 @@ class StrictSentences:
         if not reason:
             return None
         return Match(reply=lambda _: reason, sure=False, failure="not_understood")
+
+    def _turns_an_awning_over(self, turn: Turn, result: RecognizeResult, ids: set[str]) -> bool:
+        """HA's sentences take "down" for closing, but an awning comes down as it opens."""
+        if result.intent.name not in ("HassTurnOn", "HassTurnOff") or is_custom_sentence(result):
+            return False
+        catalog = self._index.view(turn.request.caller).catalog
+        if ids.isdisjoint(members(as_heard(catalog), KINDS["awning"])):
+            return False
+        tokens = tokenize(turn.request.text)
+        lattice = Lattice(catalog, tokens, gaps=True)
+        return any(s.has("direction") for at in range(len(tokens)) for s in lattice.spans_at(at))
 
     def _trust(self, turn: Turn, result: RecognizeResult) -> Trust:
         request = turn.request
