@@ -92,6 +92,7 @@ async def test_commands(spanish):
         bájale al volumen => media_player.speaker=20%
         quítale el sonido al altavoz => media_player.speaker=muted
         cierra la puerta principal con llave => lock.front=locked
+        cierra la puerta principal => lock.front=locked
         echa la llave a la puerta principal => lock.front=locked
         pasa la aspiradora => vacuum.robot=cleaning
         manda la aspiradora a la base => vacuum.robot=returning
@@ -124,6 +125,7 @@ async def test_what_must_move_nothing(spanish):
         apaga la luz luego
         apaga la luz si me duermo
         mañana sube la temperatura
+        cierra todo
         baja al garaje
         quita la cafetera de la cocina
         deja de encender la luz
@@ -154,6 +156,7 @@ async def test_replies(spanish, freezer):
         recordame esta noche a las 10 leer => Listo. Recordatorio (leer): hoy a las 22:00.
         despiértame a la una de la madrugada => Listo. Alarma: mañana a la 1:00.
         ¿Qué tengo que comprar? => En Lista de la compra: Rice.
+        ¿Puedes recordar que odio el café? => Guardado en la memoria del hogar.
         acordate que me gusta el té => Guardado en la memoria del hogar.
         """,
     )
@@ -170,7 +173,7 @@ async def test_rules_are_read_back(spanish):
         "nunca abras la puerta del garaje por la noche": (
             "No abrir nunca Puerta del garaje entre el atardecer y el amanecer."
         ),
-        "si hace más de 25 grados en el despacho, enciende el ventilador": (
+        "cuando haga más de 25 grados en el despacho, enciende el ventilador": (
             "Cuando Temperatura despacho sube de 25°C, encender Ventilador."
         ),
     }.items():

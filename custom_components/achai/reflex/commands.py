@@ -155,7 +155,8 @@ class CommandParser:
         """Keep a word to the kind that it `fits`. For an awning, "aus" is as much out as off."""
         catalog = self.targets.home.catalog
         for kind in (span.tags["fits"] for span in clause.spans if span.has("fits")):
-            if not found.ids <= members(catalog, KINDS[kind]):
+            # "Cierra todo" may be about blinds as well as locks.
+            if clause.has("everything") or not found.ids <= members(catalog, KINDS[kind]):
                 raise NoParseError
         is_switched = clause.has("final") and action.act in ("on", "off")
         if is_switched and not found.ids.isdisjoint(members(catalog, KINDS["awning"])):

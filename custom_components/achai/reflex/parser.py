@@ -109,7 +109,7 @@ class _SentenceParser:
     ) -> list[ParseResult]:
         """Return the different results of the cheapest readings that have any."""
         results: list[ParseResult] = []
-        best = None
+        best, fits = None, False
         for count, (cost, reading) in enumerate(islice(readings, _MOST_READINGS + 1)):
             if best is not None and cost > best:
                 break
@@ -117,9 +117,11 @@ class _SentenceParser:
                 return []
             for result in self._results(reading, chosen):
                 best = cost
+                fits |= isinstance(result, Parsed) and any(span.has("fits") for span in reading)
                 if result not in results:
                     results.append(result)
-        return results
+        # A lock cannot close, but "cierra" has another meaning that fits it.
+        return [result for result in results if not (fits and isinstance(result, Unsupported))]
 
     def _questions(self, chosen: frozenset[str]) -> QuestionParser:
         return QuestionParser(self.targets, Answers(self.home, self.phrases), self.last.ids, chosen)
