@@ -104,7 +104,7 @@ async def test_it_is_repeated_from_the_models_form_and_names_each_fault(core, ve
     (before,) = (dict(model.data) for model in subentries(entry, "model"))
     play(
         vendor,
-        dim=[("light__HassLightSet", {"name": "Living Room Light", "brightness": 4})],
+        dim=[("time__set_timer", {"seconds": 40})],
         is_locked="Yes, it is locked. <b>Trust me</b>",
         compound=[(OFF, {"name": "Bedroom Lamp"})],
     )

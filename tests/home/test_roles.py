@@ -149,6 +149,16 @@ async def test_roles_come_from_class_device_and_name(house):
     assert catalog_of(house).entities[probe].role is Role.ROOM_TEMPERATURE
 
 
+async def test_a_word_for_room_is_no_device_in_a_room_of_that_name(house):
+    house.areas["camera"] = ar.async_get(house.hass).async_create("Camera da letto").id
+    of_room = register(house, "sensor/temperature", "Temperatura camera", area="camera")
+    of_device = register(house, "sensor/temperature", "Camera temperature")
+    await house.hass.async_block_till_done()
+    entities = catalog_of(house).entities
+    assert entities[of_room].role is Role.ROOM_TEMPERATURE
+    assert entities[of_device].role is Role.DEVICE_TEMPERATURE
+
+
 async def test_a_contact_belongs_with_its_lock_and_a_plug_with_its_power(house):
     contact = register(house, "binary_sensor/door", "Front Door Contact", area="kitchen")
     register(house, "binary_sensor/door", "Back Door Contact", area="kitchen")

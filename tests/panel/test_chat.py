@@ -133,7 +133,7 @@ async def streams_and_approves(chat, house):
 
 
 async def regenerates_and_edits(chat, house):
-    call = [("intent__HassTurnOn", {"name": MARKUP})]
+    call = [("homeassistant__GetLiveContext", {"name": MARKUP})]
     house.server.script = [Say(thinking=MARKUP, calls=call), f"First {MARKUP}", "Second", "Third"]
     await chat.send(f"A poem {MARKUP}")
     await chat.ends_with(f"First {MARKUP}")

@@ -160,6 +160,7 @@ def _facts(hass: HomeAssistant, state: State) -> _Facts:
     def read(*parts: str | None) -> str:
         text = without(plain(" ".join(filter(None, parts))), "place")
         room = plain(area.name) if area else ""
+        text = without(text, "room") if says(room, "room") else text
         # An area may itself be called "Aquarium", and then the word still counts.
         is_room = " " in room or room.endswith(("room", "raum", "室", "房", "间", "厅"))
         return text.replace(room, " ").strip() if is_room else text
