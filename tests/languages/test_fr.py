@@ -86,6 +86,11 @@ async def test_commands(french):
         déverrouille la porte de service / non merci =>
         mets le chauffage du salon à vingt et un degrés et demi => climate.lounge=21.5°
         baisse la température d'un degré => climate.lounge=19°
+        baisse le chauffage à 18 => climate.lounge=18°
+        mets la clim à 22 => climate.bedroom=22°
+        règle le lampadaire à 20 => light.floor=20%
+        allume le lampadaire à 7 % => light.floor=7%
+        allume le lampadaire à 50 => light.floor=50%
         éteins la clim => climate.bedroom=off
         mets le ventilo à quatre-vingts pour cent => fan.study=80%
         mets en route la cafetière => switch.coffee=on
@@ -124,6 +129,13 @@ async def test_what_moves_nothing(french):
         tu sais allumer la télé ?
         faut-il fermer le volet ?
         allume la télé demain
+        allume le lampadaire à 7
+        allume le lampadaire à vingt
+        mets la lumière à 7
+        ouvre le volet de la chambre à 7
+        baisse le volet du salon à 20
+        allume la clim à 18
+        mets alarme
         éteins la cuisine si je dors
         descends au garage
         change l'ampoule de la cuisine

@@ -99,6 +99,8 @@ async def test_what_moves_nothing(italian):
         italian,
         """
         non accendere la piantana
+        accendi la piantana all'una
+        accendi la piantana fino all'una
         non spegnere la luce
         smetti di abbassare il volume
         ho spento la luce della cucina

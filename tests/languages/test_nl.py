@@ -92,6 +92,7 @@ async def test_what_moves_nothing(dutch):
         het licht in de keuken is uit
         ik heb de staande lamp aangedaan
         ik zet de kerstboom aan
+        doe de staande lamp aan tot 10
         mama zet de kerstboom aan
         we zetten de kerstboom aan
         doe de staande lamp niet aan

@@ -117,6 +117,9 @@ async def test_what_is_no_command(german):
         mach kein Licht im Flur an =>
         das Licht an der Treppe =>
         mach die Stehlampe um acht an =>
+        fahr den Rollladen um 8 runter =>
+        dimme das Licht um 7 =>
+        mach die Heizung um sechs höher =>
         mach die Stehlampe in fünf Minuten an oder auch nicht =>
         wenn doch die Stehlampe an wäre =>
         mach die Tischlampe an =>

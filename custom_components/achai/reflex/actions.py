@@ -41,6 +41,8 @@ _SETTING_OF_UNIT = {
 _MUTING = {"off": "mute", "mute": "mute", "on": "unmute", "unmute": "unmute"}
 _STARTS = ("", "on", "open", "start")
 _STOPS = ("off", "close", "stop")
+_THERMOSTATS = ("thermostat", "air_conditioner")
+_PUT_ON = frozenset({"light", "tv", "fan"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -221,6 +223,8 @@ def _with_number(action: Action, spans: Reading) -> Action:
         raise NoParseError
     if not units and preposition.isdisjoint(("to", "by", "setting", "measure")):
         raise NoParseError
+    if not units and "hour" in preposition and is_hour(number) and _may_be_for_later(action, spans):
+        raise NoParseError
     is_step = action.direction and preposition.isdisjoint(("to", "at"))
     # "Dim the lights 30%" may mean to it or by it.
     if (
@@ -231,6 +235,21 @@ def _with_number(action: Action, spans: Reading) -> Action:
     ):
         raise NoParseError
     return replace(action, number=number, level=level, direction=action.direction if is_step else 0)
+
+
+def is_hour(number: object) -> bool:
+    """Return whether a number with no unit could be a time of day."""
+    return number in range(1, 25)
+
+
+def _may_be_for_later(action: Action, spans: Reading) -> bool:
+    """Return whether the clause is a command without its number: "fahr den Rollladen runter"."""
+    if action.act or any(span.has("hour") and span.has("by") for span in spans):
+        return True
+    kinds = {span.kind.id for span in spans if span.kind}
+    if action.setting or action.mode or not kinds.isdisjoint(_THERMOSTATS):
+        return False  # "Baisse le chauffage à 18."
+    return bool(action.direction or (kinds & _PUT_ON and any(s.has("starts") for s in spans)))
 
 
 def _normalized(action: Action) -> Action:

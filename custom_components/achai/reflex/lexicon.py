@@ -28,6 +28,7 @@ Actions and values
 - `setting`, `unit`, `level`, `amount`, `colour` and `mode` say what is set, and to what, with
   `measure` ("level"), `to`, `at` and `by` before a number. A unit marked `before` precedes its
   number, and an amount marked `after` follows its verb.
+- A preposition marked `hour` also gives a time, so the bare number of "um 7" may be no value.
 
 Word order, in a language with a `[grammar]`
 - A `final` word ("aus") may follow its target with no verb before it. Before an article, a noun or

@@ -32,6 +32,7 @@ from ..language import is_spoken
 from ..language.grammar import GRAMMAR
 from ..language.loading import is_heard
 from ..language.text import has_han
+from .actions import is_hour
 from .followups import nothing_changed
 from .inflection import as_heard
 from .lattice import Lattice
@@ -204,7 +205,7 @@ def was_declined(home: Home, request: Request, result: RecognizeResult) -> bool:
     if GRAMMAR() and _is_fragment(text, result):
         return True
     may_state = has_han(text) and not ("name" in result.entities and text[-1].isdigit())
-    if is_notch or may_state or text.rstrip().endswith("?"):
+    if is_notch or may_state or _may_give_hour(text, result) or text.rstrip().endswith("?"):
         tokens = tokenize(text)
         return bool(blocked(keys_of(text))) or Lattice(home.catalog, tokens).reach == len(tokens)
     if (domain := result.entities.get("domain")) and result.entities.keys().isdisjoint(_SPECIFIC):
@@ -212,6 +213,14 @@ def was_declined(home: Home, request: Request, result: RecognizeResult) -> bool:
             home, request.phrases, text
         )
     return is_stop(text)
+
+
+def _may_give_hour(text: str, result: RecognizeResult) -> bool:
+    """Match "ouvre le volet à 7", in which HA takes what may be a time for a level."""
+    if not any(is_hour(slot.value) for slot in result.entities_list):
+        return False
+    tags = {tag for key in keys_of(text) for each in LEXICON().get((key,), ()) for tag in each}
+    return "hour" in tags and "unit" not in tags and "%" not in text
 
 
 def _has_odd_ones(home: Home, domain: str) -> bool:
