@@ -105,6 +105,7 @@ async def test_what_must_move_nothing(spanish):
     await check_effects(
         spanish,
         """
+        enciende la luz de la cocina en 5
         no apagues la luz
         ni se te ocurra abrir el garaje
         la luz de la cocina está apagada

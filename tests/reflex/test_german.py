@@ -118,6 +118,7 @@ async def test_what_is_no_command(german):
         das Licht an der Treppe =>
         mach die Stehlampe um acht an =>
         fahr den Rollladen um 8 runter =>
+        mach die Stehlampe in 5 an =>
         dimme das Licht um 7 =>
         mach die Heizung um sechs höher =>
         mach die Stehlampe in fünf Minuten an oder auch nicht =>
