@@ -35,6 +35,8 @@ async def test_a_false_claim_is_asked_about_once_and_never_spoken(modelled):
         (COMMAND, [], "The desk lamp is already off.", "en"),
         ("Set the desk lamp to 30%", [], "It's at 30% now.", "en"),
         ("Make it cosy", [], "Sure, I've dimmed the lights.", "en"),
+        ("Could you make it cosy?", [], "Sure, I've dimmed the lights.", "en"),
+        ("Nudge me about the laundry in a bit", [], "OK, I'll remind you soon.", "en"),
         ("Make it cosy", [MISSING], "There you go.", "en"),
         ("把那个破台灯关了", [], "好的，台灯已关闭。", "zh-CN"),
         ("弄得温馨一些", [], "好的，已为您调暗灯光。", "zh-CN"),

@@ -188,6 +188,54 @@ async def test_only_what_contradicts_the_sentence_is_held(unfurnished, language,
     assert not wrong, "\n".join(map(str, wrong))
 
 
+async def test_a_small_model_acts_on_no_remark_and_nothing_for_later(unfurnished):
+    house = unfurnished
+    await house.furnish()
+    await house.start({"model": "tiny:0.5b"}, reflexes=False)
+    wrong = []
+    for sentence, held in [
+        ("I turned on the desk lamp", True),
+        ("My wife switched on the desk lamp earlier", True),
+        ("The desk lamp is so ugly", True),
+        ("We bought a new desk lamp", True),
+        ("Ich habe die Desk Lamp eingeschaltet", True),
+        ("我刚才把Desk Lamp打开了", True),
+        ("Turn off the desk lamp in ten minutes", True),
+        ("Turn off the desk lamp tomorrow", True),
+        ("Remind me to turn off the desk lamp", True),
+        ("Whenever the front door opens, turn off the desk lamp", True),
+        ("十分钟后关掉Desk Lamp", True),
+        ("Turn off the desk lamp for ten minutes", False),
+        ("Turn off the desk lamp, I'll be back tomorrow", False),
+        ("Turn off the desk lamp and remind me to call Sam", False),
+        ("I bought a new bulb, turn off the desk lamp", False),
+        ("I want the desk lamp off", False),
+        ("Can I have the desk lamp off", False),
+        ("The desk lamp is too bright", False),
+        ("Extinguish the desk lamp", False),
+        ("我想关掉Desk Lamp", False),
+    ]:
+        house.entities[DESK].reset({"state": "on"})
+        house.server.script = [[off(DESK)], "Why?"]
+        language = "de" if sentence.startswith("Ich") else "en"
+        await house.say(sentence, chat=None, language=language)
+        if (house.state(DESK) == "on") != held:
+            wrong.append(sentence)
+    assert not wrong, "\n".join(wrong)
+
+
+async def test_a_small_model_has_nothing_to_search_for_in_small_talk(unfurnished):
+    """In a language with no keywords, or with an MCP server, it is otherwise shown the search."""
+    house = await unfurnished.start({"model": "tiny:0.5b"}, reflexes=False)
+    for sentence, searches in [
+        ("Thanks, you magnificent shimmering marvel", False),
+        ("Hello, fetch quarterly invoices pronto", True),
+    ]:
+        await house.say(sentence, chat=None)
+        tools = [tool["function"]["name"] for tool in house.server.requests[-1].get("tools", ())]
+        assert ("tools__search" in tools) == searches, sentence
+
+
 async def test_the_model_is_told_which_call_to_make(furnished):
     house = await furnished.start()
     house.server.script = [[on(DESK)], [off(DESK)], "It is off."]
@@ -240,6 +288,32 @@ async def test_a_script_may_answer_a_question_but_not_another_greeting(furnished
         ("Where is everybody sleeping?", False),
     ]:
         assert await is_held(house, sentence, on("script.night"), sentence) == held, sentence
+
+
+@pytest.mark.parametrize("small", [False, True])
+async def test_a_script_that_is_a_tool_of_its_own_is_checked_too(furnished, small):
+    scripts = {"good_night": {"alias": "Good Night", "sequence": []}}
+    assert await async_setup_component(furnished.hass, "script", {"script": scripts})
+    furnished.expose("script.good_night")
+    house = await furnished.start({"model": "tiny:0.5b"} if small else {}, reflexes=False)
+    runs = 0
+    for sentence, held in [
+        ("Good afternoon", True),
+        ("Good morning", True),
+        ("Thanks, you are a star", small),
+        ("It's rather gloomy in the kitchen, do something about it", small),
+        ("Turn off the desk lamp", small),
+        ("Good night", False),
+        ("Run the good night script", False),
+        ("Is the front door locked?", False),
+    ]:
+        first = len(house.server.requests)
+        house.server.script = [[("script__good_night", {})], "Well?"]
+        await house.say(sentence, chat=None)
+        assert bool(house.sql("SELECT 1 FROM receipts")[runs:]) != held, sentence
+        runs += not held
+        if small and sentence == "Good afternoon":
+            assert not house.server.requests[first].get("tools")
 
 
 async def test_a_lock_is_not_guessed(furnished):

@@ -5,6 +5,7 @@ failed. The words in each language's `claims.toml` then only tell an honest repl
 
 - `claims` ("done") say so by themselves. So does one of the `doers` ("I have") with one of the
   `deeds` ("turned") right after it, or with one of the `late_deeds` later in the sentence.
+- `promises` ("I will remind you") count as such a deed: only a call can make them true.
 - `assents` ("OK") say so only if the reply neither asks nor has one of the `refusals`.
 """
 
@@ -30,6 +31,7 @@ _LONGEST_OPENING = 200
 @dataclass(frozen=True, slots=True)
 class _Wording:
     claims: frozenset[Words]
+    deeds: frozenset[Words]
     deeds_told: frozenset[Words]
     late_doers: frozenset[Words]
     late_deeds: frozenset[Words]
@@ -43,9 +45,10 @@ def _read(table: dict[str, str]) -> _Wording:
         return frozenset(filter(None, map(words, table.get(key, "").split(","))))
 
     doers, late = phrases("doers"), phrases("late_deeds")
-    told = frozenset(doer + deed for doer in doers for deed in phrases("deeds"))
+    deeds = phrases("deeds")
+    told = phrases("promises").union(doer + deed for doer in doers for deed in deeds)
     others = map(phrases, ("assents", "refusals", "writing"))
-    return _Wording(phrases("claims"), told, doers if late else frozenset(), late, *others)
+    return _Wording(phrases("claims"), deeds, told, doers if late else frozenset(), late, *others)
 
 
 _WORDINGS = Loaded(
@@ -66,6 +69,12 @@ def asks_for_text(turn: Turn) -> bool:
     return bool(wording and _has(words(text[:1000]), wording.writing))
 
 
+def is_deed(language: str, said: Words) -> bool:
+    """Return whether a word tells of something done, as "opened" does."""
+    wording = _wording(language, "")
+    return bool(wording and said in wording.deeds)
+
+
 def has_acted(turn: Turn) -> bool:
     """Return whether a call with an effect has succeeded in this turn, or may have."""
     return any(receipt.status in _RAN for receipt in turn.calls.receipts.values())
@@ -79,7 +88,8 @@ class Claims:
         calls, request = turn.calls, turn.request
         ran = calls.replaced or has_acted(turn)
         # A question may be about what an earlier turn did, and a program's prompt about anything.
-        may_tell = turn.gist.is_question or request.text.rstrip().endswith(_QUESTION_MARKS)
+        asks = request.text.rstrip().endswith(_QUESTION_MARKS) and not turn.gist.is_request
+        may_tell = turn.gist.is_question or asks
         self._failed = bool(calls.unplanned or calls.receipts)
         self._is_due = not ran and not request.structure and (turn.gist.is_command or self._failed)
         self._is_watched = self._is_due or not (

@@ -67,6 +67,7 @@ class _Gathered:
     async def gather(self, *, small: bool) -> None:
         """Make the system prompt, and put the notes on the user's message."""
         turn, rare = self._turn, [tool for tool in self.tools.values() if not tool.core]
+        turn.on_small_model = small
         # The tools come first, as the notes get the tokens that they leave.
         text, dialect = turn.request.text, turn.request.phrases.language
         turn.keywords = await keywords_in(text, dialect)

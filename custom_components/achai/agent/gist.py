@@ -26,6 +26,10 @@ class Gist:
     """It has a word of a command, though what it asks for is unclear."""
     is_question = False
     """It only asks or greets."""
+    is_request = False
+    """It starts as a polite order does, as with "could you", whatever mark it ends in."""
+    is_small_talk = False
+    """It greets or thanks, and at most adds a remark that is not about the home."""
     is_brief = False
     """It needs no long reply: it is a greeting, or only commands."""
     times = 3

@@ -77,7 +77,8 @@ class Menu:
         focused = any(each.focused for each in lists)
         # Shown the search, a small model uses it even on "Hello".
         unmarked = any(not t.core and (is_foreign(t) or not t.keywords) for t in tools.values())
-        self.searches = not focused and (unmarked or not any(s.understood for s in lists))
+        may_need = unmarked or not any(s.understood for s in lists)
+        self.searches = may_need and not (focused or turn.gist.is_small_talk)
 
     def specs(self, usual: Sequence[ToolSpec]) -> list[ToolSpec]:
         """Return the forms, and those of the usual tools that the sentence may need."""
@@ -94,6 +95,8 @@ class Menu:
             return True
         if any(tool.name in s.hidden or (s.question and not tool.reads) for s in self._lists):
             return False
+        if self._turn.gist.is_small_talk and self._turn.gist.is_question and not tool.reads:
+            return False  # "Good afternoon" shares a word with the script "Good Night".
         if tool.core and tool.cue:
             return bool(tool.cue(request.text))
         return tool.name != SEARCH or self.searches

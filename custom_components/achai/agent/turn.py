@@ -87,6 +87,8 @@ class Turn:
     handled_by: str = BY_REFLEX
     gist: Gist = field(default_factory=Gist)
     """What code understood of a sentence that a model is answering."""
+    on_small_model: bool = False
+    """The model that answers is a small one, which is not trusted to take a hint."""
     calls: Calls = field(default_factory=Calls)
     fit: Fit = field(default_factory=Fit)
     fork: Fork | None = None

@@ -6,8 +6,10 @@ A call is doubted only if a part of the sentence speaks against it and no part m
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import takewhile
 from typing import override
 
+from ..agent.claims import is_deed
 from ..agent.effects import Effect, Level
 from ..agent.encoding import encode
 from ..agent.gist import Doubt, Gist
@@ -96,6 +98,12 @@ class _Sentence(Gist):
             for part in parts
             if part.mood is not Mood.QUESTION
         )
+        self.is_request = Mood.QUESTION not in moods and any(
+            part.words[0].has("modal", "request") for part in parts
+        )
+        greets = any(part.has("greeting", "time_of_day") for part in parts)
+        only_chats = moods <= {Mood.GREETING, Mood.REMARK} and not self.may_be_command
+        self.is_small_talk = greets and only_chats and not self._answers
         self.is_brief = only_greets or (
             self.is_command and not moods & {Mood.UNCLEAR, Mood.QUESTION}
         )
@@ -112,21 +120,27 @@ class _Sentence(Gist):
         entities = self._home.catalog.entities
         for effect in effects:
             entity = entities.get(effect.target)
-            # Other actions only arrange something for later, or name the device.
-            if not entity or effect.action.partition(".")[0] not in (
-                entity.domain,
-                "homeassistant",
-            ):
+            if not entity:
                 continue
-            if doubt := await self._doubt(entity, effect):
+            # A script may be a tool of its own. Other actions only arrange something for later,
+            # or name the device.
+            is_own_tool = entity.domain == "script" and effect.action.startswith("script__")
+            acts = effect.action.partition(".")[0] in (entity.domain, "homeassistant")
+            if (acts or is_own_tool) and (doubt := await self._doubt(entity, effect, is_own_tool)):
                 return doubt
         return None
 
-    async def _doubt(self, entity: Entity, effect: Effect) -> Doubt | None:
+    async def _doubt(self, entity: Entity, effect: Effect, is_own_tool: bool) -> Doubt | None:
+        if is_own_tool and self.is_question and not self.is_small_talk:
+            return None  # It may be how the answer is found, even about a device.
         if self._is_idle_talk(entity):
             return Doubt("The user asked for no change. Answer in words, and change nothing.")
         if entity.domain in _LISTS:  # An item may be any words.
             return None
+        if self._turn.on_small_model and (doubt := self._not_for_now(entity)):
+            return doubt
+        if is_own_tool and not self._turn.on_small_model:
+            return None  # Its description may show that it serves any device.
         state = self._home.state(entity)
         about = [part for part in self._parts if self._is_about(part, entity)]
         orders = [part for part in about if part.mood is Mood.COMMAND]
@@ -142,6 +156,51 @@ class _Sentence(Gist):
         if self._is_beside_the_point(entity):
             return await self._advised(f"The user did not ask to change {entity.name}.")
         return self._guess(effect)
+
+    def _not_for_now(self, entity: Entity) -> Doubt | None:
+        """Doubt a small model, which calls some verb for any device that it hears of."""
+        if self._answers or self._resumes:
+            return None
+        parts = [p for p in self._parts if p.mood is not Mood.GREETING]
+        told = [part for part in parts if self._is_statement(part)]
+        only_tells = told and all(p.mood is Mood.REMARK or any(p is t for t in told) for p in parts)
+        if only_tells or self._is_unasked_routine(entity):
+            return Doubt("The user only made a remark. Answer in words, or ask what they want.")
+        later = [part for part in parts if _is_for_later(part)]
+        is_rule = any(part.has("condition") for part in later)
+        is_due = not is_rule and any(
+            self._is_about(part, entity) and not _is_for_later(part.order)
+            for part in parts
+            if part.mood in (Mood.COMMAND, Mood.UNCLEAR) and not _is_for_later(part)
+        )
+        if is_due or not (is_rule or any(part.mood is not Mood.REMARK for part in later)):
+            return None
+        return Doubt("The user wants this later, not now. Schedule it, or say that you cannot.")
+
+    def _is_unasked_routine(self, entity: Entity) -> bool:
+        """Match a script or a scene that is not named, in a sentence that orders nothing."""
+        if entity.domain not in ("script", "scene"):
+            return False
+        said = [word for part in self._parts for word in part.words]
+        return not (
+            any(part.mood in (Mood.COMMAND, Mood.QUESTION) for part in self._parts)
+            or any(word.has("name") and entity.id in self._ids(word) for word in said)
+        )
+
+    def _is_statement(self, part: Part) -> bool:
+        """Return whether a part tells of a device or a deed, with no complaint or wish."""
+        if part.mood not in (Mood.REMARK, Mood.UNCLEAR) or part.has("request", "complaint"):
+            return False
+        if not part.has(*NOUNS):
+            return False
+        if part.mood is Mood.REMARK:
+            return part.has("subject")
+        # "My wife opened the door", but not "I want the door opened".
+        before = takewhile(lambda word: not word.has("name", "kind"), part.words[1:])
+        language = self._turn.request.language
+        return any(is_deed(language, word.key[:1]) for word in before) or (
+            part.has("is") and not (part.verbs or part.has_value or part.has("which", "relation"))
+        )
 
     def _is_idle_talk(self, entity: Entity) -> bool:
         """Return whether the sentence only asks or greets, and so leaves the device alone."""
@@ -382,6 +441,15 @@ class _Sentence(Gist):
 def _as_advice(calls: Sequence[Call]) -> str:
     text = " and ".join(f"{call.tool} with {encode(call.arguments)}" for call in calls)
     return f"Call {text}." if 0 < len(calls) <= _MOST_SUGGESTED else ""
+
+
+def _is_for_later(part: Part) -> bool:
+    """Match "tomorrow" and "in ten minutes", but not "for ten minutes"."""
+    words = part.words
+    return part.has("later") or any(
+        first.has("delay") and number.has("number") and unit.blocks
+        for first, number, unit in zip(words, words[1:], words[2:], strict=False)
+    )
 
 
 def _runs(part: Part) -> Iterator[list[Word]]:

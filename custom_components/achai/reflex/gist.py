@@ -8,6 +8,8 @@ tags to those of the lexicon:
 - A `joint` ("so") is between two parts. A part that starts with a `subject` is a remark.
 - A part that starts with an `opener`, or has a word that `asks`, is a question.
 - A `greeting` asks for nothing. A `time_of_day` ("good night") may start a routine.
+- A word for `later` ("tomorrow", "whenever") puts a command off, as does a `delay` ("in")
+  before a number and a word of time.
 - A `relation` ("next to") shows that the device which is named may not be the one that is meant.
 """
 
