@@ -212,6 +212,7 @@ async def test_a_small_model_acts_on_no_remark_and_nothing_for_later(unfurnished
         ("I want the desk lamp off", False),
         ("Can I have the desk lamp off", False),
         ("The desk lamp is too bright", False),
+        ("The desk lamp off", False),
         ("Extinguish the desk lamp", False),
         ("我想关掉Desk Lamp", False),
     ]:
@@ -314,6 +315,32 @@ async def test_a_script_that_is_a_tool_of_its_own_is_checked_too(furnished, smal
         runs += not held
         if small and sentence == "Good afternoon":
             assert not house.server.requests[first].get("tools")
+    house.server.script = ["Fine.", "Fine."]
+    await house.say("Good afternoon", chat="day")
+    await house.say("Let the plumber in through the front door", chat="day")
+    assert ("script__good_night" in house.shown_tools()) != small
+
+
+async def test_a_small_model_takes_no_answer_for_a_yes_to_anything(furnished):
+    scripts = {"good_night": {"alias": "Good Night", "sequence": []}}
+    assert await async_setup_component(furnished.hass, "script", {"script": scripts})
+    furnished.expose("script.good_night")
+    house = await furnished.start({"model": "tiny:0.5b"}, reflexes=False)
+    night, runs = ("script__good_night", {}), 0
+    for question, answer, call, held in [
+        ("Anything else?", "no", night, True),
+        ("Anything else?", "nope", night, True),
+        ("Anything else?", "No, thanks", on(LAMP), True),
+        ("Shall I run Good Night?", "no", night, True),
+        ("Shall I run Good Night?", "yes", night, False),
+        ("Shall I light the floor lamp?", "Yes please", on(LAMP), False),
+    ]:
+        house.server.script = [question]
+        await house.say("I am weary", chat=f"{question} - {answer}")
+        house.server.script = [[call], "Well."]
+        await house.say(answer, chat=f"{question} - {answer}")
+        runs += not held
+        assert len(house.sql("SELECT 1 FROM receipts")) == runs, (question, answer, house.results())
 
 
 async def test_a_lock_is_not_guessed(furnished):

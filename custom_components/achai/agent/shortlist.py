@@ -11,7 +11,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from .effects import Observed
 from .encoding import Json
-from .messages import AssistantMessage, Call, Message, ToolMessage
+from .messages import AssistantMessage, Call, Message, ToolMessage, UserMessage
 from .model import ToolSpec
 from .tool import Tool
 from .tool_search import is_foreign
@@ -97,9 +97,21 @@ class Menu:
             return False
         if self._turn.gist.is_small_talk and self._turn.gist.is_question and not tool.reads:
             return False  # "Good afternoon" shares a word with the script "Good Night".
+        if tool.name.startswith("script__") and not self._is_called_for(tool):
+            return False  # It needs no arguments, so it would draw every later call of the chat.
         if tool.core and tool.cue:
             return bool(tool.cue(request.text))
         return tool.name != SEARCH or self.searches
+
+    def _is_called_for(self, tool: Tool) -> bool:
+        """Return whether the sentence points to the tool, or may answer a question about it."""
+        turn = self._turn
+        if tool.core or tool.name in getattr(turn.messages[0], "tools", ()):
+            return True
+        match turn.history[-1] if turn.history else ():
+            case [UserMessage(tools=tools), *_, AssistantMessage(text=reply)]:
+                return tool.name in tools and reply.endswith(("?", "？"))
+        return False
 
     def needs_time(self, usual: Sequence[ToolSpec]) -> bool:
         """Return whether to tell the time. A small model copies it into a command's arguments."""

@@ -159,12 +159,14 @@ class _Sentence(Gist):
 
     def _not_for_now(self, entity: Entity) -> Doubt | None:
         """Doubt a small model, which calls some verb for any device that it hears of."""
-        if self._answers or self._resumes:
+        if self._resumes:
             return None
         parts = [p for p in self._parts if p.mood is not Mood.GREETING]
         told = [part for part in parts if self._is_statement(part)]
         only_tells = told and all(p.mood is Mood.REMARK or any(p is t for t in told) for p in parts)
-        if only_tells or self._is_unasked_routine(entity):
+        # "Anything else?" "No, thanks."
+        declines = all(w.blocks or w.has("negation") for part in parts for w in part.words)
+        if only_tells or declines or self._is_unasked_routine(entity):
             return Doubt("The user only made a remark. Answer in words, or ask what they want.")
         later = [part for part in parts if _is_for_later(part)]
         is_rule = any(part.has("condition") for part in later)
@@ -182,6 +184,10 @@ class _Sentence(Gist):
         if entity.domain not in ("script", "scene"):
             return False
         said = [word for part in self._parts for word in part.words]
+        if self._answers:  # The question may have named it.
+            asked = self._turn.history[-1][-1] if self._turn.history else None
+            said += self._read(asked.text if isinstance(asked, AssistantMessage) else "")
+            said += self._read(self._turn.request.instructions or "")
         return not (
             any(part.mood in (Mood.COMMAND, Mood.QUESTION) for part in self._parts)
             or any(word.has("name") and entity.id in self._ids(word) for word in said)
@@ -193,8 +199,9 @@ class _Sentence(Gist):
             return False
         if not part.has(*NOUNS):
             return False
-        if part.mood is Mood.REMARK:
-            return part.has("subject")
+        is_personal = any(word.has("subject") and not word.has("the") for word in part.words)
+        if part.mood is Mood.REMARK and is_personal:
+            return True
         # "My wife opened the door", but not "I want the door opened".
         before = takewhile(lambda word: not word.has("name", "kind"), part.words[1:])
         language = self._turn.request.language
