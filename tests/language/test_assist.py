@@ -38,6 +38,7 @@ async def test_has_commands_are_done_where_the_parser_only_lacks_the_grammar(fur
     for text, changed in [
         ("Desk Lamp off?", set()),
         ("bring on each and every fan around Study", {"fan.study"}),
+        ("each and every Bedroom fan on", {"fan.bedroom"}),
         ("the Study to 20 % brightness", {"light.desk"}),
         ("Floor Lamp temperature candle light", {"light.floor_lamp"}),
     ]:

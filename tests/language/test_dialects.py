@@ -21,7 +21,7 @@ from custom_components.achai.language.loading import hearing
 from custom_components.achai.reflex.days import say_clock, say_day
 from script import traditional
 
-BASIC = [tag for tag in get_languages() if not is_spoken(dialect_of(tag))]
+BASIC = [tag for tag in get_languages() if not is_spoken(tag)]
 
 
 def effect(verb, observed=None, name="X", value=""):

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 
 import pytest
 
-from custom_components.achai.language import LANGUAGES
 from custom_components.achai.search import engine, passages, terms
 
 # Add a line for each new version. Never change one, or stored passages become unfindable.
@@ -72,7 +71,7 @@ def in_english_afterwards():
 
 
 @pytest.mark.usefixtures("in_english_afterwards")
-@pytest.mark.parametrize("code", sorted(FORMS.keys() & LANGUAGES))
+@pytest.mark.parametrize("code", FORMS)
 def test_the_forms_of_a_word_have_one_term(code):
     terms.use_language(code)
     found = [
