@@ -71,3 +71,12 @@ async def test_a_change_of_the_homes_language_takes_effect(house):
     finally:
         await house.hass.config.async_update(language="en")
         await house.hass.async_block_till_done()
+
+
+async def test_a_name_alone_turns_nothing_on(furnished):
+    await furnished.add("light.piantana", "Piantana", "lounge", "off")
+    house = await furnished.start(False)
+    before = house.snapshot()
+    for text in ("piantana", "la piantana", "la luce"):
+        await house.speak(text, language="it")
+        assert not house.changed_since(before), text

@@ -25,7 +25,7 @@ from ..ha_compat.assist import Sentences, is_custom_sentence, load_sentences
 from ..home.catalog import Catalog, letters
 from ..home.expand import members_of
 from ..home.index import Home, HomeIndex
-from ..home.kinds import KINDS, members
+from ..home.kinds import KIND_NAMED, KINDS, members
 from ..home.target import EVERYWHERE
 from ..home.verbs import TOOL_OF_INTENT
 from ..language import is_spoken
@@ -202,7 +202,7 @@ def was_declined(home: Home, request: Request, result: RecognizeResult) -> bool:
         return False
     text, speed = request.text, result.entities.get("percentage")
     is_notch = speed and speed.value < _MOST_NOTCHES and "%" not in text
-    if GRAMMAR() and _is_fragment(text, result):
+    if GRAMMAR() and (_is_fragment(text, result) or _only_names(text, result)):
         return True
     may_state = has_han(text) and not ("name" in result.entities and text[-1].isdigit())
     if is_notch or may_state or _may_give_hour(text, result) or text.rstrip().endswith("?"):
@@ -241,6 +241,19 @@ def _is_fragment(text: str, result: RecognizeResult) -> bool:
     is_preposition = any("final" in word and "the" in after for word, after in pairwise(tags))
     is_small = any(isinstance(level, int | float) and 0 < level < _MOST_NOTCHES for level in levels)
     return is_preposition or is_small or any("aside" in word for word in tags)
+
+
+def _only_names(text: str, result: RecognizeResult) -> bool:
+    """Match "la piantana" and "la luce", which HA's Italian turns on. A scene's name runs it."""
+    if result.intent.name != "HassTurnOn" or result.context.get("domain") in ("scene", "script"):
+        return False
+    name = keys_of(result.entities["name"].text) if "name" in result.entities else ()
+    rest = tuple(
+        key
+        for key in keys_of(text)
+        if key not in name and not any("the" in tags for tags in LEXICON().get((key,), ()))
+    )
+    return not rest or rest in KIND_NAMED()
 
 
 def is_plain_item(item: str, text: str) -> bool:
