@@ -100,6 +100,8 @@ async def test_what_moves_nothing(italian):
         """
         non accendere la piantana
         accendi la piantana all'una
+        abbassa la tapparella del soggiorno alle undici
+        imposta la tapparella del soggiorno alle 7
         accendi la piantana fino all'una
         non spegnere la luce
         smetti di abbassare il volume
