@@ -108,7 +108,7 @@ async def run(site: Site, args: Namespace) -> None:
     print_table([f"{args.size:,} entities", "No rules", f"{args.rules} rules", "Added"], rows)
     require(
         {
-            "The rules add under 10% to a command": ratios[0] < 1.1,
-            "The rules add under 5%, which is noise, to a state change": ratios[1] < 1.05,
+            "The rules add 10% or more to a command.": ratios[0] < 1.1,
+            "The rules add more than noise, 5%, to a state change.": ratios[1] < 1.05,
         }
     )
