@@ -66,7 +66,7 @@ def test_what_is_no_text_is_refused_by_name(tmp_path):
         with pytest.raises(TranslatedError) as caught:
             read_text(tmp_path / name, 2000)
         assert caught.value.key == key
-        assert caught.value.text("zh-Hans") != caught.value.text("de") == str(caught.value)
+        assert caught.value.text("zh-Hans") != caught.value.text("pl") == str(caught.value)
 
 
 def test_a_name_is_found_in_any_letter_case(tmp_path):
