@@ -18,12 +18,7 @@ from demo.furnishing import (
     WINDOW,
 )
 from tests.house import LIST
-from tests.reflex.sentences import check_effects, check_replies, furnish, talk
-
-SHUTTER = CURTAIN | {"device_class": "shutter"}
-SEARCHING = SPEAKER | {
-    "supported_features": [*SPEAKER["supported_features"], "search_media", "play_media"]
-}
+from tests.reflex.sentences import SEARCHING, SHUTTER, check_effects, check_replies, furnish, talk
 
 
 @pytest.fixture

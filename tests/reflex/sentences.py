@@ -6,6 +6,13 @@ from homeassistant.helpers import area_registry as ar
 from homeassistant.helpers import device_registry as dr
 from pytest_homeassistant_custom_component.common import MockConfigEntry
 
+from demo.furnishing import CURTAIN, SPEAKER
+
+SHUTTER = CURTAIN | {"device_class": "shutter"}
+SEARCHING = SPEAKER | {
+    "supported_features": [*SPEAKER["supported_features"], "search_media", "play_media"]
+}
+
 _CHATS = count()
 _SHOWN = {
     "brightness": lambda value: f"{round(value / 2.55)}%",

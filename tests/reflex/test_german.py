@@ -13,9 +13,8 @@ from demo.furnishing import (
     SPEAKER,
     VACUUM,
 )
-from tests.reflex.sentences import check_effects, furnish, talk
+from tests.reflex.sentences import SHUTTER, check_effects, furnish, talk
 
-SHUTTER = CURTAIN | {"device_class": "shutter"}
 OUTLET = {"device_class": "outlet"}
 
 

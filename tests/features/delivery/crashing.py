@@ -18,7 +18,6 @@ import shutil
 import signal
 import sqlite3
 import sys
-import traceback
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
@@ -129,21 +128,6 @@ def texts(folder, kind):
     return Counter(line["text"] for line in crashing.journal_of(folder, kind))
 
 
-def was_killed(folder, number, boundary):
-    if not (pid := os.fork()):
-        try:
-            life = Life(folder, number, boundary)
-            life.watch_the_database()
-            asyncio.run(life.live())
-        except BaseException:  # noqa: BLE001  A child must never return into the parent's code.
-            traceback.print_exc()
-            os._exit(1)
-        os._exit(0)
-    code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-    assert code in (0, -signal.SIGKILL), f"life {number} failed"
-    return bool(code)
-
-
 def main(folder, steps):
     (folder / "config").mkdir(parents=True)
     (folder / "journal").touch()
@@ -154,12 +138,12 @@ def main(folder, steps):
     numbers = itertools.count(1)
     for kind in COMMITS if steps == "all" else ():
         for nth in itertools.count(1):
-            if not was_killed(folder, next(numbers), (kind, nth)):
+            if not crashing.life_was_killed(Life, folder, next(numbers), (kind, nth)):
                 break
     for kind in WAYS:
-        assert was_killed(folder, next(numbers), (kind, 1))
+        assert crashing.life_was_killed(Life, folder, next(numbers), (kind, 1))
     last = next(numbers)
-    assert not was_killed(folder, last, None)
+    assert not crashing.life_was_killed(Life, folder, last, None)
     with closing(sqlite3.connect(folder / "config/achai/achai.db")) as sql:
         rows = sql.execute("SELECT text FROM messages WHERE role = 'assistant'")
         panel = Counter(text for (text,) in rows)

@@ -179,27 +179,42 @@ class Life:
             self.note("remembered", text=text)
 
 
-def fork(folder, number, boundary=None, delay=None):
-    """Run one life, and return whether it was killed."""
-    read, write = os.pipe()
+def start_life(kind, *arguments):
+    """Live one life of a `Life` class in a child, and return the child's process id."""
     if not (pid := os.fork()):
         try:
-            life = Life(folder, number, boundary, lambda: os.write(write, b"!"))
+            life = kind(*arguments)
             life.watch_the_database()
             asyncio.run(life.live())
         except BaseException:  # noqa: BLE001  A child must never return into the parent's code.
             traceback.print_exc()
             os._exit(1)
         os._exit(0)
+    return pid
+
+
+def ended_by_kill(pid, number):
+    code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    assert code in (0, -signal.SIGKILL), f"life {number} failed"
+    return bool(code)
+
+
+def life_was_killed(kind, folder, number, boundary):
+    return ended_by_kill(start_life(kind, folder, number, boundary), number)
+
+
+def fork(folder, number, boundary=None, delay=None):
+    """Run one life, and return whether it was killed."""
+    read, write = os.pipe()
+    pid = start_life(Life, folder, number, boundary, lambda: os.write(write, b"!"))
     os.close(write)
     if os.read(read, 1) and delay is not None:
         time.sleep(delay)
         os.kill(pid, signal.SIGKILL)
-    code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    killed = ended_by_kill(pid, number)
     os.close(read)
-    assert code in (0, -signal.SIGKILL), f"life {number} failed"
     check(folder)
-    return bool(code)
+    return killed
 
 
 def journal_of(folder, kind):

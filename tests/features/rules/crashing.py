@@ -13,11 +13,8 @@ import asyncio
 import gc
 import itertools
 import json
-import os
 import shutil
-import signal
 import sys
-import traceback
 from collections import Counter
 from pathlib import Path
 
@@ -110,21 +107,6 @@ class Life(crashing.Life):
         return house
 
 
-def was_killed(folder, number, boundary):
-    if not (pid := os.fork()):
-        try:
-            life = Life(folder, number, boundary)
-            life.watch_the_database()
-            asyncio.run(life.live())
-        except BaseException:  # noqa: BLE001  A child must never return into the parent's code.
-            traceback.print_exc()
-            os._exit(1)
-        os._exit(0)
-    code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-    assert code in (0, -signal.SIGKILL), f"life {number} failed"
-    return bool(code)
-
-
 def main(folder, stride):
     (folder / "config").mkdir(parents=True)
     (folder / "journal").touch()
@@ -133,7 +115,7 @@ def main(folder, stride):
     asyncio.run(Life(folder, 0).live())  # Imports all that a life needs.
     gc.freeze()
     for number in itertools.count(1):
-        if not was_killed(folder, number, (number - 1) * stride):
+        if not crashing.life_was_killed(Life, folder, number, (number - 1) * stride):
             break
     switched = crashing.journal_of(folder, "switched")
     counts = Counter((line["round"], line["to"]) for line in switched)
