@@ -27,7 +27,8 @@ from .passages import (
     rebuild_index,
     update_terms,
 )
-from .ranking import Similarity, Subject, fuse
+from .ranking import Similarity, fuse
+from .relevance import Subject
 from .terms import search_terms, use_language
 
 if TYPE_CHECKING:
