@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from amqtt.broker import Broker
+from amqtt.mqtt.protocol.broker_handler import BrokerProtocolHandler, UnSubscription
 from amqtt.plugins.base import BaseAuthPlugin
 from amqtt.session import Session
 
@@ -51,6 +52,20 @@ class _Broker(Broker):
         finally:
             self.transports.discard(writer.transport)
             writer.close()
+
+    async def _client_message_loop(self, session: Session, handler: BrokerProtocolHandler) -> None:
+        # amqtt queues the two kinds apart, and can end a subscription that came after the request
+        # to end it. One queue keeps their order, as in Mosquitto.
+        handler._pending_unsubscriptions.put = handler._pending_subscriptions.put  # noqa: SLF001
+        await super()._client_message_loop(session, handler)
+
+    async def _handle_subscription(
+        self, session: Session, handler: BrokerProtocolHandler, request: asyncio.Future[object]
+    ) -> None:
+        if isinstance(request.result(), UnSubscription):
+            await self._handle_unsubscription(session, handler, request)
+        else:
+            await super()._handle_subscription(session, handler, request)
 
     async def _publish_retained_messages_for_subscription(
         self, subscription: tuple[str, int], session: Session

@@ -177,3 +177,18 @@ async def test_a_change_of_type_loses_nothing_and_reloads_nothing(site):
     await site.peer.publish("t/temp", "warm")
     await site.shows(SENSOR, "warm")
     assert (await site.get("living_room_temp", hours=1))["history"]["readings"] == 2
+
+
+async def test_a_topic_that_is_left_and_taken_up_again_at_once_is_heard(site):
+    await site.start(TEMP)
+    broker, heard = site.hub.broker, []
+    leave = broker.subscribe("t/other", heard.append)
+    for count in range(1, 6):
+        if count % 2:
+            broker.ask_for_retained("t/other")
+        leave()
+        leave = broker.subscribe("t/other", heard.append)
+        await broker.settle()
+        await site.peer.publish("t/other", "x")
+        await until(lambda count=count: len(heard) == count)
+    assert [message.payload for message in heard] == [b"x"] * 5

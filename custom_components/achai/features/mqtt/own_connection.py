@@ -230,7 +230,8 @@ class OwnConnection(Connection):
         self, _: Client, __: object, mid: int, codes: list[ReasonCode], *_p: Any
     ) -> None:
         topic = self._subscribing.pop(mid, "")
-        self._unacknowledged.discard(topic)
+        if topic not in self._subscribing.values():  # Or it was asked for again meanwhile.
+            self._unacknowledged.discard(topic)
         self._on_answer(topic, codes[0].is_failure)
         self._wake()
 
