@@ -136,6 +136,7 @@ class AgentFactory:
                 *(ApiTools(shared.hass, shared.index.risk, api_id) for api_id in apis),
             ],
             compressor=Compressor(shared.chats, shared.background, settings.summary_model, mode),
+            citers=given.citers,
             after_turn=given.after_turn,
             read_gist=None if settings.home is None else GistReader(settings.home),
         )
@@ -204,6 +205,7 @@ def _combined(given: Sequence[Abilities]) -> Abilities:
     """Join what the features give, in the orders that `FEATURES` explains."""
     return Abilities(
         reflexes={name: reflex for each in given for name, reflex in each.reflexes.items()},
+        citers=[citer for each in given for citer in each.citers],
         after_turn=[listener for each in given for listener in each.after_turn],
         tools=[source for each in reversed(given) for source in each.tools],
         context={name: it for each in reversed(given) for name, it in each.context.items()},

@@ -2,7 +2,9 @@
 
 from playwright.async_api import expect
 
+from tests.features.knowledge.conftest import Library
 from tests.features.knowledge.files import pdf
+from tests.features.knowledge.test_sources import F22, LOW, PAGES, answers
 from tests.panel.visit import MARKUP, screenshots
 
 DROP = """(zone, files) => {
@@ -77,3 +79,41 @@ async def test_an_admin_files_uploads_reads_and_searches_documents(web, house, v
     await expect(documents.get_by_role("heading")).to_have_text("Manuals")
     await page.get_by_role("link", name="House").click()
     await expect(documents).to_contain_text("Oven.pdf")
+
+
+async def test_a_source_and_a_search_result_open_their_passage(web, house, visit, member):
+    library = Library(house)
+    filler = "\n".join(f"Rule {n}: keep the flue and its vents clear of leaves." for n in range(20))
+    title, pages = f"{MARKUP} boiler.pdf", [filler, filler, f"{PAGES[1]} {MARKUP}", *PAGES[2:4]]
+    document = await library.add_file("boiler.pdf", pdf(*pages), title=title)
+    answers(house, LOW)
+    page = await visit("chat", user=member)
+    await page.locator(".composer textarea").fill(F22)
+    await page.keyboard.press("Enter")
+    dialog, link = page.locator("main dialog"), page.get_by_role("button", name=f"{title} · Page 3")
+    await link.click()
+    await expect(dialog.locator("mark")).to_have_text(pages[2])
+    await expect(dialog.locator("mark")).to_be_in_viewport(ratio=1)
+    await expect(dialog).to_contain_text("ignition failed")
+    await screenshots(page, "passage")
+    await page.keyboard.press("Escape")
+    await expect(page.locator(".reply")).not_to_contain_text("Source")
+    await screenshots(page, "sources")
+
+    admin = await visit("knowledge")
+    await admin.get_by_role("searchbox").fill("ignition")
+    await admin.get_by_role("region", name="Try a search").get_by_role("button").first.click()
+    await expect(admin.locator("main dialog mark")).to_have_text(PAGES[2])
+    await admin.close()
+
+    await library.add_file("boiler.pdf", pdf("F22 is harmless."))
+    await page.reload()
+    await link.click()
+    await expect(dialog).to_contain_text("no longer has that passage")
+    await expect(dialog).to_contain_text("F22 is harmless.")
+    await expect(dialog.locator("mark")).to_have_count(0)
+    await screenshots(page, "passage-changed")
+    await page.keyboard.press("Escape")
+    await library.do("remove_document", id=document)
+    await link.click()
+    await expect(dialog).to_contain_text("has been removed since")

@@ -56,7 +56,7 @@ from .structure import DataWindow, fill, schema_instruction
 from .tool import ToolError
 from .toolbox import UNDO, Toolbox, ToolSource
 from .trace import Record, Trace
-from .turn import BY_MODEL, HA_SENTENCES, Match, ReadGist, Reflex, Turn
+from .turn import BY_MODEL, HA_SENTENCES, Citer, Match, ReadGist, Reflex, Turn
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -88,6 +88,7 @@ class Agent:
     compressor: Compressor
     after_turn: Sequence[Callable[[Turn], None]]
     """Called with each turn once it is stored."""
+    citers: Sequence[Citer] = ()
     read_gist: ReadGist | None = None
     _incomplete: set[int] = field(default_factory=set, init=False)
     """The chats whose last turn could not be stored."""
@@ -367,6 +368,8 @@ class Agent:
             async with aclosing(loop.run(turn, window, self.gate, self.max_rounds)) as events:
                 async for event in events:
                     yield event
+            async for event in loop.cite(turn, self.citers):
+                yield event
         if isinstance(window, DataWindow) and not turn.calls.waiting and not turn.failure:
             async with aclosing(fill(turn, window)) as events:
                 async for event in events:

@@ -1,6 +1,6 @@
 """A turn's output: its events while it runs, and its answer and transcript at the end."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
@@ -62,6 +62,9 @@ class Answer:
     usage: Usage = field(default_factory=Usage)
     failure: str | None = None
     data: Json | None = None
+    sources: Sequence[Json] = ()
+    asks: bool = False
+    """The reply ends in a question, which its sources may follow."""
 
     @property
     def approval_id(self) -> str | None:
@@ -81,6 +84,8 @@ class Answer:
             "receipts": [receipt.as_dict() for receipt in self.receipts],
             "usage": plain(self.usage),
         }
+        if self.sources:
+            response["sources"] = plain(self.sources)
         return response | {"approval_id": self.approval_id} if self.approval_id else response
 
 
@@ -188,8 +193,9 @@ def answer_of(turn: Turn) -> Answer:
         status = Status.FAILED
     else:
         status = Status.DONE
+    reply, last = reply_of(turn), turn.messages[-1]
     return Answer(
-        speech=reply_of(turn),
+        speech=reply + turn.footnote,
         status=status,
         handled_by=turn.handled_by,
         conversation_id=turn.request.conversation_id,
@@ -199,6 +205,8 @@ def answer_of(turn: Turn) -> Answer:
         usage=turn.usage,
         failure=turn.failure,
         data=turn.data,
+        sources=last.sources if isinstance(last, AssistantMessage) else (),
+        asks=reply.endswith(("?", "？")),
     )
 
 

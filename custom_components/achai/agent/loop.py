@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
-from .answer import Break, Called, Event, Returned
+from .answer import Break, Called, Event, Returned, reply_of
 from .bound import Bound
 from .claims import Claims, has_acted
 from .codes import hide_in_text
@@ -16,7 +16,7 @@ from .gate import Gate
 from .messages import AssistantMessage, Call, UserMessage
 from .model import Completion, Fault, ModelError, Text, Thinking, Usage
 from .repeats import repeated
-from .turn import Turn
+from .turn import Citer, Turn
 
 _NOT_A_CALL = (
     "You wrote a tool call as text, so nothing ran. Make it a real tool call, or answer in words."
@@ -133,6 +133,18 @@ def _mark_as_cut(turn: Turn, message: AssistantMessage) -> Text | Break:
     notice = f"…\n\n{turn.request.phrases.say(turn.failure, 'failure')}"
     turn.messages[-1] = replace(message, text=message.text + notice, opaque={})
     return Text(notice)
+
+
+async def cite(turn: Turn, citers: Sequence[Citer]) -> AsyncGenerator[Text]:
+    """Store with a model's reply what it rests on, and say what the reply leaves unnamed."""
+    for citer in citers if reply_of(turn) and not turn.request.structure else ():
+        if citation := await citer(turn):
+            reply = turn.messages[-1]
+            assert isinstance(reply, AssistantMessage)
+            turn.messages[-1] = replace(reply, sources=[*reply.sources, *citation.sources])
+            if citation.footnote:
+                turn.footnote += (text := f"\n\n{citation.footnote}")
+                yield Text(text)
 
 
 async def act(turn: Turn, calls: Sequence[Call], gate: Gate) -> AsyncGenerator[Event]:

@@ -77,6 +77,8 @@ class AssistantMessage:
     opaque: Json = field(default_factory=dict)
     """What the provider needs back unchanged."""
     thinking_seconds: float = field(default=0.0, compare=False)
+    sources: list[Json] = field(default_factory=list)
+    """The passages that a reply rests on. A model does not see this."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -101,6 +101,8 @@ class Turn:
     """English keywords for the sentence, if it is in a language that has none of its own."""
     streamed: str = ""
     """What has been sent of the message that is being written."""
+    footnote: str = ""
+    """Follows the reply, and names its sources. No model sees it, as a small one would copy it."""
     interrupted: bool = False
     """It has stopped the turns before it."""
     failure: str | None = None
@@ -133,4 +135,14 @@ class ReadGist(Protocol):
         """Return it. If the turn `resumes` after a yes, it is that of the sentence before."""
 
 
+@dataclass(frozen=True, slots=True)
+class Citation:
+    """What a model's reply rests on."""
+
+    footnote: str
+    """Names the sources, or is empty if the reply does so itself."""
+    sources: Sequence[Json]
+
+
+type Citer = Callable[[Turn], Awaitable[Citation | None]]
 type Reflex = Callable[[Turn], Awaitable[Match | None]]

@@ -84,7 +84,7 @@ async def converse(
         if held:
             content = conversation.AssistantContent(said.agent_id, spoken(held[-1].text))
             log.async_add_assistant_content_without_tools(content)
-    asks = answer.status is Status.NEEDS_APPROVAL or log.continue_conversation
+    asks = answer.status is Status.NEEDS_APPROVAL or answer.asks or log.continue_conversation
     return conversation.ConversationResult(
         _response(answer, language, is_error=is_error), log.conversation_id, asks
     )

@@ -14,6 +14,7 @@ FOR_MEMBERS = {
     "chats/list",
     "chats/rename",
     "chats/undo",
+    "knowledge/passage",
     "memories/list",
     "memories/lookalikes",
     "memories/settle",

@@ -35,7 +35,7 @@ async def test_a_member_is_refused(library, hass_ws_client, hass_read_only_acces
         "knowledge/upload": {"file_id": "x"},
         "knowledge/chunks": {"document_id": "x"},
     }
-    assert len(ours) == len(knowledge.COMMANDS)
+    assert len(ours) == len(knowledge.COMMANDS) - 1  # Every user may open a passage.
     for command, fields in ours.items():
         assert await member.send(command, **fields) == "unauthorized"
 

@@ -171,6 +171,7 @@ def _turn(
         "text": said.text,
         "attachments": said.attachments,
         "steps": _steps(turn, earlier, language),
+        "sources": [s for m in turn.messages if isinstance(m, AssistantMessage) for s in m.sources],
         "receipts": [_with_expiry(receipt).as_dict() for receipt in turn.receipts],
         "lines": {receipt.id: effect_lines(receipt, language) for receipt in turn.receipts},
         "withdrawn": [receipt.id for receipt in turn.receipts if receipt.error == WITHDRAWN],

@@ -16,7 +16,7 @@ from ...agent.gate import OwnContexts
 from ...agent.model import Model
 from ...agent.running import Background, RunningTurns
 from ...agent.toolbox import ToolSource
-from ...agent.turn import Reflex, Turn
+from ...agent.turn import Citer, Reflex, Turn
 from ...const import CONF_TOOLS, DOMAIN, TOOL_GROUPS
 from ...environment import Environment
 from ...home.index import HomeIndex
@@ -102,6 +102,7 @@ class Abilities:
     """By name. Traces store these names, so they must never change."""
     context: Mapping[str, ContextSource] = field(default_factory=dict)
     """By name too. Traces store these names as well."""
+    citers: Sequence[Citer] = ()
     after_turn: Sequence[Callable[[Turn], None]] = ()
 
 

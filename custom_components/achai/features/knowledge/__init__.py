@@ -1,9 +1,12 @@
 """Knowledge bases: the household's documents."""
 
+from functools import partial
+
 from ...const import CONF_KNOWLEDGE_BASES, DOMAIN
 from ..base.feature import Abilities, AgentSettings, Feature
 from .actions import ACTIONS
 from .knowledge import Knowledge
+from .sources import cite
 from .tools import KnowledgeTools
 from .websocket import COMMANDS
 
@@ -15,8 +18,9 @@ class KnowledgeFeature(Knowledge, Feature):
     commands = COMMANDS
 
     def abilities(self, agent: AgentSettings) -> Abilities:
-        """Give the tools, over the agent's knowledge bases."""
-        return Abilities(tools=[KnowledgeTools(self, agent.data.get(CONF_KNOWLEDGE_BASES))])
+        """Give the tools, over the agent's knowledge bases, and name what replies rest on."""
+        tools = KnowledgeTools(self, agent.data.get(CONF_KNOWLEDGE_BASES))
+        return Abilities(tools=[tools], citers=[partial(cite, self)])
 
     def api_abilities(self, api_id: str) -> Abilities:
         """Give all knowledge bases to Achai's own API."""

@@ -7,6 +7,7 @@ from homeassistant.helpers import config_validation as cv
 from ...agent.encoding import Json
 from ..base.actions import TEXT, Action, up_to
 from .knowledge import Knowledge
+from .sources import reference
 from .store import Document
 
 _NAME = probatio.All(cv.string, probatio.Length(max=200))
@@ -56,15 +57,8 @@ async def _add(knowledge: Knowledge, call: ServiceCall) -> Json:
 async def _search(knowledge: Knowledge, call: ServiceCall) -> Json:
     among = _chosen(knowledge, call)
     results = [
-        {
-            "title": found.document.title,
-            "text": found.chunk.text,
-            "score": found.score,
-            "id": found.document.id,
-            "knowledge_base": found.document.base,
-            "page": found.chunk.page,
-            "heading": found.chunk.heading or None,
-        }
+        reference(found.document, found.chunk)
+        | {"text": found.chunk.text, "score": found.score, "knowledge_base": found.document.base}
         for found in await knowledge.search(call.data["query"], among, call.data["limit"])
     ]
     return {"results": results}

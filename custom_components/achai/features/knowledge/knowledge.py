@@ -211,6 +211,10 @@ class Knowledge:
         """Return a run of a document's chunks."""
         return await self._chunks.between(document.source or "", first, last)
 
+    async def find(self, document: Document, position: int, checksum: int) -> Chunk | None:
+        """Return a chunk by its checksum, wherever a new version of the document has it."""
+        return await self._chunks.find(document.source or "", position, checksum)
+
     def _sources(self, ids: Collection[str]) -> dict[str, Document]:
         return {d.source: d for d in map(self.catalog.documents.get, ids) if d and d.source}
 

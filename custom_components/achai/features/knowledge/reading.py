@@ -3,6 +3,7 @@
 import asyncio
 import re
 import sys
+import zlib
 from collections.abc import Callable, Collection
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
@@ -79,6 +80,11 @@ class Chunk:
     text: str
     page: int | None
     heading: str
+
+    @property
+    def checksum(self) -> int:
+        """Return what tells its text from another, in this version of the document or a later."""
+        return zlib.crc32(self.text.encode())
 
 
 _SUFFIX = re.compile(r"\.\w{1,10}\Z", re.ASCII)

@@ -3,9 +3,11 @@
 import json
 import sqlite3
 from collections.abc import Collection, Sequence
+from contextlib import closing
 from dataclasses import astuple, dataclass
 
 from ...agent.encoding import Json
+from ...files.documents.chunking import MOST_CHUNKS
 from ...language import StoredError
 from ...search.passages import Passage, add_passages
 from ...store.database import Database
@@ -179,6 +181,20 @@ class ChunkStore:
         values = (SCOPE, source, first, last)
         rows = await self._run(lambda sql: sql.execute(query, values).fetchall())
         return [Chunk(*row[1:]) for row in rows]
+
+    async def find(self, source: str, position: int, checksum: int) -> Chunk | None:
+        """Return the chunk with this checksum: the one at `position`, or else the first."""
+        query = f"{_SELECT} WHERE scope = ? AND source = ? AND position BETWEEN ? AND ?"
+
+        def job(sql: sqlite3.Connection) -> Chunk | None:
+            for first, last in ((position, position), (0, MOST_CHUNKS)):
+                with closing(sql.execute(query, (SCOPE, source, first, last))) as rows:
+                    chunks = (Chunk(*row[1:]) for row in rows)
+                    if found := next((c for c in chunks if c.checksum == checksum), None):
+                        return found
+            return None
+
+        return await self._run(job)
 
     async def sources(self) -> set[str]:
         """Return every source that has chunks."""

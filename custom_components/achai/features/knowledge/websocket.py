@@ -20,6 +20,7 @@ from ..base.websocket import (
     take_upload,
 )
 from .knowledge import Knowledge
+from .sources import passage, reference
 from .store import Document
 
 _PROGRESS_SECONDS = 0.25
@@ -78,11 +79,25 @@ async def _chunks(call: CommandCall) -> Json:
     chunks = await knowledge.read(document, first, first + limit + 1)
     return {
         "items": [
-            {"position": c.position, "text": c.text, "page": c.page, "heading": c.heading or None}
+            reference(document, c) | {"position": c.position, "text": c.text}
             for c in chunks[:limit]
         ],
         "next": chunks[limit].position if chunks[limit:] else None,
     }
+
+
+@command(
+    "knowledge/passage",
+    {
+        probatio.Required("document_id"): ID,
+        probatio.Required("chunk"): NUMBER,
+        probatio.Required("checksum"): NUMBER,
+        probatio.Optional("title", default=""): str,
+    },
+    admin=False,  # It shows only what `achai.search_knowledge` finds, which is for every user too.
+)
+async def _passage(call: CommandCall) -> Json:
+    return await passage(call.shared.get(Knowledge), call.fields)
 
 
 @subscription(
@@ -115,4 +130,4 @@ async def _upload(call: CommandCall) -> None:
     call.send({"type": "done", "document_id": id_, "chunks": knowledge.catalog.get(id_).chunks})
 
 
-COMMANDS: list[Command] = [_folders, _documents, _chunks, _upload]
+COMMANDS: list[Command] = [_folders, _documents, _chunks, _passage, _upload]

@@ -220,7 +220,7 @@ class Erasure:
                 data["attachments"] = []
             elif message["role"] == "assistant":
                 calls = [call | {"arguments": {}, "opaque": {}} for call in data["calls"]]
-                data |= {"calls": calls, "thinking": "", "opaque": {}}
+                data |= {"calls": calls, "thinking": "", "opaque": {}, "sources": []}
                 text = spoken if spoken and message is turn[-1] else text
             else:
                 data["data"] = {"note": FORGOTTEN}

@@ -4,6 +4,7 @@ import { h, icon } from "../../kit/dom.js";
 import { markdown } from "../../kit/markdown.js";
 import { button, chip, exactCall, iconButton } from "../../kit/widgets.js";
 import { translator, when } from "../../kit/words.js";
+import { sourceLinks } from "../knowledge/passage.js";
 import { briefly, callStep, thinkingStep } from "./steps.js";
 
 const t = translator("chat");
@@ -29,6 +30,7 @@ export function turnView(app, turn, own, actions) {
       : messageView(turn.text, turn.attachments, edit),
     h("span", { class: "unseen" }, t("reply")),
     h("div", { class: "reply" }, turn.steps.map((step) => stepView(app, step))),
+    sourceLinks(app, turn.sources),
     outcomes(turn),
     approval(app, turn, own, actions.settle),
     h(

@@ -6,6 +6,7 @@ import { pagedList } from "../../kit/paged-list.js";
 import { empty, failed } from "../../kit/states.js";
 import { card, chip, searchBox } from "../../kit/widgets.js";
 import { translator } from "../../kit/words.js";
+import { showPassage, whereabouts } from "./passage.js";
 
 const t = translator("knowledge");
 
@@ -16,9 +17,9 @@ export function searchCard(app, view) {
   let [query, latest] = ["", 0];
 
   function row(result) {
-    const title = h("button", { type: "button", class: "title", onclick: () => showChunks(app, result) }, result.title);
+    const title = h("button", { type: "button", class: "title", onclick: () => showPassage(app, result) }, result.title);
     const score = chip(t("score", { score: result.score.toFixed(2) }));
-    const head = h("div", { class: "row" }, title, h("span", { class: "muted grow" }, whereabouts(null, result)), score);
+    const head = h("div", { class: "row" }, title, h("span", { class: "muted grow" }, whereabouts(result)), score);
     return h("li", { class: "item" }, h("div", { class: "grow" }, head, h("p", { class: "passage" }, result.text)));
   }
 
@@ -47,11 +48,6 @@ export function searchCard(app, view) {
   return { element: card(t("trial"), scope, h("div", { class: "padded" }, box, tally), found), refresh };
 }
 
-/** Return where in its document a chunk stands, after `first`. */
-function whereabouts(first, chunk) {
-  return [first, chunk.page && t("page", { number: chunk.page }), chunk.heading].filter(Boolean).join(" · ");
-}
-
 export function showChunks(app, { id, title }) {
   const list = pagedList({
     fetch: (cursor) => app.call("knowledge/chunks", { document_id: id, limit: 20, cursor }),
@@ -59,7 +55,7 @@ export function showChunks(app, { id, title }) {
       h(
         "li",
         {},
-        h("div", { class: "muted" }, whereabouts(t("chunk", { number: chunk.position + 1 }), chunk)),
+        h("div", { class: "muted" }, whereabouts(chunk, t("chunk", { number: chunk.position + 1 }))),
         h("p", {}, chunk.text),
       ),
     none: () => empty("text-box-outline", t("no_chunks")),
