@@ -11,7 +11,7 @@ from benchmarks.household import Household, booted
 from benchmarks.neighbours import neighbours
 from benchmarks.neighbours.journal import Journal
 from benchmarks.report import print_table, progress, require
-from benchmarks.traffic import Chat, home_with_locks, open_chats
+from benchmarks.traffic import Chat, furnished_home, open_chats
 
 WARM_UPS = 4  # They fill caches, and import what is imported on first need.
 TURNS = 2  # Of each chat, after each reload.
@@ -30,7 +30,7 @@ async def reload_and_use(household: Household, chats: list[Chat], number: int) -
     await household.connect()
     if entry.runtime_data is before:
         raise BenchError("Achai was not reloaded.")
-    await asyncio.gather(*(chat.talk(TURNS) for chat in chats))
+    await asyncio.gather(*(chat.talk(chat.turns + TURNS) for chat in chats))
     household.end_sessions()
 
 
@@ -47,7 +47,7 @@ async def run(site: Site, args: Namespace) -> None:
     path, half = site.config_dir / "journal", args.times // 2
     async with (
         neighbours(path) as around,
-        booted(site, home_with_locks(), around) as household,
+        booted(site, furnished_home(), around) as household,
     ):
         chats = open_chats(household, Journal(path), seed=1)
         for number in range(WARM_UPS):

@@ -1,4 +1,4 @@
-"""A model, an MQTT broker and an MCP server that can fail at random, in processes of their own.
+"""A model, a push relay, an MQTT broker and an MCP server that can fail, in other processes.
 
 So they add nothing to what is measured in Home Assistant's.
 """
@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks import BenchError
+from benchmarks.neighbours import phones
 from demo import HOST, ROOT, Json
 from demo.flows import Model
 
@@ -22,6 +23,7 @@ COMMAND_TOPIC, READING_TOPIC = "bench/sign", "bench/probe"
 @dataclass(frozen=True)
 class Neighbours:
     model: Model
+    relay: str
     options: Json  # With which Achai uses them all.
 
 
@@ -55,7 +57,7 @@ async def neighbours(journal: Path, seed: int | None = None) -> AsyncIterator[Ne
                 "desk": {"command": sys.executable, "args": server, "env": env, "timeout": 3}
             },
         }
-        yield Neighbours(Model(url, "stub"), options)
+        yield Neighbours(Model(url, "stub"), f"http://{HOST}:{model_port}{phones.PATH}", options)
     finally:
         child.stdin.close()
         await child.wait()

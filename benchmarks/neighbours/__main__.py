@@ -1,4 +1,4 @@
-"""Serve the model and the broker until the input is closed. The first line gives their ports."""
+"""Serve the model, the relay and the broker until the input is closed. It prints the ports."""
 
 import asyncio
 import json
@@ -11,6 +11,7 @@ from aiohttp import web
 from benchmarks.neighbours.broker import keep_running
 from benchmarks.neighbours.journal import Journal
 from benchmarks.neighbours.model import Model
+from benchmarks.neighbours.phones import add_relay
 from demo import HOST
 from demo.broker import EmbeddedBroker
 
@@ -21,7 +22,8 @@ def is_news(record: logging.LogRecord) -> bool:
 
 
 async def serve(journal: Journal) -> None:
-    runner = web.AppRunner(Model(journal).app, access_log=None, shutdown_timeout=1)
+    add_relay(app := Model(journal).app, journal)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
     await web.TCPSite(runner, HOST, 0).start()
     async with EmbeddedBroker() as broker, asyncio.TaskGroup() as tasks:

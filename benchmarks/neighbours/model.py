@@ -22,7 +22,7 @@ CHANCES = {
 STALL_SECONDS = 3
 WIDTH = 64
 
-_JOB = re.compile(r"\bjob\d+\b")
+JOB = re.compile(r"\bjob\d+\b")
 _ORDER = re.compile(r"Kindly use (\w+) with (\{.*?\})")
 
 
@@ -62,7 +62,7 @@ class Model:
         said = next(m["content"] for m in reversed(body["messages"]) if m["role"] == "user")
         # Notes, such as recalled memories, come before what was said.
         sentence, last = said.rpartition("\n")[2], body["messages"][-1]["role"]
-        occasion = (*_JOB.findall(said)[-1:], last, "tools" in body)
+        occasion = (*JOB.findall(said)[-1:], last, "tools" in body)
         self._tries[occasion] += 1
         attempt = (*occasion, self._tries[occasion])
         fault = self._journal.draw_fault("Model", attempt, CHANCES)
