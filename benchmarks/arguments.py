@@ -28,6 +28,7 @@ from benchmarks.commands import (
     shown,
     speed,
     vectors,
+    years,
 )
 from benchmarks.homes import FURNISHING
 from benchmarks.speech import VOICES, default_cache
@@ -102,6 +103,7 @@ def parse_arguments(argv: list[str] | None = None) -> Namespace:
             rules,
             sentences,
             vectors,
+            years,
         ):
             add("--achai-only", action="store_true", help="leave out Home Assistant's agent")
             add("--agent", type=json_object, default={}, metavar="JSON", help="Achai's settings")
@@ -167,5 +169,10 @@ def parse_arguments(argv: list[str] | None = None) -> Namespace:
     add("--rules", type=at_least(10), default=500, help="default: 500")
     add("--rounds", type=at_least(1), default=20, help="of each kind (default: 20)")
     add("--size", type=at_least(200), default=2000, help="entities (default: 2000)")
-    command(growth)
+    add = command(growth).add_argument
+    add("--messages", type=at_least(100), default=1000, help="in a usual home (default: 1000)")
+    add("--searches-only", action="store_true", help="leave out the second table")
+    add = command(years).add_argument
+    add("--language", choices=["en", "zh"], default="en", help="of the texts (default: en)")
+    add("--keep", type=Path, metavar="DIR", help="keep the database there for the next run")
     return parser.parse_args(argv)

@@ -79,6 +79,10 @@ async def add_memories(household: Household, times: int) -> None:
     await household.act("import_memory", messages=messages)
     for number in range(FACTS * times):
         await household.act("remember", text=remark(len(messages) + number))
+    await wait_for_vectors(household)
+
+
+async def wait_for_vectors(household: Household) -> None:
     async with asyncio.timeout(household.house.timeout):
         while (await household.act("status"))["unindexed"]:  # noqa: ASYNC110
             await asyncio.sleep(0.2)

@@ -1,15 +1,13 @@
 """Compare costs with the usual and ten times the chats, receipts, memories, skills, devices."""
 
-import statistics
-import time
 from argparse import Namespace
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
 from homeassistant.helpers import entity_registry as er
 
 from benchmarks import belongings
+from benchmarks.aged import Use, aged, cpu_ms, median_ms
 from benchmarks.agents import BUILT_IN
 from benchmarks.belongings import ask, remark, word
 from benchmarks.census import count_blocks
@@ -18,11 +16,13 @@ from benchmarks.house import Site, start
 from benchmarks.household import Complaints, Household
 from benchmarks.neighbours import Neighbours, neighbours
 from benchmarks.neighbours.model import order
+from benchmarks.prose import Size
 from benchmarks.report import print_table, progress, require
 
 TIMES = 10
 MOST_TIMES = 15  # What is in proportion comes out near 10, give or take noise; a square near 100.
-REPEATS = 9
+MOST_TIMES_SEARCHING = 2
+SEARCHES = ("A model's turn", "Recall", "Chat search")
 FILLINGS = {
     "Adding all MQTT devices": belongings.add_devices,
     "Adding all skills": belongings.add_skills,
@@ -31,8 +31,7 @@ FILLINGS = {
 }
 
 
-def uses_of(household: Household) -> dict[str, Callable[[int], Awaitable[object]]]:
-    """Return what to time. Each takes the number of its repeat."""
+def uses_of(household: Household) -> dict[str, Use]:
     act, hass, entry = household.act, household.house.hass, household.entry
     say = partial(ask, household)
 
@@ -54,9 +53,6 @@ def uses_of(household: Household) -> dict[str, Callable[[int], Awaitable[object]
         saved = await act("remember", text=remark(100_000 + number))
         await act("forget", id=saved["id"])
 
-    def search_chats(number: int) -> Awaitable[object]:
-        return entry.runtime_data.shared.chats.listed.newest(None, None, word(number), None, 50)
-
     return {
         "Reloading, and a first turn": start_again,
         "A command": lambda n: say(f"Set the Bedroom Lamp to {n + 1} percent"),
@@ -72,15 +68,8 @@ def uses_of(household: Household) -> dict[str, Callable[[int], Awaitable[object]
         "Remembering and forgetting": forget,
         "Exporting all memories": lambda _: act("export_memory"),
         "Finding a request's receipts": lambda n: act("list_receipts", request_id=f"{n} 0"),
-        "Searching all chats": search_chats,
         "Clearing a chat": lambda n: act("clear_chat", conversation_id=f"chat{n}"),
     }
-
-
-async def cpu_ms(work: Awaitable[object]) -> float:
-    began = time.process_time()
-    await work
-    return (time.process_time() - began) * 1000
 
 
 async def measure(site: Site, around: Neighbours, times: int) -> dict[str, float]:
@@ -91,8 +80,7 @@ async def measure(site: Site, around: Neighbours, times: int) -> dict[str, float
             progress(f"{times} × the usual: {label}")
             costs[f"{label}, ms"] = await cpu_ms(fill(household, times))
         for label, use in uses_of(household).items():
-            repeats = [await cpu_ms(use(number)) for number in range(REPEATS)]
-            costs[f"{label}, ms"] = statistics.median(repeats)
+            costs[f"{label}, ms"] = await median_ms(use)
         loaded = count_blocks()
         await house.hass.config_entries.async_unload(household.entry.entry_id)
         costs["Python's blocks that unloading frees"] = loaded - count_blocks()
@@ -100,14 +88,40 @@ async def measure(site: Site, around: Neighbours, times: int) -> dict[str, float
     return costs
 
 
-async def run(site: Site, args: Namespace) -> None:
-    async with neighbours(site.config_dir / "journal") as everything:
-        around = replace(everything, options=everything.options | {"mcp_servers": {}})
-        # The first pays for imports and caches, which would flatter the ratios.
-        _, usual, grown = [await measure(site, around, times) for times in (1, 1, TIMES)]
+async def measure_searches(site: Site, around: Neighbours, size: Size) -> dict[str, float]:
+    costs = {}
+    for language in ("en", "zh"):
+        progress(f"{size.messages:,} messages: {language}")
+        async with aged(site, around, size, language) as home:
+            for how in ("vectors", "keywords only"):
+                for label, use in home.searches().items():
+                    if how == "vectors" or not label.startswith("Chat"):
+                        costs[f"{label} ({language}, {how}), ms"] = await median_ms(use)
+                await home.restart(embedding="off")
+    return costs
+
+
+def compare(usual: dict[str, float], grown: dict[str, float]) -> dict[str, float]:
     ratios = {label: grown[label] / usual[label] for label in usual}
     print_table(
         ["Cost", "Usual", f"{TIMES} × the usual", "Ratio"],
         [[label, usual[label], grown[label], ratio] for label, ratio in ratios.items()],
     )
-    require({f"{label}: {r:.0f} times as much.": r < MOST_TIMES for label, r in ratios.items()})
+    return ratios
+
+
+async def run(site: Site, args: Namespace) -> None:
+    count = args.messages
+    size = Size(count, facts=count // 10, receipts=count, manuals=max(count // 500, 1))
+    async with neighbours(site.config_dir / "journal") as everything:
+        around = replace(everything, options=everything.options | {"mcp_servers": {}})
+        ratios = compare(*[await measure_searches(site, around, size * n) for n in (1, TIMES)])
+        if not args.searches_only:
+            ratios |= compare(*[await measure(site, around, times) for times in (1, TIMES)])
+    require(
+        {
+            f"{label}: {ratio:.1f} times as much.": ratio
+            <= (MOST_TIMES_SEARCHING if label.startswith(SEARCHES) else MOST_TIMES)
+            for label, ratio in ratios.items()
+        }
+    )

@@ -20,7 +20,7 @@ CHANCES = {
     "stream garbled": 0.01,
 }
 STALL_SECONDS = 3
-WIDTH = 64
+WIDTH = 384  # As the built-in models have.
 
 JOB = re.compile(r"\bjob\d+\b")
 _ORDER = re.compile(r"Kindly use (\w+) with (\{.*?\})")
@@ -36,7 +36,7 @@ def _packet(delta: Json, finish: str | None = None) -> bytes:
     return f"data: {json.dumps({'choices': [choice]})}\n\n".encode()
 
 
-def _vector(text: str) -> list[int]:
+def vector_of(text: str) -> list[int]:
     counts = Counter(zlib.crc32(word.encode()) % WIDTH for word in text.lower().split())
     return [counts[index] for index in range(WIDTH)]
 
@@ -54,7 +54,7 @@ class Model:
 
     async def _embed(self, request: web.Request) -> web.Response:
         texts = (await request.json())["input"]
-        data = [{"index": n, "embedding": _vector(text)} for n, text in enumerate(texts)]
+        data = [{"index": n, "embedding": vector_of(text)} for n, text in enumerate(texts)]
         return web.json_response({"data": data})
 
     async def _complete(self, request: web.Request) -> web.StreamResponse:
