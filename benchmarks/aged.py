@@ -114,7 +114,6 @@ async def aged(
         await asyncio.to_thread(_install, home, size, kept)
         await home.restart(receipts_keep_days=0)
         await household.connect()
-        await home.send("chats/list", query="anything")  # It waits for the chats to be indexed.
         await house.hass.async_block_till_done()
         yield home
 

@@ -7,7 +7,7 @@ import json
 import sqlite3
 import time
 from collections.abc import Sequence
-from itertools import batched
+from itertools import batched, chain
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from custom_components.achai.features.knowledge.store import SCOPE
 from custom_components.achai.features.memory.store import ASSISTANT, HOUSEHOLD, chat_name
 from custom_components.achai.search.nearest import VectorIndex
 from custom_components.achai.search.passages import Passage, add_passages
+from custom_components.achai.store.chat_list import index_chats
+from custom_components.achai.store.receipts import file_receipts
 
 SECONDS = 5 * 365 * 86400
 CHUNKS_A_MANUAL = 100
@@ -67,6 +69,8 @@ class Past:
             self.add_manual(f"manual{number}", self.prose.rare if not number else "")
         for batch in batched(self.passages, 5000, strict=False):
             self.index(batch)
+        for _ in chain(file_receipts(self.sql), index_chats(self.sql)):
+            pass
 
     def open_chat(self, name: str, now: float) -> dict[str, object]:
         chat = self.chat | {"id": None, "conversation_id": name, "created": now, "updated": now}

@@ -17,7 +17,7 @@ FORGOTTEN = "[forgotten]"
 
 def blank_receipts(sql: sqlite3.Connection, where: str, *values: object) -> None:
     """Blank the receipts that meet a condition. A call that waits can then no longer run."""
-    query = f"SELECT rowid, tool, effects FROM receipts WHERE {where}"  # noqa: S608
+    query = f"SELECT rowid, tool, effects FROM indexed_receipts WHERE {where}"  # noqa: S608
     for rowid, tool, effects in sql.execute(query, values).fetchall():
         sql.execute(
             "UPDATE receipts SET arguments = '{}', effects = ?,"

@@ -19,7 +19,8 @@ from .blanking import blank_chats, blank_receipts, flush_log
 from .checkpoints import CheckpointStore, add_checkpoint, checkpoint_in, checkpoints_of
 from .database import Database
 from .receipts import waiting_in
-from .transcripts import ChatList, Transcripts, message_of
+from .chat_list import ChatList
+from .transcripts import Transcripts, message_of
 from .versions import Versions
 
 _ROLES = {UserMessage: "user", AssistantMessage: "assistant", ToolMessage: "tool"}

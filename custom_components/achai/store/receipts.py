@@ -3,13 +3,14 @@
 import json
 import sqlite3
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 
 from ..agent.effects import Effect, Level, Observed
 from ..agent.encoding import Json, encode, plain
 from ..agent.receipts import Receipt, ReceiptStatus
 from .blanking import blanked_response
+from .scanning import TOP
 from .database import MOST_HELD, Database
 
 _RISKY = (Level.CONFIRM, Level.ADMIN)
@@ -86,7 +87,8 @@ class ReceiptStore:
         """Return receipts, the newest first."""
         wanted = {k: v for k, v in (("status", status), ("request_id", request_id)) if v}
         where = " AND ".join(f"{column} = ?" for column in wanted) or "TRUE"
-        query = f"SELECT * FROM receipts WHERE {where} ORDER BY rowid DESC LIMIT ?"  # noqa: S608
+        table = "indexed_receipts" if request_id else "receipts"
+        query = f"SELECT * FROM {table} WHERE {where} ORDER BY rowid DESC LIMIT ?"  # noqa: S608
         values = (*wanted.values(), limit)
         return await self._database.run(
             lambda sql: [*map(read_receipt, sql.execute(query, values))]
@@ -116,8 +118,8 @@ def waiting_in(sql: sqlite3.Connection, chat_id: int) -> tuple[Receipt, ...]:
 
 def of_request(sql: sqlite3.Connection, key: tuple[str, str, str]) -> tuple[Receipt, ...]:
     """Return the calls of one agent, caller and request id, in order."""
-    query = "SELECT * FROM receipts WHERE (agent, caller, request_id) = (?, ?, ?) ORDER BY rowid"
-    return tuple(map(read_receipt, sql.execute(query, key)))
+    query = "SELECT * FROM indexed_receipts WHERE agent = ? AND caller = ? AND request_id = ?"
+    return tuple(map(read_receipt, sql.execute(f"{query} ORDER BY rowid", key)))
 
 
 def _row(receipt: Receipt, columns: Iterable[str] = _COLUMNS) -> Json:
@@ -216,12 +218,27 @@ class RequestStore:
         await self._database.run_or_hold(job, follows=True)
 
 
+_FILED_AT_ONCE = 200
+
+
+def file_receipts(sql: sqlite3.Connection) -> Iterator[None]:
+    """Add the new receipts to the indexes, some at each step."""
+    last = [(TOP,)]
+    while last := sql.execute(
+        "UPDATE receipts SET filed = 1 WHERE rowid IN (SELECT rowid FROM receipts WHERE rowid >"
+        " ifnull((SELECT rowid FROM receipts NOT INDEXED WHERE filed AND rowid <= ?"
+        "  ORDER BY rowid DESC LIMIT 1), 0) ORDER BY rowid LIMIT ?) RETURNING rowid",
+        (max(rowid for (rowid,) in last), _FILED_AT_ONCE),
+    ).fetchall():
+        yield
+
+
 _PRUNE_BATCH = 200
 _UNSETTLED = "('waiting', 'started', 'unknown')"
 _PRUNE_QUERIES = (
     f"""DELETE FROM receipts WHERE rowid IN (
-        SELECT rowid FROM receipts WHERE time >= ? AND time < ? AND status NOT IN {_UNSETTLED}
-        LIMIT {_PRUNE_BATCH})""",  # noqa: S608
+        SELECT rowid FROM indexed_receipts WHERE time >= ? AND time < ?
+        AND status NOT IN {_UNSETTLED} LIMIT {_PRUNE_BATCH})""",  # noqa: S608
     # A request whose receipt is still open must go on being recognised.
     f"""DELETE FROM requests WHERE rowid IN (
         SELECT rowid FROM requests WHERE time >= ? AND time < ? AND id NOT IN (

@@ -14,6 +14,7 @@ from .pages import MAGIC, Pages, Record
 _TYPES = {"INTEGER": int, "REAL": int | float, "TEXT": str, "BLOB": bytes}
 _DERIVED = {"passage_sizes", "passage_queue", "passage_vectors", "passage_bits", "scopes"}
 _DERIVED |= {"search_state", "sqlite_sequence", "sent", "sentences", "sightings", "archives"}
+_DERIVED |= {"chat_words_queue", "chat_words_state"}
 """Losing rows of these loses nothing that anybody stored."""
 
 _IDS_SKIPPED = 1_000_000

@@ -1,18 +1,39 @@
-"""Pages through a table, newest first, with a filter that has no index."""
+"""Long reads of the database as many short jobs, such as paging with a filter that has no index."""
 
 import sqlite3
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from ..language.text import fold, without_accents
 from .database import Database
 
 TOP = 2**62
+_SECONDS_A_JOB = 0.005
 _ROWS_A_JOB = 1000
 _SLOW_ROWS_A_JOB = 100
 
 type Reader[T] = Callable[[sqlite3.Connection, int, int], Iterable[tuple[int, T]]]
 """Yields the wanted rows with `low <= rowid < high`, each with its rowid, the highest first."""
+
+
+async def run_in_steps(
+    database: Database, steps: Callable[[sqlite3.Connection], Iterator[None]]
+) -> None:
+    """Run a generator. Wherever it yields, it may be committed, and other jobs may come between.
+
+    It starts again if a damaged file is rebuilt meanwhile.
+    """
+    running: dict[sqlite3.Connection, Iterator[None]] = {}
+
+    def go_on(sql: sqlite3.Connection) -> bool:
+        if sql not in running:
+            running[sql] = steps(sql)
+        until = time.monotonic() + _SECONDS_A_JOB
+        return any(time.monotonic() > until for _ in running[sql])
+
+    while await database.run(go_on):
+        pass
 
 
 async def scan[T](

@@ -33,7 +33,7 @@ _ON_BRANCH = "SELECT request_id FROM messages WHERE chat_id = :chat AND turn >= 
 # Overwritten versions leave only receipts, so those are found by time. An approved call keeps the
 # request id of the turn that asked, though it runs in a later one.
 _REPLACED = f"""
-    SELECT * FROM receipts WHERE chat_id = :chat
+    SELECT * FROM indexed_receipts WHERE chat_id = :chat
         AND status IN ('started', 'succeeded', 'failed', 'unknown')
         AND (request_id IN (SELECT value FROM json_each(:requests)) OR expires >= :since
             OR (time >= :since AND request_id NOT IN ({_ON_BRANCH})))
@@ -43,9 +43,9 @@ _UNRECORDED = """
     SELECT data ->> 'tool' FROM messages
     WHERE chat_id = :chat AND role = 'tool' AND NOT data ->> 'error'
         AND request_id IN (SELECT value FROM json_each(:requests))
-        AND time < (SELECT ifnull(min(time), 1e18) FROM receipts
+        AND time < (SELECT ifnull(min(time), 1e18) FROM indexed_receipts
             WHERE chat_id = :chat AND status NOT IN ('waiting', 'started', 'unknown'))
-        AND request_id NOT IN (SELECT request_id FROM receipts WHERE chat_id = :chat)
+        AND request_id NOT IN (SELECT request_id FROM indexed_receipts WHERE chat_id = :chat)
 """
 _LEFT_WAITING = f"""
     SELECT id FROM receipts WHERE chat_id = :chat AND status = 'waiting' AND (

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from custom_components.achai.agent.storage import Checkpoint
 from custom_components.achai.features.approvals.queue import Approvals
-from custom_components.achai.store import transcripts
+from custom_components.achai.store import chat_list
 
 from .chatting import Chatter
 
@@ -13,7 +13,7 @@ from .chatting import Chatter
 async def test_chats_are_listed_searched_and_kept_to_their_owner(
     house, hass_ws_client, hass_read_only_access_token, monkeypatch
 ):
-    monkeypatch.setattr(transcripts, "_MESSAGES_A_JOB", 3)
+    monkeypatch.setattr(chat_list, "_MESSAGES_WALKED", 3)
     admin = Chatter(await hass_ws_client(house.hass))
     member = Chatter(await hass_ws_client(house.hass, hass_read_only_access_token))
     await admin.start(text="Plan my week. It is 100% full")

@@ -17,7 +17,8 @@ from ...features.base.feature import Shared
 from ...features.base.protocols import ApprovalQueue, Delivery
 from ...features.base.websocket import ID, LIMIT, NUMBER, QUERY, Command, CommandCall, command
 from ...language import TranslatedError
-from ...store.transcripts import ListedChat, StoredTurn
+from ...store.chat_list import ListedChat
+from ...store.transcripts import StoredTurn
 
 CHAT = {probatio.Required("chat_id"): NUMBER}
 

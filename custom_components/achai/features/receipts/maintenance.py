@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -23,7 +24,8 @@ from ...problems import code_span
 from ...store.damage import BACKUP_READER, INCIDENTS, files_set_aside
 from ...store.database import Backlog
 from ...store.key_values import KeyValueStore
-from ...store.receipts import prune
+from ...store.receipts import file_receipts, prune
+from ...store.scanning import run_in_steps
 from ..base.feature import Feature, Shared
 from . import repairs
 
@@ -50,6 +52,7 @@ class Maintenance(Feature):
         self._replacements = 0
         self._set_aside: list[str] = []
         self._tasks: set[asyncio.Task[None]] = set()
+        self._indexing: asyncio.Task[None] | None = None
         self._undo: list[Callable[[], None]] = []
 
     async def start(self) -> None:
@@ -124,6 +127,18 @@ class Maintenance(Feature):
     @callback
     def _look(self, _: datetime) -> None:
         self._soon(self.database.look())
+        if not self.database.fault and (not self._indexing or self._indexing.done()):
+            self._indexing = self.shared.entry.async_create_background_task(
+                self._hass, self.index(), "achai indexing"
+            )
+            self._tasks.add(self._indexing)
+            self._indexing.add_done_callback(self._tasks.discard)
+
+    async def index(self) -> None:
+        """Fill the indexes that no command should wait for."""
+        with suppress(StoreError):  # Lookups work without them, and the next minute tries again.
+            await run_in_steps(self.database, file_receipts)
+        await self.shared.chats.listed.index()
 
     async def _notice_missing_file(self) -> None:
         """Detect a lost database file. If the entry has entities, this is not a first start."""

@@ -12,7 +12,6 @@ from ...agent.toolbox import UNDO
 from ...store.database import Database
 from ...store.receipts import read_effects
 
-# An index by chat would slow every command down, so the search is bounded instead.
 _MOST_RECEIPTS = 10_000
 _MOST_TURNS = 200
 _LAST = """
@@ -25,7 +24,7 @@ _LAST = """
     ORDER BY rowid DESC LIMIT 1
 """
 _NAMED = """
-    SELECT chat_id, caller FROM receipts WHERE request_id = :id
+    SELECT chat_id, caller FROM indexed_receipts WHERE request_id = :id
     UNION SELECT chats.id, caller FROM chats WHERE id IN (
         SELECT chat_id FROM messages
         WHERE request_id = :id AND id > (SELECT max(id) FROM messages) - :most
@@ -57,7 +56,7 @@ class UndoStore:
             end, own = sql.execute(query, (receipt_id,)).fetchone() or (_end(sql), request_id)
             scope = {"chat": chat_id, "own": own, "end": end, "most": _MOST_RECEIPTS}
             found = sql.execute(_LAST, scope | {"undo": UNDO}).fetchone()
-            return _calls(sql, chat_id, found[0], end - 2 * _MOST_RECEIPTS) if found else []
+            return _calls(sql, chat_id, found[0]) if found else []
 
         return await self._database.run(job)
 
@@ -73,7 +72,7 @@ class UndoStore:
             chats = sql.execute(_NAMED, {"id": request_id, "most": _MOST_RECEIPTS}).fetchall()
             own = [chat for chat in chats if chat["caller"] == caller]
             chats = own or (chats if anybody else [])
-            return _calls(sql, chats[0][0], request_id, 0) if len(chats) == 1 else None
+            return _calls(sql, chats[0][0], request_id) if len(chats) == 1 else None
 
         return await self._database.run(job)
 
@@ -82,19 +81,16 @@ def _end(sql: sqlite3.Connection) -> int:
     return int(sql.execute("SELECT ifnull(max(rowid), 0) + 1 FROM receipts").fetchone()[0])
 
 
-def _calls(
-    sql: sqlite3.Connection, chat_id: int, request_id: str, start: int
-) -> list[RecordedCall]:
+def _calls(sql: sqlite3.Connection, chat_id: int, request_id: str) -> list[RecordedCall]:
     query = (
         "SELECT request_id, substr(text, 1, 100) FROM messages WHERE chat_id = ? AND role = 'user'"
         " AND turn >= 0 ORDER BY id DESC LIMIT ?"
     )
     newest_first = {row[0]: row[1] for row in sql.execute(query, (chat_id, _MOST_TURNS))}
     rows = sql.execute(
-        "SELECT request_id, tool, status, level, approval_id, effects FROM receipts"
-        " WHERE rowid > ? AND chat_id = ? AND request_id IN (SELECT value FROM json_each(?))"
-        " ORDER BY rowid",
-        (start, chat_id, json.dumps([request_id, *newest_first])),
+        "SELECT request_id, tool, status, level, approval_id, effects FROM indexed_receipts"
+        " WHERE chat_id = ? AND request_id IN (SELECT value FROM json_each(?)) ORDER BY rowid",
+        (chat_id, json.dumps([request_id, *newest_first])),
     ).fetchall()
     approved = {
         row["request_id"]

@@ -33,3 +33,9 @@ DELETE FROM sightings WHERE message_id NOT IN (SELECT id FROM messages)
     OR key NOT IN (SELECT key FROM sentences);
 UPDATE sentences SET (times, alone) = (
     SELECT count(offer), ifnull(sum(alone), 0) FROM sightings WHERE key = sentences.key);
+
+-- The indexes that are filled in the background. That of the chats' words starts again.
+UPDATE receipts SET filed = 1 WHERE filed IS NOT 1;
+DELETE FROM chat_words_queue;
+DELETE FROM chat_words_state;
+INSERT INTO chat_words_state VALUES (0);
