@@ -37,14 +37,14 @@ class Past:
         self.passages: list[tuple[Passage, str, dict[str, object]]] = []
         sql.execute("PRAGMA foreign_keys = ON")
         for table in ("chats", "receipts", "requests", "memories"):
-            sql.execute(f"DELETE FROM {table}")  # noqa: S608
+            sql.execute(f"DELETE FROM {table}")
 
     def last(self, table: str, where: str = "TRUE") -> dict[str, object]:
-        query = f"SELECT * FROM {table} WHERE {where} ORDER BY rowid DESC"  # noqa: S608
+        query = f"SELECT * FROM {table} WHERE {where} ORDER BY rowid DESC"
         return dict(self.sql.execute(query).fetchone())
 
     def insert(self, table: str, row: dict[str, object]) -> int:
-        query = f"INSERT INTO {table} ({', '.join(row)}) VALUES (:{', :'.join(row)})"  # noqa: S608
+        query = f"INSERT INTO {table} ({', '.join(row)}) VALUES (:{', :'.join(row)})"
         return self.sql.execute(query, row).lastrowid
 
     def write(self, size: Size) -> None:

@@ -8,7 +8,10 @@ from benchmarks.belongings import word
 
 VOCABULARY, CHARACTERS = 30_000, 3000
 KINDS = ("common", "middling", "rare", "absent")
-_FILLER = {"en": "the a of to and in is it for that on with".split(), "zh": "的 了 是 在 和 吗".split()}
+_FILLER = {
+    "en": "the a of to and in is it for that on with".split(),
+    "zh": "的 了 是 在 和 吗".split(),
+}
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ import numpy as np
 import sqlite_vec
 
 from benchmarks.house import Site
+from custom_components.achai.search import nearest
 from custom_components.achai.search.embedding import Vectors
 from custom_components.achai.search.nearest import VectorIndex, pack_mean
 from custom_components.achai.search.passages import Passage, add_passages, find_scopes
@@ -86,7 +87,7 @@ def measure(site: Site, args: Namespace) -> None:
         exact = np.argsort((centre - queries) @ unit(vectors - centre).T)[:, :TOP] + 1
         _, plain_ms = timed(partial(scan, sql), queries)
         print(json.dumps({"search": "vec0", "median_ms": round(plain_ms, 1)}))
-        first = None
+        first, nearest.MOST_BY_EXTENSION = None, args.size  # To time sqlite-vec at any size.
         for name in ("sqlite-vec", "numpy"):
             find = partial(search, sql, VectorIndex(mean, extension=name == "sqlite-vec"))
             tracemalloc.start()  # It sees Python and numpy. SQLite's page cache adds 2 MB.

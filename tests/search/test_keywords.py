@@ -151,7 +151,7 @@ async def test_any_text_is_only_text(library):
 async def test_a_search_that_is_split_into_many_jobs_finds_the_same(library):
     await library.add(*FACTS)
     whole = await library.hits("spare dog 花生")
-    with patch("custom_components.achai.search.keywords._SECONDS_A_JOB", -1):
+    with patch("custom_components.achai.store.scanning._SECONDS_A_JOB", -1):
         assert await library.hits("spare dog 花生") == whole
 
 

@@ -1,22 +1,38 @@
-"""Keyword search: reads a query's postings from the FTS5 index, and scores them with BM25."""
+"""Keyword search: reads a query's postings from the FTS5 index, and scores them with BM25.
+
+A search must not slow down as a store grows. So only the rarest words are read whole. The others
+count in the passages that have one of those, in facts, and in the newest that have several.
+"""
 
 import heapq
 import json
 import math
 import sqlite3
-import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import combinations, islice
 
 from ..store.database import Database
-from .passages import Place, Scope
+from ..store.scanning import run_in_steps
+from .passages import Place, Scope, ids_in_sources
 from .terms import in_scope
 
-_SECONDS_A_JOB = 0.01
-_MOST_POSTINGS = 20_000
-"""For one query. The commonest terms, which say least, are left out beyond it."""
+_READ_WHOLE = 3000
+"""The postings of the rarest words, for one query."""
+_SKIMMED = 100_000
+"""Those of the other words. Beyond it the commonest, which say least, are left out."""
+_NEWEST = 50
+"""How many passages each combination of common words brings in."""
+
+_POSTINGS = """
+    SELECT term, json_group_array(iif(col = 'text', doc, -doc)), json_group_array(length)
+    FROM passage_postings CROSS JOIN passage_sizes ON id = +doc
+    WHERE term IN (SELECT value FROM json_each(?1))
+        AND (?2 ISNULL OR +doc IN (SELECT value FROM json_each(?2)))
+    GROUP BY term
+"""
 
 
 @dataclass(slots=True)
@@ -27,8 +43,10 @@ class Postings:
     """The query's terms that have this stem."""
     passages: int = 0
     """How many passages in the searched scopes have it."""
-    rows: list[tuple[int, int, int, int]] = field(default_factory=list)
-    """A passage's id, the count in its text, the count in its label and date, and its length."""
+    counts: Counter[int] = field(default_factory=Counter)
+    """By a passage's id, in its text. By minus that id, in its label and date."""
+    lengths: dict[int, int] = field(default_factory=dict)
+    """By the same keys."""
 
 
 async def read_postings(
@@ -37,56 +55,78 @@ async def read_postings(
     scopes: Sequence[Scope],
     sources: Collection[str] | None,
 ) -> list[Postings]:
-    """Return the postings of each stem. Terms are bound as values, never parsed as a query."""
+    """Return the postings of each stem."""
     stems: dict[str, Postings] = {}
-    steps: Iterator[None] | None = None
 
-    def go_on(sql: sqlite3.Connection) -> bool:
-        nonlocal steps
-        steps = steps or _read(sql, stems, terms, scopes, sources)
-        until = time.monotonic() + _SECONDS_A_JOB
-        return any(time.monotonic() > until for _ in steps)
+    def steps(sql: sqlite3.Connection) -> Iterator[None]:
+        stems.update(_stems(terms))
+        query = "SELECT doc FROM passage_terms WHERE term = ?"
+        for stem, postings in stems.items():
+            for scope in scopes:
+                if row := sql.execute(query, (in_scope(scope.id, stem),)).fetchone():
+                    postings.passages += row[0]
+            yield
+        rare, common = _by_rarity(stems)
+        allowed = None if sources is None else ids_in_sources(sql, scopes, sources)
+        _read(sql, rare, scopes, allowed)
+        if common:
+            yield
+            among = _newest_with(sql, [*common.values()], scopes)
+            among.update(abs(key) for postings in rare.values() for key in postings.counts)
+            if allowed is None:  # However old a fact is, and however common its words.
+                among.update(ids_in_sources(sql, scopes, [""], _READ_WHOLE))
+            else:
+                among = among.intersection(allowed).union(islice(allowed, _READ_WHOLE))
+            yield
+            _read(sql, common, scopes, among)
 
-    while await database.run(go_on):
-        pass
+    await run_in_steps(database, steps)
     return list(stems.values())
+
+
+def _by_rarity(stems: Mapping[str, Postings]) -> tuple[dict[str, Postings], dict[str, Postings]]:
+    """Return the stems to read whole, and those to skim, each with the rarest first."""
+    rare: dict[str, Postings] = {}
+    common: dict[str, Postings] = {}
+    total = 0
+    for stem, postings in sorted(stems.items(), key=lambda item: item[1].passages):
+        total += postings.passages
+        if 0 < total <= _READ_WHOLE:
+            rare[stem] = postings
+        elif total and (total <= _SKIMMED or not common):
+            common[stem] = postings
+    return rare, common
 
 
 def _read(
     sql: sqlite3.Connection,
-    stems: dict[str, Postings],
-    terms: Sequence[str],
+    stems: Mapping[str, Postings],
     scopes: Sequence[Scope],
-    sources: Collection[str] | None,
-) -> Iterator[None]:
-    """Fill `stems`, pausing wherever another job may come in between."""
-    stems |= _stems(terms)
-    for stem, postings in stems.items():
-        for scope in scopes:
-            query = "SELECT doc FROM passage_terms WHERE term = ?"
-            if row := sql.execute(query, (in_scope(scope.id, stem),)).fetchone():
-                postings.passages += row[0]
-        yield
-    left, wanted = _MOST_POSTINGS, json.dumps(None if sources is None else list(sources))
-    for stem, postings in sorted(stems.items(), key=lambda item: item[1].passages):
-        if not postings.passages:
-            continue
-        if left <= 0:
-            break
-        for scope in scopes:
-            rows = sql.execute(
-                "SELECT doc, in_text, in_about, length FROM (SELECT doc,"
-                "  sum(col = 'text') AS in_text, sum(col = 'about') AS in_about"
-                "  FROM passage_postings WHERE term = ?1 GROUP BY doc)"
-                " CROSS JOIN passage_sizes ON id = doc AND scope = ?2 WHERE ?3 = 'null'"
-                " OR (SELECT source FROM passages WHERE id = doc)"
-                "  IN (SELECT value FROM json_each(?3)) ORDER BY doc DESC LIMIT ?4",
-                (in_scope(scope.id, stem), scope.id, wanted, _MOST_POSTINGS),
-            )
-            postings.rows += map(tuple, rows)
-        # Other sources' postings cost little, and must not use up the share of those asked for.
-        left -= len(postings.rows) + (postings.passages - len(postings.rows)) // 10
-        yield
+    among: Collection[int] | None,
+) -> None:
+    """Fill in the postings. They come as JSON, as rows would cost Python several times as much."""
+    wanted = {in_scope(scope.id, stem): stems[stem] for stem in stems for scope in scopes}
+    values = (json.dumps([*wanted]), None if among is None else json.dumps([*among]))
+    for term, found, lengths in sql.execute(_POSTINGS, values):
+        wanted[term].counts.update(keys := json.loads(found))
+        wanted[term].lengths.update(zip(keys, json.loads(lengths), strict=True))
+
+
+def _newest_with(
+    sql: sqlite3.Connection, stems: Sequence[Postings], scopes: Sequence[Scope]
+) -> set[int]:
+    """Return the newest passages with the rarest stem, with two or three rare ones, or with all."""
+    # Terms hold only letters, digits and dots, so in quotes none is taken for FTS5's syntax.
+    terms = tuple(stem.terms[0] for stem in stems)
+    query = "SELECT rowid FROM passage_words(?) ORDER BY rowid DESC LIMIT ?"
+    return {
+        id_
+        for some in {terms[:1], *combinations(terms[:3], 2), terms[:3], terms[:8]}
+        for scope in scopes
+        for (id_,) in sql.execute(
+            query, (" ".join(f'"{in_scope(scope.id, term)}"' for term in some), _NEWEST)
+        )
+    }
 
 
 def _stems(terms: Sequence[str]) -> dict[str, Postings]:
@@ -134,17 +174,13 @@ class Keywords:
         self._total = total = sum(idfs)
         self._stems = stems
         self._weights = [idf / total for idf in idfs]
-        self._text: dict[int, dict[int, float]] = defaultdict(dict)
-        self._about: dict[int, dict[int, float]] = defaultdict(dict)
+        self._usual = usual
         self._alone: dict[int, float] = defaultdict(float)
-        for number, stem in enumerate(stems):
-            for id_, in_text, in_about, length in stem.rows:
-                text = in_text / (1 - _B + _B * length / usual)
-                if in_text:
-                    self._text[id_][number] = text
-                if in_about:
-                    self._about[id_][number] = _ABOUT * in_about
-                self._alone[id_] += self._gain(number, text + _ABOUT * in_about)
+        for weight, stem in zip(self._weights, stems, strict=True):
+            gain = weight * (_K1 + 1)
+            for id_ in set(map(abs, stem.counts)):
+                found = self._in_text(stem, id_) + _ABOUT * stem.counts.get(-id_, 0)
+                self._alone[id_] += gain * found / (found + _K1)
 
     def best(self, most: int) -> list[int]:
         """Return the passages that score highest by their own words."""
@@ -156,21 +192,30 @@ class Keywords:
 
     def matched(self, id_: int) -> set[str]:
         """Return the query's terms that a passage itself has, in any form."""
-        numbers = (*self._text.get(id_, ()), *self._about.get(id_, ()))
-        return {term for number in numbers for term in self._stems[number].terms}
+        found = (stem for stem in self._stems if id_ in stem.counts or -id_ in stem.counts)
+        return {term for stem in found for term in stem.terms}
 
     def scores(self, places: Mapping[int, Place]) -> dict[int, float]:
         """Score passages. Neighbours' words are counted now, so none is ever stored twice."""
         at = {place: id_ for id_, place in places.items() if place[1]}
-        scores = {}
-        for id_, (scope, source, position) in places.items():
-            counts = defaultdict(float, self._about.get(id_, {}))
-            near = [(at.get((scope, source, position + n), 0), w) for n, w in NEIGHBOURS.items()]
-            for other, weight in ((id_, 1.0), *near):
-                for number, count in self._text.get(other, {}).items():
-                    counts[number] += weight * count
-            scores[id_] = sum(self._gain(number, count) for number, count in counts.items())
+        shares: dict[int, list[tuple[int, float]]] = {}  # The passages that its words count for.
+        for id_ in places.keys() & self._alone.keys():
+            scope, source, position = places[id_]
+            near = ((at.get((scope, source, position - n)), w) for n, w in NEIGHBOURS.items())
+            shares[id_] = [(id_, 1.0), *((other, w) for other, w in near if other)]
+        scores = dict.fromkeys(places, 0.0)
+        for weight, stem in zip(self._weights, self._stems, strict=True):
+            about = (id_ for id_ in shares if -id_ in stem.counts)
+            counts = defaultdict(float, {id_: _ABOUT * stem.counts[-id_] for id_ in about})
+            for id_ in sorted(shares.keys() & stem.counts.keys()):
+                count = self._in_text(stem, id_)
+                for other, share in shares[id_]:
+                    counts[other] += share * count
+            for id_, count in counts.items():
+                scores[id_] += weight * (_K1 + 1) * count / (count + _K1)
         return scores
 
-    def _gain(self, number: int, count: float) -> float:
-        return self._weights[number] * count * (_K1 + 1) / (count + _K1)
+    def _in_text(self, stem: Postings, id_: int) -> float:
+        if count := stem.counts.get(id_):
+            return count / (1 - _B + _B * stem.lengths[id_] / self._usual)
+        return 0

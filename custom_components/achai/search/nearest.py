@@ -12,11 +12,14 @@ from numpy.typing import NDArray
 
 from . import vectors as stored
 from .embedding import Vectors
-from .passages import Scope, find_scopes
+from .passages import Scope, find_scopes, ids_in_sources
 from .ranking import Similarity
 
 _RESCORED = 1000
 """For each scope. A smaller scope is searched exactly."""
+MOST_BY_EXTENSION = 20_000
+"""sqlite-vec holds no bits in memory, but in a larger scope its scan would be most of a search."""
+_BITS_A_READ = 8192
 _CENTRED_AT = (32, 64, 128, 256, 512, 1024, 4096)
 """The sizes at which a scope's centre is worked out again. Each time, its bits are rewritten."""
 _PRIOR = 16
@@ -80,7 +83,7 @@ class VectorIndex:
         """Return how like the query a scope's nearest passages are, and those in `also`."""
         centre, query = self._centre(scope), query - self._query_offset
         (bits,) = _signs((query - centre)[None])
-        if self._extension:
+        if self._extension and scope.passages <= MOST_BY_EXTENSION:
             near = stored.nearest_by_extension(sql, scope, bits, _RESCORED, sources)
         else:
             near = self._nearest(sql, scope, bits, sources)
@@ -102,7 +105,7 @@ class VectorIndex:
         return halves.reshape(-1, len(self._mean)).astype(np.float32)
 
     def _recentre(self, sql: sqlite3.Connection, scope: Scope) -> None:
-        ids = [id_ for rows in stored.read_bits(sql, scope) for id_ in rows]
+        ids, _ = stored.read_bits(sql, scope, 0)
         vectors = self._matrix(found := stored.read_vectors(sql, scope, ids))
         centre = (vectors.sum(axis=0) + _PRIOR * self._mean) / (len(found) + _PRIOR)
         bits = dict(zip(found, _signs(vectors - centre), strict=True))
@@ -113,12 +116,13 @@ class VectorIndex:
     ) -> list[int]:
         wanted = np.frombuffer(bits, np.uint64)
         held = self._held(sql, scope, len(wanted))
-        distances = np.zeros(len(held.ids), np.int64)
+        distances = np.zeros(len(held.ids), np.uint16)
         for column, word in zip(held.columns, wanted, strict=True):
             distances += np.bitwise_count(column ^ word)
-        keys = distances << 44 | held.ids  # Ties go to the lower id, as they do in SQL.
+        # Ties go to the lower id, as they do in SQL.
+        keys = distances.astype(np.int64) << 44 | held.ids
         if sources is not None:
-            keys = keys[np.isin(held.ids, stored.ids_in_sources(sql, scope, sources))]
+            keys = keys[np.isin(held.ids, ids_in_sources(sql, [scope], sources))]
         if len(keys) > _RESCORED:
             keys = np.partition(keys, _RESCORED)[:_RESCORED]
         nearest: list[int] = (keys & (1 << 44) - 1).tolist()
@@ -130,9 +134,13 @@ class VectorIndex:
             held = _Bits(scope.version, np.empty(0, np.int64), np.empty((words, 0), np.uint64))
         # A scope gets its vectors in the order of their ids, so the new ones are at the end.
         ids, columns = [held.ids], [held.columns]
-        for rows in stored.read_bits(sql, scope, int(held.ids[-1]) if len(held.ids) else 0):
-            ids.append(np.fromiter(rows, np.int64))
-            columns.append(np.frombuffer(b"".join(rows.values()), np.uint64).reshape(-1, words).T)
+        while True:
+            last = int(ids[-1][-1]) if len(ids[-1]) else 0
+            new, bits = stored.read_bits(sql, scope, last, _BITS_A_READ)
+            if not new:
+                break
+            ids.append(np.array(new, np.int64))
+            columns.append(np.frombuffer(bits, np.uint64).reshape(-1, words).T)
         if len(ids) > 1:
             joined = np.ascontiguousarray(np.concatenate(columns, axis=1))
             held = _Bits(scope.version, np.concatenate(ids), joined)

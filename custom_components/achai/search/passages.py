@@ -150,6 +150,20 @@ def places_around(sql: sqlite3.Connection, ids: Collection[int], reach: int) -> 
     return {id_: (scope, source, position) for id_, scope, source, position in rows}
 
 
+def ids_in_sources(
+    sql: sqlite3.Connection, scopes: Sequence[Scope], sources: Collection[str], most: int = -1
+) -> list[int]:
+    """Return the passages of some chats or documents. Facts have the source ""."""
+    (found,) = sql.execute(
+        "SELECT json_group_array(id) FROM (SELECT id FROM passages"
+        " WHERE scope IN (SELECT value FROM json_each(?))"
+        " AND source IN (SELECT value FROM json_each(?)) LIMIT ?)",
+        (json.dumps([scope.name for scope in scopes]), json.dumps(list(sources)), most),
+    ).fetchone()
+    ids: list[int] = json.loads(found)
+    return ids
+
+
 def lengths_of(sql: sqlite3.Connection, ids: Collection[int]) -> dict[int, int]:
     """Return how many terms each passage has."""
     query = "SELECT id, length FROM passage_sizes WHERE id IN (SELECT value FROM json_each(?))"

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from .passages import Scope
@@ -105,18 +105,16 @@ def read_vectors(sql: sqlite3.Connection, scope: Scope, ids: Collection[int]) ->
     return dict(sql.execute(query, (json.dumps(list(ids)), scope.id)))
 
 
-def read_bits(sql: sqlite3.Connection, scope: Scope, after: int = 0) -> Iterator[dict[int, bytes]]:
-    """Yield a scope's bits in the order of their ids, some thousands at a time."""
-    query = "SELECT id, bits FROM passage_bits WHERE scope = ? AND id > ? ORDER BY id"
-    cursor = sql.execute(query, (scope.id, after))
-    while rows := cursor.fetchmany(4096):
-        yield dict(rows)
-
-
-def ids_in_sources(sql: sqlite3.Connection, scope: Scope, sources: Collection[str]) -> list[int]:
-    """Return the passages of some chats or documents."""
-    values = {"name": scope.name, "sources": json.dumps(list(sources))}
-    return [id_ for (id_,) in sql.execute(_IN_SOURCES, values)]
+def read_bits(
+    sql: sqlite3.Connection, scope: Scope, after: int, most: int = -1
+) -> tuple[list[int], bytes]:
+    """Return the ids of a scope's next vectors, in order, and all their bits joined."""
+    ids, bits = sql.execute(
+        "SELECT json_group_array(id), CAST(group_concat(bits, '') AS BLOB) FROM"
+        " (SELECT id, bits FROM passage_bits WHERE scope = ? AND id > ? ORDER BY id LIMIT ?)",
+        (scope.id, after, most),
+    ).fetchone()
+    return json.loads(ids), bits or b""
 
 
 def nearest_by_extension(

@@ -16,10 +16,10 @@ from ..agent.request import ChatKey
 from ..agent.storage import MAX_TURNS, Chat, Checkpoint, StoreError
 from ..agent.trace import Record
 from .blanking import blank_chats, blank_receipts, flush_log
+from .chat_list import ChatList
 from .checkpoints import CheckpointStore, add_checkpoint, checkpoint_in, checkpoints_of
 from .database import Database
 from .receipts import waiting_in
-from .chat_list import ChatList
 from .transcripts import Transcripts, message_of
 from .versions import Versions
 

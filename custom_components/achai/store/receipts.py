@@ -10,8 +10,8 @@ from ..agent.effects import Effect, Level, Observed
 from ..agent.encoding import Json, encode, plain
 from ..agent.receipts import Receipt, ReceiptStatus
 from .blanking import blanked_response
-from .scanning import TOP
 from .database import MOST_HELD, Database
+from .scanning import TOP
 
 _RISKY = (Level.CONFIRM, Level.ADMIN)
 _OPEN = (ReceiptStatus.WAITING, ReceiptStatus.STARTED)

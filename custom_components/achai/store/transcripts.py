@@ -1,25 +1,19 @@
 """Reads a chat as people see it: its turns, a page at a time."""
 
 import json
-import re
 import sqlite3
-from bisect import bisect_left
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain, groupby, islice
+from itertools import groupby, islice
 
-from ..agent.encoding import encode, plain
+from ..agent.encoding import encode
 from ..agent.messages import AssistantMessage, Call, Message, ToolMessage, UserMessage
 from ..agent.receipts import Receipt, ReceiptStatus
-from ..agent.request import ChatKey
 from ..language import tables
 from ..language.loading import entries
-from ..language.text import shortened
 from .database import Database
 from .receipts import read_receipt
-from .scanning import searchable
 
 
 @cache

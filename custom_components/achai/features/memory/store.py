@@ -127,7 +127,7 @@ def page(sql: sqlite3.Connection, after: int, limit: int) -> dict[int, MemoryIte
 
 def scopes_in_use(sql: sqlite3.Connection) -> set[str]:
     """Return the scopes that hold a memory."""
-    query = "SELECT DISTINCT scope FROM passages WHERE scope GLOB 'memory:*'"
+    query = "SELECT name FROM scopes WHERE name GLOB 'memory:*'"
     return {scope for (scope,) in sql.execute(query)}
 
 
