@@ -111,7 +111,7 @@ class Past:
         for id_, (_, table, row) in zip(ids, batch, strict=True):
             self.insert(table, row | {"passage_id": id_})
         (mean,) = self.sql.execute("SELECT mean FROM search_state").fetchone()
-        for scope in {passage.scope for passage in passages}:
+        for scope in {passage.scope for passage in passages if mean}:
             texts = {i: p.text for i, p in zip(ids, passages, strict=True) if p.scope == scope}
             vectors = np.array([*map(vector_of, texts.values())], np.float32)
             vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)

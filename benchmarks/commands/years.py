@@ -65,7 +65,7 @@ def uses_of(home: Aged) -> dict[str, Use]:
 
 async def run(site: Site, args: Namespace) -> None:
     kept = args.keep and args.keep / f"years-{args.language}.db"
-    rows, jobs = [], [0.0]
+    rows, jobs = [], []
     async with neighbours(site.config_dir / "journal") as everything:
         around = replace(everything, options=everything.options | {"mcp_servers": {}})
         progress("Writing five years")
@@ -74,20 +74,21 @@ async def run(site: Site, args: Namespace) -> None:
             database = type(home.household.entry.runtime_data.shared.database)
             transact = database._transact  # noqa: SLF001
 
-            def timed(*arguments: object, **more: object) -> object:
+            def timed(self: object, job: object, sync: bool) -> object:
                 began = time.thread_time()
                 try:
-                    return transact(*arguments, **more)
+                    return transact(self, job, sync)
                 finally:
-                    jobs.append((time.thread_time() - began) * 1000)
+                    name = getattr(getattr(job, "func", job), "__qualname__", "")
+                    jobs.append(((time.thread_time() - began) * 1000, name.split(".<")[0]))
 
             async def restart(**options: object) -> None:
                 await home.restart(**options)
                 await house.hass.async_block_till_done()
 
             def note(label: str, ms: float) -> None:
-                rows.append([label, ms, max(jobs, default=0.0)])
-                progress(f"{label}: {ms:.1f}, {rows[-1][2]:.1f}")
+                rows.append([label, ms, *max(jobs, default=(0.0, ""))])
+                progress(label)
                 jobs.clear()
 
             with patch.object(database, "_transact", timed):
@@ -100,5 +101,5 @@ async def run(site: Site, args: Namespace) -> None:
                 await home.household.rest()
                 note("A start that cleans up a day", (time.process_time() - began) * 1000)
             megabytes = home.path.stat().st_size / 1e6
-    print_table(["What", "CPU ms", "Longest database job, CPU ms"], rows)
+    print_table(["What", "CPU ms", "Longest database job, CPU ms", "That job"], rows)
     print(f"The database has {megabytes:,.0f} MB.")

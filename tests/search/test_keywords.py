@@ -106,6 +106,20 @@ async def test_sources_limit_a_search_before_candidates_are_chosen(library):
     assert await library.find("filter", sources=[]) == []
 
 
+async def test_old_matches_are_found_among_words_too_common_to_read_whole(library):
+    await library.add("The dentist")
+    old = ("dentist on friday", "plumber on friday", "plumber zeppelin", "friday zeppelin")
+    for number, text in enumerate(old):
+        await library.add(text, source=f"old{number}")
+    for word in ("dentist", "friday", "plumber"):
+        await library.add(*[f"{word} came round, knocked twice", "", "", ""] * 60, source=word)
+    with patch("custom_components.achai.search.keywords._READ_WHOLE", 10):
+        assert (await library.find("dentist"))[0] == "The dentist"
+        for text in old:
+            assert (await library.find(text))[0] == text
+        assert await library.find("dentist", sources=["old0"]) == [old[0]]
+
+
 async def test_deleting_by_any_connection_leaves_no_trace_in_the_files(library):
     await library.add(*(f"Note {n}" for n in range(50)), "Code zqxjkvw 龘靐", "End", source="s")
     with closing(sqlite3.connect(library.folder / "achai.db")) as other, other:

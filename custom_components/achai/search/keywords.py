@@ -93,7 +93,7 @@ def _by_rarity(stems: Mapping[str, Postings]) -> tuple[dict[str, Postings], dict
         total += postings.passages
         if 0 < total <= _READ_WHOLE:
             rare[stem] = postings
-        elif total and (total <= _SKIMMED or not common):
+        elif total and (total <= _SKIMMED or not (rare or common)):
             common[stem] = postings
     return rare, common
 
