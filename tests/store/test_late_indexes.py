@@ -12,7 +12,8 @@ from custom_components.achai.store.chats import ChatStore
 from custom_components.achai.store.database import Database
 from custom_components.achai.store.scanning import run_in_steps, searchable
 
-WORDS = 'Waschmaschinenschlauch École tv 42 a e-mail 100% "q" 熊猫 猫，狗 貓糧 🎉 ม้าลาย NEAR( x*'.split()
+WORDS = 'Waschmaschinenschlauch École tv 42 a e-mail 100% "q" NEAR( x*'.split()
+WORDS += "熊猫 猫，狗 貓糧 🎉 ม้าลาย".split()
 
 
 @pytest.fixture
