@@ -15,6 +15,8 @@ from .numbers import number_at
 _LANGUAGES = patterns_by_language("days")
 _DAY, _WEEK = timedelta(days=1), timedelta(weeks=1)
 _UNITS = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+_DAYS_IN = {"weeks": 7, "months": 30, "years": 365}
+_RELATIVE = frozenset({"near", "step", "ago", "behind", "near_year"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +48,47 @@ def read_days(text: str, today: date) -> Days | None:
     """Return the days, if the whole folded text names them."""
     found = find_days(text, today)
     return found[0] if found and found[1:] == (0, len(text)) else None
+
+
+def find_past_days(text: str, today: date) -> tuple[Days, str] | None:
+    """Return the days up to today that a folded text names. A bare weekday or date lies behind.
+
+    With them come their words, if those count from today as "last week" does.
+    """
+    for language in _LANGUAGES():
+        patterns = (*language["past"], *language["days"])
+        if not (matches := [match for pattern in patterns if (match := pattern.search(text))]):
+            continue
+        # In "the week before 3 May 2023", the date says more than "the week".
+        match = min(matches, key=lambda m: ("year" not in groups_of(m), m.start(), -m.end()))
+        found = groups_of(match)
+        with suppress(ValueError, OverflowError):
+            if (days := _past_days(language, found, today)) and days.first <= today:
+                whole = _with_end(language, text, match, days, today)
+                return whole[0] if whole else days, match[0] if found.keys() & _RELATIVE else ""
+    return None
+
+
+def _past_days(language: Patterns, found: dict[str, str], today: date) -> Days | None:
+    if found.keys() & {"ago", "behind"}:
+        unit = next((size for name, size in _DAYS_IN.items() if name in found), 1)
+        count = _number(language, found.get("count", "1"))
+        if "behind" in found:  # "The last days" are more than one.
+            return Days(today - max(count * unit, 3) * _DAY, today)
+        then, leeway = today - count * unit * _DAY, unit // 2 * _DAY
+        return Days(then - leeway, then + leeway)
+    if "near_year" in found:
+        found = found | {"year": str(today.year + language.words["near_year"][found["near_year"]])}
+    if "year" in found and "month" not in found:
+        return Days(date(int(found["year"]), 1, 1), date(int(found["year"]), 12, 31))
+    if found.keys() <= {"part"}:  # "In the evening" is any day's.
+        return None
+    if found.keys() & {"year", "near", "step", "count", "ahead", "week", "whole_month"}:
+        return _days(language, found, today)
+    # Read from earlier and earlier days, until what lies ahead of one is behind today.
+    stride = 28 if "month" in found else 7
+    tries = (_days(language, found, today - back * stride * _DAY) for back in range(15))
+    return next((days for days in tries if days and days.first <= today), None)
 
 
 def _with_end(

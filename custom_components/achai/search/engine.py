@@ -6,12 +6,14 @@ import logging
 import sqlite3
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ..agent.encoding import Json
 from ..agent.storage import StoreError
 from ..const import CONF_KEYWORD_WEIGHT, CONF_VECTOR_WEIGHT, DEFAULT_WEIGHT
 from ..environment import Environment
+from .cues import Cues, Period, ids_in_period, read_utterances
 from .embedding import Vectors, create_embedder
 from .embedding.offer import download_is_due, needs_consent, show_offer, withdraw_offer
 from .indexer import Indexer
@@ -21,13 +23,12 @@ from .passages import (
     Scope,
     find_scopes,
     flush_log_if_erased,
-    lengths_of,
     places_around,
     read_passages,
     rebuild_index,
     update_terms,
 )
-from .ranking import Similarity, fuse
+from .ranking import Similarity, best_first, cue_weight, fuse
 from .relevance import Subject
 from .terms import search_terms, use_language
 
@@ -40,8 +41,10 @@ _LOGGER = logging.getLogger(__name__)
 
 _LONGEST_QUERY = 1000
 _MOST_TERMS = 128
-_CANDIDATES = 150
+_CANDIDATES = 100
 """From keywords, and as many from vectors. Their neighbours are candidates too."""
+_SPARE = 30
+"""How many more passages than were asked for are read, since their wording may lift them."""
 _CONCURRENT_SEARCHES = 2
 """Searches share one connection, so more would only hold more postings in memory."""
 
@@ -118,6 +121,7 @@ class SearchEngine:
         limit: int,
         *,
         sources: Collection[str] | None = None,
+        period: Period | None = None,
         patient: bool = True,
     ) -> list[Hit]:
         """Return the best passages. If not `patient`, it never waits for a model to load."""
@@ -130,7 +134,7 @@ class SearchEngine:
         if self._indexer and self._vector_weight > 0:
             embedded = await self._indexer.embed_query(query, patient=patient)
         async with self._search_slots:
-            return await self._rank(query, embedded, found, sources, limit)
+            return await self._rank(query, embedded, found, sources, period, limit)
 
     async def _update_terms(self) -> bool:
         try:
@@ -149,30 +153,48 @@ class SearchEngine:
         embedded: _Embedded | None,
         found: Sequence[Scope],
         sources: Collection[str] | None,
+        period: Period | None,
         limit: int,
     ) -> list[Hit]:
         run, work = self._env.database.run, self._env.hass.async_add_executor_job
-        terms = list(dict.fromkeys(search_terms(query)))[:_MOST_TERMS]
-        postings = await read_postings(self._env.database, terms, found, sources)
+        scopes, dated = [scope.name for scope in found], set[int]()
+        if period and not (
+            dated := await run(partial(ids_in_period, scopes=scopes, period=period))
+        ):
+            period = period._replace(words="")  # Nothing is of that time, so try its words.
+        cues = Cues(query, period)
+        postings = await read_postings(self._env.database, cues.terms[:_MOST_TERMS], found, sources)
         keywords = await work(Keywords, postings, found)
         most = max(_CANDIDATES, limit)
         by_words = keywords.best(most)
-        places = await run(lambda sql: places_around(sql, by_words, REACH))
-        similarity = await self._similarity(
-            embedded, [scope.name for scope in found], sources, places
-        )
+        places = await run(lambda sql: places_around(sql, {*by_words, *dated}, REACH))
+        similarity = await self._similarity(embedded, scopes, sources, places)
         if by_vector := heapq.nlargest(most, similarity, key=similarity.__getitem__):
             places |= await run(lambda sql: places_around(sql, by_vector, REACH))
+        utterances = await run(lambda sql: read_utterances(sql, places))
         weights = (1.0, 0.0)  # Keywords serve while there are no vectors, whatever their weight.
-        lengths: dict[int, int] = {}
         if similarity:
-            lengths = await run(lambda sql: lengths_of(sql, places))
             weights = (self._keyword_weight, self._vector_weight * keywords.weakness())
-        best = await work(
-            lambda: fuse(places, keywords.scores(places), similarity, lengths, weights)[:limit]
-        )
-        passages = await run(lambda sql: read_passages(sql, [id_ for id_, _ in best]))
-        return await work(_hits, query, best, passages, keywords, similarity)
+
+        def shortlist() -> tuple[dict[int, float], float]:
+            asks = {id_: said.asks for id_, said in utterances.items()}
+            scores = fuse(places, keywords.scores(places, asks), similarity, weights)
+            weight = cue_weight(scores)
+            for id_, gain in cues.gains(places, utterances, keywords.matched).items():
+                if id_ in scores or id_ in dated:
+                    scores[id_] = scores.get(id_, 0) + weight * gain
+            return best_first(scores, limit + _SPARE), weight
+
+        scores, weight = await work(shortlist)
+        passages = await run(lambda sql: read_passages(sql, scores))
+
+        def finish() -> list[Hit]:
+            final = {
+                id_: scores[id_] - weight * loss for id_, loss in cues.losses(passages).items()
+            }
+            return _hits(query, best_first(final, limit), passages, keywords, similarity)
+
+        return await work(finish)
 
     async def _similarity(
         self,
@@ -203,16 +225,15 @@ def _bounded(query: str) -> str:
 
 def _hits(
     query: str,
-    best: Sequence[tuple[int, float]],
+    best: Mapping[int, float],
     passages: Mapping[int, Passage],
     keywords: Keywords,
     similarity: Mapping[int, Similarity],
 ) -> list[Hit]:
     subject, hits = Subject(query), []
-    for id_, score in best:
-        if passage := passages.get(id_):
-            # The text too, for terms so common that their postings were not read.
-            terms = keywords.matched(id_).union(search_terms(passage.text))
-            closeness = similarity[id_].closeness if id_ in similarity else 0
-            hits.append(Hit(id_, passage, score, subject.is_relevant(terms, closeness)))
+    for id_, score in best.items():
+        # The text too, for terms so common that their postings were not read.
+        terms = keywords.matched(id_).union(search_terms(passages[id_].text))
+        closeness = similarity[id_].closeness if id_ in similarity else 0
+        hits.append(Hit(id_, passages[id_], score, subject.is_relevant(terms, closeness)))
     return hits

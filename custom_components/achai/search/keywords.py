@@ -145,12 +145,16 @@ def _stems(terms: Sequence[str]) -> dict[str, Postings]:
     return stems
 
 
-NEIGHBOURS = {-2: 0.2, -1: 0.5, 1: 0.25, 2: 0.1}
-"""What a word counts for, by how far away it is. An answer follows its question."""
+NEIGHBOURS = {-2: 0.3, -1: 0.3, 1: 0.2, 2: 0.1}
+"""What a word counts for, by how far away it is."""
+
+_AFTER_QUESTION = NEIGHBOURS | {-1: 1.0}
+"""An answer seldom repeats its question's words."""
 
 REACH = max(NEIGHBOURS)
 
-_K1 = 1.0
+_K1, _K1_SAID = 1.0, 0.7
+"""A word that is repeated tells more in a document than in what somebody said."""
 
 _B = 0.3
 
@@ -195,13 +199,17 @@ class Keywords:
         found = (stem for stem in self._stems if id_ in stem.counts or -id_ in stem.counts)
         return {term for stem in found for term in stem.terms}
 
-    def scores(self, places: Mapping[int, Place]) -> dict[int, float]:
-        """Score passages. Neighbours' words are counted now, so none is ever stored twice."""
+    def scores(self, places: Mapping[int, Place], asks: Mapping[int, bool]) -> dict[int, float]:
+        """Score passages. Neighbours' words are counted now, so none is ever stored twice.
+
+        `asks` has those that somebody said, and whether each holds a question.
+        """
         at = {place: id_ for id_, place in places.items() if place[1]}
         shares: dict[int, list[tuple[int, float]]] = {}  # The passages that its words count for.
         for id_ in places.keys() & self._alone.keys():
             scope, source, position = places[id_]
-            near = ((at.get((scope, source, position - n)), w) for n, w in NEIGHBOURS.items())
+            reach = _AFTER_QUESTION if asks.get(id_) else NEIGHBOURS
+            near = ((at.get((scope, source, position - n)), w) for n, w in reach.items())
             shares[id_] = [(id_, 1.0), *((other, w) for other, w in near if other)]
         scores = dict.fromkeys(places, 0.0)
         for weight, stem in zip(self._weights, self._stems, strict=True):
@@ -212,7 +220,8 @@ class Keywords:
                 for other, share in shares[id_]:
                     counts[other] += share * count
             for id_, count in counts.items():
-                scores[id_] += weight * (_K1 + 1) * count / (count + _K1)
+                k1 = _K1_SAID if id_ in asks else _K1
+                scores[id_] += weight * (k1 + 1) * count / (count + k1)
         return scores
 
     def _in_text(self, stem: Postings, id_: int) -> float:

@@ -164,12 +164,6 @@ def ids_in_sources(
     return ids
 
 
-def lengths_of(sql: sqlite3.Connection, ids: Collection[int]) -> dict[int, int]:
-    """Return how many terms each passage has."""
-    query = "SELECT id, length FROM passage_sizes WHERE id IN (SELECT value FROM json_each(?))"
-    return {row[0]: row[1] for row in sql.execute(query, (json.dumps(list(ids)),))}
-
-
 def flush_log_if_erased(sql: sqlite3.Connection) -> None:
     """Empty the write-ahead log if it holds deleted passages. It must be a job of its own."""
     if not sql.execute("SELECT erased FROM search_state").fetchone()[0]:

@@ -1,17 +1,17 @@
 """Combines keyword and vector scores into one order."""
 
+import heapq
 import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from .passages import Place
 
-_SOURCE_SHARE = 0.5
+_SOURCE_SHARE = 0.35
 _COSINE = 1.5
 """What puts a cosine on the scale of the keyword score."""
 _NEIGHBOURS_COSINE = {-1: 0.25, 1: 0.2}
-_BREVITY, _FULL_TERMS = 0.1, 40
-"""A turn such as "Thanks!" is like its neighbours but tells nothing, so short ones lose a bit."""
+_CUES, _WEAKEST = 0.65, 0.1
 
 
 class Similarity(NamedTuple):
@@ -27,10 +27,9 @@ def fuse(
     places: Mapping[int, Place],
     keywords: Mapping[int, float],
     similarity: Mapping[int, Similarity],
-    lengths: Mapping[int, int],
     weights: tuple[float, float],
-) -> list[tuple[int, float]]:
-    """Return the passages that match at all with their scores, best first, then newest first."""
+) -> dict[int, float]:
+    """Score the passages that match at all, by words and by meaning."""
     own: dict[int, float] = {}
     best: dict[object, float] = {}
     cosines = {place: similarity[id_].ranked for id_, place in places.items() if id_ in similarity}
@@ -42,12 +41,20 @@ def fuse(
         if source:
             near = _NEIGHBOURS_COSINE.items()
             around = sum(w * cosines.get((scope, source, position + n), 0) for n, w in near)
-            fullness = min(1, (1 + lengths.get(id_, 0)) / _FULL_TERMS)
-            own[id_] += weights[1] * (_COSINE * around + _BREVITY * math.log(fullness))
+            own[id_] += weights[1] * _COSINE * around
             best[scope, source] = max(best.get((scope, source), -math.inf), own[id_])
     # A passage with no source is its own best, or facts would lose to every chat.
-    scores = {
+    return {
         id_: (score + _SOURCE_SHARE * best.get(places[id_][:2], score)) / (1 + _SOURCE_SHARE)
         for id_, score in own.items()
     }
-    return sorted(scores.items(), key=lambda item: (-item[1], -item[0]))
+
+
+def cue_weight(scores: Mapping[int, float]) -> float:
+    """Return what cues count for. Beside weak matches it is less, or they alone would decide."""
+    return _CUES * math.sqrt(max([_WEAKEST, *scores.values()]))
+
+
+def best_first(scores: Mapping[int, float], most: int) -> dict[int, float]:
+    """Return the highest scores in order. Of two equal ones, the newer passage comes first."""
+    return dict(heapq.nlargest(most, scores.items(), key=lambda item: item[::-1]))

@@ -1,11 +1,16 @@
-"""Reads the times in an import, as people and spreadsheets write them."""
+"""Reads the times in an import, as people and spreadsheets write them, and those in a search."""
 
 import re
 import unicodedata
 from contextlib import suppress
+from datetime import timedelta
 
 import probatio
+from homeassistant.util import dt as dt_util
 
+from ...language.text import fold
+from ...reflex.days import find_past_days
+from ...search.cues import Period
 from ..base.actions import timestamp
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
@@ -18,6 +23,16 @@ _FILLER = re.compile(
     r"\b(?:on|at|of|um|uhr|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*)\b|(?<=\d)(?:st|nd|rd|th|t)\b"
 )
 _UNIX_TIME = re.compile(r"(\d{9,10})(?:\.\d+|\d{3})?")  # In seconds or milliseconds.
+_LONGEST_QUERY = 500
+
+
+def period_in(query: str) -> Period | None:
+    """Return the past days that a search names."""
+    if not (found := find_past_days(fold(query[-_LONGEST_QUERY:]), dt_util.now().date())):
+        return None
+    days, words = found
+    start, end = map(dt_util.start_of_local_day, (days.first, days.last + timedelta(days=1)))
+    return Period(start.timestamp(), end.timestamp(), words)
 
 
 def written_time(value: object) -> float:

@@ -21,6 +21,7 @@ from . import lookalikes, provenance
 from . import store as memories
 from .archiver import Archiver
 from .archives import follow_branch, follow_overwrite
+from .dates import period_in
 from .forgetting import Erasure
 from .lookalikes import Lookalike
 from .provenance import How, RunningTurn
@@ -121,7 +122,11 @@ class Memory:
         """
         if not (scopes := self._in_use.intersection(scopes)):
             return []
-        search = partial(self._engine.search, plain(query), sorted(scopes), patient=not unasked)
+        # Most sentences with "today" in them are not about what was said today.
+        period = None if unasked else period_in(query)
+        search = partial(
+            self._engine.search, plain(query), sorted(scopes), period=period, patient=not unasked
+        )
         most = limit + _SPARE_HITS
         while True:
             hits = await search(most)
