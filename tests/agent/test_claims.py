@@ -1,5 +1,6 @@
 """A model's claim to have done what no call did is never spoken. The replies are model-written."""
 
+import pytest
 from homeassistant.components import conversation
 from homeassistant.core import Context
 from homeassistant.helpers import chat_session
@@ -61,6 +62,29 @@ async def test_the_second_try_may_do_it(modelled):
 async def test_a_claim_beside_a_call_that_fails_is_not_spoken(modelled):
     modelled.server.script = [Say("I've turned it off.", calls=MISSING), "I can't find it."]
     assert await heard(modelled, COMMAND) == ("I can't find it.", "I can't find it.")
+
+
+async def test_a_claim_to_have_done_all_gives_way_to_what_was_done(modelled):
+    sentence = "Kill the desk lamp and that chandelier thing"
+    modelled.server.script = [OFF + MISSING, "Done, both are off."]
+    reply, streamed = await heard(modelled, sentence)
+    assert reply.startswith("Turned off the Desk Lamp. ")
+    assert "both" not in reply + streamed
+    honest = "I turned off the lamp, but there is no chandelier."
+    modelled.server.script = [OFF + MISSING, honest]
+    assert await heard(modelled, sentence) == (honest, honest)
+
+
+@pytest.mark.parametrize(("model", "passes"), [("tiny:0.5b", False), ("large:70b", True)])
+async def test_a_small_model_cannot_claim_an_entry(furnished, model, passes):
+    house = await furnished.start({"model": model}, reflexes=False)
+    for sentence, claim, language in [
+        ("We're out of figs", "I've added figs.", "en"),
+        ("无花果吃完了", "已为您添加无花果。", "zh-CN"),
+        ("Feigen sind alle", "Ich habe Feigen hinzugefügt.", "de"),
+    ]:
+        house.server.script = [claim, claim]
+        assert (await house.say(sentence, chat=None, language=language) == claim) == passes
 
 
 async def test_questions_refusals_and_true_replies_pass(modelled):

@@ -88,6 +88,8 @@ ENGLISH = [
     ("Turn off the desk lamp if it's on, otherwise turn it on", [], [off(DESK), on(DESK)]),
     ("Turn the desk lamp off and on again", [], [off(DESK), on(DESK)]),
     ("Turn off the desk lamp and make it cosy in here", [], [on(LAMP), off(CURTAINS)]),
+    ("Were the lounge curtains open", [on(CURTAINS)], []),
+    ("We're freezing", [], [degrees(AC, 25)]),
     ("It's too dark", [], [on(LAMP), on("cover.bedroom")]),
     ("It's too bright in the lounge", [], [off(CURTAINS), off("light.lounge")]),
     ("I left the desk lamp on", [], [off(DESK)]),
@@ -104,6 +106,8 @@ ENGLISH = [
     ("Can you turn on the floor lamp?", [off(LAMP)], [on(LAMP)]),
     ("Is it possible to open the bedroom curtains?", [], [on("cover.bedroom")]),
     ("Why don't you turn on the floor lamp?", [], [on(LAMP)]),
+    ("I wonder if you might turn on the floor lamp", [off(LAMP)], [on(LAMP)]),
+    ("I wonder if the floor lamp is on", [on(LAMP)], []),
     ("How about some light?", [], [on(LAMP)]),
     ("Good night", [], [off(DESK)]),
     ("Vacuum the kitchen", [], [on("vacuum.robot")]),
@@ -205,6 +209,12 @@ async def test_a_small_model_acts_on_no_remark_and_nothing_for_later(unfurnished
         ("Remind me to turn off the desk lamp", True),
         ("Whenever the front door opens, turn off the desk lamp", True),
         ("十分钟后关掉Desk Lamp", True),
+        ("Turn off the desk lamp if the study is above 23", True),
+        ("If nobody is home, switch the desk lamp off", True),
+        ("Turn off the desk lamp when the front door opens", True),
+        ("如果下雨就关掉Desk Lamp", True),
+        ("Turn off the desk lamp before I forget", False),
+        ("Turn off the desk lamp if you could", False),
         ("Turn off the desk lamp for ten minutes", False),
         ("Turn off the desk lamp, I'll be back tomorrow", False),
         ("Turn off the desk lamp and remind me to call Sam", False),
@@ -223,6 +233,14 @@ async def test_a_small_model_acts_on_no_remark_and_nothing_for_later(unfurnished
         if (house.state(DESK) == "on") != held:
             wrong.append(sentence)
     assert not wrong, "\n".join(wrong)
+
+
+async def test_a_paused_player_is_resumed_and_not_switched_on(modelled):
+    modelled.entities["media_player.speaker"].reset({"state": "paused"})
+    modelled.server.script = [[on("Speaker")], [player("MediaUnpause")], "It plays."]
+    await modelled.say("Unpause the speaker")
+    assert "Call media_player__HassMediaUnpause" in modelled.results()[0]["error"]
+    assert modelled.state("media_player.speaker") == "playing"
 
 
 async def test_a_small_model_has_nothing_to_search_for_in_small_talk(unfurnished):

@@ -40,6 +40,7 @@ from .planning import plan_call
 from .policy import level_needed
 from .receipts import WITHDRAWN, ReceiptStatus
 from .repeats import note_for_model
+from .replies import cite
 from .request import (
     MAX_TEXT_CHARACTERS,
     ChatKey,
@@ -368,7 +369,7 @@ class Agent:
             async with aclosing(loop.run(turn, window, self.gate, self.max_rounds)) as events:
                 async for event in events:
                     yield event
-            async for event in loop.cite(turn, self.citers):
+            async for event in cite(turn, self.citers):
                 yield event
         if isinstance(window, DataWindow) and not turn.calls.waiting and not turn.failure:
             async with aclosing(fill(turn, window)) as events:

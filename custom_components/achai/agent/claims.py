@@ -1,4 +1,4 @@
-"""Keep a model from saying that it did something when nothing ran.
+"""Keep a model from saying that it did something when nothing ran, or only a part did.
 
 Whether something should have run is known from the turn: the sentence was a command, or calls
 failed. The words in each language's `claims.toml` then only tell an honest reply from a claim:
@@ -6,17 +6,20 @@ failed. The words in each language's `claims.toml` then only tell an honest repl
 - `claims` ("done") say so by themselves. So does one of the `doers` ("I have") with one of the
   `deeds` ("turned") right after it, or with one of the `late_deeds` later in the sentence.
 - `promises` ("I will remind you") count as such a deed: only a call can make them true.
+- `entries` ("added") are deeds only from a small model. A large one says them of its own text too.
 - `assents` ("OK") say so only if the reply neither asks nor has one of the `refusals`.
 """
 
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 
 from ..language import FALLBACK
 from ..language.loading import Loaded, Scope
 from ..language.text import has_han, words
-from .messages import Call
+from .messages import AssistantMessage, Call, ToolMessage
 from .receipts import ReceiptStatus
+from .repeats import DONE_IN_TURN
 from .turn import Turn
 
 type Words = tuple[str, ...]
@@ -40,26 +43,30 @@ class _Wording:
     writing: frozenset[Words]
 
 
-def _read(table: dict[str, str]) -> _Wording:
+def _read(table: dict[str, str], *, small: bool) -> _Wording:
     def phrases(key: str) -> frozenset[Words]:
         return frozenset(filter(None, map(words, table.get(key, "").split(","))))
 
-    doers, late = phrases("doers"), phrases("late_deeds")
-    deeds = phrases("deeds")
+    doers, deeds, late = map(phrases, ("doers", "deeds", "late_deeds"))
+    if small:
+        entries = phrases("entries")
+        deeds, late = (deeds, late | entries) if late else (deeds | entries, late)
     told = phrases("promises").union(doer + deed for doer in doers for deed in deeds)
     others = map(phrases, ("assents", "refusals", "writing"))
     return _Wording(phrases("claims"), deeds, told, doers if late else frozenset(), late, *others)
 
 
-_WORDINGS = Loaded(
-    "claims", lambda files: {code: _read(file) for code, file in files.items()}, Scope.STORED
-)
+def _read_all(files: dict[str, dict[str, str]]) -> dict[tuple[str, bool], _Wording]:
+    return {(code, s): _read(file, small=s) for code, file in files.items() for s in (False, True)}
 
 
-def _wording(language: str, text: str) -> _Wording | None:
+_WORDINGS = Loaded("claims", _read_all, Scope.STORED)
+
+
+def _wording(language: str, text: str, *, small: bool = False) -> _Wording | None:
     """Return the words for a text, which is Chinese or not whatever the request's language."""
     code = language.lower()[:2]
-    return _WORDINGS().get("zh" if has_han(text) else FALLBACK if code == "zh" else code)
+    return _WORDINGS().get(("zh" if has_han(text) else FALLBACK if code == "zh" else code, small))
 
 
 def asks_for_text(turn: Turn) -> bool:
@@ -80,6 +87,14 @@ def has_acted(turn: Turn) -> bool:
     return any(receipt.status in _RAN for receipt in turn.calls.receipts.values())
 
 
+def _has_just_failed(turn: Turn) -> bool:
+    """Return whether a call of the last round failed, and was not just held or done before."""
+    last = takewhile(lambda m: not isinstance(m, AssistantMessage), reversed(turn.messages))
+    errors = (m.data.get("error") for m in last if isinstance(m, ToolMessage) and m.error)
+    failed = sum(error != DONE_IN_TURN for error in errors)
+    return failed > sum(held_in == turn.calls.round for _, held_in in turn.calls.held)
+
+
 class Claims:
     """Watches one reply of a model, and holds back its text while that may be a false claim."""
 
@@ -92,18 +107,20 @@ class Claims:
         may_tell = turn.gist.is_question or asks
         self._failed = bool(calls.unplanned or calls.receipts)
         self._is_due = not ran and not request.structure and (turn.gist.is_command or self._failed)
-        self._is_watched = self._is_due or not (
+        self._is_partial = not request.structure and has_acted(turn) and _has_just_failed(turn)
+        self._waits = self._is_due or self._is_partial
+        self._is_watched = self._waits or not (
             ran or may_tell or request.needs_model or asks_for_text(turn)
         )
 
     def feed(self, chunk: str) -> str:
         """Return the text that may be spoken now.
 
-        If an action is due, the whole reply waits. If one may be, its first sentence does. Any
-        other waits only while its first words could still become a claim.
+        If an action is due or has failed, the whole reply waits. If one may be due, its first
+        sentence does. Any other waits only while its first words could still become a claim.
         """
         self._text += chunk
-        if self._is_watched and not self._is_due and self._opens_with_claim(whole=False) is False:
+        if self._is_watched and not self._waits and self._opens_with_claim(whole=False) is False:
             self._is_watched = False
         return "" if self._is_watched else self.rest()
 
@@ -114,13 +131,14 @@ class Claims:
 
     def is_false(self, text: str, calls: tuple[Call, ...]) -> bool:
         """Judge the whole reply. Before calls, "OK, turning it off" is no claim."""
-        if not self._is_watched or not (wording := _wording(self._turn.request.language, text)):
+        if not self._is_watched or not (wording := self._wording(text)):
             return False
-        self._text = self._text or text
-        if not self._is_due:
-            return bool(self._opens_with_claim(whole=True))
-        gist = self._turn.gist
-        if gist.is_met() and not self._failed:
+        self._text, gist = self._text or text, self._turn.gist
+        if self._is_partial:
+            said = _without(words(text), wording.assents, wording.refusals)
+            is_claim = _claims(said, wording) or gist.tells_of_outcome(text)
+            return is_claim and not calls and not _has(said, wording.refusals)
+        if not self._is_due or (gist.is_met() and not self._failed):
             return bool(self._opens_with_claim(whole=True))
         is_honest = bool(calls)
         for sentence in map(str.strip, _SENTENCE.findall(text)):
@@ -136,10 +154,13 @@ class Claims:
         assents = _has(words(text), wording.assents)
         return not is_honest and (assents or gist.is_about_command(text))
 
+    def _wording(self, text: str) -> _Wording | None:
+        return _wording(self._turn.request.language, text, small=self._turn.on_small_model)
+
     def _opens_with_claim(self, *, whole: bool) -> bool | None:
         """Return whether the reply begins with a claim, or None if it is too early to tell."""
         text = self._text[:_LONGEST_OPENING]
-        if not (wording := _wording(self._turn.request.language, text)):
+        if not (wording := self._wording(text)):
             return False
         whole |= len(text) == _LONGEST_OPENING
         if self._turn.gist.may_be_command:  # Speech waits for the end of a sentence anyway.

@@ -22,7 +22,7 @@ from .phrasebook import ENGLISH, Phrasebook
 from .planning import plan_call, tool_error
 from .policy import Objection, Policy, highest, level_needed
 from .receipts import Receipt, ReceiptStatus
-from .repeats import RepeatError, done_before, done_in_turn, repeated
+from .repeats import DONE_IN_TURN, RepeatError, done_before, done_in_turn, repeated
 from .request import StoredCall, Verdict
 from .storage import Receipts, StoreError
 from .tool import Plan, Result, Tool, ToolError, opaque_effects
@@ -154,7 +154,7 @@ class Gate:
             effects = plan.effects or opaque_effects(tool.name, "", arguments, level)
             plan = replace(plan, effects=effects)
         if done_in_turn(turn, tool.name, arguments, plan.effects):
-            raise ToolError("This was already dealt with in this turn, and is not repeated.")
+            raise ToolError(DONE_IN_TURN)
         _check_not_overruled(turn, plan)
         if turn.calls.replaced and done_before(
             turn.calls.replaced, tool.name, arguments, plan.effects

@@ -13,6 +13,8 @@ from .storage import Replaced
 from .tool import Result, ToolError, opaque_effects
 from .turn import Turn
 
+DONE_IN_TURN = "This was already dealt with in this turn, and is not repeated."
+
 _NOT_DONE = (None, Observed.FAILED, Observed.UNAVAILABLE)
 _RELATIVE = ("turn_up", "turn_down")
 _MOST_TOLD = 20

@@ -175,9 +175,11 @@ class _Sentence(Gist):
             for part in parts
             if part.mood in (Mood.COMMAND, Mood.UNCLEAR) and not _is_for_later(part)
         )
-        if is_due or not (is_rule or any(part.mood is not Mood.REMARK for part in later)):
-            return None
-        return Doubt("The user wants this later, not now. Schedule it, or say that you cannot.")
+        if is_rule or (not is_due and any(part.mood is not Mood.REMARK for part in later)):
+            return Doubt("The user wants this later, not now. Schedule it, or say that you cannot.")
+        if any(map(_is_condition, parts)):
+            return Doubt("The user set a condition. Change nothing unless the states show it met.")
+        return None
 
     def _is_unasked_routine(self, entity: Entity) -> bool:
         """Match a script or a scene that is not named, in a sentence that orders nothing."""
@@ -457,6 +459,12 @@ def _is_for_later(part: Part) -> bool:
         first.has("delay") and number.has("number") and unit.blocks
         for first, number, unit in zip(words, words[1:], words[2:], strict=False)
     )
+
+
+def _is_condition(part: Part) -> bool:
+    """Match "if it is above 23" and "when the door opens", but not "before I forget"."""
+    has_subject = part.has(*NOUNS, "place", "number", "it", "is", "state")
+    return part.has("condition", "condition_end") and has_subject
 
 
 def _runs(part: Part) -> Iterator[list[Word]]:

@@ -289,7 +289,7 @@ def _mood(part: Part) -> Mood:
     if core[0].has("condition") or part.has("condition_end"):
         orders = any(word.has("verb") or not word.has("state") for word in part.verbs)
         return Mood.UNCLEAR if orders else Mood.REMARK
-    if core[0].has("opener", "is") and not is_polite:
+    if _opens_question(core, part) and not is_polite:
         return Mood.QUESTION
     if part.has("asks", "question_particle") or part.words[-1].has("last"):
         asks_kindly = is_polite or (is_request and part.verbs and not part.has("past"))
@@ -305,6 +305,13 @@ def _mood(part: Part) -> Mood:
         is_aside = len(core) == 1 and not core[0].spans and not core[0].blocks  # "Buddy, …"
         return Mood.REMARK if is_aside and len(part.words) == 1 else Mood.UNCLEAR
     return _mood_of_order(part, is_request=is_request)
+
+
+def _opens_question(core: Sequence[Word], part: Part) -> bool:
+    """Match "were the lights on", but not "we're cold", which begins with the same letters."""
+    if core[0].has("opener") and core[0].has("subject") and part.words[-1].key != ("?",):
+        return any(word.has("the", "some", "all", "subject", *NOUNS) for word in core[1:2])
+    return core[0].has("opener", "is")
 
 
 def _mood_of_order(part: Part, *, is_request: bool) -> Mood:

@@ -97,8 +97,10 @@ def mismatch(part: Part, effect: Effect, state: State) -> str:
     if part.act:
         is_partial = part.has("amount", "direction") or not part.is_known
         deed = _deed(effect) or _deed_of_level(level, state, is_partial=is_partial)
+        # Switching on what is only paused plays nothing.
+        is_idle = part.act in ("resume", "play") and (deed, state.state) == ("turn_on", "paused")
         return f'"{part.act}", and this call does something else' * (
-            deed in _AGAINST.get(part.act, ())
+            deed in _AGAINST.get(part.act, ()) or (is_idle and state.domain == "media_player")
         )
     return _other_direction(part, state, level)
 

@@ -21,8 +21,7 @@ async def test_both_facts_are_kept_and_the_newer_is_recalled_first(home):
     notes = home.server.requests[-1]["messages"][-1]["content"]
     assert 0 < notes.index("Ann Lee") < notes.index("the safe")
 
-    again = await home.act("remember", text="I drive a Volvo.")
-    assert again["superseded"] == []
+    await home.say("Keep in mind that I drive a Volvo.")
     assert await recalled(home, "drive") == ["I drive a Volvo", "I drive a Skoda"]
 
 
