@@ -34,7 +34,7 @@ FOR_MEMBERS = {
     "schedules/remove",
     "schedules/subscribe",
 }
-NUMBERS = ("chat_id", "turn_id", "number", "lookalike_id")
+NUMBERS = ("chat_id", "turn_id", "number", "lookalike_id", "chunk", "checksum")
 OTHERS = {"chosen": True, "enabled": True, "erase": False, "ids": [], "verb": "stop"}
 
 
