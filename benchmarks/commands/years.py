@@ -95,6 +95,8 @@ async def run(site: Site, args: Namespace) -> None:
                 note("The start", await cpu_ms(restart()))
                 for label, use in uses_of(home).items():
                     note(label, await median_ms(use))
+                clear = home.household.act("clear_chat", conversation_id="endless")
+                note("Deleting the longest chat, of 20,000 messages", await cpu_ms(clear))
                 days = {"receipts_keep_days": DAYS - 1, "memory_keep_days": DAYS - 1}
                 began = time.process_time()
                 await restart(**days)

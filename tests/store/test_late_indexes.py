@@ -66,30 +66,37 @@ async def test_any_part_of_any_word_finds_its_chats_in_order(database, monkeypat
             assert await found(chats, query, chance.choice((7, 100))) == wanted, query
 
 
-@pytest.mark.parametrize(
-    "erase",
-    ["UPDATE messages SET text = '[forgotten]' WHERE id = 2", "DELETE FROM chats WHERE id = 2"],
-)
-async def test_erased_words_leave_the_files(database, erase):
+FILLER = ["Fine"] * 130  # A piece is indexed once it is whole.
+
+
+@pytest.mark.parametrize("how", ["forget", "delete", "delete a long chat"])
+async def test_erased_words_leave_the_files(database, how, monkeypatch):
     chats = ChatStore(database)
-    for name, text in (("a", "Before"), ("b", "Code zqxjkvw 龘靐"), ("c", "After")):
-        await tell(chats, name, text)
-    assert await found(chats, "xjkv 靐") == ["b"]
-    await run(database, erase)
+    await tell(chats, "a", "Code zqxjkvw 龘靐")
+    await tell(chats, "b", "Another", *FILLER)
+    assert await found(chats, "xjkv 靐") == ["a"]
+    assert await run(database, "SELECT 1 FROM chat_words('jkvw')")
+    if how == "forget":
+        await run(database, "UPDATE messages SET text = '[forgotten]' WHERE id = 1")
+    else:
+        monkeypatch.setattr(chat_list, "_MOST_PIECES_ERASED", int(how == "delete"))
+        await chats.delete("a", None)
     await database.run(flush_log)
     stored = b"".join(path.read_bytes() for path in database.path.parent.iterdir())
     assert b"jkvw" not in stored
     assert "靐".encode() not in stored
+    assert await found(chats, "other") == ["b"]
+    assert await run(database, "PRAGMA integrity_check") == [("ok",)]
 
 
 async def test_chats_are_searched_while_the_disk_takes_no_index(database):
-    await tell(chats := ChatStore(database), "a", "A zeppelin")
+    await tell(chats := ChatStore(database), "a", "A zeppelin", *FILLER)
     await run(database, "PRAGMA query_only = ON")
     assert await found(chats, "zeppelin") == ["a"]
 
 
 async def test_salvage_indexes_the_chats_again(database):
-    await tell(chats := ChatStore(database), "a", "A zeppelin")
+    await tell(chats := ChatStore(database), "a", "A zeppelin", *FILLER)
     assert await found(chats, "zeppelin") == ["a"]
     await database.close()
     database.path.write_bytes(b"junk" + database.path.read_bytes()[4:])

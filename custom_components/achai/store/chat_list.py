@@ -37,6 +37,13 @@ _NEWEST = f"""
 _MESSAGES_WALKED = 2000
 
 _CHAT_SHIFT, _PIECE_SHIFT = 21, 7  # As in the schema.
+_UNQUEUED = "messages WHERE id > (SELECT queued FROM chat_words_state)"
+# The last piece waits until it is whole, as erasing from the index costs far more than adding.
+_NEXT_PIECE = f"""
+    SELECT id, chat_id FROM {_UNQUEUED} AND id < min(
+        (SELECT max(id) FROM messages) & ~127, ((SELECT min(id) FROM {_UNQUEUED}) | 127) + 1)
+"""  # noqa: S608
+_MOST_PIECES_ERASED = 20
 _SAMPLE, _COMMON = 150, 50
 """A word is common if so many of the latest chats have it. Reading those is then quicker."""
 _UNSPACED = "぀-ヿ㐀-鿿가-힣"
@@ -124,20 +131,22 @@ def index_chats(sql: sqlite3.Connection) -> Iterator[None]:
             sql.execute("DELETE FROM chat_words_queue WHERE piece = ?", row)
             if terms := " ".join(_terms(" ".join(_texts(sql, chat_id, piece)))):
                 sql.execute("REPLACE INTO chat_words (rowid, terms) VALUES (?, ?)", (*row, terms))
-        elif new := sql.execute(
-            "SELECT id, chat_id FROM messages WHERE id > (SELECT queued FROM chat_words_state)"
-            " ORDER BY id LIMIT ?",
-            (1 << _PIECE_SHIFT,),
-        ).fetchall():
-            # Whole pieces only, or the next round would have to replace them.
-            piece = new[0]["id"] >> _PIECE_SHIFT
-            new = [message for message in new if message["id"] >> _PIECE_SHIFT == piece]
-            pieces = {((chat_id << _CHAT_SHIFT) + piece,) for _, chat_id in new}
+        elif new := sql.execute(_NEXT_PIECE).fetchall():
+            pieces = {((chat_id << _CHAT_SHIFT) + (id_ >> _PIECE_SHIFT),) for id_, chat_id in new}
             sql.executemany("INSERT INTO chat_words_queue VALUES (?)", pieces)
-            sql.execute("UPDATE chat_words_state SET queued = ?", (new[-1]["id"],))
+            sql.execute("UPDATE chat_words_state SET queued = ?", (max(id_ for id_, _ in new),))
         else:
             return
         yield
+
+
+def drop_index_if_long(sql: sqlite3.Connection, chat_id: int) -> None:
+    """Start the index again before a long chat is deleted. That is quicker than erasing from it."""
+    query = "SELECT count(*) FROM chat_words WHERE rowid >= ?1 << ?2 AND rowid < (?1 + 1) << ?2"
+    if sql.execute(query, (chat_id, _CHAT_SHIFT)).fetchone()[0] > _MOST_PIECES_ERASED:
+        sql.execute("DELETE FROM chat_words_content")
+        sql.execute("INSERT INTO chat_words (chat_words) VALUES ('rebuild')")
+        sql.execute("UPDATE chat_words_state SET queued = 0")
 
 
 def _terms(text: str) -> set[str]:
@@ -195,6 +204,9 @@ def _pieces_with(sql: sqlite3.Connection, word: str) -> _Pieces:
     pieces = defaultdict(list)
     for (rowid,) in sql.execute("SELECT rowid FROM chat_words(?)", (_match(word),)):
         pieces[rowid >> _CHAT_SHIFT].append(rowid % (1 << _CHAT_SHIFT))
+    for id_, chat_id, text in sql.execute(f"SELECT id, chat_id, text FROM {_UNQUEUED}"):  # noqa: S608
+        if word in searchable(text):
+            pieces[chat_id].append(id_ >> _PIECE_SHIFT)
     return pieces
 
 

@@ -4,7 +4,7 @@ import json
 import sqlite3
 import time
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
@@ -16,10 +16,11 @@ from ..agent.request import ChatKey
 from ..agent.storage import MAX_TURNS, Chat, Checkpoint, StoreError
 from ..agent.trace import Record
 from .blanking import blank_chats, blank_receipts, flush_log
-from .chat_list import ChatList
+from .chat_list import ChatList, drop_index_if_long
 from .checkpoints import CheckpointStore, add_checkpoint, checkpoint_in, checkpoints_of
 from .database import Database
 from .receipts import waiting_in
+from .scanning import run_in_steps
 from .transcripts import Transcripts, message_of
 from .versions import Versions
 
@@ -43,8 +44,8 @@ class ChatStore:
         self._database = database
         self.on_turn_stored: list[Callable[[sqlite3.Connection, int, str, int], None]] = []
         """Called in the transaction with the ids of the chat, the request and the first message."""
-        self.on_delete: list[Callable[[sqlite3.Connection, int], None]] = []
-        """Called in the transaction with the id of a chat that is about to be deleted."""
+        self.on_delete: list[Callable[[sqlite3.Connection, int], Iterator[None]]] = []
+        """Run in steps with the id of a chat that is about to be deleted."""
         self.checkpoints = CheckpointStore(database)
         self.listed, self.transcripts = ChatList(database), Transcripts(database)
         self.versions = Versions(database)
@@ -151,29 +152,30 @@ class ChatStore:
         channel: str | None = None,
     ) -> int:
         """Erase the chats with this id, of one caller or of any, and return how many there were."""
+        scope = {"id": conversation_id, "caller": caller, "agent": agent, "channel": channel}
+        chats: list[sqlite3.Row] = []
 
-        def job(sql: sqlite3.Connection) -> int:
-            scope = {"id": conversation_id, "caller": caller, "agent": agent, "channel": channel}
-            chats = sql.execute(
+        def steps(sql: sqlite3.Connection) -> Iterator[None]:
+            chats[:] = sql.execute(
                 "SELECT * FROM chats WHERE conversation_id = :id"
                 " AND caller = ifnull(:caller, caller) AND agent = ifnull(:agent, agent)"
                 " AND channel = ifnull(:channel, channel)",
                 scope,
-            ).fetchall()
+            )
             for chat in chats:
                 for hook in self.on_delete:
-                    hook(sql, chat["id"])
-            delete_chats(sql, chats)
-            return len(chats)
+                    yield from hook(sql, chat["id"])
+                delete_chats(sql, [chat])
 
-        count = await self._database.run(job)
+        await run_in_steps(self._database, steps)
         await self._database.run(flush_log)
-        return count
+        return len(chats)
 
 
 def delete_chats(sql: sqlite3.Connection, chats: Sequence[sqlite3.Row]) -> None:
     """Delete these rows of `chats`, and their words wherever else they are kept."""
     for chat in chats:
+        drop_index_if_long(sql, chat["id"])
         sql.execute("DELETE FROM chats WHERE id = ?", (chat["id"],))
     blank_chats(sql, chats)
 

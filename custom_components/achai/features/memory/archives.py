@@ -13,10 +13,11 @@ from ...store.blanking import FORGOTTEN, blank_receipts
 from ...store.chats import delete_chats
 from ...store.clock import Span
 from .owners import scope_of_caller
-from .provenance import unquote_archive, unquote_everywhere
+from .provenance import erase_archive, unquote_everywhere
 from .store import Origin, chat_name
 
-_ROWS_A_JOB = 50
+_CHATS_A_JOB = 2
+_ROWS_A_JOB = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,24 +131,26 @@ def advance(
 
 
 def expire(sql: sqlite3.Connection, span: Span) -> int:
-    """Delete some of the chats and archives of this span, and return how many rows went."""
+    """Delete some of the chats and archives of this span, and return 0 once none is left."""
     chats = sql.execute(
         "SELECT * FROM chats WHERE updated >= ? AND updated < ?"
         " AND id NOT IN (SELECT chat_id FROM receipts WHERE status = 'waiting') LIMIT ?",
-        (*span, _ROWS_A_JOB),
+        (*span, _CHATS_A_JOB),
     ).fetchall()
     for chat in chats:
-        unquote_archive(sql, chat["id"])
-    delete_chats(sql, chats)
+        for _ in erase_archive(sql, chat["id"]):
+            return 1  # The next job goes on with a long archive.
+        delete_chats(sql, [chat])
+    if chats:
+        return len(chats)
     archived = sql.execute(
-        "DELETE FROM memories WHERE passage_id IN (SELECT passage_id FROM memories"
-        " CROSS JOIN passages p ON p.id = passage_id"
-        " WHERE chat_id NOTNULL AND kind != 'fact' AND time >= ? AND time < ? LIMIT ?)"
-        " RETURNING id",
+        "DELETE FROM memories WHERE passage_id IN (SELECT passage_id FROM passages p"
+        " CROSS JOIN memories ON passage_id = p.id WHERE scope IN (SELECT name FROM scopes)"
+        " AND time >= ? AND time < ? AND chat_id NOTNULL AND kind != 'fact' LIMIT ?) RETURNING id",
         (*span, _ROWS_A_JOB),
     ).fetchall()
     unquote_everywhere(sql, [id_ for (id_,) in archived])
-    return len(chats) + len(archived)
+    return len(archived)
 
 
 def _exchange(rows: Sequence[sqlite3.Row]) -> Exchange:

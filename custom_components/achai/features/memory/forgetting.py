@@ -30,6 +30,15 @@ from .store import HOUSEHOLD, Kind, MemoryItem, earlier_versions, remove, select
 
 type _Turn = Sequence[sqlite3.Row]
 
+_ROWS_A_STEP = 500
+_CLUE = "EXISTS (SELECT 1 FROM json_each(:clues) c WHERE instr(lower({}), c.value))"
+_SUSPECTS = {
+    # Each gives a row's id, its text, and whether it is a suspect whatever that text says.
+    "messages": f"SELECT id, text, role != 'assistant' AND {_CLUE.format('data')} FROM messages"  # noqa: S608
+    f""" WHERE {_CLUE.format("iif(role = 'assistant', text, text || data)")}""",
+    "passages": f"SELECT id, text, source = '' FROM passages WHERE {_CLUE.format('text')}",  # noqa: S608
+}
+
 
 class Erasure:
     """One forgetting. It is kept for a while, to be applied to the turns that ran meanwhile."""
@@ -46,14 +55,38 @@ class Erasure:
         self._named_since: dict[int, int] = {}
         """By chat, the number of the first turn that held the memory itself."""
         self._blanked: set[int] = set()
+        self._suspects: dict[str, tuple[list[int], int]] = {}
+        """By table, what `look_ahead` found, and the last id that it saw."""
+        self._looked_for: list[MemoryItem] = []
         self.withheld_in: set[str] = set()
         """The scopes in which something was withheld."""
+
+    def look_ahead(self, sql: sqlite3.Connection, entry: MemoryItem) -> Iterator[None]:
+        """Find in short steps what may resemble a fact, so that `forget` need not read all rows."""
+        self._looked_for = [entry, *filter(None, earlier_versions(sql, entry.id).values())]
+        like = Likeness(self._looked_for)
+        for table, query in _SUSPECTS.items() if entry.kind is Kind.FACT else ():
+            (last,) = sql.execute(f"SELECT ifnull(max(id), 0) FROM {table}").fetchone()  # noqa: S608
+            ids: list[int] = []
+            for low in range(0, last, _ROWS_A_STEP):
+                values = {"clues": encode(like.clues), "low": low, "high": low + _ROWS_A_STEP}
+                rows = sql.execute(f"{query} AND id > :low AND id <= :high", values)
+                ids += (id_ for id_, text, anyway in rows if anyway or like.resembles(text))
+                yield
+            self._suspects[table] = ids, last
+
+    def _among_suspects(self, table: str) -> str:
+        ids, last = self._suspects.get(table, ([], 0))
+        newer = f"SELECT id FROM {table} WHERE id > {last}"  # noqa: S608
+        return f"IN (SELECT value FROM json_each('{ids}') UNION {newer})"  # noqa: S608
 
     def forget(self, sql: sqlite3.Connection, entry: MemoryItem) -> None:
         """Erase a memory with its earlier versions, and withhold what may have come from them."""
         versions = {entry.id: entry, **earlier_versions(sql, entry.id)}
         known = [version for version in versions.values() if version]
         self._like, self._named = Likeness(known), set(versions)
+        if known != self._looked_for:
+            self._suspects.clear()
         for id_, version in versions.items():
             self._remove(sql, id_, entry.scope, version.digest if version else "")
         for version in known:
@@ -251,8 +284,9 @@ class Erasure:
 
     def _messages_with_clues(self, sql: sqlite3.Connection, scope: str) -> list[sqlite3.Row]:
         return sql.execute(
-            "SELECT m.*, caller FROM chats CROSS JOIN messages m ON chats.id = chat_id"
-            " WHERE caller = ifnull(?, caller) AND EXISTS (SELECT 1 FROM json_each(?) c"
+            "SELECT m.*, caller FROM messages m CROSS JOIN chats ON chats.id = chat_id"  # noqa: S608
+            f" WHERE m.id {self._among_suspects('messages')}"
+            " AND caller = ifnull(?, caller) AND EXISTS (SELECT 1 FROM json_each(?) c"
             "  WHERE instr(lower(iif(role = 'assistant', m.text, m.text || data)), c.value))",
             (
                 None if scope == HOUSEHOLD else scope.removeprefix("memory:"),
@@ -274,7 +308,8 @@ class Erasure:
                 )
         for chat_id, number in first_turns.items():
             self._withhold_replies(sql, chat_id, number)
-        where = "(scope = ?1 OR (?1 = ?2 AND kind != 'fact')) AND EXISTS"
+        where = f"passage_id {self._among_suspects('passages')}"
+        where += " AND (scope = ?1 OR (?1 = ?2 AND kind != 'fact')) AND EXISTS"
         where += " (SELECT 1 FROM json_each(?3) c WHERE instr(lower(p.text), c.value))"
         withheld = lookalikes.withheld(sql)
         for other in select(sql, where, scope, HOUSEHOLD, encode(like.clues)).values():

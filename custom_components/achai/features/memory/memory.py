@@ -16,6 +16,7 @@ from ...agent.storage import StoreError
 from ...agent.turn import Turn
 from ...language import TranslatedError
 from ...store.blanking import flush_log
+from ...store.scanning import run_in_steps
 from ..base.feature import Shared
 from . import lookalikes, provenance
 from . import store as memories
@@ -52,7 +53,7 @@ class Memory:
         shared.chats.on_turn_stored.append(provenance.turn_stored)
         shared.chats.versions.on_branch_changed.append(follow_branch)
         shared.chats.versions.on_overwrite.append(follow_overwrite)
-        shared.chats.on_delete.append(provenance.unquote_archive)
+        shared.chats.on_delete.append(provenance.erase_archive)
 
     async def start(self) -> None:
         """Note who has memories, and take up archiving where it stopped."""
@@ -183,7 +184,9 @@ class Memory:
 
     async def forget(self, entry: MemoryItem) -> set[str]:
         """Erase a memory and what came from it. Return the scopes in which more was withheld."""
-        erasure = await self._erase(lambda sql, erasure: erasure.forget(sql, entry))
+        erasure = Erasure()
+        await run_in_steps(self._env.database, partial(erasure.look_ahead, entry=entry))
+        await self._erase(erasure, partial(erasure.forget, entry=entry))
         return erasure.withheld_in
 
     async def lookalikes(
@@ -199,7 +202,7 @@ class Memory:
         if not erase:
             await self._run(partial(lookalikes.release, id_=lookalike.id))
         elif (turn_id := lookalike.turn_id) is not None:
-            await self._erase(lambda sql, erasure: erasure.forget_turn(sql, turn_id))
+            await self._erase(erasure := Erasure(), partial(erasure.forget_turn, turn_id=turn_id))
         else:
             await self.forget(await self.find(lookalike.memory_id or "", None))
 
@@ -315,14 +318,12 @@ class Memory:
         await self._engine.changed()
         return fact
 
-    async def _erase(self, job: Callable[[sqlite3.Connection, Erasure], None]) -> Erasure:
+    async def _erase(self, erasure: Erasure, job: Callable[[sqlite3.Connection], None]) -> None:
         await self.archiver.backfill()
-        erasure = Erasure()
         self._just_forgotten.append((time.time(), erasure))
-        await self._run(lambda sql: job(sql, erasure), sync=True)
+        await self._run(job, sync=True)
         await self._engine.changed()
         await self._run(flush_log)
-        return erasure
 
     async def _erase_from(self, chat_id: int, erasures: Sequence[Erasure]) -> None:
         def job(sql: sqlite3.Connection) -> None:

@@ -3,7 +3,7 @@
 import json
 import re
 import sqlite3
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from enum import StrEnum
 from typing import NamedTuple
@@ -22,6 +22,7 @@ NOTE = re.compile(r"- (?P<day>\d{4}-\d\d-\d\d) (?P<who>.*?): (?P<text>.*)")
 """A memory's line in a turn's notes."""
 
 _MESSAGES_A_JOB = 500
+_ERASED_A_STEP = 40
 
 
 class How(StrEnum):
@@ -168,10 +169,14 @@ def unquote_everywhere(sql: sqlite3.Connection, ids: Collection[str]) -> None:
         )
 
 
-def unquote_archive(sql: sqlite3.Connection, chat_id: int) -> None:
-    """Drop the archive of a chat, which is being deleted, from the turns that recalled it."""
-    query = "SELECT id FROM memories WHERE chat_id = ? AND kind != 'fact'"
-    unquote_everywhere(sql, [id_ for (id_,) in sql.execute(query, (chat_id,))])
+def erase_archive(sql: sqlite3.Connection, chat_id: int) -> Iterator[None]:
+    """Delete a chat's archive, also from the turns that recalled it. A long one takes steps."""
+    query = "DELETE FROM memories WHERE passage_id IN (SELECT passage_id FROM memories"
+    query += " WHERE chat_id = ? AND kind != 'fact' LIMIT ?) RETURNING id"
+    while ids := [id_ for (id_,) in sql.execute(query, (chat_id, _ERASED_A_STEP))]:
+        unquote_everywhere(sql, ids)
+        if len(ids) == _ERASED_A_STEP:
+            yield
 
 
 def backfill(sql: sqlite3.Connection) -> bool:
@@ -227,7 +232,8 @@ def _texts_of(sql: sqlite3.Connection, day: str) -> list[tuple[str, str]]:
         span = (start - timedelta(days=1)).timestamp(), (start + timedelta(days=2)).timestamp()
     except ValueError, OverflowError:  # A line of an attached document.
         return []
-    entries = [*memories.select(sql, "time BETWEEN ? AND ?", *span).values()]
+    where = "passage_id IN (SELECT id FROM passages WHERE scope IN (SELECT name FROM scopes)"
+    entries = [*memories.select(sql, f"{where} AND time BETWEEN ? AND ?)", *span).values()]
     entries += memories.versions_where(sql, "entry ->> 'time' BETWEEN ? AND ?", *span)
     return [(entry.id, " ".join(entry.text.split())) for entry in entries]
 
