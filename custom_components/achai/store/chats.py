@@ -44,8 +44,10 @@ class ChatStore:
         self._database = database
         self.on_turn_stored: list[Callable[[sqlite3.Connection, int, str, int], None]] = []
         """Called in the transaction with the ids of the chat, the request and the first message."""
-        self.on_delete: list[Callable[[sqlite3.Connection, int], Iterator[None]]] = []
+        self.before_delete: list[Callable[[sqlite3.Connection, int], Iterator[None]]] = []
         """Run in steps with the id of a chat that is about to be deleted."""
+        self.on_delete: list[Callable[[sqlite3.Connection, int], None]] = []
+        """Called with its id in the transaction that deletes it."""
         self.checkpoints = CheckpointStore(database)
         self.listed, self.transcripts = ChatList(database), Transcripts(database)
         self.versions = Versions(database)
@@ -163,8 +165,10 @@ class ChatStore:
                 scope,
             )
             for chat in chats:
+                for prepare in self.before_delete:
+                    yield from prepare(sql, chat["id"])
                 for hook in self.on_delete:
-                    yield from hook(sql, chat["id"])
+                    hook(sql, chat["id"])
                 delete_chats(sql, [chat])
 
         await run_in_steps(self._database, steps)

@@ -53,7 +53,7 @@ class Memory:
         shared.chats.on_turn_stored.append(provenance.turn_stored)
         shared.chats.versions.on_branch_changed.append(follow_branch)
         shared.chats.versions.on_overwrite.append(follow_overwrite)
-        shared.chats.on_delete.append(provenance.erase_archive)
+        shared.chats.before_delete.append(provenance.erase_archive)
 
     async def start(self) -> None:
         """Note who has memories, and take up archiving where it stopped."""
