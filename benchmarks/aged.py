@@ -78,7 +78,9 @@ class Aged:
             self.check(kind, any(self.prose.rare in hit["text"] for hit in found), "Recall")
 
         async def chats(kind: str, number: int) -> None:
-            found = (await self.send("chats/list", query=query(kind, number, 1)))["items"]
+            # Few chats have a middling word. A short page is as full in a small past as in a large.
+            page = {"query": query(kind, number, 1), "limit": 3 if kind == "middling" else 50}
+            found = (await self.send("chats/list", **page))["items"]
             self.check(kind, "first" in [c["conversation_id"] for c in found], "Chat search")
 
         async def manuals(kind: str, number: int) -> None:

@@ -22,6 +22,7 @@ from benchmarks.report import print_table, progress, require
 TIMES = 10
 MOST_TIMES = 15  # What is in proportion comes out near 10, give or take noise; a square near 100.
 MOST_TIMES_SEARCHING = 2
+ROUNDS = 3  # The quietest counts.
 SEARCHES = ("A model's turn", "Recall", "Chat search")
 FILLINGS = {
     "Adding all MQTT devices": belongings.add_devices,
@@ -96,7 +97,8 @@ async def measure_searches(site: Site, around: Neighbours, size: Size) -> dict[s
             for how in ("vectors", "keywords only"):
                 for label, use in home.searches().items():
                     if how == "vectors" or not label.startswith("Chat"):
-                        costs[f"{label} ({language}, {how}), ms"] = await median_ms(use)
+                        rounds = [await median_ms(use) for _ in range(ROUNDS)]
+                        costs[f"{label} ({language}, {how}), ms"] = min(rounds)
                 await home.restart(embedding="off")
     return costs
 

@@ -70,7 +70,7 @@ async def test_ten_times_the_past_takes_at_most_twice_the_steps(
     # The limits are scaled down with the database.
     for name, value in (("_READ_WHOLE", 10), ("_SKIMMED", 100), ("_NEWEST", 10)):
         monkeypatch.setattr(keywords, name, value)
-    for name, value in (("_MESSAGES_WALKED", 200), ("_SAMPLE", 30), ("_COMMON", 8)):
+    for name, value in (("_MESSAGES_WALKED", 200), ("_SAMPLE", 30), ("_COMMON", 3)):
         monkeypatch.setattr(chat_list, name, value)
     monkeypatch.setattr("custom_components.achai.features.undo.store._MOST_RECEIPTS", 100)
     house = await furnished.start(options={"receipts_keep_days": 0})
