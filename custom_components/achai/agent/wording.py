@@ -65,6 +65,8 @@ def _clauses(
     for effect in effects:
         if key := _deed_of(tool, effect, deeds):
             by_deed.setdefault(key, []).append(effect)
+        elif effect.verb == "tell":  # The words of a message are only in the arguments.
+            by_verb.append(replace(effect, value=str(arguments.get("text") or "…")))
         else:
             by_verb.append(effect)
     clauses = []

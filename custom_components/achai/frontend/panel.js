@@ -107,7 +107,7 @@ class AchaiPanel extends HTMLElement {
     const tab = (page) =>
       h(
         "a",
-        { href: app.address(page.name), "data-page": page.name },
+        { href: app.address(page.name), title: t(page.name), "data-page": page.name },
         icon(page.icon),
         h("span", {}, t(page.name)),
       );
@@ -115,6 +115,7 @@ class AchaiPanel extends HTMLElement {
     const settings = () => app.leave("/config/integrations/integration/achai");
     this.#tabs = h("nav", { class: "tabs", "aria-label": t("pages") }, pages.map(tab));
     this.#main = h("main");
+    new ResizeObserver(() => requestAnimationFrame(() => this.#fitTabs())).observe(this.#main);
     this.shadowRoot.replaceChildren(
       stylesheet("./kit/base.css", import.meta.url),
       stylesheet("./panel.css", import.meta.url),
@@ -128,6 +129,12 @@ class AchaiPanel extends HTMLElement {
       this.#tabs,
       this.#main,
     );
+  }
+
+  #fitTabs() {
+    const tabs = this.#tabs;
+    tabs.classList.remove("tight");
+    tabs.classList.toggle("tight", tabs.scrollWidth > tabs.clientWidth);
   }
 
   async #open(name, path) {

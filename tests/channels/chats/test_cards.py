@@ -3,7 +3,7 @@
 from tests.channels.chats.chatting import Chatter
 
 
-async def test_an_effect_is_named_for_what_it_does(house, hass_ws_client):
+async def test_an_effect_is_named_for_what_it_does(house, member, hass_ws_client):
     me = Chatter(await hass_ws_client(house.hass))
     house.server.script = [[("intent__HassTurnOff", {"name": "front door"})], "Done."]
     asked = await me.start(text="Let the plumber in")
@@ -14,6 +14,10 @@ async def test_an_effect_is_named_for_what_it_does(house, hass_ws_client):
         calls = [step for turn in turns for step in turn["steps"] if step["type"] == "call"]
         assert [call["lines"] for call in calls] == [[line], [line]]
         assert [*turns[0]["lines"].values()] == [[line]]
+    house.server.script = [[("messages__tell", {"text": "He is in", "person": member.name})], "Hm."]
+    await me.start(text="Pass the news on")
+    ((line,),) = (await me.turns())[0]["lines"].values()
+    assert line.endswith("“He is in”")
 
 
 async def test_a_withdrawn_question_is_told_from_a_denied_one(house, hass_ws_client):

@@ -5,7 +5,7 @@ import { fill, h } from "../../kit/dom.js";
 import { pagedList } from "../../kit/paged-list.js";
 import { empty, failed } from "../../kit/states.js";
 import { card, chip, searchBox } from "../../kit/widgets.js";
-import { translator } from "../../kit/words.js";
+import { number, translator } from "../../kit/words.js";
 import { showPassage, whereabouts } from "./passage.js";
 
 const t = translator("knowledge");
@@ -18,7 +18,7 @@ export function searchCard(app, view) {
 
   function row(result) {
     const title = h("button", { type: "button", class: "title", onclick: () => showPassage(app, result) }, result.title);
-    const score = chip(t("score", { score: result.score.toFixed(2) }));
+    const score = chip(t("score", { score: number(result.score) }));
     const head = h("div", { class: "row" }, title, h("span", { class: "muted grow" }, whereabouts(result)), score);
     return h("li", { class: "item" }, h("div", { class: "grow" }, head, h("p", { class: "passage" }, result.text)));
   }
