@@ -27,6 +27,7 @@ from benchmarks.commands import (
     sentences,
     shown,
     speed,
+    stalls,
     vectors,
     years,
 )
@@ -102,6 +103,7 @@ def parse_arguments(argv: list[str] | None = None) -> Namespace:
             reloads,
             rules,
             sentences,
+            stalls,
             vectors,
             years,
         ):
@@ -165,6 +167,12 @@ def parse_arguments(argv: list[str] | None = None) -> Namespace:
     add = command(idle).add_argument
     add("--starts", type=at_least(1), default=7, help="of each kind (default: 7)")
     add("--clock", choices=["wall", "cpu"], default="wall", help="which to judge (default: wall)")
+    add = command(stalls).add_argument
+    add("--size", type=at_least(200), default=5000, help="entities (default: 5000)")
+    add("--rules", type=at_least(1), default=500, help="default: 500")
+    add("--callers", type=at_least(1), default=500, help="at once (default: 500)")
+    add("--only", type=pattern, default="", metavar="REGEX", help="match a situation's name")
+    add("--verbose", action="store_true", help="print what each longest hold went to")
     add = command(rules).add_argument
     add("--rules", type=at_least(10), default=500, help="default: 500")
     add("--rounds", type=at_least(1), default=20, help="of each kind (default: 20)")

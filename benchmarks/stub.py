@@ -45,6 +45,8 @@ class Stub(ThreadingHTTPServer):
     in the background does not take it.
     """
 
+    request_queue_size = 1000
+
     def __init__(self) -> None:
         super().__init__((HOST, 0), StubHandler)
         self.model = Model(f"http://{HOST}:{self.server_port}/v1", "stub")

@@ -11,6 +11,7 @@ import pytest
 from homeassistant.components import file_upload
 from homeassistant.setup import async_setup_component
 
+from custom_components.achai.agent import pacing
 from custom_components.achai.language import loading
 from tests.house import House
 from tests.vendor_server import VendorServer
@@ -34,6 +35,18 @@ def no_origins():
         # The C futures and tasks hold this very function, and call it with no arguments.
         patch.setattr(traceback.extract_stack, "__defaults__", (None, 1))
         yield
+
+
+@pytest.fixture(autouse=True)
+def endless_slices(monkeypatch):
+    """Where work gives way to the loop would otherwise depend on the machine's load."""
+    monkeypatch.setattr(pacing, "SLICE_SECONDS", float("inf"))
+
+
+@pytest.fixture
+def no_slices(endless_slices, monkeypatch):
+    """Have work give way wherever it can."""
+    monkeypatch.setattr(pacing, "SLICE_SECONDS", 0)
 
 
 @pytest.fixture(autouse=True)

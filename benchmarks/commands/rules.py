@@ -51,6 +51,14 @@ async def act(house: House, action: str, **fields: object) -> Json:
     return response
 
 
+async def keep_rules(house: House, rooms: list[str], count: int) -> None:
+    progress(f"Keeping {count} rules")
+    for number, room in enumerate(islice(cycle(rooms), count)):
+        arguments = {"rule": rule_for(room, number)}
+        asked = await act(house, "call_tool", tool="rules__keep", arguments=arguments)
+        await act(house, "ask", text="yes", conversation_id=asked["conversation_id"])
+
+
 async def measure(house: House, rooms: list[str]) -> tuple[float, float]:
     """Return the median ms of a command, and the µs of a state change that no rule watches."""
     times = []
@@ -79,11 +87,7 @@ async def run(site: Site, args: Namespace) -> None:
     async with start(site, ACHAI, home) as house:
         # Any home has an automation, and with its first HA begins to filter changes.
         async_track_state_change_event(house.hass, "sun.sun", lambda _: None)
-        progress(f"Keeping {args.rules} rules")
-        for number, room in enumerate(islice(cycle(rooms), args.rules)):
-            arguments = {"rule": rule_for(room, number)}
-            asked = await act(house, "call_tool", tool="rules__keep", arguments=arguments)
-            await act(house, "ask", text="yes", conversation_id=asked["conversation_id"])
+        await keep_rules(house, rooms, args.rules)
         (entry,), began = house.hass.config_entries.async_entries("achai"), time.perf_counter()
         await house.hass.config_entries.async_reload(entry.entry_id)
         await house.hass.async_block_till_done()

@@ -1,5 +1,7 @@
 """Achai: a household agent that runs inside Home Assistant."""
 
+import asyncio
+
 from homeassistant.components import websocket_api
 from homeassistant.const import EVENT_HOMEASSISTANT_STOP, Platform
 from homeassistant.core import Event, HomeAssistant
@@ -8,6 +10,7 @@ from homeassistant.helpers import config_validation as cv
 from homeassistant.helpers.typing import ConfigType
 
 from .agent.storage import StoreError
+from .agents import pin_models
 from .const import DOMAIN, SUBENTRY_MODEL
 from .features.base.protocols import ChatPlatform
 from .home.levels import follow_renames
@@ -42,6 +45,8 @@ async def async_setup(hass: HomeAssistant, config: ConfigType) -> bool:
 async def async_setup_entry(hass: HomeAssistant, entry: AchaiConfigEntry) -> bool:
     """Start the agents."""
     follow_renames(hass, entry)
+    pin_models(hass, entry)
+    await asyncio.sleep(0)  # Each reads the whole entity registry, and the runtime takes longer.
     for model in entry.get_subentries_of_type(SUBENTRY_MODEL):
         await load_protocol(model.data)
     runtime = Runtime(hass, entry)

@@ -48,6 +48,7 @@ from .files.prompts import PromptFiles
 from .home.llm_apis import ApiTools, GivenApis
 from .providers.fallback import WithFallback
 from .reflex.doubts import GistReader
+from .reflex.inflection import prepare_home
 
 _MODEL_SETTINGS = (CONF_MODEL, CONF_FALLBACK_MODEL, CONF_VISION_MODEL, CONF_SUMMARY_MODEL)
 
@@ -183,6 +184,7 @@ class AgentFactory:
             background=shared.background,
             compressor=Compressor(shared.chats, shared.background, None, "disabled"),
             after_turn=(),
+            prepare_home=partial(prepare_home, shared.index),
         )
 
     def _model(self, data: Mapping[str, Any]) -> Model | None:

@@ -11,6 +11,7 @@ from homeassistant.helpers.entity_platform import AddConfigEntryEntitiesCallback
 
 from .agent.agent import Agent
 from .agent.entities import device_of
+from .agent.pacing import admit
 from .agent.running import Locks
 from .agents import apis_of
 from .channels.assist import converse, converse_at_once
@@ -64,6 +65,7 @@ class AgentEntity(conversation.ConversationEntity):
         chat = user_input.conversation_id
         self._arrived[id(user_input)] = arrived = time.time()
         try:
+            await admit()
             if (
                 chat
                 and self._logs[chat].locked()

@@ -18,7 +18,7 @@ from .agent.agent import Agent
 from .agent.encoding import Json
 from .agent.gate import OwnContexts
 from .agent.running import Background, RunningTurns
-from .agents import AgentFactory, pin_models, report_deleted_models
+from .agents import AgentFactory, report_deleted_models
 from .attachments.reading import AttachmentReader
 from .channels.bots import BotsChannel
 from .channels.chats import ChatsChannel
@@ -107,7 +107,6 @@ class Runtime:
     """Makes the shared parts, the features and the agents, and starts and stops them."""
 
     def __init__(self, hass: HomeAssistant, entry: AchaiConfigEntry) -> None:
-        pin_models(hass, entry)
         self._repairs: list[str] = []
         self.shared = shared = _make_shared(hass, entry)
         self._settings = _settings_of(entry)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field, replace
 
@@ -27,7 +27,7 @@ from .answer import (
     transcript_of,
 )
 from .approval import answered_receipt, drop_question, take_answer, take_verdict
-from .codes import hide_in_message, hide_in_text
+from .codes import LONG_TEXT, hide_in_message, hide_in_text, hide_in_thread
 from .compression import Compressor
 from .context import ContextSource, Window
 from .effects import Effect, Level, devices_of
@@ -35,6 +35,7 @@ from .encoding import plain
 from .gate import Gate
 from .messages import AssistantMessage, UserMessage, has_outside_text
 from .model import Model, ModelError, Text, Thinking
+from .pacing import admit, give_way
 from .phrasebook import is_stop
 from .planning import plan_call
 from .policy import level_needed
@@ -43,6 +44,7 @@ from .repeats import note_for_model
 from .replies import cite
 from .request import (
     MAX_TEXT_CHARACTERS,
+    Caller,
     ChatKey,
     Redo,
     Request,
@@ -90,6 +92,8 @@ class Agent:
     after_turn: Sequence[Callable[[Turn], None]]
     """Called with each turn once it is stored."""
     citers: Sequence[Citer] = ()
+    prepare_home: Callable[[Caller], Awaitable[None]]
+    """Brings the index up to date bit by bit, which looking at the home would do at once."""
     read_gist: ReadGist | None = None
     _incomplete: set[int] = field(default_factory=set, init=False)
     """The chats whose last turn could not be stored."""
@@ -98,11 +102,15 @@ class Agent:
         self, request: Request, listen: Callable[[Event], None] = lambda _: None
     ) -> Answer:
         """Run one turn. An error in it is not raised, but becomes the reply."""
+        if len(request.text) > LONG_TEXT:
+            text = await hide_in_thread(request.text[: MAX_TEXT_CHARACTERS + 1])
+            request = replace(request, text=text)
         turn, timeout = self.new_turn(request), request.limits.timeout
         spared = isinstance(request.kind, Verdict)  # It is the admin's, and cannot be sent again.
         with self.running.place(turn.key) as place, hearing(request.language):
             try:
                 async with self.running.stoppable(turn.key, timeout, spared=spared) as scope:
+                    await admit()
                     await async_load(request.language, request.text)
                     command = None if request.one_off else await self._line_up(turn, place, scope)
                     if command:
@@ -184,6 +192,7 @@ class Agent:
         return None
 
     async def _command_in(self, turn: Turn) -> Match | None:
+        await self.prepare_home(turn.request.caller)
         match = await self._read(turn)
         return match if match and match.sure and not match.failure else None
 
@@ -205,6 +214,7 @@ class Agent:
                     elif not isinstance(event, Thinking):
                         turn.streamed = ""
                     listen(event)
+                    await give_way()
         finally:
             if drafts:
                 drafts.cancel()
@@ -261,6 +271,8 @@ class Agent:
         """Return what to do without a model, or None if the model is to take the request."""
         if turn.chat is _NO_CHAT:
             return Match(failure="moved_on")
+        await give_way()
+        await self.prepare_home(turn.request.caller)
         match turn.request.kind:
             case Verdict() as verdict:
                 return await take_verdict(turn, verdict, self.gate)
@@ -354,6 +366,7 @@ class Agent:
         if self.model and (not match or resumes):
             turn.handled_by, place.changes_branch = BY_MODEL, bool(turn.fork)
             place.step_aside()
+            await give_way()
             if self.read_gist:
                 turn.gist = self.read_gist(turn, resumes=resumes)
             with self.background.live():

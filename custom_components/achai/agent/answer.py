@@ -102,11 +102,11 @@ def reply_from_receipts(turn: Turn) -> str:
     """Make a reply from the receipts: what was done, what went wrong, what needs a yes."""
     phrases = turn.request.phrases
     # Effects that a tool's own `speech` covers are not reported again.
-    spoken_by_tools = [
-        effect for result in turn.calls.results if result.speech for effect in result.effects
-    ]
+    spoken: dict[tuple[str, str], list[Effect]] = {}
+    for effect in (e for result in turn.calls.results if result.speech for e in result.effects):
+        spoken.setdefault((effect.target, effect.value), []).append(effect)
     effects = [e for receipt in turn.calls.receipts.values() for e in receipt.effects]
-    sentences = [phrases.report(effect for effect in effects if effect not in spoken_by_tools)]
+    sentences = [phrases.report(e for e in effects if e not in spoken.get((e.target, e.value), ()))]
     # A model may have gone on from a failed call to a better one, so only its last round counts.
     rounds = [m.calls for m in turn.messages if isinstance(m, AssistantMessage) and m.calls]
     last_round = sum(map(len, rounds[:-1])) if turn.handled_by == BY_MODEL else 0

@@ -4,8 +4,10 @@ A number is a code by its place in the sentence. The rules are patterns over the
 `code_words.py` gives to words, and look at no more than a few words on either side.
 """
 
+import asyncio
 import re
 import unicodedata
+from collections import deque
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -16,6 +18,9 @@ from .messages import AssistantMessage, Message, UserMessage
 __all__ = ["HIDDEN", "has_code", "hide_in_message", "hide_in_text"]
 
 _KEYS = frozenset({"code", "pin", "passcode", "usercode", "user_code", "pin_code", "alarm_code"})
+LONG_TEXT = 2000
+"""Looking for codes in more characters than this would hold the event loop."""
+_HIDDEN_ALREADY: deque[int] = deque(maxlen=100)
 _REACH = 16
 
 
@@ -83,8 +88,10 @@ def hide_in_text(text: str, question: str = "") -> str:
     """Hide each number that is given as a code, also as the bare answer to `question`."""
     if not may_hold_a_code(text):
         return text
-    composed = unicodedata.normalize("NFC", text)
     asked = _asked_for(question) if question else ""
+    if len(text) > LONG_TEXT and not asked and hash(text) in _HIDDEN_ALREADY:
+        return text
+    composed = unicodedata.normalize("NFC", text)
     spans = {
         span
         for reading in readings(composed, "" if asked else _CUES)
@@ -96,6 +103,13 @@ def hide_in_text(text: str, question: str = "") -> str:
             parts += [composed[done:start], HIDDEN]
         done = max(done, end)
     return "".join([*parts, composed[done:]]) if spans else text
+
+
+async def hide_in_thread(text: str) -> str:
+    """Hide the codes of a long text, so that `hide_in_text` has nothing left to do on the loop."""
+    text = await asyncio.to_thread(hide_in_text, text)
+    _HIDDEN_ALREADY.append(hash(text))
+    return text
 
 
 def _asked_for(question: str) -> str:

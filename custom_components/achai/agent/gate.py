@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from homeassistant.core import Context, HomeAssistant, valid_entity_id
 from homeassistant.util.async_ import create_eager_task
@@ -18,6 +19,7 @@ from .effects import Effect, Level, Observed, devices_of, same_effects
 from .encoding import Json, encode, plain
 from .entities import call_with_current_ids, with_registry_ids
 from .messages import Call, ToolMessage
+from .pacing import give_way, paced
 from .phrasebook import ENGLISH, Phrasebook
 from .planning import plan_call, tool_error
 from .policy import Objection, Policy, highest, level_needed
@@ -69,6 +71,7 @@ class Gate:
             tool, arguments, plan = await (_plan_checked if is_models else plan_call)(
                 turn, call, key
             )
+            await give_way()
             vetoes = self.policy.vetoes if plan.effects else ()
             objections = [o for veto in vetoes for o in await veto(turn.request, plan.effects)]
             if objections:
@@ -270,10 +273,16 @@ class Gate:
         if any(effect.observed is Observed.UNKNOWN for effect in result.effects):
             status = ReceiptStatus.UNKNOWN
         error = str(result.data.get("error", "failed"))[:500] if result.error else None
-        effects = with_registry_ids(self._hass, result.effects, self.policy.parts_of)
-        # The store keeps its writes in order, so the turn need only wait for this one at its end.
-        recording = self._record(turn, replace(receipt, effects=effects, error=error), status)
-        turn.calls.recordings.append(create_eager_task(recording))
+        stored = partial(with_registry_ids, self._hass, parts_of=self.policy.parts_of)
+        effects: list[Effect] = []
+        try:
+            async for effect in paced(result.effects):
+                effects += stored([effect])
+        finally:  # The call has run, so its outcome is recorded even if the turn is stopped.
+            effects += stored(result.effects[len(effects) :])
+            receipt = replace(receipt, effects=tuple(effects), error=error)
+            # The store keeps its writes in order, so the turn need only wait for this at its end.
+            turn.calls.recordings.append(create_eager_task(self._record(turn, receipt, status)))
         return result
 
     async def _record(self, turn: Turn, receipt: Receipt, status: ReceiptStatus) -> None:

@@ -13,15 +13,6 @@ from .request import ChatKey
 QUIET_SECONDS = 2.0
 """How long no turn must have used a model, so that a quick follow-up finds its cache intact."""
 _MOST_REMEMBERED = 200
-_PACE = 10
-
-
-async def paced[T](items: Iterable[T]) -> AsyncIterator[T]:
-    """Yield items that each take a little work, and let the event loop run after every few."""
-    for count, item in enumerate(list(items), 1):
-        yield item
-        if count % _PACE == 0:
-            await asyncio.sleep(0)
 
 
 class Locks:

@@ -38,6 +38,7 @@ _BYTES_FOR_TOOL_NAMES = 500
 _BYTES_FOR_SERVER_NAMES = 80
 _LARGEST_UNASKED_TOOL = 1500
 _MOST_EXTRA_TOOLS = 10
+_ENDS_OF_TEXT = 1000
 _TOKENS_AROUND_A_TOOL = 15
 
 EVERYDAY_TOOLS = (
@@ -132,6 +133,8 @@ def specs_for(turn: Turn, tools: Mapping[str, Tool]) -> list[ToolSpec]:
 
 def tools_for_sentence(rare: Sequence[Tool], text: str) -> tuple[str, ...]:
     """Choose the rare tools that a sentence points to. They miss the cache, so take few."""
+    if len(text) > 2 * _ENDS_OF_TEXT:  # What is asked comes before or after what is pasted.
+        text = f"{text[:_ENDS_OF_TEXT]}\n{text[-_ENDS_OF_TEXT:]}"
     names: list[str] = []
     spent = 0
     # Ranked apart, so that no server's names can push our own tools out.

@@ -10,6 +10,7 @@ from enum import StrEnum, auto
 from itertools import islice
 from typing import Any
 
+from ..agent.pacing import give_way
 from ..language.text import words
 
 type Words = tuple[str, ...]
@@ -143,8 +144,10 @@ class Catalog:
     ) -> None:
         self.split = split
         """Turns a name into its key."""
-        self.copies: dict[object, Catalog] = {}
-        """The same entities with another `split`. They are kept current until a place changes."""
+        self.copies: dict[str, Catalog] = {}
+        """The same entities with each language's `split`, kept current until a place changes."""
+        self._unread: dict[str, Entity] = {}
+        self._as_read: Callable[[Entity], Entity | None] = lambda entity: entity
         self.entities: dict[str, Entity] = {}
         self.named: dict[Words, set[str]] = {}
         """By name or alias, or else by short name."""
@@ -168,6 +171,34 @@ class Catalog:
         for entity in entities:
             self.put(entity.id, entity)
 
+    def copy(
+        self,
+        as_read: Callable[[Entity], Entity | None] | None = None,
+        split: Callable[[str], Words] = words,
+    ) -> Catalog:
+        """Return a copy that is empty until it is `filled`. `as_read` changes or drops each."""
+        other = Catalog((), self.places, split)
+        other._unread = dict(reversed(self.entities.items()))
+        other._as_read = as_read or other._as_read
+        return other
+
+    def filled(self) -> Catalog:
+        """Complete a copy at once."""
+        while self._unread:
+            self._read_one()
+        return self
+
+    async def fill(self) -> Catalog:
+        """Complete a copy without holding the event loop."""
+        while self._unread:
+            self._read_one()
+            await give_way()
+        return self
+
+    def _read_one(self) -> None:
+        entity_id, entity = self._unread.popitem()
+        self.put(entity_id, self._as_read(entity))
+
     def set_places(self, places: Iterable[Place]) -> None:
         """Replace all areas and floors."""
         self.places = [self._keyed(place, place.names) for place in places]
@@ -187,6 +218,7 @@ class Catalog:
 
     def put(self, entity_id: str, entity: Entity | None) -> None:
         """Add, replace or remove an entity."""
+        self._unread.pop(entity_id, None)
         if (old := self.entities.get(entity_id)) == entity:
             return
         self.derived.clear()

@@ -4,7 +4,7 @@ import asyncio
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import batched
+from functools import partial
 from typing import Any
 
 from homeassistant.auth.permissions import AbstractPermissions
@@ -28,6 +28,7 @@ from homeassistant.helpers import entity_registry as er
 from homeassistant.helpers import floor_registry as fr
 from homeassistant.helpers import intent
 
+from ..agent.pacing import give_way
 from ..agent.request import Caller
 from ..language.text import has_han, words
 from .catalog import ONLY_BY_NAME, Catalog, Entity, Place, Role
@@ -42,7 +43,6 @@ from .roles import Roles, is_chosen, lasting_id
 ASSISTANT = "conversation"
 SATELLITES = "satellites"
 
-_BATCH = 100
 _LONGEST_NAME = 100
 
 
@@ -82,14 +82,14 @@ class HomeIndex:
         self.risk = Risk(self.roles)
         self._places_stale = True
         self._listeners: list[CALLBACK_TYPE] = []
-        self._catch_up: asyncio.Handle | None = None
+        self._catching_up: asyncio.Task[None] | None = None
 
     def __len__(self) -> int:
         self._refresh()
         return len(self._catalog.entities)
 
     async def start(self) -> None:
-        """Listen, and read the home a batch at a time."""
+        """Listen, and read the home."""
         await self._hass.async_add_executor_job(vocabulary)
         await self._hass.async_add_executor_job(patterns)
         bus = self._hass.bus
@@ -101,25 +101,28 @@ class HomeIndex:
             bus.async_listen(fr.EVENT_FLOOR_REGISTRY_UPDATED, self._on_place),
             async_listen_entity_updates(self._hass, ASSISTANT, self._on_exposure),
         ]
-        for batch in batched(self._hass.states.async_entity_ids(), _BATCH, strict=False):
-            self._mark(*batch)
-            self._refresh()
-            await asyncio.sleep(0)
+        self._stale.update(self._hass.states.async_entity_ids())
+        await self._catch_up()
 
     @callback
     def stop(self) -> None:
         """Stop listening."""
         while self._listeners:
             self._listeners.pop()()
-        if self._catch_up:
-            self._catch_up.cancel()
+        if self._catching_up:
+            self._catching_up.cancel()
 
     def view(self, caller: Caller) -> Home:
         """Return what the caller may see."""
         self._refresh()
-        catalog = self._whole(caller) if caller.may(POLICY_READ) else self._limited_catalog(caller)
+        catalog = self._catalog_for(caller).filled()
         here = catalog.areas.get(self._area_id(caller) or "")
         return Home(self._hass, catalog, here, self.risk, caller)
+
+    async def prepare(self, caller: Caller) -> Catalog:
+        """Do what the caller's next `view` would have to, without holding the event loop."""
+        await self._catch_up()
+        return await self._catalog_for(caller).fill()
 
     def set_corrections(self, corrections: Mapping[str, Role]) -> None:
         """Replace the roles that admins have set, by `lasting_id`."""
@@ -129,6 +132,8 @@ class HomeIndex:
     def set_own_names(self, owner: str, names: Mapping[str, list[str]]) -> None:
         """Replace the names that one `name_owner` has taught, by `lasting_id`."""
         before, self._own_names[owner] = self._own_names.get(owner, {}), names
+        if names and owner not in self._own_catalogs:
+            self._own_catalogs[owner] = self._catalog.copy(partial(self._as_called, owner))
         self._mark_changed(before, names)
 
     def _mark_changed(self, before: Mapping[str, object], now: Mapping[str, object]) -> None:
@@ -136,28 +141,21 @@ class HomeIndex:
         changed = (key for key in {*before, *now} if before.get(key) != now.get(key))
         self._mark(*(er.async_resolve_entity_id(registry, key) for key in changed))
 
-    def _whole(self, caller: Caller) -> Catalog:
-        """Return all that is exposed, with the caller's own names for it."""
-        if not self._own_names.get(owner := name_owner(caller)):
-            return self._catalog
-        if owner not in self._own_catalogs:
-            entities = (self._as_called(owner, e) for e in self._catalog.entities.values())
-            self._own_catalogs[owner] = Catalog(entities, self._catalog.places)
-        return self._own_catalogs[owner]
-
     def _as_called(self, owner: str, entity: Entity) -> Entity:
         names = self._own_names[owner].get(lasting_id(self._hass, entity.id))
         return replace(entity, names=_tidy([*entity.names, *names])) if names else entity
 
-    def _limited_catalog(self, caller: Caller) -> Catalog:
+    def _catalog_for(self, caller: Caller) -> Catalog:
+        """Return what is exposed and the caller may read, with the caller's own names for it."""
+        whole = self._own_catalogs.get(owner := name_owner(caller), self._catalog)
+        if caller.may(POLICY_READ):
+            return whole
         assert caller.user
         # HA makes a new object of a user's permissions whenever they change.
-        key = f"{caller.user.id} {name_owner(caller)}"
+        key = f"{caller.user.id} {owner}"
         permissions, catalog = self._limited_catalogs.get(key, (None, None))
         if catalog is None or permissions is not caller.user.permissions:
-            entities = self._whole(caller).entities.values()
-            visible = (entity for entity in entities if caller.may(POLICY_READ, entity.id))
-            catalog = Catalog(visible, self._catalog.places)
+            catalog = whole.filled().copy(lambda e: e if caller.may(POLICY_READ, e.id) else None)
             self._limited_catalogs[key] = (caller.user.permissions, catalog)
         return catalog
 
@@ -204,14 +202,17 @@ class HomeIndex:
         self.roles.forget()  # Each depends on its device's other entities too.
         self._stale.update(filter(None, entity_ids))
         self._stale.update(g for g, ids in self._members.items() if not ids.isdisjoint(entity_ids))
-        if self._catch_up is None:
-            self._catch_up = self._hass.loop.call_soon(self._refresh_some)
+        if not self._catching_up or self._catching_up.done():
+            self._catching_up = self._hass.async_create_background_task(
+                self._catch_up(), "achai index", eager_start=False
+            )
 
-    def _refresh_some(self) -> None:
-        self._catch_up = None
-        self._refresh(_BATCH)
-        if self._stale:
-            self._mark()
+    async def _catch_up(self) -> None:
+        for catalog in list(self._own_catalogs.values()):
+            await catalog.fill()
+        while self._stale or self._stale_devices or self._places_stale:
+            await give_way()
+            self._refresh(1)
 
     def _refresh(self, most: int = sys.maxsize) -> None:
         if self._places_stale:
@@ -219,12 +220,12 @@ class HomeIndex:
             places = _places(self._hass)
             for catalog in (self._catalog, *self._own_catalogs.values()):
                 catalog.set_places(places)
-        while self._stale_devices:
-            entries = er.async_entries_for_device(
-                er.async_get(self._hass), self._stale_devices.pop()
-            )
-            self._stale.update(entry.entity_id for entry in entries)
-        while self._stale and most:
+        while (self._stale_devices or self._stale) and most:
+            if self._stale_devices:
+                device_id, most = self._stale_devices.pop(), most - 1
+                entries = er.async_entries_for_device(er.async_get(self._hass), device_id)
+                self._stale.update(entry.entity_id for entry in entries)
+                continue
             entity_id, most = self._stale.pop(), most - 1
             self._catalog.put(entity_id, entity := self._read(entity_id))
             for owner, catalog in self._own_catalogs.items():

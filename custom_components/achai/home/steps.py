@@ -12,10 +12,12 @@ from homeassistant.core import Event, EventStateChangedData, HomeAssistant, Stat
 from homeassistant.exceptions import HomeAssistantError
 from homeassistant.helpers import intent
 from homeassistant.helpers.event import async_track_state_change_event
+from homeassistant.util.async_ import create_eager_task
 
 from ..agent.ages import age_of
 from ..agent.effects import Effect, Level, Observed
 from ..agent.encoding import Json
+from ..agent.pacing import give_way, paced
 from ..agent.policy import highest
 from ..agent.request import Request
 from ..agent.tool import Plan, Result, ToolError
@@ -76,27 +78,48 @@ class Step:
 
 
 def plan_steps(home: Home, request: Request, steps: Sequence[tuple[Entity, Step]]) -> Plan:
-    """Judge the steps, and return the plan that runs them all at once."""
-    effects = []
-    steps = [(entity, step) for entity, step in steps if entity.id not in request.limits.skipped]
-    for entity, step in steps:
-        if not request.caller.may(POLICY_CONTROL, entity.id):
-            speech = request.phrases.say("not_permitted", name=spoken_name(home, entity))
-            raise ToolError(f"This user may not control {entity.name}.", speech=speech)
-        level = home.risk.level_of(home.state(entity), step.service.rpartition(".")[2], step.data)
-        if step.is_intent and _is_overridden(home.hass, step.service):
-            level = highest(level, Level.CONFIRM)
-        action = step.service if "." in step.service else f"{entity.domain}.{step.service}"
-        name = spoken_name(home, entity)
-        effects.append(Effect(entity.id, name, action, step.data, level, step.verb, step.value))
+    """Judge a few steps, and return the plan that runs them all at once."""
+    kept = [(entity, step) for entity, step in steps if entity.id not in request.limits.skipped]
+    return _plan(home.hass, request, [(_effect(home, request, e, step), step) for e, step in kept])
 
+
+async def plan_many_steps(
+    home: Home, request: Request, steps: Sequence[tuple[Entity, Step]]
+) -> Plan:
+    """Do the same for any number of steps, without holding the event loop."""
+    kept = paced(
+        (entity, step) for entity, step in steps if entity.id not in request.limits.skipped
+    )
+    judged = [(_effect(home, request, entity, step), step) async for entity, step in kept]
+    return _plan(home.hass, request, judged)
+
+
+def _effect(home: Home, request: Request, entity: Entity, step: Step) -> Effect:
+    name = spoken_name(home, entity)
+    if not request.caller.may(POLICY_CONTROL, entity.id):
+        speech = request.phrases.say("not_permitted", name=name)
+        raise ToolError(f"This user may not control {entity.name}.", speech=speech)
+    level = home.risk.level_of(home.state(entity), step.service.rpartition(".")[2], step.data)
+    if step.is_intent and _is_overridden(home.hass, step.service):
+        level = highest(level, Level.CONFIRM)
+    action = step.service if "." in step.service else f"{entity.domain}.{step.service}"
+    return Effect(entity.id, name, action, step.data, level, step.verb, step.value)
+
+
+def _plan(hass: HomeAssistant, request: Request, judged: list[tuple[Effect, Step]]) -> Plan:
     async def run() -> Result:
-        jobs = [
-            _run_step(home.hass, request, e, s) for e, (_, s) in zip(effects, steps, strict=True)
-        ]
-        return _result(await asyncio.gather(*jobs) if len(jobs) != 1 else [await jobs[0]])
+        if len(judged) == 1:
+            return _result([await _run_step(hass, request, *judged[0])])
+        tasks: list[asyncio.Task[tuple[Effect, str]]] = []
+        try:
+            async for effect, step in paced(judged):
+                tasks.append(create_eager_task(_run_step(hass, request, effect, step)))
+            return _result([await task for task in tasks])
+        finally:
+            for task in tasks:
+                task.cancel()
 
-    return Plan(tuple(effects), run)
+    return Plan(tuple(effect for effect, _ in judged), run)
 
 
 def _is_overridden(hass: HomeAssistant, intent_type: str) -> bool:
@@ -109,7 +132,8 @@ def spoken_name(home: Home, entity: Entity) -> str:
     """Return the clean name, with the area where several devices share the name."""
     catalog = home.catalog
     keys = catalog.entities.get(entity.id, entity).keys  # It may come from one of the `copies`.
-    twins = catalog.named[keys[0]] & catalog.in_domain[entity.domain] if keys else ()
+    namesakes = catalog.named.get(keys[0], ()) if keys else ()  # It may have gone meanwhile.
+    twins = catalog.in_domain.get(entity.domain, set()).intersection(namesakes)
     area = catalog.area_of(entity)
     return f"{area.name} {entity.spoken}" if area and len(twins) > 1 else catalog.spoken(entity)
 
@@ -147,6 +171,7 @@ async def _run_step(
         return seen(Observed.FAILED), str(err)[:200] or type(err).__name__
     if step.reached:
         await _wait_for_state(hass, effect.target, step)
+    await give_way()  # Hundreds of devices may answer at once.
     after = hass.states.get(effect.target) or State(effect.target, "unavailable")
     observed = _observed(step, before, after)
     if observed is Observed.ALREADY and was_old:

@@ -138,6 +138,11 @@ def home_language() -> str:
     return _tables[_HOME].language
 
 
+def language_heard() -> str:
+    """Return the folder of the language that sentences are being read in."""
+    return _current().language
+
+
 def language_asked_in() -> str:
     """Return the request's own tag, even while its sentence is read as English, or ""."""
     return _asked_in.get()
@@ -150,7 +155,7 @@ def hear(language: str) -> None:
 
 def is_heard(language: str) -> bool:
     """Return whether sentences are being read as those of a request in this language are."""
-    return _current().language == _heard_as(language)
+    return language_heard() == _heard_as(language)
 
 
 def languages_heard() -> list[str]:

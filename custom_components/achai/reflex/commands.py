@@ -1,5 +1,6 @@
 """Parses a reading as a command: resolves each clause's devices, and builds the tool calls."""
 
+from collections.abc import Set as AbstractSet
 from dataclasses import dataclass, field
 
 from homeassistant.core import State
@@ -41,6 +42,8 @@ class CommandParser:
     _again: bool = False
     _also: bool = False
     _left_on: set[str] = field(default_factory=set)
+    _known_calls: dict[str, VerbCalls] = field(default_factory=dict)
+    """For the clause at hand, by entity id."""
     _resolved: list[tuple[NounPhrase, set[str], Resolution]] = field(default_factory=list)
 
     def read(self, reading: Reading) -> ParseResult:
@@ -72,6 +75,7 @@ class CommandParser:
             if cleaning := self._cleaning(clause, action):
                 calls.append(cleaning)
                 continue
+            self._known_calls.clear()
             ids = set[str]()
             entities: list[Entity] = []
             for said in clause.noun_phrases:
@@ -181,7 +185,8 @@ class CommandParser:
         )
         climate = there & catalog.in_domain.get("climate", set())
         ids |= {id_ for id_ in climate if self._state(id_).state in ("cool", "dry", "fan_only")}
-        ids |= {entity.id for entity in catalog.get(there) if is_harmless_to_cut(entity)}
+        switches = there & catalog.in_domain.get("switch", set())
+        ids |= {id_ for id_ in switches if is_harmless_to_cut(catalog.entities[id_])}
         plugs = catalog.ids_with([Role.APPLIANCE, Role.ESSENTIAL])
         left = climate | (plugs & self.targets.matching(phrase, of, looking=True))
         for other in clause.excepted:
@@ -190,7 +195,7 @@ class CommandParser:
             if not spared or (other.has("here") and not self.targets.home.here):
                 raise NoParseError
         # A group would take devices with it that were spared, or are elsewhere.
-        ids = {id_ for id_ in ids if self._known_members(id_) <= ids}
+        ids -= self._reaching_beyond(ids)
         running = {id_ for id_ in ids if self._state(id_).state not in _AT_REST}
         if not ids:
             raise NoDeviceError
@@ -257,7 +262,7 @@ class CommandParser:
         if not phrase.has("name"):  # A group may reach beyond the room that was named.
             # A room's name can be read as a part too, and then names no group.
             called = set[str]().union(*(with_phrase(catalog, p.key) for p in phrase.only("part")))
-            ids = frozenset(id_ for id_ in ids if id_ in called or self._known_members(id_) <= ids)
+            ids -= self._reaching_beyond(ids) - called
         if not ids:
             raise NoParseError
         entities = catalog.get(ids)
@@ -265,16 +270,20 @@ class CommandParser:
             return Unsupported(entities[0])
         if len(able) > 1:
             # A group beside its own members would take a step twice.
-            able = [e for e in able if not (inside := self._members(e.id)) or not inside <= ids]
-            lit = [entity for entity in able if self._state(entity.id).state != "off"]
-            able = lit if action.direction and lit else able
+            doubled = {id_ for id_ in self._groups(ids) if self._members(id_) <= ids}
+            able = [entity for entity in able if entity.id not in doubled]
+            if action.direction:
+                able = [entity for entity in able if self._state(entity.id).state != "off"] or able
         return able or Unsupported(entities[0])
 
     def _verb_calls(self, action: Action, entity: Entity) -> VerbCalls:
-        home = self.targets.home
-        state = home.state(entity)
-        calls = verb_calls(action, state, home.hass.config.units.temperature_unit)
-        return calls if all(_can(verb, state, values) for verb, values in calls) else []
+        if (calls := self._known_calls.get(entity.id)) is None:
+            home = self.targets.home
+            state = home.state(entity)
+            calls = verb_calls(action, state, home.hass.config.units.temperature_unit)
+            calls = calls if all(_can(verb, state, values) for verb, values in calls) else []
+            self._known_calls[entity.id] = calls
+        return calls
 
     def _calls(
         self, action: Action, able: list[Entity], places: list[Place]
@@ -285,7 +294,8 @@ class CommandParser:
             calls = self._verb_calls(action, entity)
             for at, (verb, values) in enumerate(calls, -len(calls)):
                 whole = {k: int(v) if _is_whole(v) else v for k, v in values.items()}
-                groups.setdefault((at, verb.name, encode(whole)), (whole, []))[1].append(entity)
+                key = (at, verb.name, encode(whole) if whole else "{}")
+                groups.setdefault(key, (whole, []))[1].append(entity)
         return [
             (key[1], self.targets.slots(groups[key][1], places) | groups[key][0])
             for key in sorted(groups)
@@ -326,9 +336,15 @@ class CommandParser:
     def _state(self, entity_id: str) -> State:
         return self.targets.home.state(self.targets.home.catalog.entities[entity_id])
 
-    def _known_members(self, entity_id: str) -> set[str]:
-        home = self.targets.home
-        return {id_ for id_ in all_members(home.hass, entity_id) if id_ in home.catalog.entities}
+    def _groups(self, ids: AbstractSet[str]) -> set[str]:
+        states = filter(None, map(self.targets.home.hass.states.get, ids))
+        return {state.entity_id for state in states if members_of(state)}
+
+    def _reaching_beyond(self, ids: AbstractSet[str]) -> set[str]:
+        """Return the groups among some entities that also hold others which the caller sees."""
+        hass, known = self.targets.home.hass, self.targets.home.catalog.entities
+        groups = self._groups(ids)
+        return {g for g in groups if any(id_ in known for id_ in all_members(hass, g) - ids)}
 
     def _members(self, entity_id: str) -> set[str]:
         return set(members_of(self._state(entity_id)) or ())

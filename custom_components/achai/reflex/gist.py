@@ -216,7 +216,8 @@ def _split(words: Sequence[Word]) -> Iterator[tuple[str, list[Word]]]:
 
 def _starts_anew(part: list[Word], word: Word) -> bool:
     """Find where a command follows a remark with no pause, as speech is often written down."""
-    if not _core(part)[:1] or not _core(part)[0].has("subject", "condition"):
+    first = next((each for each in part if _core([each])), None)
+    if not first or not first.has("subject", "condition"):
         return False
     if any(earlier.has("request", "negation") for earlier in part):
         return False

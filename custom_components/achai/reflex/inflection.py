@@ -10,11 +10,12 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
+from ..agent.request import Caller
 from ..home.catalog import Catalog, Words
-from ..home.index import Home
+from ..home.index import Home, HomeIndex
 from ..home.kinds import KIND_NAMED
 from ..language.grammar import GRAMMAR, Grammar
-from ..language.loading import derived
+from ..language.loading import derived, language_heard
 from .lexicon import LEXICON, SYNONYMS
 
 _SHORTEST_PIECE = 3
@@ -98,12 +99,22 @@ class _Splitter:
 
 def as_heard(catalog: Catalog) -> Catalog:
     """Return the catalog with its names split by the grammar of the language that is heard."""
+    return _copy_of(catalog).filled()
+
+
+async def prepare_home(index: HomeIndex, caller: Caller) -> None:
+    """Bring the caller's home up to date, as it is heard, without holding the event loop."""
+    await _copy_of(await index.prepare(caller)).fill()
+
+
+def _copy_of(catalog: Catalog) -> Catalog:
     if (grammar := GRAMMAR()) is None or isinstance(catalog.split, _Splitter):
         return catalog
-    if grammar not in catalog.copies:
-        split = _Splitter(grammar, catalog)
-        catalog.copies[grammar] = Catalog(catalog.entities.values(), catalog.places, split)
-    return catalog.copies[grammar]
+    known = catalog.copies.get(language := language_heard())
+    # Loading another language builds the grammar, and the kinds of device, anew.
+    if not (known and isinstance(known.split, _Splitter) and known.split.grammar is grammar):
+        catalog.copies[language] = catalog.copy(split=_Splitter(grammar, catalog))
+    return catalog.copies[language]
 
 
 def home_as_heard(home: Home) -> Home:

@@ -8,6 +8,7 @@ from itertools import islice
 from ..agent.answer import reply_from_receipts
 from ..agent.encoding import Json
 from ..agent.messages import AssistantMessage, Call, UserMessage
+from ..agent.pacing import give_way
 from ..agent.phrasebook import Phrasebook, phrasebook_for
 from ..agent.planning import plan_call
 from ..agent.tool import ToolError
@@ -33,6 +34,8 @@ from .targets import TargetResolver
 LONGEST_SENTENCE = 200
 
 _MOST_READINGS = 150
+_MOST_SPANS = 1000
+"""In all the readings that are tried. More would hold the event loop."""
 _MOST_LEFT_ON = 4
 _MOST_OPTIONS = 4
 _MOST_CHOICE_READINGS = 30
@@ -55,6 +58,7 @@ class Parser:
         parser = _SentenceParser(home, phrases, last, await observed_direction(turn, home, last))
         result = _completed(turn, home, history) or parser.read(request.text)
         result = result or _line_by_line(_SentenceParser(home, phrases), request.text)
+        await give_way()
         match result:
             case Parsed():
                 return await _planned(turn, home, result, misheard=parser.misheard)
@@ -109,11 +113,12 @@ class _SentenceParser:
     ) -> list[ParseResult]:
         """Return the different results of the cheapest readings that have any."""
         results: list[ParseResult] = []
-        best, fits = None, False
+        best, fits, spans = None, False, 0
         for count, (cost, reading) in enumerate(islice(readings, _MOST_READINGS + 1)):
             if best is not None and cost > best:
                 break
-            if count == _MOST_READINGS:  # An unseen reading could differ.
+            spans += len(reading)
+            if count == _MOST_READINGS or spans > _MOST_SPANS:  # An unseen reading could differ.
                 return []
             for result in self._results(reading, chosen):
                 best = cost
@@ -212,10 +217,10 @@ async def _planned(turn: Turn, home: Home, result: Parsed, *, misheard: bool) ->
 def _say_left_on(home: Home, phrases: Phrasebook, ids: frozenset[str]) -> str:
     """Name what "everything off" spared. Nobody wonders about the fridge, so it comes last."""
     entities = sorted(home.catalog.get(ids), key=lambda entity: entity.role is Role.ESSENTIAL)
-    names = [phrases.named(spoken_name(home, entity)) for entity in entities]
-    if len(names) > _MOST_LEFT_ON:
-        named = _MOST_LEFT_ON - 1
-        names[named:] = [phrases.say("others", count=len(names) - named)]
+    named = entities if len(entities) <= _MOST_LEFT_ON else entities[: _MOST_LEFT_ON - 1]
+    names = [phrases.named(spoken_name(home, entity)) for entity in named]
+    if others := len(entities) - len(named):
+        names.append(phrases.say("others", count=others))
     return phrases.say("left_on", names=phrases.join(names))
 
 

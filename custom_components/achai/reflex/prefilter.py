@@ -24,6 +24,7 @@ from hassil.expression import (
 from hassil.intents import Intent, IntentData, Intents, TextSlotList
 from hassil.util import normalize_for_matching, remove_skip_words
 
+from ..agent.pacing import paced
 from ..ha_compat.assist import fold_case
 from ..home.catalog import letters
 
@@ -35,23 +36,32 @@ _letters = lru_cache(maxsize=8192)(letters)
 
 
 class Prefilter:
-    """For one language. Making one parses every template, so do it off the event loop."""
+    """For one language. Making one parses every template, so do it off the event loop.
+
+    It keeps none of them parsed until a sentence needs it. Together they are up to 140,000 objects,
+    enough to set off a full garbage collection, which stops all of HA.
+    """
 
     def __init__(self, intents: Intents) -> None:
         self.intents = intents
-        self._templates: list[tuple[str, IntentData, Sentence]] = []
-        self._needing: dict[frozenset[_Clause], list[int]] = {}
+        self._templates: list[tuple[str, IntentData, int]] = []
+        self._needing: dict[int, list[int]] = {}
+        """The templates, by the clauses that they need. A set of clauses is a bit mask."""
+        bits: dict[_Clause, int] = {}
         for name, intent in intents.intents.items():
             for data in intent.data:
                 rules = intents.expansion_rules | data.expansion_rules
-                for sentence in data.sentences:
-                    clauses = sentence.get_required_clauses(rules)
-                    needs = frozenset(frozenset(map(letters, clause)) for clause in clauses)
+                for at, sentence in enumerate(copy(data).sentences):  # A cached property.
+                    needs = 0
+                    for clause in sentence.get_required_clauses(rules):
+                        needs |= bits.setdefault(frozenset(map(letters, clause)), 1 << len(bits))
                     self._needing.setdefault(needs, []).append(len(self._templates))
-                    self._templates.append((name, data, sentence))
+                    self._templates.append((name, data, at))
+        self._met_by: dict[str, int] = {}
+        for clause, bit in bits.items():
+            for fragment in clause:
+                self._met_by[fragment] = self._met_by.get(fragment, 0) | bit
         self._parsed = _Parsed({}, {})
-        self._clauses = set[_Clause]().union(*self._needing)
-        self._fragments = set[str]().union(*self._clauses)
         self._skipped = [fold_case(word.strip()) for word in intents.skip_words]
 
     def spellings(self, text: str) -> set[str]:
@@ -64,26 +74,31 @@ class Prefilter:
                 forms.append(remove_skip_words(text, skip, joined, start, end))
         return set(map(letters, forms))
 
-    def narrowed(
+    async def narrowed(
         self, spellings: Iterable[str], names: Mapping[str, Collection[str]]
     ) -> Intents | None:
         """Return only the templates that might match. `names` has the letters of lists' values."""
         fitting: set[int] = set()
         for spelling in spellings:
             walk = _Walk(self.intents, spelling, names, self._parsed)
-            fitting.update(n for n in self._likely(spelling) if walk.fits(*self._templates[n][1:]))
+            async for number in paced(self._likely(spelling)):
+                _, data, at = self._templates[number]
+                if walk.fits(data, data.sentences[at]):
+                    fitting.add(number)
         intents: dict[str, list[IntentData]] = {}
-        for name, data, sentence in (self._templates[n] for n in sorted(fitting)):
-            vars(alone := copy(data))["sentences"] = [sentence]  # It is a cached property.
+        for name, data, at in (self._templates[n] for n in sorted(fitting)):
+            vars(alone := copy(data))["sentences"] = [data.sentences[at]]
             intents.setdefault(name, []).append(alone)
         kept = {name: Intent(name, blocks) for name, blocks in intents.items()}
         return replace(self.intents, intents=kept) if kept else None
 
     def _likely(self, spelling: str) -> Iterator[int]:
-        present = {fragment for fragment in self._fragments if fragment in spelling}
-        met = {clause for clause in self._clauses if not clause.isdisjoint(present)}
+        met = 0
+        for fragment, clauses in self._met_by.items():
+            if fragment in spelling:
+                met |= clauses
         for needs, templates in self._needing.items():
-            if needs <= met:
+            if needs & met == needs:
                 yield from templates
 
 

@@ -301,7 +301,7 @@ class Matcher:
         names = sorted(home.catalog.spelled.keys() & said)
         places = sorted(home.catalog.places_spelled.keys() & said)
         found = {"name": names, "area": places, "floor": places}
-        if (likely := prefilter.narrowed(spellings, found)) is None:
+        if (likely := await prefilter.narrowed(spellings, found)) is None:
             return []
         lists: dict[str, SlotList] = {
             "name": TextSlotList("name", list(_entities(home.catalog, names))),

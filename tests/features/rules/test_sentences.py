@@ -190,6 +190,7 @@ async def test_endless_repeats_are_given_up_on(listener):
     assert await listener.read((repeated * 40)[:180] + " if 时") == "-"
 
 
+@pytest.mark.usefixtures("no_slices")
 async def test_reading_a_rule_lets_the_event_loop_run(listener):
     text = {"en": "when the back door opens, turn on the desk lamp", "zh": "后门打开就打开台灯"}
     reading, turns = asyncio.create_task(listener.read(text[listener.language])), 0
@@ -213,7 +214,7 @@ async def test_limits_alone(listener):
         "zh": {"晚上八点以后": ["20:00.."], "家里没人的时候": ["person.ann&person.me not_home"]},
     }[listener.language]
     for text, wanted in rows.items():
-        limits = read_limits(listener.index.view(listener.caller), listener.caller, text)
+        limits = await read_limits(listener.index.view(listener.caller), listener.caller, text)
         assert (limits and [*map(listener.short, limits.conditions)]) == wanted, text
 
 

@@ -16,6 +16,7 @@ from homeassistant.util import dt as dt_util
 from ...agent.answer import Status
 from ...agent.encoding import Json, plain
 from ...agent.messages import Call
+from ...agent.pacing import admit
 from ...agent.request import MAX_TEXT_CHARACTERS, StoredCall
 from ...agent.storage import StoreError
 from ...const import DOMAIN
@@ -78,6 +79,7 @@ class Action[F]:
         """Register it, with storage errors and refusals translated."""
 
         async def handle(call: ServiceCall) -> Json | None:
+            await admit()
             try:
                 return await self.handler(shared_of(loaded_entry(hass)).get(feature), call)
             except StoreError as err:

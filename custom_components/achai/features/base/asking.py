@@ -17,7 +17,7 @@ from homeassistant.util.ulid import ulid_now
 
 from ...agent.agent import Agent
 from ...agent.answer import Answer, Event, Status
-from ...agent.codes import hide_in_text
+from ...agent.codes import LONG_TEXT, hide_in_text, hide_in_thread
 from ...agent.encoding import Json, encode, plain
 from ...agent.entities import entity_of
 from ...agent.request import GROUP, Caller, GroupContext, Limits, Request, Structure
@@ -145,7 +145,9 @@ async def ask_once(
     key = (agent.id, request.caller.key, request.id)
     # A redo's text may have been looked up, and then a repeat comes without it.
     more = dict(more)
-    identity = hide_in_text(more.pop("text", request.text)) + (f"\0{encode(more)}" if more else "")
+    text = more.pop("text", request.text)
+    text = await hide_in_thread(text) if len(text) > LONG_TEXT else hide_in_text(text)
+    identity = text + (f"\0{encode(more)}" if more else "")
     digest = hashlib.sha256(identity.encode(errors="replace")).hexdigest()
     async with agent.running.locks[key]:
         if (seen := await requests.claim(key, digest, request.conversation_id)) is None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from homeassistant.core import HomeAssistant
 
 from ...agent.encoding import Json
+from ...agent.pacing import paced
 from ...agent.phrasebook import yes_or_no
 from ...language import TranslatedError, translate
 from ...language.patterns import patterns_of
@@ -53,7 +54,7 @@ async def addressee(
     names = [
         name for name in dict.fromkeys(names) if not PATTERNS().search("not_a_name", fold(name))
     ]
-    for name in sorted(names, key=len, reverse=True):
+    async for name in paced(sorted(names, key=len, reverse=True)):
         try:
             return Addressee(name, await delivery.find(name))
         except TranslatedError as err:

@@ -1,6 +1,7 @@
 """What undo needs to know of a call beyond its receipt."""
 
 import json
+import sqlite3
 from contextlib import suppress
 
 from ...agent.encoding import Json, encode
@@ -17,9 +18,12 @@ class UndoData:
     async def keep(self, receipt_id: str, chat_id: int, body: Json) -> bool:
         """Return whether it is stored. The call has run either way."""
         query = "INSERT OR REPLACE INTO undo_data SELECT id, ?, ? FROM receipts WHERE id = ?"
-        row = (chat_id, encode(body), receipt_id)
+
+        def insert(sql: sqlite3.Connection) -> bool:
+            return sql.execute(query, (chat_id, encode(body), receipt_id)).rowcount == 1
+
         try:
-            return await self._database.run(lambda sql: sql.execute(query, row).rowcount == 1)
+            return await self._database.run(insert)
         except StoreError:
             return False
 

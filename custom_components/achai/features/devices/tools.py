@@ -22,7 +22,7 @@ from ...home.catalog import Entity
 from ...home.describe import LOOK_UP, describe, is_in_state
 from ...home.index import Home, HomeIndex
 from ...home.resolver import Resolver, find
-from ...home.steps import Step, plan_steps, spoken_name
+from ...home.steps import Step, plan_many_steps, spoken_name
 from ...home.target import SLOTS, Target, read_target
 from ...home.verbs import VERBS
 from ...home.verbs.verb import OutOfRangeError, Verb, is_in
@@ -87,7 +87,7 @@ def _tool(index: HomeIndex, verb: Verb) -> Tool:
                 raise ToolError(f"{entity.name}: {step}.", speech=speech)
             assert step
             steps.append((entity, step))
-        return plan_steps(home, request, steps)
+        return await plan_many_steps(home, request, steps)
 
     schema = own | {"properties": SLOTS | own["properties"]}
     # One name is what models do best. A list is accepted too.
@@ -203,7 +203,7 @@ def action_tool(index: HomeIndex) -> Tool:
         steps = [
             (e, _step(home.hass, home.state(e), action, data)) for e in resolver.resolve(target)
         ]
-        return plan_steps(home, request, steps)
+        return await plan_many_steps(home, request, steps)
 
     return run_action
 

@@ -5,7 +5,7 @@ from homeassistant.core import ServiceCall, SupportsResponse
 from homeassistant.helpers import config_validation as cv
 
 from ...agent.encoding import Json, iso
-from ...agent.running import paced
+from ...agent.pacing import paced
 from ...agent.wording import user_names
 from ...language import TranslatedError
 from ..base.actions import ID, NO_FIELDS, Action, call_tool

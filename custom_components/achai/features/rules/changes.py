@@ -41,7 +41,7 @@ async def changed(
     """
     for found in PATTERNS().fullmatches("change", text):
         new, old = found["new"], found.get("old", "")
-        result = _with_value(said, rule, new, old) or _with_limits(said, rule, new)
+        result = _with_value(said, rule, new, old) or await _with_limits(said, rule, new)
         if anything and not result:
             result = await _with_devices(said, rule, new, old)
         if anything and not result and isinstance(rule, Rule):
@@ -182,8 +182,10 @@ def _with_time(rule: Rule, new: str, old: str) -> Iterator[Rule]:
             return
 
 
-def _with_limits(said: Exchange, rule: Rule | HouseRule, text: str) -> Rule | HouseRule | None:
-    limits = read_limits(said.home, said.turn.request.caller, text)
+async def _with_limits(
+    said: Exchange, rule: Rule | HouseRule, text: str
+) -> Rule | HouseRule | None:
+    limits = await read_limits(said.home, said.turn.request.caller, text)
     if not limits or limits == Limits():
         return None
     if isinstance(rule, HouseRule):

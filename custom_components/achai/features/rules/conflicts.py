@@ -15,8 +15,8 @@ from homeassistant.core import HomeAssistant, State
 from homeassistant.util import dt as dt_util
 
 from ...agent.effects import Effect
+from ...agent.pacing import paced
 from ...agent.request import Caller
-from ...agent.running import paced
 from ...home.expand import EntityCall, all_members, inner_calls
 from ...home.index import Home
 from ...language.text import one_line

@@ -4,7 +4,6 @@ The times and conditions are cut out first, wherever they stand. What is left is
 ("never …", "Tom may not …"), and the ban's act as a verb with a device, or a limit on a setting.
 """
 
-import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -12,6 +11,7 @@ from itertools import combinations
 
 from homeassistant.util.unit_conversion import TemperatureConverter
 
+from ...agent.pacing import give_way, paced
 from ...home.catalog import Role
 from ...home.verbs.power import turn_on
 from ...language import TranslatedError
@@ -61,7 +61,7 @@ async def read_house_rule(
         return None
     await compile_patterns()
     async for rest, limits, areas in _cuts(said, text):
-        await asyncio.sleep(0)
+        await give_way()
         for ban in _bans(key, rest):
             for act in PATTERNS().fullmatches(
                 "wanted_act" if "wanted" in ban else "act", ban["act"]
@@ -90,17 +90,18 @@ async def _cuts(said: Exchange, text: str) -> AsyncIterator[tuple[str, Limits, t
     starts = sorted({m.start() for p in PATTERNS()["limit_start"] for m in p.finditer(text)})
     ends = sorted({m.end() for p in PATTERNS()["limit_end"] for m in p.finditer(text)})
     spans: list[tuple[int, int, Limits | tuple[str, ...]]] = []
-    parts = [(a, b, text[a:b].strip(" ,")) for a in starts for b in reversed(ends) if b > a]
     parts = [
         (start, end, part)
-        for start, end, part in parts
-        if not PATTERNS().search("not_in_limit", part) and 0 < len(words(part)) <= _MOST_WORDS
+        async for start in paced(starts)
+        for end in reversed(ends)
+        if 0 < len(words(part := text[start:end].strip(" ,"))) <= _MOST_WORDS
+        and not PATTERNS().search("not_in_limit", part)
     ]
     for start, end, part in parts if len(parts) <= _MOST_PARTS else ():
-        await asyncio.sleep(0)  # Each takes milliseconds.
+        await give_way()
         rooms = (found["place"] for found in PATTERNS().fullmatches("asked_from", part))
         found = next(filter(None, (_areas(said, room) for room in rooms)), None)
-        if meaning := found or read_limits(said.home, said.turn.request.caller, part):
+        if meaning := found or await read_limits(said.home, said.turn.request.caller, part):
             spans.append((start, end, meaning))
     for count in range(4):
         for chosen in combinations(spans[:_MOST_SPANS], count):

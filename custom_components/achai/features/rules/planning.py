@@ -12,8 +12,8 @@ from ...agent.effects import Effect, Level, Observed
 from ...agent.encoding import Json
 from ...agent.entities import registry_ids, with_registry_ids
 from ...agent.messages import Call
+from ...agent.pacing import paced
 from ...agent.request import Request
-from ...agent.running import paced
 from ...agent.tool import Plan, Result, ToolContext
 from ...agent.toolbox import UNDO
 from ...agent.turn import BY_REFLEX

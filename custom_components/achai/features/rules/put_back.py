@@ -280,12 +280,13 @@ class PutBacks:
         return result
 
     async def _set(self, put_backs: dict[str, PutBack | None]) -> None:
-        rows: dict[str, object] = {}
+        rows: dict[str, Callable[[], object] | None] = {}
         for entity_id, put_back in put_backs.items():
             if old := self._pending.pop(entity_id, None):
                 rows[old.key] = None
             if put_back:
-                self._pending[entity_id] = rows[put_back.key] = put_back
+                self._pending[entity_id] = put_back
+                rows[put_back.key] = partial(plain, put_back)
             self._listen(entity_id)
         if rows:
             await self._rows.write(rows)

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 
 from ...agent.messages import AssistantMessage, Call, Message, ToolMessage
+from ...agent.pacing import paced
 from ...agent.phrasebook import yes_or_no
-from ...agent.running import paced
 from ...agent.tool import Result
 from ...agent.turn import Match, Turn
 from ...home.verbs import VERBS

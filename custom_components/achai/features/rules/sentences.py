@@ -6,8 +6,7 @@ reads whole: clauses (`situations.py`), times (`periods.py`), and commands and m
 that makes one trigger, some conditions and something to do is the rule.
 """
 
-import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -17,6 +16,7 @@ from itertools import islice
 from homeassistant.core import State
 
 from ...agent.messages import AssistantMessage, UserMessage
+from ...agent.pacing import give_way, paced
 from ...agent.phrasebook import phrasebook_for
 from ...agent.request import Caller
 from ...agent.turn import Reflex, Turn
@@ -196,7 +196,9 @@ async def read_rule(
             continue
         wordings = _wordings(language, _without_noise(language, said))
         cutters = [_Cutter(home, language, each) for each in wordings]
-        async for parts in (cut for cutter in cutters async for cut in cutter.paced_cuts()):
+        async for parts in (
+            cut for each in cutters async for cut in paced(await each.paced_cuts())
+        ):
             with suppress(NoParseError):
                 tells = [
                     await read_message(home, delivery, language, part.said, part.pattern)
@@ -226,23 +228,22 @@ def _without_noise(language: Patterns, said: Said) -> Said:
     return said
 
 
-def _builders(home: Home, caller: Caller, text: str, chosen: frozenset[str]) -> Iterator[_Builder]:
+def _cutters(home: Home, text: str) -> Iterator[_Cutter]:
     for language in LANGUAGES() if len(text) <= LONGEST_SENTENCE else ():
-        said = _without_noise(language, Said.of(text))
-        for parts in _Cutter(home, language, said).cuts():
-            if not any(part.kind in (*_DEEDS, *_DURATIONS) for part in parts):
-                with suppress(NoParseError):
-                    yield _Builder(home, caller, language, _Answers(chosen), parts)
+        yield _Cutter(home, language, _without_noise(language, Said.of(text)))
 
 
-def read_limits(
-    home: Home, caller: Caller, text: str, chosen: frozenset[str] = frozenset()
-) -> Limits | None:
+def _has_no_deed(parts: list[_Part]) -> bool:
+    return not any(part.kind in (*_DEEDS, *_DURATIONS) for part in parts)
+
+
+async def read_limits(home: Home, caller: Caller, text: str) -> Limits | None:
     """Read a text that is only periods, conditions and an end. None if any of it is doubtful."""
     with suppress(DoubtError):
-        for builder in _builders(home, caller, text, chosen):
-            with suppress(NoParseError):
-                return builder.limits()
+        for cutter in _cutters(home, text):
+            for parts in filter(_has_no_deed, await cutter.paced_cuts()):
+                with suppress(NoParseError):
+                    return _Builder(home, caller, cutter.language, _Answers(), parts).limits()
     return None
 
 
@@ -250,10 +251,12 @@ def read_trigger(
     home: Home, caller: Caller, text: str, chosen: frozenset[str] = frozenset()
 ) -> tuple[Trigger, Limits] | None:
     """Read "at 7 pm on weekdays" or "when the front door opens". It may raise `DoubtError`."""
-    for builder in _builders(home, caller, text, chosen):
-        with suppress(NoParseError):
-            when, _, limits = builder.trigger(builder.facts())
-            return when, limits
+    for cutter in _cutters(home, text):
+        for parts in filter(_has_no_deed, cutter.cuts()):
+            with suppress(NoParseError):
+                builder = _Builder(home, caller, cutter.language, _Answers(chosen), parts)
+                when, _, limits = builder.trigger(builder.facts())
+                return when, limits
     return None
 
 
@@ -282,7 +285,7 @@ class _Cutter:
     """Finds the ways to cut a sentence into parts that are each well formed."""
 
     def __init__(self, home: Home, language: Patterns, said: Said) -> None:
-        self._home, self._language, self._said = home, language, said
+        self._home, self.language, self._said = home, language, said
         text = said.folded
         gaps = {gap.start() for pattern in language["gap"] for gap in pattern.finditer(text)}
         self._ends = sorted({*gaps, len(text)} - {0}, reverse=True)
@@ -296,13 +299,11 @@ class _Cutter:
             pass
         return islice(self._from(0), _MOST_CUTS if self._tries <= _MOST_TRIES else 0)
 
-    async def paced_cuts(self) -> AsyncIterator[list[_Part]]:
-        """Yield the same, and let the event loop run meanwhile. A whole sentence takes long."""
+    async def paced_cuts(self) -> Iterator[list[_Part]]:
+        """Return the same, and let the event loop run meanwhile. A whole sentence takes long."""
         for _ in self._search(self._skip(0)):
-            await asyncio.sleep(0)
-        for parts in self.cuts():
-            yield parts
-            await asyncio.sleep(0)
+            await give_way()
+        return self.cuts()
 
     def _skip(self, at: int) -> int:
         text = self._said.folded
@@ -339,7 +340,7 @@ class _Cutter:
         self._tries += is_short
         if self._tries > _MOST_TRIES:
             return
-        language, said = self._language, self._said.part(start, end)
+        language, said = self.language, self._said.part(start, end)
         text, rest = said.folded, self._said.folded[end:]
         for kind in ("filler", *_TIMES, *_DURATIONS, "clause", "other_command") if is_short else ():
             for found in language.fullmatches(kind, text):
@@ -360,7 +361,7 @@ class _Cutter:
             return False
         try:
             if kind in _TIMES:
-                Timing(self._language).add(kind, found)
+                Timing(self.language).add(kind, found)
             elif kind == "clause":
                 self._situations.read(found["clause"])
         except NoDeviceError, DoubtError:

@@ -5,7 +5,7 @@ import json
 import logging
 import time
 from collections import deque
-from collections.abc import Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -33,11 +33,12 @@ from homeassistant.util import dt as dt_util
 from homeassistant.util.ulid import ulid_now
 
 from ...agent.answer import Status
-from ...agent.encoding import Json
+from ...agent.encoding import Json, plain
 from ...agent.entities import REMOVED, moves, renamed, with_current_ids
+from ...agent.pacing import give_way, paced
 from ...agent.phrasebook import phrasebook_in
 from ...agent.request import Caller
-from ...agent.running import Locks, paced
+from ...agent.running import Locks
 from ...agent.storage import StoreError
 from ...const import EVENT_RULE_FIRED
 from ...home.index import ASSISTANT
@@ -104,9 +105,11 @@ class _Entry:
     def stored(self) -> Kept:
         return replace(self.kept, rule=self.stored_rule)
 
-    def as_json(self) -> Json:
-        kept = kept_as_json(self.stored)
-        return {"kept": kept, "progress": self.progress, "is_spent": self.is_spent}
+    def body(self) -> Callable[[], Json]:
+        """Return what makes its row as it is now, in any thread."""
+        kept, rule = self.kept, self.stored_rule
+        rest = {"progress": plain(self.progress), "is_spent": self.is_spent}
+        return lambda: {"kept": kept_as_json(replace(kept, rule=rule))} | rest
 
     def close(self) -> None:
         while self.listeners:
@@ -242,8 +245,8 @@ class Rules(Feature):
         new = {id_: self._entry(kept) if kept else None for id_, kept in rules.items()}
         self._put(new)
         try:
-            rows = {id_: entry and entry.as_json() for id_, entry in new.items()}
-            await self._rows.write(dict(rows), may_wait=False)
+            rows = {id_: entry.body() if entry else None for id_, entry in new.items()}
+            await self._rows.write(rows, may_wait=False)
         except StoreError:
             self._put(new := old)
             raise
@@ -279,7 +282,7 @@ class Rules(Feature):
             if values:
                 entry.kept = replace(entry.kept, **values)
                 self._changed()
-            await self._rows.write({id_: entry.as_json()}, sync=sync)
+            await self._rows.write({id_: entry.body()}, sync=sync)
 
     async def _end(self, id_: str) -> None:
         self._put({id_: None})
@@ -309,7 +312,7 @@ class Rules(Feature):
                 waits, earliest = entry.progress.waits, time.time() - LATE_SECONDS
                 entry.progress.waits = {key: due for key, due in waits.items() if due > earliest}
             await self._watch(entry)
-            await asyncio.sleep(0)
+            await give_way()
         await self._review(thorough=False)
         for kept, run in unfinished:
             assert isinstance(kept.rule, Rule)

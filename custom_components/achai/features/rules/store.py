@@ -1,6 +1,7 @@
 """The SQL of rules and of what is to be put back. Each is one row of JSON."""
 
 import sqlite3
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Literal
 
@@ -22,21 +23,25 @@ class Rows:
         return await self._database.run(lambda sql: [row[0] for row in sql.execute(query)])
 
     async def write(
-        self, bodies: dict[str, object], *, may_wait: bool = True, sync: bool = True
+        self,
+        bodies: Mapping[str, Callable[[], object] | None],
+        *,
+        may_wait: bool = True,
+        sync: bool = True,
     ) -> None:
         """Store rows by id in one commit. None deletes one.
 
+        Each body is made in the database's thread, as hundreds would hold the event loop.
         With `may_wait`, a write that the disk refuses is made later. Otherwise it raises.
         """
         upsert = (
             f"INSERT INTO {self._table} VALUES (?, ?)"  # noqa: S608
             " ON CONFLICT DO UPDATE SET body = excluded.body"
         )
-        kept = [(id_, encode(body)) for id_, body in bodies.items() if body]
         gone = [(id_,) for id_, body in bodies.items() if not body]
 
         def job(sql: sqlite3.Connection) -> None:
-            sql.executemany(upsert, kept)
+            sql.executemany(upsert, [(id_, encode(body())) for id_, body in bodies.items() if body])
             sql.executemany(f"DELETE FROM {self._table} WHERE id = ?", gone)  # noqa: S608
 
         if may_wait:

@@ -7,8 +7,8 @@ from typing import Annotated
 from ...agent.effects import Level
 from ...agent.encoding import Json, iso
 from ...agent.messages import Call
+from ...agent.pacing import paced
 from ...agent.request import Request
-from ...agent.running import paced
 from ...agent.tool import Plan, Result, Tool, ToolContext, ToolError, tool
 from ...agent.toolbox import UNDO, ToolSource, offering, with_plans
 from ...language import TranslatedError, keywords

@@ -18,8 +18,8 @@ from ...agent.agent import Agent
 from ...agent.answer import Answer, Status
 from ...agent.encoding import Json, iso
 from ...agent.messages import Call
+from ...agent.pacing import paced
 from ...agent.request import Request, StoredCall
-from ...agent.running import paced
 from ...agent.wording import user_names
 from ...const import EVENT_ACTION, EVENT_APPROVAL_REQUESTED
 from ...language import TranslatedError, translate

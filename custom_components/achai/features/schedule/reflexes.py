@@ -1,5 +1,6 @@
 """The reflex for schedules: turns what `sentences.py` reads into calls and questions."""
 
+import asyncio
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
@@ -7,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from ...agent.encoding import Json
 from ...agent.messages import AssistantMessage, Call, Message, ToolMessage, UserMessage
+from ...agent.pacing import give_way
 from ...agent.phrasebook import phrasebook_for
 from ...agent.tool import Result
 from ...agent.turn import Match, Reflex, Turn
@@ -34,12 +36,14 @@ from .sentences import (
     READING_VERBS,
     ExistingSentence,
     ReminderFor,
+    Sentence,
     SetSentence,
     readings,
     tidy,
 )
 
 _MOST_QUESTIONS = 3
+_SHORT_SENTENCE = 40
 _LIST = "time__list"
 # What else a bare "stop" or "pause", or a bare "resume", could be meant for.
 _BUSY_DOMAINS = ("media_player", "vacuum", "lawn_mower", "cover", "valve", "siren")
@@ -67,6 +71,13 @@ class _Exchange:
         """Return the ids of the schedules that the turn before was about."""
         data = [result.data for result in self.results if result.tool.startswith("time__")]
         return {row["id"] for each in data for row in each.get("schedules", [each]) if "id" in row}
+
+
+async def _readings(text: str) -> Iterable[Sentence]:
+    if not PATTERNS().cue.search(text.lower()):
+        return ()
+    found = readings(text)  # The ways to split a long sentence can be thousands.
+    return await asyncio.to_thread(list, found) if len(text) > _SHORT_SENTENCE else found
 
 
 def _exchanges(turn: Turn) -> Iterator[_Exchange]:
@@ -100,9 +111,8 @@ class ScheduleReflex:
         for exchange in _exchanges(turn):
             if len(exchange.text) > LONGEST_SENTENCE:
                 return None
-            for sentence in (
-                readings(exchange.text) if PATTERNS().cue.search(exchange.text.lower()) else ()
-            ):
+            for sentence in await _readings(exchange.text):
+                await give_way()
                 if isinstance(sentence, SetSentence):
                     match = await self._set(turn, exchange, sentence)
                 elif isinstance(sentence, ReminderFor):

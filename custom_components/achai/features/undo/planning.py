@@ -11,6 +11,7 @@ from ...agent.effects import Effect, Observed
 from ...agent.encoding import Json, encode
 from ...agent.entities import REMOVED, with_current_ids
 from ...agent.messages import Call
+from ...agent.pacing import give_way, paced
 from ...agent.receipts import ReceiptStatus
 from ...agent.request import Request
 from ...agent.tool import Plan, Result, ToolContext, ToolError
@@ -19,7 +20,7 @@ from ...home.catalog import Entity
 from ...home.index import Home
 from ...home.risk import default_parts
 from ...home.snapshot import snapshot
-from ...home.steps import Step, plan_steps, spoken_name
+from ...home.steps import Step, plan_many_steps, spoken_name
 from ...language import TranslatedError, translate
 from ..base.restoring import Change, change_of, merged, steps_back
 from .store import RecordedCall
@@ -55,7 +56,10 @@ async def plan_undo(
         raise refusal(request, "no_redo")
     review = _Review(home, request)
     changes = merged(change for call in others for change in review.changes(call))
-    restorations = [way for change in changes if (way := review.steps_to_restore(change))]
+    await give_way()
+    restorations = [
+        way async for change in paced(changes) if (way := review.steps_to_restore(change))
+    ]
     tools = _tools_by_entity(others)
     reversals, refused = await _plan_reversals(context, others, tools)
     notes = [*refused, *review.notes()]
@@ -65,7 +69,7 @@ async def plan_undo(
         notes = [translate("undo", _why_nothing(others), phrases.language)]
     # Wave n holds every entity's nth step: entities run in parallel, their steps in order.
     steps = [list(filter(None, wave)) for wave in zip_longest(*restorations)]
-    waves = [plan_steps(home, request, wave) for wave in steps if home]
+    waves = [await plan_many_steps(home, request, wave) for wave in steps if home]
 
     async def run() -> Result:
         results = [await wave.run() for wave in waves]
