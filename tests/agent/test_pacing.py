@@ -1,6 +1,7 @@
 """Long work and crowds of callers share the event loop, and change no result by that."""
 
 import asyncio
+import threading
 from collections import Counter
 
 import pytest
@@ -16,7 +17,8 @@ from custom_components.achai.reflex.prefilter import Prefilter
 @pytest.fixture
 def iteration(hass):
     """Give a function that tells the number of the loop's current iteration."""
-    count, select = 0, hass.loop._selector.select
+    selector = hass.loop._selector  # noqa: SLF001
+    count, select = 0, selector.select
 
     def counted(timeout):
         nonlocal count
@@ -24,7 +26,7 @@ def iteration(hass):
         return select(timeout)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(hass.loop._selector, "select", counted)
+        patch.setattr(selector, "select", counted)
         yield lambda: count
 
 
@@ -85,7 +87,7 @@ async def test_a_long_text_is_searched_for_codes_once_and_off_the_loop(modelled,
 
     def noted(text, cues):
         if len(text) > codes.LONG_TEXT:
-            on_loop.append(asyncio._get_running_loop() is not None)
+            on_loop.append(threading.current_thread() is threading.main_thread())
         return readings(text, cues)
 
     monkeypatch.setattr(codes, "readings", noted)

@@ -77,6 +77,16 @@ async def test_the_homes_language_is_loaded_at_the_start(house):
     assert loaded() == ["en", "zh"]
 
 
+async def test_the_start_leaves_sentences_to_the_first_request(furnished):
+    built = []
+    Loaded("times", lambda _: built.append("sentences"))
+    Loaded("times", lambda _: built.append("names"), loading.Scope.NAMES)
+    house = await furnished.start()
+    assert built == ["names"]
+    await house.say("turn off the desk lamp")
+    assert built == ["names", "sentences"]
+
+
 # A made-up language in Latin letters. Its "off" means on, and it lacks nearly every file and key.
 MADE_UP = {
     "replies": '[verbs]\nturn_on = { did = "Zapo {names}." }\n[counts]\nother = "{count} dingo"',
@@ -192,6 +202,7 @@ async def test_the_patterns_of_rules_wait_for_a_sentence_that_may_be_one(house, 
         threads.append(threading.current_thread())
         return compiled(patterns)
 
+    await async_load("en")
     monkeypatch.setattr(Patterns, "compiled", note)
     for text in ("turn off the desk lamp", "turn it on", "set a timer for 5 minutes"):
         await house.say(text)

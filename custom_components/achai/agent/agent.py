@@ -102,6 +102,7 @@ class Agent:
         self, request: Request, listen: Callable[[Event], None] = lambda _: None
     ) -> Answer:
         """Run one turn. An error in it is not raised, but becomes the reply."""
+        await async_load(request.language, request.text)
         if len(request.text) > LONG_TEXT:
             text = await hide_in_thread(request.text[: MAX_TEXT_CHARACTERS + 1])
             request = replace(request, text=text)
@@ -111,7 +112,6 @@ class Agent:
             try:
                 async with self.running.stoppable(turn.key, timeout, spared=spared) as scope:
                     await admit()
-                    await async_load(request.language, request.text)
                     command = None if request.one_off else await self._line_up(turn, place, scope)
                     if command:
                         turn, match = command
@@ -139,8 +139,8 @@ class Agent:
 
         A channel that keeps its own queue lets such a sentence pass.
         """
-        turn = self.new_turn(request, _UNSTORED_CHAT)
         await async_load(request.language, request.text)
+        turn = self.new_turn(request, _UNSTORED_CHAT)
         try:
             with hearing(request.language):
                 return _may_pass(request) and bool(

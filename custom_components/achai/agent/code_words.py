@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 from ..language import tables
+from ..language.loading import derived
 from ..language.text import FOLDED_HAN, fold, without_accents
 from .encoding import Json
 
@@ -93,54 +94,56 @@ def _roles_in(lists: Json, keys: Sequence[str]) -> dict[str, str]:
     return {word: Role[key.upper()] for key in keys for word in lists.get(key, "").split()}
 
 
-def _load() -> tuple[dict[str, str], dict[str, _Language], dict[str, tuple[str, ...]]]:
-    """Return the roles that hold everywhere, the languages, and the languages of each word."""
-    data = {code: dict[str, Any]() for code in _FIRST} | tables("codes")
-    file = Path(__file__).parents[1] / "language/number_words.json"
-    spelled = json.loads(file.read_bytes())["languages"]
-    content, languages, homes = (
-        dict[str, str](),
-        dict[str, _Language](),
-        dict[str, tuple[str, ...]](),
-    )
-    for name, lists in data.items():
-        own = {_bare(word): role for word, role in _roles_in(lists, _CONTENT).items()}
-        content = own | content
-        exact = _roles_in(lists, _GRAMMAR)
-        grammar = {_bare(word): role for word, role in exact.items()} | exact  # "è" is not "e".
-        numbers = spelled.get(name, {})
-        numbers |= {_bare(word): value for word, value in lists.get("numbers", {}).items()}
-        languages[name] = _Language(grammar, numbers)
-        alone = (name,)  # Shared by the thousands of words that only this language has.
-        for word in {*own, *grammar, *numbers}:
-            homes[word] = homes[word] + alone if word in homes else alone
-    return content, languages, homes
-
-
 # Read on import, which HA does off the event loop.
-_ROLES, _LANGUAGES, _HOMES = _load()
-_bare.cache_clear()
-_DIGITS_OF = {
-    word: len(str(value))
-    for value, word in sorted(
-        (value, word)
-        for language in _LANGUAGES.values()
-        for word, value in language.numbers.items()
-        if word.isascii() and len(word) < _SHORTEST_COMPOUND
-    )
-}
-_TOKEN = re.compile(
-    "|".join(
-        (
+_LISTS = {code: dict[str, Any]() for code in _FIRST} | tables("codes")
+_NUMBER_WORDS = (Path(__file__).parents[1] / "language/number_words.json").read_bytes()
+
+
+class _Words:
+    """The words of all languages."""
+
+    def __init__(self) -> None:
+        self.roles: dict[str, str] = {}
+        """The roles that hold everywhere."""
+        self.languages: dict[str, _Language] = {}
+        self.homes: dict[str, tuple[str, ...]] = {}
+        """The languages of each word."""
+        spelled = json.loads(_NUMBER_WORDS)["languages"]
+        for name, lists in _LISTS.items():
+            self._add(name, lists, spelled.get(name, {}))
+        _bare.cache_clear()
+        short = sorted(
+            (value, word)
+            for language in self.languages.values()
+            for word, value in language.numbers.items()
+            if word.isascii() and len(word) < _SHORTEST_COMPOUND
+        )
+        self.digits_of = {word: len(str(value)) for value, word in short}
+        unspaced = (word for word in self.homes if IS_UNSPACED.match(word) and word[1:])
+        tokens = (
             re.escape(HIDDEN),
             r"[+$€£¥]?\d+(?:[-.,:/]\d+)+",
             r"[+$€£¥]\d+",
             rf"[^\W_{_UNSPACED}]+",
-            *sorted((w for w in _HOMES if IS_UNSPACED.match(w) and w[1:]), key=len, reverse=True),
+            *sorted(unspaced, key=len, reverse=True),
             rf"[{_UNSPACED}{re.escape(''.join(_MARKS.keys() - {HIDDEN}))}]",
         )
-    )
-)
+        self.token = re.compile("|".join(tokens))
+
+    def _add(self, name: str, lists: Json, numbers: dict[str, int]) -> None:
+        own = {_bare(word): role for word, role in _roles_in(lists, _CONTENT).items()}
+        self.roles = own | self.roles
+        exact = _roles_in(lists, _GRAMMAR)
+        grammar = {_bare(word): role for word, role in exact.items()} | exact  # "è" is not "e".
+        numbers |= {_bare(word): value for word, value in lists.get("numbers", {}).items()}
+        self.languages[name] = _Language(grammar, numbers)
+        homes, alone = self.homes, (name,)  # Shared by the words that only this language has.
+        for word in {*own, *grammar, *numbers}:
+            homes[word] = homes[word] + alone if word in homes else alone
+
+
+_words = cache(_Words)
+derived(_words)  # So that they are built off the event loop, with the first request's language.
 # These keep a text's length, so that a token's place is the same in the text as it was written.
 _SAME_LENGTH = FOLDED_HAN | {
     point: folded
@@ -154,43 +157,45 @@ def may_hold_a_code(text: str) -> bool:
     if not _PLAIN_TEXT.fullmatch(text):
         return True
     words = re.findall("[a-z]+", text.lower())
-    digits = sum(_DIGITS_OF.get(word, 0) for word in words) + sum(map(str.isdigit, text))
+    digits_of = _words().digits_of
+    digits = sum(digits_of.get(word, 0) for word in words) + sum(map(str.isdigit, text))
     return digits >= 3 or any(len(word) >= _SHORTEST_COMPOUND for word in words)
 
 
 def readings(text: str, cues: str = "") -> Iterator[Reading]:
     """Read `text` in the languages that know most of its words, if a word has a role of `cues`."""
-    tokens = list(_TOKEN.finditer(text.translate(_SAME_LENGTH)))
+    languages, homes = _words().languages, _words().homes
+    tokens = list(_words().token.finditer(text.translate(_SAME_LENGTH)))
     words = [token[0][:_LONGEST_WORD].lower() for token in tokens]
     known = {word: _content(word) for word in set(words)}
     if cues and not any(role in cues for role, _ in known.values()):
         return
-    votes = Counter(name for _, entry in known.values() for name in _HOMES.get(entry, ()))
+    votes = Counter(name for _, entry in known.values() for name in homes.get(entry, ()))
     most = max(votes.values(), default=0)
-    for name in [name for name in _LANGUAGES if votes[name] == most][:_MOST_READINGS]:
-        yield _read(words, [token.span() for token in tokens], known, _LANGUAGES[name])
+    for name in [name for name in languages if votes[name] == most][:_MOST_READINGS]:
+        yield _read(words, [token.span() for token in tokens], known, languages[name])
 
 
 def _content(word: str) -> tuple[str, str]:
     """Return the role that a word has in any language, and the entry that gave it."""
     if word in _MARKS or word.isdecimal():
         return _MARKS.get(word, Role.WORD), word
-    bare = _bare(word)
-    if bare in _ROLES or bare in _HOMES:
-        return _ROLES.get(bare, Role.WORD), bare
+    bare, known = _bare(word), _words().roles
+    if bare in known or bare in _words().homes:
+        return known.get(bare, Role.WORD), bare
     sizes = range(min(len(bare), _LONGEST_STEM), 2, -1)
-    end = next((entry for size in sizes if (entry := f"*{bare[-size:]}") in _ROLES), "")
+    end = next((entry for size in sizes if (entry := f"*{bare[-size:]}") in known), "")
     # "Türcode" is a secret, and "Fehlercode" is none.
-    if end and end[1:] != bare and _ROLES[end] in _NAMES:
+    if end and end[1:] != bare and known[end] in _NAMES:
         first = bare[: 1 - len(end)]
         roles = (_content(form)[0] for form in (first, first[:-1], first[:-2]) if form[2:])
         role = next((role for role in roles if role != Role.WORD), Role.WORD)
-        unknown = _ROLES[end] if first[3:] else Role.WORD
+        unknown = known[end] if first[3:] else Role.WORD
         if role in _MAKE_A_SECRET:
             return Role.SECRET, end
         return role if role in _MAKE_NO_SECRET else unknown, end
-    entry = next((entry for size in sizes if (entry := f"{bare[:size]}*") in _ROLES), end)
-    return _ROLES.get(entry, Role.WORD), entry
+    entry = next((entry for size in sizes if (entry := f"{bare[:size]}*") in known), end)
+    return known.get(entry, Role.WORD), entry
 
 
 def _read(

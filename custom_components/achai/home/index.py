@@ -212,7 +212,11 @@ class HomeIndex:
             await catalog.fill()
         while self._stale or self._stale_devices or self._places_stale:
             await give_way()
-            self._refresh(1)
+            catalogs = (self._catalog, *self._own_catalogs.values()) if self._places_stale else ()
+            if copies := next((each.copies for each in catalogs if each.copies), None):
+                copies.popitem()  # Even freeing one takes milliseconds.
+            else:
+                self._refresh(1)
 
     def _refresh(self, most: int = sys.maxsize) -> None:
         if self._places_stale:

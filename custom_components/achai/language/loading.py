@@ -6,7 +6,7 @@ is the partner of a language that has a script of its own, or only a few word li
 
 The language is a context variable, which a turn sets with `hearing`. Elsewhere, threads included,
 it is the home's. A language is loaded, off the event loop, when a request comes in it or a text
-has its script, and stays.
+has its script, and stays. The start loads only what names and stored texts need.
 """
 
 import asyncio
@@ -44,7 +44,7 @@ class Scope(Enum):
     """What devices and people are called. It has no language, so all that are in use apply."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Tables:
     """All that is built for the requests in one language."""
 
@@ -53,13 +53,14 @@ class _Tables:
     values: dict[Loaded[Any], Any] = field(default_factory=dict)
     parsed: dict[tuple[str, str], Files] = field(default_factory=dict)
     """By topic and language. Several values share a file, so it is kept until all are built."""
+    is_whole: bool = False
 
     def files(self, topic: str, scope: Scope) -> Files:
         found: Files = {}
         for code in sorted(self.codes(scope)) if topic else ():
-            if (topic, code) not in self.parsed:
-                self.parsed[topic, code] = tables(topic, [code])
-            found |= self.parsed[topic, code]
+            if (parsed := self.parsed.get((topic, code))) is None:
+                parsed = self.parsed[topic, code] = tables(topic, [code])
+            found |= parsed
         return found
 
     def codes(self, scope: Scope) -> frozenset[str]:
@@ -90,7 +91,7 @@ class Loaded[T]:
     def __init__(
         self, topic: str, build: Callable[[Files], T], scope: Scope = Scope.SENTENCE
     ) -> None:
-        self._topic, self._build, self._scope = topic, build, scope
+        self._topic, self._build, self.scope = topic, build, scope
         _declared.append(self)
 
     def __call__(self) -> T:
@@ -99,7 +100,7 @@ class Loaded[T]:
         try:
             value: T = current.values[self]
         except KeyError:
-            files = current.files(self._topic, self._scope)
+            files = current.files(self._topic, self.scope)
             value = current.values[self] = self._build(files)
         return value
 
@@ -163,7 +164,7 @@ def languages_heard() -> list[str]:
     return sorted(_current().codes(Scope.SENTENCE))
 
 
-def load(*languages: str) -> None:
+def load(*languages: str, sentences: bool = True) -> None:
     """Put languages in use, and build what is not built yet. On the loop, use `async_load`."""
     with _lock:
         home, codes = _tables[_HOME], set(map(folder_of, languages))
@@ -176,10 +177,13 @@ def load(*languages: str) -> None:
             old = _tables.get(heard)
             built[heard] = old if old and old.in_use == in_use else _Tables(heard, in_use)
             _tables[_UNFINISHED] = built[heard]
+            is_whole = sentences or bool(old and old.is_whole)
             try:
                 with _language.set(_UNFINISHED):
                     for each in tuple(_declared):
-                        each()
+                        if is_whole or each.scope is not Scope.SENTENCE:
+                            each()
+                built[heard].is_whole = is_whole
             finally:
                 _tables.pop(_UNFINISHED).parsed.clear()
         # In one step, so that the event loop never sees a language that is half loaded.
@@ -191,15 +195,16 @@ async def async_load(language: str, text: object = "") -> None:
     wanted, in_use = {folder_of(language)}, _tables[_HOME].in_use
     if not in_use.issuperset(SCRIPTS) and not (written := str(text)).isascii():
         wanted.update(code for code, letters in _LETTERS.items() if letters.search(written))
-    if not wanted <= in_use or _heard_as(language) not in _tables or not is_prepared(language):
+    heard = _tables.get(_heard_as(language))
+    if not (wanted <= in_use and heard and heard.is_whole and is_prepared(language)):
         await asyncio.get_running_loop().run_in_executor(None, load, language, *wanted)
 
 
 async def async_load_home(language: str) -> None:
-    """Load the language that is heard outside a turn."""
+    """Choose the language that is heard outside a turn. Its sentences wait for `async_load`."""
 
     def load_home() -> None:
-        load(language)
+        load(language, sentences=False)
         with _lock:
             _tables[_HOME] = _tables[_heard_as(language)]
 

@@ -44,6 +44,7 @@ class CommandParser:
     _left_on: set[str] = field(default_factory=set)
     _known_calls: dict[str, VerbCalls] = field(default_factory=dict)
     """For the clause at hand, by entity id."""
+    _no_groups: set[str] = field(default_factory=set)
     _resolved: list[tuple[NounPhrase, set[str], Resolution]] = field(default_factory=list)
 
     def read(self, reading: Reading) -> ParseResult:
@@ -337,8 +338,10 @@ class CommandParser:
         return self.targets.home.state(self.targets.home.catalog.entities[entity_id])
 
     def _groups(self, ids: AbstractSet[str]) -> set[str]:
-        states = filter(None, map(self.targets.home.hass.states.get, ids))
-        return {state.entity_id for state in states if members_of(state)}
+        states = filter(None, map(self.targets.home.hass.states.get, ids - self._no_groups))
+        groups = {state.entity_id for state in states if members_of(state)}
+        self._no_groups |= ids - groups
+        return groups
 
     def _reaching_beyond(self, ids: AbstractSet[str]) -> set[str]:
         """Return the groups among some entities that also hold others which the caller sees."""

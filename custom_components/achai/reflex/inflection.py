@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
+from ..agent.pacing import give_way
 from ..agent.request import Caller
 from ..home.catalog import Catalog, Words
 from ..home.index import Home, HomeIndex
@@ -99,22 +100,31 @@ class _Splitter:
 
 def as_heard(catalog: Catalog) -> Catalog:
     """Return the catalog with its names split by the grammar of the language that is heard."""
-    return _copy_of(catalog).filled()
+    if (grammar := GRAMMAR()) is None or isinstance(catalog.split, _Splitter):
+        return catalog
+    return (_current_copy(catalog, grammar) or _new_copy(catalog, grammar)).filled()
 
 
 async def prepare_home(index: HomeIndex, caller: Caller) -> None:
     """Bring the caller's home up to date, as it is heard, without holding the event loop."""
-    await _copy_of(await index.prepare(caller)).fill()
+    catalog = await index.prepare(caller)
+    if grammar := GRAMMAR():
+        if not _current_copy(catalog, grammar):
+            catalog.copies.pop(language_heard(), None)
+            await give_way()
+        await (_current_copy(catalog, grammar) or _new_copy(catalog, grammar)).fill()
 
 
-def _copy_of(catalog: Catalog) -> Catalog:
-    if (grammar := GRAMMAR()) is None or isinstance(catalog.split, _Splitter):
-        return catalog
-    known = catalog.copies.get(language := language_heard())
-    # Loading another language builds the grammar, and the kinds of device, anew.
-    if not (known and isinstance(known.split, _Splitter) and known.split.grammar is grammar):
-        catalog.copies[language] = catalog.copy(split=_Splitter(grammar, catalog))
-    return catalog.copies[language]
+def _current_copy(catalog: Catalog, grammar: Grammar) -> Catalog | None:
+    """Return the copy, unless loading another language has built the grammar anew."""
+    copy = catalog.copies.get(language_heard())
+    is_current = copy and isinstance(copy.split, _Splitter) and copy.split.grammar is grammar
+    return copy if is_current else None
+
+
+def _new_copy(catalog: Catalog, grammar: Grammar) -> Catalog:
+    copy = catalog.copies[language_heard()] = catalog.copy(split=_Splitter(grammar, catalog))
+    return copy
 
 
 def home_as_heard(home: Home) -> Home:

@@ -21,6 +21,7 @@ from ...agent.request import MAX_TEXT_CHARACTERS, StoredCall
 from ...agent.storage import StoreError
 from ...const import DOMAIN
 from ...language import TranslatedError
+from ...language.loading import async_load
 from .asking import identify
 from .feature import Shared, shared_of
 
@@ -80,6 +81,7 @@ class Action[F]:
 
         async def handle(call: ServiceCall) -> Json | None:
             await admit()
+            await async_load(hass.config.language)
             try:
                 return await self.handler(shared_of(loaded_entry(hass)).get(feature), call)
             except StoreError as err:

@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import suppress
 
 from ...agent.encoding import Json, encode
+from ...agent.pacing import give_way
 from ...agent.storage import StoreError
 from ...store.database import Database
 
@@ -31,7 +32,10 @@ class UndoData:
         """Return what was kept, which is empty if it is gone."""
         query = "SELECT body FROM undo_data WHERE receipt_id = ?"
         row = await self._database.run(lambda sql: sql.execute(query, (receipt_id,)).fetchone())
-        return dict(json.loads(row[0])) if row else {}
+        await give_way()
+        body = dict(json.loads(row[0])) if row else {}
+        await give_way()  # That of 500 rules is over a megabyte.
+        return body
 
     async def drop(self, receipt_id: str) -> None:
         """Erase what has been used."""

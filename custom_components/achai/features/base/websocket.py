@@ -26,6 +26,7 @@ from ...agent.request import Caller, Request
 from ...agent.storage import StoreError
 from ...const import DOMAIN
 from ...language import TranslatedError, async_read
+from ...language.loading import async_load
 from .feature import AgentSettings, Shared, shared_of
 
 _LOGGER = logging.getLogger(__name__)
@@ -89,7 +90,7 @@ def command(
     def decorate(handler: Callable[[CommandCall], Awaitable[Json | None]]) -> Command:
         async def handle(hass: HomeAssistant, connection: ActiveConnection, message: Json) -> None:
             _check(connection, admin)
-            await async_read(_language(hass, message))
+            await _load_languages(hass, message)
             try:
                 result = await handler(
                     CommandCall(hass, shared_of(await _entry(hass)), connection, message)
@@ -116,7 +117,7 @@ def subscription(
 
     def decorate(handler: Callable[[CommandCall], Awaitable[None]]) -> Command:
         async def run(hass: HomeAssistant, connection: ActiveConnection, message: Json) -> None:
-            await async_read(_language(hass, message))
+            await _load_languages(hass, message)
             try:
                 await handler(CommandCall(hass, shared_of(await _entry(hass)), connection, message))
             except Exception as err:  # noqa: BLE001  The client must not wait for ever.
@@ -221,6 +222,11 @@ async def _entry(hass: HomeAssistant) -> ConfigEntry:
             if entry.state is ConfigEntryState.LOADED:
                 return entry
     raise TranslatedError("panel", "not_loaded")
+
+
+async def _load_languages(hass: HomeAssistant, message: Json) -> None:
+    await async_load(hass.config.language)
+    await async_read(_language(hass, message))
 
 
 def _language(hass: HomeAssistant, message: Json) -> str:
