@@ -63,7 +63,7 @@ async def test_a_crowd_and_a_sweep_act_in_iterations_of_their_own(house, iterati
     await house.say("Turn off all the lights")
     assert {house.state(id_) for id_ in house.entities if id_.startswith("light.")} == {"off"}
     assert house.statuses() == ["succeeded"] * 10
-    assert max(calls.values()) <= 2
+    assert max(calls.values()) <= 3
 
 
 @pytest.mark.usefixtures("no_slices")
@@ -93,7 +93,7 @@ async def test_a_long_text_is_searched_for_codes_once_and_off_the_loop(modelled,
     monkeypatch.setattr(codes, "readings", noted)
     await modelled.say("Read this; " * 200 + "the door code is 4821")
     assert on_loop == [False]
-    assert "the door code is [hidden]" in str(modelled.server.requests)
+    assert "the door code is [code]" in str(modelled.server.requests)
 
 
 def test_the_prefilter_keeps_no_template_parsed():

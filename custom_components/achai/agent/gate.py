@@ -181,6 +181,7 @@ class Gate:
             return await self._ask(turn, receipt)
         try:
             await self._receipts.add(receipt)
+            await give_way()  # A slow disk may answer hundreds of turns at once.
         except asyncio.CancelledError:  # The write goes on, and the call never starts.
             await self.settle(turn, replace(receipt, error=_STOPPED), ReceiptStatus.FAILED)
             raise
