@@ -28,7 +28,7 @@ CREATE TABLE memory_uses (                 -- The turns that a memory was told i
 CREATE INDEX uses_by_memory ON memory_uses (memory_id);
 CREATE INDEX uses_by_chat ON memory_uses (chat_id, turn_id, request_id);
 INSERT INTO memory_uses
-    SELECT f.id, 'told', m.chat_id, request_id, m.id, NULL FROM memories f JOIN (
+    SELECT f.id, 'told', m.chat_id, request_id, m.id, NULL FROM memories f CROSS JOIN (
         SELECT chat_id, turn, request_id, min(id) AS id FROM messages
         WHERE (+chat_id, turn) IN (SELECT chat_id, first_turn FROM memories WHERE kind = 'fact')
         GROUP BY chat_id, turn
