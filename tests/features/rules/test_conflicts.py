@@ -5,7 +5,7 @@ from homeassistant.setup import async_setup_component
 
 from custom_components.achai.agent.request import Caller
 from custom_components.achai.features.base.messages import AskedAt
-from custom_components.achai.features.rules.conflicts import conflicts
+from custom_components.achai.features.rules.rehearsal.conflicts import conflicts
 from custom_components.achai.features.rules.rule import HouseRule, Kept, TimeOfDay
 from custom_components.achai.features.rules.wording import Wording
 

@@ -15,7 +15,8 @@ from custom_components.achai.agent.effects import Effect
 from custom_components.achai.agent.messages import Call
 from custom_components.achai.agent.request import StoredCall
 from custom_components.achai.features.approvals.notices import exact_description
-from custom_components.achai.features.rules import conflicts, planning
+from custom_components.achai.features.rules import planning
+from custom_components.achai.features.rules.rehearsal import conflicts
 from custom_components.achai.features.rules.rule import (
     Action,
     Begins,

@@ -13,8 +13,8 @@ from pytest_homeassistant_custom_component.components.recorder.common import (
 )
 
 from custom_components.achai.agent.request import Caller, Request
-from custom_components.achai.features.rules import rehearsal
-from custom_components.achai.features.rules.rehearsal import read_back, rehearse
+from custom_components.achai.features.rules.rehearsal import read_back as rehearsal
+from custom_components.achai.features.rules.rehearsal.read_back import read_back, rehearse
 from custom_components.achai.features.rules.rule import Finishes, HouseRule
 
 from .parts import between, do, is_, put, rule, view, when

@@ -16,7 +16,7 @@ from homeassistant.util import dt as dt_util
 from homeassistant.util.async_ import get_scheduled_timer_handles
 
 from custom_components.achai.agent.request import Caller
-from custom_components.achai.features.rules.rehearsal import rehearse
+from custom_components.achai.features.rules.rehearsal.read_back import rehearse
 from custom_components.achai.features.rules.rule import (
     Begins,
     Finishes,
@@ -24,8 +24,8 @@ from custom_components.achai.features.rules.rule import (
     Situation,
     TimeOfDay,
 )
-from custom_components.achai.features.rules.triggers import Progress
-from custom_components.achai.features.rules.watching import Watch
+from custom_components.achai.features.rules.running.triggers import Progress
+from custom_components.achai.features.rules.running.watching import Watch
 from custom_components.achai.home.index import HomeIndex
 
 from .parts import rule

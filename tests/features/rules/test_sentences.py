@@ -14,7 +14,8 @@ from pytest_homeassistant_custom_component.common import MockConfigEntry
 
 from custom_components.achai.agent.request import Caller
 from custom_components.achai.features.delivery import people
-from custom_components.achai.features.rules.periods import DoubtError
+from custom_components.achai.features.rules.reading.periods import DoubtError
+from custom_components.achai.features.rules.reading.sentences import has_cue, read_limits, read_rule
 from custom_components.achai.features.rules.rule import (
     Begins,
     Finishes,
@@ -25,7 +26,6 @@ from custom_components.achai.features.rules.rule import (
     as_json,
     from_json,
 )
-from custom_components.achai.features.rules.sentences import has_cue, read_limits, read_rule
 from custom_components.achai.home.index import HomeIndex
 from custom_components.achai.language.text import words
 from demo.furnishing import HUMIDITY, MOTION, furnished_home

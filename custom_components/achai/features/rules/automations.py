@@ -20,8 +20,8 @@ from ...language import TranslatedError, translate
 from ...language.text import shortened
 from .planning import is_emergency
 from .rule import Action, Begins, Finishes, HouseRule, Kept, Rule, Tell, entities_of
+from .running.triggers import condition_config, trigger_config
 from .service import Rules
-from .triggers import condition_config, trigger_config
 from .wording import Wording, describe
 
 TOPIC = "rules_offers"

@@ -27,7 +27,7 @@ from ...home.steps import spoken_name
 from ...home.verbs.verb import has
 from ...language import translate
 from .rule import SUN_EVENTS, Begins, HouseRule, Kept, Period, Rule, Situation, Tell
-from .triggers import condition_config
+from .running.triggers import condition_config
 from .wording import describe
 
 _LOGGER = logging.getLogger(__name__)

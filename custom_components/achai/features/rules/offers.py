@@ -25,7 +25,7 @@ from . import habits
 from .automations import TOPIC
 from .habits import Habit
 from .rule import Action, Begins, Kept, Period, Rule, Situation, Tell, TimeOfDay
-from .triggers import holds, may_watch
+from .running.triggers import holds, may_watch
 from .wording import Wording
 
 LOW_BATTERY = 15

@@ -25,10 +25,8 @@ from ..base.actions import CHANNEL as BY_ACTION
 from ..base.messages import ASKER, HOUSEHOLD, AskedAt, Message, Recipient
 from ..base.protocols import Delivery
 from ..base.undo_data import UndoData
-from .firing import CHANNEL, TELL, is_entity, judged, reachable_call, say
 from .house import watch_offer
-from .put_back import check_can_put_back
-from .rehearsal import read_back
+from .rehearsal.read_back import read_back
 from .rule import (
     TOPIC,
     Action,
@@ -42,9 +40,11 @@ from .rule import (
     entities_of,
     watched_by,
 )
+from .running.firing import CHANNEL, TELL, is_entity, judged, reachable_call, say
+from .running.put_back import check_can_put_back
+from .running.triggers import may_watch, watts
 from .service import MOST_RULES, Rules
 from .store import kept_as_json, kept_from_json
-from .triggers import may_watch, watts
 from .wording import describe, happened
 
 KEEP = "rules__keep"

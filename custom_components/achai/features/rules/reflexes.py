@@ -18,14 +18,14 @@ from ...reflex.parser import Parser
 from ...reflex.times import read_duration
 from ..base.protocols import CommandReader, Delivery
 from ..base.sentences import unless_model
-from .changes import changed, effects_of
-from .exchange import PATTERNS, Exchange, UnclearError, exchanges, meaning_of, tidied
-from .firing import FOR_A_WHILE, say
 from .house import WATCH, watch_offer, watches
-from .house_sentences import read_house_rule
 from .planning import KEEP
+from .reading.changes import changed, effects_of
+from .reading.exchange import PATTERNS, Exchange, UnclearError, exchanges, meaning_of, tidied
+from .reading.house_sentences import read_house_rule
+from .reading.sentences import RuleReader, compile_patterns, read_command
 from .rule import Action, HouseRule, Kept, Rule, Tell, TimeOfDay, as_json, entities_of, from_json
-from .sentences import RuleReader, compile_patterns, read_command
+from .running.firing import FOR_A_WHILE, say
 from .service import Rules
 from .wording import describe
 

@@ -45,17 +45,6 @@ from ...home.index import ASSISTANT
 from ...language import TranslatedError, async_read
 from ...problems import Problem as LoadProblem
 from ..base.feature import Feature, Shared
-from .firing import (
-    CHANNEL,
-    Interrupted,
-    Outcome,
-    acting,
-    caller_of,
-    carry_out,
-    say,
-    tell_owner,
-)
-from .put_back import LATE_SECONDS, PutBacks
 from .rule import (
     TOPIC,
     Action,
@@ -70,9 +59,20 @@ from .rule import (
     entities_of,
     from_json,
 )
+from .running.firing import (
+    CHANNEL,
+    Interrupted,
+    Outcome,
+    acting,
+    caller_of,
+    carry_out,
+    say,
+    tell_owner,
+)
+from .running.put_back import LATE_SECONDS, PutBacks
+from .running.triggers import Progress, may_watch, present
+from .running.watching import START_SECONDS, Watch
 from .store import Rows, kept_as_json, kept_from_json
-from .triggers import Progress, may_watch, present
-from .watching import START_SECONDS, Watch
 from .wording import describe
 
 _LOGGER = logging.getLogger(__name__)

@@ -18,7 +18,6 @@ from ..base.feature import AgentSettings
 from ..base.results import plan_with_spoken_errors
 from . import adding
 from .adding import Days, Do, Minutes
-from .firing import FOR_A_WHILE, TELL, say
 from .house import WATCH, watches
 from .planning import (
     KEEP,
@@ -30,7 +29,6 @@ from .planning import (
     plan_take_back,
     plan_tell,
 )
-from .put_back import PUT_BACK
 from .rule import (
     LONGEST_SECONDS,
     TOPIC,
@@ -42,6 +40,8 @@ from .rule import (
     as_json,
     from_json,
 )
+from .running.firing import FOR_A_WHILE, TELL, say
+from .running.put_back import PUT_BACK
 from .service import Rules
 from .wording import describe
 

@@ -35,7 +35,7 @@ from ..base.websocket import (
 )
 from .automations import TOPIC, automation_config, automation_id, retire_converted
 from .planning import KEEP
-from .rehearsal import rehearse, say_rehearsal
+from .rehearsal.read_back import rehearse, say_rehearsal
 from .rule import HouseRule, Kept, Rule
 from .service import RULES_CHANGED, Rules
 from .wording import describe

@@ -38,7 +38,7 @@ from .rule import (
     Tell,
     TimeOfDay,
 )
-from .triggers import holds, may_watch
+from .running.triggers import holds, may_watch
 
 _MOST_NAMES = 4
 _TITLED = ("automation.", "scene.", "script.")

@@ -4,23 +4,23 @@ from dataclasses import dataclass, replace
 
 from homeassistant.core import Context, valid_entity_id
 
-from ...agent.agent import Agent
-from ...agent.answer import Status
-from ...agent.effects import Effect, Level, Observed, reach_of
-from ...agent.encoding import plain
-from ...agent.entities import REMOVED, entity_of
-from ...agent.messages import Call
-from ...agent.planning import plan_call
-from ...agent.policy import highest
-from ...agent.request import ApiCall, Caller, Limits, Request
-from ...agent.tool import ToolError
-from ...home.index import Home
-from ...home.risk import Risk
-from ...language import table
-from ..base.feature import Shared
-from ..base.messages import ASKER, AskedAt, Message, Recipient
-from ..base.protocols import Delivery
-from .rule import TOPIC, Action, Kept, Problem, Rule, Run
+from ....agent.agent import Agent
+from ....agent.answer import Status
+from ....agent.effects import Effect, Level, Observed, reach_of
+from ....agent.encoding import plain
+from ....agent.entities import REMOVED, entity_of
+from ....agent.messages import Call
+from ....agent.planning import plan_call
+from ....agent.policy import highest
+from ....agent.request import ApiCall, Caller, Limits, Request
+from ....agent.tool import ToolError
+from ....home.index import Home
+from ....home.risk import Risk
+from ....language import table
+from ...base.feature import Shared
+from ...base.messages import ASKER, AskedAt, Message, Recipient
+from ...base.protocols import Delivery
+from ..rule import TOPIC, Action, Kept, Problem, Rule, Run
 
 CHANNEL = "rule"
 TELL = "rules__tell"

@@ -11,16 +11,17 @@ from itertools import combinations
 
 from homeassistant.util.unit_conversion import TemperatureConverter
 
-from ...agent.pacing import give_way, paced
-from ...home.catalog import Role
-from ...home.verbs.power import turn_on
-from ...language import TranslatedError
-from ...language.text import words
-from ..base.presence import person_of
-from ..base.protocols import Delivery
+from ....agent.pacing import give_way, paced
+from ....home.catalog import Role
+from ....home.verbs.power import turn_on
+from ....language import TranslatedError
+from ....language.text import words
+from ...base.presence import person_of
+from ...base.protocols import Delivery
+from ..rule import Condition, Forbidden, HouseRule, Period, TimeOfDay
+from .building import Limits
 from .exchange import PATTERNS, Exchange, UnclearError, meaning_of, read_amount
-from .rule import Condition, Forbidden, HouseRule, Period, TimeOfDay
-from .sentences import Limits, compile_patterns, read_limits
+from .sentences import compile_patterns, read_limits
 
 type _Groups = dict[str, str]
 

@@ -13,10 +13,10 @@ from homeassistant.core import HomeAssistant, State
 from homeassistant.helpers import sun
 from homeassistant.util import dt as dt_util
 
-from ...agent.encoding import Json
-from .rule import SUN_EVENTS, Condition, Period, Rule, Situation, TimeOfDay
-from .triggers import Progress, StateOf, condition_config, entities_in, holds
-from .watching import START_SECONDS
+from ....agent.encoding import Json
+from ..rule import SUN_EVENTS, Condition, Period, Rule, Situation, TimeOfDay
+from ..running.triggers import Progress, StateOf, condition_config, entities_in, holds
+from ..running.watching import START_SECONDS
 
 
 class Change(NamedTuple):

@@ -14,9 +14,9 @@ from homeassistant.helpers import config_validation as cv
 from homeassistant.helpers.event import async_track_point_in_utc_time
 from homeassistant.util import dt as dt_util
 
-from ...agent.encoding import Json
-from ...const import DOMAIN
-from .rule import Begins, Rule, TimeOfDay
+from ....agent.encoding import Json
+from ....const import DOMAIN
+from ..rule import Begins, Rule, TimeOfDay
 from .triggers import Progress, condition_config, entities_in, present, trigger_config
 
 _LOGGER = logging.getLogger(__name__)

@@ -6,13 +6,13 @@ from datetime import date, datetime, time, timedelta
 
 from homeassistant.util import dt as dt_util
 
-from ...agent.encoding import Json
-from ...home.catalog import Entity
-from ...language.patterns import Patterns
-from ...reflex import NoParseError
-from ...reflex.days import read_days
-from ...reflex.times import DAYS, SpokenTime, read_duration, read_spoken_time
-from .rule import SUN_EVENTS, Period, TimeOfDay
+from ....agent.encoding import Json
+from ....home.catalog import Entity
+from ....language.patterns import Patterns
+from ....reflex import NoParseError
+from ....reflex.days import read_days
+from ....reflex.times import DAYS, SpokenTime, read_duration, read_spoken_time
+from ..rule import SUN_EVENTS, Period, TimeOfDay
 
 DARK = Period(TimeOfDay("sunset"), TimeOfDay("sunrise"))
 DAYLIGHT = Period(TimeOfDay("sunrise"), TimeOfDay("sunset"))

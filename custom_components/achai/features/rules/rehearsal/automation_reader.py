@@ -14,10 +14,10 @@ from homeassistant.helpers import config_validation as cv
 from homeassistant.helpers import entity_registry as er
 from homeassistant.helpers.target import TargetSelection, async_extract_referenced_entity_ids
 
-from ...agent.encoding import Json
-from ...ha_compat.scripts import Steps, raw_config, script_steps
-from ...home.expand import EntityCall, read_script
-from .rule import Begins, Condition, Period, Situation, TimeOfDay, Trigger
+from ....agent.encoding import Json
+from ....ha_compat.scripts import Steps, raw_config, script_steps
+from ....home.expand import EntityCall, read_script
+from ..rule import Begins, Condition, Period, Situation, TimeOfDay, Trigger
 
 _UNREADABLE = (probatio.Invalid, AttributeError, KeyError, TypeError, ValueError)
 _WAITS = frozenset({"delay", "wait_for_trigger", "wait_template"})

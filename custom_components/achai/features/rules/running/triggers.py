@@ -22,11 +22,11 @@ from homeassistant.core import State
 from homeassistant.helpers import entity_registry as er
 from homeassistant.util.unit_conversion import PowerConverter
 
-from ...agent.encoding import Json
-from ...agent.entities import REMOVED
-from ...agent.request import Caller
-from ...home.index import Home
-from .rule import SUN_EVENTS, Begins, Condition, Finishes, Period, Rule, Situation, TimeOfDay
+from ....agent.encoding import Json
+from ....agent.entities import REMOVED
+from ....agent.request import Caller
+from ....home.index import Home
+from ..rule import SUN_EVENTS, Begins, Condition, Finishes, Period, Rule, Situation, TimeOfDay
 
 WORKING_WATTS = 10
 """An appliance is at work from when it draws more than this, until it draws less than idle."""

@@ -14,16 +14,14 @@ from homeassistant.auth.permissions.const import POLICY_READ
 from homeassistant.core import HomeAssistant, State
 from homeassistant.util import dt as dt_util
 
-from ...agent.effects import Effect
-from ...agent.pacing import paced
-from ...agent.request import Caller
-from ...home.expand import EntityCall, all_members, inner_calls
-from ...home.index import Home
-from ...language.text import one_line
-from .automation_reader import read_automation
-from .house import breaks
-from .replay import held_at, moments_of
-from .rule import (
+from ....agent.effects import Effect
+from ....agent.pacing import paced
+from ....agent.request import Caller
+from ....home.expand import EntityCall, all_members, inner_calls
+from ....home.index import Home
+from ....language.text import one_line
+from ..house import breaks
+from ..rule import (
     Action,
     Begins,
     Condition,
@@ -36,8 +34,10 @@ from .rule import (
     TimeOfDay,
     Trigger,
 )
-from .triggers import holds
-from .wording import Wording
+from ..running.triggers import holds
+from ..wording import Wording
+from .automation_reader import read_automation
+from .replay import held_at, moments_of
 
 _MOST_SAID = 3
 _WEEK = 7 * 86_400

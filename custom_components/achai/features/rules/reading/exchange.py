@@ -6,23 +6,23 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from ...agent.messages import AssistantMessage, Message, UserMessage
-from ...agent.phrasebook import Phrasebook, phrasebook_for
-from ...agent.turn import Turn
-from ...home.catalog import Entity
-from ...home.index import Home
-from ...language import translate
-from ...language.patterns import patterns_of
-from ...language.text import fold, has_han
-from ...reflex import NoParseError
-from ...reflex.clauses import NOUNS, NounPhrase, parse_targets
-from ...reflex.last_turn import recent_history
-from ...reflex.lattice import Lattice
-from ...reflex.lexicon import keys_of, tokenize
-from ...reflex.numbers import number_at
-from ...reflex.parser import LONGEST_SENTENCE, chosen_by, question_about
-from ...reflex.targets import TargetResolver
-from .house import TOPIC
+from ....agent.messages import AssistantMessage, Message, UserMessage
+from ....agent.phrasebook import Phrasebook, phrasebook_for
+from ....agent.turn import Turn
+from ....home.catalog import Entity
+from ....home.index import Home
+from ....language import translate
+from ....language.patterns import patterns_of
+from ....language.text import fold, has_han
+from ....reflex import NoParseError
+from ....reflex.clauses import NOUNS, NounPhrase, parse_targets
+from ....reflex.last_turn import recent_history
+from ....reflex.lattice import Lattice
+from ....reflex.lexicon import keys_of, tokenize
+from ....reflex.numbers import number_at
+from ....reflex.parser import LONGEST_SENTENCE, chosen_by, question_about
+from ....reflex.targets import TargetResolver
+from ..house import TOPIC
 from .periods import DoubtError
 
 PATTERNS = patterns_of(TOPIC, re.IGNORECASE)

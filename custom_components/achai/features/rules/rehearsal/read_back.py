@@ -15,19 +15,19 @@ from homeassistant.helpers import entity_registry as er
 from homeassistant.helpers.recorder import async_migration_in_progress, get_instance
 from homeassistant.util import dt as dt_util
 
-from ...agent.receipts import Receipt
-from ...agent.request import Request
-from ...home.index import Home
-from ...store.receipts import read_receipt
-from ..base.feature import Shared
-from ..base.presence import person_of
+from ....agent.receipts import Receipt
+from ....agent.request import Request
+from ....home.index import Home
+from ....store.receipts import read_receipt
+from ...base.feature import Shared
+from ...base.presence import person_of
+from ..house import breaks
+from ..rule import Begins, Finishes, HouseRule, Kept, Rule, Situation, TimeOfDay, watched_by
+from ..running.triggers import entities_in, holds, may_watch
+from ..service import MOST_RUNS
+from ..wording import Wording
 from .conflicts import conflicts
-from .house import breaks
 from .replay import Change, Past, held_at, replay
-from .rule import Begins, Finishes, HouseRule, Kept, Rule, Situation, TimeOfDay, watched_by
-from .service import MOST_RUNS
-from .triggers import entities_in, holds, may_watch
-from .wording import Wording
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -158,7 +158,7 @@ async def _read_past(
 def _read(
     hass: HomeAssistant, rule: Rule | HouseRule, states: list[State], whole: Rehearsal
 ) -> tuple[Rehearsal, Past]:
-    from ...ha_compat import recorder  # noqa: PLC0415  Only with a recorder.
+    from ....ha_compat import recorder  # noqa: PLC0415  Only with a recorder.
 
     situations = [each for each in rule.conditions if isinstance(each, Situation)]
     match rule:

@@ -7,17 +7,18 @@ from datetime import time
 from functools import partial
 from typing import NamedTuple
 
-from ...agent.effects import Effect
-from ...agent.messages import Call
-from ...agent.planning import plan_call
-from ...agent.tool import ToolError
-from ...home.target import SLOTS
-from ...home.verbs import VERBS
-from ...reflex.times import read_duration, read_spoken_time
+from ....agent.effects import Effect
+from ....agent.messages import Call
+from ....agent.planning import plan_call
+from ....agent.tool import ToolError
+from ....home.target import SLOTS
+from ....home.verbs import VERBS
+from ....reflex.times import read_duration, read_spoken_time
+from ..rule import Action, Begins, Condition, HouseRule, Period, Rule, Situation, TimeOfDay
+from .building import Limits
 from .exchange import PATTERNS, Exchange, meaning_of, read_amount
 from .house_sentences import limit_for, through_the_night
-from .rule import Action, Begins, Condition, HouseRule, Period, Rule, Situation, TimeOfDay
-from .sentences import Limits, read_command, read_limits, read_trigger
+from .sentences import read_command, read_limits, read_trigger
 
 _PERCENTAGES = ("brightness", "position", "percentage", "volume_level", "humidity")
 _HALF_A_DAY = 12 * 60

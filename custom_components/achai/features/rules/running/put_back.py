@@ -16,25 +16,27 @@ from homeassistant.helpers.event import (
 from homeassistant.util import dt as dt_util
 from homeassistant.util.ulid import ulid_now
 
-from ...agent.answer import Status
-from ...agent.effects import Effect, Level, Observed
-from ...agent.encoding import Json, plain
-from ...agent.entities import moves, registry_ids
-from ...agent.messages import Call
-from ...agent.policy import level_needed
-from ...agent.request import Caller, Request
-from ...agent.running import Locks
-from ...agent.tool import Plan, Result, ToolContext, ToolError
-from ...const import EVENT_ACTION
-from ...home.expand import leaves_of
-from ...home.index import Home
-from ...home.snapshot import snapshot
-from ...home.steps import plan_steps
-from ...language import TranslatedError, translate
-from ...reflex.days import say_duration
-from ..base.feature import Shared
-from ..base.messages import AskedAt
-from ..base.restoring import Change, change_of, steps_back
+from ....agent.answer import Status
+from ....agent.effects import Effect, Level, Observed
+from ....agent.encoding import Json, plain
+from ....agent.entities import moves, registry_ids
+from ....agent.messages import Call
+from ....agent.policy import level_needed
+from ....agent.request import Caller, Request
+from ....agent.running import Locks
+from ....agent.tool import Plan, Result, ToolContext, ToolError
+from ....const import EVENT_ACTION
+from ....home.expand import leaves_of
+from ....home.index import Home
+from ....home.snapshot import snapshot
+from ....home.steps import plan_steps
+from ....language import TranslatedError, translate
+from ....reflex.days import say_duration
+from ...base.feature import Shared
+from ...base.messages import AskedAt
+from ...base.restoring import Change, change_of, steps_back
+from ..rule import TOPIC, Kept
+from ..store import Rows
 from .firing import (
     CHANNEL,
     LATER,
@@ -46,8 +48,6 @@ from .firing import (
     say,
     tell_owner,
 )
-from .rule import TOPIC, Kept
-from .store import Rows
 
 _LOGGER = logging.getLogger(__name__)
 

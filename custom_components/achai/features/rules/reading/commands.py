@@ -4,24 +4,25 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from ...home.catalog import Place
-from ...home.index import Home
-from ...home.kinds import Kind
-from ...language import TranslatedError
-from ...language.patterns import Patterns
-from ...language.text import has_han
-from ...reflex import Ambiguous, NoDeviceError, NoParseError, Parsed, ParseResult, Unsupported
-from ...reflex.actions import parse_action
-from ...reflex.clauses import NOUNS, SCOPES, TARGETS, Clause, parse_clauses
-from ...reflex.commands import CommandParser
-from ...reflex.lattice import Reading, Span
-from ...reflex.targets import TargetResolver
-from ..base import recipients
-from ..base.protocols import Delivery
-from ..base.sentences import Said
+from ....home.catalog import Place
+from ....home.index import Home
+from ....home.kinds import Kind
+from ....language import TranslatedError
+from ....language.patterns import Patterns
+from ....language.text import has_han
+from ....reflex import Ambiguous, NoDeviceError, NoParseError, Parsed, ParseResult, Unsupported
+from ....reflex.actions import parse_action
+from ....reflex.clauses import NOUNS, SCOPES, TARGETS, Clause, parse_clauses
+from ....reflex.commands import CommandParser
+from ....reflex.lattice import Reading, Span
+from ....reflex.targets import TargetResolver
+from ...base import recipients
+from ...base.protocols import Delivery
+from ...base.sentences import Said
+from ..rule import Tell
+from .facts import Fact
 from .periods import DoubtError
-from .rule import Tell
-from .situations import Fact, TimelessHome, cheapest
+from .things import TimelessHome, cheapest
 
 PRONOUN = "?"
 """Stands for "her" in a message, until the trigger says who that is."""

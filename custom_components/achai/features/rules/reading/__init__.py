@@ -1,0 +1,1 @@
+"""Reads rules, house rules and changes to them from sentences, with no model."""

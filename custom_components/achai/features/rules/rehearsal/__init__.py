@@ -1,0 +1,1 @@
+"""Tries a rule before it is kept: on the past, and against other rules and automations."""

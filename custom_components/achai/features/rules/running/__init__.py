@@ -1,0 +1,1 @@
+"""Runs a kept rule on Home Assistant's triggers, and puts devices back."""
