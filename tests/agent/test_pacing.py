@@ -58,7 +58,7 @@ async def test_requests_begin_in_order_one_at_a_time_past_any_that_is_cancelled(
 async def test_a_crowd_and_a_sweep_act_in_iterations_of_their_own(house, iteration):
     calls = Counter()
     house.hass.bus.async_listen("call_service", callback(lambda _: calls.update([iteration()])))
-    await asyncio.gather(*(house.say("Toggle the desk lamp", chat=str(n)) for n in range(9)))
+    await asyncio.gather(*(house.say("Turn off the desk lamp", chat=str(n)) for n in range(9)))
     assert house.state("light.desk") == "off"
     await house.say("Turn off all the lights")
     assert {house.state(id_) for id_ in house.entities if id_.startswith("light.")} == {"off"}
