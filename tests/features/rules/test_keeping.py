@@ -176,6 +176,7 @@ async def test_a_house_rule_names_a_user_who_has_no_person(home, member):
     assert (await home.act("list_rules"))["rules"][0]["text"].endswith("for Tom.")
 
 
+@pytest.mark.usefixtures("no_slices")
 async def test_many_rules_are_worked_through_a_few_at_a_time(home, monkeypatch):
     id_, rules = await keep(home, when_open(on("Floor Lamp"))), rules_of(home)
     await rules.change({f"r{n}": replace(rules.stored(id_), id=f"r{n}") for n in range(60)})
