@@ -5,12 +5,16 @@ from dataclasses import dataclass, replace
 from ..language.grammar import GRAMMAR
 from . import NoParseError
 from .clauses import LINKS, NOUNS, TARGETS, Clause
-from .lattice import Reading, Span
+from .lattice import Reading, Span, tags_of
 
 _OWN_TAGS = (
     *("verb", "past", "act", "direction", "setting", "measure", "floor"),
     *("number", "unit", "level", "amount", "colour", "mode", "to", "at", "by"),
 )
+_SAID_ONCE = frozenset({"colour", "mode", "unit", "direction", "level", "amount"})
+# `_check_order` has a rule for where each of these may stand.
+_PLACED_TAGS = frozenset("after act to at by in of level unit particle".split())
+_KNOWN_TAGS = frozenset((*_OWN_TAGS, *TARGETS, *LINKS))
 # Two actions that are said together and mean one: "shut off", "stop cleaning".
 _PAIRS = {
     frozenset(pair.split()): act
@@ -75,29 +79,33 @@ class Action:
 def parse_action(clause: Clause, *, requested: bool) -> Action:
     """Read a clause's action. Words that contradict each other, or are left over, refuse it."""
     clause = _without_quantity(clause)
-    spans = clause.spans
-    if clause.has("what") or not all(span.has(*_OWN_TAGS, *TARGETS, *LINKS) for span in spans):
+    spans, tags = clause.spans, tags_of(clause.spans)
+    if "what" in tags or any(_KNOWN_TAGS.isdisjoint(span.tags) for span in spans):
         raise NoParseError
-    acts = frozenset(span.tags["act"] for span in spans if span.has("act"))
+    acts = frozenset(span.tags["act"] for span in spans if "act" in span.tags)
     act = act_of(acts)
-    colour, mode, unit = (_single_value(spans, tag) for tag in ("colour", "mode", "unit"))
+    said = {tag: _single_value(spans, tag) for tag in tags & _SAID_ONCE}
+    unit = said.get("unit", "")
     action = Action(
         act=act,
         said_acts=acts,
-        electric=clause.has("electric"),
-        direction={"up": 1, "down": -1, "": 0}[_single_value(spans, "direction")],
-        vertical=clause.has("vertical"),
-        setting=_setting(spans, unit),
+        electric="electric" in tags,
+        direction={"up": 1, "down": -1, "": 0}[said.get("direction", "")],
+        vertical="vertical" in tags,
+        setting=_setting(spans, unit) if unit or "setting" in tags else "",
         unit=unit,
-        level=_single_value(spans, "level"),
-        amount=_single_value(spans, "amount"),
-        colour=colour.replace("_", " "),
-        mode=mode,
+        level=said.get("level", ""),
+        amount=said.get("amount", ""),
+        colour=said.get("colour", "").replace("_", " "),
+        mode=said.get("mode", ""),
     )
-    if (acts and not act) or (clause.has("floor") and "clean" not in acts):
+    if (acts and not act) or ("floor" in tags and "clean" not in acts):
         raise NoParseError
     _check_order(clause, requested=requested)
-    action = _with_number(action, spans)
+    if "number" in tags:
+        action = _with_number(action, spans)
+    elif "unit" in tags or "by" in tags:
+        raise NoParseError
     is_down = action.direction < 0 and not (action.vertical or action.setting or action.amount)
     if act == "close" and is_down and not clause.has("adjective"):  # "Shut it down."
         action = replace(action, act="off", direction=0)
@@ -115,7 +123,7 @@ def act_of(acts: frozenset[str]) -> str:
 def _without_quantity(clause: Clause) -> Clause:
     """Drop the "more" of "dim it more". Otherwise it needs a thing or a setting: "more light"."""
     spans = clause.spans
-    at = next((at for at, span in enumerate(spans) if span.has("quantity")), None)
+    at = next((at for at, span in enumerate(spans) if "quantity" in span.tags), None)
     if at is None:
         return clause
     rest = [*spans[:at], *spans[at + 1 :]]
@@ -156,7 +164,8 @@ def _check_order(clause: Clause, *, requested: bool) -> None:
     spans = clause.spans
     verbs = [at for at, span in enumerate(spans) if span.has("verb", "act", "direction")]
     firm = [at for at in verbs if not spans[at].has("adjective", "particle")]
-    for at, span in enumerate(spans):
+    placed = [each for each in enumerate(spans) if not _PLACED_TAGS.isdisjoint(each[1].tags)]
+    for at, span in placed:
         before, after = spans[:at], spans[at + 1 :]
         if span.has("after") and not (verbs and verbs[0] < at):  # "一点开灯" is a time.
             raise NoParseError
@@ -205,10 +214,6 @@ def _with_number(action: Action, spans: Reading) -> Action:
     """Tell a value from a step, and both from a time: "at 7" and "by 7" are neither."""
     spots = [at for at, span in enumerate(spans) if span.has("number")]
     units = [at for at, span in enumerate(spans) if span.has("unit")]
-    if not spots:
-        if units or any(span.has("by") for span in spans):
-            raise NoParseError
-        return action
     at = spots[0]
     if len(spots) > 1 or len(units) > 1 or action.amount:
         raise NoParseError

@@ -7,7 +7,7 @@ from ..home.kinds import KIND_NAMED
 from ..language.grammar import GRAMMAR
 from ..language.text import has_han
 from . import NoParseError
-from .lattice import Reading, Span
+from .lattice import Reading, Span, tags_of
 from .lexicon import LEXICON
 
 NOUNS = ("name", "part", "kind")
@@ -23,7 +23,7 @@ _VALUES = ("number", "level", "colour", "mode")
 _ACTION_TAGS = ("act", "direction", *_VALUES)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class NounPhrase:
     """One target, such as "all the lamps upstairs"."""
 
@@ -31,7 +31,7 @@ class NounPhrase:
     _tags: set[str] = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "_tags", {tag for span in self.spans for tag in span.tags})
+        self._tags = tags_of(self.spans)
 
     def has(self, *tags: str) -> bool:
         """Return whether any span has any of the tags."""
@@ -39,7 +39,7 @@ class NounPhrase:
 
     def only(self, *tags: str) -> tuple[Span, ...]:
         """Return the spans with any of the tags."""
-        return tuple(span for span in self.spans if span.has(*tags))
+        return _with_any(self.spans, tags) if not self._tags.isdisjoint(tags) else ()
 
     @property
     def plural(self) -> bool:
@@ -48,6 +48,10 @@ class NounPhrase:
         if GRAMMAR():  # "Die Lampen am Sofa"
             nouns = self.only("kind") or nouns
         return bool(nouns) and head_of(nouns).plural
+
+
+def _with_any(spans: Reading, tags: tuple[str, ...]) -> tuple[Span, ...]:
+    return tuple([span for span in spans if not span.tags.keys().isdisjoint(tags)])
 
 
 def head_of(nouns: Reading) -> Span:
@@ -59,17 +63,17 @@ def head_of(nouns: Reading) -> Span:
 def parse_noun_phrase(spans: Reading) -> NounPhrase:
     """Gather a clause's target, which may be in two parts: "the lights off in the hall"."""
     for span, following in zip(spans, (*spans[1:], None), strict=False):
-        if span.has("in") and not (following and following.has(*TARGETS, "the", "outside")):
+        if "in" in span.tags and not (following and following.has(*TARGETS, "the", "outside")):
             raise NoParseError
-        if span.has("the") and (
+        if "the" in span.tags and (
             not following or following.has("verb", "in") or following.tags.get("act") in _NO_NOUN
         ):
             raise NoParseError
     # "Send the vacuum home" is not "vacuum the home".
     for article, verb, place in zip(spans, spans[1:], spans[2:], strict=False):
-        if article.has("the") and verb.has("act") and place.has("house"):
+        if "house" in place.tags and article.has("the") and verb.has("act"):
             raise NoParseError
-    phrase = NounPhrase(tuple(span for span in spans if span.has(*TARGETS, "the")))
+    phrase = NounPhrase(_with_any(spans, (*TARGETS, "the")))
     if nouns := [at for at, span in enumerate(spans) if span.has(*NOUNS)]:
         between = [  # A particle may come before the rest: "mach das Licht an am Sofa".
             span
@@ -102,6 +106,8 @@ def parse_targets(reading: Reading) -> list[NounPhrase]:
 
 def strip_filler(spans: Reading) -> list[Span]:
     """Drop fillers, prefixes and suffixes. One that is out of place refuses the reading."""
+    if tags_of(spans).isdisjoint(("wake_word", "filler", "question", "prefix", "suffix")):
+        return list(spans)
     for span, following in pairwise(spans):
         if span.has("wake_word") and following.has(*NOUNS):  # "Computer light" is a light.
             raise NoParseError
@@ -130,7 +136,7 @@ class Clause:
 
     def has(self, *tags: str) -> bool:
         """Return whether any span has any of the tags."""
-        return not {tag for span in self.spans for tag in span.tags}.isdisjoint(tags)
+        return not tags_of(self.spans).isdisjoint(tags)
 
 
 def parse_clauses(reading: Reading) -> list[Clause]:
@@ -158,7 +164,7 @@ def parse_clauses(reading: Reading) -> list[Clause]:
 
 def _check_mood(reading: Reading) -> None:
     """Tell a command from a report or a question made of the same words."""
-    tags = {tag for span in reading for tag in span.tags}
+    tags = tags_of(reading)
     core = [span for span in reading if not span.has("filler", "prefix", "suffix", "question")]
     if not core or ("question_particle" in tags and "modal" not in tags):
         raise NoParseError
@@ -168,13 +174,14 @@ def _check_mood(reading: Reading) -> None:
     if core[0].has("subject") and tags.isdisjoint(("request", "complaint", "final", "infinitive")):
         raise NoParseError
     # "The lights, sorry, the AC" takes the lights back.
-    if any(p.has("prefix") and not p.has("request") and p.end > core[0].end for p in reading):
+    late = (p for p in reading if p.end > core[0].end)
+    if "prefix" in tags and any(p.has("prefix") and not p.has("request") for p in late):
         raise NoParseError
     # "¿Cierra la puerta?" may ask whether it closes.
     is_imperative = core[0].has("verb", "act") and not _verbs_lead(reading)
     if "question" in tags and "request" not in tags and not is_imperative:
         raise NoParseError
-    if "request" not in tags:
+    if "past" in tags and "request" not in tags:
         for at, span in enumerate(core):
             # "关了灯" is a command. "灯关了" and "turned off the light" are not.
             leads_to_target = 0 < at < len(core) - 1 and core[at + 1].has(*TARGETS)
@@ -217,14 +224,14 @@ def _check_verb_leads(spans: Reading, *, requested: bool) -> None:
 def _check_final_words(spans: Reading) -> None:
     """Refuse the "an" of "das Licht an der Treppe" as an action."""
     for span, following in pairwise(spans):
-        if span.has("final") and following.has("the", *TARGETS, *_VALUES):
+        if "final" in span.tags and following.has("the", *TARGETS, *_VALUES):
             raise NoParseError
 
 
 def _split(spans: Reading) -> list[list[Span]]:
     parts: list[list[Span]] = [[]]
     for span in spans:
-        if span.has("and"):
+        if "and" in span.tags:
             parts.append([])
         else:
             parts[-1].append(span)
@@ -235,11 +242,11 @@ def _split(spans: Reading) -> list[list[Span]]:
 
 def _split_exception(reading: Reading) -> tuple[Reading, list[NounPhrase]]:
     """Return the reading without its "except …", and the noun phrases that are excepted."""
-    start = next((at for at, span in enumerate(reading) if span.has("except")), None)
-    if start is None:
-        if any(span.has("except_end") for span in reading):  # "The other lights": which?
+    if "except" not in (tags := tags_of(reading)):
+        if "except_end" in tags:  # "The other lights": which?
             raise NoParseError
         return reading, []
+    start = next(at for at, span in enumerate(reading) if span.has("except"))
     is_last = any(span.has(*TARGETS) for span in reading[:start] if not span.has("all"))
     end = start + 1
     while end < len(reading) and reading[end].has(*TARGETS, *LINKS, "and", "one"):

@@ -17,7 +17,7 @@ from . import Ambiguous, NoDeviceError, NoParseError, Parsed, ParseResult, Unsup
 from .actions import Action, parse_action
 from .calls import VerbCalls, active_states, domains_of, implied_domain, verb_calls
 from .clauses import NOUNS, SCOPES, Clause, NounPhrase, parse_clauses
-from .lattice import Reading
+from .lattice import Reading, tags_of
 from .references import others, with_kind
 from .targets import Resolution, TargetResolver
 
@@ -49,17 +49,14 @@ class CommandParser:
 
     def read(self, reading: Reading) -> ParseResult:
         """Return the result, or raise `NoParseError`."""
-        requested = any(span.has("request") for span in reading)
+        tags = tags_of(reading)
         actions = [
-            (clause, _as_switching_on(clause, parse_action(clause, requested=requested)))
+            (clause, _as_switching_on(clause, parse_action(clause, requested="request" in tags)))
             for clause in parse_clauses(reading)
         ]
-        is_chore = any(
-            action.act in _CHORES and not clause.has(*NOUNS) for clause, action in actions
-        )
-        if is_chore and any(span.has("self") for span in reading):  # "I need to clean."
-            raise NoParseError
-        tags = {tag for span in reading for tag in span.tags}
+        chores = (clause for clause, action in actions if action.act in _CHORES)
+        if "self" in tags and not all(clause.has(*NOUNS) for clause in chores):
+            raise NoParseError  # "I need to clean."
         return self.run(actions, again="again" in tags, also="also" in tags)
 
     def run(
@@ -304,9 +301,11 @@ class CommandParser:
 
     def _cleaning(self, clause: Clause, action: Action) -> tuple[str, Json] | None:
         """Return the call that sends a vacuum to clean an area, if one is able to."""
+        if action.act != "clean":
+            return None
         phrase, home = clause.noun_phrases[0], self.targets.home
         places = [span.place or home.here for span in phrase.only("place", "here")]
-        if action.act != "clean" or len(places) != 1 or not (place := places[0]) or place.is_floor:
+        if len(places) != 1 or not (place := places[0]) or place.is_floor:
             return None
         ids = self.targets.matching(NounPhrase(phrase.only(*NOUNS)), ["vacuum"])
         values = {"area": place.name}
@@ -356,7 +355,7 @@ class CommandParser:
 def _as_switching_on(clause: Clause, action: Action) -> Action:
     """Read "mets la télé" as "turn on", for the kinds of device of which people say it."""
     kinds = {span.kind.id for span in clause.spans if span.kind}
-    is_plain = action == Action() and not clause.has("name", "part", "to", "at")
+    is_plain = not action.act and action == Action() and not clause.has("name", "part", "to", "at")
     if is_plain and clause.has("starts") and kinds and kinds <= _PUT_ON:
         return Action(act="on", said_acts=frozenset({"on"}), electric=True)
     return action

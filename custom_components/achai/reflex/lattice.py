@@ -31,7 +31,7 @@ _CONTRACTIONS = derived(
 )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # Not frozen, which makes one five times as slow to build.
 class Span:
     """A run of tokens, with one meaning that it may have.
 
@@ -56,6 +56,11 @@ class Span:
 
 type Reading = Sequence[Span]
 """One path through the lattice: spans that cover the sentence from end to end."""
+
+
+def tags_of(spans: Reading) -> set[str]:
+    """Return every tag that any of the spans has."""
+    return {tag for span in spans for tag in span.tags}
 
 
 class Lattice:
@@ -120,8 +125,9 @@ class Lattice:
     def _fits(self, start: int, span: Span) -> bool:
         """Return whether the words around a span allow this meaning."""
         # A particle may end a filler: "ferme la porte à clé".
-        inside = range(start + 1, span.end - span.has("filler"))
-        if self._separated and not self._separated.keys().isdisjoint(inside):
+        if self._separated and not self._separated.keys().isdisjoint(
+            range(start + 1, span.end - span.has("filler"))
+        ):
             return False
         if span.has("name", "part", "place"):
             return True
