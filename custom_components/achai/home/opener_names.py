@@ -6,7 +6,7 @@ import tomllib
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum, auto
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -103,6 +103,8 @@ _ARTICLE = re.compile("^(?:ال|ה)")
 # In French, Italian and Portuguese this is "holder of", as in porte-savon.
 _HOLDER = re.compile(r"\bport[ae]-(\w+)", re.IGNORECASE)
 _LONGEST_WORD, _LONGEST_PHRASE, _SHORTEST_PART = 40, 3, 3
+_MOST_REMEMBERED = 1024
+_ASCII_TOKEN = re.compile("[&+]+|[A-Za-z]+")
 
 
 class Vocabulary:
@@ -129,6 +131,7 @@ class Vocabulary:
             self._add(text, word)
         for text, word in entries:  # Last, so that no word's own spelling is taken.
             self._add(_bare(text), word)
+        self._meanings = lru_cache(_MOST_REMEMBERED)(self._split)  # Names share their words.
 
     def _add(self, text: str, word: Word) -> None:
         key = text.strip("*")
@@ -173,7 +176,7 @@ class Vocabulary:
                 elif _IS_UNSPACED.match(token):
                     yield from self._scan(token)
                 else:
-                    yield from self._split(token[-_LONGEST_WORD:]) or [_UNKNOWN]
+                    yield from self._meanings(token[-_LONGEST_WORD:]) or [_UNKNOWN]
 
     def _split_camel_case(self, token: str) -> list[str]:
         """Split CamelCase, unless the whole is a word, as "OutDoor" is."""
@@ -308,6 +311,8 @@ def _tokens(name: str) -> Iterator[str]:
             return 0
         return 2 if _IS_UNSPACED.match(char) else 3
 
+    if name.isascii():
+        return iter(_ASCII_TOKEN.findall(name))
     return ("".join(chars) for kind, chars in groupby(name, script) if kind)
 
 
