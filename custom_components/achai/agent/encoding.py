@@ -9,6 +9,8 @@ from enum import Enum
 from functools import lru_cache
 from typing import Any
 
+import orjson
+
 type Json = dict[str, Any]
 
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
@@ -52,7 +54,10 @@ def _field_names(kind: Hashable) -> tuple[str, ...] | None:
 
 def encode(value: object) -> str:
     """Return compact JSON, with Chinese left readable."""
-    return _COMPACT.encode(plain(value))
+    try:
+        return orjson.dumps(value, plain).decode()
+    except orjson.JSONEncodeError:  # A lone surrogate, a huge number, or a key that is no text.
+        return _COMPACT.encode(plain(value))
 
 
 def has_too_many_values(data: bytes | bytearray) -> bool:
