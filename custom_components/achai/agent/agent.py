@@ -131,8 +131,8 @@ class Agent:
             except Exception as err:  # noqa: BLE001  `_failure_of` logs it.
                 turn.failure = _failure_of(err)
             finally:
-                await self._end(turn, listen)
-        return answer_of(turn)
+                answer = await self._end(turn, listen)
+        return answer
 
     async def is_instant(self, request: Request) -> bool:
         """Return whether a sentence needs neither a model nor the turns before it.
@@ -160,7 +160,9 @@ class Agent:
         last = history[-1][-1] if history else None
         question = last.text[-300:] if isinstance(last, AssistantMessage) else ""
         text = hide_in_text(request.text[: MAX_TEXT_CHARACTERS + 1], question)
-        request = replace(request, text=text, context=request.caller.bind(request.context))
+        context = request.caller.bind(request.context)
+        if text != request.text or context is not request.context:
+            request = replace(request, text=text, context=context)
         key, toolbox = request.chat_key(self.id), Toolbox(self.tools, request)
         said = UserMessage(text, attachments=tuple(a.name for a in request.attachments))
         return Turn(key, request, chat, toolbox, self.gate.policy, [said], history)
@@ -389,7 +391,7 @@ class Agent:
                 async for event in events:
                     yield event
 
-    async def _end(self, turn: Turn, listen: Callable[[Event], None]) -> None:
+    async def _end(self, turn: Turn, listen: Callable[[Event], None]) -> Answer:
         try:
             # Deny approved calls that never started, and the waiting calls of a failed turn.
             for receipt in (
@@ -415,14 +417,16 @@ class Agent:
             listener(turn)
         if turn.calls.waiting:
             self.gate.request_approval(turn)
+        answer = answer_of(turn)
         data = {
             "agent_id": turn.request.agent_id,
             "request_id": turn.request.id,
-            "status": answer_of(turn).status.value,
+            "status": answer.status.value,
             "handled_by": turn.handled_by,
             "usage": plain(turn.usage),
         }
         self.hass.bus.async_fire(EVENT_TURN_FINISHED, data, context=turn.request.context)
+        return answer
 
     async def _store(self, turn: Turn) -> None:
         earlier = [tuple(map(hide_in_message, t)) for t in turn.request.earlier]

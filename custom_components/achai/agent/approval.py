@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 
 from .effects import Level
 from .gate import Gate
@@ -58,7 +57,7 @@ async def drop_question(turn: Turn, gate: Gate, why: str | None = None) -> None:
     status = ReceiptStatus.EXPIRED if _expired(waiting) else ReceiptStatus.DENIED
     error = why if status is ReceiptStatus.DENIED else None
     for receipt in waiting:
-        await gate.settle(turn, replace(receipt, error=error), status)
+        await gate.settle(turn, receipt, status, error=error)
 
 
 def _answer_in(turn: Turn) -> bool | None:

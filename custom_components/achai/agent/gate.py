@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from homeassistant.core import Context, HomeAssistant, valid_entity_id
 from homeassistant.util.async_ import create_eager_task
@@ -90,7 +91,7 @@ class Gate:
             meant = await turn.toolbox.find(call.tool)
             turn.calls.unplanned += bool(meant and not meant.reads)
             if approved:
-                await self.settle(turn, replace(approved, error=str(err)), ReceiptStatus.FAILED)
+                await self.settle(turn, approved, ReceiptStatus.FAILED, error=str(err))
             elif isinstance(err, OffLimitsError) and meant and not meant.reads:
                 arguments = {} if has_code(call.arguments) else call.arguments
                 await self._deny(turn, _receipt(turn, key, meant, arguments), str(err))
@@ -103,9 +104,11 @@ class Gate:
         turn.messages.append(message)
         return message
 
-    async def settle(self, turn: Turn, receipt: Receipt, status: ReceiptStatus) -> None:
-        """Give a receipt its final status, and announce it."""
-        before, receipt = receipt.status, replace(receipt, status=status)
+    async def settle(
+        self, turn: Turn, receipt: Receipt, status: ReceiptStatus, **changes: Any
+    ) -> None:
+        """Give a receipt its final status, with any other changes, and announce it."""
+        before, receipt = receipt.status, replace(receipt, status=status, **changes)
         turn.calls.receipts[receipt.id] = receipt
         if await self._receipts.update(receipt, before):
             self._announce(turn, receipt)
@@ -121,7 +124,7 @@ class Gate:
         if not rest or left & skipped or left <= {o.effect.target for o in objections}:
             message = f"Refused: {_reasons(objections, ENGLISH)}"
             if is_approved:
-                await self.settle(turn, replace(receipt, error=message), ReceiptStatus.DENIED)
+                await self.settle(turn, receipt, ReceiptStatus.DENIED, error=message)
             else:
                 await self._deny(turn, receipt, message)
             return Result({"error": message}, error=True, speech=_reasons(objections, phrases))
@@ -183,7 +186,7 @@ class Gate:
             await self._receipts.add(receipt)
             await give_way()  # A slow disk may answer hundreds of turns at once.
         except asyncio.CancelledError:  # The write goes on, and the call never starts.
-            await self.settle(turn, replace(receipt, error=_STOPPED), ReceiptStatus.FAILED)
+            await self.settle(turn, receipt, ReceiptStatus.FAILED, error=_STOPPED)
             raise
         return await self._carry_out(turn, receipt, tool, plan)
 
@@ -249,7 +252,7 @@ class Gate:
         try:
             claimed = await self._receipts.update(started, ReceiptStatus.WAITING)
         except asyncio.CancelledError:
-            await self.settle(turn, replace(started, error=_STOPPED), ReceiptStatus.FAILED)
+            await self.settle(turn, started, ReceiptStatus.FAILED, error=_STOPPED)
             raise
         if not claimed:
             raise ToolError("This approval was already settled. Nothing ran.")
@@ -260,8 +263,8 @@ class Gate:
         try:
             result = await self._execute(tool, plan)
         except asyncio.CancelledError:
-            unknown = replace(receipt, effects=_observed(receipt.effects, Observed.UNKNOWN))
-            await self.settle(turn, unknown, ReceiptStatus.UNKNOWN)
+            unknown = _observed(receipt.effects, Observed.UNKNOWN)
+            await self.settle(turn, receipt, ReceiptStatus.UNKNOWN, effects=unknown)
             raise
         except ToolError as err:
             result = err.result
@@ -281,14 +284,16 @@ class Gate:
                 effects += stored([effect])
         finally:  # The call has run, so its outcome is recorded even if the turn is stopped.
             effects += stored(result.effects[len(effects) :])
-            receipt = replace(receipt, effects=tuple(effects), error=error)
+            recording = self._record(turn, receipt, status, effects=tuple(effects), error=error)
             # The store keeps its writes in order, so the turn need only wait for this at its end.
-            turn.calls.recordings.append(create_eager_task(self._record(turn, receipt, status)))
+            turn.calls.recordings.append(create_eager_task(recording))
         return result
 
-    async def _record(self, turn: Turn, receipt: Receipt, status: ReceiptStatus) -> None:
+    async def _record(
+        self, turn: Turn, receipt: Receipt, status: ReceiptStatus, **changes: Any
+    ) -> None:
         try:
-            await self.settle(turn, receipt, status)
+            await self.settle(turn, receipt, status, **changes)
         except StoreError:  # The call has run, so the user must still get its result.
             _LOGGER.exception("Could not record the outcome of receipt %s", receipt.id)
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import replace
+from typing import Any
 
 from homeassistant.components import conversation
 from homeassistant.core import valid_entity_id
@@ -47,8 +48,11 @@ async def converse(
         return conversation.ConversationResult(response, log.conversation_id)
     # A satellite sends it with the first sentence only, and HA's agents keep it on the log.
     log.extra_system_prompt = said.extra_system_prompt or log.extra_system_prompt
-    request = replace(
-        await _request(agent, said, log.conversation_id, arrived),
+    request = await _request(
+        agent,
+        said,
+        log.conversation_id,
+        arrived=arrived,
         instructions=log.extra_system_prompt or "",
         kind=Sentence(earlier=_answered_by_others(log, said.agent_id)),
         attachments=attachments,
@@ -94,7 +98,7 @@ async def converse_at_once(
     agent: Agent, said: conversation.ConversationInput, conversation_id: str, arrived: float
 ) -> conversation.ConversationResult | None:
     """Run a sentence that needs no model, without the log that another turn is using."""
-    request = await _request(agent, said, conversation_id, arrived)
+    request = await _request(agent, said, conversation_id, arrived=arrived)
     if not await agent.is_instant(request):
         return None
     answer = await agent.ask(request)
@@ -108,7 +112,7 @@ def _language(agent: Agent, said: conversation.ConversationInput) -> str:
 
 
 async def _request(
-    agent: Agent, said: conversation.ConversationInput, conversation_id: str, arrived: float
+    agent: Agent, said: conversation.ConversationInput, conversation_id: str, **more: Any
 ) -> Request:
     return Request(
         text=said.text,
@@ -118,7 +122,7 @@ async def _request(
         language=_language(agent, said),
         context=said.context,
         agent_id=said.agent_id,
-        arrived=arrived,
+        **more,
     )
 
 
