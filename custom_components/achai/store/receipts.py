@@ -88,6 +88,9 @@ class ReceiptStore:
         wanted = {k: v for k, v in (("status", status), ("request_id", request_id)) if v}
         where = " AND ".join(f"{column} = ?" for column in wanted) or "TRUE"
         table = "indexed_receipts" if request_id else "receipts"
+        if status == ReceiptStatus.UNKNOWN:  # Every start asks for these, and there are few.
+            table = "receipts INDEXED BY receipts_unknown"
+            where += " AND status = 'unknown'"
         query = f"SELECT * FROM {table} WHERE {where} ORDER BY rowid DESC LIMIT ?"  # noqa: S608
         values = (*wanted.values(), limit)
         return await self._database.run(

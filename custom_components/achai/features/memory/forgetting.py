@@ -65,11 +65,12 @@ class Erasure:
         """Find in short steps what may resemble a fact, so that `forget` need not read all rows."""
         self._looked_for = [entry, *filter(None, earlier_versions(sql, entry.id).values())]
         like = Likeness(self._looked_for)
+        clues = encode(like.clues)
         for table, query in _SUSPECTS.items() if entry.kind is Kind.FACT else ():
             (last,) = sql.execute(f"SELECT ifnull(max(id), 0) FROM {table}").fetchone()  # noqa: S608
             ids: list[int] = []
             for low in range(0, last, _ROWS_A_STEP):
-                values = {"clues": encode(like.clues), "low": low, "high": low + _ROWS_A_STEP}
+                values = {"clues": clues, "low": low, "high": low + _ROWS_A_STEP}
                 rows = sql.execute(f"{query} AND id > :low AND id <= :high", values)
                 ids += (id_ for id_, text, anyway in rows if anyway or like.resembles(text))
                 yield
