@@ -28,6 +28,7 @@ from benchmarks.commands import (
     shown,
     speed,
     stalls,
+    unasked,
     vectors,
     years,
 )
@@ -104,6 +105,7 @@ def parse_arguments(argv: list[str] | None = None) -> Namespace:
             rules,
             sentences,
             stalls,
+            unasked,
             vectors,
             years,
         ):
@@ -151,10 +153,13 @@ def parse_arguments(argv: list[str] | None = None) -> Namespace:
     add("--broker", metavar="HOST:PORT", help="one with no login (default: an embedded one)")
     add("--rate", type=at_least(1), default=1000, help="readings a second (default: 1000)")
     add("--seconds", type=at_least(1), default=60, help="default: 60")
-    add = command(recall).add_argument
-    add("--data", type=Path, required=True, metavar="DIR", help="the folder of the data sets")
-    add("--sets", nargs="+", default=RECALL_SETS, metavar="NAME", help="default: all four")
-    add("--options", type=json_object, default={}, metavar="JSON", help="Achai's options")
+    for module, sets in ((recall, RECALL_SETS), (unasked, unasked.SETS)):
+        add = command(module).add_argument
+        add("--data", type=Path, required=True, metavar="DIR", help="the folder of the data sets")
+        add("--sets", nargs="+", default=sets, metavar="NAME", help=f"default: {' '.join(sets)}")
+        add("--options", type=json_object, default={}, metavar="JSON", help="Achai's options")
+        if module is unasked:
+            add("--verbose", action="store_true", help="print each sentence that goes wrong")
     add = command(vectors).add_argument
     add("--size", type=at_least(10), default=100_000, help="vectors (default: 100000)")
     add("--width", type=at_least(8), default=384, help="dimensions (default: 384)")
