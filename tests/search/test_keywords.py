@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from unittest.mock import patch
 
 from custom_components.achai.search import engine
+from custom_components.achai.search.relevance import Relevance
 
 FACTS = [
     "The spare key is in the kitchen drawer",
@@ -38,8 +39,8 @@ MATCHES = [
 async def test_a_real_match_is_first_and_relevant(library):
     await library.add(*FACTS)
     for query, fact in MATCHES:
-        best = (await library.hits(query))[0]
-        assert (best.passage.text, best.relevant) == (FACTS[fact], True), query
+        best = (await library.hits(query, unasked=True))[0]
+        assert (best.passage.text, best.relevance) == (FACTS[fact], Relevance.CLEAR), query
 
 
 CHATTER = [
@@ -57,13 +58,14 @@ CHATTER = [
 
 async def test_small_talk_and_commands_find_nothing_relevant(library):
     await library.add(*FACTS)
-    assert not [query for query in CHATTER for hit in await library.hits(query) if hit.relevant]
+    for query in CHATTER:
+        assert not any(hit.relevance for hit in await library.hits(query, unasked=True)), query
 
 
 async def test_a_store_of_one_passage_answers(library):
     await library.add("We bought running shoes")
-    (hit,) = await library.hits("what did we buy to run in")
-    assert hit.relevant
+    (hit,) = await library.hits("what did we buy to run in", unasked=True)
+    assert hit.relevance
     assert hit.score > 0.5
     assert library.engine.status() == {"unindexed": 0}
 
@@ -81,7 +83,8 @@ async def test_neighbours_count_when_added_later_and_no_longer_once_deleted(libr
     await library.add("Another chat", source="other", first=1)
     await library.add("Where is the wedding?", source="chat")
     assert await library.find("wedding") == ["Where is the wedding?", "Lisbon, in June"]
-    assert [hit.relevant for hit in await library.hits("wedding")] == [True, False]
+    hits = await library.hits("wedding", unasked=True)
+    assert [hit.relevance for hit in hits] == [Relevance.CLEAR, Relevance.NONE]
     await library.sql("DELETE FROM passages WHERE position = 0")
     assert await library.find("wedding") == []
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from custom_components.achai.search import engine, passages, terms
+from custom_components.achai.search import cues, engine, passages, relevance, terms
 
 # Add a line for each new version. Never change one, or stored passages become unfindable.
 DIGESTS = {1: "1d3c11ffef08cad0", 2: "6a7e3c12ea549f9d"}
@@ -36,8 +36,9 @@ async def test_a_new_version_indexes_all_again_across_restarts(library, monkeypa
     await library.add(*(f"Note {n} on F22" for n in range(450)), label="Ann", source="s")
     queue = await library.sql("SELECT * FROM passage_queue")
     monkeypatch.setattr(terms, "TERMS_VERSION", 99)
-    for module in (passages, engine):
+    for module in (passages, cues, engine):
         monkeypatch.setattr(module, "search_terms", lambda text: text.lower().split())
+    monkeypatch.setattr(relevance, "pieces", str.split)
     assert not await library.find("f22")
     await library.start()
     await library.start()  # It stops the first run, which is not finished.

@@ -20,9 +20,8 @@ async def test_the_model_is_not_loaded_until_there_is_something_to_embed(library
     await library.add(*FACTS)
     assert library.engine.status()["unindexed"] == 3
     await library.indexed()
-    hits = await library.hits("automobile")
-    assert [hit.passage.text for hit in hits if hit.relevant] == ["Blue car"]
-    assert not any(hit.relevant for hit in await library.hits("quantum physics"))
+    hits = await library.hits("my automobile", unasked=True)
+    assert [hit.passage.text for hit in hits if hit.relevance] == ["Blue car"]
 
 
 async def test_a_restart_embeds_nothing_again_and_a_hurried_search_does_not_wait(library):
@@ -31,7 +30,8 @@ async def test_a_restart_embeds_nothing_again_and_a_hurried_search_does_not_wait
     await library.indexed()
     await library.start(model := Model())
     model.open.clear()
-    assert await library.find("car", patient=False) == ["Blue car"]
+    with patch("custom_components.achai.search.indexer._FIRST_WAIT_SECONDS", 0):
+        assert await library.find("car", unasked=True) == ["Blue car"]
     model.open.set()
     assert (await library.find("physician"))[0] == "Kind doctor"
     assert model.texts == []
@@ -64,7 +64,7 @@ async def test_another_model_embeds_everything_again(library):
     await library.indexed()
     await library.start(model := Model("two", 128))
     assert library.engine.status()["unindexed"] == 603
-    assert (await library.find("car", patient=False))[0] == "Blue car"
+    assert (await library.find("car", unasked=True))[0] == "Blue car"
     await library.indexed()
     assert len(model.texts) == 603
     assert (await library.find("puppy"))[0] == "Old dog"

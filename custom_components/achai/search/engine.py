@@ -4,19 +4,18 @@ import asyncio
 import heapq
 import logging
 import sqlite3
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 from ..agent.encoding import Json
 from ..agent.storage import StoreError
 from ..const import CONF_KEYWORD_WEIGHT, CONF_VECTOR_WEIGHT, DEFAULT_WEIGHT
 from ..environment import Environment
 from .cues import Cues, Period, ids_in_period, read_utterances
-from .embedding import Vectors, create_embedder
+from .embedding import create_embedder
 from .embedding.offer import download_is_due, needs_consent, show_offer, withdraw_offer
-from .indexer import Indexer
+from .indexer import Embedded, Indexer
 from .keywords import REACH, Keywords, read_postings
 from .passages import (
     Passage,
@@ -29,13 +28,8 @@ from .passages import (
     update_terms,
 )
 from .ranking import Similarity, best_first, cue_weight, fuse
-from .relevance import Subject
+from .relevance import Candidate, Relevance, Subject
 from .terms import search_terms, use_language
-
-if TYPE_CHECKING:
-    from .nearest import VectorIndex
-
-type _Embedded = tuple[VectorIndex, Vectors]
 
 _LOGGER = logging.getLogger(__name__)
 
@@ -45,6 +39,8 @@ _CANDIDATES = 100
 """From keywords, and as many from vectors. Their neighbours are candidates too."""
 _SPARE = 30
 """How many more passages than were asked for are read, since their wording may lift them."""
+_UNASKED_KEYWORDS = 0.3
+"""What keywords count for in a spoken sentence, whose words were not chosen to find something."""
 _CONCURRENT_SEARCHES = 2
 """Searches share one connection, so more would only hold more postings in memory."""
 
@@ -56,8 +52,8 @@ class Hit:
     id: int
     passage: Passage
     score: float
-    relevant: bool
-    """It is about the query, and not merely the best of what there is."""
+    relevance: Relevance
+    """It is judged only if `unasked`. In a search, every result is possible."""
 
 
 class SearchEngine:
@@ -122,19 +118,22 @@ class SearchEngine:
         *,
         sources: Collection[str] | None = None,
         period: Period | None = None,
-        patient: bool = True,
+        unasked: bool = False,
     ) -> list[Hit]:
-        """Return the best passages. If not `patient`, it never waits for a model to load."""
+        """Return the best passages, or none if all are far from the query.
+
+        `unasked` is for a sentence that was not meant as a search. It waits little for a model.
+        """
         query = _bounded(query)
-        if not query or limit < 1:
+        if not query or limit < 1 or (unasked and Subject(query).is_small_talk):
             return []
         if not (found := await self._env.database.run(lambda sql: find_scopes(sql, scopes))):
             return []
         embedded = None
         if self._indexer and self._vector_weight > 0:
-            embedded = await self._indexer.embed_query(query, patient=patient)
+            embedded = await self._indexer.embed_query(query, patient=not unasked)
         async with self._search_slots:
-            return await self._rank(query, embedded, found, sources, period, limit)
+            return await self._rank(query, embedded, found, sources, period, limit, unasked=unasked)
 
     async def _update_terms(self) -> bool:
         try:
@@ -150,11 +149,13 @@ class SearchEngine:
     async def _rank(
         self,
         query: str,
-        embedded: _Embedded | None,
+        embedded: Embedded | None,
         found: Sequence[Scope],
         sources: Collection[str] | None,
         period: Period | None,
         limit: int,
+        *,
+        unasked: bool,
     ) -> list[Hit]:
         run, work = self._env.database.run, self._env.hass.async_add_executor_job
         scopes, dated = [scope.name for scope in found], set[int]()
@@ -174,7 +175,8 @@ class SearchEngine:
         utterances = await run(lambda sql: read_utterances(sql, places))
         weights = (1.0, 0.0)  # Keywords serve while there are no vectors, whatever their weight.
         if similarity:
-            weights = (self._keyword_weight, self._vector_weight * keywords.weakness())
+            by_keywords = self._keyword_weight * (_UNASKED_KEYWORDS if unasked else 1)
+            weights = (by_keywords, self._vector_weight * keywords.weakness())
 
         def shortlist() -> tuple[dict[int, float], float]:
             asks = {id_: said.asks for id_, said in utterances.items()}
@@ -188,24 +190,38 @@ class SearchEngine:
         scores, weight = await work(shortlist)
         passages = await run(lambda sql: read_passages(sql, scores))
 
+        def candidate(id_: int) -> Candidate:
+            # The text too, for terms so common that their postings were not read.
+            terms = keywords.matched(id_).union(search_terms(passages[id_].text))
+            return Candidate(terms, similarity[id_].closeness if id_ in similarity else 0)
+
         def finish() -> list[Hit]:
             final = {
                 id_: scores[id_] - weight * loss for id_, loss in cues.losses(passages).items()
             }
-            return _hits(query, best_first(final, limit), passages, keywords, similarity)
+            best = best_first(final, limit)
+            subject = Subject(query, embedded.household if embedded else 0)
+            if unasked:
+                levels = subject.relevance([*map(candidate, best)], sum(s.passages for s in found))
+            elif dated or subject.is_answered(map(candidate, best_first(final, len(final)))):
+                levels = [Relevance.POSSIBLE] * len(best)
+            else:
+                return []
+            judged = zip(best.items(), levels, strict=True)
+            return [Hit(id_, passages[id_], score, level) for (id_, score), level in judged]
 
         return await work(finish)
 
     async def _similarity(
         self,
-        embedded: _Embedded | None,
+        embedded: Embedded | None,
         scopes: Collection[str],
         sources: Collection[str] | None,
         also: Collection[int],
     ) -> dict[int, Similarity]:
-        if not (embedded and self._indexer and self._indexer.serves(embedded[0])):
+        if not (embedded and self._indexer and self._indexer.serves(embedded.vectors)):
             return {}
-        index, vector = embedded
+        index, vector, _ = embedded
 
         def compare(sql: sqlite3.Connection) -> dict[int, Similarity]:
             similarity: dict[int, Similarity] = {}
@@ -221,19 +237,3 @@ def _bounded(query: str) -> str:
     if len(query) > _LONGEST_QUERY:
         query = f"{query[-_LONGEST_QUERY // 2 :]} {query[: _LONGEST_QUERY // 2]}"
     return query.encode(errors="replace").decode().strip()
-
-
-def _hits(
-    query: str,
-    best: Mapping[int, float],
-    passages: Mapping[int, Passage],
-    keywords: Keywords,
-    similarity: Mapping[int, Similarity],
-) -> list[Hit]:
-    subject, hits = Subject(query), []
-    for id_, score in best.items():
-        # The text too, for terms so common that their postings were not read.
-        terms = keywords.matched(id_).union(search_terms(passages[id_].text))
-        closeness = similarity[id_].closeness if id_ in similarity else 0
-        hits.append(Hit(id_, passages[id_], score, subject.is_relevant(terms, closeness)))
-    return hits

@@ -7,7 +7,7 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from homeassistant.helpers.importlib import async_import_module
 from homeassistant.requirements import RequirementsNotFound, async_process_requirements
@@ -19,10 +19,11 @@ from ..environment import Environment
 from ..language import TranslatedError
 from ..problems import Problem
 from .embedding import Embedder, Vectors
-from .embedding.embedder import everyday_texts
+from .embedding.embedder import everyday_texts, is_symmetric
 from .vectors import VectorState, adopt_model, load_extension, next_waiting, read_state
 
 if TYPE_CHECKING:
+    from .kinds import SentenceKinds
     from .nearest import VectorIndex
 
 _LOGGER = logging.getLogger(__name__)
@@ -32,6 +33,17 @@ _BATCH = 16
 _LONGEST_TEXT = 8000
 _SEARCH_WAIT_SECONDS = 15.0
 _QUICK_WAIT_SECONDS = 1.5
+_FIRST_WAIT_SECONDS = 10.0
+"""For the first turn after a start, which has to load the model."""
+
+
+class Embedded(NamedTuple):
+    """A query as the model sees it."""
+
+    vectors: VectorIndex
+    vector: Vectors
+    household: float
+    """How far it is about the household, from -1 to 1."""
 
 
 class Indexer:
@@ -46,6 +58,9 @@ class Indexer:
         chosen.append(env.hass.config.language)  # It chooses the default model.
         self._settings = hashlib.sha256(repr(chosen).encode()).hexdigest()
         self._index: VectorIndex | None = None
+        self._kinds: SentenceKinds | None = None
+        self._is_symmetric = is_symmetric(embedder.status()["model"])
+        self._is_cold = True
         self._extension: bool | None = None
         self._unindexed = 0
         self._passages = 0
@@ -94,26 +109,33 @@ class Indexer:
         self._tried.set()
         await self._embedder.close()
 
-    async def embed_query(self, query: str, *, patient: bool) -> tuple[VectorIndex, Vectors] | None:
+    async def embed_query(self, query: str, *, patient: bool) -> Embedded | None:
         """Return a query's vector and where to look for it, or nothing if keywords must do."""
         if self._failing or self._stopped:
             return None
+        is_first = self._is_cold and not self._index
+        hurried = _FIRST_WAIT_SECONDS if is_first else _QUICK_WAIT_SECONDS
         try:
-            async with asyncio.timeout(_SEARCH_WAIT_SECONDS if patient else _QUICK_WAIT_SECONDS):
+            async with asyncio.timeout(_SEARCH_WAIT_SECONDS if patient else hurried):
                 if not (self._index and self._embedder.is_ready):
                     self._index = None
                     self._tried.clear()
                     self._wake()
                     # With no vector stored yet, a download is not worth waiting for.
-                    if patient and self._unindexed < self._passages:
+                    if (patient or is_first) and self._unindexed < self._passages:
                         await self._tried.wait()
-                if not (index := self._index):
+                if not ((index := self._index) and (kinds := self._kinds)):
                     return None
-                return index, (await self._embed(index, [query], query=True))[0]
+                (vector,) = await self._embed(index, [query], query=True)
         except TranslatedError, TimeoutError:
             self._index = None  # The worker finds out whether it lasts, and reports it.
             self._wake()
             return None
+        finally:
+            self._is_cold = False
+        if kinds.is_gibberish(vector):
+            return None
+        return Embedded(index, vector, kinds.about_household(vector))
 
     def serves(self, index: VectorIndex) -> bool:
         """Return whether the stored vectors are still known to be those of `index`."""
@@ -175,9 +197,12 @@ class Indexer:
         """Embed one batch, and return whether there was one."""
         database = self._env.database
         index = self._index if self._index and self._embedder.is_ready else await self._load()
-        scope, texts = await database.run(lambda sql: next_waiting(sql, _BATCH))
+        scope, texts, are_facts = await database.run(lambda sql: next_waiting(sql, _BATCH))
         if texts:
-            vectors = await self._embed(index, list(texts.values()))
+            as_queries = are_facts and self._is_symmetric
+            vectors = await self._embed(index, list(texts.values()), query=as_queries)
+            if as_queries:
+                vectors = index.as_passages(vectors)
             await database.run(lambda sql: index.add(sql, scope, list(texts), vectors))
         await self._count()
         return bool(texts)
@@ -189,7 +214,7 @@ class Indexer:
         if self._extension is None:
             self._extension = await use_sqlite_vec(self._env)
         mean = nearest.pack_mean(await self._embedder.mean())
-        model = f"{model} {len(mean)}"
+        model = f"{model} {len(mean)}" + " symmetric" * self._is_symmetric
         adopt = partial(adopt_model, model=model, settings=self._settings, mean=mean)
         while not await self._env.database.run(adopt):
             await self._count()
@@ -197,9 +222,15 @@ class Indexer:
             (await self._count()).mean, extension=self._extension
         )
         # This also shows that the model is there, which a load that answers from memory does not.
-        texts = everyday_texts(self._env.hass.config.language)
+        language = self._env.hass.config.language
+        texts = everyday_texts(language)
         as_queries = await self._embed(index, texts, query=True)
         index.calibrate(as_queries, await self._embed(index, texts))
+        kinds = await async_import_module(self._env.hass, f"{__package__}.kinds")
+        examples = [
+            await self._embed(index, some, query=True) for some in kinds.examples_in(language)
+        ]
+        self._kinds = await self._env.hass.async_add_executor_job(kinds.SentenceKinds, *examples)
         self._index = index
         if not self._failing:  # `retry` waits on until the problem is withdrawn, or is there again.
             self._tried.set()

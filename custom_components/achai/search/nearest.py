@@ -62,6 +62,10 @@ class VectorIndex:
         unrelated = np.array(cosines)[~np.eye(len(cosines), dtype=bool)]
         self._close = float(np.clip(_DEVIATIONS * unrelated.std(), *_CLOSE))
 
+    def as_passages(self, queries: Vectors) -> Vectors:
+        """Take the shift out of texts that were embedded as queries, so that they can be stored."""
+        return queries - self._query_offset
+
     def add(self, sql: sqlite3.Connection, name: str, ids: Sequence[int], vectors: Vectors) -> None:
         """Store the vectors of some of a scope's waiting passages."""
         for scope in find_scopes(sql, [name]):
@@ -90,7 +94,8 @@ class VectorIndex:
         found = stored.read_vectors(sql, scope, {*near, *also})
         vectors = self._matrix(found)
         ranked = _cosines(vectors, query, centre)
-        closeness = (cosine / self._close for cosine in _cosines(vectors, query, self._mean))
+        both = zip(ranked, _cosines(vectors, query, self._mean), strict=True)
+        closeness = (sum(cosines) / 2 / self._close for cosines in both)
         return dict(zip(found, map(Similarity, ranked, closeness, strict=True), strict=True))
 
     def release(self) -> None:

@@ -20,7 +20,7 @@ class Similarity(NamedTuple):
     ranked: float
     """Around the scope's own centre, which tells its passages apart best."""
     closeness: float
-    """Around the mean of everyday texts, and scaled so that 1 is a close paraphrase."""
+    """Its mean with the cosine around everyday texts, scaled so that 1 is a close paraphrase."""
 
 
 def fuse(

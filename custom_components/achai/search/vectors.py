@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from itertools import groupby
 
 from .passages import Scope
 
@@ -50,21 +51,23 @@ def adopt_model(sql: sqlite3.Connection, model: str, settings: str, mean: bytes)
     return True
 
 
-def next_waiting(sql: sqlite3.Connection, most: int) -> tuple[str, dict[int, str]]:
-    """Return a scope and its next texts. Small scopes go first, so facts before documents."""
+def next_waiting(sql: sqlite3.Connection, most: int) -> tuple[str, dict[int, str], bool]:
+    """Return a scope, its next texts, and whether they are facts. Small scopes go first."""
     scope = sql.execute(
         "SELECT id, name FROM scopes s WHERE EXISTS"
         " (SELECT 1 FROM passage_queue WHERE scope = s.id) ORDER BY passages LIMIT 1"
     ).fetchone()
     if not scope:
-        return "", {}
+        return "", {}, False
     # A fact stands by itself, and is so short that its speaker's name would drown its meaning.
     rows = sql.execute(
-        "SELECT id, iif(source = '', '', label), text FROM passage_queue q"
+        "SELECT id, iif(source = '', '', label), text, source = '' FROM passage_queue q"
         " JOIN passages USING (id) WHERE q.scope = ? ORDER BY q.id LIMIT ?",
         (scope["id"], most),
-    )
-    return scope["name"], {id_: f"{label}: {text}" if label else text for id_, label, text in rows}
+    ).fetchall()
+    are_facts, alike = next(groupby(rows, lambda row: bool(row[-1])), (False, ()))
+    texts = {id_: f"{label}: {text}" if label else text for id_, label, text, _ in alike}
+    return scope["name"], texts, are_facts
 
 
 def save_vectors(

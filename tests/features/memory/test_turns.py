@@ -1,6 +1,10 @@
 """Memory in a model's turns."""
 
+import re
 from pathlib import Path
+from unittest.mock import patch
+
+from custom_components.achai.search.relevance import Relevance, Subject
 
 from .conftest import recalled, stored
 
@@ -21,6 +25,18 @@ async def test_what_is_relevant_is_recalled_dated_and_once(home, member):
     assert "Biscuit" not in last_said(home)
     await home.say("What is my greyhound called?", chat="theirs", user=member)
     assert "Biscuit" not in str(home.server.requests[-1])
+
+
+async def test_only_facts_are_shown_on_a_chance_and_only_the_households_name_a_speaker(home):
+    await home.act("remember", text="My greyhound is old")
+    await home.act("remember", text="My greyhound is grey", person="household")
+    message = {"id": "1", "chat": "walks", "speaker": "Ann", "text": "A greyhound ran past"}
+    await home.act("import_memory", messages=[message | {"time": "2024-05-08T13:56:00"}])
+    with patch.object(Subject, "relevance", lambda _, found, __: [Relevance.POSSIBLE] * len(found)):
+        await home.say("Feed the greyhound")
+    assert re.search(r"\d: My greyhound is old", last_said(home))
+    assert re.search(r"\d [\w ]+: My greyhound is grey", last_said(home))
+    assert "ran past" not in last_said(home)
 
 
 async def test_notes_are_small_and_hold_no_code(home):

@@ -15,6 +15,8 @@ from ...agent.request import Request
 from ...agent.storage import StoreError
 from ...agent.turn import Turn
 from ...language import TranslatedError
+from ...search.engine import Hit
+from ...search.relevance import Relevance
 from ...store.blanking import flush_log
 from ...store.scanning import run_in_steps
 from ..base.feature import Shared
@@ -119,21 +121,23 @@ class Memory:
     ) -> list[tuple[MemoryItem, float]]:
         """Return memories with their scores.
 
-        `unasked` is for recall into every turn: it waits for no embedding, and drops weak hits.
+        `unasked` is for recall into every turn: it waits little for a model, and drops weak hits.
         """
         if not (scopes := self._in_use.intersection(scopes)):
             return []
         # Most sentences with "today" in them are not about what was said today.
         period = None if unasked else period_in(query)
         search = partial(
-            self._engine.search, plain(query), sorted(scopes), period=period, patient=not unasked
+            self._engine.search, plain(query), sorted(scopes), period=period, unasked=unasked
         )
         most = limit + _SPARE_HITS
         while True:
             hits = await search(most)
-            if not (scores := {hit.id: hit.score for hit in hits if hit.relevant or not unasked}):
+            if not (scores := {hit.id: hit.score for hit in hits if hit.relevance}):
                 return []
             found, withheld = await self._run(partial(_read_hits, ids=list(scores)))
+            if unasked:
+                found = _worth_showing(hits, found)
             kept = [id_ for id_ in scores if id_ in found and found[id_].id not in withheld]
             if len(kept) >= min(limit, len(found)) or len(hits) < most:
                 break
@@ -336,6 +340,16 @@ class Memory:
             await self._engine.changed()
         except StoreError:
             _LOGGER.exception("Could not erase a forgotten memory from the turn that ran meanwhile")
+
+
+def _worth_showing(hits: Sequence[Hit], found: Mapping[int, MemoryItem]) -> dict[int, MemoryItem]:
+    """Take a chance only on the home's own facts. Chats are many, and outside text costs a yes."""
+    clear = {hit.id for hit in hits if hit.relevance is Relevance.CLEAR}
+    return {
+        id_: entry
+        for id_, entry in found.items()
+        if id_ in clear or (entry.kind is Kind.FACT and not entry.outside)
+    }
 
 
 def _read_hits(

@@ -18,7 +18,7 @@ from . import store as memories
 from .store import Origin
 from .wording import fact_of
 
-NOTE = re.compile(r"- (?P<day>\d{4}-\d\d-\d\d) (?P<who>.*?): (?P<text>.*)")
+NOTE = re.compile(r"- (?P<day>\d{4}-\d\d-\d\d)(?: .*?)?: (?P<text>.*)")
 """A memory's line in a turn's notes."""
 
 _MESSAGES_A_JOB = 500

@@ -73,10 +73,20 @@ def prefixes_for(name: str) -> tuple[str, str]:
     return "", ""
 
 
+def is_symmetric(name: str) -> bool:
+    """Return whether a model compares two short texts best with both as queries, as e5 does."""
+    return prefixes_for(name)[0] == _BY_NAME[0][1]
+
+
 def everyday_texts(language: str) -> list[str]:
     """Return unrelated texts in the home's language, or failing that in every language.
 
     Their mean vector stands for "nothing in particular", which differs by language.
     """
-    texts = {code: lists.get("everyday", []) for code, lists in vocabulary().lists.items()}
+    return example_texts("everyday", language)
+
+
+def example_texts(name: str, language: str) -> list[str]:
+    """Return a list of `search_words.toml` in a language, or failing that in every language."""
+    texts = {code: lists.get(name, []) for code, lists in vocabulary().lists.items()}
     return texts.get(language.partition("-")[0]) or [t for some in texts.values() for t in some]
