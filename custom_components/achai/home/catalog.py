@@ -81,6 +81,7 @@ class Entity:
     """Its area's settings name it as the area's temperature or humidity sensor."""
     holds_special: bool = False
     """It is a group, and a member's role is `ONLY_BY_NAME`."""
+    has_members: bool = False
     keys: tuple[Words, ...] = field(init=False, compare=False)
     """The words of its names, then of `short`."""
 
@@ -155,6 +156,7 @@ class Catalog:
         self._short: dict[Words, set[str]] = {}
         self._spoken: dict[tuple[str, str], set[str]] = {}
         self._by_holding: dict[bool, set[str]] = {}
+        self._by_members: dict[bool, set[str]] = {}
         self.with_role: dict[Role, set[str]] = {}
         self.with_word: dict[str, set[str]] = {}
         self.spelled: dict[str, set[str]] = {}
@@ -255,6 +257,10 @@ class Catalog:
         """Return the entities that have any of the roles."""
         return set().union(*(self.with_role.get(role, ()) for role in roles))
 
+    def groups(self) -> set[str]:
+        """Return the entities that list members, as groups and scenes do."""
+        return self._by_members.get(True, set())
+
     def special_groups(self) -> set[str]:
         """Return the groups that hold an entity which is only meant by name."""
         return self._by_holding.get(True, set())
@@ -304,6 +310,7 @@ class Catalog:
             (self._spoken, (entity.domain, entity.spoken.casefold())),
             (self.with_role, entity.role),
             (self._by_holding, entity.holds_special),
+            (self._by_members, entity.has_members),
             *((self.with_word, word) for word in {word for key in entity.keys for word in key}),
             *((self.spelled, spelling) for spelling in self._spell(entity.names)),
             (self.in_area, entity.area_id),

@@ -32,7 +32,7 @@ from ..agent.pacing import give_way
 from ..agent.request import Caller
 from ..language.text import has_han, words
 from .catalog import ONLY_BY_NAME, Catalog, Entity, Place, Role
-from .expand import all_members
+from .expand import all_members, members_of
 from .kinds import is_only_a_kind
 from .opener_names import vocabulary
 from .openers import SEQUENCES
@@ -262,6 +262,7 @@ class HomeIndex:
             device_id=entry.device_id if entry else None,
             chosen=is_chosen(area, entity_id),
             holds_special=state.domain not in SEQUENCES and self._holds_special(entity_id),
+            has_members=bool(members_of(state)),
         )
 
     def _holds_special(self, entity_id: str) -> bool:
@@ -296,6 +297,7 @@ def _is_renamed_added_or_removed(data: EventStateChangedData) -> bool:
         or old.attributes.get("friendly_name") != new.attributes.get("friendly_name")
         or old.attributes.get("device_class") != new.attributes.get("device_class")
         or old.attributes.get("entity_id") != new.attributes.get("entity_id")
+        or old.attributes.get("group_entities") != new.attributes.get("group_entities")
     )
 
 

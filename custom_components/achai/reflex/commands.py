@@ -44,7 +44,6 @@ class CommandParser:
     _left_on: set[str] = field(default_factory=set)
     _known_calls: dict[str, VerbCalls] = field(default_factory=dict)
     """For the clause at hand, by entity id."""
-    _no_groups: set[str] = field(default_factory=set)
     _resolved: list[tuple[NounPhrase, set[str], Resolution]] = field(default_factory=list)
 
     def read(self, reading: Reading) -> ParseResult:
@@ -268,7 +267,7 @@ class CommandParser:
             return Unsupported(entities[0])
         if len(able) > 1:
             # A group beside its own members would take a step twice.
-            doubled = {id_ for id_ in self._groups(ids) if self._members(id_) <= ids}
+            doubled = {id_ for id_ in catalog.groups() & ids if self._members(id_) <= ids}
             able = [entity for entity in able if entity.id not in doubled]
             if action.direction:
                 able = [entity for entity in able if self._state(entity.id).state != "off"] or able
@@ -334,19 +333,13 @@ class CommandParser:
                     raise NoParseError
 
     def _state(self, entity_id: str) -> State:
-        return self.targets.home.state(self.targets.home.catalog.entities[entity_id])
-
-    def _groups(self, ids: AbstractSet[str]) -> set[str]:
-        states = filter(None, map(self.targets.home.hass.states.get, ids - self._no_groups))
-        groups = {state.entity_id for state in states if members_of(state)}
-        self._no_groups |= ids - groups
-        return groups
+        return self.targets.home.hass.states.get(entity_id) or State(entity_id, "unavailable")
 
     def _reaching_beyond(self, ids: AbstractSet[str]) -> set[str]:
         """Return the groups among some entities that also hold others which the caller sees."""
-        hass, known = self.targets.home.hass, self.targets.home.catalog.entities
-        groups = self._groups(ids)
-        return {g for g in groups if any(id_ in known for id_ in all_members(hass, g) - ids)}
+        hass, catalog = self.targets.home.hass, self.targets.home.catalog
+        beyond = ((id_, all_members(hass, id_) - ids) for id_ in catalog.groups() & ids)
+        return {id_ for id_, others in beyond if others & catalog.entities.keys()}
 
     def _members(self, entity_id: str) -> set[str]:
         return set(members_of(self._state(entity_id)) or ())

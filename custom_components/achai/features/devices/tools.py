@@ -15,6 +15,7 @@ from homeassistant.helpers import config_validation as cv
 
 from ...agent.effects import Level
 from ...agent.encoding import Json
+from ...agent.pacing import give_way, paced
 from ...agent.request import Request
 from ...agent.tool import Plan, Result, Tool, ToolContext, ToolError, object_schema, schema_of, tool
 from ...agent.toolbox import Offer
@@ -77,8 +78,9 @@ def _tool(index: HomeIndex, verb: Verb) -> Tool:
             verb.single,
             verb.active,
         )
-        steps = []
-        for entity in resolver.resolve(read_target(home, slots)):
+        target, steps = read_target(home, slots), []
+        await give_way()  # It may have a thousand names.
+        async for entity in paced(resolver.resolve(target)):
             if isinstance(step := step_for(entity), OutOfRangeError):
                 limits = {"low": f"{step.low:g}", "high": f"{step.high:g}"}
                 speech = request.phrases.say(
