@@ -45,11 +45,16 @@ def _ask_the_system() -> Census:
     }
 
 
-async def take_census(hass: HomeAssistant) -> Census:
-    outside = await hass.async_add_executor_job(_ask_the_system)
-    for _ in range(1000):  # The loop lets go of cancelled timers only when they are many.
+async def drop_cancelled_timers(hass: HomeAssistant) -> None:
+    """Add many, as only then does the loop let go of them and of the chat logs in their context."""
+    for _ in range(1000):
         hass.loop.call_later(3600, print).cancel()
     await asyncio.sleep(0)
+
+
+async def take_census(hass: HomeAssistant) -> Census:
+    outside = await hass.async_add_executor_job(_ask_the_system)
+    await drop_cancelled_timers(hass)
     gc.collect()
     objects = Counter(map(_name_of, gc.get_objects()))
     signals = hass.data.get(DATA_DISPATCHER, {})

@@ -11,7 +11,7 @@ import psutil
 from homeassistant.core import Context
 
 from benchmarks.audit import ACTING, FLAWS, Turn, audit, audit_rules_and_messages
-from benchmarks.census import count_blocks
+from benchmarks.census import count_blocks, drop_cancelled_timers
 from benchmarks.house import Site
 from benchmarks.household import Household, booted
 from benchmarks.neighbours import neighbours
@@ -57,11 +57,14 @@ async def clear_messages(household: Household, path: Path) -> None:
         hass.bus.async_fire("mobile_app_notification_action", press, context=context)
 
 
-def empty_capped_stores(household: Household) -> None:
-    """Empty the last 10,000 contexts and the last 1,000 messages, which fill over a whole run."""
-    shared = household.entry.runtime_data.shared
-    shared.own_contexts._ids.clear()  # noqa: SLF001
-    shared.get(sys.modules[DELIVERY].DeliveryService)._closed.clear()  # noqa: SLF001
+async def empty_caches(household: Household) -> None:
+    """Empty what has a limit of size or age, and would be filling for much of the run."""
+    hass, shared = household.house.hass, household.entry.runtime_data.shared
+    shared.own_contexts._ids.clear()  # noqa: SLF001  The last 10,000.
+    shared.get(sys.modules[DELIVERY].DeliveryService)._closed.clear()  # noqa: SLF001  And 1,000.
+    await hass.services.async_call("tts", "clear_cache", blocking=True)
+    hass.data["tts_manager"].token_to_stream.clear()
+    await drop_cancelled_timers(hass)
 
 
 async def run(site: Site, args: Namespace) -> None:
@@ -84,7 +87,7 @@ async def run(site: Site, args: Namespace) -> None:
             before, done = done, sum(chat.turns for chat in chats)
             ms = (time.process_time() - began) * 1000 / (done - before)
             mb = psutil.Process().memory_info().rss / 1e6
-            empty_capped_stores(household)
+            await empty_caches(household)
             legs.append((done, mb, count_blocks(), ms))
             progress(f"{done:,} turns, {mb:.1f} MB, {legs[-1][2]:,} blocks, {ms:.1f} ms a turn")
     database = site.config_dir / "achai" / "achai.db"
