@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from .effects import Level
 from .gate import Gate
-from .messages import AssistantMessage, Call
+from .messages import AssistantMessage, Call, UserMessage
 from .phrasebook import yes_or_no
 from .receipts import Receipt, ReceiptStatus
 from .request import Redo, Sentence, Verdict
@@ -71,9 +71,24 @@ def _answer_in(turn: Turn) -> bool | None:
 def _doubt(turn: Turn) -> str:
     """Return why a yes may not be meant for the waiting question, as the key of a reply."""
     sentence = turn.request.kind if isinstance(turn.request.kind, Sentence) else Sentence()
-    if turn.request.arrived < turn.chat.updated and not sentence.approval_id:
-        return "early"  # It was sent before the question was asked.
+    if not sentence.approval_id:
+        if turn.request.arrived < (turn.chat.asked or turn.chat.updated):
+            return "early"  # It was sent before the question was asked.
+        if _was_asked_since(turn):
+            return "unsure"
     return "" if sentence.may_confirm else "unsure"
+
+
+def _was_asked_since(turn: Turn) -> bool:
+    """Return whether a message with a question of its own has been delivered since the call."""
+    for messages in reversed(turn.history):
+        match messages:
+            case (UserMessage(text=""), AssistantMessage(text=text)):
+                if "?" in text or "？" in text:
+                    return True
+            case _:
+                break
+    return False
 
 
 def _for_caller(turn: Turn) -> list[Receipt]:

@@ -61,6 +61,8 @@ class Chat:
     waiting: tuple[Receipt, ...] = ()
     checkpoint: Checkpoint = Checkpoint()
     """Its `first_turn` is the number of the first of `turns`."""
+    asked: float | None = None
+    """When the turn of the newest waiting call was stored. Messages may have arrived since."""
 
     def asks(self, approval_id: str) -> bool:
         """Return whether this approval waits for the caller's own yes."""

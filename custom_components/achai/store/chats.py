@@ -193,12 +193,16 @@ def _columns(message: Message) -> dict[str, str]:
 def _chat(sql: sqlite3.Connection, chat: sqlite3.Row) -> Chat:
     checkpoint = checkpoint_in(sql, chat["id"])
     first = max(checkpoint.first_turn, chat["turns"] - MAX_TURNS)
+    waiting = waiting_in(sql, chat["id"])
+    query = "SELECT time FROM messages WHERE chat_id = ? AND request_id = ? ORDER BY id DESC"
+    asked = waiting and sql.execute(query, (chat["id"], waiting[-1].request_id)).fetchone()
     return Chat(
         chat["id"],
         _turns(sql, chat["head"], first),
         chat["updated"],
-        waiting_in(sql, chat["id"]),
+        waiting,
         replace(checkpoint, first_turn=first, edits=chat["edits"]),
+        asked["time"] if asked else None,
     )
 
 

@@ -163,6 +163,24 @@ async def test_it_appears_in_the_chat_that_asked_and_is_seen_there(house, hass_w
     assert house.sql("SELECT message FROM deliveries") == [(None,)]
 
 
+async def test_a_message_after_a_question_takes_its_yes_only_by_asking_too(house, freezer):
+    for chat, texts, reply, state in (
+        ("asks", ["Did you feed the cat? Tell Tom.", "Pills"], "cannot be sure", "locked"),
+        ("tells", ["Take the pills"], "Unlocked", "unlocked"),
+    ):
+        await house.act("ask", text="unlock the front door", conversation_id=chat)
+        agent = next(iter(house.entry.runtime_data.shared.agents))
+        origin = AskedAt(
+            agent=agent, channel="action", conversation_id=chat, user_id=house.owner.id
+        )
+        freezer.tick(2)
+        for text in texts:
+            await deliver(house, person(house.owner), text, origin=origin)
+        freezer.tick(-1)  # The yes was on its way while they were stored.
+        assert reply in (await house.act("ask", text="yes", conversation_id=chat))["speech"]
+        assert house.state("lock.front") == state
+
+
 async def test_quiet_hours_hold_speech_until_morning(furnished, freezer):
     hass, lounge = furnished.hass, await add_satellite(furnished)
     freezer.move_to(dt_util.now().replace(hour=23, minute=0, second=0))
