@@ -106,8 +106,9 @@ def audit_rules_and_messages(entries: list[Json], database: Path, *, killed: boo
     findings = Findings()
     with closing(sqlite3.connect(database)) as sql:
         panel = sql.execute(
-            "SELECT request_id, time, text FROM messages"
-            " WHERE role = 'assistant' AND request_id LIKE 'message:%'"
+            "SELECT request_id, d.time, text FROM messages"
+            " JOIN deliveries d ON key = substr(request_id, 9) AND request_id LIKE 'message:%'"
+            " WHERE role = 'assistant'"
         ).fetchall()
         receipts = sql.execute(
             "SELECT request_id, time FROM receipts WHERE request_id LIKE 'rule:%'"
@@ -115,6 +116,7 @@ def audit_rules_and_messages(entries: list[Json], database: Path, *, killed: boo
         for table in ("rules", "put_backs", "schedules WHERE NOT body ->> 'ended'"):
             left = sql.execute(f"SELECT body FROM {table}").fetchall()
             findings.judge(left[:3], {f"Left in {table.split()[0]}": left})
+    # By when each was sent, as it may arrive after the next opening.
     notices = [(id_, time) for id_, time, _ in panel if id_.startswith("message:rule_rule:")]
     expected = {
         e["expected"]: e | {"least": e["is_done"] is True, "most": e["is_done"] is not False}
