@@ -95,6 +95,7 @@ async def measure_searches(site: Site, around: Neighbours, size: Size) -> dict[s
         progress(f"{size.messages:,} messages: {language}")
         async with aged(site, around, size, language) as home:
             for how in ("vectors", "keywords only"):
+                await home.household.rest()  # What a start does in the background must not count.
                 for label, use in home.searches().items():
                     if how == "vectors" or not label.startswith("Chat"):
                         rounds = [await median_ms(use) for _ in range(ROUNDS)]
