@@ -61,7 +61,10 @@ async def empty_caches(household: Household) -> None:
     """Empty what has a limit of size or age, and would be filling for much of the run."""
     hass, shared = household.house.hass, household.entry.runtime_data.shared
     shared.own_contexts._ids.clear()  # noqa: SLF001  The last 10,000.
-    shared.get(sys.modules[DELIVERY].DeliveryService)._closed.clear()  # noqa: SLF001  And 1,000.
+    delivery = shared.get(sys.modules[DELIVERY].DeliveryService)
+    for key in delivery.open_keys():  # A reminder that was only spoken is open for a day.
+        await delivery.withdraw(key)
+    delivery._closed.clear()  # noqa: SLF001  The last 1,000.
     await hass.services.async_call("tts", "clear_cache", blocking=True)
     hass.data["tts_manager"].token_to_stream.clear()
     await drop_cancelled_timers(hass)

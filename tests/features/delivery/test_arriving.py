@@ -1,6 +1,9 @@
 """A message takes the fitting way, falls back, waits, and outlives a restart."""
 
+import contextvars
+import gc
 import time
+import weakref
 from dataclasses import replace
 from datetime import timedelta
 from itertools import count
@@ -179,6 +182,19 @@ async def test_a_message_after_a_question_takes_its_yes_only_by_asking_too(house
         freezer.tick(-1)  # The yes was on its way while they were stored.
         assert reply in (await house.act("ask", text="yes", conversation_id=chat))["speech"]
         assert house.state("lock.front") == state
+
+
+async def test_a_waiting_message_keeps_nothing_of_the_turn_that_sent_it(house):
+    chat_log = contextvars.ContextVar("chat_log")
+    token = chat_log.set({"a long chat"})
+    kept = weakref.ref(chat_log.get())
+    message = Message(key="later", to=person(house.owner), text="Pills", language="en")
+    assert (await delivery_of(house).send(message, after=600)).status == "held"
+    chat_log.reset(token)
+    await settle(house.hass)
+    await house.act("list_receipts")  # The database's last job is then another.
+    gc.collect()
+    assert kept() is None
 
 
 async def test_quiet_hours_hold_speech_until_morning(furnished, freezer):

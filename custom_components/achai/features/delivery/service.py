@@ -5,6 +5,7 @@ arrived. It is used again only if that cannot show the message twice, and else t
 """
 
 import asyncio
+import contextvars
 import logging
 import time
 from collections.abc import Awaitable, Callable, Coroutine
@@ -243,7 +244,9 @@ class DeliveryService(Feature):
         if due <= time.time():
             run()
         else:
-            self._timers[key] = async_call_later(self._hass, due - time.time(), run)
+            # In an empty context, or the timer would keep the sender's chat log for up to a day.
+            empty = contextvars.Context()
+            self._timers[key] = empty.run(async_call_later, self._hass, due - time.time(), run)
 
     def _run(self, key: str, work: Coroutine[None, None, None]) -> None:
         def forget(task: asyncio.Task[None]) -> None:
