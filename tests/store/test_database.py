@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from homeassistant.config_entries import ConfigEntryState
+from homeassistant.const import EVENT_HOMEASSISTANT_FINAL_WRITE
 
 from custom_components.achai import backup
 from custom_components.achai.store import migrations
@@ -58,9 +59,11 @@ async def test_text_that_is_not_unicode_is_stored(house):
 async def test_unloading_leaves_nothing_behind(house):
     await house.say("Tell me a joke")
     await house.restart()
-    listeners = house.hass.bus.async_listeners()
+    # Home Assistant's own stores listen for the final write while a delayed save is pending.
+    saving = {EVENT_HOMEASSISTANT_FINAL_WRITE: None}
+    listeners = house.hass.bus.async_listeners() | saving
     await house.restart()
-    assert house.hass.bus.async_listeners() == listeners
+    assert house.hass.bus.async_listeners() | saving == listeners
     assert await house.hass.config_entries.async_unload(house.entry.entry_id)
     assert not [t for t in threading.enumerate() if t.name.startswith("achai")]
     assert [p.name for p in Path(house.hass.config.path("achai")).glob("achai.db*")] == ["achai.db"]

@@ -333,7 +333,7 @@ class CommandParser:
                     raise NoParseError
 
     def _state(self, entity_id: str) -> State:
-        return self.targets.home.hass.states.get(entity_id) or State(entity_id, "unavailable")
+        return self.targets.home.state(self.targets.home.catalog.entities[entity_id])
 
     def _reaching_beyond(self, ids: AbstractSet[str]) -> set[str]:
         """Return the groups among some entities that also hold others which the caller sees."""
