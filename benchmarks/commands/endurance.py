@@ -1,6 +1,7 @@
 """Run 20 chats at once while the model, broker, MCP server, phones and speakers fail at random."""
 
 import asyncio
+import statistics
 import sys
 import time
 from argparse import Namespace
@@ -107,7 +108,10 @@ async def run(site: Site, args: Namespace) -> None:
     print_table(["Turns", "MB", "Python's blocks", "CPU ms a turn"], legs)
     print(f"Requests sent twice: {sum(turn.twice for turn in turns)}")
     print(f"Blocking calls: {household.complaints.blocking.total()}")
-    later, mb, blocks, _ = (b - a for a, b in zip(legs[LEGS // 2 - 1], legs[-1], strict=True))
+    turns_done, sizes, blocks, _ = zip(*legs[LEGS // 2 - 1 :], strict=True)
+    later, mb = turns_done[-1] - turns_done[0], sizes[-1] - sizes[0]
+    # A line through all the counts, as one differs from the next by as much as a leak would add.
+    kept = statistics.linear_regression(turns_done, blocks).slope
     flawed = [turn for turn in turns if turn.flaws]
     spared = PARTS - {part for part, _ in faults}
     stuck = set(ACTING) - {turn.kind for turn in turns[-later:] if turn.effects}
@@ -117,7 +121,7 @@ async def run(site: Site, args: Namespace) -> None:
             **dict.fromkeys(findings.complaints(), False),
             **household.complaints.checks(),
             f"The second half took {mb:.1f} MB more.": mb < MOST_MB,
-            f"The second half left {blocks:,} blocks.": blocks < later * MOST_BLOCKS_A_TURN,
+            f"The second half left {kept:.2f} blocks a turn.": kept < MOST_BLOCKS_A_TURN,
             f"Never failed, so run more turns: {', '.join(sorted(spared))}.": not spared,
             f"No effect in the second half: {', '.join(sorted(stuck))}.": not stuck,
         }

@@ -17,6 +17,7 @@ from .home.levels import follow_renames
 from .panel import async_hide_panel, async_show_panel
 from .providers import load_protocol
 from .runtime import FEATURES, AchaiConfigEntry, Runtime
+from .search.embedding.offer import with_downloaded_model
 from .services import async_register_services
 from .store.migrations import NewerDatabaseError
 
@@ -39,6 +40,14 @@ async def async_setup(hass: HomeAssistant, config: ConfigType) -> bool:
     async_register_services(hass)
     for command in (command for feature in FEATURES for command in feature.commands):
         websocket_api.async_register_command(hass, command)
+    return True
+
+
+async def async_migrate_entry(hass: HomeAssistant, entry: AchaiConfigEntry) -> bool:
+    """Upgrade an entry of version 1.1."""
+    if entry.minor_version == 1:
+        options = await with_downloaded_model(hass, entry.options)
+        hass.config_entries.async_update_entry(entry, options=options, minor_version=2)
     return True
 
 

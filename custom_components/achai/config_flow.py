@@ -29,6 +29,7 @@ _STEPS = tuple(steps for feature in reversed(FEATURES) for steps in feature.opti
 class AchaiConfigFlow(ModelSteps[ConfigFlowResult], ConfigFlow, domain=DOMAIN):
     """Creates the one entry, with an agent and perhaps a model and an AI Task entity."""
 
+    MINOR_VERSION = 2
     _providers = (*VENDORS, NO_MODEL)
     _embedding = LATER
 

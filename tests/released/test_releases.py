@@ -13,6 +13,7 @@ from .household import OPTIONS, RELEASES, open_release
 from .surface import surface_of
 
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+REMOVED = {"response remember: superseded"}  # Each has an upgrade step in the changelog.
 
 
 @pytest.fixture
@@ -33,7 +34,7 @@ def test_there_is_a_release():
 async def test_no_public_name_is_gone_and_nothing_more_is_demanded(furnished, release):
     then = set((release / "surface.txt").read_text().splitlines())
     now = await surface_of(await furnished.start({"vision": True}, OPTIONS))
-    assert not {line for line in then - now if not line.endswith("!")}
+    assert {line for line in then - now if not line.endswith("!")} <= REMOVED
     assert not {line for line in now - then if line.endswith("!") and line.split(":")[0] in then}
 
 

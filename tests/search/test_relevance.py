@@ -22,7 +22,7 @@ def test_the_kind_of_sentence_decides_how_close_a_memory_must_be():
     assert judged("Why do cats purr?", *closeness, household=-1) == [NONE] * 3
     assert judged("Who fixes the boiler?", *closeness, household=1) == [CLEAR, POSSIBLE, NONE]
     assert judged("Plan a meal for my aunt", *closeness) == [CLEAR, POSSIBLE, NONE]
-    assert judged("Turn on my lamp", *closeness) == [NONE] * 3
+    assert judged("Turn on my lamp", *closeness, household=-0.5) == [NONE] * 3
     assert judged("Turn on my lamp", 1.8) == [CLEAR]
     assert judged("Good morning", 3, household=1) == [NONE]
     assert judged("Where is my kite?", 0.3, household=1, passages=1) == [NONE]
@@ -30,7 +30,8 @@ def test_the_kind_of_sentence_decides_how_close_a_memory_must_be():
 
 def test_a_larger_store_needs_a_closer_match():
     assert judged("Who fixes boilers?", 1.2, passages=10) == [CLEAR]
-    assert judged("Who fixes boilers?", 1.2, passages=2000) == [NONE]
+    assert judged("Who fixes boilers?", 1.2, passages=1000) == [POSSIBLE]
+    assert judged("Who fixes boilers?", 1.2, passages=20_000) == [NONE]
 
 
 @pytest.mark.parametrize("language", ["en", "zh", "de", "fr", "es", "it", "nl"])

@@ -13,7 +13,7 @@ _GIBBERISH_SIDE, _GIBBERISH_COSINE = 0.25, 0.25
 """Gibberish must also be like its examples, as a text that is like none may lean either way."""
 _USELESS_ERROR = 0.85
 """Guessing has an error of 1 or more."""
-_USUAL_ERROR, _MOST_DOUBT = 0.7, 0.25
+_USUAL_ERROR, _MOST_DOUBT = 0.8, 0.25
 
 
 def examples_in(language: str) -> list[list[str]]:

@@ -21,7 +21,8 @@ _SEARCHED_CLOSENESS, _BY_ONE_WORD = 0.85, 0.65
 """What a search needs of one passage, if none has its words. No sentence is close to one word."""
 _LEAST_CLOSENESS = 0.45
 _SHARE_OF_BEST = 0.5
-_ENOUGH_EVIDENCE = 0.3
+_POSSIBLE_CLOSENESS, _CLEAR_CLOSENESS = 1.0, 1.3
+"""What a sentence of no clear kind needs, among the usual number of passages."""
 _USUAL_PASSAGES = 150
 _LONG_TEXT_TERMS = 80
 
@@ -107,13 +108,14 @@ class Subject:
         # The more it is about the household, and the less a command, the farther a memory may be.
         kind = self._household + self._is_personal - self._is_general / 2
         kind -= len(self._routine) / len(self._words)
-        needed = 1 + _ENOUGH_EVIDENCE - kind + _by_chance(passages) - _by_chance(_USUAL_PASSAGES)
-        needed = min(max(needed, _LEAST_CLOSENESS), _VERY_CLOSE)
+        more = _by_chance(passages) - _by_chance(_USUAL_PASSAGES) - kind
+        needed = min(max(_POSSIBLE_CLOSENESS + more, _LEAST_CLOSENESS), _VERY_CLOSE)
+        clear = min(max(_CLEAR_CLOSENESS + more, 1), _VERY_CLOSE)
         best = max((candidate.closeness for candidate in candidates), default=0)
         least = max(_LEAST_CLOSENESS, _SHARE_OF_BEST * best) if best >= needed else math.inf
         return [
             Relevance.CLEAR
-            if closeness >= max(needed, 1) or self._has_its_words(terms, strictly=bool(closeness))
+            if closeness >= clear or self._has_its_words(terms, strictly=bool(closeness))
             else Relevance(closeness >= least)
             for terms, closeness in candidates
         ]

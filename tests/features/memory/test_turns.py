@@ -46,7 +46,7 @@ async def test_notes_are_small_and_hold_no_code(home):
     for number in range(6):
         await home.act("remember", text=f"Greyhound {number} " + "runs far " * 50)
     await home.say("Which greyhound runs far?")
-    assert 0 < len(last_said(home).partition("Memories")[2]) < 460
+    assert 0 < len(last_said(home).partition("Memories")[2]) < 840
 
 
 async def test_a_model_saves_searches_and_corrects_only_what_its_caller_sees(home, member):

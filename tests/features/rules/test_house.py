@@ -120,6 +120,7 @@ async def test_no_call_gets_past(home):
     assert "Hausregel" in await home.say("Schalte TV ein", language="de")
 
     home.server.script = [[("intent__HassTurnOn", {"name": "TV"})], "I can't."]
+    home.server.rule = lambda body: None if "tools" in body else "{}"  # Idle chats are summarised.
     await home.say("I fancy a film")
     assert "Never turn on" in home.results()[-1]["error"]
     await home.add_subentry("ai_task_data", "Task")

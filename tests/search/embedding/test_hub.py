@@ -12,13 +12,14 @@ from homeassistant.components.repairs import repairs_flow_manager
 from homeassistant.core import callback
 from homeassistant.helpers import issue_registry as ir
 from homeassistant.setup import async_setup_component
+from pytest_homeassistant_custom_component.common import MockConfigEntry
 
 from custom_components.achai.language import TranslatedError
 from custom_components.achai.search.embedding import check_embedding
 from custom_components.achai.search.embedding import hub as downloads
 from tests.flows.forms import TEXTS, Dialog
 
-from .tiny_model import files, gguf
+from .tiny_model import files, gguf, write
 
 WEIGHTS = "model.safetensors"
 SIGNED = "name=UTF-8%27%27m&sign=a%7Eb%2F"
@@ -111,7 +112,7 @@ def stored(tmp_path):
     return {path.name: path.read_bytes() for path in (tmp_path / ".cache/achai/o/m").iterdir()}
 
 
-@pytest.mark.parametrize(("language", "name"), [("en-GB", "e5-small"), ("zh-Hans", "multilingual")])
+@pytest.mark.parametrize(("language", "name"), [("en-GB", "MiniLM"), ("zh-Hans", "multilingual")])
 async def test_the_default_follows_the_language_and_comes_once(hass, hub, embedder, language, name):
     hass.config.language = language
     model = embedder()
@@ -147,7 +148,7 @@ async def test_nothing_is_downloaded_until_the_offer_is_accepted(core, hub):
 
     assert await async_setup_component(core, "repairs", {})
     dialog = await Dialog.set_up(core)
-    assert dialog.result["description_placeholders"] == {"megabytes": "134"}
+    assert dialog.result["description_placeholders"] == {"megabytes": "91"}
     entry = (await dialog.answer(provider="none")).result["result"]
     search = await Dialog.options_of(core, entry, "search")
     assert search.value("embedding") is None
@@ -158,14 +159,31 @@ async def test_nothing_is_downloaded_until_the_offer_is_accepted(core, hub):
     await accept()
     assert entry.options == {"vector_weight": 2, "embedding": "builtin"}
 
-    await change()  # As 0.1.0 left it, with the model on disk.
+    await change()  # A model that is on disk needs no consent.
     assert not offer()
     assert (await act("status"))["embedding"]["kind"] == "builtin"
     core.config.language = "de"
     await change(embedding="builtin")
-    assert (offer().translation_placeholders, hub.ranges) == ({"megabytes": "480"}, [0])
+    assert (offer().translation_placeholders, hub.ranges) == ({"megabytes": "223"}, [0])
     await accept()
     assert "multilingual" in hub.asked[-1]
+    await core.config_entries.async_unload(entry.entry_id)
+
+
+@pytest.mark.parametrize(
+    ("options", "on_disk", "kept"),
+    [({}, True, True), ({"embedding": "off"}, True, False), ({}, False, False)],
+)
+async def test_a_home_of_0_1_0_keeps_the_model_that_it_has(core, hub, options, on_disk, kept):
+    name = "intfloat/e5-small-v2"
+    if on_disk:
+        write(downloads.folder_of(core, name), files())
+    entry = MockConfigEntry(domain="achai", options=options, minor_version=1)
+    entry.add_to_hass(core)
+    assert await core.config_entries.async_setup(entry.entry_id)
+    assert entry.options == options | ({"embedding_model": name} if kept else {})
+    assert bool(ir.async_get(core).async_get_issue("achai", "embedding_offer")) is not on_disk
+    assert (entry.minor_version, hub.asked) == (2, [])
     await core.config_entries.async_unload(entry.entry_id)
 
 

@@ -105,7 +105,7 @@ async def _remember(memory: Memory, call: ServiceCall) -> Json:
         scope, user = await named_scope(call.hass, caller, call.data["person"])
     check_may_change(caller, scope)
     fact = await memory.remember(call.data["text"], scope, name_of(user))
-    return {"id": fact.id, "memory": owner_of(fact), "superseded": []}
+    return {"id": fact.id, "memory": owner_of(fact)}
 
 
 async def _recall(memory: Memory, call: ServiceCall) -> Json:

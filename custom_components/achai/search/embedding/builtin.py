@@ -24,9 +24,9 @@ from .hub import DEFAULT_HUB, HUB_NAME, Download
 if TYPE_CHECKING:
     from .local_model import LocalModel
 
-ENGLISH_MODEL = "intfloat/e5-small-v2"
-MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-MEGABYTES = {ENGLISH_MODEL: 134, MULTILINGUAL_MODEL: 480}
+ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
+MEGABYTES = {ENGLISH_MODEL: 91, MULTILINGUAL_MODEL: 223}
 
 _NOTIFICATION = f"{DOMAIN}_embedding_download"
 _PERCENT_A_NOTICE = 5

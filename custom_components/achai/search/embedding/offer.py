@@ -1,6 +1,6 @@
 """The offer to download the built-in model. Until someone accepts it, search is by keyword."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import probatio
@@ -16,6 +16,8 @@ from .hub import folder_of
 
 OFFER = "embedding_offer"
 LATER = "later"
+_FIRST_ENGLISH_MODEL = "intfloat/e5-small-v2"
+_FIRST_MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 def offer_choice(*more: str) -> SelectSelector:
@@ -32,14 +34,13 @@ def offer_placeholders(hass: HomeAssistant) -> dict[str, str]:
 
 async def needs_consent(hass: HomeAssistant, options: Mapping[str, Any]) -> bool:
     """Return whether these options would download a model that nobody has asked for."""
-    kind = options.get(CONF_EMBEDDING)
-    if kind in ("off", "endpoint") or options.get(CONF_EMBEDDING_MODEL):
+    if not _is_default(options):
         return False
     on_disk = await hass.async_add_executor_job(_on_disk, hass)
     if default_model(hass.config.language) in on_disk:
         return False
     # If the other model is there, the language has changed since the user agreed to a size.
-    return kind != "builtin" or bool(on_disk)
+    return options.get(CONF_EMBEDDING) != "builtin" or bool(on_disk)
 
 
 async def download_is_due(hass: HomeAssistant, options: Mapping[str, Any]) -> bool:
@@ -52,8 +53,22 @@ async def download_is_due(hass: HomeAssistant, options: Mapping[str, Any]) -> bo
     )
 
 
-def _on_disk(hass: HomeAssistant) -> list[str]:
-    return [name for name in MEGABYTES if (folder_of(hass, name) / NEEDED[-1]).exists()]
+async def with_downloaded_model(hass: HomeAssistant, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Name 0.1.0's default model in the options of a home that uses it, so its vectors stay."""
+    is_english = hass.config.language.startswith("en")
+    name = _FIRST_ENGLISH_MODEL if is_english else _FIRST_MULTILINGUAL_MODEL
+    if _is_default(options) and await hass.async_add_executor_job(_on_disk, hass, [name]):
+        return {**options, CONF_EMBEDDING_MODEL: name}
+    return dict(options)
+
+
+def _is_default(options: Mapping[str, Any]) -> bool:
+    is_builtin = options.get(CONF_EMBEDDING) not in ("off", "endpoint")
+    return is_builtin and not options.get(CONF_EMBEDDING_MODEL)
+
+
+def _on_disk(hass: HomeAssistant, names: Iterable[str] = MEGABYTES) -> list[str]:
+    return [name for name in names if (folder_of(hass, name) / NEEDED[-1]).exists()]
 
 
 def show_offer(hass: HomeAssistant, entry_id: str) -> None:
