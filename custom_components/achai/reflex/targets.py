@@ -13,7 +13,7 @@ from . import NoDeviceError, NoParseError
 from .clauses import NOUNS, NounPhrase, head_of
 from .inflection import home_as_heard
 from .lattice import Span, places_holding
-from .lexicon import word_list
+from .lexicon import LEXICON, word_list
 
 # Their names are sentences, so a word or two of one says little.
 _BY_WHOLE_NAME = (
@@ -160,7 +160,7 @@ class TargetResolver:
             return catalog.named[span.key]
         if span.has("part"):
             if span.key not in self._with_phrase:
-                there = catalog.ids_in(places_holding(catalog, span.key))
+                there = catalog.ids_in(self._places_called(span.key))
                 self._with_phrase[span.key] = with_phrase(catalog, span.key) | there
             return self._with_phrase[span.key]
         place = span.place or self.home.here
@@ -174,6 +174,12 @@ class TargetResolver:
                     if name[: len(key)] == key and not "".join(name[len(key) :])[:1].isdigit():
                         ids.add(id_)
         return ids
+
+    def _places_called(self, part: Words) -> list[Place]:
+        """Return the places that a part of their name stands for. A "floor lamp" names none."""
+        if any("floor" in tags for tags in LEXICON().get(part, ())):
+            return []
+        return places_holding(self.home.catalog, part)
 
     def _called_by_parts(self, phrase: NounPhrase, ids: set[str]) -> set[str]:
         """Keep the entities that a bare part can stand for: "the oven" is not the "Oven Light"."""
