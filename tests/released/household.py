@@ -4,6 +4,8 @@ import gzip
 import json
 from pathlib import Path
 
+import attr
+from homeassistant.helpers import entity_registry as er
 from pytest_homeassistant_custom_component.common import MockConfigEntry, MockUser
 
 FOLDER = Path(__file__).parent
@@ -28,12 +30,17 @@ REFLEXES = {
     "memory": ("remember that the bins go out on Monday", "en"),
     "schedule": ("wake me at 8 every Sunday", "en"),
     "phrase": ("run the good night routine", "en"),
-    "sentence": ("schalte Floor Lamp ein", "de"),
+    "sentence": ("włącz Floor Lamp", "pl"),
 }
+# A rule and a house rule, which releases have stored since 0.2.0.
+RULES = ("when the kitchen window closes, turn on the study fan", "never turn on the bedroom fan")
 
 
 async def move_in(house):
-    """Make the owner the same person in every run."""
+    """Make the owner the same person in every run, and each entity the same in the registry."""
+    entities = er.async_get(house.hass).entities
+    for entity_id in house.entities:
+        entities[entity_id] = attr.evolve(entities[entity_id], id=f"id of {entity_id}")
     group = await house.hass.auth.async_get_group("system-admin")
     house.owner = MockUser(id="0" * 32, name="Owner", groups=[group]).add_to_hass(house.hass)
 

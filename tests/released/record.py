@@ -10,7 +10,7 @@ from custom_components.achai.store.migrations import MIGRATIONS
 from tests.channels.bots.conftest import Rig
 from tests.channels.bots.qq_server import QqServer
 
-from .household import FOLDER, OPTIONS, REFLEXES, move_in, open_release
+from .household import FOLDER, OPTIONS, REFLEXES, RULES, move_in, open_release
 from .surface import surface_of
 from .test_releases import digest
 
@@ -43,6 +43,12 @@ async def test_record_what_a_user_stores(furnished, tmp_path):
     secret = await house.act("remember", text="I am planning a surprise party")
     await house.act("forget", respond=False, id=secret["id"])
     await house.act("add_document", title="Oven", folder="Kitchen", text="Descale it.", wait=True)
+    for text in RULES:
+        for words in (text, "yes"):
+            await house.act("ask", text=words, conversation_id="rules")
+    assert len((await house.act("list_rules"))["rules"]) == len(RULES)
+    await house.act("ask", text="call the counter light Bob")
+    await house.act("tell", person="Owner", text="Dinner is ready")
     async with QqServer() as platform:
         bot = await Rig(house, platform).add("QQ", group_memory=["family"])
         await bot.becomes("connected")

@@ -21,6 +21,7 @@ SEARCHES = [
     *((query, "message", "機票") for query in ("機票", "机票")),
     *((query, "document", "E09") for query in ("E09", "e9", "children", "foot", "兒童", "锅炉")),
 ]
+FIRST_REFLEXES = {"sentence": ("schalte Floor Lamp ein", "de")}  # 0.1.0 could not parse German.
 RENAMED = {"shelves": "scopes", "shelf": "scope"}
 
 
@@ -44,7 +45,8 @@ async def test_its_traces_name_their_reflexes(furnished, release, hass_ws_client
     house = await open_release(furnished, release, "history.db.gz")
     client, named = await hass_ws_client(house.hass), {}
     query = "SELECT chat_id, max(id) FROM messages WHERE text = ?"
-    for kind, (text, _) in REFLEXES.items():
+    said = REFLEXES | (FIRST_REFLEXES if release == RELEASES[0] else {})
+    for kind, (text, _) in said.items():
         ((chat, turn),) = house.sql(query, text)
         await client.send_json_auto_id({"type": "achai/why/turn", "chat_id": chat, "turn_id": turn})
         named[kind] = (await client.receive_json())["result"]["reflex"]

@@ -8,8 +8,10 @@ import pytest
 from custom_components.achai.store.migrations import MIGRATIONS
 from tests.channels.bots.conftest import Rig
 from tests.channels.bots.qq_server import QqServer
+from tests.features.delivery.devices import settle
+from tests.features.rules.keeping import report
 
-from .household import OPTIONS, RELEASES, open_release
+from .household import OPTIONS, RELEASES, RULES, open_release
 from .surface import surface_of
 
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
@@ -81,3 +83,16 @@ async def test_its_database_and_entry_open_whole(furnished, release, platform):
     assert "Desk Lamp" in await bot.ask("ann", "turn off the desk lamp", group="family")
     assert house.state("light.counter") == "on"
     await hass.config_entries.async_unload(house.entry.entry_id)
+
+
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda path: path.name)
+async def test_its_rules_names_and_messages_still_work(furnished, release):
+    house = await open_release(furnished, release)
+    assert len((await house.act("list_rules"))["rules"]) == len(RULES)
+    await report(house, "binary_sensor.window", "off")
+    await settle(house.hass)
+    assert house.state("fan.study") == "on"
+    await house.act("ask", text="turn on the bedroom fan")
+    await house.act("ask", text="turn off Bob")
+    assert (house.state("fan.bedroom"), house.state("light.counter")) == ("off", "off")
+    assert house.sql("SELECT 1 FROM messages WHERE role = 'assistant' AND text LIKE '%Dinner is%'")

@@ -112,7 +112,9 @@ def stored(tmp_path):
     return {path.name: path.read_bytes() for path in (tmp_path / ".cache/achai/o/m").iterdir()}
 
 
-@pytest.mark.parametrize(("language", "name"), [("en-GB", "MiniLM"), ("zh-Hans", "multilingual")])
+@pytest.mark.parametrize(
+    ("language", "name"), [("en-GB", "all-MiniLM"), ("zh-Hans", "granite"), ("pl", "paraphrase")]
+)
 async def test_the_default_follows_the_language_and_comes_once(hass, hub, embedder, language, name):
     hass.config.language = language
     model = embedder()

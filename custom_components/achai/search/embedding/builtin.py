@@ -26,7 +26,12 @@ if TYPE_CHECKING:
 
 ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "ibm-granite/granite-embedding-107m-multilingual"
-MEGABYTES = {ENGLISH_MODEL: 91, MULTILINGUAL_MODEL: 223}
+BROAD_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+"""For the languages that `MULTILINGUAL_MODEL` was not trained on."""
+MEGABYTES = {ENGLISH_MODEL: 91, MULTILINGUAL_MODEL: 223, BROAD_MODEL: 480}
+_BY_LANGUAGE = {"en": ENGLISH_MODEL} | dict.fromkeys(
+    ("ar", "cs", "de", "es", "fr", "it", "ja", "ko", "nl", "pt", "zh"), MULTILINGUAL_MODEL
+)
 
 _NOTIFICATION = f"{DOMAIN}_embedding_download"
 _PERCENT_A_NOTICE = 5
@@ -34,7 +39,7 @@ _PERCENT_A_NOTICE = 5
 
 def default_model(language: str) -> str:
     """Return the name of the model for a home's language."""
-    return ENGLISH_MODEL if language.startswith("en") else MULTILINGUAL_MODEL
+    return _BY_LANGUAGE.get(language.partition("-")[0], BROAD_MODEL)
 
 
 class BuiltinEmbedder:

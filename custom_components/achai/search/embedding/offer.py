@@ -11,13 +11,12 @@ from homeassistant.helpers.selector import SelectSelector, SelectSelectorConfig
 
 from ...const import CONF_EMBEDDING, CONF_EMBEDDING_MODEL, DOMAIN
 from .architecture import NEEDED
-from .builtin import MEGABYTES, default_model
+from .builtin import BROAD_MODEL, MEGABYTES, default_model
 from .hub import folder_of
 
 OFFER = "embedding_offer"
 LATER = "later"
 _FIRST_ENGLISH_MODEL = "intfloat/e5-small-v2"
-_FIRST_MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 def offer_choice(*more: str) -> SelectSelector:
@@ -56,7 +55,7 @@ async def download_is_due(hass: HomeAssistant, options: Mapping[str, Any]) -> bo
 async def with_downloaded_model(hass: HomeAssistant, options: Mapping[str, Any]) -> dict[str, Any]:
     """Name 0.1.0's default model in the options of a home that uses it, so its vectors stay."""
     is_english = hass.config.language.startswith("en")
-    name = _FIRST_ENGLISH_MODEL if is_english else _FIRST_MULTILINGUAL_MODEL
+    name = _FIRST_ENGLISH_MODEL if is_english else BROAD_MODEL
     if _is_default(options) and await hass.async_add_executor_job(_on_disk, hass, [name]):
         return {**options, CONF_EMBEDDING_MODEL: name}
     return dict(options)
