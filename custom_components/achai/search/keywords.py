@@ -19,10 +19,12 @@ from ..store.scanning import run_in_steps
 from .passages import Place, Scope, ids_in_sources
 from .terms import in_scope
 
-_READ_WHOLE = 3000
+_READ_WHOLE = 1000
 """The postings of the rarest words, for one query."""
-_SKIMMED = 100_000
+_SKIMMED = 20_000
 """Those of the other words. Beyond it the commonest, which say least, are left out."""
+_MOST_CHOSEN = 3000
+"""How many facts, or passages of the documents that were asked for, common words count in."""
 _NEWEST = 50
 """How many passages each combination of common words brings in."""
 
@@ -74,9 +76,9 @@ async def read_postings(
             among = _newest_with(sql, [*common.values()], scopes)
             among.update(abs(key) for postings in rare.values() for key in postings.counts)
             if allowed is None:  # However old a fact is, and however common its words.
-                among.update(ids_in_sources(sql, scopes, [""], _READ_WHOLE))
+                among.update(ids_in_sources(sql, scopes, [""], _MOST_CHOSEN))
             else:
-                among = among.intersection(allowed).union(islice(allowed, _READ_WHOLE))
+                among = among.intersection(allowed).union(islice(allowed, _MOST_CHOSEN))
             yield
             _read(sql, common, scopes, among)
 
