@@ -109,7 +109,8 @@ def strip_filler(spans: Reading) -> list[Span]:
     if tags_of(spans).isdisjoint(("wake_word", "filler", "question", "prefix", "suffix")):
         return list(spans)
     for span, following in pairwise(spans):
-        if span.has("wake_word") and following.has(*NOUNS):  # "Computer light" is a light.
+        # "Computer light" is a light, and "吧台灯" is no "台灯".
+        if span.has("wake_word", "closing") and following.has(*NOUNS):
             raise NoParseError
     core = [span for span in spans if not span.has("filler", "question")]
     while core and core[0].has("prefix"):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from ..home.catalog import Catalog, Place, Words, contains_phrase, with_phrase
+from ..home.catalog import Catalog, Place, Words, with_phrase
 from ..home.kinds import KIND_NAMED, KINDS, Kind
 from ..language.grammar import GRAMMAR
 from ..language.loading import derived
@@ -14,6 +14,7 @@ from ..language.text import has_han
 from .inflection import Nouns, as_heard, synonyms_in
 from .lexicon import LEXICON, SEPARABLE_VERBS, Tags, Token, blocked, covered, word_list
 from .numbers import number_at, respellings
+from .places import places_holding
 
 # A span's cost. Fewer and longer spans are cheaper. A whole name beats a word of the language,
 # which beats a kind. "Kitchen lights" is a place and a kind before it is the "Kitchen Light".
@@ -313,12 +314,6 @@ def _ends_a_clause(following: Words) -> bool:
             return False
         following = following[max(fillers) :]
     return True
-
-
-def places_holding(catalog: Catalog, key: Words) -> list[Place]:
-    """Return the places that have these words, side by side, in one of their names."""
-    places = catalog.places_with_word.get(key[0], ())
-    return [place for place in places if any(contains_phrase(name, key) for name in place.keys)]
 
 
 def is_in_a_name(catalog: Catalog, key: Words) -> bool:

@@ -7,6 +7,7 @@ as in `act=on`, and the value `*` is the phrase itself.
 Words that change nothing
 - `filler` may stand anywhere, `prefix` at the start of a clause and `suffix` at its end.
 - A prefix may be a `wake_word`. One marked `self` ("I need to") may be the speaker's own plan.
+- A `closing` filler ("吧") never comes before a noun.
 
 Mood
 - `request` ("please") shows that something is wanted. A `past` word ("turned", "了") needs one.

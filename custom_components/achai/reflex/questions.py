@@ -14,8 +14,9 @@ from ..language.grammar import GRAMMAR
 from . import Ambiguous, NoDeviceError, NoParseError, Parsed, ParseResult, evidence
 from .answers import Answers
 from .clauses import LINKS, NOUNS, TARGETS, NounPhrase, parse_noun_phrase, strip_filler
-from .lattice import Reading, Span, places_holding
+from .lattice import Reading, Span
 from .lexicon import LEXICON, OUTSIDE_IN_NAMES
+from .places import places_holding
 from .targets import TargetResolver
 
 _OWN_TAGS = (

@@ -1,7 +1,7 @@
 """Resolves a noun phrase to entities. It never takes more than were named, and never guesses."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..agent.encoding import Json
 from ..home.catalog import Entity, Place, Role, Words, contains_phrase, with_phrase
@@ -12,8 +12,9 @@ from ..home.target import EVERYWHERE
 from . import NoDeviceError, NoParseError
 from .clauses import NOUNS, NounPhrase, head_of
 from .inflection import home_as_heard
-from .lattice import Span, places_holding
-from .lexicon import LEXICON, word_list
+from .lattice import Span
+from .lexicon import word_list
+from .places import places_called, places_holding
 
 # Their names are sentences, so a word or two of one says little.
 _BY_WHOLE_NAME = (
@@ -65,6 +66,8 @@ class TargetResolver:
         spans = phrase.only(*NOUNS, "place", *(("here",) if self.home.here else ()))
         if phrase.has("here") and phrase.has("all") and not self.home.here:
             raise NoParseError
+        if len(phrase.only("part")) > 1:
+            spans = tuple(self._joined(spans))
         sets = sorted(map(self.ids_of, spans), key=len)
         ids = set[str]()
         for domain in domains:
@@ -72,6 +75,9 @@ class TargetResolver:
                 ids |= catalog.in_domain.get(domain, set()).intersection(*sets)
         if phrase.has("part") and not phrase.has("name", "kind"):
             ids &= self._called_by_parts(phrase, ids)
+        for span in spans:
+            if span.has("part") and span.key[0] in catalog.places_with_word:
+                ids = self._by_name_or_place(phrase, span.key, ids)
         if any(span.kind and span.kind.cools for span in phrase.spans):
             ids = set(filter(self._may_cool, ids))
         special = ids & only_by_name(catalog)
@@ -160,7 +166,7 @@ class TargetResolver:
             return catalog.named[span.key]
         if span.has("part"):
             if span.key not in self._with_phrase:
-                there = catalog.ids_in(self._places_called(span.key))
+                there = catalog.ids_in(places_called(catalog, span.key))
                 self._with_phrase[span.key] = with_phrase(catalog, span.key) | there
             return self._with_phrase[span.key]
         place = span.place or self.home.here
@@ -175,11 +181,31 @@ class TargetResolver:
                         ids.add(id_)
         return ids
 
-    def _places_called(self, part: Words) -> list[Place]:
-        """Return the places that a part of their name stands for. A "floor lamp" names none."""
-        if any("floor" in tags for tags in LEXICON().get(part, ())):
-            return []
-        return places_holding(self.home.catalog, part)
+    def _joined(self, spans: Iterable[Span]) -> list[Span]:
+        """Make one part of those that stand side by side in a place's name: "table tennis"."""
+        joined: list[Span] = []
+        for span in spans:
+            key = joined[-1].key + span.key if joined and joined[-1].has("part") else ()
+            if key and span.has("part") and places_holding(self.home.catalog, key):
+                joined[-1] = replace(span, key=key)
+            else:
+                joined.append(span)
+        return joined
+
+    def _by_name_or_place(self, phrase: NounPhrase, part: Words, ids: set[str]) -> set[str]:
+        """Decide a part that is in the name of a place, and of a device that is somewhere else."""
+        catalog = self.home.catalog
+        if not (there := ids & catalog.ids_in(places_called(catalog, part))):
+            return ids
+        named, elsewhere = with_phrase(catalog, part, ids), ids - there
+        if not elsewhere or there <= named:
+            return ids
+        if not phrase.plural and not phrase.has("all"):
+            said = tuple(word for span in phrase.only(*NOUNS) for word in span.key)
+            if called := with_phrase(catalog, said, elsewhere):
+                return called | with_phrase(catalog, said, there)
+        # One that has no area may well be there.
+        return ids if elsewhere <= catalog.in_area.get(None, set()) else set()
 
     def _called_by_parts(self, phrase: NounPhrase, ids: set[str]) -> set[str]:
         """Keep the entities that a bare part can stand for: "the oven" is not the "Oven Light"."""

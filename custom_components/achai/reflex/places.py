@@ -1,0 +1,41 @@
+"""The places that people mean when they do not say a place's whole name."""
+
+from ..home.catalog import Catalog, Place, Words, contains_phrase
+from ..home.role_words import says
+from ..language.grammar import GRAMMAR
+from ..language.text import has_han
+from .lexicon import word_list
+
+_DEVICE_WORDS, _ROOM_WORDS = word_list("device_words"), word_list("room_words")
+
+
+def places_holding(catalog: Catalog, key: Words) -> list[Place]:
+    """Return the places that have these words, side by side, in one of their names."""
+    places = catalog.places_with_word.get(key[0], ())
+    return [place for place in places if any(contains_phrase(name, key) for name in place.keys)]
+
+
+def places_called(catalog: Catalog, part: Words) -> list[Place]:
+    """Return the places that a part of their name stands for. A "floor lamp" names none."""
+    if named := catalog.places_named.get(part):  # Beside an "Office", never the "Office Annex".
+        return named
+    places = () if part in _DEVICE_WORDS() else places_holding(catalog, part)
+    return [place for place in places if any(_stands_for(part, name) for name in place.keys)]
+
+
+def _stands_for(part: Words, name: Words) -> bool:
+    """Take "guest" for a "Guest Room" and "terrace" for a "Roof Terrace", but no "Tree House"."""
+    if not contains_phrase(name, part):
+        return False
+    if GRAMMAR():  # Its names may start with their noun, and have links and compounds.
+        return True
+    at = next(at for at in range(len(name)) if name[at : at + len(part)] == part)
+    following = next((word for word in name[at + len(part) :] if not word.isdigit()), None)
+    if following is None:
+        return True
+    is_han = has_han(part[0])
+    if len(part) == 1 or is_han:
+        if says("".join(part), "outdoor"):  # The garden is not the "Garden Room".
+            return False
+        return is_han or not _ROOM_WORDS().isdisjoint((part, (following,)))
+    return True
