@@ -23,10 +23,12 @@ from ..agent.request import Request
 from ..agent.tool import Plan, Result, ToolError
 from ..const import DOMAIN
 from ..ha_compat.scripts import is_built_in
-from .catalog import Entity
+from ..language.text import words
+from .catalog import Entity, with_phrase
 from .describe import status
 from .expand import leaves_of
 from .index import ASSISTANT, Home
+from .role_words import plain, says
 from .snapshot import CONTEXT, snapshot, snapshots
 
 _LOGGER = logging.getLogger(__name__)
@@ -135,7 +137,15 @@ def spoken_name(home: Home, entity: Entity) -> str:
     namesakes = catalog.named.get(keys[0], ()) if keys else ()  # It may have gone meanwhile.
     twins = catalog.in_domain.get(entity.domain, set()).intersection(namesakes)
     area = catalog.area_of(entity)
-    return f"{area.name} {entity.spoken}" if area and len(twins) > 1 else catalog.spoken(entity)
+    if area and len(twins) > 1:
+        return f"{area.name} {entity.spoken}"
+    name = catalog.spoken(entity)
+    # Makers number their lamps. With no other "Floor Lamp", the 1 tells nothing apart.
+    if name != entity.name and name[-1:].isdigit() and entity.domain == "light":
+        bare = name.rstrip("0123456789 ")
+        if says(plain(bare), "is_light") and with_phrase(catalog, words(bare)) == {entity.id}:
+            return bare
+    return name
 
 
 async def _run_step(
