@@ -1,5 +1,6 @@
 """A part of a place's name stands for the place only where it can mean nothing else."""
 
+import pytest
 from homeassistant.helpers import area_registry as ar
 from homeassistant.helpers import floor_registry as fr
 
@@ -56,7 +57,7 @@ async def test_a_word_for_a_sort_of_lamp_is_no_place(unfurnished):
         """,
     )
     rule = await house.say("every day at 7 pm, switch on the floor lamp")
-    assert "Floor Lamp" in rule
+    assert "turn on the Floor Lamp." in rule
 
 
 async def test_a_part_of_a_name_may_stand_for_a_room(unfurnished):
@@ -102,5 +103,43 @@ async def test_chinese_lamps_and_places_that_share_a_character(unfurnished):
         打开吊灯
         打开阅读灯
         打开花园灯
+        """,
+    )
+
+
+@pytest.mark.parametrize(
+    ("language", "floors", "down", "up"),
+    [
+        ("en", [("Ground Floor", None), ("First Floor", None)], "light.a=on", "light.b=on"),
+        ("en", [("Living", 0), ("Sleeping", 1)], "light.a=on", "light.b=on"),
+        ("en", [("Ground Floor", 0), ("Den", -1)], "", ""),
+        ("en", [("Basement", 0), ("Main", 1)], "", ""),
+        ("en", [("Ground Floor", 0), ("First Floor", 1), ("Loft", 2)], "", ""),
+        ("zh-Hans", [("一楼", 1), ("二楼", 2)], "light.a=on", "light.b=on"),
+    ],
+)
+async def test_downstairs_is_a_floor_only_if_no_other_could_be(
+    unfurnished, language, floors, down, up
+):
+    house = await furnish(unfurnished, language, *lights(a="Dome@A1", b="Tube@B1", c="Beam@C1"))
+    put_on_floors(house, dict(zip(floors, (["A1"], ["B1"], ["C1"]), strict=False)))
+    await house.hass.async_block_till_done()
+    below, above = (
+        ("downstairs lights on", "upstairs lights on")
+        if language == "en"
+        else ("打开楼下的灯", "打开楼上的灯")
+    )
+    await check_effects(house, f"{below} => {down}\n{above} => {up}")
+
+
+async def test_her_is_the_owner_of_the_room_just_spoken_of(unfurnished):
+    rooms = lights(a="Dome@Hall", b="Globe@Ada's Room", c="Dome@Ada's Room", d="Dome@Eve's Room")
+    await check_effects(
+        await furnish(unfurnished, "en", *rooms),
+        """
+        Ada's globe on and her dome on => light.b=on light.c=on
+        switch on her dome
+        switch on the hall dome and her globe
+        Ada's dome on and Eve's dome on and her globe on
         """,
     )

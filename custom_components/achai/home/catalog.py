@@ -103,6 +103,7 @@ class Place:
     area_ids: frozenset[str]
     is_floor: bool = False
     floor: Place | None = None
+    level: int | None = None
     keys: tuple[Words, ...] = field(init=False, compare=False)
 
     def __post_init__(self) -> None:

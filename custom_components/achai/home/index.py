@@ -320,6 +320,7 @@ def _places(hass: HomeAssistant) -> list[Place]:
             _tidy([floor.name, *sorted(floor.aliases)]),
             frozenset(area.id for area in ar.async_entries_for_floor(areas, floor.floor_id)),
             is_floor=True,
+            level=floor.level,
         )
         for floor in fr.async_get(hass).async_list_floors()
     }

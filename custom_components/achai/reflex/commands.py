@@ -19,6 +19,7 @@ from .calls import VerbCalls, active_states, domains_of, implied_domain, verb_ca
 from .clauses import NOUNS, SCOPES, Clause, NounPhrase, parse_clauses
 from .lattice import Reading, tags_of
 from .references import others, with_kind
+from .rewording import reworded
 from .targets import Resolution, TargetResolver
 
 # Said alone, these ("stop", "go on") are more often about the conversation than the last device.
@@ -51,8 +52,10 @@ class CommandParser:
         tags = tags_of(reading)
         actions = [
             (clause, _as_switching_on(clause, parse_action(clause, requested="request" in tags)))
-            for clause in parse_clauses(reading)
+            for clause in parse_clauses(reworded(self.targets, reading, tags))
         ]
+        if "needs" in tags:
+            _check_needs(reading, actions)
         chores = (clause for clause, action in actions if action.act in _CHORES)
         if "self" in tags and not all(clause.has(*NOUNS) for clause in chores):
             raise NoParseError  # "I need to clean."
@@ -73,11 +76,11 @@ class CommandParser:
                 calls.append(cleaning)
                 continue
             self._known_calls.clear()
-            ids = set[str]()
+            ids, follows = set[str](), bool(calls) or clause.has("transitive")
             entities: list[Entity] = []
             for said in clause.noun_phrases:
                 phrase = self._completed(said, action)
-                found = self._find(clause, phrase, action, recent, follows=bool(calls))
+                found = self._find(clause, phrase, action, recent, follows=follows)
                 self._check_fit(clause, action, found)
                 if isinstance(able := self._capable(found, phrase, action), list):
                     entities += (entity for entity in able if entity.id not in ids)
@@ -115,7 +118,7 @@ class CommandParser:
         *,
         follows: bool,
     ) -> Resolution:
-        """Resolve one noun phrase. `follows` says that an earlier clause has made calls."""
+        """Resolve one noun phrase. With `follows`, a bare verb is about the last devices."""
         domains = _domains(clause, phrase, action)
         if phrase.has("other"):
             found = others(self.targets, phrase, recent)
@@ -343,6 +346,15 @@ class CommandParser:
 
     def _members(self, entity_id: str) -> set[str]:
         return set(members_of(self._state(entity_id)) or ())
+
+
+def _check_needs(reading: Reading, actions: list[tuple[Clause, Action]]) -> None:
+    """Keep a word to the actions that it `needs`: "pause a sec", but no "fan on a sec"."""
+    needs = [span.tags["needs"].split("/") for span in reading if span.has("needs")]
+    for _, action in actions:
+        done = action.act or {1: "up", -1: "down", 0: ""}[action.direction]
+        if any(done not in acts for acts in needs) or (action.act and action.has_value):
+            raise NoParseError
 
 
 def _as_switching_on(clause: Clause, action: Action) -> Action:

@@ -164,6 +164,9 @@ class FollowUps:
             rest, found = _trim(tokens, "sorry")
             if found and rest and self.last.action:  # Before a whole command it takes nothing back.
                 return self._command(_trim(rest, "only")[0], _REQUEST, fragment=True)
+            rest, found = _trim(tokens, "rather", "suggesting")
+            if len(found) == 2 and rest and self.last.action:  # Without "吧", "还是" is "still".
+                return self._command(rest, _REQUEST, fragment=True)
             rest, found = _trim(tokens, "also asking acknowledgement", "too asking mark")
             if found & {"also", "too", "asking"} or self._says(rest, "other"):
                 with suppress(NoParseError):

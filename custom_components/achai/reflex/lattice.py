@@ -12,9 +12,9 @@ from ..language.grammar import GRAMMAR
 from ..language.loading import derived
 from ..language.text import has_han
 from .inflection import Nouns, as_heard, synonyms_in
-from .lexicon import LEXICON, SEPARABLE_VERBS, Tags, Token, blocked, covered, word_list
+from .lexicon import COMMA, LEXICON, SEPARABLE_VERBS, Tags, Token, blocked, covered, word_list
 from .numbers import number_at, respellings
-from .places import places_holding
+from .places import STOREYS, floors_called, places_holding
 
 # A span's cost. Fewer and longer spans are cheaper. A whole name beats a word of the language,
 # which beats a kind. "Kitchen lights" is a place and a kind before it is the "Kitchen Light".
@@ -135,6 +135,8 @@ class Lattice:
         # "开大灯" is not "开大" and "灯".
         if not self._specific.isdisjoint(range(start, span.end)):
             return False
+        if "apart" in span.tags and self._keys[span.end : span.end + 1] != (COMMA,):
+            return False
         # "It turns off" is no command.
         if start and span.has("verb", "act", "direction") and self._tokens[start].plural:
             return False
@@ -145,7 +147,7 @@ class Lattice:
             and self._keys[start - 1] not in _CONTRACTIONS()
         )
         return not after_is or span.has(
-            "kind", "here", "setting", "state", "question", "and", "filler"
+            "kind", "here", "setting", "state", "question", "and", "filler", "complaint"
         )
 
     def _spans(self, start: int) -> Iterator[Span]:
@@ -172,7 +174,7 @@ class Lattice:
         """Yield the kinds, places and entities that start at a token."""
         keys, catalog = self._keys, self._catalog
         named, places, spelt = catalog.named, catalog.places_named, _places_by_letters(catalog)
-        kinds, synonyms = KIND_NAMED(), synonyms_in(catalog)
+        kinds, synonyms, storeys = KIND_NAMED(), synonyms_in(catalog), STOREYS()
         for end in ends:
             key, plural = keys[start:end], self._tokens[end - 1].plural
             if kind := kinds.get(key):
@@ -184,6 +186,9 @@ class Lattice:
             for spelling in spellings:
                 if spelling in named or spelling in places or "".join(spelling) in spelt:
                     yield from self._named(spelling, end, plural=plural)
+            if key in storeys and not places_holding(catalog, key):
+                for floor in floors_called(catalog, key):
+                    yield Span(end, _WORD + 1, {"place": ""}, key, place=floor)
             if key in synonyms and not is_in_a_name(catalog, key):
                 yield from self._synonyms(key, end, plural=plural)
 

@@ -7,12 +7,14 @@ as in `act=on`, and the value `*` is the phrase itself.
 Words that change nothing
 - `filler` may stand anywhere, `prefix` at the start of a clause and `suffix` at its end.
 - A prefix may be a `wake_word`. One marked `self` ("I need to") may be the speaker's own plan.
-- A `closing` filler ("吧") never comes before a noun.
+- A `closing` filler ("吧") never comes before a noun. A word marked `apart` ("morning") needs a
+  pause after it, and one that `needs` some acts or directions ("a sec") goes with no other.
 
 Mood
 - `request` ("please") shows that something is wanted. A `past` word ("turned", "了") needs one.
 - `question` is a question mark or the like. A `question_particle` ("吗") rules a command out,
   unless a `modal` ("can you") makes the question a request.
+- After `ensure` ("make sure"), a state is what is wanted.
 - A sentence that starts with a `subject` word ("the") is a statement, unless it is a request or
   a `complaint` ("too loud").
 
@@ -23,6 +25,7 @@ Actions and values
 - An act marked `lights` means a room's lights if only the room is named: "allume la cuisine".
 - A verb marked `starts` turns on a light, TV, fan or air conditioner by itself: "mets la télé".
 - An act that `fits` a kind is for no other: "ausfahren" opens an awning, but not a blind.
+- A `transitive` act ("关上") is about the last device even when it is said alone.
 - `electric` marks a word for switching power: "关掉", but not "close".
 - A direction marked `quantity` ("more") yields to another: "dim it a bit more".
 - `again` and `also` refer to the last turn. `floor` is what a vacuum cleans.
@@ -42,10 +45,12 @@ Targets
 - An `all` that `resumes` ("都") sums up things that were already named.
 - A `pair` is exactly two, `some` is indefinite, and `wholly` may also mean "all the way".
 - `and` joins, and an exception runs from `except` to `except_end`.
+- An `owner` ("her") is the person whose room was just spoken of.
 - `one` and `ordinal` answer "Which fan?".
 
 Questions
 - `is`, `what`, `whether`, `which`, `count`, `any` and `or` ask. An `aside` ("still") is skipped.
+  One marked `having` ("does … have") needs a setting, as "does it open?" asks for no state.
 - `state`, `items`, `weather`, `wet`, `today`, `indoors` and `outside` say what about.
 - `people` asks about persons, and `everyone` about all of them. A `target` is what was set.
 - After "is `there`", "a" means "any".

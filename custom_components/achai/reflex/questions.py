@@ -9,6 +9,7 @@ from ..agent.tool import Result
 from ..home.catalog import Entity, Role, with_phrase
 from ..home.describe import LOOK_UP
 from ..home.kinds import KIND_NAMED, KINDS, members
+from ..home.partners import partners
 from ..home.sparing import is_harmless_to_cut, only_by_name
 from ..language.grammar import GRAMMAR
 from . import Ambiguous, NoDeviceError, NoParseError, Parsed, ParseResult, evidence
@@ -60,7 +61,7 @@ class QuestionParser:
     def read(self, reading: Reading) -> ParseResult:
         """Return the result, or raise `NoParseError`."""
         tags = {tag for span in reading for tag in span.tags}
-        if not tags.isdisjoint(("act", "direction", "level")):
+        if not tags.isdisjoint(("act", "direction", "level", "ensure", "needs")):
             raise NoParseError
         core = strip_filler(reading)
         if not core or not all(span.has(*_OWN_TAGS, *TARGETS, *LINKS) for span in core):
@@ -78,7 +79,7 @@ class QuestionParser:
         # "Can you open it?" and "灯没关" are no questions, and "what is a fan" is not about ours.
         if "some" in tags or len(settings) > 1 or ("modal" in tags and not core[0].has(*_ASKING)):
             raise NoParseError
-        if any(span.has("last") for span in core[:-1]):
+        if any(span.has("last") for span in core[:-1]) or ("having" in tags and not settings):
             raise NoParseError
         phrase = parse_noun_phrase([span for span in core if not span.has("aside", "comma")])
         return self._by_subject(phrase, tags, next(iter(settings), ""), states)
@@ -318,6 +319,9 @@ class QuestionParser:
         if target:
             return found
         sensors = self.named_among(phrase, set(members(catalog, KINDS[setting])))
+        if setting == "battery" and not sensors:  # The "Back Door Battery" is its lock's.
+            things = catalog.get(self.targets.matching(phrase, _SWITCHED, looking=True))
+            sensors = {e.id for thing in things for e in partners(catalog, thing, Role.BATTERY)}
         of_air = sensors - catalog.ids_with(evidence.OF_DEVICES)
         return found | (of_air or sensors if self._names_a_device(phrase) else of_air)
 

@@ -15,6 +15,7 @@ from ....reflex.actions import parse_action
 from ....reflex.clauses import NOUNS, SCOPES, TARGETS, Clause, parse_clauses
 from ....reflex.commands import CommandParser
 from ....reflex.lattice import Reading, Span
+from ....reflex.rewording import with_owner
 from ....reflex.targets import TargetResolver
 from ...base import recipients
 from ...base.protocols import Delivery
@@ -42,7 +43,7 @@ def is_command(home: Home, language: Patterns, text: str) -> bool:
     def check(reading: Reading) -> bool:
         _check_words(reading)
         requested = any(span.has("request") for span in reading)
-        for clause in parse_clauses(reading):
+        for clause in parse_clauses([span for span in reading if not span.has("owner")]):
             parse_action(clause, requested=requested)
         return True
 
@@ -88,6 +89,7 @@ class CommandReader:
 
     def _result(self, reading: Reading) -> ParseResult:
         _check_words(reading)
+        reading = with_owner(self.home.catalog, reading, self.about.place if self.about else None)
         first = next((at for at, span in enumerate(reading) if span.has(*TARGETS)), None)
         if self.it and first is not None and reading[first].has("it", "them"):
             noun = [span for span in self.it if span.has(*TARGETS)]
