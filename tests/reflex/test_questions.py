@@ -1,8 +1,9 @@
 """Questions in a home with fridges, chips, contacts, plugs and child locks."""
 
+import pytest
 from homeassistant.helpers import area_registry as ar
 
-from demo.furnishing import CELSIUS, OUTLET
+from demo.furnishing import CELSIUS, CURTAIN, OUTLET
 from tests.reflex.sentences import rows
 
 WATTS = {"device_class": "power", "unit_of_measurement": "W"}
@@ -144,3 +145,19 @@ async def test_chinese(unfurnished):
         哪些灯开着 => 台灯开着。
         """,
     )
+
+
+@pytest.mark.parametrize(
+    ("language", "question"),
+    [
+        ("en", "How open is the Velux?"),
+        ("de", "Wie weit ist Velux offen?"),
+        ("fr", "Velux est ouvert à combien ?"),
+        ("es", "¿Qué tan abierta está la Velux?"),
+        ("nl", "Hoe ver staat Velux open?"),
+        ("it", "Quanto è aperta la Velux?"),
+    ],
+)
+async def test_how_far_a_cover_is_open(english, language, question):
+    await english.add("cover.velux", "Velux", "study", "open", CURTAIN | {"current_position": 40})
+    assert "40" in await english.say(question, language=language)
