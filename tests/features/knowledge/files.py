@@ -16,9 +16,15 @@ def _names(**entries):
     )
 
 
-def pdf(*pages, password=None):
+def pdf(*pages, password=None, meanings=None):
+    """`meanings` says which character the font gives for a letter."""
     writer = PdfWriter()
     font = _names(Type="/Font", Subtype="/Type1", BaseFont="/Helvetica")
+    if meanings:
+        pairs = "".join(f"<{ord(a):02X}> <{ord(b):04X}>\n" for a, b in meanings.items())
+        to_unicode = DecodedStreamObject()
+        to_unicode.set_data(f"{len(meanings)} beginbfchar\n{pairs}endbfchar".encode())
+        font[NameObject("/ToUnicode")] = writer._add_object(to_unicode)  # noqa: SLF001
     for text in pages:
         page = writer.add_blank_page(595, 842)
         page[NameObject("/Resources")] = _names(Font=_names(F=font))

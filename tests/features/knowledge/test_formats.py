@@ -192,6 +192,11 @@ def test_chinese_reads_alike_without_a_byte_order_mark(tmp_path):
             assert read(tmp_path / "a.txt", data) == [(None, "", text * 5)], encoding
 
 
+def test_radicals_in_a_pdf_are_read_as_the_characters_that_they_look_like(tmp_path):
+    data = pdf("abcde", meanings=dict(zip("abcde", "\u2f54\u2ef0头\u2ecb\u2ed4", strict=True)))
+    assert read(tmp_path / "a.pdf", data) == [(1, "", "水龙头车门")]
+
+
 def test_a_long_run_of_backticks_is_read():
     text = "`" * 200_000 + "x`"
     assert [block.text for block in markdown_blocks(text)] == [text]

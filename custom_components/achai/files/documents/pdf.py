@@ -19,6 +19,10 @@ _LOOKALIKES = {
     code: unicodedata.normalize("NFKC", chr(code))
     for code in (*range(0xFB00, 0xFB07), *range(0x2E80, 0x2FD6))
 }
+# NFKC leaves these radicals alone. The pairs are from Unicode's Equivalent_Unified_Ideograph.
+_RADICALS = "⺎⺒⺓⺠⻁⻄⻅⻆⻉⻋⻑⻓⻔⻗⻘⻙⻚⻛⻜⻝⻢⻣⻤⻥⻦⻧⻨⻩⻪⻫⻬⻭⻮⻯⻰⻱⻲"
+_CHARACTERS = "兀巳幺民虎西见角贝车長长门雨青韦页风飞食马骨鬼鱼鸟卤麦黄黾斉齐歯齿竜龙龜亀"
+_LOOKALIKES |= zip(map(ord, _RADICALS), _CHARACTERS, strict=True)
 # Chinese wraps in the middle of a word. A short line is more likely a title or a cell.
 _WRAPPED = re.compile(r"(?<=.{19}[一-鿿]) ?\n(?=[一-鿿])")
 
