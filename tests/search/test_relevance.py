@@ -64,6 +64,27 @@ async def test_a_search_for_an_absent_subject_finds_nothing(library, model):
     assert (await library.find("doctor appointment"))[0] == "Kind doctor"
 
 
+def test_a_word_that_is_fairly_close_to_everything_finds_nothing():
+    def is_answered(query, best, usual, others=8):
+        return Subject(query).is_answered([Candidate(set(), best)], [best, *[usual] * others])
+
+    assert not is_answered("钢琴", 0.85, usual=0.5)
+    assert is_answered("pet", 0.85, usual=0.15)
+    assert is_answered("祖母", 1.3, usual=1.2), "many passages may be about it"
+    assert is_answered("pet", 0.85, usual=0.8, others=1), "too few to tell what is usual"
+    assert is_answered("What can't I eat?", 0.85, usual=0.5)
+
+
+@pytest.mark.parametrize("model", [None, Model], ids=["keywords", "vectors"])
+async def test_a_code_is_found_only_by_its_number(library, model):
+    await library.start(model and model(width=384))
+    await library.add(*FACTS, "F22 means low pressure")
+    await library.indexed()
+    for query in ("F22", "f-22?", "22"):
+        assert (await library.find(query))[0] == "F22 means low pressure", query
+    assert await library.find("F99") == []
+
+
 async def test_gibberish_does_not_find_other_gibberish(library):
     unknown = {"xkqj", "vbnm", *" ".join(vocabulary().lists["en"]["gibberish"]).split()}
     model = Model(width=384)

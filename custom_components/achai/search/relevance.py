@@ -6,7 +6,8 @@ it. So the kind of sentence counts for as much as the closeness.
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+import statistics
+from collections.abc import Collection, Iterable, Sequence
 from collections.abc import Set as AbstractSet
 from enum import IntEnum
 from functools import lru_cache
@@ -19,12 +20,16 @@ _VERY_CLOSE = 1.7
 """The closeness at which a passage is relevant to any kind of sentence."""
 _SEARCHED_CLOSENESS, _BY_ONE_WORD = 0.85, 0.65
 """What a search needs of one passage, if none has its words. No sentence is close to one word."""
+_ABOVE_USUAL, _ALWAYS_ENOUGH = 0.5, 0.95
+"""Some models find a word or two fairly close to every text, so its best match must stand out."""
+_FEWEST_COMPARED = 5
 _LEAST_CLOSENESS = 0.45
 _SHARE_OF_BEST = 0.5
 _POSSIBLE_CLOSENESS, _CLEAR_CLOSENESS = 1.0, 1.3
 """What a sentence of no clear kind needs, among the usual number of passages."""
 _USUAL_PASSAGES = 150
 _LONG_TEXT_TERMS = 80
+_CODE = re.compile(r"[a-z]?[ -]?(\d{2,})\W*")
 
 
 class Relevance(IntEnum):
@@ -71,6 +76,8 @@ class Subject:
         self._is_general = not self._is_personal and bool(
             _pattern(vocabulary(), "general").search(text)
         )
+        self._code = _CODE.fullmatch(text)
+        self._is_no_sentence = sum(map(_size, text.split())) <= 2
         self._pieces = set(pieces(text))
         self._routine: set[str] = set(unspaced_routine.findall(text))
         self._own: set[str] = set()
@@ -87,12 +94,20 @@ class Subject:
         """Return whether it names nothing that a memory could be about."""
         return not self._words
 
-    def is_answered(self, candidates: Iterable[Candidate]) -> bool:
-        """Return whether a search found anything. It asks for little, as somebody is looking."""
+    def is_answered(self, candidates: Iterable[Candidate], compared: Collection[float]) -> bool:
+        """Return whether a search found anything. It asks for little, as somebody is looking.
+
+        `compared` is the closeness of every passage that the query was compared with.
+        """
+        if self._code:  # To a model, F22 means the same as F28.
+            number = set(pieces(self._code[1]))
+            return any(number <= terms for terms, _ in candidates)
         words = self._words or self._pieces
         size = sum(_size(piece) for piece in words if not piece[0].isdecimal())
         needed = _SEARCHED_CLOSENESS if size > 1 else _BY_ONE_WORD
         needed -= (max(self._household, 0) + self._is_personal) / 2
+        if self._is_no_sentence and len(compared) >= _FEWEST_COMPARED:
+            needed = max(needed, min(statistics.median(compared) + _ABOVE_USUAL, _ALWAYS_ENOUGH))
         for terms, closeness in candidates:
             found = sum(_found(piece, terms) for piece in words)
             # Where a model sees no likeness, one shared word of several is chance.
