@@ -1,7 +1,9 @@
 """Removing a feature is deleting its folder and its line."""
 
+import json
 import subprocess
 import sys
+from pathlib import Path
 
 import grimp
 from homeassistant.setup import async_setup_component
@@ -34,6 +36,14 @@ async def test_lights_work_and_locks_ask_without_any_one_feature(furnished, monk
         house.server.script = [[("script__study", {})]]
         assert "administrator" in await house.say("Get me ready to work", chat=name), name
     assert house.state("lock.front") == "locked"
+
+
+async def test_the_why_dialog_has_words_for_every_reflex(furnished):
+    house = await furnished.start()
+    (agent,) = house.entry.runtime_data.shared.agents.values()
+    english = json.loads((Path(runtime.__file__).parent / "translations/en.json").read_text())
+    texts = english["config_panel"]["why"]
+    assert [name for name in agent.reflexes if f"reflex_{name}" not in texts] == []
 
 
 def test_only_the_list_imports_a_feature():
