@@ -23,6 +23,7 @@ MESSAGES = {
     "en": '"tell the kitchen that dinner is ready" or "remind me in 5 seconds to stretch"',
     "zh-Hans": "“告诉厨房开饭了” or “5秒后提醒我喝水”",
 }
+NO_BROKER = "the example devices show a repair until you enter it in Achai's options"
 LONGEST_WAIT = 30
 
 
@@ -43,6 +44,7 @@ def describe_agent(entry: ConfigEntry | None, served: Model | None) -> list[str]
 def welcome(
     options: Options, state: State, entry: ConfigEntry | None, served: Model | None
 ) -> None:
+    mqtt = "chat on achai/chat/in and achai/chat/out" if entry else NO_BROKER
     lines = [
         "Home Assistant is ready.",
         "",
@@ -50,7 +52,7 @@ def welcome(
         f"  Username  {USERNAME}",
         f"  Password  {state.password}",
         *describe_agent(entry, served),
-        f"  MQTT      {HOST}:{state.broker_port}; chat on achai/chat/in and achai/chat/out",
+        f"  MQTT      {HOST}:{state.broker_port}; {mqtt}",
         f"  Examples  {options.config / 'achai'}",
         f"  Log       {options.config / LOG_FILE}",
         "",
