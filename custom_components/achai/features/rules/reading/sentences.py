@@ -17,7 +17,6 @@ from ....agent.pacing import paced
 from ....agent.phrasebook import phrasebook_for
 from ....agent.request import Caller
 from ....agent.turn import Reflex, Turn
-from ....home.catalog import Entity
 from ....home.index import Home, HomeIndex
 from ....language import translate
 from ....language.patterns import Patterns, compile_if_cued, patterns_by_language
@@ -38,7 +37,6 @@ from .building import Builder, Clarifications, Limits
 from .commands import CommandReader, read_message
 from .cutting import DEEDS, DURATIONS, Cutter, Part
 from .periods import DoubtError
-from .situations import SituationReader
 from .things import people_named
 
 LANGUAGES = patterns_by_language("rules_sentences", on_cue=True)
@@ -216,16 +214,6 @@ def read_trigger(
                 builder = Builder(home, caller, cutter.language, Clarifications(chosen), parts)
                 when, _, limits = builder.trigger(builder.facts())
                 return when, limits
-    return None
-
-
-def read_devices(
-    home: Home, text: str, chosen: frozenset[str] = frozenset()
-) -> tuple[Entity, ...] | None:
-    """Read a noun phrase. It may raise `DoubtError`, with the candidates."""
-    for language in LANGUAGES():
-        with suppress(NoParseError):
-            return SituationReader(home, language, chosen=chosen).devices(Said.of(text).folded)
     return None
 
 
