@@ -57,7 +57,8 @@ async def with_downloaded_model(hass: HomeAssistant, options: Mapping[str, Any])
     """Name 0.1.0's default model in the options of a home that uses it, so its vectors stay."""
     is_english = hass.config.language.startswith("en")
     name = _FIRST_ENGLISH_MODEL if is_english else _FIRST_MULTILINGUAL_MODEL
-    if _is_default(options) and await hass.async_add_executor_job(_on_disk, hass, [name]):
+    on_disk = await hass.async_add_executor_job(_on_disk, hass, [name])
+    if on_disk and _is_default(options):
         return {**options, CONF_EMBEDDING_MODEL: name}
     return dict(options)
 
