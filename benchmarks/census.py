@@ -10,6 +10,7 @@ from functools import lru_cache
 
 import psutil
 from homeassistant.core import HomeAssistant
+from homeassistant.helpers.aiohttp_client import async_get_clientsession
 from homeassistant.helpers.dispatcher import DATA_DISPATCHER
 
 type Census = dict[str, Counter[str]]
@@ -54,6 +55,9 @@ async def drop_cancelled_timers(hass: HomeAssistant) -> None:
 
 async def take_census(hass: HomeAssistant) -> Census:
     outside = await hass.async_add_executor_job(_ask_the_system)
+    # Home Assistant keeps as many idle connections as there were ever requests at once.
+    pool = async_get_clientsession(hass).connector._conns  # noqa: SLF001
+    outside["Open files and sockets"]["descriptors"] -= sum(map(len, pool.values()))
     await drop_cancelled_timers(hass)
     gc.collect()
     objects = Counter(map(_name_of, gc.get_objects()))
