@@ -20,37 +20,20 @@ from ..agent.tool import ToolError
 from ..agent.toolbox import UNDO
 from ..agent.turn import Turn
 from ..home.catalog import Entity
-from ..home.expand import all_members
 from ..home.index import Home, HomeIndex
-from ..home.kinds import KINDS, members
 from . import Ambiguous, Parsed, ParseResult
 from .actions import Action
 from .calls import verb_calls
 from .clauses import NOUNS
-from .gist import Mood, Part, Word, can_read, read_parts, read_words
+from .gist import Mood, Part, can_read, read_parts, read_words
 from .last_turn import calls_in, recent_history
 from .lexicon import tokenize
 from .mismatch import STATES_OF_ACT, is_as_ordered, mismatch
+from .naming import LISTS, ONLY_READ, Naming
 from .parser import LONGEST_SENTENCE, parse
 from .targets import TargetResolver
 
-# People use the words of a family for one another.
-_FAMILIES = (
-    ("curtain", "blind", "window_covering", "shutter", "awning", "window"),
-    ("player", "music", "speaker", "tv"),
-    ("thermostat", "air_conditioner", "temperature"),
-    ("door", "lock"),
-    ("humidifier", "dehumidifier", "humidity"),
-    ("valve", "water", "sprinkler"),
-)
-_LISTS = ("todo", "calendar")
-_ONLY_READ = ("sensor", "binary_sensor", "weather", "person", "device_tracker", *_LISTS)
-# These serve a room without being in it.
-_SERVES_ROOMS = frozenset(
-    "climate water_heater humidifier vacuum lawn_mower valve scene script automation".split()
-)
 _MOST_SUGGESTED = 3
-_LONGEST_REPLY = 40
 
 
 class GistReader:
@@ -77,10 +60,11 @@ class _Sentence(Gist):
     def __init__(self, turn: Turn, home: Home, text: str, *, resumes: bool) -> None:
         self._targets = TargetResolver(home)
         self._turn, self._home, self._resumes = turn, self._targets.home, resumes
+        self._naming = Naming(self._targets)
         words = read_words(home.catalog, tokenize(text))
         self._parts = parts = read_parts(words)
         self._is_known = all(word.spans for word in words)
-        self._named = {id(part): self._devices(part) for part in parts}
+        self._named = {id(part): self._naming.devices(part) for part in parts}
         last = turn.history[-1][-1] if turn.history and not resumes else None
         self._answers = bool(turn.request.instructions) or (
             isinstance(last, AssistantMessage) and last.text.rstrip().endswith(("?", "？"))
@@ -135,7 +119,7 @@ class _Sentence(Gist):
             return None  # It may be how the answer is found, even about a device.
         if self._is_idle_talk(entity):
             return Doubt("The user asked for no change. Answer in words, and change nothing.")
-        if entity.domain in _LISTS:  # An item may be any words.
+        if entity.domain in LISTS:  # An item may be any words.
             return None
         if self._turn.on_small_model and (doubt := self._not_for_now(entity)):
             return doubt
@@ -188,11 +172,11 @@ class _Sentence(Gist):
         said = [word for part in self._parts for word in part.words]
         if self._answers:  # The question may have named it.
             asked = self._turn.history[-1][-1] if self._turn.history else None
-            said += self._read(asked.text if isinstance(asked, AssistantMessage) else "")
-            said += self._read(self._turn.request.instructions or "")
+            said += self._naming.read(asked.text if isinstance(asked, AssistantMessage) else "")
+            said += self._naming.read(self._turn.request.instructions or "")
         return not (
             any(part.mood in (Mood.COMMAND, Mood.QUESTION) for part in self._parts)
-            or any(word.has("name") and entity.id in self._ids(word) for word in said)
+            or any(word.has("name") and entity.id in self._naming.ids(word) for word in said)
         )
 
     def _is_statement(self, part: Part) -> bool:
@@ -215,20 +199,22 @@ class _Sentence(Gist):
         """Return whether the sentence only asks or greets, and so leaves the device alone."""
         words = [word for part in self._parts for word in part.words]
         if len(words) == 1 and words[0].has("time_of_day"):  # It may start its own routine.
-            own = {w.key for w in self._read(entity.name) if w.has("time_of_day")}
+            own = {w.key for w in self._naming.read(entity.name) if w.has("time_of_day")}
             return bool(own) and words[0].key not in own
         if not self.is_question:
             return False
         if all(part.mood is Mood.GREETING for part in self._parts):
             return not self._answers
         # A script may be how the answer is found, unless a device is asked about.
-        others = any(self._ids(w) - {entity.id} for w in words if w.has("name", "kind", "setting"))
+        others = any(
+            self._naming.ids(w) - {entity.id} for w in words if w.has("name", "kind", "setting")
+        )
         return entity.domain != "script" or others
 
     def _is_about(self, part: Part, entity: Entity) -> bool:
         """Return whether a part names the device, or plainly says "it" or nothing."""
         if (named := self._named[id(part)]) is not None:
-            return self._is_among(entity, named)
+            return self._naming.is_among(entity, named)
         elsewhere = any(entity.id in ids for ids in self._named.values() if ids)
         is_alone = sum(p.mood in (Mood.COMMAND, Mood.FORBIDS) for p in self._parts) == 1
         return part.is_known and not part.has(*NOUNS, "relation") and (is_alone or not elsewhere)
@@ -239,7 +225,7 @@ class _Sentence(Gist):
     def _may_ask_for(self, entity: Entity, against: Sequence[Part]) -> bool:
         """Return whether another part may be about the device, as in "off and on again"."""
         return any(
-            (named := self._named[id(part)]) is None or self._is_among(entity, named)
+            (named := self._named[id(part)]) is None or self._naming.is_among(entity, named)
             for part in self._parts
             if part.mood in (Mood.UNCLEAR, Mood.COMMAND) and not any(part is p for p in against)
         )
@@ -251,7 +237,7 @@ class _Sentence(Gist):
         parsed, is_sweeping = self._parsed, any(part.has("all") for part in self._parts)
         # The parser tells which of a kind: those in the speaker's room, or the player that plays.
         if isinstance(parsed, Parsed) and parsed.ids and not is_sweeping:
-            return not self._is_among(entity, parsed.ids)
+            return not self._naming.is_among(entity, parsed.ids)
         if self._answers and not parsed:
             return False
         if (
@@ -263,7 +249,7 @@ class _Sentence(Gist):
             )
         ):
             return False
-        return not any(self._is_among(entity, ids) for ids in self._named.values() if ids)
+        return not any(self._naming.is_among(entity, ids) for ids in self._named.values() if ids)
 
     @cached_property
     def _all_named(self) -> bool:
@@ -283,65 +269,6 @@ class _Sentence(Gist):
             return None
         names = ", ".join(state.name for state in left[:8])
         return Doubt(f"The user did not say which of these: {names}. Ask which is meant.")
-
-    def _is_among(self, entity: Entity, ids: set[str] | frozenset[str]) -> bool:
-        """Return whether it is one of them, a member of one, or a group of nothing else."""
-        if entity.id in ids:
-            return True
-        hass, known = self._home.hass, self._home.catalog.entities
-        inside = all_members(hass, entity.id) & known.keys()
-        return bool(inside and inside <= ids) or any(
-            entity.id in all_members(hass, id_) for id_ in ids
-        )
-
-    def _devices(self, part: Part) -> set[str] | None:
-        """Return every device that a part may mean, or None if it does not plainly name any."""
-        if part.has("relation", "other", "everything") and not part.has("name", "kind", "place"):
-            return None
-        if part.has("relation") or _has_unknown_noun(part.words):
-            return None
-        found, is_plain = set[str](), False
-        for run in _runs(part):
-            ids = self._matching(run)
-            controls = any(id_.partition(".")[0] not in _ONLY_READ for id_ in ids)
-            is_plain |= controls and any(word.has("name", "kind", "place") for word in run)
-            found |= ids
-        return found if is_plain else None
-
-    def _matching(self, run: Sequence[Word]) -> set[str]:
-        """Return what neighbouring nouns and places match together, or failing that, apart."""
-        catalog = self._home.catalog
-        nouns = [self._ids(word) for word in run if not word.has("place")]
-        places = [self._ids(word) for word in run if word.has("place")]
-        things = set.intersection(*nouns) or set.union(*nouns) if nouns else set()
-        if not places:
-            return things
-        there = set.union(*places)
-        if any(word.has("name", "kind") for word in run if not word.has("place")):
-            nowhere = things & catalog.in_area.get(None, set())
-            robots = things & members(catalog, KINDS["robot"])
-            return things & there | nowhere | robots if things & there else things or there
-        absent = _SERVES_ROOMS - {id_.partition(".")[0] for id_ in there}
-        return there.union(things, *(catalog.in_domain.get(domain, ()) for domain in absent))
-
-    def _ids(self, word: Word) -> set[str]:
-        catalog, ids = self._home.catalog, set[str]()
-        for span in word.spans:
-            if span.has(*NOUNS, "place") and not (span.has("part") and word.has("place")):
-                ids |= self._targets.ids_of(span)
-            if span.kind:
-                family = next((f for f in _FAMILIES if span.kind.id in f), ())
-                ids.update(*(members(catalog, KINDS[kind]) for kind in family))
-            # "Kitchen Light" is also a way to say "the light in the kitchen".
-            elif span.has("name") and len(span.key) > 1:
-                ids |= self._read_apart(span.key)
-        return ids
-
-    def _read_apart(self, name: tuple[str, ...]) -> set[str]:
-        catalog = self._home.catalog
-        kinds = [k for k in KINDS.values() for key in k.words if name[-len(key) :] == key]
-        places = [p for end in range(len(name)) for p in catalog.places_named.get(name[:end], ())]
-        return catalog.ids_in(places) & set[str]().union(*(members(catalog, k) for k in kinds))
 
     def _is_order(self, part: Part) -> bool:
         """Return whether a part is surely a command for a device, which needs a call."""
@@ -416,14 +343,14 @@ class _Sentence(Gist):
         for part in self._orders:
             wanted = () if part.order.has_value else STATES_OF_ACT.get(part.order.act, ())
             ids = self._parsed.ids if isinstance(self._parsed, Parsed) else self._named[id(part)]
-            devices = [e for e in catalog.get(ids or ()) if e.domain not in _ONLY_READ]
+            devices = [e for e in catalog.get(ids or ()) if e.domain not in ONLY_READ]
             if not devices or any(self._home.state(e).state not in wanted for e in devices):
                 return False
         return bool(self._orders)
 
     @override
     def tells_of_outcome(self, reply: str) -> bool:
-        words = self._read(reply)
+        words = self._naming.read(reply)
         for part in self._orders:
             order = part.order
             wanted = STATES_OF_ACT.get(order.act, ())
@@ -441,10 +368,7 @@ class _Sentence(Gist):
     @override
     def is_about_command(self, reply: str) -> bool:
         tags = ("name", "kind", "place", "past", "state", "setting", "electric")
-        return any(word.has(*tags) and not word.has("in") for word in self._read(reply))
-
-    def _read(self, reply: str) -> list[Word]:
-        return read_words(self._home.catalog, tokenize(reply)[:_LONGEST_REPLY])
+        return any(word.has(*tags) and not word.has("in") for word in self._naming.read(reply))
 
 
 def _as_advice(calls: Sequence[Call]) -> str:
@@ -465,29 +389,3 @@ def _is_condition(part: Part) -> bool:
     """Match "if it is above 23" and "when the door opens", but not "before I forget"."""
     has_subject = part.has(*NOUNS, "place", "number", "it", "is", "state")
     return part.has("condition", "condition_end") and has_subject
-
-
-def _runs(part: Part) -> Iterator[list[Word]]:
-    """Yield the nouns and places that no unknown word stands between."""
-    run: list[Word] = []
-    for word in (*part.words, Word(())):
-        is_verb = any(word is verb for verb in part.verbs)
-        # A word of the language that is also in some name, such as "the" or "on", names nothing.
-        is_common = any(not span.has(*NOUNS, "place") for span in word.spans)
-        if not is_verb and (word.has("name", "kind", "place") or (word.spans and not is_common)):
-            run.append(word)
-        elif not word.spans and run:
-            yield run
-            run = []
-
-
-def _has_unknown_noun(words: Sequence[Word]) -> bool:
-    """Match "the thing by the TV", but not "the damn light" or "the heater in the study"."""
-    for at, word in enumerate(words[:-1]):
-        if word.has("the") and (not words[at + 1].spans or words[at + 1].has("items", "one")):
-            known = [later for later in words[at + 2 :] if later.spans]
-            is_placed = known and known[0].has("in") and any(w.has("place") for w in known[:3])
-            is_first = not any(earlier.has("name", "kind") for earlier in words[:at])
-            if is_first and not is_placed and not (known and known[0].has(*NOUNS, "place")):
-                return True
-    return False
