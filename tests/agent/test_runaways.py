@@ -50,6 +50,19 @@ async def test_a_call_that_never_ends_is_cut_and_does_not_run(modelled):
     assert not modelled.statuses()
 
 
+async def test_a_small_models_reply_ends_where_its_calls_begin_to_loop(unfurnished):
+    await unfurnished.furnish()
+    house = await unfurnished.start({"model": "tiny:0.5b"}, reflexes=False)
+    calls = [("volume_up", '{"name":"Speaker"}'), ("turn_off", '{"name":"Desk Lamp"}')] * 10
+    hang = Hang(
+        *(call_chunk(*c, index=n, id=f"c{n}", type="function") for n, c in enumerate(calls))
+    )
+    house.server.script = [hang, "Both are done."]
+    assert await house.say("Speaker up and desk lamp off, chum") == "Both are done."
+    await hang.left.wait()
+    assert house.statuses() == ["succeeded"] * 2
+
+
 async def test_a_command_runs_as_often_as_the_sentence_may_mean(modelled):
     for sentence, times in (("Turn the speaker up", 1), ("Nudge the speaker up 4 times", 4)):
         before = modelled.state("media_player.speaker", "volume_level")

@@ -31,6 +31,8 @@ from .turn import Turn
 
 _SMALLEST_RESULT = 200
 _SMALLEST_CAUSE_OF_OVERFLOW = 500
+_MOST_REPEATS = 6
+"""Of one call in a small model's reply. It can make more in its next."""
 _SHARE_FOR_DOCUMENTS = 0.7
 """The documents' share of the free tokens. The rest is for tool results and the next question."""
 _SMALLEST_PART = 50
@@ -216,6 +218,7 @@ class Window:
             prompt,
             messages=messages,
             brief=most_bytes(self._turn) == SPOKEN_BYTES,
+            most_repeats=min(max(self._turn.gist.times, 2), _MOST_REPEATS) if menu else 0,
             resized=self._resized,
             on_send=self._turn.trace.sent,
         )

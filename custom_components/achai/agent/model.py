@@ -29,6 +29,8 @@ class Prompt:
     """An object's JSON Schema, which the reply's text is to follow. It never comes with tools."""
     brief: bool = field(default=False, compare=False)
     """Somebody waits for a short reply, so one whose calls run on is cut."""
+    most_repeats: int = field(default=0, compare=False)
+    """If not 0, a reply that makes one call more often than this is ended there."""
     resized: Callable[[bool], Awaitable[Prompt]] | None = field(
         default=None, compare=False, repr=False
     )

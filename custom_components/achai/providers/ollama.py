@@ -179,6 +179,10 @@ class OllamaReply(Reply):
         """Return the whole reply, once the filter has finished."""
         return self._complete([self._finished(call) for call in self._calls], self._usage, {})
 
+    def _whole_calls(self) -> list[str]:
+        functions = (as_object(call.get("function")) for call in self._calls)
+        return [f"{function.get('name')}{function.get('arguments')}" for function in functions]
+
     def _finish(self, chunk: Json) -> None:
         self._stopped(as_text(chunk.get("done_reason")) or "stop")
         read, written = as_count(chunk.get("prompt_eval_count")), as_count(chunk.get("eval_count"))

@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections import Counter
 
 from homeassistant.util.json import json_loads
 
@@ -44,6 +45,7 @@ class Reply(ABC):
         self.finish_reason = ""
         """Why the server stopped. A stream that ends without one was cut off."""
         self._cut = False
+        self._loops = False
         self._held = 0
 
     @abstractmethod
@@ -55,10 +57,19 @@ class Reply(ABC):
         """Return the whole reply, once the filter has finished."""
 
     def cut_if_endless(self) -> bool:
-        """End a brief reply in which too much is neither spoken nor thought, and say if so."""
+        """End a reply whose calls loop, or a brief one with too much unspoken, and say if so."""
+        most = self._prompt.most_repeats
+        if most and max(Counter(self._whole_calls()).values(), default=0) > most:
+            self._loops = True
+            self._stopped("stop")
+            return True
         if is_endless := self._prompt.brief and self._unspoken() > MAX_UNSPOKEN:
             self._stopped("length")
         return is_endless
+
+    def _whole_calls(self) -> list[str]:
+        """Return the name and arguments of each call that has arrived, as one text."""
+        return []
 
     def _unspoken(self) -> int:
         return self.filter.dropped
@@ -99,6 +110,8 @@ class Reply(ABC):
     def _complete(self, calls: list[Call], usage: Usage, vendor_fields: Json) -> Completion:
         """Return the filtered reply. `vendor_fields` are sent back with it in later requests."""
         check_call_count(len(calls))
+        if self._loops:  # None of the repeats was meant, and "louder" must not run for each.
+            calls = [*{(c.tool, repr(c.arguments)): c for c in calls if not c.broken}.values()]
         message = AssistantMessage(
             self.filter.text, tuple(calls), self.filter.thinking, self._opaque(vendor_fields)
         )

@@ -84,6 +84,9 @@ class ChatReply(Reply):
             {"reasoning_details": self._details} if self._details else {},
         )
 
+    def _whole_calls(self) -> list[str]:
+        return [call.name + call.arguments for call in self._partial_calls if call.whole]
+
     def _unspoken(self) -> int:
         calls = sum(len(call.name) + len(call.arguments) for call in self._partial_calls)
         return super()._unspoken() + calls
