@@ -17,6 +17,21 @@ class Doubt:
     """The call that the sentence asks for, if every word was understood."""
 
 
+@dataclass(frozen=True, slots=True)
+class Focus:
+    """What a small model need not be shown, as the sentence cannot mean it."""
+
+    subjects: frozenset[str] | None = None
+    """The only entities that it can be about, where its words alone do not show them."""
+    together: bool = False
+    """It means all the subjects, and not one of them."""
+    spared: frozenset[str] = frozenset()
+    """The indicators, child locks and the like that it does not name."""
+    only_asks: bool = False
+    sets_value: bool = False
+    """Switching on or opening is not what it asks for."""
+
+
 class Gist:
     """This one has understood nothing, so it doubts nothing. `reflex/doubts.py` has the other."""
 
@@ -38,6 +53,10 @@ class Gist:
     async def doubt(self, tool: str, effects: Sequence[Effect]) -> Doubt | None:
         """Return why a call with these effects is not what was asked for, if it is not."""
         return None
+
+    def focus(self) -> Focus:
+        """Return what is known of the sentence's devices, for a small model."""
+        return Focus()
 
     async def advice(self) -> str:
         """Tell a model which calls the sentence still asks for, if that is known."""

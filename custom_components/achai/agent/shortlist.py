@@ -4,8 +4,10 @@ A form is a tool under a plain name, with few arguments. It exists only between 
 model: the loop, the gate and the transcript see the real tool's call.
 """
 
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, runtime_checkable
 
@@ -30,6 +32,8 @@ class Form:
     tool: str
     arguments: Callable[[Json], Json]
     """Turns what the model wrote into the tool's own arguments."""
+    makes: Callable[[Json], bool] = lambda _: True
+    """Tells whether a call of the tool with these arguments can be made through this form."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,10 +157,15 @@ class Menu:
             return {key: self._renamed(item) for key, item in value.items()}
         if not isinstance(value, str):
             return value
-        return _TOOL_NAME.sub(lambda found: self._names_for(found[0]), value)
+        return _TOOL_NAME.sub(self._names_for, value)
 
-    def _names_for(self, tool: str) -> str:
-        return " or ".join(name for name, f in self._forms.items() if f.tool == tool) or tool
+    def _names_for(self, found: re.Match[str]) -> str:
+        forms = [form for form in self._forms.values() if form.tool == found[0]]
+        if (rest := found.string[found.end() :]).startswith(" with {"):
+            with suppress(ValueError):
+                arguments, _ = json.JSONDecoder().raw_decode(rest.removeprefix(" with "))
+                forms = [form for form in forms if form.makes(arguments)] or forms
+        return " or ".join(form.spec.name for form in forms) or found[0]
 
     @property
     def is_settled(self) -> bool:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from ..language.text import has_han, words
-from .catalog import ONLY_BY_NAME, Catalog, Entity, Role
+from .catalog import ONLY_BY_NAME, Catalog, Entity, Role, Words
+from .kinds import KIND_NAMED
 from .role_words import plain, says, without
 
 # The lists of `roles.toml` whose words single out an entity of each role.
@@ -27,6 +28,20 @@ def only_by_name(catalog: Catalog) -> frozenset[str]:
     return ids
 
 
+def not_named(catalog: Catalog, said: Words) -> set[str]:
+    """Return those that are meant only by name, and that these words do not single out."""
+    ids, text, heard = set(only_by_name(catalog)), _as_text(said), set(said)
+    ids -= catalog.ids_with(role for role, lists in _NAMED_BY.items() if says(text, *lists))
+    touched = set[str]().union(*(ids & catalog.with_word.get(word, set()) for word in heard))
+    # A name ends in what sets it apart from its device, as "Camera Motion detection" does.
+    return ids - {
+        entity.id
+        for entity in catalog.get(touched)
+        for key in entity.keys
+        if heard.issuperset(key) or (key[-1] in heard and key[-1:] not in KIND_NAMED())
+    }
+
+
 def is_harmless_to_cut(entity: Entity) -> bool:
     """Return whether a switch powers a kettle or the like, and nothing that may be at work."""
     if entity.domain != "switch" or entity.role not in (Role.APPLIANCE, Role.OTHER):
@@ -37,8 +52,11 @@ def is_harmless_to_cut(entity: Entity) -> bool:
 
 def says_role(entity: Entity, said: Iterable[str]) -> bool:
     """Return whether some words have the one that sets the entity apart: "fridge", or "child"."""
-    text = "".join(word if has_han(word) else f" {word} " for word in said)
-    return says(" ".join(text.split()), *_NAMED_BY.get(entity.role, ()))
+    return says(_as_text(said), *_NAMED_BY.get(entity.role, ()))
+
+
+def _as_text(said: Iterable[str]) -> str:
+    return " ".join("".join(word if has_han(word) else f" {word} " for word in said).split())
 
 
 def is_named_by(entity: Entity, name: str) -> bool:

@@ -44,6 +44,8 @@ class Parsed:
     """The entities that a command moves."""
     left_on: frozenset[str] = field(default=frozenset(), compare=False)
     """The entities that "everything off" spared without being told to."""
+    read: frozenset[str] = field(default=frozenset(), compare=False)
+    """The entities that answer a question."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from typing import override
 from ..agent.claims import is_deed
 from ..agent.effects import Effect, Level
 from ..agent.encoding import encode
-from ..agent.gist import Doubt, Gist
+from ..agent.gist import Doubt, Focus, Gist
 from ..agent.messages import AssistantMessage, Call, UserMessage
 from ..agent.planning import plan_call
 from ..agent.receipts import ReceiptStatus
@@ -21,19 +21,23 @@ from ..agent.toolbox import UNDO
 from ..agent.turn import Turn
 from ..home.catalog import Entity
 from ..home.index import Home, HomeIndex
+from ..home.target import SLOTS
 from . import Ambiguous, Parsed, ParseResult
 from .actions import Action
 from .calls import verb_calls
 from .clauses import NOUNS
+from .focus import read_focus
 from .gist import Mood, Part, can_read, read_parts, read_words
-from .last_turn import calls_in, recent_history
+from .last_turn import calls_in, read_last_turn, recent_history
 from .lexicon import tokenize
-from .mismatch import STATES_OF_ACT, is_as_ordered, mismatch
+from .mismatch import STATES_OF_ACT, deed_of, is_as_ordered, mismatch
 from .naming import LISTS, ONLY_READ, Naming
 from .parser import LONGEST_SENTENCE, parse
+from .slips import is_as_planned, may_order, slip
 from .targets import TargetResolver
 
 _MOST_SUGGESTED = 3
+_NO_CHANGE = "The user asked for no change. Answer in words, and change nothing."
 
 
 class GistReader:
@@ -118,7 +122,7 @@ class _Sentence(Gist):
         if is_own_tool and self.is_question and not self.is_small_talk:
             return None  # It may be how the answer is found, even about a device.
         if self._is_idle_talk(entity):
-            return Doubt("The user asked for no change. Answer in words, and change nothing.")
+            return Doubt(_NO_CHANGE)
         if entity.domain in LISTS:  # An item may be any words.
             return None
         if self._turn.on_small_model and (doubt := self._not_for_now(entity)):
@@ -139,7 +143,77 @@ class _Sentence(Gist):
             return await self._advised(f"The user asked for {reasons[0]}.", orders[0], entity)
         if self._is_beside_the_point(entity):
             return await self._advised(f"The user did not ask to change {entity.name}.")
+        if self._turn.on_small_model and not is_own_tool:
+            return (
+                await self._astray(entity)
+                or await self._slip(entity, effect)
+                or self._guess(effect)
+            )
         return self._guess(effect)
+
+    @override
+    def focus(self) -> Focus:
+        return self._focus
+
+    @cached_property
+    def _focus(self) -> Focus:
+        turn = self._turn
+        history = () if turn.request.earlier else turn.history[: -1 if self._resumes else None]
+        parsed, follows = self._followed or self._alone, bool(self._followed)
+        return read_focus(self._home, self._naming, self._parts, history, parsed, follows=follows)
+
+    async def _astray(self, entity: Entity) -> Doubt | None:
+        """Doubt a device that "it" does not stand for, or that "the lights" leaves alone."""
+        focus = self._focus
+        is_other = focus.subjects is not None and not self._naming.is_among(entity, focus.subjects)
+        if not is_other and entity.id not in focus.spared:
+            return None
+        meant = self._home.catalog.get(focus.subjects or ())
+        reason = f"The user did not ask to change {entity.name}."
+        if len(meant) == 1 and len(self._orders) == 1:
+            return await self._advised(reason, self._orders[0], meant[0])
+        return await self._advised(reason)
+
+    async def _slip(self, entity: Entity, effect: Effect) -> Doubt | None:
+        """Doubt a call that leaves out the sentence's value, or goes another way."""
+        state, parsed = self._home.state(entity), self._parsed
+        if deed_of(effect) in ("turn_on", "open") and await self._sets_value_too(entity):
+            return None
+        if isinstance(parsed, Parsed) and parsed.reply:
+            return Doubt(_NO_CHANGE)
+        # A complaint is met by any change in its direction.
+        if isinstance(parsed, Parsed) and not any(part.has("complaint") for part in self._parts):
+            planned = await self._effects_on(entity, [Call(*call) for call in parsed.calls])
+            steps = any(key.endswith("_step") for _, args in parsed.calls for key in args)
+            if not planned or is_as_planned(effect, planned, state, self._parts, steps=steps):
+                return None
+            return await self._advised(f"The user asked for something else of {entity.name}.")
+        orders = [p for p in self._parts if p.mood is Mood.COMMAND or may_order(p.order)]
+        about = [
+            part
+            for part in orders
+            if self._is_about(part, entity) or (len(orders) == 1 and not self._names(part))
+        ]
+        if any(not part.has("complaint") for part in about):
+            about = [part for part in about if not part.has("complaint")]
+        reasons = [slip(part.order, effect, state) for part in about]
+        idle = [part for part in self._parts if not any(word.spans for word in part.words)]
+        if reasons and all(reasons) and not self._may_ask_for(entity, [*about, *idle]):
+            return await self._advised(f"The user asked for {reasons[0]}.", about[0], entity)
+        return None
+
+    async def _sets_value_too(self, entity: Entity) -> bool:
+        """Return whether a call of the model's last reply gives the device a value."""
+        rounds = [m.calls for m in self._turn.messages if isinstance(m, AssistantMessage)]
+        valued = [c for calls in rounds[-1:] for c in calls if c.arguments.keys() - SLOTS]
+        return any(effect.data for effect in await self._effects_on(entity, valued))
+
+    async def _effects_on(self, entity: Entity, calls: Sequence[Call]) -> list[Effect]:
+        effects: list[Effect] = []
+        for call in calls:
+            with suppress(ToolError):
+                effects += (await plan_call(self._turn, call))[2].effects
+        return [effect for effect in effects if effect.target == entity.id]
 
     def _not_for_now(self, entity: Entity) -> Doubt | None:
         """Doubt a small model, which calls some verb for any device that it hears of."""
@@ -290,9 +364,24 @@ class _Sentence(Gist):
         turns = [*(turn.history[-1:] if self._resumes or self._answers else ()), turn.messages]
         return any(r.tool.startswith("skill_") for each in turns for _, r in calls_in(each))
 
-    @cached_property
+    @property
     def _parsed(self) -> ParseResult | None:
         """Return what the parser makes of the whole sentence, as when reflexes are off."""
+        return (self._followed if self._turn.on_small_model else None) or self._alone
+
+    @cached_property
+    def _followed(self) -> Parsed | None:
+        """Return the command or the question that the sentence is only after the last turn."""
+        turn, home = self._turn, self._home
+        if self._resumes or not (history := recent_history(turn)):
+            return None
+        result = parse(turn, home, read_last_turn(history, home.catalog))
+        if not isinstance(result, Parsed) or not (result.ids or result.read):
+            return None
+        return result if result != parse(turn, home) else None
+
+    @cached_property
+    def _alone(self) -> ParseResult | None:
         # "The light" may be the one that was just spoken of.
         refers = self._turn.history and not all(p.has("name", "place") for p in self._parts)
         if self._resumes or refers or not self._is_known:

@@ -91,12 +91,12 @@ _NEAR_HUE = 45
 
 def mismatch(part: Part, effect: Effect, state: State) -> str:
     """Return what the part asks for, in words for a model, if the effect is something else."""
-    level = _level(effect, state)
+    level = level_of(effect, state)
     if part.has_value:
-        return _other_value(part, effect, level)
+        return _other_value(part, effect, state, level)
     if part.act:
         is_partial = part.has("amount", "direction") or not part.is_known
-        deed = _deed(effect) or _deed_of_level(level, state, is_partial=is_partial)
+        deed = deed_of(effect) or _deed_of_level(level, state, is_partial=is_partial)
         # Switching on what is only paused plays nothing.
         is_idle = part.act in ("resume", "play") and (deed, state.state) == ("turn_on", "paused")
         return f'"{part.act}", and this call does something else' * (
@@ -109,11 +109,18 @@ def is_as_ordered(part: Part, effect: Effect, state: State) -> bool:
     """Return whether the effect is what the part's verb says, which a negation then forbids."""
     if not (part.act or part.has_value or part.has("direction")):
         return part.is_known  # "Don't change the thermostat."
-    is_plain = bool(_deed(effect) or (part.is_known and _level(effect, state)))
+    is_plain = bool(deed_of(effect) or (part.is_known and level_of(effect, state)))
     return is_plain and not mismatch(part, effect, state)
 
 
-def _deed(effect: Effect) -> str:
+def is_against(deed: str, effect: Effect, state: State) -> bool:
+    """Return whether the effect goes against a plain deed, such as "turn_on"."""
+    own = deed_of(effect) or _deed_of_level(level_of(effect, state), state, is_partial=False)
+    return own in _AGAINST.get(deed.removeprefix("turn_"), ())
+
+
+def deed_of(effect: Effect) -> str:
+    """Return the plain verb that an effect comes to, if it sets no value."""
     if effect.verb in _DEEDS:
         return effect.verb
     service = effect.action.partition(".")[2]
@@ -123,13 +130,14 @@ def _deed(effect: Effect) -> str:
     return deed if deed in _DEEDS and not effect.data else ""
 
 
-type _Level = tuple[str, float, float | None]
+type Level = tuple[str, float, float | None]
 """A setting, the value that it would get, and the one that it has."""
 
 
-def _level(effect: Effect, state: State) -> _Level | None:
+def level_of(effect: Effect, state: State) -> Level | None:
+    """Return the level that an effect sets, if any."""
     data = effect.data
-    if (deed := _deed(effect)) in _ENDS_OF_TRAVEL and state.domain in _FIELD_OF_DOMAIN:
+    if (deed := deed_of(effect)) in _ENDS_OF_TRAVEL and state.domain in _FIELD_OF_DOMAIN:
         data = {_FIELD_OF_DOMAIN[state.domain]: _ENDS_OF_TRAVEL[deed]}
     for key, (setting, attribute, scale, its_scale) in _LEVELS.items():
         if isinstance(value := data.get(key), int | float):
@@ -139,7 +147,7 @@ def _level(effect: Effect, state: State) -> _Level | None:
     return None
 
 
-def _deed_of_level(level: _Level | None, state: State, *, is_partial: bool) -> str:
+def _deed_of_level(level: Level | None, state: State, *, is_partial: bool) -> str:
     """Return what setting a level comes to: any brightness turns a light on."""
     if not level or state.domain not in _FIELD_OF_DOMAIN:
         return ""
@@ -149,7 +157,7 @@ def _deed_of_level(level: _Level | None, state: State, *, is_partial: bool) -> s
     return "" if is_partial or setting == "position" else "turn_on" if value else "turn_off"
 
 
-def _other_value(part: Part, effect: Effect, level: _Level | None) -> str:
+def _other_value(part: Part, effect: Effect, state: State, level: Level | None) -> str:
     if (colours := part.values("colour")) and (rgb := effect.data.get("rgb_color")):
         with suppress(ValueError, TypeError):
             hue, saturation = color_util.color_RGB_to_hs(*rgb)
@@ -161,10 +169,17 @@ def _other_value(part: Part, effect: Effect, level: _Level | None) -> str:
     mode, modes = effect.data.get("hvac_mode"), part.values("mode")
     if mode in ("heat", "cool") and modes and modes <= {"heat", "cool"} - {mode}:
         return f"the mode {modes.pop()}"
+    # "Auto" may be the fan's mode, and "turn off dry mode" asks for any other.
+    is_plain = part.act in ("", "on", "start") and not part.has("number", "relation", "of")
+    if mode and is_plain and len(modes) == 1 and part.values("setting") <= {"mode"}:
+        offered = modes.intersection(state.attributes.get("hvac_modes") or ())
+        is_left = state.state in modes and not part.has("to")  # "Take it out of dry mode."
+        if offered & {"dry", "fan_only"} and mode not in modes and not is_left:
+            return f"the mode {modes.pop()}"
     if part.act and not any(_numbers(part, level)):  # The value is a time, or part of a name.
         is_sure = not part.has("level", "colour", "mode", "unit")
         return f'"{part.act}", and this call does something else' * (
-            is_sure and _deed(effect) in _AGAINST.get(part.act, ())
+            is_sure and deed_of(effect) in _AGAINST.get(part.act, ())
         )
     options = list(_numbers(part, level))
     if level and options and not any(abs(o - level[1]) <= 0.6 for each in options for o in each):
@@ -176,7 +191,7 @@ def _rgb(colour: str) -> tuple[int, int, int]:
     return color_util.color_name_to_rgb(colour.replace("_", ""))
 
 
-def _numbers(part: Part, level: _Level | None) -> Iterator[list[float]]:
+def _numbers(part: Part, level: Level | None) -> Iterator[list[float]]:
     """Yield, for each number that is said of this setting, the values that it may stand for."""
     if not level:
         return
@@ -211,7 +226,7 @@ def _numbers(part: Part, level: _Level | None) -> Iterator[list[float]]:
             yield options
 
 
-def _other_direction(part: Part, state: State, level: _Level | None) -> str:
+def _other_direction(part: Part, state: State, level: Level | None) -> str:
     said = [s for word in part.verbs for s in word.spans if s.has("direction")]
     firm = [span for span in said if not span.has("quantity")]
     if len({span.tags["direction"] for span in said}) != 1 or not firm or not level:
@@ -227,5 +242,5 @@ def _other_direction(part: Part, state: State, level: _Level | None) -> str:
     if setting == "position" and state.attributes.get("device_class") not in _RAISED:
         return ""
     direction = firm[0].tags["direction"]
-    is_against = value < now - 0.6 if direction == "up" else value > now + 0.6
-    return f"{setting} {direction} from {now:.0f}, not {value:g}" * is_against
+    goes_back = value < now - 0.6 if direction == "up" else value > now + 0.6
+    return f"{setting} {direction} from {now:.0f}, not {value:g}" * goes_back

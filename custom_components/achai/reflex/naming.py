@@ -38,6 +38,11 @@ class Naming:
         """Return the first words of a text, such as a reply."""
         return read_words(self._home.catalog, tokenize(text)[:_LONGEST_TEXT])
 
+    def by_name(self, words: Sequence[Word]) -> set[str]:
+        """Return the devices whose whole name is among the words."""
+        spans = (span for word in words for span in word.spans if span.has("name"))
+        return set[str]().union(*map(self._targets.ids_of, spans))
+
     def is_among(self, entity: Entity, ids: set[str] | frozenset[str]) -> bool:
         """Return whether it is one of them, a member of one, or a group of nothing else."""
         if entity.id in ids:

@@ -144,9 +144,9 @@ class _SentenceParser:
                 )
 
 
-def parse(turn: Turn, home: Home) -> ParseResult | None:
-    """Return what the turn's sentence means by itself, if every word is as it was said."""
-    parser = _SentenceParser(home, turn.request.phrases)
+def parse(turn: Turn, home: Home, last: LastTurn | None = None) -> ParseResult | None:
+    """Return what the sentence means by itself or after `last`, if every word is as it was said."""
+    parser = _SentenceParser(home, turn.request.phrases, last or LastTurn())
     result = parser.read(turn.request.text)
     return None if parser.misheard else result
 

@@ -384,7 +384,8 @@ class QuestionParser:
         def reply(results: Sequence[Result]) -> str:
             return "" if results[0].error else answer(of or entities)
 
-        return Parsed(((LOOK_UP, self.targets.slots(entities, [])),), reply)
+        call = LOOK_UP, self.targets.slots(entities, [])
+        return Parsed((call,), reply, read=frozenset(entity.id for entity in entities))
 
 
 def _saying(answer: str) -> Parsed:

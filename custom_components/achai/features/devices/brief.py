@@ -3,20 +3,30 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from ...agent.gist import Focus
 from ...agent.shortlist import Shortlist
 from ...agent.tool_search import tokens_of_new_tools
 from ...agent.turn import Turn
-from ...home.catalog import Catalog, Entity, Place, name_obscurity
+from ...home.catalog import (
+    Catalog,
+    Entity,
+    Place,
+    Words,
+    contains_phrase,
+    name_obscurity,
+    with_phrase,
+)
 from ...home.describe import LOOK_UP, choices, short_label, status
 from ...home.index import Home, HomeIndex
+from ...home.sparing import not_named
 from ...home.verbs import VERBS
 from ...home.verbs.power import toggle
 from .forms import reading_forms, writer
 from .relevance import Ids, Relevance, relevance
-from .shortlist import choose, forms_for, in_context, needs_any_action, read_sentence
+from .shortlist import choose, forms_for, in_context, narrowed, needs_any_action, read_sentence
 from .tools import ANY_ACTION
 
 # A server reads the notes anew on every turn, so their length is time that the user waits.
@@ -27,6 +37,7 @@ _TOKENS_FOR_LEFT_OUT = 45
 _SMALL_HOME = 32
 _WITH_CHOICES = 2
 _MOST_COUNTS = 3
+_MOST_READINGS = 2
 _CLOSE = 0.6
 _SKILL = "skill__call"
 _READ_BY_TOOL = ("todo", "calendar")
@@ -62,12 +73,25 @@ class Brief:
         home = self._index.view(turn.request.caller)
         text = in_context(turn.request.text, turn.history)
         sentence = read_sentence(home, text, turn.request.language)
+        focus = turn.gist.focus()
+        if text != turn.request.text:  # The gist is only that of the answer.
+            focus = Focus(spared=focus.spared & not_named(home.catalog, sentence.said))
+        question = sentence.is_question
+        sentence = replace(sentence, is_question=question or focus.only_asks)
         relevant = relevance(home, f"{text} {turn.keywords}", turn.history)
-        matches, choice = relevant.matches, choose(home, sentence, relevant, turn.history)
-        forms = [] if sentence.is_question else forms_for(home, sentence, relevant, choice)
-        is_command = bool(forms and choice.closed and (sentence.is_simple or sentence.is_bare))
+        is_named = bool(relevant.matches.named or (sentence.is_question and focus.subjects))
+        is_about_devices = bool(is_named or relevant.matches.kinds or focus.subjects)
+        relevant = narrowed(home, sentence, relevant, focus)
+        choice = choose(home, sentence, relevant, turn.history, focus)
+        forms = [] if sentence.is_question else forms_for(home, sentence, relevant, choice, focus)
+        is_plain = sentence.is_simple or sentence.is_bare or choice.together
+        is_command = bool(forms and choice.closed and is_plain)
         is_command &= not sentence.has_condition
         entities = choice.entities if is_command else _best(relevant) or choice.entities
+        if sentence.is_question:
+            entities = [
+                *{e.id: e for e in (*_readings(home, relevant, sentence.said), *entities)}.values()
+            ]
         stated = [e for e in entities if e.domain not in _READ_BY_TOOL]
         if is_command:  # A model copies a state into its call, so give only those that it needs.
             stated = [e for e in stated if e.domain in _SET_FROM_STATE and not sentence.has_number]
@@ -77,19 +101,19 @@ class Brief:
         left_out = "" if is_command else _left_out(home, relevant.requested - told)
         here = f"The user is in: {home.here.name}." if home.here and not is_command else ""
         hidden = VERBS.keys() - {toggle.name}  # Its keyword shows it.
-        if not needs_any_action(home, sentence, choice):
+        if focus.only_asks or not needs_any_action(home, sentence, choice):
             hidden.add(ANY_ACTION)
         if sentence.is_known and not left_out:
             hidden.add(LOOK_UP)
-        if sentence.is_question and lines and matches.named:
+        if sentence.is_question and lines and is_named:
             hidden.add(_SKILL)
         return Shortlist(
             "\n".join(filter(None, (here, *_by_place(lines), left_out))),
             forms=[*forms, *reading_forms(entities, dated=sentence.has_number)],
             hidden=frozenset(hidden),
-            focused=sentence.is_known and bool(matches.named or matches.kinds or is_command),
+            focused=sentence.is_known and (is_about_devices or is_command),
             understood=sentence.is_known,
-            question=sentence.is_question,
+            question=question,
             command=is_command,
             single=sentence.is_simple,
             written=writer(home.catalog),
@@ -105,6 +129,16 @@ def _best(relevant: Relevance) -> list[Entity]:
         return [e for e in relevant.entities if not (is_weather and e.domain == "calendar")]
     best = [relevant.requested, *(g.ids for g in groups if g.weight >= groups[0].weight * _CLOSE)]
     return [entity for entity in relevant.entities if any(entity.id in ids for ids in best)]
+
+
+def _readings(home: Home, relevant: Relevance, said: Words) -> list[Entity]:
+    """Return the sensors that a question about a device asks for, such as the fridge's power."""
+    catalog, matches = home.catalog, relevant.matches
+    asked = matches.hinted.union(*matches.kinds.values()) & catalog.in_domain.get("sensor", set())
+    keys = (key for e in catalog.get(matches.named) for key in e.keys if contains_phrase(said, key))
+    return catalog.most_prominent(
+        set[str]().union(*(with_phrase(catalog, key, asked) for key in set(keys))), _MOST_READINGS
+    )
 
 
 def _live_states(home: Home, relevant: Relevance, budget: int) -> list[str]:

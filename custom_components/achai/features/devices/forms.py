@@ -204,7 +204,18 @@ def form_of(
             | verb.given
         )
 
-    return Form(_spec(verb.name, verb.description, properties), verb.tool, arguments)
+    def makes(wanted: Json) -> bool:
+        if verb.value:
+            return verb.value[0] in wanted
+        if verb.given:
+            return all(_way(wanted.get(key)) == _way(step) for key, step in verb.given.items())
+        return wanted.get("name") in [name for s in states for name in (s.name, s.entity_id)]
+
+    return Form(_spec(verb.name, verb.description, properties), verb.tool, arguments, makes)
+
+
+def _way(step: object) -> object:
+    return ("up" if step > 0 else "down") if isinstance(step, int | float) else step
 
 
 def reading_forms(entities: Sequence[Entity], *, dated: bool) -> list[Form]:

@@ -49,6 +49,8 @@ class Matches:
     places: dict[Place, Ids] = field(default_factory=dict)
     kinds: dict[str, Ids] = field(default_factory=dict)
     """Those that it names outright, by their id."""
+    hinted: set[str] = field(default_factory=set)
+    """What words such as "dark" and "cold" suggest."""
     states: set[str] = field(default_factory=set)
     stateful: list[Kind] = field(default_factory=list)
     """What can be in those states."""
@@ -184,6 +186,7 @@ def _kinds(catalog: Catalog, spans: _Spans, matches: Matches) -> Iterator[tuple[
     for kind in (KIND_NAMED()[key] for key in keys if key in outright):
         matches.kinds[kind.id] = members(catalog, kind)
     weights = {kind: _HINT for key in whole for kind in _HINTED_KINDS().get(key, ())}
+    matches.hinted.update(*(members(catalog, kind) for kind in weights))
     weights |= {KIND_NAMED()[key]: _KIND for key in keys}
     return ((members(catalog, kind), weight) for kind, weight in weights.items())
 
@@ -279,6 +282,16 @@ class Relevance:
     """All that fit the sentence, however many."""
     groups: list[Score]
     """The entities that fit equally well, the best first."""
+
+    def without(self, ids: Ids) -> Relevance:
+        """Return it as if these entities fitted nothing."""
+        groups = (Score(group.ids - ids, group.weight) for group in self.groups)
+        return Relevance(
+            [entity for entity in self.entities if entity.id not in ids],
+            self.matches,
+            self.requested - ids,
+            [group for group in groups if group.ids],
+        )
 
 
 def relevance(home: Home, text: str, history: Sequence[Sequence[Message]]) -> Relevance:

@@ -4,14 +4,17 @@ It narrows what can be meant, and never picks the verb. In a language that Achai
 it goes by the names of devices and places alone, and narrows less.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from homeassistant.core import State
+
 from ...agent.encoding import Json
+from ...agent.gist import Focus
 from ...agent.messages import AssistantMessage, Message, ToolMessage, UserMessage
 from ...agent.shortlist import Form
-from ...home.catalog import Entity, Words, contains_phrase
+from ...home.catalog import Entity, Role, Words, contains_phrase
 from ...home.index import Home
 from ...home.kinds import KIND_NAMED, KINDS, device_words
 from ...home.sparing import ROLE_OF_DOMAIN, only_by_name
@@ -22,7 +25,7 @@ from ...language.text import has_han, words
 from ...reflex.lexicon import LEXICON, blocked, tokenize
 from ...reflex.numbers import number_at
 from .forms import PLAIN_VERBS, PlainVerb, form_of
-from .relevance import KNOWN_WORDS, Ids, Relevance
+from .relevance import KNOWN_WORDS, Ids, Matches, Relevance, Score
 
 _MOST_DEVICES = 8
 _MOST_FORMS = 14
@@ -35,6 +38,7 @@ _NEED_ANY_ACTION = frozenset(
     | {"input_text", "select", "text", "time", "timer", "update"}
 )
 _FOR_NUMBERS = ("set_brightness", "set_position", "set_volume")
+_STARTED_BY_VALUE = ("light", "fan", "cover", "valve")
 _SET_BY = {"temperature": "climate", "humidity": "humidifier"}
 _OPTIONS = (
     "preset_modes",
@@ -90,6 +94,7 @@ class Sentence:
     """A word that Achai does not know stands before a kind, or before a part of a name."""
     has_number: bool
     """It has a number or a level, such as "half"."""
+    has_mode: bool
     is_for_all: bool
     """It speaks of a whole kind, as in "the kitchen lights"."""
 
@@ -138,14 +143,19 @@ def read_sentence(home: Home, text: str, language: str) -> Sentence:
         has_unknown_name=has_unknown_name,
         has_number=any(_is_number(said, at) for at, word in enumerate(said) if word in rest)
         or "%" in start,
+        has_mode=any("mode" in tag or "mode" in tag.values() for tag in _meanings(said)),
         is_for_all=not (naming or has_unknown_name)
         and (plural or any(contains_phrase(said, key) for key in _ALL())),
     )
 
 
-def _tags(said: Words) -> frozenset[str]:
+def _meanings(said: Words) -> Iterator[Mapping[str, str]]:
     keys = (said[at:end] for at in range(len(said)) for end in range(at + 1, at + 5))
-    tags = [tag for key in keys for tag in LEXICON().get(key, ()) if "quantity" not in tag]
+    return (tag for key in keys for tag in LEXICON().get(key, ()))
+
+
+def _tags(said: Words) -> frozenset[str]:
+    tags = [tag for tag in _meanings(said) if "quantity" not in tag]
     return frozenset(filter(None, (tag.get("act") or tag.get("direction") for tag in tags)))
 
 
@@ -183,14 +193,51 @@ class Choice:
     """No other device can be meant, so the model may name only these."""
     alike: bool = False
     """Nothing in the sentence tells those of one domain apart."""
+    together: bool = False
+    """All of them are meant, so they go by one name."""
+
+
+def narrowed(home: Home, sentence: Sentence, relevant: Relevance, focus: Focus) -> Relevance:
+    """Leave out what the sentence cannot mean, as a small model calls whatever it is shown."""
+    catalog, matches = home.catalog, relevant.matches
+    if (ids := focus.subjects) is not None:
+        best = [entity for entity in relevant.entities if entity.id in ids]
+        best += catalog.most_prominent(ids - {entity.id for entity in best}, len(ids))
+        return Relevance(best, Matches(), ids, [Score(ids, 1)])
+    spared = focus.spared & _able(home)
+    if sentence.is_question:  # "Is the plug on?" may be about the fridge's.
+        return relevant.without(spared - catalog.ids_with([Role.ESSENTIAL]))
+    # Of all that is in the room, "it's cold in the study" is about the heating.
+    only_hints = not (matches.named or matches.kinds or sentence.tags - {"up", "down"})
+    hinted = (matches.hinted & relevant.requested & _able(home)) - spared
+    if sentence.is_simple and matches.places and only_hints and hinted:
+        others = set[str]().union(
+            *(s.ids for s in matches.scores if not s.ids >= relevant.requested)
+        )
+        return relevant.without((relevant.requested - hinted - others) | spared)
+    return relevant.without(spared)
+
+
+def _able(home: Home) -> set[str]:
+    in_domain = home.catalog.in_domain
+    return set[str]().union(*(in_domain.get(d, ()) for d in _DOMAINS | _NEED_ANY_ACTION))
 
 
 def choose(
-    home: Home, sentence: Sentence, relevant: Relevance, history: Sequence[Sequence[Message]]
+    home: Home,
+    sentence: Sentence,
+    relevant: Relevance,
+    history: Sequence[Sequence[Message]],
+    focus: Focus,
 ) -> Choice:
     """Return the devices that fit best, of those that can be told to do something."""
     catalog, matches = home.catalog, relevant.matches
-    able = set[str]().union(*(catalog.in_domain.get(d, ()) for d in _DOMAINS | _NEED_ANY_ACTION))
+    able = _able(home) - focus.spared
+    if focus.subjects is not None:
+        some = [entity for entity in relevant.entities if entity.id in able]
+        if focus.together:
+            return Choice(some, closed=True, together=True)
+        return Choice(some[:_MOST_DEVICES], closed=len(some) <= _MOST_DEVICES)
     is_vague = sentence.is_known and not (matches.named or matches.kinds or matches.places)
     if is_vague and not (sentence.tags or sentence.has_number or sentence.has(_REQUESTS())):
         return Choice()  # "Good afternoon" shares a word with the scene "Good Night".
@@ -243,26 +290,45 @@ def _of_each_domain(home: Home, ids: Ids) -> list[Entity]:
     return [e for some in domains for e in catalog.most_prominent(some & here or some, 1)]
 
 
-def forms_for(home: Home, sentence: Sentence, relevant: Relevance, choice: Choice) -> list[Form]:
+def forms_for(
+    home: Home, sentence: Sentence, relevant: Relevance, choice: Choice, focus: Focus
+) -> list[Form]:
     """Return a form for each verb that one of the devices can do."""
     forms = []
-    for verb in PLAIN_VERBS:
+    verbs = [v for v in PLAIN_VERBS if (v.basic or not sentence.is_bare) and _suits(v, sentence)]
+    for verb in verbs:
         able = [entity for entity in choice.entities if verb.fits(home.state(entity))]
-        if able and (verb.basic or not sentence.is_bare) and _suits(verb, sentence):
+        if focus.sets_value and verb.basic and not verb.value:
+            able = [entity for entity in able if not _starts_by_value(home.state(entity), verbs)]
+        if not able:
+            continue
+        if choice.together:
+            choices: dict[str, Json] = {able[0].name: {"name": [entity.id for entity in able]}}
+        else:
             choices = _groups(home, sentence, relevant, choice, verb)
             if not (choices and choice.alike and not sentence.is_compound):
                 choices |= {label_of(home, entity): {"name": [entity.id]} for entity in able}
-            states = [home.state(entity) for entity in able]
-            # In a sentence of several parts, one name does not stand for whatever is written.
-            closed = choice.closed and (len(choices) > 1 or sentence.is_simple)
-            forms.append(form_of(home.catalog, verb, choices, states, closed=closed))
+        states = [home.state(entity) for entity in able]
+        # In a sentence of several parts, one name does not stand for whatever is written.
+        closed = choice.closed and (len(choices) > 1 or sentence.is_simple or bool(focus.subjects))
+        forms.append(form_of(home.catalog, verb, choices, states, closed=closed))
     return forms[:_MOST_FORMS]
+
+
+def _starts_by_value(state: State, verbs: Sequence[PlainVerb]) -> bool:
+    """Return whether one of the verbs gives the device a value, with no switching on before."""
+    is_running = state.domain in ("climate", "media_player") and state.state != "off"
+    return (is_running or state.domain in _STARTED_BY_VALUE) and any(
+        (verb.value or verb.given) and verb.fits(state) for verb in verbs
+    )
 
 
 def _suits(verb: PlainVerb, sentence: Sentence) -> bool:
     """Keep a model from making a number up or dropping one, and spare it a player's rare verbs."""
     if verb.given and sentence.has_number:
         return False
+    if verb.name == "set_mode" and sentence.has_number and sentence.is_known:
+        return sentence.has_mode
     if verb.tool in _RARE and sentence.is_simple and (sentence.tags or sentence.has_number):
         said = (*sentence.tags, *sentence.said)
         return not _KEYWORDS()[verb.tool].union(_RARE[verb.tool]).isdisjoint(said)
