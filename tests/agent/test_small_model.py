@@ -157,6 +157,8 @@ async def test_a_value_is_not_offered_a_verb_that_drops_it(small):
     for text, verbs in {
         "Open the lounge curtains half way": ["set_position"],
         "Start the study fan at 30 percent, pal": ["set_speed"],
+        "Lounge AC to twenty and a half": ["set_temperature"],
+        "Ease the desk lamp down a touch": ["dim"],
         "Lounge AC to 21": ["set_temperature"],
         "Counter light on at 40%": SWITCHING,
     }.items():
@@ -165,7 +167,7 @@ async def test_a_value_is_not_offered_a_verb_that_drops_it(small):
 
 async def test_it_is_told_the_one_verb_to_call(small):
     small.server.script = [[("brighten", {"name": "Desk Lamp"})], "Well."]
-    await small.say("Dim the desk lamp")
+    await small.say("Dim the desk lamp and close the lounge curtains")
     assert "Call dim with" in small.results()[0]["error"]
     small.server.script = [[("open", {"name": "Lounge Curtains"})], "Well."]
     await small.say("Close the lounge curtains and turn off the desk lamp", chat=None)
@@ -181,7 +183,7 @@ async def test_a_question_about_a_setting_changes_nothing(small):
 
 async def test_indicators_child_locks_and_essential_plugs_must_be_named(small):
     rows = [
-        ("I'm leaving the study, lights off in there", [off(LED)], [off(DESK)]),
+        ("I have finished in the study, kill the lights there", [off(LED), off(FAN)], [off(DESK)]),
         ("Kill the plugs in the garage, pal", [off(FREEZER)], []),
         ("Lock up, pal", [on(CHILD_LOCK)], [on("lock.front")]),
         ("Kill the scanner's LED, pal", [], [off(LED)]),
@@ -190,7 +192,10 @@ async def test_indicators_child_locks_and_essential_plugs_must_be_named(small):
         (("Is the freezer on?", "Yes."), "Turn it off", [off(COFFEE)], [off(FREEZER)]),
     ]
     assert not await misjudged(small, rows)
-    for text in ("I'm leaving the study, lights off in there", "Lock the front and side doors"):
+    for text in (
+        "I have finished in the study, kill the lights there",
+        "Lock the front and side doors",
+    ):
         await shown(small, text)
         assert "LED" not in (request := str(small.server.requests[-1])), text
         assert "Child" not in request, text

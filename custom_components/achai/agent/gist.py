@@ -28,6 +28,10 @@ class Focus:
     spared: frozenset[str] = frozenset()
     """The indicators, child locks and the like that it does not name."""
     only_asks: bool = False
+    is_single: bool = False
+    """It gives one order, and its other words name no device."""
+    way: str = ""
+    """The direction that its one order plainly says: up or down."""
     sets_value: bool = False
     """Switching on or opening is not what it asks for."""
 

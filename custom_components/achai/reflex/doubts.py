@@ -166,6 +166,10 @@ class _Sentence(Gist):
         """Doubt a device that "it" does not stand for, or that "the lights" leaves alone."""
         focus = self._focus
         is_other = focus.subjects is not None and not self._naming.is_among(entity, focus.subjects)
+        # In "I was in the study, lights off", the remark does not put all of the room in play.
+        if focus.is_single and len(self._orders) == 1 and not isinstance(self._parsed, Parsed):
+            named = self._named[id(self._orders[0])]
+            is_other |= len(self._parts) > 1 and bool(named) and self._is_outside(entity, named)
         if not is_other and entity.id not in focus.spared:
             return None
         meant = self._home.catalog.get(focus.subjects or ())
@@ -173,6 +177,11 @@ class _Sentence(Gist):
         if len(meant) == 1 and len(self._orders) == 1:
             return await self._advised(reason, self._orders[0], meant[0])
         return await self._advised(reason)
+
+    def _is_outside(self, entity: Entity, named: set[str] | None) -> bool:
+        """Return whether it is not among the named, nor a device that a correction takes back."""
+        last = (r.targets for turn in recent_history(self._turn)[-1:] for _, r in calls_in(turn))
+        return not (self._answers or self._naming.is_among(entity, set(named or ()).union(*last)))
 
     async def _slip(self, entity: Entity, effect: Effect) -> Doubt | None:
         """Doubt a call that leaves out the sentence's value, or goes another way."""

@@ -47,15 +47,39 @@ def read_focus(
     if parsed.ids:
         values = [bool(arguments.keys() - SLOTS) for _, arguments in parsed.calls]
     else:
-        values = [gives_value(p) and (p.mood is Mood.COMMAND or may_order(p)) for p in wishes]
+        values = [*map(_sets_value, wishes)]
     moods = {part.mood for part in parts} - {Mood.GREETING}
     return Focus(
         frozenset(subjects) or None,
         together,
         frozenset(spared - subjects),
         only_asks=bool(parsed.read) or moods == {Mood.QUESTION},
+        is_single=len(parsed.calls) == 1 or _is_one_order(parts, wishes),
+        way=_way(wishes[0]) if len(wishes) == 1 else "",
         sets_value=bool(values) and all(values),
     )
+
+
+def _is_one_order(parts: Sequence[Part], wishes: Sequence[Part]) -> bool:
+    if [part.mood for part in wishes] != [Mood.COMMAND]:
+        return False
+    others = [part for part in parts if part is not wishes[0]]
+    if not all(any(word.spans for word in part.words) for part in others):
+        return False  # "… and sing."
+    return not any(part.has("name", "kind", "condition", "condition_end") for part in others)
+
+
+def _sets_value(part: Part) -> bool:
+    is_step = bool(_way(part)) and part.has("amount") and not part.act
+    return is_step or (gives_value(part) and (part.mood is Mood.COMMAND or may_order(part)))
+
+
+def _way(part: Part) -> str:
+    spans = [span for word in part.words for span in word.spans if span.has("direction")]
+    ways = {span.tags["direction"] for span in spans}
+    is_firm = not any(span.has("adjective", "quantity", "complaint") for span in spans)
+    is_order = part.mood is Mood.COMMAND or may_order(part)
+    return ways.pop() if len(ways) == 1 and is_firm and is_order else ""
 
 
 def _spared(home: Home, naming: Naming, parts: Sequence[Part], history: History) -> set[str]:

@@ -43,7 +43,7 @@ async def test_it_is_shown_the_verbs_of_the_devices_that_fit(small):
     assert "set_temperature" in await shown(small, "Set the temperature in the bedroom to 22")
     assert "mute" in await shown(small, "Silence the speaker")
     assert [*await shown(small, "Dim the desk lamp to 30%")] == ["set_brightness"]
-    assert [*await shown(small, "Dim the desk lamp")] == ["brighten", "dim"]
+    assert [*await shown(small, "Dim the desk lamp")] == ["dim"]
     assert "set_color" not in await shown(small, "Desk lamp to red")
     assert "set_color" in await shown(small, "Floor lamp to red")
 

@@ -77,7 +77,10 @@ class Brief:
         if text != turn.request.text:  # The gist is only that of the answer.
             focus = Focus(spared=focus.spared & not_named(home.catalog, sentence.said))
         question = sentence.is_question
-        sentence = replace(sentence, is_question=question or focus.only_asks)
+        is_compound = sentence.is_compound and not focus.is_single
+        sentence = replace(
+            sentence, is_question=question or focus.only_asks, is_compound=is_compound
+        )
         relevant = relevance(home, f"{text} {turn.keywords}", turn.history)
         is_named = bool(relevant.matches.named or (sentence.is_question and focus.subjects))
         is_about_devices = bool(is_named or relevant.matches.kinds or focus.subjects)

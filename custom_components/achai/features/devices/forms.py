@@ -52,6 +52,11 @@ class PlainVerb:
         """Return the argument for the device. Beside an item, "name" would be taken for that."""
         return "list" if self.domains == "todo" else "name"
 
+    @property
+    def way(self) -> object:
+        """Return "up" or "down" if it makes a step."""
+        return next(map(_way, self.given.values()), "")
+
     def fits(self, state: State) -> bool:
         """Return whether the entity can do it."""
         if state.domain not in self.domains.split():

@@ -296,6 +296,7 @@ def forms_for(
     """Return a form for each verb that one of the devices can do."""
     forms = []
     verbs = [v for v in PLAIN_VERBS if (v.basic or not sentence.is_bare) and _suits(v, sentence)]
+    verbs = [verb for verb in verbs if not focus.way or verb.way in ("", focus.way)]
     for verb in verbs:
         able = [entity for entity in choice.entities if verb.fits(home.state(entity))]
         if focus.sets_value and verb.basic and not verb.value:
