@@ -251,6 +251,12 @@ def test_any_code_is_hidden_in_digits_and_in_words():
     assert mistakes(rows) == []
 
 
+def test_a_code_is_hidden_in_the_longest_and_the_plural_number_words():
+    finnish = "oven koodi on «seitsemäntuhattaseitsemänsataakaksikymmentäseitsemän»"
+    french = "le code du portail est «mille trois cent quatre-vingts»"
+    assert mistakes([("", finnish), ("", french)]) == []
+
+
 def test_dates_times_and_amounts_survive_beside_any_code():
     rng, rows = random.Random(2), []
     for _ in range(300):

@@ -115,6 +115,8 @@ async def test_an_unknown_room_person_device_or_condition_stops_every_reflex(
             at = chance.randrange(1, len(parts))
             before_noun = parts[at - 1].endswith(("the ", "把", "打开", "关掉", "加到"))
             frame = chance.choice(OWNERS[language] if before_noun else frames)
+            if frame == "for {}" and line.startswith(("set a timer", "remind me")):
+                continue  # It becomes the timer's name, or a part of the reminder.
             words = frame.format(chance.choice(names))
             if await makes_calls(text := "".join([*parts[:at], words, *parts[at:]])):
                 taken.append(text)

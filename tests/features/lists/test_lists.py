@@ -59,7 +59,7 @@ def test_no_word_of_an_item_is_lost_or_made_up():
     for _ in range(500):
         said = chance.choices(pool, k=chance.randint(1, 6))
         found = " ".join(parts(" ".join(said), chance.random() < 0.5)).split()
-        joints = {"and", ",", "和", "、"}
+        joints = {"and", ",", "和", "、", "the"}  # An item does not keep its article.
         assert not found or set(found) - joints == set(said) - joints, said
 
 
