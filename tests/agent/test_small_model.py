@@ -228,3 +228,15 @@ async def test_a_large_model_is_left_its_own_steps(home):
         ("How loud is the speaker turned up?", [player("SetVolume", volume_level=90)], []),
     ]
     assert not await misjudged(house, rows)
+
+
+async def test_hearsay_a_daydream_and_an_absent_room_move_nothing(small):
+    rows = [
+        ("Dad keeps telling me to switch off the desk lamp", [off(DESK)], []),
+        ("We used to close the lounge curtains", [off(CURTAINS)], []),
+        ("One day I want the floor lamp to come on by itself", [on(LAMP)], []),
+        ("Start the attic fan", [on(FAN)], []),
+        ("Switch on the fan in the cellar", [on(FAN)], []),
+        ("Switch on the blessed study fan", [], [on(FAN)]),
+    ]
+    assert not await misjudged(small, rows)

@@ -31,7 +31,7 @@ from .gist import Mood, Part, can_read, read_parts, read_words
 from .last_turn import calls_in, read_last_turn, recent_history
 from .lexicon import tokenize
 from .mismatch import STATES_OF_ACT, deed_of, is_as_ordered, mismatch
-from .naming import LISTS, ONLY_READ, Naming
+from .naming import LISTS, ONLY_READ, Naming, absent_room
 from .parser import LONGEST_SENTENCE, parse
 from .slips import is_as_planned, may_order, slip
 from .targets import TargetResolver
@@ -165,6 +165,8 @@ class _Sentence(Gist):
     async def _astray(self, entity: Entity) -> Doubt | None:
         """Doubt a device that "it" does not stand for, or that "the lights" leaves alone."""
         focus = self._focus
+        if len(self._orders) == 1 and (room := absent_room(self._orders[0].words)):
+            return Doubt(f'This home has no room "{room}". Say so, or ask which device is meant.')
         is_other = focus.subjects is not None and not self._naming.is_among(entity, focus.subjects)
         # In "I was in the study, lights off", the remark does not put all of the room in play.
         if focus.is_single and len(self._orders) == 1 and not isinstance(self._parsed, Parsed):
@@ -264,6 +266,8 @@ class _Sentence(Gist):
 
     def _is_statement(self, part: Part) -> bool:
         """Return whether a part tells of a device or a deed, with no complaint or wish."""
+        if part.has("hearsay"):
+            return True
         if part.mood not in (Mood.REMARK, Mood.UNCLEAR) or part.has("request", "complaint"):
             return False
         if not part.has(*NOUNS):

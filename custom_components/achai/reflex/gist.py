@@ -10,6 +10,7 @@ tags to those of the lexicon:
 - A `greeting` asks for nothing. A `time_of_day` ("good night") may start a routine.
 - A word for `later` ("tomorrow", "whenever") puts a command off, as does a `delay` ("in")
   before a number and a word of time.
+- A part with `hearsay` ("tells me to", "used to") only reports an order or a habit.
 - A `relation` ("next to") shows that the device which is named may not be the one that is meant.
 """
 

@@ -8,6 +8,7 @@ from ..home.kinds import KINDS, members
 from .clauses import NOUNS
 from .gist import Part, Word, read_words
 from .lexicon import tokenize
+from .places import ROOM_WORDS
 from .targets import TargetResolver
 
 # People use the words of a family for one another.
@@ -128,3 +129,10 @@ def has_unknown_noun(words: Sequence[Word]) -> bool:
             if is_first and not is_placed and not (known and known[0].has(*NOUNS, "place")):
                 return True
     return False
+
+
+def absent_room(words: Sequence[Word]) -> str:
+    """Return a word for a room that this home lacks, as in "the attic fan", if no other is said."""
+    if any(word.has("place", "name") for word in words):
+        return ""
+    return next((" ".join(w.key) for w in words if not w.spans and w.key in ROOM_WORDS()), "")

@@ -7,7 +7,7 @@ from ..language.loading import derived
 from ..language.text import has_han
 from .lexicon import word_list
 
-_DEVICE_WORDS, _ROOM_WORDS = word_list("device_words"), word_list("room_words")
+_DEVICE_WORDS, ROOM_WORDS = word_list("device_words"), word_list("room_words")
 _DOWNSTAIRS, _UPSTAIRS = word_list("downstairs"), word_list("upstairs")
 _GROUND_FLOORS, _BASEMENTS = word_list("ground_floors"), word_list("basements")
 STOREYS = derived(lambda: _DOWNSTAIRS() | _UPSTAIRS())
@@ -55,5 +55,5 @@ def _stands_for(part: Words, name: Words) -> bool:
     if len(part) == 1 or is_han:
         if says("".join(part), "outdoor"):  # The garden is not the "Garden Room".
             return False
-        return is_han or not _ROOM_WORDS().isdisjoint((part, (following,)))
+        return is_han or not ROOM_WORDS().isdisjoint((part, (following,)))
     return True
