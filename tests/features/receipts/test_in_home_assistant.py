@@ -15,24 +15,34 @@ from pytest_homeassistant_custom_component.components.recorder.common import (
     async_wait_recording_done,
 )
 
+from custom_components.achai import backup
+
 
 @pytest.fixture
 def mock_recorder_before_hass(async_test_recorder):
     """Have the recorder ready before `hass` is."""
 
 
-async def test_a_real_backup_taken_during_turns_is_sound(house, tmp_path_factory):
+async def test_a_real_backup_taken_during_turns_is_sound(house, tmp_path_factory, monkeypatch):
     hass, target = house.hass, tmp_path_factory.mktemp("restored")
+    hold, held = backup.async_pre_backup, asyncio.Event()
+
+    async def hold_until_a_turn_has_run(hass):  # A small backup can be over within one turn.
+        await hold(hass)
+        async with asyncio.timeout(30):
+            await held.wait()
+
+    monkeypatch.setattr(backup, "async_pre_backup", hold_until_a_turn_has_run)
     assert await async_setup_component(hass, "backup", {})
     await hass.async_block_till_done()
     await house.say("turn off the desk lamp")
     taking = asyncio.create_task(hass.services.async_call("backup", "create", blocking=True))
-    held = False
     while not taking.done():
         assert (await house.act("ask", text="turn on the desk lamp"))["status"] == "done"
-        held = held or "achai_backup_reader" in hass.data
+        if "achai_backup_reader" in hass.data:
+            held.set()
     await taking
-    assert held
+    assert held.is_set()
     assert "achai_backup_reader" not in hass.data
     (file,) = await asyncio.to_thread(list, Path(hass.config.path("backups")).glob("*.tar"))
     with tarfile.open(file) as outer:
