@@ -143,13 +143,10 @@ class _Sentence(Gist):
             return await self._advised(f"The user asked for {reasons[0]}.", orders[0], entity)
         if self._is_beside_the_point(entity):
             return await self._advised(f"The user did not ask to change {entity.name}.")
+        doubt = None
         if self._turn.on_small_model and not is_own_tool:
-            return (
-                await self._astray(entity)
-                or await self._slip(entity, effect)
-                or self._guess(effect)
-            )
-        return self._guess(effect)
+            doubt = await self._astray(entity) or await self._slip(entity, effect)
+        return doubt or self._guess(effect)
 
     @override
     def focus(self) -> Focus:
@@ -170,7 +167,7 @@ class _Sentence(Gist):
         is_other = focus.subjects is not None and not self._naming.is_among(entity, focus.subjects)
         # In "I was in the study, lights off", the remark does not put all of the room in play.
         if focus.is_single and len(self._orders) == 1 and not isinstance(self._parsed, Parsed):
-            named = self._named[id(self._orders[0])]
+            named = self._named[id(self._orders[0])] or set()
             is_other |= len(self._parts) > 1 and bool(named) and self._is_outside(entity, named)
         if not is_other and entity.id not in focus.spared:
             return None
@@ -180,10 +177,13 @@ class _Sentence(Gist):
             return await self._advised(reason, self._orders[0], meant[0])
         return await self._advised(reason)
 
-    def _is_outside(self, entity: Entity, named: set[str] | None) -> bool:
+    def _is_outside(self, entity: Entity, named: set[str]) -> bool:
         """Return whether it is not among the named, nor a device that a correction takes back."""
-        last = (r.targets for turn in recent_history(self._turn)[-1:] for _, r in calls_in(turn))
-        return not (self._answers or self._naming.is_among(entity, set(named or ()).union(*last)))
+        return not (self._answers or self._naming.is_among(entity, self._last_targets() | named))
+
+    def _last_targets(self) -> set[str]:
+        last = recent_history(self._turn)[-1:]
+        return {id_ for turn in last for _, result in calls_in(turn) for id_ in result.targets}
 
     async def _slip(self, entity: Entity, effect: Effect) -> Doubt | None:
         """Doubt a call that leaves out the sentence's value, or goes another way."""
@@ -327,15 +327,8 @@ class _Sentence(Gist):
             return not self._naming.is_among(entity, parsed.ids)
         if self._answers and not parsed:
             return False
-        if (
-            not self._is_known
-            and any(
-                entity.id in result.targets  # "No, I meant the lamp" takes the last command back.
-                for turn in recent_history(self._turn)[-1:]
-                for _, result in calls_in(turn)
-            )
-        ):
-            return False
+        if not self._is_known and entity.id in self._last_targets():
+            return False  # "No, I meant the lamp" takes the last command back.
         return not any(self._naming.is_among(entity, ids) for ids in self._named.values() if ids)
 
     @cached_property
@@ -391,7 +384,7 @@ class _Sentence(Gist):
         result = parse(turn, home, read_last_turn(history, home.catalog))
         if not isinstance(result, Parsed) or not (result.ids or result.read):
             return None
-        return result if result != parse(turn, home) else None
+        return result if result != self._by_itself else None
 
     @cached_property
     def _alone(self) -> ParseResult | None:
@@ -399,6 +392,10 @@ class _Sentence(Gist):
         refers = self._turn.history and not all(p.has("name", "place") for p in self._parts)
         if self._resumes or refers or not self._is_known:
             return None
+        return self._by_itself
+
+    @cached_property
+    def _by_itself(self) -> ParseResult | None:
         return parse(self._turn, self._home)
 
     @override

@@ -15,7 +15,7 @@ from .actions import Action
 from .calls import implied_domain
 from .gist import Mood, Part, read_parts
 from .last_turn import History, calls_in
-from .naming import LISTS, ONLY_READ, Naming, has_unknown_noun
+from .naming import Naming, controlled, has_unknown_noun
 from .slips import gives_value, may_order
 
 _MOST_TURNS_BACK = 3
@@ -143,12 +143,8 @@ def _able(ids: set[str], orders: Sequence[Part]) -> set[str]:
         )
         for part in orders
     }
-    ids = _controlled(ids)
+    ids = controlled(ids)
     return ids if "" in domains else {id_ for id_ in ids if id_.partition(".")[0] in domains}
-
-
-def _controlled(ids: AbstractSet[str]) -> set[str]:
-    return {id_ for id_ in ids if id_.partition(".")[0] not in (*ONLY_READ, *LISTS)}
 
 
 def _acted_on(messages: Sequence[Message]) -> set[str]:
@@ -175,14 +171,14 @@ def _spoken_of(naming: Naming, messages: Sequence[Message]) -> set[str] | None:
     parts = read_parts(words)
     looked_at = {id_ for _, result in calls_in(messages) for id_ in result.targets}
     told = naming.by_name(naming.read(reply.text if isinstance(reply, AssistantMessage) else ""))
-    asked = _controlled(naming.by_name(words)) or set[str]().union(
+    asked = controlled(naming.by_name(words)) or set[str]().union(
         *(naming.devices(part) or () for part in parts)
     )
     if not (asked or told or calls_in(messages)) and _names_nothing(parts):
         return None
     # Of "Which lights are on?", the answer tells which.
     options = (told & asked, looked_at & asked, asked, told, looked_at)
-    return next(filter(None, map(_controlled, options)), set())
+    return next(filter(None, map(controlled, options)), set())
 
 
 def _meant_by_complaint(home: Home, parts: Sequence[Part]) -> set[str]:

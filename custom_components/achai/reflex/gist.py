@@ -141,14 +141,12 @@ def read_words(catalog: Catalog, tokens: Sequence[Token]) -> list[Word]:
             for end in range(start + 1, min(start + _LONGEST_MARKER, len(keys)) + 1)
             if (key := keys[start:end]) in markers
         )
-        options = []
+        options, opens = [], "opener" in markers.get((keys[start],), ())
         for end in sorted({start + 1, *(span.end for span in spans)}, reverse=True):
             meanings = tuple(span for span in spans if span.end == end)
             cost = min((span.cost for span in meanings), default=_UNKNOWN) + best[end][0]
             meanings += tuple(piece for span in meanings for piece in span.rest)
-            if any(s.has("what") for s in meanings) and "opener" in markers.get(
-                keys[start:][:1], ()
-            ):
+            if opens and any(s.has("what") for s in meanings):
                 meanings += (Span(end, _MARKER, {"opener": ""}),)  # "How loud" opens as "how" does.
             blocks = start in blockers and not any(s.has("request", "name") for s in meanings)
             options.append((cost, [Word(keys[start:end], meanings, blocks), *best[end][1]]))

@@ -1,6 +1,6 @@
 """Which devices the words of a half-understood sentence may name. It errs towards too many."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..home.catalog import Entity
 from ..home.expand import all_members
@@ -63,8 +63,8 @@ class Naming:
         found, is_plain = set[str](), False
         for run in _runs(part):
             ids = self._matching(run)
-            controls = any(id_.partition(".")[0] not in ONLY_READ for id_ in ids)
-            is_plain |= controls and any(word.has("name", "kind", "place") for word in run)
+            is_named = any(word.has("name", "kind", "place") for word in run)
+            is_plain |= is_named and bool(controlled(ids))
             found |= ids
         return found if is_plain else None
 
@@ -103,6 +103,11 @@ class Naming:
         kinds = [k for k in KINDS.values() for key in k.words if name[-len(key) :] == key]
         places = [p for end in range(len(name)) for p in catalog.places_named.get(name[:end], ())]
         return catalog.ids_in(places) & set[str]().union(*(members(catalog, k) for k in kinds))
+
+
+def controlled(ids: Iterable[str]) -> set[str]:
+    """Return those that can be told to do something, unlike sensors and lists."""
+    return {id_ for id_ in ids if id_.partition(".")[0] not in ONLY_READ}
 
 
 def _runs(part: Part) -> Iterator[list[Word]]:

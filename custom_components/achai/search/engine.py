@@ -201,11 +201,12 @@ class SearchEngine:
             }
             best = best_first(final, limit)
             subject = Subject(query, embedded.household if embedded else 0)
-            candidates = map(candidate, best_first(final, len(final)))
-            compared = [each.closeness for each in similarity.values()]
             if unasked:
                 levels = subject.relevance([*map(candidate, best)], sum(s.passages for s in found))
-            elif dated or subject.is_answered(candidates, compared):
+            elif dated or subject.is_answered(
+                map(candidate, best_first(final, len(final))),
+                [each.closeness for each in similarity.values()],
+            ):
                 levels = [Relevance.POSSIBLE] * len(best)
             else:
                 return []

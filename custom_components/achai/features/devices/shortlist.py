@@ -204,12 +204,13 @@ def narrowed(home: Home, sentence: Sentence, relevant: Relevance, focus: Focus) 
         best = [entity for entity in relevant.entities if entity.id in ids]
         best += catalog.most_prominent(ids - {entity.id for entity in best}, len(ids))
         return Relevance(best, Matches(), ids, [Score(ids, 1)])
-    spared = focus.spared & _able(home)
+    able = _able(home)
+    spared = focus.spared & able
     if sentence.is_question:  # "Is the plug on?" may be about the fridge's.
         return relevant.without(spared - catalog.ids_with([Role.ESSENTIAL]))
     # Of all that is in the room, "it's cold in the study" is about the heating.
     only_hints = not (matches.named or matches.kinds or sentence.tags - {"up", "down"})
-    hinted = (matches.hinted & relevant.requested & _able(home)) - spared
+    hinted = (matches.hinted & relevant.requested & able) - spared
     if sentence.is_simple and matches.places and only_hints and hinted:
         others = set[str]().union(
             *(s.ids for s in matches.scores if not s.ids >= relevant.requested)
