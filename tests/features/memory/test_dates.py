@@ -1,13 +1,15 @@
 """A search that names a time."""
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from homeassistant.util import dt as dt_util
 
 from .conftest import recalled
 
 
-async def test_a_search_counts_back_from_today(home):
+async def test_a_search_counts_back_from_today(home, freezer):
+    # A message's date is searched too, so none of them may be of a 31st or of February.
+    freezer.move_to(datetime(dt_util.now().year + 1, 9, 15, 20, tzinfo=UTC))
     said = {0: "The plumber is here", 21: "The plumber fixed the old tap", 90: "Call the plumber"}
     messages = [
         {"id": str(n), "chat": str(n), "text": text, "time": str(dt_util.now() - timedelta(n))}

@@ -120,7 +120,6 @@ async def test_no_call_gets_past(home):
     assert "Hausregel" in await home.say("Schalte TV ein", language="de")
 
     home.server.script = [[("intent__HassTurnOn", {"name": "TV"})], "I can't."]
-    home.server.rule = lambda body: None if "tools" in body else "{}"  # Idle chats are summarised.
     await home.say("I fancy a film")
     assert "Never turn on" in home.results()[-1]["error"]
     await home.add_subentry("ai_task_data", "Task")
@@ -208,6 +207,7 @@ async def test_a_room_cannot_dodge_by_a_delay_a_prompt_or_a_rule(home, freezer):
     await home.speak("turn off the TV for 2 hours")
 
     home.server.script = [[("intent__HassTurnOn", {"name": "TV"})], "I can't."]
+    home.server.rule = lambda body: None if "tools" in body else "{}"  # Idle chats are summarised.
     denied = home.statuses().count("denied")
     await wait(home, freezer, 120)
     await schedules_done(home)
